@@ -1,0 +1,1 @@
+//! Types, LLVM IR, the SelectionDAG and the target interface of warpwave.

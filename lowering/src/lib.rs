@@ -1,0 +1,1 @@
+//! IR preparation, DAG construction and legalization for any warpwave target.

@@ -1,0 +1,1 @@
+//! Interpreters and simulators that run GPU kernels on the CPU.

@@ -1,0 +1,1 @@
+//! A GPU compiler back end: LLVM IR to NVIDIA PTX and AMD code objects.

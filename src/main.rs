@@ -1,0 +1,3 @@
+//! The `warpwave` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The AMDGCN instruction table of warpwave, with its printer, encoder and decoder.

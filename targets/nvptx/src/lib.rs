@@ -1,0 +1,1 @@
+//! The NVIDIA PTX target of warpwave.
