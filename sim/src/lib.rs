@@ -1,1 +1,9 @@
 //! Interpreters and simulators that run GPU kernels on the CPU.
+
+mod fault;
+pub mod float;
+pub mod launch;
+pub mod memory;
+
+pub use fault::{Fault, FaultKind};
+pub use launch::{Argument, Launch, Outputs, ScalarType};

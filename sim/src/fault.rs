@@ -1,0 +1,141 @@
+//! Why a run stopped early, and where.
+
+use std::fmt;
+
+/// The class of a [`Fault`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum FaultKind {
+    #[strum(serialize = "out of bounds")]
+    OutOfBounds,
+    Misaligned,
+    /// A barrier or a warp-wide operation that some of its threads can never reach.
+    #[strum(serialize = "barrier not reached by all threads")]
+    Barrier,
+    #[strum(serialize = "step limit exceeded")]
+    StepLimit,
+    Trap,
+    #[strum(serialize = "undefined behaviour")]
+    UndefinedBehaviour,
+    /// Valid input that this executor cannot run.
+    Unsupported,
+    /// A malformed program, or a launch that does not fit the kernel.
+    #[strum(serialize = "bad input")]
+    BadInput,
+    /// The driver is missing or reported an error.
+    #[strum(serialize = "device error")]
+    Device,
+}
+
+/// The error of every executor. It is one pointer wide, so a `Result` is cheap in inner loops.
+///
+/// Code that knows only the cause makes the fault; callers add the place on the way out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    kind: FaultKind,
+    message: String,
+    block: Option<[u32; 3]>,
+    thread: Option<[u32; 3]>,
+    instruction: Option<String>,
+    position: Option<(u32, u32)>,
+}
+
+impl Fault {
+    #[cold]
+    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self(Box::new(Details { kind, message, block: None, thread: None, instruction: None, position: None }))
+    }
+
+    pub fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(FaultKind::Unsupported, message)
+    }
+
+    pub fn bad_input(message: impl Into<String>) -> Self {
+        Self::new(FaultKind::BadInput, message)
+    }
+
+    pub fn undefined(message: impl Into<String>) -> Self {
+        Self::new(FaultKind::UndefinedBehaviour, message)
+    }
+
+    pub fn step_limit(limit: u64) -> Self {
+        Self::new(FaultKind::StepLimit, format!("still running after {limit} steps"))
+    }
+
+    /// Names the block, unless one is already named.
+    #[must_use]
+    pub fn in_block(mut self, block: [u32; 3]) -> Self {
+        self.0.block.get_or_insert(block);
+        self
+    }
+
+    /// Names the thread, unless one is already named.
+    #[must_use]
+    pub fn in_thread(mut self, thread: [u32; 3]) -> Self {
+        self.0.thread.get_or_insert(thread);
+        self
+    }
+
+    /// Gives the instruction's text, unless one is already given.
+    #[must_use]
+    pub fn at_instruction(mut self, text: impl Into<String>) -> Self {
+        self.0.instruction.get_or_insert_with(|| text.into());
+        self
+    }
+
+    /// Gives the line and column in the input, both from 1, unless they are already given.
+    #[must_use]
+    pub fn at_position(mut self, line: u32, column: u32) -> Self {
+        self.0.position.get_or_insert((line, column));
+        self
+    }
+
+    pub fn kind(&self) -> FaultKind {
+        self.0.kind
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub fn block(&self) -> Option<[u32; 3]> {
+        self.0.block
+    }
+
+    pub fn thread(&self) -> Option<[u32; 3]> {
+        self.0.thread
+    }
+
+    pub fn instruction(&self) -> Option<&str> {
+        self.0.instruction.as_deref()
+    }
+
+    /// The line and column. `Display` leaves them out, as only the caller knows the file's name.
+    pub fn position(&self) -> Option<(u32, u32)> {
+        self.0.position
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}: {}", self.kind(), self.message())?;
+        let mut separator = "\n  in";
+        for (name, index) in [("block", self.block()), ("thread", self.thread())] {
+            if let Some([x, y, z]) = index {
+                write!(out, "{separator} {name} ({x}, {y}, {z})")?;
+                separator = ",";
+            }
+        }
+        match self.instruction() {
+            Some(text) => write!(out, "\n  at `{text}`"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for Fault {}
