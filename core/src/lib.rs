@@ -1,1 +1,9 @@
-//! Types, LLVM IR, the SelectionDAG and the target interface of warpwave.
+//! What every part of warpwave shares: value types, LLVM IR, the SelectionDAG and the target interface.
+
+pub mod error;
+pub mod ir;
+pub mod limits;
+pub mod value_type;
+
+pub use error::{Error, ErrorKind, Position, Result};
+pub use value_type::{ScalarKind, ValueType};

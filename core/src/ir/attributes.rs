@@ -1,0 +1,94 @@
+//! The attributes that can change code. Readers drop the others.
+
+use bitflags::bitflags;
+
+use super::{Align, TypeId};
+
+bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct FunctionFlags: u16 {
+        const ALWAYS_INLINE = 1;
+        const NO_INLINE = 1 << 1;
+        const OPT_NONE = 1 << 2;
+        const CONVERGENT = 1 << 3;
+        const NO_RETURN = 1 << 4;
+        /// Reads no memory: `readnone`, `writeonly` or the like in `memory(...)`.
+        const NO_READS = 1 << 5;
+        /// Writes no memory.
+        const NO_WRITES = 1 << 6;
+        const WILL_RETURN = 1 << 7;
+    }
+
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct ParamFlags: u16 {
+        const ZERO_EXTEND = 1;
+        const SIGN_EXTEND = 1 << 1;
+        const IN_REG = 1 << 2;
+        const NO_ALIAS = 1 << 3;
+        /// `readonly` or `readnone`.
+        const READ_ONLY = 1 << 4;
+        const WRITE_ONLY = 1 << 5;
+        const BY_VAL = 1 << 6;
+        const BY_REF = 1 << 7;
+        const STRUCT_RETURN = 1 << 8;
+        const GRID_CONSTANT = 1 << 9;
+    }
+}
+
+/// The attributes of a parameter, an argument or a result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ParamAttributes {
+    pub flags: ParamFlags,
+    /// The type given to `byval`, `byref` or `sret`.
+    pub pointee: Option<TypeId>,
+    pub align: Option<Align>,
+    /// `alignstack`: the alignment of the parameter itself.
+    pub stack_align: Option<Align>,
+    pub dereferenceable: u32,
+}
+
+/// The attributes of a function or of a call.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Attributes {
+    pub flags: FunctionFlags,
+    /// String attributes. Annotations and metadata that mean the same arrive here too, in their modern spelling:
+    /// `"nvvm.maxntid"="128,1,1"`, `"denormal-fp-math-f32"`, and `"reqd_work_group_size"="64,1,1"`.
+    pub strings: std::sync::Arc<[(Box<str>, Box<str>)]>,
+    pub result: ParamAttributes,
+    /// May be shorter than the parameter list.
+    pub params: Vec<ParamAttributes>,
+}
+
+/// What happens to subnormal floating-point numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct DenormalMode {
+    pub flush_f32: bool,
+    /// For the other formats.
+    pub flush_other: bool,
+}
+
+impl Attributes {
+    pub fn param(&self, index: usize) -> ParamAttributes {
+        self.params.get(index).copied().unwrap_or_default()
+    }
+
+    pub fn string(&self, key: &str) -> Option<&str> {
+        self.strings.iter().find(|(known, _)| **known == *key).map(|(_, value)| &**value)
+    }
+
+    pub fn set_string(&mut self, key: &str, value: &str) {
+        let others = self.strings.iter().filter(|(known, _)| **known != *key).cloned();
+        self.strings = others.chain([(key.into(), value.into())]).collect();
+    }
+
+    /// The numbers in an attribute such as `"amdgpu-flat-work-group-size"="1,256"`.
+    pub fn numbers(&self, key: &str) -> impl Iterator<Item = u32> {
+        self.string(key).into_iter().flat_map(|value| value.split(',')).map_while(|number| number.trim().parse().ok())
+    }
+
+    pub fn denormal_mode(&self) -> DenormalMode {
+        let flushes = |mode: &str| mode.starts_with("preserve-sign") || mode.starts_with("positive-zero");
+        let flush_other = self.string("denormal-fp-math").is_some_and(flushes);
+        DenormalMode { flush_f32: self.string("denormal-fp-math-f32").map_or(flush_other, flushes), flush_other }
+    }
+}

@@ -1,0 +1,209 @@
+//! The instructions and blocks of a function.
+
+use std::fmt;
+use std::ops::{Index, IndexMut, Range};
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use super::{Attributes, ConstantId, Flags, Op, TypeId};
+use crate::Position;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct InstId(u32);
+entity_impl!(InstId, "%");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlockId(u32);
+entity_impl!(BlockId, "bb");
+
+impl BlockId {
+    pub const ENTRY: BlockId = BlockId(0);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CallAttributesId(u32);
+entity_impl!(CallAttributesId, "attributes");
+
+impl CallAttributesId {
+    /// A call without attributes.
+    pub const NONE: CallAttributesId = CallAttributesId(u32::MAX - 1);
+}
+
+/// An operand: the result of an instruction, or a constant.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ValueKind {
+    Inst(InstId),
+    Constant(ConstantId),
+}
+
+const CONSTANT_TAG: u32 = 1 << 31;
+
+impl Value {
+    pub fn kind(self) -> ValueKind {
+        match self.0 & CONSTANT_TAG {
+            0 => ValueKind::Inst(InstId(self.0)),
+            _ => ValueKind::Constant(ConstantId::from_u32(self.0 ^ CONSTANT_TAG)),
+        }
+    }
+
+    pub fn as_inst(self) -> Option<InstId> {
+        if let ValueKind::Inst(inst) = self.kind() { Some(inst) } else { None }
+    }
+
+    pub fn as_constant(self) -> Option<ConstantId> {
+        if let ValueKind::Constant(constant) = self.kind() { Some(constant) } else { None }
+    }
+}
+
+impl From<InstId> for Value {
+    fn from(inst: InstId) -> Value {
+        Value(inst.0)
+    }
+}
+
+impl From<ConstantId> for Value {
+    fn from(constant: ConstantId) -> Value {
+        Value(constant.as_u32() | CONSTANT_TAG)
+    }
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.kind().fmt(f)
+    }
+}
+
+/// A run of entries in one of a body's pools.
+#[derive(Clone, Copy, Debug, Default)]
+struct Span {
+    start: u32,
+    length: u32,
+}
+
+impl Span {
+    fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Span {
+        let start = pool.len() as u32;
+        pool.extend_from_slice(items);
+        Span { start, length: items.len() as u32 }
+    }
+
+    fn range(self) -> Range<usize> {
+        self.start as usize..(self.start + self.length) as usize
+    }
+}
+
+/// Where an instruction came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    pub position: Position,
+    /// Its `!dbg` attachment, for [`super::DebugInfo::location`]; 0 if it has none.
+    pub debug_location: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub ty: TypeId,
+    pub flags: Flags,
+    pub origin: Origin,
+    operands: Span,
+    /// In the block pool for phis and terminators, in the index pool for the rest.
+    extra: Span,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    /// Phis first, one terminator last.
+    pub insts: Vec<InstId>,
+}
+
+/// Instruction `i` is parameter `i`, for each parameter. Any other instruction that no block lists is dead.
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    pub insts: PrimaryMap<InstId, Inst>,
+    pub blocks: PrimaryMap<BlockId, Block>,
+    pub call_attributes: PrimaryMap<CallAttributesId, Attributes>,
+    operand_pool: Vec<Value>,
+    block_pool: Vec<BlockId>,
+    index_pool: Vec<u32>,
+}
+
+impl Body {
+    pub fn with_capacity(insts: usize) -> Body {
+        Body { insts: PrimaryMap::with_capacity(insts), operand_pool: Vec::with_capacity(2 * insts), ..Body::default() }
+    }
+
+    /// Makes an instruction that is in no block yet.
+    pub fn create(&mut self, op: Op, ty: TypeId, operands: &[Value], origin: Origin) -> InstId {
+        let operands = Span::append(&mut self.operand_pool, operands);
+        self.insts.push(Inst { op, ty, flags: Flags::empty(), origin, operands, extra: Span::default() })
+    }
+
+    pub fn operands(&self, inst: InstId) -> &[Value] {
+        &self.operand_pool[self.insts[inst].operands.range()]
+    }
+
+    pub fn operands_mut(&mut self, inst: InstId) -> &mut [Value] {
+        &mut self.operand_pool[self.insts[inst].operands.range()]
+    }
+
+    /// The operands of all instructions, dead ones too: the quick way to replace values everywhere.
+    pub fn all_operands_mut(&mut self) -> &mut [Value] {
+        &mut self.operand_pool
+    }
+
+    pub fn set_operands(&mut self, inst: InstId, operands: &[Value]) {
+        self.insts[inst].operands = Span::append(&mut self.operand_pool, operands);
+    }
+
+    /// A terminator's successors, or a phi's predecessors.
+    pub fn targets(&self, inst: InstId) -> &[BlockId] {
+        &self.block_pool[self.insts[inst].extra.range()]
+    }
+
+    pub fn targets_mut(&mut self, inst: InstId) -> &mut [BlockId] {
+        &mut self.block_pool[self.insts[inst].extra.range()]
+    }
+
+    pub fn set_targets(&mut self, inst: InstId, targets: &[BlockId]) {
+        self.insts[inst].extra = Span::append(&mut self.block_pool, targets);
+    }
+
+    /// A shuffle's mask, or the path into an aggregate.
+    pub fn indices(&self, inst: InstId) -> &[u32] {
+        &self.index_pool[self.insts[inst].extra.range()]
+    }
+
+    pub fn set_indices(&mut self, inst: InstId, indices: &[u32]) {
+        self.insts[inst].extra = Span::append(&mut self.index_pool, indices);
+    }
+
+    pub fn terminator(&self, block: BlockId) -> InstId {
+        *self.blocks[block].insts.last().expect("a block ends with a terminator")
+    }
+
+    pub fn successors(&self, block: BlockId) -> &[BlockId] {
+        self.targets(self.terminator(block))
+    }
+
+    pub fn phis(&self, block: BlockId) -> impl Iterator<Item = InstId> {
+        self.blocks[block].insts.iter().copied().take_while(|&inst| self[inst].op == Op::Phi)
+    }
+}
+
+impl Index<InstId> for Body {
+    type Output = Inst;
+
+    fn index(&self, inst: InstId) -> &Inst {
+        &self.insts[inst]
+    }
+}
+
+impl IndexMut<InstId> for Body {
+    fn index_mut(&mut self, inst: InstId) -> &mut Inst {
+        &mut self.insts[inst]
+    }
+}

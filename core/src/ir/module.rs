@@ -1,0 +1,210 @@
+//! Modules, their functions and their global variables.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use super::{Align, Attributes, Body, Constant, ConstantId, Constants, Type, TypeId, Types, Value, ValueKind};
+use crate::Position;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FunctionId(u32);
+entity_impl!(FunctionId, "function");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct GlobalId(u32);
+entity_impl!(GlobalId, "global");
+
+/// The address space numbers that NVPTX and AMDGPU agree on.
+pub mod address_space {
+    pub const GENERIC: u32 = 0;
+    pub const GLOBAL: u32 = 1;
+    /// Shared by a block: `.shared`, LDS.
+    pub const SHARED: u32 = 3;
+    pub const CONSTANT: u32 = 4;
+    /// Private to a thread: `.local`, scratch.
+    pub const PRIVATE: u32 = 5;
+}
+
+#[derive(Clone, Default)]
+pub struct Module {
+    pub triple: Option<String>,
+    /// Whether the layout of `types` came from the input and not from a default.
+    pub has_data_layout: bool,
+    pub source_filename: Option<String>,
+    /// `module asm` lines.
+    pub assembly: String,
+    pub types: Types,
+    pub constants: Constants,
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub functions: PrimaryMap<FunctionId, Function>,
+    pub aliases: Vec<Alias>,
+    /// The integer module flags, such as `amdhsa_code_object_version` and `nvvm-reflect-ftz`.
+    pub flags: Vec<(String, u64)>,
+    pub debug_info: DebugInfo,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    #[default]
+    External,
+    ExternWeak,
+    AvailableExternally,
+    /// `linkonce` and `linkonce_odr`.
+    LinkOnce,
+    /// `weak` and `weak_odr`.
+    Weak,
+    Common,
+    Appending,
+    Internal,
+    Private,
+}
+
+impl Linkage {
+    pub fn is_local(self) -> bool {
+        matches!(self, Linkage::Internal | Linkage::Private)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Visibility {
+    #[default]
+    Default,
+    Hidden,
+    Protected,
+}
+
+/// What functions, variables and aliases have in common.
+#[derive(Clone, Debug, Default)]
+pub struct Symbol {
+    /// Without the `@`, and unique in the module.
+    pub name: String,
+    pub linkage: Linkage,
+    /// Whether every definition of the symbol is equivalent: the `_odr` linkages.
+    pub one_definition: bool,
+    pub visibility: Visibility,
+    pub dso_local: bool,
+    /// Listed in `llvm.used` or `llvm.compiler.used`, which readers do not keep as globals.
+    pub used: bool,
+    /// Nothing needs it, so nothing is emitted for it.
+    pub dead: bool,
+    pub section: Option<String>,
+    pub align: Option<Align>,
+    pub position: Position,
+}
+
+#[derive(Clone, Debug)]
+pub struct Global {
+    pub symbol: Symbol,
+    /// The type of the contents.
+    pub ty: TypeId,
+    pub address_space: u32,
+    pub initializer: Option<ConstantId>,
+    pub is_constant: bool,
+    pub externally_initialized: bool,
+    /// Its `nvvm.annotations` keys, such as `texture`, `surface` and `managed`.
+    pub annotations: Vec<String>,
+}
+
+/// A second name for a function or a variable. Readers replace each use of it by `aliasee`.
+#[derive(Clone, Debug)]
+pub struct Alias {
+    pub symbol: Symbol,
+    pub aliasee: ConstantId,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CallingConvention {
+    /// `ccc`, `fastcc`, `coldcc`, `ptx_device`, `spir_func`.
+    #[default]
+    Device,
+    /// `ptx_kernel`, `amdgpu_kernel`, `spir_kernel`, or a kernel by `nvvm.annotations`.
+    Kernel,
+    /// Any other, by LLVM's number: the graphics shaders, for one.
+    Other(u32),
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub symbol: Symbol,
+    /// A [`Type::Function`].
+    pub signature: TypeId,
+    pub convention: CallingConvention,
+    pub attributes: Attributes,
+    /// Of a kernel; may be shorter than the parameter list.
+    pub param_names: Vec<String>,
+    /// `None` for a declaration.
+    pub body: Option<Body>,
+}
+
+impl Function {
+    pub fn name(&self) -> &str {
+        &self.symbol.name
+    }
+
+    pub fn is_kernel(&self) -> bool {
+        self.convention == CallingConvention::Kernel
+    }
+}
+
+/// The line table.
+#[derive(Clone, Debug, Default)]
+pub struct DebugInfo {
+    pub files: Vec<String>,
+    /// Indexed by [`super::Origin::debug_location`]. A line of 0 means no location.
+    pub locations: Vec<SourceLocation>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SourceLocation {
+    /// An index into [`DebugInfo::files`].
+    pub file: u32,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl DebugInfo {
+    pub fn location(&self, debug_location: u32) -> Option<SourceLocation> {
+        self.locations.get(debug_location as usize).copied().filter(|location| location.line != 0)
+    }
+}
+
+/// A function type, taken apart.
+#[derive(Clone, Copy, Debug)]
+pub struct Signature<'a> {
+    pub result: TypeId,
+    pub params: &'a [TypeId],
+    pub variadic: bool,
+}
+
+impl Module {
+    pub fn type_of(&self, body: &Body, value: Value) -> TypeId {
+        match value.kind() {
+            ValueKind::Inst(inst) => body[inst].ty,
+            ValueKind::Constant(constant) => self.constants.type_of(constant),
+        }
+    }
+
+    pub fn signature(&self, function_type: TypeId) -> Signature<'_> {
+        match &self.types[function_type] {
+            Type::Function { result, params, variadic } => Signature { result: *result, params, variadic: *variadic },
+            _ => unreachable!("a signature is a function type"),
+        }
+    }
+
+    /// The bits of a scalar constant below 2^64.
+    pub fn bits_of(&self, value: Value) -> Option<u64> {
+        if let Constant::Bits(bits) = self.constants[value.as_constant()?] { Some(bits) } else { None }
+    }
+
+    /// The function that `callee` names directly.
+    pub fn function_of(&self, callee: Value) -> Option<FunctionId> {
+        if let Constant::Function(function) = self.constants[callee.as_constant()?] { Some(function) } else { None }
+    }
+
+    pub fn function_named(&self, name: &str) -> Option<FunctionId> {
+        self.functions.iter().find(|(_, function)| function.name() == name).map(|(id, _)| id)
+    }
+
+    pub fn flag(&self, name: &str) -> Option<u64> {
+        self.flags.iter().find(|(known, _)| known == name).map(|&(_, value)| value)
+    }
+}

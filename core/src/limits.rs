@@ -1,0 +1,14 @@
+//! Bounds on the input. Each lies above what front ends write; past one comes a refusal that names it.
+
+/// The widest integer type.
+pub const MAX_INTEGER_BITS: u32 = 8192;
+/// The longest vector type.
+pub const MAX_VECTOR_LANES: u32 = 16384;
+/// The most bits in one vector.
+pub const MAX_VECTOR_BITS: u64 = 1 << 20;
+/// The most scalars and vectors in an aggregate that is used as a value.
+pub const MAX_AGGREGATE_LEAVES: u64 = 65536;
+/// The deepest nesting of types, constants or metadata.
+pub const MAX_NESTING: u32 = 256;
+/// The most DAG nodes that one function may expand to.
+pub const MAX_DAG_NODES: usize = 4_000_000;
