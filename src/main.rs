@@ -1,3 +1,7 @@
 //! The `warpwave` command.
 
-fn main() {}
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,61 @@
+//! The command line. Each subcommand has a file with its options and an `execute` function.
+
+mod error;
+mod files;
+mod launch;
+mod npy;
+mod run;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use error::{Error, Result};
+
+/// Compiles LLVM IR to NVIDIA PTX and AMD code objects, and runs kernels without a GPU.
+#[derive(Parser)]
+#[command(name = "warpwave", version, args_conflicts_with_subcommands = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Options),
+}
+
+pub fn main() -> ExitCode {
+    match parse_arguments().and_then(execute) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => error.report(),
+    }
+}
+
+fn execute(arguments: Arguments) -> Result<()> {
+    match arguments.command {
+        Command::Run(options) => run::execute(&options),
+    }
+}
+
+fn parse_arguments() -> Result<Arguments> {
+    let command = Arguments::command();
+    let words: Vec<_> = std::env::args_os().map(|word| with_two_dashes(word, &command)).collect();
+    Ok(Arguments::from_arg_matches(&command.try_get_matches_from(words)?)?)
+}
+
+/// llc spells long options with one dash (`-mcpu=sm_90`); clap needs two.
+fn with_two_dashes(word: OsString, command: &clap::Command) -> OsString {
+    let Some(name) = word.to_str().and_then(|text| text.strip_prefix('-')?.split('=').next()) else { return word };
+    let mut options = command.get_subcommands().chain([command]).flat_map(clap::Command::get_arguments);
+    let is_named = |option: &clap::Arg| {
+        option.get_long() == Some(name) || option.get_all_aliases().is_some_and(|all| all.contains(&name))
+    };
+    if !matches!(name, "help" | "version") && !options.any(is_named) {
+        return word;
+    }
+    let mut long = OsString::from("-");
+    long.push(word);
+    long
+}
