@@ -1,1 +1,23 @@
-//! The AMDGCN instruction table of warpwave, with its printer, encoder and decoder.
+//! The AMDGCN instruction set as one table, and the encoder, decoder, printer and parser that it drives.
+//!
+//! An [`Opcode`] names an operation on every generation that has it, after its RDNA3 mnemonic where there is one.
+//! Its [`Row`] describes the operands and effects. An [`Inst`] is an opcode with physical operands.
+
+mod generation;
+mod immediates;
+mod inst;
+mod lookup;
+mod operand;
+mod row;
+mod table;
+
+pub use generation::Generation;
+pub use immediates::{HardwareRegister, WaitCounts};
+pub use inst::{Dpp, Encoding, Extension, Inst, Modifiers, Sdwa, SdwaSelect, SdwaUnused, Switches};
+pub use lookup::Space;
+pub use operand::{InlineFloat, Operand, Special, ValueType};
+pub use row::{
+    Accepts, Access, AtomicOp, Condition, Counters, Flags, Form, Format, Kind, MatrixElement, MatrixShape, OperandSpec,
+    Row, Unit,
+};
+pub use table::Opcode;

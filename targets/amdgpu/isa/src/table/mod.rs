@@ -1,0 +1,161 @@
+//! The instruction table. Rows that share operands and flags form a group:
+//!
+//! ```text
+//! [results] = [sources], FLAGS => {
+//!     Variant "mnemonic" (Generation Format number "mnemonic there, if it differs", ...) Kind;
+//! }
+//! ```
+//!
+//! Each file is a macro that adds its rows to the earlier ones and calls the next, so that one enum holds them all.
+//! The arrays contain no pointers, which spares a starting process their relocations.
+
+mod compare;
+mod matrix;
+mod memory;
+mod scalar;
+mod specs;
+mod vector;
+
+use compare::compare_rows;
+use matrix::matrix_rows;
+use memory::memory_rows;
+use scalar::scalar_rows;
+use specs::*;
+use strum::EnumCount;
+use vector::vector_rows;
+
+use crate::AtomicOp::*;
+use crate::Condition::*;
+use crate::Kind::*;
+use crate::ValueType::*;
+use crate::{Access, Flags, Form, Format, Generation, Kind, MatrixElement as Of, OperandSpec, Row, Unit};
+use Opcode::*;
+
+/// A mnemonic's characters, then its length in the last byte.
+type Mnemonic = [u8; 32];
+
+macro_rules! or_else {
+    (; $default:expr) => {
+        $default
+    };
+    ($value:expr; $default:expr) => {
+        $value
+    };
+}
+
+macro_rules! flag_bits {
+    (PLAIN) => { 0 };
+    ($($flag:ident)|+) => { 0 $(| Flags::$flag.bits())+ };
+}
+
+macro_rules! define_table {
+    (; $($defs:tt = $sources:tt, $($flag:ident)|+ => $rows:tt)*) => {
+        define_table! { $($defs $sources (flag_bits!($($flag)|+)) $rows)* }
+    };
+    ($($defs:tt $sources:tt $flags:tt {
+        $($name:ident $mnemonic:literal ($($generation:ident $format:ident $number:literal $($renamed:literal)?),+)
+            $($kind:expr)?;)*
+    })*) => {
+        /// An operation, named after its RDNA3 mnemonic if it has one and else after its CDNA3 mnemonic.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[repr(u16)]
+        pub enum Opcode {
+            $($(#[doc = $mnemonic] $name,)*)*
+        }
+
+        const OPCODES: &[Opcode] = &[$($($name,)*)*];
+
+        static ROWS: [Row; OPCODES.len()] = [$($(
+            row(&$defs, &$sources, $flags, or_else!($($kind)?; Other),
+                &[$((Generation::$generation, Form { format: Format::$format, number: $number })),+]),
+        )*)*];
+
+        static MNEMONICS: [[Mnemonic; Generation::COUNT]; OPCODES.len()] = [$($(
+            mnemonics($mnemonic, &[$((Generation::$generation, or_else!($($renamed)?; $mnemonic))),+]),
+        )*)*];
+    };
+}
+
+scalar_rows! { vector_rows compare_rows memory_rows matrix_rows define_table; }
+
+impl Opcode {
+    /// Every opcode, in the order of the enum.
+    pub const ALL: &'static [Self] = OPCODES;
+
+    pub const fn row(self) -> &'static Row {
+        &ROWS[self as usize]
+    }
+
+    /// The format and number on a generation, if the opcode exists there.
+    pub const fn form(self, generation: Generation) -> Option<Form> {
+        self.row().forms[generation as usize]
+    }
+
+    pub const fn exists_on(self, generation: Generation) -> bool {
+        self.form(generation).is_some()
+    }
+
+    /// The mnemonic without an encoding suffix. Where the opcode does not exist, that of another generation.
+    pub fn mnemonic(self, generation: Generation) -> &'static str {
+        let [characters @ .., length] = &MNEMONICS[self as usize][generation as usize];
+        std::str::from_utf8(&characters[..usize::from(*length)]).unwrap_or_default()
+    }
+}
+
+const fn padded<const N: usize>(specs: &[OperandSpec]) -> [OperandSpec; N] {
+    let mut all = [ABSENT; N];
+    all.split_at_mut(specs.len()).0.copy_from_slice(specs);
+    all
+}
+
+const fn unit(format: Format, flags: Flags, kind: Kind) -> Unit {
+    match format {
+        Format::Sopp => Unit::Control,
+        Format::Sop1 | Format::Sop2 | Format::Sopk | Format::Sopc => Unit::ScalarAlu,
+        Format::Smem => Unit::ScalarMemory,
+        Format::Ds => Unit::Lds,
+        Format::Flat | Format::Global | Format::Scratch | Format::Mubuf => Unit::VectorMemory,
+        _ if matches!(kind, Matrix(_)) => Unit::Matrix,
+        _ if flags.contains(Flags::TRANSCENDENTAL) => Unit::Transcendental,
+        _ => Unit::VectorAlu,
+    }
+}
+
+const fn row(defs: &[OperandSpec], sources: &[OperandSpec], flags: u32, kind: Kind, on: &[(Generation, Form)]) -> Row {
+    let mut forms = [None; Generation::COUNT];
+    let mut index = 0;
+    while index < on.len() {
+        forms[on[index].0 as usize] = Some(on[index].1);
+        index += 1;
+    }
+    let mut flags = Flags::from_bits_retain(flags).union(match kind {
+        Load(_) | LoadPair(_) => Flags::READS_MEMORY,
+        Store(_) | StorePair(_) => Flags::WRITES_MEMORY,
+        Atomic(..) => Flags::READS_MEMORY.union(Flags::WRITES_MEMORY),
+        _ => Flags::empty(),
+    });
+    let unit = unit(on[0].1.format, flags, kind);
+    if unit.is_vector() && !flags.contains(Flags::IGNORES_EXEC) {
+        flags = flags.union(Flags::READS_EXEC);
+    }
+    let (def_count, source_count) = (defs.len() as u8, sources.len() as u8);
+    Row { flags, kind, unit, defs: padded(defs), sources: padded(sources), def_count, source_count, forms }
+}
+
+const fn mnemonic(text: &str) -> Mnemonic {
+    let mut bytes = [0; 32];
+    let [characters @ .., length] = &mut bytes;
+    characters.split_at_mut(text.len()).0.copy_from_slice(text.as_bytes());
+    *length = text.len() as u8;
+    bytes
+}
+
+const fn mnemonics(usual: &str, on: &[(Generation, &str)]) -> [Mnemonic; Generation::COUNT] {
+    let mut all = [mnemonic(usual); Generation::COUNT];
+    let mut index = 0;
+    while index < on.len() {
+        all[on[index].0 as usize] = mnemonic(on[index].1);
+        index += 1;
+    }
+    all
+}
