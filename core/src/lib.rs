@@ -1,8 +1,10 @@
 //! What every part of warpwave shares: value types, LLVM IR, the SelectionDAG and the target interface.
 
+pub mod dag;
 pub mod error;
 pub mod ir;
 pub mod limits;
+pub mod target;
 pub mod value_type;
 
 pub use error::{Error, ErrorKind, Position, Result};

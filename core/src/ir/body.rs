@@ -8,11 +8,11 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use super::{Attributes, ConstantId, Flags, Op, TypeId};
 use crate::Position;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct InstId(u32);
 entity_impl!(InstId, "%");
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BlockId(u32);
 entity_impl!(BlockId, "bb");
 

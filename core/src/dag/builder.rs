@@ -1,0 +1,168 @@
+//! Making nodes. DAG construction, expansions and custom lowering all use this one interface.
+
+use smallvec::SmallVec;
+
+use super::{Condition, Dag, NodeId, Op, float_bits};
+use crate::ir::{Body, DenormalMode, Flags, FloatPredicate, Function, FunctionId, IntPredicate, Module};
+use crate::target::{Options, Target};
+use crate::{Error, ValueType};
+
+/// The function being compiled, and what it is compiled for.
+#[derive(Clone, Copy)]
+pub struct FunctionContext<'a> {
+    pub module: &'a Module,
+    pub id: FunctionId,
+    pub function: &'a Function,
+    pub body: &'a Body,
+    pub denormals: DenormalMode,
+    pub target: &'a dyn Target,
+    pub options: &'a Options,
+}
+
+/// During and after legalization, a builder legalizes what it is given: any operation on any type may be asked for.
+pub trait Builder {
+    fn dag(&self) -> &Dag;
+
+    fn context(&self) -> &FunctionContext<'_>;
+
+    /// Folds, legalizes and shares. The node returned has the value asked for, but maybe another operation.
+    fn node_with(&mut self, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> NodeId;
+
+    /// Adds a node without folding it or consulting the tables. The target must be able to select it.
+    fn keep(&mut self, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> NodeId;
+
+    /// A node with several results, as a `MergeValues` of them.
+    fn node_with_results(&mut self, op: Op, results: &[ValueType], operands: &[NodeId]) -> NodeId;
+
+    /// Stops the compilation after the current instruction, and returns a placeholder of type `ty`.
+    fn fail(&mut self, error: Error, ty: ValueType) -> NodeId;
+
+    #[inline]
+    fn type_of(&self, id: NodeId) -> ValueType {
+        self.dag()[id].ty
+    }
+
+    #[inline]
+    fn node(&mut self, op: Op, ty: ValueType, operands: &[NodeId]) -> NodeId {
+        self.node_with(op, ty, operands, Flags::empty())
+    }
+
+    /// An operation whose result has its operand's type.
+    fn unary(&mut self, op: Op, value: NodeId) -> NodeId {
+        self.node(op, self.type_of(value), &[value])
+    }
+
+    /// An operation whose result has its left operand's type.
+    fn binary(&mut self, op: Op, left: NodeId, right: NodeId) -> NodeId {
+        self.node(op, self.type_of(left), &[left, right])
+    }
+
+    /// `left op constant`; the constant is sign-extended or cut to fit.
+    fn binary_constant(&mut self, op: Op, left: NodeId, constant: i64) -> NodeId {
+        let ty = self.type_of(left);
+        let right = self.signed_constant(if op.is_shift() && !ty.is_vector() { ValueType::I32 } else { ty }, constant);
+        self.binary(op, left, right)
+    }
+
+    /// These bits in every lane.
+    fn constant(&mut self, ty: ValueType, bits: u64) -> NodeId {
+        let scalar = self.node(Op::Constant(bits & ty.element_mask()), ty.element(), &[]);
+        self.splat(ty, scalar)
+    }
+
+    fn signed_constant(&mut self, ty: ValueType, value: i64) -> NodeId {
+        if value >= 0 || ty.element_bits() <= 64 {
+            return self.constant(ty, value as u64);
+        }
+        let narrow = self.constant(ty.with_element(ValueType::I64), value as u64);
+        self.node(Op::SignExtend, ty, &[narrow])
+    }
+
+    /// The nearest `ty` to `value`, in every lane.
+    fn float_constant(&mut self, ty: ValueType, value: f64) -> NodeId {
+        self.constant(ty, float_bits(ty, value))
+    }
+
+    fn undef(&mut self, ty: ValueType) -> NodeId {
+        self.node(Op::Undef, ty, &[])
+    }
+
+    fn splat(&mut self, ty: ValueType, scalar: NodeId) -> NodeId {
+        if !ty.is_vector() {
+            return scalar;
+        }
+        self.node(Op::BuildVector, ty, &SmallVec::<[NodeId; 16]>::from_elem(scalar, ty.lanes() as usize))
+    }
+
+    /// A vector of these lanes, or the only one itself.
+    fn vector(&mut self, lanes: &[NodeId]) -> NodeId {
+        match *lanes {
+            [only] => only,
+            _ => self.node(Op::BuildVector, self.type_of(lanes[0]).with_lanes(lanes.len() as u32), lanes),
+        }
+    }
+
+    /// A lane of a vector; lane 0 of a scalar is the scalar.
+    fn lane(&mut self, vector: NodeId, lane: u32) -> NodeId {
+        let ty = self.type_of(vector);
+        if ty.is_vector() { self.node(Op::ExtractLane(lane), ty.element(), &[vector]) } else { vector }
+    }
+
+    fn bitcast(&mut self, value: NodeId, ty: ValueType) -> NodeId {
+        self.node(Op::Bitcast, ty, &[value])
+    }
+
+    /// Extends an integer with `extend`, truncates it, or leaves it, to give `ty`.
+    fn resize(&mut self, extend: Op, value: NodeId, ty: ValueType) -> NodeId {
+        match self.type_of(value).element_bits().cmp(&ty.element_bits()) {
+            std::cmp::Ordering::Less => self.node(extend, ty, &[value]),
+            std::cmp::Ordering::Equal => value,
+            std::cmp::Ordering::Greater => self.node(Op::Truncate, ty, &[value]),
+        }
+    }
+
+    fn not(&mut self, value: NodeId) -> NodeId {
+        self.binary_constant(Op::Xor, value, -1)
+    }
+
+    fn negate(&mut self, value: NodeId) -> NodeId {
+        let zero = self.constant(self.type_of(value), 0);
+        self.binary(Op::Sub, zero, value)
+    }
+
+    fn select(&mut self, condition: NodeId, if_true: NodeId, if_false: NodeId) -> NodeId {
+        self.node(Op::Select, self.type_of(if_true), &[condition, if_true, if_false])
+    }
+
+    fn compare(&mut self, predicate: IntPredicate, left: NodeId, right: NodeId) -> NodeId {
+        self.node(Op::SetCc(Condition::Int(predicate)), self.type_of(left).with_element(ValueType::I1), &[left, right])
+    }
+
+    fn compare_constant(&mut self, predicate: IntPredicate, left: NodeId, constant: i64) -> NodeId {
+        let right = self.signed_constant(self.type_of(left), constant);
+        self.compare(predicate, left, right)
+    }
+
+    fn compare_floats(&mut self, predicate: FloatPredicate, left: NodeId, right: NodeId) -> NodeId {
+        self.node(
+            Op::SetCc(Condition::Float(predicate)),
+            self.type_of(left).with_element(ValueType::I1),
+            &[left, right],
+        )
+    }
+
+    /// The low and the high half of a scalar integer.
+    fn halves(&mut self, value: NodeId) -> (NodeId, NodeId) {
+        let half = ValueType::int(self.type_of(value).bits() / 2);
+        if let Some(halves) = self.dag().as_binary(value, Op::BuildPair) {
+            return halves;
+        }
+        let low = self.node(Op::Truncate, half, &[value]);
+        let shifted = self.binary_constant(Op::Srl, value, half.bits().into());
+        (low, self.node(Op::Truncate, half, &[shifted]))
+    }
+
+    fn pair(&mut self, low: NodeId, high: NodeId) -> NodeId {
+        self.node(Op::BuildPair, ValueType::int(2 * self.type_of(low).bits()), &[low, high])
+    }
+}

@@ -1,0 +1,298 @@
+//! The SelectionDAG: one append-only petgraph for each function.
+//!
+//! Index order is program order. Operands come before their users, each block is a run of nodes, and blocks are in
+//! topological order with every loop contiguous. Nothing is removed or rewired: a pass copies the live nodes into a
+//! second graph. So a graph may hold dead nodes, of any type; [`Dag::count_uses`] tells them apart.
+//!
+//! A *legal* DAG's live nodes have register types ([`crate::target::Tables::is_register`]) and Legal operations, or
+//! Custom ones that the target kept. Wider vectors appear only as *tuples*, whose lanes have a register type. A tuple is
+//! made by a load, an atomic, a target operation, a `Result`, a packed `SetCc` or a `BuildVector`. It is used by
+//! `ExtractLane`, a store, an atomic, a target operation or inline assembly.
+
+mod blocks;
+mod builder;
+mod fold;
+mod fold_constants;
+mod fold_vectors;
+mod known;
+mod liveness;
+mod op;
+mod print;
+
+use std::hash::{Hash, Hasher};
+use std::ops::Index;
+
+use cranelift_entity::PrimaryMap;
+use hashbrown::HashTable;
+use petgraph::Graph;
+use rustc_hash::FxHasher;
+
+pub use blocks::Block;
+pub use builder::{Builder, FunctionContext};
+pub use fold::fold;
+pub use fold_constants::{float_bits, float_value};
+pub use op::*;
+pub use print::{NodeLabel, write_text};
+
+use crate::ValueType;
+use crate::ir::{Align, BlockId, Flags, InstId};
+
+pub type NodeId = petgraph::graph::NodeIndex<u32>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    pub op: Op,
+    pub ty: ValueType,
+    pub flags: Flags,
+    /// Meaningless for a node that [`Op::is_floating`].
+    pub block: BlockId,
+    /// The IR instruction that the node came from.
+    pub source: InstId,
+    /// The bits known to be zero, in a scalar integer of at most 64 bits.
+    pub known_zeros: u64,
+    /// How many of its top bits are known to be equal: at least one.
+    pub sign_bits: u8,
+    has_chain: bool,
+    first_edge: u32,
+    operand_count: u32,
+}
+
+/// The thread-private memory that a function's fixed-size allocas take.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Frame {
+    pub size: u32,
+    pub align: Align,
+    pub has_dynamic_allocas: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Dag {
+    /// Edges lead from user to operand. A node's edges are added together, its chain last.
+    graph: Graph<Node, ()>,
+    /// Numbered as in the prepared IR.
+    pub blocks: PrimaryMap<BlockId, Block>,
+    predecessors: Vec<BlockId>,
+    pub frame: Frame,
+    /// The largest value of each [`Geometry`] register.
+    pub geometry_bounds: [u32; 12],
+    /// The source of the nodes added next.
+    pub current_source: InstId,
+    current_block: BlockId,
+    /// The last node that may have written memory.
+    chain: NodeId,
+    /// Where the current chain began. A load from before it is not reused.
+    chain_start: NodeId,
+    shared: HashTable<(u32, NodeId)>,
+}
+
+impl Index<NodeId> for Dag {
+    type Output = Node;
+
+    #[inline]
+    fn index(&self, id: NodeId) -> &Node {
+        &self.graph[id]
+    }
+}
+
+impl Dag {
+    /// Node 0 of every graph, where chains start.
+    fn entry() -> NodeId {
+        NodeId::new(0)
+    }
+
+    /// Forgets all nodes but keeps their storage, the blocks and the frame.
+    pub fn clear_nodes(&mut self, expected_nodes: usize) {
+        self.graph.clear();
+        self.graph.reserve_nodes(expected_nodes);
+        self.graph.reserve_edges(2 * expected_nodes);
+        if self.shared.capacity() > 8 * expected_nodes + 256 {
+            // Clearing costs the capacity, which one large function must not charge to every later one.
+            self.shared = HashTable::new();
+        }
+        self.shared.clear();
+        self.shared.reserve(expected_nodes, |&(hash, _)| spread(hash));
+        self.current_block = BlockId::ENTRY;
+        self.append(Op::Entry, ValueType::OTHER, &[], Flags::empty());
+        (self.chain, self.chain_start) = (Dag::entry(), Dag::entry());
+    }
+
+    pub fn graph(&self) -> &Graph<Node, ()> {
+        &self.graph
+    }
+
+    /// The number of nodes, dead ones included.
+    #[inline]
+    pub fn node_count(&self) -> usize {
+        self.graph.node_count()
+    }
+
+    /// The value operands, in order. The chain is not among them.
+    #[inline]
+    pub fn operands(&self, id: NodeId) -> impl ExactSizeIterator<Item = NodeId> + DoubleEndedIterator + Clone + '_ {
+        let node = &self[id];
+        let edges = &self.graph.raw_edges()[node.first_edge as usize..][..node.operand_count as usize];
+        edges.iter().map(|edge| edge.target())
+    }
+
+    #[inline]
+    pub fn operand(&self, id: NodeId, index: usize) -> NodeId {
+        debug_assert!(index < self[id].operand_count as usize, "{:?} has no operand {index}", self[id].op);
+        self.graph.raw_edges()[self[id].first_edge as usize + index].target()
+    }
+
+    /// The last earlier node that may write memory, for a node that touches memory.
+    pub fn chain(&self, id: NodeId) -> Option<NodeId> {
+        let node = &self[id];
+        node.has_chain.then(|| self.graph.raw_edges()[(node.first_edge + node.operand_count) as usize].target())
+    }
+
+    /// The `Result` nodes of a call, of inline assembly or of a target operation with several results. All of them
+    /// follow it directly, dead or not.
+    pub fn results(&self, id: NodeId) -> impl Iterator<Item = NodeId> + '_ {
+        let following = (id.index() + 1..self.node_count()).map(NodeId::new);
+        following.take_while(move |&next| matches!(self[next].op, Op::Result(_)) && self.operand(next, 0) == id)
+    }
+
+    /// The operand of `id`, if it is an `op`.
+    #[inline]
+    pub fn as_unary(&self, id: NodeId, op: Op) -> Option<NodeId> {
+        (self[id].op == op).then(|| self.operand(id, 0))
+    }
+
+    /// The operands of `id`, if it is an `op`. A commutative operation has its constant second.
+    #[inline]
+    pub fn as_binary(&self, id: NodeId, op: Op) -> Option<(NodeId, NodeId)> {
+        (self[id].op == op).then(|| (self.operand(id, 0), self.operand(id, 1)))
+    }
+
+    /// The first operand and the constant second one, if `id` is such an `op`.
+    #[inline]
+    pub fn as_binary_constant(&self, id: NodeId, op: Op) -> Option<(NodeId, u64)> {
+        let (left, right) = self.as_binary(id, op)?;
+        Some((left, self.constant(right)?))
+    }
+
+    /// The zero-extended bits of a scalar constant.
+    #[inline]
+    pub fn constant(&self, id: NodeId) -> Option<u64> {
+        if let Op::Constant(bits) = self[id].op { Some(bits) } else { None }
+    }
+
+    /// The value of a scalar constant of at most 64 bits, read as signed.
+    #[inline]
+    pub fn signed_constant(&self, id: NodeId) -> Option<i64> {
+        let bits = self[id].ty.bits();
+        self.constant(id).filter(|_| bits <= 64).map(|value| sign_extend(value, bits))
+    }
+
+    /// A scalar constant, or the constant in every lane of a vector.
+    pub fn splat_constant(&self, id: NodeId) -> Option<u64> {
+        if self[id].op != Op::BuildVector {
+            return self.constant(id);
+        }
+        let first = self.operand(id, 0);
+        let bits = self.constant(first)?;
+        self.operands(id).all(|lane| lane == first).then_some(bits & self[id].ty.element_mask())
+    }
+
+    /// The bits of a constant scalar or vector of at most 64 bits. Undefined lanes are zero.
+    pub fn constant_bits(&self, id: NodeId) -> Option<u64> {
+        let ty = self[id].ty;
+        match self[id].op {
+            Op::Constant(bits) => Some(bits),
+            Op::BuildVector if ty.bits() <= 64 => self.operands(id).rev().try_fold(0, |bits, lane| {
+                let lane = if self[lane].op == Op::Undef { 0 } else { self.constant(lane)? };
+                Some(bits << ty.element_bits() | lane & ty.element_mask())
+            }),
+            _ => None,
+        }
+    }
+
+    /// Splits an address into a base and a constant offset.
+    #[inline]
+    pub fn base_and_offset(&self, address: NodeId) -> (NodeId, i64) {
+        let split = self.as_binary(address, Op::Add).and_then(|(base, by)| Some((base, self.signed_constant(by)?)));
+        split.unwrap_or((address, 0))
+    }
+
+    /// Makes a node assume nothing, for a user that must not see poison.
+    pub fn clear_flags(&mut self, id: NodeId) {
+        self.graph[id].flags = Flags::empty();
+    }
+
+    /// Adds a node as it is, or finds an equal one that is available in the current block.
+    pub fn intern(&mut self, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> NodeId {
+        let effect = op.effect();
+        if matches!(effect, Effect::Pinned | Effect::Writes) || ty == ValueType::OTHER {
+            return self.append(op, ty, operands, flags);
+        }
+        let mut hasher = FxHasher::default();
+        (op, ty).hash(&mut hasher);
+        operands.iter().for_each(|operand| hasher.write_u32(operand.index() as u32));
+        if effect == Effect::Reads {
+            hasher.write_u32(self.chain.index() as u32);
+        }
+        let hash = hasher.finish() as u32;
+        let is_equal = |&(known_hash, id): &(u32, NodeId)| {
+            known_hash == hash
+                && (self[id].ty == ty && self[id].op == op)
+                && self.operands(id).eq(operands.iter().copied())
+                && (effect == Effect::Pure || self.chain(id) == Some(self.chain))
+        };
+        let found = self.shared.find(spread(hash), is_equal).map(|&(_, id)| id);
+        if let Some(id) = found
+            && (op.is_floating() || self.is_available(self[id].block))
+            && (effect == Effect::Pure || id > self.chain_start)
+        {
+            self.graph[id].flags &= flags;
+            return id;
+        }
+        let id = self.append(op, ty, operands, flags);
+        match found.and_then(|stale| self.shared.find_mut(spread(hash), |&(_, known)| known == stale)) {
+            Some(entry) => entry.1 = id,
+            None => _ = self.shared.insert_unique(spread(hash), (hash, id), |&(hash, _)| spread(hash)),
+        }
+        id
+    }
+
+    /// Adds a node as it is, without looking for an equal one.
+    pub fn append(&mut self, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> NodeId {
+        let effect = op.effect();
+        let (known_zeros, sign_bits) = known::infer(self, op, ty, operands);
+        let has_chain = matches!(effect, Effect::Reads | Effect::Writes);
+        let id = self.graph.add_node(Node {
+            op,
+            ty,
+            flags,
+            block: self.current_block,
+            source: self.current_source,
+            known_zeros,
+            sign_bits,
+            has_chain,
+            first_edge: self.graph.edge_count() as u32,
+            operand_count: operands.len() as u32,
+        });
+        for &operand in operands {
+            self.graph.add_edge(id, operand, ());
+        }
+        if has_chain {
+            self.graph.add_edge(id, self.chain, ());
+            if effect == Effect::Writes {
+                self.chain = id;
+            }
+        }
+        id
+    }
+}
+
+/// hashbrown reads both ends of a hash.
+#[inline]
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+/// Reads the low `bits` of `value` as a signed number.
+#[inline]
+pub fn sign_extend(value: u64, bits: u32) -> i64 {
+    (value << (64 - bits)) as i64 >> (64 - bits)
+}
