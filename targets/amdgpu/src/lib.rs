@@ -1,1 +1,3 @@
 //! The AMD GPU target of warpwave.
+
+mod machine;

@@ -1,0 +1,5 @@
+//! Register allocation.
+
+mod occupancy;
+
+pub(super) use occupancy::RegisterSet;
