@@ -211,6 +211,28 @@ impl Inst {
         self.sources.iter().find_map(|source| if let Operand::Literal(bits) = source { Some(*bits) } else { None })
     }
 
+    /// The same instruction with the first two sources exchanged, if there is one.
+    pub fn commuted(&self, generation: Generation) -> Option<Self> {
+        let opcode = self.opcode.commuted().filter(|opcode| opcode.exists_on(generation))?;
+        let mut inst = Self { opcode, ..*self };
+        inst.sources.swap(0, 1);
+        let Modifiers { neg, abs, neg_hi, op_sel, op_sel_hi, .. } = &mut inst.modifiers;
+        for mask in [neg, abs, neg_hi, op_sel, op_sel_hi] {
+            *mask = *mask & !3 | (*mask & 1) << 1 | *mask >> 1 & 1;
+        }
+        (self.extension == Extension::None).then_some(inst)
+    }
+
+    /// Whether a VOP1, VOP2 or VOPC opcode takes its long encoding.
+    pub fn is_long(&self, generation: Generation) -> bool {
+        self.opcode.form(generation).is_some_and(|form| form.format.has_two_encodings())
+            && match self.encoding {
+                Encoding::Short => false,
+                Encoding::Long => true,
+                Encoding::Shortest => !self.fits_short(generation),
+            }
+    }
+
     /// The counters that the instruction raises.
     pub fn counters(&self, generation: Generation) -> Counters {
         let row = self.opcode.row();

@@ -3,21 +3,35 @@
 //! An [`Opcode`] names an operation on every generation that has it, after its RDNA3 mnemonic where there is one.
 //! Its [`Row`] describes the operands and effects. An [`Inst`] is an opcode with physical operands.
 
+mod decode;
+mod dual;
+mod encode;
 mod generation;
 mod immediates;
 mod inst;
+mod layout;
 mod lookup;
 mod operand;
+mod parse;
+mod print;
 mod row;
+mod syntax;
 mod table;
+mod validate;
 
+pub use decode::{DecodeError, Decoded, decode};
+pub use dual::{can_pair, encode_dual};
+pub use encode::Encoded;
 pub use generation::Generation;
 pub use immediates::{HardwareRegister, WaitCounts};
 pub use inst::{Dpp, Encoding, Extension, Inst, Modifiers, Sdwa, SdwaSelect, SdwaUnused, Switches};
 pub use lookup::Space;
 pub use operand::{InlineFloat, Operand, Special, ValueType};
+pub use parse::{ParseError, Parsed, parse};
+pub use print::print_dual;
 pub use row::{
     Accepts, Access, AtomicOp, Condition, Counters, Flags, Form, Format, Kind, MatrixElement, MatrixShape, OperandSpec,
     Row, Unit,
 };
 pub use table::Opcode;
+pub use validate::{InvalidInst, Problem};

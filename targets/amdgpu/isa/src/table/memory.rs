@@ -396,8 +396,6 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
             Atomic(Decrement, B32);
         GlobalAtomicMinF32 "global_atomic_min_f32" (Gfx11 Global 81) Atomic(Min, F32);
         GlobalAtomicMaxF32 "global_atomic_max_f32" (Gfx11 Global 82) Atomic(Max, F32);
-        GlobalAtomicAddF32 "global_atomic_add_f32" (Gfx11 Global 86, Gfx942 Global 77) Atomic(Add, F32);
-        GlobalAtomicPkAddF16 "global_atomic_pk_add_f16" (Gfx942 Global 78) Atomic(Add, V2F16);
         GlobalAtomicPkAddBf16 "global_atomic_pk_add_bf16" (Gfx942 Global 82) Atomic(Add, V2Bf16);
     }
     [optional(data(1))] = [vgpr(B64), optional(sgpr(B64)), data(2)], PLAIN => {
@@ -436,6 +434,10 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
     [optional(data(2))] = [vgpr(B64), optional(sgpr(B64)), data(4)], PLAIN => {
         GlobalAtomicCmpswapB64 "global_atomic_cmpswap_b64"
             (Gfx11 Global 66, Gfx942 Global 97 "global_atomic_cmpswap_x2") Atomic(CompareSwap, B64);
+    }
+    [optional(vgprs(1))] = [vgpr(B64), optional(sgpr(B64)), vgprs(1)], PLAIN => {
+        GlobalAtomicAddF32 "global_atomic_add_f32" (Gfx11 Global 86, Gfx942 Global 77) Atomic(Add, F32);
+        GlobalAtomicPkAddF16 "global_atomic_pk_add_f16" (Gfx942 Global 78) Atomic(Add, V2F16);
     }
     [data(1)] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET], PLAIN => {
         BufferLoadU8 "buffer_load_u8" (Gfx11 Mubuf 16, Gfx942 Mubuf 16 "buffer_load_ubyte") Load(Access::U8);

@@ -1,0 +1,342 @@
+//! Where each field lies in an instruction's first 64 bits, for the encoder and the decoder alike.
+
+use crate::{Accepts, Row};
+use crate::{AtomicOp, Format, Generation, InlineFloat, Kind, Opcode, Operand, OperandSpec, Special, Switches};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Field {
+    shift: u8,
+    width: u8,
+}
+
+pub(crate) const fn field(shift: u8, width: u8) -> Field {
+    Field { shift, width }
+}
+
+/// A field that the generation lacks: it reads as zero and holds nothing.
+const MISSING: Field = field(0, 0);
+
+impl Field {
+    pub(crate) fn put(self, value: impl Into<i64>) -> u64 {
+        (value.into() as u64 & ((1 << self.width) - 1)) << self.shift
+    }
+
+    pub(crate) const fn get(self, bits: u64) -> u32 {
+        (bits >> self.shift & ((1 << self.width) - 1)) as u32
+    }
+
+    pub(crate) const fn byte(self, bits: u64) -> u8 {
+        self.get(bits) as u8
+    }
+
+    pub(crate) const fn is_set(self, bits: u64) -> bool {
+        self.get(bits) != 0
+    }
+
+    pub(crate) const fn signed(self, bits: u64) -> i32 {
+        (self.get(bits) << (32 - self.width)) as i32 >> (32 - self.width)
+    }
+}
+
+/// The bits that identify a format, and the field of its opcodes.
+#[derive(Clone, Copy)]
+pub(crate) struct Header {
+    pub(crate) mask: u32,
+    pub(crate) bits: u32,
+    pub(crate) opcode: Field,
+}
+
+const fn header(mask: u32, bits: u32, opcode: Field) -> Header {
+    Header { mask, bits, opcode }
+}
+
+/// The bit of each switch that a format has.
+pub(crate) type SwitchBits = &'static [(Switches, u8)];
+
+/// The fields that differ between generations.
+pub(crate) struct Layout {
+    smem: Header,
+    vop3: Header,
+    vop3p: Header,
+    ds: Header,
+    mubuf: Header,
+    segment_shift: u8,
+    /// Where the VOP1 opcodes start among the VOP3 ones.
+    pub(crate) long_vop1: u16,
+    m0: u8,
+    null: u8,
+    smem_switches: SwitchBits,
+    flat_switches: SwitchBits,
+    mubuf_switches: SwitchBits,
+    pub(crate) ds_agpr: Field,
+    pub(crate) memory_agpr: Field,
+    pub(crate) scratch_has_vaddr: Field,
+    /// The scalar address of a FLAT instruction, and of another that has none.
+    pub(crate) no_saddr: [u8; 2],
+    /// Modes that the table does not describe: GDS, and buffer loads to LDS or with a status result.
+    pub(crate) ds_unsupported: Field,
+    pub(crate) mubuf_unsupported: Field,
+}
+
+const GFX11: Layout = Layout {
+    smem: header(0xfc00_0000, 0xf400_0000, field(18, 8)),
+    vop3: header(0xfc00_0000, 0xd400_0000, field(16, 10)),
+    vop3p: header(0xff00_0000, 0xcc00_0000, field(16, 7)),
+    ds: header(0xfc00_0000, 0xd800_0000, field(18, 8)),
+    mubuf: header(0xfc00_0000, 0xe000_0000, field(18, 8)),
+    segment_shift: 16,
+    long_vop1: 0x180,
+    m0: 125,
+    null: 124,
+    smem_switches: &[(Switches::GLC, 14), (Switches::DLC, 13)],
+    flat_switches: &[(Switches::GLC, 14), (Switches::SLC, 15), (Switches::DLC, 13)],
+    mubuf_switches: &[
+        (Switches::IDXEN, 55),
+        (Switches::OFFEN, 54),
+        (Switches::GLC, 14),
+        (Switches::SLC, 12),
+        (Switches::DLC, 13),
+    ],
+    ds_agpr: MISSING,
+    memory_agpr: MISSING,
+    scratch_has_vaddr: field(55, 1),
+    no_saddr: [124, 124],
+    ds_unsupported: field(17, 1),
+    mubuf_unsupported: field(53, 1),
+};
+
+const GFX942: Layout = Layout {
+    smem: header(0xfc00_0000, 0xc000_0000, field(18, 8)),
+    vop3: header(0xfc00_0000, 0xd000_0000, field(16, 10)),
+    vop3p: header(0xff80_0000, 0xd380_0000, field(16, 7)),
+    ds: header(0xfc00_0000, 0xd800_0000, field(17, 8)),
+    mubuf: header(0xfc00_0000, 0xe000_0000, field(18, 7)),
+    segment_shift: 14,
+    long_vop1: 0x140,
+    m0: 124,
+    null: 125,
+    smem_switches: &[(Switches::GLC, 16)],
+    flat_switches: &[(Switches::SC0, 16), (Switches::NT, 17), (Switches::SC1, 25)],
+    mubuf_switches: &[
+        (Switches::IDXEN, 13),
+        (Switches::OFFEN, 12),
+        (Switches::SC0, 14),
+        (Switches::NT, 17),
+        (Switches::SC1, 15),
+    ],
+    ds_agpr: field(25, 1),
+    memory_agpr: field(55, 1),
+    scratch_has_vaddr: field(13, 1),
+    no_saddr: [0, 127],
+    ds_unsupported: field(16, 1),
+    mubuf_unsupported: field(16, 1),
+};
+
+pub(crate) const LONG_VOP2: u16 = 0x100;
+
+pub(crate) const DPP8_CODE: u32 = 233;
+pub(crate) const DPP8_FETCH_INACTIVE_CODE: u32 = 234;
+pub(crate) const SDWA_CODE: u32 = 249;
+pub(crate) const DPP_CODE: u32 = 250;
+pub(crate) const LITERAL_CODE: u32 = 255;
+pub(crate) const VGPR_CODE: u32 = 256;
+/// Marks the high half of a VGPR in a short encoding.
+pub(crate) const HIGH_HALF: u32 = 128;
+
+impl Layout {
+    pub(crate) const fn of(generation: Generation) -> &'static Self {
+        match generation {
+            Generation::Gfx11 => &GFX11,
+            Generation::Gfx942 => &GFX942,
+        }
+    }
+
+    pub(crate) const fn header(&self, format: Format) -> Header {
+        match format {
+            Format::Sop1 => header(0xff80_0000, 0xbe80_0000, field(8, 8)),
+            Format::Sop2 => header(0xc000_0000, 0x8000_0000, field(23, 7)),
+            Format::Sopk => header(0xf000_0000, 0xb000_0000, field(23, 5)),
+            Format::Sopc => header(0xff80_0000, 0xbf00_0000, field(16, 7)),
+            Format::Sopp => header(0xff80_0000, 0xbf80_0000, field(16, 7)),
+            Format::Vop1 => header(0xfe00_0000, 0x7e00_0000, field(9, 8)),
+            Format::Vop2 => header(0x8000_0000, 0, field(25, 6)),
+            Format::Vopc => header(0xfe00_0000, 0x7c00_0000, field(17, 8)),
+            Format::Smem => self.smem,
+            Format::Vop3 | Format::Vop3b => self.vop3,
+            Format::Vop3p | Format::Mfma => self.vop3p,
+            Format::Ds => self.ds,
+            Format::Mubuf => self.mubuf,
+            Format::Flat => self.segment(0),
+            Format::Scratch => self.segment(1),
+            Format::Global => self.segment(2),
+        }
+    }
+
+    const fn segment(&self, number: u32) -> Header {
+        header(0xfc00_0000 | 3 << self.segment_shift, 0xdc00_0000 | number << self.segment_shift, field(18, 7))
+    }
+
+    pub(crate) const fn switches(&self, format: Format) -> SwitchBits {
+        match format {
+            Format::Smem => self.smem_switches,
+            Format::Flat | Format::Global | Format::Scratch => self.flat_switches,
+            Format::Mubuf => self.mubuf_switches,
+            Format::Vop3 | Format::Vop3b | Format::Vop3p => &[(Switches::CLAMP, 15)],
+            _ => &[],
+        }
+    }
+
+    /// The 9-bit code of an operand. Narrower fields take its low bits.
+    pub(crate) const fn code(&self, operand: Operand) -> u32 {
+        match operand {
+            Operand::None => 0,
+            Operand::M0 => self.m0 as u32,
+            Operand::NULL => self.null as u32,
+            Operand::Sgpr(number) => number as u32,
+            Operand::Vgpr(number) | Operand::Agpr(number) => VGPR_CODE + number as u32,
+            Operand::Special(special) => special as u32,
+            Operand::Int(value @ 0..) => 128 + value as u32,
+            Operand::Int(value) => 192 + value.unsigned_abs() as u32,
+            Operand::Float(value) => value as u32,
+            Operand::Literal(_) => LITERAL_CODE,
+        }
+    }
+
+    /// The operand with a code. A literal's value is left zero.
+    pub(crate) fn operand(&self, code: u32) -> Option<Operand> {
+        let low = code as u8;
+        Some(match code {
+            VGPR_CODE.. => Operand::Vgpr(low),
+            _ if low == self.m0 => Operand::M0,
+            _ if low == self.null => Operand::NULL,
+            0..128 => Operand::Sgpr(low),
+            128..=192 => Operand::Int((low - 128) as i8),
+            193..=208 => Operand::Int(-((low - 192) as i8)),
+            LITERAL_CODE => Operand::Literal(0),
+            _ => {
+                return InlineFloat::from_repr(low)
+                    .map(Operand::Float)
+                    .or(Special::from_repr(low).map(Operand::Special));
+            }
+        })
+    }
+}
+
+impl OperandSpec {
+    /// Whether the operand is the constant in the middle or at the end of `v_fmamk_f32` and its kin.
+    pub(crate) fn is_only_literal(self) -> bool {
+        self.accepts == Accepts::LITERAL
+    }
+
+    /// Whether a VGPR in this place is named as a half.
+    pub(crate) fn is_half(self, generation: Generation) -> bool {
+        self.ty.bits() == 16 && generation.has_half_registers()
+    }
+}
+
+impl Row {
+    /// The source that a short encoding's second field holds.
+    pub(crate) fn second_short_source(&self) -> usize {
+        if self.sources[1].is_only_literal() { 2 } else { 1 }
+    }
+}
+
+/// The sources that are a DS instruction's first and second data. CDNA has a compare-and-swap's the other way round.
+pub(crate) fn ds_data_order(opcode: Opcode, generation: Generation) -> [usize; 2] {
+    let swapped =
+        matches!(opcode.row().kind, Kind::Atomic(AtomicOp::CompareSwap, _)) && generation == Generation::Gfx942;
+    if swapped { [2, 1] } else { [1, 2] }
+}
+
+pub(crate) mod sop {
+    use super::{Field, field};
+    pub(crate) const SOURCES: [Field; 2] = [field(0, 8), field(8, 8)];
+    pub(crate) const RESULT: Field = field(16, 7);
+    pub(crate) const IMMEDIATE: Field = field(0, 16);
+}
+
+pub(crate) mod smem {
+    use super::{Field, field};
+    pub(crate) const BASE: Field = field(0, 6);
+    pub(crate) const RESULT: Field = field(6, 7);
+    pub(crate) const OFFSET: Field = field(32, 21);
+    pub(crate) const REGISTER_OFFSET: Field = field(57, 7);
+    /// On CDNA. With neither set, `OFFSET` names the register.
+    pub(crate) const HAS_REGISTER_OFFSET: Field = field(14, 1);
+    pub(crate) const HAS_OFFSET: Field = field(17, 1);
+}
+
+pub(crate) mod short {
+    use super::{Field, field};
+    pub(crate) const SOURCES: [Field; 2] = [field(0, 9), field(9, 8)];
+    pub(crate) const RESULT: Field = field(17, 8);
+}
+
+pub(crate) mod long {
+    use super::{Field, field};
+    pub(crate) const RESULT: Field = field(0, 8);
+    pub(crate) const SCALAR_RESULT: Field = field(8, 7);
+    /// `neg_hi` in VOP3P.
+    pub(crate) const ABS: Field = field(8, 3);
+    pub(crate) const OP_SEL: Field = field(11, 4);
+    pub(crate) const SOURCES: [Field; 3] = [field(32, 9), field(41, 9), field(50, 9)];
+    pub(crate) const OMOD: Field = field(59, 2);
+    pub(crate) const NEG: Field = field(61, 3);
+    pub(crate) const PACKED_OP_SEL: Field = field(11, 3);
+    pub(crate) const OP_SEL_HI: Field = field(59, 2);
+    pub(crate) const THIRD_OP_SEL_HI: Field = field(14, 1);
+}
+
+pub(crate) mod mfma {
+    use super::{Field, field};
+    pub(crate) const CBSZ: Field = field(8, 3);
+    pub(crate) const ABID: Field = field(11, 4);
+    pub(crate) const RESULT_IS_AGPR: Field = field(15, 1);
+    pub(crate) const SOURCE_IS_AGPR: [Field; 2] = [field(59, 1), field(60, 1)];
+    pub(crate) const BLGP: Field = field(61, 3);
+}
+
+/// Fields of the dword that DPP adds.
+pub(crate) mod dpp {
+    use super::{Field, field};
+    pub(crate) const SOURCE: Field = field(0, 8);
+    pub(crate) const CONTROL: Field = field(8, 9);
+    pub(crate) const FETCH_INACTIVE: Field = field(18, 1);
+    pub(crate) const BOUND_CONTROL: Field = field(19, 1);
+    pub(crate) const NEG: [Field; 2] = [field(20, 1), field(22, 1)];
+    pub(crate) const ABS: [Field; 2] = [field(21, 1), field(23, 1)];
+    pub(crate) const BANK_MASK: Field = field(24, 4);
+    pub(crate) const ROW_MASK: Field = field(28, 4);
+    pub(crate) const SELECTS: Field = field(8, 24);
+}
+
+/// Fields of the dword that SDWA adds.
+pub(crate) mod sdwa {
+    use super::{Field, field};
+    pub(crate) const SOURCE: Field = field(0, 8);
+    pub(crate) const RESULT_SELECT: Field = field(8, 3);
+    pub(crate) const UNUSED: Field = field(11, 2);
+    pub(crate) const CLAMP: Field = field(13, 1);
+    pub(crate) const OMOD: Field = field(14, 2);
+    pub(crate) const SCALAR_RESULT: Field = field(8, 7);
+    pub(crate) const HAS_SCALAR_RESULT: Field = field(15, 1);
+    pub(crate) const SELECT: [Field; 2] = [field(16, 3), field(24, 3)];
+    pub(crate) const SIGN_EXTEND: [Field; 2] = [field(19, 1), field(27, 1)];
+    pub(crate) const NEG: [Field; 2] = [field(20, 1), field(28, 1)];
+    pub(crate) const ABS: [Field; 2] = [field(21, 1), field(29, 1)];
+    pub(crate) const IS_SCALAR: [Field; 2] = [field(23, 1), field(31, 1)];
+}
+
+/// DS, FLAT, GLOBAL, SCRATCH and MUBUF.
+pub(crate) mod memory {
+    use super::{Field, field};
+    pub(crate) const DS_OFFSET: Field = field(0, 16);
+    pub(crate) const FLAT_OFFSET: Field = field(0, 13);
+    pub(crate) const BUFFER_OFFSET: Field = field(0, 12);
+    pub(crate) const ADDRESS: Field = field(32, 8);
+    pub(crate) const DATA: [Field; 2] = [field(40, 8), field(48, 8)];
+    pub(crate) const SCALAR_ADDRESS: Field = field(48, 7);
+    pub(crate) const RESOURCE: Field = field(48, 5);
+    pub(crate) const RESULT: Field = field(56, 8);
+    pub(crate) const SCALAR_OFFSET: Field = field(56, 8);
+}

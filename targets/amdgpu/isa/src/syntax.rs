@@ -1,0 +1,133 @@
+//! The parts of the assembly syntax that the printer and the parser share.
+
+use smallvec::SmallVec;
+
+use crate::layout::ds_data_order;
+use crate::{Flags, Format, Generation, Inst, Kind, Opcode, Operand, Switches, ValueType};
+
+/// A place in an instruction's comma-separated operand list.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Slot {
+    Def(usize),
+    Source(usize),
+    Immediate,
+}
+
+pub(crate) const INLINE_FLOAT_NAMES: [&str; 9] =
+    ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"];
+/// `1 / (2 * pi)` needs more digits as a double.
+pub(crate) const INVERSE_TWO_PI_F64: &str = "0.15915494309189532";
+pub(crate) const OMOD_NAMES: [&str; 4] = ["", "mul:2", "mul:4", "div:2"];
+
+/// Name, first register and width.
+pub(crate) const SCALAR_NAMES: [(&str, Operand, u32); 9] = [
+    ("vcc", Operand::VCC, 2),
+    ("vcc_lo", Operand::VCC, 1),
+    ("vcc_hi", Operand::VCC_HI, 1),
+    ("exec", Operand::EXEC, 2),
+    ("exec_lo", Operand::EXEC, 1),
+    ("exec_hi", Operand::EXEC_HI, 1),
+    ("m0", Operand::M0, 1),
+    ("null", Operand::NULL, 1),
+    ("null", Operand::NULL, 2),
+];
+
+/// In the order in which they are printed, after any offset.
+pub(crate) fn cache_switch_names(format: Format, generation: Generation) -> [(Switches, &'static str); 3] {
+    if generation == Generation::Gfx942 && format != Format::Smem {
+        [(Switches::SC0, "sc0"), (Switches::NT, "nt"), (Switches::SC1, "sc1")]
+    } else {
+        [(Switches::GLC, "glc"), (Switches::SLC, "slc"), (Switches::DLC, "dlc")]
+    }
+}
+
+/// A run of DPP controls with one name, numbered by the argument after the name.
+pub(crate) struct DppFamily {
+    pub(crate) name: &'static str,
+    pub(crate) first_control: u16,
+    /// `None` for a name without an argument.
+    pub(crate) arguments: Option<(u16, u16)>,
+    pub(crate) only_on: Option<Generation>,
+}
+
+const fn family(
+    name: &'static str,
+    first_control: u16,
+    arguments: Option<(u16, u16)>,
+    only_on: Option<Generation>,
+) -> DppFamily {
+    DppFamily { name, first_control, arguments, only_on }
+}
+
+pub(crate) const DPP_FAMILIES: [DppFamily; 15] = [
+    family("quad_perm", 0, Some((0, 255)), None),
+    family("row_shl", 0x101, Some((1, 15)), None),
+    family("row_shr", 0x111, Some((1, 15)), None),
+    family("row_ror", 0x121, Some((1, 15)), None),
+    family("wave_shl", 0x130, Some((1, 1)), Some(Generation::Gfx942)),
+    family("wave_rol", 0x134, Some((1, 1)), Some(Generation::Gfx942)),
+    family("wave_shr", 0x138, Some((1, 1)), Some(Generation::Gfx942)),
+    family("wave_ror", 0x13c, Some((1, 1)), Some(Generation::Gfx942)),
+    family("row_mirror", 0x140, None, None),
+    family("row_half_mirror", 0x141, None, None),
+    family("row_bcast", 0x142, Some((15, 15)), Some(Generation::Gfx942)),
+    family("row_bcast", 0x143, Some((31, 31)), Some(Generation::Gfx942)),
+    family("row_newbcast", 0x150, Some((0, 15)), Some(Generation::Gfx942)),
+    family("row_share", 0x150, Some((0, 15)), Some(Generation::Gfx11)),
+    family("row_xmask", 0x160, Some((0, 15)), Some(Generation::Gfx11)),
+];
+
+/// The name and argument of a DPP control that the generation has.
+pub(crate) fn dpp_control_name(control: u16, generation: Generation) -> Option<(&'static str, Option<u16>)> {
+    DPP_FAMILIES.iter().filter(|family| family.only_on.is_none_or(|only| only == generation)).find_map(|family| {
+        let (first, last) = family.arguments.unwrap_or_default();
+        let argument = control.checked_sub(family.first_control)?.checked_add(first)?;
+        (argument <= last).then_some((family.name, family.arguments.map(|_| argument)))
+    })
+}
+
+impl Inst {
+    /// The operands in the order of the text. `has_result` is for an atomic, whose result is optional.
+    pub(crate) fn slots(&self, format: Format, has_result: bool, generation: Generation) -> SmallVec<[Slot; 6]> {
+        let row = self.opcode.row();
+        let is_written = |index: &usize| *index < row.sources().len() && !row.sources[*index].tied;
+        let mut slots = SmallVec::new();
+        if format == Format::Mubuf {
+            if !row.sources().is_empty() {
+                let data = if matches!(row.kind, Kind::Load(_)) { Slot::Def(0) } else { Slot::Source(3) };
+                slots.extend([data, Slot::Source(0), Slot::Source(1), Slot::Source(2)]);
+            }
+            return slots;
+        }
+        if has_result && !self.has_hidden_exec_result(generation) {
+            slots.extend((0..row.defs().len()).map(Slot::Def));
+        }
+        let [first_data, second_data] = ds_data_order(self.opcode, generation);
+        let order: &[usize] = match format {
+            Format::Ds => &[0, first_data, second_data],
+            Format::Flat => &[0, 2],
+            Format::Global | Format::Scratch => &[0, 2, 1],
+            _ => &[0, 1, 2],
+        };
+        slots.extend(order.iter().copied().filter(is_written).map(Slot::Source));
+        match self.opcode {
+            Opcode::SSetregB32 | Opcode::SSetregImm32B32 => slots.insert(0, Slot::Immediate),
+            _ if row.has(Flags::IMMEDIATE) => slots.push(Slot::Immediate),
+            _ => {}
+        }
+        slots
+    }
+
+    /// Whether a scalar instruction sign-extends its 16-bit immediate.
+    pub(crate) fn has_signed_immediate(&self) -> bool {
+        let row = self.opcode.row();
+        row.has(Flags::BRANCHES) || row.defs[0].ty == ValueType::I32 || row.sources[0].ty == ValueType::I32
+    }
+
+    /// How many sources an `op_sel` list has entries for. In VOP3, an entry for the result follows them.
+    pub(crate) fn op_sel_sources(&self) -> u8 {
+        let row = self.opcode.row();
+        let is_accumulated = matches!(self.opcode, Opcode::VFmacF16 | Opcode::VCvtSrFp8F32 | Opcode::VCvtSrBf8F32);
+        row.sources().iter().filter(|source| !source.tied || is_accumulated).count() as u8
+    }
+}
