@@ -230,11 +230,6 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         FlatAtomicXorB32 "flat_atomic_xor_b32" (Gfx11 Flat 62, Gfx942 Flat 74 "flat_atomic_xor") Atomic(Xor, B32);
         FlatAtomicIncU32 "flat_atomic_inc_u32" (Gfx11 Flat 63, Gfx942 Flat 75 "flat_atomic_inc") Atomic(Increment, B32);
         FlatAtomicDecU32 "flat_atomic_dec_u32" (Gfx11 Flat 64, Gfx942 Flat 76 "flat_atomic_dec") Atomic(Decrement, B32);
-        FlatAtomicMinF32 "flat_atomic_min_f32" (Gfx11 Flat 81) Atomic(Min, F32);
-        FlatAtomicMaxF32 "flat_atomic_max_f32" (Gfx11 Flat 82) Atomic(Max, F32);
-        FlatAtomicAddF32 "flat_atomic_add_f32" (Gfx11 Flat 86, Gfx942 Flat 77) Atomic(Add, F32);
-        FlatAtomicPkAddF16 "flat_atomic_pk_add_f16" (Gfx942 Flat 78) Atomic(Add, V2F16);
-        FlatAtomicPkAddBf16 "flat_atomic_pk_add_bf16" (Gfx942 Flat 82) Atomic(Add, V2Bf16);
     }
     [optional(data(1))] = [vgpr(B64), ABSENT, data(2)], PLAIN => {
         FlatAtomicCmpswapB32 "flat_atomic_cmpswap_b32" (Gfx11 Flat 52, Gfx942 Flat 65 "flat_atomic_cmpswap")
@@ -256,13 +251,17 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
             Atomic(Increment, B64);
         FlatAtomicDecU64 "flat_atomic_dec_u64" (Gfx11 Flat 77, Gfx942 Flat 108 "flat_atomic_dec_x2")
             Atomic(Decrement, B64);
-        FlatAtomicAddF64 "flat_atomic_add_f64" (Gfx942 Flat 79) Atomic(Add, F64);
-        FlatAtomicMinF64 "flat_atomic_min_f64" (Gfx942 Flat 80) Atomic(Min, F64);
-        FlatAtomicMaxF64 "flat_atomic_max_f64" (Gfx942 Flat 81) Atomic(Max, F64);
     }
     [optional(data(2))] = [vgpr(B64), ABSENT, data(4)], PLAIN => {
         FlatAtomicCmpswapB64 "flat_atomic_cmpswap_b64" (Gfx11 Flat 66, Gfx942 Flat 97 "flat_atomic_cmpswap_x2")
             Atomic(CompareSwap, B64);
+    }
+    [optional(vgprs(1))] = [vgpr(B64), ABSENT, vgprs(1)], PLAIN => {
+        FlatAtomicMinF32 "flat_atomic_min_f32" (Gfx11 Flat 81) Atomic(Min, F32);
+        FlatAtomicMaxF32 "flat_atomic_max_f32" (Gfx11 Flat 82) Atomic(Max, F32);
+        FlatAtomicAddF32 "flat_atomic_add_f32" (Gfx11 Flat 86, Gfx942 Flat 77) Atomic(Add, F32);
+        FlatAtomicPkAddF16 "flat_atomic_pk_add_f16" (Gfx942 Flat 78) Atomic(Add, V2F16);
+        FlatAtomicPkAddBf16 "flat_atomic_pk_add_bf16" (Gfx942 Flat 82) Atomic(Add, V2Bf16);
     }
     [data(1)] = [optional(vgpr(B32)), optional(sgpr(B32))], PLAIN => {
         ScratchLoadU8 "scratch_load_u8" (Gfx11 Scratch 16, Gfx942 Scratch 16 "scratch_load_ubyte") Load(Access::U8);
@@ -394,9 +393,6 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
             Atomic(Increment, B32);
         GlobalAtomicDecU32 "global_atomic_dec_u32" (Gfx11 Global 64, Gfx942 Global 76 "global_atomic_dec")
             Atomic(Decrement, B32);
-        GlobalAtomicMinF32 "global_atomic_min_f32" (Gfx11 Global 81) Atomic(Min, F32);
-        GlobalAtomicMaxF32 "global_atomic_max_f32" (Gfx11 Global 82) Atomic(Max, F32);
-        GlobalAtomicPkAddBf16 "global_atomic_pk_add_bf16" (Gfx942 Global 82) Atomic(Add, V2Bf16);
     }
     [optional(data(1))] = [vgpr(B64), optional(sgpr(B64)), data(2)], PLAIN => {
         GlobalAtomicCmpswapB32 "global_atomic_cmpswap_b32" (Gfx11 Global 52, Gfx942 Global 65 "global_atomic_cmpswap")
@@ -427,17 +423,17 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
             Atomic(Increment, B64);
         GlobalAtomicDecU64 "global_atomic_dec_u64" (Gfx11 Global 77, Gfx942 Global 108 "global_atomic_dec_x2")
             Atomic(Decrement, B64);
-        GlobalAtomicAddF64 "global_atomic_add_f64" (Gfx942 Global 79) Atomic(Add, F64);
-        GlobalAtomicMinF64 "global_atomic_min_f64" (Gfx942 Global 80) Atomic(Min, F64);
-        GlobalAtomicMaxF64 "global_atomic_max_f64" (Gfx942 Global 81) Atomic(Max, F64);
     }
     [optional(data(2))] = [vgpr(B64), optional(sgpr(B64)), data(4)], PLAIN => {
         GlobalAtomicCmpswapB64 "global_atomic_cmpswap_b64"
             (Gfx11 Global 66, Gfx942 Global 97 "global_atomic_cmpswap_x2") Atomic(CompareSwap, B64);
     }
     [optional(vgprs(1))] = [vgpr(B64), optional(sgpr(B64)), vgprs(1)], PLAIN => {
+        GlobalAtomicMinF32 "global_atomic_min_f32" (Gfx11 Global 81) Atomic(Min, F32);
+        GlobalAtomicMaxF32 "global_atomic_max_f32" (Gfx11 Global 82) Atomic(Max, F32);
         GlobalAtomicAddF32 "global_atomic_add_f32" (Gfx11 Global 86, Gfx942 Global 77) Atomic(Add, F32);
         GlobalAtomicPkAddF16 "global_atomic_pk_add_f16" (Gfx942 Global 78) Atomic(Add, V2F16);
+        GlobalAtomicPkAddBf16 "global_atomic_pk_add_bf16" (Gfx942 Global 82) Atomic(Add, V2Bf16);
     }
     [data(1)] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET], PLAIN => {
         BufferLoadU8 "buffer_load_u8" (Gfx11 Mubuf 16, Gfx942 Mubuf 16 "buffer_load_ubyte") Load(Access::U8);
@@ -558,6 +554,16 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
     [sgpr(B64)] = [], SIDE_EFFECTS => {
         SMemtime "s_memtime" (Gfx942 Smem 36);
         SMemrealtime "s_memrealtime" (Gfx942 Smem 37);
+    }
+    [optional(vgprs(2))] = [vgpr(B64), ABSENT, vgprs(2)], PLAIN => {
+        FlatAtomicAddF64 "flat_atomic_add_f64" (Gfx942 Flat 79) Atomic(Add, F64);
+        FlatAtomicMinF64 "flat_atomic_min_f64" (Gfx942 Flat 80) Atomic(Min, F64);
+        FlatAtomicMaxF64 "flat_atomic_max_f64" (Gfx942 Flat 81) Atomic(Max, F64);
+    }
+    [optional(vgprs(2))] = [vgpr(B64), optional(sgpr(B64)), vgprs(2)], PLAIN => {
+        GlobalAtomicAddF64 "global_atomic_add_f64" (Gfx942 Global 79) Atomic(Add, F64);
+        GlobalAtomicMinF64 "global_atomic_min_f64" (Gfx942 Global 80) Atomic(Min, F64);
+        GlobalAtomicMaxF64 "global_atomic_max_f64" (Gfx942 Global 81) Atomic(Max, F64);
     }
 }};}
 pub(super) use memory_rows;
