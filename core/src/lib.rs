@@ -4,6 +4,7 @@ pub mod dag;
 pub mod error;
 pub mod ir;
 pub mod limits;
+pub mod read;
 pub mod target;
 pub mod value_type;
 

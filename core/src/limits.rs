@@ -12,3 +12,5 @@ pub const MAX_AGGREGATE_LEAVES: u64 = 65536;
 pub const MAX_NESTING: u32 = 256;
 /// The most DAG nodes that one function may expand to.
 pub const MAX_DAG_NODES: usize = 4_000_000;
+/// The longest input file.
+pub const MAX_INPUT_BYTES: usize = 1 << 30;

@@ -81,6 +81,16 @@ impl Attributes {
         self.strings = others.chain([(key.into(), value.into())]).collect();
     }
 
+    /// Adds the flags and the strings of `other`.
+    pub(crate) fn merge(&mut self, other: &Attributes) {
+        self.flags |= other.flags;
+        if self.strings.is_empty() {
+            self.strings = other.strings.clone();
+        } else {
+            self.strings = other.strings.iter().chain(&*self.strings).cloned().collect();
+        }
+    }
+
     /// The numbers in an attribute such as `"amdgpu-flat-work-group-size"="1,256"`.
     pub fn numbers(&self, key: &str) -> impl Iterator<Item = u32> {
         self.string(key).into_iter().flat_map(|value| value.split(',')).map_while(|number| number.trim().parse().ok())

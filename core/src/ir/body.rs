@@ -168,6 +168,11 @@ impl Body {
         &mut self.block_pool[self.insts[inst].extra.range()]
     }
 
+    /// The targets of all instructions, dead ones too: the quick way to renumber blocks.
+    pub fn all_targets_mut(&mut self) -> &mut [BlockId] {
+        &mut self.block_pool
+    }
+
     pub fn set_targets(&mut self, inst: InstId, targets: &[BlockId]) {
         self.insts[inst].extra = Span::append(&mut self.block_pool, targets);
     }

@@ -1,12 +1,12 @@
 //! The intrinsics that mean the same on every target.
 
-use strum::{EnumIter, IntoStaticStr};
+use strum::{EnumIter, EnumString, IntoStaticStr};
 
 /// Operands and results are those of the LLVM intrinsic whose name, after `llvm.`, each variant carries.
 ///
 /// Readers drop the pure hints (`assume`, `lifetime.*`, `dbg.*`, `sideeffect` and the like) and replace the identities
 /// (`expect`, `launder.invariant.group`, `ssa.copy`) by their operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumIter, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumIter, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 #[rustfmt::skip]
 pub enum Intrinsic {

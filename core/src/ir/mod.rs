@@ -2,18 +2,23 @@
 
 mod attributes;
 mod body;
+mod cfg;
 mod constant;
 mod instruction;
 mod intrinsic;
 mod layout;
 mod module;
+mod print;
 mod types;
+mod typing;
 
 pub use attributes::*;
 pub use body::*;
+pub use cfg::Cfg;
 pub use constant::*;
 pub use instruction::*;
 pub use intrinsic::*;
 pub use layout::*;
 pub use module::*;
 pub use types::*;
+pub(crate) use typing::{check_expression, member_type};

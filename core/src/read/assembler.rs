@@ -1,0 +1,246 @@
+//! The module under construction: its types and symbols.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use super::builtins::{self, Builtin};
+use super::emit::OpenBody;
+use crate::ir::*;
+use crate::limits::{MAX_INTEGER_BITS, MAX_NESTING, MAX_VECTOR_BITS, MAX_VECTOR_LANES};
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub(super) struct Assembler {
+    pub module: Module,
+    pub open: OpenBody,
+    type_depths: SecondaryMap<TypeId, u16>,
+    /// Zero for a constant with no expression in it.
+    pub expression_depths: SecondaryMap<ConstantId, u16>,
+    /// The declarations of intrinsics that stay calls.
+    intrinsics: FxHashMap<String, FunctionId>,
+    unnamed_symbols: u32,
+    /// Whether a node has the property that an attachment of some kind asks about.
+    pub known_attachments: FxHashMap<(super::metadata::Attachment, u32), bool>,
+}
+
+/// What a name after `@` stands for.
+#[derive(Clone, Copy)]
+pub(super) enum Callee {
+    Value(Value),
+    Builtin(Builtin),
+}
+
+#[cold]
+pub(super) fn too_deep(what: &str) -> Error {
+    Error::limit(format!("{what} nested more than {MAX_NESTING} deep"))
+}
+
+/// Whether a global of this name only lists the symbols that must be kept.
+pub(super) fn is_used_list(name: &str) -> bool {
+    matches!(name, "llvm.used" | "llvm.compiler.used")
+}
+
+/// The convention with LLVM's number.
+pub(super) fn calling_convention(number: u32) -> CallingConvention {
+    match number {
+        0 | 8 | 9 | 72 | 75 => CallingConvention::Device,
+        71 | 76 | 91 => CallingConvention::Kernel,
+        _ => CallingConvention::Other(number),
+    }
+}
+
+pub(super) fn scope_named(name: &[u8]) -> Result<Scope> {
+    Ok(match name.strip_suffix(b"-one-as").unwrap_or(name) {
+        b"singlethread" => Scope::SingleThread,
+        b"wavefront" => Scope::Wavefront,
+        b"workgroup" | b"block" => Scope::Workgroup,
+        b"cluster" => Scope::Cluster,
+        b"agent" | b"device" => Scope::Agent,
+        b"" | b"one-as" | b"system" => Scope::System,
+        _ => return Err(Error::unsupported(format!("the synchronization scope \"{}\"", name.escape_ascii()))),
+    })
+}
+
+pub(super) fn alignment(bytes: u64) -> Result<Align> {
+    if bytes.is_power_of_two() && bytes <= 1 << 32 {
+        Ok(Align::of(bytes))
+    } else {
+        Err(Error::invalid(format!("the alignment {bytes} is not a power of two up to 2^32")))
+    }
+}
+
+impl Assembler {
+    pub fn set_data_layout(&mut self, text: &str) -> Result<()> {
+        if text.split('-').any(|item| item == "E") {
+            return Err(Error::unsupported("a big-endian data layout"));
+        }
+        let layout = DataLayout::parse(text).ok_or_else(|| Error::invalid("malformed data layout"))?;
+        self.module.types.set_layout(layout);
+        self.module.has_data_layout = !text.is_empty();
+        Ok(())
+    }
+
+    pub fn int_type(&mut self, bits: u64) -> Result<TypeId> {
+        match bits {
+            0 => Err(Error::invalid("an integer type needs at least one bit")),
+            _ if bits > MAX_INTEGER_BITS.into() => {
+                Err(Error::limit(format!("i{bits} is wider than {MAX_INTEGER_BITS} bits")))
+            }
+            _ => Ok(self.module.types.int(bits as u32)),
+        }
+    }
+
+    pub fn vector_type(&mut self, element: TypeId, lanes: u64) -> Result<TypeId> {
+        let types = &mut self.module.types;
+        let bits = match types[element] {
+            // The layout may yet change, so assume the widest pointer.
+            Type::Pointer(_) => 256,
+            Type::Int(_) | Type::Half | Type::BFloat | Type::Float | Type::Double => types.value_type(element).bits(),
+            _ => return Err(Error::invalid(format!("a vector cannot hold {}", types.display(element)))),
+        };
+        if lanes == 0 {
+            Err(Error::invalid("a vector needs at least one lane"))
+        } else if lanes > MAX_VECTOR_LANES.into() {
+            Err(Error::limit(format!("a vector of {lanes} lanes is longer than {MAX_VECTOR_LANES}")))
+        } else if lanes * u64::from(bits) > MAX_VECTOR_BITS {
+            Err(Error::limit(format!("a vector is larger than {MAX_VECTOR_BITS} bits")))
+        } else {
+            Ok(types.vector(element, lanes as u32))
+        }
+    }
+
+    /// Interns an array, struct or function type.
+    pub fn compound_type(&mut self, ty: Type) -> Result<TypeId> {
+        let types = &mut self.module.types;
+        let (members, result) = match &ty {
+            Type::Array { element, .. } => (std::slice::from_ref(element), None),
+            Type::Struct { fields, .. } => (&**fields, None),
+            Type::Function { result, params, .. } => (&**params, Some(*result)),
+            _ => (&[][..], None),
+        };
+        let mut depth = 0;
+        for member in members.iter().copied().chain(result.filter(|&result| result != TypeId::VOID)) {
+            let fits = match types[member] {
+                Type::Void | Type::Function { .. } | Type::Label => false,
+                Type::Metadata | Type::Token => result.is_some(),
+                _ => true,
+            };
+            if !fits {
+                return Err(Error::invalid(format!("{} cannot be part of this type", types.display(member))));
+            }
+            depth = depth.max(self.type_depths[member]);
+        }
+        if u32::from(depth) >= MAX_NESTING {
+            return Err(too_deep("types"));
+        }
+        let id = types.intern(ty);
+        self.type_depths[id] = depth + 1;
+        Ok(id)
+    }
+
+    /// The alignment of a load or store that states none.
+    pub fn default_align(&self, ty: TypeId) -> Align {
+        let types = &self.module.types;
+        let is_maybe_narrow = !self.module.has_data_layout && matches!(types.address_space(ty), Some(2 | 3 | 5 | 6));
+        if is_maybe_narrow { Align::of(types.align(ty).bytes() / 2) } else { types.align(ty) }
+    }
+
+    /// The name of a symbol as it is emitted. An empty one gets a number.
+    pub fn symbol_name(&mut self, name: &[u8]) -> String {
+        if name.is_empty() {
+            self.unnamed_symbols += 1;
+            return format!("__unnamed_{}", self.unnamed_symbols);
+        }
+        String::from_utf8_lossy(name.strip_prefix(b"\x01").unwrap_or(name)).into_owned()
+    }
+
+    pub fn add_global(&mut self, global: Global) -> (GlobalId, ConstantId) {
+        let ty = self.module.types.pointer(global.address_space);
+        let id = self.module.globals.push(global);
+        (id, self.module.constants.intern(ty, Constant::Global(id)))
+    }
+
+    pub fn add_function(&mut self, function: Function, address_space: u32) -> (FunctionId, ConstantId) {
+        let ty = self.module.types.pointer(address_space);
+        let id = self.module.functions.push(function);
+        (id, self.module.constants.intern(ty, Constant::Function(id)))
+    }
+
+    /// Takes the declaration of a function whose name starts with `llvm.`.
+    pub fn add_intrinsic(&mut self, function: Function) -> Callee {
+        builtins::classify(function.name()).map_or_else(|| self.add_target_intrinsic(function), Callee::Builtin)
+    }
+
+    fn add_target_intrinsic(&mut self, mut function: Function) -> Callee {
+        builtins::modernize_name(&mut function.symbol.name);
+        // A name without its type suffix may be called with several signatures.
+        while let Some(&known) = self.intrinsics.get(function.name()) {
+            if self.module.functions[known].signature == function.signature {
+                return Callee::Value(self.module.constants.intern(TypeId::PTR, Constant::Function(known)).into());
+            }
+            function.symbol.name += &format!(".{}", function.signature.as_u32());
+        }
+        let name = function.symbol.name.clone();
+        let (id, address) = self.add_function(function, 0);
+        self.intrinsics.insert(name, id);
+        Callee::Value(address.into())
+    }
+
+    /// Declares a target intrinsic from one call to it. Nothing is known of it, so it counts as convergent.
+    pub fn declare_intrinsic(&mut self, name: &str, result: TypeId, arguments: &[Value]) -> Result<Callee> {
+        let function = Function {
+            symbol: Symbol { name: name.to_owned(), position: self.open.origin.position, ..Symbol::default() },
+            signature: self.signature_of_call(result, arguments)?,
+            convention: CallingConvention::Device,
+            attributes: Attributes { flags: FunctionFlags::CONVERGENT, ..Attributes::default() },
+            param_names: Vec::new(),
+            body: None,
+        };
+        Ok(self.add_target_intrinsic(function))
+    }
+
+    pub fn signature_of_call(&mut self, result: TypeId, arguments: &[Value]) -> Result<TypeId> {
+        let params = arguments.iter().map(|&argument| self.type_of(argument)).collect();
+        self.compound_type(Type::Function { result, params, variadic: false })
+    }
+
+    /// The symbol that a pointer constant leads to, through casts.
+    pub fn symbol_behind(&self, mut pointer: ConstantId) -> &Constant {
+        while let Constant::Expression(Op::Cast(_) | Op::GetElementPtr(_), operands) = &self.module.constants[pointer] {
+            pointer = operands[0];
+        }
+        &self.module.constants[pointer]
+    }
+
+    /// Takes the initialiser of `llvm.used`.
+    pub fn mark_used(&mut self, list: ConstantId) {
+        let Constant::Aggregate(members) = self.module.constants[list].clone() else { return };
+        for member in members {
+            match *self.symbol_behind(member) {
+                Constant::Global(global) => self.module.globals[global].symbol.used = true,
+                Constant::Function(function) => self.module.functions[function].symbol.used = true,
+                _ => {}
+            }
+        }
+    }
+
+    /// The index of a source file in the line table.
+    pub fn source_file(&mut self, directory: &[u8], name: &[u8]) -> u32 {
+        let is_complete = directory.is_empty() || name.starts_with(b"/") || name.get(1) == Some(&b':');
+        let directory = directory.strip_suffix(b"/").unwrap_or(directory);
+        let path = if is_complete { name.to_vec() } else { [directory, b"/", name].concat() };
+        let files = &mut self.module.debug_info.files;
+        files.push(String::from_utf8_lossy(&path).into_owned());
+        files.len() as u32 - 1
+    }
+
+    /// Adds a row to the line table, for [`Origin::debug_location`].
+    pub fn source_location(&mut self, location: SourceLocation) -> u32 {
+        let locations = &mut self.module.debug_info.locations;
+        if locations.is_empty() {
+            locations.push(SourceLocation::default());
+        }
+        locations.push(location);
+        locations.len() as u32 - 1
+    }
+}

@@ -1,0 +1,59 @@
+//! What each attribute keyword means. Unknown ones cannot change code, and mean nothing.
+
+use crate::ir::{FunctionFlags, ParamFlags};
+use crate::{Error, Result};
+
+pub(super) fn function_flag(keyword: &[u8]) -> FunctionFlags {
+    match keyword {
+        b"alwaysinline" => FunctionFlags::ALWAYS_INLINE,
+        b"noinline" => FunctionFlags::NO_INLINE,
+        b"optnone" => FunctionFlags::OPT_NONE,
+        b"convergent" => FunctionFlags::CONVERGENT,
+        b"noreturn" => FunctionFlags::NO_RETURN,
+        b"willreturn" => FunctionFlags::WILL_RETURN,
+        b"readnone" => FunctionFlags::NO_READS | FunctionFlags::NO_WRITES,
+        b"readonly" => FunctionFlags::NO_WRITES,
+        b"writeonly" => FunctionFlags::NO_READS,
+        _ => FunctionFlags::empty(),
+    }
+}
+
+/// The flags of `memory(...)`.
+pub(super) fn memory_flags(reads: bool, writes: bool) -> FunctionFlags {
+    let mut flags = FunctionFlags::empty();
+    flags.set(FunctionFlags::NO_READS, !reads);
+    flags.set(FunctionFlags::NO_WRITES, !writes);
+    flags
+}
+
+pub(super) fn param_flag(keyword: &[u8]) -> Result<ParamFlags> {
+    Ok(match keyword {
+        b"zeroext" => ParamFlags::ZERO_EXTEND,
+        b"signext" => ParamFlags::SIGN_EXTEND,
+        b"inreg" => ParamFlags::IN_REG,
+        b"noalias" => ParamFlags::NO_ALIAS,
+        b"readonly" | b"readnone" => ParamFlags::READ_ONLY,
+        b"writeonly" => ParamFlags::WRITE_ONLY,
+        b"byval" => ParamFlags::BY_VAL,
+        b"byref" => ParamFlags::BY_REF,
+        b"sret" => ParamFlags::STRUCT_RETURN,
+        b"nvvm.grid_constant" => ParamFlags::GRID_CONSTANT,
+        b"inalloca" | b"preallocated" | b"swifterror" => {
+            return Err(Error::unsupported(format!("the attribute {}", keyword.escape_ascii())));
+        }
+        _ => ParamFlags::empty(),
+    })
+}
+
+/// The attributes that come with the type that the pointer leads to.
+pub(super) const WITH_POINTEE: ParamFlags =
+    ParamFlags::BY_VAL.union(ParamFlags::BY_REF).union(ParamFlags::STRUCT_RETURN);
+
+/// Operand bundles that only help optimisers are dropped.
+pub(super) fn check_bundle(tag: &[u8]) -> Result<()> {
+    match tag {
+        b"convergencectrl" | b"align" | b"nonnull" | b"dereferenceable" | b"separate_storage" | b"noundef"
+        | b"ignore" | b"cold" => Ok(()),
+        _ => Err(Error::unsupported(format!("the operand bundle \"{}\"", tag.escape_ascii()))),
+    }
+}

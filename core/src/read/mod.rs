@@ -1,0 +1,41 @@
+//! Reads LLVM IR, as text or bitcode and of any age, into one verified form.
+//!
+//! The readers only decode. What a module means is decided once, in the [`assembler`] that both of them drive.
+
+mod assembler;
+mod attributes;
+mod builtins;
+mod constants;
+mod emit;
+mod metadata;
+mod text;
+mod upgrade;
+
+use std::borrow::Cow;
+
+use crate::ir::Module;
+use crate::{Error, Result};
+
+/// Reads and verifies a module. The positions in it, and in an error, refer to [`decode`] of the same bytes.
+pub fn read(bytes: &[u8]) -> Result<Module> {
+    let bytes = decode(bytes);
+    if bytes.len() > crate::limits::MAX_INPUT_BYTES {
+        return Err(Error::limit(format!("the input is longer than {} bytes", crate::limits::MAX_INPUT_BYTES)));
+    }
+    text::read(&bytes)
+}
+
+/// Converts UTF-16 to UTF-8 and drops a byte-order mark. Anything else comes back as it is.
+pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let (units, unit): (_, fn([u8; 2]) -> u16) = match bytes {
+        [0xef, 0xbb, 0xbf, rest @ ..] => return rest.into(),
+        [0xff, 0xfe, rest @ ..] => (rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => (rest, u16::from_be_bytes),
+        [1..=0x7f, 0, 1..=0x7f, 0, ..] => (bytes, u16::from_le_bytes),
+        [0, 1..=0x7f, 0, 1..=0x7f, ..] => (bytes, u16::from_be_bytes),
+        _ => return bytes.into(),
+    };
+    let characters = char::decode_utf16(units.as_chunks().0.iter().copied().map(unit));
+    let text: String = characters.map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER)).collect();
+    text.into_bytes().into()
+}

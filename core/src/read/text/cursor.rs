@@ -1,0 +1,328 @@
+//! Tokens, straight from the bytes. The cursor always rests on the first byte of a token.
+
+use std::borrow::Cow;
+
+use crate::{Error, Position, Result};
+
+#[derive(Clone, Copy)]
+pub(super) struct Cursor<'a> {
+    text: &'a [u8],
+    at: usize,
+}
+
+/// What follows `%`, `@` or `!`, or comes before a label's colon.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Name<'a> {
+    Number(u32),
+    /// Without quotes, but with its escapes.
+    Text(&'a [u8]),
+}
+
+const IS_WORD: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0u8;
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-' | b'$');
+        byte += 1;
+    }
+    table
+};
+
+#[inline]
+pub(super) fn is_word_byte(byte: u8) -> bool {
+    IS_WORD[usize::from(byte)]
+}
+
+/// The value of a run of decimal digits.
+#[inline]
+pub(super) fn decimal(digits: &[u8]) -> Option<u64> {
+    let step = |value: u64, &digit: &u8| {
+        digit.is_ascii_digit().then_some(())?;
+        value.checked_mul(10)?.checked_add((digit - b'0').into())
+    };
+    if digits.is_empty() { None } else { digits.iter().try_fold(0, step) }
+}
+
+pub(super) fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
+    if memchr::memchr(b'\\', raw).is_none() {
+        return raw.into();
+    }
+    let hex = |digit: u8| char::from(digit).to_digit(16).unwrap_or(0) as u8;
+    let (mut bytes, mut rest) = (Vec::with_capacity(raw.len()), raw);
+    loop {
+        let (byte, length) = match *rest {
+            [] => return bytes.into(),
+            [b'\\', b'\\', ..] => (b'\\', 2),
+            [b'\\', high, low, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => {
+                (hex(high) << 4 | hex(low), 3)
+            }
+            [byte, ..] => (byte, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
+    }
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(text: &'a [u8]) -> Cursor<'a> {
+        let mut cursor = Cursor { text, at: 0 };
+        cursor.advance(0);
+        cursor
+    }
+
+    #[inline]
+    pub fn position(&self) -> Position {
+        Position(self.at as u32)
+    }
+
+    pub fn seek(&mut self, position: Position) {
+        self.at = position.0 as usize;
+    }
+
+    #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        &self.text[self.at..]
+    }
+
+    /// Zero at the end.
+    #[inline]
+    pub fn peek(&self) -> u8 {
+        self.peek_at(0)
+    }
+
+    #[inline]
+    pub fn peek_at(&self, offset: usize) -> u8 {
+        self.text.get(self.at + offset).copied().unwrap_or(0)
+    }
+
+    /// Moves past `length` bytes and the blanks and comments after them.
+    #[inline]
+    pub fn advance(&mut self, length: usize) {
+        self.at += length;
+        self.at += usize::from(self.peek() == b' ');
+        if matches!(self.peek(), 0..=b' ' | b';' | b'/') {
+            self.skip_blanks();
+        }
+    }
+
+    fn skip_blanks(&mut self) {
+        loop {
+            self.at += match self.peek() {
+                b' ' | b'\n' | b'\t' | b'\r' | b'\x0c' => 1,
+                b';' => memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len()),
+                b'/' if self.peek_at(1) == b'*' => match memchr::memmem::find(&self.rest()[2..], b"*/") {
+                    Some(length) => length + 4,
+                    None => return,
+                },
+                // C strings are often handed over with their terminator.
+                0 if self.at < self.text.len() => 1,
+                _ => return,
+            }
+        }
+    }
+
+    #[inline]
+    pub fn eat(&mut self, punctuation: u8) -> bool {
+        let found = self.peek() == punctuation;
+        if found {
+            self.advance(1);
+        }
+        found
+    }
+
+    #[inline]
+    pub fn expect(&mut self, punctuation: u8) -> Result<()> {
+        if self.eat(punctuation) { Ok(()) } else { Err(self.expected_punctuation(punctuation)) }
+    }
+
+    #[cold]
+    fn expected_punctuation(&self, punctuation: u8) -> Error {
+        self.expected(&format!("'{}'", char::from(punctuation)))
+    }
+
+    #[cold]
+    pub fn expected(&self, what: &str) -> Error {
+        let found = match self.rest() {
+            [] => "the end of the input".to_owned(),
+            rest => format!("'{}'", rest[..(1 + self.word_at(1).len()).min(40)].escape_ascii()),
+        };
+        Error::invalid(format!("expected {what}, found {found}")).at(self.position())
+    }
+
+    #[inline]
+    fn word_at(&self, offset: usize) -> &'a [u8] {
+        let rest = &self.text[self.at + offset..];
+        &rest[..rest.iter().position(|&byte| !is_word_byte(byte)).unwrap_or(rest.len())]
+    }
+
+    /// The keyword or number that comes next, or nothing.
+    #[inline]
+    pub fn peek_word(&self) -> &'a [u8] {
+        self.word_at(0)
+    }
+
+    #[inline]
+    pub fn word(&mut self) -> &'a [u8] {
+        let word = self.peek_word();
+        self.advance(word.len());
+        word
+    }
+
+    #[inline]
+    pub fn is_at(&self, keyword: &str) -> bool {
+        self.rest().starts_with(keyword.as_bytes()) && {
+            let next = self.peek_at(keyword.len());
+            !is_word_byte(next) && next != b':'
+        }
+    }
+
+    #[inline]
+    pub fn eat_word(&mut self, keyword: &str) -> bool {
+        let found = self.is_at(keyword);
+        if found {
+            self.advance(keyword.len());
+        }
+        found
+    }
+
+    pub fn expect_word(&mut self, keyword: &str) -> Result<()> {
+        if self.eat_word(keyword) { Ok(()) } else { Err(self.expected(&format!("'{keyword}'"))) }
+    }
+
+    /// One of the keywords of `T`.
+    pub fn keyword<T: std::str::FromStr>(&mut self, what: &str) -> Result<T> {
+        let word = self.peek_word();
+        let keyword =
+            str::from_utf8(word).ok().and_then(|word| word.parse().ok()).ok_or_else(|| self.expected(what))?;
+        self.advance(word.len());
+        Ok(keyword)
+    }
+
+    #[inline]
+    pub fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
+        let rest = self.rest();
+        let digits = &rest[..rest.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(rest.len())];
+        let Some(number) = decimal(digits).and_then(|number| T::try_from(number).ok()) else {
+            return Err(self.expected(if digits.is_empty() { "a number" } else { "a smaller number" }));
+        };
+        self.advance(digits.len());
+        Ok(number)
+    }
+
+    pub fn parenthesized_number<T: TryFrom<u64>>(&mut self) -> Result<T> {
+        self.expect(b'(')?;
+        let number = self.number()?;
+        self.expect(b')')?;
+        Ok(number)
+    }
+
+    /// A string, with its escapes.
+    pub fn raw_string(&mut self) -> Result<&'a [u8]> {
+        let [b'"', rest @ ..] = self.rest() else { return Err(self.expected("a string")) };
+        let length = memchr::memchr(b'"', rest);
+        let length = length.ok_or_else(|| Error::invalid("this string has no end").at(self.position()))?;
+        self.advance(length + 2);
+        Ok(&rest[..length])
+    }
+
+    pub fn string(&mut self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&unescape(self.raw_string()?)).into_owned())
+    }
+
+    /// The name after the sigil that comes next.
+    #[inline]
+    pub fn name(&mut self) -> Result<Name<'a>> {
+        self.at += 1;
+        self.bare_name()
+    }
+
+    #[inline]
+    pub fn bare_name(&mut self) -> Result<Name<'a>> {
+        let word = self.peek_word();
+        let name = match word.first() {
+            None if self.peek() == b'"' => return self.raw_string().map(Name::Text),
+            None => return Err(self.expected("a name")),
+            Some(b'0'..=b'9') if word.len() < 10 => decimal(word).map_or(Name::Text(word), |n| Name::Number(n as u32)),
+            Some(_) => Name::Text(word),
+        };
+        self.advance(word.len());
+        Ok(name)
+    }
+
+    /// Whether a label or the name of a field comes next.
+    #[inline]
+    pub fn is_at_label(&self) -> bool {
+        let length = match self.rest() {
+            [b'"', rest @ ..] => memchr::memchr(b'"', rest).map_or(0, |length| length + 2),
+            _ => self.peek_word().len(),
+        };
+        length != 0 && self.peek_at(length) == b':'
+    }
+
+    /// Moves past a comma, unless metadata attachments follow it.
+    #[inline]
+    pub fn eat_operand_comma(&mut self) -> bool {
+        let mut ahead = *self;
+        let found = ahead.eat(b',') && ahead.peek() != b'!';
+        if found {
+            *self = ahead;
+        }
+        found
+    }
+
+    /// Whether a list that ends with `close` has another item. `is_first` tells that no comma is due.
+    #[inline]
+    pub fn next_item(&mut self, close: u8, is_first: bool) -> Result<bool> {
+        if self.eat(close) {
+            return Ok(false);
+        }
+        if is_first || self.eat(b',') { Ok(true) } else { Err(self.expected_punctuation(close)) }
+    }
+
+    /// Moves past one token, or past a bracket and all up to its partner.
+    pub fn skip(&mut self) -> Result<()> {
+        match self.peek() {
+            b'(' => self.skip_group(b'(', b')'),
+            b'[' => self.skip_group(b'[', b']'),
+            b'{' => self.skip_group(b'{', b'}'),
+            b'<' => self.skip_group(b'<', b'>'),
+            b'"' => self.raw_string().map(drop),
+            _ if self.rest().is_empty() => Err(self.expected("more")),
+            _ => {
+                self.advance(self.peek_word().len().max(1));
+                Ok(())
+            }
+        }
+    }
+
+    fn skip_group(&mut self, open: u8, close: u8) -> Result<()> {
+        let start = self.position();
+        let mut depth = 0;
+        while let Some(length) = memchr::memchr3(close, b'"', b';', self.rest()) {
+            let passed = &self.rest()[..length];
+            if open == b'{'
+                && let Some(comment) = memchr::memchr(b'/', passed)
+            {
+                depth += memchr::memchr_iter(open, &passed[..comment]).count();
+                self.at += comment;
+                self.skip_blanks();
+                self.at += usize::from(self.peek() == b'/');
+                continue;
+            }
+            depth += memchr::memchr_iter(open, passed).count();
+            self.at += length;
+            match self.peek() {
+                b'"' => self.raw_string().map(drop)?,
+                b';' => self.skip_blanks(),
+                _ => {
+                    self.advance(1);
+                    depth -= 1;
+                    if depth == 0 {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+        Err(Error::invalid(format!("this '{}' has no '{}'", char::from(open), char::from(close))).at(start))
+    }
+}
