@@ -1,0 +1,152 @@
+//! The processors and PTX versions, and what each pair can do.
+
+use warpwave_core::{Error, Result};
+
+/// A value of `-mcpu`.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Processor {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// The compute capability: 90 for `sm_90` and `sm_90a`.
+    pub capability: u32,
+    /// The first PTX version that knows the processor: 78 for 7.8.
+    pub first_ptx: u32,
+}
+
+const fn processor(name: &'static str, capability: u32, first_ptx: u32, description: &'static str) -> Processor {
+    Processor { name, description, capability, first_ptx }
+}
+
+/// Every NVIDIA processor. Code for an `a` variant runs on that processor alone, and for an `f` variant on its family.
+pub const PROCESSORS: &[Processor] = &[
+    processor("sm_50", 50, 40, "Maxwell"),
+    processor("sm_52", 52, 41, "Maxwell"),
+    processor("sm_53", 53, 42, "Maxwell (Jetson)"),
+    processor("sm_60", 60, 50, "Pascal (P100)"),
+    processor("sm_61", 61, 50, "Pascal"),
+    processor("sm_62", 62, 50, "Pascal (Jetson)"),
+    processor("sm_70", 70, 60, "Volta (V100)"),
+    processor("sm_72", 72, 61, "Volta (Jetson)"),
+    processor("sm_75", 75, 63, "Turing"),
+    processor("sm_80", 80, 70, "Ampere (A100)"),
+    processor("sm_86", 86, 71, "Ampere"),
+    processor("sm_87", 87, 74, "Ampere (Jetson)"),
+    processor("sm_88", 88, 90, "Ampere"),
+    processor("sm_89", 89, 78, "Ada"),
+    processor("sm_90", 90, 78, "Hopper (H100)"),
+    processor("sm_90a", 90, 80, "Hopper (H100), with its own features"),
+    processor("sm_100", 100, 86, "Blackwell (B200)"),
+    processor("sm_100a", 100, 86, "Blackwell (B200), with its own features"),
+    processor("sm_100f", 100, 88, "Blackwell (B200), with its family's features"),
+    processor("sm_101", 101, 86, "Blackwell (Jetson), before PTX 9.0"),
+    processor("sm_101a", 101, 86, "Blackwell (Jetson), before PTX 9.0, with its own features"),
+    processor("sm_101f", 101, 88, "Blackwell (Jetson), before PTX 9.0, with its family's features"),
+    processor("sm_103", 103, 88, "Blackwell (B300)"),
+    processor("sm_103a", 103, 88, "Blackwell (B300), with its own features"),
+    processor("sm_103f", 103, 88, "Blackwell (B300), with its family's features"),
+    processor("sm_110", 110, 90, "Blackwell (Jetson)"),
+    processor("sm_110a", 110, 90, "Blackwell (Jetson), with its own features"),
+    processor("sm_110f", 110, 90, "Blackwell (Jetson), with its family's features"),
+    processor("sm_120", 120, 87, "Blackwell (RTX 50)"),
+    processor("sm_120a", 120, 87, "Blackwell (RTX 50), with its own features"),
+    processor("sm_120f", 120, 88, "Blackwell (RTX 50), with its family's features"),
+    processor("sm_121", 121, 88, "Blackwell (GB10)"),
+    processor("sm_121a", 121, 88, "Blackwell (GB10), with its own features"),
+    processor("sm_121f", 121, 88, "Blackwell (GB10), with its family's features"),
+];
+
+/// The PTX versions: for each major number, the last minor one.
+const PTX_VERSIONS: [(u32, u32); 6] = [(4, 3), (5, 0), (6, 5), (7, 8), (8, 8), (9, 2)];
+
+/// The version that is used if none is named and the processor needs no later one. CUDA 11.8's drivers read it.
+const DEFAULT_PTX: u32 = 78;
+
+/// The first compute capability and the first PTX version that have an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Since(pub u32, pub u32);
+
+impl Since {
+    pub const ALWAYS: Since = Since(0, 0);
+    pub const HALF_ARITHMETIC: Since = Since(53, 42);
+    pub const SCOPED_ATOMICS: Since = Since(60, 50);
+    pub const PACKED_HALF_ATOMICS: Since = Since(60, 62);
+    pub const MEMORY_MODEL: Since = Since(70, 60);
+    pub const NARROW_ATOMICS: Since = Since(70, 63);
+    pub const TANH: Since = Since(75, 70);
+    pub const HALF_EXP2: Since = Since(75, 70);
+    /// `min.NaN`, the 16-bit minima, and the `bf16` forms of `fma` and of rounding from `f32`.
+    pub const AMPERE_FLOATS: Since = Since(80, 70);
+    pub const BFLOAT_ARITHMETIC: Since = Since(90, 78);
+    pub const CLUSTERS: Since = Since(90, 78);
+    pub const PACKED_INTEGERS: Since = Since(90, 80);
+    pub const WIDE_ATOMICS: Since = Since(90, 84);
+    pub const ONE_WAY_FENCES: Since = Since(90, 86);
+    pub const WIDE_ACCESSES: Since = Since(100, 88);
+    pub const DYNAMIC_STACK: Since = Since(52, 73);
+    pub const ALIASES: Since = Since(0, 63);
+    pub const NO_RETURN: Since = Since(0, 64);
+    pub const POINTER_BYTES: Since = Since(0, 71);
+    pub const PARAM_ADDRESSES: Since = Since(70, 77);
+}
+
+/// A processor, a PTX version and a pointer width.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Features {
+    pub processor: Processor,
+    pub ptx: u32,
+    /// Whether the user named the version. If not, it rises to what the module's intrinsics need.
+    pub is_ptx_fixed: bool,
+    pub pointer_bits: u32,
+    /// Whether the triple names OpenCL's driver and not CUDA's.
+    pub is_opencl: bool,
+}
+
+impl Features {
+    pub fn parse(triple: Option<&str>, cpu: &str, features: &str) -> Result<Features> {
+        let processor = *PROCESSORS.iter().find(|processor| processor.name == cpu).ok_or_else(|| {
+            Error::usage(format!("unknown NVIDIA processor '{cpu}'; `warpwave targets` lists the known ones"))
+        })?;
+        let mut named = None;
+        for feature in features.split(',').map(str::trim).filter(|feature| !feature.is_empty()) {
+            let name = feature.trim_start_matches(['+', '-']);
+            let version = name.strip_prefix("ptx").and_then(|digits| digits.parse::<u32>().ok());
+            match version.filter(|ptx| PTX_VERSIONS.iter().any(|&(major, last)| ptx / 10 == major && ptx % 10 <= last))
+            {
+                Some(version) if !feature.starts_with('-') => named = named.max(Some(version)),
+                Some(_) => {}
+                // Front ends repeat the processor among the features.
+                None if name == cpu => {}
+                None => return Err(Error::usage(format!("unknown NVPTX feature '{feature}'; try +ptx87"))),
+            }
+        }
+        if named.is_some_and(|ptx| ptx < processor.first_ptx) {
+            return Err(Error::usage(format!("{cpu} needs +ptx{} or later", processor.first_ptx)));
+        }
+        let triple = triple.unwrap_or("nvptx64");
+        Ok(Features {
+            processor,
+            ptx: named.unwrap_or(processor.first_ptx.max(DEFAULT_PTX)),
+            is_ptx_fixed: named.is_some(),
+            pointer_bits: if triple.split('-').next() == Some("nvptx") { 32 } else { 64 },
+            is_opencl: triple.ends_with("-nvcl"),
+        })
+    }
+
+    #[inline]
+    pub fn has(&self, since: Since) -> bool {
+        self.processor.capability >= since.0 && self.ptx >= since.1
+    }
+
+    /// The PTX version that a module with `what` in it must declare.
+    pub fn version_for(&self, since: Since, what: &str) -> Result<u32> {
+        let Since(capability, ptx) = since;
+        if self.processor.capability < capability {
+            Err(Error::unsupported(format!("{what} needs sm_{capability} or later, not {}", self.processor.name)))
+        } else if self.is_ptx_fixed && self.ptx < ptx {
+            Err(Error::unsupported(format!("{what} needs +ptx{ptx} or later, not +ptx{}", self.ptx)))
+        } else {
+            Ok(self.ptx.max(ptx))
+        }
+    }
+}

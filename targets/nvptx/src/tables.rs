@@ -1,0 +1,115 @@
+//! The register types and the action tables.
+
+use warpwave_core::ValueType;
+use warpwave_core::dag::Extension;
+use warpwave_core::dag::Opcode::*;
+use warpwave_core::target::Action::{Custom, Expand, Legal, Promote};
+use warpwave_core::target::Tables;
+
+use crate::processor::{Features, Since};
+
+const I1: ValueType = ValueType::I1;
+const I8: ValueType = ValueType::I8;
+const I16: ValueType = ValueType::I16;
+const I32: ValueType = ValueType::I32;
+const I64: ValueType = ValueType::I64;
+const F16: ValueType = ValueType::F16;
+const BF16: ValueType = ValueType::BF16;
+const F32: ValueType = ValueType::F32;
+const F64: ValueType = ValueType::F64;
+const V4I8: ValueType = ValueType::V4I8;
+const V2I16: ValueType = ValueType::V2I16;
+const V2F16: ValueType = ValueType::V2F16;
+const V2BF16: ValueType = ValueType::V2BF16;
+
+const REGISTERS: &[ValueType] = &[I1, I16, I32, I64, F16, BF16, F32, F64, V2I16, V2F16, V2BF16, V4I8];
+const INTEGERS: &[ValueType] = &[I16, I32, I64];
+
+pub(crate) fn build(features: &Features) -> Tables {
+    let mut tables = Tables::new(REGISTERS);
+    tables.set(Legal, &[Select], REGISTERS);
+    integers(&mut tables, features);
+    floats(&mut tables, features);
+    conversions(&mut tables, features);
+
+    tables.set(Legal, &[BuildVector, ExtractLane], &[V2I16, V2F16, V2BF16, V4I8]);
+    tables.set(Legal, &[InsertLane, Shuffle], &[V4I8]);
+
+    let extensions = [Extension::Any, Extension::Sign, Extension::Zero];
+    tables.set_extending_loads(Legal, &extensions, INTEGERS, &[I8, I16, I32]);
+    tables.set_extending_loads(Promote, &extensions, &[I8, I16, I32, I64], &[I1]);
+    tables.set_truncating_stores(Legal, INTEGERS, &[I8, I16, I32]);
+    tables
+}
+
+fn integers(tables: &mut Tables, features: &Features) {
+    let arithmetic = [Add, Sub, Mul, SDiv, UDiv, SRem, URem, MulHs, MulHu, Shl, Sra, Srl];
+    let comparisons = [SMin, SMax, UMin, UMax, Abs, SetCc];
+    for operations in [&arithmetic[..], &comparisons] {
+        tables.set(Legal, operations, INTEGERS);
+        tables.set(Promote, operations, &[I1]);
+    }
+    tables.set(Legal, &[And, Or, Xor], &[I1, I16, I32, I64, V2I16, V4I8]);
+    tables.set(Legal, &[Ctlz, Ctpop, BitReverse, BuildPair], &[I32, I64]);
+    tables.set(Promote, &[Ctlz, Ctpop, BitReverse], &[I1, I16]);
+    tables.set(Legal, &[Rotl, Rotr, Fshl, Fshr, SAddSat, SSubSat], &[I32]);
+    tables.set(Custom, &[Rotl, Rotr, Fshl, Fshr], &[I64]);
+    if features.has(Since::PACKED_INTEGERS) {
+        tables.set(Legal, &[Add, SMin, SMax, UMin, UMax], &[V2I16]);
+    }
+}
+
+fn floats(tables: &mut Tables, features: &Features) {
+    let arithmetic = [FAdd, FSub, FMul, Fma, SetCc];
+    let extremes = [FMinNum, FMaxNum, FMinimumNum, FMaximumNum];
+    let roundings = [FFloor, FCeil, FTrunc, FRint, FNearbyInt];
+    let quotients = [FDiv, FSqrt];
+    for operations in [&arithmetic[..], &extremes, &roundings, &quotients] {
+        tables.set(Legal, operations, &[F32, F64]);
+        tables.set(Promote, operations, &[F16, BF16]);
+    }
+    tables.set(Legal, &[FNeg, FAbs], &[F32, F64]);
+    tables.set(Legal, &roundings, &[F16]);
+    tables.set(Legal, &[FExp2, FLog2], &[F32]);
+    tables.set(Custom, &[FSin, FCos, FTanh], &[F32]);
+    tables.set(Promote, &[FRem, FRound, FSin, FCos, FTanh, FPow, FLdexp], &[F16, BF16]);
+    tables.set(Promote, &[FExp, FExp2, FExp10, FLog, FLog2, FLog10], &[F16, BF16]);
+
+    if features.has(Since::HALF_ARITHMETIC) {
+        tables.set(Legal, &arithmetic, &[F16, V2F16]);
+    }
+    if features.has(Since::HALF_EXP2) {
+        tables.set(Legal, &[FExp2], &[F16, V2F16]);
+    }
+    if features.has(Since::AMPERE_FLOATS) {
+        tables.set(Legal, &extremes, &[F16, V2F16, BF16, V2BF16]);
+        tables.set(Legal, &[FMinimum, FMaximum], &[F16, V2F16, BF16, V2BF16, F32]);
+        tables.set(Legal, &[Fma], &[BF16, V2BF16]);
+        tables.set(Custom, &[FAdd, FSub, FMul], &[BF16, V2BF16]);
+    }
+    if features.has(Since::BFLOAT_ARITHMETIC) {
+        tables.set(Legal, &arithmetic, &[BF16, V2BF16]);
+        tables.set(Legal, &roundings, &[BF16]);
+    }
+}
+
+fn conversions(tables: &mut Tables, features: &Features) {
+    tables.set(Legal, &[SignExtend, ZeroExtend, AnyExtend, Truncate], &[I1, I16, I32, I64]);
+    tables.set(Legal, &[SignExtendInReg], &[I8, I16, I32]);
+
+    let between_kinds = [FpToSi, FpToUi, SiToFp, UiToFp];
+    let saturating = [FpToSiSat, FpToUiSat];
+    tables.set(Legal, &[FpExtend, FpRound], &[F16, F32, F64]);
+    tables.set(Legal, &between_kinds, &[I16, I32, I64, F16, F32, F64]);
+    tables.set(Promote, &between_kinds, &[I1, BF16]);
+    // `cvt` always saturates, but turns a NaN into 0 only if neither side has 64 bits.
+    tables.set(Legal, &saturating, &[I16, I32, F16, F32]);
+    tables.set(Custom, &saturating, &[I64, F64]);
+    tables.set(Promote, &saturating, &[BF16]);
+
+    tables.set(if features.has(Since::AMPERE_FLOATS) { Custom } else { Expand }, &[FpRound], &[BF16]);
+    if features.has(Since::BFLOAT_ARITHMETIC) {
+        tables.set(Legal, &[FpExtend, FpRound], &[BF16]);
+        tables.set(Legal, &between_kinds, &[BF16]);
+    }
+}
