@@ -1,5 +1,6 @@
 //! Runs a kernel from IR, PTX or a code object.
 
+use warpwave_sim::ptx;
 pub use warpwave_sim::{Argument, Fault, FaultKind, Launch, Outputs, ScalarType};
 
 /// Which form of an IR module runs.
@@ -54,11 +55,12 @@ fn run_ir(_program: &[u8], options: &RunOptions, _launch: &Launch) -> Result<Out
 }
 
 /// Runs PTX or a code object.
-fn run_emitted(code: &[u8], options: &RunOptions, _launch: &Launch) -> Result<Outputs, Fault> {
+fn run_emitted(code: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outputs, Fault> {
     match (FileKind::of(code), options.device) {
         (FileKind::CodeObject, true) => Err(Fault::unsupported("only PTX runs on a device")),
         (FileKind::CodeObject, false) => Err(Fault::unsupported("running a code object")),
-        _ => Err(Fault::unsupported("running PTX")),
+        (_, true) => ptx::device::run(&String::from_utf8_lossy(code), launch),
+        (_, false) => ptx::run(&String::from_utf8_lossy(code), launch),
     }
 }
 

@@ -95,6 +95,13 @@ impl Fault {
         self
     }
 
+    /// For a fault in text that is not the user's file, such as inline assembly.
+    #[must_use]
+    pub(crate) fn without_position(mut self) -> Self {
+        self.0.position = None;
+        self
+    }
+
     pub fn kind(&self) -> FaultKind {
         self.0.kind
     }
