@@ -35,6 +35,11 @@ bitflags! {
     }
 }
 
+impl ParamFlags {
+    /// The attributes that come with the type that the pointer leads to.
+    pub const WITH_POINTEE: ParamFlags = ParamFlags::BY_VAL.union(ParamFlags::BY_REF).union(ParamFlags::STRUCT_RETURN);
+}
+
 /// The attributes of a parameter, an argument or a result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ParamAttributes {

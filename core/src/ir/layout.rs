@@ -119,3 +119,17 @@ fn set_entry(entries: &mut SmallVec<[(u32, Align); 8]>, bits: u32, align: Align)
         Err(index) => entries.insert(index, (bits, align)),
     }
 }
+
+/// The layout string.
+impl std::fmt::Display for DataLayout {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("e")?;
+        for &PointerLayout { address_space, bits, align, index_bits } in &self.pointers {
+            write!(f, "-p{address_space}:{bits}:{0}:{0}:{index_bits}", 8 * align.bytes())?;
+        }
+        for (kind, entries) in [('i', &self.integers), ('v', &self.vectors)] {
+            entries.iter().try_for_each(|(bits, align)| write!(f, "-{kind}{bits}:{}", 8 * align.bytes()))?;
+        }
+        write!(f, "-A{}", self.alloca_address_space)
+    }
+}

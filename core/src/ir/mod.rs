@@ -11,6 +11,7 @@ mod module;
 mod print;
 mod types;
 mod typing;
+mod verify;
 
 pub use attributes::*;
 pub use body::*;
@@ -22,3 +23,4 @@ pub use layout::*;
 pub use module::*;
 pub use types::*;
 pub(crate) use typing::{check_expression, member_type};
+pub use verify::{Verifier, verify};

@@ -71,6 +71,7 @@ struct Entry {
     size: u64,
     align: Align,
     leaves: u64,
+    is_sized: bool,
     value_type: ValueType,
     field_offsets: Box<[u64]>,
 }
@@ -159,6 +160,11 @@ impl Types {
         self.entries[id].size
     }
 
+    /// Whether memory and values can have this type.
+    pub fn is_sized(&self, id: TypeId) -> bool {
+        self.entries[id].is_sized
+    }
+
     /// The bytes that a store may write.
     pub fn store_size(&self, id: TypeId) -> u64 {
         match self.value_type(id) {
@@ -239,7 +245,7 @@ impl Types {
             _ => return self.lay_out_aggregate(ty),
         };
         let size = align.round_up(value_type.store_bytes().into());
-        Entry { ty, size, align, leaves: 1, value_type, field_offsets: Box::default() }
+        Entry { ty, size, align, leaves: 1, is_sized: true, value_type, field_offsets: Box::default() }
     }
 
     fn lay_out_aggregate(&self, ty: Type) -> Entry {
@@ -263,6 +269,11 @@ impl Types {
             }
             _ => {}
         }
-        Entry { ty, size, align, leaves, value_type: ValueType::OTHER, field_offsets: offsets.into() }
+        let is_sized = match &ty {
+            &Type::Array { element, .. } => self.is_sized(element),
+            Type::Struct { fields, .. } => fields.iter().all(|&field| self.is_sized(field)),
+            _ => false,
+        };
+        Entry { ty, size, align, leaves, is_sized, value_type: ValueType::OTHER, field_offsets: offsets.into() }
     }
 }

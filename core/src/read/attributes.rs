@@ -45,10 +45,6 @@ pub(super) fn param_flag(keyword: &[u8]) -> Result<ParamFlags> {
     })
 }
 
-/// The attributes that come with the type that the pointer leads to.
-pub(super) const WITH_POINTEE: ParamFlags =
-    ParamFlags::BY_VAL.union(ParamFlags::BY_REF).union(ParamFlags::STRUCT_RETURN);
-
 /// Operand bundles that only help optimisers are dropped.
 pub(super) fn check_bundle(tag: &[u8]) -> Result<()> {
     match tag {

@@ -22,7 +22,9 @@ pub fn read(bytes: &[u8]) -> Result<Module> {
     if bytes.len() > crate::limits::MAX_INPUT_BYTES {
         return Err(Error::limit(format!("the input is longer than {} bytes", crate::limits::MAX_INPUT_BYTES)));
     }
-    text::read(&bytes)
+    let module = text::read(&bytes)?;
+    crate::ir::verify(&module)?;
+    Ok(module)
 }
 
 /// Converts UTF-16 to UTF-8 and drops a byte-order mark. Anything else comes back as it is.

@@ -3,9 +3,9 @@
 use super::constants::is_constant_word;
 use super::types::is_type_word;
 use super::{Lazy, Parser};
-use crate::ir::{Attributes, ParamAttributes, TypeId};
+use crate::ir::{Attributes, ParamAttributes, ParamFlags, TypeId};
 use crate::read::assembler::alignment;
-use crate::read::attributes::{WITH_POINTEE, function_flag, memory_flags, param_flag};
+use crate::read::attributes::{function_flag, memory_flags, param_flag};
 use crate::{Error, Result};
 
 impl Parser<'_> {
@@ -38,11 +38,11 @@ impl Parser<'_> {
                     attributes.dereferenceable =
                         self.input.parenthesized_number::<u64>()?.try_into().unwrap_or(u32::MAX);
                 }
-                _ if flag.intersects(WITH_POINTEE) && self.input.eat(b'(') => {
+                _ if flag.intersects(ParamFlags::WITH_POINTEE) && self.input.eat(b'(') => {
                     attributes.pointee = Some(self.ty()?);
                     self.input.expect(b')')?;
                 }
-                _ if flag.intersects(WITH_POINTEE) => {
+                _ if flag.intersects(ParamFlags::WITH_POINTEE) => {
                     attributes.pointee = Some(pointee.ok_or_else(|| self.input.expected("'(' and a type"))?);
                 }
                 _ if self.input.peek() == b'(' => self.input.skip()?,

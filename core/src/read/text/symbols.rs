@@ -167,7 +167,8 @@ impl<'a> Parser<'a> {
                 self.input.skip()?;
             }
         }
-        while matches!(self.input.peek(), b'#' | b'"') {
+        // Attributes may follow. As in LLVM, an `align` without a comma is one of them and means nothing.
+        while matches!(self.input.peek(), b'#' | b'"') || self.input.eat_word("align") {
             self.function_attribute(&mut Attributes::default())?;
         }
         match global {
