@@ -1,3 +1,113 @@
 //! The AMD GPU target of warpwave.
+//!
+//! `tables` and `lower` steer the shared legalizer, `select` turns each legal DAG into machine instructions, `machine`
+//! gives those their registers, and `emit` writes the file. `abi` holds what selection and the file must agree on.
+#![allow(dead_code)]
 
+mod abi;
+mod intrinsics;
+mod lower;
 mod machine;
+mod memory_rules;
+mod processor;
+mod tables;
+
+use warpwave_amdgpu_isa::Generation;
+use warpwave_core::dag::{Builder, Geometry, Memory, TargetOp};
+use warpwave_core::ir::{DataLayout, Function, Module, RmwOp, address_space};
+use warpwave_core::target::{IrRules, Lowered, Options, Output, Request, Tables, Target, Vendor};
+use warpwave_core::{Error, Result};
+
+use crate::memory_rules::Segment;
+use crate::processor::Features;
+pub use crate::processor::{PROCESSORS, Processor};
+
+const DEFAULT_TRIPLE: &str = "amdgcn-amd-amdhsa";
+const DATA_LAYOUT: &str = "e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-\
+    p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-\
+    v1024:1024-v2048:2048-A5";
+
+/// One AMD processor, running under HSA.
+pub struct Amdgpu {
+    processor: &'static Processor,
+    features: Features,
+    tables: Tables,
+    ir_rules: IrRules,
+}
+
+impl Amdgpu {
+    /// The target that `-mtriple`, `-mcpu` and `-mattr` describe. `cpu` may be a target ID such as `gfx942:xnack-`.
+    pub fn new(triple: Option<&str>, cpu: &str, features: &str) -> Result<Amdgpu> {
+        let system = triple.unwrap_or(DEFAULT_TRIPLE).split('-').nth(2).unwrap_or_default();
+        if matches!(system, "amdpal" | "mesa3d") {
+            return Err(Error::unsupported(format!("the {system} ABI; only {DEFAULT_TRIPLE} is available")));
+        }
+        let (name, settings) = cpu.split_once(':').unwrap_or((cpu, ""));
+        let processor = Processor::named(name)?;
+        Ok(Amdgpu {
+            processor,
+            features: Features::default().with_target_id(settings)?.with_attributes(features, processor)?,
+            tables: tables::for_processor(processor),
+            ir_rules: IrRules {
+                vendor: Some(Vendor::Amd),
+                param_address_space: address_space::CONSTANT,
+                max_alloca_vector_words: 16,
+                ..IrRules::default()
+            },
+        })
+    }
+
+    fn generation(&self) -> Generation {
+        self.processor.generation
+    }
+}
+
+impl Target for Amdgpu {
+    fn processor(&self) -> &str {
+        self.processor.name
+    }
+
+    fn data_layout(&self) -> DataLayout {
+        DataLayout::parse(DATA_LAYOUT).expect("the layout is well formed")
+    }
+
+    fn tables(&self) -> &Tables {
+        &self.tables
+    }
+
+    fn ir_rules(&self) -> &IrRules {
+        &self.ir_rules
+    }
+
+    fn address_bits(&self, address_space: u32) -> Option<u32> {
+        Segment::of(address_space).map(Segment::address_bits)
+    }
+
+    fn allows_access(&self, memory: &Memory, _is_store: bool) -> bool {
+        memory_rules::allows_access(memory)
+    }
+
+    fn supports_atomic(&self, operation: Option<RmwOp>, memory: &Memory) -> bool {
+        memory_rules::atomic_opcode(self.processor, operation, memory, true).is_some()
+    }
+
+    fn geometry_bound(&self, function: &Function, register: Geometry) -> u32 {
+        abi::geometry_bound(function, register)
+    }
+
+    fn resolve_intrinsic(&self, name: &str) -> Option<TargetOp> {
+        intrinsics::resolve(name, self.generation())
+    }
+
+    fn target_op_name(&self, code: u32) -> &str {
+        intrinsics::row(code).name
+    }
+
+    fn lower(&self, builder: &mut dyn Builder, node: Request<'_>) -> Lowered {
+        lower::lower(self, builder, node)
+    }
+
+    fn emit(&self, _module: &Module, _options: &Options) -> Result<Output> {
+        Err(Error::unsupported("AMDGPU instruction selection"))
+    }
+}

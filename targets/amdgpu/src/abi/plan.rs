@@ -1,0 +1,198 @@
+//! What each function needs from its callers, found before any is compiled so that all can be compiled at once.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use warpwave_core::dag::Geometry;
+use warpwave_core::ir::{
+    Body, CallingConvention, Constant, ConstantId, DenormalMode, Function, FunctionId, GlobalId, Intrinsic, Module, Op,
+    address_space,
+};
+use warpwave_core::target::Options;
+use warpwave_core::{Error, Result};
+
+use super::{Inputs, KernelArguments, lds};
+use crate::Amdgpu;
+use crate::intrinsics::{self, Form};
+use crate::processor::Features;
+
+/// The attributes by which a front end promises that a function and its callees leave an input alone.
+const UNUSED_INPUTS: [(&str, Inputs); 10] = [
+    ("amdgpu-no-dispatch-ptr", Inputs::DISPATCH_POINTER),
+    ("amdgpu-no-queue-ptr", Inputs::QUEUE_POINTER),
+    ("amdgpu-no-dispatch-id", Inputs::DISPATCH_ID),
+    ("amdgpu-no-implicitarg-ptr", Inputs::HIDDEN_ARGUMENTS),
+    ("amdgpu-no-workgroup-id-x", Inputs::WORKGROUP_X),
+    ("amdgpu-no-workgroup-id-y", Inputs::WORKGROUP_Y),
+    ("amdgpu-no-workgroup-id-z", Inputs::WORKGROUP_Z),
+    ("amdgpu-no-workitem-id-x", Inputs::WORKITEM_X),
+    ("amdgpu-no-workitem-id-y", Inputs::WORKITEM_Y),
+    ("amdgpu-no-workitem-id-z", Inputs::WORKITEM_Z),
+];
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FunctionPlan {
+    /// What it and its callees read. For a kernel, exactly what its descriptor enables.
+    pub inputs: Inputs,
+    /// The functions that it calls by name, defined or not, each once. Intrinsics are not among them.
+    pub callees: Vec<FunctionId>,
+    pub calls_indirectly: bool,
+    pub features: Features,
+    pub denormals: DenormalMode,
+    /// Empty unless it is a kernel.
+    pub arguments: KernelArguments,
+    /// The LDS that a kernel takes before any that the launch adds.
+    pub lds_bytes: u32,
+    /// Whether a kernel or its callees use LDS whose size the launch gives.
+    pub uses_dynamic_lds: bool,
+    /// The address of each LDS variable that its body names.
+    pub lds_addresses: FxHashMap<GlobalId, u32>,
+    /// Whether it or a callee names an LDS variable in a function that is not a kernel.
+    pub(super) reaches_shared_lds: bool,
+}
+
+pub(crate) struct ModulePlan {
+    pub functions: SecondaryMap<FunctionId, FunctionPlan>,
+}
+
+impl ModulePlan {
+    pub fn new(target: &Amdgpu, module: &Module, options: &Options) -> Result<ModulePlan> {
+        let mut plan = ModulePlan { functions: SecondaryMap::with_capacity(module.functions.len()) };
+        for (id, function) in module.functions.iter().filter(|(_, function)| !function.symbol.dead) {
+            let locate = |error: Error| error.at(function.symbol.position).in_function(function.name());
+            plan.functions[id] = match &function.body {
+                Some(body) => plan_definition(target, module, function, body, options).map_err(locate)?,
+                None => FunctionPlan { inputs: declared_inputs(target, function), ..FunctionPlan::default() },
+            };
+        }
+        for (id, _) in module.functions.iter().filter(|(_, function)| function.body.is_some()) {
+            plan.separate_intrinsics(module, id);
+        }
+        plan.propagate_to_callers(module);
+        for (id, _) in module.functions.iter().filter(|(_, function)| function.is_kernel()) {
+            let kernel = &mut plan.functions[id];
+            if kernel.arguments.explicit_bytes != 0 || kernel.inputs.contains(Inputs::HIDDEN_ARGUMENTS) {
+                kernel.inputs |= Inputs::KERNARG_POINTER;
+            }
+            // The hardware always supplies these two.
+            kernel.inputs |= Inputs::WORKGROUP_X | Inputs::WORKITEM_X;
+        }
+        lds::lay_out(target.processor, module, &mut plan)?;
+        Ok(plan)
+    }
+
+    /// Takes the inputs of the intrinsics among a function's callees, and drops those from the list.
+    fn separate_intrinsics(&mut self, module: &Module, id: FunctionId) {
+        let mut callees = std::mem::take(&mut self.functions[id].callees);
+        for intrinsic in callees.extract_if(.., |&mut callee| is_intrinsic(&module.functions[callee])) {
+            let inputs = self.functions[intrinsic].inputs;
+            self.functions[id].inputs |= inputs;
+        }
+        self.functions[id].callees = callees;
+    }
+
+    /// A function's needs can grow only a dozen times, so this is linear.
+    fn propagate_to_callers(&mut self, module: &Module) {
+        let mut callers: SecondaryMap<FunctionId, Vec<FunctionId>> = SecondaryMap::new();
+        for (caller, plan) in self.functions.iter() {
+            plan.callees.iter().for_each(|&callee| callers[callee].push(caller));
+        }
+        let mut changed: Vec<FunctionId> = module.functions.keys().filter(|&id| !callers[id].is_empty()).collect();
+        while let Some(callee) = changed.pop() {
+            let FunctionPlan { inputs, reaches_shared_lds, .. } = self.functions[callee];
+            for &caller in &callers[callee] {
+                let plan = &mut self.functions[caller];
+                if !plan.inputs.contains(inputs) || reaches_shared_lds && !plan.reaches_shared_lds {
+                    plan.inputs |= inputs;
+                    plan.reaches_shared_lds |= reaches_shared_lds;
+                    changed.push(caller);
+                }
+            }
+        }
+    }
+}
+
+fn is_intrinsic(function: &Function) -> bool {
+    function.body.is_none() && function.name().starts_with("llvm.")
+}
+
+/// What a function may read whose body is elsewhere, or what an intrinsic reads.
+fn declared_inputs(target: &Amdgpu, function: &Function) -> Inputs {
+    if !is_intrinsic(function) {
+        return permitted_inputs(function);
+    }
+    match intrinsics::resolve(function.name(), target.generation()).map(|op| intrinsics::row(op.code).form) {
+        Some(Form::Input(input)) => input,
+        _ => Inputs::empty(),
+    }
+}
+
+fn permitted_inputs(function: &Function) -> Inputs {
+    let permitted = UNUSED_INPUTS.iter().filter(|(attribute, _)| function.attributes.string(attribute).is_none());
+    permitted.map(|&(_, input)| input).collect()
+}
+
+fn plan_definition(
+    target: &Amdgpu,
+    module: &Module,
+    function: &Function,
+    body: &Body,
+    options: &Options,
+) -> Result<FunctionPlan> {
+    if let CallingConvention::Other(number) = function.convention {
+        return Err(Error::unsupported(format!("calling convention {number}")));
+    }
+    let listed_features = function.attributes.string("target-features").unwrap_or_default();
+    let mut plan = FunctionPlan {
+        features: target.features.with_attributes(listed_features, target.processor)?,
+        denormals: function.attributes.denormal_mode(),
+        ..FunctionPlan::default()
+    };
+    plan.denormals.flush_f32 |= options.flush_f32;
+    if function.is_kernel() {
+        plan.arguments = KernelArguments::of(module, function)
+            .ok_or_else(|| Error::limit("the kernel's arguments take more than 1 MiB"))?;
+    }
+    let has_lds = module.globals.values().any(|global| global.address_space == address_space::SHARED);
+    for &inst in body.blocks.values().flat_map(|block| &block.insts) {
+        let operands = body.operands(inst);
+        match body[inst].op {
+            Op::Intrinsic(intrinsic) => plan.inputs |= geometry(intrinsic).map(Inputs::of_geometry).unwrap_or_default(),
+            Op::Call { .. } => match operands[operands.len() - 1].as_constant().map(|id| &module.constants[id]) {
+                Some(Constant::Function(callee)) => plan.callees.push(*callee),
+                Some(Constant::InlineAsm(_)) => {}
+                _ => plan.calls_indirectly = true,
+            },
+            _ => {}
+        }
+        if has_lds {
+            operands.iter().filter_map(|operand| operand.as_constant()).for_each(|id| note_lds(module, id, &mut plan));
+        }
+    }
+    plan.callees.sort_unstable();
+    plan.callees.dedup();
+    if plan.calls_indirectly {
+        plan.inputs |= permitted_inputs(function);
+    }
+    plan.reaches_shared_lds = plan.calls_indirectly || !function.is_kernel() && !plan.lds_addresses.is_empty();
+    Ok(plan)
+}
+
+/// Records the LDS variables that a constant names. Their addresses come later.
+fn note_lds(module: &Module, constant: ConstantId, plan: &mut FunctionPlan) {
+    let mut pending = smallvec::SmallVec::<[ConstantId; 4]>::from_elem(constant, 1);
+    while let Some(next) = pending.pop() {
+        match &module.constants[next] {
+            Constant::Global(global) if module.globals[*global].address_space == address_space::SHARED => {
+                plan.lds_addresses.insert(*global, 0);
+            }
+            Constant::Splat(member) => pending.push(*member),
+            Constant::Aggregate(members) | Constant::Expression(_, members) => pending.extend_from_slice(members),
+            _ => {}
+        }
+    }
+}
+
+fn geometry(intrinsic: Intrinsic) -> Option<Geometry> {
+    let index = (intrinsic as usize).checked_sub(Intrinsic::ThreadIdX as usize)?;
+    <Geometry as strum::IntoEnumIterator>::iter().nth(index)
+}

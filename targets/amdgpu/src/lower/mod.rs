@@ -1,0 +1,88 @@
+//! Custom lowering: what the tables call Custom, rewritten with other nodes.
+
+mod division;
+mod elementary;
+mod roots;
+
+use smallvec::SmallVec;
+use warpwave_core::ValueType;
+use warpwave_core::dag::{Builder, NodeId, Op};
+use warpwave_core::target::{Lowered, Request};
+
+use crate::Amdgpu;
+use crate::intrinsics::{self, Form};
+
+pub(crate) fn lower(target: &Amdgpu, b: &mut dyn Builder, node: Request<'_>) -> Lowered {
+    let Request { op, ty, operands, flags } = node;
+    Lowered::Replace(match op {
+        Op::ExtractSubvector(first) => extract_subvector(b, ty, operands[0], first),
+        // Rounding through `f32` would round twice.
+        Op::FpRound if b.type_of(operands[0]) == ValueType::F64 => return Lowered::Expand,
+        Op::UDiv if b.dag().constant(operands[1]).is_some() => return Lowered::Expand,
+        Op::UDiv => division::divide(b, operands[0], operands[1]),
+        Op::FSqrt if ty == ValueType::F32 => roots::single(b, operands[0], flags),
+        Op::FSqrt => roots::double(b, operands[0]),
+        Op::FSin | Op::FCos => elementary::sine_or_cosine(b, op, operands[0]),
+        Op::FExp2 => elementary::exp2(b, operands[0]),
+        Op::FExp => elementary::exponential(b, &elementary::NATURAL, operands[0], flags),
+        Op::FExp10 => elementary::exponential(b, &elementary::DECIMAL, operands[0], flags),
+        Op::FLog2 => elementary::log2(b, operands[0]),
+        Op::FLog => elementary::logarithm(b, &elementary::NATURAL, operands[0], flags),
+        Op::FLog10 => elementary::logarithm(b, &elementary::DECIMAL, operands[0], flags),
+        Op::Target(target_op) if intrinsics::row(target_op.code).form == Form::WaveSize && ty == ValueType::I32 => {
+            b.constant(ty, target.generation().wave_size().into())
+        }
+        _ => return Lowered::Keep,
+    })
+}
+
+/// The chosen lanes, gathered into a vector. Pairs of 16-bit lanes that fill a register move whole.
+fn extract_subvector(b: &mut dyn Builder, ty: ValueType, source: NodeId, first: u32) -> NodeId {
+    let source_lanes = b.type_of(source).lanes();
+    if ty.element_bits() == 16 && [first, ty.lanes(), source_lanes].iter().all(|lanes| lanes.is_multiple_of(2)) {
+        let registers = b.bitcast(source, ValueType::I32.with_lanes(source_lanes / 2));
+        let chosen = gather(b, registers, first / 2, ty.lanes() / 2);
+        return b.bitcast(chosen, ty);
+    }
+    gather(b, source, first, ty.lanes())
+}
+
+fn gather(b: &mut dyn Builder, source: NodeId, first: u32, count: u32) -> NodeId {
+    let lanes: SmallVec<[NodeId; 16]> = (first..first + count).map(|lane| b.lane(source, lane)).collect();
+    b.vector(&lanes)
+}
+
+/// `left * right + addend`, rounded once.
+fn fma(b: &mut dyn Builder, left: NodeId, right: NodeId, addend: NodeId) -> NodeId {
+    b.node(Op::Fma, b.type_of(left), &[left, right, addend])
+}
+
+/// `addend - left * right`, rounded once.
+fn residual(b: &mut dyn Builder, left: NodeId, right: NodeId, addend: NodeId) -> NodeId {
+    let negated = b.unary(Op::FNeg, left);
+    fma(b, negated, right, addend)
+}
+
+fn multiply_by(b: &mut dyn Builder, value: NodeId, factor: f64) -> NodeId {
+    let factor = b.float_constant(b.type_of(value), factor);
+    b.binary(Op::FMul, value, factor)
+}
+
+fn is_below(b: &mut dyn Builder, value: NodeId, limit: f64) -> NodeId {
+    let limit = b.float_constant(b.type_of(value), limit);
+    b.compare_floats(warpwave_core::ir::FloatPredicate::Olt, value, limit)
+}
+
+/// `value * 2^exponent` where `condition` holds, and else `value`.
+fn scale_if(b: &mut dyn Builder, condition: NodeId, value: NodeId, exponent: i64) -> NodeId {
+    let [exponent, zero] = [exponent, 0].map(|exponent| b.signed_constant(ValueType::I32, exponent));
+    let exponent = b.select(condition, exponent, zero);
+    b.binary(Op::FLdexp, value, exponent)
+}
+
+/// Whether an `f32` may be subnormal, which the approximate instructions would read as zero.
+fn may_be_subnormal(b: &dyn Builder, value: NodeId) -> bool {
+    let dag = b.dag();
+    let is_half = dag.as_unary(value, Op::FpExtend).is_some_and(|narrow| dag[narrow].ty == ValueType::F16);
+    !(b.context().denormals.flush_f32 || is_half || matches!(dag[value].op, Op::SiToFp | Op::UiToFp))
+}

@@ -1,0 +1,112 @@
+//! The action tables.
+
+use warpwave_amdgpu_isa as isa;
+use warpwave_core::ValueType;
+use warpwave_core::dag::{Extension, Opcode::*};
+use warpwave_core::target::Action::{Custom, Expand, Legal, Promote};
+use warpwave_core::target::Tables;
+
+use crate::Processor;
+
+const I1: ValueType = ValueType::I1;
+const I8: ValueType = ValueType::I8;
+const I16: ValueType = ValueType::I16;
+const I32: ValueType = ValueType::I32;
+const I64: ValueType = ValueType::I64;
+const F16: ValueType = ValueType::F16;
+const BF16: ValueType = ValueType::BF16;
+const F32: ValueType = ValueType::F32;
+const F64: ValueType = ValueType::F64;
+const V2I16: ValueType = ValueType::V2I16;
+const V2F16: ValueType = ValueType::V2F16;
+const V2BF16: ValueType = ValueType::V2BF16;
+const V2F32: ValueType = ValueType::V2F32;
+
+pub(crate) fn for_processor(processor: &Processor) -> Tables {
+    let all = [I1, I16, I32, I64, F16, BF16, F32, F64, V2I16, V2F16, V2BF16, V2F32];
+    let has_packed_f32 = isa::Opcode::VPkFmaF32.exists_on(processor.generation);
+    let registers = if has_packed_f32 { &all[..] } else { &all[..all.len() - 1] };
+    let mut tables = Tables::new(registers);
+    tables.passes_bytes_packed = false;
+    tables.set(Legal, &[Select, Bitcast, Load, Store], registers);
+    integers(&mut tables);
+    floats(&mut tables);
+    conversions(&mut tables);
+    vectors(&mut tables);
+    if has_packed_f32 {
+        tables.set(Legal, &[BuildVector, ExtractLane, FAdd, FSub, FMul, Fma, FNeg], &[V2F32]);
+    }
+    let extensions = [Extension::Any, Extension::Sign, Extension::Zero];
+    tables.set_extending_loads(Legal, &extensions, &[I16, I32], &[I8]);
+    tables.set_extending_loads(Legal, &extensions, &[I32], &[I16]);
+    tables.set_extending_loads(Promote, &extensions, &[I8, I16, I32, I64], &[I1]);
+    tables.set_truncating_stores(Legal, &[I16, I32], &[I8]);
+    tables.set_truncating_stores(Legal, &[I32], &[I16]);
+    tables
+}
+
+fn integers(tables: &mut Tables) {
+    let shifts = [Shl, Sra, Srl];
+    let extremes = [SMin, SMax, UMin, UMax];
+    let saturating = [SAddSat, UAddSat, SSubSat, USubSat];
+    let divisions = [SDiv, UDiv, SRem, URem];
+    for ops in [&[Add, Sub, Mul, Abs, SetCc, Ctlz, Cttz, Ctpop][..], &shifts, &extremes, &divisions] {
+        tables.set(Promote, ops, &[I1, I16]);
+    }
+    tables.set(Promote, &[MulHs, MulHu, BSwap, BitReverse], &[I16]);
+    tables.set(Legal, &[And, Or, Xor], &[I1, I16, I32, I64, V2I16]);
+    tables.set(Legal, &[Add, Sub, Mul], &[I16, I32, I64, V2I16]);
+    tables.set(Legal, &shifts, &[I16, I32, I64, V2I16]);
+    tables.set(Legal, &extremes, &[I16, I32, V2I16]);
+    tables.set(Legal, &saturating, &[I16, I32, V2I16]);
+    tables.set(Legal, &[SetCc], &[I16, I32, I64]);
+    tables.set(Legal, &[Ctlz, Cttz, Ctpop, BSwap, BitReverse], &[I32, I64]);
+    tables.set(Legal, &[MulHs, MulHu, Abs, Rotl, Rotr, Fshl, Fshr], &[I32]);
+    tables.set(Custom, &[UDiv], &[I32, I64]);
+    tables.set(Legal, &[SignExtendInReg], &[I1, I8, I16, I32]);
+    tables.set(Legal, &[BuildPair], &[I32, I64]);
+}
+
+fn floats(tables: &mut Tables) {
+    let arithmetic = [FAdd, FSub, FMul, Fma, FCanonicalize, FMinNum, FMaxNum, FMinimumNum, FMaximumNum];
+    let to_integral = [FFloor, FCeil, FTrunc, FRint];
+    let parts = [FLdexp, FrexpMantissa, FrexpExponent];
+    let elementary = [FSin, FCos, FExp, FExp2, FExp10, FLog, FLog2, FLog10];
+    for ops in [&arithmetic[..], &to_integral, &parts, &elementary, &[FDiv, FRem, FSqrt, FPow, FTanh, FRound, SetCc]] {
+        tables.set(Promote, ops, &[F16, BF16]);
+    }
+    tables.set(Promote, &[FMinimum, FMaximum], &[BF16]);
+    tables.set(Legal, &arithmetic, &[F16, F32, F64, V2F16]);
+    tables.set(Legal, &[FNeg, FAbs, FCopySign], &[F16, BF16, F32, F64, V2F16, V2BF16]);
+    tables.set(Legal, &to_integral, &[F16, F32, F64]);
+    tables.set(Legal, &[SetCc, IsFpClass], &[F16, F32, F64]);
+    tables.set(Legal, &parts, &[F32, F64]);
+    tables.set(Legal, &[FDiv], &[F32, F64]);
+    tables.set(Legal, &[FExp2, FLog2], &[F16]);
+    tables.set(Custom, &[FSqrt], &[F32, F64]);
+    tables.set(Custom, &elementary, &[F32]);
+}
+
+fn conversions(tables: &mut Tables) {
+    let with_integers = [FpToSi, FpToUi, SiToFp, UiToFp];
+    tables.set(Legal, &[SignExtend, ZeroExtend, AnyExtend, Truncate], &[I1, I16, I32, I64]);
+    tables.set(Legal, &with_integers, &[I32, F32, F64]);
+    tables.set(Promote, &with_integers, &[I1, I16, F16]);
+    tables.set(Promote, &[FpToSi, FpToUi], &[BF16]);
+    tables.set(Legal, &[FpToSiSat, FpToUiSat], &[I32, F32, F64]);
+    tables.set(Promote, &[FpToSiSat, FpToUiSat], &[F16, BF16]);
+    tables.set(Legal, &[FpExtend, FpRound], &[F16, F32, F64]);
+    tables.set(Custom, &[FpRound], &[F16]);
+    tables.set(Expand, &[FpExtend, FpRound], &[BF16]);
+}
+
+fn vectors(tables: &mut Tables) {
+    tables.set(Legal, &[BuildVector, ExtractLane], &[V2I16, V2F16, V2BF16]);
+    let shapes: [(&[ValueType], &[u32]); 3] =
+        [(&[I16, F16], &[2]), (&[I32, F32], &[2, 3, 4, 5, 6, 7, 8, 16, 32]), (&[I64, F64], &[2, 3, 4, 8, 16])];
+    for (elements, lane_counts) in shapes {
+        for element in elements {
+            lane_counts.iter().for_each(|&lanes| tables.set(Custom, &[ExtractSubvector], &[element.with_lanes(lanes)]));
+        }
+    }
+}
