@@ -58,29 +58,33 @@ impl Mma {
                 let b = b_type.lane(register(column * QUAD + holder, a_registers + chunk), within);
                 sum = number(a_type, a).mul_add(number(b_type, b), sum);
             }
-            let bits = match d_type.format() {
-                Some(format) => format.round_f64(sum, Rounding::NearestEven),
-                None if self.saturate => d_type.saturate(sum as i128),
-                None => sum as i64 as u64,
-            };
+
             let shift = element % per_register(d_type) * usize::from(d_type.bits);
-            result[element / per_register(d_type)] |= d_type.truncate(bits) << shift;
+            result[element / per_register(d_type)] |= round_sum(d_type, self.saturate, sum) << shift;
         }
         result
     }
 }
 
-fn per_register(element: Type) -> usize {
+pub(super) fn per_register(element: Type) -> usize {
     (32 / usize::from(element.bits)).max(1)
 }
 
-fn number(element: Type, bits: u64) -> f64 {
+pub(super) fn number(element: Type, bits: u64) -> f64 {
     match element.kind {
         Kind::Float(format) => format.to_f64(bits),
         Kind::Minifloat(format) => format.decode(bits),
         Kind::Tf32 => Format::F32.to_f64(bits & !0x1fff),
         _ => element.number(bits) as f64,
     }
+}
+
+pub(super) fn round_sum(element: Type, saturate: bool, sum: f64) -> u64 {
+    element.truncate(match element.format() {
+        Some(format) => format.round_f64(sum, Rounding::NearestEven),
+        None if saturate => element.saturate(sum as i128),
+        None => sum as i64 as u64,
+    })
 }
 
 /// The row and column, in an 8 by 8 tile of 16-bit elements, of the low (0) or high (1) half of a lane's register.

@@ -9,6 +9,7 @@ pub mod device;
 mod instructions;
 pub(crate) mod matrix;
 mod minifloat;
+mod printf;
 mod program;
 mod read;
 mod runtime;

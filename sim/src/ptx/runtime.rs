@@ -1,5 +1,8 @@
 //! The functions that the driver gives to a module.
 
+use std::io::Write;
+
+use super::printf;
 use super::thread::{Context, Thread, little_endian};
 use super::types::Space;
 use crate::memory::{MAX_ALLOCATION_BYTES, fill_with_junk};
@@ -25,11 +28,38 @@ pub(super) fn call(name: &str, arguments: &[Vec<u8>], thread: &Thread, context: 
             (region.name, region.bytes) = ("freed memory".to_owned(), Vec::new());
             Ok(0)
         }
+        ("vprintf", &[template, address]) => {
+            let template = string(template, thread, context)?;
+            let (text, conversions) = printf::format(&template, &mut PackedArguments { address, thread, context })?;
+            // A kernel cannot tell whether anyone reads its output.
+            let _ = std::io::stdout().write_all(text.as_bytes());
+            Ok(conversions)
+        }
         ("__assertfail", &[condition, file, line, ..]) => {
             let (condition, file) = (string(condition, thread, context)?, string(file, thread, context)?);
             Err(Fault::new(FaultKind::Trap, format!("assertion `{condition}` failed at {file}:{line}")))
         }
         _ => Err(Fault::unsupported(format!("call to `{name}`, which the module does not define"))),
+    }
+}
+
+/// Arguments that lie one after another, each naturally aligned.
+struct PackedArguments<'a, 'b> {
+    address: u64,
+    thread: &'a Thread,
+    context: &'a mut Context<'b>,
+}
+
+impl printf::Arguments for PackedArguments<'_, '_> {
+    fn next(&mut self, bytes: u64) -> Result<u64, Fault> {
+        let (address, mut value) = (self.address.checked_next_multiple_of(bytes).unwrap_or(0), [0; 8]);
+        self.context.spaces.load(self.thread, Space::Generic, address, &mut value[..bytes as usize])?;
+        self.address = address + bytes;
+        Ok(u64::from_le_bytes(value))
+    }
+
+    fn string(&mut self, address: u64) -> Result<String, Fault> {
+        string(address, self.thread, self.context)
     }
 }
 

@@ -44,6 +44,9 @@ fn scalar_instructions_at_their_edges() {
         ("shf.l.wrap.b32 %result, 0x80000000, 1, 33;", 3),
         ("add.s16x2 %result, 0x0001ffff, 0x00010001;", 0x0002_0000),
         ("dp4a.s32.u32 %result, 0xff01, 0x0203, 10;", 11),
+        ("vadd4.u32.u32.u32.sat %result, 0xff010203, 0x01010101, 0;", 0xff02_0304),
+        ("vabsdiff2.u32.s32.s32.add %result, 0xffff0005, 0x00010001, 10;", 16),
+        ("vshr.s32.s32.u32.clamp.max %result, -8, 1, -9;", -4i32 as u32),
         ("sub.cc.u32 %r0, 0, 1; subc.u32 %result, 5, 1;", 3),
         ("cvt.s32.s8 %result, 0x180;", 0xffff_ff80),
         ("cvt.sat.u8.s32 %result, 300;", 255),
@@ -223,4 +226,19 @@ fn loaded_tiles_multiply_as_matrices() {
         let got = lanes[row % 8 * 4 + column / 2].values[row / 8 * 2 + column % 2];
         assert_eq!(Format::F32.to_f64(got), (1 + (0..8).map(|k| a(row, k) * b(k, column)).sum::<usize>()) as f64);
     }
+}
+
+#[test]
+fn opaque_fragments_multiply_as_matrices() {
+    // With A[i] = B[i] = i % 5 in memory, A read by rows and B by columns give D = A times its transpose.
+    let bytes: Vec<_> = (0..256).map(|index| (index % 5).to_string()).collect();
+    let declarations = format!(".global .s8 a[256] = {{{}}}; .global .s32 d[256];", bytes.join(","));
+    let body = "wmma.load.a.sync.aligned.row.m16n16k16.global.s8 {%r0, %r1}, [a];
+        wmma.load.b.sync.aligned.col.m16n16k16.global.s8 {%r2, %r3}, [a], 16;
+        wmma.mma.sync.aligned.row.col.m16n16k16.s32.s8.s8.s32
+            {%r4, %r5, %r6, %r7, %r8, %r9, %r10, %r11}, {%r0, %r1}, {%r2, %r3}, {1, 1, 1, 1, 1, 1, 1, 1};
+        wmma.store.d.sync.aligned.row.m16n16k16.global.s32 [d], {%r4, %r5, %r6, %r7, %r8, %r9, %r10, %r11};
+        mov.u64 %d0, d; mad.wide.u32 %d0, %thread, 4, %d0; ld.global.u32 %result, [%d0];";
+    let expected = |at: u32| 1 + (0..16).map(|k| (at / 16 * 16 + k) % 5 * ((at % 16 * 16 + k) % 5)).sum::<u32>();
+    assert_eq!(run_with(&declarations, 32, body), Ok((0..32).map(expected).collect()));
 }

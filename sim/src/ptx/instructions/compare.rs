@@ -13,7 +13,7 @@ const UNORDERED: u8 = 8;
 const UNSIGNED: u8 = 16;
 
 /// The outcomes for which a comparison is true.
-fn accepted_outcomes(name: &str) -> Option<u8> {
+pub(super) fn accepted_outcomes(name: &str) -> Option<u8> {
     Some(match name {
         "eq" => EQUAL,
         "ne" => LESS | GREATER,
@@ -33,11 +33,14 @@ fn accepted_outcomes(name: &str) -> Option<u8> {
 }
 
 fn outcome(ty: Type, flush: bool, a: u64, b: u64) -> u8 {
-    let ordering = match ty.kind {
+    outcome_of(match ty.kind {
         Kind::Float(format) => format.compare(format.flush_if(flush, a), format.flush_if(flush, b)),
         Kind::Signed => Some((a as i64).cmp(&(b as i64))),
         _ => Some(a.cmp(&b)),
-    };
+    })
+}
+
+pub(super) fn outcome_of(ordering: Option<Ordering>) -> u8 {
     match ordering {
         Some(Ordering::Less) => LESS,
         Some(Ordering::Equal) => EQUAL,

@@ -148,13 +148,13 @@ pub(super) fn logic(decoder: &mut Decoder) -> Decoded {
 /// How a bit count past 32 is treated.
 #[derive(Clone, Copy, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
-enum Limit {
+pub(super) enum Limit {
     Clamp,
     Wrap,
 }
 
 impl Limit {
-    fn apply(self, count: u64) -> u64 {
+    pub fn apply(self, count: u64) -> u64 {
         match self {
             Self::Clamp => count.min(32),
             Self::Wrap => count & 31,

@@ -9,7 +9,9 @@ mod integer;
 mod mbarrier;
 mod memory;
 mod moves;
+mod video;
 mod warp;
+mod wmma;
 
 pub(super) use decoder::{Decoder, Operand, Value, ValueKind};
 
@@ -34,6 +36,7 @@ pub(super) fn find(opcode: &str) -> Option<fn(&mut Decoder) -> Decoded> {
         "mov" => moves::mov,
         "prmt" => moves::permute,
         "cvta" | "isspacep" => moves::address_space,
+        "mapa" | "getctarank" => moves::cluster_address,
         "alloca" | "stacksave" | "stackrestore" => moves::stack,
         "ld" | "ldu" => memory::load,
         "st" => memory::store,
@@ -51,7 +54,9 @@ pub(super) fn find(opcode: &str) -> Option<fn(&mut Decoder) -> Decoded> {
         "match" => warp::matching,
         "redux" => warp::reduce,
         "ldmatrix" | "stmatrix" | "movmatrix" => warp::move_matrix,
+        "wmma" => wmma::wmma,
         "mma" => warp::multiply_matrices,
+        _ if video::split(opcode).is_some() => video::video,
         _ => return None,
     })
 }

@@ -1,15 +1,19 @@
 //! Moving values between registers, and addresses between state spaces.
 
-use super::{Decoded, Decoder};
+use super::{Decoded, Decoder, Value, ValueKind};
 use crate::Fault;
-use crate::ptx::program::{Operation, Values};
+use crate::ptx::program::{Operation, Source, Values};
 use crate::ptx::spaces::STACK_START;
 use crate::ptx::types::{Space, Type};
 
 /// A copy of a scalar or a vector, or the packing or unpacking of one.
 pub(super) fn mov(decoder: &mut Decoder) -> Decoded {
     let (element, count) = decoder.vector_type()?;
-    let (targets, values) = (decoder.values()?, decoder.values()?);
+    let (targets, mut values) = (decoder.values()?, decoder.values()?);
+    if let (&[literal @ Value { kind: ValueKind::Integer, .. }], 64, 2) = (values.as_slice(), element.bits, count) {
+        // A literal for a `b128` gives only the low half.
+        values.push(Value { source: Source::constant(0), ..literal });
+    }
     let total_bits = usize::from(element.bits) * count;
     let part_type = |parts: usize| match parts {
         _ if parts == count => Ok(element),
@@ -76,6 +80,16 @@ pub(super) fn address_space(decoder: &mut Decoder) -> Decoded {
     let offset = if decoder.flag("to") { space.window().wrapping_neg() } else { space.window() };
     let ty = decoder.value_type()?;
     decoder.compute(ty, [ty], move |[address]| address.wrapping_add(offset))
+}
+
+/// A cluster has one block, so every address in it is that block's own.
+pub(super) fn cluster_address(decoder: &mut Decoder) -> Decoded {
+    decoder.space();
+    let ty = decoder.value_type()?;
+    match decoder.opcode {
+        "mapa" => decoder.compute(ty, [ty, Type::B32], |[address, _rank]| address),
+        _ => decoder.compute(Type::B32, [ty], |_| 0),
+    }
 }
 
 pub(super) fn stack(decoder: &mut Decoder) -> Decoded {

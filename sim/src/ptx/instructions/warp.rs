@@ -13,7 +13,7 @@ use crate::ptx::types::Type;
 
 const B16: Type = Type::new(Type::B32.kind, 16);
 
-fn collective(
+pub(super) fn collective(
     members: Members,
     destinations: impl Into<Vec<Destination>>,
     sources: impl Into<Vec<Source>>,
@@ -152,6 +152,11 @@ pub(super) fn move_matrix(decoder: &mut Decoder) -> Decoded {
     })
 }
 
+/// The type of the registers that hold a fragment's elements.
+pub(super) fn register(element: Type) -> Type {
+    if element.bits < 32 { Type::B32 } else { element }
+}
+
 pub(super) fn multiply_matrices(decoder: &mut Decoder) -> Decoded {
     decoder.ignore(|word| matches!(word, "sync" | "aligned" | "rn"));
     let is_sparse = decoder.take_with(|word| word.starts_with("sp").then_some(())).is_some();
@@ -161,7 +166,7 @@ pub(super) fn multiply_matrices(decoder: &mut Decoder) -> Decoded {
     let mma = Mma::new(shape, [a, b, c, d], decoder.flag("satfinite"));
     let mma = mma.filter(|_| !is_sparse && layouts == [Some("row"), Some("col")] && decoder.operands_left() == 4);
     let mma = mma.ok_or_else(|| decoder.unsupported())?;
-    let register = |element: Type| if element.bits < 32 { Type::B32 } else { element };
+
     let [a_count, b_count, c_count, d_count] = mma.registers();
     let destinations = decoder.destinations(register(d), d_count)?;
     let sources = [

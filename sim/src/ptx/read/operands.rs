@@ -115,7 +115,8 @@ impl Reader<'_> {
         let mut component = None;
         if let Token::Dotted(word) = self.tokens.current {
             let position = ["x", "y", "z", "w", "r", "g", "b", "a"].iter().position(|&known| known == word);
-            component = Some(position.ok_or_else(|| self.tokens.expected("a vector component"))? as u8 % 4);
+            component =
+                Some(position.ok_or_else(|| Fault::unsupported(format!("the operand selector `.{word}`")))? as u8 % 4);
             self.tokens.advance();
         }
         let one = |base, kind| Ok(smallvec![Value { source: Source { base, addend: 0, value_type: Type::B64 }, kind }]);
