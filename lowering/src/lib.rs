@@ -1,1 +1,5 @@
 //! IR preparation, DAG construction and legalization for any warpwave target.
+
+mod prepare;
+
+pub use prepare::prepare_module;

@@ -1,0 +1,207 @@
+//! Atomics that the target lacks: compare-and-swap loops, on a whole word if the value is smaller than any that it has.
+
+use warpwave_core::Result;
+use warpwave_core::dag::Memory;
+use warpwave_core::ir::BinaryOp::{self, Add, And, LShr, Or, Shl, Sub, Xor};
+use warpwave_core::ir::IntPredicate::{Eq, Ne, Uge, Ugt};
+use warpwave_core::ir::{
+    Access, Align, CastOp, InstId, Intrinsic, Op, Ordering, RmwOp, Type, TypeId, Value, address_space,
+};
+
+use crate::prepare::editor::{Editor, Step};
+
+pub(super) fn expand(editor: &mut Editor, inst: InstId) -> Result<Step> {
+    let (op, ty) = (editor.body[inst].op, editor.body[inst].ty);
+    let (pointer, operand) = (editor.operand(inst, 0), editor.operand(inst, 1));
+    let is_private = editor.address_space(pointer) == Some(address_space::PRIVATE);
+    Ok(match op {
+        Op::AtomicRmw(op, access) if is_private => {
+            let old = editor.load(ty, pointer, unshared(access));
+            let new = apply(editor, op, old, operand);
+            editor.store(new, pointer, unshared(access));
+            Step::Replace(old)
+        }
+        Op::CmpXchg(access) if is_private => {
+            let old = editor.load(editor.type_of(operand), pointer, unshared(access));
+            let matches = editor.icmp(Eq, old, operand);
+            let new = editor.select(matches, editor.operand(inst, 2), old);
+            editor.store(new, pointer, unshared(access));
+            Step::Replace(editor.pair(ty, old, matches))
+        }
+        Op::AtomicRmw(op, access) if !editor.has_atomic(Some(op), ty, pointer, access) => {
+            Step::Replace(Word::around(editor, pointer, ty, access)?.modify(editor, op, operand))
+        }
+        Op::CmpXchg(access) if !editor.has_atomic(None, editor.type_of(operand), pointer, access) => {
+            let word = Word::around(editor, pointer, editor.type_of(operand), access)?;
+            let (old, matches) = word.compare_and_swap(editor, operand, editor.operand(inst, 2));
+            Step::Replace(editor.pair(ty, old, matches))
+        }
+        _ => Step::Keep,
+    })
+}
+
+/// No other thread can see private memory.
+fn unshared(access: Access) -> Access {
+    Access { ordering: Ordering::NotAtomic, ..access }
+}
+
+impl Editor<'_> {
+    /// Whether the target has this read-modify-write, or with `None` this compare-and-swap.
+    fn has_atomic(&self, op: Option<RmwOp>, ty: TypeId, pointer: Value, access: Access) -> bool {
+        let space = self.address_space(pointer).and_then(|space| u8::try_from(space).ok()).unwrap_or(u8::MAX);
+        self.context.target.supports_atomic(op, &Memory::new(self.module.types.value_type(ty), access, space))
+    }
+}
+
+fn apply(editor: &mut Editor, op: RmwOp, old: Value, operand: Value) -> Value {
+    let intrinsic = match op {
+        RmwOp::Max => Intrinsic::SMax,
+        RmwOp::Min => Intrinsic::SMin,
+        RmwOp::UMax => Intrinsic::UMax,
+        RmwOp::UMin => Intrinsic::UMin,
+        RmwOp::FMax => Intrinsic::MaxNum,
+        RmwOp::FMin => Intrinsic::MinNum,
+        RmwOp::FMaximum => Intrinsic::Maximum,
+        RmwOp::FMinimum => Intrinsic::Minimum,
+        RmwOp::USubSat => Intrinsic::USubSat,
+        RmwOp::Xchg => return operand,
+        RmwOp::Add => return editor.binary(Add, old, operand),
+        RmwOp::Sub => return editor.binary(Sub, old, operand),
+        RmwOp::And => return editor.binary(And, old, operand),
+        RmwOp::Or => return editor.binary(Or, old, operand),
+        RmwOp::Xor => return editor.binary(Xor, old, operand),
+        RmwOp::FAdd => return editor.binary(BinaryOp::FAdd, old, operand),
+        RmwOp::FSub => return editor.binary(BinaryOp::FSub, old, operand),
+        RmwOp::Nand => {
+            let both = editor.binary(And, old, operand);
+            return editor.binary_with(Xor, both, -1);
+        }
+        RmwOp::UIncWrap => {
+            let (wraps, zero) = (editor.icmp(Uge, old, operand), editor.int_like(old, 0));
+            let next = editor.binary_with(Add, old, 1);
+            return editor.select(wraps, zero, next);
+        }
+        RmwOp::UDecWrap => {
+            let (is_zero, is_above) = (editor.icmp_with(Eq, old, 0), editor.icmp(Ugt, old, operand));
+            let (wraps, next) = (editor.binary(Or, is_zero, is_above), editor.binary_with(Sub, old, 1));
+            return editor.select(wraps, operand, next);
+        }
+        RmwOp::USubCond => {
+            let (fits, difference) = (editor.icmp(Uge, old, operand), editor.binary(Sub, old, operand));
+            return editor.select(fits, difference, old);
+        }
+    };
+    editor.intrinsic(intrinsic, &[old, operand])
+}
+
+/// The smallest integer around a value that the target can compare and swap.
+struct Word {
+    pointer: Value,
+    ty: TypeId,
+    access: Access,
+    value_type: TypeId,
+    /// The value's type as an integer.
+    field_type: TypeId,
+    /// The value's position in bits and the mask of the rest, unless it fills the word.
+    field: Option<(Value, Value)>,
+}
+
+impl Word {
+    fn around(editor: &mut Editor, pointer: Value, value_type: TypeId, access: Access) -> Result<Word> {
+        let bits = editor.module.types.value_type(value_type).bits();
+        let field_type = editor.module.types.int(bits);
+        let mut word = Word { pointer, ty: field_type, access, value_type, field_type, field: None };
+        if editor.has_atomic(None, field_type, pointer, access) {
+            return Ok(word);
+        }
+        if bits >= 32 || !editor.has_atomic(None, TypeId::I32, pointer, access) {
+            let space = editor.address_space(pointer).unwrap_or_default();
+            return Err(editor.unsupported(format!("a {bits}-bit atomic operation in address space {space}")));
+        }
+        let mut shift = editor.zero(TypeId::I32);
+        if access.align.bytes() < 4 {
+            let address = editor.cast(CastOp::PtrToInt, pointer, TypeId::I32);
+            let misalignment = editor.binary_with(And, address, 3);
+            shift = editor.binary_with(Shl, misalignment, 3);
+            let index_type = editor.index_type(pointer);
+            let mask = editor.int(index_type, -4);
+            word.pointer = editor.intrinsic(Intrinsic::PtrMask, &[pointer, mask]);
+            word.access.align = Align::of(4);
+        }
+        let ones = editor.int(TypeId::I32, (1 << bits) - 1);
+        let mask = editor.binary(Shl, ones, shift);
+        Ok(Word { ty: TypeId::I32, field: Some((shift, editor.binary_with(Xor, mask, -1))), ..word })
+    }
+
+    fn extract(&self, editor: &mut Editor, word: Value) -> Value {
+        let field = self.field.map_or(word, |(shift, _)| editor.binary(LShr, word, shift));
+        let field = editor.cast(CastOp::Trunc, field, self.field_type);
+        editor.reinterpret(field, self.value_type)
+    }
+
+    /// The value in its place, and zeros around it.
+    fn place(&self, editor: &mut Editor, value: Value) -> Value {
+        let field = editor.reinterpret(value, self.field_type);
+        let field = editor.cast(CastOp::ZExt, field, self.ty);
+        self.field.map_or(field, |(shift, _)| editor.binary(Shl, field, shift))
+    }
+
+    fn insert(&self, editor: &mut Editor, word: Value, value: Value) -> Value {
+        let placed = self.place(editor, value);
+        let Some((_, rest_mask)) = self.field else { return placed };
+        let rest = editor.binary(And, word, rest_mask);
+        editor.binary(Or, rest, placed)
+    }
+
+    /// A first guess. A stale one costs a round; the load is atomic so that it is no data race.
+    fn peek(&self, editor: &mut Editor) -> Value {
+        let ordering = if editor.module.types.size(self.ty) > 8 { Ordering::NotAtomic } else { Ordering::Unordered };
+        editor.load(self.ty, self.pointer, Access { ordering, ..self.access })
+    }
+
+    /// What the word held, and whether that was `expected`.
+    fn swap(&self, editor: &mut Editor, expected: Value, replacement: Value) -> (Value, Value) {
+        let ty = editor.module.types.intern(Type::Struct { fields: [self.ty, TypeId::I1].into(), packed: false });
+        let result = editor.emit(Op::CmpXchg(self.access), ty, &[self.pointer, expected, replacement]);
+        (editor.extract_value(result, &[0], self.ty), editor.extract_value(result, &[1], TypeId::I1))
+    }
+
+    fn modify(&self, editor: &mut Editor, op: RmwOp, operand: Value) -> Value {
+        if let (Some((_, rest_mask)), RmwOp::And | RmwOp::Or | RmwOp::Xor) = (self.field, op)
+            && editor.has_atomic(Some(op), self.ty, self.pointer, self.access)
+        {
+            let placed = self.place(editor, operand);
+            let operand = if op == RmwOp::And { editor.binary(Or, placed, rest_mask) } else { placed };
+            let old = editor.emit(Op::AtomicRmw(op, self.access), self.ty, &[self.pointer, operand]);
+            return self.extract(editor, old);
+        }
+        let guess = self.peek(editor);
+        let [old] = editor.repeat([guess], |editor, [guess]| {
+            let old = self.extract(editor, guess);
+            let new = apply(editor, op, old, operand);
+            let replacement = self.insert(editor, guess, new);
+            let (found, _) = self.swap(editor, guess, replacement);
+            ([found], editor.icmp(Ne, found, guess))
+        });
+        self.extract(editor, old)
+    }
+
+    /// Tries again for as long as only the neighbours were different.
+    fn compare_and_swap(&self, editor: &mut Editor, expected: Value, replacement: Value) -> (Value, Value) {
+        let Some((_, rest_mask)) = self.field else {
+            let [expected, replacement] = [expected, replacement].map(|value| self.place(editor, value));
+            let (found, matches) = self.swap(editor, expected, replacement);
+            return (self.extract(editor, found), matches);
+        };
+        let guess = self.peek(editor);
+        let [found] = editor.repeat([guess], |editor, [guess]| {
+            let [expected, replacement] = [expected, replacement].map(|value| self.insert(editor, guess, value));
+            let (found, _) = self.swap(editor, expected, replacement);
+            let changed = editor.binary(Xor, found, guess);
+            let changed_rest = editor.binary(And, changed, rest_mask);
+            ([found], editor.icmp_with(Ne, changed_rest, 0))
+        });
+        let old = self.extract(editor, found);
+        (old, editor.icmp(Eq, old, expected))
+    }
+}

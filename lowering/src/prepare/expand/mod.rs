@@ -1,0 +1,54 @@
+//! Operations that need new blocks, which the DAG cannot make.
+
+pub(super) mod aggregate;
+mod atomic;
+mod float;
+mod transfer;
+mod wide;
+
+use warpwave_core::Result;
+use warpwave_core::ir::{InstId, Intrinsic, Op, Type, TypeId, Value};
+
+pub(super) use self::transfer::{Transfer, at_offset, repeat_byte};
+use super::editor::{Editor, Step};
+
+pub(super) fn may_expand(editor: &Editor, inst: InstId) -> bool {
+    use Intrinsic::{MemCpy, MemMove, MemSet};
+    matches!(editor.body[inst].op, Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::Intrinsic(MemCpy | MemMove | MemSet))
+        || wide::is_wide(editor, inst)
+        || float::needs_loop(editor, inst)
+}
+
+pub(super) fn run(editor: &mut Editor) -> Result<()> {
+    let mut last_division = wide::LastDivision::default();
+    editor.try_rewrite(|editor, inst| match editor.body[inst].op {
+        Op::AtomicRmw(..) | Op::CmpXchg(_) => atomic::expand(editor, inst),
+        _ if wide::is_wide(editor, inst) => Ok(Step::Replace(wide::expand(editor, inst, &mut last_division))),
+        _ if float::needs_loop(editor, inst) => Ok(Step::Replace(float::expand(editor, inst))),
+        _ if let Some(transfer) = Transfer::of(editor, inst) => {
+            transfer.expand(editor);
+            Ok(Step::Remove)
+        }
+        op => {
+            if op.is_terminator() {
+                last_division = wide::LastDivision::default();
+            }
+            Ok(Step::Keep)
+        }
+    })
+}
+
+/// Calls `expand` with the result type and the operands of a scalar instruction, or of each lane of a vector one.
+fn lane_by_lane(
+    editor: &mut Editor,
+    inst: InstId,
+    mut expand: impl FnMut(&mut Editor, TypeId, &[Value]) -> Value,
+) -> Value {
+    let (ty, operands) = (editor.body[inst].ty, editor.body.operands(inst).to_vec());
+    let Type::Vector { element, lanes } = editor.module.types[ty] else { return expand(editor, ty, &operands) };
+    (0..lanes).fold(editor.undef(ty), |vector, lane| {
+        let operands: Vec<_> = operands.iter().map(|&operand| editor.extract_element(operand, lane)).collect();
+        let result = expand(editor, element, &operands);
+        editor.insert_element(vector, result, lane)
+    })
+}

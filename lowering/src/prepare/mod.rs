@@ -1,0 +1,223 @@
+//! IR preparation: everything that is done before the DAG is built.
+
+mod address;
+mod address_spaces;
+mod alias;
+mod alignment;
+mod allocas;
+mod census;
+mod dead_code;
+mod editor;
+mod effects;
+mod emit;
+mod expand;
+mod flow;
+mod inline;
+mod kernel_parameters;
+mod reflect;
+mod signatures;
+mod simplify;
+mod symbols;
+mod table;
+mod unchanged_memory;
+mod unroll;
+
+use warpwave_core::ir::{FunctionId, Module, Verifier};
+use warpwave_core::target::{IrRules, Options, Target, Vendor};
+use warpwave_core::{Error, Result};
+
+use self::alias::Aliases;
+use self::census::{Census, Features};
+use self::editor::Editor;
+use self::effects::{Callee, Role};
+use self::flow::Shape;
+use self::inline::Inliner;
+
+/// Promoting an alloca can free the address of another, and unrolling a loop the indices of the next one out.
+const MOST_CLEANING_ROUNDS: usize = 8;
+
+struct Context<'a> {
+    target: &'a dyn Target,
+    rules: &'a IrRules,
+    options: &'a Options,
+    source_vendor: Option<Vendor>,
+    callees: Vec<Callee>,
+}
+
+impl Context<'_> {
+    fn role(&self, function: FunctionId) -> Role {
+        self.callees[function.as_u32() as usize].role
+    }
+
+    fn optimizes(&self) -> bool {
+        self.options.opt_level > 0
+    }
+
+    /// Runs `pass` on the body of `id`, if it is live and has one.
+    fn run(&self, module: &mut Module, id: FunctionId, pass: impl FnOnce(&mut Editor) -> Result<()>) -> Result<()> {
+        if module.functions[id].symbol.dead {
+            return Ok(());
+        }
+        let result = Editor::edit(self, module, id, pass).unwrap_or(Ok(()));
+        result.map_err(|error| error.at(module.functions[id].symbol.position).in_function(module.functions[id].name()))
+    }
+}
+
+/// Optimises a verified module and brings it into the form that the DAG builder relies on.
+///
+/// Symbols that nothing needs are marked `dead`. Every other body is in *canonical form*:
+///
+/// - Every block is reachable, no switch is left, and no branch has a constant condition or two equal targets.
+/// - A phi has exactly one entry for each predecessor.
+/// - The graph is reducible. A loop's header has two predecessors: a preheader, which leads nowhere else, and a latch.
+/// - Blocks are numbered in topological order, apart from back edges. A loop's blocks are neighbours, from its header
+///   to its latch.
+///
+/// It also has no dead instruction, no alloca outside the private address space, no memory intrinsic, no atomic that
+/// the target lacks, no exact `frem`, no `powi` with a variable exponent, and no division or float conversion of
+/// integers wider than 64 bits. [`IrRules`] says what becomes of parameters.
+pub fn prepare_module(module: &mut Module, target: &dyn Target, options: &Options) -> Result<()> {
+    let source_vendor = target.ir_rules().vendor;
+    if !std::mem::replace(&mut module.has_data_layout, true) {
+        module.types.set_layout(target.data_layout());
+    }
+    symbols::mark_dead(module);
+    let callees = module.functions.values().map(|function| Callee::of(function, target)).collect();
+    let context = Context { target, rules: target.ir_rules(), options, source_vendor, callees };
+
+    let mut censuses = vec![Census::default(); module.functions.len()];
+    for (id, census) in module.functions.keys().zip(&mut censuses) {
+        context.run(module, id, |editor| normalize(editor, census))?;
+    }
+    // Only now, as the calls were rewritten by what their callees declared.
+    for id in module.functions.keys() {
+        if signatures::takes_memory(module, id) {
+            signatures::rewrite_declaration(module, id);
+        }
+    }
+
+    // Callees first, so that they are clean before they are measured and copied.
+    let mut inliner = Inliner::new(&censuses);
+    let mut symbols_are_stale = false;
+    for id in inline::callees_first(module, &censuses) {
+        let census = &mut censuses[id.as_u32() as usize];
+        context.run(module, id, |editor| {
+            clean(editor, census, &mut inliner).map(|changed| symbols_are_stale |= changed)
+        })?;
+    }
+    if symbols::drop_borrowed_definitions(module) || symbols_are_stale {
+        symbols::mark_dead(module);
+    }
+
+    if context.optimizes() {
+        alignment::align_shared_variables(module);
+    }
+    let has_variables = module.globals.values().any(|global| !global.symbol.dead && global.symbol.align.is_some());
+    for (id, census) in module.functions.keys().zip(&censuses) {
+        context.run(module, id, |editor| lower(editor, census, has_variables))?;
+    }
+    if options.verify { verify(module) } else { Ok(()) }
+}
+
+fn verify(module: &Module) -> Result<()> {
+    let mut verifier = Verifier::default();
+    for function in module.functions.values().filter(|function| !function.symbol.dead) {
+        let Some(body) = &function.body else { continue };
+        let blame = |error: Error| Error::internal(format!("after preparation, {}", error.message()));
+        let result = verifier.function(module, function).map_err(blame).and_then(|()| flow::check(body));
+        result.map_err(|error| error.in_function(function.name()))?;
+    }
+    Ok(())
+}
+
+/// What every later pass takes for granted.
+fn normalize(editor: &mut Editor, census: &mut Census) -> Result<()> {
+    flow::canonicalize(editor)?;
+    *census = Census::of(editor);
+    // These make allocas, so they come before promotion.
+    let takes_memory = signatures::takes_memory(editor.module, editor.id);
+    let passes_memory = takes_memory || census.has(Features::ARGUMENTS_IN_MEMORY);
+    if passes_memory {
+        signatures::rewrite_uses(editor);
+    }
+    let is_kernel = editor.function().is_kernel();
+    if takes_memory && !is_kernel {
+        signatures::rewrite_definition(editor);
+    }
+    if is_kernel && kernel_parameters::place(editor) || passes_memory {
+        *census = Census::of(editor);
+    }
+    Ok(())
+}
+
+/// What a front end's optimiser would have done. Returns whether there was any of it.
+fn clean(editor: &mut Editor, census: &mut Census, inliner: &mut Inliner) -> Result<bool> {
+    let optimizes = editor.context.optimizes();
+    let mut is_rough = !census.callees.is_empty() && inliner.run(editor);
+    if is_rough {
+        flow::canonicalize(editor)?;
+        *census = Census::of(editor);
+    }
+    let (mut changed, mut unrolling_budget) = (false, 8192 + census.size);
+    for _ in 0..MOST_CLEANING_ROUNDS {
+        if optimizes && census.has(Features::ALLOCAS) {
+            // Vectors are the last resort, after unrolling has made constant what indices it can.
+            is_rough |= allocas::promote(editor) || !is_rough && allocas::index_as_vectors(editor);
+        }
+        // After promotion, which may have freed the question from a variable.
+        if census.has(Features::REFLECTION) {
+            reflect::resolve(editor)?;
+            is_rough = true;
+        }
+        if !std::mem::take(&mut is_rough) {
+            break;
+        }
+        simplify::run(editor)?;
+        if optimizes && unroll::run(editor, &mut unrolling_budget) {
+            flow::canonicalize(editor)?;
+            simplify::run(editor)?;
+            is_rough = true;
+        }
+        (*census, changed) = (Census::of(editor), true);
+    }
+    inliner.offer(editor, census);
+    Ok(changed)
+}
+
+/// What depends on the target, and would hinder the passes before it.
+fn lower(editor: &mut Editor, census: &Census, has_variables: bool) -> Result<()> {
+    let (optimizes, is_kernel) = (editor.context.optimizes(), editor.function().is_kernel());
+    if census.has(Features::LARGE_STORES) {
+        expand::aggregate::copy_in_memory(editor);
+    }
+    if census.has(Features::ALLOCAS) {
+        address_spaces::make_allocas_private(editor);
+    }
+    // Before the expansions: which atomics and which wide accesses exist depends on the space.
+    if census.has(Features::GENERIC_ACCESSES) && (is_kernel || census.has(Features::SPACE_CASTS | Features::ALLOCAS)) {
+        address_spaces::infer(editor);
+    }
+    if census.has(Features::EXPANSIONS) {
+        let blocks = editor.body.blocks.len();
+        expand::run(editor)?;
+        if editor.body.blocks.len() > blocks {
+            flow::canonicalize(editor)?;
+        }
+    }
+    // Before the analyses, to which a dead cast would look like an escape.
+    dead_code::remove(editor);
+    if !optimizes {
+        return Ok(());
+    }
+    if has_variables
+        || census.has(Features::ALLOCAS)
+        || editor.function().attributes.params.iter().any(|p| p.align.is_some())
+    {
+        alignment::raise(editor);
+    }
+    if is_kernel && census.has(Features::LOADS | Features::EXPANSIONS) {
+        let (shape, aliases) = (Shape::new(&editor.body), Aliases::new(editor));
+        unchanged_memory::mark_loads(editor, &shape, &aliases);
+    }
+    Ok(())
+}
