@@ -37,6 +37,9 @@ pub enum RunError {
     /// The program could not be loaded, or it faulted.
     #[error("{place}: {fault}")]
     Fault { place: String, fault: Fault },
+    /// The IR could not be read or compiled.
+    #[error(transparent)]
+    Compile(#[from] warpwave_core::Error),
 }
 
 /// Runs `launch` and returns its buffers. The kind of `program` is told from its contents.
@@ -50,8 +53,19 @@ pub fn run(program: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outp
     }
 }
 
-fn run_ir(_program: &[u8], options: &RunOptions, _launch: &Launch) -> Result<Outputs, RunError> {
-    Err(options.locate(Fault::unsupported(format!("running IR at stage `{}`", options.stage))))
+fn run_ir(program: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outputs, RunError> {
+    let source = warpwave_core::read::decode(program);
+    let module = warpwave_core::read::read(program).map_err(|error| error.in_source(&options.file_name, &source))?;
+    let mut processor = match options.cpu.as_deref().and_then(|cpu| cpu.strip_prefix("gfx")) {
+        Some(number) => warpwave_sim::Options::amdgpu(if number.starts_with('9') { 64 } else { 32 }),
+        None => warpwave_sim::Options::NVPTX,
+    };
+    processor.source = &source;
+    let outputs = match options.stage {
+        Stage::Ir => warpwave_sim::ir::run(&module, launch, processor),
+        stage => Err(Fault::unsupported(format!("running IR at stage `{stage}`"))),
+    };
+    outputs.map_err(|fault| options.locate(fault))
 }
 
 /// Runs PTX or a code object.

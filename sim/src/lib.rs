@@ -1,10 +1,14 @@
 //! Interpreters and simulators that run GPU kernels on the CPU.
 
+pub mod dag;
 mod fault;
 pub mod float;
+mod interpreter;
+pub mod ir;
 pub mod launch;
 pub mod memory;
 pub mod ptx;
 
 pub use fault::{Fault, FaultKind};
+pub use interpreter::{Difference, Options, Reference};
 pub use launch::{Argument, Launch, Outputs, ScalarType};
