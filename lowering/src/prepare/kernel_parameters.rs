@@ -1,5 +1,6 @@
 //! A kernel's `byval` and `byref` parameters lie in the target's read-only parameter space.
 
+use warpwave_core::Result;
 use warpwave_core::ir::{Align, CastOp, InstId, Intrinsic, Op, ParamFlags, Type, Value, address_space};
 
 use super::editor::{Editor, Step};
@@ -7,14 +8,14 @@ use super::table::InstTable;
 
 /// Reads each such parameter in place if it is only read, and through a copy or a generic address otherwise.
 /// The body must be in canonical form. Returns whether there was one.
-pub(super) fn place(editor: &mut Editor) -> bool {
+pub(super) fn place(editor: &mut Editor) -> Result<bool> {
     let in_memory = |parameter: &InstId| {
         let flags = editor.function().attributes.param(parameter.as_u32() as usize).flags;
         flags.intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF) && editor.address_space((*parameter).into()).is_some()
     };
     let parameters: Vec<_> = editor.parameters().filter(in_memory).collect();
     if parameters.is_empty() {
-        return false;
+        return Ok(false);
     }
     let (roots, only_read) = trace(editor, &parameters);
     let pointer = editor.module.types.pointer(editor.context.rules.param_address_space);
@@ -33,6 +34,11 @@ pub(super) fn place(editor: &mut Editor) -> bool {
         params[parameter.as_u32() as usize] = pointer;
         let old_type = std::mem::replace(&mut editor.body[parameter].ty, pointer);
         if !only_read[parameter] {
+            if editor.module.types.address_space(old_type) == Some(address_space::GLOBAL) {
+                return Err(
+                    editor.unsupported("a global pointer to a kernel's parameter that is more than read through")
+                );
+            }
             // Its operand is filled in once the uses of the parameter have moved to it.
             let stand_in = editor.body.create(Op::Freeze, old_type, &[], editor.origin);
             editor.replace(parameter, stand_in.into());
@@ -50,7 +56,7 @@ pub(super) fn place(editor: &mut Editor) -> bool {
     editor.place_new_allocas();
     editor.module.functions[editor.id].signature =
         editor.module.types.intern(Type::Function { result, params, variadic: false });
-    true
+    Ok(true)
 }
 
 /// The parameter that each pointer is derived from, and whether all that happens to a parameter is that it is read.

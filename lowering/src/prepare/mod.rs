@@ -15,6 +15,7 @@ mod flow;
 mod inline;
 mod kernel_parameters;
 mod reflect;
+mod retarget;
 mod signatures;
 mod simplify;
 mod symbols;
@@ -77,9 +78,13 @@ impl Context<'_> {
 /// the target lacks, no exact `frem`, no `powi` with a variable exponent, and no division or float conversion of
 /// integers wider than 64 bits. [`IrRules`] says what becomes of parameters.
 pub fn prepare_module(module: &mut Module, target: &dyn Target, options: &Options) -> Result<()> {
-    let source_vendor = target.ir_rules().vendor;
+    let source_vendor = retarget::source_vendor(module).or(target.ir_rules().vendor);
+    let foreign_vendor = source_vendor.filter(|_| source_vendor != target.ir_rules().vendor);
     if !std::mem::replace(&mut module.has_data_layout, true) {
-        module.types.set_layout(target.data_layout());
+        module.types.set_layout(foreign_vendor.map_or_else(|| target.data_layout(), retarget::default_layout));
+    }
+    if let Some(vendor) = foreign_vendor {
+        retarget::adapt_module(module, vendor, target)?;
     }
     symbols::mark_dead(module);
     let callees = module.functions.values().map(|function| Callee::of(function, target)).collect();
@@ -104,6 +109,11 @@ pub fn prepare_module(module: &mut Module, target: &dyn Target, options: &Option
         context.run(module, id, |editor| {
             clean(editor, census, &mut inliner).map(|changed| symbols_are_stale |= changed)
         })?;
+    }
+    // After inlining and promotion, which bring the loads of launch data to the calls that give its address.
+    if foreign_vendor.is_some() {
+        module.functions.keys().try_for_each(|id| context.run(module, id, retarget::translate))?;
+        symbols_are_stale = true;
     }
     if symbols::drop_borrowed_definitions(module) || symbols_are_stale {
         symbols::mark_dead(module);
@@ -144,7 +154,7 @@ fn normalize(editor: &mut Editor, census: &mut Census) -> Result<()> {
     if takes_memory && !is_kernel {
         signatures::rewrite_definition(editor);
     }
-    if is_kernel && kernel_parameters::place(editor) || passes_memory {
+    if is_kernel && kernel_parameters::place(editor)? || passes_memory {
         *census = Census::of(editor);
     }
     Ok(())
