@@ -1,0 +1,171 @@
+//! What a target tells the shared passes, and what it gives back.
+
+mod abi;
+mod output;
+mod tables;
+
+pub use abi::{Slot, Slots};
+pub use output::*;
+pub use tables::{Action, Row, TableKind, Tables};
+
+use crate::dag::{Builder, Geometry, Memory, NodeId, Op, TargetOp};
+use crate::ir::{DataLayout, Flags, Function, Module, RmwOp};
+use crate::{Result, ValueType};
+
+/// One processor with its features. The shared passes read its tables and call its hooks; none asks which it is.
+pub trait Target: Send + Sync {
+    /// The name that `-mcpu` takes.
+    fn processor(&self) -> &str;
+
+    /// The layout of a module that states none.
+    fn data_layout(&self) -> DataLayout;
+
+    fn tables(&self) -> &Tables;
+
+    fn ir_rules(&self) -> &IrRules;
+
+    /// The width of an address that reaches a load, a store or a cast, if it is not that of the module's pointers.
+    fn address_bits(&self, _address_space: u32) -> Option<u32> {
+        None
+    }
+
+    /// Whether one instruction can move `memory.ty.store_bytes()` bytes with this alignment in this address space.
+    /// Only that size and the element width count. One byte must be allowed.
+    fn allows_access(&self, memory: &Memory, is_store: bool) -> bool;
+
+    /// Whether the target selects this read-modify-write, or with `None` this compare-and-swap. Any other becomes a loop
+    /// around a compare-and-swap.
+    fn supports_atomic(&self, operation: Option<RmwOp>, memory: &Memory) -> bool {
+        operation.is_none() && matches!(memory.ty.bits(), 32 | 64)
+    }
+
+    /// The largest value that `register` can have in `function`.
+    fn geometry_bound(&self, _function: &Function, _register: Geometry) -> u32 {
+        u32::MAX
+    }
+
+    /// Recognises one of the target's intrinsics by its full name. The caller fills in the declaration.
+    fn resolve_intrinsic(&self, _name: &str) -> Option<TargetOp> {
+        None
+    }
+
+    /// The name of a helper operation that custom lowering made, which is the name that the DAG interpreter knows it
+    /// by: that of the LLVM intrinsic with the same meaning, where there is one.
+    fn target_op_name(&self, _code: u32) -> &str {
+        "target"
+    }
+
+    /// Custom lowering. It is called for each operation whose row says Custom, and for each intrinsic that the IR
+    /// called, before their types are legalized. Asking `builder` for the same operation and type again never ends.
+    ///
+    /// A node with several results has the type `Other`, and is replaced by a `MergeValues`.
+    fn lower(&self, _builder: &mut dyn Builder, _node: Request<'_>) -> Lowered {
+        Lowered::Expand
+    }
+
+    /// Compiles a prepared module. `warpwave_lowering::map_functions` gives each function's legal DAG.
+    fn emit(&self, module: &Module, options: &Options) -> Result<Output>;
+}
+
+/// A node that is about to be made.
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub op: Op,
+    pub ty: ValueType,
+    pub operands: &'a [NodeId],
+    pub flags: Flags,
+}
+
+/// The answer of custom lowering.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lowered {
+    /// Go on as if the row said Legal.
+    Keep,
+    /// Go on as if the row said Promote.
+    Promote,
+    /// Go on as if the row said Expand. An intrinsic is kept.
+    Expand,
+    Replace(NodeId),
+}
+
+/// Whose intrinsics and conventions a module or a target uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vendor {
+    Nvidia,
+    Amd,
+}
+
+/// What IR preparation must know of a target.
+///
+/// Whatever the rules, preparation leaves no variadic function or call (the extra arguments go into a private buffer
+/// whose generic address is one more parameter) and no `byval` outside kernels (the bytes go as an array of integers,
+/// with their alignment in `stack_align`).
+#[derive(Clone, Debug, Default)]
+pub struct IrRules {
+    /// `None` for a target that has neither vendor's intrinsics.
+    pub vendor: Option<Vendor>,
+    /// After preparation, a kernel's `byval` or `byref` parameter points to its bytes in this read-only address space.
+    pub param_address_space: u32,
+    /// A dynamically indexed alloca of up to this many 32-bit words becomes a vector.
+    pub max_alloca_vector_words: u32,
+    /// What `__nvvm_reflect("__CUDA_ARCH")` gives.
+    pub cuda_arch: u32,
+}
+
+/// How to compile. The default is `-O2` to assembly text on one thread.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// 0 to 3, as `-O` gives it.
+    pub opt_level: u8,
+    pub file_type: FileType,
+    pub contraction: Contraction,
+    /// Check the legal DAG and the machine code.
+    pub verify: bool,
+    /// Flush subnormal `f32` numbers in every function, and answer `__CUDA_FTZ` with 1.
+    pub flush_f32: bool,
+    /// Whether `f32` division must be correctly rounded where no flag says otherwise.
+    pub precise_division: bool,
+    pub precise_square_root: bool,
+    /// The most threads to compile with; 0 for one on each core.
+    pub threads: usize,
+    /// Fill [`Output::functions`].
+    pub report: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            opt_level: 2,
+            file_type: FileType::Assembly,
+            contraction: Contraction::ByFlags,
+            verify: false,
+            flush_f32: false,
+            precise_division: true,
+            precise_square_root: true,
+            threads: 1,
+            report: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileType {
+    /// PTX, or AMDGPU assembly.
+    Assembly,
+    /// A relocatable ELF file.
+    Object,
+    /// An HSA code object, ready to load.
+    CodeObject,
+}
+
+/// When a multiplication and an addition may become one operation that rounds once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Contraction {
+    Never,
+    /// Where both have the `contract` flag, and in `llvm.fmuladd`.
+    ByFlags,
+    Always,
+}

@@ -1,0 +1,235 @@
+//! A target's register types and its three action tables.
+
+use strum::{Display, EnumCount, IntoEnumIterator};
+
+use crate::dag::{Extension, Opcode};
+use crate::{ScalarKind, ValueType};
+
+/// What the legalizer does with an operation on a type.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Display)]
+#[repr(u8)]
+pub enum Action {
+    /// Rewrite it with other operations; a vector that has no better way goes lane by lane.
+    #[default]
+    Expand,
+    /// The target selects it.
+    Legal,
+    /// Do it in the next wider register type.
+    Promote,
+    /// Ask [`super::Target::lower`].
+    Custom,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum TableKind {
+    Operation,
+    LoadExt,
+    TruncStore,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub table: TableKind,
+    pub op: String,
+    pub ty: ValueType,
+    pub memory_type: Option<ValueType>,
+    pub action: Action,
+}
+
+const ELEMENTS: [ValueType; 10] = {
+    use ValueType as T;
+    [T::I1, T::I8, T::I16, T::I32, T::I64, T::I128, T::F16, T::BF16, T::F32, T::F64]
+};
+const LANES: [u32; 10] = [1, 2, 3, 4, 5, 6, 7, 8, 16, 32];
+const OTHER_INDEX: usize = ELEMENTS.len() * LANES.len();
+/// The column of every type that the tables do not list. It stays Expand.
+const UNLISTED_INDEX: usize = OTHER_INDEX + 1;
+const COLUMNS: usize = UNLISTED_INDEX + 1;
+
+#[inline]
+fn element_index(element: ValueType) -> Option<usize> {
+    let bits = element.element_bits();
+    let log2 = bits.trailing_zeros() as usize;
+    match element.kind() {
+        ScalarKind::Int if bits == 1 => Some(0),
+        ScalarKind::Int => (bits.is_power_of_two() && (8..=128).contains(&bits)).then(|| log2 - 2),
+        ScalarKind::Float => Some(if bits == 16 { 6 } else { log2 + 3 }),
+        ScalarKind::BFloat => Some(7),
+        ScalarKind::Other => None,
+    }
+}
+
+#[inline]
+fn column(ty: ValueType) -> usize {
+    let shape = match ty.lanes() {
+        lanes @ 1..=8 => lanes as usize - 1,
+        16 => 8,
+        32 => 9,
+        _ => return UNLISTED_INDEX,
+    };
+    match element_index(ty) {
+        Some(element) => shape * ELEMENTS.len() + element,
+        None if ty == ValueType::OTHER => OTHER_INDEX,
+        None => UNLISTED_INDEX,
+    }
+}
+
+/// Every entry starts as Expand, so nothing reaches a selector that it did not ask for.
+///
+/// Leaves, control flow, calls, plain loads and stores, atomics, fences, traps, stack operations, `Bitcast` and
+/// `AddrSpaceCast` have no expansion. They reach the selector on register types unless their row says Custom.
+#[derive(Clone)]
+pub struct Tables {
+    /// One bit for each column.
+    registers: u128,
+    /// For each element, the lanes of its register type; 1 if it is not packed.
+    packed_lanes: [u8; ELEMENTS.len()],
+    widest_integer: ValueType,
+    operations: Vec<[Action; COLUMNS]>,
+    /// By extension, memory type and value type. Memory types are narrow, so most rows are never touched.
+    extending_loads: Vec<[Action; COLUMNS]>,
+    truncating_stores: Vec<[Action; COLUMNS]>,
+    /// Whether 8-bit lanes stay packed in arguments and results.
+    pub passes_bytes_packed: bool,
+}
+
+impl Tables {
+    /// `registers` has `i1`, `i32`, the floating-point types that programs may use, and at most one vector of each
+    /// element. For each type in it, the integer of the same size must be there too.
+    pub fn new(registers: &[ValueType]) -> Tables {
+        let rows = |count: usize| vec![[Action::Expand; COLUMNS]; count];
+        let mut tables = Tables {
+            registers: 1 << OTHER_INDEX,
+            packed_lanes: [1; ELEMENTS.len()],
+            widest_integer: ValueType::I32,
+            operations: rows(Opcode::COUNT),
+            extending_loads: rows(Extension::COUNT * COLUMNS),
+            truncating_stores: rows(COLUMNS),
+            passes_bytes_packed: true,
+        };
+        for &ty in registers {
+            tables.registers |= 1 << listed_column(ty);
+            if let Some(element) = element_index(ty).filter(|_| ty.is_vector()) {
+                tables.packed_lanes[element] = ty.lanes() as u8;
+            } else if ty.is_int() && ty.bits() > tables.widest_integer.bits() {
+                tables.widest_integer = ty;
+            }
+        }
+        tables
+    }
+
+    /// Sets each of `ops` on each of `types`. A later line overrides an earlier one.
+    pub fn set(&mut self, action: Action, ops: &[Opcode], types: &[ValueType]) {
+        for &op in ops {
+            types.iter().for_each(|&ty| self.operations[op as usize][listed_column(ty)] = action);
+        }
+    }
+
+    pub fn set_extending_loads(
+        &mut self,
+        action: Action,
+        how: &[Extension],
+        types: &[ValueType],
+        memory: &[ValueType],
+    ) {
+        for (&extension, &memory_type) in how.iter().flat_map(|how| memory.iter().map(move |memory| (how, memory))) {
+            let row = &mut self.extending_loads[extension as usize * COLUMNS + listed_column(memory_type)];
+            types.iter().for_each(|&ty| row[listed_column(ty)] = action);
+        }
+    }
+
+    pub fn set_truncating_stores(&mut self, action: Action, types: &[ValueType], memory: &[ValueType]) {
+        for &memory_type in memory {
+            types.iter().for_each(|&ty| self.truncating_stores[listed_column(memory_type)][listed_column(ty)] = action);
+        }
+    }
+
+    #[inline]
+    pub fn operation(&self, op: Opcode, ty: ValueType) -> Action {
+        self.operations[op as usize][column(ty)]
+    }
+
+    #[inline]
+    pub fn is_legal(&self, op: Opcode, ty: ValueType) -> bool {
+        self.operation(op, ty) == Action::Legal
+    }
+
+    pub fn extending_load(&self, extension: Extension, ty: ValueType, memory_type: ValueType) -> Action {
+        self.extending_loads[extension as usize * COLUMNS + column(memory_type)][column(ty)]
+    }
+
+    pub fn truncating_store(&self, ty: ValueType, memory_type: ValueType) -> Action {
+        self.truncating_stores[column(memory_type)][column(ty)]
+    }
+
+    /// Whether one register holds a `ty`. `Other` counts.
+    #[inline]
+    pub fn is_register(&self, ty: ValueType) -> bool {
+        self.registers >> column(ty) & 1 != 0
+    }
+
+    pub fn widest_integer(&self) -> ValueType {
+        self.widest_integer
+    }
+
+    /// What a vector of `ty`'s element is cut into: the packed register type, or else the element.
+    #[inline]
+    pub fn piece(&self, ty: ValueType) -> ValueType {
+        ty.with_lanes(element_index(ty).map_or(1, |element| self.packed_lanes[element].into()))
+    }
+
+    /// The type that a scalar integer is promoted to: the next register type, or else the next power of two.
+    #[inline]
+    pub fn promoted(&self, ty: ValueType) -> ValueType {
+        let mut wider = ValueType::int((ty.bits() + 1).next_power_of_two().max(8));
+        while wider.bits() < self.widest_integer.bits() && !self.is_register(wider) {
+            wider = ValueType::int(2 * wider.bits());
+        }
+        wider
+    }
+
+    /// The legal type in which a `ty` reaches a target operation, inline assembly or an atomic: a register type or a
+    /// tuple. Its low bits are those of the `ty`, and the rest are unspecified.
+    pub fn carrier(&self, ty: ValueType) -> ValueType {
+        if self.is_register(ty) || ty.element_bits() >= 32 && self.is_register(ty.element()) {
+            ty
+        } else if ty.bits() > self.widest_integer.bits() || ty.is_vector() && ty.bits() >= 32 {
+            ValueType::I32.with_lanes(ty.bits().div_ceil(32))
+        } else {
+            let integer = ValueType::int(ty.bits());
+            if self.is_register(integer) { integer } else { self.promoted(integer) }
+        }
+    }
+
+    /// Every row of the three tables, defaults included.
+    pub fn rows(&self) -> Vec<Row> {
+        let listed = || LANES.into_iter().flat_map(|lanes| ELEMENTS.map(|element| element.with_lanes(lanes)));
+        let mut rows = Vec::new();
+        for op in Opcode::iter() {
+            for ty in [ValueType::OTHER].into_iter().chain(listed()) {
+                let action = self.operation(op, ty);
+                rows.push(Row { table: TableKind::Operation, op: op.to_string(), ty, memory_type: None, action });
+            }
+        }
+        for (ty, narrow) in listed().flat_map(|ty| ELEMENTS.map(|element| (ty, ty.with_element(element)))) {
+            if narrow.bits() >= ty.bits() || narrow.is_int() != ty.is_int() {
+                continue;
+            }
+            let memory_type = Some(narrow);
+            for extension in Extension::iter().filter(|&extension| ty.is_int() || extension == Extension::Any) {
+                let action = self.extending_load(extension, ty, narrow);
+                rows.push(Row { table: TableKind::LoadExt, op: extension.to_string(), ty, memory_type, action });
+            }
+            let action = self.truncating_store(ty, narrow);
+            rows.push(Row { table: TableKind::TruncStore, op: Opcode::Store.to_string(), ty, memory_type, action });
+        }
+        rows
+    }
+}
+
+fn listed_column(ty: ValueType) -> usize {
+    let column = column(ty);
+    assert!(column != UNLISTED_INDEX, "the action tables have no column for {ty}");
+    column
+}
