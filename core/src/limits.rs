@@ -10,7 +10,7 @@ pub const MAX_VECTOR_BITS: u64 = 1 << 20;
 pub const MAX_AGGREGATE_LEAVES: u64 = 65536;
 /// The deepest nesting of types, constants or metadata.
 pub const MAX_NESTING: u32 = 256;
-/// The most DAG nodes that one function may expand to.
-pub const MAX_DAG_NODES: usize = 4_000_000;
+/// The most DAG nodes that one function may expand to, beyond 16 for each of its instructions.
+pub const MAX_DAG_NODES: usize = 1_000_000;
 /// The longest input file.
 pub const MAX_INPUT_BYTES: usize = 1 << 30;

@@ -1,5 +1,16 @@
 //! IR preparation, DAG construction and legalization for any warpwave target.
 
+mod build;
+mod builder;
+mod combine;
+mod decision;
+mod legalize;
+mod pipeline;
 mod prepare;
+mod rebuild;
+mod verify;
 
+pub use decision::{Decision, Step};
+pub use legalize::split_vector_type;
+pub use pipeline::{LoweredFunction, Lowering, Stage, function_contexts, map_functions};
 pub use prepare::prepare_module;

@@ -64,6 +64,11 @@ impl Dag {
         self.blocks[block].nodes = next..next;
     }
 
+    /// The block that new nodes go into.
+    pub fn current_block(&self) -> BlockId {
+        self.current_block
+    }
+
     /// Ends the current block, whose terminator was the last node added.
     pub fn finish_block(&mut self) {
         let end = self.node_count();

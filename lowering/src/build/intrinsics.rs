@@ -1,0 +1,212 @@
+//! The intrinsics that mean the same on every target.
+
+use warpwave_core::dag::{Builder, Geometry, NodeId, Op, Opcode};
+use warpwave_core::ir::IntPredicate::{Ne, Sgt, Slt, Ugt, Ult};
+use warpwave_core::ir::{Flags, InstId, Intrinsic};
+use warpwave_core::target::Contraction;
+use warpwave_core::{Error, Result, ValueType};
+
+use super::Build;
+use crate::builder::Nodes;
+
+/// The intrinsics that are one node, with the number of operands that it takes.
+#[rustfmt::skip]
+fn single_node(intrinsic: Intrinsic) -> Option<(Op, usize)> {
+    use Intrinsic as I;
+    let geometry = |register| (Op::Geometry(register), 0);
+    Some(match intrinsic {
+        I::Abs => (Op::Abs, 1), I::SMin => (Op::SMin, 2), I::SMax => (Op::SMax, 2),
+        I::UMin => (Op::UMin, 2), I::UMax => (Op::UMax, 2),
+        I::BitReverse => (Op::BitReverse, 1), I::BSwap => (Op::BSwap, 1),
+        I::Ctlz => (Op::Ctlz, 1), I::Cttz => (Op::Cttz, 1), I::Ctpop => (Op::Ctpop, 1),
+        I::SAddSat => (Op::SAddSat, 2), I::UAddSat => (Op::UAddSat, 2),
+        I::SSubSat => (Op::SSubSat, 2), I::USubSat => (Op::USubSat, 2),
+        I::FAbs => (Op::FAbs, 1), I::CopySign => (Op::FCopySign, 2), I::Canonicalize => (Op::FCanonicalize, 1),
+        I::Sqrt => (Op::FSqrt, 1), I::Fma => (Op::Fma, 3),
+        I::MinNum => (Op::FMinNum, 2), I::MaxNum => (Op::FMaxNum, 2),
+        I::Minimum => (Op::FMinimum, 2), I::Maximum => (Op::FMaximum, 2),
+        I::MinimumNum => (Op::FMinimumNum, 2), I::MaximumNum => (Op::FMaximumNum, 2),
+        I::Floor => (Op::FFloor, 1), I::Ceil => (Op::FCeil, 1), I::Trunc => (Op::FTrunc, 1),
+        I::Rint | I::RoundEven => (Op::FRint, 1), I::NearbyInt => (Op::FNearbyInt, 1), I::Round => (Op::FRound, 1),
+        I::Sin => (Op::FSin, 1), I::Cos => (Op::FCos, 1), I::Tanh => (Op::FTanh, 1),
+        I::Exp => (Op::FExp, 1), I::Exp2 => (Op::FExp2, 1), I::Exp10 => (Op::FExp10, 1),
+        I::Log => (Op::FLog, 1), I::Log2 => (Op::FLog2, 1), I::Log10 => (Op::FLog10, 1), I::Pow => (Op::FPow, 2),
+        I::FpToSiSat => (Op::FpToSiSat, 1), I::FpToUiSat => (Op::FpToUiSat, 1),
+        I::Trap => (Op::Trap, 0), I::DebugTrap => (Op::DebugTrap, 0), I::Barrier => (Op::Barrier, 0),
+        I::ThreadIdX => geometry(Geometry::ThreadIdX), I::ThreadIdY => geometry(Geometry::ThreadIdY),
+        I::ThreadIdZ => geometry(Geometry::ThreadIdZ), I::BlockIdX => geometry(Geometry::BlockIdX),
+        I::BlockIdY => geometry(Geometry::BlockIdY), I::BlockIdZ => geometry(Geometry::BlockIdZ),
+        I::BlockDimX => geometry(Geometry::BlockDimX), I::BlockDimY => geometry(Geometry::BlockDimY),
+        I::BlockDimZ => geometry(Geometry::BlockDimZ), I::GridDimX => geometry(Geometry::GridDimX),
+        I::GridDimY => geometry(Geometry::GridDimY), I::GridDimZ => geometry(Geometry::GridDimZ),
+        _ => return None,
+    })
+}
+
+/// The operation that a reduction applies between lanes.
+#[rustfmt::skip]
+fn reduction(intrinsic: Intrinsic) -> Option<Op> {
+    use Intrinsic as I;
+    Some(match intrinsic {
+        I::ReduceAdd => Op::Add, I::ReduceMul => Op::Mul,
+        I::ReduceAnd => Op::And, I::ReduceOr => Op::Or, I::ReduceXor => Op::Xor,
+        I::ReduceSMin => Op::SMin, I::ReduceSMax => Op::SMax, I::ReduceUMin => Op::UMin, I::ReduceUMax => Op::UMax,
+        I::ReduceFAdd => Op::FAdd, I::ReduceFMul => Op::FMul, I::ReduceFMin => Op::FMinNum, I::ReduceFMax => Op::FMaxNum,
+        I::ReduceFMinimum => Op::FMinimum, I::ReduceFMaximum => Op::FMaximum,
+        _ => return None,
+    })
+}
+
+impl Build<'_> {
+    pub(super) fn intrinsic(&mut self, inst: InstId, intrinsic: Intrinsic) -> Result<Nodes> {
+        use Intrinsic as I;
+        let (data, arguments) = (&self.body[inst], self.body.operands(inst));
+        let (ty, flags) = (self.value_type(data.ty), data.flags);
+        let operands: Nodes = arguments.iter().map(|&argument| self.value(argument)).collect();
+        if let Some((op, count)) = single_node(intrinsic) {
+            return Ok(Nodes::from_slice(&[self.b.node_with(op, ty, &operands[..count], flags)]));
+        }
+        let unsupported = || Error::unsupported(format!("this use of llvm.{}", <&str>::from(intrinsic)));
+        let immediate = |index: usize| self.module.bits_of(arguments[index]).ok_or_else(unsupported);
+        let b = &mut self.b;
+        let node = match (intrinsic, &operands[..]) {
+            (I::SAddOverflow | I::UAddOverflow | I::SSubOverflow | I::USubOverflow, &[x, y]) => {
+                return Ok(self.sum_with_overflow(intrinsic, x, y));
+            }
+            (I::SMulOverflow | I::UMulOverflow, &[x, y]) => {
+                let (low, is_signed) = (b.binary(Op::Mul, x, y), intrinsic == I::SMulOverflow);
+                let high = b.binary(if is_signed { Op::MulHs } else { Op::MulHu }, x, y);
+                let expected = if is_signed { b.sign_fill(low) } else { b.constant(b.type_of(x), 0) };
+                return Ok(Nodes::from_slice(&[low, b.compare(Ne, high, expected)]));
+            }
+            (I::Frexp, &[x]) => {
+                let exponent = b.node(Op::FrexpExponent, b.type_of(x).with_element(ValueType::I32), &[x]);
+                let exponent_type = self.leaf_types(data.ty)?[1].0;
+                let exponent = self.b.resize(Op::SignExtend, exponent, exponent_type);
+                return Ok(Nodes::from_slice(&[self.b.unary(Op::FrexpMantissa, x), exponent]));
+            }
+            (I::Fshl, &[high, low, amount]) if high == low => b.binary(Op::Rotl, high, amount),
+            (I::Fshr, &[high, low, amount]) if high == low => b.binary(Op::Rotr, high, amount),
+            (I::Fshl | I::Fshr, _) => b.node(if intrinsic == I::Fshl { Op::Fshl } else { Op::Fshr }, ty, &operands),
+            (I::SCmp | I::UCmp, &[x, y]) => {
+                let predicates = if intrinsic == I::SCmp { [Sgt, Slt] } else { [Ugt, Ult] };
+                let [greater, less] = predicates.map(|predicate| b.compare(predicate, x, y));
+                let (greater, minus_one) = (b.node(Op::ZeroExtend, ty, &[greater]), b.signed_constant(ty, -1));
+                b.select(less, minus_one, greater)
+            }
+            (I::SShlSat | I::UShlSat, &[x, amount]) => self.saturating_shift(intrinsic == I::SShlSat, x, amount),
+            (I::PtrMask, &[pointer, mask]) => {
+                let cleared = b.not(mask);
+                let cleared = b.resize(Op::ZeroExtend, cleared, ty);
+                let kept = b.not(cleared);
+                b.binary(Op::And, pointer, kept)
+            }
+            (I::FMulAdd, &[x, y, z]) => {
+                if b.context.options.contraction != Contraction::Never && b.tables.is_legal(Opcode::Fma, ty.element()) {
+                    b.node_with(Op::Fma, ty, &operands, flags)
+                } else {
+                    let product = b.node_with(Op::FMul, ty, &[x, y], flags);
+                    b.node_with(Op::FAdd, ty, &[product, z], flags)
+                }
+            }
+            (I::LRint | I::LLRint | I::LRound | I::LLRound, &[x]) => {
+                let whole = b.unary(if matches!(intrinsic, I::LRint | I::LLRint) { Op::FRint } else { Op::FRound }, x);
+                b.node(Op::FpToSi, ty, &[whole])
+            }
+            (I::Ldexp, &[x, mut exponent]) => {
+                if b.type_of(exponent).element_bits() > 32 {
+                    exponent = b.binary_constant(Op::SMin, exponent, i32::MAX.into());
+                    exponent = b.binary_constant(Op::SMax, exponent, i32::MIN.into());
+                }
+                exponent = b.resize(Op::SignExtend, exponent, ty.with_element(ValueType::I32));
+                b.node_with(Op::FLdexp, ty, &[x, exponent], flags)
+            }
+            (I::Powi, &[x, exponent]) => {
+                let exponent = b.dag.signed_constant(exponent).ok_or_else(unsupported)?;
+                self.integer_power(x, exponent, flags)
+            }
+            (I::IsFpClass, &[x, _]) => b.node(Op::IsFpClass(immediate(1)? as u16 & 0x3ff), ty, &[x]),
+            (I::VectorExtract, &[vector, _]) => {
+                let first = immediate(1)?;
+                if first.saturating_add(ty.lanes().into()) > b.type_of(vector).lanes().into() {
+                    return Err(unsupported());
+                }
+                b.node(Op::ExtractSubvector(first as u32), ty, &[vector])
+            }
+            (I::VectorInsert, &[vector, part, _]) => {
+                let first = immediate(2)?;
+                let lane = |lane: u32| match u64::from(lane).checked_sub(first) {
+                    Some(index) if index < b.type_of(part).lanes().into() => b.lane(part, index as u32),
+                    _ => b.lane(vector, lane),
+                };
+                let lanes: Nodes = (0..ty.lanes()).map(lane).collect();
+                b.vector(&lanes)
+            }
+            (I::StackSave, _) => {
+                let (_, address_type) = self.address_type(data.ty)?;
+                let address = self.b.node(Op::StackSave, address_type, &[]);
+                self.b.resize(Op::ZeroExtend, address, ty)
+            }
+            (I::StackRestore, &[pointer]) => {
+                let (_, address_type) = self.address_type(self.type_of(arguments[0]))?;
+                let address = self.b.resize(Op::ZeroExtend, pointer, address_type);
+                self.b.node(Op::StackRestore, ValueType::OTHER, &[address])
+            }
+            _ => self.reduce(reduction(intrinsic).ok_or_else(unsupported)?, &operands, flags),
+        };
+        Ok(Nodes::from_slice(&[node]))
+    }
+
+    fn sum_with_overflow(&mut self, intrinsic: Intrinsic, x: NodeId, y: NodeId) -> Nodes {
+        let b = &mut self.b;
+        let is_addition = matches!(intrinsic, Intrinsic::SAddOverflow | Intrinsic::UAddOverflow);
+        let result = b.binary(if is_addition { Op::Add } else { Op::Sub }, x, y);
+        let overflow = match intrinsic {
+            Intrinsic::UAddOverflow => b.compare(Ult, result, x),
+            Intrinsic::USubOverflow => b.compare(Ult, x, y),
+            _ => b.signed_overflow(is_addition, x, y, result),
+        };
+        Nodes::from_slice(&[result, overflow])
+    }
+
+    fn saturating_shift(&mut self, is_signed: bool, x: NodeId, amount: NodeId) -> NodeId {
+        let b = &mut self.b;
+        let shifted = b.binary(Op::Shl, x, amount);
+        let back = b.binary(if is_signed { Op::Sra } else { Op::Srl }, shifted, amount);
+        let lost_bits = b.compare(Ne, back, x);
+        let limit = if is_signed { b.signed_limit(x) } else { b.signed_constant(b.type_of(x), -1) };
+        b.select(lost_bits, limit, shifted)
+    }
+
+    /// By repeated squaring.
+    fn integer_power(&mut self, x: NodeId, exponent: i64, flags: Flags) -> NodeId {
+        let (ty, b) = (self.b.type_of(x), &mut self.b);
+        let (mut square, mut product, mut remaining) = (x, None, exponent.unsigned_abs());
+        while remaining != 0 {
+            if remaining & 1 != 0 {
+                product = Some(product.map_or(square, |product| b.node_with(Op::FMul, ty, &[product, square], flags)));
+            }
+            square = b.node_with(Op::FMul, ty, &[square, square], flags);
+            remaining >>= 1;
+        }
+        let one = b.float_constant(ty, 1.0);
+        let product = product.unwrap_or(one);
+        if exponent < 0 { b.node_with(Op::FDiv, ty, &[one, product], flags) } else { product }
+    }
+
+    /// `operands` is the vector, after a start value for floating-point sums and products. Only real lanes are read.
+    fn reduce(&mut self, op: Op, operands: &[NodeId], flags: Flags) -> NodeId {
+        let (b, vector) = (&mut self.b, operands[operands.len() - 1]);
+        let ty = b.type_of(vector);
+        let mut lanes: Nodes = (0..ty.lanes()).map(|lane| b.lane(vector, lane)).collect();
+        let is_ordered = operands.len() == 2 && !flags.contains(Flags::REASSOCIATE);
+        let mut apply = |left: NodeId, right: NodeId| b.node_with(op, ty.element(), &[left, right], flags);
+        while !is_ordered && lanes.len() > 1 {
+            lanes = lanes
+                .chunks(2)
+                .map(|pair| pair.iter().copied().reduce(&mut apply).expect("a chunk is not empty"))
+                .collect();
+        }
+        operands[..operands.len() - 1].iter().chain(&lanes).copied().reduce(apply).expect("a vector has a lane")
+    }
+}

@@ -1,0 +1,115 @@
+//! Moving bits between types that have no register, and into and out of carriers.
+
+use warpwave_core::ValueType;
+use warpwave_core::dag::{Builder, NodeId, Op};
+use warpwave_core::ir::Flags;
+
+use crate::builder::{DagBuilder, Nodes};
+
+impl DagBuilder<'_> {
+    pub(super) fn legalize_bitcast(&mut self, value: NodeId, ty: ValueType) -> NodeId {
+        let from = self.type_of(value);
+        if [from, ty].iter().any(|ty| ty.is_float() && !self.tables.is_register(ty.element())) {
+            return self.fail_unsupported(warpwave_core::target::Request {
+                op: Op::Bitcast,
+                ty,
+                operands: &[value],
+                flags: Flags::empty(),
+            });
+        }
+        self.reinterpret(value, ty)
+    }
+
+    /// The `ty` whose low bits are those of `value`. Any further bits are unspecified.
+    fn reinterpret(&mut self, value: NodeId, ty: ValueType) -> NodeId {
+        let from = self.type_of(value);
+        if from == ty {
+            return value;
+        }
+        let mut chunks = Nodes::new();
+        if from.is_vector() {
+            for piece in self.pieces(value) {
+                chunks.push(self.bitcast(piece, ValueType::int(self.type_of(piece).bits())));
+            }
+        } else if from.bits() > self.tables.widest_integer().bits() {
+            let padded = self.resize(Op::AnyExtend, value, ValueType::int(from.bits().next_power_of_two()));
+            self.push_words(padded, self.tables.widest_integer(), &mut chunks);
+        } else {
+            chunks.push(self.as_integer(value));
+        }
+        if ty.is_vector() {
+            let piece = self.tables.piece(ty);
+            let pieces = self.regroup(&chunks, piece.bits(), ty.lanes().div_ceil(piece.lanes()));
+            let pieces: Nodes = pieces.into_iter().map(|bits| self.bitcast(bits, piece)).collect();
+            return self.join_pieces(ty, &pieces);
+        }
+        let word = self.tables.widest_integer().bits().min(ty.bits());
+        let words = self.regroup(&chunks, word, ty.bits().div_ceil(word).next_power_of_two());
+        let whole = self.join_words(&words);
+        let whole = self.resize(Op::AnyExtend, whole, ty.to_int());
+        self.bitcast(whole, ty)
+    }
+
+    /// Cuts a row of equal integers, least significant first, into `count` integers of `bits` each.
+    fn regroup(&mut self, chunks: &[NodeId], bits: u32, count: u32) -> Nodes {
+        let (chunk_bits, ty) = (self.type_of(chunks[0]).bits(), ValueType::int(bits));
+        let group = |index: u32| {
+            let start = index * bits;
+            let (first, last) = (start / chunk_bits, (start + bits - 1) / chunk_bits);
+            if bits == 2 * chunk_bits && chunk_bits >= 32 && (last as usize) < chunks.len() {
+                return self.pair(chunks[first as usize], chunks[last as usize]);
+            }
+            let mut joined = None;
+            for (&chunk, at) in chunks.iter().zip(0..).skip(first as usize).take((last + 1 - first) as usize) {
+                let begin = at * chunk_bits;
+                let low = self.binary_constant(Op::Srl, chunk, start.saturating_sub(begin).into());
+                let resized = self.resize(if at == last { Op::AnyExtend } else { Op::ZeroExtend }, low, ty);
+                let placed = self.binary_constant(Op::Shl, resized, begin.saturating_sub(start).into());
+                joined = Some(
+                    joined.map_or(placed, |joined| self.node_with(Op::Or, ty, &[joined, placed], Flags::DISJOINT)),
+                );
+            }
+            joined.unwrap_or_else(|| self.undef(ty))
+        };
+        (0..count).map(group).collect()
+    }
+
+    /// A value in its carrier type.
+    #[inline]
+    pub(crate) fn carry(&mut self, value: NodeId) -> NodeId {
+        let ty = self.type_of(value);
+        if self.tables.is_register(ty) {
+            return value;
+        }
+        let carried = self.reinterpret(value, self.tables.carrier(ty));
+        self.tuple(carried)
+    }
+
+    /// The `ty` that a carrier holds.
+    #[inline]
+    pub(crate) fn unload(&mut self, carrier: NodeId, ty: ValueType) -> NodeId {
+        let carrier_type = self.type_of(carrier);
+        if !self.tables.is_register(carrier_type) && carrier_type.is_vector() {
+            // Unpacked at once, highest lane first, so that the tuple need not outlive its producer.
+            for lane in (0..carrier_type.lanes()).rev() {
+                self.dag.intern(Op::ExtractLane(lane), carrier_type.element(), &[carrier], Flags::empty());
+            }
+        }
+        self.reinterpret(carrier, ty)
+    }
+
+    /// A vector of register lanes as one live node.
+    pub(crate) fn tuple(&mut self, vector: NodeId) -> NodeId {
+        let ty = self.type_of(vector);
+        if self.tables.is_register(ty)
+            || !matches!(self.dag[vector].op, Op::Undef | Op::ConcatVectors | Op::BuildVector)
+        {
+            return vector;
+        }
+        let lanes = self.lanes(vector);
+        let whole = self.dag.as_unary(lanes[0], Op::ExtractLane(0)).filter(|&whole| self.type_of(whole) == ty);
+        let is_whole =
+            lanes.iter().zip(0..).all(|(&lane, index)| self.dag.as_unary(lane, Op::ExtractLane(index)) == whole);
+        whole.filter(|_| is_whole).unwrap_or_else(|| self.dag.intern(Op::BuildVector, ty, &lanes, Flags::empty()))
+    }
+}

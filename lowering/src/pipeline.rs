@@ -1,0 +1,128 @@
+//! From a prepared function to its legal DAG.
+
+use cranelift_entity::SecondaryMap;
+use rayon::prelude::*;
+use warpwave_core::dag::{Dag, FunctionContext, TargetOp};
+use warpwave_core::ir::{FunctionId, Module};
+use warpwave_core::target::{Options, Target};
+use warpwave_core::{Error, Result};
+
+use crate::builder::DagBuilder;
+use crate::decision::Decision;
+use crate::rebuild::Rebuild;
+use crate::{build, combine, legalize, verify};
+
+/// Starting threads costs about as much as compiling this many IR instructions gains.
+const PARALLEL_INSTRUCTIONS: usize = 4000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// As built from the IR, with any operation on any type.
+    Built,
+    /// Legalized and combined: what the selector gets.
+    Legal,
+}
+
+#[derive(Clone, Copy)]
+pub struct LoweredFunction<'a> {
+    pub context: &'a FunctionContext<'a>,
+    pub dag: &'a Dag,
+    /// From [`Dag::count_uses`].
+    pub uses: &'a [u32],
+}
+
+/// Both graphs and all scratch space, for one thread to reuse from function to function of one module.
+#[derive(Default)]
+pub struct Lowering {
+    dag: Dag,
+    spare: Dag,
+    uses: Vec<u32>,
+    values: Vec<warpwave_core::dag::NodeId>,
+    intrinsics: SecondaryMap<FunctionId, Option<TargetOp>>,
+    decisions: Option<Vec<Decision>>,
+}
+
+/// The context of each function that needs code, in module order.
+pub fn function_contexts<'a>(
+    module: &'a Module,
+    target: &'a dyn Target,
+    options: &'a Options,
+) -> impl Iterator<Item = FunctionContext<'a>> {
+    module.functions.iter().filter(|(_, function)| !function.symbol.dead).filter_map(move |(id, function)| {
+        let body = function.body.as_ref()?;
+        let mut denormals = function.attributes.denormal_mode();
+        denormals.flush_f32 |= options.flush_f32;
+        Some(FunctionContext { module, id, function, body, denormals, target, options })
+    })
+}
+
+impl Lowering {
+    /// A lowering that records why it did what it did.
+    pub fn recording() -> Lowering {
+        Lowering { decisions: Some(Vec::new()), ..Lowering::default() }
+    }
+
+    /// The decisions made for the last function, in order.
+    pub fn decisions(&self) -> &[Decision] {
+        self.decisions.as_deref().unwrap_or_default()
+    }
+
+    pub fn lower<'a>(&'a mut self, context: &'a FunctionContext<'a>, stage: Stage) -> Result<LoweredFunction<'a>> {
+        self.run_passes(context, stage).map_err(|error| in_function(error, context))?;
+        Ok(LoweredFunction { context, dag: &self.dag, uses: &self.uses })
+    }
+
+    fn run_passes(&mut self, context: &FunctionContext<'_>, stage: Stage) -> Result<()> {
+        self.decisions.iter_mut().for_each(Vec::clear);
+        build::build(DagBuilder::plain(&mut self.dag, *context), &mut self.values, &mut self.intrinsics)?;
+        self.dag.count_uses(&mut self.uses);
+        if stage == Stage::Built {
+            return Ok(());
+        }
+        self.rebuild(context, legalize::run)?;
+        // After legalization, so that it sees the accesses and the arithmetic that expansions made.
+        if context.options.opt_level > 0 {
+            self.rebuild(context, combine::run)?;
+        }
+        if context.options.verify { verify::verify_legal(context, &self.dag, &self.uses) } else { Ok(()) }
+    }
+
+    fn rebuild(&mut self, context: &FunctionContext<'_>, pass: fn(Rebuild<'_>) -> Result<()>) -> Result<()> {
+        let builder = DagBuilder::legalizing(&mut self.spare, *context, self.decisions.as_mut());
+        pass(Rebuild::new(builder, &self.dag, &mut self.uses, &mut self.values))?;
+        std::mem::swap(&mut self.dag, &mut self.spare);
+        self.dag.count_uses(&mut self.uses);
+        Ok(())
+    }
+}
+
+fn in_function(error: Error, context: &FunctionContext<'_>) -> Error {
+    error.at(context.function.symbol.position).in_function(context.function.name())
+}
+
+/// Calls `each` on the legal DAG of every function that needs code, and returns the answers in module order.
+///
+/// A large module is shared among threads, each with states of its own. The first function's error wins.
+pub fn map_functions<S, T: Send>(
+    module: &Module,
+    target: &dyn Target,
+    options: &Options,
+    make_state: impl Fn() -> S + Sync,
+    each: impl Fn(&mut S, LoweredFunction<'_>) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let contexts: Vec<_> = function_contexts(module, target, options).collect();
+    let start = || (Lowering::default(), make_state());
+    let compile = |(lowering, state): &mut (Lowering, S), context: &FunctionContext<'_>| {
+        each(state, lowering.lower(context, Stage::Legal)?).map_err(|error| in_function(error, context))
+    };
+    let sizes = || contexts.iter().map(|context| context.body.insts.len());
+    let is_worth_threads =
+        options.threads != 1 && sizes().sum::<usize>() - sizes().max().unwrap_or(0) >= PARALLEL_INSTRUCTIONS;
+    // Where no thread can be started, this one does the work.
+    if is_worth_threads && let Ok(pool) = rayon::ThreadPoolBuilder::new().num_threads(options.threads).build() {
+        let answers: Vec<_> = pool.install(|| contexts.par_iter().map_init(start, compile).collect());
+        return answers.into_iter().collect();
+    }
+    let mut state = start();
+    contexts.iter().map(|context| compile(&mut state, context)).collect()
+}
