@@ -19,6 +19,7 @@ pub(super) struct Assembler {
     /// The declarations of intrinsics that stay calls.
     intrinsics: FxHashMap<String, FunctionId>,
     unnamed_symbols: u32,
+    source_files: FxHashMap<Vec<u8>, u32>,
     /// Whether a node has the property that an attachment of some kind asks about.
     pub known_attachments: FxHashMap<(super::metadata::Attachment, u32), bool>,
 }
@@ -230,8 +231,10 @@ impl Assembler {
         let directory = directory.strip_suffix(b"/").unwrap_or(directory);
         let path = if is_complete { name.to_vec() } else { [directory, b"/", name].concat() };
         let files = &mut self.module.debug_info.files;
-        files.push(String::from_utf8_lossy(&path).into_owned());
-        files.len() as u32 - 1
+        *self.source_files.entry(path).or_insert_with_key(|path| {
+            files.push(String::from_utf8_lossy(path).into_owned());
+            files.len() as u32 - 1
+        })
     }
 
     /// Adds a row to the line table, for [`Origin::debug_location`].

@@ -4,15 +4,18 @@
 
 mod assembler;
 mod attributes;
+mod bitcode;
 mod builtins;
 mod constants;
 mod emit;
+mod link;
 mod metadata;
 mod text;
 mod upgrade;
 
 use std::borrow::Cow;
 
+pub use self::link::{Library, link, link_all, merge};
 use crate::ir::Module;
 use crate::{Error, Result};
 
@@ -22,7 +25,7 @@ pub fn read(bytes: &[u8]) -> Result<Module> {
     if bytes.len() > crate::limits::MAX_INPUT_BYTES {
         return Err(Error::limit(format!("the input is longer than {} bytes", crate::limits::MAX_INPUT_BYTES)));
     }
-    let module = text::read(&bytes)?;
+    let module = if bitcode::is_bitcode(&bytes) { bitcode::read(&bytes)? } else { text::read(&bytes)? };
     crate::ir::verify(&module)?;
     Ok(module)
 }

@@ -1,0 +1,265 @@
+//! The bitstream container: blocks of records, which abbreviations may compress.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::{Error, Result};
+
+#[cold]
+pub(super) fn malformed(what: &str) -> Error {
+    Error::invalid(format!("malformed bitcode: {what}"))
+}
+
+/// Far above what LLVM writes. Without a bound, a few bits could stand for a huge record.
+const MAX_ABBREVIATION_FIELDS: u64 = 256;
+
+#[derive(Clone, Copy)]
+pub(super) enum Field {
+    Literal(u64),
+    Fixed(u32),
+    Variable(u32),
+    Char6,
+    /// The next field is the element.
+    Array,
+    Blob,
+}
+
+pub(super) type Abbreviation = Arc<[Field]>;
+
+/// Where a block's contents are. It can be read at any time.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    pub id: u64,
+    width: u32,
+    start: usize,
+    end: usize,
+}
+
+impl Extent {
+    pub fn bytes(self) -> usize {
+        (self.end - self.start) / 8
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Record {
+    pub code: u64,
+    pub operands: Vec<u64>,
+    /// A range of the file's bytes.
+    pub blob: Range<usize>,
+}
+
+pub(super) enum Entry {
+    Block(Extent),
+    Record,
+    Abbreviation(Abbreviation),
+}
+
+/// A position in the bits of a file, which is passed to each method.
+pub(super) struct Bits {
+    at: usize,
+    end: usize,
+}
+
+impl Bits {
+    pub fn over(bytes: Range<usize>) -> Bits {
+        Bits { at: 8 * bytes.start, end: 8 * bytes.end }
+    }
+
+    /// At most 32 bits.
+    #[inline]
+    fn fixed(&mut self, file: &[u8], width: u32) -> Result<u64> {
+        if self.at + width as usize > self.end {
+            return Err(malformed("it ends too early"));
+        }
+        let rest = &file[self.at / 8..];
+        let word = match rest.first_chunk() {
+            Some(&bytes) => u64::from_le_bytes(bytes),
+            None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+        };
+        let value = word >> (self.at % 8) & ((1 << width) - 1);
+        self.at += width as usize;
+        Ok(value)
+    }
+
+    #[inline]
+    pub fn variable(&mut self, file: &[u8], width: u32) -> Result<u64> {
+        let more = 1 << (width - 1);
+        let (mut value, mut shift) = (0, 0);
+        while shift < 64 {
+            let chunk = self.fixed(file, width)?;
+            value |= (chunk & (more - 1)) << shift;
+            if chunk & more == 0 {
+                return Ok(value);
+            }
+            shift += width - 1;
+        }
+        Err(malformed("a number is too long"))
+    }
+
+    /// Takes `length` bytes that start and end on a word boundary.
+    fn words(&mut self, length: u64) -> Result<Range<usize>> {
+        let start = self.at.next_multiple_of(32);
+        if length > self.end.saturating_sub(start) as u64 / 8 {
+            return Err(malformed("it ends too early"));
+        }
+        self.at = (start + 8 * length as usize).next_multiple_of(32);
+        Ok(start / 8..start / 8 + length as usize)
+    }
+
+    #[inline]
+    fn scalar(&mut self, file: &[u8], field: Field) -> Result<u64> {
+        const CHARACTERS: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+        match field {
+            Field::Literal(value) => Ok(value),
+            Field::Fixed(width) => self.fixed(file, width),
+            Field::Variable(width) => self.variable(file, width),
+            Field::Char6 => Ok(CHARACTERS[self.fixed(file, 6)? as usize].into()),
+            Field::Array | Field::Blob => Err(malformed("an abbreviation nests arrays")),
+        }
+    }
+
+    #[inline]
+    fn array(&mut self, file: &[u8], element: Field, operands: &mut Vec<u64>) -> Result<()> {
+        let length = self.variable(file, 6)?;
+        if matches!(element, Field::Literal(_)) {
+            return Err(malformed("an array's elements take no space"));
+        }
+        (0..length).try_for_each(|_| self.scalar(file, element).map(|operand| operands.push(operand)))
+    }
+
+    fn abbreviation(&mut self, file: &[u8]) -> Result<Abbreviation> {
+        let count = self.variable(file, 5)?;
+        if count > MAX_ABBREVIATION_FIELDS {
+            return Err(malformed("an abbreviation is too long"));
+        }
+        let field = |_| {
+            if self.fixed(file, 1)? == 1 {
+                return self.variable(file, 8).map(Field::Literal);
+            }
+            let encoding = self.fixed(file, 3)?;
+            let width = if encoding <= 2 { self.variable(file, 5)? } else { 0 };
+            match (encoding, width) {
+                (1 | 2, 0) => Ok(Field::Literal(0)),
+                (1, ..=32) => Ok(Field::Fixed(width as u32)),
+                (2, 2..=32) => Ok(Field::Variable(width as u32)),
+                (3, _) => Ok(Field::Array),
+                (4, _) => Ok(Field::Char6),
+                (5, _) => Ok(Field::Blob),
+                _ => Err(malformed("an abbreviation has an unknown encoding")),
+            }
+        };
+        (0..count).map(field).collect()
+    }
+}
+
+/// Reads the entries of one block.
+pub(super) struct Stream {
+    bits: Bits,
+    width: u32,
+    abbreviations: Vec<Abbreviation>,
+}
+
+impl Stream {
+    /// The top level of a file, after its magic number.
+    pub fn top_level(file: &[u8]) -> Stream {
+        Stream { bits: Bits::over(4..file.len()), width: 2, abbreviations: Vec::new() }
+    }
+
+    /// `shared` are the abbreviations that the file defines for every block of this kind.
+    pub fn new(extent: Extent, shared: &[Abbreviation]) -> Stream {
+        Stream { bits: Bits { at: extent.start, end: extent.end }, width: extent.width, abbreviations: shared.to_vec() }
+    }
+
+    /// Whether a top-level block may follow.
+    pub fn has_more(&self) -> bool {
+        self.bits.at + 64 < self.bits.end
+    }
+
+    /// The next entry, which may fill `record`. A nested block is passed over.
+    #[inline]
+    pub fn next(&mut self, file: &[u8], record: &mut Record) -> Result<Option<Entry>> {
+        let bits = &mut self.bits;
+        record.operands.clear();
+        match bits.fixed(file, self.width)? {
+            0 => return Ok(None),
+            1 => {
+                let (id, width) = (bits.variable(file, 8)?, bits.variable(file, 4)?);
+                if !(2..=32).contains(&width) {
+                    return Err(malformed("a block has an impossible code width"));
+                }
+                bits.words(0)?;
+                let length = bits.fixed(file, 32)?;
+                let Range { start, end } = bits.words(4 * length)?;
+                return Ok(Some(Entry::Block(Extent { id, width: width as u32, start: 8 * start, end: 8 * end })));
+            }
+            2 => {
+                let abbreviation = bits.abbreviation(file)?;
+                self.abbreviations.push(abbreviation.clone());
+                return Ok(Some(Entry::Abbreviation(abbreviation)));
+            }
+            3 => {
+                record.code = bits.variable(file, 6)?;
+                bits.array(file, Field::Variable(6), &mut record.operands)?;
+            }
+            id => {
+                let Some([code, fields @ ..]) = self.abbreviations.get(id as usize - 4).map(|fields| &**fields) else {
+                    return Err(malformed("an abbreviation is not defined"));
+                };
+                record.code = bits.scalar(file, *code)?;
+                let mut fields = fields.iter().copied();
+                while let Some(field) = fields.next() {
+                    match field {
+                        Field::Array => bits.array(file, fields.next().unwrap_or(field), &mut record.operands)?,
+                        Field::Blob => record.blob = bits.variable(file, 6).and_then(|length| bits.words(length))?,
+                        _ => record.operands.push(bits.scalar(file, field)?),
+                    }
+                }
+            }
+        }
+        Ok(Some(Entry::Record))
+    }
+}
+
+/// The operands of a record, taken from the front.
+pub(super) struct Fields<'a>(pub &'a [u64]);
+
+impl<'a> Fields<'a> {
+    #[inline]
+    pub fn required(&mut self) -> Result<u64> {
+        self.optional().ok_or_else(|| malformed("a record is too short"))
+    }
+
+    #[inline]
+    pub fn optional(&mut self) -> Option<u64> {
+        self.0.split_off_first().copied()
+    }
+
+    pub fn take(&mut self, count: u64) -> Result<&'a [u64]> {
+        self.0.split_off(..count.try_into().unwrap_or(usize::MAX)).ok_or_else(|| malformed("a record is too short"))
+    }
+
+    /// Passes over the two bounds of a range of integers.
+    pub fn skip_range(&mut self, bits: u64) -> Result<()> {
+        let words = if bits > 64 { self.required().map(|counts| (counts >> 32) + (counts & 0xffff_ffff))? } else { 2 };
+        self.take(words).map(drop)
+    }
+}
+
+pub(super) fn bytes_of(characters: &[u64]) -> Vec<u8> {
+    characters.iter().map(|&character| character as u8).collect()
+}
+
+pub(super) fn text_of(characters: &[u64]) -> String {
+    String::from_utf8(bytes_of(characters))
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+}
+
+/// A signed number, whose sign is its lowest bit.
+pub(super) fn signed(encoded: u64) -> u64 {
+    match encoded {
+        1 => 1 << 63,
+        _ if encoded & 1 == 1 => (encoded >> 1).wrapping_neg(),
+        _ => encoded >> 1,
+    }
+}
