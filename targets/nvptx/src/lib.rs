@@ -1,19 +1,24 @@
 //! The NVIDIA PTX target of warpwave.
 
+mod globals;
+mod intrinsics;
 mod lower;
+mod module;
 mod processor;
+mod report;
+mod select;
+mod signature;
+mod symbols;
 mod tables;
+mod text;
 
-use warpwave_core::dag::{Builder, Geometry, Memory};
+use warpwave_core::dag::{Builder, Geometry, Memory, TargetOp};
 use warpwave_core::ir::{DataLayout, Function, Module, RmwOp, address_space};
 use warpwave_core::target::{IrRules, Lowered, Options, Output, Request, Tables, Target, Vendor};
-use warpwave_core::{Error, Result, ValueType};
+use warpwave_core::{Result, ValueType};
 
 use processor::{Features, Since};
 pub use processor::{PROCESSORS, Processor};
-
-/// The address space of a kernel's parameters.
-const PARAM_SPACE: u32 = 101;
 
 /// An NVIDIA processor with a PTX version.
 pub struct Nvptx {
@@ -28,7 +33,7 @@ impl Nvptx {
         let features = Features::parse(triple, cpu, features)?;
         let rules = IrRules {
             vendor: Some(Vendor::Nvidia),
-            param_address_space: PARAM_SPACE,
+            param_address_space: symbols::PARAM_SPACE,
             cuda_arch: 10 * features.processor.capability,
             ..IrRules::default()
         };
@@ -111,11 +116,15 @@ impl Target for Nvptx {
         }
     }
 
+    fn resolve_intrinsic(&self, name: &str) -> Option<TargetOp> {
+        intrinsics::describe(name).map(|intrinsic| intrinsic.target_op())
+    }
+
     fn lower(&self, builder: &mut dyn Builder, node: Request<'_>) -> Lowered {
         lower::lower(&self.features, builder, node)
     }
 
-    fn emit(&self, _module: &Module, _options: &Options) -> Result<Output> {
-        Err(Error::unsupported("printing PTX"))
+    fn emit(&self, module: &Module, options: &Options) -> Result<Output> {
+        module::emit(self, module, options)
     }
 }

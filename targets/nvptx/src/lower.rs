@@ -1,10 +1,11 @@
 //! Custom lowering.
 
 use warpwave_core::ValueType;
-use warpwave_core::dag::{Builder, NodeId, Op};
-use warpwave_core::ir::{Flags, FloatPredicate, IntPredicate};
+use warpwave_core::dag::{Builder, FunctionContext, Memory, NodeId, Op, TargetOp};
+use warpwave_core::ir::{Access, AccessFlags, Align, Flags, FloatPredicate, IntPredicate, address_space};
 use warpwave_core::target::{Lowered, Request};
 
+use crate::intrinsics::Equivalent;
 use crate::processor::{Features, Since};
 
 pub(crate) fn lower(features: &Features, b: &mut dyn Builder, node: Request<'_>) -> Lowered {
@@ -15,17 +16,18 @@ pub(crate) fn lower(features: &Features, b: &mut dyn Builder, node: Request<'_>)
         (Op::Fshl | Op::Fshr, &[high, low, amount]) => {
             Lowered::Replace(wide_funnel_shift(b, node.op, high, low, amount))
         }
-        (Op::FSin | Op::FCos, _) => keep_if(allows_approximation(b, node.flags)),
-        (Op::FTanh, _) => keep_if(features.has(Since::TANH) && allows_approximation(b, node.flags)),
+        (Op::FSin | Op::FCos, _) => keep_if(allows_approximation(b.context(), node.flags)),
+        (Op::FTanh, _) => keep_if(features.has(Since::TANH) && allows_approximation(b.context(), node.flags)),
         (Op::FAdd | Op::FSub | Op::FMul, &[left, right]) => Lowered::Replace(through_fma(b, node, left, right)),
         (Op::FpRound, &[value]) => keep_if(b.type_of(value) == ValueType::F32),
         (Op::FpToSiSat | Op::FpToUiSat, &[value]) => saturating_conversion(b, node, value),
+        (Op::Target(target), _) => equivalent(b, node, target).map_or(Lowered::Keep, Lowered::Replace),
         _ => Lowered::Expand,
     }
 }
 
-fn allows_approximation(b: &dyn Builder, flags: Flags) -> bool {
-    flags.contains(Flags::APPROXIMATE) || b.context().function.attributes.string("unsafe-fp-math") == Some("true")
+pub(crate) fn allows_approximation(context: &FunctionContext<'_>, flags: Flags) -> bool {
+    flags.contains(Flags::APPROXIMATE) || context.function.attributes.string("unsafe-fp-math") == Some("true")
 }
 
 /// A 64-bit funnel shift as two of 32 bits, over the three words that bit 5 of the amount picks.
@@ -63,4 +65,44 @@ fn saturating_conversion(b: &mut dyn Builder, node: Request<'_>, value: NodeId) 
     let is_nan = b.compare_floats(FloatPredicate::Uno, value, value);
     let zero = b.constant(node.ty, 0);
     Lowered::Replace(b.select(is_nan, zero, converted))
+}
+
+/// An intrinsic as generic operations, if it has them and its types are the expected ones.
+fn equivalent(b: &mut dyn Builder, node: Request<'_>, target: TargetOp) -> Option<NodeId> {
+    let (ty, context) = (node.ty, b.context());
+    let declaration = &context.module.functions[target.declaration.expand()?];
+    let kind = Equivalent::from_repr(target.code)?;
+    let all_are = |wanted: ValueType| node.operands.iter().all(|&operand| b.type_of(operand) == wanted);
+    Some(match (kind, node.operands) {
+        (Equivalent::Operand, &[value]) if all_are(ty) => value,
+        (Equivalent::SquareRoot, [_]) if all_are(ty) && ty.is_float() => {
+            b.node_with(Op::FSqrt, ty, node.operands, node.flags)
+        }
+        (Equivalent::Minimum | Equivalent::Maximum, [_, _]) if all_are(ty) && ty.is_float() => {
+            if ty == ValueType::F32 && declaration.name().contains(".ftz") != context.denormals.flush_f32 {
+                return None;
+            }
+            let op = if kind == Equivalent::Minimum { Op::FMinimumNum } else { Op::FMaximumNum };
+            b.node_with(op, ty, node.operands, node.flags)
+        }
+        (Equivalent::LowWord | Equivalent::HighWord, &[value]) if all_are(ValueType::F64) && ty == ValueType::I32 => {
+            let bits = b.bitcast(value, ValueType::I64);
+            let (low, high) = b.halves(bits);
+            if kind == Equivalent::LowWord { low } else { high }
+        }
+        (Equivalent::JoinWords, &[low, high]) if all_are(ValueType::I32) && ty == ValueType::F64 => {
+            let bits = b.pair(low, high);
+            b.bitcast(bits, ty)
+        }
+        // ptxas finds uniform addresses itself, so all that `ldu` adds is that the memory does not change.
+        (Equivalent::UniformLoad, &[address, align]) if ty != ValueType::OTHER => {
+            let pointer = context.module.signature(declaration.signature).params.first()?;
+            let space = context.module.types.address_space(*pointer).filter(|&space| space <= address_space::GLOBAL)?;
+            let align =
+                b.dag().constant(align).filter(|&bytes| bytes != 0).unwrap_or(ty.element().store_bytes().into());
+            let access = Access { flags: AccessFlags::INVARIANT, ..Access::plain(Align::of(align)) };
+            b.node(Op::Load(Memory::new(ty, access, space as u8)), ty, &[address])
+        }
+        _ => return None,
+    })
 }

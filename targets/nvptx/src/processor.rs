@@ -80,6 +80,7 @@ impl Since {
     pub const BFLOAT_ARITHMETIC: Since = Since(90, 78);
     pub const CLUSTERS: Since = Since(90, 78);
     pub const PACKED_INTEGERS: Since = Since(90, 80);
+    pub const WIDE_REGISTERS: Since = Since(70, 83);
     pub const WIDE_ATOMICS: Since = Since(90, 84);
     pub const ONE_WAY_FENCES: Since = Since(90, 86);
     pub const WIDE_ACCESSES: Since = Since(100, 88);

@@ -1,0 +1,149 @@
+//! Inline assembly.
+
+use smallvec::SmallVec;
+use warpwave_core::dag::{NodeId, Op};
+use warpwave_core::ir::{Constant, InlineAsm};
+use warpwave_core::{Error, Result};
+
+use super::Selector;
+use super::operands::Base;
+use crate::processor::Since;
+use crate::text::{Class, Operand, Print, Reg, put};
+
+/// What `$N` stands for.
+#[derive(Clone, Copy)]
+enum Argument<'a> {
+    Register(Reg),
+    Number(Operand),
+    Symbol(Base<'a>),
+    Memory(Reg),
+}
+
+fn register_class(code: &str) -> Option<Class> {
+    code.bytes().find_map(|letter| match letter {
+        b'b' => Some(Class::Predicate),
+        b'c' | b'h' => Some(Class::B16),
+        b'r' | b'f' => Some(Class::B32),
+        b'l' | b'd' | b'N' => Some(Class::B64),
+        b'q' => Some(Class::B128),
+        _ => None,
+    })
+}
+
+fn unsupported_constraint(constraint: &str) -> Error {
+    Error::unsupported(format!("the inline assembly constraint '{constraint}' on this operand"))
+}
+
+impl<'a> Selector<'a> {
+    pub(super) fn inline_assembly(&mut self, id: NodeId) -> Result<()> {
+        let (dag, module) = (self.dag, self.context.module);
+        let callee = self.context.body.operands(dag[id].source).last().and_then(|callee| callee.as_constant());
+        let Some(Constant::InlineAsm(assembly)) = callee.map(|callee| &module.constants[callee]) else {
+            return Err(Error::internal("inline assembly without its text"));
+        };
+        let (mut inputs, mut results) = (dag.operands(id), dag.results(id));
+        let mut arguments: SmallVec<[Argument<'a>; 16]> = SmallVec::new();
+        let mut outputs: SmallVec<[(NodeId, Reg); 8]> = SmallVec::new();
+        let mismatch = || Error::invalid("the inline assembly has more constraints than operands");
+        for constraint in assembly.constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~')) {
+            let code = constraint.trim_start_matches(['=', '&', '%', '*']);
+            let argument = if constraint.starts_with('=') && !constraint.contains('*') {
+                let result = results.next().ok_or_else(mismatch)?;
+                let class = self.constraint_class(code, result).ok_or_else(|| unsupported_constraint(constraint))?;
+                let register = self.allocate(class, 1);
+                outputs.push((result, register));
+                Some(Argument::Register(register))
+            } else if constraint.contains('*') && !code.contains('m') {
+                None
+            } else {
+                self.assembly_input(inputs.next().ok_or_else(mismatch)?, code, &arguments)
+            };
+            if let Some(Argument::Register(Reg { class: Class::B128, .. })) = argument {
+                self.require(Since::WIDE_REGISTERS, "a 128-bit register")?;
+            }
+            arguments.push(argument.ok_or_else(|| unsupported_constraint(constraint))?);
+        }
+        put!(self.out, "\t");
+        self.expand_assembly(id, assembly, &arguments)?;
+        put!(self.out, "\n");
+        for (result, register) in outputs {
+            if self.value(result).is_read {
+                self.define_from(result, register);
+            }
+        }
+        Ok(())
+    }
+
+    /// The class that `code` asks for, if the value can be moved to or from it.
+    fn constraint_class(&self, code: &str, value: NodeId) -> Option<Class> {
+        let (class, ty) = (register_class(code)?, self.dag[value].ty);
+        let needs_exact_size = self.is_tuple(ty) || class == Class::B128;
+        (!needs_exact_size || matches!((class, ty.bits()), (Class::B64, 64) | (Class::B128, 128))).then_some(class)
+    }
+
+    fn assembly_input(&mut self, input: NodeId, code: &str, earlier: &[Argument<'a>]) -> Option<Argument<'a>> {
+        if let Ok(tied) = code.parse::<usize>() {
+            let Argument::Register(output) = *earlier.get(tied)? else { return None };
+            let is_wide = self.dag[input].ty.bits() > 64;
+            if is_wide != (output.class == Class::B128) {
+                return None;
+            }
+            if self.dag[input].op != Op::Undef {
+                let value = self.whole(input);
+                let value = self.resized(value, output.class);
+                self.copy(output, value.into());
+            }
+            return Some(Argument::Register(output));
+        }
+        if code.contains(['n', 'i', 's', 'X']) {
+            match (self.dag[input].op, self.symbol(input)) {
+                (Op::Constant(flag), _) if self.dag[input].ty.bits() == 1 => {
+                    return Some(Argument::Number(Operand::Int(flag as i64)));
+                }
+                (Op::Constant(_), _) if self.dag[input].ty.is_int() || self.dag[input].ty.bits() >= 32 => {
+                    return Some(Argument::Number(self.source(input)));
+                }
+                (Op::FunctionAddress(function), _) => {
+                    return Some(Argument::Symbol(Base::Symbol(self.refer_to(function))));
+                }
+                (Op::GlobalAddress(_), Some((symbol, ..))) => return Some(Argument::Symbol(symbol)),
+                _ => {}
+            }
+        }
+        if let Some(class) = self.constraint_class(code, input) {
+            let value = self.whole(input);
+            return Some(Argument::Register(self.resized(value, class)));
+        }
+        (code.contains('m') && !self.is_tuple(self.dag[input].ty)).then(|| Argument::Memory(self.register(input)))
+    }
+
+    /// Prints the template with `$N`, `${N:modifier}`, `$$` and `${:uid}` replaced.
+    fn expand_assembly(&mut self, id: NodeId, assembly: &InlineAsm, arguments: &[Argument<'_>]) -> Result<()> {
+        let mut rest = assembly.template.as_str();
+        while let Some((text, after)) = rest.split_once('$') {
+            text.print(&mut self.out);
+            let (reference, remainder) = match after.strip_prefix('{') {
+                Some(braced) => braced.split_once('}').unwrap_or((after, "")),
+                None if after.starts_with('$') => after.split_at(1),
+                None => after.split_at(after.bytes().take_while(u8::is_ascii_digit).count()),
+            };
+            rest = remainder;
+            let (number, modifier) = reference.split_once(':').unwrap_or((reference, ""));
+            let argument = number.parse().ok().and_then(|index: usize| arguments.get(index));
+            match (argument, modifier) {
+                _ if reference == "$" => put!(self.out, "$"),
+                (None, "uid") => put!(self.out, self.context.id.as_u32(), "_", id.index() as u32),
+                (None, "comment") => put!(self.out, "//"),
+                (None, "private") => put!(self.out, "$L__"),
+                (Some(Argument::Register(register)), "" | "r") => register.print(&mut self.out),
+                (Some(Argument::Number(number)), "" | "c") => number.print(&mut self.out),
+                (Some(&Argument::Number(Operand::Int(number))), "n") => put!(self.out, number.wrapping_neg()),
+                (Some(Argument::Symbol(symbol)), "" | "c") => symbol.print(&mut self.out),
+                (Some(Argument::Memory(address)), "") => put!(self.out, "[", address, "]"),
+                _ => return Err(Error::invalid(format!("'${reference}' in inline assembly names no operand"))),
+            }
+        }
+        rest.print(&mut self.out);
+        Ok(())
+    }
+}

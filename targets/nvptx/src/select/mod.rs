@@ -1,0 +1,290 @@
+//! Instruction selection, from a legal DAG straight to text.
+//!
+//! A backward sweep finds the nodes that some instruction reads, skipping those that a larger pattern takes in. A
+//! forward sweep prints them. PTX has unlimited registers and ptxas schedules, so no pass comes after.
+
+mod arithmetic;
+mod assembly;
+mod calls;
+mod control;
+mod memory;
+mod operands;
+mod packed;
+mod patterns;
+mod template;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
+use warpwave_core::dag::{Dag, Effect, FunctionContext, NodeId, Op};
+use warpwave_core::ir::{BlockId, FunctionId, InstId, SourceLocation};
+use warpwave_core::target::{FunctionReport, Slots};
+use warpwave_core::{Error, Result};
+use warpwave_lowering::LoweredFunction;
+
+use crate::intrinsics::Intrinsic;
+use crate::processor::{Features, Since};
+use crate::report::report;
+use crate::signature::{Prototype, write_kernel_directives, write_linked_header};
+use crate::symbols::Names;
+use crate::text::{Class, Reg, put};
+
+/// The `.local` array that holds a function's frame.
+const FRAME: &str = "__local_depot";
+
+pub(crate) struct SelectedFunction {
+    pub text: Vec<u8>,
+    /// The functions that it names and that are not defined above it.
+    pub undeclared: Vec<FunctionId>,
+    /// The earliest version that has all its instructions.
+    pub ptx_version: u32,
+    pub has_locations: bool,
+    pub report: Option<FunctionReport>,
+}
+
+/// What selection knows of one node.
+#[derive(Clone, Copy)]
+struct Value {
+    /// Where it is, or where its first lane is.
+    register: Reg,
+    is_read: bool,
+    /// Whether [`Selector::fused`] has a pattern for it.
+    is_fused: bool,
+    /// For a loop's parameter: whether its next value may arrive while this one is still needed. It then arrives in the
+    /// register after `register`.
+    is_shadowed: bool,
+}
+
+/// The buffers that one thread reuses from function to function.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    body: Vec<u8>,
+    /// An instruction whose operands may still have to be put in registers above it.
+    pending: Vec<u8>,
+    values: Vec<Value>,
+    /// The constants and addresses that the current block has put in registers.
+    materialized: Vec<NodeId>,
+    /// The lanes to unpack right after a vector load: the load, the lane's place in it, and the lane. Next one last.
+    unpacks: Vec<(NodeId, u32, NodeId)>,
+    is_labelled: SecondaryMap<BlockId, bool>,
+    intrinsics: FxHashMap<FunctionId, Intrinsic>,
+}
+
+struct Selector<'a> {
+    context: &'a FunctionContext<'a>,
+    dag: &'a Dag,
+    uses: &'a [u32],
+    features: &'a Features,
+    names: &'a Names<'a>,
+    prototype: Prototype,
+    arguments: Slots,
+    out: Vec<u8>,
+    scratch: &'a mut Scratch,
+    /// How many registers each class has so far.
+    registers: [u32; Class::ALL.len()],
+    location: Option<SourceLocation>,
+    /// Where each node's text starts, if a report is wanted.
+    sources: Vec<(usize, InstId)>,
+    undeclared: Vec<FunctionId>,
+    ptx_version: u32,
+}
+
+pub(crate) fn select(
+    scratch: &mut Scratch,
+    lowered: LoweredFunction<'_>,
+    features: &Features,
+    names: &Names<'_>,
+) -> Result<SelectedFunction> {
+    let LoweredFunction { context, dag, uses } = lowered;
+    let FunctionContext { module, function, .. } = *context;
+    let unknown = Value { register: Reg::NONE, is_read: false, is_fused: false, is_shadowed: false };
+    scratch.values.clear();
+    scratch.values.resize(dag.node_count(), unknown);
+    scratch.unpacks.clear();
+    scratch.materialized.clear();
+    scratch.is_labelled.clear();
+    let mut out = std::mem::take(&mut scratch.body);
+    out.clear();
+    out.reserve(32 * dag.node_count());
+    let mut selector = Selector {
+        context,
+        dag,
+        uses,
+        features,
+        names,
+        prototype: Prototype::of(module, function),
+        arguments: context.target.tables().slots(&module.types, module.signature(function.signature).params),
+        out,
+        scratch,
+        registers: Default::default(),
+        location: None,
+        sources: Vec::new(),
+        undeclared: Vec::new(),
+        ptx_version: features.ptx,
+    };
+    selector.find_read_nodes();
+    dag.blocks
+        .keys()
+        .try_for_each(|block| selector.block(block))
+        .map_err(|error| error.in_function(function.name()))?;
+    selector.finish()
+}
+
+impl<'a> Selector<'a> {
+    fn value(&mut self, id: NodeId) -> &mut Value {
+        &mut self.scratch.values[id.index()]
+    }
+
+    fn function_name(&self) -> &'a str {
+        &self.names.functions[self.context.id]
+    }
+
+    /// Notes that the function uses `what`, or refuses it if the processor or the PTX version lacks it.
+    fn require(&mut self, since: Since, what: &str) -> Result<()> {
+        self.ptx_version = self.ptx_version.max(self.features.version_for(since, what)?);
+        Ok(())
+    }
+
+    fn find_read_nodes(&mut self) {
+        let dag = self.dag;
+        for block in dag.blocks.keys().rev() {
+            self.read_edges(block);
+            for id in dag.nodes(block).rev() {
+                if self.uses[id.index()] != 0 && (self.value(id).is_read || dag[id].op.effect() == Effect::Writes) {
+                    self.value(id).is_read = true;
+                    self.read_operands(id);
+                }
+            }
+        }
+        self.scratch.unpacks.sort_unstable_by_key(|&(load, place, _)| (std::cmp::Reverse(load), place));
+    }
+
+    fn read_operands(&mut self, id: NodeId) {
+        let dag = self.dag;
+        match dag[id].op {
+            Op::Jump | Op::Branch(_) => {}
+            Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) => {
+                let address_index = usize::from(matches!(dag[id].op, Op::Store(_)));
+                for (index, operand) in dag.operands(id).enumerate() {
+                    let is_address = index == address_index;
+                    self.read(if is_address { self.split_address(operand).0 } else { operand });
+                }
+            }
+            Op::BuildVector if dag[id].ty == warpwave_core::ValueType::V4I8 => {
+                dag.operands(id).for_each(|lane| self.read(self.byte_of_lane(lane).0));
+            }
+            op => {
+                if let Op::ExtractLane(lane) = op {
+                    self.plan_unpack(id, lane);
+                }
+                match self.fused(id) {
+                    Some(fused) => {
+                        self.value(id).is_fused = true;
+                        fused.operands().iter().for_each(|&operand| self.read(operand));
+                    }
+                    None => dag.operands(id).for_each(|operand| self.read(operand)),
+                }
+            }
+        }
+    }
+
+    fn block(&mut self, block: BlockId) -> Result<()> {
+        let dag = self.dag;
+        self.start_block(block);
+        for id in dag.nodes(block) {
+            let value = *self.value(id);
+            // Parameters, results and unpacked lanes already have their registers.
+            if value.is_read && value.register == Reg::NONE {
+                let source = dag[id].source;
+                let position = || self.context.body.insts.get(source).map(|inst| inst.origin.position);
+                let position = position().unwrap_or_default();
+                self.mark_source(source);
+                if value.is_fused { Ok(self.emit_fused(id)) } else { self.node(id) }
+                    .map_err(|error| error.at(position))?;
+            }
+        }
+        while let Some(id) = self.scratch.materialized.pop() {
+            self.value(id).register = Reg::NONE;
+        }
+        Ok(())
+    }
+
+    /// Ties the text that follows to an IR instruction, for profilers and for the report.
+    fn mark_source(&mut self, source: InstId) {
+        let FunctionContext { module, body, options, .. } = *self.context;
+        if options.report {
+            self.sources.push((self.out.len(), source));
+        }
+        if module.debug_info.locations.is_empty() {
+            return;
+        }
+        let location = body.insts.get(source).and_then(|inst| module.debug_info.location(inst.origin.debug_location));
+        if let Some(SourceLocation { file, line, column }) = location.filter(|_| location != self.location) {
+            put!(self.out, "\t.loc\t", file + 1, " ", line, " ", column, "\n");
+            self.location = location;
+        }
+    }
+
+    fn node(&mut self, id: NodeId) -> Result<()> {
+        let node = &self.dag[id];
+        match node.op {
+            Op::Argument(slot) => self.argument(id, slot),
+            Op::Geometry(register) => self.geometry(id, register),
+            Op::AddrSpaceCast { from, to } => self.address_space_cast(id, from.into(), to.into())?,
+            Op::Load(memory) => self.load(id, memory)?,
+            Op::Store(memory) => self.store(id, memory)?,
+            Op::AtomicRmw(operation, memory) => self.atomic(id, Some(operation), memory)?,
+            Op::CmpXchg(memory) => self.atomic(id, None, memory)?,
+            Op::Fence(ordering, scope) => self.fence(ordering, scope),
+            Op::DynamicAlloca(_) | Op::StackSave | Op::StackRestore => self.stack_operation(id)?,
+            Op::Barrier => put!(self.out, "\tbar.sync \t0;\n"),
+            Op::Trap => put!(self.out, "\ttrap;\n"),
+            Op::DebugTrap => put!(self.out, "\tbrkpt;\n"),
+            // Without it ptxas would think that control runs on into the next block.
+            Op::Unreachable => put!(self.out, "\texit;\n"),
+            Op::Jump | Op::Branch(_) => self.branch(node.block),
+            Op::Return => self.ret(id),
+            Op::Call => self.call(id)?,
+            Op::InlineAsm => self.inline_assembly(id)?,
+            Op::Target(target) => self.intrinsic(id, target)?,
+            Op::BuildVector | Op::BuildPair | Op::ExtractLane(_) | Op::InsertLane(_) | Op::Shuffle => self.packed(id),
+            op => self.arithmetic(id).ok_or_else(|| {
+                Error::internal(format!("no PTX instruction for {} of type {}", op.opcode(), node.ty))
+            })?,
+        }
+        Ok(())
+    }
+
+    /// Puts the header and the declarations, which are known only now, in front of the body.
+    fn finish(self) -> Result<SelectedFunction> {
+        let FunctionContext { module, function, id, options, .. } = *self.context;
+        let mut text = Vec::with_capacity(self.out.len() + 256 + 64 * self.prototype.params.len());
+        put!(text, "\n");
+        write_linked_header(&mut text, module, self.features, function, self.function_name(), &self.prototype)?;
+        if function.is_kernel() {
+            write_kernel_directives(&mut text, self.features, &function.attributes);
+        }
+        put!(text, "\n{\n");
+        let frame = self.dag.frame;
+        if frame.size != 0 {
+            put!(text, "\t.local .align ", frame.align.bytes(), " .b8 \t", FRAME, "[", frame.size, "];\n");
+        }
+        for (class, count) in Class::ALL.into_iter().zip(self.registers).filter(|&(_, count)| count != 0) {
+            put!(text, "\t.reg ", class.suffix(), " \t", class.prefix(), "<", count + 1, ">;\n");
+        }
+        put!(text, "\n");
+        text.extend_from_slice(&self.out);
+        put!(text, "}\n");
+        let report = options.report.then(|| report(id, &self.out, &self.sources, self.registers));
+        self.scratch.body = self.out;
+        let Selector { undeclared, ptx_version, location, .. } = self;
+        Ok(SelectedFunction { text, undeclared, ptx_version, has_locations: location.is_some(), report })
+    }
+
+    /// The name of a function that is called or has its address taken.
+    fn refer_to(&mut self, function: FunctionId) -> &'a str {
+        if function.index() > self.context.id.index() || self.context.module.functions[function].body.is_none() {
+            self.undeclared.push(function);
+        }
+        &self.names.functions[function]
+    }
+}

@@ -1,0 +1,191 @@
+//! Writing PTX text into a byte buffer.
+
+use warpwave_core::ValueType;
+
+pub(crate) trait Print {
+    fn print(&self, out: &mut Vec<u8>);
+}
+
+/// Appends each item to a `Vec<u8>`.
+macro_rules! put {
+    ($out:expr, $($item:expr),+ $(,)?) => {{
+        $($crate::text::Print::print(&$item, &mut $out);)+
+    }};
+}
+pub(crate) use put;
+
+impl Print for str {
+    #[inline]
+    fn print(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(self.as_bytes());
+    }
+}
+
+impl<T: Print + ?Sized> Print for &T {
+    #[inline]
+    fn print(&self, out: &mut Vec<u8>) {
+        (**self).print(out);
+    }
+}
+
+macro_rules! print_in_decimal {
+    ($($integer:ty),*) => {$(
+        impl Print for $integer {
+            fn print(&self, out: &mut Vec<u8>) {
+                itoa::Buffer::new().format(*self).print(out);
+            }
+        }
+    )*};
+}
+print_in_decimal!(u32, u64, i64);
+
+/// Items with commas between them.
+impl<T: Print> Print for [T] {
+    fn print(&self, out: &mut Vec<u8>) {
+        let Some((first, rest)) = self.split_first() else { return };
+        first.print(out);
+        rest.iter().for_each(|item| put!(*out, ", ", item));
+    }
+}
+
+/// This many hexadecimal digits of a number.
+pub(crate) struct Hex(pub u64, pub u32);
+
+impl Print for Hex {
+    fn print(&self, out: &mut Vec<u8>) {
+        out.extend((0..self.1).rev().map(|digit| b"0123456789ABCDEF"[(self.0 >> (4 * digit) & 15) as usize]));
+    }
+}
+
+/// What follows the base of an address: nothing, `+4` or `+-4`.
+pub(crate) struct Offset(pub i64);
+
+impl Print for Offset {
+    fn print(&self, out: &mut Vec<u8>) {
+        if self.0 != 0 {
+            put!(*out, "+", self.0);
+        }
+    }
+}
+
+/// Registers have a size and no other type, so a bitcast costs nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Class {
+    Predicate,
+    B16,
+    B32,
+    B64,
+    B128,
+}
+
+impl Class {
+    pub const ALL: [Class; 5] = [Class::Predicate, Class::B16, Class::B32, Class::B64, Class::B128];
+
+    /// The class that holds a register type.
+    #[inline]
+    pub fn of(ty: ValueType) -> Class {
+        match ty.bits() {
+            1 => Class::Predicate,
+            2..=16 => Class::B16,
+            17..=32 => Class::B32,
+            33..=64 => Class::B64,
+            _ => Class::B128,
+        }
+    }
+
+    pub fn prefix(self) -> &'static str {
+        ["%p", "%rs", "%r", "%rd", "%rq"][self as usize]
+    }
+
+    pub fn suffix(self) -> &'static str {
+        [".pred", ".b16", ".b32", ".b64", ".b128"][self as usize]
+    }
+
+    pub fn unsigned(self) -> &'static str {
+        [".pred", ".u16", ".u32", ".u64", ".b128"][self as usize]
+    }
+}
+
+/// A virtual register. They are numbered from 1 in each class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Reg {
+    pub class: Class,
+    pub number: u32,
+}
+
+impl Reg {
+    pub const NONE: Reg = Reg { class: Class::Predicate, number: 0 };
+
+    /// The lanes of a tuple have consecutive registers.
+    pub fn lane(self, lane: u32) -> Reg {
+        Reg { number: self.number + lane, ..self }
+    }
+}
+
+impl Print for Reg {
+    #[inline]
+    fn print(&self, out: &mut Vec<u8>) {
+        put!(*out, self.class.prefix(), self.number);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operand {
+    Reg(Reg),
+    Int(i64),
+    F32(u32),
+    F64(u64),
+    /// The four byte numbers of a `prmt`.
+    Selector(u16),
+}
+
+impl From<Reg> for Operand {
+    fn from(register: Reg) -> Operand {
+        Operand::Reg(register)
+    }
+}
+
+impl Print for Operand {
+    fn print(&self, out: &mut Vec<u8>) {
+        match *self {
+            Operand::Reg(register) => register.print(out),
+            Operand::Int(value) => value.print(out),
+            Operand::F32(bits) => put!(*out, "0f", Hex(bits.into(), 8)),
+            Operand::F64(bits) => put!(*out, "0d", Hex(bits, 16)),
+            Operand::Selector(bytes) => put!(*out, "0x", Hex(bytes.into(), 4), "U"),
+        }
+    }
+}
+
+/// One of the four spellings of a size of 8, 16, 32 or 64 bits.
+fn by_size(bits: u32, spellings: [&'static str; 4]) -> &'static str {
+    spellings[bits.next_power_of_two().clamp(8, 64).trailing_zeros() as usize - 3]
+}
+
+pub(crate) fn untyped(bits: u32) -> &'static str {
+    by_size(bits, [".b8", ".b16", ".b32", ".b64"])
+}
+
+pub(crate) fn unsigned(bits: u32) -> &'static str {
+    by_size(bits, [".u8", ".u16", ".u32", ".u64"])
+}
+
+pub(crate) fn signed(bits: u32) -> &'static str {
+    by_size(bits, [".s8", ".s16", ".s32", ".s64"])
+}
+
+/// The suffix of arithmetic on a register type.
+pub(crate) fn typed(ty: ValueType, is_signed: bool) -> &'static str {
+    match ty {
+        ValueType::F16 => ".f16",
+        ValueType::BF16 => ".bf16",
+        ValueType::F32 => ".f32",
+        ValueType::F64 => ".f64",
+        ValueType::V2F16 => ".f16x2",
+        ValueType::V2BF16 => ".bf16x2",
+        ValueType::V2I16 if is_signed => ".s16x2",
+        ValueType::V2I16 => ".u16x2",
+        _ if is_signed => signed(ty.bits()),
+        _ => unsigned(ty.bits()),
+    }
+}
