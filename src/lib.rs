@@ -1,4 +1,31 @@
-//! A GPU compiler back end: LLVM IR to NVIDIA PTX and AMD code objects.
+//! A GPU compiler back end: LLVM IR to NVIDIA PTX and AMD code objects, without LLVM.
+//!
+//! [`Compiler`] is the way in. An [`Error`] of the kind [`ErrorKind::Unsupported`] means that the input is valid and
+//! that LLVM may still compile it.
+//!
+//! ```
+//! use warpwave::{Compiler, ErrorKind, Source};
+//!
+//! let error = Compiler::new().cpu("sm_90").compile(Source::new("f.ll", "define void @f() { ret i32 0 }")).unwrap_err();
+//! assert_eq!(error.kind(), ErrorKind::Invalid);
+//! assert!(error.to_string().starts_with("f.ll:1:"));
+//! ```
 
+mod compiler;
+pub mod inspect;
 #[cfg(feature = "sim")]
 pub mod run;
+mod targets;
+
+pub use compiler::{Compiler, Prepared, Source};
+pub use targets::{Processor, processors};
+pub use warpwave_core::read::Library;
+pub use warpwave_core::target::{Contraction, FileType, Options};
+pub use warpwave_core::{Error, ErrorKind, Result, ir};
+
+/// What a target of your own is written against. The guide is `docs/adding-a-target.md`.
+pub mod target {
+    pub use warpwave_core::target::*;
+    pub use warpwave_core::{ValueType, dag};
+    pub use warpwave_lowering::{LoweredFunction, map_functions, split_vector_type};
+}

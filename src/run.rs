@@ -1,7 +1,14 @@
 //! Runs a kernel from IR, PTX or a code object.
 
+use warpwave_core::dag::FunctionContext;
+use warpwave_core::read;
+use warpwave_core::target::{Target, Vendor};
+use warpwave_lowering::Lowering;
 use warpwave_sim::ptx;
 pub use warpwave_sim::{Argument, Fault, FaultKind, Launch, Outputs, ScalarType};
+
+use crate::targets::AsTarget;
+use crate::{Compiler, FileType, Library, Options, Source};
 
 /// Which form of an IR module runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
@@ -54,18 +61,61 @@ pub fn run(program: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outp
 }
 
 fn run_ir(program: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outputs, RunError> {
-    let source = warpwave_core::read::decode(program);
-    let module = warpwave_core::read::read(program).map_err(|error| error.in_source(&options.file_name, &source))?;
-    let mut processor = match options.cpu.as_deref().and_then(|cpu| cpu.strip_prefix("gfx")) {
-        Some(number) => warpwave_sim::Options::amdgpu(if number.starts_with('9') { 64 } else { 32 }),
-        None => warpwave_sim::Options::NVPTX,
-    };
-    processor.source = &source;
+    let source = Source::new(options.name(), program);
     let outputs = match options.stage {
-        Stage::Ir => warpwave_sim::ir::run(&module, launch, processor),
-        stage => Err(Fault::unsupported(format!("running IR at stage `{stage}`"))),
+        Stage::Ir | Stage::Legal => interpret(source, options, launch).map_err(|error| source.locate(error))?,
+        Stage::Machine => {
+            let code = emit(source, options).map_err(|error| source.locate(error))?;
+            let emitted = RunOptions { file_name: format!("{} (compiled)", options.name()), ..RunOptions::default() };
+            return run_emitted(&code, options, launch).map_err(|fault| emitted.locate(fault));
+        }
     };
     outputs.map_err(|fault| options.locate(fault))
+}
+
+fn interpret(source: Source<'_>, options: &RunOptions, launch: &Launch) -> crate::Result<Result<Outputs, Fault>> {
+    let (compiler, mut module, text) = (options.compiler()?, source.read()?, read::decode(source.bytes()));
+    let target = compiler.target_for(&module)?;
+    let mut processor = simulated_processor(target.as_target());
+    processor.source = &text;
+    if options.stage == Stage::Ir {
+        if !module.has_data_layout {
+            module.types.set_layout(target.as_target().data_layout());
+        }
+        compiler.link_into(&mut module)?;
+        return Ok(warpwave_sim::ir::run(&module, launch, processor));
+    }
+    let (prepared, mut lowering) = (compiler.prepare(module)?, Lowering::default());
+    let lower = |context: FunctionContext<'_>| {
+        Ok((context.id, lowering.lower(&context, warpwave_lowering::Stage::Legal)?.dag.clone()))
+    };
+    let dags =
+        prepared.contexts(None)?.into_iter().map::<crate::Result<_>, _>(lower).collect::<crate::Result<Vec<_>>>()?;
+    Ok(warpwave_sim::dag::run(prepared.module(), &dags, prepared.target(), launch, processor))
+}
+
+/// What the interpreters must know of the processor.
+pub(crate) fn simulated_processor(target: &dyn Target) -> warpwave_sim::Options<'static> {
+    match target.processor().strip_prefix("gfx") {
+        Some(number) => warpwave_sim::Options::amdgpu(if number.starts_with('9') { 64 } else { 32 }),
+        None => warpwave_sim::Options::NVPTX,
+    }
+}
+
+/// Compiles to the form that the target's simulator loads.
+fn emit(source: Source<'_>, options: &RunOptions) -> crate::Result<Vec<u8>> {
+    let (compiler, module, mut settings) = (options.compiler()?, source.read()?, verifying());
+    if compiler.target_for(&module)?.as_target().ir_rules().vendor == Some(Vendor::Amd) {
+        settings.file_type = FileType::CodeObject;
+    }
+    Ok(compiler.options(settings).prepare(module)?.emit()?.bytes)
+}
+
+/// Simulating costs far more than checking the compiler's work.
+fn verifying() -> Options {
+    let mut options = Options::default();
+    options.verify = true;
+    options
 }
 
 /// Runs PTX or a code object.
@@ -79,8 +129,19 @@ fn run_emitted(code: &[u8], options: &RunOptions, launch: &Launch) -> Result<Out
 }
 
 impl RunOptions {
+    fn name(&self) -> &str {
+        if self.file_name.is_empty() { "<input>" } else { &self.file_name }
+    }
+
+    fn compiler(&self) -> crate::Result<Compiler> {
+        let compiler = self.cpu.iter().fold(Compiler::new().options(verifying()), |compiler, cpu| compiler.cpu(cpu));
+        self.libraries.iter().try_fold(compiler, |compiler, bytes| {
+            Ok(compiler.link(Library::new(bytes).map_err(|error| Source::new("<library>", bytes).locate(error))?))
+        })
+    }
+
     fn locate(&self, fault: Fault) -> RunError {
-        let name = if self.file_name.is_empty() { "<input>" } else { &self.file_name };
+        let name = self.name();
         let place =
             fault.position().map_or_else(|| name.to_owned(), |(line, column)| format!("{name}:{line}:{column}"));
         RunError::Fault { place, fault }

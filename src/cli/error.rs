@@ -47,3 +47,12 @@ impl From<clap::Error> for Error {
         Self::Usage(error)
     }
 }
+
+impl From<warpwave::Error> for Error {
+    fn from(error: warpwave::Error) -> Self {
+        match error.kind() {
+            warpwave::ErrorKind::Usage => Self::usage(error.message()),
+            _ => Self::Failed(error.report()),
+        }
+    }
+}

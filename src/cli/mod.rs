@@ -1,10 +1,16 @@
 //! The command line. Each subcommand has a file with its options and an `execute` function.
 
+mod actions;
+mod compile;
+mod dag;
 mod error;
 mod files;
 mod launch;
 mod npy;
 mod run;
+mod table;
+mod target;
+mod targets;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -16,14 +22,25 @@ use error::{Error, Result};
 /// Compiles LLVM IR to NVIDIA PTX and AMD code objects, and runs kernels without a GPU.
 #[derive(Parser)]
 #[command(name = "warpwave", version, args_conflicts_with_subcommands = true)]
+#[command(after_help = "Examples:
+  warpwave kernel.ll -mcpu=sm_90 -o kernel.ptx
+  warpwave kernel.bc -mcpu=gfx942 -filetype=hsaco
+  warpwave kernel.ll -mcpu=sm_80 --link libdevice.10.bc -o -
+
+Long options take one dash or two, as in llc.")]
 struct Arguments {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    compile: compile::Options,
 }
 
 #[derive(Subcommand)]
 enum Command {
     Run(run::Options),
+    Targets(targets::Options),
+    Actions(actions::Options),
+    Dag(dag::Options),
 }
 
 pub fn main() -> ExitCode {
@@ -35,7 +52,11 @@ pub fn main() -> ExitCode {
 
 fn execute(arguments: Arguments) -> Result<()> {
     match arguments.command {
-        Command::Run(options) => run::execute(&options),
+        None => compile::execute(&arguments.compile),
+        Some(Command::Run(options)) => run::execute(&options),
+        Some(Command::Targets(options)) => targets::execute(&options),
+        Some(Command::Actions(options)) => actions::execute(&options),
+        Some(Command::Dag(options)) => dag::execute(&options),
     }
 }
 

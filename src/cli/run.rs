@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
-use warpwave::run::{RunOptions, Stage};
+use warpwave::run::{RunError, RunOptions, Stage};
 
 use super::launch::LaunchOptions;
 use super::{Error, Result, files};
@@ -56,6 +56,9 @@ pub fn execute(options: &Options) -> Result<()> {
     run_options.device = options.device;
     run_options.libraries = options.link.iter().map(|path| files::read(path)).collect::<Result<_>>()?;
 
-    let outputs = warpwave::run::run(&program, &run_options, &launch).map_err(Error::failed)?;
+    let outputs = warpwave::run::run(&program, &run_options, &launch).map_err(|error| match error {
+        RunError::Compile(error) => error.into(),
+        error => Error::failed(error),
+    })?;
     headers.save(&outputs, &options.out)
 }
