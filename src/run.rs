@@ -122,7 +122,7 @@ fn verifying() -> Options {
 fn run_emitted(code: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outputs, Fault> {
     match (FileKind::of(code), options.device) {
         (FileKind::CodeObject, true) => Err(Fault::unsupported("only PTX runs on a device")),
-        (FileKind::CodeObject, false) => Err(Fault::unsupported("running a code object")),
+        (FileKind::CodeObject, false) => warpwave_sim::amdgcn::run(code, launch),
         (_, true) => ptx::device::run(&String::from_utf8_lossy(code), launch),
         (_, false) => ptx::run(&String::from_utf8_lossy(code), launch),
     }

@@ -1,5 +1,6 @@
 //! Interpreters and simulators that run GPU kernels on the CPU.
 
+pub mod amdgcn;
 pub mod dag;
 mod fault;
 pub mod float;

@@ -2,7 +2,7 @@
 
 use strum::EnumCount;
 
-use crate::{Access, AtomicOp, Condition, Flags, Format, Kind, Opcode, Row, Unit, ValueType};
+use crate::{Access, AtomicOp, Condition, Flags, Format, Generation, Kind, Opcode, Row, Unit, ValueType};
 
 /// The family of instructions through which memory is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumCount)]
@@ -110,6 +110,20 @@ impl Opcode {
     /// An integer `ty` is a `B` type, except for a signed minimum or maximum.
     pub fn atomic(space: Space, op: AtomicOp, ty: ValueType, returns: bool) -> Option<Self> {
         INDEX.atomics[space as usize][op as usize][ty as usize][usize::from(returns)]
+    }
+
+    /// The instruction behind a matrix intrinsic, named without `llvm.amdgcn.`: `mfma.f32.32x32x8f16`,
+    /// `mfma.f32.16x16x32.fp8.bf8`, `wmma.f32.16x16x16.f16.v8f32.v16f16`.
+    pub fn matrix_intrinsic(name: &str) -> Option<Self> {
+        // Intrinsics leave out the number of blocks, and do not always part the shape from the type.
+        let letters = |text: &'static str| {
+            let is_block_count = |word: &str| word.strip_suffix('b').is_some_and(|count| count.parse::<u8>().is_ok());
+            text.split('_').skip(1).filter(move |word| !is_block_count(word)).flat_map(str::bytes)
+        };
+        Self::ALL.iter().rev().copied().take_while(|opcode| opcode.row().unit == Unit::Matrix).find(|opcode| {
+            let mut wanted = name.bytes().filter(|&letter| letter != b'.');
+            letters(opcode.mnemonic(Generation::Gfx942)).all(|letter| wanted.next() == Some(letter))
+        })
     }
 
     /// The opcode that gives the same result with the first two sources exchanged.

@@ -1,0 +1,163 @@
+//! Pairs of instructions that need something between them. `docs/simulators.md` lists each with its cure.
+
+use std::rc::Rc;
+
+use warpwave_amdgpu_isa::{Flags, Generation, Opcode, Unit};
+
+use super::cdna3;
+use crate::Fault;
+use crate::amdgcn::step::{Operation, REGISTER_COUNT, Step};
+
+/// A transcendental result is unsafe to read until more vector ALU instructions than this have followed it...
+const TRANSCENDENTAL_REACH: u64 = 5;
+/// ...or more transcendental ones than this.
+const TRANSCENDENTAL_DEPTH: usize = 1;
+
+/// A recent instruction that later ones may conflict with.
+struct Recent {
+    step: Rc<Step>,
+    /// The time just after it issued.
+    at: u64,
+    /// The time from which it is harmless.
+    until: u64,
+}
+
+pub(in crate::amdgcn) struct Hazards {
+    generation: Generation,
+    allows_replay: bool,
+    /// Counts wait states on CDNA3, and vector ALU instructions on RDNA3.
+    now: u64,
+    recent: Vec<Recent>,
+    /// RDNA3: the last vector ALU instruction, and whether a `v_nop` has followed it.
+    last_vector: Option<(Rc<Step>, bool)>,
+    /// The last instruction, if it is part of a clause: an unbroken run of scalar or of vector memory instructions.
+    clause_end: Option<Rc<Step>>,
+    /// The registers that the clause reads, and those that it writes.
+    clause_registers: [[bool; REGISTER_COUNT]; 2],
+}
+
+fn violation(trigger: &str, earlier: &Step, cure: &str) -> Fault {
+    Fault::undefined(format!("hazard: {trigger}; after `{}` it needs {cure}", earlier.text()))
+}
+
+impl Hazards {
+    pub(in crate::amdgcn) fn new(generation: Generation, allows_replay: bool) -> Self {
+        Self {
+            generation,
+            allows_replay,
+            now: 0,
+            recent: Vec::new(),
+            last_vector: None,
+            clause_end: None,
+            clause_registers: [[false; REGISTER_COUNT]; 2],
+        }
+    }
+
+    /// Faults if the step follows another too closely, and else records it.
+    pub(in crate::amdgcn) fn issue(&mut self, step: &Rc<Step>) -> Result<(), Fault> {
+        if self.allows_replay {
+            self.extend_clause(step)?;
+        }
+        match self.generation {
+            Generation::Gfx11 => self.issue_on_rdna3(step)?,
+            Generation::Gfx942 => self.issue_on_cdna3(step)?,
+        }
+        self.recent.retain(|recent| recent.until > self.now);
+        Ok(())
+    }
+
+    fn remember(&mut self, step: &Rc<Step>, reach: u64) {
+        if reach > 0 {
+            self.recent.push(Recent { step: Rc::clone(step), at: self.now, until: self.now + reach });
+        }
+    }
+
+    fn issue_on_cdna3(&mut self, step: &Rc<Step>) -> Result<(), Fault> {
+        let later = &step.operation;
+        for recent in &self.recent {
+            let elapsed = self.now - recent.at;
+            if let Some((trigger, needed)) = cdna3::violated_rule(&recent.step.operation, later, elapsed) {
+                return Err(violation(trigger, &recent.step, &format!("{needed} wait states and has {elapsed}")));
+            }
+        }
+        self.now += if later.inst.opcode == Opcode::SNop { (later.inst.immediate & 15) as u64 + 1 } else { 1 };
+        self.remember(step, cdna3::reach(later));
+        Ok(())
+    }
+
+    fn issue_on_rdna3(&mut self, step: &Rc<Step>) -> Result<(), Fault> {
+        let Operation { inst, row, .. } = &step.operation;
+        let drains_vector_alu = matches!(row.unit, Unit::Lds | Unit::VectorMemory)
+            || inst.opcode == Opcode::SWaitcntDepctr && inst.immediate >> 12 == 0;
+        if drains_vector_alu {
+            self.recent.clear();
+        }
+        if !row.unit.is_vector_alu() {
+            return Ok(());
+        }
+        for recent in &self.recent {
+            if step.operations().any(|later| later.reads_any(recent.step.operation.writes[0])) {
+                let trigger = "a vector ALU instruction reads a fresh transcendental result";
+                return Err(violation(trigger, &recent.step, "s_waitcnt_depctr depctr_va_vdst(0)"));
+            }
+        }
+        if let Some((earlier, is_padded)) = &self.last_vector {
+            check_neighbours(earlier, *is_padded, &step.operation)?;
+        }
+        self.now += 1;
+        match &mut self.last_vector {
+            Some((_, is_padded)) if inst.opcode == Opcode::VNop => *is_padded = true,
+            last => *last = Some((Rc::clone(step), false)),
+        }
+        if row.unit == Unit::Transcendental {
+            self.recent.drain(..self.recent.len().saturating_sub(TRANSCENDENTAL_DEPTH));
+            self.remember(step, TRANSCENDENTAL_REACH + 1);
+        }
+        Ok(())
+    }
+
+    /// A page fault replays a whole clause, so none of its members may overwrite a source of any of them.
+    fn extend_clause(&mut self, step: &Rc<Step>) -> Result<(), Fault> {
+        let later = &step.operation;
+        if self.clause_end.take_if(|last| last.operation.row.unit != later.row.unit).is_some() {
+            self.clause_registers = [[false; REGISTER_COUNT]; 2];
+        }
+        if !matches!(later.row.unit, Unit::ScalarMemory | Unit::VectorMemory) {
+            return Ok(());
+        }
+        let [read, written] = &mut self.clause_registers;
+        let has_results = written.contains(&true);
+        later.reads.iter().for_each(|span| read[span.registers()].fill(true));
+        written[later.writes[0].registers()].fill(true);
+        if let (Some(last), true) = (&self.clause_end, has_results)
+            && read.iter().zip(written.iter()).any(|(&read, &written)| read && written)
+        {
+            return Err(violation(
+                "a memory clause that XNACK may replay overwrites its own source",
+                last,
+                "1 wait state",
+            ));
+        }
+        self.clause_end = Some(Rc::clone(step));
+        Ok(())
+    }
+}
+
+/// RDNA3's rules for two vector ALU instructions with no other between them.
+fn check_neighbours(earlier: &Step, is_padded: bool, later: &Operation) -> Result<(), Fault> {
+    let first = &earlier.operation;
+    let is_permlane =
+        matches!(later.inst.opcode, Opcode::VPermlane16B32 | Opcode::VPermlanex16B32 | Opcode::VPermlane64B32);
+    if is_permlane && first.row.has(Flags::WRITES_EXEC) {
+        return Err(violation(
+            "v_permlane follows a comparison that writes EXEC",
+            earlier,
+            "a vector ALU instruction other than v_nop",
+        ));
+    }
+    let are_matrices = first.row.unit == Unit::Matrix && later.row.unit == Unit::Matrix;
+    if are_matrices && !is_padded && later.reads[..2].iter().any(|factor| factor.overlaps(first.writes[0])) {
+        return Err(violation("a WMMA factor is the previous WMMA's result", earlier, "a v_nop"));
+    }
+    Ok(())
+}

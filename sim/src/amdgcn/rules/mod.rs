@@ -1,0 +1,8 @@
+//! The timing rules that hardware does not enforce. They share no code with the compiler's passes that satisfy them.
+
+mod cdna3;
+mod hazards;
+mod waits;
+
+pub(super) use hazards::Hazards;
+pub(super) use waits::Waits;

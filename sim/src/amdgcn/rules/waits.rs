@@ -1,0 +1,106 @@
+//! Which loads the program has proved complete by waiting on a counter.
+//!
+//! Values arrive at once in the simulator. A load counts as complete only when no order of completion that the
+//! hardware allows could have satisfied a wait without it.
+
+use warpwave_amdgpu_isa::{Counters, Flags, Generation, Space, Unit, WaitCounts};
+
+use crate::Fault;
+use crate::amdgcn::step::{Operation, REGISTER_COUNT, Span};
+
+/// Operations on one counter that complete either in their order of issue or in any order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Queue {
+    VmInOrder,
+    VmAnyOrder,
+    LgkmInOrder,
+    LgkmAnyOrder,
+}
+
+const QUEUES: usize = 4;
+
+pub(in crate::amdgcn) struct Waits {
+    issued: [u64; QUEUES],
+    completed: [u64; QUEUES],
+    /// For each register and queue, the number of the last operation that writes it.
+    tickets: Vec<[u64; QUEUES]>,
+}
+
+impl Default for Waits {
+    fn default() -> Self {
+        Self { issued: [0; QUEUES], completed: [0; QUEUES], tickets: vec![[0; QUEUES]; REGISTER_COUNT] }
+    }
+}
+
+fn queues(operation: &Operation, generation: Generation) -> [Option<Queue>; 2] {
+    let counters = operation.inst.counters(generation);
+    let is_in_order = match operation.row.unit {
+        Unit::Lds => true,
+        Unit::VectorMemory => generation == Generation::Gfx11 || operation.inst.opcode.space() != Some(Space::Flat),
+        _ => false,
+    };
+    let [vm, lgkm] =
+        if is_in_order { [Queue::VmInOrder, Queue::LgkmInOrder] } else { [Queue::VmAnyOrder, Queue::LgkmAnyOrder] };
+    [counters.contains(Counters::VM).then_some(vm), counters.contains(Counters::LGKM).then_some(lgkm)]
+}
+
+impl Waits {
+    pub(in crate::amdgcn) fn wait(&mut self, counts: WaitCounts) {
+        for (in_order, any_order, count) in [
+            (Queue::VmInOrder as usize, Queue::VmAnyOrder as usize, counts.vm),
+            (Queue::LgkmInOrder as usize, Queue::LgkmAnyOrder as usize, counts.lgkm),
+        ] {
+            self.completed[in_order] = self.completed[in_order].max(self.issued[in_order].saturating_sub(count.into()));
+            if count == 0 {
+                self.completed[any_order] = self.issued[any_order];
+            }
+        }
+    }
+
+    /// Faults if the operation touches a register that a load may not have written yet. Then records its own loads.
+    pub(in crate::amdgcn) fn issue(&mut self, operation: &Operation, generation: Generation) -> Result<(), Fault> {
+        let own = queues(operation, generation);
+        if self.issued != self.completed {
+            // A load may follow another into the same register if it cannot overtake it.
+            let follows = match own {
+                [Some(queue @ Queue::VmInOrder), None] | [None, Some(queue @ Queue::LgkmInOrder)] => Some(queue),
+                _ => None,
+            };
+            let merged_half = operation.row.tied_source().filter(|_| !operation.row.has(Flags::WRITES_MEMORY));
+            for (index, &span) in operation.reads.iter().enumerate() {
+                self.require_complete(span, follows.filter(|_| merged_half == Some(index)), "read")?;
+            }
+            for &span in &operation.writes {
+                self.require_complete(span, follows, "overwritten")?;
+            }
+        }
+        for queue in own.into_iter().flatten().map(|queue| queue as usize) {
+            self.issued[queue] += 1;
+            for tickets in &mut self.tickets[operation.writes[0].registers()] {
+                tickets[queue] = self.issued[queue];
+            }
+        }
+        Ok(())
+    }
+
+    fn require_complete(&self, span: Span, exempt: Option<Queue>, action: &str) -> Result<(), Fault> {
+        for tickets in &self.tickets[span.registers()] {
+            for queue in [Queue::VmInOrder, Queue::VmAnyOrder, Queue::LgkmInOrder, Queue::LgkmAnyOrder] {
+                let ticket = tickets[queue as usize];
+                if ticket > self.completed[queue as usize] && exempt != Some(queue) {
+                    let later = self.issued[queue as usize] - ticket;
+                    let (counter, count) = match queue {
+                        Queue::VmInOrder => ("vmcnt", later),
+                        Queue::VmAnyOrder => ("vmcnt", 0),
+                        Queue::LgkmInOrder => ("lgkmcnt", later),
+                        Queue::LgkmAnyOrder => ("lgkmcnt", 0),
+                    };
+                    return Err(Fault::undefined(format!(
+                        "missing wait: {span} is {action} while a load into it may be in flight; it needs s_waitcnt {counter}({count})"
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+}

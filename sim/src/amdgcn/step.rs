@@ -1,0 +1,196 @@
+//! A decoded instruction with the registers that it touches, and the checks that need no running wave.
+
+use std::fmt;
+use std::ops::Range;
+
+use warpwave_amdgpu_isa::{Decoded, Flags, Generation, Inst, Opcode, Operand, Row, Unit, encode_dual, print_dual};
+
+use super::load::Descriptor;
+use crate::{Fault, FaultKind};
+
+const FIRST_VGPR: u16 = 128;
+const FIRST_AGPR: u16 = FIRST_VGPR + 256;
+/// Scalar registers, VGPRs and AGPRs are numbered in one row.
+pub(super) const REGISTER_COUNT: usize = FIRST_AGPR as usize + 256;
+
+/// Consecutive registers. An operand that is no register has an empty span.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Span {
+    first: u16,
+    count: u16,
+}
+
+impl Span {
+    pub(super) const VCC: Self = Self::of(Operand::VCC, 2);
+    pub(super) const EXEC: Self = Self::of(Operand::EXEC, 2);
+    pub(super) const M0: Self = Self::of(Operand::M0, 1);
+
+    pub(super) const fn of(operand: Operand, dwords: u32) -> Self {
+        let first = match operand {
+            Operand::Sgpr(number) if !matches!(operand, Operand::NULL) => number as u16,
+            Operand::Vgpr(number) => FIRST_VGPR + number as u16,
+            Operand::Agpr(number) => FIRST_AGPR + number as u16,
+            _ => return Self { first: 0, count: 0 },
+        };
+        Self { first, count: dwords as u16 }
+    }
+
+    pub(super) fn registers(self) -> Range<usize> {
+        self.first.into()..(self.first + self.count).into()
+    }
+
+    pub(super) fn overlaps(self, other: Self) -> bool {
+        self.first < other.first + other.count && other.first < self.first + self.count
+    }
+
+    pub(super) fn is_vector(self) -> bool {
+        self.first >= FIRST_VGPR
+    }
+
+    pub(super) fn is_scalar(self) -> bool {
+        self.count > 0 && !self.is_vector()
+    }
+
+    fn first_register(self) -> Operand {
+        match self.first {
+            FIRST_AGPR.. => Operand::Agpr((self.first - FIRST_AGPR) as u8),
+            FIRST_VGPR.. => Operand::Vgpr((self.first - FIRST_VGPR) as u8),
+            _ => Operand::Sgpr(self.first as u8),
+        }
+    }
+
+    /// Whether the descriptor allocates all of these registers.
+    pub(super) fn is_allocated(self, [sgprs, vgprs, agprs]: [u32; 3]) -> bool {
+        let (first, limit) = match self.first_register() {
+            Operand::Agpr(first) => (first, agprs),
+            Operand::Vgpr(first) => (first, vgprs),
+            Operand::Sgpr(first @ ..106) => (first, sgprs),
+            _ => return true,
+        };
+        u32::from(first) + u32::from(self.count) <= limit
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = String::new();
+        self.first_register().print_register(self.count.into(), &mut text);
+        out.write_str(&text)
+    }
+}
+
+/// An instruction, or one half of a dual-issue pair.
+#[derive(Clone, Debug)]
+pub(super) struct Operation {
+    pub(super) inst: Inst,
+    pub(super) row: &'static Row,
+    /// One span for each source, then an implicit VCC or M0.
+    pub(super) reads: [Span; 5],
+    /// One span for each result, then an implicit EXEC or M0.
+    pub(super) writes: [Span; 3],
+}
+
+impl Operation {
+    pub(super) fn new(inst: Inst, generation: Generation) -> Self {
+        let row = inst.opcode.row();
+        let implicit =
+            |choices: [(Flags, Span); 2]| choices.into_iter().find(|(flag, _)| row.has(*flag)).map(|(_, span)| span);
+        let mut reads = [implicit([
+            (Flags::READS_VCC, Span::of(Operand::VCC, generation.lane_mask_dwords())),
+            (Flags::READS_M0, Span::M0),
+        ])
+        .unwrap_or_default(); 5];
+        let mut writes =
+            [implicit([(Flags::WRITES_EXEC, Span::EXEC), (Flags::WRITES_M0, Span::M0)]).unwrap_or_default(); 3];
+        for (index, &source) in inst.sources.iter().enumerate() {
+            reads[index] = Span::of(source, inst.source_dwords(index, generation));
+        }
+        for (index, &def) in inst.defs.iter().enumerate() {
+            writes[index] = Span::of(def, inst.def_dwords(index, generation));
+        }
+        if matches!(inst.opcode, Opcode::VSwapB32 | Opcode::VSwapB16) {
+            (reads[1], writes[1]) = (writes[0], reads[0]);
+        }
+        Self { inst, row, reads, writes }
+    }
+
+    pub(super) fn reads_any(&self, span: Span) -> bool {
+        self.reads.iter().any(|read| read.overlaps(span))
+    }
+
+    pub(super) fn writes_any(&self, span: Span) -> bool {
+        self.writes.iter().any(|written| written.overlaps(span))
+    }
+
+    /// A source that the result overlaps although the hardware writes the result before it has read all sources.
+    fn clobbered_source(&self, generation: Generation) -> Option<Span> {
+        let is_wide_multiply = matches!(self.inst.opcode, Opcode::VMadU64U32 | Opcode::VMadI64I32);
+        if !self.row.has(Flags::EARLY_CLOBBER) || is_wide_multiply && generation != Generation::Gfx11 {
+            return None;
+        }
+        let result = self.writes[0];
+        let accumulates_in_place = self.row.unit == Unit::Matrix && self.reads[2] == result;
+        self.reads[..if accumulates_in_place { 2 } else { 3 }].iter().copied().find(|read| read.overlaps(result))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Step {
+    pub(super) operation: Operation,
+    pub(super) partner: Option<Operation>,
+    pub(super) bytes: u64,
+    generation: Generation,
+}
+
+impl Step {
+    pub(super) fn new(decoded: Decoded, generation: Generation) -> Self {
+        Self {
+            operation: Operation::new(decoded.inst, generation),
+            partner: decoded.partner.map(|inst| Operation::new(inst, generation)),
+            bytes: decoded.dwords as u64 * 4,
+            generation,
+        }
+    }
+
+    /// The same step with other operands.
+    pub(super) fn replacing(&self, inst: Inst) -> Self {
+        Self { operation: Operation::new(inst, self.generation), ..self.clone() }
+    }
+
+    pub(super) fn operations(&self) -> impl Iterator<Item = &Operation> {
+        std::iter::once(&self.operation).chain(&self.partner)
+    }
+
+    pub(super) fn check(&self, descriptor: &Descriptor) -> Result<(), Fault> {
+        let inst = &self.operation.inst;
+        match &self.partner {
+            Some(partner) => encode_dual(inst, &partner.inst, self.generation).map(drop),
+            None => inst.validate(self.generation),
+        }
+        .map_err(|invalid| Fault::undefined(invalid.to_string()))?;
+        let Descriptor { sgprs, vgprs, agprs, .. } = *descriptor;
+        let mut spans = self.operations().flat_map(|operation| operation.reads.into_iter().chain(operation.writes));
+        if let Some(span) = spans.find(|span| !span.is_allocated([sgprs, vgprs, agprs])) {
+            let message = format!("{span} is beyond the kernel's {sgprs} SGPRs, {vgprs} VGPRs and {agprs} AGPRs");
+            return Err(Fault::new(FaultKind::OutOfBounds, message));
+        }
+        match self.operation.clobbered_source(self.generation) {
+            Some(span) => Err(Fault::undefined(format!("hazard: the result overlaps the source {span}"))),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn text(&self) -> String {
+        let mut text = String::new();
+        match &self.partner {
+            Some(partner) => print_dual(&self.operation.inst, &partner.inst, self.generation, &mut text),
+            None => self.operation.inst.print(self.generation, None, &mut text),
+        }
+        text
+    }
+
+    /// Names this instruction and its offset in the code object as the place of a fault.
+    pub(super) fn blame(&self, fault: Fault, offset: u64) -> Fault {
+        fault.at_instruction(format!("{offset:#x}: {}", self.text()))
+    }
+}

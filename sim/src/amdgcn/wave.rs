@@ -1,0 +1,182 @@
+//! The state of one wave.
+
+use warpwave_amdgpu_isa::{Generation, Operand, Special, ValueType};
+
+use super::load::{CodeObject, Descriptor};
+use super::rules::{Hazards, Waits};
+use crate::float::{Format, Rounding};
+use crate::memory::{LOCAL_WINDOW, Region, SHARED_WINDOW, junk};
+
+pub(super) const MAX_LANES: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum State {
+    Running,
+    AtBarrier,
+    Ended,
+}
+
+/// The MODE register: rounding and denormals for single precision, then for the other formats.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Mode(pub(super) u32);
+
+impl Mode {
+    fn field(self, first_bit: u32, format: Format) -> u32 {
+        self.0 >> (first_bit + if format == Format::F32 { 0 } else { 2 }) & 3
+    }
+
+    pub(super) fn rounding(self, format: Format) -> Rounding {
+        [Rounding::NearestEven, Rounding::Up, Rounding::Down, Rounding::TowardZero][self.field(0, format) as usize]
+    }
+
+    pub(super) fn flushes_sources(self, format: Format) -> bool {
+        self.field(4, format) & 1 == 0
+    }
+
+    pub(super) fn flushes_results(self, format: Format) -> bool {
+        self.field(4, format) & 2 == 0
+    }
+
+    pub(super) fn clamps_nan_to_zero(self) -> bool {
+        self.0 >> 8 & 1 != 0
+    }
+
+    pub(super) fn is_ieee(self) -> bool {
+        self.0 >> 9 & 1 != 0
+    }
+}
+
+pub(super) struct Wave {
+    pub(super) generation: Generation,
+    pub(super) size: usize,
+    pub(super) state: State,
+    /// While an instruction runs, the address of the next.
+    pub(super) pc: u64,
+    pub(super) scc: bool,
+    pub(super) mode: Mode,
+    /// Whether M0 offsets the VGPR operands of vector instructions.
+    pub(super) indexes_registers: bool,
+    /// Indexed as [`Operand::Sgpr`] is.
+    pub(super) sgprs: [u32; 128],
+    /// The VGPRs and then the AGPRs, each with all its lanes together.
+    vector_registers: Vec<u32>,
+    /// How many SGPRs, VGPRs and AGPRs there are.
+    pub(super) allocation: [u32; 3],
+    /// Each lane's scratch memory, which grows on demand up to `scratch_bytes`.
+    pub(super) scratch: Vec<Region>,
+    pub(super) scratch_bytes: u32,
+    /// Instructions issued so far.
+    pub(super) clock: u64,
+    /// The lane that a fault is reported for.
+    pub(super) blamed_lane: usize,
+    pub(super) waits: Waits,
+    pub(super) hazards: Hazards,
+}
+
+/// The numbers of the set bits, from the lowest.
+pub(super) fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+impl Wave {
+    /// A wave whose registers all hold junk.
+    pub(super) fn new(object: &CodeObject, descriptor: &Descriptor, pc: u64, scratch_bytes: u32) -> Self {
+        let generation = object.generation;
+        let size = generation.wave_size() as usize;
+        let vector_dwords = u64::from(descriptor.vgprs + descriptor.agprs) * size as u64;
+        Self {
+            generation,
+            size,
+            state: State::Running,
+            pc,
+            scc: true,
+            mode: Mode(descriptor.mode),
+            indexes_registers: false,
+            sgprs: std::array::from_fn(|index| junk(!index as u64) as u32),
+            vector_registers: (0..vector_dwords).map(|index| junk(index) as u32).collect(),
+            allocation: [descriptor.sgprs, descriptor.vgprs, descriptor.agprs],
+            scratch: Vec::new(),
+            scratch_bytes,
+            clock: 0,
+            blamed_lane: 0,
+            waits: Waits::default(),
+            hazards: Hazards::new(generation, object.allows_replay),
+        }
+    }
+
+    pub(super) fn lane_mask(&self, operand: Operand) -> u64 {
+        self.scalar(operand, ValueType::LaneMask)
+    }
+
+    pub(super) fn set_lane_mask(&mut self, operand: Operand, mask: u64) {
+        self.set_scalar(operand, self.generation.lane_mask_dwords(), mask);
+    }
+
+    pub(super) fn exec(&self) -> u64 {
+        self.lane_mask(Operand::EXEC)
+    }
+
+    /// The dword or two of an operand that is the same in every lane. An absent operand reads as zero.
+    pub(super) fn scalar(&self, operand: Operand, ty: ValueType) -> u64 {
+        let is_wide = if ty == ValueType::LaneMask { self.size == 64 } else { ty.bits() == 64 };
+        let value = match operand {
+            Operand::NULL => 0,
+            Operand::Sgpr(first) => {
+                let dword = |index: u8| self.sgprs.get(usize::from(index)).copied().map_or(0, u64::from);
+                dword(first) | dword(first + 1) << 32
+            }
+            Operand::Special(Special::SrcSharedBase) => SHARED_WINDOW,
+            Operand::Special(Special::SrcSharedLimit) => SHARED_WINDOW | u64::from(u32::MAX),
+            Operand::Special(Special::SrcPrivateBase) => LOCAL_WINDOW,
+            Operand::Special(Special::SrcPrivateLimit) => LOCAL_WINDOW | u64::from(u32::MAX),
+            Operand::Special(Special::SrcVccz) => (self.lane_mask(Operand::VCC) == 0).into(),
+            Operand::Special(Special::SrcExecz) => (self.exec() == 0).into(),
+            Operand::Special(Special::SrcScc) => self.scc.into(),
+            _ => operand.constant_bits(ty).unwrap_or(0),
+        };
+        if is_wide { value } else { value & u64::from(u32::MAX) }
+    }
+
+    pub(super) fn set_scalar(&mut self, operand: Operand, dwords: u32, value: u64) {
+        if let (Operand::Sgpr(first), false) = (operand, operand == Operand::NULL) {
+            let halves = [value as u32, (value >> 32) as u32];
+            self.sgprs[first.into()..][..dwords as usize].copy_from_slice(&halves[..dwords as usize]);
+        }
+    }
+
+    #[inline]
+    fn start_of(&self, register: Operand) -> usize {
+        self.size
+            * match register {
+                Operand::Vgpr(number) => usize::from(number),
+                Operand::Agpr(number) => self.allocation[1] as usize + usize::from(number),
+                _ => unreachable!("a validated instruction has a vector register here"),
+            }
+    }
+
+    /// Every lane of a VGPR or an AGPR.
+    #[inline]
+    pub(super) fn lanes(&self, register: Operand) -> &[u32] {
+        &self.vector_registers[self.start_of(register)..][..self.size]
+    }
+
+    #[inline]
+    pub(super) fn lanes_mut(&mut self, register: Operand) -> &mut [u32] {
+        let start = self.start_of(register);
+        &mut self.vector_registers[start..][..self.size]
+    }
+
+    /// One lane's dword or two of any operand.
+    #[inline]
+    pub(super) fn read(&self, operand: Operand, ty: ValueType, lane: usize) -> u64 {
+        if !operand.is_vector_register() {
+            return self.scalar(operand, ty);
+        }
+        let high = if ty.bits() == 64 { self.lanes(operand.offset(1))[lane] } else { 0 };
+        u64::from(self.lanes(operand)[lane]) | u64::from(high) << 32
+    }
+}
