@@ -129,8 +129,13 @@ impl Operation {
             return None;
         }
         let result = self.writes[0];
-        let accumulates_in_place = self.row.unit == Unit::Matrix && self.reads[2] == result;
-        self.reads[..if accumulates_in_place { 2 } else { 3 }].iter().copied().find(|read| read.overlaps(result))
+        let addend = match self.reads[2] {
+            addend if self.row.unit == Unit::Matrix && addend == result => Span::default(),
+            // A compiler that needs only the product's low half leaves the addend's high half to chance.
+            _ if is_wide_multiply => Span::of(self.inst.sources[2], 1),
+            addend => addend,
+        };
+        [self.reads[0], self.reads[1], addend].into_iter().find(|read| read.overlaps(result))
     }
 }
 

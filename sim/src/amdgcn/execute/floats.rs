@@ -8,9 +8,6 @@ use super::{division, extend};
 use crate::amdgcn::matrix::fp8_value;
 use crate::float::{Format, Rounding};
 
-/// The bits of a double that `v_rcp_f64`, `v_rsq_f64` and `v_sqrt_f64` do not compute: they only start an iteration.
-const UNCOMPUTED_F64_BITS: u64 = (1 << 28) - 1;
-
 /// The sources' bits, after their modifiers and the flushing of denormals.
 #[derive(Clone, Copy)]
 pub(super) struct Floats {
@@ -48,10 +45,9 @@ impl Floats {
         self.result_format.round_f64(value, self.rounding)
     }
 
-    /// Hardware is within one unit in the last place of this, except for doubles.
+    /// Rounds correctly, where hardware only comes close.
     fn approximate(self, function: impl Fn(f64) -> f64) -> u64 {
-        let result = self.format.round_f64(function(self.number(self.first)), Rounding::NearestEven);
-        if self.format == Format::F64 { result & !UNCOMPUTED_F64_BITS } else { result }
+        self.format.round_f64(function(self.number(self.first)), Rounding::NearestEven)
     }
 
     /// In IEEE mode a signalling NaN wins, where a quiet one loses.

@@ -6,7 +6,7 @@ mod metadata;
 
 pub(super) use descriptor::{DESCRIPTOR_BYTES, Descriptor};
 pub(super) use image::Image;
-pub(super) use metadata::{Kernel, KernelArgument};
+pub(super) use metadata::Kernel;
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSymbol, elf};
 use warpwave_amdgpu_isa::Generation;
@@ -15,6 +15,7 @@ use crate::Fault;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
+const HSA_ABI: u8 = 64;
 const METADATA_NOTE: u32 = 32;
 const MACHINES: [(u32, Generation); 2] = [(0x41, Generation::Gfx11), (0x4c, Generation::Gfx942)];
 const XNACK_MASK: u32 = 0x300;
@@ -40,7 +41,7 @@ impl CodeObject {
     pub fn parse(bytes: &[u8]) -> Result<Self, Fault> {
         let file = Elf::parse(bytes).map_err(malformed)?;
         let header = file.elf_header();
-        if header.e_machine(LittleEndian) != elf::EM_AMDGPU || header.e_ident.os_abi != elf::ELFOSABI_AMDGPU_HSA {
+        if header.e_machine(LittleEndian) != elf::EM_AMDGPU || header.e_ident.os_abi != HSA_ABI {
             return Err(Fault::bad_input("the ELF file is not an AMD HSA code object"));
         }
         let flags = header.e_flags(LittleEndian);

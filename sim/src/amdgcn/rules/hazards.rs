@@ -2,16 +2,19 @@
 
 use std::rc::Rc;
 
-use warpwave_amdgpu_isa::{Flags, Generation, Opcode, Unit};
+use warpwave_amdgpu_isa::{Flags, Generation, Modifiers, Opcode, Operand, Unit};
 
 use super::cdna3;
 use crate::Fault;
-use crate::amdgcn::step::{Operation, REGISTER_COUNT, Step};
+use crate::amdgcn::step::{Operation, Step};
 
 /// A transcendental result is unsafe to read until more vector ALU instructions than this have followed it...
 const TRANSCENDENTAL_REACH: u64 = 5;
 /// ...or more transcendental ones than this.
 const TRANSCENDENTAL_DEPTH: usize = 1;
+
+/// How far back a clause is checked. LLVM looks no further, and its code must pass.
+const CLAUSE_REACH: usize = 5;
 
 /// A recent instruction that later ones may conflict with.
 struct Recent {
@@ -30,10 +33,8 @@ pub(in crate::amdgcn) struct Hazards {
     recent: Vec<Recent>,
     /// RDNA3: the last vector ALU instruction, and whether a `v_nop` has followed it.
     last_vector: Option<(Rc<Step>, bool)>,
-    /// The last instruction, if it is part of a clause: an unbroken run of scalar or of vector memory instructions.
-    clause_end: Option<Rc<Step>>,
-    /// The registers that the clause reads, and those that it writes.
-    clause_registers: [[bool; REGISTER_COUNT]; 2],
+    /// The end of the unbroken run of scalar or of vector memory instructions that leads up to the next.
+    clause: Vec<Rc<Step>>,
 }
 
 fn violation(trigger: &str, earlier: &Step, cure: &str) -> Fault {
@@ -42,15 +43,7 @@ fn violation(trigger: &str, earlier: &Step, cure: &str) -> Fault {
 
 impl Hazards {
     pub(in crate::amdgcn) fn new(generation: Generation, allows_replay: bool) -> Self {
-        Self {
-            generation,
-            allows_replay,
-            now: 0,
-            recent: Vec::new(),
-            last_vector: None,
-            clause_end: None,
-            clause_registers: [[false; REGISTER_COUNT]; 2],
-        }
+        Self { generation, allows_replay, now: 0, recent: Vec::new(), last_vector: None, clause: Vec::new() }
     }
 
     /// Faults if the step follows another too closely, and else records it.
@@ -96,7 +89,7 @@ impl Hazards {
             return Ok(());
         }
         for recent in &self.recent {
-            if step.operations().any(|later| later.reads_any(recent.step.operation.writes[0])) {
+            if step.operations().any(|later| reads_result(&recent.step.operation, later)) {
                 let trigger = "a vector ALU instruction reads a fresh transcendental result";
                 return Err(violation(trigger, &recent.step, "s_waitcnt_depctr depctr_va_vdst(0)"));
             }
@@ -119,28 +112,40 @@ impl Hazards {
     /// A page fault replays a whole clause, so none of its members may overwrite a source of any of them.
     fn extend_clause(&mut self, step: &Rc<Step>) -> Result<(), Fault> {
         let later = &step.operation;
-        if self.clause_end.take_if(|last| last.operation.row.unit != later.row.unit).is_some() {
-            self.clause_registers = [[false; REGISTER_COUNT]; 2];
+        if self.clause.last().is_some_and(|last| last.operation.row.unit != later.row.unit) {
+            self.clause.clear();
         }
         if !matches!(later.row.unit, Unit::ScalarMemory | Unit::VectorMemory) {
             return Ok(());
         }
-        let [read, written] = &mut self.clause_registers;
-        let has_results = written.contains(&true);
-        later.reads.iter().for_each(|span| read[span.registers()].fill(true));
-        written[later.writes[0].registers()].fill(true);
-        if let (Some(last), true) = (&self.clause_end, has_results)
-            && read.iter().zip(written.iter()).any(|(&read, &written)| read && written)
-        {
+        let overwrites = |writer: &Operation, reader: &Operation| reader.reads_any(writer.writes[0]);
+        let conflicts = |earlier: &Operation| {
+            earlier.inst.defs[0] != Operand::None
+                && [earlier, later].into_iter().any(|writer| overwrites(writer, earlier) || overwrites(writer, later))
+        };
+        if let Some(member) = self.clause.iter().find(|member| conflicts(&member.operation)) {
             return Err(violation(
                 "a memory clause that XNACK may replay overwrites its own source",
-                last,
+                member,
                 "1 wait state",
             ));
         }
-        self.clause_end = Some(Rc::clone(step));
+        self.clause.drain(..self.clause.len().saturating_sub(CLAUSE_REACH - 1));
+        self.clause.push(Rc::clone(step));
         Ok(())
     }
+}
+
+/// Whether `later` reads a register, or the same half of one, that `earlier` writes.
+fn reads_result(earlier: &Operation, later: &Operation) -> bool {
+    let written_half =
+        (earlier.row.defs()[0].ty.bits() == 16).then_some(earlier.inst.modifiers.op_sel & Modifiers::RESULT_HIGH != 0);
+    later.row.sources().iter().zip(later.reads).enumerate().any(|(index, (spec, read))| {
+        let bit = if spec.tied { Modifiers::RESULT_HIGH } else { 1 << index };
+        let is_half = spec.ty.bits() == 16 && !later.row.has(Flags::MIXED);
+        let reads_other_half = is_half && written_half == Some(later.inst.modifiers.op_sel & bit == 0);
+        read.overlaps(earlier.writes[0]) && !reads_other_half
+    })
 }
 
 /// RDNA3's rules for two vector ALU instructions with no other between them.

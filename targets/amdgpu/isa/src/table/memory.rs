@@ -56,14 +56,23 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         DsAndB32 "ds_and_b32" (Gfx11 Ds 9, Gfx942 Ds 9) Atomic(And, B32);
         DsOrB32 "ds_or_b32" (Gfx11 Ds 10, Gfx942 Ds 10) Atomic(Or, B32);
         DsXorB32 "ds_xor_b32" (Gfx11 Ds 11, Gfx942 Ds 11) Atomic(Xor, B32);
+        DsStoreB32 "ds_store_b32" (Gfx11 Ds 13, Gfx942 Ds 13 "ds_write_b32") Store(Access::B32);
         DsMinF32 "ds_min_f32" (Gfx11 Ds 18, Gfx942 Ds 18) Atomic(Min, F32);
         DsMaxF32 "ds_max_f32" (Gfx11 Ds 19, Gfx942 Ds 19) Atomic(Max, F32);
         DsAddF32 "ds_add_f32" (Gfx11 Ds 21, Gfx942 Ds 21) Atomic(Add, F32);
+        DsStoreB8 "ds_store_b8" (Gfx11 Ds 30, Gfx942 Ds 30 "ds_write_b8") Store(Access::U8);
+        DsStoreB16 "ds_store_b16" (Gfx11 Ds 31, Gfx942 Ds 31 "ds_write_b16") Store(Access::U16);
+        DsStoreB8D16Hi "ds_store_b8_d16_hi" (Gfx11 Ds 160, Gfx942 Ds 84 "ds_write_b8_d16_hi") Store(Access::D16HiU8);
+        DsStoreB16D16Hi "ds_store_b16_d16_hi" (Gfx11 Ds 161, Gfx942 Ds 85 "ds_write_b16_d16_hi")
+            Store(Access::D16HiB16);
         DsPkAddF16 "ds_pk_add_f16" (Gfx942 Ds 23) Atomic(Add, V2F16);
         DsPkAddBf16 "ds_pk_add_bf16" (Gfx942 Ds 24) Atomic(Add, V2Bf16);
     }
     [] = [vgpr(B32), data(1), data(1)], PLAIN => {
         DsMskorB32 "ds_mskor_b32" (Gfx11 Ds 12, Gfx942 Ds 12) Atomic(MaskOr, B32);
+        DsStore2addrB32 "ds_store_2addr_b32" (Gfx11 Ds 14, Gfx942 Ds 14 "ds_write2_b32") StorePair(1);
+        DsStore2addrStride64B32 "ds_store_2addr_stride64_b32" (Gfx11 Ds 15, Gfx942 Ds 15 "ds_write2st64_b32")
+            StorePair(64);
         DsCmpstoreB32 "ds_cmpstore_b32" (Gfx11 Ds 16, Gfx942 Ds 16 "ds_cmpst_b32") Atomic(CompareSwap, B32);
     }
     [data(1)] = [vgpr(B32), data(1)], PLAIN => {
@@ -79,6 +88,7 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         DsAndRtnB32 "ds_and_rtn_b32" (Gfx11 Ds 41, Gfx942 Ds 41) Atomic(And, B32);
         DsOrRtnB32 "ds_or_rtn_b32" (Gfx11 Ds 42, Gfx942 Ds 42) Atomic(Or, B32);
         DsXorRtnB32 "ds_xor_rtn_b32" (Gfx11 Ds 43, Gfx942 Ds 43) Atomic(Xor, B32);
+        DsStorexchgRtnB32 "ds_storexchg_rtn_b32" (Gfx11 Ds 45, Gfx942 Ds 45 "ds_wrxchg_rtn_b32") Atomic(Swap, B32);
         DsMinRtnF32 "ds_min_rtn_f32" (Gfx11 Ds 50, Gfx942 Ds 50) Atomic(Min, F32);
         DsMaxRtnF32 "ds_max_rtn_f32" (Gfx11 Ds 51, Gfx942 Ds 51) Atomic(Max, F32);
         DsAddRtnF32 "ds_add_rtn_f32" (Gfx11 Ds 121, Gfx942 Ds 53) Atomic(Add, F32);
@@ -121,12 +131,16 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         DsAndB64 "ds_and_b64" (Gfx11 Ds 73, Gfx942 Ds 73) Atomic(And, B64);
         DsOrB64 "ds_or_b64" (Gfx11 Ds 74, Gfx942 Ds 74) Atomic(Or, B64);
         DsXorB64 "ds_xor_b64" (Gfx11 Ds 75, Gfx942 Ds 75) Atomic(Xor, B64);
+        DsStoreB64 "ds_store_b64" (Gfx11 Ds 77, Gfx942 Ds 77 "ds_write_b64") Store(Access::B64);
         DsMinF64 "ds_min_f64" (Gfx11 Ds 82, Gfx942 Ds 82) Atomic(Min, F64);
         DsMaxF64 "ds_max_f64" (Gfx11 Ds 83, Gfx942 Ds 83) Atomic(Max, F64);
         DsAddF64 "ds_add_f64" (Gfx942 Ds 92) Atomic(Add, F64);
     }
     [] = [vgpr(B32), data(2), data(2)], PLAIN => {
         DsMskorB64 "ds_mskor_b64" (Gfx11 Ds 76, Gfx942 Ds 76) Atomic(MaskOr, B64);
+        DsStore2addrB64 "ds_store_2addr_b64" (Gfx11 Ds 78, Gfx942 Ds 78 "ds_write2_b64") StorePair(1);
+        DsStore2addrStride64B64 "ds_store_2addr_stride64_b64" (Gfx11 Ds 79, Gfx942 Ds 79 "ds_write2st64_b64")
+            StorePair(64);
         DsCmpstoreB64 "ds_cmpstore_b64" (Gfx11 Ds 80, Gfx942 Ds 80 "ds_cmpst_b64") Atomic(CompareSwap, B64);
     }
     [data(2)] = [vgpr(B32), data(2)], PLAIN => {
@@ -142,6 +156,7 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         DsAndRtnB64 "ds_and_rtn_b64" (Gfx11 Ds 105, Gfx942 Ds 105) Atomic(And, B64);
         DsOrRtnB64 "ds_or_rtn_b64" (Gfx11 Ds 106, Gfx942 Ds 106) Atomic(Or, B64);
         DsXorRtnB64 "ds_xor_rtn_b64" (Gfx11 Ds 107, Gfx942 Ds 107) Atomic(Xor, B64);
+        DsStorexchgRtnB64 "ds_storexchg_rtn_b64" (Gfx11 Ds 109, Gfx942 Ds 109 "ds_wrxchg_rtn_b64") Atomic(Swap, B64);
         DsMinRtnF64 "ds_min_rtn_f64" (Gfx11 Ds 114, Gfx942 Ds 114) Atomic(Min, F64);
         DsMaxRtnF64 "ds_max_rtn_f64" (Gfx11 Ds 115, Gfx942 Ds 115) Atomic(Max, F64);
         DsAddRtnF64 "ds_add_rtn_f64" (Gfx942 Ds 124) Atomic(Add, F64);
@@ -168,6 +183,12 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
     [data(1)] = [vgpr(B32), data(1)], CROSS_LANE => {
         DsPermuteB32 "ds_permute_b32" (Gfx11 Ds 178, Gfx942 Ds 62);
         DsBpermuteB32 "ds_bpermute_b32" (Gfx11 Ds 179, Gfx942 Ds 63);
+    }
+    [] = [vgpr(B32), data(3)], PLAIN => {
+        DsStoreB96 "ds_store_b96" (Gfx11 Ds 222, Gfx942 Ds 222 "ds_write_b96") Store(Access::B96);
+    }
+    [] = [vgpr(B32), data(4)], PLAIN => {
+        DsStoreB128 "ds_store_b128" (Gfx11 Ds 223, Gfx942 Ds 223 "ds_write_b128") Store(Access::B128);
     }
     [data(3)] = [vgpr(B32)], PLAIN => {
         DsLoadB96 "ds_load_b96" (Gfx11 Ds 254, Gfx942 Ds 254 "ds_read_b96") Load(Access::B96);
