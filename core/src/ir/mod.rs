@@ -2,6 +2,7 @@
 
 mod attributes;
 mod body;
+mod builder;
 mod cfg;
 mod constant;
 mod instruction;
@@ -15,6 +16,7 @@ mod verify;
 
 pub use attributes::*;
 pub use body::*;
+pub use builder::{FunctionBuilder, ModuleBuilder};
 pub use cfg::Cfg;
 pub use constant::*;
 pub use instruction::*;

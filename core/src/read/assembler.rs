@@ -10,7 +10,7 @@ use crate::limits::{MAX_INTEGER_BITS, MAX_NESTING, MAX_VECTOR_BITS, MAX_VECTOR_L
 use crate::{Error, Result};
 
 #[derive(Default)]
-pub(super) struct Assembler {
+pub(crate) struct Assembler {
     pub module: Module,
     pub open: OpenBody,
     type_depths: SecondaryMap<TypeId, u16>,
@@ -21,12 +21,12 @@ pub(super) struct Assembler {
     unnamed_symbols: u32,
     source_files: FxHashMap<Vec<u8>, u32>,
     /// Whether a node has the property that an attachment of some kind asks about.
-    pub known_attachments: FxHashMap<(super::metadata::Attachment, u32), bool>,
+    pub(super) known_attachments: FxHashMap<(super::metadata::Attachment, u32), bool>,
 }
 
 /// What a name after `@` stands for.
 #[derive(Clone, Copy)]
-pub(super) enum Callee {
+pub(crate) enum Callee {
     Value(Value),
     Builtin(Builtin),
 }
@@ -77,7 +77,11 @@ impl Assembler {
         }
         let layout = DataLayout::parse(text).ok_or_else(|| Error::invalid("malformed data layout"))?;
         self.module.types.set_layout(layout);
-        self.module.has_data_layout = !text.is_empty();
+        // LLVM's tools give an AMD module without a layout one that has only these, and `llc` ignores it.
+        let is_filler = |item: &str| {
+            item.is_empty() || ["m:", "G", "ni:", "p7", "p8", "p9"].iter().any(|start| item.starts_with(start))
+        };
+        self.module.has_data_layout = !text.split('-').all(is_filler);
         Ok(())
     }
 
@@ -185,6 +189,14 @@ impl Assembler {
         let (id, address) = self.add_function(function, 0);
         self.intrinsics.insert(name, id);
         Callee::Value(address.into())
+    }
+
+    /// What an intrinsic stands for that is called without a declaration.
+    pub fn intrinsic_named(&mut self, name: &str, result: TypeId, arguments: &[Value]) -> Result<Callee> {
+        match builtins::classify(name) {
+            Some(builtin) => Ok(Callee::Builtin(builtin)),
+            None => self.declare_intrinsic(name, result, arguments),
+        }
     }
 
     /// Declares a target intrinsic from one call to it. Nothing is known of it, so it counts as convergent.

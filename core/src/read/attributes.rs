@@ -45,11 +45,20 @@ pub(super) fn param_flag(keyword: &[u8]) -> Result<ParamFlags> {
     })
 }
 
-/// Operand bundles that only help optimisers are dropped.
+/// These bundles change how a call is made. The others only inform optimisers, and are dropped.
 pub(super) fn check_bundle(tag: &[u8]) -> Result<()> {
     match tag {
-        b"convergencectrl" | b"align" | b"nonnull" | b"dereferenceable" | b"separate_storage" | b"noundef"
-        | b"ignore" | b"cold" => Ok(()),
-        _ => Err(Error::unsupported(format!("the operand bundle \"{}\"", tag.escape_ascii()))),
+        b"deopt"
+        | b"funclet"
+        | b"gc-transition"
+        | b"gc-live"
+        | b"preallocated"
+        | b"ptrauth"
+        | b"kcfi"
+        | b"cfguardtarget"
+        | b"clang.arc.attachedcall" => {
+            Err(Error::unsupported(format!("the operand bundle \"{}\"", tag.escape_ascii())))
+        }
+        _ => Ok(()),
     }
 }

@@ -3,7 +3,7 @@
 use crate::ir::{CastOp, Intrinsic, Op, RmwOp};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Builtin {
+pub(crate) enum Builtin {
     Intrinsic(Intrinsic),
     /// Means nothing for code generation.
     Hint,

@@ -11,7 +11,7 @@ use crate::{Error, Position, Result};
 const FIRST_FORWARD: u32 = 1 << 30;
 
 #[derive(Default)]
-pub(super) struct OpenBody {
+pub(crate) struct OpenBody {
     pub body: Body,
     /// Given to each instruction that is emitted.
     pub origin: Origin,
@@ -31,7 +31,7 @@ fn forward_index(value: Value) -> Option<usize> {
 }
 
 /// The call that a reader has decoded.
-pub(super) struct Call<'a> {
+pub(crate) struct Call<'a> {
     pub callee: Callee,
     pub result: TypeId,
     /// `None` if it follows from the result and the arguments.
@@ -39,6 +39,12 @@ pub(super) struct Call<'a> {
     pub arguments: &'a mut Vec<Value>,
     pub attributes: Attributes,
     pub flags: Flags,
+}
+
+impl Call<'_> {
+    pub fn plain(callee: Callee, result: TypeId, arguments: &mut Vec<Value>) -> Call<'_> {
+        Call { callee, result, signature: None, arguments, attributes: Attributes::default(), flags: Flags::empty() }
+    }
 }
 
 impl Assembler {

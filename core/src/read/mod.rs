@@ -2,12 +2,12 @@
 //!
 //! The readers only decode. What a module means is decided once, in the [`assembler`] that both of them drive.
 
-mod assembler;
+pub(crate) mod assembler;
 mod attributes;
 mod bitcode;
 mod builtins;
 mod constants;
-mod emit;
+pub(crate) mod emit;
 mod link;
 mod metadata;
 mod text;

@@ -1,6 +1,6 @@
 //! Turns calls to builtins into instructions.
 
-use super::assembler::{Assembler, Callee, alignment};
+use super::assembler::{Assembler, alignment};
 use super::builtins::Builtin;
 use super::emit::Call;
 use crate::ir::*;
@@ -117,12 +117,7 @@ impl Assembler {
 
     fn call_target(&mut self, name: &str, result: TypeId, arguments: &[Value]) -> Result<Value> {
         let callee = self.declare_intrinsic(name, result, arguments)?;
-        self.plain_call(callee, result, arguments)
-    }
-
-    fn plain_call(&mut self, callee: Callee, result: TypeId, arguments: &[Value]) -> Result<Value> {
-        let (arguments, attributes) = (&mut arguments.to_vec(), Attributes::default());
-        self.call(Call { callee, result, signature: None, arguments, attributes, flags: Flags::empty() })
+        self.call(Call::plain(callee, result, &mut arguments.to_vec()))
     }
 
     fn numbered_barrier(&mut self, number: Value) -> Result<Value> {

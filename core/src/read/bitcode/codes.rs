@@ -19,7 +19,7 @@ codes! {
     }
     module {
         VERSION = 1, TRIPLE = 2, DATA_LAYOUT = 3, ASSEMBLY = 4, SECTION_NAME = 5, VARIABLE = 7, FUNCTION = 8,
-        OLD_ALIAS = 9, ALIAS = 14, IFUNC = 15, SOURCE_FILENAME = 16,
+        OLD_ALIAS = 9, ALIAS = 14, SOURCE_FILENAME = 16, IFUNC = 18,
     }
     name { VALUE = 1, FUNCTION = 3 }
     ty {

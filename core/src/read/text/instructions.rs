@@ -7,7 +7,7 @@ use super::{Lazy, Parser};
 use crate::ir::*;
 use crate::read::assembler::{Callee, alignment, scope_named};
 use crate::read::attributes::check_bundle;
-use crate::read::builtins::{Builtin, classify};
+use crate::read::builtins::Builtin;
 use crate::read::emit::{Call, merged_ordering};
 use crate::read::metadata::Metadata;
 use crate::{Error, Result};
@@ -379,7 +379,7 @@ impl<'a> Parser<'a> {
         while self.is_at_call_attribute() {
             self.function_attribute(&mut attributes)?;
         }
-        self.bundles(matches!(callee, Ok(Callee::Builtin(Builtin::Hint))))?;
+        self.bundles()?;
         let callee = match callee {
             Ok(callee) => callee,
             Err(name) => self.undeclared_intrinsic(name, result, &arguments)?,
@@ -411,10 +411,12 @@ impl<'a> Parser<'a> {
     }
 
     fn undeclared_intrinsic(&mut self, name: Name<'a>, result: TypeId, arguments: &[Value]) -> Result<Callee> {
-        let text = name.to_string();
-        let Some(builtin) = classify(&text) else { return self.out.declare_intrinsic(&text, result, arguments) };
-        self.symbols.insert(name.into(), Lazy::Done(Callee::Builtin(builtin)));
-        Ok(Callee::Builtin(builtin))
+        let callee = self.out.intrinsic_named(&name.to_string(), result, arguments)?;
+        // Only a builtin is the same whatever the arguments are.
+        if let Callee::Builtin(_) = callee {
+            self.symbols.insert(name.into(), Lazy::Done(callee));
+        }
+        Ok(callee)
     }
 
     fn inline_assembly(&mut self) -> Result<ConstantId> {
@@ -454,12 +456,12 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn bundles(&mut self, is_hint: bool) -> Result<()> {
+    fn bundles(&mut self) -> Result<()> {
         if self.input.eat(b'[') {
             self.list(b']', |parser| {
                 let tag = parser.input.raw_string()?;
                 parser.input.skip()?;
-                if is_hint { Ok(()) } else { check_bundle(tag) }
+                check_bundle(tag)
             })?;
         }
         Ok(())

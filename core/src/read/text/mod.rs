@@ -49,7 +49,7 @@ struct Parser<'a> {
     out: Assembler,
     /// Of types and constants, which are parsed by recursion.
     depth: u32,
-    named_types: FxHashMap<Key<'a>, Lazy<TypeId>>,
+    named_types: FxHashMap<Key<'a>, Lazy<Result<TypeId>>>,
     type_state: types::TypeState,
     groups: FxHashMap<u32, Lazy<Attributes>>,
     nodes: FxHashMap<u32, metadata::Node>,

@@ -181,7 +181,7 @@ impl Parser<'_> {
         let name = self.input.name()?;
         let key = Key::from(name);
         let definition = match self.named_types.get(&key) {
-            Some(&Lazy::Done(ty)) => return Ok(ty),
+            Some(Lazy::Done(ty)) => return ty.clone(),
             Some(&Lazy::At(definition)) => definition,
             Some(Lazy::InProgress) => {
                 return Err(Error::invalid(format!("the type %{name} contains itself")).at(position));
@@ -195,7 +195,7 @@ impl Parser<'_> {
             false => parser.member_type(),
         });
         self.type_state.is_defining = was_defining;
-        self.named_types.insert(key, ty.as_ref().map_or(Lazy::At(definition), |&ty| Lazy::Done(ty)));
+        self.named_types.insert(key, Lazy::Done(ty.clone()));
         ty
     }
 }

@@ -1,0 +1,37 @@
+use warpwave_core::ir::{BlockId, Body, Cfg};
+
+use super::*;
+
+/// The blocks that can be reached without passing `avoided`.
+fn reached(body: &Body, avoided: Option<BlockId>) -> Vec<BlockId> {
+    let (mut reached, mut pending) = (Vec::new(), vec![BlockId::ENTRY]);
+    while let Some(block) = pending.pop() {
+        if Some(block) != avoided && !reached.contains(&block) {
+            reached.push(block);
+            pending.extend(body.successors(block));
+        }
+    }
+    reached
+}
+
+#[test]
+fn dominators_match_their_definition_on_random_graphs() {
+    let (mut random, mut cfg) = (Random(3), Cfg::default());
+    for _ in 0..300 {
+        let count = 2 + random.below(16);
+        let mut target = || 1 + random.below(count - 1);
+        let blocks =
+            (0..count).map(|block| format!("b{block}: br i1 true, label %b{}, label %b{}\n", target(), target()));
+        let module = module(format!("define void @f() {{ {} }}", blocks.collect::<String>()));
+        let body = module.functions.values().next().and_then(|function| function.body.as_ref()).unwrap();
+        cfg.compute(body);
+        assert_eq!(cfg.reverse_post_order().len(), reached(body, None).len());
+        for above in body.blocks.keys() {
+            let undominated = reached(body, Some(above));
+            for below in body.blocks.keys() {
+                assert_eq!(cfg.dominates(above, below), !undominated.contains(&below));
+                assert!(!cfg.dominates(above, below) || cfg.order_of(above) <= cfg.order_of(below));
+            }
+        }
+    }
+}

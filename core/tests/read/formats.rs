@@ -1,0 +1,87 @@
+//! One module reads alike in every format and encoding.
+
+use super::*;
+
+fn lines(module: &Module) -> Vec<(&str, u32, u32)> {
+    let insts = module.functions.values().flat_map(|function| &function.body).flat_map(|body| body.insts.values());
+    let locations = insts.filter_map(|inst| module.debug_info.location(inst.origin.debug_location));
+    locations.map(|at| (&*module.debug_info.files[at.file as usize], at.line, at.column)).collect()
+}
+
+/// The definitions, since LLVM adds attributes to the declarations of intrinsics.
+fn definitions(module: &Module) -> Vec<String> {
+    let text = module.to_string();
+    text.lines().filter(|line| !line.is_empty() && !line.starts_with("declare")).map(str::to_owned).collect()
+}
+
+#[test]
+fn text_keeps_what_changes_code() {
+    let pieces = [
+        r#"c"a\22b\00", align 2"#,
+        r#"weak_odr protected addrspace(1) global [3 x i16] [i16 1, i16 -2, i16 3], section "tables""#,
+        "i128 u0xFFFFFFFFFFFFFFFFFFFFFFFFFFFFFFFE",
+        "@llvm.used = appending global [1 x ptr]",
+        "byval({i8, <{i16, double}>}) align 8",
+        "fdiv arcp float %v4, 3.0, !fpmath",
+        "@llvm.memset(ptr addrspace(5) align 16 %v2",
+        "float @helper(ptr addrspace(5) byval",
+        "0x7FF4000000000000",
+        "acq_rel acquire, align 4, !noalias.addrspace",
+        "label %bb1, !llvm.loop !0",
+        r#""reqd_work_group_size"="64,1,1""#,
+    ];
+    assert_prints(&module(MODERN_TEXT), &pieces);
+}
+
+#[test]
+fn bitcode_reads_like_its_text() {
+    for (text, bitcode) in [(MODERN_TEXT, MODERN_BITCODE), (TYPED_TEXT, TYPED_BITCODE)] {
+        assert_eq!(definitions(&module(text)), definitions(&module(bitcode)));
+    }
+}
+
+#[test]
+fn line_tables_and_parameter_names_survive() {
+    for module in [MODERN_TEXT, MODERN_BITCODE].map(module) {
+        assert_eq!(lines(&module), [("/source/modern.c", 2, 3), ("/include/header.h", 40, 0)]);
+        assert_eq!(module.functions[module.function_named("kernel").unwrap()].param_names, ["out", "count"]);
+    }
+}
+
+#[test]
+fn printed_text_reads_back() {
+    for input in [MODERN_TEXT, TYPED_TEXT] {
+        // The first round numbers the values in order.
+        let settled = module(module(input).to_string()).to_string();
+        assert_eq!(module(&settled).to_string(), settled);
+    }
+}
+
+#[test]
+fn wrapped_bitcode_reads_like_plain() {
+    let header = [0x0b17_c0de, 0, 20, MODERN_BITCODE.len() as u32, 0].map(u32::to_le_bytes);
+    assert_eq!(
+        module([header.as_flattened(), MODERN_BITCODE].concat()).to_string(),
+        module(MODERN_BITCODE).to_string()
+    );
+}
+
+#[test]
+fn encodings_and_blanks_do_not_matter() {
+    let text = str::from_utf8(TYPED_TEXT).unwrap();
+    let marked = format!("\u{feff}{text}");
+    let variants: [Vec<u8>; 9] = [
+        text.replace('\n', "\r\n").into(),
+        text.replace('\n', "\r").into(),
+        text.replace(' ', "\t").into(),
+        text.split_once('\n').unwrap().1.replace('\n', " /* } */ ").into(),
+        [b"; caf\xe9\n", TYPED_TEXT, b"\0"].concat(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.into(),
+    ];
+    for variant in variants {
+        assert_eq!(module(variant).to_string(), module(text).to_string());
+    }
+}
