@@ -2,7 +2,10 @@
 
 use std::fmt::Write;
 
-use warpwave_amdgpu_isa::{Generation, Inst};
+use warpwave_amdgpu_isa::{Generation, decode, print_dual};
+
+/// Stands in inline assembly for a number that no other statement of the module has.
+pub(super) const UNIQUE_NUMBER: &str = "${:uid}";
 
 /// A symbol, by a number that selection chose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +23,17 @@ pub(crate) enum RelocationKind {
     TableRelativeHigh = 9,
     RelativeLow = 10,
     RelativeHigh = 11,
+}
+
+impl RelocationKind {
+    const fn specifier(self) -> &'static str {
+        match self {
+            Self::TableRelativeLow => "gotpcrel32@lo",
+            Self::TableRelativeHigh => "gotpcrel32@hi",
+            Self::RelativeLow => "rel32@lo",
+            Self::RelativeHigh => "rel32@hi",
+        }
+    }
 }
 
 /// The dword at `offset` bytes into the function gets one half of `symbol + addend - its own address`.
@@ -50,6 +64,24 @@ pub(crate) struct Resources {
     pub occupancy: u32,
 }
 
+/// What the text says at an instruction, and its words do not.
+#[derive(Clone, Debug)]
+pub(super) enum Mark {
+    Label(u32),
+    Branch(u32),
+    Symbol(Relocation),
+    /// One half of a long branch's distance, counted from the word `anchor`.
+    Distance {
+        anchor: u32,
+        target: u32,
+        is_high: bool,
+    },
+    Assembly {
+        text: Box<str>,
+        words: u32,
+    },
+}
+
 pub(crate) struct Code {
     pub resources: Resources,
     /// The encoded instructions, with branches resolved and zero where a relocation applies.
@@ -57,11 +89,55 @@ pub(crate) struct Code {
     pub relocations: Vec<Relocation>,
     /// Why `words` is incomplete: a line of inline assembly that only a full assembler can encode.
     pub unencodable: Option<String>,
+    /// By word, in order.
+    pub(super) marks: Vec<(u32, Mark)>,
+    generation: Generation,
 }
 
 impl Code {
-    /// Appends the instructions as assembly text. Labels are `.LBB<function_number>_<n>`.
+    pub(super) fn new(generation: Generation, resources: Resources, unencodable: Option<String>) -> Self {
+        Self { resources, words: Vec::new(), relocations: Vec::new(), unencodable, marks: Vec::new(), generation }
+    }
+
+    /// Appends the instructions as assembly text, which is decoded from the words so that the two cannot differ.
+    /// Labels are `.LBB<function_number>_<n>`.
     pub fn print<'a>(&self, function_number: usize, symbol_name: &dyn Fn(u32) -> &'a str, text: &mut String) {
-        let _ = (function_number, symbol_name, text);
+        let mut marks = self.marks.iter().enumerate().peekable();
+        let mut expression = String::new();
+        let mut word = 0;
+        loop {
+            expression.clear();
+            while let Some((index, (_, mark))) = marks.next_if(|(_, (at, _))| *at as usize == word) {
+                // Writing to a string cannot fail.
+                let _ = match *mark {
+                    Mark::Label(label) => writeln!(text, ".LBB{function_number}_{label}:"),
+                    Mark::Branch(label) => write!(expression, ".LBB{function_number}_{label}"),
+                    Mark::Symbol(Relocation { kind, symbol, addend, .. }) => {
+                        write!(expression, "{}@{}{addend:+}", symbol_name(symbol), kind.specifier())
+                    }
+                    Mark::Distance { anchor, target, is_high } => {
+                        let anchor = format!(".Lpost_getpc{function_number}_{anchor}");
+                        if !is_high {
+                            text.extend([&anchor, ":\n"]);
+                        }
+                        let half = if is_high { ">>32" } else { "&4294967295" };
+                        write!(expression, "(.LBB{function_number}_{target}-{anchor}){half}")
+                    }
+                    Mark::Assembly { text: ref statements, words } => {
+                        word += words as usize;
+                        let statements = statements.replace(UNIQUE_NUMBER, &format!("{function_number}_{index}"));
+                        writeln!(text, "\t;;#ASMSTART\n\t{statements}\n\t;;#ASMEND")
+                    }
+                };
+            }
+            let Ok(decoded) = decode(&self.words[word..], self.generation) else { return };
+            text.push('\t');
+            match &decoded.partner {
+                Some(partner) => print_dual(&decoded.inst, partner, self.generation, text),
+                None => decoded.inst.print(self.generation, Some(expression.as_str()).filter(|e| !e.is_empty()), text),
+            }
+            text.push('\n');
+            word += decoded.dwords;
+        }
     }
 }

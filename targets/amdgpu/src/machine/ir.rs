@@ -25,7 +25,7 @@ pub(crate) enum File {
 }
 
 /// The storage that backs a [`File`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Bank {
     Scalar,
     Vector,
@@ -56,6 +56,8 @@ impl File {
 
 /// Unit numbers below this are physical registers.
 pub(super) const FIRST_VIRTUAL: u32 = 256;
+pub(super) const VCC: u32 = 106;
+pub(super) const M0: u32 = 124;
 pub(super) const MAX_UNITS: usize = 1 << 24;
 pub(crate) const MAX_TUPLE_DWORDS: u32 = 32;
 
@@ -82,6 +84,10 @@ impl Reg {
 
     pub const fn agpr(first: u8, dwords: u32) -> Self {
         Self::new(File::Accumulator, first as u32, dwords)
+    }
+
+    pub const fn vcc(generation: isa::Generation) -> Self {
+        Self::sgpr(VCC as u8, generation.lane_mask_dwords())
     }
 
     pub const fn file(self) -> File {
@@ -280,7 +286,7 @@ pub(super) enum Exit {
 }
 
 impl Exit {
-    pub fn successors(self) -> impl Iterator<Item = u32> {
+    pub fn successors(self) -> impl Iterator<Item = u32> + Clone {
         match self {
             Self::Jump(target) => [Some(target), None],
             Self::Branch { taken, otherwise, .. } => [Some(taken), Some(otherwise)],
@@ -382,6 +388,10 @@ impl Program {
 
     pub fn units_mut(&mut self, reg: Reg) -> &mut [Unit] {
         &mut self.units[reg.id() as usize..][..reg.dwords() as usize]
+    }
+
+    pub fn instructions_in(&self, range: &Range<u32>) -> &[Instruction] {
+        &self.instructions[range.start as usize..range.end as usize]
     }
 
     /// The results and the sources.

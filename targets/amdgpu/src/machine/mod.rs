@@ -2,14 +2,16 @@
 //!
 //! Selection writes a function with a [`Builder`], whose module states the rules; a [`Pipeline`] turns it into
 //! [`Code`]. Both keep their memory from one function to the next.
-#![allow(dead_code, unused_imports)]
 
 mod abi;
 mod builder;
 mod code;
+mod control_flow;
 mod hardware;
 mod ir;
+mod physical;
 mod registers;
+mod schedule;
 #[cfg(test)]
 mod tests;
 
@@ -37,12 +39,23 @@ impl std::fmt::Display for Error {
 
 /// The passes and their scratch space.
 #[derive(Default)]
-pub(crate) struct Pipeline {}
+pub(crate) struct Pipeline {
+    scheduler: schedule::Scheduler,
+    control_flow: control_flow::ControlFlow,
+    allocator: registers::Allocator,
+    finisher: physical::Finisher,
+}
 
 impl Pipeline {
     /// Compiles the builder's function. The builder must be reset before it is used again.
     pub fn run(&mut self, builder: &mut Builder) -> Result<Code, Error> {
         builder.finish()?;
-        Err(Error::Unsupported("the machine passes are not written yet".into()))
+        self.scheduler.schedule(builder);
+        self.control_flow.lower(builder)?;
+        let allocation = self.allocator.allocate(builder)?;
+        if builder.settings.verify {
+            registers::check(&builder.program, allocation)?;
+        }
+        self.finisher.finish(builder, allocation)
     }
 }

@@ -4,7 +4,7 @@ use warpwave_amdgpu_isa::ValueType;
 
 use super::Builder;
 use crate::machine::Error;
-use crate::machine::ir::{File, Flags, Operand, Operation, Reg};
+use crate::machine::ir::{Bank, File, Flags, M0, Operand, Operation, Reg};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum AssemblyOutput {
@@ -94,7 +94,13 @@ impl Builder {
             read.push(place.into());
         }
         let first = self.program.instructions.len();
-        self.program.push_copy(moves.into_iter()).flags = Flags::EARLY_CLOBBER;
+        // A parallel copy may use M0 to break a cycle, so M0 and EXEC are set afterwards.
+        for is_special in [false, true] {
+            let belongs = move |(to, _): &(Reg, Operand)| {
+                is_special == (to.bank() == Bank::Scalar && (M0..128).contains(&to.id()))
+            };
+            self.program.push_copy(moves.iter().copied().filter(belongs)).flags = Flags::EARLY_CLOBBER;
+        }
         let definitions: Vec<Operand> = written.iter().chain(assembly.clobbers).map(|&reg| reg.into()).collect();
         let instruction = self.program.push(Operation::Assembly, &definitions, &read);
         instruction.controls.immediate = self.assembly.len() as i32;

@@ -21,6 +21,12 @@ pub(in crate::machine) struct Frame {
     pub reads_stack_pointer: bool,
 }
 
+impl Frame {
+    pub fn needs_stack_pointer(self) -> bool {
+        self.has_calls || self.has_dynamic_objects || self.reads_stack_pointer
+    }
+}
+
 /// All returns go to one last block, where the lanes of the wave meet again.
 #[derive(Default)]
 pub(super) struct Returns {

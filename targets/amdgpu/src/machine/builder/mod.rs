@@ -258,7 +258,7 @@ impl Builder {
         let mut glue_from = self.program.instructions.len();
         match implicit_source {
             Some(mask) if implicit == isa::Flags::READS_VCC => {
-                let vcc = Reg::sgpr(106, self.generation().lane_mask_dwords());
+                let vcc = Reg::vcc(self.generation());
                 self.program.push_move(vcc, mask);
                 sources.push(vcc.into());
             }

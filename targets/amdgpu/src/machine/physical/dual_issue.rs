@@ -1,0 +1,86 @@
+//! Pairs independent vector instructions into RDNA3's dual-issue (VOPD) encoding.
+
+use warpwave_amdgpu_isa::{Generation, Inst, Opcode, Unit, can_pair};
+
+use super::listing::{Line, LineKind, Listing, Span};
+
+/// How far ahead to look for a partner.
+const WINDOW: usize = 12;
+
+fn may_pair(line: &Line) -> bool {
+    use Opcode::*;
+    line.kind == LineKind::Plain
+        && matches!(
+            line.inst.opcode,
+            VFmacF32
+                | VFmaakF32
+                | VFmamkF32
+                | VMulF32
+                | VAddF32
+                | VSubF32
+                | VSubrevF32
+                | VMovB32
+                | VCndmaskB32
+                | VMaxF32
+                | VMinF32
+                | VAddNcU32
+                | VLshlrevB32
+                | VAndB32
+        )
+}
+
+/// Whether a vector instruction may move up across the line, as far as anything but registers goes.
+fn may_cross(line: &Line) -> bool {
+    use warpwave_amdgpu_isa::Flags;
+    line.kind == LineKind::Plain
+        && line.unit != Unit::Control
+        && !line.writes_any(Span::EXEC)
+        && !line.inst.opcode.row().has(Flags::WRITES_EXEC | Flags::SIDE_EFFECTS)
+}
+
+/// The two in an order, and with sources exchanged, so that their opcodes and register banks fit.
+fn arrange(first: Inst, second: Inst, generation: Generation) -> Option<(Inst, Inst)> {
+    let variants = |inst: Inst| std::iter::once(inst).chain(inst.commuted(generation));
+    variants(first)
+        .flat_map(|first| variants(second).flat_map(move |second| [(first, second), (second, first)]))
+        .find(|(x, y)| can_pair(x, y, generation))
+}
+
+pub(super) fn pair(listing: &mut Listing, generation: Generation) {
+    for block in &listing.blocks {
+        let lines = &mut listing.lines[block.lines.clone()];
+        for first in 0..lines.len() {
+            if may_pair(&lines[first]) && lines[first].inst.fits_short(generation) {
+                let end = lines.len().min(first + WINDOW);
+                pair_first(&mut lines[first..end], generation);
+            }
+        }
+    }
+}
+
+fn pair_first(lines: &mut [Line], generation: Generation) {
+    let parity = |line: &Line| line.writes[0].registers().start % 2;
+    for second in 1..lines.len() {
+        let candidate = &lines[second];
+        if !may_cross(candidate) {
+            return;
+        }
+        if !may_pair(candidate) || parity(candidate) == parity(&lines[0]) {
+            continue;
+        }
+        let result = candidate.writes[0];
+        let is_independent = |earlier: &Line| {
+            !earlier.writes_any(result) && !earlier.writes.iter().any(|&written| candidate.reads_any(written))
+        };
+        // Both halves read before either writes, so only the lines in between must not read the moved result.
+        if lines[..second].iter().all(is_independent)
+            && !lines[1..second].iter().any(|between| between.reads_any(result))
+            && let Some((x, y)) = arrange(lines[0].inst, candidate.inst, generation)
+        {
+            lines[1..=second].rotate_right(1);
+            lines[0] = Line::new(x, LineKind::FirstOfPair, generation);
+            lines[1] = Line::new(y, LineKind::SecondOfPair, generation);
+            return;
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Physical instructions in blocks, with the waits and no-ops that later passes put in front of them.
+
+use std::ops::Range;
+
+use warpwave_amdgpu_isa::{Counters, Generation, Inst, Opcode, Operand, Unit};
+
+use crate::machine::ir::Exit;
+
+/// SGPRs, VGPRs and AGPRs in one numbering.
+pub(super) const REGISTER_COUNT: usize = 640;
+const FIRST_VGPR: u16 = 128;
+const FIRST_AGPR: u16 = 384;
+
+/// Consecutive registers, or none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Span {
+    start: u16,
+    end: u16,
+}
+
+impl Span {
+    pub const EXEC: Self = Self { start: 126, end: 128 };
+    pub const VCC: Self = Self { start: 106, end: 108 };
+    pub const M0: Self = Self { start: 124, end: 125 };
+
+    pub fn of(operand: Operand, dwords: u32) -> Self {
+        let start = match operand {
+            Operand::NULL => return Self::default(),
+            Operand::Sgpr(first) => first.into(),
+            Operand::Vgpr(first) => FIRST_VGPR + u16::from(first),
+            Operand::Agpr(first) => FIRST_AGPR + u16::from(first),
+            _ => return Self::default(),
+        };
+        Self { start, end: (start + dwords as u16).min(REGISTER_COUNT as u16) }
+    }
+
+    pub fn registers(self) -> Range<usize> {
+        self.start.into()..self.end.into()
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.start < other.end && other.start < self.end
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.end == 0
+    }
+
+    pub fn is_vector(self) -> bool {
+        self.start >= FIRST_VGPR
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum LineKind {
+    Plain,
+    /// Shares its issue slot with the next line, which is a `SecondOfPair`.
+    FirstOfPair,
+    SecondOfPair,
+    /// The literal is the low or the high half of a symbol's distance. The immediate is the symbol reference's index.
+    SymbolLow,
+    SymbolHigh,
+    /// The immediate is an index into [`Listing::assembly`].
+    Assembly,
+    /// Only waits for these counters.
+    Wait(Counters),
+    Call,
+    Return,
+}
+
+/// The most operations of each counter that may still be outstanding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Wait {
+    pub vm: u8,
+    pub lgkm: u8,
+    pub drains_stores: bool,
+}
+
+impl Wait {
+    pub const NONE: Self = Self { vm: u8::MAX, lgkm: u8::MAX, drains_stores: false };
+
+    pub fn counts_something(self) -> bool {
+        self.vm != u8::MAX || self.lgkm != u8::MAX
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Line {
+    pub inst: Inst,
+    pub kind: LineKind,
+    pub unit: Unit,
+    /// As the instruction's sources and results.
+    pub reads: [Span; 4],
+    pub writes: [Span; 2],
+    pub wait: Wait,
+    /// How many wait states to idle for.
+    pub no_ops: u8,
+    pub waits_for_vector_alu: bool,
+    pub needs_vector_no_op: bool,
+}
+
+impl Line {
+    pub fn new(inst: Inst, kind: LineKind, generation: Generation) -> Self {
+        let row = inst.opcode.row();
+        let mut line = Self {
+            inst,
+            kind,
+            unit: row.unit,
+            reads: Default::default(),
+            writes: Default::default(),
+            wait: Wait::NONE,
+            no_ops: 0,
+            waits_for_vector_alu: false,
+            needs_vector_no_op: false,
+        };
+        for index in 0..row.sources().len() {
+            line.reads[index] = Span::of(inst.sources[index], inst.source_dwords(index, generation));
+        }
+        for (index, spec) in row.defs().iter().enumerate() {
+            line.writes[index] = Span::of(inst.defs[index], spec.dwords(generation));
+        }
+        match inst.opcode {
+            Opcode::VSwapB32 => (line.reads[1], line.writes[1]) = (line.writes[0], line.reads[0]),
+            Opcode::VDivFmasF32 | Opcode::VDivFmasF64 => {
+                line.reads[3] = Span::of(Operand::VCC, generation.lane_mask_dwords())
+            }
+            _ => {}
+        }
+        line
+    }
+
+    pub fn reads_any(&self, span: Span) -> bool {
+        self.reads.iter().any(|read| read.overlaps(span))
+    }
+
+    pub fn writes_any(&self, span: Span) -> bool {
+        self.writes.iter().any(|written| written.overlaps(span))
+    }
+}
+
+/// Inline assembly with its operands filled in.
+pub(super) struct Assembly {
+    pub text: String,
+    pub reads: Vec<Span>,
+    pub writes: Vec<Span>,
+}
+
+pub(super) struct Block {
+    pub lines: Range<usize>,
+    pub exit: Exit,
+    /// Waits for every load before it ends.
+    pub drains: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Listing {
+    pub lines: Vec<Line>,
+    pub blocks: Vec<Block>,
+    pub assembly: Vec<Assembly>,
+}
+
+/// What a forward analysis knows at the top of a block.
+pub(super) trait Facts: Default + Clone {
+    /// Adds the other's facts, and returns whether any was new.
+    fn absorb(&mut self, other: &Self) -> bool;
+}
+
+impl Listing {
+    /// Visits the blocks in order, and then again those whose facts changed, until none does. `visit` gets the block,
+    /// the number of the sweep and the facts at the top, and leaves the facts at the bottom.
+    pub fn propagate<F: Facts>(&mut self, at_entry: F, mut visit: impl FnMut(&mut Self, usize, u32, &mut F)) {
+        let mut at_top = vec![(F::default(), true); self.blocks.len()];
+        at_top[0].0 = at_entry;
+        let mut facts = F::default();
+        let mut first_changed = 0;
+        for sweep in 0.. {
+            for block in std::mem::replace(&mut first_changed, usize::MAX)..self.blocks.len() {
+                if !std::mem::take(&mut at_top[block].1) {
+                    continue;
+                }
+                facts.clone_from(&at_top[block].0);
+                visit(self, block, sweep, &mut facts);
+                for successor in self.blocks[block].exit.successors().map(|successor| successor as usize) {
+                    let (known, changed) = &mut at_top[successor];
+                    *changed |= known.absorb(&facts);
+                    if *changed && successor <= block {
+                        first_changed = first_changed.min(successor);
+                    }
+                }
+            }
+            if first_changed == usize::MAX {
+                break;
+            }
+        }
+    }
+}

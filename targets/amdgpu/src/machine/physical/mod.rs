@@ -1,0 +1,37 @@
+//! The passes that work on physical instructions.
+
+mod copies;
+mod dual_issue;
+mod emit;
+mod frame;
+mod hazards;
+mod layout;
+mod listing;
+mod waits;
+
+use self::listing::Listing;
+use super::builder::Builder;
+use super::registers::Allocation;
+use super::{Code, Error};
+
+#[derive(Default)]
+pub(super) struct Finisher {
+    listing: Listing,
+    waits: waits::Waits,
+    layout: layout::Layout,
+}
+
+impl Finisher {
+    pub fn finish(&mut self, builder: &Builder, allocation: &Allocation) -> Result<Code, Error> {
+        let hardware = builder.hardware();
+        let resources = emit::emit(builder, allocation, &mut self.listing)?;
+        // Pairing reorders instructions, so it precedes everything that counts them.
+        if hardware.dual_issue && builder.settings.optimize {
+            dual_issue::pair(&mut self.listing, hardware.generation);
+        }
+        // A wait counts as a wait state, so hazards come after.
+        self.waits.insert(&mut self.listing, hardware, builder.settings.is_kernel);
+        hazards::cure(&mut self.listing, hardware.generation);
+        self.layout.encode(&self.listing, builder, allocation, resources)
+    }
+}

@@ -1,0 +1,256 @@
+//! Waits for each load just before its result is touched, with the largest count that is safe.
+//!
+//! Every operation gets the next serial number of its counter, and a register remembers the number of the load that is
+//! on its way into it. The operations issued since then may stay outstanding, unless some can finish out of order.
+
+use bitflags::bitflags;
+use warpwave_amdgpu_isa::{Counters, Opcode, Space, Unit, WaitCounts};
+
+use super::listing::{Facts, Line, LineKind, Listing, REGISTER_COUNT, Span, Wait};
+use crate::machine::hardware::Hardware;
+
+const VM: usize = 0;
+const LGKM: usize = 1;
+/// No count is larger, so older loads need not be told apart.
+const OLDEST: u32 = 63;
+/// Loops that still change after this many sweeps wait for everything before they go round.
+const PRECISE_SWEEPS: u32 = 4;
+
+bitflags! {
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    struct InFlight: u8 {
+        const VM = 1;
+        const LGKM = 1 << 1;
+        /// A flat access or a scalar load, which can finish before earlier operations.
+        const UNORDERED_VM = 1 << 2;
+        const UNORDERED_LGKM = 1 << 3;
+        const STORES = 1 << 4;
+    }
+}
+
+const ANY: [InFlight; 2] = [InFlight::VM, InFlight::LGKM];
+const UNORDERED: [InFlight; 2] = [InFlight::UNORDERED_VM, InFlight::UNORDERED_LGKM];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct PendingLoad {
+    register: u16,
+    counter: u8,
+    /// The fewest operations that followed it, on any path.
+    age: u8,
+}
+
+#[derive(Clone, Default)]
+struct Outstanding {
+    /// Sorted.
+    loads: Vec<PendingLoad>,
+    in_flight: InFlight,
+}
+
+impl Facts for Outstanding {
+    fn absorb(&mut self, other: &Self) -> bool {
+        let mut changed = !self.in_flight.contains(other.in_flight);
+        self.in_flight |= other.in_flight;
+        let known = self.loads.len();
+        for load in &other.loads {
+            match self.loads[..known].binary_search_by_key(&(load.register, load.counter), |l| (l.register, l.counter))
+            {
+                Ok(index) if self.loads[index].age <= load.age => continue,
+                Ok(index) => self.loads[index].age = load.age,
+                Err(_) => self.loads.push(*load),
+            }
+            changed = true;
+        }
+        self.loads.sort_unstable();
+        changed
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Waits {
+    /// By register and counter. A number up to `completed` means that nothing is pending.
+    serials: Vec<[u32; 2]>,
+    issued: [u32; 2],
+    completed: [u32; 2],
+    in_flight: InFlight,
+    /// Every register that may have a pending load, some more than once.
+    loaded: Vec<u16>,
+    largest_count: [u32; 2],
+}
+
+impl Waits {
+    pub fn insert(&mut self, listing: &mut Listing, hardware: &Hardware, is_kernel: bool) {
+        self.serials.clear();
+        self.serials.resize(REGISTER_COUNT, [0; 2]);
+        (self.issued, self.completed) = ([0; 2], [0; 2]);
+        // The largest encodable count means "do not wait".
+        let none = WaitCounts::none(hardware.generation);
+        self.largest_count = [none.vm, none.lgkm].map(|count| u32::from(count) - 1);
+        let in_flight = if is_kernel { InFlight::empty() } else { InFlight::STORES };
+        listing.propagate(Outstanding { loads: Vec::new(), in_flight }, |listing, block, sweep, facts| {
+            self.restore(facts);
+            let Listing { lines, blocks, assembly } = listing;
+            for index in blocks[block].lines.clone() {
+                let line = &lines[index];
+                if line.kind == LineKind::SecondOfPair {
+                    continue;
+                }
+                let mut wait = Wait::NONE;
+                match line.kind {
+                    _ if self.in_flight.is_empty() => {}
+                    LineKind::Assembly => {
+                        let assembly = &assembly[line.inst.immediate as usize];
+                        assembly
+                            .reads
+                            .iter()
+                            .chain(&assembly.writes)
+                            .for_each(|&span| self.require(span, None, &mut wait));
+                    }
+                    LineKind::Wait(counters) => wait = self.drain(counters, hardware),
+                    LineKind::Return => wait = self.drain(Counters::VM | Counters::LGKM, hardware),
+                    _ if self.loaded.is_empty() => {}
+                    LineKind::FirstOfPair => {
+                        lines[index..index + 2].iter().for_each(|half| self.require_operands(half, &mut wait))
+                    }
+                    _ => self.require_operands(line, &mut wait),
+                }
+                self.complete(wait);
+                self.issue(line, hardware);
+                lines[index].wait = wait;
+            }
+            let goes_round = blocks[block].exit.successors().any(|successor| successor as usize <= block);
+            if sweep >= PRECISE_SWEEPS && goes_round && !self.loaded.is_empty() {
+                blocks[block].drains = true;
+            }
+            if blocks[block].drains {
+                self.complete(Wait { vm: 0, lgkm: 0, ..Wait::NONE });
+            }
+            self.save(facts);
+        });
+    }
+
+    fn restore(&mut self, facts: &Outstanding) {
+        self.completed = self.issued;
+        self.issued = self.issued.map(|issued| issued + OLDEST + 1);
+        self.in_flight = facts.in_flight;
+        self.loaded.clear();
+        for &PendingLoad { register, counter, age } in &facts.loads {
+            self.serials[register as usize][counter as usize] = self.issued[counter as usize] - u32::from(age);
+            self.loaded.push(register);
+        }
+    }
+
+    fn save(&mut self, facts: &mut Outstanding) {
+        facts.in_flight = self.in_flight;
+        facts.loads.clear();
+        self.loaded.sort_unstable();
+        self.loaded.dedup();
+        for &register in &self.loaded {
+            for (counter, serial) in self.serials[register as usize].into_iter().enumerate() {
+                if serial > self.completed[counter] {
+                    let age = (self.issued[counter] - serial).min(OLDEST) as u8;
+                    facts.loads.push(PendingLoad { register, counter: counter as u8, age });
+                }
+            }
+        }
+    }
+
+    fn require_operands(&self, line: &Line, wait: &mut Wait) {
+        line.reads.iter().for_each(|&span| self.require(span, None, wait));
+        // Vector loads write their registers in the order of issue.
+        let is_ordered_load = line.unit == Unit::VectorMemory && line.inst.opcode.space() != Some(Space::Flat);
+        line.writes.iter().for_each(|&span| self.require(span, is_ordered_load.then_some(VM), wait));
+    }
+
+    fn require(&self, span: Span, follows_in_order: Option<usize>, wait: &mut Wait) {
+        for serials in &self.serials[span.registers()] {
+            for (counter, count) in [(VM, &mut wait.vm), (LGKM, &mut wait.lgkm)] {
+                if serials[counter] <= self.completed[counter] {
+                    continue;
+                }
+                if self.in_flight.contains(UNORDERED[counter]) {
+                    *count = 0;
+                } else if follows_in_order != Some(counter) {
+                    *count =
+                        (*count).min((self.issued[counter] - serials[counter]).min(self.largest_count[counter]) as u8);
+                }
+            }
+        }
+    }
+
+    fn drain(&self, counters: Counters, hardware: &Hardware) -> Wait {
+        let for_vm = if hardware.has_store_counter { Counters::VM } else { Counters::VM | Counters::VS };
+        let count =
+            |asked: Counters, counter: InFlight| match counters.intersects(asked) && self.in_flight.contains(counter) {
+                true => 0,
+                false => u8::MAX,
+            };
+        Wait {
+            vm: count(for_vm, InFlight::VM),
+            lgkm: count(Counters::LGKM, InFlight::LGKM),
+            drains_stores: hardware.has_store_counter && count(Counters::VS, InFlight::STORES) == 0,
+        }
+    }
+
+    fn complete(&mut self, wait: Wait) {
+        if wait == Wait::NONE {
+            return;
+        }
+        for (counter, count) in [(VM, wait.vm), (LGKM, wait.lgkm)] {
+            if count == 0 {
+                self.in_flight -= ANY[counter] | UNORDERED[counter];
+            }
+            if count != u8::MAX && !self.in_flight.contains(UNORDERED[counter]) {
+                self.completed[counter] = self.completed[counter].max(self.issued[counter] - u32::from(count));
+            }
+        }
+        if wait.drains_stores {
+            self.in_flight -= InFlight::STORES;
+        }
+        if !self.in_flight.intersects(InFlight::VM | InFlight::LGKM) {
+            self.loaded.clear();
+        }
+    }
+
+    fn issue(&mut self, line: &Line, hardware: &Hardware) {
+        match line.kind {
+            // A function waits for all loads when it starts and before it returns.
+            LineKind::Call => {
+                self.complete(Wait { vm: 0, lgkm: 0, ..Wait::NONE });
+                self.in_flight |= InFlight::STORES;
+            }
+            // Its own results are its own business, but a fence must cover what it issues.
+            LineKind::Assembly => self.in_flight |= InFlight::VM | InFlight::LGKM | InFlight::STORES,
+            LineKind::Plain if line.inst.opcode == Opcode::SWaitcnt => {
+                let counts = WaitCounts::from_immediate(line.inst.immediate, hardware.generation);
+                let real = |count: u8, counter: usize| {
+                    if u32::from(count) > self.largest_count[counter] { u8::MAX } else { count }
+                };
+                self.complete(Wait { vm: real(counts.vm, VM), lgkm: real(counts.lgkm, LGKM), ..Wait::NONE });
+            }
+            LineKind::Plain if !line.unit.is_vector_alu() => self.raise_counters(line, hardware),
+            _ => {}
+        }
+    }
+
+    fn raise_counters(&mut self, line: &Line, hardware: &Hardware) {
+        let raised = line.inst.counters(hardware.generation);
+        if raised.contains(Counters::VS) {
+            self.in_flight |= InFlight::STORES;
+        }
+        for (counter, _) in
+            [(VM, Counters::VM), (LGKM, Counters::LGKM)].into_iter().filter(|&(_, bit)| raised.contains(bit))
+        {
+            self.issued[counter] += 1;
+            self.in_flight |= ANY[counter];
+            let is_in_order =
+                line.unit == Unit::Lds || line.unit == Unit::VectorMemory && !raised.contains(Counters::LGKM);
+            if !is_in_order {
+                self.in_flight |= UNORDERED[counter];
+            }
+            for register in line.writes[0].registers() {
+                self.serials[register][counter] = self.issued[counter];
+                self.loaded.push(register as u16);
+            }
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Live ranges, one list for each dword of each virtual register.
+//!
+//! Slot `i` is the gap after instruction `i`, so a value defined at `i` and last read at `j` holds the slots `i..j`.
+//! Vector registers follow the edges that lanes take; scalar registers follow the edges that the wave takes.
+
+use smallvec::SmallVec;
+
+use super::occupancy::RegisterSet;
+use crate::machine::abi;
+use crate::machine::ir::{Bank, FIRST_VIRTUAL, Flags, Instruction, Operand, Operation, Program, Reg};
+
+const NONE: u32 = u32::MAX;
+
+/// Blocks that the exact walk may visit for each instruction, before it settles for ranges without holes.
+const WALK_BUDGET_PER_INSTRUCTION: usize = 64;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Range {
+    pub start: u32,
+    pub end: u32,
+    /// Ranges with the same value hold the same bits, so they may overlap in one register.
+    pub value: u32,
+}
+
+pub(super) type Ranges = SmallVec<[Range; 2]>;
+
+/// Physical registers that an instruction demands.
+pub(super) struct FixedRange {
+    pub bank: Bank,
+    pub registers: RegisterSet,
+    pub start: u32,
+    pub end: u32,
+}
+
+#[derive(Clone, Copy)]
+struct UnitState {
+    value: u32,
+    first_definition_block: u32,
+    crosses_blocks: bool,
+}
+
+#[derive(Clone, Copy)]
+struct BlockMarks {
+    /// The last range in this block of the unit named by `has_ranges_of`.
+    last_range: u32,
+    has_ranges_of: u32,
+    live_out: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Liveness {
+    /// By unit, sorted and disjoint.
+    pub ranges: Vec<Ranges>,
+    pub fixed: Vec<FixedRange>,
+    states: Vec<UnitState>,
+    crossing_units: Vec<u32>,
+    block_of_slot: Vec<u32>,
+    marks: Vec<BlockMarks>,
+    worklist: Vec<u32>,
+    /// Where each physical register was last written, by bank.
+    physical_written: Vec<[u32; 3]>,
+}
+
+impl Liveness {
+    pub fn compute(&mut self, program: &Program) {
+        self.ranges.clear();
+        self.ranges.resize_with(program.units.len(), Ranges::new);
+        self.states.clear();
+        let initial = |unit| UnitState { value: unit, first_definition_block: NONE, crosses_blocks: false };
+        self.states.extend((0..program.units.len() as u32).map(initial));
+        self.physical_written.clear();
+        self.physical_written.resize(FIRST_VIRTUAL as usize, [0; 3]);
+        self.fixed.clear();
+        self.crossing_units.clear();
+        self.block_of_slot.clear();
+        for (index, block) in program.blocks.iter().enumerate() {
+            self.block_of_slot.resize(block.end as usize, index as u32);
+            for slot in block.start + 1..block.end {
+                self.scan(program, &program.instructions[slot as usize], slot, index as u32);
+            }
+        }
+        self.marks.clear();
+        self.marks.resize(program.blocks.len(), BlockMarks { last_range: 0, has_ranges_of: NONE, live_out: NONE });
+        let mut budget = WALK_BUDGET_PER_INSTRUCTION * program.instructions.len();
+        for index in 0..self.crossing_units.len() {
+            let unit = self.crossing_units[index];
+            if budget == 0 {
+                self.widen_to_hull(program, unit);
+            } else {
+                budget = budget.saturating_sub(self.walk_to_definitions(program, unit));
+            }
+        }
+    }
+
+    fn scan(&mut self, program: &Program, instruction: &Instruction, slot: u32, block: u32) {
+        let (definitions, uses) = program.operands_of(instruction);
+        let block_start = program.blocks[block as usize].start;
+        for reg in uses.iter().filter_map(Operand::reg) {
+            if reg.is_physical() {
+                self.read_physical(reg, slot);
+                continue;
+            }
+            for unit in reg.units() {
+                let ranges = &mut self.ranges[unit as usize];
+                match ranges.last_mut() {
+                    Some(open) if open.start >= block_start => open.end = slot,
+                    _ => {
+                        let state = &mut self.states[unit as usize];
+                        ranges.push(Range { start: block_start, end: slot, value: state.value });
+                        if !std::mem::replace(&mut state.crosses_blocks, true) {
+                            self.crossing_units.push(unit);
+                        }
+                    }
+                }
+            }
+        }
+        let early_clobber = instruction.flags.contains(Flags::EARLY_CLOBBER);
+        let is_copy = instruction.operation == Operation::Copy;
+        let start = slot - u32::from(early_clobber && !is_copy);
+        for (index, definition) in definitions.iter().enumerate() {
+            let Some(reg) = definition.reg() else { continue };
+            if reg.is_physical() {
+                self.write_physical(reg, start, slot);
+                continue;
+            }
+            let source = if is_copy && !early_clobber { uses[index].reg() } else { None };
+            let source = source.filter(|source| !source.is_physical() && !program.unit(source.id()).is_variable);
+            for unit in reg.units() {
+                let value = source.map_or(unit, |source| self.states[source.id() as usize].value);
+                let state = &mut self.states[unit as usize];
+                state.first_definition_block = state.first_definition_block.min(block);
+                if !program.unit(unit).is_variable {
+                    state.value = value;
+                }
+                let ranges = &mut self.ranges[unit as usize];
+                let start = ranges.last().map_or(start, |previous| previous.end.max(start));
+                ranges.push(Range { start, end: slot + 1, value });
+            }
+        }
+        if instruction.operation == Operation::Call {
+            for bank in Bank::REGISTERS {
+                self.fixed.push(FixedRange { bank, registers: !abi::callee_saved(bank), start: slot - 1, end: slot });
+            }
+        }
+    }
+
+    fn read_physical(&mut self, reg: Reg, slot: u32) {
+        for register in reg.units() {
+            let start = self.physical_written[register as usize][reg.bank() as usize];
+            self.add_fixed(reg.bank(), RegisterSet::single(register), start, slot);
+        }
+    }
+
+    fn write_physical(&mut self, reg: Reg, start: u32, slot: u32) {
+        for register in reg.units() {
+            self.physical_written[register as usize][reg.bank() as usize] = slot;
+        }
+        self.add_fixed(reg.bank(), RegisterSet::range(reg.units().start, reg.units().end), start, slot + 1);
+    }
+
+    fn add_fixed(&mut self, bank: Bank, registers: RegisterSet, start: u32, end: u32) {
+        match self.fixed.last_mut() {
+            Some(last) if (last.bank, last.start, last.end) == (bank, start, end) => last.registers |= registers,
+            _ => self.fixed.push(FixedRange { bank, registers, start, end }),
+        }
+    }
+
+    /// Extends the unit's ranges backwards from the blocks that read it, and returns how many edges that took.
+    fn walk_to_definitions(&mut self, program: &Program, unit: u32) -> usize {
+        let UnitState { value, first_definition_block, .. } = self.states[unit as usize];
+        let per_lane = program.unit(unit).file.is_per_lane();
+        let ranges = &mut self.ranges[unit as usize];
+        for (index, range) in ranges.iter().enumerate() {
+            let block = self.block_of_slot[range.start as usize];
+            let marks = &mut self.marks[block as usize];
+            (marks.has_ranges_of, marks.last_range) = (unit, index as u32);
+            if range.start == program.blocks[block as usize].start {
+                self.worklist.push(block);
+            }
+        }
+        // An early clobber at the top of a block looks like a read from above; the walk then ends at once.
+        let mut steps = 0;
+        while let Some(block) = self.worklist.pop() {
+            if block == first_definition_block {
+                continue;
+            }
+            for &predecessor in program.predecessors(block, per_lane) {
+                steps += 1;
+                let marks = &mut self.marks[predecessor as usize];
+                // On a path that skips the definition no lane reaches a use, so the value does not matter there.
+                if predecessor < first_definition_block || std::mem::replace(&mut marks.live_out, unit) == unit {
+                    continue;
+                }
+                let end = program.live_out_end(predecessor, per_lane);
+                if marks.has_ranges_of == unit {
+                    ranges[marks.last_range as usize].end = end;
+                    continue;
+                }
+                let start = program.blocks[predecessor as usize].start;
+                let walked =
+                    ranges.last_mut().filter(|last| last.start == end && self.block_of_slot[end as usize] == block);
+                match walked {
+                    Some(last) if self.marks[block as usize].has_ranges_of != unit => last.start = start,
+                    _ => ranges.push(Range { start, end, value }),
+                }
+                self.worklist.push(predecessor);
+            }
+        }
+        ranges.sort_unstable_by_key(|range| range.start);
+        ranges.dedup_by(|next, kept| {
+            let joins = kept.end >= next.start && kept.value == next.value;
+            if joins {
+                kept.end = kept.end.max(next.end);
+            }
+            joins
+        });
+        steps
+    }
+
+    /// One range from the first mention to the last, through every loop that the unit may have to survive.
+    fn widen_to_hull(&mut self, program: &Program, unit: u32) {
+        let ranges = &mut self.ranges[unit as usize];
+        let (start, mut end) = (ranges[0].start, ranges[ranges.len() - 1].end);
+        let mut enclosing = program.blocks[self.block_of_slot[end as usize - 1] as usize].enclosing_loop;
+        while let Some(extent) = program.loops.get(enclosing as usize)
+            && program.blocks[extent.header as usize].start > start
+        {
+            end = program.blocks[extent.latch as usize].end;
+            enclosing = extent.parent;
+        }
+        ranges.clear();
+        ranges.push(Range { start, end, value: NONE - unit });
+    }
+}

@@ -1,0 +1,168 @@
+//! Small functions whose exact code matters.
+
+use warpwave_amdgpu_isa::{Counters, Generation, Opcode, Switches};
+
+use crate::machine::{
+    AssemblyInput, AssemblyOutput, Builder, Condition, Controls, File, InlineAssembly, MemoryOrder, Operand, Pipeline,
+    Reg, Settings, registers,
+};
+
+/// The kernel's lines. Its body gets the lane's number and a scalar base address.
+fn compile(generation: Generation, body: impl FnOnce(&mut Builder, Operand, Operand)) -> Vec<String> {
+    let mut builder = Builder::default();
+    builder.reset(Settings { verify: true, ..Settings::kernel(generation) });
+    let (lane, base) = (builder.input(Reg::vgpr(0, 1)), builder.input(Reg::sgpr(0, 2)));
+    body(&mut builder, lane.into(), base.into());
+    builder.ret(&[]);
+    let code = Pipeline::default().run(&mut builder).unwrap();
+    super::text(&code).lines().map(|line| line.trim().to_owned()).collect()
+}
+
+fn mnemonics(lines: &[String]) -> String {
+    lines
+        .iter()
+        .filter_map(|line| line.split(' ').next())
+        .filter(|word| !word.ends_with(':'))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+fn at(offset: i32) -> Controls {
+    Controls::memory(offset, Switches::empty(), MemoryOrder::Plain)
+}
+
+fn store(builder: &mut Builder, lane: Operand, base: Operand, value: Reg) {
+    builder.emit_effect(Opcode::GlobalStoreB32, &[lane, base, value.into()], at(0));
+}
+
+#[test]
+fn a_diamond_takes_three_mask_instructions_and_no_copy() {
+    let lines = compile(Generation::Gfx11, |builder, lane, base| {
+        let merged = builder.new_reg(File::Vector, 1);
+        let [then, otherwise] = [(); 2].map(|()| builder.create_block(&[]));
+        let join = builder.create_block(&[merged]);
+        let mask = builder.emit(Opcode::VCmpLtU32, &[Operand::constant32(5), lane]);
+        builder.branch(Condition::Divergent(mask), (then, &[]), (otherwise, &[]));
+        for (block, opcode) in [(then, Opcode::VNotB32), (otherwise, Opcode::VBfrevB32)] {
+            builder.begin_block(block);
+            let value = builder.emit(opcode, &[lane]);
+            builder.jump(join, &[value.into()]);
+        }
+        builder.begin_block(join);
+        store(builder, lane, base, merged);
+    });
+    assert_eq!(
+        mnemonics(&lines),
+        "v_cmp_lt_u32_e32 s_and_saveexec_b32 v_not_b32_e32 s_and_not1_b32 v_bfrev_b32_e32 s_mov_b32 global_store_b32 s_endpgm"
+    );
+}
+
+#[test]
+fn a_divergent_loop_narrows_exec_and_restores_it() {
+    let lines = compile(Generation::Gfx11, |builder, lane, base| {
+        let value = builder.new_reg(File::Vector, 1);
+        let (header, exit) = (builder.create_block(&[value]), builder.create_block(&[]));
+        builder.jump(header, &[Operand::constant32(0)]);
+        builder.begin_block(header);
+        let next = builder.emit(Opcode::VAddNcU32, &[value.into(), Operand::constant32(3)]);
+        let mask = builder.emit(Opcode::VCmpLtU32, &[next.into(), lane]);
+        builder.branch(Condition::Divergent(mask), (header, &[next.into()]), (exit, &[]));
+        builder.begin_block(exit);
+        store(builder, lane, base, next);
+    });
+    assert_eq!(
+        mnemonics(&lines),
+        "v_mov_b32_e32 s_mov_b32 v_add_nc_u32_e32 v_cmp_lt_u32_e32 s_and_b32 s_cbranch_execnz s_mov_b32 global_store_b32 s_endpgm"
+    );
+}
+
+#[test]
+fn loads_go_together_and_each_wait_leaves_the_later_ones_in_flight() {
+    let lines = compile(Generation::Gfx11, |builder, lane, base| {
+        let mut sum = builder.emit(Opcode::VNotB32, &[lane]);
+        for offset in [0, 64, 128] {
+            let loaded = builder.emit_with(Opcode::GlobalLoadB32, &[lane, base], at(offset));
+            sum = builder.emit(Opcode::VXorB32, &[sum.into(), loaded.into()]);
+        }
+        store(builder, lane, base, sum);
+    });
+    let waits: Vec<_> = lines.iter().filter_map(|line| line.strip_prefix("s_waitcnt ")).collect();
+    assert_eq!(waits, ["vmcnt(2)", "vmcnt(1)", "vmcnt(0)"]);
+}
+
+#[test]
+fn a_load_stays_after_a_store_that_may_alias_it() {
+    let lines = compile(Generation::Gfx11, |builder, lane, base| {
+        let other = builder.emit(Opcode::VNotB32, &[lane]);
+        store(builder, other.into(), base, other);
+        let loaded = builder.emit_with(Opcode::GlobalLoadB32, &[lane, base], at(0));
+        store(builder, lane, base, loaded);
+    });
+    assert_eq!(mnemonics(&lines), "v_not_b32_e32 global_store_b32 global_load_b32 s_waitcnt global_store_b32 s_endpgm");
+}
+
+#[test]
+fn a_fence_waits_only_for_what_is_in_flight() {
+    let lines = compile(Generation::Gfx11, |builder, lane, base| {
+        builder.wait_for(Counters::all());
+        builder.emit_effect(Opcode::GlobalStoreB32, &[lane, base, lane], at(0));
+        builder.wait_for(Counters::all());
+    });
+    assert_eq!(mnemonics(&lines), "global_store_b32 s_waitcnt_vscnt s_endpgm");
+}
+
+#[test]
+fn each_generation_cures_the_use_of_a_transcendental_result() {
+    for (generation, cure) in [(Generation::Gfx11, "s_waitcnt_depctr"), (Generation::Gfx942, "s_nop 0")] {
+        let lines = compile(generation, |builder, lane, base| {
+            let reciprocal = builder.emit(Opcode::VRcpF32, &[lane]);
+            let product = builder.emit(Opcode::VMulF32, &[reciprocal.into(), lane]);
+            store(builder, lane, base, product);
+        });
+        assert!(lines[1].starts_with(cure), "{lines:?}");
+    }
+}
+
+#[test]
+fn operands_that_the_encoding_cannot_hold_are_moved() {
+    let lines = compile(Generation::Gfx942, |builder, lane, base| {
+        let Operand::Reg(pair) = base else { unreachable!() };
+        let value =
+            builder.emit(Opcode::VAdd3U32, &[pair.dword(0).into(), Operand::constant32(1000), pair.dword(1).into()]);
+        store(builder, lane, base, value);
+    });
+    assert_eq!(mnemonics(&lines), "v_mov_b32_e32 v_mov_b32_e32 v_add3_u32 global_store_dword s_endpgm");
+}
+
+#[test]
+fn inline_assembly_gets_its_fixed_registers_and_spares_its_clobbers() {
+    let lines = compile(Generation::Gfx11, |builder, lane, base| {
+        let outputs = builder.inline_assembly(&InlineAssembly {
+            template: "v_add_nc_u32 $0, ${2}, $1",
+            outputs: &[AssemblyOutput::Any(File::Vector, 1)],
+            inputs: &[AssemblyInput::Fixed { physical: Reg::vgpr(9, 1), value: lane }, AssemblyInput::Immediate(4)],
+            clobbers: &[Reg::vgpr(1, 2)],
+            early_clobber: false,
+            has_side_effects: false,
+        });
+        store(builder, lane, base, outputs[0]);
+    });
+    assert!(lines.contains(&"v_add_nc_u32 v3, 4, v9".to_owned()), "{lines:?}");
+}
+
+#[test]
+fn the_checker_rejects_two_live_values_in_one_register() {
+    let (mut builder, mut pipeline) = (Builder::default(), Pipeline::default());
+    builder.reset(Settings::kernel(Generation::Gfx11));
+    let lane = builder.input(Reg::vgpr(0, 1));
+    let other = builder.emit(Opcode::VNotB32, &[lane.into()]);
+    builder.emit_effect(Opcode::DsAddU32, &[lane.into(), other.into()], Controls::default());
+    builder.ret(&[]);
+    builder.finish().unwrap();
+    pipeline.control_flow.lower(&mut builder).unwrap();
+    let locations = pipeline.allocator.allocate(&mut builder).unwrap().locations.clone();
+    let mut allocation = registers::Allocation { locations, ..Default::default() };
+    assert_eq!(registers::check(&builder.program, &allocation), Ok(()));
+    allocation.locations[other.id() as usize] = allocation.locations[lane.id() as usize];
+    assert!(registers::check(&builder.program, &allocation).unwrap_err().to_string().contains("destroys"));
+}

@@ -1,0 +1,118 @@
+//! Seeded random functions go through every pass, and must then do on a small model of a wave what they do lane by lane.
+
+mod examples;
+mod programs;
+mod wave;
+
+use warpwave_amdgpu_isa::Generation;
+
+use self::programs::{Shape, TestFunction};
+use self::wave::Wave;
+use super::{Builder, Pipeline, Settings};
+
+/// SplitMix64.
+pub(super) struct Random(u64);
+
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        Self(seed)
+    }
+
+    pub fn below(&mut self, bound: u32) -> u32 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        ((mixed ^ mixed >> 31) % u64::from(bound)) as u32
+    }
+}
+
+/// Returns how many SGPR and VGPR dwords the kernels spilled.
+fn agree_with_their_lanes(shape: Shape, seeds: u64) -> (u32, u32) {
+    let (mut builder, mut pipeline) = (Builder::default(), Pipeline::default());
+    let mut spilled = (0, 0);
+    for (seed, generation) in (0..seeds).flat_map(|seed| [(seed, Generation::Gfx11), (seed, Generation::Gfx942)]) {
+        let mut random = Random::new(seed);
+        let mut functions = Vec::new();
+        for callees in 0..=shape.callees {
+            functions.push(TestFunction::random(&mut random, Shape { callees, ..shape }));
+        }
+        let mut codes = Vec::new();
+        for (index, function) in functions.iter().enumerate() {
+            let is_kernel = index + 1 == functions.len();
+            let (min_waves, max_workgroup_size) = (shape.min_waves, shape.max_workgroup_size);
+            builder.reset(Settings {
+                is_kernel,
+                min_waves,
+                max_workgroup_size,
+                verify: true,
+                ..Settings::kernel(generation)
+            });
+            function.build(&mut builder);
+            let code = pipeline.run(&mut builder);
+            codes
+                .push(code.unwrap_or_else(|error| panic!("seed {seed}, {generation:?}: {error}\n{}", builder.program)));
+        }
+        let kernel = &codes[shape.callees as usize];
+        spilled = (spilled.0 + kernel.resources.spilled_sgprs, spilled.1 + kernel.resources.spilled_vgprs);
+        let uniform_input = random.below(u32::MAX);
+        let lanes = if shape.operations > 100 { 3 } else { generation.wave_size() - random.below(4) };
+        let inputs: Vec<u32> = (0..lanes).map(|_| random.below(u32::MAX)).collect();
+        let traces = Wave::run(generation, &codes, uniform_input, &inputs);
+        for (lane, &input) in inputs.iter().enumerate() {
+            let mut expected = Vec::new();
+            programs::evaluate(&functions, [input, uniform_input], &mut expected);
+            assert!(traces[lane] == expected, "seed {seed}, {generation:?}, lane {lane}:\n{}", text(kernel));
+        }
+    }
+    spilled
+}
+
+fn text(code: &super::Code) -> String {
+    let mut text = String::new();
+    code.print(0, &|_| "symbol", &mut text);
+    text
+}
+
+const SMALL: Shape = Shape {
+    blocks: 12,
+    operations: 4,
+    divergent_percent: 60,
+    keeps_values_alive: false,
+    callees: 0,
+    min_waves: 1,
+    max_workgroup_size: 1024,
+};
+
+#[test]
+fn divergent_graphs() {
+    agree_with_their_lanes(SMALL, 150);
+}
+
+#[test]
+fn mostly_uniform_graphs() {
+    agree_with_their_lanes(Shape { divergent_percent: 15, ..SMALL }, 100);
+}
+
+#[test]
+fn uniform_graphs_with_scalar_parameters() {
+    agree_with_their_lanes(Shape { divergent_percent: 0, ..SMALL }, 40);
+}
+
+#[test]
+fn calls_preserve_what_they_must() {
+    agree_with_their_lanes(Shape { blocks: 5, operations: 8, callees: 2, keeps_values_alive: true, ..SMALL }, 20);
+}
+
+#[test]
+fn both_files_spill() {
+    let crowded = Shape { blocks: 6, operations: 250, keeps_values_alive: true, min_waves: 16, ..SMALL };
+    let (sgprs, vgprs) = agree_with_their_lanes(crowded, 4);
+    assert!(sgprs > 0 && vgprs > 0);
+}
+
+#[test]
+fn spills_outgrow_lanes_offsets_and_branches() {
+    let huge = Shape { blocks: 3, operations: 5000, keeps_values_alive: true, max_workgroup_size: 64, ..SMALL };
+    let (sgprs, vgprs) = agree_with_their_lanes(huge, 1);
+    assert!(sgprs > 2048 && vgprs > 2048, "{sgprs} and {vgprs}");
+}
