@@ -4,6 +4,7 @@ mod build;
 mod builder;
 mod combine;
 mod decision;
+pub mod divergence;
 mod legalize;
 mod pipeline;
 mod prepare;

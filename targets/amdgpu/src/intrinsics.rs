@@ -1,6 +1,6 @@
 //! The `llvm.amdgcn` intrinsics, one row each. A [`TargetOp`]'s code is the number of its row.
 
-use warpwave_amdgpu_isa::{Generation, Kind, MatrixElement, Opcode, Opcode::*};
+use warpwave_amdgpu_isa::{Generation, Opcode, Opcode::*};
 use warpwave_core::dag::{Effect, Op, TargetOp};
 use warpwave_core::ir::RmwOp;
 
@@ -294,7 +294,7 @@ impl Helper {
 
 pub(crate) fn resolve(name: &str, generation: Generation) -> Option<TargetOp> {
     let name = name.strip_prefix(PREFIX)?;
-    if let Some(opcode) = find_matrix(name, generation) {
+    if let Some(opcode) = Opcode::matrix_intrinsic(name).filter(|opcode| opcode.exists_on(generation)) {
         return Some(TargetOp::new(FIRST_MATRIX_CODE + opcode as u32, Matrix.effect()));
     }
     let buffer = name.strip_prefix("raw.").or_else(|| name.strip_prefix("struct."));
@@ -315,39 +315,6 @@ fn is_type_suffix(suffix: &str) -> bool {
         width.is_some_and(|width| width.starts_with(char::is_numeric))
     };
     suffix.is_empty() || suffix.strip_prefix('.').is_some_and(|types| types.split('.').all(is_type))
-}
-
-/// Finds the instruction for a name such as `mfma.f32.32x32x8f16` or `wmma.i32.16x16x16.iu8.v8i32.v4i32`.
-fn find_matrix(name: &str, generation: Generation) -> Option<Opcode> {
-    let (family, rest) = name.split_once('.').filter(|(family, _)| matches!(*family, "mfma" | "smfmac" | "wmma"))?;
-    let (accumulator, rest) = rest.split_once('.')?;
-    let (size, rest) = rest.split_once('x')?;
-    let (_, rest) = rest.split_once('x')?;
-    let (depth, factors) = rest.split_at(rest.find(|character: char| !character.is_ascii_digit())?);
-    let mut words = factors.trim_start_matches('.').split('.');
-    let first = matrix_element(words.next()?)?;
-    let second = words.next().and_then(matrix_element).unwrap_or(first);
-    let wanted = (size.parse().ok()?, depth.parse().ok()?, [first, second]);
-    Opcode::ALL.iter().copied().find(|opcode| {
-        matches!(opcode.row().kind, Kind::Matrix(shape) if (shape.size, shape.depth, shape.factors) == wanted)
-            && opcode.exists_on(generation)
-            && opcode.mnemonic(generation).split('_').skip(1).take(2).eq([family, accumulator])
-    })
-}
-
-fn matrix_element(word: &str) -> Option<MatrixElement> {
-    Some(match word {
-        "iu4" => MatrixElement::I4,
-        "i8" | "iu8" => MatrixElement::I8,
-        "fp8" => MatrixElement::Fp8,
-        "bf8" => MatrixElement::Bf8,
-        "f16" => MatrixElement::F16,
-        "bf16" => MatrixElement::Bf16,
-        "xf32" => MatrixElement::Xf32,
-        "f32" => MatrixElement::F32,
-        "f64" => MatrixElement::F64,
-        _ => return None,
-    })
 }
 
 #[cfg(test)]
@@ -373,13 +340,5 @@ mod tests {
         let names =
             [Reciprocal, ReciprocalRoot, Root, Exp2, Log2, Sine, Cosine].map(|helper| ROWS[helper as usize].name);
         assert_eq!(names.map(|name| &name[PREFIX.len()..]), ["rcp", "rsq", "sqrt", "exp2", "log", "sin", "cos"]);
-    }
-
-    #[test]
-    fn matrix_products_are_found_by_shape() {
-        assert_eq!(find_matrix("mfma.f32.32x32x8f16", Generation::Gfx942), Some(VMfmaF3232x32x8F16));
-        assert_eq!(find_matrix("mfma.f32.32x32x4bf16.1k", Generation::Gfx942), Some(VMfmaF3232x32x42bBf16));
-        assert_eq!(find_matrix("wmma.f32.16x16x16.f16.v8f32.v16f16", Generation::Gfx11), Some(VWmmaF3216x16x16F16));
-        assert_eq!(find_matrix("mfma.f32.32x32x8f16", Generation::Gfx11), None);
     }
 }

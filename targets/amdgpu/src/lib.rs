@@ -10,6 +10,7 @@ mod lower;
 mod machine;
 mod memory_rules;
 mod processor;
+mod select;
 mod tables;
 
 use warpwave_amdgpu_isa::Generation;
@@ -107,7 +108,15 @@ impl Target for Amdgpu {
         lower::lower(self, builder, node)
     }
 
-    fn emit(&self, _module: &Module, _options: &Options) -> Result<Output> {
+    fn emit(&self, module: &Module, options: &Options) -> Result<Output> {
+        let plan = abi::ModulePlan::new(self, module, options)?;
+        let _functions = warpwave_lowering::map_functions(
+            module,
+            self,
+            options,
+            select::Workspace::default,
+            |workspace, function| Ok((function.context.id, workspace.compile(self, &plan, &function)?)),
+        )?;
         Err(Error::unsupported("AMDGPU instruction selection"))
     }
 }

@@ -12,6 +12,8 @@ pub struct Processor {
     pub(crate) caches: Caches,
     /// Whether atomics other than an integer addition or an exchange reach host or peer memory at agent scope.
     pub(crate) has_remote_agent_atomics: bool,
+    /// A wave starts with wrong values unless the hardware fills at least 16 SGPRs.
+    pub(crate) needs_sixteen_input_sgprs: bool,
     pub(crate) lds_bytes: u32,
 }
 
@@ -31,6 +33,7 @@ pub const PROCESSORS: &[Processor] = &[
         generation: Generation::Gfx942,
         caches: Caches::Scoped,
         has_remote_agent_atomics: true,
+        needs_sixteen_input_sgprs: false,
         lds_bytes: 65536,
     },
     Processor {
@@ -39,6 +42,7 @@ pub const PROCESSORS: &[Processor] = &[
         generation: Generation::Gfx11,
         caches: Caches::Rdna,
         has_remote_agent_atomics: false,
+        needs_sixteen_input_sgprs: true,
         lds_bytes: 65536,
     },
 ];

@@ -22,6 +22,8 @@ bitflags! {
         const WORKITEM_Z = 1 << 9;
         /// They follow the explicit arguments in a kernel's argument segment. A function gets a pointer to them.
         const HIDDEN_ARGUMENTS = 1 << 10;
+        /// Unused user SGPRs follow the others, so that the workgroup ids end at the sixteenth.
+        const PADDING = 1 << 11;
 
         /// The user SGPRs: two registers each.
         const PAIRS = 0xf;
@@ -53,12 +55,16 @@ impl Inputs {
     }
 
     pub fn user_sgprs(self) -> u32 {
-        2 * (self & Inputs::PAIRS).bits().count_ones()
+        if self.contains(Inputs::PADDING) { 16 - self.count(Inputs::WORKGROUPS) } else { 2 * self.count(Inputs::PAIRS) }
+    }
+
+    fn count(self, among: Inputs) -> u32 {
+        (self & among).bits().count_ones()
     }
 
     /// The user SGPRs and the workgroup ids after them.
     pub fn sgprs(self) -> u32 {
-        self.user_sgprs() + (self & Inputs::WORKGROUPS).bits().count_ones()
+        self.user_sgprs() + self.count(Inputs::WORKGROUPS)
     }
 
     /// The last axis whose work-item id is wanted: 0, 1 or 2. The fields of later axes hold zero.
@@ -72,7 +78,10 @@ impl Inputs {
             return Reg::vgpr(0, 1);
         }
         let earlier = self & Inputs::from_bits_retain(input.bits() - 1);
-        Reg::sgpr(earlier.sgprs() as u8, if input.intersects(Inputs::PAIRS) { 2 } else { 1 })
+        match input.intersects(Inputs::PAIRS) {
+            true => Reg::sgpr(2 * earlier.count(Inputs::PAIRS) as u8, 2),
+            false => Reg::sgpr((self.user_sgprs() + earlier.count(Inputs::WORKGROUPS)) as u8, 1),
+        }
     }
 
     /// The registers in which a function gets these inputs.

@@ -75,6 +75,7 @@ impl ModulePlan {
             }
             // The hardware always supplies these two.
             kernel.inputs |= Inputs::WORKGROUP_X | Inputs::WORKITEM_X;
+            kernel.inputs.set(Inputs::PADDING, target.processor.needs_sixteen_input_sgprs);
         }
         lds::lay_out(target.processor, module, &mut plan)?;
         Ok(plan)

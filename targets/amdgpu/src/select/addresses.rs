@@ -1,0 +1,288 @@
+//! Addresses: of symbols and stack objects, across address spaces, and in the forms that memory instructions take.
+
+use warpwave_amdgpu_isa::Opcode::*;
+use warpwave_amdgpu_isa::{self as isa, Format, Special};
+use warpwave_core::dag::{NodeId, Op};
+use warpwave_core::ir::{Flags, address_space};
+
+use super::Selector;
+use super::values::{ONES, Value, ZERO, any_per_lane, bits_of, constant, is_per_lane};
+use crate::abi::Symbol;
+use crate::machine::{Controls, File, MemoryOrder, Operand, Reg, SymbolReference};
+use crate::memory_rules::Segment;
+
+/// The sum of two registers, either of which may be absent, and an immediate.
+#[derive(Clone, Copy)]
+pub(super) struct Address {
+    pub vector: Operand,
+    pub scalar: Operand,
+    pub offset: i32,
+}
+
+impl Address {
+    /// A private address that is not negative.
+    pub fn private(base: Operand, offset: i32) -> Address {
+        match is_per_lane(base) {
+            true => Address { vector: base, scalar: Operand::NONE, offset },
+            false => Address { vector: Operand::NONE, scalar: base, offset },
+        }
+    }
+}
+
+impl Selector<'_> {
+    /// The address of an LDS variable, or of a kernel's stack object.
+    pub(super) fn constant_address(&self, id: NodeId) -> Option<u32> {
+        match self.dag[id].op {
+            Op::GlobalAddress(global) => self.plan.lds_addresses.get(&global).copied(),
+            Op::FrameAddress(offset) if self.context.function.is_kernel() => Some(self.frame_offset + offset),
+            _ => None,
+        }
+    }
+
+    /// Any other address of a variable, a function or a stack object.
+    pub(super) fn materialize_address(&mut self, id: NodeId) -> Reg {
+        let symbol = match self.dag[id].op {
+            Op::GlobalAddress(global) => {
+                let variable = &self.context.module.globals[global];
+                if Segment::of(variable.address_space)
+                    .is_none_or(|segment| matches!(segment, Segment::Lds | Segment::Scratch))
+                {
+                    self.refuse(format_args!(
+                        "the variable `{}` in address space {}",
+                        variable.symbol.name, variable.address_space
+                    ));
+                }
+                Symbol::Global(global)
+            }
+            Op::FunctionAddress(function) => Symbol::Function(function),
+            Op::FrameAddress(offset) => {
+                let base = self.builder.frame_base().unwrap_or(ZERO);
+                return self.builder.emit(SAddI32, &[base, constant(self.frame_offset + offset)]);
+            }
+            _ => unreachable!("only addresses float without being constants"),
+        };
+        let through_table = symbol.is_preemptible(self.context.module);
+        let mut address =
+            self.builder.symbol_address(SymbolReference { symbol: symbol.number(), offset: 0, through_table });
+        if through_table {
+            let controls = Controls { memory: MemoryOrder::Invariant, ..Controls::default() };
+            address = self.builder.emit_with(SLoadB64, &[address.into()], controls);
+        }
+        address.part(0, self.dwords_of(id).min(2))
+    }
+
+    /// A node as a sum of two, which an `or` of different bits is too.
+    pub(super) fn addends(&self, id: NodeId) -> Option<[NodeId; 2]> {
+        let is_sum = match self.foldable(id)? {
+            Op::Add => true,
+            Op::Or => {
+                let [left, right] = self.operands(id).map(|operand| self.dag.possible_bits(operand));
+                left & right == 0 || self.dag[id].flags.contains(Flags::DISJOINT)
+            }
+            _ => false,
+        };
+        is_sum.then(|| self.operands(id))
+    }
+
+    fn constant_term(&self, id: NodeId) -> Option<i64> {
+        self.dag.signed_constant(id).or_else(|| self.constant_address(id).map(i64::from))
+    }
+
+    /// Takes constant terms off an address while `allows(sum, rest, total)` holds. `None` is an address of 0.
+    pub(super) fn split_offset(
+        &self,
+        mut id: NodeId,
+        allows: impl Fn(NodeId, NodeId, i64) -> bool,
+    ) -> (Option<NodeId>, i32) {
+        let mut offset = 0;
+        // A variable's address and a constant are the most that folding leaves apart, on either side of an index.
+        for _ in 0..3 {
+            if let Some(total) =
+                self.constant_term(id).map(|term| term.wrapping_add(offset)).filter(|&total| allows(id, id, total))
+            {
+                return (None, total as i32);
+            }
+            let Some([left, right]) = self.addends(id) else { break };
+            let split = [(left, right), (right, left)].into_iter().find_map(|(rest, term)| {
+                let total = self.constant_term(term)?.wrapping_add(offset);
+                allows(id, rest, total).then_some((rest, total))
+            });
+            let Some(found) = split else { break };
+            (id, offset) = found;
+        }
+        (Some(id), offset as i32)
+    }
+
+    /// Whether adding to `rest` gives the same sum in more than 32 bits.
+    pub(super) fn cannot_wrap(&self, sum: NodeId, rest: NodeId) -> bool {
+        let node = &self.dag[sum];
+        sum == rest
+            || node.op == Op::Or
+            || node.flags.contains(Flags::NO_UNSIGNED_WRAP)
+            || self.dag.is_non_negative(rest)
+    }
+
+    pub(super) fn fits(&self, format: Format, offset: i64) -> bool {
+        i32::try_from(offset).is_ok_and(|offset| self.generation.offset_range(format).contains(&offset))
+    }
+
+    /// The operands of a vector memory instruction.
+    pub(super) fn address(&mut self, id: NodeId, segment: Segment) -> Address {
+        let vector_only = |vector, offset| Address { vector, scalar: Operand::NONE, offset };
+        match segment {
+            Segment::Lds => {
+                let (base, offset) = self.split_offset(id, |_, _, total| self.fits(Format::Ds, total));
+                vector_only(base.map_or(ZERO, |base| self.word(base)), offset)
+            }
+            Segment::Scratch => self.private_address(id),
+            Segment::Flat => {
+                // The base alone picks the aperture, so it must point into the same object.
+                let stays_inside = |sum: NodeId| {
+                    self.dag[sum].flags.intersects(Flags::IN_BOUNDS | Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP)
+                };
+                let (base, offset) = self.split_offset(id, |sum, rest, total| {
+                    sum != rest && stays_inside(sum) && self.fits(Format::Flat, total)
+                });
+                vector_only(self.register(base.unwrap_or(id), File::Vector).into(), offset)
+            }
+            Segment::Constant32 => {
+                let dwords = [self.word(id), self.constant_segment()];
+                vector_only(self.builder.tuple(File::Vector, &dwords).into(), 0)
+            }
+            Segment::Global | Segment::Constant => self.global_address(id),
+        }
+    }
+
+    fn private_address(&mut self, id: NodeId) -> Address {
+        let allows = |sum, rest, total| {
+            total >= 0 && self.fits(Format::Scratch, total) && {
+                self.cannot_wrap(sum, rest) || matches!(self.dag[rest].op, Op::FrameAddress(_))
+            }
+        };
+        match self.split_offset(id, allows) {
+            (None, offset) => Address::private(Operand::NONE, offset),
+            (Some(base), offset) => match self.dag[base].op {
+                Op::FrameAddress(object) => self.frame_address(self.frame_offset + object + offset as u32),
+                _ => Address::private(self.word(base), offset),
+            },
+        }
+    }
+
+    /// A byte of this function's frame.
+    pub(super) fn frame_address(&mut self, offset: u32) -> Address {
+        let base = self.builder.frame_base().unwrap_or(Operand::NONE);
+        self.private_offset(base, offset)
+    }
+
+    pub(super) fn private_offset(&mut self, base: Operand, offset: u32) -> Address {
+        if self.fits(Format::Scratch, offset.into()) {
+            return Address::private(base, offset as i32);
+        }
+        let sum = self.add(if base == Operand::NONE { ZERO } else { base }, constant(offset));
+        Address::private(sum, 0)
+    }
+
+    fn global_address(&mut self, id: NodeId) -> Address {
+        let (base, offset) = self.split_offset(id, |sum, rest, total| sum != rest && self.fits(Format::Global, total));
+        let base = base.unwrap_or(id);
+        let (scalar, vector) = match self.scalar_base_and_index(base) {
+            _ if !self.is_in_vgprs(base) => (Some(base), ZERO),
+            Some((scalar, index)) => (Some(scalar), self.word(index)),
+            None => (None, self.register(base, File::Vector).into()),
+        };
+        Address {
+            vector,
+            scalar: scalar.map_or(Operand::NONE, |base| self.register(base, File::Scalar).into()),
+            offset,
+        }
+    }
+
+    /// An address as a base in SGPRs plus an unsigned 32-bit index.
+    fn scalar_base_and_index(&mut self, id: NodeId) -> Option<(NodeId, NodeId)> {
+        let [left, right] = self.addends(id)?;
+        let is_form =
+            |&(base, index): &(NodeId, NodeId)| self.dag.unsigned_width(index) <= 32 && !self.is_in_vgprs(base);
+        [(left, right), (right, left)].into_iter().find(is_form)
+    }
+
+    /// The operands of a scalar load. The hardware drops the low two bits of each term.
+    pub(super) fn scalar_address(&mut self, id: NodeId, segment: Segment, skipped_bytes: u32) -> ([Operand; 2], i32) {
+        if segment == Segment::Constant32 {
+            let dwords = [self.word(id), self.constant_segment()];
+            return ([self.builder.tuple(File::Scalar, &dwords).into(), Operand::NONE], 0);
+        }
+        let allows = |sum, rest, total: i64| {
+            let start = total - i64::from(skipped_bytes);
+            sum != rest && start >= 0 && start % 4 == 0 && self.fits(Format::Smem, start + 16)
+        };
+        let (base, offset) = self.split_offset(id, allows);
+        let (base, offset) = (base.unwrap_or(id), offset & !3);
+        let is_aligned = |&(_, index): &(NodeId, NodeId)| self.dag[index].known_zeros & 3 == 3;
+        match self.scalar_base_and_index(base).filter(is_aligned) {
+            Some((base, index)) => ([self.register(base, File::Scalar).into(), self.word(index)], offset),
+            None => ([self.register(base, File::Scalar).into(), Operand::NONE], offset),
+        }
+    }
+
+    /// The high half of every 32-bit constant address.
+    fn constant_segment(&self) -> Operand {
+        let text = self.context.function.attributes.string("amdgpu-32bit-address-high-bits").unwrap_or_default();
+        constant(
+            text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16)).unwrap_or(0),
+        )
+    }
+
+    /// The high half of the flat addresses of LDS or of scratch.
+    pub(super) fn aperture(&mut self, segment: Segment) -> Operand {
+        let base = if segment == Segment::Lds { Special::SrcSharedBase } else { Special::SrcPrivateBase };
+        self.builder.emit(SMovB64, &[isa::Operand::Special(base).into()]).dword(1).into()
+    }
+
+    /// In LDS and in scratch, 0 is a valid address and the null pointer is -1.
+    pub(super) fn cast_address(&mut self, pointer: NodeId, from: u32, to: u32, may_be_null: bool) -> Value {
+        let (Some(source), Some(destination)) = (Segment::of(from), Segment::of(to)) else {
+            return self.refuse(format_args!("a cast from address space {from} to {to}"));
+        };
+        let is_object = |id: NodeId| matches!(self.dag[id].op, Op::GlobalAddress(_) | Op::FrameAddress(_));
+        let is_inside_object = self.dag[pointer].op == Op::Add && self.dag.operands(pointer).any(is_object);
+        let may_be_null = may_be_null && !is_object(pointer) && !is_inside_object;
+        let low = self.word(pointer);
+        match (source, destination) {
+            (Segment::Lds | Segment::Scratch, _) if to == address_space::GENERIC => {
+                let flat = [low, self.aperture(source)];
+                let flat =
+                    if may_be_null { self.unless_null(&[low], ONES, &flat, &[ZERO; 2]) } else { flat[..].into() };
+                self.values.join(&flat)
+            }
+            (Segment::Flat, Segment::Lds | Segment::Scratch) if may_be_null => {
+                let flat = self.halves(pointer);
+                self.unless_null(&flat, ZERO, &[low], &[ONES])[0].into()
+            }
+            (Segment::Flat, Segment::Lds | Segment::Scratch) => low.into(),
+            // No address lies in both, so the result is poison.
+            (Segment::Lds | Segment::Scratch, _) | (_, Segment::Lds | Segment::Scratch) => Value::NONE,
+            (_, Segment::Constant32) => low.into(),
+            (Segment::Constant32, _) => self.pair(low, self.constant_segment()),
+            _ => self.value(pointer),
+        }
+    }
+
+    fn unless_null(
+        &mut self,
+        pointer: &[Operand],
+        null: Operand,
+        cast: &[Operand],
+        cast_null: &[Operand],
+    ) -> super::Operands {
+        if pointer.iter().all(|&dword| bits_of(dword).is_some()) {
+            return if pointer.iter().all(|&dword| dword == null) { cast_null } else { cast }.into();
+        }
+        let (scalar, vector) = if pointer.len() == 1 { (SCmpLgU32, VCmpNeU32) } else { (SCmpLgU64, VCmpNeU64) };
+        let sources = [self.tuple(pointer), null];
+        if any_per_lane(pointer) {
+            let mask = self.emit(vector, &sources);
+            return self.choose_by(None, mask, cast, cast_null);
+        }
+        self.choose_by(Some((scalar, sources)), ZERO, cast, cast_null)
+    }
+}

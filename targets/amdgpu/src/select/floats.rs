@@ -1,0 +1,252 @@
+//! Floating-point arithmetic.
+
+use warpwave_amdgpu_isa::Opcode::{self, *};
+use warpwave_amdgpu_isa::{self as isa, HardwareRegister};
+use warpwave_core::ValueType;
+use warpwave_core::dag::{NodeId, Op, float_bits, float_value};
+use warpwave_core::ir::Flags;
+
+use super::Selector;
+use super::sources::Source;
+use super::values::{Value, any_per_lane, constant};
+use crate::machine::{Controls, Operand};
+
+/// The bits of the mode register that keep subnormal `f32` inputs and results.
+const F32_DENORMAL_MODE: HardwareRegister = HardwareRegister { id: HardwareRegister::MODE, offset: 4, width: 2 };
+
+/// An operation's instruction for `f16`, `f32`, `f64`, `v2f16` and `v2f32`.
+fn opcode_for(op: Op, ty: ValueType) -> Option<Opcode> {
+    let opcodes: &[Opcode] = match op {
+        Op::FAdd => &[VAddF16, VAddF32, VAddF64, VPkAddF16, VPkAddF32],
+        Op::FSub => &[VSubF16, VSubF32],
+        Op::FMul => &[VMulF16, VMulF32, VMulF64, VPkMulF16, VPkMulF32],
+        Op::Fma => &[VFmaF16, VFmaF32, VFmaF64, VPkFmaF16, VPkFmaF32],
+        Op::FMinNum | Op::FMinimumNum => &[VMinF16, VMinF32, VMinF64, VPkMinF16],
+        Op::FMaxNum | Op::FMaximumNum => &[VMaxF16, VMaxF32, VMaxF64, VPkMaxF16],
+        Op::FFloor => &[VFloorF16, VFloorF32, VFloorF64],
+        Op::FCeil => &[VCeilF16, VCeilF32, VCeilF64],
+        Op::FTrunc => &[VTruncF16, VTruncF32, VTruncF64],
+        Op::FRint => &[VRndneF16, VRndneF32, VRndneF64],
+        Op::FLdexp => &[VLdexpF16, VLdexpF32, VLdexpF64],
+        Op::FrexpMantissa => &[VFrexpMantF16, VFrexpMantF32, VFrexpMantF64],
+        Op::FrexpExponent => &[VFrexpExpI16F16, VFrexpExpI32F32, VFrexpExpI32F64],
+        Op::FExp2 => &[VExpF16],
+        Op::FLog2 => &[VLogF16],
+        _ => return None,
+    };
+    let types = [ValueType::F16, ValueType::F32, ValueType::F64, ValueType::V2F16, ValueType::V2F32];
+    opcodes.get(types.iter().position(|&known| known == ty)?).copied()
+}
+
+impl Selector<'_> {
+    pub(super) fn float(&mut self, id: NodeId) -> Value {
+        let op = self.dag[id].op;
+        let first = self.operand(id, 0);
+        let ty = self.dag[first].ty;
+        let fused = match op {
+            Op::FNeg | Op::FAbs | Op::FCopySign => return self.change_sign(id),
+            Op::FDiv => Some(self.divide(id)),
+            Op::FCanonicalize => Some(self.canonicalize(first)),
+            Op::FMinimumNum | Op::FMaximumNum => self.extreme_number(id),
+            Op::FMinNum | Op::FMaxNum if ty == ValueType::F32 => self.fuse_extremes(id),
+            Op::Fma if ty == ValueType::F32 => self.mixed_fma(id),
+            Op::FSub if opcode_for(op, ty).is_none() => opcode_for(Op::FAdd, ty)
+                .map(|add| self.vector_from(add, &[first.into(), -Source::from(self.operand(id, 1))])),
+            _ => None,
+        };
+        match (fused, opcode_for(op, ty)) {
+            (Some(result), _) => result.into(),
+            (None, Some(opcode)) => {
+                let prepared = self.prepare(opcode, self.dag.operands(id).map(Source::from));
+                self.finish(prepared).into()
+            }
+            (None, None) => self.refuse_node(id).into(),
+        }
+    }
+
+    /// Sign changes that no user folds are bit operations, which keep a NaN's payload and a subnormal number.
+    fn change_sign(&mut self, id: NodeId) -> Value {
+        let (op, ty, operand) = (self.dag[id].op, self.dag[id].ty, self.operand(id, 0));
+        if op == Op::FNeg
+            && let Some(negated) = self.negate_product(operand)
+        {
+            return negated.into();
+        }
+        let signs = if ty.element_bits() == 16 { 0x8000_8000 } else { 0x8000_0000 };
+        let absolute = self.fold(operand, Op::FAbs).filter(|_| op == Op::FNeg);
+        let mut dwords = self.dwords(absolute.map_or(operand, |[inner]| inner));
+        for index in usize::from(ty == ValueType::F64)..dwords.len() {
+            let dword = dwords[index];
+            dwords[index] = match op {
+                Op::FNeg => self.logic(if absolute.is_some() { Op::Or } else { Op::Xor }, dword, constant(signs)),
+                Op::FAbs => self.logic(Op::And, dword, constant(!signs)),
+                _ => {
+                    let sign = self.dwords(self.operand(id, 1))[index];
+                    if any_per_lane(&[dword, sign]) {
+                        self.emit(VBfiB32, &[constant(!signs), dword, sign])
+                    } else {
+                        let magnitude = self.logic(Op::And, dword, constant(!signs));
+                        let sign = self.logic(Op::And, sign, constant(signs));
+                        self.logic(Op::Or, magnitude, sign)
+                    }
+                }
+            };
+        }
+        self.values.join(&dwords)
+    }
+
+    /// -(x * y) = x * -y
+    fn negate_product(&mut self, product: NodeId) -> Option<Operand> {
+        let [x, y] = self.absorb(product, Op::FMul)?;
+        Some(self.vector_from(opcode_for(Op::FMul, self.dag[product].ty)?, &[x.into(), -Source::from(y)]))
+    }
+
+    /// Quiets a NaN and flushes as the mode says, which the result of any arithmetic has had done.
+    fn canonicalize(&mut self, id: NodeId) -> Operand {
+        use Op::*;
+        let ty = self.dag[id].ty;
+        let is_canonical = match self.dag[id].op {
+            FAdd | FSub | FMul | FDiv | Fma | FCanonicalize | FMinimumNum | FMaximumNum | SiToFp | UiToFp => true,
+            Constant(bits) => bits == 0 || float_value(ty, bits).abs() >= 0.001,
+            _ => false,
+        };
+        match opcode_for(FMaxNum, ty) {
+            Some(_) if is_canonical && ty == ValueType::F32 => self.word(id),
+            Some(maximum) => self.vector(maximum, &[id, id]),
+            None => self.refuse_node(id),
+        }
+    }
+
+    /// The instructions answer a signalling NaN with a NaN, so each operand is quieted first.
+    fn extreme_number(&mut self, id: NodeId) -> Option<Operand> {
+        let node = &self.dag[id];
+        let opcode = opcode_for(node.op, node.ty).filter(|_| !node.flags.contains(Flags::NO_NANS))?;
+        let sources = self.operands::<2>(id).map(|operand| self.canonicalize(operand));
+        Some(self.emit(opcode, &sources))
+    }
+
+    fn fuse_extremes(&mut self, id: NodeId) -> Option<Operand> {
+        let (op, [left, right]) = (self.dag[id].op, self.operands(id));
+        if let Some(([x, y], z)) = self.absorb_either(op, left, right) {
+            return Some(self.vector(if op == Op::FMinNum { VMin3F32 } else { VMax3F32 }, &[x, y, z]));
+        }
+        // min(max(x, low), high) is the median, also for a quiet NaN, which gives `low`.
+        let [x, low] = self.absorb(left, Op::FMaxNum).filter(|_| op == Op::FMinNum)?;
+        let [Some(floor), Some(ceiling)] = [low, right].map(|bound| self.dag.constant(bound)) else { return None };
+        (float_value(ValueType::F32, floor) < float_value(ValueType::F32, ceiling))
+            .then(|| self.vector(VMed3F32, &[x, low, right]))
+    }
+
+    /// A fused multiply-add that extends its `f16` operands itself.
+    fn mixed_fma(&mut self, id: NodeId) -> Option<Operand> {
+        let narrow = |selector: &Self, source: Source| {
+            let [half] = selector.fold(source.node, Op::FpExtend)?;
+            (selector.dag[half].ty == ValueType::F16)
+                .then(|| selector.strip_signs(Source { node: half, ..source }, true))
+        };
+        let sources = self.operands::<3>(id).map(|operand| self.strip_signs(operand.into(), true));
+        // Where many products share an extension, it costs less than the long encoding does.
+        let saves = |source: &Source| narrow(self, *source).is_some() && self.uses[source.node.index()] <= 2;
+        let is_constant = |source: &Source| self.dag.constant(source.node).is_some_and(|bits| bits != 0);
+        if !sources.iter().any(saves) || sources.iter().any(is_constant) {
+            return None;
+        }
+        let mut controls = Controls::plain(VFmaMixF32);
+        let operands = [0, 1, 2].map(|index| {
+            let (half, modifiers) = (narrow(self, sources[index]), &mut controls.modifiers);
+            let source = half.unwrap_or(sources[index]);
+            modifiers.neg |= u8::from(source.negated) << index;
+            modifiers.abs |= u8::from(source.absolute) << index;
+            if half.is_none() {
+                return self.word(source.node);
+            }
+            let half = self.half(source.node);
+            modifiers.op_sel_hi |= 1 << index;
+            modifiers.op_sel |= u8::from(half.is_high) << index;
+            self.typed_constant(half.dword, isa::ValueType::F16)
+        });
+        Some(self.builder.emit_with(VFmaMixF32, &operands, controls).into())
+    }
+
+    fn divide(&mut self, id: NodeId) -> Operand {
+        let (node, [x, y]) = (self.dag[id], self.operands(id));
+        if node.ty == ValueType::F64 {
+            return self.divide_exactly(x, y);
+        }
+        let is_reciprocal = self.dag.constant(x) == Some(float_bits(node.ty, 1.0));
+        let may_be_inexact = node.flags.contains(Flags::LOW_PRECISION) || !self.context.options.precise_division;
+        if node.flags.contains(Flags::APPROXIMATE) || may_be_inexact && is_reciprocal && self.plan.denormals.flush_f32 {
+            let reciprocal = self.vector(VRcpF32, &[y]);
+            return if is_reciprocal { reciprocal } else { self.multiply_by(x, reciprocal) };
+        }
+        if may_be_inexact { self.divide_mantissas(x, y) } else { self.divide_exactly(x, y) }
+    }
+
+    fn multiply_by(&mut self, left: NodeId, right: Operand) -> Operand {
+        let mut product = self.prepare(VMulF32, [left.into()]);
+        product.sources.push(right);
+        self.finish(product)
+    }
+
+    /// Within 2.5 units in the last place. Dividing the mantissas keeps the reciprocal from being subnormal.
+    pub(super) fn divide_mantissas(&mut self, x: NodeId, y: NodeId) -> Operand {
+        let mantissas = [x, y].map(|id| self.vector(VFrexpMantF32, &[id]));
+        let exponents = [x, y].map(|id| self.vector(VFrexpExpI32F32, &[id]));
+        let reciprocal = self.emit(VRcpF32, &mantissas[1..]);
+        let quotient = self.emit(VMulF32, &[mantissas[0], reciprocal]);
+        let exponent = self.emit(VSubNcU32, &exponents);
+        self.emit(VLdexpF32, &[quotient, exponent])
+    }
+
+    /// Newton's method on operands that `v_div_scale` moved away from overflow and underflow.
+    fn divide_exactly(&mut self, x: NodeId, y: NodeId) -> Operand {
+        let ty = self.dag[x].ty;
+        let is_double = ty == ValueType::F64;
+        let [scale, reciprocate, multiply, fma, last_fma, fix_up] = match is_double {
+            true => [VDivScaleF64, VRcpF64, VMulF64, VFmaF64, VDivFmasF64, VDivFixupF64],
+            false => [VDivScaleF32, VRcpF32, VMulF32, VFmaF32, VDivFmasF32, VDivFixupF32],
+        };
+        let [[denominator, _], [numerator, was_scaled]] = [y, x].map(|scaled| {
+            let prepared = self.prepare(scale, [scaled, y, x].map(Source::from));
+            self.finish_pair(prepared).map(Operand::from)
+        });
+        let mut subtracting = Controls::default();
+        subtracting.modifiers.neg = 1;
+        let residual = |selector: &mut Self, factor: Operand, goal: Operand| -> Operand {
+            selector.builder.emit_with(fma, &[denominator, factor, goal], subtracting).into()
+        };
+        let mut reciprocal = self.emit(reciprocate, &[denominator]);
+        let switches_mode = !is_double && self.plan.denormals.flush_f32;
+        if switches_mode {
+            self.keep_subnormals(true);
+        }
+        for _ in 0..if is_double { 2 } else { 1 } {
+            let error = residual(self, reciprocal, isa::Operand::Float(isa::InlineFloat::One).into());
+            reciprocal = self.emit(fma, &[error, reciprocal, reciprocal]);
+        }
+        let mut quotient = self.emit(multiply, &[numerator, reciprocal]);
+        let mut error = residual(self, quotient, numerator);
+        if !is_double {
+            quotient = self.emit(fma, &[error, reciprocal, quotient]);
+            error = residual(self, quotient, numerator);
+        }
+        if switches_mode {
+            self.keep_subnormals(false);
+        }
+        let quotient = self.emit(last_fma, &[error, reciprocal, quotient, was_scaled]);
+        let mut result = self.prepare(fix_up, [x, y, x].map(Source::from));
+        let modifiers = &mut result.controls.modifiers;
+        (modifiers.neg, modifiers.abs, result.sources[0]) = (modifiers.neg & !1, modifiers.abs & !1, quotient);
+        self.finish(result)
+    }
+
+    fn keep_subnormals(&mut self, keep: bool) {
+        let single = if keep { 3 } else { 0 };
+        if self.has(SDenormMode) {
+            let others = if self.plan.denormals.flush_other { 0 } else { 3 };
+            return self.builder.emit_effect(SDenormMode, &[], Controls::immediate(others << 2 | single));
+        }
+        let field = Controls::immediate(F32_DENORMAL_MODE.immediate());
+        self.builder.emit_effect(SSetregImm32B32, &[constant(single as u32)], field);
+    }
+}

@@ -1,0 +1,372 @@
+//! Integer arithmetic of 16 and 32 bits, scalar or packed.
+
+use warpwave_amdgpu_isa::Opcode::{self, *};
+use warpwave_core::ValueType;
+use warpwave_core::dag::{NodeId, Op};
+
+use super::Selector;
+use super::values::{ONES, ZERO, any_per_lane, bits_of, constant, is_per_lane};
+use crate::machine::Operand;
+
+/// The `v_perm_b32` selector that reverses the bytes of its second source.
+pub(super) const REVERSE_BYTES: u32 = 0x0001_0203;
+
+/// An operation's instructions for two 16-bit lanes and for one.
+const NARROW: [(Op, Opcode, Opcode); 14] = [
+    (Op::Add, VPkAddU16, VAddNcU16),
+    (Op::Sub, VPkSubU16, VSubNcU16),
+    (Op::Mul, VPkMulLoU16, VMulLoU16),
+    (Op::Shl, VPkLshlrevB16, VLshlrevB16),
+    (Op::Srl, VPkLshrrevB16, VLshrrevB16),
+    (Op::Sra, VPkAshrrevI16, VAshrrevI16),
+    (Op::SMin, VPkMinI16, VMinI16),
+    (Op::SMax, VPkMaxI16, VMaxI16),
+    (Op::UMin, VPkMinU16, VMinU16),
+    (Op::UMax, VPkMaxU16, VMaxU16),
+    (Op::SAddSat, VPkAddI16, VAddNcI16),
+    (Op::UAddSat, VPkAddU16, VAddNcU16),
+    (Op::SSubSat, VPkSubI16, VSubNcI16),
+    (Op::USubSat, VPkSubU16, VSubNcU16),
+];
+
+fn saturates(op: Op) -> bool {
+    matches!(op, Op::SAddSat | Op::UAddSat | Op::SSubSat | Op::USubSat)
+}
+
+impl Selector<'_> {
+    /// Also gives the low dword of a 64-bit sum, difference, product or left shift by less than 32.
+    pub(super) fn integer(&mut self, id: NodeId) -> Operand {
+        let (op, ty) = (self.dag[id].op, self.dag[id].ty);
+        let ignores_high_bits = matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Shl) && !ty.is_vector();
+        if ty.element_bits() == 16 && !ignores_high_bits && !matches!(op, Op::And | Op::Or | Op::Xor) {
+            return self.narrow_integer(id);
+        }
+        if self.dag.operands(id).len() == 1 {
+            return self.unary_integer(id);
+        }
+        let [left, right] = self.operands(id);
+        if !self.is_shared(id)
+            && let Some(fused) = self.fuse(op, left, right)
+        {
+            return fused;
+        }
+        let sources @ [a, b] = self.words([left, right]);
+        match op {
+            Op::Add => self.add(a, b),
+            Op::Sub => self.either(SSubI32, VSubNcU32, &sources),
+            Op::Mul => self.multiply(left, right),
+            Op::MulHu if any_per_lane(&sources) && self.fit_unsigned([left, right], 24) => {
+                self.emit(VMulHiU32U24, &sources)
+            }
+            Op::MulHu => self.either(SMulHiU32, VMulHiU32, &sources),
+            Op::MulHs => self.either(SMulHiI32, VMulHiI32, &sources),
+            Op::And | Op::Or | Op::Xor => self.logic_of_nodes(op, left, right),
+            Op::Shl | Op::Srl | Op::Sra => self.shift_of_nodes(op, left, right),
+            Op::SMin => self.either(SMinI32, VMinI32, &sources),
+            Op::SMax => self.either(SMaxI32, VMaxI32, &sources),
+            Op::UMin => self.either(SMinU32, VMinU32, &sources),
+            Op::UMax => self.either(SMaxU32, VMaxU32, &sources),
+            Op::SAddSat => self.clamped(VAddNcI32, [left, right]),
+            Op::UAddSat => self.clamped(VAddNcU32, [left, right]),
+            Op::SSubSat => self.clamped(VSubNcI32, [left, right]),
+            Op::USubSat => self.clamped(VSubNcU32, [left, right]),
+            Op::Rotl | Op::Rotr => self.funnel_shift(op == Op::Rotl, a, a, b),
+            Op::Fshl | Op::Fshr => {
+                let amount = self.word(self.operand(id, 2));
+                self.funnel_shift(op == Op::Fshl, a, b, amount)
+            }
+            _ => self.refuse_node(id),
+        }
+    }
+
+    fn narrow_integer(&mut self, id: NodeId) -> Operand {
+        let (op, is_packed) = (self.dag[id].op, self.dag[id].ty.is_vector());
+        let Some(&(_, packed, single)) = NARROW.iter().find(|row| row.0 == op) else { return self.refuse_node(id) };
+        let [left, right] = self.operands(id);
+        if op == Op::Add
+            && let Some(([x, y], addend)) = self.absorb_either(Op::Mul, left, right)
+        {
+            return self.vector(VPkMadU16, &[x, y, addend]);
+        }
+        let sources = if op.is_shift() { [right, left] } else { [left, right] };
+        let prepared = self.prepare(if is_packed { packed } else { single }, sources.map(Into::into));
+        self.finish(prepared.clamped(saturates(op)))
+    }
+
+    fn clamped(&mut self, opcode: Opcode, nodes: [NodeId; 2]) -> Operand {
+        let prepared = self.prepare(opcode, nodes.map(Into::into));
+        self.finish(prepared.clamped(true))
+    }
+
+    fn unary_integer(&mut self, id: NodeId) -> Operand {
+        let value = self.word(self.operand(id, 0));
+        match self.dag[id].op {
+            Op::Abs if is_per_lane(value) => {
+                let negated = self.emit(VSubNcU32, &[ZERO, value]);
+                self.emit(VMaxI32, &[value, negated])
+            }
+            Op::Abs => self.emit(SAbsI32, &[value]),
+            op @ (Op::Ctlz | Op::Cttz) => {
+                let position = self.find_bit(op, value);
+                self.either(SMinU32, VMinU32, &[position, constant(32)])
+            }
+            Op::Ctpop => self.count_bits(value, ZERO),
+            Op::BSwap => self.emit(VPermB32, &[ZERO, value, constant(REVERSE_BYTES)]),
+            Op::BitReverse => self.either(SBrevB32, VBfrevB32, &[value]),
+            _ => self.refuse_node(id),
+        }
+    }
+
+    /// The number of leading or trailing zeros, or -1 for zero.
+    pub(super) fn find_bit(&mut self, op: Op, value: Operand) -> Operand {
+        let (scalar, vector) = if op == Op::Ctlz { (SClzI32U32, VClzI32U32) } else { (SCtzI32B32, VCtzI32B32) };
+        self.either(scalar, vector, &[value])
+    }
+
+    pub(super) fn count_bits(&mut self, value: Operand, addend: Operand) -> Operand {
+        if any_per_lane(&[value, addend]) {
+            return self.emit(VBcntU32B32, &[value, addend]);
+        }
+        let count = self.emit(SBcnt1I32B32, &[value]);
+        self.add(count, addend)
+    }
+
+    /// The operands of whichever side is an `op` worth absorbing, and the other side.
+    pub(super) fn absorb_either(&self, op: Op, left: NodeId, right: NodeId) -> Option<([NodeId; 2], NodeId)> {
+        let first = self.absorb(left, op).map(|inner| (inner, right));
+        first.or_else(|| self.absorb(right, op).map(|inner| (inner, left)))
+    }
+
+    /// One three-operand vector instruction for `op` and the operation that gives one of its operands.
+    fn fuse(&mut self, op: Op, left: NodeId, right: NodeId) -> Option<Operand> {
+        let ty = self.dag[left].ty;
+        let candidates: &[(Op, Opcode)] = match op {
+            Op::Add => &[(Op::Mul, VMadU32U24), (Op::Shl, VLshlAddU32), (Op::Add, VAdd3U32), (Op::Xor, VXadU32)],
+            Op::Or => &[(Op::Shl, VLshlOrB32), (Op::And, VAndOrB32), (Op::Or, VOr3B32)],
+            Op::Xor => &[(Op::Xor, VXor3B32)],
+            Op::Shl => &[(Op::Add, VAddLshlU32)],
+            Op::SMin => &[(Op::SMin, VMin3I32), (Op::SMax, VMed3I32)],
+            Op::SMax => &[(Op::SMax, VMax3I32), (Op::SMin, VMed3I32)],
+            Op::UMin => &[(Op::UMin, VMin3U32), (Op::UMax, VMed3U32)],
+            Op::UMax => &[(Op::UMax, VMax3U32), (Op::UMin, VMed3U32)],
+            _ => return None,
+        };
+        for &(inner, mut opcode) in candidates {
+            let found = match op {
+                Op::Shl => self.absorb(left, inner).map(|operands| (operands, right)),
+                _ => self.absorb_either(inner, left, right),
+            };
+            let Some(([x, y], other)) = found else { continue };
+            match opcode {
+                VMadU32U24 if ty == ValueType::I16 || self.fit_unsigned([x, y], 24) => {}
+                VMadU32U24 if self.fit_signed([x, y], 24) => opcode = VMadI32I24,
+                VMadU32U24 => continue,
+                VLshlAddU32 | VLshlOrB32 if ty.is_vector() => continue,
+                VLshlAddU32 if ty == ValueType::I64 && self.dag.constant(y).is_none_or(|amount| amount >= 32) => {
+                    continue;
+                }
+                VMed3I32 | VMed3U32 if !self.is_clamp(op, y, other) => continue,
+                _ if !self.has(opcode) => continue,
+                _ => {}
+            }
+            let sources = self.words([x, y, other]);
+            return Some(self.emit(opcode, &sources));
+        }
+        None
+    }
+
+    /// Whether the bounds of a minimum and a maximum are constants that leave a range between them.
+    fn is_clamp(&self, outer: Op, inner_bound: NodeId, outer_bound: NodeId) -> bool {
+        let number = |id| match outer {
+            Op::SMin | Op::SMax => self.dag.signed_constant(id),
+            _ => self.dag.constant(id).map(|bits| bits as i64),
+        };
+        let (Some(inner), Some(bound)) = (number(inner_bound), number(outer_bound)) else { return false };
+        if matches!(outer, Op::SMin | Op::UMin) { inner <= bound } else { inner >= bound }
+    }
+
+    pub(super) fn fit_unsigned(&self, nodes: [NodeId; 2], bits: u32) -> bool {
+        nodes.iter().all(|&id| self.dag.unsigned_width(id) <= bits)
+    }
+
+    pub(super) fn fit_signed(&self, nodes: [NodeId; 2], bits: u32) -> bool {
+        nodes.iter().all(|&id| self.dag.signed_width(id) <= bits)
+    }
+
+    fn multiply(&mut self, left: NodeId, right: NodeId) -> Operand {
+        let sources @ [a, b] = self.words([left, right]);
+        match bits_of(b).map(|factor| factor.wrapping_sub(1)) {
+            _ if !any_per_lane(&sources) => self.emit(SMulI32, &sources),
+            // Bits above a 16-bit type's own cannot reach the low 16 of the product.
+            _ if self.fit_unsigned([left, right], 24) => self.emit(VMulU32U24, &sources),
+            _ if self.fit_signed([left, right], 24) => self.emit(VMulI32I24, &sources),
+            // x * (2^k + 1) = (x << k) + x
+            Some(power) if power.is_power_of_two() => self.emit(VLshlAddU32, &[a, constant(power.ilog2()), a]),
+            _ => self.emit(VMulLoU32, &sources),
+        }
+    }
+
+    pub(super) fn add(&mut self, a: Operand, b: Operand) -> Operand {
+        match (bits_of(a), bits_of(b)) {
+            (Some(a), Some(b)) => constant(a.wrapping_add(b)),
+            (Some(0), _) => b,
+            (_, Some(0)) => a,
+            _ => self.either(SAddI32, VAddNcU32, &[a, b]),
+        }
+    }
+
+    fn logic_of_nodes(&mut self, op: Op, left: NodeId, right: NodeId) -> Operand {
+        let is_word = self.dag[left].ty == ValueType::I32;
+        let [a, b] = self.words([left, right]);
+        // (x >> k) & (2^n - 1) is a bit field.
+        if op == Op::And
+            && is_word
+            && let Some(width) = bits_of(b).and_then(|mask| mask.checked_add(1)).filter(|size| size.is_power_of_two())
+            && let Some((value, offset)) = self.fold_constant(left, Op::Srl)
+        {
+            let value = self.word(value);
+            return self.bit_field(false, value, offset as u32, width.ilog2());
+        }
+        // (m & x) | (~m & y), which is also written ((x ^ y) & m) ^ y.
+        if let Some(selection) = self.bit_selection(op, left, right) {
+            let sources = self.words(selection);
+            return self.emit(VBfiB32, &sources);
+        }
+        for (kept, inverted) in [(a, right), (b, left)] {
+            let Some(inner) = self.complemented(inverted).filter(|_| op != Op::Xor) else { continue };
+            let inner = self.word(inner);
+            return match (op, any_per_lane(&[kept, inner])) {
+                (Op::And, false) => self.emit(SAndNot1B32, &[kept, inner]),
+                (_, false) => self.emit(SOrNot1B32, &[kept, inner]),
+                (Op::And, true) => self.emit(VBfiB32, &[inner, ZERO, kept]),
+                (_, true) => self.emit(VBfiB32, &[inner, kept, ONES]),
+            };
+        }
+        self.logic(op, a, b)
+    }
+
+    /// The `x` of `~x`, if nothing else needs the complement.
+    fn complemented(&self, id: NodeId) -> Option<NodeId> {
+        let (inner, mask) = self.fold_constant(id, Op::Xor)?;
+        let is_local = self.uses[id.index()] == 1 && self.dag[id].block == self.block;
+        (is_local && mask == self.dag[id].ty.element_mask()).then_some(inner)
+    }
+
+    /// The mask, and the values that its set and clear bits pick.
+    fn bit_selection(&self, op: Op, left: NodeId, right: NodeId) -> Option<[NodeId; 3]> {
+        let orders = |[x, y]: [NodeId; 2]| [(x, y), (y, x)];
+        if op == Op::Xor {
+            let (masked, other) = self.absorb_either(Op::And, left, right)?;
+            return orders(masked).into_iter().find_map(|(difference, mask)| {
+                let (_, chosen) = orders(self.absorb(difference, Op::Xor)?).into_iter().find(|pair| pair.0 == other)?;
+                Some([mask, chosen, other])
+            });
+        }
+        let sides = [self.absorb(left, Op::And).filter(|_| op == Op::Or)?, self.absorb(right, Op::And)?];
+        let are_opposite = |mask: NodeId, inverse: NodeId| match (self.dag.constant(mask), self.dag.constant(inverse)) {
+            (Some(mask), Some(inverse)) => mask ^ inverse == self.dag[left].ty.element_mask(),
+            _ => self.complemented(inverse) == Some(mask),
+        };
+        [(sides[0], sides[1]), (sides[1], sides[0])].into_iter().find_map(|(set, clear)| {
+            orders(set).into_iter().find_map(|(mask, chosen)| {
+                let (_, other) = orders(clear).into_iter().find(|&(inverse, _)| are_opposite(mask, inverse))?;
+                Some([mask, chosen, other])
+            })
+        })
+    }
+
+    /// `And`, `Or` or `Xor` of two dwords.
+    pub(super) fn logic(&mut self, op: Op, a: Operand, b: Operand) -> Operand {
+        match (op, bits_of(a), bits_of(b)) {
+            (Op::And, Some(a), Some(b)) => constant(a & b),
+            (Op::Or, Some(a), Some(b)) => constant(a | b),
+            (_, Some(a), Some(b)) => constant(a ^ b),
+            (_, Some(_), None) => self.logic(op, b, a),
+            (Op::And, _, Some(u32::MAX)) | (Op::Or | Op::Xor, _, Some(0)) => a,
+            (Op::And, _, Some(0)) | (Op::Or, _, Some(u32::MAX)) => b,
+            (Op::And, ..) => self.either(SAndB32, VAndB32, &[a, b]),
+            (Op::Or, ..) => self.either(SOrB32, VOrB32, &[a, b]),
+            _ => self.either(SXorB32, VXorB32, &[a, b]),
+        }
+    }
+
+    /// The amount of a shift of this many bits, without a mask that the hardware applies anyway.
+    pub(super) fn shift_amount(&mut self, amount: NodeId, bits: u64) -> Operand {
+        let unmasked = self.fold_constant(amount, Op::And).filter(|(_, mask)| !mask & (bits - 1) == 0);
+        self.word(unmasked.map_or(amount, |(inner, _)| inner))
+    }
+
+    fn shift_of_nodes(&mut self, op: Op, value: NodeId, amount: NodeId) -> Operand {
+        if let Some(by) = self.dag.constant(amount).map(|by| by as u32).filter(|_| op != Op::Shl) {
+            // (x << j) >> k and (x & mask) >> k are bit fields.
+            let shifted = self.fold_constant(value, Op::Shl).filter(|&(_, up)| up as u32 <= by);
+            let masked = self.fold_constant(value, Op::And).filter(|&(_, mask)| ((mask >> by) + 1).is_power_of_two());
+            let field = match (shifted, masked) {
+                (Some((inner, up)), _) => Some((inner, by - up as u32, 32 - by)),
+                (_, Some((inner, mask))) if op == Op::Srl => Some((inner, by, (mask >> by).count_ones())),
+                _ => None,
+            };
+            if let Some((inner, offset, width)) = field {
+                let inner = self.word(inner);
+                return self.bit_field(op == Op::Sra, inner, offset, width);
+            }
+        }
+        let (value, amount) = (self.word(value), self.shift_amount(amount, 32));
+        self.shift(op, value, amount)
+    }
+
+    pub(super) fn shift(&mut self, op: Op, value: Operand, amount: Operand) -> Operand {
+        let (scalar, vector, fold): (_, _, fn(u32, u32) -> u32) = match op {
+            Op::Shl => (SLshlB32, VLshlrevB32, u32::wrapping_shl),
+            Op::Srl => (SLshrB32, VLshrrevB32, u32::wrapping_shr),
+            _ => (SAshrI32, VAshrrevI32, |bits, by| (bits as i32).wrapping_shr(by) as u32),
+        };
+        match (bits_of(value), bits_of(amount)) {
+            (Some(bits), Some(by)) => constant(fold(bits, by)),
+            (_, Some(0)) => value,
+            _ if any_per_lane(&[value, amount]) => self.emit(vector, &[amount, value]),
+            _ => self.emit(scalar, &[value, amount]),
+        }
+    }
+
+    /// `width` bits from bit `offset` on, extended.
+    pub(super) fn bit_field(&mut self, signed: bool, value: Operand, offset: u32, width: u32) -> Operand {
+        if offset + width >= 32 {
+            return self.shift(if signed { Op::Sra } else { Op::Srl }, value, constant(offset));
+        }
+        match (signed, offset, width) {
+            (false, 0, _) => self.logic(Op::And, value, constant((1 << width) - 1)),
+            _ if is_per_lane(value) => {
+                self.emit(if signed { VBfeI32 } else { VBfeU32 }, &[value, constant(offset), constant(width)])
+            }
+            (true, 0, 8) => self.emit(SSextI32I8, &[value]),
+            (true, 0, 16) => self.emit(SSextI32I16, &[value]),
+            _ => self.emit(if signed { SBfeI32 } else { SBfeU32 }, &[value, constant(width << 16 | offset)]),
+        }
+    }
+
+    /// The high dword of `high:low` shifted left, or its low dword shifted right, by `amount` modulo 32.
+    pub(super) fn funnel_shift(&mut self, is_left: bool, high: Operand, low: Operand, amount: Operand) -> Operand {
+        if !any_per_lane(&[high, low, amount]) {
+            let (pair, amount) = (self.tuple(&[low, high]), self.logic(Op::And, amount, constant(31)));
+            let shifted = self.builder.emit(if is_left { SLshlB64 } else { SLshrB64 }, &[pair, amount]);
+            return shifted.dword(is_left.into()).into();
+        }
+        match bits_of(amount).map(|by| by % 32) {
+            _ if !is_left => self.emit(VAlignbitB32, &[high, low, amount]),
+            Some(0) => high,
+            Some(by) => self.emit(VAlignbitB32, &[high, low, constant(32 - by)]),
+            None if high == low => {
+                let opposite = self.either(SSubI32, VSubNcU32, &[ZERO, amount]);
+                self.emit(VAlignbitB32, &[high, low, opposite])
+            }
+            // Right by 1 and then by 31 - amount, since a shift by 32 would be one by 0.
+            None => {
+                let low = self.emit(VAlignbitB32, &[high, low, constant(1)]);
+                let high = self.shift(Op::Srl, high, constant(1));
+                let rest = self.logic(Op::Xor, amount, ONES);
+                self.emit(VAlignbitB32, &[high, low, rest])
+            }
+        }
+    }
+}

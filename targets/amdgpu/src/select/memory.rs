@@ -1,0 +1,258 @@
+//! Loads, stores and atomics.
+
+use warpwave_amdgpu_isa::Opcode::{self, *};
+use warpwave_amdgpu_isa::{Access, Space};
+use warpwave_core::dag::{Dag, Extension, Memory, NodeId, Op};
+use warpwave_core::ir::{AccessFlags, RmwOp};
+
+use super::addresses::Address;
+use super::memory_model::Direction;
+use super::values::{Value, dwords_in, is_per_lane};
+use super::{Operands, Selector};
+use crate::intrinsics::{self, Form};
+use crate::machine::{Controls, File, MemoryOrder, Operand, Reg};
+use crate::memory_rules::{self, Segment};
+
+/// The access that moves this many bytes.
+pub(super) fn access_of(bytes: u32, is_signed: bool) -> Option<Access> {
+    Some(match (bytes, is_signed) {
+        (1, false) => Access::U8,
+        (1, true) => Access::I8,
+        (2, false) => Access::U16,
+        (2, true) => Access::I16,
+        (4, _) => Access::B32,
+        (8, _) => Access::B64,
+        (12, _) => Access::B96,
+        (16, _) => Access::B128,
+        (32, _) => Access::B256,
+        (64, _) => Access::B512,
+        _ => return None,
+    })
+}
+
+/// Where a load starts within its first dword, if the scalar unit may make it. That unit reads whole aligned dwords
+/// through a cache that stores do not update.
+pub(super) fn scalar_position(dag: &Dag, id: NodeId, memory: &Memory) -> Option<u32> {
+    let is_unchanging = match Segment::of(memory.address_space.into())? {
+        Segment::Constant | Segment::Constant32 => true,
+        Segment::Global => memory.access.flags.intersects(AccessFlags::INVARIANT | AccessFlags::NO_CLOBBER),
+        _ => false,
+    };
+    if !is_unchanging || !memory.access.is_simple() {
+        return None;
+    }
+    if memory.access.align.bytes() >= 4 {
+        return Some(0);
+    }
+    let (base, offset) = dag.base_and_offset(dag.operand(id, 0));
+    let is_input = matches!(dag[base].op, Op::Target(op) if matches!(intrinsics::row(op.code).form, Form::Input(_)));
+    let position = offset as u32 % 4;
+    (is_input && (0..4096).contains(&offset) && position + memory.ty.store_bytes() <= 4).then_some(position)
+}
+
+/// The two LDS accesses that stand for one whose halves are aligned but which is not itself.
+fn halved_lds_access(memory: &Memory, segment: Segment) -> Option<[Opcode; 2]> {
+    match (segment, memory.ty.store_bytes(), memory.access.align.bytes()) {
+        (Segment::Lds, 8, 4) => Some([DsLoad2addrB32, DsStore2addrB32]),
+        (Segment::Lds, 16, 8) => Some([DsLoad2addrB64, DsStore2addrB64]),
+        _ => None,
+    }
+}
+
+impl Selector<'_> {
+    fn segment(&mut self, memory: &Memory) -> Option<Segment> {
+        let segment = Segment::of(memory.address_space.into());
+        if segment.is_none() {
+            self.refuse(format_args!("an access to address space {}", memory.address_space));
+        }
+        segment
+    }
+
+    pub(super) fn load(&mut self, id: NodeId, memory: &Memory) -> Value {
+        let Some(segment) = self.segment(memory) else { return Value::NONE };
+        if let Some(position) = scalar_position(self.dag, id, memory).filter(|_| self.is_shared(id)) {
+            return self.scalar_load(id, memory, segment, position);
+        }
+        let access = access_of(memory.ty.store_bytes(), memory.extension == Extension::Sign);
+        let Some(mut opcode) = access.and_then(|access| Opcode::load(segment.space(), access)) else {
+            return self.refuse_node(id).into();
+        };
+        let mut address = self.address(self.operand(id, 0), segment);
+        if let Some([halved, _]) = halved_lds_access(memory, segment) {
+            (opcode, address) = (halved, self.halve_address(address, memory));
+        }
+        let controls = self.begin_access(memory, segment, Direction::Load, address.offset);
+        let result = self.builder.emit_with(opcode, &Self::memory_sources(segment, address, &[]), controls);
+        self.end_access(memory, segment, Direction::Load);
+        result.into()
+    }
+
+    fn memory_sources(segment: Segment, address: Address, data: &[Operand]) -> Operands {
+        let mut sources = Operands::from_slice(&[address.vector, address.scalar]);
+        sources.truncate(if segment == Segment::Lds { 1 } else { 2 });
+        sources.extend_from_slice(data);
+        sources
+    }
+
+    /// An LDS address with the two offsets, in elements, of a value's halves.
+    fn halve_address(&mut self, mut address: Address, memory: &Memory) -> Address {
+        let element = memory.ty.store_bytes() as i32 / 2;
+        if address.offset % element != 0 || address.offset / element >= 255 {
+            // What remains after a round part is added may let neighbours share the sum.
+            let kept = if address.offset % element == 0 { address.offset % (128 * element) } else { 0 };
+            address.vector = self.add(address.vector, super::values::constant((address.offset - kept) as u32));
+            address.offset = kept;
+        }
+        let first = address.offset / element;
+        Address { offset: (first + 1) << 8 | first, ..address }
+    }
+
+    fn scalar_load(&mut self, id: NodeId, memory: &Memory, segment: Segment, position: u32) -> Value {
+        let (sources, offset) = self.scalar_address(self.operand(id, 0), segment, position);
+        let is_invariant = segment != Segment::Global || memory.access.flags.contains(AccessFlags::INVARIANT);
+        let order = if is_invariant { MemoryOrder::Invariant } else { MemoryOrder::Plain };
+        let value = self.load_scalars(Space::Scalar, sources, offset, dwords_in(memory.ty), order);
+        let (word, bits) = (self.values.dword(value, 0), memory.ty.bits());
+        match memory.extension {
+            _ if bits >= 32 => value,
+            Extension::Any if position == 0 => value,
+            extension => self.bit_field(extension == Extension::Sign, word, 8 * position, bits).into(),
+        }
+    }
+
+    /// Exactly `count` dwords, in as few scalar loads as there are sizes for.
+    pub(super) fn load_scalars(
+        &mut self,
+        space: Space,
+        sources: [Operand; 2],
+        offset: i32,
+        count: u32,
+        order: MemoryOrder,
+    ) -> Value {
+        let mut dwords = Operands::new();
+        while let Some(size) = (count - dwords.len() as u32).min(16).checked_ilog2().map(|log2| 1 << log2) {
+            let opcode = access_of(4 * size, false).and_then(|access| Opcode::load(space, access));
+            let controls =
+                Controls { immediate: offset + 4 * dwords.len() as i32, memory: order, ..Controls::default() };
+            let loaded = self.builder.emit_with(opcode.expect("every power of two has a load"), &sources, controls);
+            if size == count {
+                return loaded.into();
+            }
+            dwords.extend((0..size).map(|index| loaded.dword(index).into()));
+        }
+        self.values.join(&dwords)
+    }
+
+    /// The register that holds the first `bytes` of a value, and the access that stores them from there.
+    pub(super) fn stored_data(&mut self, id: NodeId, bytes: u32) -> Option<(Access, Reg)> {
+        if bytes <= 2 {
+            let half = self.half(id);
+            if let Some(dword) = half.dword.reg().filter(|_| half.is_high && is_per_lane(half.dword)) {
+                return Some((if bytes == 1 { Access::D16HiU8 } else { Access::D16HiB16 }, dword));
+            }
+        }
+        let data = self.register(id, File::Vector);
+        let access = access_of(bytes, false).filter(|_| bytes.div_ceil(4) <= data.dwords())?;
+        Some((access, data.part(0, bytes.div_ceil(4))))
+    }
+
+    pub(super) fn store(&mut self, id: NodeId, memory: &Memory) -> Value {
+        let Some(segment) = self.segment(memory) else { return Value::NONE };
+        let [value, pointer] = self.operands(id);
+        let stored = self.stored_data(value, memory.ty.store_bytes());
+        let Some((mut opcode, data)) =
+            stored.and_then(|(access, data)| Some((Opcode::store(segment.space(), access)?, data)))
+        else {
+            return self.refuse_node(id).into();
+        };
+        let mut address = self.address(pointer, segment);
+        let mut parts = Operands::from_elem(data.into(), 1);
+        if let Some([_, halved]) = halved_lds_access(memory, segment) {
+            let (dwords, half) = (self.dwords(value), data.dwords() as usize / 2);
+            parts = dwords.chunks(half).map(|part| self.builder.tuple(File::Vector, part).into()).collect();
+            (opcode, address) = (halved, self.halve_address(address, memory));
+        }
+        let controls = self.begin_access(memory, segment, Direction::Store, address.offset);
+        self.builder.emit_effect(opcode, &Self::memory_sources(segment, address, &parts), controls);
+        self.end_access(memory, segment, Direction::Store);
+        Value::NONE
+    }
+
+    /// Whether anything reads the result of a node that stays for its effect.
+    pub(super) fn is_read(&self, id: NodeId) -> bool {
+        self.uses[id.index()] > 1
+    }
+
+    /// A read-modify-write, or with `None` a compare-and-swap.
+    pub(super) fn atomic(&mut self, id: NodeId, operation: Option<RmwOp>, memory: &Memory) -> Value {
+        let Some(segment) = self.segment(memory) else { return Value::NONE };
+        let returns = self.is_read(id) || operation == Some(RmwOp::Xchg) && segment == Segment::Lds;
+        let Some(opcode) = memory_rules::atomic_opcode(self.target.processor, operation, memory, returns) else {
+            return self.refuse(format_args!("this atomic operation on {}", memory.ty));
+        };
+        let address = self.address(self.operand(id, 0), segment);
+        let values: smallvec::SmallVec<[NodeId; 2]> = self.dag.operands(id).skip(1).rev().collect();
+        let data: Operands = match (segment, &values[..]) {
+            (Segment::Scratch, &[replacement, expected]) => {
+                return self.private_compare_and_swap(address, expected, replacement);
+            }
+            (Segment::Lds, _) | (_, [_]) => values.iter().map(|&id| self.register(id, File::Vector).into()).collect(),
+            _ => Operands::from_elem(self.concatenate(&values).into(), 1),
+        };
+        let direction = if returns { Direction::Exchange } else { Direction::Update };
+        let (sources, controls) = (
+            Self::memory_sources(segment, address, &data),
+            self.begin_access(memory, segment, direction, address.offset),
+        );
+        let result = match returns {
+            true => self.builder.emit_with(opcode, &sources, controls).into(),
+            false => self.without_result(opcode, &sources, controls),
+        };
+        self.end_access(memory, segment, direction);
+        result
+    }
+
+    pub(super) fn without_result(&mut self, opcode: Opcode, sources: &[Operand], controls: Controls) -> Value {
+        self.builder.emit_effect(opcode, sources, controls);
+        Value::NONE
+    }
+
+    pub(super) fn concatenate(&mut self, values: &[NodeId]) -> Reg {
+        let mut dwords = Operands::new();
+        values.iter().for_each(|&id| dwords.extend(self.dwords(id)));
+        self.builder.tuple(File::Vector, &dwords)
+    }
+
+    fn private_compare_and_swap(&mut self, address: Address, expected: NodeId, replacement: NodeId) -> Value {
+        let [expected, replacement] = [expected, replacement].map(|id| self.register(id, File::Vector));
+        let count = expected.dwords();
+        let old = self.load_private(address, 4 * count);
+        let is_expected = self.emit(if count == 1 { VCmpEqU32 } else { VCmpEqU64 }, &[old.into(), expected.into()]);
+        let [kept, replaced] =
+            [old, replacement].map(|reg| (0..count).map(|index| reg.dword(index).into()).collect::<Operands>());
+        let new = self.choose_by(None, is_expected, &replaced, &kept);
+        self.store_private(address, &new, 4 * count);
+        old.into()
+    }
+
+    /// A plain load of 1, 2, 4 or 8 bytes of scratch.
+    pub(super) fn load_private(&mut self, address: Address, bytes: u32) -> Reg {
+        let opcode = access_of(bytes, false).and_then(|access| Opcode::load(Space::Scratch, access));
+        let sources = [address.vector, address.scalar];
+        self.builder.emit_with(
+            opcode.expect("a register's size has a load"),
+            &sources,
+            Controls::immediate(address.offset),
+        )
+    }
+
+    pub(super) fn store_private(&mut self, address: Address, dwords: &[Operand], bytes: u32) {
+        let opcode = access_of(bytes, false).and_then(|access| Opcode::store(Space::Scratch, access));
+        let sources = [address.vector, address.scalar, self.builder.tuple(File::Vector, dwords).into()];
+        self.builder.emit_effect(
+            opcode.expect("a register's size has a store"),
+            &sources,
+            Controls::immediate(address.offset),
+        );
+    }
+}
