@@ -195,11 +195,9 @@ impl<'a> Selector<'a> {
             // Parameters, results and unpacked lanes already have their registers.
             if value.is_read && value.register == Reg::NONE {
                 let source = dag[id].source;
-                let position = || self.context.body.insts.get(source).map(|inst| inst.origin.position);
-                let position = position().unwrap_or_default();
                 self.mark_source(source);
-                if value.is_fused { Ok(self.emit_fused(id)) } else { self.node(id) }
-                    .map_err(|error| error.at(position))?;
+                let position = self.context.body.insts.get(source).map(|inst| inst.origin.position);
+                self.node(id).map_err(|error| error.at(position.unwrap_or_default()))?;
             }
         }
         while let Some(id) = self.scratch.materialized.pop() {
@@ -227,6 +225,7 @@ impl<'a> Selector<'a> {
     fn node(&mut self, id: NodeId) -> Result<()> {
         let node = &self.dag[id];
         match node.op {
+            _ if self.value(id).is_fused => self.emit_fused(id),
             Op::Argument(slot) => self.argument(id, slot),
             Op::Geometry(register) => self.geometry(id, register),
             Op::AddrSpaceCast { from, to } => self.address_space_cast(id, from.into(), to.into())?,

@@ -206,7 +206,9 @@ impl Selector<'_> {
         }
         let constant = dag.constant(right)? as usize;
         let mask = (constant as u32).to_le_bytes();
-        if if op == Op::And { mask.iter().any(|byte| !matches!(byte, 0 | 0xff)) } else { constant % 8 != 0 } {
+        let moves_bytes =
+            if op == Op::And { mask.iter().all(|byte| matches!(byte, 0 | 0xff)) } else { constant.is_multiple_of(8) };
+        if !moves_bytes {
             return None;
         }
         let source = self.trace(left, depth, replaced);
