@@ -60,6 +60,10 @@ pub(crate) struct Hardware {
     pub wide_multiply_clobbers_early: bool,
     /// Two independent VOP2 instructions can share one issue slot.
     pub dual_issue: bool,
+    /// There are `s_delay_alu` and `s_clause`.
+    pub has_issue_hints: bool,
+    /// A flat access completes in order with other accesses, on both of its counters.
+    pub orders_flat_accesses: bool,
     /// A store counts in VS, not in VM.
     pub has_store_counter: bool,
 }
@@ -74,6 +78,8 @@ const GFX11: Hardware = Hardware {
     constant_bus: 2,
     wide_multiply_clobbers_early: true,
     dual_issue: true,
+    has_issue_hints: true,
+    orders_flat_accesses: true,
     has_store_counter: true,
 };
 
@@ -87,6 +93,8 @@ const GFX942: Hardware = Hardware {
     constant_bus: 1,
     wide_multiply_clobbers_early: false,
     dual_issue: false,
+    has_issue_hints: false,
+    orders_flat_accesses: false,
     has_store_counter: false,
 };
 

@@ -396,13 +396,16 @@ impl Lowering<'_> {
         let mut opcode = Opcode::SCbranchScc1;
         match condition {
             Condition::Scalar(compare, sources) => {
-                drop(self.builder.program.push(Operation::Machine(compare), &[], &sources))
+                self.builder.program.push(Operation::Machine(compare), &[], &sources);
             }
             Condition::UniformMask(mask) if self.clean_masks.contains(&mask) => {
                 self.builder.program.push_move(Reg::vcc(self.builder.generation()), mask.into());
                 opcode = Opcode::SCbranchVccnz;
             }
-            Condition::UniformMask(mask) | Condition::Divergent(mask) => drop(self.active_lanes_of(mask.into())),
+            Condition::UniformMask(mask) | Condition::Divergent(mask) => {
+                // The `and` sets SCC if any lane is left.
+                self.compute(self.mask.and, [mask.into(), Operand::EXEC]);
+            }
         }
         let has_block = [0, 1].map(|side| needs_edge_block(self.plan, node, side));
         let body = self.states[node as usize].body;

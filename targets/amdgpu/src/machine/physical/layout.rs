@@ -211,6 +211,12 @@ impl Layout {
             push(&mut self.words, &control(Opcode::SNop, i32::from(now) - 1), generation)?;
             wait_states -= now;
         }
+        for (opcode, operand) in [(Opcode::SDelayAlu, line.alu_delay), (Opcode::SClause, line.clause_followers.into())]
+        {
+            if operand != 0 {
+                push(&mut self.words, &control(opcode, operand.into()), generation)?;
+            }
+        }
         Ok(())
     }
 

@@ -97,6 +97,10 @@ pub(super) struct Line {
     pub no_ops: u8,
     pub waits_for_vector_alu: bool,
     pub needs_vector_no_op: bool,
+    /// The operand of an `s_delay_alu`, or zero.
+    pub alu_delay: u16,
+    /// How many later lines form a clause with this one.
+    pub clause_followers: u8,
 }
 
 impl Line {
@@ -112,6 +116,8 @@ impl Line {
             no_ops: 0,
             waits_for_vector_alu: false,
             needs_vector_no_op: false,
+            alu_delay: 0,
+            clause_followers: 0,
         };
         for index in 0..row.sources().len() {
             line.reads[index] = Span::of(inst.sources[index], inst.source_dwords(index, generation));
@@ -127,6 +133,11 @@ impl Line {
             _ => {}
         }
         line
+    }
+
+    /// Whether a wait or a no-op comes first.
+    pub fn is_delayed(&self) -> bool {
+        self.wait != Wait::NONE || self.no_ops > 0 || self.waits_for_vector_alu || self.needs_vector_no_op
     }
 
     pub fn reads_any(&self, span: Span) -> bool {

@@ -5,6 +5,7 @@ mod dual_issue;
 mod emit;
 mod frame;
 mod hazards;
+mod issue_hints;
 mod layout;
 mod listing;
 mod waits;
@@ -32,6 +33,9 @@ impl Finisher {
         // A wait counts as a wait state, so hazards come after.
         self.waits.insert(&mut self.listing, hardware, builder.settings.is_kernel);
         hazards::cure(&mut self.listing, hardware.generation);
+        if hardware.has_issue_hints && builder.settings.optimize {
+            issue_hints::add(&mut self.listing);
+        }
         self.layout.encode(&self.listing, builder, allocation, resources)
     }
 }

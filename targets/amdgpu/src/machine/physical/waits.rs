@@ -242,8 +242,9 @@ impl Waits {
         {
             self.issued[counter] += 1;
             self.in_flight |= ANY[counter];
-            let is_in_order =
-                line.unit == Unit::Lds || line.unit == Unit::VectorMemory && !raised.contains(Counters::LGKM);
+            let is_in_order = line.unit == Unit::Lds
+                || line.unit == Unit::VectorMemory
+                    && (hardware.orders_flat_accesses || !raised.contains(Counters::LGKM));
             if !is_in_order {
                 self.in_flight |= UNORDERED[counter];
             }

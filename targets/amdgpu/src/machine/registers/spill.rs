@@ -10,9 +10,7 @@ use smallvec::SmallVec;
 
 use super::assign::Problem;
 use super::coalesce::Groups;
-use crate::machine::ir::{
-    Bank, FIRST_VIRTUAL, File, Flags, Instruction, MAX_TUPLE_DWORDS, Operand, Operation, Program, Reg,
-};
+use crate::machine::ir::{Bank, FIRST_VIRTUAL, File, Flags, Instruction, MAX_TUPLE_DWORDS, Operation, Program, Reg};
 
 /// Spills the groups that start at the `refused` units.
 pub(super) fn spill(program: &mut Program, groups: &mut Groups, refused: &[u32]) {

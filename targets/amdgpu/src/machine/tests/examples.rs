@@ -7,7 +7,7 @@ use crate::machine::{
     Reg, Settings, registers,
 };
 
-/// The kernel's lines. Its body gets the lane's number and a scalar base address.
+/// The kernel's lines, without issue hints. Its body gets the lane's number and a scalar base address.
 fn compile(generation: Generation, body: impl FnOnce(&mut Builder, Operand, Operand)) -> Vec<String> {
     let mut builder = Builder::default();
     builder.reset(Settings { verify: true, ..Settings::kernel(generation) });
@@ -15,7 +15,11 @@ fn compile(generation: Generation, body: impl FnOnce(&mut Builder, Operand, Oper
     body(&mut builder, lane.into(), base.into());
     builder.ret(&[]);
     let code = Pipeline::default().run(&mut builder).unwrap();
-    super::text(&code).lines().map(|line| line.trim().to_owned()).collect()
+    super::text(&code)
+        .lines()
+        .filter(|line| !line.contains("s_delay_alu") && !line.contains("s_clause"))
+        .map(|line| line.trim().to_owned())
+        .collect()
 }
 
 fn mnemonics(lines: &[String]) -> String {
@@ -156,7 +160,7 @@ fn the_checker_rejects_two_live_values_in_one_register() {
     builder.reset(Settings::kernel(Generation::Gfx11));
     let lane = builder.input(Reg::vgpr(0, 1));
     let other = builder.emit(Opcode::VNotB32, &[lane.into()]);
-    builder.emit_effect(Opcode::DsAddU32, &[lane.into(), other.into()], Controls::default());
+    builder.emit_effect(Opcode::DsStoreB32, &[lane.into(), other.into()], Controls::default());
     builder.ret(&[]);
     builder.finish().unwrap();
     pipeline.control_flow.lower(&mut builder).unwrap();
@@ -165,4 +169,36 @@ fn the_checker_rejects_two_live_values_in_one_register() {
     assert_eq!(registers::check(&builder.program, &allocation), Ok(()));
     allocation.locations[other.id() as usize] = allocation.locations[lane.id() as usize];
     assert!(registers::check(&builder.program, &allocation).unwrap_err().to_string().contains("destroys"));
+}
+
+#[test]
+fn a_branch_out_of_reach_goes_through_the_program_counter() {
+    let mut builder = Builder::default();
+    builder.reset(Settings::kernel(Generation::Gfx942));
+    let [long, join] = [(); 2].map(|()| builder.create_block(&[]));
+    let flag = builder.input(Reg::sgpr(0, 1));
+    builder.branch(
+        Condition::Scalar(Opcode::SCmpEqU32, [flag.into(), Operand::constant32(0)]),
+        (long, &[]),
+        (join, &[]),
+    );
+    builder.begin_block(long);
+    let (outputs, inputs, clobbers) = (&[], &[], &[]);
+    let padding = InlineAssembly {
+        template: ".space 140000",
+        outputs,
+        inputs,
+        clobbers,
+        early_clobber: false,
+        has_side_effects: true,
+    };
+    builder.inline_assembly(&padding);
+    builder.jump(join, &[]);
+    builder.begin_block(join);
+    builder.ret(&[]);
+    let code = Pipeline::default().run(&mut builder).unwrap();
+    let text = super::text(&code);
+    assert!(text.contains("s_cbranch_scc1 6\n\ts_getpc_b64") && text.contains("s_setpc_b64 s[94:95]"), "{text}");
+    // The distance counts from after `s_getpc_b64`: two additions, the jump, the padding.
+    assert_eq!((code.words[4], code.words[6], code.resources.sgprs), (20 + 140_000, 0, 96));
 }

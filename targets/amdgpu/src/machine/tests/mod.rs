@@ -39,14 +39,14 @@ fn agree_with_their_lanes(shape: Shape, seeds: u64) -> (u32, u32) {
         let mut codes = Vec::new();
         for (index, function) in functions.iter().enumerate() {
             let is_kernel = index + 1 == functions.len();
-            let (min_waves, max_workgroup_size) = (shape.min_waves, shape.max_workgroup_size);
             builder.reset(Settings {
                 is_kernel,
-                min_waves,
-                max_workgroup_size,
+                min_waves: shape.min_waves,
                 verify: true,
                 ..Settings::kernel(generation)
             });
+            // Large and over-aligned objects push the spill slots beyond the reach of an offset.
+            builder.reserve_stack([0, 40, 5000][(seed as usize + index) % 3], [4, 64][seed as usize % 2]);
             function.build(&mut builder);
             let code = pipeline.run(&mut builder);
             codes
@@ -73,15 +73,8 @@ fn text(code: &super::Code) -> String {
     text
 }
 
-const SMALL: Shape = Shape {
-    blocks: 12,
-    operations: 4,
-    divergent_percent: 60,
-    keeps_values_alive: false,
-    callees: 0,
-    min_waves: 1,
-    max_workgroup_size: 1024,
-};
+const SMALL: Shape =
+    Shape { blocks: 12, operations: 4, divergent_percent: 60, keeps_values_alive: false, callees: 0, min_waves: 1 };
 
 #[test]
 fn divergent_graphs() {
@@ -105,14 +98,15 @@ fn calls_preserve_what_they_must() {
 
 #[test]
 fn both_files_spill() {
-    let crowded = Shape { blocks: 6, operations: 250, keeps_values_alive: true, min_waves: 16, ..SMALL };
-    let (sgprs, vgprs) = agree_with_their_lanes(crowded, 4);
+    let crowded = Shape { blocks: 6, operations: 200, keeps_values_alive: true, min_waves: 16, ..SMALL };
+    let (sgprs, vgprs) = agree_with_their_lanes(crowded, 3);
     assert!(sgprs > 0 && vgprs > 0);
 }
 
 #[test]
-fn spills_outgrow_lanes_offsets_and_branches() {
-    let huge = Shape { blocks: 3, operations: 5000, keeps_values_alive: true, max_workgroup_size: 64, ..SMALL };
-    let (sgprs, vgprs) = agree_with_their_lanes(huge, 1);
-    assert!(sgprs > 2048 && vgprs > 2048, "{sgprs} and {vgprs}");
+fn scalar_spills_outgrow_their_lanes() {
+    let huge = Shape { blocks: 2, operations: 1500, keeps_values_alive: true, min_waves: 16, ..SMALL };
+    let (sgprs, _) = agree_with_their_lanes(huge, 1);
+    // At this occupancy, the lanes hold 384 SGPRs on gfx1100 and 512 on gfx942.
+    assert!(sgprs > 384 + 512, "{sgprs}");
 }

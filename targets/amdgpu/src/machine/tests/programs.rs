@@ -16,7 +16,6 @@ pub(super) struct Shape {
     pub keeps_values_alive: bool,
     pub callees: u32,
     pub min_waves: u32,
-    pub max_workgroup_size: u32,
 }
 
 type Value = usize;
@@ -335,7 +334,7 @@ fn build_operation(builder: &mut Builder, regs: &[Reg], file: File, operation: O
         }
         Operation::Load(address) => builder.emit(Opcode::DsLoadB32, &[reg(address)]),
         Operation::Observe(value) => {
-            builder.emit_effect(Opcode::DsAddU32, &[reg(value), reg(value)], Controls::default());
+            builder.emit_effect(Opcode::DsStoreB32, &[reg(value), reg(value)], Controls::default());
             regs[value]
         }
         Operation::Call(callees, mask, argument, uniform_argument) => {

@@ -203,7 +203,7 @@ impl Wave {
             let address = |dword: u32| (lane, vector + scalar + inst.immediate as u32 + 4 * dword);
             match (inst.opcode, inst.opcode.row().kind) {
                 (Opcode::DsLoadB32, _) => writes.push((inst.defs[0], lane, !vector)),
-                (Opcode::DsAddU32, _) => self.observed[lane].push(vector),
+                (Opcode::DsStoreB32, _) => self.observed[lane].push(vector),
                 (_, Kind::Load(access)) => writes.extend((0..access.bytes() / 4).map(|dword| {
                     (inst.defs[0].offset(dword as u8), lane, self.scratch.get(&address(dword)).copied().unwrap_or(JUNK))
                 })),
