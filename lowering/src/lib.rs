@@ -5,6 +5,7 @@ mod builder;
 mod combine;
 mod decision;
 pub mod divergence;
+pub mod initializer;
 mod legalize;
 mod pipeline;
 mod prepare;

@@ -5,6 +5,7 @@
 #![allow(dead_code)]
 
 mod abi;
+mod emit;
 mod intrinsics;
 mod lower;
 mod machine;
@@ -110,13 +111,13 @@ impl Target for Amdgpu {
 
     fn emit(&self, module: &Module, options: &Options) -> Result<Output> {
         let plan = abi::ModulePlan::new(self, module, options)?;
-        let _functions = warpwave_lowering::map_functions(
+        let functions = warpwave_lowering::map_functions(
             module,
             self,
             options,
             select::Workspace::default,
             |workspace, function| Ok((function.context.id, workspace.compile(self, &plan, &function)?)),
         )?;
-        Err(Error::unsupported("AMDGPU instruction selection"))
+        Ok(Output { bytes: emit::write(self, module, &plan, &functions, options.file_type)?, ..Output::default() })
     }
 }

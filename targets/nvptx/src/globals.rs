@@ -1,47 +1,13 @@
 //! Global variables and their initialisers.
 
 use cranelift_entity::SecondaryMap;
-use warpwave_core::dag::sign_extend;
-use warpwave_core::ir::{
-    BinaryOp, CastOp, Constant, ConstantId, FunctionId, Global, GlobalId, Linkage, Module, Op, Type, TypeId,
-    address_space,
-};
+use warpwave_core::ir::{FunctionId, Global, GlobalId, Linkage, Module, address_space};
 use warpwave_core::{Error, Result};
+use warpwave_lowering::initializer::{Base, Image, Scalar};
 
 use crate::processor::{Features, Since};
 use crate::symbols::{Names, linkage, state_space};
 use crate::text::{Hex, Offset, put, unsigned};
-
-/// PTX spells out every byte up to the last that is not zero.
-const MAX_INITIALIZED_BYTES: u64 = 1 << 28;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Base {
-    Global(GlobalId),
-    Function(FunctionId),
-}
-
-/// A scalar of an initialiser: a number, or an address that the loader fills in.
-#[derive(Clone, Copy, Debug)]
-struct Scalar {
-    base: Option<Base>,
-    offset: i64,
-    is_generic: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Relocation {
-    position: usize,
-    bytes: usize,
-    value: Scalar,
-}
-
-/// A variable's first bytes, and the addresses among them in ascending order. The rest is zero.
-#[derive(Clone, Default)]
-struct Image {
-    bytes: Vec<u8>,
-    relocations: Vec<Relocation>,
-}
 
 /// The variables of a module, ready to print.
 pub(crate) struct Variables<'a> {
@@ -72,7 +38,7 @@ impl<'a> Variables<'a> {
                 return Err(Error::unsupported(format!("@{name}: PTX has no such list")).at(global.symbol.position));
             }
             if let Some(initializer) = global.initializer.filter(|_| is_emitted(global)) {
-                images[id].write(module, initializer, 0).map_err(|error| error.at(global.symbol.position))?;
+                images[id] = Image::of(module, initializer, &[]).map_err(|error| error.at(global.symbol.position))?;
             }
         }
         Ok(Variables { module, images })
@@ -162,181 +128,38 @@ impl<'a> Variables<'a> {
             if unit == 1 && !image.relocations.is_empty() && !features.has(Since::POINTER_BYTES) {
                 return Err(Error::unsupported("an unaligned address in an initialiser needs +ptx71 or later"));
             }
-            image.print(out, names, unit);
+            print_image(image, out, names, unit);
         }
         put!(*out, ";\n");
         Ok(())
     }
 }
 
-impl Image {
-    fn print(&self, out: &mut Vec<u8>, names: &Names<'_>, unit: usize) {
-        let mut relocations = self.relocations.iter().peekable();
-        for (chunk, position) in self.bytes.chunks(unit).zip((0..).step_by(unit)) {
-            put!(*out, if position == 0 { " = {" } else { ", " });
-            relocations.next_if(|relocation| relocation.position + relocation.bytes <= position);
-            match relocations.peek().filter(|relocation| relocation.position <= position) {
-                None => put!(*out, chunk.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))),
-                Some(relocation) if unit == 1 => {
-                    let byte = (position - relocation.position) as u32;
-                    put!(*out, "0x", Hex(0xff << (8 * byte), 2 * byte + 2), "(");
-                    relocation.value.print(out, names);
-                    put!(*out, ")");
-                }
-                Some(relocation) => relocation.value.print(out, names),
+fn print_image(image: &Image, out: &mut Vec<u8>, names: &Names<'_>, unit: usize) {
+    let mut relocations = image.relocations.iter().peekable();
+    for (chunk, position) in image.bytes.chunks(unit).zip((0..).step_by(unit)) {
+        put!(*out, if position == 0 { " = {" } else { ", " });
+        relocations.next_if(|relocation| relocation.position + relocation.bytes <= position);
+        match relocations.peek().filter(|relocation| relocation.position <= position) {
+            None => put!(*out, chunk.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))),
+            Some(relocation) if unit == 1 => {
+                let byte = (position - relocation.position) as u32;
+                put!(*out, "0x", Hex(0xff << (8 * byte), 2 * byte + 2), "(");
+                print_scalar(relocation.value, out, names);
+                put!(*out, ")");
             }
-        }
-        put!(*out, "}");
-    }
-
-    /// The `length` bytes at `position`, which the image grows to hold.
-    fn span(&mut self, position: u64, length: usize) -> Result<&mut [u8]> {
-        let end = position.saturating_add(length as u64);
-        if end > MAX_INITIALIZED_BYTES {
-            return Err(Error::limit(format!("an initialiser of more than {MAX_INITIALIZED_BYTES} bytes")));
-        }
-        self.bytes.resize(self.bytes.len().max(end as usize), 0);
-        Ok(&mut self.bytes[position as usize..end as usize])
-    }
-
-    fn write_bytes(&mut self, position: u64, bytes: &[u8]) -> Result<()> {
-        if let Some(last) = bytes.iter().rposition(|&byte| byte != 0) {
-            self.span(position, last + 1)?.copy_from_slice(&bytes[..=last]);
-        }
-        Ok(())
-    }
-
-    /// Recurses no deeper than the readers let constants nest.
-    fn write(&mut self, module: &Module, id: ConstantId, position: u64) -> Result<()> {
-        let ty = module.constants.type_of(id);
-        match (&module.constants[id], &module.types[ty]) {
-            (Constant::Undef | Constant::Poison | Constant::Zero, _) => Ok(()),
-            (Constant::Bytes(bytes), _) => self.write_bytes(position, bytes),
-            (Constant::Wide(words), _) => {
-                self.write_bytes(position, &words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())
-            }
-            (&Constant::Splat(lane), &Type::Vector { lanes, .. }) => {
-                (0..lanes.into()).try_for_each(|index| self.write_lane(module, lane, position, index))
-            }
-            (Constant::Aggregate(lanes), Type::Vector { .. }) => {
-                lanes.iter().zip(0..).try_for_each(|(&lane, index)| self.write_lane(module, lane, position, index))
-            }
-            (Constant::Aggregate(members), _) => members.iter().zip(0..).try_for_each(|(&member, index)| {
-                let offset = module.types.member(ty, index).map_or(0, |(_, offset)| offset);
-                self.write(module, member, position.saturating_add(offset))
-            }),
-            (Constant::Expression(Op::Cast(CastOp::BitCast), operands), _) => self.write(module, operands[0], position),
-            _ => {
-                let value = evaluate(module, id)?;
-                let bytes = module.types.store_size(ty).min(8) as usize;
-                if value.base.is_none() {
-                    return self.write_bytes(position, &value.offset.to_le_bytes()[..bytes]);
-                }
-                self.span(position, bytes)?;
-                self.relocations.push(Relocation { position: position as usize, bytes, value });
-                Ok(())
-            }
+            Some(relocation) => print_scalar(relocation.value, out, names),
         }
     }
-
-    /// Lanes have no padding between them, whatever their width.
-    fn write_lane(&mut self, module: &Module, lane: ConstantId, vector: u64, index: u64) -> Result<()> {
-        let bits = u64::from(module.types.value_type(module.constants.type_of(lane)).bits());
-        if bits.is_multiple_of(8) {
-            return self.write(module, lane, vector.saturating_add(index * bits / 8));
-        }
-        let mut alone = Image::default();
-        alone.write(module, lane, 0)?;
-        if !alone.relocations.is_empty() {
-            return Err(unsupported_expression());
-        }
-        let is_set = |&bit: &u64| alone.bytes.get(bit as usize / 8).is_some_and(|byte| byte >> (bit % 8) & 1 != 0);
-        for bit in (0..bits).filter(is_set).map(|bit| index * bits + bit) {
-            self.span(vector.saturating_add(bit / 8), 1)?[0] |= 1 << (bit % 8);
-        }
-        Ok(())
-    }
+    put!(*out, "}");
 }
 
-impl Scalar {
-    fn print(&self, out: &mut Vec<u8>, names: &Names<'_>) {
-        match self.base {
-            Some(Base::Global(id)) if self.is_generic => put!(*out, "generic(", &*names.globals[id], ")"),
-            Some(Base::Global(id)) => put!(*out, &*names.globals[id]),
-            Some(Base::Function(id)) => put!(*out, &*names.functions[id]),
-            None => put!(*out, "0"),
-        }
-        put!(*out, Offset(self.offset));
+fn print_scalar(scalar: Scalar, out: &mut Vec<u8>, names: &Names<'_>) {
+    match scalar.base {
+        Some(Base::Global(id)) if scalar.is_generic => put!(*out, "generic(", &*names.globals[id], ")"),
+        Some(Base::Global(id)) => put!(*out, &*names.globals[id]),
+        Some(Base::Function(id)) => put!(*out, &*names.functions[id]),
+        None => put!(*out, "0"),
     }
-}
-
-fn unsupported_expression() -> Error {
-    Error::unsupported("an initialiser that is neither a number nor a symbol plus a number")
-}
-
-fn evaluate(module: &Module, id: ConstantId) -> Result<Scalar> {
-    let ty = module.constants.type_of(id);
-    let value_type = module.types.value_type(ty);
-    let number =
-        |bits: u64| Scalar { base: None, offset: (bits & value_type.element_mask()) as i64, is_generic: false };
-    let is_generic = module.types.address_space(ty) == Some(address_space::GENERIC);
-    let (op, operands) = match module.constants[id] {
-        Constant::Undef | Constant::Poison => return Ok(number(0)),
-        Constant::Bits(bits) => return Ok(number(bits)),
-        Constant::Global(id) if module.globals[id].address_space == address_space::SHARED => {
-            return Err(Error::unsupported("the address of a shared variable in an initialiser"));
-        }
-        Constant::Global(id) => return Ok(Scalar { base: Some(Base::Global(id)), offset: 0, is_generic }),
-        Constant::Function(id) => return Ok(Scalar { base: Some(Base::Function(id)), offset: 0, is_generic }),
-        Constant::Expression(op, ref operands) if !value_type.is_vector() => (op, operands),
-        _ => return Err(unsupported_expression()),
-    };
-    let first = evaluate(module, operands[0])?;
-    let value = match op {
-        Op::Cast(CastOp::AddrSpaceCast) => Scalar { is_generic, ..first },
-        Op::Cast(CastOp::BitCast | CastOp::PtrToInt | CastOp::IntToPtr | CastOp::Trunc) => first,
-        Op::GetElementPtr(element) => {
-            Scalar { offset: first.offset.wrapping_add(element_offset(module, element, &operands[1..])?), ..first }
-        }
-        Op::Binary(op) => {
-            let second = evaluate(module, operands[1])?;
-            match (op, first.base, second.base) {
-                (BinaryOp::Add, _, None) => Scalar { offset: first.offset.wrapping_add(second.offset), ..first },
-                (BinaryOp::Add, None, _) => Scalar { offset: first.offset.wrapping_add(second.offset), ..second },
-                (BinaryOp::Sub, _, None) => Scalar { offset: first.offset.wrapping_sub(second.offset), ..first },
-                (BinaryOp::Sub, left, right) if left == right && first.is_generic == second.is_generic => {
-                    number(first.offset.wrapping_sub(second.offset) as u64)
-                }
-                (BinaryOp::Mul, None, None) => number(first.offset.wrapping_mul(second.offset) as u64),
-                (BinaryOp::Xor, None, None) => number((first.offset ^ second.offset) as u64),
-                _ => return Err(unsupported_expression()),
-            }
-        }
-        _ => return Err(unsupported_expression()),
-    };
-    if value_type.bits() > 64 && !matches!(op, Op::Cast(_)) {
-        return Err(unsupported_expression());
-    }
-    Ok(if value.base.is_none() { number(value.offset as u64) } else { value })
-}
-
-/// What the indices of a `getelementptr` add to its base.
-fn element_offset(module: &Module, mut ty: TypeId, indices: &[ConstantId]) -> Result<i64> {
-    let types = &module.types;
-    let mut total = 0i64;
-    for (depth, &id) in indices.iter().enumerate() {
-        let Scalar { base: None, offset: index, .. } = evaluate(module, id)? else {
-            return Err(unsupported_expression());
-        };
-        let index = sign_extend(index as u64, types.value_type(module.constants.type_of(id)).bits().min(64));
-        let (next, offset) = match types[ty] {
-            _ if depth == 0 => (ty, types.size(ty).wrapping_mul(index as u64)),
-            Type::Array { element, .. } | Type::Vector { element, .. } => {
-                (element, types.size(element).wrapping_mul(index as u64))
-            }
-            _ => types.member(ty, index as u64).ok_or_else(unsupported_expression)?,
-        };
-        (ty, total) = (next, total.wrapping_add(offset as i64));
-    }
-    Ok(total)
+    put!(*out, Offset(scalar.offset));
 }
