@@ -74,6 +74,8 @@ impl Compiler {
     #[must_use]
     pub fn cpu(mut self, name: &str) -> Compiler {
         self.selection.cpu = Some(name.to_owned());
+        // Clones for different processors would evict each other's target.
+        self.last_target = Arc::default();
         self
     }
 
@@ -139,6 +141,11 @@ impl Compiler {
     /// Every row of the target's three action tables.
     pub fn actions(&self) -> Result<Vec<Row>> {
         Ok(self.target_for(&Module::default())?.as_target().tables().rows())
+    }
+
+    #[cfg(feature = "sim")]
+    pub(crate) fn settings(&self) -> &Options {
+        &self.options
     }
 
     pub(crate) fn link_into(&self, module: &mut Module) -> Result<()> {

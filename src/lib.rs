@@ -12,9 +12,13 @@
 //! ```
 
 mod compiler;
+#[cfg(feature = "sim")]
+pub mod diff;
 pub mod inspect;
 #[cfg(feature = "sim")]
 pub mod run;
+#[cfg(feature = "sim")]
+mod stages;
 mod targets;
 
 pub use compiler::{Compiler, Prepared, Source};

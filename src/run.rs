@@ -1,14 +1,12 @@
 //! Runs a kernel from IR, PTX or a code object.
 
-use warpwave_core::dag::FunctionContext;
 use warpwave_core::read;
-use warpwave_core::target::{Target, Vendor};
-use warpwave_lowering::Lowering;
 use warpwave_sim::ptx;
 pub use warpwave_sim::{Argument, Fault, FaultKind, Launch, Outputs, ScalarType};
 
+use crate::stages::{Form, Stages, interpreter_options, reference_module};
 use crate::targets::AsTarget;
-use crate::{Compiler, FileType, Library, Options, Source};
+use crate::{Compiler, Library, Source};
 
 /// Which form of an IR module runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
@@ -62,64 +60,26 @@ pub fn run(program: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outp
 
 fn run_ir(program: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outputs, RunError> {
     let source = Source::new(options.name(), program);
-    let outputs = match options.stage {
-        Stage::Ir | Stage::Legal => interpret(source, options, launch).map_err(|error| source.locate(error))?,
-        Stage::Machine => {
-            let code = emit(source, options).map_err(|error| source.locate(error))?;
+    let (text, located) = (read::decode(program), |error| source.locate(error));
+    let (compiler, module) = (options.compiler()?, source.read()?);
+    let outputs = if options.stage == Stage::Ir {
+        let target = compiler.target_for(&module).map_err(located)?;
+        let module = reference_module(module, &compiler).map_err(located)?;
+        warpwave_sim::ir::run(&module, launch, interpreter_options(target.as_target(), &text))
+    } else {
+        let stages = Stages::new(module, &compiler, &text).map_err(located)?;
+        if options.stage == Stage::Machine {
             let emitted = RunOptions { file_name: format!("{} (compiled)", options.name()), ..RunOptions::default() };
-            return run_emitted(&code, options, launch).map_err(|fault| emitted.locate(fault));
+            return run_emitted(stages.code().map_err(located)?, options, launch)
+                .map_err(|fault| emitted.locate(fault));
         }
+        stages.run(Form::Legal, launch).map_err(located)?
     };
     outputs.map_err(|fault| options.locate(fault))
 }
 
-fn interpret(source: Source<'_>, options: &RunOptions, launch: &Launch) -> crate::Result<Result<Outputs, Fault>> {
-    let (compiler, mut module, text) = (options.compiler()?, source.read()?, read::decode(source.bytes()));
-    let target = compiler.target_for(&module)?;
-    let mut processor = simulated_processor(target.as_target());
-    processor.source = &text;
-    if options.stage == Stage::Ir {
-        if !module.has_data_layout {
-            module.types.set_layout(target.as_target().data_layout());
-        }
-        compiler.link_into(&mut module)?;
-        return Ok(warpwave_sim::ir::run(&module, launch, processor));
-    }
-    let (prepared, mut lowering) = (compiler.prepare(module)?, Lowering::default());
-    let lower = |context: FunctionContext<'_>| {
-        Ok((context.id, lowering.lower(&context, warpwave_lowering::Stage::Legal)?.dag.clone()))
-    };
-    let dags =
-        prepared.contexts(None)?.into_iter().map::<crate::Result<_>, _>(lower).collect::<crate::Result<Vec<_>>>()?;
-    Ok(warpwave_sim::dag::run(prepared.module(), &dags, prepared.target(), launch, processor))
-}
-
-/// What the interpreters must know of the processor.
-pub(crate) fn simulated_processor(target: &dyn Target) -> warpwave_sim::Options<'static> {
-    match target.processor().strip_prefix("gfx") {
-        Some(number) => warpwave_sim::Options::amdgpu(if number.starts_with('9') { 64 } else { 32 }),
-        None => warpwave_sim::Options::NVPTX,
-    }
-}
-
-/// Compiles to the form that the target's simulator loads.
-fn emit(source: Source<'_>, options: &RunOptions) -> crate::Result<Vec<u8>> {
-    let (compiler, module, mut settings) = (options.compiler()?, source.read()?, verifying());
-    if compiler.target_for(&module)?.as_target().ir_rules().vendor == Some(Vendor::Amd) {
-        settings.file_type = FileType::CodeObject;
-    }
-    Ok(compiler.options(settings).prepare(module)?.emit()?.bytes)
-}
-
-/// Simulating costs far more than checking the compiler's work.
-fn verifying() -> Options {
-    let mut options = Options::default();
-    options.verify = true;
-    options
-}
-
 /// Runs PTX or a code object.
-fn run_emitted(code: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outputs, Fault> {
+pub(crate) fn run_emitted(code: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outputs, Fault> {
     match (FileKind::of(code), options.device) {
         (FileKind::CodeObject, true) => Err(Fault::unsupported("only PTX runs on a device")),
         (FileKind::CodeObject, false) => warpwave_sim::amdgcn::run(code, launch),
@@ -134,7 +94,7 @@ impl RunOptions {
     }
 
     fn compiler(&self) -> crate::Result<Compiler> {
-        let compiler = self.cpu.iter().fold(Compiler::new().options(verifying()), |compiler, cpu| compiler.cpu(cpu));
+        let compiler = self.cpu.iter().fold(Compiler::new(), |compiler, cpu| compiler.cpu(cpu));
         self.libraries.iter().try_fold(compiler, |compiler, bytes| {
             Ok(compiler.link(Library::new(bytes).map_err(|error| Source::new("<library>", bytes).locate(error))?))
         })

@@ -15,4 +15,4 @@ mod verify;
 pub use decision::{Decision, Step};
 pub use legalize::split_vector_type;
 pub use pipeline::{LoweredFunction, Lowering, Stage, function_contexts, map_functions};
-pub use prepare::prepare_module;
+pub use prepare::{prepare_module, settle_layout};

@@ -18,6 +18,9 @@ pub enum FaultKind {
     Trap,
     #[strum(serialize = "undefined behaviour")]
     UndefinedBehaviour,
+    /// Two threads touch the same memory in an order that the program does not fix.
+    #[strum(serialize = "data race")]
+    Race,
     /// Valid input that this executor cannot run.
     Unsupported,
     /// A malformed program, or a launch that does not fit the kernel.

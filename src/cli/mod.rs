@@ -3,6 +3,7 @@
 mod actions;
 mod compile;
 mod dag;
+mod diff;
 mod error;
 mod files;
 mod launch;
@@ -41,6 +42,7 @@ enum Command {
     Targets(targets::Options),
     Actions(actions::Options),
     Dag(dag::Options),
+    Diff(diff::Options),
 }
 
 pub fn main() -> ExitCode {
@@ -56,6 +58,7 @@ fn execute(arguments: Arguments) -> Result<()> {
         Some(Command::Run(options)) => run::execute(&options),
         Some(Command::Targets(options)) => targets::execute(&options),
         Some(Command::Actions(options)) => actions::execute(&options),
+        Some(Command::Diff(options)) => diff::execute(&options),
         Some(Command::Dag(options)) => dag::execute(&options),
     }
 }

@@ -7,6 +7,15 @@ use super::{Error, Result, files};
 /// A file's header, kept as it came so that the output has the same type and shape.
 pub struct Header(Vec<u8>);
 
+impl Header {
+    /// For a one-dimensional array of bytes.
+    pub fn of_bytes(count: usize) -> Self {
+        // The data starts at byte 128, of which the magic string, the version and this length take 10.
+        let description = format!("{{'descr': '|u1', 'fortran_order': False, 'shape': ({count},), }}");
+        Self([b"\x93NUMPY\x01\x00\x76\x00", format!("{description:117}\n").as_bytes()].concat())
+    }
+}
+
 /// Splits the file into its header and its data.
 pub fn read(path: &Path) -> Result<(Header, Vec<u8>)> {
     let mut contents = files::read(path)?;

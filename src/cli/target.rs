@@ -71,6 +71,14 @@ impl CodeOptions {
         options
     }
 
+    /// The flags that give the same code, from any folder.
+    pub fn words(&self) -> Vec<String> {
+        let contract = clap::ValueEnum::to_possible_value(&self.fp_contract)
+            .map(|value| format!("--fp-contract={}", value.get_name()));
+        let libraries = self.link.iter().flat_map(std::path::absolute).map(|path| format!("--link={}", path.display()));
+        [format!("-O{}", self.level)].into_iter().chain(contract).chain(libraries).collect()
+    }
+
     /// A compiler with these options and libraries.
     pub fn compiler(&self) -> Result<Compiler> {
         self.link.iter().try_fold(Compiler::new().options(self.options()), |compiler, path| {

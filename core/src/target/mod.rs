@@ -20,6 +20,11 @@ pub trait Target: Send + Sync {
     /// The layout of a module that states none.
     fn data_layout(&self) -> DataLayout;
 
+    /// How many threads run in step: a warp or a wavefront.
+    fn wave_size(&self) -> u32 {
+        32
+    }
+
     fn tables(&self) -> &Tables;
 
     fn ir_rules(&self) -> &IrRules;

@@ -80,9 +80,7 @@ impl Context<'_> {
 pub fn prepare_module(module: &mut Module, target: &dyn Target, options: &Options) -> Result<()> {
     let source_vendor = retarget::source_vendor(module).or(target.ir_rules().vendor);
     let foreign_vendor = source_vendor.filter(|_| source_vendor != target.ir_rules().vendor);
-    if !std::mem::replace(&mut module.has_data_layout, true) {
-        module.types.set_layout(foreign_vendor.map_or_else(|| target.data_layout(), retarget::default_layout));
-    }
+    settle_layout(module, target);
     if let Some(vendor) = foreign_vendor {
         retarget::adapt_module(module, vendor, target)?;
     }
@@ -127,6 +125,14 @@ pub fn prepare_module(module: &mut Module, target: &dyn Target, options: &Option
         context.run(module, id, |editor| lower(editor, census, has_variables))?;
     }
     if options.verify { verify(module) } else { Ok(()) }
+}
+
+/// Gives a module that states no data layout that of the vendor that it was written for.
+pub fn settle_layout(module: &mut Module, target: &dyn Target) {
+    if !std::mem::replace(&mut module.has_data_layout, true) {
+        let foreign_vendor = retarget::source_vendor(module).filter(|&vendor| Some(vendor) != target.ir_rules().vendor);
+        module.types.set_layout(foreign_vendor.map_or_else(|| target.data_layout(), retarget::default_layout));
+    }
 }
 
 fn verify(module: &Module) -> Result<()> {

@@ -45,7 +45,7 @@ pub(crate) fn passed_type(module: &Module, kernel: FunctionId, index: usize) -> 
 
 fn describe_parameter(module: &Module, kernel: FunctionId, index: usize) -> Parameter {
     let (ty, is_indirect) = passed_type(module, kernel, index);
-    let (value_type, size) = (module.types.value_type(ty), module.types.store_size(ty) as usize);
+    let (value_type, size) = (module.types.value_type(ty), module.types.size(ty) as usize);
     let (text, kind) = match module.types[ty] {
         _ if is_indirect => (format!("{size} bytes"), ParameterKind::Untyped),
         Type::Pointer(_) if size == 8 => ("ptr".to_owned(), ParameterKind::Pointer),
@@ -54,7 +54,6 @@ fn describe_parameter(module: &Module, kernel: FunctionId, index: usize) -> Para
         _ => (format!("{size} bytes"), ParameterKind::Untyped),
     };
     let name = module.functions[kernel].param_names.get(index).filter(|name| !name.is_empty());
-    let size = if is_indirect || value_type.is_vector() { module.types.size(ty) as usize } else { size };
     Parameter::new(name.map_or(text.clone(), |name| format!("{text} %{name}")), size, kind)
 }
 

@@ -183,7 +183,10 @@ impl Allocation {
     pub(super) fn record(&mut self, offset: usize, size: usize, touch: Touch, clock: Clock) -> Result<(), Fault> {
         self.histories.resize(self.bytes.len(), History::default());
         if self.histories[offset..][..size].iter_mut().any(|history| history.races(touch, clock)) {
-            return Err(Fault::undefined(format!("threads race for offset {offset} of {}", self.name)));
+            return Err(Fault::new(
+                FaultKind::Race,
+                format!("another thread touches offset {offset} of {}", self.name),
+            ));
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ mod intrinsic;
 
 use cranelift_entity::EntityRef;
 use warpwave_core::ValueType;
-use warpwave_core::ir::address_space::GENERIC;
+use warpwave_core::ir::address_space::{GENERIC, PRIVATE};
 use warpwave_core::ir::{Align, DenormalMode, Module, ParamFlags};
 
 use crate::interpreter::{Builder, Function, Image, Memory, Mode, Operation, Program, passed_type, run_grid};
@@ -47,7 +47,8 @@ fn entry(image: &mut Image, program: &mut Program) -> Result<Function, Fault> {
             continue;
         }
         let (attributes, address) = (kernel.attributes.param(index), image.argument_addresses[index]);
-        if attributes.flags.contains(ParamFlags::BY_VAL) {
+        let may_be_written = matches!(types.address_space(declared), Some(GENERIC | PRIVATE));
+        if attributes.flags.contains(ParamFlags::BY_VAL) && may_be_written {
             let source = builder.pointer(address, GENERIC, ValueType::I64);
             let align = attributes.align.unwrap_or(Align::ONE);
             operands.push(function::copy_to_stack(&mut builder, types, (source, GENERIC), ty, align, declared));

@@ -73,6 +73,10 @@ impl Target for Amdgpu {
         DataLayout::parse(DATA_LAYOUT).expect("the layout is well formed")
     }
 
+    fn wave_size(&self) -> u32 {
+        self.generation().wave_size()
+    }
+
     fn tables(&self) -> &Tables {
         &self.tables
     }

@@ -9,8 +9,9 @@ use super::super::memory::segment_of;
 use super::super::schedule::Wave;
 use super::super::{FloatKind, FloatOp, IntOp, Operand, Operation};
 use super::lanes::{Source, reduction};
-use super::{Call, Translated, buffer, has_stem};
+use super::{Call, Translated, buffer, has_stem, matrix};
 use crate::Fault;
+use crate::amdgcn::lanes::{dpp_source, dpp_writes, dpp8_source, permlane16_source, permute_lane, swizzle_source};
 use crate::float::{Format, Rounding};
 
 /// They steer scheduling, caches or counters.
@@ -35,6 +36,9 @@ pub(super) fn translate(call: &mut Call, name: &str) -> Translated {
     }
     if let Some(rest) = name.strip_prefix("raw.ptr.buffer.").or_else(|| name.strip_prefix("raw.buffer.")) {
         return buffer::access(call, rest);
+    }
+    if has_stem(name, "mfma") || has_stem(name, "wmma") {
+        return matrix::translate(call, name);
     }
     let words: Vec<_> = name.split('.').collect();
     launch(call, &words)
@@ -289,22 +293,24 @@ fn cross_lane(call: &mut Call, words: &[&str]) -> Translated {
             wave.gather(|_, lane| senders[lane as usize].map_or(Ok(Source::Zero), |sender| from(1, sender.into())))
         }),
         ["ds", "swizzle"] => {
-            let pattern = call.immediate(1).filter(|&pattern| pattern < 0xc000)? as u32;
+            let pattern = call.immediate(1)? as u16;
             call.collective(1, move |wave| {
-                wave.gather(|wave, lane| Ok(active_or_zero(wave, 0, swizzled_lane(pattern, lane))))
+                wave.gather(|wave, lane| Ok(active_or_zero(wave, 0, swizzle_source(pattern, lane as usize) as u32)))
             })
         }
+        ["mov", "dpp8", ..] => {
+            let selectors = call.immediate(1)? as u32;
+            call.collective(1, move |wave| wave.gather(|_, lane| from(0, dpp8_source(selectors, lane as usize) as u64)))
+        }
         [kind @ ("permlane16" | "permlanex16"), ..] => {
-            let (other_row, fetches_inactive, zeroes) =
-                (u32::from(*kind == "permlanex16") * 16, call.immediate(4)? != 0, call.immediate(5)? != 0);
+            let (crosses_rows, fetches_inactive, zeroes) =
+                (*kind == "permlanex16", call.immediate(4)? != 0, call.immediate(5)? != 0);
             call.collective(4, move |wave| {
                 let selectors = wave.uniform(2)? | wave.uniform(3)? << 32;
-                wave.gather(|wave, lane| {
-                    match (lane & !15 ^ other_row) + field(selectors, lane % 16, 4, false) as u32 {
-                        source if wave.is_active(source) || fetches_inactive => from(1, source.into()),
-                        _ if zeroes => Ok(Source::Zero),
-                        _ => from(0, lane.into()),
-                    }
+                wave.gather(|wave, lane| match permlane16_source(selectors, crosses_rows, lane as usize) as u32 {
+                    source if wave.is_active(source) || fetches_inactive => from(1, source.into()),
+                    _ if zeroes => Ok(Source::Zero),
+                    _ => from(0, lane.into()),
                 })
             })
         }
@@ -333,56 +339,26 @@ fn ballot(call: &mut Call, condition: Operand) -> Translated {
 }
 
 fn permuted_lane(byte_address: u64, wave: &Wave) -> u32 {
-    (byte_address / 4) as u32 % wave.size()
+    permute_lane(byte_address as u32, wave.size() as usize) as u32
 }
 
 fn active_or_zero(wave: &Wave, index: usize, lane: u32) -> Source {
     if wave.is_active(lane) { Source::Operand { index, lane } } else { Source::Zero }
 }
 
-fn swizzled_lane(pattern: u32, lane: u32) -> u32 {
-    if pattern & 0x8000 != 0 {
-        return lane & !3 | pattern >> (lane % 4 * 2) & 3;
-    }
-    lane & !31 | ((lane & pattern | pattern >> 5) ^ pattern >> 10) & 31
-}
-
 /// The source is operand `source`; with 1, operand 0 is what a lane keeps. The controls follow.
 fn data_parallel(call: &mut Call, source: usize) -> Translated {
     let [control, rows, banks, zeroes] = [1, 2, 3, 4].map(|offset| call.immediate(source + offset));
-    let (control, rows, banks, zeroes) = (control? as u32, rows?, banks?, zeroes? != 0);
-    dpp_source(control, 0, 64)?;
+    let (control, rows, banks, zeroes) = (control? as u16, rows? as u8, banks? as u8, zeroes? != 0);
     call.collective(source + 1, move |wave| {
         wave.gather(|wave, lane| {
             let kept = Source::Operand { index: 0, lane: if source == 1 { lane } else { u32::MAX } };
-            Ok(match dpp_source(control, lane, wave.size()).flatten() {
-                _ if rows >> (lane / 16) & 1 == 0 || banks >> (lane / 4 % 4) & 1 == 0 => kept,
+            Ok(match dpp_source(control, lane as usize, wave.size() as usize).map(|lane| lane as u32) {
+                _ if !dpp_writes(rows, banks, lane as usize) => kept,
                 Some(lane) if wave.is_active(lane) => Source::Operand { index: source, lane },
                 _ if zeroes => Source::Zero,
                 _ => kept,
             })
         })
-    })
-}
-
-/// The lane that `lane` reads, if any. The outer `None` is for a control that does not exist.
-fn dpp_source(control: u32, lane: u32, wave_size: u32) -> Option<Option<u32>> {
-    let (row, column, amount) = (lane & !15, lane % 16, control % 16);
-    Some(match control {
-        0..=0xff => Some(lane & !3 | control >> (lane % 4 * 2) & 3),
-        0x101..=0x10f => (column + amount < 16).then_some(lane + amount),
-        0x111..=0x11f => (column >= amount).then(|| lane - amount),
-        0x121..=0x12f => Some(row + (column + 16 - amount) % 16),
-        0x130 => (lane + 1 < wave_size).then_some(lane + 1),
-        0x134 => Some((lane + 1) % wave_size),
-        0x138 => lane.checked_sub(1),
-        0x13c => Some((lane + wave_size - 1) % wave_size),
-        0x140 => Some(lane ^ 15),
-        0x141 => Some(lane ^ 7),
-        0x142 => row.checked_sub(1),
-        0x143 => (lane >= 32).then_some(31),
-        0x150..=0x15f => Some(row + amount),
-        0x160..=0x16f => Some(lane ^ amount),
-        _ => return None,
     })
 }

@@ -4,6 +4,7 @@ mod amdgcn;
 mod assembly;
 mod buffer;
 mod lanes;
+mod matrix;
 mod nvvm;
 
 use warpwave_core::ValueType;

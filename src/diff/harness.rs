@@ -1,0 +1,275 @@
+//! Turns any function of a module into something that can be launched.
+
+use std::collections::{HashMap, HashSet};
+
+use warpwave_core::ir::address_space::{GENERIC, GLOBAL, PRIVATE, SHARED};
+use warpwave_core::ir::{
+    Access, Align, Attributes, BinaryOp, Block, BlockId, Body, CallingConvention, CastOp, Constant, ConstantId,
+    Function, FunctionFlags, FunctionId, Global, InstId, Intrinsic, Linkage, Module, Op, Origin, ParamFlags, Symbol,
+    Type, TypeId, Value,
+};
+
+/// The bytes of shared memory behind each pointer to it. Every block size in use divides this.
+pub(super) const SHARED_BYTES: u64 = 1152;
+/// The bytes of stack behind each pointer to it, unless its pointee is larger.
+const PRIVATE_BYTES: u64 = 128;
+/// How far apart the threads' pointers into one buffer lie.
+pub(super) const THREAD_STRIDE: u64 = 256;
+const ALIGNMENT: Align = Align::of(128);
+
+/// A module without its bodies, from which one function and what it needs can be put together cheaply.
+pub(super) struct Dismantled {
+    skeleton: Module,
+    bodies: HashMap<FunctionId, Body>,
+}
+
+impl Dismantled {
+    pub fn new(mut skeleton: Module) -> Self {
+        let bodies =
+            skeleton.functions.iter_mut().filter_map(|(id, function)| Some((id, function.body.take()?))).collect();
+        skeleton.aliases.clear();
+        skeleton.functions.values_mut().for_each(|function| function.symbol.dead = true);
+        Self { skeleton, bodies }
+    }
+
+    /// A module with only `root` and what it reaches, so that no other function can stop it from compiling.
+    pub fn extract(&self, root: FunctionId) -> Module {
+        let mut module = self.skeleton.clone();
+        let mut pending = vec![module.constants.intern(TypeId::PTR, Constant::Function(root))];
+        let (mut seen, mut variables) = (HashSet::new(), HashSet::new());
+        while let Some(constant) = pending.pop() {
+            match module.constants[constant] {
+                _ if !seen.insert(constant) => {}
+                Constant::Function(id) => {
+                    let function = &mut module.functions[id];
+                    (function.symbol.dead, function.body) = (false, self.bodies.get(&id).cloned());
+                    pending.extend(function.body.iter().flat_map(constants_in));
+                }
+                Constant::Global(id) => {
+                    variables.insert(id);
+                    pending.extend(module.globals[id].initializer);
+                }
+                Constant::Splat(lane) => pending.push(lane),
+                Constant::Aggregate(ref members) | Constant::Expression(_, ref members) => pending.extend(members),
+                _ => {}
+            }
+        }
+        for (_, global) in module.globals.iter_mut().filter(|(id, _)| !variables.contains(id)) {
+            (global.symbol.dead, global.initializer) = (true, None);
+        }
+        module
+    }
+}
+
+pub(super) fn instructions(body: &Body) -> impl Iterator<Item = InstId> {
+    body.blocks.values().flat_map(|block| &block.insts).copied()
+}
+
+fn constants_in(body: &Body) -> impl Iterator<Item = ConstantId> {
+    instructions(body).flat_map(|inst| body.operands(inst)).filter_map(|value| value.as_constant())
+}
+
+/// What a launch must pass for one parameter of a kernel.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Input {
+    /// A value of this type.
+    Value(TypeId),
+    /// A buffer with one value of this type for each thread.
+    PerThread(TypeId),
+    /// A buffer of anything, with at least this many bytes for each thread.
+    Memory(u64),
+}
+
+fn is_global_pointer(module: &Module, ty: TypeId) -> bool {
+    matches!(module.types[ty], Type::Pointer(space) if !matches!(space, SHARED | PRIVATE)) && module.types.size(ty) == 8
+}
+
+/// The inputs of a kernel that a launch can satisfy as it stands.
+pub(super) fn direct_inputs(module: &Module, id: FunctionId) -> Option<Vec<Input>> {
+    let function = Some(&module.functions[id]).filter(|function| function.is_kernel())?;
+    let input = |(index, &ty): (usize, &TypeId)| match function.attributes.param(index) {
+        own if own.flags.intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF) => own.pointee.map(Input::Value),
+        _ if matches!(module.types[ty], Type::Pointer(SHARED | PRIVATE)) => None,
+        _ if is_global_pointer(module, ty) => Some(Input::Memory(0)),
+        _ => Some(Input::Value(ty)),
+    };
+    module.signature(function.signature).params.iter().enumerate().map(input).collect()
+}
+
+/// Adds a kernel that calls `callee` in each thread and stores its result. Gives its name and its inputs.
+///
+/// Shared and private memory is filled from a buffer before the call, and copied back after it. A kernel becomes a plain
+/// function whose threads all get the same arguments.
+pub(super) fn add_caller(module: &mut Module, callee: FunctionId) -> (String, Vec<Input>) {
+    let function = &mut module.functions[callee];
+    let is_uniform = function.is_kernel();
+    if is_uniform {
+        function.convention = CallingConvention::Device;
+    }
+    function.attributes.flags =
+        function.attributes.flags.difference(FunctionFlags::ALWAYS_INLINE) | FunctionFlags::NO_INLINE;
+    function.symbol.linkage = Linkage::External;
+    let (signature, attributes, name) = (function.signature, function.attributes.clone(), function.name().to_owned());
+    let (result, params) = (module.signature(signature).result, module.signature(signature).params.to_vec());
+    let name: String = name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).collect();
+    let name = format!("warpwave_call_{name}");
+
+    let mut caller = Caller::new(module, params.len() + 1);
+    let thread = caller.emit(Op::Intrinsic(Intrinsic::ThreadIdX), TypeId::I32, &[]);
+    let (mut arguments, mut inputs) = (Vec::new(), Vec::new());
+    for (index, &ty) in params.iter().enumerate() {
+        let (buffer, own) = (InstId::from_u32(index as u32).into(), attributes.param(index));
+        let row = if is_uniform || own.flags.contains(ParamFlags::IN_REG) { caller.number(0) } else { thread };
+        let pointee_bytes = own.pointee.map_or(0, |pointee| caller.module.types.size(pointee));
+        let stride = pointee_bytes.max(1).next_multiple_of(THREAD_STRIDE);
+        let (argument, input) = match caller.module.types[ty] {
+            Type::Pointer(SHARED) => {
+                (caller.shared_copy(buffer, thread, &format!("{name}_shared{index}")), Input::Memory(0))
+            }
+            Type::Pointer(PRIVATE) => {
+                let slice = caller.advance(buffer, thread, stride);
+                (caller.private_copy(slice, pointee_bytes.max(PRIVATE_BYTES)), Input::Memory(stride))
+            }
+            _ if is_global_pointer(caller.module, ty) => {
+                let slice = caller.advance(buffer, row, stride);
+                (caller.cast(slice, ty), Input::Memory(if is_uniform { 0 } else { stride }))
+            }
+            _ => {
+                let (pointer, access) = caller.element(buffer, row, ty);
+                (caller.emit(Op::Load(access), ty, &[pointer]), Input::PerThread(ty))
+            }
+        };
+        arguments.push(argument);
+        inputs.push(input);
+    }
+    caller.barrier_if_sharing();
+    arguments.push(caller.module.constants.intern(TypeId::PTR, Constant::Function(callee)).into());
+    let passed = Attributes { params: attributes.params.clone(), result: attributes.result, ..Attributes::default() };
+    let call = Op::Call { signature, attributes: caller.body.call_attributes.push(passed) };
+    let value = caller.emit(call, result, &arguments);
+    if result != TypeId::VOID {
+        let (pointer, access) = caller.element(InstId::from_u32(params.len() as u32).into(), thread, result);
+        caller.emit(Op::Store(access), TypeId::VOID, &[value, pointer]);
+    }
+    inputs.push(Input::PerThread(result));
+    caller.finish(&name, &attributes, inputs.len());
+    (name, inputs)
+}
+
+/// The body of the calling kernel, being written.
+struct Caller<'a> {
+    module: &'a mut Module,
+    body: Body,
+    buffer_type: TypeId,
+    /// The operands of each `memcpy` that writes memory back.
+    copies_back: Vec<[Value; 3]>,
+    is_sharing: bool,
+}
+
+impl<'a> Caller<'a> {
+    fn new(module: &'a mut Module, buffers: usize) -> Self {
+        let (buffer_type, mut body) = (module.types.pointer(GLOBAL), Body::default());
+        (0..buffers).for_each(|_| _ = body.create(Op::Argument, buffer_type, &[], Origin::default()));
+        body.blocks.push(Block::default());
+        Self { module, body, buffer_type, copies_back: Vec::new(), is_sharing: false }
+    }
+
+    fn emit(&mut self, op: Op, ty: TypeId, operands: &[Value]) -> Value {
+        let inst = self.body.create(op, ty, operands, Origin::default());
+        self.body.blocks[BlockId::ENTRY].insts.push(inst);
+        inst.into()
+    }
+
+    fn number(&mut self, value: u64) -> Value {
+        self.module.constants.intern(TypeId::I32, Constant::Bits(value)).into()
+    }
+
+    fn cast(&mut self, pointer: Value, ty: TypeId) -> Value {
+        if self.module.type_of(&self.body, pointer) == ty {
+            pointer
+        } else {
+            self.emit(Op::Cast(CastOp::AddrSpaceCast), ty, &[pointer])
+        }
+    }
+
+    fn advance(&mut self, pointer: Value, row: Value, stride: u64) -> Value {
+        let step = self.module.types.intern(Type::Array { element: TypeId::I8, length: stride });
+        self.emit(Op::GetElementPtr(step), self.module.type_of(&self.body, pointer), &[pointer, row])
+    }
+
+    fn element(&mut self, buffer: Value, row: Value, ty: TypeId) -> (Value, Access) {
+        (
+            self.emit(Op::GetElementPtr(ty), self.buffer_type, &[buffer, row]),
+            Access::plain(self.module.types.align(ty).min(ALIGNMENT)),
+        )
+    }
+
+    fn copy(&mut self, [to, from, length]: [Value; 3]) {
+        let is_volatile = self.module.constants.intern(TypeId::I1, Constant::Bits(0)).into();
+        // Both are aligned to 2^4 bytes.
+        let alignments = self.number(0x404);
+        self.emit(Op::Intrinsic(Intrinsic::MemCpy), TypeId::VOID, &[to, from, length, is_volatile, alignments]);
+    }
+
+    fn mirror(&mut self, copy: Value, original: Value, length: Value) {
+        self.copy([copy, original, length]);
+        self.copies_back.push([original, copy, length]);
+    }
+
+    fn private_copy(&mut self, original: Value, bytes: u64) -> Value {
+        let element = self.module.types.intern(Type::Array { element: TypeId::I8, length: bytes });
+        let (space, private) = (self.module.types.layout().alloca_address_space, self.module.types.pointer(PRIVATE));
+        let (ty, one, length) = (self.module.types.pointer(space), self.number(1), self.number(bytes));
+        let copy = self.emit(Op::Alloca { element, align: Align::of(32) }, ty, &[one]);
+        self.mirror(copy, original, length);
+        if space == GENERIC { self.cast(copy, private) } else { copy }
+    }
+
+    /// Each thread copies its share.
+    fn shared_copy(&mut self, buffer: Value, thread: Value, name: &str) -> Value {
+        let ty = self.module.types.intern(Type::Array { element: TypeId::I8, length: SHARED_BYTES });
+        let symbol =
+            Symbol { name: name.to_owned(), linkage: Linkage::Internal, align: Some(ALIGNMENT), ..Symbol::default() };
+        let initializer = Some(self.module.constants.intern(ty, Constant::Undef));
+        let (is_constant, externally_initialized, annotations) = Default::default();
+        let global =
+            Global { symbol, ty, address_space: SHARED, initializer, is_constant, externally_initialized, annotations };
+        let (global, pointer_type) = (self.module.globals.push(global), self.module.types.pointer(SHARED));
+        let variable = self.module.constants.intern(pointer_type, Constant::Global(global)).into();
+
+        let (total, threads) =
+            (self.number(SHARED_BYTES), self.emit(Op::Intrinsic(Intrinsic::BlockDimX), TypeId::I32, &[]));
+        let share = self.emit(Op::Binary(BinaryOp::UDiv), TypeId::I32, &[total, threads]);
+        let start = self.emit(Op::Binary(BinaryOp::Mul), TypeId::I32, &[share, thread]);
+        let [copy, original] = [variable, buffer].map(|base| self.advance(base, start, 1));
+        self.mirror(copy, original, share);
+        self.is_sharing = true;
+        variable
+    }
+
+    fn barrier_if_sharing(&mut self) {
+        if self.is_sharing {
+            self.emit(Op::Intrinsic(Intrinsic::Barrier), TypeId::VOID, &[]);
+        }
+    }
+
+    /// A kernel sets the floating-point mode for all that it calls, so it takes the callee's.
+    fn finish(mut self, name: &str, callee: &Attributes, buffers: usize) {
+        self.barrier_if_sharing();
+        std::mem::take(&mut self.copies_back).into_iter().for_each(|operands| self.copy(operands));
+        self.emit(Op::Return, TypeId::VOID, &[]);
+        let is_inherited = |key: &str| {
+            ["denormal-", "target-", "amdgpu-ieee", "amdgpu-dx10"].iter().any(|prefix| key.starts_with(prefix))
+        };
+        let strings = callee.strings.iter().filter(|(key, _)| is_inherited(key)).cloned().collect();
+        let params = vec![self.buffer_type; buffers].into();
+        self.module.functions.push(Function {
+            symbol: Symbol { name: name.to_owned(), ..Symbol::default() },
+            signature: self.module.types.intern(Type::Function { result: TypeId::VOID, params, variadic: false }),
+            convention: CallingConvention::Kernel,
+            attributes: Attributes { strings, ..Attributes::default() },
+            param_names: Vec::new(),
+            body: Some(self.body),
+        });
+    }
+}

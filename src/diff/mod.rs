@@ -1,0 +1,229 @@
+//! Checks that each processor's code computes what the IR says.
+//!
+//! The IR runs on the reference interpreter, which knows every result that the IR allows: poison may become anything,
+//! a NaN any NaN, and flagged or approximate arithmetic any number in an interval.
+
+mod dice;
+mod harness;
+mod random;
+
+use warpwave_core::ir::Module;
+use warpwave_core::target::Target;
+use warpwave_sim::{FaultKind, Launch, Reference};
+
+#[doc(hidden)]
+pub use self::dice::Dice;
+use self::harness::Dismantled;
+use self::random::Subject;
+use crate::run::RunError;
+use crate::stages::{Form, Stages, interpreter_options, reference_module};
+use crate::targets::AsTarget;
+use crate::{Compiler, Error, ErrorKind};
+
+/// How many instructions of compiled code may stand for one of the IR before the code counts as stuck.
+const STEP_FACTOR: u64 = 200;
+
+/// What came of one function on one processor.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finding {
+    pub function: String,
+    pub cpu: String,
+    pub verdict: Verdict,
+    /// Empty if they agree.
+    pub reason: String,
+    /// Present if they differ.
+    pub reproducer: Option<Reproducer>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    Agree,
+    Differ,
+    #[strum(to_string = "skipped")]
+    Skipped(Obstacle),
+}
+
+/// Why there was nothing to compare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Obstacle {
+    /// The IR has undefined behaviour or a race, or the interpreter cannot run it.
+    Ir,
+    /// The compiler refused the module.
+    Compiler,
+    /// The simulator cannot run the code.
+    Simulator,
+}
+
+/// A module and a launch of it that show a difference.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Reproducer {
+    pub module: String,
+    pub launch: Launch,
+}
+
+/// A module to be compared with its compiled forms.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Comparison<'a> {
+    pub module: &'a Module,
+    /// The text that the module was read from, so that a reason can quote it.
+    pub source: &'a [u8],
+    /// Run the legalized DAG too, even where the emitted code agrees.
+    pub checks_legal_dag: bool,
+}
+
+/// A verdict with its reason.
+type Judgement = (Verdict, String);
+
+impl<'a> Comparison<'a> {
+    pub fn new(module: &'a Module) -> Self {
+        Self { module, source: &[], checks_legal_dag: false }
+    }
+
+    /// Runs one launch for each compiler. A launch that does not fit the module is an error.
+    pub fn on_launch(&self, compilers: &[Compiler], launch: &Launch) -> Result<Vec<Finding>, RunError> {
+        let is_wave_dependent = self.module.functions.values().any(|function| function.body.is_none());
+        let (mut findings, mut known) = (Vec::new(), None);
+        for compiler in compilers {
+            let (module, target) =
+                (reference_module(self.module.clone(), compiler)?, compiler.target_for(self.module)?);
+            let options = interpreter_options(target.as_target(), self.source);
+            let key =
+                (module.types.layout().clone(), options.segment_null, is_wave_dependent.then_some(options.wave_size));
+            let reference = match known.take() {
+                Some((known_key, reference)) if known_key == key => reference,
+                _ => warpwave_sim::ir::reference(&module, launch, options),
+            };
+            let judgement = match &reference {
+                Err(fault) if fault.kind() == FaultKind::BadInput => {
+                    return Err(RunError::Fault { place: format!("@{}", launch.kernel), fault: fault.clone() });
+                }
+                Err(fault) => skipped(Obstacle::Ir, fault),
+                Ok(reference) => match Stages::new(module, compiler, self.source) {
+                    Ok(stages) => self.judge(&stages, launch, reference),
+                    Err(error) => refused(&error),
+                },
+            };
+            findings.push(finding(&launch.kernel, target.as_target(), judgement, self.module, Some(launch)));
+            known = Some((key, reference));
+        }
+        Ok(findings)
+    }
+
+    /// Runs every function that the module defines, or only the named ones, on `runs` generated launches each.
+    pub fn on_random_launches(
+        &self,
+        compilers: &[Compiler],
+        only: &[String],
+        runs: u32,
+        seed: u64,
+    ) -> crate::Result<Vec<Finding>> {
+        let defined = || self.module.functions.iter().filter(|(_, function)| function.body.is_some());
+        if let Some(missing) = only.iter().find(|&name| !defined().any(|(_, function)| function.name() == name)) {
+            return Err(Error::usage(format!("the module defines no function '{missing}'")));
+        }
+        let dismantle = |compiler: &Compiler| {
+            Ok((compiler.target_for(self.module)?, Dismantled::new(reference_module(self.module.clone(), compiler)?)))
+        };
+        let modules = compilers.iter().map(dismantle).collect::<crate::Result<Vec<_>>>()?;
+        let mut findings = Vec::new();
+        for (id, function) in defined().filter(|(_, function)| only.is_empty() || only.contains(&function.symbol.name))
+        {
+            let seed = function.name().bytes().fold(seed, |seed, byte| Dice::new(seed ^ u64::from(byte)).bits());
+            for (compiler, (target, module)) in compilers.iter().zip(&modules) {
+                let (subject, target) = (Subject::new(module.extract(id), id), target.as_target());
+                let (judgement, launch) = match Stages::new(subject.module.clone(), compiler, self.source) {
+                    Ok(stages) => self.try_launches(&subject, &stages, target, runs, Dice::new(seed)),
+                    Err(error) => (refused(&error), None),
+                };
+                findings.push(finding(function.name(), target, judgement, &subject.module, launch.as_ref()));
+            }
+        }
+        Ok(findings)
+    }
+
+    /// Agreement needs one well-defined launch. Also gives the launch that ended the search early.
+    fn try_launches(
+        &self,
+        subject: &Subject,
+        stages: &Stages,
+        target: &dyn Target,
+        runs: u32,
+        mut dice: Dice,
+    ) -> (Judgement, Option<Launch>) {
+        let mut judgement = skipped(Obstacle::Ir, "no run was asked for");
+        for _ in 0..runs {
+            match subject.find_launch(&mut dice, interpreter_options(target, self.source)) {
+                Err(_) if judgement.0 == Verdict::Agree => {}
+                Err(fault) => judgement = skipped(Obstacle::Ir, fault),
+                Ok((launch, reference)) => {
+                    judgement = self.judge(stages, &launch, &reference);
+                    if judgement.0 != Verdict::Agree {
+                        return (judgement, Some(launch));
+                    }
+                }
+            }
+        }
+        (judgement, None)
+    }
+
+    fn judge(&self, stages: &Stages, launch: &Launch, reference: &Reference) -> Judgement {
+        let mut launch = launch.clone();
+        launch.step_limit = launch.step_limit.saturating_mul(STEP_FACTOR);
+        let check = |form| match stages.run(form, &launch) {
+            Err(error) => refused(&error),
+            Ok(Err(fault)) if fault.kind() == FaultKind::Unsupported => skipped(Obstacle::Simulator, fault),
+            Ok(Err(fault)) => (Verdict::Differ, one_line(fault)),
+            Ok(Ok(outputs)) => match reference.first_difference(&outputs) {
+                Some(difference) => (Verdict::Differ, difference.to_string()),
+                None => (Verdict::Agree, String::new()),
+            },
+        };
+        let last = stages.last_form();
+        let checked = [Form::Legal].into_iter().filter(|&form| self.checks_legal_dag && form != last).chain([last]);
+        match checked.map(|form| (form, check(form))).find(|(_, (verdict, _))| *verdict != Verdict::Agree) {
+            Some((form, (Verdict::Differ, reason))) => {
+                let mut earlier =
+                    [Form::Prepared, Form::Built, Form::Legal].into_iter().take_while(|&earlier| earlier != form);
+                let culprit = earlier.find(|&earlier| check(earlier).0 == Verdict::Differ).unwrap_or(form);
+                (Verdict::Differ, format!("{reason}; introduced by {culprit}"))
+            }
+            other => other.map_or((Verdict::Agree, String::new()), |(_, judgement)| judgement),
+        }
+    }
+}
+
+fn skipped(obstacle: Obstacle, reason: impl ToString) -> Judgement {
+    let subject = match obstacle {
+        Obstacle::Ir => "the IR",
+        Obstacle::Compiler => "the compiler",
+        Obstacle::Simulator => "the simulator",
+    };
+    (Verdict::Skipped(obstacle), format!("{subject}: {}", one_line(reason)))
+}
+
+fn refused(error: &Error) -> Judgement {
+    let blame = if error.kind() == ErrorKind::Internal { "internal error: " } else { "" };
+    skipped(Obstacle::Compiler, format!("{blame}{}", error.message()))
+}
+
+fn one_line(text: impl ToString) -> String {
+    text.to_string().lines().map(str::trim).collect::<Vec<_>>().join(" ")
+}
+
+fn finding(
+    function: &str,
+    target: &dyn Target,
+    (verdict, reason): Judgement,
+    module: &Module,
+    launch: Option<&Launch>,
+) -> Finding {
+    let launch = launch.filter(|_| verdict == Verdict::Differ);
+    let reproducer = launch.map(|launch| Reproducer { module: module.to_string(), launch: launch.clone() });
+    Finding { function: function.to_owned(), cpu: target.processor().to_owned(), verdict, reason, reproducer }
+}

@@ -1,0 +1,110 @@
+//! Runs a module at each step of its compilation.
+
+use std::cell::OnceCell;
+
+use warpwave_core::dag::Dag;
+use warpwave_core::ir::{BinaryOp, Flags, FunctionId, Module, Op};
+use warpwave_core::target::{Contraction, FileType, Target, Vendor};
+use warpwave_core::{Error, Result};
+use warpwave_lowering::{Lowering, Stage, settle_layout};
+use warpwave_sim::{Fault, Launch, Outputs};
+
+use crate::run::{RunOptions, run_emitted};
+use crate::targets::AsTarget;
+use crate::{Compiler, Prepared};
+
+/// A form that the compiler gives a module, named after the step that makes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub(crate) enum Form {
+    #[strum(serialize = "IR preparation")]
+    Prepared,
+    #[strum(serialize = "DAG construction")]
+    Built,
+    #[strum(serialize = "legalization")]
+    Legal,
+    #[strum(serialize = "code generation")]
+    Machine,
+}
+
+/// What the interpreters must know of a target. `source` is the text that faults point into.
+pub(crate) fn interpreter_options<'a>(target: &dyn Target, source: &'a [u8]) -> warpwave_sim::Options<'a> {
+    let mut options = match target.ir_rules().vendor {
+        Some(Vendor::Amd) => warpwave_sim::Options::amdgpu(target.wave_size()),
+        _ => warpwave_sim::Options::NVPTX,
+    };
+    options.source = source;
+    options
+}
+
+/// The module that the IR interpreter runs for a compiler: linked, laid out as the compiler will lay it out, and with
+/// the liberties that its options grant.
+pub(crate) fn reference_module(mut module: Module, compiler: &Compiler) -> Result<Module> {
+    let target = compiler.target_for(&module)?;
+    compiler.link_into(&mut module)?;
+    settle_layout(&mut module, target.as_target());
+    let options = compiler.settings();
+    for function in module.functions.values_mut() {
+        if options.flush_f32 {
+            function.attributes.set_string("denormal-fp-math-f32", "preserve-sign");
+        }
+        let insts = function.body.iter_mut().flat_map(|body| body.insts.values_mut());
+        for inst in
+            insts.filter(|inst| inst.op == Op::Binary(BinaryOp::FMul) && options.contraction == Contraction::Always)
+        {
+            inst.flags |= Flags::ALLOW_CONTRACT;
+        }
+    }
+    Ok(module)
+}
+
+/// One module on one target. Each form is made when it is first run.
+pub(crate) struct Stages<'a> {
+    prepared: Prepared,
+    source: &'a [u8],
+    built: OnceCell<Result<Vec<(FunctionId, Dag)>>>,
+    legal: OnceCell<Result<Vec<(FunctionId, Dag)>>>,
+    code: OnceCell<Result<Vec<u8>>>,
+}
+
+impl<'a> Stages<'a> {
+    pub fn new(module: Module, compiler: &Compiler, source: &'a [u8]) -> Result<Self> {
+        let is_amd = compiler.target_for(&module)?.as_target().ir_rules().vendor == Some(Vendor::Amd);
+        let mut options = compiler.settings().clone();
+        options.file_type = if is_amd { FileType::CodeObject } else { FileType::Assembly };
+        // Simulating costs far more than checking the compiler's work.
+        options.verify = true;
+        let (built, legal, code) = Default::default();
+        Ok(Self { prepared: compiler.clone().options(options).prepare(module)?, source, built, legal, code })
+    }
+
+    /// The last form that something here can run: only the two vendors' code has a simulator.
+    pub fn last_form(&self) -> Form {
+        if self.prepared.target().ir_rules().vendor.is_some() { Form::Machine } else { Form::Legal }
+    }
+
+    /// What the target's simulator loads.
+    pub fn code(&self) -> Result<&[u8]> {
+        self.code.get_or_init(|| Ok(self.prepared.emit()?.bytes)).as_deref().map_err(Error::clone)
+    }
+
+    /// The outer error is the compiler's.
+    pub fn run(&self, form: Form, launch: &Launch) -> Result<Result<Outputs, Fault>> {
+        let (module, target) = (self.prepared.module(), self.prepared.target());
+        let options = interpreter_options(target, self.source);
+        let run_dags = |cell: &OnceCell<_>, stage| {
+            let dags: &Result<Vec<_>> = cell.get_or_init(|| self.dags(stage));
+            Ok(warpwave_sim::dag::run(module, dags.as_ref().map_err(Error::clone)?, target, launch, options))
+        };
+        match form {
+            Form::Prepared => Ok(warpwave_sim::ir::run(module, launch, options)),
+            Form::Built => run_dags(&self.built, Stage::Built),
+            Form::Legal => run_dags(&self.legal, Stage::Legal),
+            Form::Machine => Ok(run_emitted(self.code()?, &RunOptions::default(), launch)),
+        }
+    }
+
+    fn dags(&self, stage: Stage) -> Result<Vec<(FunctionId, Dag)>> {
+        let (mut lowering, contexts) = (Lowering::default(), self.prepared.contexts(None)?);
+        contexts.iter().map(|context| Ok((context.id, lowering.lower(context, stage)?.dag.clone()))).collect()
+    }
+}
