@@ -21,6 +21,8 @@ bitflags! {
         /// A call with `byval` or extra arguments, or a use of a `va_list`.
         const ARGUMENTS_IN_MEMORY = 1 << 7;
         const LOADS = 1 << 8;
+        /// Variables were promoted or calls inlined, so no optimiser has seen the body as it is now.
+        const CLEANED = 1 << 9;
     }
 }
 

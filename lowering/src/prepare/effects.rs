@@ -6,6 +6,7 @@ use warpwave_core::ir::{BinaryOp, Constant, Function, FunctionFlags, InstId, Op}
 use warpwave_core::target::Target;
 
 use super::editor::Editor;
+use super::retarget;
 
 bitflags! {
     #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,6 +51,7 @@ impl Callee {
                 Some(Effect::Reads) => (Role::Intrinsic, Effects::READS | Effects::PINNED | Effects::MAY_FAULT),
                 Some(Effect::Pinned) => (Role::Intrinsic, Effects::READS | Effects::PINNED),
                 Some(Effect::Writes) => (Role::Intrinsic, Effects::all()),
+                None if retarget::points_to_launch_data(name) => (Role::Intrinsic, Effects::empty()),
                 None => (Role::Intrinsic, stated),
             },
             _ => (Role::Declared, stated),

@@ -12,14 +12,18 @@ mod effects;
 mod emit;
 mod expand;
 mod flow;
+mod hoist;
+mod if_conversion;
 mod inline;
 mod kernel_parameters;
+mod redundancy;
 mod reflect;
 mod retarget;
 mod signatures;
 mod simplify;
 mod symbols;
 mod table;
+mod threading;
 mod unchanged_memory;
 mod unroll;
 
@@ -31,7 +35,7 @@ use self::alias::Aliases;
 use self::census::{Census, Features};
 use self::editor::Editor;
 use self::effects::{Callee, Role};
-use self::flow::Shape;
+use self::flow::Dominators;
 use self::inline::Inliner;
 
 /// Promoting an alloca can free the address of another, and unrolling a loop the indices of the next one out.
@@ -189,12 +193,19 @@ fn clean(editor: &mut Editor, census: &mut Census, inliner: &mut Inliner) -> Res
             break;
         }
         simplify::run(editor)?;
+        if optimizes && threading::run(editor)? {
+            allocas::promote(editor);
+            simplify::run(editor)?;
+            is_rough = true;
+        }
         if optimizes && unroll::run(editor, &mut unrolling_budget) {
             flow::canonicalize(editor)?;
             simplify::run(editor)?;
             is_rough = true;
         }
-        (*census, changed) = (Census::of(editor), true);
+        *census = Census::of(editor);
+        census.features |= Features::CLEANED;
+        changed = true;
     }
     inliner.offer(editor, census);
     Ok(changed)
@@ -231,9 +242,21 @@ fn lower(editor: &mut Editor, census: &Census, has_variables: bool) -> Result<()
     {
         alignment::raise(editor);
     }
-    if is_kernel && census.has(Features::LOADS | Features::EXPANSIONS) {
-        let (shape, aliases) = (Shape::new(&editor.body), Aliases::new(editor));
+    let shape = if_conversion::run(editor)?;
+    let (marks_loads, was_cleaned) =
+        (is_kernel && census.has(Features::LOADS | Features::EXPANSIONS), census.has(Features::CLEANED));
+    if !(marks_loads || was_cleaned) {
+        return Ok(());
+    }
+    let aliases = Aliases::new(editor);
+    if marks_loads {
         unchanged_memory::mark_loads(editor, &shape, &aliases);
+    }
+    // An optimiser has done these to any other body.
+    if was_cleaned {
+        redundancy::remove(editor, &shape, &Dominators::new(&editor.body, &shape), &aliases);
+        dead_code::remove(editor);
+        hoist::run(editor, &shape);
     }
     Ok(())
 }

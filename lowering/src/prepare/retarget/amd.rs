@@ -77,6 +77,19 @@ const DISPATCH_PACKET: &[Field] = &[
     (12, 4, &[GridDimX, BlockDimX]), (16, 4, &[GridDimY, BlockDimY]), (20, 4, &[GridDimZ, BlockDimZ]),
 ];
 
+fn fields_behind(intrinsic: &str, is_old: bool) -> Option<&'static [Field]> {
+    match intrinsic {
+        "llvm.amdgcn.implicitarg.ptr" if is_old => Some(OLD_IMPLICIT_ARGUMENTS),
+        "llvm.amdgcn.implicitarg.ptr" => Some(IMPLICIT_ARGUMENTS),
+        "llvm.amdgcn.dispatch.ptr" => Some(DISPATCH_PACKET),
+        _ => None,
+    }
+}
+
+pub(in crate::prepare) fn points_to_launch_data(intrinsic: &str) -> bool {
+    fields_behind(intrinsic, false).is_some()
+}
+
 /// The value of a load from the hidden arguments or the dispatch packet.
 pub(super) fn read_launch_data(editor: &mut Editor, load: InstId) -> Option<Value> {
     let ty = editor.body[load].ty;
@@ -100,12 +113,7 @@ pub(super) fn read_launch_data(editor: &mut Editor, load: InstId) -> Option<Valu
 
 fn read(editor: &mut Editor, base: Value, start: i64, ty: TypeId) -> Option<Value> {
     let is_old = editor.module.flag("amdhsa_code_object_version").is_some_and(|version| version < 500);
-    let fields = match foreign_name(editor, base.as_inst()?)? {
-        "llvm.amdgcn.implicitarg.ptr" if is_old => OLD_IMPLICIT_ARGUMENTS,
-        "llvm.amdgcn.implicitarg.ptr" => IMPLICIT_ARGUMENTS,
-        "llvm.amdgcn.dispatch.ptr" => DISPATCH_PACKET,
-        _ => return None,
-    };
+    let fields = fields_behind(foreign_name(editor, base.as_inst()?)?, is_old)?;
     let bits = editor.module.types.value_type(ty).bits();
     let end = start.checked_add((bits / 8).into()).filter(|_| bits > 0 && bits.is_multiple_of(8))?;
     let touched = fields.iter().filter(|&&(at, size, _)| at < end && start < at + size);

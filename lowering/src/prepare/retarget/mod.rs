@@ -13,6 +13,7 @@ use warpwave_core::ir::{
 use warpwave_core::target::{Target, Vendor};
 use warpwave_core::{Error, Result};
 
+pub(super) use self::amd::points_to_launch_data;
 use super::address::address_operand;
 use super::dead_code;
 use super::editor::{Editor, Step};
