@@ -125,7 +125,7 @@ impl<'a> Editor<'a> {
     /// A scalar constant of at most 64 bits, sign-extended.
     pub fn signed(&self, value: Value) -> Option<i64> {
         let (bits, unused) = (self.unsigned(value)?, 64u32.checked_sub(self.bits(value))?);
-        Some((bits << unused) as i64 >> unused)
+        Some(bits.checked_shl(unused)? as i64 >> unused)
     }
 
     pub fn is_undefined(&self, value: Value) -> bool {
