@@ -150,6 +150,13 @@ impl Assembler {
         if is_maybe_narrow { Align::of(types.align(ty).bytes() / 2) } else { types.align(ty) }
     }
 
+    /// The alignment of an `alloca` that states none.
+    pub fn preferred_align(&self, ty: TypeId) -> Align {
+        let types = &self.module.types;
+        let is_struct = matches!(types[ty], Type::Struct { .. });
+        if is_struct { types.align(ty).max(Align::of(8)) } else { types.align(ty) }
+    }
+
     /// The name of a symbol as it is emitted. An empty one gets a number.
     pub fn symbol_name(&mut self, name: &[u8]) -> String {
         if name.is_empty() {

@@ -178,8 +178,8 @@ impl Reader<'_> {
         }
         let implied = self.pointee(ty).filter(|_| packed & EXPLICIT_TYPE == 0);
         let (element, count) = (self.ty(implied.map_or(ty, |(ty, _)| ty))?, self.value(count as u32, count_type)?);
+        let align = codes::align(packed & 31 | (packed >> 8 & 7) << 5)?.unwrap_or(self.out.preferred_align(element));
         let types = &mut self.out.module.types;
-        let align = codes::align(packed & 31 | (packed >> 8 & 7) << 5)?.unwrap_or(types.align(element));
         let pointer =
             types.pointer(fields.optional().map_or(types.layout().alloca_address_space, |space| space as u32));
         Ok(self.out.emit(Op::Alloca { element, align }, pointer, &[count]))

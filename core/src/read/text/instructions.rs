@@ -213,7 +213,7 @@ impl<'a> Parser<'a> {
             return Err(Error::unsupported(format!("{} allocas", self.input.word().escape_ascii())));
         }
         let element = self.ty()?;
-        let (mut count, mut align, mut space) = (None, self.out.module.types.align(element), 0);
+        let (mut count, mut align, mut space) = (None, self.out.preferred_align(element), 0);
         while self.input.eat_operand_comma() {
             if self.input.eat_word("align") {
                 align = alignment(self.input.number()?)?;
