@@ -90,6 +90,12 @@ impl Error {
         Error::new(ErrorKind::Internal, message)
     }
 
+    /// The internal error that stands for a caught panic, which must not cross a foreign interface.
+    pub fn from_panic(payload: &(dyn std::any::Any + Send)) -> Error {
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        Error::internal(formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic"))
+    }
+
     /// Sets the position, unless a more exact one is already known.
     #[doc(hidden)]
     pub fn at(mut self, position: Position) -> Error {

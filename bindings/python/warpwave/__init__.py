@@ -1,0 +1,39 @@
+"""Compiles LLVM IR to NVIDIA PTX and AMD code objects, and runs kernels without a GPU.
+
+Every function releases the GIL while it works.
+"""
+
+from warpwave._compile import Contraction, FileType, FunctionReport, Source, compare, compile, targets
+from warpwave._errors import (
+    Error,
+    InternalError,
+    InvalidInputError,
+    KernelFault,
+    LimitError,
+    UnsupportedError,
+    UsageError,
+)
+from warpwave._native import __version__
+from warpwave._run import Argument, Extents, Stage, run
+
+__all__ = [
+    "Argument",
+    "Contraction",
+    "Error",
+    "Extents",
+    "FileType",
+    "FunctionReport",
+    "InternalError",
+    "InvalidInputError",
+    "KernelFault",
+    "LimitError",
+    "Source",
+    "Stage",
+    "UnsupportedError",
+    "UsageError",
+    "__version__",
+    "compare",
+    "compile",
+    "run",
+    "targets",
+]

@@ -1,0 +1,83 @@
+"""Running kernels."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from warpwave import _native
+from warpwave._compile import Source, read_source
+from warpwave._errors import KernelFault, UsageError
+
+Argument = npt.NDArray[Any] | np.generic | bytes | str | None
+Extents = int | Sequence[int]
+Stage = Literal["ir", "legal", "machine"]
+
+
+def run(
+    program: Source,
+    kernel: str,
+    grid: Extents,
+    block: Extents,
+    *arguments: Argument,
+    cpu: str | None = None,
+    stage: Stage = "machine",
+    shared_bytes: int = 0,
+    link: Sequence[Source] = (),
+    device: bool = False,
+    step_limit: int | None = None,
+) -> None:
+    """Runs one launch of a kernel in LLVM IR, PTX or a code object, and updates its arrays in place.
+
+    An array is passed as a pointer to a copy of its elements, so arrays that overlap are refused. A NumPy scalar is
+    passed by value, None as a null pointer and bytes as an aggregate. A string is read as on the command line, as in
+    "bf16:1.5". After an error no array has changed.
+    """
+    arrays = {index: argument for index, argument in enumerate(arguments) if isinstance(argument, np.ndarray)}
+    for index, array in arrays.items():
+        if any(np.shares_memory(array, other) for earlier, other in arrays.items() if earlier < index):
+            raise UsageError(f"argument {index} overlaps an earlier array")
+    encoded = [_encode(index, argument) for index, argument in enumerate(arguments)]
+    launch = _native.Launch(kernel, _extents(grid), _extents(block), shared_bytes, step_limit, encoded)
+    buffers = _native.run(read_source(program), [read_source(library) for library in link], launch, cpu, stage, device)
+    changed = {index: buffer for index, buffer in enumerate(buffers) if buffer is not None and buffer != encoded[index]}
+    for index in changed:
+        if not arrays[index].flags.writeable:
+            raise KernelFault(f"the kernel wrote to argument {index}, which is read-only", "undefined behaviour")
+    for index, buffer in changed.items():
+        arrays[index][...] = np.frombuffer(buffer, arrays[index].dtype).reshape(arrays[index].shape)
+
+
+def _extents(extents: Extents) -> tuple[int, int, int]:
+    given = [int(extent) for extent in np.atleast_1d(extents)]
+    if not 1 <= len(given) <= 3 or not all(0 < extent < 2**32 for extent in given):
+        raise UsageError(f"expected one to three positive extents, got {extents!r}")
+    x, y, z, *_ = [*given, 1, 1]
+    return x, y, z
+
+
+def _encode(index: int, argument: Argument) -> bytes | str:
+    """A buffer's contents, or any other argument as the command line spells it."""
+    match argument:
+        case np.ndarray() if argument.dtype.hasobject or not argument.dtype.isnative:
+            raise UsageError(f"argument {index}: a GPU cannot read elements of type {argument.dtype}")
+        case np.ndarray() if not argument.flags.c_contiguous:
+            raise UsageError(f"argument {index} is not C-contiguous")
+        case np.ndarray():
+            return argument.tobytes()
+        case None:
+            return "null"
+        case str():
+            return argument
+        case bytes():
+            return f"bytes:{argument.hex()}"
+        case np.bool_():
+            return f"i1:{int(argument)}"
+        case np.integer():
+            return f"i{8 * argument.itemsize}:{int(argument)}"
+        case np.floating():
+            return f"f{8 * argument.itemsize}:{float(argument)!r}"
+        case np.generic():
+            return f"bytes:{argument.tobytes().hex()}"
+    raise UsageError(f"argument {index} needs a width: write np.int32(...), np.float32(...) or the like")
