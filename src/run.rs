@@ -65,7 +65,7 @@ fn run_ir(program: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outpu
     let outputs = if options.stage == Stage::Ir {
         let target = compiler.target_for(&module).map_err(located)?;
         let module = reference_module(module, &compiler).map_err(located)?;
-        warpwave_sim::ir::run(&module, launch, interpreter_options(target.as_target(), &text))
+        warpwave_sim::ir::run(&module, launch, interpreter_options(&module, target.as_target(), &text))
     } else {
         let stages = Stages::new(module, &compiler, &text).map_err(located)?;
         if options.stage == Stage::Machine {

@@ -27,11 +27,16 @@ pub(crate) enum Form {
 }
 
 /// What the interpreters must know of a target. `source` is the text that faults point into.
-pub(crate) fn interpreter_options<'a>(target: &dyn Target, source: &'a [u8]) -> warpwave_sim::Options<'a> {
+pub(crate) fn interpreter_options<'a>(
+    module: &Module,
+    target: &dyn Target,
+    source: &'a [u8],
+) -> warpwave_sim::Options<'a> {
     let mut options = match target.ir_rules().vendor {
         Some(Vendor::Amd) => warpwave_sim::Options::amdgpu(target.wave_size()),
         _ => warpwave_sim::Options::NVPTX,
     };
+    options.has_constant_bank &= !module.triple.as_deref().is_some_and(|triple| triple.starts_with("amdg"));
     options.source = source;
     options
 }
@@ -90,7 +95,7 @@ impl<'a> Stages<'a> {
     /// The outer error is the compiler's.
     pub fn run(&self, form: Form, launch: &Launch) -> Result<Result<Outputs, Fault>> {
         let (module, target) = (self.prepared.module(), self.prepared.target());
-        let options = interpreter_options(target, self.source);
+        let options = interpreter_options(module, target, self.source);
         let run_dags = |cell: &OnceCell<_>, stage| {
             let dags: &Result<Vec<_>> = cell.get_or_init(|| self.dags(stage));
             Ok(warpwave_sim::dag::run(module, dags.as_ref().map_err(Error::clone)?, target, launch, options))

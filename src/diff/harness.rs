@@ -61,6 +61,55 @@ impl Dismantled {
     }
 }
 
+/// Gives a body to each function that the module only declares, and zeros to each such variable.
+///
+/// A stand-in returns its first parameter of the result's type, or else zero.
+pub(super) fn define_externals(module: &mut Module) {
+    for id in module.functions.keys() {
+        let function = &module.functions[id];
+        let is_builtin = function.name().starts_with("llvm.") || function.name().starts_with("__nvvm_");
+        if function.body.is_some()
+            || function.symbol.dead
+            || is_builtin
+            || function.attributes.flags.contains(FunctionFlags::NO_RETURN)
+        {
+            continue;
+        }
+        let (signature, mut body) = (module.signature(function.signature), Body::default());
+        let params: Vec<_> =
+            signature.params.iter().map(|&ty| body.create(Op::Argument, ty, &[], Origin::default())).collect();
+        let (ty, echoed) = (signature.result, params.into_iter().find(|&param| body[param].ty == signature.result));
+        let result = (ty != TypeId::VOID).then(|| echoed.map_or_else(|| zero(module, ty).into(), Value::from));
+        let insts = vec![body.create(Op::Return, TypeId::VOID, result.as_slice(), Origin::default())];
+        body.blocks.push(Block { insts });
+        let function = &mut module.functions[id];
+        (function.body, function.symbol.linkage) = (Some(body), Linkage::External);
+        keep_apart(function);
+    }
+    for id in module.globals.keys() {
+        let global = &module.globals[id];
+        if global.initializer.is_none()
+            && !global.symbol.dead
+            && global.address_space != SHARED
+            && module.types.size(global.ty) > 0
+        {
+            let initializer = Some(zero(module, global.ty));
+            (module.globals[id].initializer, module.globals[id].symbol.linkage) = (initializer, Linkage::External);
+        }
+    }
+}
+
+fn zero(module: &mut Module, ty: TypeId) -> ConstantId {
+    let is_scalar = !module.types.is_aggregate(ty) && module.types.scalar(ty) == ty;
+    module.constants.intern(ty, if is_scalar { Constant::Bits(0) } else { Constant::Zero })
+}
+
+/// Keeps calls to a function, so that the calling convention is tested too.
+fn keep_apart(function: &mut Function) {
+    function.attributes.flags.remove(FunctionFlags::ALWAYS_INLINE);
+    function.attributes.flags.insert(FunctionFlags::NO_INLINE);
+}
+
 pub(super) fn instructions(body: &Body) -> impl Iterator<Item = InstId> {
     body.blocks.values().flat_map(|block| &block.insts).copied()
 }
@@ -106,8 +155,7 @@ pub(super) fn add_caller(module: &mut Module, callee: FunctionId) -> (String, Ve
     if is_uniform {
         function.convention = CallingConvention::Device;
     }
-    function.attributes.flags =
-        function.attributes.flags.difference(FunctionFlags::ALWAYS_INLINE) | FunctionFlags::NO_INLINE;
+    keep_apart(function);
     function.symbol.linkage = Linkage::External;
     let (signature, attributes, name) = (function.signature, function.attributes.clone(), function.name().to_owned());
     let (result, params) = (module.signature(signature).result, module.signature(signature).params.to_vec());

@@ -92,9 +92,13 @@ impl<'a> Comparison<'a> {
         for compiler in compilers {
             let (module, target) =
                 (reference_module(self.module.clone(), compiler)?, compiler.target_for(self.module)?);
-            let options = interpreter_options(target.as_target(), self.source);
-            let key =
-                (module.types.layout().clone(), options.segment_null, is_wave_dependent.then_some(options.wave_size));
+            let options = interpreter_options(&module, target.as_target(), self.source);
+            let key = (
+                module.types.layout().clone(),
+                options.segment_null,
+                options.has_constant_bank,
+                is_wave_dependent.then_some(options.wave_size),
+            );
             let reference = match known.take() {
                 Some((known_key, reference)) if known_key == key => reference,
                 _ => warpwave_sim::ir::reference(&module, launch, options),
@@ -127,8 +131,13 @@ impl<'a> Comparison<'a> {
         if let Some(missing) = only.iter().find(|&name| !defined().any(|(_, function)| function.name() == name)) {
             return Err(Error::usage(format!("the module defines no function '{missing}'")));
         }
+        let mut module = self.module.clone();
+        // The simulator has only 64-bit addresses, which a module that states no layout can have too.
+        if let Some(rest) = self.module.triple.as_deref().and_then(|triple| triple.strip_prefix("nvptx-")) {
+            module.triple = Some(format!("nvptx64-{rest}"));
+        }
         let dismantle = |compiler: &Compiler| {
-            Ok((compiler.target_for(self.module)?, Dismantled::new(reference_module(self.module.clone(), compiler)?)))
+            Ok((compiler.target_for(&module)?, Dismantled::new(reference_module(module.clone(), compiler)?)))
         };
         let modules = compilers.iter().map(dismantle).collect::<crate::Result<Vec<_>>>()?;
         let mut findings = Vec::new();
@@ -158,7 +167,7 @@ impl<'a> Comparison<'a> {
     ) -> (Judgement, Option<Launch>) {
         let mut judgement = skipped(Obstacle::Ir, "no run was asked for");
         for _ in 0..runs {
-            match subject.find_launch(&mut dice, interpreter_options(target, self.source)) {
+            match subject.find_launch(&mut dice, interpreter_options(&subject.module, target, self.source)) {
                 Err(_) if judgement.0 == Verdict::Agree => {}
                 Err(fault) => judgement = skipped(Obstacle::Ir, fault),
                 Ok((launch, reference)) => {

@@ -61,11 +61,13 @@ impl Subject {
         let mut loaded: Vec<_> = loads.filter(|ty| ty.bits() > 0).chain([ValueType::I32]).collect();
         loaded.sort();
         loaded.dedup();
-        let calls_target = module.functions.values().any(|function| !function.symbol.dead && function.body.is_none());
+        let calls_target =
+            module.functions.values().any(|function| !function.symbol.dead && function.name().starts_with("llvm."));
         let (is_wide, is_deep) =
             (calls_target || uses(Intrinsic::ThreadIdX), uses(Intrinsic::ThreadIdY) || uses(Intrinsic::ThreadIdZ));
         let grid =
             [Intrinsic::BlockIdX, Intrinsic::BlockIdY, Intrinsic::BlockIdZ].map(|axis| 1 + u32::from(uses(axis)));
+        harness::define_externals(&mut module);
         let function = &module.functions[id];
         if let Some(inputs) = harness::direct_inputs(&module, id) {
             let wanted = if is_deep { [6, 4, 3] } else { [if is_wide { MANY_THREADS } else { 1 }, 1, 1] };
@@ -83,6 +85,9 @@ impl Subject {
 
     /// A launch on which the function is well defined, with its results. Otherwise, why the last one tried is not.
     pub fn find_launch(&self, dice: &mut Dice, options: warpwave_sim::Options) -> Result<(Launch, Reference), Fault> {
+        if self.module.types.size(TypeId::PTR) != 8 {
+            return Err(Fault::unsupported("pointers that are not 64 bits wide"));
+        }
         let mut attempt = Attempt { contents: Contents::Wild, is_parallel: true, buffer_bytes: BUFFER_BYTES };
         let is_serial = self.block == self.smallest_block && self.grid == [1; 3];
         loop {

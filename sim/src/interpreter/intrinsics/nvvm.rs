@@ -2,7 +2,7 @@
 
 use warpwave_core::ValueType;
 use warpwave_core::ir::address_space::{GENERIC, PRIVATE, SHARED};
-use warpwave_core::ir::{Access, Align, DenormalMode, FloatPredicate, IntPredicate};
+use warpwave_core::ir::{Access, Align, DenormalMode, FloatPredicate, Function, IntPredicate};
 
 use super::super::cell::{Cell, low_bits, sign_extend};
 use super::super::float::Clamp;
@@ -45,6 +45,10 @@ pub(super) fn translate(call: &mut Call, name: &str) -> Translated {
 
 /// The intrinsics whose names spell out their PTX instruction.
 fn as_instruction(call: &mut Call, words: &[&str]) -> Translated {
+    let waits = |function: &Function| !function.symbol.dead && function.name().starts_with("llvm.nvvm.cp.async.wait");
+    if words.starts_with(&["cp", "async"]) && !call.image.module.functions.values().any(waits) {
+        call.builder.fail(Fault::undefined("nothing waits for this asynchronous copy"));
+    }
     let list = |first: usize, count: usize| {
         (first..first + count).map(|index| format!("${index}")).collect::<Vec<_>>().join(", ")
     };
@@ -260,7 +264,8 @@ fn barrier(call: &mut Call, words: &[&str]) -> Translated {
     let (name, count) = (call.operand(0), if words.contains(&"count") { call.operand(1)? } else { zero });
     let (reduction, operands) = match words {
         ["bar", "warp", "sync"] => {
-            call.builder.emit(Operation::Collective(Box::new(|_| Ok(()))), &[], &[]);
+            let meet = |wave: &mut Wave| for_each_group(wave, Some(0), |_| Ok(()));
+            call.builder.emit(Operation::Collective(Box::new(meet)), &[name?], &[]);
             return Some(());
         }
         ["barrier", "cta", kind @ ("sync" | "arrive"), ..] => {
