@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use warpwave_core::ir::{Module, verify};
 use warpwave_core::read::{self, Library};
-use warpwave_core::target::{Options, Output, Row, Target};
+use warpwave_core::target::{FileType, Options, Output, Row, Target};
 use warpwave_core::{Error, Result};
 
 use crate::targets::{AnyTarget, AsTarget, Selection};
@@ -146,6 +146,11 @@ impl Compiler {
     #[cfg(feature = "sim")]
     pub(crate) fn settings(&self) -> &Options {
         &self.options
+    }
+
+    pub(crate) fn reporting(mut self) -> Compiler {
+        (self.options.report, self.options.file_type) = (true, FileType::Assembly);
+        self
     }
 
     pub(crate) fn link_into(&self, module: &mut Module) -> Result<()> {

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use warpwave_core::dag::{Builder, Dag, FunctionContext, NodeId, Op, fold};
 use warpwave_core::ir::Flags;
 use warpwave_core::limits::MAX_DAG_NODES;
-use warpwave_core::target::{Request, Tables};
+use warpwave_core::target::{Action, Request, Tables};
 use warpwave_core::{Error, Result, ValueType};
 
 use crate::decision::{Decision, Step};
@@ -22,6 +22,9 @@ pub(crate) struct DagBuilder<'a> {
     error: Option<Error>,
     decisions: Option<&'a mut Vec<Decision>>,
     depth: u32,
+    /// How many recorded decisions led to the expansion under way, and to the nodes that it asks for.
+    rule_depth: u32,
+    noted_depth: u32,
     max_nodes: usize,
     /// Bounds the work of expansions whose nodes all fold or are shared.
     expansions_left: usize,
@@ -39,6 +42,8 @@ impl<'a> DagBuilder<'a> {
             error: None,
             decisions: None,
             depth: 0,
+            rule_depth: 0,
+            noted_depth: 0,
             max_nodes,
             expansions_left,
         }
@@ -81,9 +86,10 @@ impl<'a> DagBuilder<'a> {
             return self.fail_unsupported(request);
         }
         self.expansions_left -= 1;
-        self.depth += 1;
+        let outer = (self.depth, self.rule_depth, self.noted_depth);
+        (self.depth, self.rule_depth) = (self.depth + 1, self.noted_depth);
         let node = expand(self);
-        self.depth -= 1;
+        (self.depth, self.rule_depth, self.noted_depth) = outer;
         node
     }
 
@@ -95,10 +101,23 @@ impl<'a> DagBuilder<'a> {
         self.fail(Error::unsupported(message), request.ty)
     }
 
+    /// Notes a decision about the node whose expansion is under way.
     #[inline]
     pub fn record(&mut self, op: Op, ty: ValueType, step: Step) {
+        self.record_at(self.rule_depth, op, ty, step);
+        self.noted_depth = self.rule_depth + u32::from(self.depth > 0);
+    }
+
+    /// Notes that a node needs no expansion.
+    #[inline]
+    pub fn record_legal(&mut self, op: Op, ty: ValueType) {
+        self.record_at(self.noted_depth, op, ty, Step::Operation(Action::Legal));
+    }
+
+    #[inline]
+    fn record_at(&mut self, depth: u32, op: Op, ty: ValueType, step: Step) {
         if let Some(decisions) = &mut self.decisions {
-            decisions.push(Decision { source: self.dag.current_source, depth: self.depth, op: op.opcode(), ty, step });
+            decisions.push(Decision { source: self.dag.current_source, depth, op: op.opcode(), ty, step });
         }
     }
 

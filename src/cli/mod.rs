@@ -1,10 +1,12 @@
 //! The command line. Each subcommand has a file with its options and an `execute` function.
 
 mod actions;
+mod compare;
 mod compile;
 mod dag;
 mod diff;
 mod error;
+mod explain;
 mod files;
 mod launch;
 mod npy;
@@ -41,7 +43,9 @@ enum Command {
     Run(run::Options),
     Targets(targets::Options),
     Actions(actions::Options),
+    Explain(explain::Options),
     Dag(dag::Options),
+    Compare(compare::Options),
     Diff(diff::Options),
 }
 
@@ -58,8 +62,10 @@ fn execute(arguments: Arguments) -> Result<()> {
         Some(Command::Run(options)) => run::execute(&options),
         Some(Command::Targets(options)) => targets::execute(&options),
         Some(Command::Actions(options)) => actions::execute(&options),
+        Some(Command::Explain(options)) => explain::execute(&options),
         Some(Command::Diff(options)) => diff::execute(&options),
         Some(Command::Dag(options)) => dag::execute(&options),
+        Some(Command::Compare(options)) => compare::execute(&options),
     }
 }
 

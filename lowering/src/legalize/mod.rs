@@ -150,7 +150,7 @@ impl DagBuilder<'_> {
             && !has_own_rule
             && (action == Action::Legal || action != Action::Custom && has_no_expansion(op))
         {
-            self.record(op, key, Step::Operation(Action::Legal));
+            self.record_legal(op, key);
             return self.accept(request);
         }
         self.nested(request, |b| b.apply_rules(request, action, key, has_register_types))
