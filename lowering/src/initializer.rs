@@ -1,7 +1,9 @@
 //! Turns a global variable's initialiser into bytes and the addresses among them.
 
 use warpwave_core::dag::sign_extend;
-use warpwave_core::ir::{BinaryOp, CastOp, Constant, ConstantId, FunctionId, GlobalId, Module, Op, Type, TypeId, address_space};
+use warpwave_core::ir::{
+    BinaryOp, CastOp, Constant, ConstantId, FunctionId, GlobalId, Module, Op, Type, TypeId, address_space,
+};
 use warpwave_core::{Error, Result};
 
 /// An image holds every byte up to the last that is not zero.

@@ -6,8 +6,9 @@ use warpwave_core::dag::{NodeId, Op};
 use warpwave_core::ir::{Flags, address_space};
 
 use super::Selector;
+use super::entry::input_of;
 use super::values::{ONES, Value, ZERO, any_per_lane, bits_of, constant, is_per_lane};
-use crate::abi::Symbol;
+use crate::abi::{Symbol, hidden};
 use crate::machine::{Controls, File, MemoryOrder, Operand, Reg, SymbolReference};
 use crate::memory_rules::Segment;
 
@@ -217,6 +218,10 @@ impl Selector<'_> {
         };
         let (base, offset) = self.split_offset(id, allows);
         let (base, offset) = (base.unwrap_or(id), offset & !3);
+        if let Some(input) = input_of(self.dag, base).filter(|_| offset < hidden::BYTES as i32) {
+            let (pointer, distance) = self.input_base(input);
+            return ([pointer, Operand::NONE], offset + distance as i32);
+        }
         let is_aligned = |&(_, index): &(NodeId, NodeId)| self.dag[index].known_zeros & 3 == 3;
         match self.scalar_base_and_index(base).filter(is_aligned) {
             Some((base, index)) => ([self.register(base, File::Scalar).into(), self.word(index)], offset),

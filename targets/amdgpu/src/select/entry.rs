@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use warpwave_amdgpu_isa::Space;
-use warpwave_core::dag::{Geometry, NodeId, Op};
+use warpwave_core::dag::{Dag, Geometry, NodeId, Op};
 use warpwave_core::ir::{BlockId, ParamFlags};
 use warpwave_core::target::Slot;
 
@@ -10,9 +10,16 @@ use super::calls::Locations;
 use super::values::{Value, ZERO, constant};
 use super::{Operands, Selector};
 use crate::abi::{self, Inputs, hidden};
+use crate::intrinsics::{self, Form};
 use crate::machine::{MemoryOrder, Operand};
 
 const WORKITEM_ID_BITS: u32 = 10;
+
+/// The input that a node is, if it is one.
+pub(super) fn input_of(dag: &Dag, id: NodeId) -> Option<Inputs> {
+    let Op::Target(op) = dag[id].op else { return None };
+    if let Form::Input(input) = intrinsics::row(op.code).form { Some(input) } else { None }
+}
 
 impl Selector<'_> {
     /// Gives every live `Argument` its value.
@@ -115,19 +122,20 @@ impl Selector<'_> {
         physical.map_or(ZERO.into(), |physical| self.builder.input(physical).into())
     }
 
-    /// The input that a pointer input is a constant distance from, and that distance.
-    pub(super) fn input_base(&self, input: Inputs) -> (Inputs, u32) {
-        match input {
+    /// The register that a pointer input is a constant distance from, and that distance.
+    pub(super) fn input_base(&mut self, input: Inputs) -> (Operand, u32) {
+        let (base, distance) = match input {
             Inputs::HIDDEN_ARGUMENTS if self.context.function.is_kernel() => {
                 (Inputs::KERNARG_POINTER, self.plan.arguments.hidden_offset())
             }
             _ => (input, 0),
-        }
+        };
+        let Value::Whole(base) = self.input(base) else { unreachable!("an input is one register") };
+        (base, distance)
     }
 
     fn load_input_dwords(&mut self, pointer: Inputs, offset: u32, count: u32) -> Value {
-        let (pointer, distance) = self.input_base(pointer);
-        let Value::Whole(base) = self.input(pointer) else { unreachable!("an input is one register") };
+        let (base, distance) = self.input_base(pointer);
         self.load_scalars(
             Space::Scalar,
             [base, Operand::NONE],

@@ -2,14 +2,14 @@
 
 use warpwave_amdgpu_isa::Opcode::{self, *};
 use warpwave_amdgpu_isa::{Access, Space};
-use warpwave_core::dag::{Dag, Extension, Memory, NodeId, Op};
+use warpwave_core::dag::{Dag, Extension, Memory, NodeId};
 use warpwave_core::ir::{AccessFlags, RmwOp};
 
 use super::addresses::Address;
+use super::entry::input_of;
 use super::memory_model::Direction;
 use super::values::{Value, dwords_in, is_per_lane};
 use super::{Operands, Selector};
-use crate::intrinsics::{self, Form};
 use crate::machine::{Controls, File, MemoryOrder, Operand, Reg};
 use crate::memory_rules::{self, Segment};
 
@@ -45,7 +45,7 @@ pub(super) fn scalar_position(dag: &Dag, id: NodeId, memory: &Memory) -> Option<
         return Some(0);
     }
     let (base, offset) = dag.base_and_offset(dag.operand(id, 0));
-    let is_input = matches!(dag[base].op, Op::Target(op) if matches!(intrinsics::row(op.code).form, Form::Input(_)));
+    let is_input = input_of(dag, base).is_some();
     let position = offset as u32 % 4;
     (is_input && (0..4096).contains(&offset) && position + memory.ty.store_bytes() <= 4).then_some(position)
 }

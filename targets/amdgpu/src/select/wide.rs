@@ -8,7 +8,7 @@ use warpwave_core::dag::{NodeId, Op};
 use super::Selector;
 use super::integers::REVERSE_BYTES;
 use super::values::{Value, ZERO, any_per_lane, bits_of, constant};
-use crate::machine::{Controls, File, Operand};
+use crate::machine::{Controls, Operand};
 
 /// The largest shift that `v_lshl_add_u64` makes.
 const MAX_FUSED_SHIFT: u64 = 4;
@@ -78,25 +78,15 @@ impl Selector<'_> {
             let high = if is_sum { self.add(a[1], b[1]) } else { self.either(SSubI32, VSubNcU32, &[a[1], b[1]]) };
             return self.pair(if b[0] == ZERO { a[0] } else { b[0] }, high);
         }
-        let plain = Controls::default();
         if !any_per_lane(&[a[0], a[1], b[0], b[1]]) {
-            let result = self.builder.new_reg(File::Scalar, 2);
-            for (half, opcode) in (0..).zip(if is_sum { [SAddU32, SAddcU32] } else { [SSubU32, SSubbU32] }) {
-                self.builder.emit_to(
-                    opcode,
-                    &[result.dword(half).into()],
-                    &[a[half as usize], b[half as usize]],
-                    plain,
-                );
-            }
-            return result.into();
+            let [first, second] = if is_sum { [SAddU32, SAddcU32] } else { [SSubU32, SSubbU32] };
+            let (low, high) = (self.emit(first, &[a[0], b[0]]), self.emit(second, &[a[1], b[1]]));
+            return self.pair(low, high);
         }
         let [first, second] = if is_sum { [VAddCoU32, VAddCoCiU32] } else { [VSubCoU32, VSubCoCiU32] };
-        let result = self.builder.new_reg(File::Vector, 2);
-        let [carry, unused] = [(); 2].map(|()| Operand::from(self.builder.new_lane_mask()));
-        self.builder.emit_to(first, &[result.dword(0).into(), carry], &[a[0], b[0]], plain);
-        self.builder.emit_to(second, &[result.dword(1).into(), unused], &[a[1], b[1], carry], plain);
-        result.into()
+        let [low, carry] = self.builder.emit_pair(first, &[a[0], b[0]], Controls::default());
+        let high = self.emit(second, &[a[1], b[1], carry.into()]);
+        self.pair(low.into(), high)
     }
 
     /// `left * right + addend`. Only a vector product has an addend.
