@@ -131,10 +131,13 @@ pub fn prepare_module(module: &mut Module, target: &dyn Target, options: &Option
     if options.verify { verify(module) } else { Ok(()) }
 }
 
-/// Gives a module that states no data layout that of the vendor that it was written for.
+/// Gives a module that states no data layout that of the vendor that it was written for. The target's also replaces
+/// one whose pointers have another width, as under `llc`.
 pub fn settle_layout(module: &mut Module, target: &dyn Target) {
-    if !std::mem::replace(&mut module.has_data_layout, true) {
-        let foreign_vendor = retarget::source_vendor(module).filter(|&vendor| Some(vendor) != target.ir_rules().vendor);
+    let foreign_vendor = retarget::source_vendor(module).filter(|&vendor| Some(vendor) != target.ir_rules().vendor);
+    let stated_bits = module.types.layout().pointer(0).bits;
+    let conflicts = foreign_vendor.is_none() && target.address_bits(0).is_some_and(|bits| bits != stated_bits);
+    if !std::mem::replace(&mut module.has_data_layout, true) || conflicts {
         module.types.set_layout(foreign_vendor.map_or_else(|| target.data_layout(), retarget::default_layout));
     }
 }

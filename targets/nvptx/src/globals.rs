@@ -119,7 +119,8 @@ impl<'a> Variables<'a> {
             && image.relocations.iter().all(|it| it.bytes == pointer_bytes && it.position.is_multiple_of(it.bytes));
         let unit = if has_whole_pointers { pointer_bytes } else { 1 };
         let align = global.symbol.align.unwrap_or(self.module.types.align(global.ty)).bytes().max(unit as u64);
-        put!(*out, " .align ", align, " ", if unit == 1 { ".b8" } else { unsigned(8 * unit as u32) }, " ", name, "[");
+        let element = if image.relocations.is_empty() { ".b8" } else { unsigned(8 * unit as u32) };
+        put!(*out, " .align ", align, " ", element, " ", name, "[");
         if is_defined || size != 0 {
             put!(*out, (size / unit as u64).max(1));
         }

@@ -1,0 +1,161 @@
+//! What the PTX for small modules must and must not contain. The root package's tests execute the code.
+
+use warpwave_core::target::{InstructionClass, Options, Output, Target};
+use warpwave_core::{ErrorKind, Result};
+use warpwave_nvptx::Nvptx;
+
+fn compile_with(cpu: &str, features: &str, options: &Options, ir: &str) -> Result<Output> {
+    let target = Nvptx::new(None, cpu, features)?;
+    let mut module = warpwave_core::read::read(ir.as_bytes())?;
+    warpwave_lowering::prepare_module(&mut module, &target, options)?;
+    target.emit(&module, options)
+}
+
+/// The PTX on one line, with single spaces.
+fn ptx(cpu: &str, ir: &str) -> String {
+    let mut options = Options::default();
+    options.verify = true;
+    let text = String::from_utf8(compile_with(cpu, "", &options, ir).unwrap().bytes).unwrap();
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[track_caller]
+fn assert_in_order(text: &str, pieces: &[&str]) {
+    pieces.iter().fold(text, |rest, piece| rest.split_once(piece).unwrap_or_else(|| panic!("no {piece} in {text}")).1);
+}
+
+#[track_caller]
+fn assert_refused(cpu: &str, features: &str, ir: &str, kind: ErrorKind, cause: &str) {
+    let error = compile_with(cpu, features, &Options::default(), ir).unwrap_err();
+    assert_eq!(error.kind(), kind, "{error}");
+    assert!(error.message().contains(cause), "{error}");
+}
+
+#[test]
+fn processors_and_versions_are_checked() {
+    assert_refused("sm_91", "", "", ErrorKind::Usage, "sm_91");
+    assert_refused("sm_90", "+ptx70", "", ErrorKind::Usage, "+ptx78");
+    assert_refused("sm_90", "+avx", "", ErrorKind::Usage, "+avx");
+    assert_in_order(&ptx("sm_120a", ""), &[".version 8.7 .target sm_120a .address_size 64"]);
+}
+
+#[test]
+fn an_intrinsic_raises_the_version_unless_one_is_named() {
+    let ir = "define void @f() { call void @llvm.nvvm.fence.proxy.async() ret void }
+              declare void @llvm.nvvm.fence.proxy.async()";
+    assert_in_order(&ptx("sm_90", ir), &[".version 8.0", "fence.proxy.async;"]);
+    assert_refused("sm_90", "+ptx78", ir, ErrorKind::Unsupported, "+ptx80");
+    assert_refused("sm_80", "", ir, ErrorKind::Unsupported, "sm_90");
+}
+
+#[test]
+fn unknown_and_misdeclared_intrinsics_are_refused() {
+    let calling =
+        |name: &str| format!("declare i32 @{name}() define i32 @f() {{ %r = call i32 @{name}() ret i32 %r }}");
+    assert_refused("sm_90", "", &calling("llvm.nvvm.nothing"), ErrorKind::Unsupported, "llvm.nvvm.nothing");
+    assert_refused("sm_90", "", &calling("llvm.nvvm.vote.ballot.sync"), ErrorKind::Invalid, "wrong operands");
+}
+
+#[test]
+fn kernels_declare_their_parameters_and_bounds() {
+    let ir = r#"define ptx_kernel void @k(i1 %a, half %b, ptr addrspace(1) align 16 %c, ptr byval({i64, i8}) %d)
+                "nvvm.maxntid"="64,2" "nvvm.maxnreg"="40" { ret void }"#;
+    let expected = [
+        ".visible .entry k( .param .u8 k_param_0, .param .align 2 .b8 k_param_1[2],",
+        ".param .u64 .ptr .global .align 16 k_param_2, .param .align 8 .b8 k_param_3[16] )",
+        ".maxntid 64, 2 .maxnreg 40 {",
+    ];
+    assert_in_order(&ptx("sm_80", ir), &expected);
+}
+
+#[test]
+fn packed_results_are_stored_in_aligned_pieces() {
+    let ir = "define <{i8, i16}> @f(i16 %x) { %r = insertvalue <{i8, i16}> poison, i16 %x, 1 ret <{i8, i16}> %r }";
+    assert_in_order(&ptx("sm_80", ir), &["st.param.b8 [func_retval0+1]", "shr.u16", "st.param.b8 [func_retval0+2]"]);
+}
+
+#[test]
+fn symbols_come_before_their_uses() {
+    let ir = "@table = addrspace(1) global [2 x ptr] [ptr @later, ptr getelementptr (i8, ptr @a.b, i64 4)]
+              @a.b = internal global [2 x i32] [i32 7, i32 0]
+              define void @later() { ret void }";
+    let expected = [".visible .func later();", ".b8 a_$_b[8] = {7};", ".u64 table[2] = {later, generic(a_$_b)+4};"];
+    assert_in_order(&ptx("sm_80", ir), &expected);
+}
+
+#[test]
+fn ordering_uses_the_memory_model_where_there_is_one() {
+    let ir = r#"define i32 @f(ptr addrspace(1) %p) {
+                  store atomic i32 1, ptr addrspace(1) %p syncscope("device") release, align 4
+                  %r = load atomic i32, ptr addrspace(1) %p syncscope("block") seq_cst, align 4
+                  ret i32 %r
+                }"#;
+    assert_in_order(&ptx("sm_70", ir), &["st.release.gpu.global.b32", "fence.sc.cta;", "ld.acquire.cta.global.b32"]);
+    assert_in_order(&ptx("sm_60", ir), &["membar.gl;", "st.volatile", "membar.cta;", "ld.volatile", "membar.cta;"]);
+}
+
+#[test]
+fn invariant_loads_are_as_wide_as_the_processor_allows() {
+    let ir = "define <8 x i32> @f(ptr addrspace(1) %p) {
+                %v = load <8 x i32>, ptr addrspace(1) %p, align 32, !invariant.load !0
+                ret <8 x i32> %v
+              }
+              !0 = !{}";
+    assert_in_order(&ptx("sm_90", ir), &["ld.global.nc.v4.b32", "[%rd1+16]", "ld.global.nc.v4.b32", "[%rd1]"]);
+    assert_in_order(&ptx("sm_103", ir), &["ld.global.nc.v8.b32"]);
+}
+
+#[test]
+fn precision_follows_flags_and_the_denormal_mode() {
+    let ir = r#"define float @f(float %x, float %y) "denormal-fp-math-f32"="preserve-sign" {
+                  %a = fdiv float %x, %y
+                  %b = fdiv afn float %a, %y
+                  %c = fmul float %b, %x
+                  %d = call float @llvm.nvvm.sqrt.f(float %c)
+                  ret float %d
+                }
+                declare float @llvm.nvvm.sqrt.f(float)"#;
+    assert_in_order(&ptx("sm_80", ir), &["div.rn.ftz.f32", "div.approx.ftz.f32", "mul.rn.ftz.f32", "sqrt.rn.ftz.f32"]);
+}
+
+#[test]
+fn a_clamp_saturates_only_if_a_nan_gives_zero() {
+    let clamp = |inner: &str, first: f32, outer: &str, second: f32| {
+        let ir = format!(
+            "define float @f(float %x) {{
+               %a = call float @llvm.{inner}.f32(float %x, float {first:?})
+               %b = call float @llvm.{outer}.f32(float %a, float {second:?})
+               ret float %b
+             }}"
+        );
+        ptx("sm_80", &ir).contains("cvt.sat.f32.f32")
+    };
+    assert!(clamp("maxnum", 0.0, "minnum", 1.0));
+    assert!(!clamp("minnum", 1.0, "maxnum", 0.0));
+}
+
+#[test]
+fn a_byte_swap_is_one_permutation() {
+    let text = ptx("sm_80", "define i32 @f(i32 %x) { %r = call i32 @llvm.bswap.i32(i32 %x) ret i32 %r }");
+    assert_in_order(&text, &["[f_param_0]; prmt.b32 %r2, %r1,", "0x0123U; st.param"]);
+}
+
+#[test]
+fn inline_assembly_ties_and_converts_operands() {
+    let ir = r#"define i32 @f(i32 %x, i1 %p) {
+                  %r = call i32 asm "@$2 add.u32 $0, $0, ${3:n}; // $$", "=r,0,b,n"(i32 %x, i1 %p, i32 5)
+                  ret i32 %r
+                }"#;
+    assert_in_order(&ptx("sm_80", ir), &["mov.b32 %r", "@%p1 add.u32 %r", ", -5; // $ "]);
+    assert_refused("sm_80", "", &ir.replace("$2", "$7"), ErrorKind::Invalid, "$7");
+}
+
+#[test]
+fn a_report_classifies_each_instruction() {
+    let mut options = Options::default();
+    options.report = true;
+    let output = compile_with("sm_80", "", &options, "define float @f(float %x) { %r = fneg float %x ret float %r }");
+    let classes: Vec<_> = output.unwrap().functions[0].instructions.iter().map(|line| line.class).collect();
+    use InstructionClass::*;
+    assert_eq!(classes, [Memory, Float, Memory, Control]);
+}
