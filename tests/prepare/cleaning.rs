@@ -142,6 +142,14 @@ fn converts_small_ifs_but_does_not_speculate_a_division() {
 }
 
 #[test]
+fn a_remainder_comes_from_its_quotient() {
+    let body = "%slot = alloca i32\n%x = load i32, ptr %own\n%d = sub i32 -2, %t\n%r = srem i32 %x, %d\n%q = sdiv i32 %x, %d
+        %both = xor i32 %q, %r\nstore i32 %both, ptr %own";
+    let text = assert_preserved(&kernel(4, body), 8, Random(0).bytes(32));
+    assert_eq!((count(&text, "sdiv"), count(&text, "srem")), (2, 0));
+}
+
+#[test]
 fn a_critical_section_stays_in_its_spin_loop() {
     let body = "%done = alloca i1\nbr label %spin
         spin: store i1 false, ptr %done\n%old = atomicrmw xchg ptr %p, i32 1 acquire\n%mine = icmp eq i32 %old, 0

@@ -1,5 +1,4 @@
 //! IR preparation: what it promises of the result, and that the result still means the same to the IR interpreter.
-#![cfg(feature = "sim")]
 
 mod cleaning;
 mod expansion;

@@ -2,9 +2,9 @@
 
 use std::collections::hash_map::Entry;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpwave_core::ir::address_space::{GLOBAL, PRIVATE, SHARED};
-use warpwave_core::ir::{AccessFlags, BlockId, InstId, Op, TypeId, Value};
+use warpwave_core::ir::{AccessFlags, BinaryOp, BlockId, InstId, Op, TypeId, Value};
 
 use super::alias::{Aliases, Objects};
 use super::editor::{Editor, Step};
@@ -62,6 +62,7 @@ pub(super) fn remove(editor: &mut Editor, shape: &Shape, dominators: &Dominators
         let writes = block.insts.iter().any(|&inst| editor.effects(inst).contains(Effects::WRITES));
         writers_before.push(writers_before[writers_before.len() - 1] + u32::from(writes));
     }
+    let paired = paired_remainders(editor);
     let mut loops = shape.loops.iter().peekable();
     let mut available = Available {
         dominators,
@@ -76,8 +77,29 @@ pub(super) fn remove(editor: &mut Editor, shape: &Shape, dominators: &Dominators
         {
             available.writes.push(None);
         }
-        available.visit(editor, inst).map_or(Step::Keep, Step::Replace)
+        match paired.get(&inst) {
+            Some(&division) => Step::Replace(available.remainder_from_quotient(editor, inst, division)),
+            None => available.visit(editor, inst).map_or(Step::Keep, Step::Replace),
+        }
     });
+}
+
+/// The remainders by a variable whose block also needs the quotient, each with the operation that gives that.
+fn paired_remainders(editor: &Editor) -> FxHashMap<InstId, BinaryOp> {
+    let (mut quotients, mut remainders) = (FxHashSet::default(), Vec::new());
+    for (block, contents) in &editor.body.blocks {
+        for &inst in &contents.insts {
+            let (Op::Binary(op), &[left, right]) = (editor.body[inst].op, editor.body.operands(inst)) else { continue };
+            match op {
+                _ if right.as_constant().is_some() => {}
+                BinaryOp::UDiv | BinaryOp::SDiv => _ = quotients.insert((op, block, left, right)),
+                BinaryOp::URem => remainders.push((inst, (BinaryOp::UDiv, block, left, right))),
+                BinaryOp::SRem => remainders.push((inst, (BinaryOp::SDiv, block, left, right))),
+                _ => {}
+            }
+        }
+    }
+    remainders.into_iter().filter(|(_, key)| quotients.contains(key)).map(|(inst, key)| (inst, key.0)).collect()
 }
 
 impl Available<'_> {
@@ -102,6 +124,15 @@ impl Available<'_> {
             _ => {}
         }
         None
+    }
+
+    /// a % b = a - a / b * b
+    fn remainder_from_quotient(&mut self, editor: &mut Editor, inst: InstId, division: BinaryOp) -> Value {
+        let (left, right) = (editor.operand(inst, 0), editor.operand(inst, 1));
+        let fresh = editor.emit_inst(Op::Binary(division), editor.body[inst].ty, &[left, right]);
+        let quotient = self.number(editor, fresh).unwrap_or(fresh.into());
+        let product = editor.binary(BinaryOp::Mul, quotient, right);
+        editor.binary(BinaryOp::Sub, left, product)
     }
 
     fn remember(&mut self, editor: &Editor, extent: &Extent, value: Value) {

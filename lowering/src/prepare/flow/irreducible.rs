@@ -1,6 +1,7 @@
 //! Gives each cycle with several entries one header, which dispatches on the entry that was meant.
 
-use warpwave_core::ir::{BlockId, Body, Op, TypeId, Value};
+use rustc_hash::FxHashMap;
+use warpwave_core::ir::{BlockId, Body, InstId, Op, TypeId, Value};
 use warpwave_core::{Error, Result};
 
 use super::graph::Graph;
@@ -80,39 +81,68 @@ fn cycles(body: &Body, graph: &Graph, region: &[BlockId], marks: &mut BlockTable
     cycles
 }
 
-/// No entry dominates another, and what dominates one dominates all, so only the entries' phis need to move.
+/// For each block of a cycle, the last of its `entries` that reaches it without passing another.
+fn last_entries(body: &Body, entries: &[BlockId], is_inside: impl Fn(&BlockId) -> bool) -> FxHashMap<BlockId, BlockId> {
+    let mut last: FxHashMap<_, _> = entries.iter().map(|&entry| (entry, entry)).collect();
+    for &entry in entries.iter().rev() {
+        let mut pending = vec![entry];
+        while let Some(block) = pending.pop() {
+            for &next in body.successors(block).iter().filter(|next| is_inside(next)) {
+                last.entry(next).or_insert_with(|| {
+                    pending.push(next);
+                    entry
+                });
+            }
+        }
+    }
+    last
+}
+
+/// Routes through the header the edges from outside and those back to an earlier entry; the rest close no cycle.
+///
+/// No entry dominates another, and what dominates one dominates all, so only the entries' phis need attention.
 fn add_dispatch(editor: &mut Editor, graph: &Graph, entries: &[BlockId], is_inside: impl Fn(&BlockId) -> bool) {
-    let mut funnels = Vec::new();
+    let last = last_entries(&editor.body, entries, is_inside);
+    // Each funnel with the number of its entry, and where each entry's funnels lie in that list.
+    let (mut funnels, mut owners) = (Vec::new(), Vec::new());
     for (number, &entry) in entries.iter().enumerate() {
-        let (mut inside, mut outside): (Vec<_>, Vec<_>) = graph.predecessors(entry).iter().partition(|b| is_inside(b));
-        for sources in [&mut outside, &mut inside] {
+        let routed = graph.predecessors(entry).iter().filter(|from| last.get(from).is_none_or(|&last| last >= entry));
+        let (mut inside, mut outside): (Vec<_>, Vec<_>) = routed.partition(|from| last.contains_key(from));
+        let first = funnels.len();
+        for sources in [&mut outside, &mut inside].into_iter().filter(|sources| !sources.is_empty()) {
             let beside = sources[0];
             funnels.push((funnel(editor, entry, sources, beside), editor.int(TypeId::I32, number as i64)));
         }
+        owners.push(first..funnels.len());
     }
     editor.move_to(entries[0]);
     let header = editor.new_block();
     editor.move_to(header);
     let mut operands: Vec<Value> = vec![editor.phi(TypeId::I32, &funnels).into()];
-    for (number, &entry) in entries.iter().enumerate() {
-        let own = 2 * number..2 * number + 2;
-        for &(funnel, _) in &funnels[own.clone()] {
-            editor.redirect(funnel, entry, header);
-        }
-        let phi_count = editor.body.phis(entry).count();
-        let phis: Vec<_> = editor.body.blocks[entry].insts.drain(..phi_count).collect();
-        for phi in phis {
-            let unused = editor.undef(editor.body[phi].ty);
-            let mut incoming: Vec<_> = funnels.iter().map(|&(funnel, _)| (funnel, unused)).collect();
-            for (from, value) in &mut incoming[own.clone()] {
-                *value = editor.incoming(phi, *from);
+    // One entry is meant at a time, so all share the header's phis.
+    let mut carriers: FxHashMap<TypeId, Vec<InstId>> = FxHashMap::default();
+    for (&entry, own) in entries.iter().zip(owners) {
+        funnels[own.clone()].iter().for_each(|&(funnel, _)| editor.redirect(funnel, entry, header));
+        let mut taken: FxHashMap<TypeId, usize> = FxHashMap::default();
+        for phi in editor.body.phis(entry).collect::<Vec<_>>() {
+            let ty = editor.body[phi].ty;
+            let (of_type, taken) = (carriers.entry(ty).or_default(), taken.entry(ty).or_default());
+            if *taken == of_type.len() {
+                let unused = editor.undef(ty);
+                of_type.push(editor.phi(ty, &funnels.iter().map(|&(funnel, _)| (funnel, unused)).collect::<Vec<_>>()));
             }
+            let carrier = of_type[*taken];
+            *taken += 1;
+            for index in own.clone() {
+                editor.body.operands_mut(carrier)[index] = editor.incoming(phi, funnels[index].0);
+            }
+            let is_direct =
+                |&(from, _): &(BlockId, Value)| funnels[own.clone()].iter().all(|&(funnel, _)| funnel != from);
+            let incoming: Vec<_> =
+                editor.phi_entries(phi).filter(is_direct).chain([(header, carrier.into())]).collect();
             editor.set_phi_entries(phi, &incoming);
-            editor.append(phi);
         }
-        if number > 0 {
-            operands.push(funnels[own.start].1);
-        }
+        operands.extend((entry != entries[0]).then_some(funnels[own.start].1));
     }
     let switch = editor.emit_inst(Op::Switch, TypeId::VOID, &operands);
     editor.body.set_targets(switch, entries);
