@@ -7,6 +7,8 @@ mod metadata;
 pub(super) use descriptor::{DESCRIPTOR_BYTES, Descriptor};
 pub(super) use image::Image;
 pub(super) use metadata::Kernel;
+#[cfg(test)]
+pub(super) use metadata::KernelArgument;
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSymbol, elf};
 use warpwave_amdgpu_isa::Generation;
