@@ -3,6 +3,7 @@
 mod case;
 mod differential;
 mod generator;
+mod interpreter;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -23,6 +24,6 @@ fn file_tests() -> Vec<Trial> {
 }
 
 fn main() -> ExitCode {
-    let trials = [file_tests(), differential::trials()].into_iter().flatten().collect();
+    let trials = [file_tests(), differential::trials(), interpreter::trials()].into_iter().flatten().collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -86,13 +86,13 @@ impl Region {
         Ok(&mut self.bytes[(address - self.base) as usize..][..size])
     }
 
-    /// Reads `out.len()` bytes. A load that starts in bounds and is aligned to its own size (rounded up to a power of
-    /// two) may run past the end, where it reads junk: compilers widen loads that way.
+    /// Reads `out.len()` bytes. A load may pass the end, where it reads junk, as far as the next multiple of its own
+    /// alignment: compilers widen loads that way.
     #[inline]
     pub fn load(&self, address: u64, out: &mut [u8]) -> Result<(), Fault> {
         match self.tail(address) {
             Some(tail) if tail.len() >= out.len() => out.copy_from_slice(&tail[..out.len()]),
-            Some(tail) if !tail.is_empty() && address.is_multiple_of(out.len().next_power_of_two() as u64) => {
+            Some(tail) if out.len() <= tail.len().next_multiple_of(1 << (address | 64).trailing_zeros()) => {
                 fill_with_junk(out, address);
                 out[..tail.len()].copy_from_slice(tail);
             }

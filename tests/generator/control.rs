@@ -61,6 +61,10 @@ impl Writer {
             for (number, &ty) in variables.iter().enumerate().skip(1).filter(|_| index > 0) {
                 self.publish(Value { name: format!("%b{index}.{number}"), ty, is_settled: true });
             }
+            self.is_convergent = is_kernel && index == 0;
+            if index == 0 {
+                self.make_arenas();
+            }
             block.statements.iter().for_each(|&statement| self.statement(statement));
             self.dice = Dice::new(block.seed.rotate_left(1));
             let passed = self.end_block(index, &successors[index], &variables, &callee);

@@ -8,6 +8,7 @@ use super::types::Type;
 use super::writer::{Value, Writer};
 
 pub const MAX_ALIGN: usize = 32;
+pub const ARENA_BYTES: usize = 32;
 
 impl Writer {
     /// The type of the kernel's pointers.
@@ -135,6 +136,70 @@ impl Writer {
             is_settled: is_settled && ty.element.is_int(),
             ..self.compute(other, &[], format_args!("load {other}, {pointer}, align {align}"))
         }
+    }
+
+    /// Makes the current function's arenas, and fills them. The global one is the same in every function.
+    pub fn make_arenas(&mut self) {
+        self.arenas = vec![format!("{} %results", self.global_pointer())];
+        if self.dice.one_in(2) {
+            let (arena, contents) = (
+                self.any_scratch(ARENA_BYTES, true),
+                self.settled_operand(Type::I32.with_lanes(ARENA_BYTES as u32 / 4)),
+            );
+            self.line(format_args!("store {contents}, {arena}, align {ARENA_BYTES}"));
+            self.arenas.push(arena);
+        }
+    }
+
+    /// A few loads and stores that are neighbours of, or overlap, those of other statements, blocks and functions.
+    pub fn arena_traffic(&mut self, ty: Type) -> Value {
+        let arena = self.arenas[self.dice.below(self.arenas.len() as u64) as usize].clone();
+        let ty = if ty.bits().is_power_of_two() && (8..=128).contains(&ty.bits()) { ty } else { Type::I32 };
+        let (slots, count) = ((ARENA_BYTES / ty.bytes()) as u32, 1 + self.dice.below(5));
+        let mut slot = self.dice.below(slots.into()) as u32;
+        let mut loaded = Vec::new();
+        for access in 0..count {
+            slot = (slot + self.dice.pick(&[0, 1, 1, 1, slots - 1])) % slots;
+            let index = if self.dice.one_in(4) { self.index(slots) } else { slot.to_string() };
+            let (pointer, align) = (self.step(&arena, ty.bytes(), &index), ty.bytes());
+            if access + 1 < count && self.dice.one_in(2) {
+                let value = self.settled_operand(ty);
+                self.line(format_args!("store {value}, {pointer}, align {align}"));
+            } else {
+                loaded.push(Value {
+                    is_settled: false,
+                    ..self.compute(ty, &[], format_args!("load {ty}, {pointer}, align {align}"))
+                });
+            }
+        }
+        let last = loaded.pop().expect("the last access is a load");
+        loaded.into_iter().for_each(|value| self.publish(value));
+        last
+    }
+
+    /// The next thread's value, through shared memory, where a barrier is allowed.
+    pub fn exchange(&mut self, ty: Type) -> Value {
+        let (value, threads) = (self.operand(ty), self.threads);
+        if !self.is_convergent || ty.bytes().next_power_of_two() * threads as usize > 4096 {
+            return value;
+        }
+        let name = self.fresh_name("@exchange");
+        writeln!(self.globals, "{name} = internal addrspace(3) global [{threads} x {ty}] undef")
+            .expect("a string grows");
+        let own = self.name(format_args!("getelementptr inbounds {ty}, ptr addrspace(3) {name}, i32 %thread"));
+        self.line(format_args!("store {value}, ptr addrspace(3) {own}"));
+        if self.is_amdgpu {
+            self.line("fence syncscope(\"workgroup\") release");
+            self.line("call void @llvm.amdgcn.s.barrier()");
+            self.line("fence syncscope(\"workgroup\") acquire");
+        } else {
+            self.line("call void @llvm.nvvm.barrier0()");
+        }
+        let next = self.name("add i32 %thread, 1");
+        let index =
+            if self.dice.one_in(3) { "0".to_owned() } else { self.name(format_args!("urem i32 {next}, {threads}")) };
+        let other = self.name(format_args!("getelementptr inbounds {ty}, ptr addrspace(3) {name}, i32 {index}"));
+        self.compute(ty, &[&value], format_args!("load {ty}, ptr addrspace(3) {other}"))
     }
 
     /// Sets, copies and moves bytes around a stored value.

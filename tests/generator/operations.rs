@@ -65,6 +65,9 @@ operations! {
     Any, |writer, _, ty| writer.round_trip(ty) => "store and load" "store and load";
     Any, |writer, _, ty| writer.memory_intrinsics(ty) => "memcpy";
     Any, |writer, _, ty| writer.atomic(ty) => "atomicrmw";
+    Any, |writer, _, ty| writer.arena_traffic(ty) => "arena" "arena" "arena" "arena" "arena" "arena";
+    Any, |writer, _, ty| writer.exchange(ty) => "barrier";
+    Any, clamp => "clamp";
     Any, |writer, _, ty| writer.lookup(ty) => "constant table";
 }
 
@@ -135,6 +138,62 @@ impl Writer {
     /// A second operand: a constant more often than others are, since those fold.
     fn right_operand(&mut self, ty: Type) -> Value {
         if self.dice.one_in(4) { self.constant(ty) } else { self.operand(ty) }
+    }
+
+    /// An operand made by one of the small operations that selectors fold into their users.
+    pub fn foldable_operand(&mut self, ty: Type) -> Value {
+        let (kind, width) = (self.dice.below(10), ty.width());
+        let resized = |bits| ty.with_element(ValueType::int(bits));
+        let (opcode, source, constant) = match (kind, ty.element.is_float()) {
+            (0, _) if ty.lanes.is_none() => {
+                let lanes = self.dice.pick(&[2, 4]);
+                return element(self, "extractelement", ty.with_lanes(lanes));
+            }
+            (0, _) => return self.gathered(ty),
+            (1, _) => return select(self, "select", ty),
+            (2 | 3, true) => return negate(self, "fneg", ty),
+            (4 | 5, true) => return intrinsic::<1>(self, "fabs", ty),
+            (6 | 7, true) if width > 16 => {
+                ("fpext", ty.with_element(self.dice.pick(&[ValueType::F16, ValueType::BF16])), None)
+            }
+            (6 | 7, true) => ("fptrunc", ty.with_element(ValueType::F32), None),
+            (8, true) => ("uitofp", resized(self.dice.pick(&[1, 8, 16])), None),
+            (_, true) => return binary(self, "fmul", ty),
+            (2..5, false) if width > 1 => {
+                let narrow = self.dice.pick(&[1, 8, 8, 16, 16, 24, 32]).min(width - 1);
+                (self.dice.pick(&["zext", "sext"]), resized(narrow), None)
+            }
+            (5, false) if width <= 32 => ("trunc", resized(2 * width), None),
+            (6, false) => (
+                self.dice.pick(&["shl", "lshr", "ashr"]),
+                ty,
+                Some(self.dice.below(width.into()) & self.dice.pick(&[!0, !7])),
+            ),
+            (7, false) => ("and", ty, Some(u64::MAX >> (63 - self.dice.below(width.min(64).into())))),
+            (8, false) => {
+                let value = self.operand(ty);
+                return self.binary("xor", &value, &literal(ty, -1));
+            }
+            _ => {
+                let opcode = self.dice.pick(&["add", "mul", "and", "or", "xor"]);
+                return binary(self, opcode, ty);
+            }
+        };
+        let inner = self.operand(source);
+        let value = match constant {
+            Some(constant) => self.binary(opcode, &inner, &literal(ty, constant)),
+            None => self.cast(opcode, &inner, ty),
+        };
+        Value { is_settled: value.is_settled && !(self.flushes && ty.element.is_float()), ..value }
+    }
+
+    /// A vector with its first lanes replaced by scalars.
+    fn gathered(&mut self, ty: Type) -> Value {
+        let start = self.constant(ty);
+        (0..ty.count().min(4)).fold(start, |vector, lane| {
+            let element = self.operand(ty.scalar());
+            self.compute(ty, &[&vector, &element], format_args!("insertelement {vector}, {element}, i32 {lane}"))
+        })
     }
 
     fn vector_of(&mut self, ty: Type) -> Type {
@@ -340,6 +399,27 @@ fn select(writer: &mut Writer, name: &str, ty: Type) -> Value {
         false => writer.operand(ty.conditions()),
     };
     writer.compute(ty, &[&condition, &one, &other], format_args!("select {condition}, {one}, {other}"))
+}
+
+/// A minimum of a maximum, or the other way round, with constant bounds.
+fn clamp(writer: &mut Writer, _: &str, ty: Type) -> Value {
+    let is_float = ty.element.is_float();
+    let names = writer.dice.pick(if is_float {
+        &[["maxnum", "minnum"], ["maximum", "minimum"]]
+    } else {
+        &[["smax", "smin"], ["umax", "umin"]]
+    });
+    let is_unit = writer.dice.one_in(2) && matches!(ty.element, ValueType::F16 | ValueType::F32 | ValueType::F64);
+    let bounds = if is_unit {
+        ["0.0", "1.0"].map(|bound| literal(ty, bound))
+    } else {
+        [writer.constant(ty), writer.constant(ty)]
+    };
+    let (start, order) = (writer.operand(ty), writer.dice.pick(&[[0, 1], [1, 0]]));
+    let value = order.into_iter().fold(start, |value, side| {
+        writer.intrinsic(ty, "", &format!("{}.{}", names[side], ty.suffix()), &[&value, &bounds[side]])
+    });
+    if is_float { unsettled(value) } else { value }
 }
 
 fn bitcast(writer: &mut Writer, name: &str, ty: Type) -> Value {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use warpwave::diff::Dice;
 use warpwave::run::Argument;
 
+use super::memory::ARENA_BYTES;
 use super::types::Type;
 
 #[derive(Clone, Debug)]
@@ -51,6 +52,10 @@ pub struct Writer {
     pub prologue: String,
     /// The values that dominate the end of the text.
     pub pool: Vec<Value>,
+    /// Pointers, with their types, to memory that the whole function reads and writes.
+    pub arenas: Vec<String>,
+    /// Whether every thread of the block runs the text being written, once.
+    pub is_convergent: bool,
     /// The values of this block that nothing has used.
     pub unused: Vec<Value>,
     names: usize,
@@ -67,11 +72,13 @@ impl Writer {
             globals: String::new(),
             callees: Vec::new(),
             input: Vec::new(),
-            output_bytes: 1,
+            output_bytes: ARENA_BYTES,
             arguments: Vec::new(),
             text: String::new(),
             prologue: String::new(),
             pool: Vec::new(),
+            arenas: Vec::new(),
+            is_convergent: false,
             unused: Vec::new(),
             names: 0,
         }
@@ -117,7 +124,7 @@ impl Writer {
     }
 
     pub fn operand(&mut self, ty: Type) -> Value {
-        self.choose(ty, false)
+        if self.dice.one_in(5) { self.foldable_operand(ty) } else { self.choose(ty, false) }
     }
 
     pub fn settled_operand(&mut self, ty: Type) -> Value {
