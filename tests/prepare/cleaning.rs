@@ -143,7 +143,8 @@ fn converts_small_ifs_but_does_not_speculate_a_division() {
 
 #[test]
 fn a_remainder_comes_from_its_quotient() {
-    let body = "%slot = alloca i32\n%x = load i32, ptr %own\n%d = sub i32 -2, %t\n%r = srem i32 %x, %d\n%q = sdiv i32 %x, %d
+    let body =
+        "%slot = alloca i32\n%x = load i32, ptr %own\n%d = sub i32 -2, %t\n%r = srem i32 %x, %d\n%q = sdiv i32 %x, %d
         %both = xor i32 %q, %r\nstore i32 %both, ptr %own";
     let text = assert_preserved(&kernel(4, body), 8, Random(0).bytes(32));
     assert_eq!((count(&text, "sdiv"), count(&text, "srem")), (2, 0));

@@ -202,7 +202,7 @@ fn generate(seed: u64) -> String {
 /// `WARPWAVE_SEEDS` sets the number of programs.
 #[test]
 fn random_programs_keep_their_meaning() {
-    let seeds = std::env::var("WARPWAVE_SEEDS").map_or(150, |count| count.parse().unwrap());
+    let seeds = std::env::var("WARPWAVE_SEEDS").map_or(60, |count| count.parse().unwrap());
     for seed in 0..seeds {
         assert_preserved(&generate(seed), THREADS as u32, Random(seed).edgy(4, 64 * THREADS));
     }

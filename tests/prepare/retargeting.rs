@@ -98,6 +98,13 @@ fn hidden_arguments_become_launch_registers() {
 }
 
 #[test]
+fn a_barrier_takes_the_place_of_its_fences() {
+    let body = "fence syncscope(\"workgroup\") release\ncall void @llvm.amdgcn.s.barrier()\nfence syncscope(\"agent\") acquire";
+    let text = prepared(&format!("{AMD}define amdgpu_kernel void @k() {{ {body}\nret void }}"), "sm_90");
+    assert!(!text.contains("release") && text.contains("acquire") && !text.contains("amdgcn"), "{text}");
+}
+
+#[test]
 fn refuses_what_is_tied_to_a_vendor() {
     let tied = [
         (

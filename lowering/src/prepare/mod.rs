@@ -105,19 +105,16 @@ pub fn prepare_module(module: &mut Module, target: &dyn Target, options: &Option
 
     // Callees first, so that they are clean before they are measured and copied.
     let mut inliner = Inliner::new(&censuses);
-    let mut symbols_are_stale = false;
     for id in inline::callees_first(module, &censuses) {
         let census = &mut censuses[id.as_u32() as usize];
-        context.run(module, id, |editor| {
-            clean(editor, census, &mut inliner).map(|changed| symbols_are_stale |= changed)
-        })?;
+        context.run(module, id, |editor| clean(editor, census, &mut inliner))?;
     }
     // After inlining and promotion, which bring the loads of launch data to the calls that give its address.
     if foreign_vendor.is_some() {
         module.functions.keys().try_for_each(|id| context.run(module, id, retarget::translate))?;
-        symbols_are_stale = true;
     }
-    if symbols::drop_borrowed_definitions(module) || symbols_are_stale {
+    let has_changed = foreign_vendor.is_some() || censuses.iter().any(|census| census.has(Features::CLEANED));
+    if symbols::drop_borrowed_definitions(module) || has_changed {
         symbols::mark_dead(module);
     }
 
@@ -173,19 +170,19 @@ fn normalize(editor: &mut Editor, census: &mut Census) -> Result<()> {
     Ok(())
 }
 
-/// What a front end's optimiser would have done. Returns whether there was any of it.
-fn clean(editor: &mut Editor, census: &mut Census, inliner: &mut Inliner) -> Result<bool> {
+/// What a front end's optimiser would have done.
+fn clean(editor: &mut Editor, census: &mut Census, inliner: &mut Inliner) -> Result<()> {
     let optimizes = editor.context.optimizes();
     let mut is_rough = !census.callees.is_empty() && inliner.run(editor);
     if is_rough {
         flow::canonicalize(editor)?;
         *census = Census::of(editor);
     }
-    let (mut changed, mut unrolling_budget) = (false, 8192 + census.size);
+    let (mut phi_budget, mut unrolling_budget) = (500_000 + 32 * census.size, 8192 + census.size);
     for _ in 0..MOST_CLEANING_ROUNDS {
         if optimizes && census.has(Features::ALLOCAS) {
             // Vectors are the last resort, after unrolling has made constant what indices it can.
-            is_rough |= allocas::promote(editor) || !is_rough && allocas::index_as_vectors(editor);
+            is_rough |= allocas::promote(editor, &mut phi_budget) || !is_rough && allocas::index_as_vectors(editor);
         }
         // After promotion, which may have freed the question from a variable.
         if census.has(Features::REFLECTION) {
@@ -196,8 +193,8 @@ fn clean(editor: &mut Editor, census: &mut Census, inliner: &mut Inliner) -> Res
             break;
         }
         simplify::run(editor)?;
-        if optimizes && threading::run(editor)? {
-            allocas::promote(editor);
+        if optimizes && phi_budget > 0 && threading::run(editor)? {
+            allocas::promote(editor, &mut phi_budget);
             simplify::run(editor)?;
             is_rough = true;
         }
@@ -208,10 +205,9 @@ fn clean(editor: &mut Editor, census: &mut Census, inliner: &mut Inliner) -> Res
         }
         *census = Census::of(editor);
         census.features |= Features::CLEANED;
-        changed = true;
     }
     inliner.offer(editor, census);
-    Ok(changed)
+    Ok(())
 }
 
 /// What depends on the target, and would hinder the passes before it.

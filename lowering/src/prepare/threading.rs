@@ -104,7 +104,8 @@ fn bypass(editor: &mut Editor, variables: &mut InstTable<Option<Value>>, from: B
     editor.origin = editor.body[editor.body.terminator(block)].origin;
     editor.redirect(from, block, edge);
     for phi in editor.body.phis(block).collect::<Vec<_>>() {
-        let variable = *variables[phi].get_or_insert_with(|| editor.entry_alloca(editor.body[phi].ty, Align::ONE));
+        let ty = editor.body[phi].ty;
+        let variable = *variables[phi].get_or_insert_with(|| editor.entry_alloca(ty, editor.module.types.align(ty)));
         editor.store(editor.incoming(phi, from), variable, ACCESS);
     }
     for phi in editor.body.phis(to).collect::<Vec<_>>() {

@@ -10,13 +10,16 @@ use super::editor::Editor;
 
 /// Promotes the allocas that are accessed at constant offsets only. Returns whether there were any.
 /// Takes and leaves canonical form.
-pub(super) fn promote(editor: &mut Editor) -> bool {
+pub(super) fn promote(editor: &mut Editor, budget: &mut usize) -> bool {
+    if *budget == 0 {
+        return false;
+    }
     let uses = Uses::new(editor);
     let mut variables: Vec<_> =
         uses.slots.iter().filter(|slot| slot.usage == Usage::Whole).map(|slot| slot.alloca).collect();
     split::split(editor, &uses, &mut variables);
     if !variables.is_empty() {
-        promote::promote(editor, &variables);
+        promote::promote(editor, &variables, budget);
     }
     !variables.is_empty()
 }

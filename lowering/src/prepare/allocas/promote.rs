@@ -8,11 +8,6 @@ use crate::prepare::editor::Editor;
 use crate::prepare::flow::{Dominators, Shape};
 use crate::prepare::table::{BlockTable, Groups, InstTable};
 
-/// Frontiers and phis can grow with the square of the function. Past this much work the rest stays in memory.
-fn work_allowed(editor: &Editor) -> usize {
-    1_000_000 + 32 * editor.body.insts.len()
-}
-
 struct Variable {
     ty: TypeId,
     /// Whether some block loads it before it stores it.
@@ -36,7 +31,9 @@ struct Promotion {
     dominators: Dominators,
 }
 
-pub(super) fn promote(editor: &mut Editor, allocas: &[InstId]) {
+/// Frontiers and phis can grow with the square of the function. Once they have used up `budget`, the variables that
+/// need them stay in memory.
+pub(super) fn promote(editor: &mut Editor, allocas: &[InstId], budget: &mut usize) {
     let shape = Shape::new(&editor.body);
     let dominators = Dominators::new(&editor.body, &shape);
     let variable_of = InstTable::new(&editor.body, None);
@@ -53,7 +50,7 @@ pub(super) fn promote(editor: &mut Editor, allocas: &[InstId]) {
         }
     }
     let stores = promotion.find_stores(editor);
-    let phis = promotion.place_phis(editor, allocas, &stores);
+    let phis = promotion.place_phis(editor, allocas, &stores, budget);
     promotion.rename(editor, &phis);
 }
 
@@ -83,7 +80,7 @@ impl Promotion {
         Groups::new(self.variables.len(), &stores)
     }
 
-    fn frontiers(&self, editor: &Editor) -> Option<Groups<BlockId>> {
+    fn frontiers(&self, editor: &Editor, budget: usize) -> Option<Groups<BlockId>> {
         let mut pairs = Vec::new();
         let mut last_join = BlockTable::new(&editor.body, BlockId::ENTRY);
         for join in editor.body.blocks.keys() {
@@ -93,7 +90,7 @@ impl Promotion {
                     block = self.dominators.parent(block);
                 }
             }
-            if pairs.len() > work_allowed(editor) {
+            if pairs.len() > budget {
                 return None;
             }
         }
@@ -106,26 +103,29 @@ impl Promotion {
         editor: &mut Editor,
         allocas: &[InstId],
         stores: &Groups<BlockId>,
+        budget: &mut usize,
     ) -> Groups<(u32, InstId)> {
-        let frontiers = self.frontiers(editor);
-        let (mut work, allowed) = (0, work_allowed(editor));
+        let frontiers = self.frontiers(editor, *budget);
+        if frontiers.is_none() {
+            *budget = 0;
+        }
         let mut has_phi_for = BlockTable::new(&editor.body, u32::MAX);
         let (mut phis, mut pending, mut operands) = (Vec::new(), Vec::new(), Vec::new());
         for (index, variable) in (0..).zip(&self.variables).filter(|(_, variable)| variable.crosses_blocks) {
             let alloca = allocas[index as usize];
-            let Some(frontiers) = frontiers.as_ref().filter(|_| work < allowed) else {
+            let Some(frontiers) = frontiers.as_ref().filter(|_| *budget > 0) else {
                 self.variable_of[alloca] = None;
                 continue;
             };
             pending.extend_from_slice(stores.get(index));
             while let Some(block) = pending.pop() {
-                work += frontiers.get(block.as_u32()).len();
+                *budget = budget.saturating_sub(frontiers.get(block.as_u32()).len());
                 for &join in frontiers.get(block.as_u32()) {
                     if std::mem::replace(&mut has_phi_for[join], index) == index {
                         continue;
                     }
                     let predecessors = self.shape.predecessors(join);
-                    work += predecessors.len();
+                    *budget = budget.saturating_sub(predecessors.len());
                     operands.resize(predecessors.len(), alloca.into());
                     let phi = editor.body.create(Op::Phi, variable.ty, &operands, editor.body[alloca].origin);
                     editor.body.set_targets(phi, predecessors);

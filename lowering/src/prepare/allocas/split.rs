@@ -10,7 +10,7 @@ use crate::prepare::table::Groups;
 
 /// An alloca with more cells than this is better off in memory.
 const MOST_CELLS: usize = 512;
-/// Cells never reach memory.
+/// Cells hardly ever reach memory, and then their accesses are aligned later.
 const CELL_ACCESS: Access = Access::plain(Align::ONE);
 
 #[derive(Clone, Copy)]
@@ -105,7 +105,7 @@ fn cut(editor: &mut Editor, slices: &[Slice], chunk: u32) -> Option<Vec<Cell>> {
     }
     let cell = |(start, end, ty): (u32, u32, Option<TypeId>)| {
         let ty = ty.unwrap_or_else(|| editor.module.types.int(8 * (end - start)));
-        Cell { start, end, ty, alloca: editor.entry_alloca(ty, Align::ONE) }
+        Cell { start, end, ty, alloca: editor.entry_alloca(ty, editor.module.types.align(ty)) }
     };
     Some(pieces.into_iter().map(cell).collect())
 }

@@ -10,27 +10,30 @@ use crate::prepare::editor::Editor;
 use crate::prepare::table::BlockTable;
 
 /// Bounds the blocks visited and phi entries made, which grow with the nesting depth and the number of entries.
-const MOST_WORK: usize = 20_000_000;
+struct Budget(usize);
+
+impl Budget {
+    fn spend(&mut self, work: usize) -> Result<()> {
+        self.0 = self.0.checked_sub(work).ok_or_else(|| Error::limit("the irreducible control flow is too tangled"))?;
+        Ok(())
+    }
+}
 
 /// Splits the graph into cycles, removes each one's entries and goes on with the rest (Steensgaard, "Sequentializing
 /// program dependence graphs for irreducible programs", 1993). The headers end in switches.
 pub(super) fn make_reducible(editor: &mut Editor, graph: &Graph) -> Result<()> {
     let mut marks = BlockTable::new(&editor.body, Mark::Outside);
     let mut regions = vec![graph.preorder.clone()];
-    let mut work = 0;
+    let mut budget = Budget(2_000_000 + 64 * graph.preorder.len());
     while let Some(region) = regions.pop() {
-        work += region.len();
+        budget.spend(region.len())?;
         for mut cycle in cycles(&editor.body, graph, &region, &mut marks) {
             cycle.sort_unstable();
             let is_inside = |block: &BlockId| cycle.binary_search(block).is_ok();
             let (entries, rest): (Vec<_>, Vec<_>) =
                 cycle.iter().partition(|&&block| !graph.predecessors(block).iter().all(is_inside));
-            work += 2 * entries.len() * entries.iter().map(|&entry| editor.body.phis(entry).count()).sum::<usize>();
-            if work > MOST_WORK {
-                return Err(Error::limit("the irreducible control flow is too tangled"));
-            }
             if entries.len() > 1 {
-                add_dispatch(editor, graph, &entries, is_inside);
+                add_dispatch(editor, graph, &entries, is_inside, &mut budget)?;
             }
             regions.push(rest);
         }
@@ -101,7 +104,13 @@ fn last_entries(body: &Body, entries: &[BlockId], is_inside: impl Fn(&BlockId) -
 /// Routes through the header the edges from outside and those back to an earlier entry; the rest close no cycle.
 ///
 /// No entry dominates another, and what dominates one dominates all, so only the entries' phis need attention.
-fn add_dispatch(editor: &mut Editor, graph: &Graph, entries: &[BlockId], is_inside: impl Fn(&BlockId) -> bool) {
+fn add_dispatch(
+    editor: &mut Editor,
+    graph: &Graph,
+    entries: &[BlockId],
+    is_inside: impl Fn(&BlockId) -> bool,
+    budget: &mut Budget,
+) -> Result<()> {
     let last = last_entries(&editor.body, entries, is_inside);
     // Each funnel with the number of its entry, and where each entry's funnels lie in that list.
     let (mut funnels, mut owners) = (Vec::new(), Vec::new());
@@ -128,6 +137,7 @@ fn add_dispatch(editor: &mut Editor, graph: &Graph, entries: &[BlockId], is_insi
             let ty = editor.body[phi].ty;
             let (of_type, taken) = (carriers.entry(ty).or_default(), taken.entry(ty).or_default());
             if *taken == of_type.len() {
+                budget.spend(funnels.len())?;
                 let unused = editor.undef(ty);
                 of_type.push(editor.phi(ty, &funnels.iter().map(|&(funnel, _)| (funnel, unused)).collect::<Vec<_>>()));
             }
@@ -146,4 +156,5 @@ fn add_dispatch(editor: &mut Editor, graph: &Graph, entries: &[BlockId], is_insi
     }
     let switch = editor.emit_inst(Op::Switch, TypeId::VOID, &operands);
     editor.body.set_targets(switch, entries);
+    Ok(())
 }

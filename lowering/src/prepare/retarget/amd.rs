@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use warpwave_core::ir::BinaryOp::{FMul, FSub, LShr, Mul, Or, Shl};
 use warpwave_core::ir::Intrinsic::{self, BlockDimX, BlockDimY, BlockDimZ, GridDimX, GridDimY, GridDimZ};
-use warpwave_core::ir::{CastOp, InstId, Op, TypeId, Value};
+use warpwave_core::ir::{CastOp, InstId, Op, Scope, TypeId, Value};
 
 use super::{Call, foreign_name};
 use crate::prepare::editor::{Editor, Step};
@@ -15,11 +15,28 @@ const HINTS: [&str; 7] =
 
 pub(super) fn translate(editor: &mut Editor, call: &Call) -> Option<Step> {
     if call.name == "s.barrier" {
+        if last_op(editor).is_some_and(is_implied_by_barrier) {
+            let block = editor.block();
+            editor.body.blocks[block].insts.pop();
+        }
         editor.emit(Op::Intrinsic(Intrinsic::Barrier), TypeId::VOID, &[]);
     } else if !HINTS.contains(&call.name) {
         return arithmetic(editor, call).map(Step::Replace);
     }
     Some(Step::Remove)
+}
+
+/// `s.barrier` orders no memory, so front ends put fences around it. The neutral barrier needs none.
+fn is_implied_by_barrier(op: Op) -> bool {
+    matches!(op, Op::Fence(_, scope) if scope <= Scope::Workgroup)
+}
+
+pub(super) fn is_fence_after_barrier(editor: &Editor, inst: InstId) -> bool {
+    is_implied_by_barrier(editor.body[inst].op) && last_op(editor) == Some(Op::Intrinsic(Intrinsic::Barrier))
+}
+
+fn last_op(editor: &Editor) -> Option<Op> {
+    editor.body.blocks[editor.block()].insts.last().map(|&inst| editor.body[inst].op)
 }
 
 fn arithmetic(editor: &mut Editor, call: &Call) -> Option<Value> {

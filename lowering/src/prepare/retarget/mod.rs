@@ -127,6 +127,9 @@ pub(super) fn translate(editor: &mut Editor) -> Result<()> {
         if matches!(editor.body[inst].op, Op::Load(_)) {
             return amd::read_launch_data(editor, inst).map_or(Step::Keep, Step::Replace);
         }
+        if amd::is_fence_after_barrier(editor, inst) {
+            return Step::Remove;
+        }
         let Some((vendor, name)) = foreign_name(editor, inst).and_then(split_name) else { return Step::Keep };
         let (name, operands) = (name.to_owned(), editor.body.operands(inst).to_vec());
         let call = Call { name: &name, arguments: &operands[..operands.len() - 1], ty: editor.body[inst].ty };
