@@ -56,6 +56,10 @@ pub(crate) enum Form {
     ReadFirstLane, ReadLane, WriteLane, Swizzle, UpdateDpp, MoveDpp, MoveDpp8, Permute64,
     Ballot, InverseBallot, CompareIntegers, CompareFloats,
     MakeResource, BufferLoad, BufferStore, ScalarBufferLoad,
+    /// An access that converts between a buffer's data format and registers. A typed one names that format itself.
+    FormattedBuffer { stores: bool, is_typed: bool },
+    /// An operation on a counter that waves of all workgroups share.
+    GlobalSync(Opcode),
     /// `None` is a compare-and-swap.
     BufferAtomic(Option<RmwOp>),
     SaturatingSubtract,
@@ -99,6 +103,7 @@ const ROWS: &[Row] = rows! {
     "fdiv.fast" FastDivide;
     "rsq.clamp" ClampedRsq;
     "fmul.legacy" Vector(VMulDx9ZeroF32);
+    "fmad.ftz" BySize([Some(VMadF16), None, None]);
     "fma.legacy" Vector(VFmaDx9ZeroF32);
     "cubeid" Vector(VCubeidF32);
     "cubesc" Vector(VCubescF32);
@@ -201,6 +206,10 @@ const ROWS: &[Row] = rows! {
     "buffer.load" BufferLoad;
     "atomic.buffer.load" BufferLoad;
     "buffer.store" BufferStore;
+    "buffer.load.format" FormattedBuffer { stores: false, is_typed: false };
+    "buffer.store.format" FormattedBuffer { stores: true, is_typed: false };
+    "tbuffer.load" FormattedBuffer { stores: false, is_typed: true };
+    "tbuffer.store" FormattedBuffer { stores: true, is_typed: true };
     "buffer.atomic.cmpswap" BufferAtomic(None);
     "buffer.atomic.swap" BufferAtomic(Some(RmwOp::Xchg));
     "buffer.atomic.add" BufferAtomic(Some(RmwOp::Add));
@@ -219,6 +228,12 @@ const ROWS: &[Row] = rows! {
     "buffer.atomic.fmax" BufferAtomic(Some(RmwOp::FMax));
     "global.atomic.csub" SaturatingSubtract;
 
+    "ds.gws.init" GlobalSync(DsGwsInit);
+    "ds.gws.barrier" GlobalSync(DsGwsBarrier);
+    "ds.gws.sema.v" GlobalSync(DsGwsSemaV);
+    "ds.gws.sema.p" GlobalSync(DsGwsSemaP);
+    "ds.gws.sema.br" GlobalSync(DsGwsSemaBr);
+    "ds.gws.sema.release.all" GlobalSync(DsGwsSemaReleaseAll);
     "s.barrier" Barrier;
     "endpgm" EndProgram;
     "wave.barrier" SchedulingBarrier;
@@ -259,7 +274,7 @@ impl Form {
             // Two equal loads may not stand for each other if they are volatile or atomic, which an operand says.
             BufferLoad | BufferStore | BufferAtomic(_) | SaturatingSubtract | Counter(_) => Effect::Writes,
             Control(_) | Message(_) | ReadState(_) | SetRegister | Barrier | EndProgram => Effect::Writes,
-            SchedulingBarrier | Hint => Effect::Writes,
+            FormattedBuffer { .. } | GlobalSync(_) | SchedulingBarrier | Hint => Effect::Writes,
         }
     }
 }
@@ -303,7 +318,7 @@ pub(crate) fn resolve(name: &str, generation: Generation) -> Option<TargetOp> {
     // The last match is the longest: `fdot2.f16.f16` follows `fdot2`.
     let code = ROWS.iter().rposition(is_named)?;
     let form = ROWS[code].form;
-    (buffer.is_some() == matches!(form, BufferLoad | BufferStore | BufferAtomic(_)))
+    (buffer.is_some() == matches!(form, BufferLoad | BufferStore | BufferAtomic(_) | FormattedBuffer { .. }))
         .then(|| TargetOp::new(code as u32, form.effect()))
 }
 
@@ -312,7 +327,7 @@ fn is_type_suffix(suffix: &str) -> bool {
     let is_type = |word: &str| {
         let element = word.strip_prefix('v').map_or(word, |lanes| lanes.trim_start_matches(char::is_numeric));
         let width = ["i", "f", "bf", "p"].iter().find_map(|kind| element.strip_prefix(kind));
-        width.is_some_and(|width| width.starts_with(char::is_numeric))
+        word == "ptr" || width.is_some_and(|width| width.starts_with(char::is_numeric))
     };
     suffix.is_empty() || suffix.strip_prefix('.').is_some_and(|types| types.split('.').all(is_type))
 }
@@ -328,7 +343,7 @@ mod tests {
     #[test]
     fn only_type_suffixes_may_follow_a_name() {
         assert_eq!(form("llvm.amdgcn.raw.ptr.buffer.load.v4i32"), Some(BufferLoad));
-        assert_eq!(form("llvm.amdgcn.raw.ptr.buffer.load.format.v4f32"), None);
+        assert_eq!(form("llvm.amdgcn.raw.ptr.buffer.load.lds"), None);
         assert_eq!(form("llvm.amdgcn.buffer.load.f32"), None);
         assert_eq!(form("llvm.amdgcn.rsq.clamp.f32"), Some(ClampedRsq));
         assert_eq!(form("llvm.amdgcn.fdot2.f16.f16"), Some(Vector(VDot2F16F16)));

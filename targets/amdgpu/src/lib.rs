@@ -11,6 +11,7 @@ mod lower;
 mod machine;
 mod memory_rules;
 mod processor;
+mod report;
 mod select;
 mod tables;
 
@@ -122,6 +123,11 @@ impl Target for Amdgpu {
             select::Workspace::default,
             |workspace, function| Ok((function.context.id, workspace.compile(self, &plan, &function)?)),
         )?;
-        Ok(Output { bytes: emit::write(self, module, &plan, &functions, options.file_type)?, ..Output::default() })
+        let bytes = emit::write(self, module, &plan, &functions, options.file_type)?;
+        let reported = functions.iter().filter(|_| options.report);
+        Ok(Output {
+            bytes,
+            functions: reported.map(|(id, code)| report::report(*id, code, self.generation())).collect(),
+        })
     }
 }

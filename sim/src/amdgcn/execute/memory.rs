@@ -1,6 +1,6 @@
 //! Loads, stores and atomics in every address space.
 
-use warpwave_amdgpu_isa::{Access, AtomicOp, Generation, Kind, Opcode, Operand, Space, Switches, ValueType};
+use warpwave_amdgpu_isa::{Access, AtomicOp, Flags, Generation, Kind, Opcode, Operand, Space, Switches, ValueType};
 
 use super::{atomics, extend, unimplemented};
 use crate::amdgcn::load::Image;
@@ -196,7 +196,9 @@ impl<'a> Memories<'a> {
         if matches!(operation.inst.opcode, Opcode::DsAppend | Opcode::DsConsume) {
             return self.count_lanes(operation, wave);
         }
-        if operation.row.kind == Kind::Other {
+        if operation.row.kind == Kind::Other
+            && !operation.row.has(Flags::READS_MEMORY | Flags::WRITES_MEMORY | Flags::GLOBAL_SYNC)
+        {
             // Cache control: all waves see one memory.
             return Ok(());
         }

@@ -29,9 +29,9 @@ pub enum DecodeError {
 }
 
 /// Each format before those whose header is a prefix of its own. `Vop3` and `Vop3p` stand for their variants too.
-const FORMATS_BY_PRECEDENCE: [Format; 16] = {
+const FORMATS_BY_PRECEDENCE: [Format; 17] = {
     use Format::*;
-    [Vop1, Vopc, Vop2, Sop1, Sopc, Sopp, Sopk, Sop2, Smem, Vop3p, Vop3, Ds, Flat, Global, Scratch, Mubuf]
+    [Vop1, Vopc, Vop2, Sop1, Sopc, Sopp, Sopk, Sop2, Smem, Vop3p, Vop3, Ds, Flat, Global, Scratch, Mubuf, Mtbuf]
 };
 
 const NUMBERS_PER_FORMAT: usize = 1024;
@@ -152,7 +152,7 @@ impl Decoder<'_> {
             Format::Smem => self.smem(&mut inst)?,
             Format::Ds => self.ds(&mut inst)?,
             Format::Flat | Format::Global | Format::Scratch => self.flat(&mut inst, format)?,
-            Format::Mubuf => self.mubuf(&mut inst)?,
+            Format::Mubuf | Format::Mtbuf => self.buffer(&mut inst, format)?,
             _ => self.long(&mut inst, format)?,
         }
         if matches!(opcode.row().kind, Kind::Atomic(..)) && format != Format::Ds {
@@ -361,7 +361,7 @@ impl Decoder<'_> {
         for (index, field) in ds_data_order(inst.opcode, self.generation).into_iter().zip(memory::DATA) {
             inst.sources[index] = self.data(field, self.layout.ds_agpr);
         }
-        (!self.layout.ds_unsupported.is_set(self.bits)).then_some(())
+        (self.layout.gds.is_set(self.bits) == inst.opcode.row().has(Flags::GLOBAL_SYNC)).then_some(())
     }
 
     fn flat(&self, inst: &mut Inst, format: Format) -> Option<()> {
@@ -374,7 +374,7 @@ impl Decoder<'_> {
         Some(())
     }
 
-    fn mubuf(&self, inst: &mut Inst) -> Option<()> {
+    fn buffer(&self, inst: &mut Inst, format: Format) -> Option<()> {
         inst.immediate = memory::BUFFER_OFFSET.get(self.bits) as i32;
         inst.defs[0] = self.data(memory::DATA[0], self.layout.memory_agpr);
         inst.sources = [
@@ -383,6 +383,10 @@ impl Decoder<'_> {
             self.operand(memory::SCALAR_OFFSET)?,
             inst.defs[0],
         ];
+        if format == Format::Mtbuf {
+            inst.extension = Extension::BufferFormat(memory::BUFFER_FORMAT.byte(self.bits));
+            return Some(());
+        }
         (!self.layout.mubuf_unsupported.is_set(self.bits)).then_some(())
     }
 }

@@ -95,7 +95,7 @@ impl Encoder<'_> {
             Format::Smem => Encoded::wide(bits | self.smem()),
             Format::Ds => Encoded::wide(bits | self.ds()),
             Format::Flat | Format::Global | Format::Scratch => Encoded::wide(bits | self.flat(format)),
-            Format::Mubuf => Encoded::wide(bits | self.mubuf()),
+            Format::Mubuf | Format::Mtbuf => Encoded::wide(bits | self.mubuf()),
         };
         if let Some(extension) = self.extension(format) {
             encoded.push(extension as u32);
@@ -164,7 +164,7 @@ impl Encoder<'_> {
     /// What stands in the first source's field: its own code, or the one that announces an extension.
     fn first_source_field(&self, code: u32) -> u32 {
         match self.inst.extension {
-            Extension::None | Extension::Broadcast { .. } => code,
+            Extension::None | Extension::Broadcast { .. } | Extension::BufferFormat(_) => code,
             Extension::Dpp(_) => DPP_CODE,
             Extension::Dpp8 { fetch_inactive: false, .. } => DPP8_CODE,
             Extension::Dpp8 { fetch_inactive: true, .. } => DPP8_FETCH_INACTIVE_CODE,
@@ -231,7 +231,7 @@ impl Encoder<'_> {
         let is_short = format.has_two_encodings();
         let source = if is_short { self.short_source(0) } else { self.source(0) };
         match self.inst.extension {
-            Extension::None | Extension::Broadcast { .. } => None,
+            Extension::None | Extension::Broadcast { .. } | Extension::BufferFormat(_) => None,
             Extension::Dpp8 { selects, .. } => Some(dpp::SOURCE.put(source) | dpp::SELECTS.put(selects)),
             Extension::Dpp(controls) => Some(
                 dpp::SOURCE.put(source)
@@ -274,6 +274,7 @@ impl Encoder<'_> {
     fn ds(&self) -> u64 {
         let [first, second] = ds_data_order(self.inst.opcode, self.generation);
         memory::DS_OFFSET.put(self.inst.immediate)
+            | self.layout.gds.put(self.inst.opcode.row().has(Flags::GLOBAL_SYNC))
             | self.layout.ds_agpr.put(self.uses_agprs())
             | memory::ADDRESS.put(self.source(0))
             | memory::DATA[0].put(self.source(first))
@@ -299,7 +300,9 @@ impl Encoder<'_> {
     fn mubuf(&self) -> u64 {
         let inst = self.inst;
         let data = if inst.sources[3] == Operand::None { inst.defs[0] } else { inst.sources[3] };
+        let data_format = if let Extension::BufferFormat(data_format) = inst.extension { data_format } else { 0 };
         memory::BUFFER_OFFSET.put(inst.immediate)
+            | memory::BUFFER_FORMAT.put(data_format)
             | self.layout.memory_agpr.put(self.uses_agprs())
             | memory::ADDRESS.put(self.source(0))
             | memory::RESOURCE.put(self.source(1) / 4)

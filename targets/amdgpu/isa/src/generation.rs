@@ -101,7 +101,7 @@ impl Generation {
         match format {
             Format::Smem => -(1 << 20)..=(1 << 20) - 1,
             Format::Ds => 0..=0xffff,
-            Format::Flat | Format::Mubuf => 0..=4095,
+            Format::Flat | Format::Mubuf | Format::Mtbuf => 0..=4095,
             Format::Global | Format::Scratch => -4096..=4095,
             _ => 0..=0,
         }

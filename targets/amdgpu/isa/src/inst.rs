@@ -135,6 +135,8 @@ pub enum Extension {
         abid: u8,
         blgp: u8,
     },
+    /// The data format of an MTBUF instruction, in the generation's own numbering.
+    BufferFormat(u8),
 }
 
 /// One instruction. Its operands lie as in the opcode's [`crate::Row`], tied sources and VCC included.

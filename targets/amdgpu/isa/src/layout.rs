@@ -68,15 +68,19 @@ pub(crate) struct Layout {
     smem_switches: SwitchBits,
     flat_switches: SwitchBits,
     mubuf_switches: SwitchBits,
+    mtbuf_switches: SwitchBits,
     pub(crate) ds_agpr: Field,
     pub(crate) memory_agpr: Field,
     pub(crate) scratch_has_vaddr: Field,
     /// The scalar address of a FLAT instruction, and of another that has none.
     pub(crate) no_saddr: [u8; 2],
-    /// Modes that the table does not describe: GDS, and buffer loads to LDS or with a status result.
-    pub(crate) ds_unsupported: Field,
+    pub(crate) gds: Field,
+    /// Modes that the table does not describe: a buffer load to LDS or with a status result.
     pub(crate) mubuf_unsupported: Field,
 }
+
+const GFX11_BUFFER_SWITCHES: SwitchBits =
+    &[(Switches::IDXEN, 55), (Switches::OFFEN, 54), (Switches::GLC, 14), (Switches::SLC, 12), (Switches::DLC, 13)];
 
 const GFX11: Layout = Layout {
     smem: header(0xfc00_0000, 0xf400_0000, field(18, 8)),
@@ -90,18 +94,13 @@ const GFX11: Layout = Layout {
     null: 124,
     smem_switches: &[(Switches::GLC, 14), (Switches::DLC, 13)],
     flat_switches: &[(Switches::GLC, 14), (Switches::SLC, 15), (Switches::DLC, 13)],
-    mubuf_switches: &[
-        (Switches::IDXEN, 55),
-        (Switches::OFFEN, 54),
-        (Switches::GLC, 14),
-        (Switches::SLC, 12),
-        (Switches::DLC, 13),
-    ],
+    mubuf_switches: GFX11_BUFFER_SWITCHES,
+    mtbuf_switches: GFX11_BUFFER_SWITCHES,
     ds_agpr: MISSING,
     memory_agpr: MISSING,
     scratch_has_vaddr: field(55, 1),
     no_saddr: [124, 124],
-    ds_unsupported: field(17, 1),
+    gds: field(17, 1),
     mubuf_unsupported: field(53, 1),
 };
 
@@ -124,11 +123,18 @@ const GFX942: Layout = Layout {
         (Switches::NT, 17),
         (Switches::SC1, 15),
     ],
+    mtbuf_switches: &[
+        (Switches::IDXEN, 13),
+        (Switches::OFFEN, 12),
+        (Switches::SC0, 14),
+        (Switches::NT, 54),
+        (Switches::SC1, 53),
+    ],
     ds_agpr: field(25, 1),
     memory_agpr: field(55, 1),
     scratch_has_vaddr: field(13, 1),
     no_saddr: [0, 127],
-    ds_unsupported: field(16, 1),
+    gds: field(16, 1),
     mubuf_unsupported: field(16, 1),
 };
 
@@ -166,6 +172,7 @@ impl Layout {
             Format::Vop3p | Format::Mfma => self.vop3p,
             Format::Ds => self.ds,
             Format::Mubuf => self.mubuf,
+            Format::Mtbuf => header(0xfc00_0000, 0xe800_0000, field(15, 4)),
             Format::Flat => self.segment(0),
             Format::Scratch => self.segment(1),
             Format::Global => self.segment(2),
@@ -181,6 +188,7 @@ impl Layout {
             Format::Smem => self.smem_switches,
             Format::Flat | Format::Global | Format::Scratch => self.flat_switches,
             Format::Mubuf => self.mubuf_switches,
+            Format::Mtbuf => self.mtbuf_switches,
             Format::Vop3 | Format::Vop3b | Format::Vop3p => &[(Switches::CLAMP, 15)],
             _ => &[],
         }
@@ -327,12 +335,13 @@ pub(crate) mod sdwa {
     pub(crate) const IS_SCALAR: [Field; 2] = [field(23, 1), field(31, 1)];
 }
 
-/// DS, FLAT, GLOBAL, SCRATCH and MUBUF.
+/// DS, FLAT, GLOBAL, SCRATCH, MUBUF and MTBUF.
 pub(crate) mod memory {
     use super::{Field, field};
     pub(crate) const DS_OFFSET: Field = field(0, 16);
     pub(crate) const FLAT_OFFSET: Field = field(0, 13);
     pub(crate) const BUFFER_OFFSET: Field = field(0, 12);
+    pub(crate) const BUFFER_FORMAT: Field = field(19, 7);
     pub(crate) const ADDRESS: Field = field(32, 8);
     pub(crate) const DATA: [Field; 2] = [field(40, 8), field(48, 8)];
     pub(crate) const SCALAR_ADDRESS: Field = field(48, 7);

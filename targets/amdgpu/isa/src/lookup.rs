@@ -2,7 +2,7 @@
 
 use strum::EnumCount;
 
-use crate::{Access, AtomicOp, Condition, Flags, Format, Generation, Kind, Opcode, Row, Unit, ValueType};
+use crate::{Access, AtomicOp, Condition, Flags, Form, Format, Generation, Kind, Opcode, Row, Unit, ValueType};
 
 /// The family of instructions through which memory is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumCount)]
@@ -126,6 +126,14 @@ impl Opcode {
         })
     }
 
+    /// `buffer_load_format_*`, `tbuffer_store_d16_format_*` and their kin, for one to four components.
+    pub fn formatted_buffer(components: u32, is_half: bool, stores: bool, is_typed: bool) -> Option<Self> {
+        let last = components.checked_sub(1).filter(|&last| last < 4)? as u16;
+        let number = u16::from(is_half) << 3 | u16::from(stores) << 2 | last;
+        let form = Form { format: if is_typed { Format::Mtbuf } else { Format::Mubuf }, number };
+        Self::ALL.iter().rev().copied().find(|opcode| opcode.form(Generation::Gfx11) == Some(form))
+    }
+
     /// The opcode that gives the same result with the first two sources exchanged.
     pub fn commuted(self) -> Option<Self> {
         let row = self.row();
@@ -162,7 +170,7 @@ impl Opcode {
             Format::Flat => Space::Flat,
             Format::Global => Space::Global,
             Format::Scratch => Space::Scratch,
-            Format::Mubuf => Space::Buffer,
+            Format::Mubuf | Format::Mtbuf => Space::Buffer,
             _ => return None,
         })
     }

@@ -232,17 +232,28 @@ impl Printer<'_> {
         if inst.opcode.row().unit.is_vector_alu() {
             return self.vector_modifiers(format);
         }
+        if let Extension::BufferFormat(data_format) = inst.extension {
+            self.put(" format:").decimal(data_format);
+        }
         self.put_if(inst.has_switch(Switches::IDXEN), " idxen").put_if(inst.has_switch(Switches::OFFEN), " offen");
         match (format, inst.opcode.row().kind) {
             (_, Kind::LoadPair(_) | Kind::StorePair(_)) => {
                 self.option(" offset0:", inst.immediate & 0xff).option(" offset1:", inst.immediate >> 8)
             }
             (Format::Smem, _) if inst.sources[1] == Operand::None => self,
-            (Format::Smem | Format::Ds | Format::Flat | Format::Global | Format::Scratch | Format::Mubuf, _) => {
-                self.option(" offset:", inst.immediate)
-            }
+            (
+                Format::Smem
+                | Format::Ds
+                | Format::Flat
+                | Format::Global
+                | Format::Scratch
+                | Format::Mubuf
+                | Format::Mtbuf,
+                _,
+            ) => self.option(" offset:", inst.immediate),
             _ => return,
         };
+        self.put_if(inst.opcode.row().has(Flags::GLOBAL_SYNC), " gds");
         let switches = inst.encoded_switches(format);
         for (switch, name) in cache_switch_names(format, self.generation) {
             if switches.contains(switch) {
@@ -273,7 +284,7 @@ impl Printer<'_> {
         self.put_if(inst.has_switch(Switches::CLAMP), " clamp");
         self.put_if(modifiers.omod != 0, " ").put(OMOD_NAMES[usize::from(modifiers.omod & 3)]);
         match inst.extension {
-            Extension::None => {}
+            Extension::None | Extension::BufferFormat(_) => {}
             Extension::Dpp(dpp) => {
                 match dpp_control_name(dpp.control, self.generation) {
                     Some((name, _)) if dpp.control < 0x100 => self.fields(name, dpp.control.into(), 2, 4),

@@ -27,6 +27,8 @@ pub enum Format {
     Global,
     Scratch,
     Mubuf,
+    /// MUBUF with a data format of its own.
+    Mtbuf,
 }
 
 impl Format {
@@ -120,6 +122,8 @@ bitflags! {
         const DOT = 1 << 21;
         /// Another row's encoding with other operand constraints. Never decoded or parsed.
         const ALIAS = 1 << 22;
+        /// Synchronizes waves across workgroups. It is a DS instruction with the `gds` bit.
+        const GLOBAL_SYNC = 1 << 23;
     }
 }
 
@@ -305,7 +309,7 @@ pub enum Kind {
 /// | SMEM | base, SGPR offset or none |
 /// | DS | address, data, second data |
 /// | FLAT, GLOBAL, SCRATCH | vector address, scalar address or none, data |
-/// | MUBUF | vector address or none, resource, scalar offset, data |
+/// | MUBUF, MTBUF | vector address or none, resource, scalar offset, data |
 ///
 /// A `D16` load has a tied source in the data's place. An atomic outside LDS returns a value if it has a result.
 /// `v_cmpx` on RDNA has EXEC as its result.

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::layout::ds_data_order;
-use crate::{Flags, Format, Generation, Inst, Kind, Opcode, Operand, Switches, ValueType};
+use crate::{Flags, Format, Generation, Inst, Opcode, Operand, Switches, ValueType};
 
 /// A place in an instruction's comma-separated operand list.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,9 +92,9 @@ impl Inst {
         let row = self.opcode.row();
         let is_written = |index: &usize| *index < row.sources().len() && !row.sources[*index].tied;
         let mut slots = SmallVec::new();
-        if format == Format::Mubuf {
+        if matches!(format, Format::Mubuf | Format::Mtbuf) {
             if !row.sources().is_empty() {
-                let data = if matches!(row.kind, Kind::Load(_)) { Slot::Def(0) } else { Slot::Source(3) };
+                let data = if row.has(Flags::WRITES_MEMORY) { Slot::Source(3) } else { Slot::Def(0) };
                 slots.extend([data, Slot::Source(0), Slot::Source(1), Slot::Source(2)]);
             }
             return slots;

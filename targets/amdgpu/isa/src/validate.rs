@@ -103,7 +103,11 @@ impl Inst {
                 self.check_constant_bus(generation)?;
             } else {
                 let plain = Modifiers { switches: self.modifiers.switches, ..Modifiers::default() };
-                require(self.modifiers == plain && self.extension == Extension::None, Problem::Modifier)?;
+                let extension_fits = match self.extension {
+                    Extension::BufferFormat(data_format) => form.format == Format::Mtbuf && data_format < 128,
+                    other => other == Extension::None && form.format != Format::Mtbuf,
+                };
+                require(self.modifiers == plain && extension_fits, Problem::Modifier)?;
             }
             let allowed = match self.extension {
                 Extension::Sdwa(_) if form.format != Format::Vopc => Switches::CLAMP,
@@ -134,7 +138,9 @@ impl Inst {
         }
         let shares_bank_with_result = match format {
             Format::Mfma if row.tied_source().is_none() => &self.sources[2..],
-            Format::Ds | Format::Flat | Format::Global | Format::Scratch | Format::Mubuf => &self.sources[1..],
+            Format::Ds | Format::Flat | Format::Global | Format::Scratch | Format::Mubuf | Format::Mtbuf => {
+                &self.sources[1..]
+            }
             _ => &[],
         };
         let uses = |bank: fn(&Operand) -> bool| bank(&self.defs[0]) || shares_bank_with_result.iter().any(bank);
@@ -142,7 +148,10 @@ impl Inst {
             uses(|operand| matches!(operand, Operand::Agpr(_))) && uses(|operand| matches!(operand, Operand::Vgpr(_)));
         require(!mixed, Problem::MixedBanks)?;
         match format {
-            Format::Mubuf => {
+            Format::Ds if row.has(Flags::GLOBAL_SYNC) && generation.has_agprs() => {
+                require(!matches!(self.sources[0], Operand::Vgpr(number) if number % 2 == 1), Problem::Source(0))
+            }
+            Format::Mubuf | Format::Mtbuf => {
                 let has_address = self.sources[0] != Operand::None;
                 require(has_address == self.has_switch(Switches::OFFEN | Switches::IDXEN), Problem::Source(0))
             }
@@ -247,6 +256,7 @@ impl Inst {
             Extension::Dpp8 { .. } => takes_dpp && is_rdna,
             Extension::Sdwa(_) => !is_rdna && format.has_two_encodings() && self.literal().is_none(),
             Extension::Broadcast { .. } => format == Format::Mfma,
+            Extension::BufferFormat(_) => false,
         };
         require(extension_fits, Problem::Encoding)
     }

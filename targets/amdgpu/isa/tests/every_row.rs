@@ -126,6 +126,9 @@ fn samples(generation: Generation) -> Vec<(Inst, Encoded)> {
             if generation == Generation::Gfx11 && opcode.mnemonic(generation).starts_with("v_cmpx") {
                 base.defs[0] = Operand::EXEC;
             }
+            if opcode.form(generation).is_some_and(|form| form.format == Format::Mtbuf) {
+                base.extension = Extension::BufferFormat(22);
+            }
             if opcode == Opcode::SWaitcntVscnt {
                 base.sources[0] = Operand::NULL;
             }

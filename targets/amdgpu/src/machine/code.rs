@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use warpwave_amdgpu_isa::{Generation, decode, print_dual};
+use warpwave_amdgpu_isa::{Decoded, Generation, decode, print_dual};
+use warpwave_core::ir::InstId;
 
 /// Stands in inline assembly for a number that no other statement of the module has.
 pub(super) const UNIQUE_NUMBER: &str = "${:uid}";
@@ -68,6 +69,8 @@ pub(crate) struct Resources {
 #[derive(Clone, Debug)]
 pub(super) enum Mark {
     Label(u32),
+    /// The IR instruction that this and the following instructions come from.
+    Origin(InstId),
     Branch(u32),
     Symbol(Relocation),
     /// One half of a long branch's distance, counted from the word `anchor`.
@@ -99,6 +102,24 @@ impl Code {
         Self { resources, words: Vec::new(), relocations: Vec::new(), unencodable, marks: Vec::new(), generation }
     }
 
+    /// Each instruction, with the IR instruction that it came from if selection named any.
+    pub fn instructions(&self) -> impl Iterator<Item = (Decoded, Option<InstId>)> {
+        let (mut marks, mut word, mut origin) = (self.marks.iter().peekable(), 0, None);
+        std::iter::from_fn(move || {
+            while let Some((at, mark)) = marks.next_if(|(at, _)| *at as usize <= word) {
+                match *mark {
+                    Mark::Origin(inst) => origin = Some(inst),
+                    Mark::Label(_) => origin = None,
+                    Mark::Assembly { words, .. } if self.unencodable.is_some() => word = (at + words) as usize,
+                    _ => {}
+                }
+            }
+            let decoded = decode(self.words.get(word..)?, self.generation).ok()?;
+            word += decoded.dwords;
+            Some((decoded, origin))
+        })
+    }
+
     /// Appends the instructions as assembly text, which is decoded from the words so that the two cannot differ.
     /// Labels are `.LBB<function_number>_<n>`.
     pub fn print<'a>(&self, function_number: usize, symbol_name: &dyn Fn(u32) -> &'a str, text: &mut String) {
@@ -110,6 +131,7 @@ impl Code {
             while let Some((index, (_, mark))) = marks.next_if(|(_, (at, _))| *at as usize == word) {
                 // Writing to a string cannot fail.
                 let _ = match *mark {
+                    Mark::Origin(_) => Ok(()),
                     Mark::Label(label) => writeln!(text, ".LBB{function_number}_{label}:"),
                     Mark::Branch(label) => write!(expression, ".LBB{function_number}_{label}"),
                     Mark::Symbol(Relocation { kind, symbol, addend, .. }) => {

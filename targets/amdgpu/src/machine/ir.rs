@@ -3,8 +3,11 @@
 use std::ops::Range;
 
 use bitflags::bitflags;
+use cranelift_entity::packed_option::PackedOption;
 use strum::FromRepr;
 use warpwave_amdgpu_isa::{self as isa, Counters, Extension, Modifiers, Opcode, Switches};
+
+use warpwave_core::ir::InstId;
 
 use super::abi;
 
@@ -259,6 +262,7 @@ pub(super) struct Instruction {
     pub operation: Operation,
     pub flags: Flags,
     pub controls: Controls,
+    pub origin: PackedOption<InstId>,
     /// The results and then the sources lie in [`Program::operands`] from here on.
     pub first_operand: u32,
     pub definitions: u32,
@@ -348,6 +352,8 @@ impl Predecessors {
 /// One function's instructions and registers. The blocks exist from control-flow lowering on.
 #[derive(Default)]
 pub(super) struct Program {
+    /// The IR instruction that new instructions come from.
+    pub origin: PackedOption<InstId>,
     pub instructions: Vec<Instruction>,
     pub operands: Vec<Operand>,
     pub units: Vec<Unit>,
@@ -410,7 +416,15 @@ impl Program {
     fn push_with_operands(&mut self, operation: Operation, first_operand: u32, definitions: u32) -> &mut Instruction {
         let uses = self.operands.len() as u32 - first_operand - definitions;
         let (flags, controls) = Default::default();
-        self.instructions.push_mut(Instruction { operation, flags, controls, first_operand, definitions, uses })
+        self.instructions.push_mut(Instruction {
+            operation,
+            flags,
+            controls,
+            origin: self.origin,
+            first_operand,
+            definitions,
+            uses,
+        })
     }
 
     /// One parallel copy. A source that is not a register fills every dword of its destination.

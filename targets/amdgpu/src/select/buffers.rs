@@ -1,6 +1,8 @@
 //! Accesses through buffer resources.
 
-use warpwave_amdgpu_isa::{Format, Opcode, Space, Switches};
+use smallvec::SmallVec;
+use warpwave_amdgpu_isa::{Extension, Format, Opcode, Space, Switches};
+use warpwave_core::ValueType;
 use warpwave_core::dag::{NodeId, Op, TargetOp};
 use warpwave_lowering::divergence::Uniformity;
 
@@ -24,17 +26,26 @@ struct BufferAddress {
     controls: Controls,
 }
 
+/// The instruction that moves one to four components of 16 or 32 bits.
+fn formatted_opcode(moved: ValueType, stores: bool, is_typed: bool) -> Option<Opcode> {
+    let is_half = match moved.element().bits() {
+        16 => true,
+        32 => false,
+        _ => return None,
+    };
+    Opcode::formatted_buffer(moved.bits() / moved.element().bits(), is_half, stores, is_typed)
+}
+
 impl Selector<'_> {
     pub(super) fn buffer_intrinsic(&mut self, id: NodeId, op: TargetOp, form: Form, operands: &[NodeId]) -> Selected {
         let module = self.context.module;
         let declaration = &module.functions[op.declaration.expand()?];
         let signature = module.signature(declaration.signature);
         // An operand's carrier may be wider than what is to be moved.
-        let moved = module.types.value_type(if form == Form::BufferStore {
-            *signature.params.first()?
-        } else {
-            signature.result
-        });
+        let stores = matches!(form, Form::BufferStore | Form::FormattedBuffer { stores: true, .. });
+        let mut extension = Extension::None;
+        let mut untyped;
+        let moved = module.types.value_type(if stores { *signature.params.first()? } else { signature.result });
         let (opcode, data, address) = match (form, operands) {
             (Form::MakeResource, &[base, stride, records, flags])
                 if self.dwords_of(base) == 2 && self.dwords_of(id) == 4 =>
@@ -55,6 +66,17 @@ impl Selector<'_> {
                 let (access, data) = self.stored_data(*value, moved.store_bytes())?;
                 (Opcode::store(Space::Buffer, access)?, Some(data), address)
             }
+            (Form::FormattedBuffer { is_typed, .. }, _) => {
+                let (values, address) = operands.split_at_checked(stores.into())?;
+                untyped = SmallVec::<[NodeId; 6]>::from_slice(address);
+                if is_typed {
+                    let data_format = untyped.remove(address.len().checked_sub(2)?);
+                    extension =
+                        Extension::BufferFormat(self.dag.constant(data_format).filter(|&code| code < 128)? as u8);
+                }
+                let data = values.first().map(|&value| self.register(value, File::Vector).part(0, dwords_in(moved)));
+                (formatted_opcode(moved, stores, is_typed)?, data, &untyped[..])
+            }
             (Form::BufferAtomic(operation), _) => {
                 let (values, address) = operands.split_at_checked(if operation.is_some() { 1 } else { 2 })?;
                 let (atomic, ty) = memory_rules::atomic_operation(operation, moved)?;
@@ -63,10 +85,11 @@ impl Selector<'_> {
             _ => return None,
         };
         let mut address = self.buffer_address(address).filter(|_| self.has(opcode))?;
+        address.controls.extension = extension;
         if declaration.name().contains(".atomic.") {
             address.controls.memory = MemoryOrder::Ordered;
         }
-        let returns = form == Form::BufferLoad || self.is_read(id);
+        let returns = if matches!(form, Form::BufferAtomic(_)) { self.is_read(id) } else { !stores };
         if matches!(form, Form::BufferAtomic(_)) {
             address.controls.modifiers.switches.remove(Switches::GLC);
         }

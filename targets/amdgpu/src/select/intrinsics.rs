@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use warpwave_amdgpu_isa::Opcode::{self, *};
 use warpwave_amdgpu_isa::{self as isa, Extension, Modifiers, Sdwa, SdwaSelect, Switches};
-use warpwave_core::dag::{NodeId, TargetOp, float_bits};
+use warpwave_core::dag::{NodeId, Op, TargetOp, float_bits};
 use warpwave_core::{Error, ValueType};
 
 use super::sources::Source;
@@ -134,6 +134,9 @@ impl Selector<'_> {
                 let controls = Controls::memory(address.offset, Switches::empty(), MemoryOrder::Ordered);
                 self.builder.emit_with(GlobalAtomicCsubU32, &[address.vector, address.scalar, value], controls).into()
             }
+            (Form::GlobalSync(opcode), [value @ .., counter]) if value.len() == opcode.row().sources().len() => {
+                self.global_sync(opcode, value.first().copied(), *counter)
+            }
             (Form::Barrier, []) => self.barrier(),
             (Form::EndProgram, []) => self.without_result(SEndpgm, &[], Controls::default()),
             (Form::SchedulingBarrier, _) => {
@@ -146,6 +149,7 @@ impl Selector<'_> {
                 | Form::BufferLoad
                 | Form::BufferStore
                 | Form::BufferAtomic(_)
+                | Form::FormattedBuffer { .. }
                 | Form::ScalarBufferLoad,
                 _,
             ) => self.buffer_intrinsic(id, op, form, operands)?,
@@ -188,6 +192,20 @@ impl Selector<'_> {
             }
             self.finish(product.clamped(clamp)).into()
         })
+    }
+
+    fn global_sync(&mut self, opcode: Opcode, value: Option<NodeId>, counter: NodeId) -> Value {
+        let mut sources = Operands::new();
+        if let Some(value) = value {
+            // As half of a pair, the value lies in an even register, which CDNA requires.
+            let value = self.word(value);
+            sources.push(self.builder.tuple(File::Vector, &[value, value]).into());
+        }
+        let counter = self.word(counter);
+        sources.push(self.shift(Op::Shl, counter, constant(16)));
+        self.builder.emit_effect(opcode, &sources, Controls::memory(0, Switches::empty(), MemoryOrder::Ordered));
+        // The hardware wants a full wait directly after it.
+        self.without_result(SWaitcnt, &[], Controls::immediate(0))
     }
 
     fn widen_float8(&mut self, opcode: Opcode, packed: NodeId, part: u64) -> Selected {

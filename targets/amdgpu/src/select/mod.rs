@@ -136,6 +136,9 @@ impl Selector<'_> {
             (self.block, self.reader) = (block, block);
             for id in dag.nodes(block).filter(|&id| self.uses[id.index()] != 0 && !dag[id].op.is_floating()) {
                 self.current = id;
+                if self.context.options.report {
+                    self.builder.set_origin(Some(dag[id].source));
+                }
                 let value = self.select(id);
                 if self.error.is_some() {
                     return;

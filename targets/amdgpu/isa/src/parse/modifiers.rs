@@ -2,7 +2,7 @@
 
 use super::{Parser, number};
 use crate::syntax::{DPP_FAMILIES, OMOD_NAMES, cache_switch_names};
-use crate::{Dpp, Extension, Format, Kind, Switches};
+use crate::{Dpp, Extension, Flags, Format, Kind, Switches};
 
 /// Packs the entries of `[a,b,...]`, each of `width` bits, from the lowest bits up.
 fn fields(list: &str, width: u32, most: usize) -> Option<u32> {
@@ -33,6 +33,8 @@ impl Parser<'_> {
             "offset" if !is_pair => inst.immediate = number(value)?,
             "offset0" if is_pair => inst.immediate |= i32::from(number::<u8>(value)?),
             "offset1" if is_pair => inst.immediate |= i32::from(number::<u8>(value)?) << 8,
+            "format" => inst.extension = Extension::BufferFormat(number(value)?),
+            "gds" if inst.opcode.row().has(Flags::GLOBAL_SYNC) => {}
             "op_sel" if self.format == Format::Vop3p => inst.modifiers.op_sel = mask()?,
             "op_sel" => {
                 let (mask, sources) = (mask()?, inst.op_sel_sources());

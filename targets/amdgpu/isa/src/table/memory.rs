@@ -586,5 +586,79 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         GlobalAtomicMinF64 "global_atomic_min_f64" (Gfx942 Global 80) Atomic(Min, F64);
         GlobalAtomicMaxF64 "global_atomic_max_f64" (Gfx942 Global 81) Atomic(Max, F64);
     }
+    [data(1)] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET], READS_MEMORY => {
+        BufferLoadFormatX "buffer_load_format_x" (Gfx11 Mubuf 0, Gfx942 Mubuf 0);
+        BufferLoadD16FormatX "buffer_load_d16_format_x"
+            (Gfx11 Mubuf 8, Gfx942 Mubuf 8 "buffer_load_format_d16_x");
+        BufferLoadD16FormatXy "buffer_load_d16_format_xy"
+            (Gfx11 Mubuf 9, Gfx942 Mubuf 9 "buffer_load_format_d16_xy");
+        TbufferLoadFormatX "tbuffer_load_format_x" (Gfx11 Mtbuf 0, Gfx942 Mtbuf 0);
+        TbufferLoadD16FormatX "tbuffer_load_d16_format_x"
+            (Gfx11 Mtbuf 8, Gfx942 Mtbuf 8 "tbuffer_load_format_d16_x");
+        TbufferLoadD16FormatXy "tbuffer_load_d16_format_xy"
+            (Gfx11 Mtbuf 9, Gfx942 Mtbuf 9 "tbuffer_load_format_d16_xy");
+    }
+    [data(2)] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET], READS_MEMORY => {
+        BufferLoadFormatXy "buffer_load_format_xy" (Gfx11 Mubuf 1, Gfx942 Mubuf 1);
+        BufferLoadD16FormatXyz "buffer_load_d16_format_xyz"
+            (Gfx11 Mubuf 10, Gfx942 Mubuf 10 "buffer_load_format_d16_xyz");
+        BufferLoadD16FormatXyzw "buffer_load_d16_format_xyzw"
+            (Gfx11 Mubuf 11, Gfx942 Mubuf 11 "buffer_load_format_d16_xyzw");
+        TbufferLoadFormatXy "tbuffer_load_format_xy" (Gfx11 Mtbuf 1, Gfx942 Mtbuf 1);
+        TbufferLoadD16FormatXyz "tbuffer_load_d16_format_xyz"
+            (Gfx11 Mtbuf 10, Gfx942 Mtbuf 10 "tbuffer_load_format_d16_xyz");
+        TbufferLoadD16FormatXyzw "tbuffer_load_d16_format_xyzw"
+            (Gfx11 Mtbuf 11, Gfx942 Mtbuf 11 "tbuffer_load_format_d16_xyzw");
+    }
+    [data(3)] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET], READS_MEMORY => {
+        BufferLoadFormatXyz "buffer_load_format_xyz" (Gfx11 Mubuf 2, Gfx942 Mubuf 2);
+        TbufferLoadFormatXyz "tbuffer_load_format_xyz" (Gfx11 Mtbuf 2, Gfx942 Mtbuf 2);
+    }
+    [data(4)] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET], READS_MEMORY => {
+        BufferLoadFormatXyzw "buffer_load_format_xyzw" (Gfx11 Mubuf 3, Gfx942 Mubuf 3);
+        TbufferLoadFormatXyzw "tbuffer_load_format_xyzw" (Gfx11 Mtbuf 3, Gfx942 Mtbuf 3);
+    }
+    [] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET, data(1)], WRITES_MEMORY => {
+        BufferStoreFormatX "buffer_store_format_x" (Gfx11 Mubuf 4, Gfx942 Mubuf 4);
+        BufferStoreD16FormatX "buffer_store_d16_format_x"
+            (Gfx11 Mubuf 12, Gfx942 Mubuf 12 "buffer_store_format_d16_x");
+        BufferStoreD16FormatXy "buffer_store_d16_format_xy"
+            (Gfx11 Mubuf 13, Gfx942 Mubuf 13 "buffer_store_format_d16_xy");
+        TbufferStoreFormatX "tbuffer_store_format_x" (Gfx11 Mtbuf 4, Gfx942 Mtbuf 4);
+        TbufferStoreD16FormatX "tbuffer_store_d16_format_x"
+            (Gfx11 Mtbuf 12, Gfx942 Mtbuf 12 "tbuffer_store_format_d16_x");
+        TbufferStoreD16FormatXy "tbuffer_store_d16_format_xy"
+            (Gfx11 Mtbuf 13, Gfx942 Mtbuf 13 "tbuffer_store_format_d16_xy");
+    }
+    [] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET, data(2)], WRITES_MEMORY => {
+        BufferStoreFormatXy "buffer_store_format_xy" (Gfx11 Mubuf 5, Gfx942 Mubuf 5);
+        BufferStoreD16FormatXyz "buffer_store_d16_format_xyz"
+            (Gfx11 Mubuf 14, Gfx942 Mubuf 14 "buffer_store_format_d16_xyz");
+        BufferStoreD16FormatXyzw "buffer_store_d16_format_xyzw"
+            (Gfx11 Mubuf 15, Gfx942 Mubuf 15 "buffer_store_format_d16_xyzw");
+        TbufferStoreFormatXy "tbuffer_store_format_xy" (Gfx11 Mtbuf 5, Gfx942 Mtbuf 5);
+        TbufferStoreD16FormatXyz "tbuffer_store_d16_format_xyz"
+            (Gfx11 Mtbuf 14, Gfx942 Mtbuf 14 "tbuffer_store_format_d16_xyz");
+        TbufferStoreD16FormatXyzw "tbuffer_store_d16_format_xyzw"
+            (Gfx11 Mtbuf 15, Gfx942 Mtbuf 15 "tbuffer_store_format_d16_xyzw");
+    }
+    [] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET, data(3)], WRITES_MEMORY => {
+        BufferStoreFormatXyz "buffer_store_format_xyz" (Gfx11 Mubuf 6, Gfx942 Mubuf 6);
+        TbufferStoreFormatXyz "tbuffer_store_format_xyz" (Gfx11 Mtbuf 6, Gfx942 Mtbuf 6);
+    }
+    [] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET, data(4)], WRITES_MEMORY => {
+        BufferStoreFormatXyzw "buffer_store_format_xyzw" (Gfx11 Mubuf 7, Gfx942 Mubuf 7);
+        TbufferStoreFormatXyzw "tbuffer_store_format_xyzw" (Gfx11 Mtbuf 7, Gfx942 Mtbuf 7);
+    }
+    [] = [vgpr(B32)], GLOBAL_SYNC | READS_M0 | SIDE_EFFECTS => {
+        DsGwsInit "ds_gws_init" (Gfx11 Ds 25, Gfx942 Ds 153);
+        DsGwsSemaBr "ds_gws_sema_br" (Gfx11 Ds 27, Gfx942 Ds 155);
+        DsGwsBarrier "ds_gws_barrier" (Gfx11 Ds 29, Gfx942 Ds 157);
+    }
+    [] = [], GLOBAL_SYNC | READS_M0 | SIDE_EFFECTS => {
+        DsGwsSemaReleaseAll "ds_gws_sema_release_all" (Gfx11 Ds 24, Gfx942 Ds 152);
+        DsGwsSemaV "ds_gws_sema_v" (Gfx11 Ds 26, Gfx942 Ds 154);
+        DsGwsSemaP "ds_gws_sema_p" (Gfx11 Ds 28, Gfx942 Ds 156);
+    }
 }};}
 pub(super) use memory_rows;

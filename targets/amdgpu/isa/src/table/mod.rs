@@ -114,7 +114,7 @@ const fn unit(format: Format, flags: Flags, kind: Kind) -> Unit {
         Format::Sop1 | Format::Sop2 | Format::Sopk | Format::Sopc => Unit::ScalarAlu,
         Format::Smem => Unit::ScalarMemory,
         Format::Ds => Unit::Lds,
-        Format::Flat | Format::Global | Format::Scratch | Format::Mubuf => Unit::VectorMemory,
+        Format::Flat | Format::Global | Format::Scratch | Format::Mubuf | Format::Mtbuf => Unit::VectorMemory,
         _ if matches!(kind, Matrix(_)) => Unit::Matrix,
         _ if flags.contains(Flags::TRANSCENDENTAL) => Unit::Transcendental,
         _ => Unit::VectorAlu,

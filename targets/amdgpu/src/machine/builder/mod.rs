@@ -29,6 +29,8 @@ use std::ops::Range;
 
 use warpwave_amdgpu_isa::{self as isa, Accepts, Counters, Generation, Kind, Opcode, ValueType};
 
+use warpwave_core::ir::InstId;
+
 pub(crate) use self::assembly::{AssemblyInput, AssemblyOutput, InlineAssembly};
 pub(super) use self::assembly::{AssemblyText, TemplateOperand};
 pub(super) use self::calls::Frame;
@@ -147,6 +149,7 @@ impl Builder {
     /// Starts a function, keeping the memory of the last, and opens its entry block.
     pub fn reset(&mut self, settings: Settings) {
         self.settings = settings;
+        self.set_origin(None);
         self.program.clear();
         self.blocks.clear();
         self.layout.clear();
@@ -160,6 +163,11 @@ impl Builder {
         self.error = None;
         let entry = self.create_block(&[]);
         self.begin_block(entry);
+    }
+
+    /// Names the IR instruction that what is emitted next comes from. Only a report needs it.
+    pub fn set_origin(&mut self, origin: Option<InstId>) {
+        self.program.origin = origin.into();
     }
 
     pub fn generation(&self) -> Generation {
@@ -441,6 +449,7 @@ impl Builder {
 
     /// Adds the block that all returns go to, and reports the first misuse of the builder.
     pub(super) fn finish(&mut self) -> Result<(), Error> {
+        self.set_origin(None);
         let ended = |&Block(block): &Block| self.blocks[block as usize].edges[0].is_some();
         if !self.layout.iter().all(ended) {
             self.fail(Error::Internal("a block was begun but not ended".into()));

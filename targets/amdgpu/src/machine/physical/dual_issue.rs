@@ -78,7 +78,7 @@ fn pair_first(lines: &mut [Line], generation: Generation) {
             && let Some((x, y)) = arrange(lines[0].inst, candidate.inst, generation)
         {
             lines[1..=second].rotate_right(1);
-            lines[0] = Line::new(x, LineKind::FirstOfPair, generation);
+            lines[0] = Line { origin: lines[0].origin, ..Line::new(x, LineKind::FirstOfPair, generation) };
             lines[1] = Line::new(y, LineKind::SecondOfPair, generation);
             return;
         }

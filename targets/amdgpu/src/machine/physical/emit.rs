@@ -33,7 +33,9 @@ pub(super) fn emit(builder: &Builder, allocation: &Allocation, listing: &mut Lis
     emitter.prologue();
     for block in &builder.program.blocks {
         for instruction in &builder.program.instructions[block.start as usize + 1..block.end as usize] {
+            let first = emitter.listing.lines.len();
             emitter.instruction(instruction)?;
+            emitter.listing.lines[first..].iter_mut().for_each(|line| line.origin = instruction.origin);
         }
         // Writing VCC in halves, as a reload does, leaves its zero flag stale.
         if matches!(block.exit, Exit::Branch { opcode: Opcode::SCbranchVccnz, .. }) && allocation.scalar_slots > 0 {

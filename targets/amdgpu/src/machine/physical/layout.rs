@@ -165,6 +165,9 @@ impl Layout {
         let generation = builder.generation();
         for index in lines {
             let line = &listing.lines[index];
+            if let Some(origin) = line.origin.expand() {
+                self.marks.push((self.words.len() as u32, Mark::Origin(origin)));
+            }
             self.encode_delays(line, generation)?;
             match line.kind {
                 LineKind::Plain | LineKind::Call | LineKind::Return => push(&mut self.words, &line.inst, generation)?,

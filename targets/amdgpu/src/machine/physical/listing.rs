@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
+use cranelift_entity::packed_option::PackedOption;
 use warpwave_amdgpu_isa::{Counters, Generation, Inst, Opcode, Operand, Unit};
+use warpwave_core::ir::InstId;
 
 use crate::machine::ir::Exit;
 
@@ -89,6 +91,7 @@ pub(super) struct Line {
     pub inst: Inst,
     pub kind: LineKind,
     pub unit: Unit,
+    pub origin: PackedOption<InstId>,
     /// As the instruction's sources and results.
     pub reads: [Span; 4],
     pub writes: [Span; 2],
@@ -110,6 +113,7 @@ impl Line {
             inst,
             kind,
             unit: row.unit,
+            origin: None.into(),
             reads: Default::default(),
             writes: Default::default(),
             wait: Wait::NONE,

@@ -1,0 +1,46 @@
+//! What a function became, read back from its code.
+
+use warpwave_amdgpu_isa::{Counters, Flags, Generation, Inst, Opcode, Unit, print_dual};
+use warpwave_core::ir::FunctionId;
+use warpwave_core::target::{FunctionReport, InstructionClass, InstructionReport};
+
+use crate::machine::Code;
+
+pub(crate) fn report(function: FunctionId, code: &Code, generation: Generation) -> FunctionReport {
+    let instructions = code.instructions().map(|(decoded, source)| {
+        let mut text = String::new();
+        match &decoded.partner {
+            Some(partner) => print_dual(&decoded.inst, partner, generation, &mut text),
+            None => decoded.inst.print(generation, None, &mut text),
+        }
+        InstructionReport { text, class: classify(&decoded.inst, generation), source }
+    });
+    let resources = code.resources;
+    let registers = [("vgpr", resources.vgprs), ("agpr", resources.agprs), ("sgpr", resources.sgprs)];
+    FunctionReport {
+        function,
+        instructions: instructions.collect(),
+        registers: registers.into_iter().filter(|&(_, count)| count != 0).collect(),
+        spills: Some(resources.spilled_sgprs + resources.spilled_vgprs),
+        occupancy: Some(resources.occupancy),
+    }
+}
+
+fn classify(inst: &Inst, generation: Generation) -> InstructionClass {
+    let row = inst.opcode.row();
+    let is_named = |starts: &[&str]| starts.iter().any(|start| inst.opcode.mnemonic(generation).starts_with(start));
+    match row.unit {
+        _ if row.has(Flags::BRANCHES | Flags::JUMPS) => InstructionClass::Control,
+        _ if matches!(inst.opcode, Opcode::SEndpgm | Opcode::STrap) => InstructionClass::Control,
+        _ if matches!(inst.opcode, Opcode::SWaitcntVscnt | Opcode::VNop) => InstructionClass::Wait,
+        _ if row.has(Flags::READS_MEMORY | Flags::WRITES_MEMORY) => InstructionClass::Memory,
+        Unit::Control | Unit::VectorMemory => InstructionClass::Wait,
+        Unit::Matrix => InstructionClass::Matrix,
+        Unit::ScalarAlu => InstructionClass::Scalar,
+        _ if row.has(Flags::CROSS_LANE) || inst.counters(generation) != Counters::empty() => InstructionClass::Other,
+        _ if is_named(&["v_cvt_"]) => InstructionClass::Convert,
+        _ if is_named(&["v_mov", "v_pk_mov", "v_cndmask", "v_accvgpr", "v_swap", "v_perm_"]) => InstructionClass::Move,
+        _ if row.sources().iter().any(|source| source.ty.is_float()) => InstructionClass::Float,
+        _ => InstructionClass::Integer,
+    }
+}
