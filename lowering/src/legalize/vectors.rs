@@ -127,11 +127,10 @@ impl DagBuilder<'_> {
                 };
                 operands[2..].iter().map(lane).collect()
             }
-            Op::ExtractDynamic => {
-                let lanes = self.lanes(first).into_iter().zip(0..);
-                let choose = |(others, _), (lane, index)| (self.select_if_index(last, index, lane, others), 0);
-                return lanes.reduce(choose).map(|(chosen, _)| chosen);
+            Op::ExtractDynamic | Op::InsertDynamic if self.is_packed_in_words(first) => {
+                return Some(self.index_words(request));
             }
+            Op::ExtractDynamic => return Some(self.choose_lane(first, last)),
             Op::InsertDynamic => {
                 let lanes = self.lanes(first).into_iter().zip(0..);
                 lanes.map(|(lane, index)| self.select_if_index(last, index, operands[1], lane)).collect()
@@ -139,6 +138,54 @@ impl DagBuilder<'_> {
             _ => return None,
         };
         Some(self.vector(&lanes))
+    }
+
+    /// A tree of selects with one level, and so one condition, for each bit of the index.
+    fn choose_lane(&mut self, vector: NodeId, index: NodeId) -> NodeId {
+        let (mut candidates, mut bit) = (self.lanes(vector), 1);
+        while candidates.len() > 1 {
+            let masked = self.binary_constant(Op::And, index, bit);
+            let is_set = self.compare_constant(IntPredicate::Ne, masked, 0);
+            candidates = candidates.chunks(2).map(|pair| self.select(is_set, pair[pair.len() - 1], pair[0])).collect();
+            bit <<= 1;
+        }
+        candidates[0]
+    }
+
+    fn is_packed_in_words(&self, vector: NodeId) -> bool {
+        let piece = self.tables.piece(self.type_of(vector));
+        piece.is_vector() && piece.bits() == 32 && self.is_whole_pieces(vector)
+    }
+
+    /// Dynamic indexing of packed lanes: the high bits of the index pick a word, and the low bits a place in it.
+    fn index_words(&mut self, request: Request<'_>) -> NodeId {
+        let Request { op, ty, operands, .. } = request;
+        let (vector, index) = (self.type_of(operands[0]), operands[operands.len() - 1]);
+        let (element, per_word) = (vector.element(), i64::from(32 / vector.element_bits()));
+        let words = self.bitcast(operands[0], ValueType::I32.with_lanes(vector.bits() / 32));
+        let word_index = self.binary_constant(Op::UDiv, index, per_word);
+        let place = self.binary_constant(Op::And, index, per_word - 1);
+        let shift = self.binary_constant(Op::Mul, place, element.bits().into());
+        if op == Op::ExtractDynamic {
+            let word = self.choose_lane(words, word_index);
+            let lowered = self.binary(Op::Srl, word, shift);
+            let bits = self.node(Op::Truncate, element.to_int(), &[lowered]);
+            return if ty.is_int() { self.resize(Op::AnyExtend, bits, ty) } else { self.bitcast(bits, ty) };
+        }
+        let bits = self.bitcast(operands[1], self.type_of(operands[1]).to_int());
+        let bits = self.resize(Op::AnyExtend, bits, element.to_int());
+        let field =
+            [self.node(Op::ZeroExtend, ValueType::I32, &[bits]), self.constant(ValueType::I32, element.element_mask())];
+        let [inserted, mask] = field.map(|low_bits| self.binary(Op::Shl, low_bits, shift));
+        let (kept, words) = (self.not(mask), self.lanes(words));
+        let replace = |(word, number)| {
+            let others = self.binary(Op::And, word, kept);
+            let changed = self.binary(Op::Or, others, inserted);
+            self.select_if_index(word_index, number, changed, word)
+        };
+        let words: Nodes = words.into_iter().zip(0..).map(replace).collect();
+        let words = self.vector(&words);
+        self.bitcast(words, ty)
     }
 
     fn select_if_index(&mut self, index: NodeId, expected: i64, if_equal: NodeId, otherwise: NodeId) -> NodeId {

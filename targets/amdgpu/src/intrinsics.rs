@@ -288,7 +288,7 @@ pub(crate) fn matrix_opcode(code: u32) -> Opcode {
     Opcode::ALL[(code - FIRST_MATRIX_CODE) as usize]
 }
 
-/// The approximate `f32` instructions that custom lowering builds on. They are the first rows.
+/// The approximate instructions that custom lowering builds on. They are the first rows.
 #[derive(Clone, Copy)]
 pub(crate) enum Helper {
     Reciprocal,

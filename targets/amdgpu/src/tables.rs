@@ -63,6 +63,7 @@ fn integers(tables: &mut Tables) {
     tables.set(Legal, &[Ctlz, Cttz, Ctpop, BSwap, BitReverse], &[I32, I64]);
     tables.set(Legal, &[MulHs, MulHu, Abs, Rotl, Rotr, Fshl, Fshr], &[I32]);
     tables.set(Custom, &[UDiv], &[I32, I64]);
+    tables.set(Custom, &[Fshl, Fshr], &[I64]);
     tables.set(Legal, &[SignExtendInReg], &[I1, I8, I16, I32]);
     tables.set(Legal, &[BuildPair], &[I32, I64]);
 }
@@ -82,7 +83,9 @@ fn floats(tables: &mut Tables) {
     tables.set(Legal, &[SetCc, IsFpClass], &[F16, F32, F64]);
     tables.set(Legal, &parts, &[F32, F64]);
     tables.set(Legal, &[FDiv], &[F32, F64]);
-    tables.set(Legal, &[FExp2, FLog2], &[F16]);
+    tables.set(Legal, &[FExp2, FLog2, FSqrt], &[F16]);
+    tables.set(Expand, &[FRound], &[F16]);
+    tables.set(Custom, &[FDiv], &[F16]);
     tables.set(Custom, &[FSqrt], &[F32, F64]);
     tables.set(Custom, &elementary, &[F32]);
 }
@@ -92,6 +95,7 @@ fn conversions(tables: &mut Tables) {
     tables.set(Legal, &[SignExtend, ZeroExtend, AnyExtend, Truncate], &[I1, I16, I32, I64]);
     tables.set(Legal, &with_integers, &[I32, F32, F64]);
     tables.set(Promote, &with_integers, &[I1, I16, F16]);
+    tables.set(Custom, &[SiToFp, UiToFp], &[I16, F16]);
     tables.set(Promote, &[FpToSi, FpToUi], &[BF16]);
     tables.set(Legal, &[FpToSiSat, FpToUiSat], &[I32, F32, F64]);
     tables.set(Promote, &[FpToSiSat, FpToUiSat], &[F16, BF16]);

@@ -7,10 +7,11 @@ mod roots;
 use smallvec::SmallVec;
 use warpwave_core::ValueType;
 use warpwave_core::dag::{Builder, NodeId, Op};
+use warpwave_core::ir::{Flags, FloatPredicate};
 use warpwave_core::target::{Lowered, Request};
 
 use crate::Amdgpu;
-use crate::intrinsics::{self, Form};
+use crate::intrinsics::{self, Form, Helper};
 
 pub(crate) fn lower(target: &Amdgpu, b: &mut dyn Builder, node: Request<'_>) -> Lowered {
     let Request { op, ty, operands, flags } = node;
@@ -18,6 +19,19 @@ pub(crate) fn lower(target: &Amdgpu, b: &mut dyn Builder, node: Request<'_>) -> 
         Op::ExtractSubvector(first) => extract_subvector(b, ty, operands[0], first),
         // Rounding through `f32` would round twice.
         Op::FpRound if b.type_of(operands[0]) == ValueType::F64 => return Lowered::Expand,
+        Op::SiToFp | Op::UiToFp if (b.type_of(operands[0]), ty) == (ValueType::I16, ValueType::F16) => {
+            return Lowered::Keep;
+        }
+        Op::SiToFp | Op::UiToFp => return Lowered::Promote,
+        Op::Fshl | Op::Fshr => match b.dag().constant(operands[2]) {
+            Some(amount) => wide_funnel_shift(b, op, [operands[0], operands[1]], amount % 64),
+            None => return Lowered::Expand,
+        },
+        Op::FDiv if flags.intersects(Flags::APPROXIMATE | Flags::ALLOW_RECIPROCAL) => {
+            let reciprocal = b.unary(Helper::Reciprocal.op(), operands[1]);
+            b.binary(Op::FMul, operands[0], reciprocal)
+        }
+        Op::FDiv => return Lowered::Promote,
         Op::UDiv if b.dag().constant(operands[1]).is_some() => return Lowered::Expand,
         Op::UDiv => division::divide(b, operands[0], operands[1]),
         Op::FSqrt if ty == ValueType::F32 => roots::single(b, operands[0], flags),
@@ -34,6 +48,20 @@ pub(crate) fn lower(target: &Amdgpu, b: &mut dyn Builder, node: Request<'_>) -> 
         }
         _ => return Lowered::Keep,
     })
+}
+
+/// A 64-bit funnel shift by a constant is two of 32 bits, on three neighbouring dwords.
+fn wide_funnel_shift(b: &mut dyn Builder, op: Op, [high, low]: [NodeId; 2], amount: u64) -> NodeId {
+    let rightwards = match op {
+        Op::Fshl if amount == 0 => return high,
+        Op::Fshl => 64 - amount,
+        _ => amount,
+    };
+    let (low, high) = (b.halves(low), b.halves(high));
+    let dwords = &[low.0, low.1, high.0, high.1][rightwards as usize / 32..];
+    let amount = b.constant(ValueType::I32, rightwards % 32);
+    let [low, high] = [0, 1].map(|index| b.node(Op::Fshr, ValueType::I32, &[dwords[index + 1], dwords[index], amount]));
+    b.pair(low, high)
 }
 
 /// The chosen lanes, gathered into a vector. Pairs of 16-bit lanes that fill a register move whole.
@@ -70,7 +98,7 @@ fn multiply_by(b: &mut dyn Builder, value: NodeId, factor: f64) -> NodeId {
 
 fn is_below(b: &mut dyn Builder, value: NodeId, limit: f64) -> NodeId {
     let limit = b.float_constant(b.type_of(value), limit);
-    b.compare_floats(warpwave_core::ir::FloatPredicate::Olt, value, limit)
+    b.compare_floats(FloatPredicate::Olt, value, limit)
 }
 
 /// `value * 2^exponent` where `condition` holds, and else `value`.

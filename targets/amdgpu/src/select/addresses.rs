@@ -7,7 +7,7 @@ use warpwave_core::ir::{Flags, address_space};
 
 use super::Selector;
 use super::entry::input_of;
-use super::values::{ONES, Value, ZERO, any_per_lane, bits_of, constant, is_per_lane};
+use super::values::{Derived, ONES, Value, ZERO, any_per_lane, bits_of, constant, is_per_lane};
 use crate::abi::{Symbol, hidden};
 use crate::machine::{Controls, File, MemoryOrder, Operand, Reg, SymbolReference};
 use crate::memory_rules::Segment;
@@ -184,18 +184,55 @@ impl Selector<'_> {
     }
 
     fn global_address(&mut self, id: NodeId) -> Address {
-        let (base, offset) = self.split_offset(id, |sum, rest, total| sum != rest && self.fits(Format::Global, total));
+        let (base, total) = self.split_offset(id, |sum, rest, total| sum != rest && total.unsigned_abs() < 1 << 30);
         let base = base.unwrap_or(id);
-        let (scalar, vector) = match self.scalar_base_and_index(base) {
-            _ if !self.is_in_vgprs(base) => (Some(base), ZERO),
-            Some((scalar, index)) => (Some(scalar), self.word(index)),
-            None => (None, self.register(base, File::Vector).into()),
-        };
-        Address {
-            vector,
-            scalar: scalar.map_or(Operand::NONE, |base| self.register(base, File::Scalar).into()),
-            offset,
+        // What the immediate cannot hold is a round number, so that neighbours share the sum.
+        let range = self.generation.offset_range(Format::Global);
+        let offset = (total - range.start()).rem_euclid(range.end() - range.start() + 1) + range.start();
+        match self.scalar_base_and_index(base) {
+            _ if !self.is_in_vgprs(base) => {
+                Address { vector: ZERO, scalar: self.advanced(base, total - offset).into(), offset }
+            }
+            Some((base, index)) => {
+                Address { vector: self.word(index), scalar: self.advanced(base, total - offset).into(), offset }
+            }
+            None => Address { vector: self.advanced(base, total - offset).into(), scalar: Operand::NONE, offset },
         }
+    }
+
+    /// An address plus a constant, in one register that all who need this sum share.
+    pub(super) fn advanced(&mut self, base: NodeId, bytes: i32) -> Reg {
+        let file = if self.is_in_vgprs(base) { File::Vector } else { File::Scalar };
+        if bytes == 0 {
+            return self.register(base, file);
+        }
+        self.made_once(base, Derived::Advanced(bytes), |selector| {
+            let step = [bytes, bytes >> 31].map(|half| constant(half as u32));
+            if selector.dwords_of(base) == 1 {
+                let base = selector.word(base);
+                let sum = selector.add(base, step[0]);
+                return selector.builder.move_to(File::Vector, sum, isa::ValueType::B32, 1);
+            }
+            let base = selector.halves(base);
+            let sum = selector.carry_chain(true, base, step);
+            selector.builder.tuple(file, &[0, 1].map(|half| selector.values.dword(sum, half)))
+        })
+    }
+
+    /// An LDS address with the offsets, in elements, of two neighbouring elements.
+    pub(super) fn lds_pair_address(&mut self, id: NodeId, element: i32) -> Address {
+        let (base, total) = self.split_offset(id, |_, _, total| self.fits(Format::Ds, total));
+        let kept = match total % element {
+            0 if total / element < 255 => total,
+            0 => total % (128 * element),
+            _ => 0,
+        };
+        let vector = match base {
+            Some(base) if total == kept => self.word(base),
+            Some(base) => self.advanced(base, total - kept).into(),
+            None => constant((total - kept) as u32),
+        };
+        Address { vector, scalar: Operand::NONE, offset: (kept / element + 1) << 8 | (kept / element) }
     }
 
     /// An address as a base in SGPRs plus an unsigned 32-bit index.

@@ -12,6 +12,9 @@ use super::values::{ONES, Value, ZERO, any_per_lane, bits_of, constant, is_lane_
 use super::{Operands, Selector};
 use crate::machine::{self, Controls, File, Operand};
 
+/// How many nodes after a comparison its mask is still read.
+const MASK_LIFETIME: usize = 200;
+
 /// A scalar comparison that is ready to set SCC.
 type Test = (Opcode, [Operand; 2]);
 
@@ -260,8 +263,24 @@ impl Selector<'_> {
 
     pub(super) fn choose_dwords(&mut self, condition: NodeId, if_true: &[Operand], if_false: &[Operand]) -> Operands {
         let test = if any_per_lane(if_true) || any_per_lane(if_false) { None } else { self.test(condition) };
-        let mask = self.mask(condition);
+        let mask = if test.is_none() { self.nearby_mask(condition) } else { ZERO };
         self.choose_by(test, mask, if_true, if_false)
+    }
+
+    /// A condition as a lane mask. Comparing with a constant again costs less than holding SGPRs for a long way, and
+    /// a vector comparison of scalars less than making a mask of SCC.
+    fn nearby_mask(&mut self, id: NodeId) -> Operand {
+        let is_far = self.current.index() - id.index() > MASK_LIFETIME;
+        match self.foldable(id) {
+            Some(Op::SetCc(condition @ Condition::Int(_)))
+                if self.dag[id].block == self.block
+                    && self.dag.constant(self.operand(id, 1)).is_some_and(|constant| constant <= 64)
+                    && (is_far || self.is_shared(id) && self.uses[id.index()] == 1) =>
+            {
+                self.compare(condition, self.operand(id, 0), self.operand(id, 1))
+            }
+            _ => self.mask(id),
+        }
     }
 
     /// Chooses by a scalar test if there is one, and else by the lane mask.

@@ -2,7 +2,7 @@
 
 use warpwave_amdgpu_isa::Opcode::*;
 use warpwave_core::ValueType;
-use warpwave_core::dag::{NodeId, Op};
+use warpwave_core::dag::{Extension, NodeId, Op};
 
 use super::sources::Half;
 use super::values::{ONES, Value, ZERO, any_per_lane, bits_of, constant, dwords_in};
@@ -45,14 +45,14 @@ impl Selector<'_> {
             }
             _ => (self.word(id), 0),
         };
-        // A narrow load has cleared the rest of its register.
-        let is_clean =
-            matches!(self.dag[id].op, Op::Load(memory) if memory.ty.bits() == bits && self.dag[id].ty.bits() == bits);
-        if is_clean && !is_signed && !self.is_shared(id) {
-            dword
-        } else {
-            self.bit_field(is_signed, dword, offset, bits)
-        }
+        // A narrow load and a mask have cleared the rest of their register.
+        let is_clean = match self.dag[id].op {
+            _ if is_signed || self.dag[id].ty.bits() != bits => false,
+            Op::Load(memory) => memory.extension != Extension::Sign && !self.is_shared(id),
+            Op::And => self.dag.signed_constant(self.operand(id, 1)).is_some_and(|mask| mask >= 0),
+            _ => false,
+        };
+        if is_clean { dword } else { self.bit_field(is_signed, dword, offset, bits) }
     }
 
     /// Converts to, from or between floating-point types.
@@ -74,6 +74,8 @@ impl Selector<'_> {
             (Op::SiToFp | Op::UiToFp, 32, 32) if self.dag.unsigned_width(source) <= 8 => {
                 return self.convert_byte(source);
             }
+            (Op::SiToFp, 16, 16) => VCvtF16I16,
+            (Op::UiToFp, 16, 16) => VCvtF16U16,
             (Op::SiToFp, 32, 32) => VCvtF32I32,
             (Op::SiToFp, 32, 64) => VCvtF64I32,
             (Op::UiToFp, 32, 32) => VCvtF32U32,

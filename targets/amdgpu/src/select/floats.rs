@@ -32,6 +32,7 @@ fn opcode_for(op: Op, ty: ValueType) -> Option<Opcode> {
         Op::FrexpExponent => &[VFrexpExpI16F16, VFrexpExpI32F32, VFrexpExpI32F64],
         Op::FExp2 => &[VExpF16],
         Op::FLog2 => &[VLogF16],
+        Op::FSqrt => &[VSqrtF16],
         _ => return None,
     };
     let types = [ValueType::F16, ValueType::F32, ValueType::F64, ValueType::V2F16, ValueType::V2F32];

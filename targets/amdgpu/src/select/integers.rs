@@ -45,6 +45,13 @@ impl Selector<'_> {
             return self.unary_integer(id);
         }
         let [left, right] = self.operands(id);
+        if op == Op::Or
+            && !ty.is_vector()
+            && !self.is_shared(id)
+            && let Some(permuted) = self.permute_bytes(id)
+        {
+            return permuted;
+        }
         if !self.is_shared(id)
             && let Some(fused) = self.fuse(op, left, right)
         {
@@ -160,7 +167,13 @@ impl Selector<'_> {
             match opcode {
                 VMadU32U24 if ty == ValueType::I16 || self.fit_unsigned([x, y], 24) => {}
                 VMadU32U24 if self.fit_signed([x, y], 24) => opcode = VMadI32I24,
-                VMadU32U24 => continue,
+                VMadU32U24 if self.multiplies_by_shifting(y) => continue,
+                // The widening multiply-add is as fast as a plain multiplication.
+                VMadU32U24 => {
+                    let [x, y, addend] = self.words([x, y, other]);
+                    let addend = self.tuple(&[addend, Operand::Undefined]);
+                    return Some(self.builder.emit(VMadU64U32, &[x, y, addend]).dword(0).into());
+                }
                 VLshlAddU32 | VLshlOrB32 if ty.is_vector() => continue,
                 VLshlAddU32 if ty == ValueType::I64 && self.dag.constant(y).is_none_or(|amount| amount >= 32) => {
                     continue;
@@ -193,15 +206,21 @@ impl Selector<'_> {
         nodes.iter().all(|&id| self.dag.signed_width(id) <= bits)
     }
 
+    /// x * (2^k + 1) = (x << k) + x
+    fn multiplies_by_shifting(&self, factor: NodeId) -> bool {
+        self.dag.constant(factor).is_some_and(|factor| (factor as u32).wrapping_sub(1).is_power_of_two())
+    }
+
     fn multiply(&mut self, left: NodeId, right: NodeId) -> Operand {
         let sources @ [a, b] = self.words([left, right]);
-        match bits_of(b).map(|factor| factor.wrapping_sub(1)) {
+        match () {
             _ if !any_per_lane(&sources) => self.emit(SMulI32, &sources),
-            // Bits above a 16-bit type's own cannot reach the low 16 of the product.
+
             _ if self.fit_unsigned([left, right], 24) => self.emit(VMulU32U24, &sources),
             _ if self.fit_signed([left, right], 24) => self.emit(VMulI32I24, &sources),
-            // x * (2^k + 1) = (x << k) + x
-            Some(power) if power.is_power_of_two() => self.emit(VLshlAddU32, &[a, constant(power.ilog2()), a]),
+            _ if self.multiplies_by_shifting(right) => {
+                self.emit(VLshlAddU32, &[a, constant((bits_of(b).unwrap_or(2) - 1).ilog2()), a])
+            }
             _ => self.emit(VMulLoU32, &sources),
         }
     }
@@ -216,13 +235,12 @@ impl Selector<'_> {
     }
 
     fn logic_of_nodes(&mut self, op: Op, left: NodeId, right: NodeId) -> Operand {
-        let is_word = self.dag[left].ty == ValueType::I32;
         let [a, b] = self.words([left, right]);
         // (x >> k) & (2^n - 1) is a bit field.
         if op == Op::And
-            && is_word
             && let Some(width) = bits_of(b).and_then(|mask| mask.checked_add(1)).filter(|size| size.is_power_of_two())
             && let Some((value, offset)) = self.fold_constant(left, Op::Srl)
+            && (self.dag[left].ty == ValueType::I32 || offset as u32 + width.ilog2() <= 16)
         {
             let value = self.word(value);
             return self.bit_field(false, value, offset as u32, width.ilog2());
@@ -235,18 +253,23 @@ impl Selector<'_> {
         for (kept, inverted) in [(a, right), (b, left)] {
             let Some(inner) = self.complemented(inverted).filter(|_| op != Op::Xor) else { continue };
             let inner = self.word(inner);
-            return match (op, any_per_lane(&[kept, inner])) {
-                (Op::And, false) => self.emit(SAndNot1B32, &[kept, inner]),
-                (_, false) => self.emit(SOrNot1B32, &[kept, inner]),
-                (Op::And, true) => self.emit(VBfiB32, &[inner, ZERO, kept]),
-                (_, true) => self.emit(VBfiB32, &[inner, kept, ONES]),
-            };
+            return self.logic_with_complement(op, kept, inner);
         }
         self.logic(op, a, b)
     }
 
+    /// `kept & ~inverted` or `kept | ~inverted`.
+    pub(super) fn logic_with_complement(&mut self, op: Op, kept: Operand, inverted: Operand) -> Operand {
+        match (op, any_per_lane(&[kept, inverted])) {
+            (Op::And, false) => self.emit(SAndNot1B32, &[kept, inverted]),
+            (_, false) => self.emit(SOrNot1B32, &[kept, inverted]),
+            (Op::And, true) => self.emit(VBfiB32, &[inverted, ZERO, kept]),
+            (_, true) => self.emit(VBfiB32, &[inverted, kept, ONES]),
+        }
+    }
+
     /// The `x` of `~x`, if nothing else needs the complement.
-    fn complemented(&self, id: NodeId) -> Option<NodeId> {
+    pub(super) fn complemented(&self, id: NodeId) -> Option<NodeId> {
         let (inner, mask) = self.fold_constant(id, Op::Xor)?;
         let is_local = self.uses[id.index()] == 1 && self.dag[id].block == self.block;
         (is_local && mask == self.dag[id].ty.element_mask()).then_some(inner)
@@ -353,8 +376,14 @@ impl Selector<'_> {
             return shifted.dword(is_left.into()).into();
         }
         match bits_of(amount).map(|by| by % 32) {
+            Some(0) => {
+                if is_left {
+                    high
+                } else {
+                    low
+                }
+            }
             _ if !is_left => self.emit(VAlignbitB32, &[high, low, amount]),
-            Some(0) => high,
             Some(by) => self.emit(VAlignbitB32, &[high, low, constant(32 - by)]),
             None if high == low => {
                 let opposite = self.either(SSubI32, VSubNcU32, &[ZERO, amount]);

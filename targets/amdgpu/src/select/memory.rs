@@ -74,13 +74,11 @@ impl Selector<'_> {
             return self.scalar_load(id, memory, segment, position);
         }
         let access = access_of(memory.ty.store_bytes(), memory.extension == Extension::Sign);
-        let Some(mut opcode) = access.and_then(|access| Opcode::load(segment.space(), access)) else {
+        let Some(opcode) = access.and_then(|access| Opcode::load(segment.space(), access)) else {
             return self.refuse_node(id).into();
         };
-        let mut address = self.address(self.operand(id, 0), segment);
-        if let Some([halved, _]) = halved_lds_access(memory, segment) {
-            (opcode, address) = (halved, self.halve_address(address, memory));
-        }
+        let opcode = halved_lds_access(memory, segment).map_or(opcode, |[halved, _]| halved);
+        let address = self.access_address(self.operand(id, 0), memory, segment);
         let controls = self.begin_access(memory, segment, Direction::Load, address.offset);
         let result = self.builder.emit_with(opcode, &Self::memory_sources(segment, address, &[]), controls);
         self.end_access(memory, segment, Direction::Load);
@@ -94,17 +92,11 @@ impl Selector<'_> {
         sources
     }
 
-    /// An LDS address with the two offsets, in elements, of a value's halves.
-    fn halve_address(&mut self, mut address: Address, memory: &Memory) -> Address {
-        let element = memory.ty.store_bytes() as i32 / 2;
-        if address.offset % element != 0 || address.offset / element >= 255 {
-            // What remains after a round part is added may let neighbours share the sum.
-            let kept = if address.offset % element == 0 { address.offset % (128 * element) } else { 0 };
-            address.vector = self.add(address.vector, super::values::constant((address.offset - kept) as u32));
-            address.offset = kept;
+    fn access_address(&mut self, pointer: NodeId, memory: &Memory, segment: Segment) -> Address {
+        match halved_lds_access(memory, segment) {
+            Some(_) => self.lds_pair_address(pointer, memory.ty.store_bytes() as i32 / 2),
+            None => self.address(pointer, segment),
         }
-        let first = address.offset / element;
-        Address { offset: (first + 1) << 8 | first, ..address }
     }
 
     fn scalar_load(&mut self, id: NodeId, memory: &Memory, segment: Segment, position: u32) -> Value {
@@ -165,12 +157,12 @@ impl Selector<'_> {
         else {
             return self.refuse_node(id).into();
         };
-        let mut address = self.address(pointer, segment);
+        let address = self.access_address(pointer, memory, segment);
         let mut parts = Operands::from_elem(data.into(), 1);
         if let Some([_, halved]) = halved_lds_access(memory, segment) {
             let (dwords, half) = (self.dwords(value), data.dwords() as usize / 2);
             parts = dwords.chunks(half).map(|part| self.builder.tuple(File::Vector, part).into()).collect();
-            (opcode, address) = (halved, self.halve_address(address, memory));
+            opcode = halved;
         }
         let controls = self.begin_access(memory, segment, Direction::Store, address.offset);
         self.builder.emit_effect(opcode, &Self::memory_sources(segment, address, &parts), controls);

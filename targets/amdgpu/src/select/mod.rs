@@ -10,6 +10,7 @@
 mod addresses;
 mod assembly;
 mod buffers;
+mod bytes;
 mod calls;
 mod conditions;
 mod conversions;

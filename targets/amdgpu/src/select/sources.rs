@@ -5,7 +5,7 @@ use warpwave_amdgpu_isa::{self as isa, Extension, Opcode, OperandSpec, Sdwa, Sdw
 use warpwave_core::dag::{NodeId, Op};
 
 use super::Selector;
-use super::values::{bits_of, constant, is_per_lane};
+use super::values::{Value, bits_of, constant, is_per_lane};
 use crate::machine::{Controls, Operand, Reg};
 
 /// A node, maybe negated after its absolute value is taken.
@@ -182,10 +182,23 @@ impl Selector<'_> {
         }
     }
 
+    /// The aligned pair of registers that holds a lane of a tuple, and whether the lane is its second.
+    fn enclosing_pair(&mut self, lane: NodeId) -> Option<(Reg, bool)> {
+        let Op::ExtractLane(index) = self.foldable(lane)? else { return None };
+        let Value::Whole(Operand::Reg(tuple)) = self.value(self.operand(lane, 0)) else { return None };
+        (index | 1 < tuple.dwords()).then(|| (tuple.part(index & !1, 2), index % 2 == 1))
+    }
+
     /// The operand of a packed instruction, and for each of its two operations whether it reads the high half.
     fn packed_source(&mut self, id: NodeId, ty: isa::ValueType) -> (Operand, [bool; 2]) {
         const IN_PLACE: [bool; 2] = [false, true];
         if ty.bits() == 64 {
+            if let Some(lanes) = self.fold::<2>(id, Op::BuildVector)
+                && let [Some(low), Some(high)] = lanes.map(|lane| self.enclosing_pair(lane))
+                && low.0 == high.0
+            {
+                return (low.0.into(), [low.1, high.1]);
+            }
             return match self.dwords(id)[..] {
                 [low, high] if low == high => match bits_of(low).and_then(|bits| isa::Operand::inline(bits.into(), ty))
                 {

@@ -30,6 +30,15 @@ impl<T: Into<Operand>> From<T> for Value {
     }
 }
 
+/// A register that is made from a node when a reader first needs it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Derived {
+    /// All of it, in this file.
+    Whole(File),
+    /// An address this many bytes further on.
+    Advanced(i32),
+}
+
 #[derive(Default)]
 pub(super) struct Values {
     nodes: Vec<Value>,
@@ -37,7 +46,7 @@ pub(super) struct Values {
     /// What stands for a node after the divergent loop that defines it.
     after_loop: FxHashMap<NodeId, Value>,
     /// Tuples and addresses that were made for a reader, with that reader's block.
-    made: FxHashMap<(NodeId, File), (BlockId, Reg)>,
+    made: FxHashMap<(NodeId, Derived), (BlockId, Reg)>,
 }
 
 impl Values {
@@ -166,19 +175,21 @@ impl Selector<'_> {
             _ => match self.constant_address(id) {
                 Some(address) if ty.bits() == 64 => self.pair(constant(address), ZERO),
                 Some(address) => constant(address).into(),
-                None => self.made_once(id, File::Scalar, |selector| selector.materialize_address(id)).into(),
+                None => {
+                    self.made_once(id, Derived::Whole(File::Scalar), |selector| selector.materialize_address(id)).into()
+                }
             },
         }
     }
 
     /// What `make` gives, or what it gave for an earlier reader whose register is still good here.
-    fn made_once(&mut self, id: NodeId, file: File, make: impl FnOnce(&mut Self) -> Reg) -> Reg {
+    pub(super) fn made_once(&mut self, id: NodeId, what: Derived, make: impl FnOnce(&mut Self) -> Reg) -> Reg {
         let is_good = |block| self.dag.dominates(block, self.block) && self.block <= self.dag.blocks[block].loop_end;
-        if let Some(&(_, reg)) = self.values.made.get(&(id, file)).filter(|&&(block, _)| is_good(block)) {
+        if let Some(&(_, reg)) = self.values.made.get(&(id, what)).filter(|&&(block, _)| is_good(block)) {
             return reg;
         }
         let reg = make(self);
-        self.values.made.insert((id, file), (self.block, reg));
+        self.values.made.insert((id, what), (self.block, reg));
         reg
     }
 
@@ -237,7 +248,7 @@ impl Selector<'_> {
                 if count > 2 && file.is_per_lane() {
                     return self.builder.tuple(file, &dwords);
                 }
-                self.made_once(id, file, |selector| selector.builder.tuple(file, &dwords))
+                self.made_once(id, Derived::Whole(file), |selector| selector.builder.tuple(file, &dwords))
             }
         }
     }

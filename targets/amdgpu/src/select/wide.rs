@@ -60,13 +60,16 @@ impl Selector<'_> {
 
     /// `(index << k) + base` in one instruction.
     fn add_scaled(&mut self, scaled: NodeId, base: NodeId) -> Option<Operand> {
-        let (index, amount) = self.fold_constant(scaled, Op::Shl).filter(|_| !self.is_shared(scaled))?;
+        let (index, amount) = self.fold_constant(scaled, Op::Shl)?;
         let (is_unsigned, is_signed) = (self.dag.unsigned_width(index) <= 32, self.dag.signed_width(index) <= 32);
-        if self.has(VLshlAddU64) && amount <= MAX_FUSED_SHIFT {
+        if self.has(VLshlAddU64)
+            && amount <= MAX_FUSED_SHIFT
+            && (!self.is_shared(scaled) || self.uses[scaled.index()] == 1)
+        {
             let [index, base] = [index, base].map(|id| self.wide_operand(id, B64));
             return Some(self.emit(VLshlAddU64, &[index, constant(amount as u32), base]));
         }
-        (amount < 31 && (is_unsigned || is_signed)).then(|| {
+        (amount < 31 && !self.is_shared(scaled) && (is_unsigned || is_signed)).then(|| {
             let (index, base) = (self.word(index), self.wide_operand(base, B64));
             self.emit(if is_unsigned { VMadU64U32 } else { VMadI64I32 }, &[index, constant(1 << amount), base])
         })
@@ -125,8 +128,12 @@ impl Selector<'_> {
             };
             return self.emit(opcode, &[a, b]).into();
         }
+        let inverted = |kept, other| Some((kept, self.complemented(other).filter(|_| op != Op::Xor)?));
+        let inverted = inverted(left, right).or_else(|| inverted(right, left));
+        let (left, right) = inverted.unwrap_or((left, right));
         let (a, b) = (self.halves(left), self.halves(right));
-        let [low, high] = [0, 1].map(|half| self.logic(op, a[half], b[half]));
+        let combine = if inverted.is_some() { Self::logic_with_complement } else { Self::logic };
+        let [low, high] = [0, 1].map(|half| combine(self, op, a[half], b[half]));
         self.pair(low, high)
     }
 

@@ -1,0 +1,98 @@
+//! Words that are put together from whole bytes of others, which `v_perm_b32` does in one step for two sources.
+
+use smallvec::SmallVec;
+use warpwave_amdgpu_isa::Opcode::VPermB32;
+use warpwave_core::dag::{NodeId, Op};
+
+use super::Selector;
+use super::values::constant;
+use crate::machine::Operand;
+
+/// How many nodes are looked through for one byte.
+const SEARCH_DEPTH: u32 = 10;
+/// The selector that gives a zero byte.
+const ZERO_BYTE: u32 = 0x0c;
+
+/// A byte of a node's lowest dword. `None` is a zero.
+type Byte = Option<(NodeId, u32)>;
+
+/// One bit for each byte that may be non-zero.
+fn occupied_bytes(bits: u64) -> u32 {
+    (0..4).map(|byte| u32::from(bits >> (8 * byte) & 0xff != 0) << byte).sum()
+}
+
+impl Selector<'_> {
+    /// An `Or` as byte permutations, if they take fewer instructions than the nodes that they replace.
+    pub(super) fn permute_bytes(&mut self, id: NodeId) -> Option<Operand> {
+        let [left, right] = self.operands(id).map(|operand| occupied_bytes(self.dag.possible_bits(operand)));
+        if left & right != 0 {
+            return None;
+        }
+        let mut replaced = SmallVec::<[NodeId; 16]>::new();
+        let bytes = [0, 1, 2, 3].map(|byte| self.trace_byte(id, byte, &mut replaced));
+        let mut sources = SmallVec::<[NodeId; 4]>::new();
+        for &(source, _) in bytes.iter().flatten() {
+            if !sources.contains(&source) {
+                sources.push(source);
+            }
+        }
+        // A shift or a mask can share the instruction of an `or`.
+        let count = |op: Op| replaced.iter().filter(|&&node| self.dag[node].op == op).count();
+        let plain_cost = replaced.len() - count(Op::Or).min(count(Op::Shl) + count(Op::And));
+        if sources.len() < 2 && plain_cost < 2 || plain_cost < sources.len() {
+            return None;
+        }
+        let (first, rest) = sources.split_first()?;
+        let mut word = self.word(*first);
+        // Each step adds one more source's bytes to those that are in place.
+        for step in 0..rest.len().max(1) {
+            let added = *rest.get(step).unwrap_or(first);
+            let selector = |(byte, place): (&Byte, u32)| match *byte {
+                Some((source, index)) if source == added => 4 + index,
+                Some((source, index)) if step == 0 && source == *first => index,
+                Some((source, _)) if step != 0 && sources[..=step].contains(&source) => place,
+                _ => ZERO_BYTE,
+            } << (8 * place);
+            let (selectors, added) = (bytes.iter().zip(0..).map(selector).sum(), self.word(added));
+            word = self.emit(VPermB32, &[added, word, constant(selectors)]);
+        }
+        Some(word)
+    }
+
+    /// Follows one byte to where it comes from, and notes the nodes on the way that only `root` needs.
+    fn trace_byte(&self, root: NodeId, mut byte: u32, replaced: &mut SmallVec<[NodeId; 16]>) -> Byte {
+        let (mut id, mut is_private) = (root, true);
+        let is_zero = |id: NodeId, byte: u32| self.dag.possible_bits(id) >> (8 * byte) & 0xff == 0;
+        for _ in 0..SEARCH_DEPTH {
+            if is_zero(id, byte) {
+                return None;
+            }
+            let (node, op) = (&self.dag[id], self.foldable(id));
+            let amount = || self.dag.constant(self.operand(id, 1)).filter(|by| by % 8 == 0).map(|by| by as u32 / 8);
+            let (side, from) = match op {
+                Some(Op::Or) if is_zero(self.operand(id, 1), byte) => (0, byte),
+                Some(Op::Or) if is_zero(self.operand(id, 0), byte) => (1, byte),
+                Some(Op::And)
+                    if self.dag.constant(self.operand(id, 1)).is_some_and(|mask| mask >> (8 * byte) & 0xff == 0xff) =>
+                {
+                    (0, byte)
+                }
+                Some(Op::Shl) if let Some(from) = amount().and_then(|by| byte.checked_sub(by)) => (0, from),
+                Some(Op::Srl | Op::Sra) if let Some(by) = amount() => (0, byte + by),
+                Some(Op::ZeroExtend | Op::AnyExtend | Op::SignExtend | Op::Truncate) => (0, byte),
+                _ => break,
+            };
+            let source = self.operand(id, side);
+            if from >= (self.dag[source].ty.bits() / 8).min(4) {
+                break;
+            }
+            is_private &= id == root || self.uses[id.index()] == 1;
+            let is_free = matches!(node.op, Op::AnyExtend | Op::Truncate) || id != root && self.is_shared(id);
+            if is_private && !is_free && !replaced.contains(&id) {
+                replaced.push(id);
+            }
+            (id, byte) = (source, from);
+        }
+        Some((id, byte))
+    }
+}
