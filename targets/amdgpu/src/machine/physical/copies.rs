@@ -137,9 +137,21 @@ impl Emitter<'_> {
                 next = writer_of(moves[index].from).inspect(|&writer| readers[writer] -= 1);
             }
         }
+        let stores_same_constant = |left: &Move, right: &Move| {
+            matches!((left.to, right.to, left.from), (Place::Scratch(_), Place::Scratch(_), Place::Constant(_)))
+                && left.from == right.from
+        };
         let mut rest = &sequence[..];
-        while !rest.is_empty() {
-            rest = &rest[self.move_widest(rest)..];
+        while let [first, others @ ..] = rest {
+            let repeats = others.iter().take_while(|other| stores_same_constant(first, other)).count();
+            if repeats == 0 {
+                rest = &rest[self.move_widest(rest)..];
+                continue;
+            }
+            let transit = Place::Vector(self.temporary(Temporary::Transit));
+            self.move_dword(transit, first.from);
+            rest[..=repeats].iter().for_each(|each| self.move_dword(each.to, transit));
+            rest = &rest[repeats + 1..];
         }
         for first in 0..moves.len() {
             sequence.clear();

@@ -25,7 +25,6 @@ use super::{Error, abi};
 const MAX_LANE_REGISTERS: u32 = 16;
 /// Two to break a cycle of copies between spill slots, and one for an address.
 const VECTOR_TEMPORARIES: usize = 3;
-const FIRST_HELD_BACK: u32 = 4;
 
 /// Where every unit lies, and what was set aside.
 #[derive(Default)]
@@ -204,7 +203,7 @@ impl Allocator {
     /// that the result still does not fit.
     fn spill_until_assigned(&mut self, builder: &mut Builder, bank: Bank, available: RegisterSet) -> Result<(), Error> {
         let limits = Limits::new(builder, bank, available);
-        let mut count = FIRST_HELD_BACK;
+        let mut count = spill::BATCH_DWORDS;
         loop {
             let first_held_back = available.extent().saturating_sub(count) / 4 * 4;
             let held_back = Some(RegisterSet::range(first_held_back, ADDRESSABLE_VECTORS));

@@ -1,16 +1,22 @@
 //! Moves whole groups out of the registers.
 //!
-//! A spilled group changes its file, and copies read and write it where it lies. Every other instruction gets a
-//! temporary register, with a copy before or after it.
+//! A spilled group changes its file, and copies read and write it where it lies. Other instructions get temporary
+//! registers. Neighbouring ones form a batch that shares one copy in and one copy out, so that their loads are merged
+//! and waited for together.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
+use warpwave_amdgpu_isa as isa;
 
 use super::assign::Problem;
 use super::coalesce::Groups;
 use crate::machine::ir::{Bank, FIRST_VIRTUAL, File, Flags, Instruction, MAX_TUPLE_DWORDS, Operation, Program, Reg};
+
+/// The most dwords that the temporaries of a batch of several instructions take.
+pub(super) const BATCH_DWORDS: u32 = 8;
+const LONGEST_BATCH: usize = 24;
 
 /// Spills the groups that start at the `refused` units.
 pub(super) fn spill(program: &mut Program, groups: &mut Groups, refused: &[u32]) {
@@ -26,11 +32,13 @@ pub(super) fn spill(program: &mut Program, groups: &mut Groups, refused: &[u32])
         }
     }
     let old = std::mem::take(&mut program.instructions);
+    let mut rewriter = Rewriter { program, groups, is_spilled, held: Vec::new(), batch: Vec::new(), spare: None };
     let mut new_index = Vec::with_capacity(old.len() + 1);
     for instruction in &old {
-        new_index.push(program.instructions.len() as u32);
-        rewrite(program, instruction, &is_spilled);
+        rewriter.rewrite(instruction);
+        new_index.push(rewriter.program.instructions.len().saturating_sub(1) as u32);
     }
+    rewriter.end_batch();
     new_index.push(program.instructions.len() as u32);
     for block in &mut program.blocks {
         for bound in [&mut block.start, &mut block.end, &mut block.logical_end] {
@@ -39,38 +47,117 @@ pub(super) fn spill(program: &mut Program, groups: &mut Groups, refused: &[u32])
     }
 }
 
-fn rewrite(program: &mut Program, instruction: &Instruction, is_spilled: &[bool]) {
-    // Each is a spilled register and its temporary. A tied operand appears in both lists with the same temporary.
-    let mut stores = SmallVec::<[(Reg, Reg); 2]>::new();
-    let mut loads = SmallVec::<[(Reg, Reg); 4]>::new();
-    for index in 0..instruction.definitions + instruction.uses {
-        let place = (instruction.first_operand + index) as usize;
-        let Some(reg) = program.operands[place].reg().filter(|reg| is_spilled[reg.id() as usize]) else { continue };
-        let spilled = Reg::new(program.unit(reg.id()).file, reg.id(), reg.dwords());
-        if instruction.operation == Operation::Copy {
-            program.operands[place] = spilled.into();
-            continue;
+/// Columns of a spilled group that a temporary stands in for during a batch.
+struct Held {
+    columns: Reg,
+    temporary: Reg,
+    loaded_from: Option<Reg>,
+    stored_to: Option<Reg>,
+}
+
+struct Rewriter<'a> {
+    program: &'a mut Program,
+    groups: &'a mut Groups,
+    is_spilled: Vec<bool>,
+    held: Vec<Held>,
+    /// The instructions between the batch's loads and its stores.
+    batch: Vec<Instruction>,
+    /// What is left of a tuple whose dwords are handed out singly, so that their loads and stores can merge.
+    spare: Option<Reg>,
+}
+
+impl Rewriter<'_> {
+    /// The instruction's spilled registers, sources first, with their places in the operand list.
+    fn spilled_operands(&self, instruction: &Instruction) -> SmallVec<[(u32, Reg); 4]> {
+        let first_use = instruction.first_operand + instruction.definitions;
+        let places = (first_use..first_use + instruction.uses).chain(instruction.first_operand..first_use);
+        let registers = places.filter_map(|place| Some((place, self.program.operands[place as usize].reg()?)));
+        registers.filter(|(_, reg)| self.is_spilled[reg.id() as usize]).collect()
+    }
+
+    fn in_spill_file(&self, reg: Reg) -> Reg {
+        Reg::new(self.program.unit(reg.id()).file, reg.id(), reg.dwords())
+    }
+
+    fn columns_of(&mut self, reg: Reg) -> Reg {
+        Reg::new(reg.file(), self.groups.find(reg.id()), reg.dwords())
+    }
+
+    fn rewrite(&mut self, instruction: &Instruction) {
+        let spilled = self.spilled_operands(instruction);
+        let is_copy = instruction.operation == Operation::Copy;
+        let names_results = self.program.operands_of(instruction).0.iter().all(|result| result.reg().is_some());
+        // A batch stays within one block and one value of EXEC.
+        let stands_alone = match instruction.operation {
+            Operation::Machine(opcode) => !names_results || opcode.row().has(isa::Flags::WRITES_EXEC),
+            _ => !is_copy || !spilled.is_empty(),
+        };
+        if stands_alone || self.batch.len() == LONGEST_BATCH || !self.fits_batch(&spilled) {
+            self.end_batch();
         }
-        let known = stores.iter().chain(&loads).find(|(other, _)| *other == spilled).map(|&(_, temporary)| temporary);
-        let temporary = known.unwrap_or_else(|| {
-            let temporary = program.new_variable(reg.file(), reg.dwords());
-            program.units_mut(temporary).iter_mut().for_each(|unit| unit.is_spill_temporary = true);
-            temporary
+        for (place, reg) in spilled {
+            let is_result = place < instruction.first_operand + instruction.definitions;
+            let replacement = if is_copy { self.in_spill_file(reg) } else { self.hold(reg, is_result) };
+            self.program.operands[place as usize] = replacement.into();
+        }
+        self.batch.push(*instruction);
+        if stands_alone || self.held.is_empty() {
+            self.end_batch();
+        }
+    }
+
+    fn fits_batch(&mut self, spilled: &[(u32, Reg)]) -> bool {
+        let mut columns: SmallVec<[Reg; 16]> = self.held.iter().map(|held| held.columns).collect();
+        for &(_, reg) in spilled {
+            let wanted = self.columns_of(reg);
+            let overlaps = |other: &Reg| other.id() < wanted.units().end && wanted.id() < other.units().end;
+            if columns.iter().any(|other| *other != wanted && overlaps(other)) {
+                return false;
+            }
+            if !columns.contains(&wanted) {
+                columns.push(wanted);
+            }
+        }
+        spilled.is_empty() || columns.iter().map(|reg| reg.dwords()).sum::<u32>() <= BATCH_DWORDS
+    }
+
+    fn hold(&mut self, reg: Reg, is_result: bool) -> Reg {
+        let (columns, spilled) = (self.columns_of(reg), self.in_spill_file(reg));
+        let index = self.held.iter().position(|held| held.columns == columns).unwrap_or_else(|| {
+            let temporary = self.new_temporary(reg);
+            self.held.push(Held { columns, temporary, loaded_from: (!is_result).then_some(spilled), stored_to: None });
+            self.held.len() - 1
         });
-        program.operands[place] = temporary.into();
-        if index < instruction.definitions {
-            stores.push((spilled, temporary));
-        } else if !loads.contains(&(spilled, temporary)) {
-            loads.push((spilled, temporary));
+        let held = &mut self.held[index];
+        held.stored_to = is_result.then_some(spilled).or(held.stored_to);
+        held.temporary
+    }
+
+    fn new_temporary(&mut self, like: Reg) -> Reg {
+        let is_single_vgpr = like.file() == File::Vector && like.dwords() == 1;
+        let tuple = self.spare.take_if(|_| is_single_vgpr).unwrap_or_else(|| {
+            let tuple = self.program.new_variable(like.file(), if is_single_vgpr { 4 } else { like.dwords() });
+            self.program.units_mut(tuple).iter_mut().for_each(|unit| unit.is_spill_temporary = true);
+            tuple
+        });
+        if tuple.dwords() > like.dwords() {
+            self.spare = Some(tuple.part(1, tuple.dwords() - 1));
         }
+        tuple.part(0, like.dwords())
     }
-    if !loads.is_empty() {
-        program.push_copy(loads.iter().map(|&(spilled, temporary)| (temporary, spilled.into()))).flags =
-            Flags::EARLY_CLOBBER;
-    }
-    program.instructions.push(*instruction);
-    if !stores.is_empty() {
-        program.push_copy(stores.iter().map(|&(spilled, temporary)| (spilled, temporary.into())));
+
+    fn end_batch(&mut self) {
+        let loads = self.held.iter().filter_map(|held| Some((held.temporary, held.loaded_from?.into())));
+        if loads.clone().next().is_some() {
+            self.program.push_copy(loads).flags = Flags::EARLY_CLOBBER;
+        }
+        self.program.instructions.append(&mut self.batch);
+        let stores = self.held.iter().filter_map(|held| Some((held.stored_to?, held.temporary.into())));
+        if stores.clone().next().is_some() {
+            self.program.push_copy(stores);
+        }
+        self.held.clear();
+        self.spare = None;
     }
 }
 

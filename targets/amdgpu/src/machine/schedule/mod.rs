@@ -13,7 +13,7 @@ use super::builder::Builder;
 use super::ir::{Instruction, Operand, Program};
 
 /// The most dwords, by queue, that may have been loaded without having been read.
-const MOST_DWORDS_AHEAD: [u32; 3] = [40, 16, 32];
+const MOST_DWORDS_AHEAD: [u32; 3] = [56, 16, 32];
 /// VGPRs left free of loads, for the allocator's gaps and for what is computed while they are in flight.
 const REGISTER_MARGIN: u32 = 12;
 /// How many nodes a load may move up.
@@ -67,6 +67,8 @@ struct Pass<'a> {
     /// An estimate of the live VGPRs.
     pressure: u32,
     pressure_limit: u32,
+    /// Up to here, more VGPRs cost no occupancy.
+    free_pressure: u32,
     ahead: [u32; 3],
     issued: u32,
     /// By queue: loads up to this serial have been waited for.
@@ -96,6 +98,7 @@ impl Scheduler {
             unflushed: [0; 3],
             pressure: 0,
             pressure_limit: settings.vector_budget().min(256).saturating_sub(REGISTER_MARGIN),
+            free_pressure: settings.hardware().vector_budget(u32::MAX).saturating_sub(2 * REGISTER_MARGIN),
             ahead: [0; 3],
             issued: 0,
             arrived: [0; 3],
@@ -291,14 +294,22 @@ impl<'a> Pass<'a> {
             }
             let Some(queue) = self.node(load).queue else { continue };
             let dwords = self.result_dwords(load);
-            is_full[queue as usize] |= self.ahead[queue as usize] + dwords > MOST_DWORDS_AHEAD[queue as usize]
-                || queue != Queue::Scalar && self.pressure + dwords > self.pressure_limit;
+            is_full[queue as usize] |= !self.has_room(queue, dwords);
             if is_full[queue as usize] || !self.find_cone(load) {
                 blocked += 1;
                 continue;
             }
             self.scheduler.cone.sort_unstable();
             (0..self.scheduler.cone.len()).for_each(|member| self.append(self.scheduler.cone[member]));
+        }
+    }
+
+    fn has_room(&self, queue: Queue, dwords: u32) -> bool {
+        let is_near = self.ahead[queue as usize] + dwords <= MOST_DWORDS_AHEAD[queue as usize];
+        match queue {
+            Queue::Scalar => is_near,
+            Queue::Vector if self.pressure + dwords <= self.free_pressure => true,
+            _ => is_near && self.pressure + dwords <= self.pressure_limit,
         }
     }
 
