@@ -64,6 +64,9 @@ pub(crate) struct Hardware {
     pub has_issue_hints: bool,
     /// A flat access completes in order with other accesses, on both of its counters.
     pub orders_flat_accesses: bool,
+    /// How many instructions the scheduler tries to put between these results and their readers, to avoid a hazard.
+    pub transcendental_delay: u8,
+    pub comparison_delay: u8,
     /// A store counts in VS, not in VM.
     pub has_store_counter: bool,
 }
@@ -78,6 +81,8 @@ const GFX11: Hardware = Hardware {
     constant_bus: 2,
     wide_multiply_clobbers_early: true,
     dual_issue: true,
+    transcendental_delay: 6,
+    comparison_delay: 0,
     has_issue_hints: true,
     orders_flat_accesses: true,
     has_store_counter: true,
@@ -93,6 +98,8 @@ const GFX942: Hardware = Hardware {
     constant_bus: 1,
     wide_multiply_clobbers_early: false,
     dual_issue: false,
+    transcendental_delay: 1,
+    comparison_delay: 2,
     has_issue_hints: false,
     orders_flat_accesses: false,
     has_store_counter: false,

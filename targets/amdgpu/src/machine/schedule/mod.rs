@@ -2,7 +2,8 @@
 //!
 //! Instructions stay in their order, except for loads and the arithmetic that only feeds them. Those are issued ahead
 //! of need for as long as the registers that they tie up stay within a limit, and otherwise when their first reader
-//! asks for them. Every search is bounded, so the time is linear in the block's length.
+//! asks for them. Independent arithmetic fills the gaps that hazards
+//! leave. Every search is bounded, so the time is linear in the block's length.
 
 mod nodes;
 
@@ -22,6 +23,8 @@ const FARTHEST_HOIST: u32 = 400;
 const MOST_BLOCKED_LOADS: usize = 24;
 /// How many earlier stores a load is compared with.
 const MOST_STORES_CROSSED: usize = 32;
+/// How many nodes are looked at for each slot that a hazard leaves empty.
+const FILLERS_EXAMINED: u32 = 6;
 /// How many nodes may move up with one load.
 const LARGEST_CONE: usize = 48;
 
@@ -37,6 +40,8 @@ struct NodeState {
     /// For a load: a node that kept it from being issued, so that it need not be examined until that is settled.
     blocker: u32,
     visited_by: u32,
+    /// The length of the output from which its result can be read without a hazard.
+    ready_at: u32,
 }
 
 #[derive(Default)]
@@ -81,8 +86,15 @@ struct Pass<'a> {
 impl Scheduler {
     pub fn schedule(&mut self, builder: &mut Builder) {
         self.nodes.build(builder);
-        let waiting =
-            NodeState { is_scheduled: false, serial: 0, unread_dwords: 0, follows: NONE, blocker: NONE, visited_by: 0 };
+        let waiting = NodeState {
+            is_scheduled: false,
+            serial: 0,
+            unread_dwords: 0,
+            follows: NONE,
+            blocker: NONE,
+            visited_by: 0,
+            ready_at: 0,
+        };
         self.states.clear();
         self.states.resize(self.nodes.nodes.len(), waiting);
         self.output.clear();
@@ -177,9 +189,6 @@ impl<'a> Pass<'a> {
 
     fn schedule_block(&mut self) {
         self.find_memory_order();
-        if self.scheduler.loads.is_empty() {
-            return self.block.clone().for_each(|node| self.append(node));
-        }
         (self.next_load, self.unflushed, self.ahead, self.arrived) = (0, [0; 3], [0; 3], [self.issued; 3]);
         let mut unflushed = self.block.start;
         self.issue_loads_ahead(self.block.start);
@@ -246,8 +255,9 @@ impl<'a> Pass<'a> {
         let mut current = Some(wanted);
         while let Some(node) = current {
             if !self.is_scheduled(node) {
-                let (mut missing, mut awaited) = (NONE, None);
+                let (mut missing, mut awaited, mut ready_at) = (NONE, None, 0);
                 for producer in self.producers(node) {
+                    ready_at = ready_at.max(self.scheduler.states[producer as usize].ready_at);
                     if !self.is_scheduled(producer) {
                         missing = missing.min(producer);
                     } else if self.is_in_flight(producer) {
@@ -263,9 +273,32 @@ impl<'a> Pass<'a> {
                     self.wait_for(load, position);
                     continue;
                 }
+                if ready_at > self.scheduler.output.len() as u32 {
+                    self.fill_until(ready_at, position);
+                }
                 self.append(node);
             }
             current = self.scheduler.stack.pop();
+        }
+    }
+
+    /// Moves up independent arithmetic, which takes the place of the no-ops or the wait that a hazard would need.
+    fn fill_until(&mut self, ready_at: u32, position: u32) {
+        let distance = ready_at - self.scheduler.output.len() as u32;
+        for node in position + 1..self.block.end.min(position + FILLERS_EXAMINED * distance) {
+            let now = self.scheduler.output.len() as u32;
+            if now >= ready_at || self.pressure >= self.free_pressure || self.node(position).role == Role::Barrier {
+                return;
+            }
+            let is_ready = |producer: u32| {
+                let state = &self.scheduler.states[producer as usize];
+                state.is_scheduled && state.ready_at <= now && !self.is_in_flight(producer)
+            };
+            match self.node(node).role {
+                Role::Barrier => return,
+                Role::Pure if !self.is_scheduled(node) && self.producers(node).all(is_ready) => self.append(node),
+                _ => {}
+            }
         }
     }
 
@@ -280,7 +313,13 @@ impl<'a> Pass<'a> {
     }
 
     fn issue_loads_ahead(&mut self, position: u32) {
-        while self.scheduler.loads.get(self.next_load).is_some_and(|&load| self.is_scheduled(load)) {
+        // A load that has been left far behind waits for its reader.
+        while self
+            .scheduler
+            .loads
+            .get(self.next_load)
+            .is_some_and(|&load| self.is_scheduled(load) || load + FARTHEST_HOIST < position)
+        {
             self.next_load += 1;
         }
         let (mut blocked, mut is_full) = (0, [false; 3]);
@@ -369,6 +408,7 @@ impl<'a> Pass<'a> {
             self.scheduler.output.push(*instruction);
         }
         self.state(node).is_scheduled = true;
+        self.state(node).ready_at = self.scheduler.output.len() as u32 + u32::from(self.node(node).result_delay);
         if let Some(queue) = self.node(node).queue {
             let dwords = self.result_dwords(node);
             self.issued += 1;

@@ -6,6 +6,7 @@ use bitflags::bitflags;
 use warpwave_amdgpu_isa::{self as isa, Kind, Space};
 
 use crate::machine::builder::{Builder, Condition, SourceBlock};
+use crate::machine::hardware::Hardware;
 use crate::machine::ir::{Flags, Instruction, MemoryOrder, Operand, Operation, Program, Reg};
 
 pub(super) const NONE: u32 = u32::MAX;
@@ -47,11 +48,20 @@ pub(super) struct Node {
     pub queue: Option<Queue>,
     /// It only feeds loads, and goes wherever they do.
     pub follows_loads: bool,
+    /// How many instructions should lie between it and its readers.
+    pub result_delay: u8,
 }
 
 impl Node {
     fn new(instructions: Range<u32>) -> Self {
-        Self { instructions, role: Role::Pure, memories: Memories::empty(), queue: None, follows_loads: false }
+        Self {
+            instructions,
+            role: Role::Pure,
+            memories: Memories::empty(),
+            queue: None,
+            follows_loads: false,
+            result_delay: 0,
+        }
     }
 }
 
@@ -94,6 +104,7 @@ pub(super) fn for_each_exit_operand(block: &SourceBlock, arguments: &[Operand], 
 impl Nodes {
     /// One backward pass sees every reader before its producer, since only block parameters go round loops.
     pub fn build(&mut self, builder: &mut Builder) {
+        let hardware = builder.hardware();
         let program = &mut builder.program;
         self.nodes.clear();
         self.units.clear();
@@ -115,8 +126,9 @@ impl Nodes {
             }
             self.nodes[first_node..].reverse();
             self.of_block[position] = first_node as u32..self.nodes.len() as u32;
-            for (node, index) in self.nodes[first_node..].iter().zip(first_node as u32..) {
+            for (node, index) in self.nodes[first_node..].iter_mut().zip(first_node as u32..) {
                 for instruction in program.instructions_in(&node.instructions) {
+                    node.result_delay = result_delay(instruction, hardware);
                     virtual_units(program.operands_of(instruction).0)
                         .for_each(|unit| self.units[unit].producer = index);
                 }
@@ -172,6 +184,15 @@ impl Nodes {
             }
         }
         self.nodes.push(node);
+    }
+}
+
+fn result_delay(instruction: &Instruction, hardware: &Hardware) -> u8 {
+    let Operation::Machine(opcode) = instruction.operation else { return 0 };
+    match (opcode.row().unit, opcode.row().kind) {
+        (isa::Unit::Transcendental, _) => hardware.transcendental_delay,
+        (isa::Unit::VectorAlu, Kind::Compare(_) | Kind::Class) => hardware.comparison_delay,
+        _ => 0,
     }
 }
 
