@@ -1,14 +1,29 @@
 //! The integration tests, in one binary so that there is one link.
 
 mod case;
+mod command_line;
+mod custom_target;
 mod differential;
 mod generator;
 mod interpreter;
+mod legalization;
+mod page;
 
 use std::path::Path;
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
+
+/// Makes a test of each function that fails by panicking.
+macro_rules! trials {
+    ($($test:ident,)*) => {
+        vec![$(Trial::test(concat!(module_path!(), "::", stringify!($test)), || {
+            $test();
+            Ok(())
+        })),*]
+    };
+}
+use trials;
 
 /// One test for each `.ll` file in `tests/files`.
 fn file_tests() -> Vec<Trial> {
@@ -24,6 +39,15 @@ fn file_tests() -> Vec<Trial> {
 }
 
 fn main() -> ExitCode {
-    let trials = [file_tests(), differential::trials(), interpreter::trials()].into_iter().flatten().collect();
+    let groups = [
+        file_tests,
+        differential::trials,
+        command_line::trials,
+        custom_target::trials,
+        legalization::trials,
+        page::trials,
+        interpreter::trials,
+    ];
+    let trials = groups.into_iter().flat_map(|group| group()).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

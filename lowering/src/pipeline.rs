@@ -79,12 +79,22 @@ impl Lowering {
         if stage == Stage::Built {
             return Ok(());
         }
-        self.rebuild(context, legalize::run)?;
+        self.legalize(context)?;
         // After legalization, so that it sees the accesses and the arithmetic that expansions made.
         if context.options.opt_level > 0 {
-            self.rebuild(context, combine::run)?;
+            self.combine(context)?;
         }
         if context.options.verify { verify::verify_legal(context, &self.dag, &self.uses) } else { Ok(()) }
+    }
+
+    /// One pass alone, on the DAG that [`Stage::Built`] left.
+    pub fn legalize(&mut self, context: &FunctionContext<'_>) -> Result<()> {
+        self.rebuild(context, legalize::run)
+    }
+
+    /// One pass alone, on the DAG that [`Lowering::legalize`] left.
+    pub fn combine(&mut self, context: &FunctionContext<'_>) -> Result<()> {
+        self.rebuild(context, combine::run)
     }
 
     fn rebuild(&mut self, context: &FunctionContext<'_>, pass: fn(Rebuild<'_>) -> Result<()>) -> Result<()> {

@@ -3,6 +3,7 @@
 mod actions;
 mod compare;
 mod compile;
+mod completions;
 mod dag;
 mod diff;
 mod error;
@@ -47,6 +48,7 @@ enum Command {
     Dag(dag::Options),
     Compare(compare::Options),
     Diff(diff::Options),
+    Completions(completions::Options),
 }
 
 pub fn main() -> ExitCode {
@@ -64,6 +66,7 @@ fn execute(arguments: Arguments) -> Result<()> {
         Some(Command::Actions(options)) => actions::execute(&options),
         Some(Command::Explain(options)) => explain::execute(&options),
         Some(Command::Diff(options)) => diff::execute(&options),
+        Some(Command::Completions(options)) => completions::execute(&options),
         Some(Command::Dag(options)) => dag::execute(&options),
         Some(Command::Compare(options)) => compare::execute(&options),
     }
