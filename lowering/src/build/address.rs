@@ -12,6 +12,8 @@ use crate::builder::Nodes;
 
 /// How far into an index a constant is looked for.
 const INDEX_SEARCH_DEPTH: u32 = 4;
+/// A longer block is taken to hold neighbouring addresses.
+const NEIGHBOUR_SEARCH_LENGTH: usize = 48;
 
 impl Build<'_> {
     /// A pointer's address space, and the type in which the target takes its addresses.
@@ -162,7 +164,8 @@ impl Build<'_> {
             }
             (Op::Add | Op::Or, None) => {
                 let right_split = self.split_constant(right, ty, extension, depth - 1);
-                left_split.or(right_split)?;
+                // Extending both sides costs more than the constant saves, unless a neighbour shares the sum.
+                left_split.or(right_split).filter(|_| extension == Extension::Any || self.may_share_address())?;
                 let (left, right) = (
                     left_split.unwrap_or_else(|| whole(self, left)),
                     right_split.unwrap_or_else(|| whole(self, right)),
@@ -171,6 +174,17 @@ impl Build<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Whether another `getelementptr` of this block may start from the current one's pointer.
+    fn may_share_address(&self) -> bool {
+        let (current, insts) = (self.b.dag.current_source, &self.body.blocks[self.b.dag.current_block()].insts);
+        let is_neighbour = |&inst: &InstId| {
+            inst != current
+                && matches!(self.body[inst].op, ir::Op::GetElementPtr(_))
+                && self.body.operands(inst)[0] == self.body.operands(current)[0]
+        };
+        insts.len() > NEIGHBOUR_SEARCH_LENGTH || insts.iter().any(is_neighbour)
     }
 
     /// Whether `value` is a sum or a product that cannot wrap, so that its operands may be extended in its place.

@@ -101,6 +101,8 @@ pub(crate) struct Features {
     pub pointer_bits: u32,
     /// Whether the triple names OpenCL's driver and not CUDA's.
     pub is_opencl: bool,
+    /// `+relaxed-rmw`: `atomicrmw` orders nothing, as under LLVM 22 and as CUDA's `atomicAdd` needs.
+    pub has_relaxed_rmw: bool,
 }
 
 impl Features {
@@ -108,7 +110,7 @@ impl Features {
         let processor = *PROCESSORS.iter().find(|processor| processor.name == cpu).ok_or_else(|| {
             Error::usage(format!("unknown NVIDIA processor '{cpu}'; `warpwave targets` lists the known ones"))
         })?;
-        let mut named = None;
+        let (mut named, mut has_relaxed_rmw) = (None, false);
         for feature in features.split(',').map(str::trim).filter(|feature| !feature.is_empty()) {
             let name = feature.trim_start_matches(['+', '-']);
             let version = name.strip_prefix("ptx").and_then(|digits| digits.parse::<u32>().ok());
@@ -116,6 +118,7 @@ impl Features {
             {
                 Some(version) if !feature.starts_with('-') => named = named.max(Some(version)),
                 Some(_) => {}
+                None if name == "relaxed-rmw" => has_relaxed_rmw = !feature.starts_with('-'),
                 // Front ends repeat the processor among the features.
                 None if name == cpu => {}
                 None => return Err(Error::usage(format!("unknown NVPTX feature '{feature}'; try +ptx87"))),
@@ -130,6 +133,7 @@ impl Features {
             ptx: named.unwrap_or(processor.first_ptx.max(DEFAULT_PTX)),
             is_ptx_fixed: named.is_some(),
             pointer_bits: if triple.split('-').next() == Some("nvptx") { 32 } else { 64 },
+            has_relaxed_rmw,
             is_opencl: triple.ends_with("-nvcl"),
         })
     }

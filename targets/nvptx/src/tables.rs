@@ -49,6 +49,8 @@ fn integers(tables: &mut Tables, features: &Features) {
         tables.set(Legal, operations, INTEGERS);
         tables.set(Promote, operations, &[I1]);
     }
+    // ptxas calls a routine for each, so a remainder is better made from the quotient, which may be needed too.
+    tables.set(Expand, &[SRem, URem], &[I64]);
     tables.set(Legal, &[And, Or, Xor], &[I1, I16, I32, I64, V2I16, V4I8]);
     tables.set(Legal, &[Ctlz, Ctpop, BitReverse, BuildPair], &[I32, I64]);
     tables.set(Promote, &[Ctlz, Ctpop, BitReverse], &[I1, I16]);

@@ -95,6 +95,15 @@ fn ordering_uses_the_memory_model_where_there_is_one() {
 }
 
 #[test]
+fn read_modify_writes_are_fenced_unless_relaxed_by_request() {
+    let ir = "define i32 @f(ptr %p) { %r = atomicrmw add ptr %p, i32 1 seq_cst ret i32 %r }";
+    assert_in_order(&ptx("sm_80", ir), &["fence.sc.sys;", "atom.acquire.sys.add.u32"]);
+    let relaxed =
+        String::from_utf8(compile_with("sm_80", "+relaxed-rmw", &Options::default(), ir).unwrap().bytes).unwrap();
+    assert!(relaxed.contains("atom.relaxed.sys") && !relaxed.contains("fence"), "{relaxed}");
+}
+
+#[test]
 fn invariant_loads_are_as_wide_as_the_processor_allows() {
     let ir = "define <8 x i32> @f(ptr addrspace(1) %p) {
                 %v = load <8 x i32>, ptr addrspace(1) %p, align 32, !invariant.load !0

@@ -1,6 +1,5 @@
 //! Labels, branches, and the copies that give block parameters their values.
 
-use smallvec::SmallVec;
 use warpwave_core::dag::{NodeId, Op};
 use warpwave_core::ir::{BlockId, Flags};
 
@@ -29,7 +28,7 @@ impl<'a> Selector<'a> {
 
     /// The backward sweep's step for the edges that leave `block`.
     ///
-    /// Their copies all come before the branch. On a forward edge nothing can still need the register that a copy
+    /// The copies for a conditional jump come before it, so they happen on both edges. On a forward edge nothing can still need the register that a copy
     /// overwrites. On a back edge something may, unless this is the loop's only and last way back and the sweep has met
     /// no reader of the parameter so far.
     pub(super) fn read_edges(&mut self, block: BlockId) {
@@ -82,35 +81,48 @@ impl<'a> Selector<'a> {
         self.value(param).register.lane(shadows)
     }
 
+    /// Gives the parameters of `to` their values.
+    fn pass_arguments(&mut self, from: BlockId, to: BlockId) {
+        let dag = self.dag;
+        for param in self.live_params(to) {
+            let argument = dag.edge_argument(from, param);
+            let source = match dag[argument].op {
+                Op::Undef => continue,
+                Op::Constant(flag) if dag[param].ty.bits() == 1 => Operand::Int(-(flag as i64)),
+                _ => self.bits(argument),
+            };
+            let incoming = self.incoming_register(param);
+            self.copy(incoming, source);
+        }
+    }
+
     pub(super) fn branch(&mut self, block: BlockId) {
         let dag = self.dag;
-        let successors = dag.blocks[block].successors();
-        for &to in successors {
-            for param in self.live_params(to) {
-                let argument = dag.edge_argument(block, param);
-                if dag[argument].op != Op::Undef {
-                    let source = self.constant(argument).filter(|_| dag[param].ty.bits() == 1);
-                    let source = source.map_or_else(|| self.bits(argument), |flag| Operand::Int(-(flag as i64)));
-                    let incoming = self.incoming_register(param);
-                    self.copy(incoming, source);
-                }
-            }
-        }
         let next = BlockId::from_u32(block.as_u32() + 1);
-        let mut targets: SmallVec<[BlockId; 2]> = successors.into();
-        if targets.len() == 2 {
-            let (condition, mut sense) = self.condition(dag.terminator(block));
-            if targets[0] == next {
-                targets.swap(0, 1);
-                sense = !sense;
+        let last = match *dag.blocks[block].successors() {
+            [if_true, if_false] => {
+                let (condition, sense) = self.condition(dag.terminator(block));
+                let is_swapped = if_true == next || if_false <= block;
+                let (taken, other) = if is_swapped { (if_false, if_true) } else { (if_true, if_false) };
+                self.pass_arguments(block, taken);
+                let predicate = self.register(condition);
+                put!(
+                    self.out,
+                    if sense == is_swapped { "\t@!" } else { "\t@" },
+                    predicate,
+                    " bra \t",
+                    Label(taken),
+                    ";\n"
+                );
+                self.scratch.is_labelled[taken] = true;
+                other
             }
-            let (predicate, taken) = (self.register(condition), targets.remove(0));
-            put!(self.out, if sense { "\t@" } else { "\t@!" }, predicate, " bra \t", Label(taken), ";\n");
-            self.scratch.is_labelled[taken] = true;
-        }
-        if targets[0] != next {
-            put!(self.out, "\tbra.uni \t", Label(targets[0]), ";\n");
-            self.scratch.is_labelled[targets[0]] = true;
+            ref only => only[0],
+        };
+        self.pass_arguments(block, last);
+        if last != next {
+            put!(self.out, "\tbra.uni \t", Label(last), ";\n");
+            self.scratch.is_labelled[last] = true;
         }
     }
 }

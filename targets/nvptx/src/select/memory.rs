@@ -49,7 +49,7 @@ fn vector_suffix(lanes: usize) -> Result<&'static str> {
 
 impl<'a> Selector<'a> {
     /// An address as a node and the constant that the instruction adds to it.
-    pub(super) fn split_address(&self, address: NodeId) -> (NodeId, i64) {
+    fn split_address(&self, address: NodeId) -> (NodeId, i64) {
         let dag = self.dag;
         let (mut base, mut offset) = (address, 0i64);
         // Folding leaves at most one addition of a constant on each side of an `or`.
@@ -63,6 +63,13 @@ impl<'a> Selector<'a> {
             (base, offset) = (inner, total);
         }
         (base, offset)
+    }
+
+    pub(super) fn read_address(&mut self, address: NodeId) {
+        let (base, _) = self.split_address(address);
+        if self.symbol(base).is_none() {
+            self.read(base);
+        }
     }
 
     fn address(&mut self, address: NodeId, memory: Memory) -> Address<'a> {
@@ -236,6 +243,10 @@ impl<'a> Selector<'a> {
                 (Some(RmwOp::Sub), _) => self.temporary(class, &["neg", signed(bits)], &[source]).into(),
                 _ => source,
             });
+        }
+        let mut memory = memory;
+        if self.features.has_relaxed_rmw && operation.is_some() {
+            memory.access.ordering = Ordering::Monotonic;
         }
         let [semantics, scope] = self.start_ordered(memory, true, true);
         let old = self.allocate(class, 1);

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod assembly;
+mod bytes;
 mod calls;
 mod control;
 mod memory;
@@ -18,7 +19,7 @@ use rustc_hash::FxHashMap;
 use warpwave_core::dag::{Dag, Effect, FunctionContext, NodeId, Op};
 use warpwave_core::ir::{BlockId, FunctionId, InstId, SourceLocation};
 use warpwave_core::target::{FunctionReport, Slots};
-use warpwave_core::{Error, Result};
+use warpwave_core::{Error, Result, ValueType};
 use warpwave_lowering::LoweredFunction;
 
 use crate::intrinsics::Intrinsic;
@@ -47,8 +48,8 @@ struct Value {
     /// Where it is, or where its first lane is.
     register: Reg,
     is_read: bool,
-    /// Whether [`Selector::fused`] has a pattern for it.
-    is_fused: bool,
+    /// Whether [`Selector::pattern`] has one for it.
+    has_pattern: bool,
     /// For a loop's parameter: whether its next value may arrive while this one is still needed. It then arrives in the
     /// register after `register`.
     is_shadowed: bool,
@@ -63,6 +64,8 @@ pub(crate) struct Scratch {
     values: Vec<Value>,
     /// The constants and addresses that the current block has put in registers.
     materialized: Vec<NodeId>,
+    /// The shared variables whose addresses are needed in registers.
+    shared_addresses: Vec<NodeId>,
     /// The lanes to unpack right after a vector load: the load, the lane's place in it, and the lane. Next one last.
     unpacks: Vec<(NodeId, u32, NodeId)>,
     is_labelled: SecondaryMap<BlockId, bool>,
@@ -96,11 +99,12 @@ pub(crate) fn select(
 ) -> Result<SelectedFunction> {
     let LoweredFunction { context, dag, uses } = lowered;
     let FunctionContext { module, function, .. } = *context;
-    let unknown = Value { register: Reg::NONE, is_read: false, is_fused: false, is_shadowed: false };
+    let unknown = Value { register: Reg::NONE, is_read: false, has_pattern: false, is_shadowed: false };
     scratch.values.clear();
     scratch.values.resize(dag.node_count(), unknown);
     scratch.unpacks.clear();
     scratch.materialized.clear();
+    scratch.shared_addresses.clear();
     scratch.is_labelled.clear();
     let mut out = std::mem::take(&mut scratch.body);
     out.clear();
@@ -166,30 +170,33 @@ impl<'a> Selector<'a> {
                 let address_index = usize::from(matches!(dag[id].op, Op::Store(_)));
                 for (index, operand) in dag.operands(id).enumerate() {
                     let is_address = index == address_index;
-                    self.read(if is_address { self.split_address(operand).0 } else { operand });
+                    if is_address { self.read_address(operand) } else { self.read(operand) }
                 }
             }
-            Op::BuildVector if dag[id].ty == warpwave_core::ValueType::V4I8 => {
-                dag.operands(id).for_each(|lane| self.read(self.byte_of_lane(lane).0));
-            }
-            op => {
-                if let Op::ExtractLane(lane) = op {
-                    self.plan_unpack(id, lane);
+            op => match self.pattern(id) {
+                Some(pattern) => {
+                    self.value(id).has_pattern = true;
+                    pattern.operands().into_iter().flatten().for_each(|operand| self.read(operand));
                 }
-                match self.fused(id) {
-                    Some(fused) => {
-                        self.value(id).is_fused = true;
-                        fused.operands().iter().for_each(|&operand| self.read(operand));
+                None if op == Op::BuildVector && dag[id].ty == ValueType::V4I8 => {
+                    dag.operands(id).for_each(|lane| self.read(self.low_byte(lane).0));
+                }
+                None => {
+                    if let Op::ExtractLane(lane) = op {
+                        self.plan_unpack(id, lane);
                     }
-                    None => dag.operands(id).for_each(|operand| self.read(operand)),
+                    dag.operands(id).for_each(|operand| self.read(operand));
                 }
-            }
+            },
         }
     }
 
     fn block(&mut self, block: BlockId) -> Result<()> {
         let dag = self.dag;
         self.start_block(block);
+        if block == BlockId::ENTRY {
+            self.place_shared_addresses();
+        }
         for id in dag.nodes(block) {
             let value = *self.value(id);
             // Parameters, results and unpacked lanes already have their registers.
@@ -225,7 +232,7 @@ impl<'a> Selector<'a> {
     fn node(&mut self, id: NodeId) -> Result<()> {
         let node = &self.dag[id];
         match node.op {
-            _ if self.value(id).is_fused => self.emit_fused(id),
+            _ if self.value(id).has_pattern => self.emit_pattern(id),
             Op::Argument(slot) => self.argument(id, slot),
             Op::Geometry(register) => self.geometry(id, register),
             Op::AddrSpaceCast { from, to } => self.address_space_cast(id, from.into(), to.into())?,

@@ -62,8 +62,20 @@ impl<'a> Selector<'a> {
             Op::ExtractLane(_) if self.is_tuple(dag[dag.operand(id, 0)].ty) => self.read(dag.operand(id, 0)),
             Op::BuildVector if self.constant(id).is_some() => {}
             Op::Argument(_) if self.symbol(id).is_some() => {}
+            Op::GlobalAddress(global) if self.context.module.globals[global].address_space == address_space::SHARED => {
+                self.scratch.shared_addresses.push(id);
+            }
             op => self.value(id).is_read = !op.is_floating(),
         }
+    }
+
+    /// Puts the addresses of shared variables in registers for the whole function. Since sm_90 each takes ptxas several
+    /// instructions, which it repeats for every `mov`.
+    pub(super) fn place_shared_addresses(&mut self) {
+        while let Some(address) = self.scratch.shared_addresses.pop() {
+            self.register(address);
+        }
+        self.scratch.materialized.clear();
     }
 
     /// `count` new registers in a row.

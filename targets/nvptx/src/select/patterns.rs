@@ -1,75 +1,86 @@
 //! The instructions that stand for several nodes.
 
+use smallvec::SmallVec;
 use warpwave_core::ValueType;
 use warpwave_core::dag::{NodeId, Op, float_bits};
 use warpwave_core::ir::Flags;
 
 use super::Selector;
 use super::arithmetic::Precision;
-use super::packed::byte_selector;
+use super::bytes::Permutation;
 use crate::processor::Since;
 use crate::text::{Class, Operand, typed};
 
-/// How far below an `or` bytes are traced. A byte swap that was expanded into a chain is this deep.
-const PERMUTATION_DEPTH: u32 = 5;
+/// What a node and some of those below it become.
+pub(super) enum Pattern {
+    Single(Fused),
+    Permutation(Permutation),
+}
 
-/// An instruction, and the nodes that it reads in place of the root's operands.
+impl Pattern {
+    /// The nodes that it reads in place of the root's operands.
+    pub fn operands(&self) -> [Option<NodeId>; 3] {
+        match *self {
+            Pattern::Single(Fused { operands, .. }) => operands,
+            Pattern::Permutation(Permutation { first, second, .. }) => [Some(first), second, None],
+        }
+    }
+}
+
+/// One instruction.
 pub(super) struct Fused {
-    mnemonic: [&'static str; 4],
-    operands: [NodeId; 3],
-    count: usize,
-    /// An operand that is no node, and its place among the others.
-    immediate: Option<(usize, Operand)>,
+    mnemonic: [&'static str; 3],
+    operands: [Option<NodeId>; 3],
+    /// A last operand that is no node.
+    immediate: Option<i64>,
 }
 
 impl Fused {
     fn new(parts: &[&'static str], nodes: &[NodeId]) -> Fused {
-        let (mut mnemonic, mut operands) = ([""; 4], [nodes[0]; 3]);
-        mnemonic[..parts.len()].copy_from_slice(parts);
-        operands[..nodes.len()].copy_from_slice(nodes);
-        Fused { mnemonic, operands, count: nodes.len(), immediate: None }
-    }
-
-    fn with_immediate(self, place: usize, immediate: Operand) -> Fused {
-        Fused { immediate: Some((place, immediate)), ..self }
-    }
-
-    pub fn operands(&self) -> &[NodeId] {
-        &self.operands[..self.count]
+        let mnemonic = std::array::from_fn(|index| parts.get(index).copied().unwrap_or(""));
+        Fused { mnemonic, operands: std::array::from_fn(|index| nodes.get(index).copied()), immediate: None }
     }
 }
 
-/// Where each byte of a word comes from: a byte of a node, or `None` for zero.
-type Bytes = [Option<(NodeId, u32)>; 4];
-
 impl Selector<'_> {
-    pub(super) fn emit_fused(&mut self, id: NodeId) {
-        let fused = self.fused(id).expect("the backward sweep found the pattern");
-        let mut sources: smallvec::SmallVec<[Operand; 4]> =
-            fused.operands().iter().map(|&it| self.source(it)).collect();
-        if let Some((place, immediate)) = fused.immediate {
-            sources.insert(place, immediate);
+    pub(super) fn emit_pattern(&mut self, id: NodeId) {
+        match self.pattern(id).expect("the backward sweep found the pattern") {
+            Pattern::Single(Fused { mnemonic, operands, immediate }) => {
+                let nodes = operands.into_iter().flatten().map(|node| self.source(node));
+                let sources: SmallVec<[Operand; 4]> = nodes.chain(immediate.map(Operand::Int)).collect();
+                self.emit(id, &mnemonic, &sources);
+            }
+            Pattern::Permutation(Permutation { first, second, places }) => {
+                let words = [self.word(first), second.map_or(Operand::Int(0), |second| self.word(second))];
+                let permuted = self.permute(words[0], words[1], places);
+                self.define_from(id, permuted);
+            }
         }
-        self.emit(id, &fused.mnemonic, &sources);
     }
 
     /// The pattern that `id` is the root of.
     #[inline]
-    pub(super) fn fused(&self, id: NodeId) -> Option<Fused> {
+    pub(super) fn pattern(&self, id: NodeId) -> Option<Pattern> {
+        use Op::*;
+        let may_move_bytes =
+            matches!(self.dag[id].op, And | Or | ZeroExtend | SignExtend | SignExtendInReg(_) | BuildVector);
+        let permutation = if may_move_bytes { self.permutation(id) } else { None };
+        permutation.map(Pattern::Permutation).or_else(|| self.fused(id).map(Pattern::Single))
+    }
+
+    #[inline]
+    fn fused(&self, id: NodeId) -> Option<Fused> {
         let (dag, ty) = (self.dag, self.dag[id].ty);
         let operand = |index: usize| dag.operand(id, index);
         match dag[id].op {
-            Op::Add if !ty.is_vector() => {
-                self.multiply_add(operand(0), operand(1)).or_else(|| self.multiply_add(operand(1), operand(0)))
-            }
-            Op::Mul | Op::Shl if ty == ValueType::I64 => self.wide_product(id, "mul.wide"),
+            Op::Add if !ty.is_vector() => self.multiply_add(id, 0).or_else(|| self.multiply_add(id, 1)),
+            Op::Mul | Op::Shl if ty == ValueType::I64 => self.wide_product(id),
             Op::Sub if dag.constant(operand(0)) == Some(0) => {
                 Some(Fused::new(&["neg", typed(ty, true)], &[operand(1)]))
             }
             Op::Xor if dag.constant(operand(1)) == Some(ty.element_mask()) => {
                 Some(Fused::new(&["not", Class::of(ty).suffix()], &[operand(0)]))
             }
-            Op::Or if ty == ValueType::I32 => self.permutation(id),
             Op::FDiv => self.reciprocal(id),
             Op::FMinNum | Op::FMaxNum | Op::FMinimumNum | Op::FMaximumNum if ty.element_bits() >= 32 => {
                 self.saturation(id)
@@ -82,37 +93,51 @@ impl Selector<'_> {
         }
     }
 
-    fn has_one_use(&self, id: NodeId) -> bool {
+    pub(super) fn has_one_use(&self, id: NodeId) -> bool {
         self.uses[id.index()] == 1
     }
 
-    /// x * y + z
-    fn multiply_add(&self, product: NodeId, addend: NodeId) -> Option<Fused> {
-        let (dag, ty) = (self.dag, self.dag[product].ty);
-        let (left, right) = dag.as_binary(product, Op::Mul).filter(|_| self.has_one_use(product))?;
-        let is_wide = ty == ValueType::I64 && self.wide_product(product, "").is_some();
-        (!is_wide).then(|| Fused::new(&["mad.lo", typed(ty, true)], &[left, right, addend]))
+    /// Whether only `user` needs `id`, and can compute it without doing so more often.
+    fn can_absorb(&self, user: NodeId, id: NodeId) -> bool {
+        let header = |id: NodeId| self.dag.blocks[self.dag[id].block].loop_header;
+        self.has_one_use(id) && header(user) == header(id)
+    }
+
+    /// x * y + z, with the product on this side.
+    fn multiply_add(&self, sum: NodeId, side: usize) -> Option<Fused> {
+        let (dag, ty, product) = (self.dag, self.dag[sum].ty, self.dag.operand(sum, side));
+        let (left, right) = dag.as_binary(product, Op::Mul).filter(|_| self.can_absorb(sum, product))?;
+        let is_wide = ty == ValueType::I64 && self.wide_product(product).is_some();
+        (!is_wide).then(|| Fused::new(&["mad.lo", typed(ty, true)], &[left, right, dag.operand(sum, 1 - side)]))
+    }
+
+    /// The `i32` that `wide` extends in the given way, or in any way if that gives the same.
+    fn narrow(&self, wide: NodeId, is_signed: bool) -> Option<NodeId> {
+        let dag = self.dag;
+        let narrow = dag.operands(wide).next().filter(|&narrow| dag[narrow].ty == ValueType::I32)?;
+        let is_extension = match dag[wide].op {
+            Op::SignExtend => is_signed,
+            Op::ZeroExtend => !is_signed || dag.is_non_negative(narrow),
+            _ => false,
+        };
+        is_extension.then_some(narrow)
     }
 
     /// A 64-bit product of two 32-bit numbers. A shift by a constant is one too.
-    fn wide_product(&self, id: NodeId, name: &'static str) -> Option<Fused> {
+    fn wide_product(&self, id: NodeId) -> Option<Fused> {
         let dag = self.dag;
         let (left, right) = (dag.operand(id, 0), dag.operand(id, 1));
         let factor = match dag[id].op {
             Op::Shl => Some(1 << dag.constant(right).filter(|&amount| amount < 32)?),
             _ => dag.signed_constant(right),
         };
-        [(Op::ZeroExtend, ".u32"), (Op::SignExtend, ".s32")].into_iter().find_map(|(extension, suffix)| {
-            let narrow = |wide: NodeId| {
-                let narrow = dag.operands(wide).next().filter(|&narrow| dag[narrow].ty == ValueType::I32)?;
-                let is_either = dag[wide].op == Op::ZeroExtend && dag.is_non_negative(narrow);
-                (dag[wide].op == extension || is_either).then_some(narrow)
+        [false, true].into_iter().find_map(|is_signed| {
+            let (left, mnemonic) = (self.narrow(left, is_signed)?, ["mul.wide", typed(ValueType::I32, is_signed)]);
+            let Some(factor) = factor else {
+                return Some(Fused::new(&mnemonic, &[left, self.narrow(right, is_signed)?]));
             };
-            let left = narrow(left)?;
-            let Some(factor) = factor else { return Some(Fused::new(&[name, suffix], &[left, narrow(right)?])) };
-            let fits =
-                if extension == Op::ZeroExtend { u32::try_from(factor).is_ok() } else { i32::try_from(factor).is_ok() };
-            fits.then(|| Fused::new(&[name, suffix], &[left]).with_immediate(1, Operand::Int(factor)))
+            let fits = if is_signed { i32::try_from(factor).is_ok() } else { u32::try_from(factor).is_ok() };
+            fits.then(|| Fused { immediate: Some(factor), ..Fused::new(&mnemonic, &[left]) })
         })
     }
 
@@ -155,67 +180,5 @@ impl Selector<'_> {
         let suffix = typed(ty, true);
         let name = if self.ftz(ty).is_empty() { "cvt.sat" } else { "cvt.ftz.sat" };
         Some(Fused::new(&[name, suffix, suffix], &[value]))
-    }
-
-    /// Shifts, masks and `or`s that only move the whole bytes of at most two words.
-    fn permutation(&self, id: NodeId) -> Option<Fused> {
-        let mut replaced = 0;
-        let bytes = self.trace_operation(id, PERMUTATION_DEPTH, &mut replaced).filter(|_| replaced > 2)?;
-        let mut words = bytes.iter().flatten().map(|&(word, _)| word);
-        let first = words.next()?;
-        let second = words.find(|&word| word != first);
-        if words.any(|word| word != first && Some(word) != second) || second.is_some() && bytes.contains(&None) {
-            return None;
-        }
-        let places = bytes.map(|byte| byte.map_or(4, |(word, byte)| byte + 4 * u32::from(word != first)));
-        let selector = Operand::Selector(byte_selector(places));
-        match second {
-            Some(second) => Some(Fused::new(&["prmt.b32"], &[first, second]).with_immediate(2, selector)),
-            None if bytes.contains(&None) => None,
-            None => Some(Fused::new(&["prmt.b32"], &[first, first]).with_immediate(2, selector)),
-        }
-    }
-
-    fn trace(&self, id: NodeId, depth: u32, replaced: &mut u32) -> Bytes {
-        let mut below = 0;
-        if depth != 0
-            && self.has_one_use(id)
-            && let Some(bytes) = self.trace_operation(id, depth - 1, &mut below)
-        {
-            *replaced += below;
-            return bytes;
-        }
-        let possible = self.dag.possible_bits(id);
-        [0, 1, 2, 3].map(|byte| (possible >> (8 * byte) & 0xff != 0).then_some((id, byte)))
-    }
-
-    fn trace_operation(&self, id: NodeId, depth: u32, replaced: &mut u32) -> Option<Bytes> {
-        let (dag, op) = (self.dag, self.dag[id].op);
-        if !matches!(op, Op::Or | Op::And | Op::Shl | Op::Srl) {
-            return None;
-        }
-        let (left, right) = (dag.operand(id, 0), dag.operand(id, 1));
-        *replaced += 1;
-        if op == Op::Or {
-            if dag.possible_bits(left) & dag.possible_bits(right) != 0 {
-                return None;
-            }
-            let (left, right) = (self.trace(left, depth, replaced), self.trace(right, depth, replaced));
-            let is_disjoint = left.iter().zip(&right).all(|(left, right)| left.is_none() || right.is_none());
-            return is_disjoint.then(|| std::array::from_fn(|byte| left[byte].or(right[byte])));
-        }
-        let constant = dag.constant(right)? as usize;
-        let mask = (constant as u32).to_le_bytes();
-        let moves_bytes =
-            if op == Op::And { mask.iter().all(|byte| matches!(byte, 0 | 0xff)) } else { constant.is_multiple_of(8) };
-        if !moves_bytes {
-            return None;
-        }
-        let source = self.trace(left, depth, replaced);
-        Some(std::array::from_fn(|byte| match op {
-            Op::And => source[byte].filter(|_| mask[byte] != 0),
-            Op::Shl => source[byte.checked_sub(constant / 8)?],
-            _ => *source.get(byte + constant / 8)?,
-        }))
     }
 }
