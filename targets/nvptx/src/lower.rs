@@ -1,7 +1,7 @@
 //! Custom lowering.
 
 use warpwave_core::ValueType;
-use warpwave_core::dag::{Builder, FunctionContext, Memory, NodeId, Op, TargetOp};
+use warpwave_core::dag::{Builder, Memory, NodeId, Op, TargetOp};
 use warpwave_core::ir::{Access, AccessFlags, Align, Flags, FloatPredicate, IntPredicate, address_space};
 use warpwave_core::target::{Lowered, Request};
 
@@ -16,18 +16,14 @@ pub(crate) fn lower(features: &Features, b: &mut dyn Builder, node: Request<'_>)
         (Op::Fshl | Op::Fshr, &[high, low, amount]) => {
             Lowered::Replace(wide_funnel_shift(b, node.op, high, low, amount))
         }
-        (Op::FSin | Op::FCos, _) => keep_if(allows_approximation(b.context(), node.flags)),
-        (Op::FTanh, _) => keep_if(features.has(Since::TANH) && allows_approximation(b.context(), node.flags)),
+        (Op::FSin | Op::FCos, _) => keep_if(node.flags.contains(Flags::APPROXIMATE)),
+        (Op::FTanh, _) => keep_if(features.has(Since::TANH) && node.flags.contains(Flags::APPROXIMATE)),
         (Op::FAdd | Op::FSub | Op::FMul, &[left, right]) => Lowered::Replace(through_fma(b, node, left, right)),
         (Op::FpRound, &[value]) => keep_if(b.type_of(value) == ValueType::F32),
         (Op::FpToSiSat | Op::FpToUiSat, &[value]) => saturating_conversion(b, node, value),
         (Op::Target(target), _) => equivalent(b, node, target).map_or(Lowered::Keep, Lowered::Replace),
         _ => Lowered::Expand,
     }
-}
-
-pub(crate) fn allows_approximation(context: &FunctionContext<'_>, flags: Flags) -> bool {
-    flags.contains(Flags::APPROXIMATE) || context.function.attributes.string("unsafe-fp-math") == Some("true")
 }
 
 /// A 64-bit funnel shift as two of 32 bits, over the three words that bit 5 of the amount picks.

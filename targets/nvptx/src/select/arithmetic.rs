@@ -34,7 +34,7 @@ impl Selector<'_> {
         let is_precise = if node.op == Op::FDiv { options.precise_division } else { options.precise_square_root };
         if node.ty != ValueType::F32 {
             Precision::Exact
-        } else if crate::lower::allows_approximation(self.context, node.flags) {
+        } else if node.flags.contains(Flags::APPROXIMATE) {
             Precision::Approximate
         } else if !is_precise || node.flags.contains(Flags::LOW_PRECISION) {
             Precision::Close
