@@ -27,7 +27,11 @@ fn compilers(prefix: &str) -> Vec<Compiler> {
 pub fn trials() -> Vec<Trial> {
     let shards =
         (0..SHARDS).map(|shard| Trial::test(format!("generated_programs::{shard}"), move || generated_programs(shard)));
-    let sweeps = OPERATIONS.iter().enumerate().map(|(index, operation)| {
+    // An operation is listed more than once to make it more likely.
+    let is_first = |&(index, operation): &(usize, &Operation)| {
+        !OPERATIONS[..index].iter().any(|earlier| earlier.repeats(operation))
+    };
+    let sweeps = OPERATIONS.iter().enumerate().filter(is_first).map(|(index, operation)| {
         Trial::test(format!("every_type::{index}_{}", operation.name.replace(' ', "_")), move || {
             every_type(operation, index as u64)
         })
@@ -88,13 +92,17 @@ fn generated_programs(shard: u64) -> Result<(), Failed> {
 /// processor. The compiler's own verifier sees to it that nothing illegal survives.
 fn every_type(operation: &'static Operation, index: u64) -> Result<(), Failed> {
     let (compilers, seed) = (compilers(""), setting("WARPWAVE_SEED", 0));
-    for element in [1, 8, 16, 24, 32, 64, 128].map(ValueType::int).into_iter().chain(FLOATS) {
+    let elements = || [1, 8, 16, 24, 32, 64, 128].map(ValueType::int).into_iter().chain(FLOATS);
+    for element in elements() {
         let types = [None, Some(2), Some(3), Some(4)].map(|lanes| Type { element, lanes });
         if !operation.accepts(types[0]) {
             continue;
         }
         let mut dice = warpwave::diff::Dice::new(seed << 32 ^ index << 16 ^ u64::from(element.bits()));
-        let statements = types.into_iter().map(|ty| Statement { seed: dice.bits(), fixed: Some((operation, ty)) });
+        let pairs = elements().filter(|_| operation.converts()).map(|partner| (types[0], Some(partner)));
+        let statements = pairs.chain(types.map(|ty| (ty, None)));
+        let statements =
+            statements.map(|(ty, partner)| Statement { seed: dice.bits(), fixed: Some((operation, ty)), partner });
         let functions = vec![vec![Block { statements: statements.collect(), seed: 0 }]];
         let recipe = Recipe { seed: dice.bits(), functions };
         match check(&recipe, compilers.clone()) {

@@ -87,7 +87,7 @@ impl Dice {
             // Around the limits of an integer type, and where floats become whole.
             4 => nearest(2f64.powi(self.pick(&[-1, 7, 8, 10, 15, 16, 23, 24, 31, 32, 52, 63, 64]))) + self.below(3) - 1,
             // On or next to a tie of a narrower format, where rounding twice goes wrong.
-            5 => {
+            5 | 8 => {
                 let kept = self.pick(&[7, 10, 23]);
                 let tie = 1.0 + (2 * self.below(1 << kept) + 1) as f64 * 0.5f64.powi(kept + 1);
                 nearest(tie * 2f64.powi(self.below(12) as i32 - 6)) + self.below(3) - 1

@@ -15,6 +15,10 @@ pub(super) const SHARED_BYTES: u64 = 1152;
 const PRIVATE_BYTES: u64 = 128;
 /// How far apart the threads' pointers into one buffer lie.
 pub(super) const THREAD_STRIDE: u64 = 256;
+/// AMDGPU's address space of 128-bit buffer descriptors.
+const BUFFER_RESOURCE: u32 = 8;
+/// The high half of a descriptor: a raw buffer of 4,096 bytes, on either processor.
+const RESOURCE_LENGTH_AND_FLAGS: u64 = 0x3102_7000_0000_1000;
 const ALIGNMENT: Align = Align::of(128);
 
 /// A module without its bodies, from which one function and what it needs can be put together cheaply.
@@ -138,7 +142,7 @@ pub(super) fn direct_inputs(module: &Module, id: FunctionId) -> Option<Vec<Input
     let function = Some(&module.functions[id]).filter(|function| function.is_kernel())?;
     let input = |(index, &ty): (usize, &TypeId)| match function.attributes.param(index) {
         own if own.flags.intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF) => own.pointee.map(Input::Value),
-        _ if matches!(module.types[ty], Type::Pointer(SHARED | PRIVATE)) => None,
+        _ if matches!(module.types[ty], Type::Pointer(SHARED | PRIVATE | BUFFER_RESOURCE)) => None,
         _ if is_global_pointer(module, ty) => Some(Input::Memory(0)),
         _ => Some(Input::Value(ty)),
     };
@@ -177,6 +181,10 @@ pub(super) fn add_caller(module: &mut Module, callee: FunctionId) -> (String, Ve
             Type::Pointer(PRIVATE) => {
                 let slice = caller.advance(buffer, thread, stride);
                 (caller.private_copy(slice, pointee_bytes.max(PRIVATE_BYTES)), Input::Memory(stride))
+            }
+            Type::Pointer(BUFFER_RESOURCE) if caller.module.types.size(ty) == 16 => {
+                let slice = caller.advance(buffer, row, stride);
+                (caller.resource(slice, ty), Input::Memory(stride))
             }
             _ if is_global_pointer(caller.module, ty) => {
                 let slice = caller.advance(buffer, row, stride);
@@ -250,6 +258,14 @@ impl<'a> Caller<'a> {
             self.emit(Op::GetElementPtr(ty), self.buffer_type, &[buffer, row]),
             Access::plain(self.module.types.align(ty).min(ALIGNMENT)),
         )
+    }
+
+    fn resource(&mut self, base: Value, ty: TypeId) -> Value {
+        let wide = self.module.types.int(128);
+        let rest = self.module.constants.intern(wide, Constant::Wide([0, RESOURCE_LENGTH_AND_FLAGS].into())).into();
+        let address = self.emit(Op::Cast(CastOp::PtrToInt), wide, &[base]);
+        let descriptor = self.emit(Op::Binary(BinaryOp::Or), wide, &[address, rest]);
+        self.emit(Op::Cast(CastOp::IntToPtr), ty, &[descriptor])
     }
 
     fn copy(&mut self, [to, from, length]: [Value; 3]) {

@@ -1,7 +1,8 @@
 //! Invents launches for a function of which nothing is known.
 
 use warpwave_core::ValueType;
-use warpwave_core::ir::{Attributes, FunctionId, Intrinsic, Module, Op, TypeId};
+use warpwave_core::ir::address_space::SHARED;
+use warpwave_core::ir::{Attributes, FunctionId, Global, Intrinsic, Module, Op, TypeId};
 use warpwave_sim::memory::GlobalMemory;
 use warpwave_sim::{Argument, Fault, FaultKind, Launch, Reference};
 
@@ -117,7 +118,11 @@ impl Subject {
     fn launch(&self, dice: &mut Dice, attempt: Attempt) -> Result<Launch, Fault> {
         let (grid, block) = if attempt.is_parallel { (self.grid, self.block) } else { ([1; 3], self.smallest_block) };
         let mut launch = Launch::new(&self.kernel, grid, block, Vec::new());
-        (launch.step_limit, launch.shared_bytes) = (STEP_LIMIT, BUFFER_BYTES as u32);
+        let is_dynamic = |global: &Global| {
+            global.address_space == SHARED && !global.symbol.dead && self.module.types.size(global.ty) == 0
+        };
+        launch.shared_bytes = if self.module.globals.values().any(is_dynamic) { BUFFER_BYTES as u32 } else { 0 };
+        launch.step_limit = STEP_LIMIT;
         let threads = u64::from(launch.threads_per_block());
         // Buffers lie where they do whatever their size.
         let placed = Launch::new("", grid, block, vec![Argument::Buffer(Vec::new())]);

@@ -13,6 +13,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use warpwave::diff::Dice;
 use warpwave::run::{Argument, Launch};
+use warpwave_core::ValueType;
 
 pub use operations::{OPERATIONS, Operation};
 pub use types::{FLOATS, Type};
@@ -38,12 +39,15 @@ pub struct Statement {
     pub seed: u64,
     /// What it does and to which type, unless the seed chooses.
     pub fixed: Option<(&'static Operation, Type)>,
+    /// The other element of a conversion, where it is of the right kind.
+    pub partner: Option<ValueType>,
 }
 
 pub fn recipes() -> impl Strategy<Value = Recipe> {
     let seed = || any::<u64>().no_shrink();
     let function = move |blocks: usize, statements: usize| {
-        let block = (vec(seed().prop_map(|seed| Statement { seed, fixed: None }), 0..=statements), seed());
+        let block =
+            (vec(seed().prop_map(|seed| Statement { seed, fixed: None, partner: None }), 0..=statements), seed());
         vec(block.prop_map(|(statements, seed)| Block { statements, seed }), 1..=blocks)
     };
     let helpers = prop_oneof![3 => Just(Vec::new()), 1 => vec(function(3, 3), 1..3)];

@@ -11,6 +11,7 @@ use super::writer::{Value, Writer};
 pub struct Operation {
     pub name: &'static str,
     domain: Domain,
+    writer_name: &'static str,
     write: fn(&mut Writer, &'static str, Type) -> Value,
 }
 
@@ -26,7 +27,7 @@ enum Domain {
 
 macro_rules! operations {
     ($($domain:ident, $write:expr => $($name:literal)*;)*) => {
-        pub const OPERATIONS: &[Operation] = &[$($(Operation { name: $name, domain: Domain::$domain, write: $write },)*)*];
+        pub const OPERATIONS: &[Operation] = &[$($(Operation { name: $name, domain: Domain::$domain, writer_name: stringify!($write), write: $write },)*)*];
     };
 }
 
@@ -72,6 +73,14 @@ operations! {
 }
 
 impl Operation {
+    pub fn converts(&self) -> bool {
+        self.name.starts_with("fp") || matches!(self.name, "zext" | "sext" | "trunc" | "sitofp" | "uitofp")
+    }
+
+    pub fn repeats(&self, other: &Operation) -> bool {
+        (self.name, self.writer_name) == (other.name, other.writer_name)
+    }
+
     pub fn accepts(&self, ty: Type) -> bool {
         match self.domain {
             Domain::Any => true,
@@ -84,7 +93,7 @@ impl Operation {
 
 impl Writer {
     pub fn statement(&mut self, statement: Statement) {
-        self.dice = Dice::new(statement.seed);
+        (self.dice, self.partner) = (Dice::new(statement.seed), statement.partner);
         if statement.fixed.is_none() && self.dice.one_in(4) && !self.callees.is_empty() {
             return self.call();
         }
@@ -294,6 +303,9 @@ fn three_way(writer: &mut Writer, name: &str, ty: Type) -> Value {
 
 /// An element of the asked kind: from the palette if it has one.
 fn other_element(writer: &mut Writer, is_float: bool) -> ValueType {
+    if let Some(partner) = writer.partner.take().filter(|partner| partner.is_float() == is_float) {
+        return partner;
+    }
     let favoured = writer.favoured_type().element;
     if favoured.is_float() == is_float && writer.dice.one_in(2) {
         favoured

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use warpwave::diff::Dice;
 use warpwave::run::Argument;
+use warpwave_core::ValueType;
 
 use super::memory::ARENA_BYTES;
 use super::types::Type;
@@ -39,6 +40,7 @@ pub struct Writer {
     pub flushes: bool,
     /// The types that most statements use, so that they feed each other.
     pub palette: Vec<Type>,
+    pub partner: Option<ValueType>,
     pub globals: String,
     pub callees: Vec<Callee>,
     pub input: Vec<u8>,
@@ -69,6 +71,7 @@ impl Writer {
             flushes: dice.one_in(12),
             palette: (0..3).map(|_| Type::random(dice)).collect(),
             dice: Dice::new(dice.bits()),
+            partner: None,
             globals: String::new(),
             callees: Vec::new(),
             input: Vec::new(),

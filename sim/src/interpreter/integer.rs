@@ -330,12 +330,18 @@ impl SizedOp {
         let (address, known) = ((N::ones(self.width), Meaning::Address), (N::from(0), Meaning::Plain));
         let neighbours = left.is_address() && right.is_address() && left.bits.abs_diff(right.bits) < NEIGHBOURHOOD;
         // Offset zero of shared or private memory is a place like any other.
-        let against_null = left.is_address() && left.bits >> 32 != 0 && *right == Cell::known(0);
+        let is_not_null =
+            |pointer: &Cell, other: &Cell| pointer.is_address() && pointer.bits >> 32 != 0 && *other == Cell::known(0);
+        let against_null = is_not_null(left, right) || is_not_null(right, left);
         match self.op {
             IntOp::Add | IntOp::Sub if left.is_address() && right.unknown == 0 => Some(address),
             IntOp::Add if right.is_address() && left.unknown == 0 => Some(address),
             IntOp::Sub | IntOp::Compare(_) if neighbours => Some(known),
-            IntOp::Compare(IntPredicate::Eq | IntPredicate::Ne) if against_null => Some(known),
+            IntOp::Compare(IntPredicate::Eq | IntPredicate::Ne)
+                if against_null || (left.is_address() && right.is_address()) =>
+            {
+                Some(known)
+            }
             _ => None,
         }
     }

@@ -34,7 +34,8 @@ pub(super) fn translate(call: &mut Call, name: &str) -> Translated {
     if HINTS.iter().any(|stem| has_stem(name, stem)) {
         return call.results.is_empty().then_some(());
     }
-    if let Some(rest) = name.strip_prefix("raw.ptr.buffer.").or_else(|| name.strip_prefix("raw.buffer.")) {
+    let raw_prefixes = ["raw.ptr.buffer.", "raw.buffer.", "raw.ptr.atomic.buffer.", "raw.atomic.buffer."];
+    if let Some(rest) = raw_prefixes.into_iter().find_map(|prefix| name.strip_prefix(prefix)) {
         return buffer::access(call, rest);
     }
     if has_stem(name, "mfma") || has_stem(name, "wmma") {
