@@ -151,6 +151,22 @@ fn a_remainder_comes_from_its_quotient() {
 }
 
 #[test]
+fn addresses_step_with_their_loop_unless_the_index_may_wrap() {
+    let text = |flag: &str, start: i32| {
+        let body = format!(
+            "%stride = trunc i32 %t to i8\n%middle = getelementptr i8, ptr %own, i32 512\nbr label %loop
+             loop: %i = phi i8 [{start}, %entry], [%next, %loop]\n%row = mul {flag} i8 %i, %stride\n%index = sub {flag} i8 %row, 3
+             %at = getelementptr i16, ptr %middle, i8 %index\n%beside = getelementptr i8, ptr %at, i32 6
+             %x = load i16, ptr %at\nstore i16 %x, ptr %beside\n%next = add {flag} i8 %i, 2
+             %more = icmp ne i8 %next, 20\nbr i1 %more, label %loop, label %done\ndone:"
+        );
+        assert_preserved(&kernel(1024, &body), 4, Random(0).bytes(4096))
+    };
+    assert_eq!(count(&text("nsw", -10), "phi ptr"), 2);
+    assert_eq!(count(&text("", 100), "phi ptr"), 0);
+}
+
+#[test]
 fn a_critical_section_stays_in_its_spin_loop() {
     let body = "%done = alloca i1\nbr label %spin
         spin: store i1 false, ptr %done\n%old = atomicrmw xchg ptr %p, i32 1 acquire\n%mine = icmp eq i32 %old, 0

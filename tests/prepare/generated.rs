@@ -125,16 +125,17 @@ impl Program {
 
     fn counted_loop(&mut self) {
         let (id, rounds) = (self.values, self.random.below(6));
+        let array = self.random.pick(&["%second", "%own"]);
         self.values += 1;
         self.line(format!(
             "store i32 0, ptr %counter\nbr label %test{id}\ntest{id}:\n%i{id} = load i32, ptr %counter\n\
              %more{id} = icmp slt i32 %i{id}, {rounds}\nbr i1 %more{id}, label %body{id}, label %after{id}\nbody{id}:\n\
-             %at{id} = getelementptr i32, ptr %second, i32 %i{id}\n%old{id} = load i32, ptr %at{id}"
+             %at{id} = getelementptr i32, ptr {array}, i32 %i{id}\n%old{id} = load i32, ptr %at{id}"
         ));
         let (term, sum) = (self.number(1), self.variable());
         self.line(format!(
             "%new{id} = add i32 %old{id}, {term}\nstore i32 %new{id}, ptr %at{id}\nstore i32 %new{id}, ptr {sum}\n\
-             %next{id} = add i32 %i{id}, 1\nstore i32 %next{id}, ptr %counter\nbr label %test{id}\nafter{id}:"
+             %next{id} = add nsw i32 %i{id}, 1\nstore i32 %next{id}, ptr %counter\nbr label %test{id}\nafter{id}:"
         ));
     }
 

@@ -14,6 +14,7 @@ mod expand;
 mod flow;
 mod hoist;
 mod if_conversion;
+mod induction;
 mod inline;
 mod kernel_parameters;
 mod redundancy;
@@ -123,7 +124,10 @@ pub fn prepare_module(module: &mut Module, target: &dyn Target, options: &Option
     }
     let has_variables = module.globals.values().any(|global| !global.symbol.dead && global.symbol.align.is_some());
     for (id, census) in module.functions.keys().zip(&censuses) {
-        context.run(module, id, |editor| lower(editor, census, has_variables))?;
+        context.run(module, id, |editor| lower(editor, census))?;
+        if context.optimizes() {
+            context.run(module, id, |editor| optimize(editor, census, has_variables))?;
+        }
     }
     if options.verify { verify(module) } else { Ok(()) }
 }
@@ -211,8 +215,8 @@ fn clean(editor: &mut Editor, census: &mut Census, inliner: &mut Inliner) -> Res
 }
 
 /// What depends on the target, and would hinder the passes before it.
-fn lower(editor: &mut Editor, census: &Census, has_variables: bool) -> Result<()> {
-    let (optimizes, is_kernel) = (editor.context.optimizes(), editor.function().is_kernel());
+fn lower(editor: &mut Editor, census: &Census) -> Result<()> {
+    let is_kernel = editor.function().is_kernel();
     if census.has(Features::LARGE_STORES) {
         expand::aggregate::copy_in_memory(editor);
     }
@@ -232,30 +236,33 @@ fn lower(editor: &mut Editor, census: &Census, has_variables: bool) -> Result<()
     }
     // Before the analyses, to which a dead cast would look like an escape.
     dead_code::remove(editor);
-    if !optimizes {
-        return Ok(());
-    }
-    if has_variables
-        || census.has(Features::ALLOCAS)
-        || editor.function().attributes.params.iter().any(|p| p.align.is_some())
-    {
+    Ok(())
+}
+
+/// Takes and leaves canonical form, without dead code.
+fn optimize(editor: &mut Editor, census: &Census, has_variables: bool) -> Result<()> {
+    let has_aligned_parameters = editor.function().attributes.params.iter().any(|param| param.align.is_some());
+    if has_variables || has_aligned_parameters || census.has(Features::ALLOCAS) {
         alignment::raise(editor);
     }
+    // The last pass that changes the blocks, so the rest share one shape.
     let shape = if_conversion::run(editor)?;
-    let (marks_loads, was_cleaned) =
-        (is_kernel && census.has(Features::LOADS | Features::EXPANSIONS), census.has(Features::CLEANED));
-    if !(marks_loads || was_cleaned) {
-        return Ok(());
+    let marks_loads = editor.function().is_kernel() && census.has(Features::LOADS | Features::EXPANSIONS);
+    if marks_loads || census.has(Features::CLEANED) {
+        let aliases = Aliases::new(editor);
+        if marks_loads {
+            unchanged_memory::mark_loads(editor, &shape, &aliases);
+        }
+        // An optimiser has done these to any other body.
+        if census.has(Features::CLEANED) {
+            redundancy::remove(editor, &shape, &Dominators::new(&editor.body, &shape), &aliases);
+            dead_code::remove(editor);
+            hoist::run(editor, &shape);
+        }
     }
-    let aliases = Aliases::new(editor);
-    if marks_loads {
-        unchanged_memory::mark_loads(editor, &shape, &aliases);
-    }
-    // An optimiser has done these to any other body.
-    if was_cleaned {
-        redundancy::remove(editor, &shape, &Dominators::new(&editor.body, &shape), &aliases);
+    // After hoisting, which makes the invariants plain, and after everything that reads addresses.
+    if !shape.loops.is_empty() && induction::run(editor, &shape) {
         dead_code::remove(editor);
-        hoist::run(editor, &shape);
     }
     Ok(())
 }
