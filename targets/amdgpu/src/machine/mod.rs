@@ -16,8 +16,7 @@ mod schedule;
 mod tests;
 
 pub(crate) use builder::{AssemblyInput, AssemblyOutput, Block, Builder, Condition, InlineAssembly, Settings};
-pub(crate) use code::{Code, Relocation, RelocationKind, Resources, SymbolReference};
-pub(crate) use hardware::Hardware;
+pub(crate) use code::{Code, RelocationKind, Resources, SymbolReference};
 pub(crate) use ir::{Controls, File, MAX_TUPLE_DWORDS, MemoryOrder, Operand, Reg};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,6 +39,7 @@ impl std::fmt::Display for Error {
 /// The passes and their scratch space.
 #[derive(Default)]
 pub(crate) struct Pipeline {
+    order: control_flow::BlockOrder,
     scheduler: schedule::Scheduler,
     control_flow: control_flow::ControlFlow,
     allocator: registers::Allocator,
@@ -50,6 +50,7 @@ impl Pipeline {
     /// Compiles the builder's function. The builder must be reset before it is used again.
     pub fn run(&mut self, builder: &mut Builder) -> Result<Code, Error> {
         builder.finish()?;
+        self.order.arrange(builder);
         self.scheduler.schedule(builder);
         self.control_flow.lower(builder)?;
         let allocation = self.allocator.allocate(builder)?;

@@ -13,9 +13,9 @@
 //!
 //! The rules:
 //!
-//! - Blocks are laid out in the order of [`Builder::begin_block`]. That order is topological but for back edges, and a
+//! - The order of [`Builder::begin_block`] is topological but for back edges, and in it a
 //!   loop's blocks are contiguous with the header first. Every block is reachable. Critical edges need no splitting.
-//! - A register is written once, and its definition dominates its uses.
+//! - A register is written once, whole, and its definition dominates its uses.
 //! - A value that differs between lanes, or leaves a divergent loop, is a [`File::Vector`] or a [`File::LaneMask`].
 //!   Lane masks are merged here, at block parameters and loop exits.
 //! - SCC is not a register. An instruction that reads it follows the one that writes it in the same block, and the
@@ -257,6 +257,10 @@ impl Builder {
         if opcode.form(self.generation()).is_none() {
             let processor = self.generation().processor();
             return self.fail(Error::Unsupported(format!("{processor} has no instruction {opcode:?}")));
+        }
+        let is_part = |reg: Reg| u32::from(self.program.unit(reg.id()).dwords) != reg.dwords();
+        if results.iter().filter_map(Operand::reg).any(is_part) {
+            return self.fail(Error::Internal(format!("{opcode:?} writes only a part of a register")));
         }
         let mut sources = operands::Sources::from_slice(sources);
         let implicit = opcode.row().flags & (isa::Flags::READS_VCC | isa::Flags::READS_M0);

@@ -4,11 +4,13 @@
 //! the block (Sreedhar's first method). No edge needs splitting, and the allocator removes nearly all of the copies.
 
 mod escaping_masks;
+mod order;
 mod plan;
 
 use warpwave_amdgpu_isa::{self as isa, Opcode};
 
 use self::escaping_masks::EscapingMask;
+pub(super) use self::order::BlockOrder;
 use self::plan::{Destination, NONE, Node, NodeKind, Plan, Successors};
 use super::Error;
 use super::builder::{Builder, Condition, Edge, SourceBlock};

@@ -18,7 +18,7 @@ use self::liveness::Liveness;
 pub(super) use self::occupancy::RegisterSet;
 use super::builder::Builder;
 use super::hardware::ADDRESSABLE_VECTORS;
-use super::ir::{Bank, FIRST_VIRTUAL, MAX_UNITS, Operand, Program};
+use super::ir::{Bank, FIRST_VIRTUAL, File, MAX_UNITS, Operand, Program};
 use super::{Error, abi};
 
 /// The most VGPRs whose lanes hold spilled SGPRs. Any more SGPRs go to scratch memory.
@@ -67,6 +67,7 @@ impl Allocator {
         self.allocation.used = named_registers(&builder.program);
         // Scalars go first, because their spills take VGPRs.
         self.allocate_scalars(builder)?;
+        self.move_accumulators_if_crowded(builder)?;
         self.allocate_vectors(builder)?;
         Ok(&self.allocation)
     }
@@ -115,6 +116,20 @@ impl Allocator {
                 *used & abi::callee_saved(Bank::Scalar) & !RegisterSet::single(abi::STACK_POINTER.into());
         }
         Ok(())
+    }
+
+    /// AGPRs double the registers of a small workgroup, and matrix instructions can accumulate in them at no cost.
+    fn move_accumulators_if_crowded(&mut self, builder: &mut Builder) -> Result<(), Error> {
+        if builder.settings.vector_budget() <= ADDRESSABLE_VECTORS {
+            return Ok(());
+        }
+        let accumulators = spill::matrix_results(&builder.program, &mut self.groups);
+        let all = RegisterSet::range(0, ADDRESSABLE_VECTORS);
+        if accumulators.is_empty() || self.assign(builder, Limits::new(builder, Bank::Vector, all)) {
+            return Ok(());
+        }
+        spill::spill(&mut builder.program, &mut self.groups, &accumulators, File::Accumulator);
+        self.analyze(builder)
     }
 
     fn allocate_vectors(&mut self, builder: &mut Builder) -> Result<(), Error> {
@@ -211,7 +226,8 @@ impl Allocator {
                 return Ok(());
             }
             self.assigner.refused.retain(|&first| !builder.program.unit(first).is_spill_temporary);
-            spill::spill(&mut builder.program, &mut self.groups, &self.assigner.refused);
+            let file = if bank == Bank::Scalar { File::ScalarSpill } else { File::VectorSpill };
+            spill::spill(&mut builder.program, &mut self.groups, &self.assigner.refused, file);
             self.analyze(builder)?;
             if self.assign(builder, Limits { held_back, shares_leftovers: true, ..limits }) {
                 return Ok(());

@@ -18,8 +18,20 @@ use crate::machine::ir::{Bank, FIRST_VIRTUAL, File, Flags, Instruction, MAX_TUPL
 pub(super) const BATCH_DWORDS: u32 = 8;
 const LONGEST_BATCH: usize = 24;
 
-/// Spills the groups that start at the `refused` units.
-pub(super) fn spill(program: &mut Program, groups: &mut Groups, refused: &[u32]) {
+/// The first units of the VGPR groups that matrix instructions accumulate in.
+pub(super) fn matrix_results(program: &Program, groups: &mut Groups) -> Vec<u32> {
+    let products = program.instructions.iter().filter(|instruction| is_matrix_product(instruction));
+    let results = products.filter_map(|product| program.operands_of(product).0[0].reg());
+    let columns = results.filter(|result| result.file() == File::Vector).map(|result| groups.find(result.id()));
+    columns.map(|column| column - u32::from(program.unit(column).offset)).collect()
+}
+
+fn is_matrix_product(instruction: &Instruction) -> bool {
+    matches!(instruction.operation, Operation::Machine(opcode) if opcode.row().unit == isa::Unit::Matrix)
+}
+
+/// Moves the groups that start at the `refused` units to another file.
+pub(super) fn spill(program: &mut Program, groups: &mut Groups, refused: &[u32], to: File) {
     let mut is_spilled = vec![false; program.units.len()];
     for &first in refused {
         is_spilled[first as usize..][..program.unit(first).dwords as usize].fill(true);
@@ -27,8 +39,7 @@ pub(super) fn spill(program: &mut Program, groups: &mut Groups, refused: &[u32])
     for unit in FIRST_VIRTUAL..program.units.len() as u32 {
         if is_spilled[groups.find(unit) as usize] {
             is_spilled[unit as usize] = true;
-            let file = &mut program.units[unit as usize].file;
-            *file = if file.is_per_lane() { File::VectorSpill } else { File::ScalarSpill };
+            program.units[unit as usize].file = to;
         }
     }
     let old = std::mem::take(&mut program.instructions);
@@ -85,19 +96,24 @@ impl Rewriter<'_> {
 
     fn rewrite(&mut self, instruction: &Instruction) {
         let spilled = self.spilled_operands(instruction);
+        let is_in_agprs =
+            |&(_, reg): &(u32, Reg)| self.program.unit(reg.id()).file == File::Accumulator && reg.dwords() > 1;
         let is_copy = instruction.operation == Operation::Copy;
+        let works_in_place = |operand: &(u32, Reg)| is_copy || is_matrix_product(instruction) && is_in_agprs(operand);
+        let in_place: SmallVec<[bool; 8]> = spilled.iter().map(works_in_place).collect();
         let names_results = self.program.operands_of(instruction).0.iter().all(|result| result.reg().is_some());
         // A batch stays within one block and one value of EXEC.
         let stands_alone = match instruction.operation {
+            _ if in_place.contains(&true) => true,
             Operation::Machine(opcode) => !names_results || opcode.row().has(isa::Flags::WRITES_EXEC),
-            _ => !is_copy || !spilled.is_empty(),
+            _ => !is_copy,
         };
         if stands_alone || self.batch.len() == LONGEST_BATCH || !self.fits_batch(&spilled) {
             self.end_batch();
         }
-        for (place, reg) in spilled {
+        for ((place, reg), in_place) in spilled.into_iter().zip(in_place) {
             let is_result = place < instruction.first_operand + instruction.definitions;
-            let replacement = if is_copy { self.in_spill_file(reg) } else { self.hold(reg, is_result) };
+            let replacement = if in_place { self.in_spill_file(reg) } else { self.hold(reg, is_result) };
             self.program.operands[place as usize] = replacement.into();
         }
         self.batch.push(*instruction);

@@ -11,6 +11,7 @@ use std::ops::Range;
 
 use self::nodes::{Memories, NONE, Node, Nodes, Queue, Role, for_each_exit_operand, may_alias};
 use super::builder::Builder;
+use super::hardware::ADDRESSABLE_VECTORS;
 use super::ir::{Instruction, Operand, Program};
 
 /// The most dwords, by queue, that may have been loaded without having been read.
@@ -109,7 +110,7 @@ impl Scheduler {
             next_load: 0,
             unflushed: [0; 3],
             pressure: 0,
-            pressure_limit: settings.vector_budget().min(256).saturating_sub(REGISTER_MARGIN),
+            pressure_limit: settings.vector_budget().min(ADDRESSABLE_VECTORS).saturating_sub(REGISTER_MARGIN),
             free_pressure: settings.hardware().vector_budget(u32::MAX).saturating_sub(2 * REGISTER_MARGIN),
             ahead: [0; 3],
             issued: 0,

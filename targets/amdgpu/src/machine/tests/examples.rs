@@ -202,3 +202,49 @@ fn a_branch_out_of_reach_goes_through_the_program_counter() {
     // The distance counts from after `s_getpc_b64`: two additions, the jump, the padding.
     assert_eq!((code.words[4], code.words[6], code.resources.sgprs), (20 + 140_000, 0, 96));
 }
+
+#[test]
+fn a_matrix_loop_that_outgrows_the_vgprs_accumulates_in_agprs() {
+    let mut builder = Builder::default();
+    builder.reset(Settings { max_workgroup_size: 256, verify: true, ..Settings::kernel(Generation::Gfx942) });
+    let (lane, base) = (Operand::Reg(builder.input(Reg::vgpr(0, 1))), Operand::Reg(builder.input(Reg::sgpr(0, 2))));
+    let sums = [(); 16].map(|()| builder.new_reg(File::Vector, 16));
+    let (header, exit) = (builder.create_block(&sums), builder.create_block(&[]));
+    builder.jump(header, &[Operand::constant32(0); 256]);
+    builder.begin_block(header);
+    let factor = builder.emit_with(Opcode::GlobalLoadB64, &[lane, base], at(0)).into();
+    let sums = sums.map(|sum| builder.emit(Opcode::VMfmaF3232x32x8F16, &[factor, factor, sum.into()]));
+    let again = Condition::Scalar(Opcode::SCmpEqU64, [base, Operand::constant32(0)]);
+    builder.branch(again, (header, &sums.map(Operand::Reg)), (exit, &[]));
+    builder.begin_block(exit);
+    sums.iter().for_each(|sum| store(&mut builder, lane, base, sum.dword(3)));
+    builder.ret(&[]);
+    let code = Pipeline::default().run(&mut builder).unwrap();
+    let text = super::text(&code);
+    let in_loop = &text[text.find(":\n").unwrap()..text.find("s_cbranch").unwrap()];
+    assert!(!in_loop.contains("accvgpr") && in_loop.matches("v_mfma_f32_32x32x8_f16 a[").count() == 16, "{text}");
+    assert_eq!((code.resources.agprs, code.resources.frame_bytes), (256, 0));
+}
+
+#[test]
+fn a_divergent_switch_holds_few_masks_whatever_its_layout() {
+    const CASES: usize = 128;
+    let mut builder = Builder::default();
+    builder.reset(Settings { verify: true, ..Settings::kernel(Generation::Gfx942) });
+    let (lane, base) = (builder.input(Reg::vgpr(0, 1)), builder.input(Reg::sgpr(0, 2)));
+    // A complete tree in breadth-first order, and so with all its leaves last.
+    let tree: Vec<_> = (0..2 * CASES).map(|_| builder.create_block(&[])).collect();
+    builder.jump(tree[1], &[]);
+    for node in 1..2 * CASES {
+        builder.begin_block(tree[node]);
+        if node < CASES {
+            let mask = builder.emit(Opcode::VCmpLtU32, &[lane.into(), Operand::constant32(node as u32 % 64)]);
+            builder.branch(Condition::Divergent(mask), (tree[2 * node], &[]), (tree[2 * node + 1], &[]));
+        } else {
+            store(&mut builder, lane.into(), base.into(), lane);
+            builder.ret(&[]);
+        }
+    }
+    let resources = Pipeline::default().run(&mut builder).unwrap().resources;
+    assert!(resources.spilled_sgprs == 0 && resources.sgprs <= 32, "{resources:?}");
+}
