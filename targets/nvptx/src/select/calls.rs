@@ -10,7 +10,7 @@ use super::Selector;
 use crate::signature::{Param, ParamName, Prototype};
 use crate::text::{Class, Offset, Operand, put, unsigned, untyped};
 
-/// The bits that a slot takes in its parameter, and the most that one access can move. Packed structs make these differ.
+/// The bits that a slot takes in its parameter, and the most that one access can move: fewer in a packed struct.
 fn access_bits(param: Param, slot: Slot) -> (u32, u32) {
     match param {
         Param::Bytes { align, .. } => {

@@ -28,9 +28,9 @@ impl<'a> Selector<'a> {
 
     /// The backward sweep's step for the edges that leave `block`.
     ///
-    /// The copies for a conditional jump come before it, so they happen on both edges. On a forward edge nothing can still need the register that a copy
-    /// overwrites. On a back edge something may, unless this is the loop's only and last way back and the sweep has met
-    /// no reader of the parameter so far.
+    /// The copies for a conditional jump come before it, so they happen on both edges. On a forward edge nothing can
+    /// still need the register that a copy overwrites. On a back edge something may, unless this is the loop's only and
+    /// last way back and the sweep has met no reader of the parameter so far.
     pub(super) fn read_edges(&mut self, block: BlockId) {
         let dag = self.dag;
         let (terminator, successors) = (dag.terminator(block), dag.blocks[block].successors());
