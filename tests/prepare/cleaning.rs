@@ -50,8 +50,10 @@ fn answers_reflection() {
 fn unrolling_frees_an_array() {
     let body = "%array = alloca [8 x i32]\nbr label %fill
         fill: %i = phi i32 [0, %entry], [%next, %fill]\n%at = getelementptr i32, ptr %array, i32 %i\n%x = mul i32 %i, %t
-        store i32 %x, ptr %at\n%next = add i32 %i, 1\n%more = icmp ne i32 %next, 8\nbr i1 %more, label %fill, label %done
-        done: %slot = alloca i32\n%last = getelementptr i32, ptr %array, i32 7\n%r = load i32, ptr %last\nstore i32 %r, ptr %own";
+        store i32 %x, ptr %at\n%next = add i32 %i, 1\n%more = icmp ne i32 %next, 8
+        br i1 %more, label %fill, label %done
+        done: %slot = alloca i32\n%last = getelementptr i32, ptr %array, i32 7\n%r = load i32, ptr %last
+        store i32 %r, ptr %own";
     let text = assert_preserved(&kernel(4, body), 4, vec![0; 16]);
     assert!(!text.contains("alloca") && !text.contains("br "), "{text}");
 }
@@ -69,7 +71,8 @@ fn small_indexed_arrays_become_vectors_where_the_target_asks() {
 #[test]
 fn infers_address_spaces_through_loops_but_not_through_mixtures() {
     let body = "%tile = addrspacecast ptr addrspace(3) @tile to ptr\nbr label %walk
-        walk: %at = phi ptr [%own, %entry], [%next, %walk]\n%x = load i8, ptr %at\n%next = getelementptr i8, ptr %at, i32 1
+        walk: %at = phi ptr [%own, %entry], [%next, %walk]\n%x = load i8, ptr %at
+        %next = getelementptr i8, ptr %at, i32 1
         %more = icmp ne i8 %x, 0\nbr i1 %more, label %walk, label %done
         done: %first = icmp eq i32 %t, 0\n%either = select i1 %first, ptr %tile, ptr %at\nstore i8 3, ptr %either";
     let text = assert_preserved(
@@ -117,8 +120,10 @@ fn kernels_read_their_parameters_in_place() {
 #[test]
 fn passes_extra_arguments_in_a_buffer() {
     let callee = "define i64 @sum(i32 %first, ...) noinline {
-        %list = alloca ptr\ncall void @llvm.va_start.p0(ptr %list)\n%a = va_arg ptr %list, i32\n%b = va_arg ptr %list, i64
-        call void @llvm.va_end.p0(ptr %list)\n%c = add i32 %a, %first\n%d = zext i32 %c to i64\n%e = add i64 %d, %b\nret i64 %e }";
+        %list = alloca ptr\ncall void @llvm.va_start.p0(ptr %list)\n%a = va_arg ptr %list, i32
+        %b = va_arg ptr %list, i64
+        call void @llvm.va_end.p0(ptr %list)\n%c = add i32 %a, %first\n%d = zext i32 %c to i64
+        %e = add i64 %d, %b\nret i64 %e }";
     let text = kernel(8, "%r = call i64 (i32, ...) @sum(i32 1, i32 20, i64 300)\nstore i64 %r, ptr %own") + callee;
     let launch = warpwave_sim::Launch::new("k", [1; 3], [1; 3], vec![warpwave_sim::Argument::Buffer(vec![0; 8])]);
     let module = prepare(&text, "sm_90").unwrap();
@@ -155,7 +160,8 @@ fn addresses_step_with_their_loop_unless_the_index_may_wrap() {
     let text = |flag: &str, start: i32| {
         let body = format!(
             "%stride = trunc i32 %t to i8\n%middle = getelementptr i8, ptr %own, i32 512\nbr label %loop
-             loop: %i = phi i8 [{start}, %entry], [%next, %loop]\n%row = mul {flag} i8 %i, %stride\n%index = sub {flag} i8 %row, 3
+             loop: %i = phi i8 [{start}, %entry], [%next, %loop]\n%row = mul {flag} i8 %i, %stride
+             %index = sub {flag} i8 %row, 3
              %at = getelementptr i16, ptr %middle, i8 %index\n%beside = getelementptr i8, ptr %at, i32 6
              %x = load i16, ptr %at\nstore i16 %x, ptr %beside\n%next = add {flag} i8 %i, 2
              %more = icmp ne i8 %next, 20\nbr i1 %more, label %loop, label %done\ndone:"

@@ -18,7 +18,8 @@ fn divides_wide_integers() {
     for (ty, size) in [("i128", 16), ("i256", 32), ("i72", 16)] {
         for op in ["udiv", "urem", "sdiv", "srem"] {
             let body = format!(
-                "%low = add {ty} %b, 1\n%bad = icmp ult {ty} %low, 2\n%d = select i1 %bad, {ty} 3, {ty} %b\n%r = {op} {ty} %a, %d"
+                "%low = add {ty} %b, 1\n%bad = icmp ult {ty} %low, 2\n%d = select i1 %bad, {ty} 3, {ty} %b
+                %r = {op} {ty} %a, %d"
             );
             assert!(!check(ty, size, ty, &body).contains(op));
             let by_power = check(ty, size, ty, &format!("%r = {op} {ty} %a, 73786976294838206464"));
@@ -121,7 +122,8 @@ fn emulates_atomics_on_shared_words() {
 
 #[test]
 fn atomics_on_private_memory_become_plain() {
-    let body = "%a = alloca i32\nstore i32 %t, ptr %a\n%old = atomicrmw add ptr %a, i32 5 seq_cst\n%new = load i32, ptr %a\n\
+    let body = "%a = alloca i32\nstore i32 %t, ptr %a\n%old = atomicrmw add ptr %a, i32 5 seq_cst
+        %new = load i32, ptr %a\n\
                 %r = mul i32 %old, %new\nstore i32 %r, ptr %own";
     assert!(!assert_preserved(&kernel(4, body), 4, vec![0; 16]).contains("atomicrmw"));
 }

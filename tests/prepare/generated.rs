@@ -149,7 +149,8 @@ impl Program {
 
     fn block(&mut self, block: usize, blocks: usize) {
         self.line(format!(
-            "back{block}:\n%had{block} = load i32, ptr %fuel\n%has{block} = sub i32 %had{block}, 1\nstore i32 %has{block}, ptr %fuel\n\
+            "back{block}:\n%had{block} = load i32, ptr %fuel\n%has{block} = sub i32 %had{block}, 1
+            store i32 %has{block}, ptr %fuel\n\
              %dry{block} = icmp slt i32 %has{block}, 0\nbr i1 %dry{block}, label %b{blocks}, label %b{block}\nb{block}:"
         ));
         (0..self.random.below(4)).for_each(|_| self.statement());

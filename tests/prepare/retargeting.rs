@@ -17,7 +17,8 @@ fn check(name: &str, (ty, size): (&str, usize), arity: usize, result: &str) {
         + &format!("%r = call {result} @llvm.nvvm.{name}({})\n", arguments.join(", "));
     body += &match result {
         "float" | "double" => format!(
-            "%nan = fcmp uno {result} %r, %r\n%s = select i1 %nan, {result} 7.0, {result} %r\nstore {result} %s, ptr %own"
+            "%nan = fcmp uno {result} %r, %r\n%s = select i1 %nan, {result} 7.0, {result} %r
+            store {result} %s, ptr %own"
         ),
         _ => format!("store {result} %r, ptr %own"),
     };
@@ -99,7 +100,8 @@ fn hidden_arguments_become_launch_registers() {
 
 #[test]
 fn a_barrier_takes_the_place_of_its_fences() {
-    let body = "fence syncscope(\"workgroup\") release\ncall void @llvm.amdgcn.s.barrier()\nfence syncscope(\"agent\") acquire";
+    let body = "fence syncscope(\"workgroup\") release\ncall void @llvm.amdgcn.s.barrier()
+        fence syncscope(\"agent\") acquire";
     let text = prepared(&format!("{AMD}define amdgpu_kernel void @k() {{ {body}\nret void }}"), "sm_90");
     assert!(!text.contains("release") && text.contains("acquire") && !text.contains("amdgcn"), "{text}");
 }
