@@ -160,9 +160,8 @@ impl Program {
             1 => {
                 let (value, start) = (self.number(1), self.random.below(5) as i32 - 4);
                 let value = self.value(format!("srem i32 {value}, 7"));
-                let cases = (start..6).filter_map(|case| {
-                    (self.random.below(4) > 0).then(|| format!("i32 {case}, label {} ", self.target(block, blocks)))
-                });
+                let cases: Vec<_> = (start..6).filter(|_| self.random.below(4) > 0).collect();
+                let cases = cases.iter().map(|case| format!("i32 {case}, label {} ", self.target(block, blocks)));
                 format!("switch i32 {value}, label {first} [{}]", cases.collect::<String>())
             }
             2 | 3 => format!("br i1 {}, label {first}, label {second}", self.condition()),
