@@ -1,6 +1,7 @@
 //! The integration tests, in one binary so that there is one link.
 
 mod case;
+mod code_objects;
 mod command_line;
 mod custom_target;
 mod differential;
@@ -42,6 +43,7 @@ fn main() -> ExitCode {
     let groups = [
         file_tests,
         differential::trials,
+        code_objects::trials,
         command_line::trials,
         custom_target::trials,
         legalization::trials,

@@ -198,6 +198,18 @@ fn a_half_result_keeps_the_other_half_only_on_rdna() {
 }
 
 #[test]
+fn floats_round_to_eight_bits_and_back() {
+    let narrow = |low: f32, high: f32| {
+        let program =
+            format!("v_mov_b32 v2, -1; v_mov_b32 v3, {low:?}; v_mov_b32 v4, {high:?}; v_cvt_pk_fp8_f32 v2, v3, v4");
+        first_lanes::<1>(Gfx942, &program)[0]
+    };
+    assert_eq!(narrow(1.0625, -1.1875), 0xffff_c240);
+    assert_eq!(narrow(247.0, 248.0), 0xffff_807f);
+    assert_eq!(first_lanes(Gfx942, "v_mov_b32 v3, 0xc2; v_cvt_f32_fp8 v2, v3"), [(-1.25_f32).to_bits()]);
+}
+
+#[test]
 fn dpp_leaves_lanes_without_a_source_unless_bounded() {
     assert_eq!(first_lanes(Gfx11, "v_mov_b32 v2, 9; v_mov_b32_dpp v2, v0 row_shr:2"), [9, 9, 0, 1]);
     assert_eq!(first_lanes(Gfx11, "v_mov_b32 v2, 9; v_mov_b32_dpp v2, v0 row_shr:1 bound_ctrl:1"), [0, 0, 1, 2]);

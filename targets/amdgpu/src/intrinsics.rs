@@ -327,7 +327,8 @@ fn is_type_suffix(suffix: &str) -> bool {
     let is_type = |word: &str| {
         let element = word.strip_prefix('v').map_or(word, |lanes| lanes.trim_start_matches(char::is_numeric));
         let width = ["i", "f", "bf", "p"].iter().find_map(|kind| element.strip_prefix(kind));
-        word == "ptr" || width.is_some_and(|width| width.starts_with(char::is_numeric))
+        // A number is what makes a repeated declaration's name unique.
+        word == "ptr" || word.parse::<u32>().is_ok() || width.is_some_and(|width| width.starts_with(char::is_numeric))
     };
     suffix.is_empty() || suffix.strip_prefix('.').is_some_and(|types| types.split('.').all(is_type))
 }

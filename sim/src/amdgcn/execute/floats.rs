@@ -131,6 +131,21 @@ impl Floats {
         self.rounded(product(0) + product(16) + self.result_format.to_f64(self.third))
     }
 
+    /// The nearest 8-bit float. One that is too large becomes NaN, whose code is that of a negative zero.
+    fn fp8(self, value: u64, fraction_bits: u32) -> u64 {
+        let magnitude = self.number(value).abs();
+        let rounds_down = |&code: &u8| {
+            let step = fp8_value(code | 1, fraction_bits) - fp8_value(code & !1, fraction_bits);
+            let halfway = fp8_value(code, fraction_bits) + step / 2.0;
+            magnitude < halfway || magnitude == halfway && code % 2 == 0
+        };
+        match (0..0x80).find(rounds_down) {
+            Some(0) => 0,
+            Some(code) => u64::from(code) | u64::from(self.format.is_negative(value)) << 7,
+            None => 0x80,
+        }
+    }
+
     fn fp8_pair(self, fraction_bits: u32) -> u64 {
         let widened =
             |shift: u32| Format::F32.round_f64(fp8_value((self.first >> shift) as u8, fraction_bits), self.rounding);
@@ -145,13 +160,13 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Floats) -> u64> {
         VSubrevF16 | VSubrevF32 => |x| x.format.sub(x.second, x.first, x.rounding),
         VMulF16 | VMulF32 | VMulF64 | VPkMulF16 | VPkMulF32 => |x| x.format.mul(x.first, x.second, x.rounding),
         VMulDx9ZeroF32 => |x| if x.has_zero_factor() { 0 } else { x.format.mul(x.first, x.second, x.rounding) },
-        VFmaF16 | VFmaF32 | VFmaF64 | VFmacF16 | VFmacF32 | VFmacF64 | VFmaakF16 | VFmaakF32 | VFmamkF16
-        | VFmamkF32 | VPkFmaF16 | VPkFmaF32 | VFmaMixF32 => |x| x.fma(x.first, x.second, x.third),
+        VFmaF16 | VFmaLegacyF16 | VFmaF32 | VFmaF64 | VFmacF16 | VFmacF32 | VFmacF64 | VFmaakF16 | VFmaakF32
+        | VFmamkF16 | VFmamkF32 | VPkFmaF16 | VPkFmaF32 | VFmaMixF32 => |x| x.fma(x.first, x.second, x.third),
         VFmaMixloF16 | VFmaMixhiF16 => |x| x.format.convert(x.fma(x.first, x.second, x.third), Format::F16, x.rounding),
         VFmaDx9ZeroF32 | VFmacDx9ZeroF32 => {
             |x| if x.has_zero_factor() { x.fma(0, 0, x.third) } else { x.fma(x.first, x.second, x.third) }
         }
-        VMadF16 | VMacF16 | VMadakF16 | VMadmkF16 => |x| x.unfused(x.first, x.second, x.third),
+        VMadF16 | VMadLegacyF16 | VMacF16 | VMadakF16 | VMadmkF16 => |x| x.unfused(x.first, x.second, x.third),
         VMinF16 | VMinF32 | VMinF64 | VPkMinF16 => |x| x.min(x.first, x.second),
         VMaxF16 | VMaxF32 | VMaxF64 | VPkMaxF16 => |x| x.max(x.first, x.second),
         VMin3F16 | VMin3F32 => |x| x.min(x.min(x.first, x.second), x.third),
@@ -177,7 +192,7 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Floats) -> u64> {
         VCosF16 | VCosF32 => |x| x.approximate(|turns| (turns % 1.0 * TAU).cos()),
         VDivScaleF32 | VDivScaleF64 => |x| division::scale(x).0,
         VDivFmasF32 | VDivFmasF64 => division::scaled_fma,
-        VDivFixupF16 | VDivFixupF32 | VDivFixupF64 => division::fix_up,
+        VDivFixupF16 | VDivFixupLegacyF16 | VDivFixupF32 | VDivFixupF64 => division::fix_up,
         VCvtF16F32 | VCvtF32F16 | VCvtF32F64 | VCvtF64F32 => |x| x.rounded(x.number(x.first)),
         VCvtF16U16 | VCvtF32U32 | VCvtF64U32 => |x| x.rounded(x.first as f64),
         VCvtF16I16 => |x| x.rounded((x.first as i16).into()),
@@ -208,6 +223,8 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Floats) -> u64> {
         VCvtF32Bf8 => |x| x.fp8_pair(2) & 0xffff_ffff,
         VCvtPkF32Fp8 => |x| x.fp8_pair(3),
         VCvtPkF32Bf8 => |x| x.fp8_pair(2),
+        VCvtPkFp8F32 => |x| x.fp8(x.first, 3) | x.fp8(x.second, 3) << 8,
+        VCvtPkBf8F32 => |x| x.fp8(x.first, 2) | x.fp8(x.second, 2) << 8,
         VPackB32F16 => |x| x.pair(|value| value),
         VDot2F32F16 | VDot2accF32F16 | VDot2F32Bf16 | VDot2F16F16 | VDot2Bf16Bf16 => Floats::dot,
         _ => return None,

@@ -121,8 +121,8 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Integers) -> i128> {
             |x| x.first - x.second - x.third
         }
         VSubrevNcU32 | VSubrevU16 | VSubrevCoU32 | VSubrevCoCiU32 => |x| x.second - x.first - x.third,
-        VMulLoU32 | VMulLoU16 | VPkMulLoU16 | VMadU16 | VMadI16 | VPkMadU16 | VPkMadI16 | VMadU32U16 | VMadI32I16
-        | VMadU64U32 | VMadI64I32 => |x| x.first * x.second + x.third,
+        VMulLoU32 | VMulLoU16 | VPkMulLoU16 | VMadU16 | VMadI16 | VMadLegacyU16 | VMadLegacyI16 | VPkMadU16
+        | VPkMadI16 | VMadU32U16 | VMadI32I16 | VMadU64U32 | VMadI64I32 => |x| x.first * x.second + x.third,
         VMulHiU32 | VMulHiI32 => |x| (x.first * x.second) >> 32,
         VMulU32U24 | VMadU32U24 => |x| x.product24(false) + x.third,
         VMulI32I24 | VMadI32I24 => |x| x.product24(true) + x.third,

@@ -306,12 +306,16 @@ fn destination(operation: &Operation, wave: &Wave) -> (SdwaSelect, SdwaUnused) {
     }
     let keeps_other_half = || {
         let is_long_only = inst.opcode.form(wave.generation).is_some_and(|form| form.format == Encoding::Vop3);
-        wave.generation.has_half_registers() || is_long_only || row.sources().len() == 3
+        wave.generation.has_half_registers()
+            || (is_long_only || row.sources().len() == 3) && !inst.opcode.is_legacy_half()
     };
+    let packs_fp8 = matches!(inst.opcode, Opcode::VCvtPkFp8F32 | Opcode::VCvtPkBf8F32);
     match inst.opcode {
         Opcode::VFmaMixloF16 => (SdwaSelect::Word0, SdwaUnused::Preserve),
         Opcode::VFmaMixhiF16 => (SdwaSelect::Word1, SdwaUnused::Preserve),
-        _ if row.defs()[0].ty.bits() != 16 || !keeps_other_half() => (SdwaSelect::Dword, SdwaUnused::Zero),
+        _ if !packs_fp8 && (row.defs()[0].ty.bits() != 16 || !keeps_other_half()) => {
+            (SdwaSelect::Dword, SdwaUnused::Zero)
+        }
         _ if inst.modifiers.op_sel & Modifiers::RESULT_HIGH != 0 => (SdwaSelect::Word1, SdwaUnused::Preserve),
         _ => (SdwaSelect::Word0, SdwaUnused::Preserve),
     }

@@ -258,6 +258,18 @@ impl Inst {
 }
 
 impl Opcode {
+    /// Whether it is an older form of a 16-bit VOP3 instruction, which has no `op_sel` and clears the high half.
+    pub const fn is_legacy_half(self) -> bool {
+        matches!(
+            self,
+            Self::VMadLegacyU16
+                | Self::VMadLegacyI16
+                | Self::VMadLegacyF16
+                | Self::VFmaLegacyF16
+                | Self::VDivFixupLegacyF16
+        )
+    }
+
     /// The `op_sel_hi` with which a packed instruction works on both halves in place.
     pub fn usual_op_sel_hi(self) -> u8 {
         let row = self.row();

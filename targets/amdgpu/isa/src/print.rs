@@ -313,7 +313,11 @@ impl Printer<'_> {
     }
 
     fn sdwa(&mut self, sdwa: Sdwa, format: Format) {
-        if format != Format::Vopc {
+        let widens_fp8 = matches!(
+            self.inst.opcode,
+            Opcode::VCvtF32Fp8 | Opcode::VCvtF32Bf8 | Opcode::VCvtPkF32Fp8 | Opcode::VCvtPkF32Bf8
+        );
+        if format != Format::Vopc && !widens_fp8 {
             self.put(" dst_sel:").put(sdwa.result.into()).put(" dst_unused:").put(sdwa.unused.into());
         }
         self.put(" src0_sel:").put(sdwa.sources[0].into());

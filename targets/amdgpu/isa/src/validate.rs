@@ -276,6 +276,7 @@ impl Inst {
             | if row.defs[0].ty.bits() == 16 { Modifiers::RESULT_HIGH } else { 0 };
         let selectable = match self.opcode {
             Opcode::VPermlane16B32 | Opcode::VPermlanex16B32 => 0b11,
+            _ if self.opcode.is_legacy_half() => 0,
             Opcode::VCvtPkFp8F32 | Opcode::VCvtPkBf8F32 => Modifiers::RESULT_HIGH,
             Opcode::VCvtSrFp8F32 | Opcode::VCvtSrBf8F32 => 0b1100,
             _ if native == Format::Vop3 || generation.has_half_registers() => halves,

@@ -105,6 +105,10 @@ fn extended_samples() -> Vec<Inst> {
         let extension = Extension::Sdwa(Sdwa { sources, sign_extend: [true, false], ..Sdwa::default() });
         all.push(Inst { extension, ..plain_sample(opcode, Accepts::VGPR) });
     }
+    for opcode in [Opcode::VCvtF32Bf8, Opcode::VCvtPkF32Fp8] {
+        let extension = Extension::Sdwa(Sdwa { sources: [SdwaSelect::Word1, SdwaSelect::Dword], ..Sdwa::default() });
+        all.push(Inst { extension, ..plain_sample(opcode, Accepts::VGPR) });
+    }
     for opcode in [Opcode::VMfmaF3216x16x4F32, Opcode::VMfmaF6416x16x4F64] {
         all.push(Inst {
             extension: Extension::Broadcast { cbsz: 1, abid: 1, blgp: 3 },

@@ -221,8 +221,12 @@ impl<'a> Linker<'a> {
             (DT_HASH, sections[HASH].address),
             (DT_NULL, 0),
         ];
-        self.sections[self.dynamic].bytes =
-            entries.into_iter().flat_map(|(tag, value)| [tag.into(), value]).flat_map(u64::to_le_bytes).collect();
+        // Readers refuse the address of an empty table, which lies in no segment.
+        let entries = &entries[if sections[RELA].bytes.is_empty() { 3 } else { 0 }..];
+        let mut bytes: Vec<_> =
+            entries.iter().flat_map(|&(tag, value)| [tag.into(), value]).flat_map(u64::to_le_bytes).collect();
+        bytes.resize(DYNAMIC_ENTRIES * 16, 0);
+        self.sections[self.dynamic].bytes = bytes;
     }
 }
 

@@ -335,27 +335,32 @@ macro_rules! vector_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
     }
     [vgpr(B16)] = [any(B16), any(B16), any(B16)], COMMUTES => {
         VMadU16 "v_mad_u16" (Gfx11 Vop3 577, Gfx942 Vop3 516);
+        VMadLegacyU16 "v_mad_legacy_u16" (Gfx942 Vop3 491);
         VMin3U16 "v_min3_u16" (Gfx11 Vop3 587, Gfx942 Vop3 502);
         VMax3U16 "v_max3_u16" (Gfx11 Vop3 590, Gfx942 Vop3 505);
         VMed3U16 "v_med3_u16" (Gfx11 Vop3 593, Gfx942 Vop3 508);
     }
     [vgpr(F16)] = [any(F16), any(F16), any(F16)], COMMUTES => {
         VFmaF16 "v_fma_f16" (Gfx11 Vop3 584, Gfx942 Vop3 518);
+        VFmaLegacyF16 "v_fma_legacy_f16" (Gfx942 Vop3 494);
         VMin3F16 "v_min3_f16" (Gfx11 Vop3 585, Gfx942 Vop3 500);
         VMax3F16 "v_max3_f16" (Gfx11 Vop3 588, Gfx942 Vop3 503);
         VMed3F16 "v_med3_f16" (Gfx11 Vop3 591, Gfx942 Vop3 506);
         VMaxminF16 "v_maxmin_f16" (Gfx11 Vop3 608);
         VMinmaxF16 "v_minmax_f16" (Gfx11 Vop3 609);
         VMadF16 "v_mad_f16" (Gfx942 Vop3 515);
+        VMadLegacyF16 "v_mad_legacy_f16" (Gfx942 Vop3 490);
     }
     [vgpr(I16)] = [any(I16), any(I16), any(I16)], COMMUTES => {
         VMin3I16 "v_min3_i16" (Gfx11 Vop3 586, Gfx942 Vop3 501);
         VMax3I16 "v_max3_i16" (Gfx11 Vop3 589, Gfx942 Vop3 504);
         VMed3I16 "v_med3_i16" (Gfx11 Vop3 592, Gfx942 Vop3 507);
         VMadI16 "v_mad_i16" (Gfx11 Vop3 595, Gfx942 Vop3 517);
+        VMadLegacyI16 "v_mad_legacy_i16" (Gfx942 Vop3 492);
     }
     [vgpr(F16)] = [any(F16), any(F16), any(F16)], PLAIN => {
         VDivFixupF16 "v_div_fixup_f16" (Gfx11 Vop3 596, Gfx942 Vop3 519);
+        VDivFixupLegacyF16 "v_div_fixup_legacy_f16" (Gfx942 Vop3 495);
     }
     [vgpr(B32)] = [any(B16), any(B16), any(B32)], COMMUTES => {
         VMadU32U16 "v_mad_u32_u16" (Gfx11 Vop3 601, Gfx942 Vop3 497);
