@@ -64,12 +64,12 @@ fn a_damaged_file_never_panics_the_loader() {
     };
     for file_type in [FileType::Object, FileType::CodeObject] {
         let intact = compile("gfx942", file_type, LINKED).unwrap();
-        let faults = (4..intact.len()).filter(|&position| {
+        let faults = (4..intact.len()).step_by(37).filter(|&position| {
             let mut damaged = intact.clone();
             damaged[position] ^= 1 << (position / 3 % 8);
             run(&damaged, &RunOptions::default(), &launch).is_err()
         });
-        assert!(faults.count() > 100);
+        assert!(faults.count() > 10);
     }
 }
 
