@@ -28,7 +28,7 @@ fn every_operation(element: ValueType) -> Result<(), Failed> {
     let (compilers, mut dice, mut agreed, mut refused) = ([toy()], Dice::new(element.bits().into()), 0, 0);
     for ty in [None, Some(3)].map(|lanes| Type { element, lanes }) {
         for operation in OPERATIONS.iter().filter(|operation| operation.accepts(ty)) {
-            let statements = vec![Statement { seed: dice.bits(), fixed: Some((operation, ty)) }];
+            let statements = vec![Statement { seed: dice.bits(), fixed: Some((operation, ty)), partner: None }];
             let (text, launch) =
                 Recipe { seed: dice.bits(), functions: vec![vec![Block { statements, seed: 0 }]] }.write();
             let module = case::read(&text)?;
