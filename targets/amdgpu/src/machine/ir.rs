@@ -164,6 +164,15 @@ impl Operand {
         if let Self::Reg(reg) = self { Some(*reg) } else { None }
     }
 
+    /// The units of a virtual register, and none for anything else.
+    #[inline]
+    pub(super) const fn virtual_units(self) -> Range<usize> {
+        match self {
+            Self::Reg(reg) if !reg.is_physical() => reg.id() as usize..(reg.id() + reg.dwords()) as usize,
+            _ => 0..0,
+        }
+    }
+
     pub(super) const fn dwords(self) -> u32 {
         if let Self::Reg(reg) = self { reg.dwords() } else { 1 }
     }
@@ -361,6 +370,10 @@ pub(super) struct Program {
     pub loops: Vec<LoopExtent>,
     pub linear_predecessors: Predecessors,
     pub logical_predecessors: Predecessors,
+    /// The buffer that a pass which rewrites every instruction swaps with `instructions`.
+    pub spare_instructions: Vec<Instruction>,
+    /// A bit for each bank that some unit is in.
+    used_banks: u8,
 }
 
 impl Program {
@@ -370,6 +383,7 @@ impl Program {
         self.blocks.clear();
         self.loops.clear();
         self.units.clear();
+        self.used_banks = 0;
         let physical = Unit { file: File::Scalar, offset: 0, dwords: 1, is_variable: true, is_spill_temporary: false };
         self.units.resize(FIRST_VIRTUAL as usize, physical);
     }
@@ -377,6 +391,7 @@ impl Program {
     pub fn new_reg(&mut self, file: File, dwords: u32) -> Reg {
         let reg = Reg::new(file, self.units.len() as u32, dwords);
         let dwords = dwords as u8;
+        self.used_banks |= 1 << file.bank() as u8;
         let unit = |offset| Unit { file, offset, dwords, is_variable: false, is_spill_temporary: false };
         self.units.extend((0..dwords).map(unit));
         reg
@@ -388,6 +403,16 @@ impl Program {
         reg
     }
 
+    pub fn change_file(&mut self, unit: u32, file: File) {
+        self.units[unit as usize].file = file;
+        self.used_banks |= 1 << file.bank() as u8;
+    }
+
+    pub fn uses_bank(&self, bank: Bank) -> bool {
+        self.used_banks >> bank as u8 & 1 != 0
+    }
+
+    #[inline]
     pub fn unit(&self, unit: u32) -> Unit {
         self.units[unit as usize]
     }
@@ -401,6 +426,7 @@ impl Program {
     }
 
     /// The results and the sources.
+    #[inline]
     pub fn operands_of(&self, instruction: &Instruction) -> (&[Operand], &[Operand]) {
         let all = &self.operands[instruction.first_operand as usize..];
         all[..(instruction.definitions + instruction.uses) as usize].split_at(instruction.definitions as usize)
@@ -408,8 +434,10 @@ impl Program {
 
     pub fn push(&mut self, operation: Operation, definitions: &[Operand], uses: &[Operand]) -> &mut Instruction {
         let first_operand = self.operands.len() as u32;
-        self.operands.extend_from_slice(definitions);
-        self.operands.extend_from_slice(uses);
+        // These are too short for a call of `memcpy` to pay.
+        for &operand in definitions.iter().chain(uses) {
+            self.operands.push(operand);
+        }
         self.push_with_operands(operation, first_operand, definitions.len() as u32)
     }
 

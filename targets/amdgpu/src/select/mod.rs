@@ -65,6 +65,7 @@ impl Workspace {
         let arguments = calls::Locations::of_parameters(context);
         self.divergence.analyze(dag, function.uses, |id| uniformity::rule(context, dag, &arguments, id));
         self.values.reset(dag.node_count());
+        self.builder.reserve(2 * dag.node_count());
         let mut selector = Selector {
             target,
             generation: target.generation(),

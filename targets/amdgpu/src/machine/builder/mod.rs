@@ -170,6 +170,13 @@ impl Builder {
         self.program.origin = origin.into();
     }
 
+    /// Makes room for about this many instructions, which saves growing the arrays step by step.
+    pub fn reserve(&mut self, instructions: usize) {
+        self.program.instructions.reserve(instructions);
+        self.program.operands.reserve(4 * instructions);
+        self.program.units.reserve(2 * instructions);
+    }
+
     pub fn generation(&self) -> Generation {
         self.settings.generation
     }
@@ -242,7 +249,7 @@ impl Builder {
             };
             *result = self.new_reg(file, spec.dwords(self.generation()));
         }
-        self.emit_to(opcode, &results.map(Operand::Reg)[..specs.len()], sources, controls);
+        self.emit_to(opcode, &[results[0].into(), results[1].into()][..specs.len()], sources, controls);
         results
     }
 

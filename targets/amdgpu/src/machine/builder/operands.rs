@@ -71,7 +71,12 @@ impl Builder {
         controls: &Controls,
     ) -> Opcode {
         let Some(form) = opcode.form(self.generation()) else { return opcode };
-        sources.resize(opcode.row().sources().len(), Operand::NONE);
+        if sources.len() != opcode.row().sources().len() {
+            sources.resize(opcode.row().sources().len(), Operand::NONE);
+        }
+        if self.fits_as_it_is(opcode, sources, controls) {
+            return opcode;
+        }
         let unmodified = controls.modifiers == Modifiers::default() && controls.extension == Extension::None;
         // The short encodings want a VGPR second.
         if matches!(form.format, Format::Vop2 | Format::Vopc)
@@ -111,6 +116,22 @@ impl Builder {
         opcode
     }
 
+    /// The common case: whole registers in places that take them, and at most one inline constant or SGPR, which is first.
+    fn fits_as_it_is(&self, opcode: Opcode, sources: &[Operand], controls: &Controls) -> bool {
+        let row = opcode.row();
+        let fits = |(index, (source, spec)): (usize, (&Operand, &OperandSpec))| match *source {
+            Operand::Reg(reg) if reg.dwords() > 1 && self.program.unit(reg.id()).offset != 0 => false,
+            Operand::Reg(reg) if reg.file() == File::Vector => spec.accepts.contains(Accepts::VGPR),
+            _ if index > 0 && row.unit.is_vector_alu() => false,
+            Operand::Reg(reg) => reg.bank() == Bank::Scalar && spec.accepts.contains(Accepts::SGPR),
+            Operand::Fixed(isa::Operand::Int(_) | isa::Operand::Float(_)) => spec.accepts.contains(Accepts::INLINE),
+            _ => *source == Operand::NONE,
+        };
+        matches!(controls.extension, Extension::None)
+            && !row.has(isa::Flags::READS_VCC)
+            && sources.iter().zip(row.sources()).enumerate().all(fits)
+    }
+
     fn fit_source(&mut self, source: Operand, spec: OperandSpec, dwords: u32) -> Operand {
         let needs = match source {
             Operand::Undefined if spec.accepts.contains(Accepts::INLINE) => return Operand::constant32(0),
@@ -146,6 +167,11 @@ impl Builder {
     /// Moves to VGPRs the SGPRs and literals that exceed what one vector instruction may read.
     fn share_constant_bus(&mut self, opcode: Opcode, sources: &mut Sources, holds_literal: bool) {
         let specs = opcode.row().sources();
+        let scalars = sources.iter().filter(|&&source| uses_constant_bus(source)).count();
+        let has_bad_literal = !holds_literal && sources.iter().any(|&source| is_literal(source));
+        if scalars + usize::from(opcode.row().has(isa::Flags::READS_VCC)) <= 1 && !has_bad_literal {
+            return;
+        }
         let is_wide_shift = matches!(opcode, Opcode::VLshlrevB64 | Opcode::VLshrrevB64 | Opcode::VAshrrevI64);
         let width = if is_wide_shift { 1 } else { self.hardware().constant_bus };
         let mut on_bus = Sources::new();

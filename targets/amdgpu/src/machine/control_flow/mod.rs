@@ -37,7 +37,6 @@ pub(super) struct ControlFlow {
     plan: Plan,
     successors: Vec<Successors>,
     states: Vec<NodeState>,
-    source: Vec<Instruction>,
     /// Beside [`Builder::parameters`].
     variables: Vec<Reg>,
     moves: Vec<(Reg, Operand)>,
@@ -73,17 +72,18 @@ impl ControlFlow {
         self.variables.clear();
         let variable = |parameter: &Reg| builder.program.new_variable(parameter.file(), parameter.dwords());
         self.variables.extend(builder.parameters.iter().map(variable));
-        std::mem::swap(&mut self.source, &mut builder.program.instructions);
+        let spare = std::mem::take(&mut builder.program.spare_instructions);
+        let source = std::mem::replace(&mut builder.program.instructions, spare);
         builder.program.instructions.clear();
-        builder.program.instructions.reserve(self.source.len() + 4 * self.plan.nodes.len());
+        builder.program.instructions.reserve(source.len() + 4 * self.plan.nodes.len());
 
         let mut starts: Vec<_> = escaping.iter().map(|escaping| (escaping.preheader, escaping.accumulated)).collect();
         starts.sort_by_key(|&(preheader, _)| preheader);
         escaping.sort_by_key(|escaping| escaping.defining_node);
         let (mut starts, mut escaping) = (starts.into_iter().peekable(), escaping.into_iter().peekable());
-        let Self { plan, states, source, variables, moves, clean_masks, .. } = self;
+        let Self { plan, states, variables, moves, clean_masks, .. } = self;
         let mask = &builder.hardware().mask;
-        let mut lowering = Lowering { builder, plan, states, source, variables, moves, clean_masks, mask };
+        let mut lowering = Lowering { builder, plan, states, source: &source, variables, moves, clean_masks, mask };
         for node in 0..plan.nodes.len() as u32 {
             lowering.gate(node);
             lowering.body(node);
@@ -95,6 +95,7 @@ impl ControlFlow {
             }
             lowering.leave(node);
         }
+        builder.program.spare_instructions = source;
         self.record_graphs(builder);
         Ok(())
     }

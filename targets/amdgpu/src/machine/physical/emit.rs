@@ -23,7 +23,7 @@ pub(super) struct Emitter<'a> {
 
 pub(super) fn emit(builder: &Builder, allocation: &Allocation, listing: &mut Listing) -> Result<Resources, Error> {
     listing.lines.clear();
-    listing.lines.reserve(builder.program.instructions.len());
+    listing.lines.reserve(2 * builder.program.instructions.len());
     listing.blocks.clear();
     listing.assembly.clear();
     let (hardware, generation) = (builder.hardware(), builder.generation());
@@ -89,16 +89,21 @@ impl Emitter<'_> {
 
     fn instruction(&mut self, instruction: &Instruction) -> Result<(), Error> {
         let (definitions, uses) = self.builder.program.operands_of(instruction);
-        let placeholder = Inst::new(Opcode::SNop, &[], &[]);
-        let return_address = [self.register(abi::RETURN_ADDRESS)];
+        let placeholder = || Inst::new(Opcode::SNop, &[], &[]);
+        let return_address = [isa::Operand::Sgpr(abi::RETURN_ADDRESS.id() as u8)];
         match instruction.operation {
             Operation::Machine(opcode) => {
                 let controls = instruction.controls;
                 let (immediate, modifiers, extension) = (controls.immediate, controls.modifiers, controls.extension);
-                let mut inst = Inst { opcode, immediate, modifiers, extension, ..placeholder };
-                inst.defs.iter_mut().zip(definitions).for_each(|(place, &result)| *place = self.operand(result));
-                let named = uses.iter().take(opcode.row().sources().len());
-                inst.sources.iter_mut().zip(named).for_each(|(place, &source)| *place = self.operand(source));
+                let (defs, sources, encoding) = Default::default();
+                let mut inst = Inst { opcode, immediate, modifiers, extension, defs, sources, encoding };
+                for (place, &result) in inst.defs.iter_mut().zip(definitions) {
+                    *place = self.operand(result);
+                }
+                // An implicit VCC is listed after the sources that the row names.
+                for (place, &source) in inst.sources[..opcode.row().sources().len()].iter_mut().zip(uses) {
+                    *place = self.operand(source);
+                }
                 self.push_line(shrink(inst, self.generation), LineKind::Plain);
             }
             Operation::Copy => self.parallel_copy(definitions, uses)?,
@@ -128,10 +133,10 @@ impl Emitter<'_> {
                 let spans = |regs: &[Reg]| regs.iter().map(|&reg| Span::of(self.register(reg), reg.dwords())).collect();
                 let (written, read) = operands.split_at(definitions.len());
                 let assembly = Assembly { text, reads: spans(read), writes: spans(written) };
-                self.push_line(placeholder.with_immediate(self.listing.assembly.len() as i32), LineKind::Assembly);
+                self.push_line(placeholder().with_immediate(self.listing.assembly.len() as i32), LineKind::Assembly);
                 self.listing.assembly.push(assembly);
             }
-            Operation::Wait(counters) => self.push_line(placeholder, LineKind::Wait(counters)),
+            Operation::Wait(counters) => self.push_line(placeholder(), LineKind::Wait(counters)),
             Operation::Label | Operation::SchedulingBarrier => {}
         }
         Ok(())

@@ -88,6 +88,7 @@ impl Layout {
     ) -> Result<Code, Error> {
         let generation = builder.generation();
         self.words.clear();
+        self.words.reserve(3 * listing.lines.len());
         self.marks.clear();
         self.skip_empty_blocks(listing);
         self.choose_branches(listing);
@@ -168,7 +169,9 @@ impl Layout {
             if let Some(origin) = line.origin.expand() {
                 self.marks.push((self.words.len() as u32, Mark::Origin(origin)));
             }
-            self.encode_delays(line, generation)?;
+            if line.is_delayed() || line.alu_delay != 0 || line.clause_followers != 0 {
+                self.encode_delays(line, generation)?;
+            }
             match line.kind {
                 LineKind::Plain | LineKind::Call | LineKind::Return => push(&mut self.words, &line.inst, generation)?,
                 LineKind::FirstOfPair => {

@@ -2,7 +2,7 @@
 
 use super::coalesce::{Groups, NO_HINT};
 use super::liveness::Liveness;
-use super::occupancy::{Occupancy, RegisterSet};
+use super::occupancy::{Occupancy, RegisterSet, Sweep};
 use crate::machine::abi;
 use crate::machine::builder::Builder;
 use crate::machine::hardware::Hardware;
@@ -11,11 +11,29 @@ use crate::machine::ir::{Bank, FIRST_VIRTUAL, File, Operand, Program, VCC};
 /// A lane mask that lives no longer than this is offered VCC, which the short encodings want.
 const LONGEST_VCC_RANGE: u32 = 48;
 
-/// The group that starts at a unit, and the order in which it chooses.
+/// A group's turn to choose: by class, then the wider first, then the earlier. Its first unit is in the low bits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Request {
-    priority: u64,
-    first_unit: u32,
+struct Request(u64);
+
+impl Request {
+    const HINTED: u32 = 0;
+    const ORDINARY: u32 = 1;
+    /// One dword with one range. These come last and by start, so that a [`Sweep`] can keep track of them.
+    const INTERVAL: u32 = 2;
+    /// Where there is spilling, the classes below this one say how cheap a group is to spill.
+    const TEMPORARY: u32 = 255;
+
+    fn new(class: u32, dwords: u8, start: u32, first_unit: u32) -> Self {
+        Self(u64::from(class) << 56 | u64::from(32 - dwords) << 51 | u64::from(start) << 24 | u64::from(first_unit))
+    }
+
+    fn class(self) -> u32 {
+        (self.0 >> 56) as u32
+    }
+
+    fn first_unit(self) -> u32 {
+        self.0 as u32 & 0xff_ffff
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -41,6 +59,7 @@ impl Limits {
 #[derive(Default)]
 pub(super) struct Assigner {
     occupancy: Occupancy,
+    sweep: Sweep,
     requests: Vec<Request>,
     /// By unit: how often it is named, with loops counting more.
     mentions: Vec<f32>,
@@ -60,14 +79,18 @@ pub(super) struct Problem<'a> {
 impl Problem<'_> {
     /// The first unit of each group of the bank that is live anywhere, and the slots that its ranges span.
     pub fn groups_of(&self, bank: Bank) -> impl Iterator<Item = (u32, std::ops::Range<u32>)> {
-        let units = (FIRST_VIRTUAL..).zip(&self.program.units[FIRST_VIRTUAL as usize..]);
+        let end = if self.program.uses_bank(bank) { self.program.units.len() } else { FIRST_VIRTUAL as usize };
+        let units = self.program.units[FIRST_VIRTUAL as usize..end].iter().zip(FIRST_VIRTUAL..);
         let firsts = units
-            .filter(move |&(first, unit)| unit.offset == 0 && unit.file.bank() == bank && self.groups.is_root(first));
-        firsts.filter_map(|(first, unit)| {
-            let columns = &self.liveness.ranges[first as usize..][..unit.dwords as usize];
-            let start = columns.iter().filter_map(|ranges| ranges.first()).map(|range| range.start).min()?;
-            let end = columns.iter().filter_map(|ranges| ranges.last()).map(|range| range.end).max()?;
-            Some((first, start..end))
+            .filter(move |&(unit, first)| unit.file.bank() == bank && unit.offset == 0 && self.groups.is_root(first));
+        firsts.filter_map(|(unit, first)| {
+            let (mut start, mut end) = (u32::MAX, 0);
+            for ranges in &self.liveness.ranges[first as usize..][..unit.dwords as usize] {
+                if let (Some(earliest), Some(latest)) = (ranges.first(), ranges.last()) {
+                    (start, end) = (start.min(earliest.start), end.max(latest.end));
+                }
+            }
+            (start < end).then_some((first, start..end))
         })
     }
 }
@@ -88,12 +111,15 @@ impl Assigner {
         }
         self.requests.sort_unstable();
         self.occupancy.reset(problem.program.instructions.len());
+        self.sweep.reset(problem.program.instructions.len());
         for fixed in problem.liveness.fixed.iter().filter(|fixed| fixed.bank == limits.bank) {
             self.occupancy.take(fixed.start, fixed.end, fixed.registers);
         }
         for index in 0..self.requests.len() {
-            let first = self.requests[index].first_unit;
-            if !self.place(problem, &limits, first, locations) {
+            let first = self.requests[index].first_unit();
+            let is_interval = limits.held_back.is_none() && self.requests[index].class() == Request::INTERVAL;
+            let place = if is_interval { Self::place_interval } else { Self::place };
+            if !place(self, problem, &limits, first, locations) {
                 self.refused.push(first);
                 if limits.held_back.is_none() {
                     return false;
@@ -121,14 +147,27 @@ impl Assigner {
         true
     }
 
+    fn place_interval(&mut self, problem: &Problem<'_>, limits: &Limits, unit: u32, locations: &mut [u32]) -> bool {
+        let range = problem.liveness.ranges[unit as usize][0];
+        self.sweep.advance_to(range.start);
+        let Some(register) = self.choose(problem, limits, unit) else { return false };
+        self.sweep.take_until(range.end, register);
+        self.used.insert(register);
+        locations[unit as usize] = register;
+        true
+    }
+
     /// Hinted groups go first so that their register is still free, then wide ones so that narrow ones fill the gaps.
     /// Among equals, going by start is optimal for ranges without holes.
     fn order_for_packing(&mut self, problem: &Problem<'_>, bank: Bank) {
         self.requests.extend(problem.groups_of(bank).map(|(first_unit, slots)| {
-            let unhinted = problem.groups.hints[first_unit as usize] == NO_HINT;
-            let narrowness = !problem.program.unit(first_unit).dwords;
-            let priority = u64::from(unhinted) << 40 | u64::from(narrowness) << 32 | u64::from(slots.start);
-            Request { priority, first_unit }
+            let dwords = problem.program.unit(first_unit).dwords;
+            let class = match (dwords, problem.liveness.ranges[first_unit as usize].len()) {
+                _ if problem.groups.hints[first_unit as usize] != NO_HINT => Request::HINTED,
+                (1, 1) => Request::INTERVAL,
+                _ => Request::ORDINARY,
+            };
+            Request::new(class, dwords, slots.start, first_unit)
         }));
     }
 
@@ -153,9 +192,9 @@ impl Assigner {
             let area: f32 = ranges.map(|range| (range.end - range.start) as f32).sum();
             let density = self.mentions[columns].iter().sum::<f32>() / area;
             // Only the exponent counts, so that groups of about equal cost still pack well.
-            let cheapness = if unit.is_spill_temporary { 256 } else { 255 - (density.to_bits() >> 23) };
-            let priority = u64::from(cheapness) << 40 | u64::from(!unit.dwords) << 32 | u64::from(slots.start);
-            Request { priority, first_unit }
+            let cheapness = Request::TEMPORARY - (density.to_bits() >> 23).max(1);
+            let class = if unit.is_spill_temporary { Request::TEMPORARY } else { cheapness };
+            Request::new(class, unit.dwords, slots.start, first_unit)
         }));
     }
 
@@ -183,7 +222,7 @@ impl Assigner {
             _ => 0x1111_1111_1111_1111,
         });
         for (ranges, column) in columns.iter().zip(0..) {
-            let mut taken = RegisterSet::EMPTY;
+            let mut taken = self.sweep.active;
             ranges.iter().for_each(|range| taken |= self.occupancy.taken(range.start, range.end));
             bases = bases & (available & !taken).shifted_down(column);
         }

@@ -52,6 +52,8 @@ pub(super) struct Liveness {
     /// By unit, sorted and disjoint.
     pub ranges: Vec<Ranges>,
     pub fixed: Vec<FixedRange>,
+    /// By bank: the physical registers that instructions name.
+    pub named: [RegisterSet; 3],
     states: Vec<UnitState>,
     crossing_units: Vec<u32>,
     block_of_slot: Vec<u32>,
@@ -71,6 +73,7 @@ impl Liveness {
         self.physical_written.clear();
         self.physical_written.resize(FIRST_VIRTUAL as usize, [0; 3]);
         self.fixed.clear();
+        self.named = Default::default();
         self.crossing_units.clear();
         self.block_of_slot.clear();
         for (index, block) in program.blocks.iter().enumerate() {
@@ -159,6 +162,7 @@ impl Liveness {
     }
 
     fn add_fixed(&mut self, bank: Bank, registers: RegisterSet, start: u32, end: u32) {
+        self.named[bank as usize] |= registers;
         match self.fixed.last_mut() {
             Some(last) if (last.bank, last.start, last.end) == (bank, start, end) => last.registers |= registers,
             _ => self.fixed.push(FixedRange { bank, registers, start, end }),

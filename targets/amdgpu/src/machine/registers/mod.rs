@@ -18,7 +18,7 @@ use self::liveness::Liveness;
 pub(super) use self::occupancy::RegisterSet;
 use super::builder::Builder;
 use super::hardware::ADDRESSABLE_VECTORS;
-use super::ir::{Bank, FIRST_VIRTUAL, File, MAX_UNITS, Operand, Program};
+use super::ir::{Bank, FIRST_VIRTUAL, File, MAX_UNITS, Program};
 use super::{Error, abi};
 
 /// The most VGPRs whose lanes hold spilled SGPRs. Any more SGPRs go to scratch memory.
@@ -64,7 +64,7 @@ impl Allocator {
         locations.extend(0..FIRST_VIRTUAL);
         self.allocation = Allocation { locations, ..Allocation::default() };
         self.analyze(builder)?;
-        self.allocation.used = named_registers(&builder.program);
+        self.allocation.used = self.liveness.named;
         // Scalars go first, because their spills take VGPRs.
         self.allocate_scalars(builder)?;
         self.move_accumulators_if_crowded(builder)?;
@@ -195,7 +195,7 @@ impl Allocator {
         }
         for &register in &reserved {
             used.insert(register.into());
-            *available = *available & !RegisterSet::single(register.into());
+            available.remove(register.into());
         }
         Ok(reserved)
     }
@@ -257,22 +257,15 @@ impl Allocator {
     }
 }
 
-/// The physical registers that instructions name, by bank.
-fn named_registers(program: &Program) -> [RegisterSet; 3] {
-    let mut named = [RegisterSet::EMPTY; 3];
-    for reg in program.operands.iter().filter_map(Operand::reg).filter(|reg| reg.is_physical()) {
-        named[reg.bank() as usize] |= RegisterSet::range(reg.units().start, reg.units().end);
-    }
-    named
-}
-
 /// Whether the code could outgrow the reach of a branch, even if every operand came to be spilled.
 fn may_need_long_branches(builder: &Builder) -> bool {
     const REACH_BYTES: usize = 1 << 17;
     const BYTES_PER_INSTRUCTION: usize = 48;
     const BYTES_PER_DWORD: usize = 40;
     let program = &builder.program;
-    let dwords: usize = program.operands.iter().map(|operand| operand.dwords() as usize).sum();
-    let most_bytes = program.instructions.len() * BYTES_PER_INSTRUCTION + dwords * BYTES_PER_DWORD;
-    program.blocks.len() > 2 && (most_bytes >= REACH_BYTES || !builder.assembly.is_empty())
+    let most_bytes = || {
+        let dwords: usize = program.operands.iter().map(|operand| operand.dwords() as usize).sum();
+        program.instructions.len() * BYTES_PER_INSTRUCTION + dwords * BYTES_PER_DWORD
+    };
+    program.blocks.len() > 2 && (!builder.assembly.is_empty() || most_bytes() >= REACH_BYTES)
 }

@@ -37,6 +37,10 @@ impl RegisterSet {
         self.0[register as usize / 64 % 4] |= 1 << (register % 64);
     }
 
+    pub fn remove(&mut self, register: u32) {
+        self.0[register as usize / 64 % 4] &= !(1 << (register % 64));
+    }
+
     pub fn contains(self, register: u32) -> bool {
         register < 256 && self.0[register as usize / 64] >> (register % 64) & 1 != 0
     }
@@ -59,26 +63,35 @@ impl RegisterSet {
     pub fn iter(mut self) -> impl Iterator<Item = u32> {
         std::iter::from_fn(move || {
             let register = self.first()?;
-            self = self & !Self::single(register);
+            self.remove(register);
             Some(register)
         })
     }
 
     /// Every member less `count`, which is below 64.
     pub fn shifted_down(self, count: u32) -> Self {
-        let above = |word: usize| self.0.get(word + 1).map_or(0, |next| next << 1 << (63 - count));
-        Self(std::array::from_fn(|word| self.0[word] >> count | above(word)))
+        let [a, b, c, d] = self.0;
+        let shift = |word: u64, above: u64| word >> count | above << 1 << (63 - count);
+        Self([shift(a, b), shift(b, c), shift(c, d), shift(d, 0)])
+    }
+
+    #[inline(always)]
+    fn combine(self, other: Self, operation: impl Fn(u64, u64) -> u64) -> Self {
+        let ([a, b, c, d], [e, f, g, h]) = (self.0, other.0);
+        Self([operation(a, e), operation(b, f), operation(c, g), operation(d, h)])
     }
 }
 
 impl BitOr for RegisterSet {
     type Output = Self;
+    #[inline]
     fn bitor(self, other: Self) -> Self {
-        Self(std::array::from_fn(|word| self.0[word] | other.0[word]))
+        self.combine(other, |left, right| left | right)
     }
 }
 
 impl BitOrAssign for RegisterSet {
+    #[inline]
     fn bitor_assign(&mut self, other: Self) {
         *self = *self | other;
     }
@@ -86,15 +99,17 @@ impl BitOrAssign for RegisterSet {
 
 impl BitAnd for RegisterSet {
     type Output = Self;
+    #[inline]
     fn bitand(self, other: Self) -> Self {
-        Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
+        self.combine(other, |left, right| left & right)
     }
 }
 
 impl Not for RegisterSet {
     type Output = Self;
+    #[inline]
     fn not(self) -> Self {
-        Self(self.0.map(|word| !word))
+        self.combine(self, |word, _| !word)
     }
 }
 
@@ -114,13 +129,11 @@ pub(super) struct Occupancy {
     level_starts: Vec<usize>,
 }
 
-/// The indices at the two ends of `start..end` that do not fill a whole parent, and the parents that are filled.
-fn split(start: usize, end: usize) -> ([std::ops::Range<usize>; 2], (usize, usize)) {
-    let (first_parent, parents_end) = (start.div_ceil(FAN_OUT), end / FAN_OUT);
-    if first_parent >= parents_end {
-        return ([start..end, 0..0], (0, 0));
-    }
-    ([start..first_parent * FAN_OUT, parents_end * FAN_OUT..end], (first_parent, parents_end))
+/// Of the indices `start..end`, those whose parents they fill completely. The rest lie before and after these.
+#[inline]
+fn filling_parents(start: usize, end: usize) -> (usize, usize) {
+    let (first, last) = (start.next_multiple_of(FAN_OUT), end / FAN_OUT * FAN_OUT);
+    if first < last { (first, last) } else { (end, end) }
 }
 
 impl Occupancy {
@@ -139,50 +152,83 @@ impl Occupancy {
     }
 
     pub fn take(&mut self, start: u32, end: u32, registers: RegisterSet) {
-        let (mut first, mut last) = (start as usize, end as usize - 1);
-        let (ends, mut whole) = split(first, last + 1);
-        for range in ends {
-            self.slots[range].iter_mut().for_each(|slot| *slot |= registers);
-        }
+        let (start, end) = (start as usize, end as usize);
+        let (mut first, mut last, mut inner) = (start, end - 1, filling_parents(start, end));
+        self.slots[start..inner.0].iter_mut().for_each(|slot| *slot |= registers);
+        self.slots[inner.1..end].iter_mut().for_each(|slot| *slot |= registers);
+        let fill = |span: &mut Span| {
+            span.taken_somewhere |= registers;
+            span.taken_throughout |= registers;
+        };
         for &level_start in &self.level_starts {
             let level = &mut self.spans[level_start..];
             (first, last) = (first / FAN_OUT, last / FAN_OUT);
             level[first].taken_somewhere |= registers;
             level[last].taken_somewhere |= registers;
-            if whole.0 < whole.1 {
-                let ends;
-                (ends, whole) = split(whole.0, whole.1);
-                for range in ends {
-                    for span in &mut level[range] {
-                        span.taken_somewhere |= registers;
-                        span.taken_throughout |= registers;
-                    }
-                }
+            if inner.0 < inner.1 {
+                let (start, end) = (inner.0 / FAN_OUT, inner.1 / FAN_OUT);
+                inner = filling_parents(start, end);
+                level[start..inner.0].iter_mut().for_each(fill);
+                level[inner.1..end].iter_mut().for_each(fill);
             }
         }
     }
 
     /// The registers that are taken anywhere in `start..end`.
     pub fn taken(&self, start: u32, end: u32) -> RegisterSet {
+        let (start, end) = (start as usize, end as usize);
+        let (mut first, mut last, mut inner) = (start, end - 1, filling_parents(start, end));
         let mut taken = RegisterSet::EMPTY;
-        let (mut first, mut last) = (start as usize, end as usize - 1);
-        let (ends, mut whole) = split(first, last + 1);
-        for range in ends {
-            self.slots[range].iter().for_each(|&slot| taken |= slot);
-        }
+        self.slots[start..inner.0].iter().for_each(|&slot| taken |= slot);
+        self.slots[inner.1..end].iter().for_each(|&slot| taken |= slot);
         for &level_start in &self.level_starts {
             let level = &self.spans[level_start..];
             (first, last) = (first / FAN_OUT, last / FAN_OUT);
             taken |= level[first].taken_throughout | level[last].taken_throughout;
-            if whole.0 < whole.1 {
-                let ends;
-                (ends, whole) = split(whole.0, whole.1);
-                for range in ends {
-                    level[range].iter().for_each(|span| taken |= span.taken_somewhere);
-                }
+            if inner.0 < inner.1 {
+                let (start, end) = (inner.0 / FAN_OUT, inner.1 / FAN_OUT);
+                inner = filling_parents(start, end);
+                level[start..inner.0].iter().for_each(|span| taken |= span.taken_somewhere);
+                level[inner.1..end].iter().for_each(|span| taken |= span.taken_somewhere);
             }
         }
         taken
+    }
+}
+
+/// The registers of ranges that arrive in the order of their starts, which need no tree.
+#[derive(Default)]
+pub(super) struct Sweep {
+    pub active: RegisterSet,
+    /// Lists of the registers that become free at each slot, linked through `next_ending`. Zero ends a list.
+    first_ending: Vec<u16>,
+    next_ending: Vec<u16>,
+    position: usize,
+}
+
+impl Sweep {
+    pub fn reset(&mut self, slots: usize) {
+        self.first_ending.clear();
+        self.first_ending.resize(slots + 1, 0);
+        self.next_ending.resize(256, 0);
+        (self.active, self.position) = (RegisterSet::EMPTY, 0);
+    }
+
+    pub fn advance_to(&mut self, slot: u32) {
+        while self.position < slot as usize {
+            self.position += 1;
+            let mut link = self.first_ending[self.position];
+            while let Some(register) = link.checked_sub(1) {
+                self.active.remove(register.into());
+                link = self.next_ending[register as usize];
+            }
+        }
+    }
+
+    pub fn take_until(&mut self, end: u32, register: u32) {
+        self.active.insert(register);
+        self.next_ending[register as usize] =
+            std::mem::replace(&mut self.first_ending[end as usize], register as u16 + 1);
     }
 }
 

@@ -39,7 +39,7 @@ pub(super) fn spill(program: &mut Program, groups: &mut Groups, refused: &[u32],
     for unit in FIRST_VIRTUAL..program.units.len() as u32 {
         if is_spilled[groups.find(unit) as usize] {
             is_spilled[unit as usize] = true;
-            program.units[unit as usize].file = to;
+            program.change_file(unit, to);
         }
     }
     let old = std::mem::take(&mut program.instructions);

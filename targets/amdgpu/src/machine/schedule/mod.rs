@@ -12,7 +12,7 @@ use std::ops::Range;
 use self::nodes::{Memories, NONE, Node, Nodes, Queue, Role, for_each_exit_operand, may_alias};
 use super::builder::Builder;
 use super::hardware::ADDRESSABLE_VECTORS;
-use super::ir::{Instruction, Operand, Program};
+use super::ir::{Flags, Instruction, Operand, Program};
 
 /// The most dwords, by queue, that may have been loaded without having been read.
 const MOST_DWORDS_AHEAD: [u32; 3] = [56, 16, 32];
@@ -98,6 +98,7 @@ impl Scheduler {
         };
         self.states.clear();
         self.states.resize(self.nodes.nodes.len(), waiting);
+        self.output = std::mem::take(&mut builder.program.spare_instructions);
         self.output.clear();
         self.output.reserve(builder.program.instructions.len());
         self.find_loops(builder);
@@ -140,7 +141,7 @@ impl Scheduler {
                 pass.leave_loop();
             }
         }
-        std::mem::swap(&mut program.instructions, &mut self.output);
+        program.spare_instructions = std::mem::replace(&mut program.instructions, std::mem::take(&mut self.output));
     }
 
     fn find_loops(&mut self, builder: &Builder) {
@@ -175,11 +176,19 @@ impl<'a> Pass<'a> {
         self.program.instructions_in(&self.node(node).instructions)
     }
 
-    /// The other nodes of this block whose results the node reads.
-    fn producers(&self, node: u32) -> impl Iterator<Item = u32> {
-        let uses = self.instructions(node).iter().flat_map(|instruction| self.program.operands_of(instruction).1);
-        let producers = uses.filter_map(Operand::reg).map(|reg| self.scheduler.nodes.units[reg.id() as usize].producer);
-        producers.filter(move |&producer| (self.block.start..node).contains(&producer))
+    /// Visits the other nodes of this block whose results the node reads.
+    #[inline]
+    fn for_each_producer(&self, node: u32, mut visit: impl FnMut(u32)) {
+        for instruction in self.instructions(node) {
+            for source in self.program.operands_of(instruction).1 {
+                if let Operand::Reg(reg) = source {
+                    let producer = self.scheduler.nodes.units[reg.id() as usize].producer;
+                    if (self.block.start..node).contains(&producer) {
+                        visit(producer);
+                    }
+                }
+            }
+        }
     }
 
     fn is_in_flight(&self, node: u32) -> bool {
@@ -257,14 +266,14 @@ impl<'a> Pass<'a> {
         while let Some(node) = current {
             if !self.is_scheduled(node) {
                 let (mut missing, mut awaited, mut ready_at) = (NONE, None, 0);
-                for producer in self.producers(node) {
+                self.for_each_producer(node, |producer| {
                     ready_at = ready_at.max(self.scheduler.states[producer as usize].ready_at);
                     if !self.is_scheduled(producer) {
                         missing = missing.min(producer);
                     } else if self.is_in_flight(producer) {
                         awaited = Some(producer);
                     }
-                }
+                });
                 if missing != NONE {
                     self.scheduler.stack.push(node);
                     current = Some(missing);
@@ -291,16 +300,21 @@ impl<'a> Pass<'a> {
             if now >= ready_at || self.pressure >= self.free_pressure || self.node(position).role == Role::Barrier {
                 return;
             }
-            let is_ready = |producer: u32| {
-                let state = &self.scheduler.states[producer as usize];
-                state.is_scheduled && state.ready_at <= now && !self.is_in_flight(producer)
-            };
             match self.node(node).role {
                 Role::Barrier => return,
-                Role::Pure if !self.is_scheduled(node) && self.producers(node).all(is_ready) => self.append(node),
+                Role::Pure if !self.is_scheduled(node) && self.is_ready(node, now) => self.append(node),
                 _ => {}
             }
         }
+    }
+
+    fn is_ready(&self, node: u32, now: u32) -> bool {
+        let mut is_ready = true;
+        self.for_each_producer(node, |producer| {
+            let state = &self.scheduler.states[producer as usize];
+            is_ready &= state.is_scheduled && state.ready_at <= now && !self.is_in_flight(producer);
+        });
+        is_ready
     }
 
     /// The wave is about to stall, so first everything is issued that can overlap with the stall.
@@ -377,7 +391,7 @@ impl<'a> Pass<'a> {
         let (mut examined, mut blocker) = (0, NONE);
         while let Some(&member) = cone.get(examined).filter(|_| blocker == NONE) {
             let known = cone.len();
-            for producer in self.producers(member) {
+            self.for_each_producer(member, |producer| {
                 if self.blocks(producer) {
                     blocker = producer;
                 } else if !self.is_scheduled(producer)
@@ -386,7 +400,7 @@ impl<'a> Pass<'a> {
                 {
                     cone.push(producer);
                 }
-            }
+            });
             cone[known..].iter().for_each(|&added| self.state(added).visited_by = self.searches);
             if cone.len() > LARGEST_CONE {
                 blocker = load;
@@ -403,7 +417,8 @@ impl<'a> Pass<'a> {
             let (definitions, uses) = self.program.operands_of(instruction);
             self.read(uses);
             // A tied result was counted at the copy that filled it.
-            if definitions.first().is_none_or(|result| !uses.contains(result)) {
+            let result = definitions.first().and_then(Operand::reg);
+            if !instruction.flags.contains(Flags::GLUED) || !uses.iter().any(|source| source.reg() == result) {
                 self.define(definitions);
             }
             self.scheduler.output.push(*instruction);

@@ -7,7 +7,7 @@ use warpwave_amdgpu_isa::{self as isa, Kind, Space};
 
 use crate::machine::builder::{Builder, Condition, SourceBlock};
 use crate::machine::hardware::Hardware;
-use crate::machine::ir::{Flags, Instruction, MemoryOrder, Operand, Operation, Program, Reg};
+use crate::machine::ir::{Flags, Instruction, MemoryOrder, Operand, Operation, Program};
 
 pub(super) const NONE: u32 = u32::MAX;
 
@@ -84,11 +84,6 @@ pub(super) struct Nodes {
     pub units: Vec<UnitUses>,
 }
 
-fn virtual_units(operands: &[Operand]) -> impl Iterator<Item = usize> {
-    let registers = operands.iter().filter_map(Operand::reg).filter(|reg| !reg.is_physical());
-    registers.flat_map(Reg::units).map(|unit| unit as usize)
-}
-
 /// Calls `read` with each operand of the block's branch.
 pub(super) fn for_each_exit_operand(block: &SourceBlock, arguments: &[Operand], mut read: impl FnMut(&[Operand])) {
     for edge in block.edges.iter().flatten() {
@@ -107,6 +102,7 @@ impl Nodes {
         let hardware = builder.hardware();
         let program = &mut builder.program;
         self.nodes.clear();
+        self.nodes.reserve(program.instructions.len());
         self.units.clear();
         let unread = UnitUses { remaining: 0, producer: NONE, feeds_loads_of: NONE, has_other_readers_in: NONE };
         self.units.resize(program.units.len(), unread);
@@ -115,32 +111,38 @@ impl Nodes {
         for (position, block) in builder.layout.iter().enumerate().rev() {
             let block = &builder.blocks[block.0 as usize];
             for_each_exit_operand(block, &builder.arguments, |operands| {
-                virtual_units(operands).for_each(|unit| self.units[unit].remaining += 1);
+                for operand in operands {
+                    self.units[operand.virtual_units()].iter_mut().for_each(|unit| unit.remaining += 1);
+                }
             });
             let first_node = self.nodes.len();
             let mut end = block.instructions.end;
             for start in block.instructions.clone().rev() {
                 if !program.instructions[start as usize].flags.contains(Flags::GLUED) {
-                    self.add(program, start..std::mem::replace(&mut end, start), position as u32);
+                    self.add(program, start..std::mem::replace(&mut end, start), position as u32, hardware);
                 }
             }
             self.nodes[first_node..].reverse();
             self.of_block[position] = first_node as u32..self.nodes.len() as u32;
-            for (node, index) in self.nodes[first_node..].iter_mut().zip(first_node as u32..) {
+            for (node, index) in self.nodes[first_node..].iter().zip(first_node as u32..) {
                 for instruction in program.instructions_in(&node.instructions) {
-                    node.result_delay = result_delay(instruction, hardware);
-                    virtual_units(program.operands_of(instruction).0)
-                        .for_each(|unit| self.units[unit].producer = index);
+                    for result in program.operands_of(instruction).0 {
+                        self.units[result.virtual_units()].iter_mut().for_each(|unit| unit.producer = index);
+                    }
                 }
             }
         }
     }
 
-    fn is_dead(&self, program: &Program, instruction: &Instruction) -> bool {
+    fn is_dead(&self, program: &Program, instruction: &Instruction, hardware: &Hardware) -> bool {
+        for result in program.operands_of(instruction).0 {
+            if self.units[result.virtual_units()].iter().any(|unit| unit.remaining > 0) {
+                return false;
+            }
+        }
         let mut alone = Node::new(0..0);
-        classify(instruction, &mut alone);
+        classify(instruction, &mut alone, hardware);
         alone.role <= Role::Load
-            && virtual_units(program.operands_of(instruction).0).all(|unit| self.units[unit].remaining == 0)
     }
 
     /// Lets a copy leave undefined the dwords that nobody reads.
@@ -148,14 +150,14 @@ impl Nodes {
         let operands = &mut program.operands[copy.first_operand as usize..];
         let (results, sources) = operands.split_at_mut(copy.definitions as usize);
         for (result, source) in results.iter().zip(sources) {
-            if virtual_units(&[*result]).any(|unit| self.units[unit].remaining == 0) {
+            if self.units[result.virtual_units()].iter().any(|unit| unit.remaining == 0) {
                 *source = Operand::Undefined;
             }
         }
     }
 
-    fn add(&mut self, program: &mut Program, mut instructions: Range<u32>, block: u32) {
-        while program.instructions_in(&instructions).last().is_some_and(|last| self.is_dead(program, last)) {
+    fn add(&mut self, program: &mut Program, mut instructions: Range<u32>, block: u32, hardware: &Hardware) {
+        while program.instructions_in(&instructions).last().is_some_and(|last| self.is_dead(program, last, hardware)) {
             instructions.end -= 1;
         }
         match *program.instructions_in(&instructions) {
@@ -167,41 +169,39 @@ impl Nodes {
         let mut node = Node::new(instructions);
         let (mut feeds_loads, mut feeds_others) = (false, false);
         for instruction in members {
-            classify(instruction, &mut node);
-            for unit in virtual_units(program.operands_of(instruction).0).map(|unit| &self.units[unit]) {
-                feeds_loads |= unit.feeds_loads_of == block;
-                feeds_others |= unit.has_other_readers_in == block;
+            classify(instruction, &mut node, hardware);
+            for result in program.operands_of(instruction).0 {
+                for unit in &self.units[result.virtual_units()] {
+                    feeds_loads |= unit.feeds_loads_of == block;
+                    feeds_others |= unit.has_other_readers_in == block;
+                }
             }
         }
         node.follows_loads = node.role == Role::Pure && feeds_loads && !feeds_others;
-        for unit in members.iter().flat_map(|instruction| virtual_units(program.operands_of(instruction).1)) {
-            let unit = &mut self.units[unit];
-            unit.remaining += 1;
-            if node.follows_loads || node.role == Role::Load {
-                unit.feeds_loads_of = block;
-            } else {
-                unit.has_other_readers_in = block;
+        let is_for_a_load = node.follows_loads || node.role == Role::Load;
+        for instruction in members {
+            for source in program.operands_of(instruction).1 {
+                for unit in &mut self.units[source.virtual_units()] {
+                    unit.remaining += 1;
+                    *(if is_for_a_load { &mut unit.feeds_loads_of } else { &mut unit.has_other_readers_in }) = block;
+                }
             }
         }
         self.nodes.push(node);
     }
 }
 
-fn result_delay(instruction: &Instruction, hardware: &Hardware) -> u8 {
-    let Operation::Machine(opcode) = instruction.operation else { return 0 };
-    match (opcode.row().unit, opcode.row().kind) {
-        (isa::Unit::Transcendental, _) => hardware.transcendental_delay,
-        (isa::Unit::VectorAlu, Kind::Compare(_) | Kind::Class) => hardware.comparison_delay,
-        _ => 0,
-    }
-}
-
-fn classify(instruction: &Instruction, node: &mut Node) {
+fn classify(instruction: &Instruction, node: &mut Node, hardware: &Hardware) {
     if instruction.flags.contains(Flags::BARRIER) {
         node.role = Role::Barrier;
     }
     let Operation::Machine(opcode) = instruction.operation else { return };
     let row = opcode.row();
+    node.result_delay = match (row.unit, row.kind) {
+        (isa::Unit::Transcendental, _) => hardware.transcendental_delay,
+        (isa::Unit::VectorAlu, Kind::Compare(_) | Kind::Class) => hardware.comparison_delay,
+        _ => 0,
+    };
     let queue = match row.unit {
         isa::Unit::ScalarMemory => Queue::Scalar,
         isa::Unit::Lds => Queue::Lds,
