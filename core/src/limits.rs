@@ -14,3 +14,7 @@ pub const MAX_NESTING: u32 = 256;
 pub const MAX_DAG_NODES: usize = 1_000_000;
 /// The longest input file.
 pub const MAX_INPUT_BYTES: usize = 1 << 30;
+/// The most instructions that one function may gain from operations that become loops, beyond 256 for each of its own.
+pub const MAX_EXPANDED_INSTRUCTIONS: usize = 150_000;
+/// The most string attributes that are written one by one on a function or a call.
+pub const MAX_STRING_ATTRIBUTES: usize = 1024;

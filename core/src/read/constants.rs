@@ -42,9 +42,13 @@ impl Assembler {
     }
 
     pub fn splat(&mut self, ty: TypeId, element: ConstantId) -> Result<ConstantId> {
-        let Type::Vector { lanes, .. } = self.module.types[ty] else {
+        let Type::Vector { element: lane_type, lanes } = self.module.types[ty] else {
             return Err(Error::invalid("a splat needs a vector type"));
         };
+        let constants = &self.module.constants;
+        if matches!(constants[element], Constant::Bits(1..)) && constants.type_of(element) == lane_type {
+            return Ok(self.constant(ty, Constant::Splat(element)));
+        }
         self.aggregate(ty, &vec![element; lanes as usize])
     }
 

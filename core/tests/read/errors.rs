@@ -86,11 +86,13 @@ fn unsupported_features_are_named() {
 #[test]
 fn limits_are_named() {
     let deep_type = format!("load {}i8{}, ptr %p", "{".repeat(9000), "}".repeat(9000));
+    let many_attributes = format!("call void @f() #0 {}", (0..1100).map(|n| format!("\"{n}\" ")).collect::<String>());
     let deep_constant = format!("freeze i64 {}1{}", "add (i64 ".repeat(9000), ", i64 1)".repeat(9000));
     let cases = [
         ("load i8193, ptr %p", "8192 bits"),
         ("load <2000000000 x i8>, ptr %p", "16384"),
         ("load [100000 x [100000 x i32]], ptr %p", "65536"),
+        (&many_attributes, "1024 string attributes"),
         (&deep_type, "256 deep"),
         (&deep_constant, "256 deep"),
     ];

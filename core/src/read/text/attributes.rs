@@ -4,6 +4,7 @@ use super::constants::is_constant_word;
 use super::types::is_type_word;
 use super::{Lazy, Parser};
 use crate::ir::{Attributes, ParamAttributes, ParamFlags, TypeId};
+use crate::limits::MAX_STRING_ATTRIBUTES;
 use crate::read::assembler::alignment;
 use crate::read::attributes::{function_flag, memory_flags, param_flag};
 use crate::{Error, Result};
@@ -53,6 +54,9 @@ impl Parser<'_> {
 
     /// One attribute of a function or a call, or a reference to a group of them.
     pub fn function_attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
+        if attributes.strings.len() > MAX_STRING_ATTRIBUTES {
+            return Err(Error::limit(format!("more than {MAX_STRING_ATTRIBUTES} string attributes")));
+        }
         if self.input.eat(b'#') {
             let number = self.input.number()?;
             return self.add_group(number, attributes);

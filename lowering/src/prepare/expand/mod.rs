@@ -6,8 +6,9 @@ mod float;
 mod transfer;
 mod wide;
 
-use warpwave_core::Result;
 use warpwave_core::ir::{InstId, Intrinsic, Op, Type, TypeId, Value};
+use warpwave_core::limits::MAX_EXPANDED_INSTRUCTIONS;
+use warpwave_core::{Error, Result};
 
 pub(super) use self::transfer::{Transfer, at_offset, repeat_byte};
 use super::editor::{Editor, Step};
@@ -21,7 +22,12 @@ pub(super) fn may_expand(editor: &Editor, inst: InstId) -> bool {
 
 pub(super) fn run(editor: &mut Editor) -> Result<()> {
     let mut last_division = wide::LastDivision::default();
+    let most = MAX_EXPANDED_INSTRUCTIONS + 256 * editor.body.insts.len();
     editor.try_rewrite(|editor, inst| match editor.body[inst].op {
+        _ if editor.body.insts.len() > most => {
+            let message = format!("the function expands to more than {most} instructions");
+            Err(Error::limit(message).at(editor.body[inst].origin.position))
+        }
         Op::AtomicRmw(..) | Op::CmpXchg(_) => atomic::expand(editor, inst),
         _ if wide::is_wide(editor, inst) => Ok(Step::Replace(wide::expand(editor, inst, &mut last_division))),
         _ if float::needs_loop(editor, inst) => Ok(Step::Replace(float::expand(editor, inst))),

@@ -121,6 +121,9 @@ impl Selector<'_> {
                 if let Some(Place::Fixed(physical)) = parse_place(code)
                     && self.exists(physical.file())
                 {
+                    if self.is_beyond_sgprs(physical) {
+                        return self.refuse(format_args!("the register `{code}` in inline assembly"));
+                    }
                     clobbers.push(physical);
                 }
                 Some(())
@@ -160,6 +163,12 @@ impl Selector<'_> {
 
     fn exists(&self, file: File) -> bool {
         file != File::Accumulator || Generation::has_agprs(self.generation)
+    }
+
+    /// Whether a register ends in the gap between a processor's last SGPR and VCC.
+    fn is_beyond_sgprs(&self, physical: Reg) -> bool {
+        let last = physical.dword(physical.dwords() - 1);
+        (self.generation.sgpr_count() as u8..VCC).any(|number| Reg::sgpr(number, 1) == last)
     }
 
     /// How many registers of a file hold the value. Only SGPRs can hold an `i1` as a lane mask.
