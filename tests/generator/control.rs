@@ -61,6 +61,7 @@ impl Writer {
             for (number, &ty) in variables.iter().enumerate().skip(1).filter(|_| index > 0) {
                 self.publish(Value { name: format!("%b{index}.{number}"), ty, is_settled: true });
             }
+            self.label = format!("b{index}");
             self.is_convergent = is_kernel && index == 0;
             if index == 0 {
                 self.make_arenas();
@@ -77,8 +78,7 @@ impl Writer {
             let sources: Vec<_> =
                 edges.filter(|&(from, to)| to == index && dominators[from] != u64::MAX).map(|(from, _)| from).collect();
             for (number, ty) in variables.iter().enumerate().filter(|_| index > 0) {
-                let incoming: Vec<_> =
-                    sources.iter().map(|&from| format!("[ {}, %b{from} ]", written[from].2[number])).collect();
+                let incoming: Vec<_> = sources.iter().map(|&from| written[from].2[number].clone()).collect();
                 writeln!(text, "  %b{index}.{number} = phi {ty} {}", incoming.join(", ")).expect("a string grows");
             }
             text += instructions;
@@ -113,7 +113,8 @@ impl Writer {
         self.prologue = format!("  %thread = call i32 @llvm.{register}()\n");
         self.prologue += &format!("  %results = getelementptr inbounds [STRIDE x i8], {pointer} %out, i32 %thread\n");
         let (head, attribute) = if is_kernel {
-            (format!("{}_kernel void", if self.is_amdgpu { "amdgpu" } else { "ptx" }), "")
+            let limit = self.dice.pick(&["", "", " \"amdgpu-waves-per-eu\"=\"8\""]);
+            (format!("{}_kernel void", if self.is_amdgpu { "amdgpu" } else { "ptx" }), limit)
         } else {
             callee.results = (0..1 + self.dice.below(2)).map(|_| self.favoured_type()).collect();
             let linkage = self.dice.pick(&["", "internal "]);
@@ -125,12 +126,16 @@ impl Writer {
         (callee, line)
     }
 
-    /// Stores what is unused and writes the terminator. Gives the values that the successors' phis get.
+    /// Stores what is unused and writes the terminator. Gives this block's entries in the successors' phis.
     fn end_block(&mut self, block: usize, targets: &[usize], variables: &[Type], function: &Callee) -> Vec<String> {
         let mut passed = Vec::new();
         if !targets.is_empty() {
             passed.push(if block == 0 { self.index(7) } else { self.name(format_args!("sub i32 %b{block}.0, 1")) });
             passed.extend(variables[1..].iter().map(|&ty| self.settled_operand(ty).name));
+        }
+        // Values that live to the end make the register allocator spill.
+        if targets.is_empty() && self.dice.one_in(3) {
+            self.unused = self.pool.iter().rev().take(24).cloned().collect();
         }
         let terminator = match *targets {
             [] => self.result(function),
@@ -156,7 +161,7 @@ impl Writer {
         };
         std::mem::take(&mut self.unused).iter().for_each(|value| self.store_output(value));
         self.line(terminator);
-        passed
+        passed.iter().map(|value| format!("[ {value}, %{} ]", self.label)).collect()
     }
 
     fn result(&mut self, function: &Callee) -> String {
@@ -180,7 +185,13 @@ impl Writer {
         let argument = |&(ty, attribute): &(Type, &str)| format!(", {ty} {attribute}{}", self.settled_operand(ty).name);
         let list: String = callee.parameters.iter().map(argument).collect();
         let (ty, pointer) = (result_type(&callee), self.global_pointer());
-        let result = self.name(format_args!("call {ty} {}({pointer} %in, {pointer} %out{list})", callee.name));
+        let mut name = callee.name.clone();
+        if self.dice.one_in(4) {
+            // A pointer that the compiler cannot see through, and that may differ between threads.
+            let never = self.name("icmp eq i32 %thread, 100");
+            name = self.name(format_args!("select i1 {never}, ptr null, ptr {name}"));
+        }
+        let result = self.name(format_args!("call {ty} {name}({pointer} %in, {pointer} %out{list})"));
         for (index, &member) in callee.results.iter().enumerate() {
             let name = if callee.results.len() == 1 {
                 result.clone()

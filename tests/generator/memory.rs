@@ -42,6 +42,30 @@ impl Writer {
         self.compute(ty, &[], format_args!("load {volatile}{ty}, {pointer_type} {pointer}, align {align}{metadata}"))
     }
 
+    /// A pointer to `count` values in the input, with their stride and alignment. Threads may start at different ones.
+    pub fn input_table(&mut self, ty: Type, count: u32) -> (String, usize, usize) {
+        let (align, is_uniform) = (self.alignment(ty), self.dice.one_in(2));
+        let (start, stride) = (self.input.len().next_multiple_of(align), ty.bytes().next_multiple_of(align));
+        for index in 0..(count + if is_uniform { 0 } else { self.threads }) as usize {
+            self.input.resize(start + index * stride, 0xdd);
+            self.input.extend(ty.random_bytes(&mut self.dice));
+        }
+        let table = self.step(&format!("{} %in", self.global_pointer()), 1, &start.to_string());
+        (if is_uniform { table } else { self.step(&table, stride, "%thread") }, stride, align)
+    }
+
+    /// All threads update one place in the first thread's output.
+    pub fn accumulate(&mut self, ty: Type) -> Value {
+        let (value, pointer_type) =
+            (self.settled_operand(Type::int(if ty.width() > 32 { 64 } else { 32 })), self.global_pointer());
+        let (start, operation) =
+            (self.output_bytes.next_multiple_of(8), self.dice.pick(&["add", "sub", "and", "or", "xor", "max", "umin"]));
+        self.output_bytes = start + 8;
+        let pointer = self.step(&format!("{pointer_type} %out"), 1, &start.to_string());
+        self.name(format_args!("atomicrmw {operation} {pointer}, {value} monotonic"));
+        value
+    }
+
     /// A pointer to `bytes` of this thread's output. Some are followed by a gap, which a widened store would fill.
     fn output_slot(&mut self, bytes: usize, align: usize) -> String {
         let (start, pointer_type) = (self.output_bytes.next_multiple_of(align), self.global_pointer());
@@ -106,7 +130,7 @@ impl Writer {
     }
 
     /// `pointer` moved by `index` steps of `stride` bytes.
-    fn step(&mut self, pointer: &str, stride: usize, index: &str) -> String {
+    pub fn step(&mut self, pointer: &str, stride: usize, index: &str) -> String {
         let (pointer_type, _) = pointer.rsplit_once(' ').expect("a pointer comes with its type");
         format!(
             "{pointer_type} {}",

@@ -6,6 +6,7 @@
 mod control;
 mod memory;
 mod operations;
+mod structured;
 mod types;
 mod writer;
 

@@ -68,6 +68,10 @@ operations! {
     Any, |writer, _, ty| writer.atomic(ty) => "atomicrmw";
     Any, |writer, _, ty| writer.arena_traffic(ty) => "arena" "arena" "arena" "arena" "arena" "arena";
     Any, |writer, _, ty| writer.exchange(ty) => "barrier";
+    Any, |writer, _, ty| writer.counted_loop(ty) => "loop" "loop" "loop" "loop";
+    Any, |writer, _, ty| writer.conditional(ty) => "if" "if" "if" "if";
+    Any, |writer, _, ty| writer.guarded_load(ty) => "guarded load";
+    Integer, |writer, _, ty| writer.accumulate(ty) => "accumulate";
     Any, clamp => "clamp";
     Any, |writer, _, ty| writer.lookup(ty) => "constant table";
 }

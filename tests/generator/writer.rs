@@ -50,6 +50,10 @@ pub struct Writer {
     pub arguments: Vec<Argument>,
     /// The current block's instructions.
     pub text: String,
+    /// The block that the text ends in.
+    pub label: String,
+    /// How many statements hold the current one.
+    pub depth: u32,
     /// Instructions for the entry block of the current function.
     pub prologue: String,
     /// The values that dominate the end of the text.
@@ -78,6 +82,8 @@ impl Writer {
             output_bytes: ARENA_BYTES,
             arguments: Vec::new(),
             text: String::new(),
+            label: String::new(),
+            depth: 0,
             prologue: String::new(),
             pool: Vec::new(),
             arenas: Vec::new(),

@@ -112,6 +112,11 @@ impl<'a> Scheduler<'a> {
             let given =
                 |index| if index < step.instruction.operands.len() { step.operand(index).bits as usize } else { 0 };
             let (barrier, count) = (given(0), given(1));
+            if !count.is_multiple_of(32)
+                || (count == 0 && matches!(step.instruction.operation, Operation::Barrier { waits: false }))
+            {
+                return Err(step.locate(Fault::undefined(format!("a barrier cannot count {count} threads"))));
+            }
             if barrier >= BARRIERS {
                 return Err(step.locate(Fault::undefined(format!("there is no barrier {barrier}"))));
             }
