@@ -140,7 +140,7 @@ pub(super) fn ordering(code: u64) -> Result<Ordering> {
 pub(super) fn align(code: u64) -> Result<Option<Align>> {
     match code {
         0 => Ok(None),
-        ..=33 => Ok(Some(Align::of(1 << (code - 1)))),
+        1..=33 => Ok(Some(Align::of(1 << (code - 1)))),
         _ => Err(unknown("alignment")),
     }
 }
