@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that there is one link.
 
+mod amdgpu;
 mod case;
 mod code_objects;
 mod command_line;
@@ -42,6 +43,7 @@ fn file_tests() -> Vec<Trial> {
 fn main() -> ExitCode {
     let groups = [
         file_tests,
+        amdgpu::trials,
         differential::trials,
         code_objects::trials,
         command_line::trials,

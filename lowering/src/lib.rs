@@ -12,6 +12,7 @@ mod prepare;
 mod rebuild;
 mod verify;
 
+pub use combine::distinct_object;
 pub use decision::{Decision, Step};
 pub use legalize::split_vector_type;
 pub use pipeline::{LoweredFunction, Lowering, Stage, function_contexts, map_functions};

@@ -16,6 +16,11 @@ pub(super) enum Object {
     Unknown,
 }
 
+/// The variable, alloca or `noalias` parameter that an address points into. Two different ones never overlap.
+pub fn distinct_object(context: &FunctionContext<'_>, dag: &Dag, address: NodeId) -> Option<NodeId> {
+    if let Object::Distinct(object) = object_of(context, dag, address) { Some(object) } else { None }
+}
+
 pub(super) fn object_of(context: &FunctionContext<'_>, dag: &Dag, mut address: NodeId) -> Object {
     for _ in 0..SEARCH_DEPTH {
         let node = &dag[address];

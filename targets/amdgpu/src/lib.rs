@@ -2,7 +2,6 @@
 //!
 //! `tables` and `lower` steer the shared legalizer, `select` turns each legal DAG into machine instructions, `machine`
 //! gives those their registers, and `emit` writes the file. `abi` holds what selection and the file must agree on.
-#![allow(dead_code)]
 
 mod abi;
 mod emit;

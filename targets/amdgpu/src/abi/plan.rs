@@ -65,7 +65,7 @@ impl ModulePlan {
             };
         }
         for (id, _) in module.functions.iter().filter(|(_, function)| function.body.is_some()) {
-            plan.separate_intrinsics(module, id);
+            plan.separate_intrinsics(module, id)?;
         }
         plan.propagate_to_callers(module);
         for (id, _) in module.functions.iter().filter(|(_, function)| function.is_kernel()) {
@@ -82,13 +82,21 @@ impl ModulePlan {
     }
 
     /// Takes the inputs of the intrinsics among a function's callees, and drops those from the list.
-    fn separate_intrinsics(&mut self, module: &Module, id: FunctionId) {
+    fn separate_intrinsics(&mut self, module: &Module, id: FunctionId) -> Result<()> {
         let mut callees = std::mem::take(&mut self.functions[id].callees);
-        for intrinsic in callees.extract_if(.., |&mut callee| is_intrinsic(&module.functions[callee])) {
-            let inputs = self.functions[intrinsic].inputs;
-            self.functions[id].inputs |= inputs;
+        let intrinsics = callees.extract_if(.., |&mut callee| is_intrinsic(&module.functions[callee]));
+        let inputs: Inputs = intrinsics.map(|intrinsic| self.functions[intrinsic].inputs).collect();
+        // Later versions, which are the ones written, moved every hidden argument.
+        if inputs.contains(Inputs::HIDDEN_ARGUMENTS)
+            && module.flag("amdhsa_code_object_version").is_some_and(|version| version < 500)
+        {
+            let symbol = &module.functions[id].symbol;
+            let error = Error::unsupported("the hidden arguments of a code object version before 5");
+            return Err(error.at(symbol.position).in_function(&symbol.name));
         }
+        self.functions[id].inputs |= inputs;
         self.functions[id].callees = callees;
+        Ok(())
     }
 
     /// A function's needs can grow only a dozen times, so this is linear.

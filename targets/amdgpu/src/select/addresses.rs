@@ -219,22 +219,6 @@ impl Selector<'_> {
         })
     }
 
-    /// An LDS address with the offsets, in elements, of two neighbouring elements.
-    pub(super) fn lds_pair_address(&mut self, id: NodeId, element: i32) -> Address {
-        let (base, total) = self.split_offset(id, |_, _, total| self.fits(Format::Ds, total));
-        let kept = match total % element {
-            0 if total / element < 255 => total,
-            0 => total % (128 * element),
-            _ => 0,
-        };
-        let vector = match base {
-            Some(base) if total == kept => self.word(base),
-            Some(base) => self.advanced(base, total - kept).into(),
-            None => constant((total - kept) as u32),
-        };
-        Address { vector, scalar: Operand::NONE, offset: (kept / element + 1) << 8 | (kept / element) }
-    }
-
     /// An address as a base in SGPRs plus an unsigned 32-bit index.
     fn scalar_base_and_index(&mut self, id: NodeId) -> Option<(NodeId, NodeId)> {
         let [left, right] = self.addends(id)?;

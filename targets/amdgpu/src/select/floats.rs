@@ -49,7 +49,9 @@ impl Selector<'_> {
             Op::FDiv => Some(self.divide(id)),
             Op::FCanonicalize => Some(self.canonicalize(first)),
             Op::FMinimumNum | Op::FMaximumNum => self.extreme_number(id),
-            Op::FMinNum | Op::FMaxNum if ty == ValueType::F32 => self.fuse_extremes(id),
+            Op::FAdd | Op::FMul | Op::FMinNum | Op::FMaxNum if ty == ValueType::F32 => opcode_for(op, ty)
+                .and_then(|opcode| self.fold_dpp(opcode, self.operands(id)))
+                .or_else(|| self.fuse_extremes(id)),
             Op::Fma if ty == ValueType::F32 => self.mixed_fma(id),
             Op::FSub if opcode_for(op, ty).is_none() => opcode_for(Op::FAdd, ty)
                 .map(|add| self.vector_from(add, &[first.into(), -Source::from(self.operand(id, 1))])),
@@ -128,7 +130,9 @@ impl Selector<'_> {
 
     fn fuse_extremes(&mut self, id: NodeId) -> Option<Operand> {
         let (op, [left, right]) = (self.dag[id].op, self.operands(id));
-        if let Some(([x, y], z)) = self.absorb_either(op, left, right) {
+        if matches!(op, Op::FMinNum | Op::FMaxNum)
+            && let Some(([x, y], z)) = self.absorb_either(op, left, right)
+        {
             return Some(self.vector(if op == Op::FMinNum { VMin3F32 } else { VMax3F32 }, &[x, y, z]));
         }
         // min(max(x, low), high) is the median, also for a quiet NaN, which gives `low`.

@@ -29,6 +29,18 @@ const NARROW: [(Op, Opcode, Opcode); 14] = [
     (Op::USubSat, VPkSubU16, VSubNcU16),
 ];
 
+/// The operations with which a wave reduces a value, and their instructions.
+const REDUCING: [(Op, Opcode); 8] = [
+    (Op::Add, VAddNcU32),
+    (Op::And, VAndB32),
+    (Op::Or, VOrB32),
+    (Op::Xor, VXorB32),
+    (Op::SMin, VMinI32),
+    (Op::SMax, VMaxI32),
+    (Op::UMin, VMinU32),
+    (Op::UMax, VMaxU32),
+];
+
 fn saturates(op: Op) -> bool {
     matches!(op, Op::SAddSat | Op::UAddSat | Op::SSubSat | Op::USubSat)
 }
@@ -144,9 +156,14 @@ impl Selector<'_> {
         first.or_else(|| self.absorb(right, op).map(|inner| (inner, left)))
     }
 
-    /// One three-operand vector instruction for `op` and the operation that gives one of its operands.
+    /// One vector instruction for `op` and the operation that gives one of its operands.
     fn fuse(&mut self, op: Op, left: NodeId, right: NodeId) -> Option<Operand> {
         let ty = self.dag[left].ty;
+        if let Some(&(_, opcode)) = REDUCING.iter().find(|row| row.0 == op && ty == ValueType::I32)
+            && let Some(reduced) = self.fold_dpp(opcode, [left, right])
+        {
+            return Some(reduced);
+        }
         let candidates: &[(Op, Opcode)] = match op {
             Op::Add => &[(Op::Mul, VMadU32U24), (Op::Shl, VLshlAddU32), (Op::Add, VAdd3U32), (Op::Xor, VXadU32)],
             Op::Or => &[(Op::Shl, VLshlOrB32), (Op::And, VAndOrB32), (Op::Or, VOr3B32)],

@@ -55,7 +55,7 @@ impl Selector<'_> {
                 self.value(addend)
             }
             (Form::CountLanes(opcode), _) => self.checked_vector(opcode, operands, false)?.into(),
-            (Form::FromFloat8(opcode), &[packed, part]) => {
+            (Form::FromFloat8(opcode), &[packed, part]) if self.has(opcode) => {
                 self.widen_float8(opcode, packed, self.dag.constant(part)?)?
             }
             (Form::ToFloat8(opcode), &[a, b, old, part]) if self.suits(opcode, &[a, b, old]) => {

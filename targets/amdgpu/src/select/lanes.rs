@@ -1,20 +1,24 @@
 //! Operations across the lanes of a wave.
 
 use strum::IntoEnumIterator;
-use warpwave_amdgpu_isa::Opcode::*;
+use warpwave_amdgpu_isa::Opcode::{self, *};
 use warpwave_amdgpu_isa::{Dpp, Extension};
 use warpwave_core::ValueType;
-use warpwave_core::dag::{Condition, NodeId, Op};
+use warpwave_core::dag::{Condition, NodeId, Op, TargetOp};
 use warpwave_core::ir::{FloatPredicate, IntPredicate};
 
 use super::intrinsics::Selected;
 use super::values::{ONES, Value, ZERO, constant, is_per_lane};
 use super::{Operands, Selector};
-use crate::intrinsics::Form;
+use crate::intrinsics::{self, Form};
 use crate::machine::{self, Controls, File, Operand, Reg};
 
 /// LLVM numbers its integer predicates from here.
 const FIRST_INTEGER_PREDICATE: u64 = 32;
+
+fn writes_every_lane(controls: &Controls) -> bool {
+    matches!(controls.extension, Extension::Dpp(Dpp { row_mask: 15, bank_mask: 15, bound_control: true, .. }))
+}
 
 impl Selector<'_> {
     pub(super) fn lane_intrinsic(&mut self, id: NodeId, form: Form, operands: &[NodeId]) -> Selected {
@@ -56,8 +60,7 @@ impl Selector<'_> {
             }
             (Form::UpdateDpp, &[old, value, ref pattern @ ..]) => {
                 let controls = self.dpp_controls(pattern)?;
-                let Extension::Dpp(dpp) = controls.extension else { return None };
-                let writes_all = dpp.row_mask == 15 && dpp.bank_mask == 15 && dpp.bound_control;
+                let writes_all = writes_every_lane(&controls);
                 let sources =
                     |[new, old]: [Operand; 2]| [new, if writes_all { Operand::Undefined } else { old }][..].into();
                 self.move_lanes(id, [value, old], VMovB32Tied, controls, sources)
@@ -131,13 +134,26 @@ impl Selector<'_> {
         &mut self,
         id: NodeId,
         values: [NodeId; N],
-        opcode: warpwave_amdgpu_isa::Opcode,
+        opcode: Opcode,
         controls: Controls,
         sources: impl Fn([Operand; N]) -> Operands,
     ) -> Selected {
         self.each_dword(id, values, |selector, dwords| {
             selector.builder.emit_with(opcode, &sources(dwords), controls).into()
         })
+    }
+
+    /// A commutative instruction that reads one of its operands through the `update.dpp` that gives it.
+    pub(super) fn fold_dpp(&mut self, opcode: Opcode, [left, right]: [NodeId; 2]) -> Option<Operand> {
+        let (moved, other, controls) = [(left, right), (right, left)].into_iter().find_map(|(side, other)| {
+            let side = self.absorb(side, Op::Bitcast).map_or(side, |[inner]| inner);
+            let op @ Op::Target(TargetOp { code, .. }) = self.dag[side].op else { return None };
+            let is_dpp = intrinsics::row(code).form == Form::UpdateDpp && self.dag.operands(side).len() == 6;
+            let [_, moved, pattern @ ..] = is_dpp.then(|| self.absorb::<6>(side, op))??;
+            Some((moved, other, self.dpp_controls(&pattern).filter(writes_every_lane)?))
+        })?;
+        let sources = self.words([moved, other]);
+        Some(self.builder.emit_with(opcode, &sources, controls).into())
     }
 
     fn dpp_controls(&self, pattern: &[NodeId]) -> Option<Controls> {

@@ -1,9 +1,8 @@
-//! Loads, stores and atomics.
+//! Loads and stores.
 
-use warpwave_amdgpu_isa::Opcode::{self, *};
-use warpwave_amdgpu_isa::{Access, Space};
+use warpwave_amdgpu_isa::{Access, Opcode, Space};
 use warpwave_core::dag::{Dag, Extension, Memory, NodeId};
-use warpwave_core::ir::{AccessFlags, RmwOp};
+use warpwave_core::ir::AccessFlags;
 
 use super::addresses::Address;
 use super::entry::input_of;
@@ -11,7 +10,7 @@ use super::memory_model::Direction;
 use super::values::{Value, dwords_in, is_per_lane};
 use super::{Operands, Selector};
 use crate::machine::{Controls, File, MemoryOrder, Operand, Reg};
-use crate::memory_rules::{self, Segment};
+use crate::memory_rules::Segment;
 
 /// The access that moves this many bytes.
 pub(super) fn access_of(bytes: u32, is_signed: bool) -> Option<Access> {
@@ -50,17 +49,8 @@ pub(super) fn scalar_position(dag: &Dag, id: NodeId, memory: &Memory) -> Option<
     (is_input && (0..4096).contains(&offset) && position + memory.ty.store_bytes() <= 4).then_some(position)
 }
 
-/// The two LDS accesses that stand for one whose halves are aligned but which is not itself.
-fn halved_lds_access(memory: &Memory, segment: Segment) -> Option<[Opcode; 2]> {
-    match (segment, memory.ty.store_bytes(), memory.access.align.bytes()) {
-        (Segment::Lds, 8, 4) => Some([DsLoad2addrB32, DsStore2addrB32]),
-        (Segment::Lds, 16, 8) => Some([DsLoad2addrB64, DsStore2addrB64]),
-        _ => None,
-    }
-}
-
 impl Selector<'_> {
-    fn segment(&mut self, memory: &Memory) -> Option<Segment> {
+    pub(super) fn segment(&mut self, memory: &Memory) -> Option<Segment> {
         let segment = Segment::of(memory.address_space.into());
         if segment.is_none() {
             self.refuse(format_args!("an access to address space {}", memory.address_space));
@@ -73,30 +63,26 @@ impl Selector<'_> {
         if let Some(position) = scalar_position(self.dag, id, memory).filter(|_| self.is_shared(id)) {
             return self.scalar_load(id, memory, segment, position);
         }
+        if let Some(value) = self.paired_load(id) {
+            return value;
+        }
         let access = access_of(memory.ty.store_bytes(), memory.extension == Extension::Sign);
         let Some(opcode) = access.and_then(|access| Opcode::load(segment.space(), access)) else {
             return self.refuse_node(id).into();
         };
-        let opcode = halved_lds_access(memory, segment).map_or(opcode, |[halved, _]| halved);
-        let address = self.access_address(self.operand(id, 0), memory, segment);
+
+        let address = self.address(self.operand(id, 0), segment);
         let controls = self.begin_access(memory, segment, Direction::Load, address.offset);
         let result = self.builder.emit_with(opcode, &Self::memory_sources(segment, address, &[]), controls);
         self.end_access(memory, segment, Direction::Load);
         result.into()
     }
 
-    fn memory_sources(segment: Segment, address: Address, data: &[Operand]) -> Operands {
+    pub(super) fn memory_sources(segment: Segment, address: Address, data: &[Operand]) -> Operands {
         let mut sources = Operands::from_slice(&[address.vector, address.scalar]);
         sources.truncate(if segment == Segment::Lds { 1 } else { 2 });
         sources.extend_from_slice(data);
         sources
-    }
-
-    fn access_address(&mut self, pointer: NodeId, memory: &Memory, segment: Segment) -> Address {
-        match halved_lds_access(memory, segment) {
-            Some(_) => self.lds_pair_address(pointer, memory.ty.store_bytes() as i32 / 2),
-            None => self.address(pointer, segment),
-        }
     }
 
     fn scalar_load(&mut self, id: NodeId, memory: &Memory, segment: Segment, position: u32) -> Value {
@@ -150,22 +136,19 @@ impl Selector<'_> {
 
     pub(super) fn store(&mut self, id: NodeId, memory: &Memory) -> Value {
         let Some(segment) = self.segment(memory) else { return Value::NONE };
+        if let Some(done) = self.paired_store(id) {
+            return done;
+        }
         let [value, pointer] = self.operands(id);
         let stored = self.stored_data(value, memory.ty.store_bytes());
-        let Some((mut opcode, data)) =
+        let Some((opcode, data)) =
             stored.and_then(|(access, data)| Some((Opcode::store(segment.space(), access)?, data)))
         else {
             return self.refuse_node(id).into();
         };
-        let address = self.access_address(pointer, memory, segment);
-        let mut parts = Operands::from_elem(data.into(), 1);
-        if let Some([_, halved]) = halved_lds_access(memory, segment) {
-            let (dwords, half) = (self.dwords(value), data.dwords() as usize / 2);
-            parts = dwords.chunks(half).map(|part| self.builder.tuple(File::Vector, part).into()).collect();
-            opcode = halved;
-        }
+        let address = self.address(pointer, segment);
         let controls = self.begin_access(memory, segment, Direction::Store, address.offset);
-        self.builder.emit_effect(opcode, &Self::memory_sources(segment, address, &parts), controls);
+        self.builder.emit_effect(opcode, &Self::memory_sources(segment, address, &[data.into()]), controls);
         self.end_access(memory, segment, Direction::Store);
         Value::NONE
     }
@@ -173,35 +156,6 @@ impl Selector<'_> {
     /// Whether anything reads the result of a node that stays for its effect.
     pub(super) fn is_read(&self, id: NodeId) -> bool {
         self.uses[id.index()] > 1
-    }
-
-    /// A read-modify-write, or with `None` a compare-and-swap.
-    pub(super) fn atomic(&mut self, id: NodeId, operation: Option<RmwOp>, memory: &Memory) -> Value {
-        let Some(segment) = self.segment(memory) else { return Value::NONE };
-        let returns = self.is_read(id) || operation == Some(RmwOp::Xchg) && segment == Segment::Lds;
-        let Some(opcode) = memory_rules::atomic_opcode(self.target.processor, operation, memory, returns) else {
-            return self.refuse(format_args!("this atomic operation on {}", memory.ty));
-        };
-        let address = self.address(self.operand(id, 0), segment);
-        let values: smallvec::SmallVec<[NodeId; 2]> = self.dag.operands(id).skip(1).rev().collect();
-        let data: Operands = match (segment, &values[..]) {
-            (Segment::Scratch, &[replacement, expected]) => {
-                return self.private_compare_and_swap(address, expected, replacement);
-            }
-            (Segment::Lds, _) | (_, [_]) => values.iter().map(|&id| self.register(id, File::Vector).into()).collect(),
-            _ => Operands::from_elem(self.concatenate(&values).into(), 1),
-        };
-        let direction = if returns { Direction::Exchange } else { Direction::Update };
-        let (sources, controls) = (
-            Self::memory_sources(segment, address, &data),
-            self.begin_access(memory, segment, direction, address.offset),
-        );
-        let result = match returns {
-            true => self.builder.emit_with(opcode, &sources, controls).into(),
-            false => self.without_result(opcode, &sources, controls),
-        };
-        self.end_access(memory, segment, direction);
-        result
     }
 
     pub(super) fn without_result(&mut self, opcode: Opcode, sources: &[Operand], controls: Controls) -> Value {
@@ -213,18 +167,6 @@ impl Selector<'_> {
         let mut dwords = Operands::new();
         values.iter().for_each(|&id| dwords.extend(self.dwords(id)));
         self.builder.tuple(File::Vector, &dwords)
-    }
-
-    fn private_compare_and_swap(&mut self, address: Address, expected: NodeId, replacement: NodeId) -> Value {
-        let [expected, replacement] = [expected, replacement].map(|id| self.register(id, File::Vector));
-        let count = expected.dwords();
-        let old = self.load_private(address, 4 * count);
-        let is_expected = self.emit(if count == 1 { VCmpEqU32 } else { VCmpEqU64 }, &[old.into(), expected.into()]);
-        let [kept, replaced] =
-            [old, replacement].map(|reg| (0..count).map(|index| reg.dword(index).into()).collect::<Operands>());
-        let new = self.choose_by(None, is_expected, &replaced, &kept);
-        self.store_private(address, &new, 4 * count);
-        old.into()
     }
 
     /// A plain load of 1, 2, 4 or 8 bytes of scratch.

@@ -83,11 +83,18 @@ impl Selector<'_> {
         let order = match direction {
             _ if !access.is_simple() => MemoryOrder::Ordered,
             Direction::Load if is_constant => MemoryOrder::Invariant,
-            _ => MemoryOrder::Plain,
+            _ => self.object_order(direction),
         };
         let switches =
             if segment == Segment::Lds { Switches::empty() } else { self.cache_bits(memory, scope, direction) };
         Controls::memory(offset, switches, order)
+    }
+
+    /// The order of the current node, a plain load or store: it may pass accesses to other objects.
+    fn object_order(&self, direction: Direction) -> MemoryOrder {
+        let pointer = self.operand(self.current, usize::from(direction == Direction::Store));
+        let object = warpwave_lowering::distinct_object(self.context, self.dag, pointer);
+        object.and_then(|object| object.index().try_into().ok()).map_or(MemoryOrder::Plain, MemoryOrder::Object)
     }
 
     fn cache_bits(&self, memory: &Memory, scope: Scope, direction: Direction) -> Switches {

@@ -9,6 +9,7 @@
 
 mod addresses;
 mod assembly;
+mod atomics;
 mod buffers;
 mod bytes;
 mod calls;
@@ -19,6 +20,7 @@ mod floats;
 mod integers;
 mod intrinsics;
 mod lanes;
+mod lds_pairs;
 mod memory;
 mod memory_model;
 mod sources;
@@ -84,6 +86,7 @@ impl Workspace {
             current: NodeId::new(0),
             frame_offset: 0,
             result_address: None,
+            waiting_store: None,
             error: None,
         };
         selector.select_function();
@@ -120,6 +123,8 @@ struct Selector<'a> {
     frame_offset: u32,
     /// Where a result that does not fit the registers goes.
     result_address: Option<Reg>,
+    /// An LDS store that is made together with the next.
+    waiting_store: Option<NodeId>,
     error: Option<Error>,
 }
 

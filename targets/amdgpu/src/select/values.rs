@@ -62,6 +62,11 @@ impl Values {
         self.nodes[id.index()]
     }
 
+    /// Whether a node was given its registers before its turn.
+    pub fn is_set(&self, id: NodeId) -> bool {
+        matches!(self.get(id), Value::Whole(Operand::Reg(_)))
+    }
+
     pub fn set(&mut self, id: NodeId, value: Value) {
         self.nodes[id.index()] = value;
     }

@@ -7,7 +7,7 @@ use super::frame::FrameLayout;
 use super::listing::{Assembly, Block, Line, LineKind, Listing, Span};
 use crate::machine::builder::{AssemblyText, Builder, TemplateOperand};
 use crate::machine::hardware::Hardware;
-use crate::machine::ir::{Bank, Exit, Instruction, Operand, Operation, Reg, VCC};
+use crate::machine::ir::{Bank, Exit, Instruction, MemoryOrder, Operand, Operation, Reg, VCC};
 use crate::machine::registers::{Allocation, RegisterSet};
 use crate::machine::{Error, Resources, abi};
 
@@ -105,6 +105,12 @@ impl Emitter<'_> {
                     *place = self.operand(source);
                 }
                 self.push_line(shrink(inst, self.generation), LineKind::Plain);
+                if opcode.row().unit == isa::Unit::ScalarMemory
+                    && controls.memory != MemoryOrder::Invariant
+                    && let Some(line) = self.listing.lines.last_mut()
+                {
+                    line.reads_changing_memory = opcode.space().is_some();
+                }
             }
             Operation::Copy => self.parallel_copy(definitions, uses)?,
             Operation::SymbolAddress => {

@@ -95,6 +95,8 @@ pub(super) struct Line {
     /// As the instruction's sources and results.
     pub reads: [Span; 4],
     pub writes: [Span; 2],
+    /// Whether a later store may change what a scalar load reads.
+    pub reads_changing_memory: bool,
     pub wait: Wait,
     /// How many wait states to idle for.
     pub no_ops: u8,
@@ -116,6 +118,7 @@ impl Line {
             origin: None.into(),
             reads: Default::default(),
             writes: Default::default(),
+            reads_changing_memory: false,
             wait: Wait::NONE,
             no_ops: 0,
             waits_for_vector_alu: false,

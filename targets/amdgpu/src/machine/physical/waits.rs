@@ -4,7 +4,7 @@
 //! on its way into it. The operations issued since then may stay outstanding, unless some can finish out of order.
 
 use bitflags::bitflags;
-use warpwave_amdgpu_isa::{Counters, Opcode, Space, Unit, WaitCounts};
+use warpwave_amdgpu_isa::{Counters, Flags, Opcode, Space, Unit, WaitCounts};
 
 use super::listing::{Facts, Line, LineKind, Listing, REGISTER_COUNT, Span, Wait};
 use crate::machine::hardware::Hardware;
@@ -25,6 +25,8 @@ bitflags! {
         const UNORDERED_VM = 1 << 2;
         const UNORDERED_LGKM = 1 << 3;
         const STORES = 1 << 4;
+        /// A scalar load of memory that a vector store, which takes another path, could reach first.
+        const OVERTAKABLE_LOAD = 1 << 5;
     }
 }
 
@@ -77,6 +79,11 @@ pub(super) struct Waits {
     largest_count: [u32; 2],
 }
 
+fn writes_global_memory(line: &Line) -> bool {
+    let opcode = line.inst.opcode;
+    line.unit == Unit::VectorMemory && opcode.row().has(Flags::WRITES_MEMORY) && opcode.space() != Some(Space::Scratch)
+}
+
 impl Waits {
     pub fn insert(&mut self, listing: &mut Listing, hardware: &Hardware, is_kernel: bool) {
         self.serials.clear();
@@ -112,6 +119,9 @@ impl Waits {
                         lines[index..index + 2].iter().for_each(|half| self.require_operands(half, &mut wait))
                     }
                     _ => self.require_operands(line, &mut wait),
+                }
+                if self.in_flight.contains(InFlight::OVERTAKABLE_LOAD) && writes_global_memory(line) {
+                    wait.lgkm = 0;
                 }
                 self.complete(wait);
                 self.issue(line, hardware);
@@ -203,6 +213,9 @@ impl Waits {
                 self.completed[counter] = self.completed[counter].max(self.issued[counter] - u32::from(count));
             }
         }
+        if wait.lgkm == 0 {
+            self.in_flight -= InFlight::OVERTAKABLE_LOAD;
+        }
         if wait.drains_stores {
             self.in_flight -= InFlight::STORES;
         }
@@ -234,6 +247,9 @@ impl Waits {
 
     fn raise_counters(&mut self, line: &Line, hardware: &Hardware) {
         let raised = line.inst.counters(hardware.generation);
+        if line.reads_changing_memory {
+            self.in_flight |= InFlight::OVERTAKABLE_LOAD;
+        }
         if raised.contains(Counters::VS) {
             self.in_flight |= InFlight::STORES;
         }

@@ -1,0 +1,138 @@
+//! What AMDGPU selection chooses, read from the assembly text. `tests/files/amdgpu_*.ll` check what the code computes.
+
+use libtest_mimic::Trial;
+use warpwave::{Compiler, Source};
+
+pub fn trials() -> Vec<Trial> {
+    crate::trials![
+        a_loop_counter_stays_scalar_under_a_divergent_branch,
+        a_uniform_join_inside_a_divergent_branch_stays_scalar,
+        addresses_use_a_scalar_base_and_the_immediate,
+        only_the_inputs_that_are_read_are_enabled,
+        a_store_waits_for_a_scalar_load_that_it_could_overtake,
+        scopes_choose_write_backs_and_invalidations,
+        lds_accesses_from_one_base_are_paired,
+        a_flushing_function_keeps_subnormals_while_it_divides,
+        what_the_processor_lacks_is_refused_by_name,
+    ]
+}
+
+const DECLARATIONS: &str = "declare i32 @llvm.amdgcn.workitem.id.x()\ndeclare i32 @llvm.amdgcn.workgroup.id.z()\n";
+
+fn try_compile(cpu: &str, module: &str) -> Result<String, String> {
+    let text = format!("{DECLARATIONS}{module}");
+    let bytes = Compiler::new().cpu(cpu).compile(Source::new("case.ll", &text)).map_err(|error| error.report())?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn kernel(cpu: &str, parameters: &str, body: &str) -> String {
+    let start = "entry:\n%lane = call i32 @llvm.amdgcn.workitem.id.x()";
+    let module = format!("define amdgpu_kernel void @k({parameters}) {{\n{start}\n{body}\nret void\n}}");
+    try_compile(cpu, &module).unwrap_or_else(|error| panic!("{error}"))
+}
+
+#[track_caller]
+fn assert_in_order(text: &str, wanted: &[&str]) {
+    let mut rest = text;
+    for piece in wanted {
+        rest = rest.split_once(piece).unwrap_or_else(|| panic!("`{piece}` is missing or out of order in\n{text}")).1;
+    }
+}
+
+fn a_loop_counter_stays_scalar_under_a_divergent_branch() {
+    let body = "%active = icmp ult i32 %lane, 7
+        br i1 %active, label %loop, label %done
+        loop:
+        %i = phi i32 [0, %entry], [%next, %loop]
+        store volatile i32 %lane, ptr addrspace(1) %out
+        %next = add i32 %i, 3
+        %again = icmp ult i32 %next, %n
+        br i1 %again, label %loop, label %done
+        done:";
+    assert_in_order(
+        &kernel("gfx942", "ptr addrspace(1) %out, i32 %n", body),
+        &["saveexec", "s_add_i32", "s_cbranch_scc"],
+    );
+}
+
+fn a_uniform_join_inside_a_divergent_branch_stays_scalar() {
+    let body = "%active = icmp ult i32 %lane, 7
+        br i1 %active, label %inside, label %done
+        inside:
+        %large = icmp ugt i32 %n, 9
+        br i1 %large, label %then, label %join
+        then:
+        store volatile i32 %lane, ptr addrspace(1) %out
+        br label %join
+        join:
+        %factor = phi i32 [5, %inside], [%n, %then]
+        %product = mul i32 %factor, %n
+        store i32 %product, ptr addrspace(1) %out
+        br label %done
+        done:";
+    assert_in_order(&kernel("gfx1100", "ptr addrspace(1) %out, i32 %n", body), &["saveexec", "s_mul_i32"]);
+}
+
+fn addresses_use_a_scalar_base_and_the_immediate() {
+    let body = "%row = getelementptr inbounds i32, ptr addrspace(1) %out, i32 %lane
+        %cell = getelementptr inbounds i8, ptr addrspace(1) %row, i64 400
+        store i32 %lane, ptr addrspace(1) %cell";
+    assert_in_order(&kernel("gfx942", "ptr addrspace(1) %out", body), &["global_store_dword", ", s[", "] offset:400"]);
+}
+
+fn only_the_inputs_that_are_read_are_enabled() {
+    let body = "%z = call i32 @llvm.amdgcn.workgroup.id.z()\nstore i32 %z, ptr addrspace(1) %out";
+    let text = kernel("gfx942", "ptr addrspace(1) %out", body);
+    assert_in_order(&text, &["dispatch_ptr 0", "workgroup_id_y 0", "workgroup_id_z 1", "workitem_id 0"]);
+}
+
+fn a_store_waits_for_a_scalar_load_that_it_could_overtake() {
+    let body = "%old = load i32, ptr addrspace(1) %cell
+        store volatile i32 5, ptr addrspace(1) %cell
+        store volatile i32 %old, ptr addrspace(3) null";
+    let text = kernel("gfx942", "ptr addrspace(1) %cell", body);
+    assert_in_order(&text, &["s_load_dword s", "lgkmcnt(0)", "global_store_dword"]);
+}
+
+fn scopes_choose_write_backs_and_invalidations() {
+    let body = "store i32 %lane, ptr addrspace(1) %flag
+        %old = atomicrmw xchg ptr addrspace(1) %flag, i32 %lane syncscope(\"agent\") acq_rel";
+    let code = |cpu| kernel(cpu, "ptr addrspace(1) %flag", body);
+    assert_in_order(
+        &code("gfx942"),
+        &["buffer_wbl2 sc1", "vmcnt(0)", "global_atomic_swap", "vmcnt(0)", "buffer_inv sc1"],
+    );
+    assert_in_order(&code("gfx1100"), &["s_waitcnt_vscnt", "global_atomic_swap", "buffer_gl1_inv", "buffer_gl0_inv"]);
+}
+
+fn lds_accesses_from_one_base_are_paired() {
+    let body = "%near = getelementptr i32, ptr addrspace(3) %tile, i32 %lane
+        %far = getelementptr i32, ptr addrspace(3) %near, i32 512
+        %a = load i32, ptr addrspace(3) %near
+        %b = load i32, ptr addrspace(3) %far
+        store i32 %b, ptr addrspace(3) %near
+        store i32 %a, ptr addrspace(3) %far";
+    assert_in_order(&kernel("gfx942", "ptr addrspace(3) %tile", body), &["ds_read2st64_b32", "ds_write2st64_b32"]);
+}
+
+fn a_flushing_function_keeps_subnormals_while_it_divides() {
+    let module = "define float @f(float %x, float %y) \"denormal-fp-math-f32\"=\"preserve-sign\" {
+        %quotient = fdiv float %x, %y
+        ret float %quotient
+        }";
+    let text = try_compile("gfx1100", module).expect("it compiles");
+    assert_in_order(&text, &["s_denorm_mode 15", "v_fma_f32", "s_denorm_mode 12", "v_div_fmas_f32"]);
+}
+
+fn what_the_processor_lacks_is_refused_by_name() {
+    let module = "declare float @llvm.amdgcn.cvt.f32.fp8(i32, i32)
+        define float @f(i32 %bytes) {
+        %wide = call float @llvm.amdgcn.cvt.f32.fp8(i32 %bytes, i32 0)
+        ret float %wide
+        }";
+    assert!(try_compile("gfx942", module).is_ok());
+    assert_in_order(
+        &try_compile("gfx1100", module).unwrap_err(),
+        &["case.ll:5", "`llvm.amdgcn.cvt.f32.fp8`", "gfx1100"],
+    );
+}
