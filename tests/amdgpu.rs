@@ -1,7 +1,8 @@
 //! What AMDGPU selection chooses, read from the assembly text. `tests/files/amdgpu_*.ll` check what the code computes.
 
 use libtest_mimic::Trial;
-use warpwave::{Compiler, Source};
+use warpwave::run::{Argument, Launch, RunOptions, run};
+use warpwave::{Compiler, FileType, Options, Source};
 
 pub fn trials() -> Vec<Trial> {
     crate::trials![
@@ -12,6 +13,7 @@ pub fn trials() -> Vec<Trial> {
         a_store_waits_for_a_scalar_load_that_it_could_overtake,
         scopes_choose_write_backs_and_invalidations,
         lds_accesses_from_one_base_are_paired,
+        one_atomic_for_a_wave_gives_each_thread_its_own_ticket,
         a_flushing_function_keeps_subnormals_while_it_divides,
         what_the_processor_lacks_is_refused_by_name,
     ]
@@ -113,6 +115,36 @@ fn lds_accesses_from_one_base_are_paired() {
         store i32 %b, ptr addrspace(3) %near
         store i32 %a, ptr addrspace(3) %far";
     assert_in_order(&kernel("gfx942", "ptr addrspace(3) %tile", body), &["ds_read2st64_b32", "ds_write2st64_b32"]);
+}
+
+fn one_atomic_for_a_wave_gives_each_thread_its_own_ticket() {
+    let text = format!(
+        "{DECLARATIONS}define amdgpu_kernel void @k(ptr addrspace(1) %count, ptr addrspace(1) %tickets) {{
+        %lane = call i32 @llvm.amdgcn.workitem.id.x()
+        %is_odd = trunc i32 %lane to i1
+        br i1 %is_odd, label %draw, label %done
+        draw:
+        %ticket = atomicrmw sub ptr addrspace(1) %count, i32 3 syncscope(\"agent\") monotonic
+        %index = lshr i32 %lane, 1
+        %cell = getelementptr i8, ptr addrspace(1) %tickets, i32 %index
+        %byte = trunc i32 %ticket to i8
+        store i8 %byte, ptr addrspace(1) %cell
+        br label %done
+        done:
+        ret void
+        }}"
+    );
+    let mut options = Options::default();
+    options.file_type = FileType::CodeObject;
+    let buffers = vec![Argument::Buffer(vec![150, 0, 0, 0]), Argument::Buffer(vec![0; 50])];
+    let launch = Launch::new("k", [1; 3], [100, 1, 1], buffers);
+    for cpu in ["gfx1100", "gfx942"] {
+        assert_in_order(&try_compile(cpu, &text[DECLARATIONS.len()..]).unwrap(), &["s_bcnt1", "global_atomic_sub"]);
+        let code = Compiler::new().cpu(cpu).options(options.clone()).compile(text.as_str()).unwrap();
+        let mut buffers = run(&code, &RunOptions::default(), &launch).unwrap().buffers;
+        buffers[1].iter_mut().for_each(|tickets| tickets.sort_unstable());
+        assert_eq!(buffers, [Some(vec![0; 4]), Some((1..=50).map(|turn| 3 * turn).collect())], "{cpu}");
+    }
 }
 
 fn a_flushing_function_keeps_subnormals_while_it_divides() {

@@ -1,29 +1,11 @@
-; Accesses that AMDGPU selection joins, splits or makes once for a wave.
+; Accesses that AMDGPU selection joins or splits.
 ; cpus: gfx1100 gfx942
-; run: counter 64 [i32: 1000] [256] i32:3
 ; run: lds_pairs 64 [256]
 ; run: far_offsets 64 [20000]
 
 @tile = internal addrspace(3) global [2048 x i32] poison, align 16
 
 declare i32 @llvm.amdgcn.workitem.id.x()
-
-; Whatever the order of the threads, the tickets are the same set, so each marks its own cell.
-define amdgpu_kernel void @counter(ptr addrspace(1) %count, ptr addrspace(1) %marks, i32 %step) {
-entry:
-  %lane = call i32 @llvm.amdgcn.workitem.id.x()
-  %takes_part = trunc i32 %lane to i1
-  br i1 %takes_part, label %draw, label %done
-draw:
-  %ticket = atomicrmw sub ptr addrspace(1) %count, i32 %step syncscope("agent") monotonic
-  %drawn = sub i32 1000, %ticket
-  %index = udiv i32 %drawn, %step
-  %mark = getelementptr i32, ptr addrspace(1) %marks, i32 %index
-  store i32 %ticket, ptr addrspace(1) %mark
-  br label %done
-done:
-  ret void
-}
 
 define amdgpu_kernel void @lds_pairs(ptr addrspace(1) %out) {
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
