@@ -115,6 +115,8 @@ pub struct IrRules {
     pub max_alloca_vector_words: u32,
     /// What `__nvvm_reflect("__CUDA_ARCH")` gives.
     pub cuda_arch: u32,
+    /// The intrinsic that tells whether a generic pointer is private, if a 64-bit atomic does nothing through such a one.
+    pub private_test: Option<&'static str>,
 }
 
 /// How to compile. The default is `-O2` to assembly text on one thread.

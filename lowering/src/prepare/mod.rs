@@ -48,6 +48,8 @@ struct Context<'a> {
     options: &'a Options,
     source_vendor: Option<Vendor>,
     callees: Vec<Callee>,
+    /// The declaration of [`IrRules::private_test`].
+    private_test: Option<FunctionId>,
 }
 
 impl Context<'_> {
@@ -90,8 +92,9 @@ pub fn prepare_module(module: &mut Module, target: &dyn Target, options: &Option
         retarget::adapt_module(module, vendor, target)?;
     }
     symbols::mark_dead(module);
+    let private_test = expand::declare_private_test(module, target.ir_rules());
     let callees = module.functions.values().map(|function| Callee::of(function, target)).collect();
-    let context = Context { target, rules: target.ir_rules(), options, source_vendor, callees };
+    let context = Context { target, rules: target.ir_rules(), options, source_vendor, callees, private_test };
 
     let mut censuses = vec![Census::default(); module.functions.len()];
     for (id, census) in module.functions.keys().zip(&mut censuses) {

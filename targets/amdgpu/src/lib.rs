@@ -54,6 +54,7 @@ impl Amdgpu {
                 vendor: Some(Vendor::Amd),
                 param_address_space: address_space::CONSTANT,
                 max_alloca_vector_words: 16,
+                private_test: Some("llvm.amdgcn.is.private"),
                 ..IrRules::default()
             },
         })

@@ -1,43 +1,81 @@
 //! Atomics that the target lacks: compare-and-swap loops, on a whole word if the value is smaller than any that it has.
 
+use smallvec::SmallVec;
 use warpwave_core::Result;
 use warpwave_core::dag::Memory;
 use warpwave_core::ir::BinaryOp::{self, Add, And, LShr, Or, Shl, Sub, Xor};
 use warpwave_core::ir::IntPredicate::{Eq, Ne, Uge, Ugt};
 use warpwave_core::ir::{
-    Access, Align, CastOp, InstId, Intrinsic, Op, Ordering, RmwOp, Type, TypeId, Value, address_space,
+    Access, AccessFlags, Align, CallAttributesId, CastOp, Constant, Function, FunctionId, InstId, Intrinsic, Module, Op, Ordering, RmwOp, Symbol, Type, TypeId, Value, address_space,
 };
+use warpwave_core::target::IrRules;
 
 use crate::prepare::editor::{Editor, Step};
 
 pub(super) fn expand(editor: &mut Editor, inst: InstId) -> Result<Step> {
     let (op, ty) = (editor.body[inst].op, editor.body[inst].ty);
-    let (pointer, operand) = (editor.operand(inst, 0), editor.operand(inst, 1));
+    let (Op::AtomicRmw(_, access) | Op::CmpXchg(access)) = op else { return Ok(Step::Keep) };
+    let operands = SmallVec::<[Value; 3]>::from_slice(editor.body.operands(inst));
+    let may_miss = editor.address_space(operands[0]) == Some(address_space::GENERIC)
+        && editor.value_type(operands[1]).bits() == 64
+        && !access.flags.contains(AccessFlags::NOT_PRIVATE);
+    let Some(test) = editor.context.private_test.filter(|_| may_miss) else {
+        return Ok(emulate(editor, op, ty, &operands)?.map_or(Step::Keep, Step::Replace));
+    };
+    let (callee, signature) = (editor.intern(TypeId::PTR, Constant::Function(test)), editor.module.functions[test].signature);
+    let is_private = editor.emit(Op::Call { signature, attributes: CallAttributesId::NONE }, TypeId::I1, &[operands[0], callee]);
+    let mut failure = None;
+    let [old] = editor.choose(is_private, |editor, is_private| {
+        let mut operands = operands.clone();
+        if is_private {
+            operands[0] = editor.cast_to_space(operands[0], address_space::PRIVATE);
+        }
+        let emulated = emulate(editor, op, ty, &operands).unwrap_or_else(|error| failure.replace(error).and(None));
+        [emulated.unwrap_or_else(|| editor.emit(op, ty, &operands))]
+    });
+    failure.map_or(Ok(Step::Replace(old)), Err)
+}
+
+/// Declares the target's test for a pointer to private memory, if its atomics need one.
+pub(in crate::prepare) fn declare_private_test(module: &mut Module, rules: &IrRules) -> Option<FunctionId> {
+    let name = rules.private_test?;
+    let signature = module.types.intern(Type::Function { result: TypeId::I1, params: [TypeId::PTR].into(), variadic: false });
+    let declared = module.function_named(name).filter(|&id| module.functions[id].signature == signature);
+    Some(declared.unwrap_or_else(|| {
+        let symbol = Symbol { name: name.to_owned(), dead: true, ..Symbol::default() };
+        let (convention, attributes, param_names) = Default::default();
+        module.functions.push(Function { symbol, signature, convention, attributes, param_names, body: None })
+    }))
+}
+
+/// The result of an atomic that is no instruction of the target.
+fn emulate(editor: &mut Editor, op: Op, ty: TypeId, operands: &[Value]) -> Result<Option<Value>> {
+    let (pointer, operand) = (operands[0], operands[1]);
     let is_private = editor.address_space(pointer) == Some(address_space::PRIVATE);
-    Ok(match op {
+    Ok(Some(match op {
         Op::AtomicRmw(op, access) if is_private => {
             let old = editor.load(ty, pointer, unshared(access));
             let new = apply(editor, op, old, operand);
             editor.store(new, pointer, unshared(access));
-            Step::Replace(old)
+            old
         }
         Op::CmpXchg(access) if is_private => {
             let old = editor.load(editor.type_of(operand), pointer, unshared(access));
             let matches = editor.icmp(Eq, old, operand);
-            let new = editor.select(matches, editor.operand(inst, 2), old);
+            let new = editor.select(matches, operands[2], old);
             editor.store(new, pointer, unshared(access));
-            Step::Replace(editor.pair(ty, old, matches))
+            editor.pair(ty, old, matches)
         }
         Op::AtomicRmw(op, access) if !editor.has_atomic(Some(op), ty, pointer, access) => {
-            Step::Replace(Word::around(editor, pointer, ty, access)?.modify(editor, op, operand))
+            Word::around(editor, pointer, ty, access)?.modify(editor, op, operand)
         }
         Op::CmpXchg(access) if !editor.has_atomic(None, editor.type_of(operand), pointer, access) => {
             let word = Word::around(editor, pointer, editor.type_of(operand), access)?;
-            let (old, matches) = word.compare_and_swap(editor, operand, editor.operand(inst, 2));
-            Step::Replace(editor.pair(ty, old, matches))
+            let (old, matches) = word.compare_and_swap(editor, operand, operands[2]);
+            editor.pair(ty, old, matches)
         }
-        _ => Step::Keep,
-    })
+        _ => return Ok(None),
+    }))
 }
 
 /// No other thread can see private memory.

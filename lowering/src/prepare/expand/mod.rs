@@ -10,6 +10,7 @@ use warpwave_core::ir::{InstId, Intrinsic, Op, Type, TypeId, Value};
 use warpwave_core::limits::MAX_EXPANDED_INSTRUCTIONS;
 use warpwave_core::{Error, Result};
 
+pub(super) use self::atomic::declare_private_test;
 pub(super) use self::transfer::{Transfer, at_offset, repeat_byte};
 use super::editor::{Editor, Step};
 
