@@ -7,7 +7,7 @@
 //! against the IR.
 
 use warpwave::diff::Comparison;
-use warpwave::ir::{DataLayout, Module};
+use warpwave::ir::{DataLayout, IntPredicate, Module, address_space};
 use warpwave::target::dag::{Builder, Extension, Memory, NodeId, NodeLabel, Op, Opcode};
 use warpwave::target::{
     Action, FunctionReport, InstructionClass, InstructionReport, IrRules, Lowered, LoweredFunction, Output, Request,
@@ -22,7 +22,9 @@ pub struct Toy {
 
 impl Default for Toy {
     fn default() -> Toy {
-        Toy { tables: tables(), ir_rules: IrRules { param_address_space: 4, ..IrRules::default() } }
+        let mut ir_rules = IrRules::default();
+        ir_rules.param_address_space = address_space::CONSTANT;
+        Toy { tables: tables(), ir_rules }
     }
 }
 
@@ -72,7 +74,7 @@ impl Target for Toy {
     /// Selecting is cheap here, so |x| = x < 0 ? -x : x beats the shared expansion.
     fn lower(&self, builder: &mut dyn Builder, node: Request<'_>) -> Lowered {
         let (Op::Abs, &[x]) = (node.op, node.operands) else { return Lowered::Expand };
-        let is_negative = builder.compare_constant(warpwave::ir::IntPredicate::Slt, x, 0);
+        let is_negative = builder.compare_constant(IntPredicate::Slt, x, 0);
         let negated = builder.negate(x);
         Lowered::Replace(builder.select(is_negative, negated, x))
     }
@@ -92,7 +94,7 @@ impl Target for Toy {
 
 /// Each live node is one instruction, and each value has a register of its own.
 fn select(function: LoweredFunction<'_>) -> (String, FunctionReport) {
-    let LoweredFunction { context, dag, uses } = function;
+    let LoweredFunction { context, dag, uses, .. } = function;
     let (mut text, mut instructions, mut registers) = (format!("{}:\n", context.function.name()), Vec::new(), 0);
     for block in dag.blocks.keys() {
         text += &format!("{block}:\n");
@@ -100,18 +102,14 @@ fn select(function: LoweredFunction<'_>) -> (String, FunctionReport) {
             let (instruction, node) = (instruction(function, id), &dag[id]);
             text += &format!("    {instruction}\n");
             registers += u32::from(node.ty != ValueType::OTHER);
-            instructions.push(InstructionReport {
-                text: instruction,
-                class: class_of(node.op, node.ty),
-                source: Some(node.source),
-            });
+            instructions.push(InstructionReport::new(class_of(node.op, node.ty), instruction, Some(node.source)));
         }
     }
     let registers = vec![("toy", registers)];
-    (text, FunctionReport { function: context.id, instructions, registers, spills: None, occupancy: None })
+    (text, FunctionReport::new(context.id, instructions, registers))
 }
 
-fn instruction(LoweredFunction { context, dag, uses }: LoweredFunction<'_>, id: NodeId) -> String {
+fn instruction(LoweredFunction { context, dag, uses, .. }: LoweredFunction<'_>, id: NodeId) -> String {
     let label = |id: NodeId| NodeLabel { context, op: dag[id].op, ty: dag[id].ty }.to_string();
     let name = |id: NodeId| if dag[id].op.is_floating() { label(id) } else { format!("r{}", id.index()) };
     let (node, mnemonic) = (&dag[id], label(id).to_lowercase());

@@ -25,7 +25,16 @@ pub use compiler::{Compiler, Prepared, Source};
 pub use targets::{Processor, processors};
 pub use warpwave_core::read::Library;
 pub use warpwave_core::target::{Contraction, FileType, Options};
-pub use warpwave_core::{Error, ErrorKind, Result, ir};
+pub use warpwave_core::{Error, ErrorKind, Result};
+
+/// Making a module in memory, with [`ir::ModuleBuilder`].
+pub mod ir {
+    pub use warpwave_core::ir::{
+        Access, AccessFlags, Align, BinaryOp, BlockId, CastOp, DataLayout, Flags, FloatPredicate, Function,
+        FunctionBuilder, FunctionId, InstId, IntPredicate, Intrinsic, Module, ModuleBuilder, Op, Ordering, RmwOp,
+        Scope, TypeId, Value, address_space,
+    };
+}
 
 /// What a target of your own is written against. The guide is `docs/adding-a-target.md`.
 pub mod target {

@@ -24,6 +24,7 @@ pub enum Stage {
 }
 
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct LoweredFunction<'a> {
     pub context: &'a FunctionContext<'a>,
     pub dag: &'a Dag,

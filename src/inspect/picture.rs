@@ -31,7 +31,7 @@ pub(super) struct Edge {
 }
 
 impl Picture {
-    pub fn new(LoweredFunction { context, dag, uses }: LoweredFunction<'_>, listing: &Listing) -> Picture {
+    pub fn new(LoweredFunction { context, dag, uses, .. }: LoweredFunction<'_>, listing: &Listing) -> Picture {
         let is_drawn = |id: &NodeId| uses[id.index()] != 0 && !dag[*id].op.is_floating();
         let drawn: Vec<NodeId> = dag.graph().node_indices().filter(is_drawn).collect();
         let label = |id: NodeId| NodeLabel { context, op: dag[id].op, ty: dag[id].ty }.to_string();

@@ -13,7 +13,10 @@ use crate::ir::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumDiscriminants)]
 #[strum_discriminants(name(Opcode), derive(Hash, Display, EnumCount, EnumIter, IntoStaticStr))]
 #[strum_discriminants(strum(serialize_all = "UPPERCASE"))]
+// strum passes on only attributes that have arguments.
+#[strum_discriminants(cfg_attr(true, non_exhaustive))]
 #[rustfmt::skip]
+#[non_exhaustive]
 pub enum Op {
     /// Where chains start.
     Entry,

@@ -9,6 +9,7 @@ use strum::{EnumIter, EnumString, IntoStaticStr};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumIter, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 #[rustfmt::skip]
+#[non_exhaustive]
 pub enum Intrinsic {
     Abs, SMin, SMax, UMin, UMax, SCmp, UCmp,
     BitReverse, BSwap, Ctlz, Cttz, Ctpop, Fshl, Fshr, PtrMask,

@@ -25,6 +25,7 @@ pub mod address_space {
 }
 
 #[derive(Clone, Default)]
+#[non_exhaustive]
 pub struct Module {
     pub triple: Option<String>,
     /// Whether the layout of `types` came from the input and not from a default.

@@ -106,6 +106,7 @@ pub enum Vendor {
 /// whose generic address is one more parameter) and no `byval` outside kernels (the bytes go as an array of integers,
 /// with their alignment in `stack_align`).
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct IrRules {
     /// `None` for a target that has neither vendor's intrinsics.
     pub vendor: Option<Vendor>,

@@ -5,14 +5,22 @@ use strum::{Display, EnumIter};
 use crate::ir::{FunctionId, InstId};
 
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Output {
     pub bytes: Vec<u8>,
     /// One for each function defined, if [`super::Options::report`] is set.
     pub functions: Vec<FunctionReport>,
 }
 
+impl Output {
+    pub fn new(bytes: Vec<u8>, functions: Vec<FunctionReport>) -> Output {
+        Output { bytes, functions }
+    }
+}
+
 /// What a function became, for comparing targets.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct FunctionReport {
     pub function: FunctionId,
     pub instructions: Vec<InstructionReport>,
@@ -24,7 +32,18 @@ pub struct FunctionReport {
     pub occupancy: Option<u32>,
 }
 
+impl FunctionReport {
+    pub fn new(
+        function: FunctionId,
+        instructions: Vec<InstructionReport>,
+        registers: Vec<(&'static str, u32)>,
+    ) -> Self {
+        FunctionReport { function, instructions, registers, spills: None, occupancy: None }
+    }
+}
+
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct InstructionReport {
     pub text: String,
     pub class: InstructionClass,
@@ -32,8 +51,15 @@ pub struct InstructionReport {
     pub source: Option<InstId>,
 }
 
+impl InstructionReport {
+    pub fn new(class: InstructionClass, text: String, source: Option<InstId>) -> InstructionReport {
+        InstructionReport { text, class, source }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter)]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum InstructionClass {
     Integer,
     Float,

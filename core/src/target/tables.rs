@@ -22,6 +22,7 @@ pub enum Action {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum TableKind {
     Operation,
     LoadExt,
@@ -29,6 +30,7 @@ pub enum TableKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Row {
     pub table: TableKind,
     pub op: String,

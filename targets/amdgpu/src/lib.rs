@@ -46,17 +46,16 @@ impl Amdgpu {
         }
         let (name, settings) = cpu.split_once(':').unwrap_or((cpu, ""));
         let processor = Processor::named(name)?;
+        let mut ir_rules = IrRules::default();
+        ir_rules.vendor = Some(Vendor::Amd);
+        ir_rules.param_address_space = address_space::CONSTANT;
+        ir_rules.max_alloca_vector_words = 16;
+        ir_rules.private_test = Some("llvm.amdgcn.is.private");
         Ok(Amdgpu {
             processor,
             features: Features::default().with_target_id(settings)?.with_attributes(features, processor)?,
             tables: tables::for_processor(processor),
-            ir_rules: IrRules {
-                vendor: Some(Vendor::Amd),
-                param_address_space: address_space::CONSTANT,
-                max_alloca_vector_words: 16,
-                private_test: Some("llvm.amdgcn.is.private"),
-                ..IrRules::default()
-            },
+            ir_rules,
         })
     }
 
@@ -125,9 +124,6 @@ impl Target for Amdgpu {
         )?;
         let bytes = emit::write(self, module, &plan, &functions, options.file_type)?;
         let reported = functions.iter().filter(|_| options.report);
-        Ok(Output {
-            bytes,
-            functions: reported.map(|(id, code)| report::report(*id, code, self.generation())).collect(),
-        })
+        Ok(Output::new(bytes, reported.map(|(id, code)| report::report(*id, code, self.generation())).collect()))
     }
 }

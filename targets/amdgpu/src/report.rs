@@ -13,17 +13,15 @@ pub(crate) fn report(function: FunctionId, code: &Code, generation: Generation) 
             Some(partner) => print_dual(&decoded.inst, partner, generation, &mut text),
             None => decoded.inst.print(generation, None, &mut text),
         }
-        InstructionReport { text, class: classify(&decoded.inst, generation), source }
+        InstructionReport::new(classify(&decoded.inst, generation), text, source)
     });
     let resources = code.resources;
     let registers = [("vgpr", resources.vgprs), ("agpr", resources.agprs), ("sgpr", resources.sgprs)];
-    FunctionReport {
-        function,
-        instructions: instructions.collect(),
-        registers: registers.into_iter().filter(|&(_, count)| count != 0).collect(),
-        spills: Some(resources.spilled_sgprs + resources.spilled_vgprs),
-        occupancy: Some(resources.occupancy),
-    }
+    let registers = registers.into_iter().filter(|&(_, count)| count != 0).collect();
+    let mut report = FunctionReport::new(function, instructions.collect(), registers);
+    report.spills = Some(resources.spilled_sgprs + resources.spilled_vgprs);
+    report.occupancy = Some(resources.occupancy);
+    report
 }
 
 fn classify(inst: &Inst, generation: Generation) -> InstructionClass {

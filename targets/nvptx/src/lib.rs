@@ -31,12 +31,10 @@ impl Nvptx {
     /// The arguments are spelled as for `-mtriple`, `-mcpu` and `-mattr`. The default triple has 64-bit pointers.
     pub fn new(triple: Option<&str>, cpu: &str, features: &str) -> Result<Nvptx> {
         let features = Features::parse(triple, cpu, features)?;
-        let rules = IrRules {
-            vendor: Some(Vendor::Nvidia),
-            param_address_space: symbols::PARAM_SPACE,
-            cuda_arch: 10 * features.processor.capability,
-            ..IrRules::default()
-        };
+        let mut rules = IrRules::default();
+        rules.vendor = Some(Vendor::Nvidia);
+        rules.param_address_space = symbols::PARAM_SPACE;
+        rules.cuda_arch = 10 * features.processor.capability;
         Ok(Nvptx { tables: tables::build(&features), features, rules })
     }
 }

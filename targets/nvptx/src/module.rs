@@ -39,7 +39,7 @@ pub(crate) fn emit(target: &Nvptx, module: &Module, options: &Options) -> Result
     if functions.iter().any(|function| function.has_locations) {
         write_files(&mut out, module);
     }
-    Ok(Output { bytes: out, functions: functions.into_iter().filter_map(|function| function.report).collect() })
+    Ok(Output::new(out, functions.into_iter().filter_map(|function| function.report).collect()))
 }
 
 /// Declares the functions that are named before their definitions, or have none.

@@ -18,13 +18,13 @@ pub(crate) fn report(
         for line in String::from_utf8_lossy(&body[start..end]).lines().map(str::trim) {
             if line.ends_with(';') && !line.starts_with(['.', '/']) && !line.contains(".callprototype") {
                 let text = line.replace(" \t", " ");
-                instructions.push(InstructionReport { class: classify(&text), text, source: Some(source) });
+                instructions.push(InstructionReport::new(classify(&text), text, Some(source)));
             }
         }
     }
     let used = Class::ALL.into_iter().zip(registers).filter(|&(_, count)| count != 0);
     let registers = used.map(|(class, count)| (&class.suffix()[1..], count)).collect();
-    FunctionReport { function, instructions, registers, spills: None, occupancy: None }
+    FunctionReport::new(function, instructions, registers)
 }
 
 fn classify(instruction: &str) -> InstructionClass {

@@ -6,7 +6,8 @@ use warpwave_core::dag::Memory;
 use warpwave_core::ir::BinaryOp::{self, Add, And, LShr, Or, Shl, Sub, Xor};
 use warpwave_core::ir::IntPredicate::{Eq, Ne, Uge, Ugt};
 use warpwave_core::ir::{
-    Access, AccessFlags, Align, CallAttributesId, CastOp, Constant, Function, FunctionId, InstId, Intrinsic, Module, Op, Ordering, RmwOp, Symbol, Type, TypeId, Value, address_space,
+    Access, AccessFlags, Align, CallAttributesId, CastOp, Constant, Function, FunctionId, InstId, Intrinsic, Module,
+    Op, Ordering, RmwOp, Symbol, Type, TypeId, Value, address_space,
 };
 use warpwave_core::target::IrRules;
 
@@ -22,8 +23,10 @@ pub(super) fn expand(editor: &mut Editor, inst: InstId) -> Result<Step> {
     let Some(test) = editor.context.private_test.filter(|_| may_miss) else {
         return Ok(emulate(editor, op, ty, &operands)?.map_or(Step::Keep, Step::Replace));
     };
-    let (callee, signature) = (editor.intern(TypeId::PTR, Constant::Function(test)), editor.module.functions[test].signature);
-    let is_private = editor.emit(Op::Call { signature, attributes: CallAttributesId::NONE }, TypeId::I1, &[operands[0], callee]);
+    let (callee, signature) =
+        (editor.intern(TypeId::PTR, Constant::Function(test)), editor.module.functions[test].signature);
+    let is_private =
+        editor.emit(Op::Call { signature, attributes: CallAttributesId::NONE }, TypeId::I1, &[operands[0], callee]);
     let mut failure = None;
     let [old] = editor.choose(is_private, |editor, is_private| {
         let mut operands = operands.clone();
@@ -39,7 +42,8 @@ pub(super) fn expand(editor: &mut Editor, inst: InstId) -> Result<Step> {
 /// Declares the target's test for a pointer to private memory, if its atomics need one.
 pub(in crate::prepare) fn declare_private_test(module: &mut Module, rules: &IrRules) -> Option<FunctionId> {
     let name = rules.private_test?;
-    let signature = module.types.intern(Type::Function { result: TypeId::I1, params: [TypeId::PTR].into(), variadic: false });
+    let signature =
+        module.types.intern(Type::Function { result: TypeId::I1, params: [TypeId::PTR].into(), variadic: false });
     let declared = module.function_named(name).filter(|&id| module.functions[id].signature == signature);
     Some(declared.unwrap_or_else(|| {
         let symbol = Symbol { name: name.to_owned(), dead: true, ..Symbol::default() };

@@ -97,7 +97,7 @@ pub(crate) fn select(
     features: &Features,
     names: &Names<'_>,
 ) -> Result<SelectedFunction> {
-    let LoweredFunction { context, dag, uses } = lowered;
+    let LoweredFunction { context, dag, uses, .. } = lowered;
     let FunctionContext { module, function, .. } = *context;
     let unknown = Value { register: Reg::NONE, is_read: false, has_pattern: false, is_shadowed: false };
     scratch.values.clear();
