@@ -270,13 +270,8 @@ fn matrix_distance(shape: MatrixShape, written: Span, line: &Line) -> u8 {
         _ if line.reads[..2].iter().any(|factor| factor.overlaps(written)) => result_latency(shape, false),
         // A whole accumulator is forwarded, except by the shortest instructions.
         accumulator if accumulator == written && is_double && shape.size == 4 => 4,
-        accumulator if accumulator == written => {
-            if shape.passes == 2 {
-                2
-            } else {
-                0
-            }
-        }
+        accumulator if accumulator == written && shape.passes == 2 => 2,
+        accumulator if accumulator == written => 0,
         accumulator if accumulator.overlaps(written) => shape.passes + 1,
         _ => 0,
     }

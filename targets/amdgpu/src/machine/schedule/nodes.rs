@@ -246,8 +246,10 @@ pub(super) fn may_alias(program: &Program, left: &Node, right: &Node) -> bool {
     }
 }
 
+type Address<'a> = (Space, &'a [Operand]);
+
 /// The address registers of a plain load or store, and the bytes from there that it covers.
-fn extent<'a>(program: &'a Program, instruction: &Instruction) -> Option<((Space, &'a [Operand]), Range<i32>)> {
+fn extent<'a>(program: &'a Program, instruction: &Instruction) -> Option<(Address<'a>, Range<i32>)> {
     let Operation::Machine(opcode) = instruction.operation else { return None };
     let (Kind::Load(access) | Kind::Store(access)) = opcode.row().kind else { return None };
     let space = opcode.space()?;

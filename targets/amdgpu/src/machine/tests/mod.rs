@@ -110,3 +110,12 @@ fn scalar_spills_outgrow_their_lanes() {
     // At this occupancy, the lanes hold 384 SGPRs on gfx1100 and 512 on gfx942.
     assert!(sgprs > 384 + 512, "{sgprs}");
 }
+
+#[test]
+#[ignore = "takes minutes"]
+fn many_larger_graphs() {
+    for divergent_percent in [10, 40, 90] {
+        agree_with_their_lanes(Shape { blocks: 30, operations: 2, divergent_percent, ..SMALL }, 400);
+    }
+    agree_with_their_lanes(Shape { blocks: 14, operations: 50, keeps_values_alive: true, min_waves: 16, ..SMALL }, 25);
+}
