@@ -13,8 +13,8 @@
 //!
 //! The rules:
 //!
-//! - The order of [`Builder::begin_block`] is topological but for back edges, and in it a
-//!   loop's blocks are contiguous with the header first. Every block is reachable. Critical edges need no splitting.
+//! - The order of [`Builder::begin_block`] is topological but for back edges, and in it a natural loop's blocks, and no
+//!   others, are contiguous with the header first. Every block is reachable. Critical edges need no splitting.
 //! - A register is written once, whole, and its definition dominates its uses.
 //! - A value that differs between lanes, or leaves a divergent loop, is a [`File::Vector`] or a [`File::LaneMask`].
 //!   Lane masks are merged here, at block parameters and loop exits.

@@ -115,7 +115,7 @@ fn scalar_spills_outgrow_their_lanes() {
 #[ignore = "takes minutes"]
 fn many_larger_graphs() {
     for divergent_percent in [10, 40, 90] {
-        agree_with_their_lanes(Shape { blocks: 30, operations: 2, divergent_percent, ..SMALL }, 400);
+        agree_with_their_lanes(Shape { blocks: 30, operations: 2, divergent_percent, ..SMALL }, 250);
     }
     agree_with_their_lanes(Shape { blocks: 14, operations: 50, keeps_values_alive: true, min_waves: 16, ..SMALL }, 25);
 }

@@ -193,6 +193,9 @@ fn random_graph(random: &mut Random, blocks: usize) -> (Vec<Vec<usize>>, Vec<Opt
         };
         let closes = nests[block].last().filter(|&&header| loop_ends[header] == Some(block));
         let first = if is_reached[block + 1] { forward(random) } else { block + 1 };
+        // One edge stays in the loop, so that every block of a loop can reach its end.
+        let loop_end = nests[block].iter().filter_map(|&header| loop_ends[header]).filter(|&end| end > block).min();
+        let first = if loop_end.is_some_and(|end| first > end) { block + 1 } else { first };
         let second = match (closes, random.below(10)) {
             (Some(&header), _) => header,
             (None, 0..2) if !nests[block].is_empty() => nests[block][random.below(nests[block].len() as u32) as usize],
