@@ -68,7 +68,7 @@ impl Dice {
             4 => ones_below(place, word),
             5 => ones_below(place + 1, word) ^ ones_below(place, word),
             // A tie when it is rounded to a float, or just off one.
-            6 => (self.bits() & !ones_below(place, word)) | (small % 2 & ones_below(64, word)),
+            6 => (self.bits() & !ones_below(place, word)) | ((small % 2) & ones_below(64, word)),
             7 => self.bits() & ones_below(place, word),
             _ => self.bits(),
         };

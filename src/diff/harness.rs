@@ -69,6 +69,12 @@ impl Dismantled {
 ///
 /// A stand-in returns its first parameter of the result's type, or else zero.
 pub(super) fn define_externals(module: &mut Module) {
+    let functions = module.functions.values_mut().map(|function| &mut function.symbol);
+    for symbol in functions.chain(module.globals.values_mut().map(|global| &mut global.symbol)) {
+        if symbol.linkage == Linkage::AvailableExternally {
+            symbol.linkage = Linkage::External;
+        }
+    }
     for id in module.functions.keys() {
         let function = &module.functions[id];
         let is_builtin = function.name().starts_with("llvm.") || function.name().starts_with("__nvvm_");

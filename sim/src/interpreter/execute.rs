@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 use smallvec::{SmallVec, smallvec};
 use warpwave_core::ValueType;
 use warpwave_core::ir::Flags;
-use warpwave_core::ir::address_space::{GENERIC, PRIVATE, SHARED};
+use warpwave_core::ir::address_space::{GENERIC, GLOBAL, PRIVATE, SHARED};
 
 use super::cell::{Cell, Meaning, cell_count, cell_widths, cells_per_lane, low_bits, sign_extend};
 use super::float::TypedOp;
@@ -13,6 +13,7 @@ use super::memory::{Byte, Memory, Segment, generic_address, pack, segment_of, un
 use super::program::{Function, Geometry, Instruction, Operand, Operation, Program};
 use super::races::Clock;
 use super::{FloatOp, IntOp, Mode, Options};
+use crate::memory::GLOBAL_START;
 use crate::{Fault, FaultKind, Launch};
 
 mod access;
@@ -415,6 +416,7 @@ impl<'s, 'a> Step<'s, 'a> {
             generic_address(pointer.bits, if segment(from).is_some() { from } else { GENERIC }, source.element_bits());
         match address {
             _ if pointer.is_poison() => Cell::poison(mask),
+            _ if self.is_outside_bank(pointer.bits, to) => Cell::unspecified(pointer.bits, mask),
             _ if segment(from).or(segment(to)).is_none() && source == target => pointer,
             // NVPTX converts null like any other address.
             _ if pointer == Cell::known(null(from)) && segment_null != 0 => Cell::known(null(to)),
@@ -424,6 +426,11 @@ impl<'s, 'a> Step<'s, 'a> {
             }
             _ => Cell::unspecified(pointer.bits, mask),
         }
+    }
+
+    /// Whether `address` is in a buffer, which this address space cannot hold.
+    fn is_outside_bank(&self, address: u64, address_space: u32) -> bool {
+        self.machine.options.has_constant_bank && !matches!(address_space, GENERIC | GLOBAL) && address >= GLOBAL_START
     }
 
     fn geometry(&self, geometry: Geometry) -> u32 {

@@ -31,7 +31,13 @@ impl TypedOp {
             return if unanimous { Cell::known(nominal) } else { unspecified };
         };
         if outcomes.iter().all(|&bits| format.is_nan(bits)) {
-            return self.nan(operands, format, nominal);
+            // An approximation may take a negative subnormal for zero.
+            let is_loose = self.tolerance([0.0; 3], format).is_some_and(|tolerance| tolerance.needs_ordinary_numbers);
+            return if is_loose && !format.is_nan(operands[0].bits) {
+                unspecified
+            } else {
+                self.nan(operands, format, nominal)
+            };
         }
         let Some(error) = self.error(operands, format, &outcomes) else { return unspecified };
         if error == 0.0 && outcomes.iter().all(|&bits| format.abs(bits) == format.abs(nominal)) {

@@ -36,12 +36,6 @@ impl Reference {
         Self { buffers: memory.into_buffers() }
     }
 
-    /// How many bits of the buffers the IR leaves wholly open.
-    pub fn unspecified_bits(&self) -> usize {
-        let bytes = self.buffers.iter().flatten().flat_map(|buffer| &buffer.bytes);
-        bytes.map(|byte| byte.unknown.count_ones() as usize).sum()
-    }
-
     /// `None` if the IR allows these outputs of the same launch.
     pub fn first_difference(&self, outputs: &Outputs) -> Option<Difference> {
         self.buffers.iter().zip(&outputs.buffers).enumerate().find_map(|(argument, buffers)| {

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 use warpwave_core::ValueType;
 use warpwave_core::ir::Flags;
-use warpwave_core::ir::address_space::{GENERIC, GLOBAL, PRIVATE};
+use warpwave_core::ir::address_space::PRIVATE;
 
 use super::{Cells, Step, forget};
 use crate::Fault;
@@ -13,7 +13,7 @@ use crate::interpreter::integer::SizedOp;
 use crate::interpreter::memory::{Allocation, Byte, generic_address, pack, segment_of, unpack};
 use crate::interpreter::races::Touch;
 use crate::interpreter::{IntOp, Mode, Operand, Place, Update};
-use crate::memory::{GLOBAL_START, check_alignment};
+use crate::memory::check_alignment;
 
 impl Step<'_, '_> {
     /// The bits of a pointer that is about to be followed.
@@ -32,9 +32,9 @@ impl Step<'_, '_> {
         let pointer = self.address(self.operand(index))?.wrapping_add(place.offset) & ty.element_mask();
         check_alignment(pointer, place.access.align.bytes())?;
         let space = place.address_space;
-        let is_banked = self.machine.options.has_constant_bank && !matches!(space, GENERIC | GLOBAL);
+
         generic_address(pointer, space, ty.bits())
-            .filter(|&address| !(is_banked && address >= GLOBAL_START))
+            .filter(|&address| !self.is_outside_bank(address, space))
             .ok_or_else(|| Fault::undefined(format!("address {pointer:#x} is not in address space {space}")))
     }
 

@@ -8,6 +8,7 @@ use super::super::execute::{Cells, Step, reinterpret};
 use super::super::{Operation, Update};
 use super::{Call, Translated};
 use crate::Fault;
+use crate::memory::check_alignment;
 
 const BASE_BITS: u32 = 48;
 /// In the last word of a resource: the format, without which the buffer is unbound.
@@ -87,6 +88,7 @@ fn atomic(call: &mut Call, operation: &str) -> Translated {
     let run = move |step: &mut Step| {
         let operands = &step.instruction.operands;
         if let Some(address) = locate(step, values, 0, operands[0].ty)? {
+            check_alignment(address, operands[0].ty.store_bytes().next_power_of_two().into())?;
             return step.atomic(address, update, &operands[..values]);
         }
         for &result in &step.instruction.results {
