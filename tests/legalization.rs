@@ -67,6 +67,16 @@ fn constant_divisors_need_no_divider() {
     assert!(dag.contains("MULHS") && dag.contains("MULHU") && !dag.contains("DIV") && !dag.contains("REM"), "{dag}");
 }
 
+fn a_frozen_value_has_no_undefined_part() {
+    let body = "%half = insertelement <2 x i32> undef, i32 %x, i32 0
+        %long = bitcast <2 x i32> %half to i64
+        %frozen = freeze i64 %long
+        store i64 %frozen, ptr %p";
+    for cpu in ["sm_90", "gfx1100"] {
+        assert!(!legal(cpu, "i32 %x, ptr %p", body).contains("UNDEF"));
+    }
+}
+
 fn explanations_name_the_row_and_the_remedy() {
     let source = "define half @f(half %x) {\n  %y = fmul half %x, %x\n  ret half %y\n}";
     let text = explain(&Compiler::new().cpu("sm_50"), source.into(), None).unwrap();
@@ -92,6 +102,7 @@ pub fn trials() -> Vec<Trial> {
         neighbours_merge_unless_a_store_may_come_between,
         contraction_needs_both_flags,
         constant_divisors_need_no_divider,
+        a_frozen_value_has_no_undefined_part,
         explanations_name_the_row_and_the_remedy,
         names_stay_text_in_drawings,
     ]

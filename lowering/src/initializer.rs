@@ -7,7 +7,7 @@ use warpwave_core::ir::{
 use warpwave_core::{Error, Result};
 
 /// An image holds every byte up to the last that is not zero.
-const MAX_INITIALIZED_BYTES: u64 = 1 << 28;
+const MAX_INITIALIZED_BYTES: u64 = 1 << 26;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Base {

@@ -22,7 +22,7 @@ mod vectors;
 mod wide;
 
 use smallvec::SmallVec;
-use warpwave_core::dag::{Builder, Dag, Extension, Memory, NodeId, Op};
+use warpwave_core::dag::{Builder, Dag, Extension, Memory, Node, NodeId, Op};
 use warpwave_core::ir::{Flags, Ordering};
 use warpwave_core::target::{Action, Lowered, Request, Tables};
 use warpwave_core::{Result, ValueType};
@@ -32,6 +32,9 @@ pub use memory::split_vector_type;
 use crate::builder::{DagBuilder, Nodes};
 use crate::decision::Step;
 use crate::rebuild::Rebuild;
+
+/// Folding looks no deeper than this for a part of a register.
+const FREEZE_DEPTH: u32 = 5;
 
 pub(crate) fn run(mut pass: Rebuild<'_>) -> Result<()> {
     let old = pass.old;
@@ -184,7 +187,7 @@ impl DagBuilder<'_> {
             Op::Target(_) | Op::InlineAsm | Op::AtomicRmw(..) | Op::CmpXchg(_) => return self.with_carriers(request),
             Op::ConcatVectors | Op::ExtractSubvector(_) => return self.legalize_vector(request),
             _ if !has_register_types => return self.legalize_types(request),
-            Op::Freeze => return self.freeze(request.operands[0]),
+            Op::Freeze => return self.freeze(request.operands[0], FREEZE_DEPTH),
             Op::Shuffle if self.type_of(request.operands[0]) != request.ty => return self.legalize_vector(request),
             _ if has_no_expansion(op) => return self.accept(request),
             _ => self.record(op, key, Step::Operation(action)),
@@ -239,15 +242,16 @@ impl DagBuilder<'_> {
         ty.bits() > self.tables.widest_integer().bits() && ty.bits().is_power_of_two()
     }
 
-    /// A register holds one value, so only what folding could still choose freely needs fixing.
-    fn freeze(&mut self, value: NodeId) -> NodeId {
-        let ty = self.type_of(value);
-        match self.dag[value].op {
+    /// A register holds one value, so only what folding could still choose freely needs fixing: an undefined part that
+    /// a user could take out again.
+    fn freeze(&mut self, value: NodeId, depth: u32) -> NodeId {
+        let Node { op, ty, .. } = self.dag[value];
+        match op {
             Op::Undef => self.constant(ty, 0),
-            Op::BuildVector => {
-                let lanes: Nodes = self.dag.operands(value).collect();
-                let lanes: Nodes = lanes.into_iter().map(|lane| self.freeze(lane)).collect();
-                self.node(Op::BuildVector, ty, &lanes)
+            Op::BuildVector | Op::BuildPair | Op::Bitcast | Op::InsertLane(_) | Op::Shuffle if depth > 0 => {
+                let parts: Nodes = self.dag.operands(value).collect();
+                let parts: Nodes = parts.into_iter().map(|part| self.freeze(part, depth - 1)).collect();
+                self.node(op, ty, &parts)
             }
             _ => {
                 self.dag.clear_flags(value);
