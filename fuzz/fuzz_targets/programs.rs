@@ -15,7 +15,14 @@ use warpwave::diff::{Comparison, Obstacle, Verdict};
 type BlockSeeds = (u64, Vec<u64>);
 
 fn block((seed, statements): BlockSeeds) -> Block {
-    Block { seed, statements: statements.into_iter().take(12).map(|seed| Statement { seed, fixed: None }).collect() }
+    Block {
+        seed,
+        statements: statements
+            .into_iter()
+            .take(12)
+            .map(|seed| Statement { seed, fixed: None, partner: None })
+            .collect(),
+    }
 }
 
 libfuzzer_sys::fuzz_target!(|input: (u64, Vec<Vec<BlockSeeds>>)| {
