@@ -146,7 +146,7 @@ pub fn multiply_add(
     for block in 0..layout.blocks {
         let shared_block = match controls.cbsz {
             cbsz @ 1..=4 if !layout.is_double => {
-                (block >> cbsz << cbsz | usize::from(controls.abid) % (1 << cbsz)) % layout.blocks
+                ((block >> cbsz << cbsz) + usize::from(controls.abid) % (1 << cbsz)) % layout.blocks
             }
             _ => block,
         };

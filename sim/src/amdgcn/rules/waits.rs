@@ -12,9 +12,9 @@ use crate::amdgcn::step::{Operation, REGISTER_COUNT, Span};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Queue {
     VmInOrder,
-    VmAnyOrder,
+    VmUnordered,
     LgkmInOrder,
-    LgkmAnyOrder,
+    LgkmUnordered,
 }
 
 const QUEUES: usize = 4;
@@ -40,15 +40,15 @@ fn queues(operation: &Operation, generation: Generation) -> [Option<Queue>; 2] {
         _ => false,
     };
     let [vm, lgkm] =
-        if is_in_order { [Queue::VmInOrder, Queue::LgkmInOrder] } else { [Queue::VmAnyOrder, Queue::LgkmAnyOrder] };
+        if is_in_order { [Queue::VmInOrder, Queue::LgkmInOrder] } else { [Queue::VmUnordered, Queue::LgkmUnordered] };
     [counters.contains(Counters::VM).then_some(vm), counters.contains(Counters::LGKM).then_some(lgkm)]
 }
 
 impl Waits {
     pub(in crate::amdgcn) fn wait(&mut self, counts: WaitCounts) {
         for (in_order, any_order, count) in [
-            (Queue::VmInOrder as usize, Queue::VmAnyOrder as usize, counts.vm),
-            (Queue::LgkmInOrder as usize, Queue::LgkmAnyOrder as usize, counts.lgkm),
+            (Queue::VmInOrder as usize, Queue::VmUnordered as usize, counts.vm),
+            (Queue::LgkmInOrder as usize, Queue::LgkmUnordered as usize, counts.lgkm),
         ] {
             self.completed[in_order] = self.completed[in_order].max(self.issued[in_order].saturating_sub(count.into()));
             if count == 0 {
@@ -85,15 +85,15 @@ impl Waits {
 
     fn require_complete(&self, span: Span, exempt: Option<Queue>, action: &str) -> Result<(), Fault> {
         for tickets in &self.tickets[span.registers()] {
-            for queue in [Queue::VmInOrder, Queue::VmAnyOrder, Queue::LgkmInOrder, Queue::LgkmAnyOrder] {
+            for queue in [Queue::VmInOrder, Queue::VmUnordered, Queue::LgkmInOrder, Queue::LgkmUnordered] {
                 let ticket = tickets[queue as usize];
                 if ticket > self.completed[queue as usize] && exempt != Some(queue) {
                     let later = self.issued[queue as usize] - ticket;
                     let (counter, count) = match queue {
                         Queue::VmInOrder => ("vmcnt", later),
-                        Queue::VmAnyOrder => ("vmcnt", 0),
+                        Queue::VmUnordered => ("vmcnt", 0),
                         Queue::LgkmInOrder => ("lgkmcnt", later),
-                        Queue::LgkmAnyOrder => ("lgkmcnt", 0),
+                        Queue::LgkmUnordered => ("lgkmcnt", 0),
                     };
                     return Err(Fault::undefined(format!(
                         "missing wait: {span} is {action} while a load into it may be in flight; it needs s_waitcnt {counter}({count})"
