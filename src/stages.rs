@@ -37,7 +37,7 @@ pub(crate) fn interpreter_options<'a>(
         _ => warpwave_sim::Options::NVPTX,
     };
     options.has_constant_bank &= !module.triple.as_deref().is_some_and(|triple| triple.starts_with("amdg"));
-    options.source = source;
+    (options.cuda_arch, options.source) = (target.ir_rules().cuda_arch, source);
     options
 }
 
@@ -48,6 +48,11 @@ pub(crate) fn reference_module(mut module: Module, compiler: &Compiler) -> Resul
     compiler.link_into(&mut module)?;
     settle_layout(&mut module, target.as_target());
     let options = compiler.settings();
+    // The first flag of a name counts: the module's own for precision, the option for flushing.
+    module.flags.splice(..0, options.flush_f32.then(|| ("nvvm-reflect-ftz".to_owned(), 1)));
+    let precisions =
+        [("nvvm-reflect-prec-div", options.precise_division), ("nvvm-reflect-prec-sqrt", options.precise_square_root)];
+    module.flags.extend(precisions.map(|(name, is_precise)| (name.to_owned(), is_precise.into())));
     for function in module.functions.values_mut() {
         if options.flush_f32 {
             function.attributes.set_string("denormal-fp-math-f32", "preserve-sign");

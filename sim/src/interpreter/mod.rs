@@ -36,15 +36,17 @@ pub struct Options<'a> {
     pub segment_null: u64,
     /// Whether constant memory is apart from global memory, as on NVPTX, so that no buffer lies in it.
     pub has_constant_bank: bool,
+    /// What `__nvvm_reflect("__CUDA_ARCH")` gives.
+    pub cuda_arch: u32,
     /// The text that the module was read from, for the place of a fault.
     pub source: &'a [u8],
 }
 
 impl Options<'_> {
-    pub const NVPTX: Self = Self { wave_size: 32, segment_null: 0, has_constant_bank: true, source: &[] };
+    pub const NVPTX: Self = Self { wave_size: 32, segment_null: 0, has_constant_bank: true, cuda_arch: 0, source: &[] };
 
     pub const fn amdgpu(wave_size: u32) -> Self {
-        Self { wave_size, segment_null: u32::MAX as u64, has_constant_bank: false, source: &[] }
+        Self { wave_size, segment_null: u32::MAX as u64, has_constant_bank: false, cuda_arch: 0, source: &[] }
     }
 }
 

@@ -87,8 +87,9 @@ fn atomic(call: &mut Call, operation: &str) -> Translated {
     operands[..values].reverse();
     let run = move |step: &mut Step| {
         let operands = &step.instruction.operands;
+        let offset = step.operand(values + 1).bits + step.operand(values + 2).bits;
+        check_alignment(offset, operands[0].ty.store_bytes().next_power_of_two().into())?;
         if let Some(address) = locate(step, values, 0, operands[0].ty)? {
-            check_alignment(address, operands[0].ty.store_bytes().next_power_of_two().into())?;
             return step.atomic(address, update, &operands[..values]);
         }
         for &result in &step.instruction.results {

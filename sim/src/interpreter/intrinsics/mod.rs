@@ -32,6 +32,7 @@ impl Call<'_, '_> {
         let translated = match name.strip_prefix("llvm.").unwrap_or(name).split_once('.') {
             Some(("nvvm", rest)) => nvvm::translate(self, rest),
             Some(("amdgcn", rest)) => amdgcn::translate(self, rest),
+            None if name.starts_with("__nvvm_reflect") => nvvm::reflect(self),
             Some(("prefetch", _)) => Some(()),
             _ => None,
         };

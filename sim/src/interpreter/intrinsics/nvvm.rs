@@ -33,6 +33,7 @@ pub(super) fn translate(call: &mut Call, name: &str) -> Translated {
         return call.results.is_empty().then_some(());
     }
     match name.split('.').collect::<Vec<_>>()[..] {
+        ["reflect"] => reflect(call),
         ["read", "ptx", "sreg", ref register @ ..] => special_register(call, register),
         ref words => integer(call, words)
             .or_else(|| float(call, words))
@@ -100,6 +101,30 @@ fn as_instruction(call: &mut Call, words: &[&str]) -> Translated {
         _ => return None,
     };
     call.instruction(&text)
+}
+
+/// Answers the question through which libdevice picks its code.
+pub(super) fn reflect(call: &mut Call) -> Translated {
+    let flag = |name, default| call.image.module.flag(name).unwrap_or(default);
+    let (flushes, division, root) =
+        (flag("nvvm-reflect-ftz", 0), flag("nvvm-reflect-prec-div", 1), flag("nvvm-reflect-prec-sqrt", 1));
+    let mask = call.ty().filter(|ty| ty.bits() <= 64)?.element_mask();
+    call.native(1, move |step| {
+        let place = Place { address_space: GENERIC, offset: 0, access: Access::plain(Align::ONE) };
+        let (start, mut question) = (step.locate_operand(0, &place)?, Vec::new());
+        while question.last() != Some(&0) {
+            question.push(step.load(start + question.len() as u64, ValueType::I8, 1)?[0].bits as u8);
+        }
+        let answer = match &question[..] {
+            b"__CUDA_ARCH\0" => step.machine.options.cuda_arch.into(),
+            b"__CUDA_FTZ\0" => flushes,
+            b"__CUDA_PREC_DIV\0" => division,
+            b"__CUDA_PREC_SQRT\0" => root,
+            _ => 0,
+        };
+        step.set_result(Cell::known(answer & mask));
+        Ok(())
+    })
 }
 
 fn special_register(call: &mut Call, words: &[&str]) -> Translated {
