@@ -62,7 +62,8 @@ impl DagBuilder<'_> {
                 let reversed = self.unary(op, x);
                 self.binary_constant(Srl, reversed, extra_bits)
             }
-            SDiv | UDiv => self.node_with(op, wide, &operands, flags),
+            // Not `UDiv`: users rely on its high bits being zero, even in a lane where `exact` does not hold.
+            SDiv => self.node_with(op, wide, &operands, flags),
             _ => self.node(op, wide, &operands),
         };
         Some(self.node(Truncate, ty, &[result]))
