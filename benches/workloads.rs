@@ -27,6 +27,9 @@ exit:
     )
 }
 
+/// The type of each kind of kernel, with its operations.
+type Kinds<'a> = &'a [(&'a str, &'a [&'a str])];
+
 /// Each workload's name and text, for `cpu`'s vendor.
 pub fn workloads(cpu: &str) -> Vec<(&'static str, String)> {
     let (convention, thread_id) = match cpu.starts_with("gfx") {
@@ -34,12 +37,12 @@ pub fn workloads(cpu: &str) -> Vec<(&'static str, String)> {
         false => ("ptx_kernel", "llvm.nvvm.read.ptx.sreg.tid.x"),
     };
     let (integer, float) = (["add", "xor", "mul", "sub"], ["fadd", "fmul", "fsub"]);
-    let rows: [(_, &[(&str, &[&str])], _); 3] = [
+    let rows: [(_, Kinds<'_>, _); 3] = [
         ("legal", &[("i32", &integer), ("float", &float), ("double", &float)], 200),
         ("vectors", &[("<16 x i8>", &integer), ("<7 x half>", &float), ("<12 x float>", &float)], 40),
         ("wide-integers", &[("i128", &integer), ("i113", &integer), ("i256", &integer)], 20),
     ];
-    let module = |(name, types, steps): (&'static str, &[(&str, &[&str])], usize)| {
+    let module = |(name, types, steps): (&'static str, Kinds<'_>, usize)| {
         let kernels = types.iter().cycle().take(12).enumerate();
         let text: String =
             kernels.map(|(index, (ty, ops))| kernel(&format!("k{index}"), convention, ty, ops, steps)).collect();

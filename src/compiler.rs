@@ -61,8 +61,10 @@ pub struct Compiler {
     libraries: Vec<Arc<Library>>,
     custom: Option<Arc<AnyTarget>>,
     /// The target of the last module, since filling its tables costs as much as a small kernel.
-    last_target: Arc<Mutex<Option<(Selection, Arc<AnyTarget>)>>>,
+    last_target: Arc<Mutex<Option<Chosen>>>,
 }
+
+type Chosen = (Selection, Arc<AnyTarget>);
 
 impl Compiler {
     /// A compiler that takes the target from each module.
