@@ -3,6 +3,7 @@
 
 use warpwave_core::dag::{Builder, Extension, Memory, NodeId, Op};
 use warpwave_core::ir::Flags;
+use warpwave_core::limits::MAX_INTEGER_BITS;
 use warpwave_core::target::{Action, Lowered, Request};
 use warpwave_core::{Error, ValueType};
 
@@ -38,12 +39,15 @@ impl DagBuilder<'_> {
     fn plan(&mut self, memory: Memory, is_store: bool) -> Plan {
         let (ty, tables) = (memory.ty, self.tables);
         if !ty.element_bits().is_multiple_of(8) {
-            let plan = if ty.is_vector() { self.integer_of(ty.bits()).map(Plan::As) } else { None };
-            return plan.unwrap_or(if ty.is_vector() {
-                Plan::Impossible
-            } else {
-                Plan::Padded(ValueType::int(8 * ty.store_bytes()))
-            });
+            return match () {
+                () if !ty.is_vector() => Plan::Padded(ValueType::int(8 * ty.store_bytes())),
+                // The low part has a multiple of eight lanes, so the high part starts at a whole byte.
+                () if ty.bits() > MAX_INTEGER_BITS && ty.lanes() > 8 => {
+                    let (low, high) = split_vector_type(ty);
+                    Plan::Split(low, high)
+                }
+                () => self.integer_of(ty.bits()).map_or(Plan::Impossible, Plan::As),
+            };
         }
         let is_one_access = ty.bits().is_power_of_two() || ty.bits().is_multiple_of(32);
         let carrier = match tables.carrier(ty) {
