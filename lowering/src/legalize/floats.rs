@@ -156,9 +156,7 @@ impl DagBuilder<'_> {
         };
         let is_nonzero = |id: NodeId| self.dag.constant(id).is_some_and(|bits| bits & !ty.sign_mask() != 0);
         if op != plain && !flags.contains(Flags::NO_SIGNED_ZEROS) && !is_nonzero(x) && !is_nonzero(y) {
-            // Equal numbers differ at most in the sign of zero.
-            let (x_bits, y_bits) = (self.as_integer(x), self.as_integer(y));
-            let merged = self.binary(if is_minimum { Op::Or } else { Op::And }, x_bits, y_bits);
+            let merged = self.break_tie(is_minimum, x, y);
             let (is_tie, merged) = (self.compare_floats(Oeq, x, y), self.bitcast(merged, ty));
             result = self.select(is_tie, merged, result);
         }
@@ -167,6 +165,19 @@ impl DagBuilder<'_> {
             result = self.select(is_nan, nan, result);
         }
         result
+    }
+
+    /// The bits of the lesser or the greater of two numbers that compare equal.
+    fn break_tie(&mut self, is_minimum: bool, x: NodeId, y: NodeId) -> NodeId {
+        let (x, y, mode) = (self.as_integer(x), self.as_integer(y), self.context.denormals);
+        // They differ at most in the sign of zero, unless subnormal numbers count as zeros.
+        if !mode.flush_f32 && !mode.flush_other {
+            return self.binary(if is_minimum { Op::Or } else { Op::And }, x, y);
+        }
+        let signs = self.binary(Op::Or, x, y);
+        let has_negative = self.compare_constant(IntPredicate::Slt, signs, 0);
+        let (smaller, larger) = (self.binary(Op::UMin, x, y), self.binary(Op::UMax, x, y));
+        if is_minimum { self.select(has_negative, larger, smaller) } else { self.select(has_negative, smaller, larger) }
     }
 
     /// 2^`exponent`, for an `i32` in the normal range.
