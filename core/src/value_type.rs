@@ -151,3 +151,11 @@ impl fmt::Debug for ValueType {
         fmt::Display::fmt(self, f)
     }
 }
+
+/// The common types under bare names, for action tables.
+pub mod names {
+    macro_rules! names {
+        ($($name:ident)*) => { $(pub const $name: super::ValueType = super::ValueType::$name;)* };
+    }
+    names!(I1 I8 I16 I32 I64 F16 BF16 F32 F64 V4I8 V2I16 V2F16 V2BF16 V2F32);
+}

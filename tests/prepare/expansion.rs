@@ -127,3 +127,14 @@ fn atomics_on_private_memory_become_plain() {
                 %r = mul i32 %old, %new\nstore i32 %r, ptr %own";
     assert!(!assert_preserved(&kernel(4, body), 4, vec![0; 16]).contains("atomicrmw"));
 }
+
+#[test]
+fn a_function_that_expands_too_far_is_refused() {
+    let text = "define <8192 x double> @k(<8192 x double> %x, <8192 x double> %y) {
+        %rest = frem <8192 x double> %x, %y
+        ret <8192 x double> %rest
+        }";
+    let error = crate::prepare(text, "sm_70").err().expect("it is over the limit");
+    assert_eq!(error.kind(), warpwave_core::ErrorKind::Limit);
+    assert!(error.message().contains("expands to more than"), "{error}");
+}

@@ -5,22 +5,9 @@ use warpwave_core::dag::Extension;
 use warpwave_core::dag::Opcode::*;
 use warpwave_core::target::Action::{Custom, Expand, Legal, Promote};
 use warpwave_core::target::Tables;
+use warpwave_core::value_type::names::*;
 
 use crate::processor::{Features, Since};
-
-const I1: ValueType = ValueType::I1;
-const I8: ValueType = ValueType::I8;
-const I16: ValueType = ValueType::I16;
-const I32: ValueType = ValueType::I32;
-const I64: ValueType = ValueType::I64;
-const F16: ValueType = ValueType::F16;
-const BF16: ValueType = ValueType::BF16;
-const F32: ValueType = ValueType::F32;
-const F64: ValueType = ValueType::F64;
-const V4I8: ValueType = ValueType::V4I8;
-const V2I16: ValueType = ValueType::V2I16;
-const V2F16: ValueType = ValueType::V2F16;
-const V2BF16: ValueType = ValueType::V2BF16;
 
 const REGISTERS: &[ValueType] = &[I1, I16, I32, I64, F16, BF16, F32, F64, V2I16, V2F16, V2BF16, V4I8];
 const INTEGERS: &[ValueType] = &[I16, I32, I64];

@@ -4,7 +4,7 @@ use warpwave_core::ir::BinaryOp::{self, Add, And, FDiv, FMul, LShr, Or, Shl, Sub
 use warpwave_core::ir::IntPredicate::{Eq, Ne, Sgt, Slt, Uge, Ugt, Ult};
 use warpwave_core::ir::{CastOp, Flags, InstId, Intrinsic, Op, TypeId, Value};
 
-use super::wide::{exponent_bias, leading_zeros, shift};
+use super::wide::{bits_of, exponent_bias, leading_zeros, shift};
 use crate::prepare::editor::Editor;
 
 pub(super) fn needs_loop(editor: &Editor, inst: InstId) -> bool {
@@ -37,10 +37,9 @@ struct Magnitude {
 impl Magnitude {
     fn of(editor: &mut Editor, value: Value) -> Magnitude {
         let format = editor.value_type(value);
-        let (ty, fraction_bits) = (editor.module.types.int(format.bits()), i64::from(format.fraction_bits()));
-        let bits = editor.cast(CastOp::BitCast, value, ty);
+        let (bits, fraction_bits) = (bits_of(editor, value), i64::from(format.fraction_bits()));
         // The loop's length depends on it, which poison may not decide.
-        let bits = editor.emit(Op::Freeze, ty, &[bits]);
+        let bits = editor.emit(Op::Freeze, editor.type_of(bits), &[bits]);
         let bits = editor.binary_with(And, bits, format.sign_mask() as i64 ^ -1);
         let zeros = leading_zeros(editor, bits);
         let lacking = editor.binary_with(Sub, zeros, i64::from(format.bits()) - 1 - fraction_bits);

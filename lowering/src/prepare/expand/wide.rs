@@ -125,6 +125,12 @@ fn divide(editor: &mut Editor, dividend: Value, divisor: Value) -> [Value; 2] {
     [quotient, remainder]
 }
 
+/// A float as an integer of its width.
+pub(super) fn bits_of(editor: &mut Editor, value: Value) -> Value {
+    let ty = editor.module.types.int(editor.bits(value));
+    editor.cast(CastOp::BitCast, value, ty)
+}
+
 pub(super) fn exponent_bias(format: ValueType) -> i64 {
     (1 << (format.element_bits() - format.fraction_bits() - 2)) - 1
 }
@@ -168,9 +174,7 @@ struct FloatParts {
 
 impl FloatParts {
     fn of(editor: &mut Editor, value: Value) -> FloatParts {
-        let format = editor.value_type(value);
-        let bits_type = editor.module.types.int(format.bits());
-        let bits = editor.cast(CastOp::BitCast, value, bits_type);
+        let (format, bits) = (editor.value_type(value), bits_of(editor, value));
         let field = editor.binary_with(LShr, bits, format.fraction_bits().into());
         let field = editor.resize(CastOp::ZExt, field, TypeId::I32);
         let field = editor.binary_with(And, field, 2 * exponent_bias(format) + 1);
