@@ -60,6 +60,7 @@ impl Reader<'_> {
                         let reads = 0x0055_5555_5555_5555;
                         function.flags |= memory_flags(effects & reads != 0, effects & reads << 1 != 0);
                     }
+                    (attribute::DENORMAL_ENVIRONMENT, modes) => strings.extend(denormal_strings(modes)),
                     _ => {}
                 },
                 6 => {
@@ -109,7 +110,25 @@ impl Reader<'_> {
     }
 }
 
+/// LLVM 23's `denormal_fpenv` has four bits for all types and four for `float`, each with the output's mode lowest.
+fn denormal_strings(modes: u64) -> [(Box<str>, Box<str>); 2] {
+    let name = |mode: u64| ["ieee", "preserve-sign", "positive-zero", "dynamic"][mode as usize & 3].into();
+    [("denormal-fp-math".into(), name(modes)), ("denormal-fp-math-f32".into(), name(modes >> 4))]
+}
+
 fn terminated(fields: &mut Fields) -> Result<Box<str>> {
     let length = fields.0.iter().position(|&character| character == 0).unwrap_or(fields.0.len());
     Ok(text_of(&fields.take(length as u64 + 1)?[..length]).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_denormal_environment_keeps_float_apart() {
+        let attributes = Attributes { strings: denormal_strings(0x50).into(), ..Attributes::default() };
+        let mode = attributes.denormal_mode();
+        assert!(mode.flush_f32 && !mode.flush_other);
+    }
 }

@@ -45,7 +45,7 @@ codes! {
         STRING = 1, VALUE = 2, TUPLE = 3, NAME = 4, DISTINCT_TUPLE = 5, KIND = 6, LIST = 10, FILE = 16, SUBPROGRAM = 21,
         LEXICAL_BLOCK = 22, LEXICAL_BLOCK_FILE = 23, STRINGS = 35, GLOBAL_ATTACHMENT = 36, INDEX_OFFSET = 38, INDEX = 39,
     }
-    attribute { ALIGN = 1, STACK_ALIGN = 25, DEREFERENCEABLE = 41, MEMORY = 86 }
+    attribute { ALIGN = 1, STACK_ALIGN = 25, DEREFERENCEABLE = 41, MEMORY = 86, DENORMAL_ENVIRONMENT = 106 }
 }
 
 /// The spelling of the attributes without a number that matter.
