@@ -16,6 +16,8 @@ pub fn trials() -> Vec<Trial> {
         one_atomic_for_a_wave_gives_each_thread_its_own_ticket,
         a_flushing_function_keeps_subnormals_while_it_divides,
         what_the_processor_lacks_is_refused_by_name,
+        a_by_value_object_lies_on_the_stack,
+        a_clobbered_register_must_exist,
     ]
 }
 
@@ -167,4 +169,27 @@ fn what_the_processor_lacks_is_refused_by_name() {
         &try_compile("gfx1100", module).unwrap_err(),
         &["case.ll:5", "`llvm.amdgcn.cvt.f32.fp8`", "gfx1100"],
     );
+}
+
+/// The offsets are those that `llc` gives these parameters.
+fn a_by_value_object_lies_on_the_stack() {
+    let module = "declare void @other(ptr addrspace(5) byval([3 x i8]), ptr addrspace(5) byval(i32) align 16, i32)
+        define void @f(ptr addrspace(5) %bytes, ptr addrspace(5) %word) {
+        call void @other(ptr addrspace(5) byval([3 x i8]) %bytes, ptr addrspace(5) byval(i32) align 16 %word, i32 77)
+        ret void
+        }";
+    let text = try_compile("gfx942", module).expect("it compiles");
+    for (start, end) in [
+        ("scratch_store_byte", "s32 offset:2"),
+        ("scratch_store_dword", "s32 offset:16"),
+        ("v_mov_b32_e32 v0,", "0x4d"),
+    ] {
+        assert!(text.lines().any(|line| line.contains(start) && line.ends_with(end)), "{start} {end}\n{text}");
+    }
+}
+
+fn a_clobbered_register_must_exist() {
+    let module = "define void @f() {\ncall void asm sideeffect \"\", \"~{s102}\"()\nret void\n}";
+    assert!(try_compile("gfx1100", module).is_ok());
+    assert_in_order(&try_compile("gfx942", module).unwrap_err(), &["case.ll:4", "s102"]);
 }

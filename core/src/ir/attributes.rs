@@ -32,6 +32,8 @@ bitflags! {
         const BY_REF = 1 << 7;
         const STRUCT_RETURN = 1 << 8;
         const GRID_CONSTANT = 1 << 9;
+        /// The array that preparation made of a `byval` object, which a target may want to pass in memory.
+        const WAS_BY_VAL = 1 << 10;
     }
 }
 

@@ -39,10 +39,12 @@ pub(super) fn takes_memory(module: &Module, id: FunctionId) -> bool {
 /// The array that carries a `byval` object, and the attributes that go with it.
 fn carrier(types: &mut Types, attributes: ParamAttributes) -> (TypeId, ParamAttributes) {
     let pointee = attributes.pointee.unwrap_or(TypeId::I8);
-    let align = attributes.align.max(attributes.stack_align).unwrap_or(Align::ONE).max(types.align(pointee));
+    let stated = attributes.stack_align.or(attributes.align).unwrap_or(types.align(pointee));
+    let align = attributes.align.unwrap_or(stated).max(stated).max(types.align(pointee));
     let word = align.at_offset(types.size(pointee)).bytes().min(types.align(pointee).bytes().clamp(4, 8));
     let (element, length) = (types.int(8 * word as u32), types.size(pointee) / word);
-    (types.intern(Type::Array { element, length }), ParamAttributes { stack_align: Some(align), ..Default::default() })
+    let (flags, align, stack_align) = (ParamFlags::WAS_BY_VAL, Some(stated), Some(align));
+    (types.intern(Type::Array { element, length }), ParamAttributes { flags, align, stack_align, ..Default::default() })
 }
 
 fn fixed_signature(module: &mut Module, signature: TypeId, params: Vec<TypeId>) -> TypeId {

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use warpwave_amdgpu_isa::Opcode::*;
 use warpwave_core::Error;
 use warpwave_core::dag::{FunctionContext, NodeId, Op};
-use warpwave_core::ir::{self, Align, ParamFlags, Signature, TypeId};
+use warpwave_core::ir::{self, Align, ParamAttributes, ParamFlags, Signature, TypeId};
 use warpwave_core::target::{Slot, Slots};
 
 use super::values::{Value, ZERO, constant, dwords_in};
@@ -29,8 +29,11 @@ const FATAL_HALT: i32 = 5;
 #[derive(Clone, Copy)]
 enum Place {
     Register(Reg),
-    /// This many bytes above the caller's stack pointer.
-    Stack(u32),
+    /// The offset counts from the caller's stack pointer.
+    Stack {
+        offset: u32,
+        bytes: u32,
+    },
 }
 
 /// Where each dword of a signature's parameters travels.
@@ -68,29 +71,47 @@ impl Locations {
             let slots = context.target.tables().slots(&context.module.types, signature.params);
             return Locations { slots, ..Locations::default() };
         }
-        Locations::new(context, signature, |param| context.function.attributes.param(param).flags)
+        Locations::new(context, signature, |param| context.function.attributes.param(param))
     }
 
     fn new(
         context: &FunctionContext<'_>,
         signature: Signature<'_>,
-        flags_of: impl Fn(usize) -> ParamFlags,
+        attributes_of: impl Fn(usize) -> ParamAttributes,
     ) -> Locations {
         let ((slots, dwords), (result_slots, result_dwords)) =
             (cut(context, signature.params), cut(context, &[signature.result]));
         let returns_in_memory = result_dwords.iter().sum::<u32>() as usize > RESULT_VGPRS;
         let mut sgprs = ARGUMENT_SGPRS.into_iter().flatten().map(|number| Reg::sgpr(number, 1));
         let mut vgprs = (returns_in_memory.into()..ARGUMENT_VGPRS).map(|number| Reg::vgpr(number, 1));
-        let mut stack_bytes = 0;
-        let mut next_place = |slot: &Slot| {
-            let scalar = flags_of(slot.param as usize).contains(ParamFlags::IN_REG).then(|| sgprs.next());
-            scalar.flatten().or_else(|| vgprs.next()).map(Place::Register).unwrap_or_else(|| {
-                stack_bytes += 4;
-                Place::Stack(stack_bytes - 4)
-            })
+        let mut stack_bytes = 0u32;
+        // An absurd size or alignment saturates, and the frame's limit then refuses it.
+        let mut reserve = |bytes: u64, align: Align| {
+            let offset = align.round_up(stack_bytes.into()).min(1 << 30);
+            stack_bytes = (offset + bytes.clamp(1, 1 << 30).next_multiple_of(4)) as u32;
+            offset as u32
         };
-        let places =
-            slots.iter().zip(dwords).map(|(slot, count)| (0..count).map(|_| next_place(slot)).collect()).collect();
+        let (mut parts, mut places) = (slots.iter().zip(dwords).peekable(), Vec::new());
+        for (param, &ty) in signature.params.iter().enumerate() {
+            let ParamAttributes { flags, align, .. } = attributes_of(param);
+            let object = (flags.contains(ParamFlags::WAS_BY_VAL))
+                .then(|| reserve(context.module.types.size(ty), align.unwrap_or(Align::ONE)));
+            while let Some((slot, count)) = parts.next_if(|(slot, _)| slot.param as usize == param) {
+                let place = |dword: u32| match object {
+                    Some(start) => Place::Stack {
+                        offset: start + slot.offset + 4 * dword,
+                        bytes: slot.memory_type.store_bytes().min(4),
+                    },
+                    None => {
+                        let scalar = flags.contains(ParamFlags::IN_REG).then(|| sgprs.next());
+                        let register = scalar.flatten().or_else(|| vgprs.next());
+                        register
+                            .map_or_else(|| Place::Stack { offset: reserve(4, Align::ONE), bytes: 4 }, Place::Register)
+                    }
+                };
+                places.push((0..count).map(place).collect());
+            }
+        }
         Locations { slots, places, stack_bytes, result_slots, result_dwords, returns_in_memory }
     }
 
@@ -120,9 +141,9 @@ impl Selector<'_> {
             for &place in &locations.places[slot as usize] {
                 dwords.push(match place {
                     Place::Register(physical) => self.builder.input(physical).into(),
-                    Place::Stack(offset) => {
+                    Place::Stack { offset, bytes } => {
                         let address = self.private_offset(stack.unwrap_or(ZERO), offset);
-                        self.load_private(address, 4).into()
+                        self.load_private(address, bytes).into()
                     }
                 });
             }
@@ -170,7 +191,8 @@ impl Selector<'_> {
         let stated =
             [body.call_attributes.get(attributes), known.map(|function| &module.functions[function].attributes)];
         let locations = Locations::new(self.context, signature, |param| {
-            stated.iter().flatten().map(|list| list.param(param).flags).collect()
+            let both = || stated.iter().flatten().map(|list| list.param(param));
+            ParamAttributes { flags: both().map(|own| own.flags).collect(), ..both().next().unwrap_or_default() }
         });
         let mut arguments = self.pass_arguments(id, &locations);
         let inputs =
@@ -217,9 +239,9 @@ impl Selector<'_> {
             for (&place, dword) in places.iter().zip(self.dwords(argument)) {
                 match place {
                     Place::Register(physical) => in_registers.push((physical, dword)),
-                    Place::Stack(offset) => {
+                    Place::Stack { offset, bytes } => {
                         let address = self.private_offset(Operand::STACK_POINTER, offset);
-                        self.store_private(address, &[dword], 4);
+                        self.store_private(address, &[dword], bytes);
                     }
                 }
             }
