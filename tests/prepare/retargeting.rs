@@ -113,6 +113,10 @@ fn refuses_what_is_tied_to_a_vendor() {
             "%x = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 -1, i32 %t, i32 0, i32 31)",
             "shfl.sync.idx.i32`, which depends on the size",
         ),
+        (
+            "%sum = call ptr @llvm.nvvm.sad.i(ptr %own, ptr %own, ptr %own)\n%x = ptrtoint ptr %sum to i32",
+            "another vendor's intrinsic",
+        ),
         ("%x = call i32 asm \"mov.u32 $0, %laneid;\", \"=r\"()", "inline assembly"),
     ];
     for (line, reason) in tied {

@@ -91,7 +91,7 @@ fn equivalent(b: &mut dyn Builder, node: Request<'_>, target: TargetOp) -> Optio
             b.bitcast(bits, ty)
         }
         // ptxas finds uniform addresses itself, so all that `ldu` adds is that the memory does not change.
-        (Equivalent::UniformLoad, &[address, align]) if ty != ValueType::OTHER => {
+        (Equivalent::UniformLoad, &[address, align]) if ty != ValueType::OTHER && !b.type_of(address).is_vector() => {
             let pointer = context.module.signature(declaration.signature).params.first()?;
             let space = context.module.types.address_space(*pointer).filter(|&space| space <= address_space::GLOBAL)?;
             let align =

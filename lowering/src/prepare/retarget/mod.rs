@@ -7,8 +7,8 @@ mod rounding;
 
 use warpwave_core::ir::address_space::{CONSTANT, GENERIC, GLOBAL, PRIVATE, SHARED};
 use warpwave_core::ir::{
-    Attributes, BinaryOp, CastOp, Constant, DataLayout, Flags, FloatPredicate, InstId, Intrinsic, Module, Op, TypeId,
-    Value,
+    Attributes, BinaryOp, CastOp, Constant, DataLayout, Flags, FloatPredicate, InstId, Intrinsic, Module, Op, Type,
+    TypeId, Value,
 };
 use warpwave_core::target::{Target, Vendor};
 use warpwave_core::{Error, Result};
@@ -115,7 +115,8 @@ impl Call<'_> {
     /// The arguments, if there are `N` and each has the result's type, which is a float or not as asked.
     fn alike<const N: usize>(&self, editor: &Editor, is_float: bool) -> Option<[Value; N]> {
         let ty = editor.module.types.value_type(self.ty);
-        let fits = if is_float { ty.is_float() } else { ty.is_int() && !ty.is_vector() && ty.bits() <= 64 };
+        let is_integer = matches!(editor.module.types[self.ty], Type::Int(..=64));
+        let fits = if is_float { ty.is_float() } else { is_integer };
         let arguments: [Value; N] = self.arguments.try_into().ok()?;
         (fits && arguments.iter().all(|&argument| editor.type_of(argument) == self.ty)).then_some(arguments)
     }

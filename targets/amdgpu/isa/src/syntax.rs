@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::layout::ds_data_order;
-use crate::{Flags, Format, Generation, Inst, Opcode, Operand, Switches, ValueType};
+use crate::{Dpp, Flags, Format, Generation, Inst, Opcode, Operand, Switches, ValueType};
 
 /// A place in an instruction's comma-separated operand list.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,6 +84,13 @@ pub(crate) fn dpp_control_name(control: u16, generation: Generation) -> Option<(
         let argument = control.checked_sub(family.first_control)?.checked_add(first)?;
         (argument <= last).then_some((family.name, family.arguments.map(|_| argument)))
     })
+}
+
+impl Dpp {
+    /// Whether the generation has this pattern of lanes.
+    pub fn exists_on(self, generation: Generation) -> bool {
+        dpp_control_name(self.control, generation).is_some()
+    }
 }
 
 impl Inst {

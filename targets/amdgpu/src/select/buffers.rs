@@ -74,11 +74,15 @@ impl Selector<'_> {
                     extension =
                         Extension::BufferFormat(self.dag.constant(data_format).filter(|&code| code < 128)? as u8);
                 }
+                let opcode = formatted_opcode(moved, stores, is_typed)?;
                 let data = values.first().map(|&value| self.register(value, File::Vector).part(0, dwords_in(moved)));
-                (formatted_opcode(moved, stores, is_typed)?, data, &untyped[..])
+                (opcode, data, &untyped[..])
             }
             (Form::BufferAtomic(operation), _) => {
                 let (values, address) = operands.split_at_checked(if operation.is_some() { 1 } else { 2 })?;
+                if values.iter().any(|&value| self.dag[value].ty != moved) {
+                    return None;
+                }
                 let (atomic, ty) = memory_rules::atomic_operation(operation, moved)?;
                 (Opcode::atomic(Space::Buffer, atomic, ty, true)?, Some(self.concatenate(values)), address)
             }

@@ -75,7 +75,9 @@ impl Selector<'_> {
                 self.dag.results(id).zip(results).for_each(|(result, reg)| self.values.set(result, reg.into()));
                 Value::NONE
             }
-            (Form::DivideFma, &[a, b, c, was_scaled]) => {
+            (Form::DivideFma, &[a, b, c, was_scaled])
+                if [a, b, c, was_scaled].map(|id| self.dag[id].ty) == [ty, ty, ty, ValueType::I1] =>
+            {
                 let mut prepared = self
                     .prepare(if ty == ValueType::F64 { VDivFmasF64 } else { VDivFmasF32 }, [a, b, c].map(Source::from));
                 prepared.sources.push(self.mask(was_scaled));
@@ -99,7 +101,7 @@ impl Selector<'_> {
                 let aperture = self.aperture(if form == Form::IsShared { Segment::Lds } else { Segment::Scratch });
                 self.emit(VCmpEqU32, &[aperture, high]).into()
             }
-            (Form::CastNonNull, &[pointer]) => {
+            (Form::CastNonNull, &[pointer]) if !ty.is_vector() && !self.dag[pointer].ty.is_vector() => {
                 let module = self.context.module;
                 let signature = module.signature(module.functions[op.declaration.expand()?].signature);
                 let [from, to] = [signature.params[0], signature.result].map(|ty| module.types.address_space(ty));
@@ -114,7 +116,7 @@ impl Selector<'_> {
                 let m0 = self.word(m0);
                 self.without_result(opcode, &[m0], Controls::immediate(self.immediate(message)?))
             }
-            (Form::ReadState(opcode), [] | [_]) => {
+            (Form::ReadState(opcode), _) if operands.len() == usize::from(opcode == SGetregB32) => {
                 let immediate = operands.first().map_or(Some(0), |&immediate| self.immediate(immediate))?;
                 self.builder.emit_with(opcode, &[], Controls::immediate(immediate)).into()
             }
@@ -242,13 +244,13 @@ impl Selector<'_> {
                 ([a, b, index, addend].into(), [field(cbsz)?, field(abid)?, 0])
             }
             [a_signed, a, b_signed, b, addend, clamp] if self.dag[a_signed].ty == ValueType::I1 => {
-                controls.modifiers.neg = field(a_signed)? | field(b_signed)? << 1;
+                controls.modifiers.neg = u8::from(self.flag(a_signed)?) | u8::from(self.flag(b_signed)?) << 1;
                 controls.modifiers.switches.set(Switches::CLAMP, self.flag(clamp)?);
                 ([a, b, addend][..].into(), [0; 3])
             }
             [a, b, addend, cbsz, abid, blgp] => ([a, b, addend][..].into(), [field(cbsz)?, field(abid)?, field(blgp)?]),
             [a, b, addend, writes_high] => {
-                controls.modifiers.op_sel = field(writes_high)? << 2;
+                controls.modifiers.op_sel = u8::from(self.flag(writes_high)?) << 2;
                 ([a, b, addend][..].into(), [0; 3])
             }
             _ => (operands.into(), [0; 3]),

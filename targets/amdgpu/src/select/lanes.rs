@@ -159,20 +159,21 @@ impl Selector<'_> {
     fn dpp_controls(&self, pattern: &[NodeId]) -> Option<Controls> {
         let &[control, row_mask, bank_mask, bound_control] = pattern else { return None };
         let dpp = Dpp {
-            control: self.dag.constant(control)? as u16,
+            control: self.dag.constant(control)?.try_into().ok()?,
             row_mask: self.dag.constant(row_mask)? as u8 & 15,
             bank_mask: self.dag.constant(bank_mask)? as u8 & 15,
             bound_control: self.flag(bound_control)?,
             fetch_inactive: false,
         };
-        Some(Controls { extension: Extension::Dpp(dpp), ..Controls::default() })
+        dpp.exists_on(self.generation).then(|| Controls { extension: Extension::Dpp(dpp), ..Controls::default() })
     }
 
     /// A comparison whose predicate is given by LLVM's number. Any other number gives poison.
     fn compare_by_number(&mut self, form: Form, left: NodeId, right: NodeId, number: u64) -> Option<Operand> {
+        let is_named = |(index, condition): (u64, Condition)| (index == number).then_some(condition);
         let condition = match form {
-            Form::CompareFloats => FloatPredicate::iter().nth(number as usize).map(Condition::Float),
-            _ => IntPredicate::iter().nth(number.wrapping_sub(FIRST_INTEGER_PREDICATE) as usize).map(Condition::Int),
+            Form::CompareFloats => (0..).zip(FloatPredicate::iter().map(Condition::Float)).find_map(is_named),
+            _ => (FIRST_INTEGER_PREDICATE..).zip(IntPredicate::iter().map(Condition::Int)).find_map(is_named),
         };
         let ty = self.dag[left].ty;
         match condition {
