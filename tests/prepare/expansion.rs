@@ -138,3 +138,9 @@ fn a_function_that_expands_too_far_is_refused() {
     assert_eq!(error.kind(), warpwave_core::ErrorKind::Limit);
     assert!(error.message().contains("expands to more than"), "{error}");
 }
+
+#[test]
+fn a_by_value_object_has_the_limit_of_a_value() {
+    let error = crate::prepare("define void @k(ptr byval([70000 x i8]) align 1 %p) { ret void }", "sm_70").err();
+    assert_eq!(error.map(|error| error.kind()), Some(warpwave_core::ErrorKind::Limit));
+}

@@ -30,7 +30,7 @@ mod unroll;
 
 use warpwave_core::ir::{FunctionId, Module, Verifier};
 use warpwave_core::target::{IrRules, Options, Target, Vendor};
-use warpwave_core::{Error, Result};
+use warpwave_core::{Error, ErrorKind, Result};
 
 use self::alias::Aliases;
 use self::census::{Census, Features};
@@ -150,7 +150,11 @@ fn verify(module: &Module) -> Result<()> {
     let mut verifier = Verifier::default();
     for function in module.functions.values().filter(|function| !function.symbol.dead) {
         let Some(body) = &function.body else { continue };
-        let blame = |error: Error| Error::internal(format!("after preparation, {}", error.message()));
+        let blame = |error: Error| match error.kind() {
+            // A `byval` object has become a value, which may be too large for one.
+            ErrorKind::Limit => error,
+            _ => Error::internal(format!("after preparation, {}", error.message())),
+        };
         let result = verifier.function(module, function).map_err(blame).and_then(|()| flow::check(body));
         result.map_err(|error| error.in_function(function.name()))?;
     }
