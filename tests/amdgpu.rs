@@ -16,8 +16,10 @@ pub fn trials() -> Vec<Trial> {
         one_atomic_for_a_wave_gives_each_thread_its_own_ticket,
         a_flushing_function_keeps_subnormals_while_it_divides,
         what_the_processor_lacks_is_refused_by_name,
+        operands_that_do_not_suit_an_intrinsic_are_refused,
         a_by_value_object_lies_on_the_stack,
         a_clobbered_register_must_exist,
+        a_named_register_must_hold_its_operand,
     ]
 }
 
@@ -171,6 +173,30 @@ fn what_the_processor_lacks_is_refused_by_name() {
     );
 }
 
+fn operands_that_do_not_suit_an_intrinsic_are_refused() {
+    let calls = [
+        // `row_bcast:15` is CDNA's alone.
+        "i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %i, i32 322, i32 15, i32 15, i1 0)",
+        "i32 @llvm.amdgcn.mov.dpp.i32(i32 %i, i32 -1, i32 15, i32 15, i1 0)",
+        "float @llvm.amdgcn.div.fmas.f32(float %x, float %x, float %x, float %x)",
+        "double @llvm.amdgcn.div.fmas.f32(float %x, float %x, float %x, i1 0)",
+        "i64 @llvm.amdgcn.s.getpc(i32 1)",
+        "<2 x ptr> @llvm.amdgcn.addrspacecast.nonnull.v2p0.v2p3(<2 x ptr addrspace(3)> %shared)",
+        "i64 @llvm.amdgcn.raw.buffer.atomic.add.i64(i32 %i, <4 x i32> %buffer, i32 0, i32 0, i32 0)",
+        "void @llvm.amdgcn.raw.buffer.store.format.f32([1 x float] [float 1.0], <4 x i32> %buffer, i32 0, i32 0, i32 0)",
+    ];
+    let parameters = "i32 %i, float %x, <4 x i32> %buffer, <2 x ptr addrspace(3)> %shared";
+    for call in calls {
+        let ty = call.split(" @").next().unwrap();
+        let (name, result) = if ty == "void" { ("", "") } else { ("%r =", "%r") };
+        let module = format!("define {ty} @f({parameters}) {{\n{name} call {call}\nret {ty} {result}\n}}");
+        assert_in_order(
+            &try_compile("gfx1100", &module).unwrap_err(),
+            &["case.ll:4", "with these operands on gfx1100"],
+        );
+    }
+}
+
 /// The offsets are those that `llc` gives these parameters.
 fn a_by_value_object_lies_on_the_stack() {
     let module = "declare void @other(ptr addrspace(5) byval([3 x i8]), ptr addrspace(5) byval(i32) align 16, i32)
@@ -192,4 +218,15 @@ fn a_clobbered_register_must_exist() {
     let module = "define void @f() {\ncall void asm sideeffect \"\", \"~{s102}\"()\nret void\n}";
     assert!(try_compile("gfx1100", module).is_ok());
     assert_in_order(&try_compile("gfx942", module).unwrap_err(), &["case.ll:4", "s102"]);
+}
+
+fn a_named_register_must_hold_its_operand() {
+    let passing = |register: &str, ty: &str| {
+        let call = format!("call void asm sideeffect \"\", \"{{{register}}}\"({ty} %x)");
+        try_compile("gfx942", &format!("define void @f({ty} inreg %x) {{\n{call}\nret void\n}}"))
+    };
+    for (register, fits, too_wide) in [("m0", "i32", "i64"), ("vcc", "i64", "i128"), ("s100", "i64", "i128")] {
+        passing(register, fits).unwrap();
+        assert_in_order(&passing(register, too_wide).unwrap_err(), &["the constraint", register]);
+    }
 }

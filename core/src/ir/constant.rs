@@ -46,6 +46,14 @@ pub struct InlineAsm {
     pub has_side_effects: bool,
 }
 
+impl InlineAsm {
+    /// Whether it may go when its results are unused. Without any it must be meant for its effect, as `llc` assumes too.
+    pub fn only_gives_results(&self) -> bool {
+        let writes_memory = self.constraints.contains("~{memory}") || self.constraints.contains('*');
+        !self.has_side_effects && !writes_memory && self.constraints.starts_with('=')
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Constants {
     entries: PrimaryMap<ConstantId, (TypeId, Constant)>,

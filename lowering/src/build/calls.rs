@@ -43,7 +43,8 @@ impl Build<'_> {
             let op = Op::Target(self.target_intrinsic(id)?);
             return self.call_in_place(inst, op, arguments);
         }
-        if callee.as_constant().is_some_and(|id| matches!(self.module.constants[id], Constant::InlineAsm(_))) {
+        if let Some(Constant::InlineAsm(assembly)) = callee.as_constant().map(|id| &self.module.constants[id]) {
+            self.check_constraints(&assembly.constraints, self.body[inst].ty, arguments)?;
             return self.call_in_place(inst, Op::InlineAsm, arguments);
         }
         let mut operands = Nodes::from_slice(&[self.value(callee)]);
@@ -67,6 +68,24 @@ impl Build<'_> {
         let unknown = || Error::unsupported(format!("the intrinsic {name} on {}", target.processor()));
         let op = TargetOp { declaration: declaration.into(), ..target.resolve_intrinsic(name).ok_or_else(unknown)? };
         Ok(*self.intrinsics[declaration].insert(op))
+    }
+
+    /// Targets pair each constraint with the next scalar or vector, so the two must be equally many.
+    fn check_constraints(&self, constraints: &str, result: TypeId, arguments: &[Value]) -> Result<()> {
+        let types = &self.module.types;
+        let (mut outputs, mut inputs) = (0, 0);
+        for code in constraints.split(',').filter(|code| !code.is_empty() && !code.starts_with('~')) {
+            *(if code.starts_with('=') && !code.contains('*') { &mut outputs } else { &mut inputs }) += 1;
+        }
+        let results = if result == TypeId::VOID { 0 } else { types.leaf_count(result) };
+        let has_aggregate = arguments.iter().any(|&argument| types.leaf_count(self.type_of(argument)) != 1);
+        if has_aggregate || results > outputs && types.is_aggregate(result) {
+            return Err(Error::unsupported("an aggregate as one operand of inline assembly"));
+        }
+        if (outputs, inputs) != (results, arguments.len() as u64) {
+            return Err(Error::invalid("the inline assembly needs one constraint for each result and operand"));
+        }
+        Ok(())
     }
 
     /// An intrinsic or inline assembly: its operands and results keep their types.

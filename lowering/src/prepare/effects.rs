@@ -78,7 +78,7 @@ impl Editor<'_> {
             },
             Op::Call { .. } => match self.body.operands(inst).last().and_then(|&callee| self.constant(callee)) {
                 Some(Constant::Function(id)) => self.context.callees[id.as_u32() as usize].effects,
-                Some(Constant::InlineAsm(asm)) if !asm.has_side_effects && !asm.constraints.contains("~{memory}") => {
+                Some(Constant::InlineAsm(asm)) if asm.only_gives_results() => {
                     Effects::READS | Effects::PINNED | Effects::MAY_FAULT
                 }
                 _ => Effects::all(),

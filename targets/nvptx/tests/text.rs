@@ -54,6 +54,9 @@ fn unknown_and_misdeclared_intrinsics_are_refused() {
         |name: &str| format!("declare i32 @{name}() define i32 @f() {{ %r = call i32 @{name}() ret i32 %r }}");
     assert_refused("sm_90", "", &calling("llvm.nvvm.nothing"), ErrorKind::Unsupported, "llvm.nvvm.nothing");
     assert_refused("sm_90", "", &calling("llvm.nvvm.vote.ballot.sync"), ErrorKind::Invalid, "wrong operands");
+    let gather =
+        "define i8 @f(<2 x ptr> %p) { %r = call i8 @llvm.nvvm.ldu.global.i.i8(<2 x ptr> %p, i32 1) ret i8 %r }";
+    assert_refused("sm_90", "", gather, ErrorKind::Invalid, "llvm.nvvm.ldu");
 }
 
 #[test]
@@ -157,6 +160,26 @@ fn inline_assembly_ties_and_converts_operands() {
                 }"#;
     assert_in_order(&ptx("sm_80", ir), &["mov.b32 %r", "@%p1 add.u32 %r", ", -5; // $ "]);
     assert_refused("sm_80", "", &ir.replace("$2", "$7"), ErrorKind::Invalid, "$7");
+}
+
+#[test]
+fn inline_assembly_goes_only_if_all_it_gives_is_unused() {
+    let stays = |call: &str| ptx("sm_80", &format!("define void @f(ptr %p) {{ {call} ret void }}")).contains("// mine");
+    assert!(!stays(r#"%r = call i32 asm "// mine", "=r,l"(ptr %p)"#));
+    assert!(stays(r#"call void asm "// mine", "l"(ptr %p)"#));
+    assert!(stays(r#"%r = call i32 asm "// mine", "=r,=*m"(ptr elementtype(i32) %p)"#));
+}
+
+#[test]
+fn each_constraint_has_one_scalar_or_vector() {
+    let refused = |call: &str, kind| {
+        let ir = format!("define void @f(i32 %x, {{i32, i32}} %pair) {{ {call} ret void }}");
+        assert_refused("sm_80", "", &ir, kind, "inline assembly");
+    };
+    refused(r#"call void asm "// $1", "r,r"({i32, i32} %pair, i32 %x)"#, ErrorKind::Unsupported);
+    refused(r#"%r = call [2 x i32] asm sideeffect "// $0", "=l"()"#, ErrorKind::Unsupported);
+    refused(r#"call void asm "// $0", "r"(i32 %x, i32 %x)"#, ErrorKind::Invalid);
+    refused(r#"%r = call i32 asm sideeffect "", ""()"#, ErrorKind::Invalid);
 }
 
 #[test]

@@ -73,15 +73,22 @@ fn parse_register(name: &str) -> Option<Reg> {
     }
 }
 
-/// The tuple of `dwords` registers that starts as `named` does.
-fn resized(named: Reg, dwords: u32) -> Option<Reg> {
+/// The tuple of `dwords` registers that starts as `named` does, if the generation has it.
+fn resized(named: Reg, dwords: u32, generation: Generation) -> Option<Reg> {
     let make = match named.file() {
         File::Vector => Reg::vgpr,
         File::Accumulator => Reg::agpr,
         _ => Reg::sgpr,
     };
     let first = (0..=u8::MAX).find(|&number| make(number, 1) == named.dword(0))?;
-    (u32::from(first) + dwords <= 256).then(|| make(first, dwords))
+    let end = match first {
+        _ if named.file().is_per_lane() => 256,
+        ..VCC => generation.sgpr_count(),
+        VCC..M0 => u32::from(VCC) + 2,
+        M0 => u32::from(M0) + 1,
+        _ => u32::from(EXEC) + 2,
+    };
+    (u32::from(first) + dwords <= end).then(|| make(first, dwords))
 }
 
 fn source_of<'a>(context: &FunctionContext<'a>, dag: &Dag, id: NodeId) -> Option<&'a InlineAsm> {
@@ -121,7 +128,7 @@ impl Selector<'_> {
                 if let Some(Place::Fixed(physical)) = parse_place(code)
                     && self.exists(physical.file())
                 {
-                    if self.is_beyond_sgprs(physical) {
+                    if resized(physical, physical.dwords(), self.generation).is_none() {
                         return self.refuse(format_args!("the register `{code}` in inline assembly"));
                     }
                     clobbers.push(physical);
@@ -142,9 +149,7 @@ impl Selector<'_> {
             inputs: &inputs,
             clobbers: &clobbers,
             early_clobber: assembly.constraints.contains("=&"),
-            has_side_effects: assembly.has_side_effects
-                || outputs.is_empty()
-                || assembly.constraints.contains("~{memory}"),
+            has_side_effects: !assembly.only_gives_results(),
         });
         for (result, reg) in self.dag.results(id).zip(written) {
             let value = match (self.dag[result].ty, reg.file()) {
@@ -165,12 +170,6 @@ impl Selector<'_> {
         file != File::Accumulator || Generation::has_agprs(self.generation)
     }
 
-    /// Whether a register ends in the gap between a processor's last SGPR and VCC.
-    fn is_beyond_sgprs(&self, physical: Reg) -> bool {
-        let last = physical.dword(physical.dwords() - 1);
-        (self.generation.sgpr_count() as u8..VCC).any(|number| Reg::sgpr(number, 1) == last)
-    }
-
     /// How many registers of a file hold the value. Only SGPRs can hold an `i1` as a lane mask.
     fn assembly_dwords(&self, id: NodeId, file: File) -> Option<u32> {
         let dwords = if self.dag[id].ty == ValueType::I1 && file.is_per_lane() { 1 } else { self.dwords_of(id) };
@@ -181,7 +180,7 @@ impl Selector<'_> {
         match place {
             Place::File { file, .. } => Some(AssemblyOutput::Any(file, self.assembly_dwords(result, file)?)),
             Place::Fixed(named) => {
-                resized(named, self.assembly_dwords(result, named.file())?).map(AssemblyOutput::Fixed)
+                resized(named, self.assembly_dwords(result, named.file())?, self.generation).map(AssemblyOutput::Fixed)
             }
             Place::Tied(_) | Place::Immediate => None,
         }
@@ -196,7 +195,7 @@ impl Selector<'_> {
             (Place::File { file, .. }, _) => AssemblyInput::Any(self.assembly_register(id, file)?),
             (Place::Fixed(named), _) => {
                 let value = self.assembly_register(id, named.file())?;
-                AssemblyInput::Fixed { physical: resized(named, value.dwords())?, value: value.into() }
+                AssemblyInput::Fixed { physical: resized(named, value.dwords(), self.generation)?, value: value.into() }
             }
             (Place::Tied(output), _) => {
                 let file = match *outputs.get(output)? {

@@ -44,7 +44,7 @@ impl<'a> Selector<'a> {
         let (mut inputs, mut results) = (dag.operands(id), dag.results(id));
         let mut arguments: SmallVec<[Argument<'a>; 16]> = SmallVec::new();
         let mut outputs: SmallVec<[(NodeId, Reg); 8]> = SmallVec::new();
-        let mismatch = || Error::invalid("the inline assembly has more constraints than operands");
+        let mismatch = || Error::internal("inline assembly with more constraints than operands");
         for constraint in assembly.constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~')) {
             let code = constraint.trim_start_matches(['=', '&', '%', '*']);
             let argument = if constraint.starts_with('=') && !constraint.contains('*') {
