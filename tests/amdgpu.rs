@@ -19,6 +19,7 @@ pub fn trials() -> Vec<Trial> {
         operands_that_do_not_suit_an_intrinsic_are_refused,
         a_by_value_object_lies_on_the_stack,
         a_clobbered_register_must_exist,
+        a_template_can_name_its_clobbers,
         a_named_register_must_hold_its_operand,
     ]
 }
@@ -218,6 +219,14 @@ fn a_clobbered_register_must_exist() {
     let module = "define void @f() {\ncall void asm sideeffect \"\", \"~{s102}\"()\nret void\n}";
     assert!(try_compile("gfx1100", module).is_ok());
     assert_in_order(&try_compile("gfx942", module).unwrap_err(), &["case.ll:4", "s102"]);
+}
+
+fn a_template_can_name_its_clobbers() {
+    let module = "define void @f() {
+        call void asm \"s_mov_b32 $2, $0 ; $1\", \"i,~{memory},~{scc},~{s20}\"(i32 7)
+        ret void
+    }";
+    assert_in_order(&try_compile("gfx942", module).unwrap(), &["s_mov_b32 s20, 7"]);
 }
 
 fn a_named_register_must_hold_its_operand() {

@@ -100,6 +100,12 @@ fn output_codes(assembly: &InlineAsm) -> impl Iterator<Item = &str> {
     assembly.constraints.split(',').filter_map(|code| code.strip_prefix('=')).map(|code| code.trim_start_matches('&'))
 }
 
+/// The clobbers that have an operand number, which `~{memory}` and the like do not.
+fn clobbered_registers(assembly: &InlineAsm) -> impl Iterator<Item = &str> {
+    let names = assembly.constraints.split(',').filter_map(|code| code.strip_prefix("~{")?.strip_suffix('}'));
+    names.filter(|name| name.eq_ignore_ascii_case("scc") || parse_register(name).is_some())
+}
+
 /// Whether a `Result` of inline assembly is a number in SGPRs, and so the same for the whole wave.
 pub(super) fn is_scalar_output(context: &FunctionContext<'_>, dag: &Dag, result: NodeId, index: u32) -> bool {
     let code =
@@ -148,6 +154,7 @@ impl Selector<'_> {
             outputs: &outputs,
             inputs: &inputs,
             clobbers: &clobbers,
+            clobber_names: &clobbered_registers(assembly).collect::<Vec<_>>(),
             early_clobber: assembly.constraints.contains("=&"),
             has_side_effects: !assembly.only_gives_results(),
         });

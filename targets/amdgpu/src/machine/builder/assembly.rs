@@ -31,23 +31,25 @@ pub(crate) enum AssemblyInput {
 }
 
 pub(crate) struct InlineAssembly<'a> {
-    /// `$0` and `${0}` name the outputs and then the inputs; `$$` is a dollar sign.
+    /// `$0` and `${0}` name the outputs, the inputs and then the clobbers; `$$` is a dollar sign.
     pub template: &'a str,
     pub outputs: &'a [AssemblyOutput],
     pub inputs: &'a [AssemblyInput],
     /// Physical registers.
     pub clobbers: &'a [Reg],
+    /// As the constraints spell them, with those that the allocator need not know.
+    pub clobber_names: &'a [&'a str],
     /// Whether any output is marked `&`.
     pub early_clobber: bool,
-    /// Whether it is marked `sideeffect` or clobbers memory.
+    /// Whether it does more than give its outputs.
     pub has_side_effects: bool,
 }
 
-#[derive(Clone, Copy)]
 pub(in crate::machine) enum TemplateOperand {
     /// An index into the instruction's results and then its sources.
     Register(u32),
     Immediate(i64),
+    Clobber(String),
 }
 
 pub(in crate::machine) struct AssemblyText {
@@ -93,6 +95,7 @@ impl Builder {
             operands.push(TemplateOperand::Register((first_source + read.len()) as u32));
             read.push(place.into());
         }
+        operands.extend(assembly.clobber_names.iter().map(|name| TemplateOperand::Clobber(name.to_ascii_lowercase())));
         let first = self.program.instructions.len();
         // A parallel copy may use M0 to break a cycle, so M0 and EXEC are set afterwards.
         for is_special in [false, true] {

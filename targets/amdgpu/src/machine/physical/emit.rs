@@ -169,6 +169,7 @@ impl Emitter<'_> {
                 }
                 (Some(&TemplateOperand::Immediate(value)), "n") => text.push_str(&value.wrapping_neg().to_string()),
                 (Some(&TemplateOperand::Immediate(value)), _) => text.push_str(&value.to_string()),
+                (Some(TemplateOperand::Clobber(name)), _) => text.push_str(name),
                 (None, _) if reference == "$" => text.push('$'),
                 (None, "comment") => text.push(';'),
                 (None, "private") => text.push_str(".L"),

@@ -146,6 +146,7 @@ fn inline_assembly_gets_its_fixed_registers_and_spares_its_clobbers() {
             outputs: &[AssemblyOutput::Any(File::Vector, 1)],
             inputs: &[AssemblyInput::Fixed { physical: Reg::vgpr(9, 1), value: lane }, AssemblyInput::Immediate(4)],
             clobbers: &[Reg::vgpr(1, 2)],
+            clobber_names: &[],
             early_clobber: false,
             has_side_effects: false,
         });
