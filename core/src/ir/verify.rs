@@ -201,6 +201,9 @@ impl Verifier {
             Op::Switch if operands[1..].iter().collect::<FxHashSet<_>>().len() != operands.len() - 1 => {
                 Err(Error::invalid("this switch has two cases for one value"))
             }
+            Op::Call { signature, .. } if contradicts_intrinsic(module, signature, operands) => {
+                Err(Error::invalid("this call's types differ from the intrinsic's declaration"))
+            }
             Op::Call { attributes, .. } if attributes != CallAttributesId::NONE => {
                 let attributes = body.call_attributes.get(attributes);
                 let attributes = attributes.ok_or_else(|| Error::invalid("this call's attributes do not exist"))?;
@@ -209,6 +212,12 @@ impl Verifier {
             _ => Ok(()),
         }
     }
+}
+
+/// Only an ordinary function may be called as another type. Targets take an intrinsic's types from its declaration.
+fn contradicts_intrinsic(module: &Module, signature: TypeId, operands: &[Value]) -> bool {
+    let callee = operands.last().and_then(|&callee| module.function_of(callee)).map(|id| &module.functions[id]);
+    callee.is_some_and(|callee| callee.signature != signature && callee.name().starts_with("llvm."))
 }
 
 #[inline]

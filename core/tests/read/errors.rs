@@ -65,6 +65,10 @@ fn invalid_modules() {
         ("@a = alias i8, ptr @a", "stands for itself"),
         ("@g = global [2 x i8] [i8 1]", "not the members"),
         ("@g = global i8 0 stray", "top-level entity"),
+        (
+            "declare void @llvm.x(i64)\ndefine void @f() { call void @llvm.x(i32 1) ret void }",
+            "intrinsic's declaration",
+        ),
         ("define void @f() {", "has no '}'"),
         ("define void @f() {\n add i32 1, 1 }", "expected an instruction"),
     ];
