@@ -190,6 +190,7 @@ fn a_branch_out_of_reach_goes_through_the_program_counter() {
         outputs,
         inputs,
         clobbers,
+        clobber_names: &[],
         early_clobber: false,
         has_side_effects: true,
     };
