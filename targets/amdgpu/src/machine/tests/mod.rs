@@ -112,7 +112,6 @@ fn scalar_spills_outgrow_their_lanes() {
 }
 
 #[test]
-#[ignore = "takes minutes"]
 fn many_larger_graphs() {
     for divergent_percent in [10, 40, 90] {
         agree_with_their_lanes(Shape { blocks: 30, operations: 2, divergent_percent, ..SMALL }, 250);
