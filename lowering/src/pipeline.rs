@@ -41,6 +41,8 @@ pub struct Lowering {
     values: Vec<warpwave_core::dag::NodeId>,
     intrinsics: SecondaryMap<FunctionId, Option<TargetOp>>,
     decisions: Option<Vec<Decision>>,
+    /// Whether no function follows this one, so that the target may have the memory of the second graph.
+    is_last: bool,
 }
 
 /// The context of each function that needs code, in module order.
@@ -70,6 +72,9 @@ impl Lowering {
 
     pub fn lower<'a>(&'a mut self, context: &'a FunctionContext<'a>, stage: Stage) -> Result<LoweredFunction<'a>> {
         self.run_passes(context, stage).map_err(|error| in_function(error, context))?;
+        if self.is_last {
+            (self.spare, self.values) = Default::default();
+        }
         Ok(LoweredFunction { context, dag: &self.dag, uses: &self.uses })
     }
 
@@ -90,17 +95,22 @@ impl Lowering {
 
     /// One pass alone, on the DAG that [`Stage::Built`] left.
     pub fn legalize(&mut self, context: &FunctionContext<'_>) -> Result<()> {
-        self.rebuild(context, legalize::run)
+        self.rebuild(context, legalize::run, self.dag.node_count() * 3 / 2)
     }
 
     /// One pass alone, on the DAG that [`Lowering::legalize`] left.
     pub fn combine(&mut self, context: &FunctionContext<'_>) -> Result<()> {
-        self.rebuild(context, combine::run)
+        self.rebuild(context, combine::run, self.dag.node_count() * 9 / 8)
     }
 
-    fn rebuild(&mut self, context: &FunctionContext<'_>, pass: fn(Rebuild<'_>) -> Result<()>) -> Result<()> {
+    fn rebuild(
+        &mut self,
+        context: &FunctionContext<'_>,
+        pass: fn(Rebuild<'_>) -> Result<()>,
+        expected_nodes: usize,
+    ) -> Result<()> {
         let builder = DagBuilder::legalizing(&mut self.spare, *context, self.decisions.as_mut());
-        pass(Rebuild::new(builder, &self.dag, &mut self.uses, &mut self.values))?;
+        pass(Rebuild::new(builder, &self.dag, &mut self.uses, &mut self.values, expected_nodes))?;
         std::mem::swap(&mut self.dag, &mut self.spare);
         self.dag.count_uses(&mut self.uses);
         Ok(())
@@ -124,6 +134,7 @@ pub fn map_functions<S, T: Send>(
     let contexts: Vec<_> = function_contexts(module, target, options).collect();
     let start = || (Lowering::default(), make_state());
     let compile = |(lowering, state): &mut (Lowering, S), context: &FunctionContext<'_>| {
+        lowering.is_last = contexts.last().is_some_and(|last| last.id == context.id);
         each(state, lowering.lower(context, Stage::Legal)?).map_err(|error| in_function(error, context))
     };
     let sizes = || contexts.iter().map(|context| context.body.insts.len());

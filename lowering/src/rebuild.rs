@@ -16,9 +16,15 @@ pub(crate) struct Rebuild<'a> {
 }
 
 impl<'a> Rebuild<'a> {
-    pub fn new(b: DagBuilder<'a>, old: &'a Dag, uses: &'a mut [u32], map: &'a mut Vec<NodeId>) -> Rebuild<'a> {
+    pub fn new(
+        b: DagBuilder<'a>,
+        old: &'a Dag,
+        uses: &'a mut [u32],
+        map: &'a mut Vec<NodeId>,
+        expected_nodes: usize,
+    ) -> Rebuild<'a> {
         b.dag.copy_shape(old);
-        b.dag.clear_nodes(old.node_count() + old.node_count() / 8);
+        b.dag.clear_nodes(expected_nodes);
         map.clear();
         map.resize(old.node_count(), NodeId::end());
         Rebuild { b, old, uses, map }
@@ -55,7 +61,7 @@ impl<'a> Rebuild<'a> {
                 }
                 self.b.dag.current_source = old[id].source;
                 operands.clear();
-                operands.extend(old.operands(id).map(|operand| self.map[operand.index()]));
+                old.operands(id).for_each(|operand| operands.push(self.map[operand.index()]));
                 let new = rewrite(self, id, &mut operands);
                 self.b.check()?;
                 self.settle(id, new);
@@ -134,7 +140,7 @@ impl DagBuilder<'_> {
 
     fn split_registers(&mut self, value: NodeId, registers: &mut Nodes) {
         let ty = self.type_of(value);
-        if self.registers_of(ty).0 == ty {
+        if self.tables.is_register(ty) || self.registers_of(ty).0 == ty {
             registers.push(value);
         } else if ty.is_vector() {
             self.pieces(value).into_iter().for_each(|piece| self.split_registers(piece, registers));

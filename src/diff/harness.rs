@@ -77,7 +77,7 @@ pub(super) fn define_externals(module: &mut Module) {
     }
     for id in module.functions.keys() {
         let function = &module.functions[id];
-        let is_builtin = function.name().starts_with("llvm.") || function.name().starts_with("__nvvm_");
+        let is_builtin = function.symbol.is_reserved() || function.name().starts_with("__nvvm_");
         if function.body.is_some()
             || function.symbol.dead
             || is_builtin

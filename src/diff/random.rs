@@ -63,7 +63,7 @@ impl Subject {
         loaded.sort();
         loaded.dedup();
         let calls_target =
-            module.functions.values().any(|function| !function.symbol.dead && function.name().starts_with("llvm."));
+            module.functions.values().any(|function| !function.symbol.dead && function.symbol.is_reserved());
         let (is_wide, is_deep) =
             (calls_target || uses(Intrinsic::ThreadIdX), uses(Intrinsic::ThreadIdY) || uses(Intrinsic::ThreadIdZ));
         let grid =

@@ -89,7 +89,7 @@ impl Dag {
     }
 
     pub fn params(&self, block: BlockId) -> impl Iterator<Item = NodeId> + '_ {
-        self.nodes(block).take_while(|&id| self[id].op == Op::BlockParam)
+        self.nodes(block).take_while(|&id| matches!(self[id].op, Op::BlockParam))
     }
 
     pub fn terminator(&self, block: BlockId) -> NodeId {

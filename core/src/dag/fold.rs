@@ -100,7 +100,8 @@ fn with_constant(
     flags: Flags,
 ) -> Option<NodeId> {
     let (bits, ones, possible) = (u64::from(ty.bits()), ty.element_mask(), b.dag().possible_bits(x));
-    let inner = b.dag().as_binary_constant(x, op);
+    let is_repeated = b.dag()[x].op.opcode() == op.opcode();
+    let inner = is_repeated.then(|| b.dag().as_binary_constant(x, op)).flatten();
     Some(match (op, inner) {
         (Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::Sra | Op::Srl | Op::UMax, _) if constant == 0 => x,
         (Op::Mul | Op::UDiv, _) if constant == 1 => x,

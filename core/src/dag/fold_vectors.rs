@@ -9,7 +9,7 @@ pub(super) fn fold(b: &mut impl Builder, op: Op, ty: ValueType, operands: &[Node
         Op::ExtractLane(lane) => extract_lane(b, ty, first, lane),
         Op::ExtractSubvector(lane) if !ty.is_vector() => Some(b.lane(first, lane)),
         Op::ExtractSubvector(_) | Op::ConcatVectors if dag[first].ty == ty => Some(first),
-        Op::BuildVector if operands.iter().all(|&lane| dag[lane].op == Op::Undef) => Some(b.undef(ty)),
+        Op::BuildVector if operands.iter().all(|&lane| dag[lane].op.is(Op::Undef)) => Some(b.undef(ty)),
         Op::BuildVector => reassembled(dag, ty, operands),
         Op::ExtractDynamic | Op::InsertDynamic => {
             let (index, others) = operands.split_last()?;
@@ -37,7 +37,7 @@ fn extract_lane(b: &mut impl Builder, ty: ValueType, vector: NodeId, lane: u32) 
 fn reassembled(dag: &Dag, ty: ValueType, lanes: &[NodeId]) -> Option<NodeId> {
     let whole = dag.as_unary(lanes[0], Op::ExtractLane(0)).filter(|&whole| dag[whole].ty == ty)?;
     let is_in_place = |(&lane, index): (&NodeId, u32)| {
-        dag[lane].op == Op::Undef || dag.as_unary(lane, Op::ExtractLane(index)) == Some(whole)
+        dag[lane].op.is(Op::Undef) || dag.as_unary(lane, Op::ExtractLane(index)) == Some(whole)
     };
     lanes.iter().zip(0..).all(is_in_place).then_some(whole)
 }

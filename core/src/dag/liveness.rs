@@ -12,9 +12,18 @@ impl Dag {
         uses.resize(self.node_count(), 0);
         // Nodes that came alive through a back edge after the sweep had passed them.
         let mut revived: SmallVec<[NodeId; 32]> = SmallVec::new();
-        for sweep in (0..self.node_count()).rev().map(NodeId::new) {
-            uses[sweep.index()] += u32::from(self[sweep].op.effect() == Effect::Writes);
-            let mut next = (uses[sweep.index()] != 0).then_some(sweep);
+        let uses = &mut uses[..];
+        for (index, node) in self.graph.raw_nodes().iter().map(|node| &node.weight).enumerate().rev() {
+            uses[index] += u32::from(node.effect == Effect::Writes);
+            if uses[index] == 0 {
+                continue;
+            }
+            let sweep = NodeId::new(index);
+            if !matches!(node.op, Op::Jump | Op::Branch(_) | Op::BlockParam) {
+                self.operands(sweep).for_each(|operand| uses[operand.index()] += 1);
+                continue;
+            }
+            let mut next = Some(sweep);
             while let Some(id) = next {
                 let mut count = |operand: NodeId| {
                     uses[operand.index()] += 1;

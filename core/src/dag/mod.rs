@@ -18,14 +18,12 @@ mod known;
 mod liveness;
 mod op;
 mod print;
+mod sharing;
 
-use std::hash::{Hash, Hasher};
 use std::ops::Index;
 
 use cranelift_entity::PrimaryMap;
-use hashbrown::HashTable;
 use petgraph::Graph;
-use rustc_hash::FxHasher;
 
 pub use blocks::Block;
 pub use builder::{Builder, FunctionContext};
@@ -44,15 +42,16 @@ pub struct Node {
     pub op: Op,
     pub ty: ValueType,
     pub flags: Flags,
+    /// That of `op`.
+    pub effect: Effect,
     /// Meaningless for a node that [`Op::is_floating`].
     pub block: BlockId,
     /// The IR instruction that the node came from.
     pub source: InstId,
-    /// The bits known to be zero, in a scalar integer of at most 64 bits.
-    pub known_zeros: u64,
+    /// The low 64 bits of an element that may be set. Only of a scalar integer of at most 64 bits is anything known.
+    possible_bits: u64,
     /// How many of its top bits are known to be equal: at least one.
     pub sign_bits: u8,
-    has_chain: bool,
     first_edge: u32,
     operand_count: u32,
 }
@@ -82,7 +81,7 @@ pub struct Dag {
     chain: NodeId,
     /// Where the current chain began. A load from before it is not reused.
     chain_start: NodeId,
-    shared: HashTable<(u32, NodeId)>,
+    sharing: sharing::Sharing,
 }
 
 impl Index<NodeId> for Dag {
@@ -103,14 +102,12 @@ impl Dag {
     /// Forgets all nodes but keeps their storage, the blocks and the frame.
     pub fn clear_nodes(&mut self, expected_nodes: usize) {
         self.graph.clear();
-        self.graph.reserve_nodes(expected_nodes);
-        self.graph.reserve_edges(2 * expected_nodes);
-        if self.shared.capacity() > 8 * expected_nodes + 256 {
-            // Clearing costs the capacity, which one large function must not charge to every later one.
-            self.shared = HashTable::new();
+        if self.graph.capacity().0 < expected_nodes {
+            // Growing would copy what was just forgotten. The old storage goes first, so that the new can reuse it.
+            self.graph = Graph::new();
+            self.graph = Graph::with_capacity(expected_nodes, 2 * expected_nodes);
         }
-        self.shared.clear();
-        self.shared.reserve(expected_nodes, |&(hash, _)| spread(hash));
+        self.sharing.clear(expected_nodes);
         self.current_block = BlockId::ENTRY;
         self.append(Op::Entry, ValueType::OTHER, &[], Flags::empty());
         (self.chain, self.chain_start) = (Dag::entry(), Dag::entry());
@@ -141,9 +138,12 @@ impl Dag {
     }
 
     /// The last earlier node that may write memory, for a node that touches memory.
+    #[inline]
     pub fn chain(&self, id: NodeId) -> Option<NodeId> {
         let node = &self[id];
-        node.has_chain.then(|| self.graph.raw_edges()[(node.first_edge + node.operand_count) as usize].target())
+        node.effect
+            .has_chain()
+            .then(|| self.graph.raw_edges()[(node.first_edge + node.operand_count) as usize].target())
     }
 
     /// The `Result` nodes of a call, of inline assembly or of a target operation with several results. All of them
@@ -154,19 +154,19 @@ impl Dag {
     }
 
     /// The operand of `id`, if it is an `op`.
-    #[inline]
+    #[inline(always)]
     pub fn as_unary(&self, id: NodeId, op: Op) -> Option<NodeId> {
-        (self[id].op == op).then(|| self.operand(id, 0))
+        self[id].op.is(op).then(|| self.operand(id, 0))
     }
 
     /// The operands of `id`, if it is an `op`. A commutative operation has its constant second.
-    #[inline]
+    #[inline(always)]
     pub fn as_binary(&self, id: NodeId, op: Op) -> Option<(NodeId, NodeId)> {
-        (self[id].op == op).then(|| (self.operand(id, 0), self.operand(id, 1)))
+        self[id].op.is(op).then(|| (self.operand(id, 0), self.operand(id, 1)))
     }
 
     /// The first operand and the constant second one, if `id` is such an `op`.
-    #[inline]
+    #[inline(always)]
     pub fn as_binary_constant(&self, id: NodeId, op: Op) -> Option<(NodeId, u64)> {
         let (left, right) = self.as_binary(id, op)?;
         Some((left, self.constant(right)?))
@@ -187,7 +187,7 @@ impl Dag {
 
     /// A scalar constant, or the constant in every lane of a vector.
     pub fn splat_constant(&self, id: NodeId) -> Option<u64> {
-        if self[id].op != Op::BuildVector {
+        if !matches!(self[id].op, Op::BuildVector) {
             return self.constant(id);
         }
         let first = self.operand(id, 0);
@@ -220,75 +220,43 @@ impl Dag {
         self.graph[id].flags = Flags::empty();
     }
 
-    /// Adds a node as it is, or finds an equal one that is available in the current block.
-    pub fn intern(&mut self, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> NodeId {
-        let effect = op.effect();
-        if matches!(effect, Effect::Pinned | Effect::Writes) || ty == ValueType::OTHER {
-            return self.append(op, ty, operands, flags);
-        }
-        let mut hasher = FxHasher::default();
-        (op, ty).hash(&mut hasher);
-        operands.iter().for_each(|operand| hasher.write_u32(operand.index() as u32));
-        if effect == Effect::Reads {
-            hasher.write_u32(self.chain.index() as u32);
-        }
-        let hash = hasher.finish() as u32;
-        let is_equal = |&(known_hash, id): &(u32, NodeId)| {
-            known_hash == hash
-                && (self[id].ty == ty && self[id].op == op)
-                && self.operands(id).eq(operands.iter().copied())
-                && (effect == Effect::Pure || self.chain(id) == Some(self.chain))
-        };
-        let found = self.shared.find(spread(hash), is_equal).map(|&(_, id)| id);
-        if let Some(id) = found
-            && (op.is_floating() || self.is_available(self[id].block))
-            && (effect == Effect::Pure || id > self.chain_start)
-        {
-            self.graph[id].flags &= flags;
-            return id;
-        }
-        let id = self.append(op, ty, operands, flags);
-        match found.and_then(|stale| self.shared.find_mut(spread(hash), |&(_, known)| known == stale)) {
-            Some(entry) => entry.1 = id,
-            None => _ = self.shared.insert_unique(spread(hash), (hash, id), |&(hash, _)| spread(hash)),
-        }
-        id
-    }
-
     /// Adds a node as it is, without looking for an equal one.
     pub fn append(&mut self, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> NodeId {
-        let effect = op.effect();
-        let (known_zeros, sign_bits) = known::infer(self, op, ty, operands);
-        let has_chain = matches!(effect, Effect::Reads | Effect::Writes);
+        self.append_with_effect(op, op.effect(), ty, operands, flags)
+    }
+
+    #[inline(never)]
+    fn append_with_effect(
+        &mut self,
+        op: Op,
+        effect: Effect,
+        ty: ValueType,
+        operands: &[NodeId],
+        flags: Flags,
+    ) -> NodeId {
+        let (possible_bits, sign_bits) = known::infer(self, op, ty, operands);
         let id = self.graph.add_node(Node {
             op,
             ty,
             flags,
+            effect,
             block: self.current_block,
             source: self.current_source,
-            known_zeros,
+            possible_bits,
             sign_bits,
-            has_chain,
             first_edge: self.graph.edge_count() as u32,
             operand_count: operands.len() as u32,
         });
-        for &operand in operands {
-            self.graph.add_edge(id, operand, ());
+        self.sharing.add_node();
+        // One loop for both kinds of edge, so that petgraph's code is inlined.
+        for index in 0..operands.len() + usize::from(effect.has_chain()) {
+            self.graph.add_edge(id, *operands.get(index).unwrap_or(&self.chain), ());
         }
-        if has_chain {
-            self.graph.add_edge(id, self.chain, ());
-            if effect == Effect::Writes {
-                self.chain = id;
-            }
+        if effect == Effect::Writes {
+            self.chain = id;
         }
         id
     }
-}
-
-/// hashbrown reads both ends of a hash.
-#[inline]
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
 }
 
 /// Reads the low `bits` of `value` as a signed number.

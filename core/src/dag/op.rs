@@ -1,6 +1,6 @@
 //! What a DAG node does.
 
-use strum::{Display, EnumCount, EnumDiscriminants, EnumIter, IntoStaticStr};
+use strum::{Display, EnumCount, EnumDiscriminants, EnumIter, FromRepr, IntoStaticStr};
 
 use crate::ValueType;
 use crate::ir::{
@@ -11,7 +11,7 @@ use crate::ir::{
 ///
 /// Unless a variant says otherwise, operands have the node's type, and vectors work lane by lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumDiscriminants)]
-#[strum_discriminants(name(Opcode), derive(Hash, Display, EnumCount, EnumIter, IntoStaticStr))]
+#[strum_discriminants(name(Opcode), derive(Hash, Display, EnumCount, EnumIter, FromRepr, IntoStaticStr))]
 #[strum_discriminants(strum(serialize_all = "UPPERCASE"))]
 // strum passes on only attributes that have arguments.
 #[strum_discriminants(cfg_attr(true, non_exhaustive))]
@@ -175,10 +175,52 @@ pub enum Effect {
     Writes,
 }
 
+impl Effect {
+    #[inline]
+    pub(super) fn has_chain(self) -> bool {
+        matches!(self, Effect::Reads | Effect::Writes)
+    }
+}
+
+impl Opcode {
+    /// The effect of an operation whose data has no say in it.
+    const fn fixed_effect(self) -> Effect {
+        use Opcode::*;
+        match self {
+            BlockParam | Result | Entry => Effect::Pinned,
+            Store | AtomicRmw | CmpXchg | Fence | Barrier | Call | InlineAsm => Effect::Writes,
+            DynamicAlloca | StackSave | StackRestore | Trap | DebugTrap => Effect::Writes,
+            Jump | Branch | Return | Unreachable => Effect::Writes,
+            _ => Effect::Pure,
+        }
+    }
+}
+
+/// Every new node asks, and a table costs no mispredicted jump.
+static FIXED_EFFECTS: [Effect; Opcode::COUNT] = {
+    let mut effects = [Effect::Pure; _];
+    let mut index = 0;
+    while let Some(opcode) = Opcode::from_repr(index) {
+        effects[index] = opcode.fixed_effect();
+        index += 1;
+    }
+    effects
+};
+
 impl Op {
     #[inline]
     pub fn opcode(self) -> Opcode {
         self.into()
+    }
+
+    /// `==`, which is too large to be inlined. For a fixed `other`, this is mostly one comparison.
+    #[inline(always)]
+    pub fn is(&self, other: Op) -> bool {
+        use Op::*;
+        let has_no_data = matches!(other, Add | Sub | Mul | And | Or | Xor | Shl | Sra | Srl | Select)
+            || matches!(other, SignExtend | ZeroExtend | AnyExtend | Truncate | Bitcast | BuildPair | BuildVector)
+            || matches!(other, FAdd | FMul | FNeg | FAbs | Undef);
+        self.opcode() == other.opcode() && (has_no_data || *self == other)
     }
 
     #[inline]
@@ -189,11 +231,7 @@ impl Op {
             Load(memory) if memory.access.flags.contains(AccessFlags::INVARIANT) => Effect::Pure,
             Load(_) => Effect::Reads,
             Target(target) => target.effect,
-            BlockParam | Result(_) | Entry => Effect::Pinned,
-            Store(_) | AtomicRmw(..) | CmpXchg(_) | Fence(..) | Barrier | Call | InlineAsm => Effect::Writes,
-            DynamicAlloca(_) | StackSave | StackRestore | Trap | DebugTrap => Effect::Writes,
-            Jump | Branch(_) | Return | Unreachable => Effect::Writes,
-            _ => Effect::Pure,
+            _ => FIXED_EFFECTS[self.opcode() as usize],
         }
     }
 

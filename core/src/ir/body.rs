@@ -86,7 +86,8 @@ struct Span {
 impl Span {
     fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Span {
         let start = pool.len() as u32;
-        pool.extend_from_slice(items);
+        // Most are too short for a call of `memcpy` to pay.
+        items.iter().for_each(|&item| pool.push(item));
         Span { start, length: items.len() as u32 }
     }
 
@@ -195,7 +196,7 @@ impl Body {
     }
 
     pub fn phis(&self, block: BlockId) -> impl Iterator<Item = InstId> {
-        self.blocks[block].insts.iter().copied().take_while(|&inst| self[inst].op == Op::Phi)
+        self.blocks[block].insts.iter().copied().take_while(|&inst| matches!(self[inst].op, Op::Phi))
     }
 }
 

@@ -60,15 +60,37 @@ pub struct Constants {
     index: HashTable<ConstantId>,
 }
 
+/// Room for this many saves a small kernel from growing the tables five times.
+const USUAL_CONSTANTS: usize = 112;
+
+/// Most constants are plain bits, for which the derived `Hash` and `Eq` are too large to be inlined.
+#[inline]
+fn hash_of(entry: &(TypeId, Constant)) -> u64 {
+    match *entry {
+        (ty, Constant::Bits(bits)) => FxBuildHasher.hash_one((ty, bits)),
+        _ => FxBuildHasher.hash_one(entry),
+    }
+}
+
 impl Constants {
+    #[inline]
     pub fn intern(&mut self, ty: TypeId, constant: Constant) -> ConstantId {
         let entry = (ty, constant);
-        let hash = FxBuildHasher.hash_one(&entry);
-        if let Some(&id) = self.index.find(hash, |&id| self.entries[id] == entry) {
-            return id;
+        let hash = hash_of(&entry);
+        let is_equal = |&id: &ConstantId| match (&self.entries[id], &entry.1) {
+            ((own_type, Constant::Bits(own)), Constant::Bits(wanted)) => (*own_type, own) == (ty, wanted),
+            (own, _) => *own == entry,
+        };
+        self.index.find(hash, is_equal).copied().unwrap_or_else(|| self.add(entry, hash))
+    }
+
+    fn add(&mut self, entry: (TypeId, Constant), hash: u64) -> ConstantId {
+        if self.entries.is_empty() {
+            self.entries.reserve(USUAL_CONSTANTS);
+            self.index = HashTable::with_capacity(USUAL_CONSTANTS);
         }
         let id = self.entries.push(entry);
-        self.index.insert_unique(hash, id, |&id| FxBuildHasher.hash_one(&self.entries[id]));
+        self.index.insert_unique(hash, id, |&id| hash_of(&self.entries[id]));
         id
     }
 

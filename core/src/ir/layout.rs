@@ -68,8 +68,8 @@ impl DataLayout {
     /// Reads a layout string. `None` means that it is malformed or big-endian.
     pub fn parse(text: &str) -> Option<DataLayout> {
         let mut layout = DataLayout::default();
-        for item in text.split('-').filter(|item| !item.is_empty()) {
-            let mut fields = item.get(1..)?.split(':');
+        for item in text.split(['-']).filter(|item| !item.is_empty()) {
+            let mut fields = item.get(1..)?.split([':']);
             let mut number = || fields.next().and_then(|field| field.parse::<u32>().ok());
             let align = |bits: u32| bits.is_power_of_two().then(|| Align::of(u64::from(bits).div_ceil(8)));
             match item.as_bytes()[0] {

@@ -92,6 +92,14 @@ pub struct Symbol {
     pub position: Position,
 }
 
+impl Symbol {
+    /// Whether the name is one of LLVM's own, as those of intrinsics are.
+    #[inline]
+    pub fn is_reserved(&self) -> bool {
+        self.name.starts_with("llvm.")
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Global {
     pub symbol: Symbol,

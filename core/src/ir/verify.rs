@@ -122,10 +122,11 @@ impl Verifier {
             };
             *place = Place { block, index };
             let op = body[inst].op;
-            may_be_phi &= op == Op::Phi;
+            let is_phi = matches!(op, Op::Phi);
+            may_be_phi &= is_phi;
             let problem = if op.is_terminator() != (index as usize == insts.len()) {
                 Some("a block must have one terminator, at its end")
-            } else if op == Op::Phi && !may_be_phi {
+            } else if is_phi && !may_be_phi {
                 Some("phis must come first in their block")
             } else {
                 target_problem(body, inst)
@@ -217,7 +218,7 @@ impl Verifier {
 /// Only an ordinary function may be called as another type. Targets take an intrinsic's types from its declaration.
 fn contradicts_intrinsic(module: &Module, signature: TypeId, operands: &[Value]) -> bool {
     let callee = operands.last().and_then(|&callee| module.function_of(callee)).map(|id| &module.functions[id]);
-    callee.is_some_and(|callee| callee.signature != signature && callee.name().starts_with("llvm."))
+    callee.is_some_and(|callee| callee.signature != signature && callee.symbol.is_reserved())
 }
 
 #[inline]

@@ -72,7 +72,7 @@ pub(super) fn alignment(bytes: u64) -> Result<Align> {
 
 impl Assembler {
     pub fn set_data_layout(&mut self, text: &str) -> Result<()> {
-        if text.split('-').any(|item| item == "E") {
+        if text.split(['-']).any(|item| item == "E") {
             return Err(Error::unsupported("a big-endian data layout"));
         }
         let layout = DataLayout::parse(text).ok_or_else(|| Error::invalid("malformed data layout"))?;
@@ -81,7 +81,7 @@ impl Assembler {
         let is_filler = |item: &str| {
             item.is_empty() || ["m:", "G", "ni:", "p7", "p8", "p9"].iter().any(|start| item.starts_with(start))
         };
-        self.module.has_data_layout = !text.split('-').all(is_filler);
+        self.module.has_data_layout = !text.split(['-']).all(is_filler);
         Ok(())
     }
 

@@ -251,10 +251,11 @@ impl Assembler {
         let mut expanded = FxHashMap::default();
         let mut phis = Vec::new();
         for block in self.open.body.blocks.keys() {
-            for inst in std::mem::take(&mut self.open.body.blocks[block].insts) {
-                if self.open.body[inst].op == Op::Phi {
+            let insts = &mut self.open.body.blocks[block].insts;
+            for inst in std::mem::replace(insts, Vec::with_capacity(insts.len() + 8)) {
+                if matches!(self.open.body[inst].op, Op::Phi) {
                     phis.push(inst);
-                } else {
+                } else if self.open.body.operands(inst).iter().any(|&operand| self.is_expression(operand)) {
                     for index in 0..self.open.body.operands(inst).len() {
                         self.expand_operand(inst, index, block, &mut expanded);
                     }
@@ -269,6 +270,10 @@ impl Assembler {
                 self.open.body.blocks[block].insts.extend(terminator);
             }
         }
+    }
+
+    fn is_expression(&self, value: Value) -> bool {
+        value.as_constant().is_some_and(|constant| self.expression_depths[constant] != 0)
     }
 
     fn expand_operand(&mut self, user: InstId, index: usize, block: BlockId, expanded: &mut Expanded) {

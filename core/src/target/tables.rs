@@ -49,32 +49,44 @@ const OTHER_INDEX: usize = ELEMENTS.len() * LANES.len();
 const UNLISTED_INDEX: usize = OTHER_INDEX + 1;
 const COLUMNS: usize = UNLISTED_INDEX + 1;
 
-#[inline]
-fn element_index(element: ValueType) -> Option<usize> {
-    let bits = element.element_bits();
-    let log2 = bits.trailing_zeros() as usize;
-    match element.kind() {
-        ScalarKind::Int if bits == 1 => Some(0),
-        ScalarKind::Int => (bits.is_power_of_two() && (8..=128).contains(&bits)).then(|| log2 - 2),
-        ScalarKind::Float => Some(if bits == 16 { 6 } else { log2 + 3 }),
-        ScalarKind::BFloat => Some(7),
-        ScalarKind::Other => None,
+/// By kind and width, an element's place in [`ELEMENTS`]. The last entry stands for all greater widths.
+static ELEMENT_INDICES: [[u8; 130]; 4] = {
+    let mut indices = [[UNLISTED_INDEX as u8; _]; _];
+    indices[ScalarKind::Other as usize][0] = OTHER_INDEX as u8;
+    let mut index = 0;
+    while index < ELEMENTS.len() {
+        indices[ELEMENTS[index].kind() as usize][ELEMENTS[index].element_bits() as usize] = index as u8;
+        index += 1;
     }
+    indices
+};
+
+/// By lane count, the column of the first element. The last entry stands for all greater counts.
+static FIRST_COLUMNS: [u8; 34] = {
+    let mut columns = [UNLISTED_INDEX as u8; _];
+    let mut shape = 0;
+    while shape < LANES.len() {
+        columns[LANES[shape] as usize] = (shape * ELEMENTS.len()) as u8;
+        shape += 1;
+    }
+    columns
+};
+
+#[inline]
+fn saturating_get(table: &[u8], index: u32) -> usize {
+    table[(index as usize).min(table.len() - 1)].into()
 }
 
 #[inline]
+fn element_index(ty: ValueType) -> Option<usize> {
+    Some(column(ty.element())).filter(|&index| index < ELEMENTS.len())
+}
+
+/// Asked several times for each node, so it has no branch.
+#[inline]
 fn column(ty: ValueType) -> usize {
-    let shape = match ty.lanes() {
-        lanes @ 1..=8 => lanes as usize - 1,
-        16 => 8,
-        32 => 9,
-        _ => return UNLISTED_INDEX,
-    };
-    match element_index(ty) {
-        Some(element) => shape * ELEMENTS.len() + element,
-        None if ty == ValueType::OTHER => OTHER_INDEX,
-        None => UNLISTED_INDEX,
-    }
+    let element = saturating_get(&ELEMENT_INDICES[ty.kind() as usize], ty.element_bits());
+    (saturating_get(&FIRST_COLUMNS, ty.lanes()) + element).min(UNLISTED_INDEX)
 }
 
 /// Every entry starts as Expand, so nothing reaches a selector that it did not ask for.
@@ -83,8 +95,8 @@ fn column(ty: ValueType) -> usize {
 /// `AddrSpaceCast` have no expansion. They reach the selector on register types unless their row says Custom.
 #[derive(Clone)]
 pub struct Tables {
-    /// One bit for each column.
-    registers: u128,
+    /// By column.
+    registers: [bool; COLUMNS],
     /// For each element, the lanes of its register type; 1 if it is not packed.
     packed_lanes: [u8; ELEMENTS.len()],
     widest_integer: ValueType,
@@ -102,7 +114,7 @@ impl Tables {
     pub fn new(registers: &[ValueType]) -> Tables {
         let rows = |count: usize| vec![[Action::Expand; COLUMNS]; count];
         let mut tables = Tables {
-            registers: 1 << OTHER_INDEX,
+            registers: std::array::from_fn(|column| column == OTHER_INDEX),
             packed_lanes: [1; ELEMENTS.len()],
             widest_integer: ValueType::I32,
             operations: rows(Opcode::COUNT),
@@ -111,7 +123,7 @@ impl Tables {
             passes_bytes_packed: true,
         };
         for &ty in registers {
-            tables.registers |= 1 << listed_column(ty);
+            tables.registers[listed_column(ty)] = true;
             if let Some(element) = element_index(ty).filter(|_| ty.is_vector()) {
                 tables.packed_lanes[element] = ty.lanes() as u8;
             } else if ty.is_int() && ty.bits() > tables.widest_integer.bits() {
@@ -123,8 +135,8 @@ impl Tables {
 
     /// Sets each of `ops` on each of `types`. A later line overrides an earlier one.
     pub fn set(&mut self, action: Action, ops: &[Opcode], types: &[ValueType]) {
-        for &op in ops {
-            types.iter().for_each(|&ty| self.operations[op as usize][listed_column(ty)] = action);
+        for column in types.iter().copied().map(listed_column) {
+            ops.iter().for_each(|&op| self.operations[op as usize][column] = action);
         }
     }
 
@@ -168,7 +180,7 @@ impl Tables {
     /// Whether one register holds a `ty`. `Other` counts.
     #[inline]
     pub fn is_register(&self, ty: ValueType) -> bool {
-        self.registers >> column(ty) & 1 != 0
+        self.registers[column(ty)]
     }
 
     pub fn widest_integer(&self) -> ValueType {
@@ -234,4 +246,22 @@ fn listed_column(ty: ValueType) -> usize {
     let column = column(ty);
     assert!(column != UNLISTED_INDEX, "the action tables have no column for {ty}");
     column
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_listed_type_has_a_column_of_its_own() {
+        for element in (1..300).map(ValueType::int).chain(ELEMENTS) {
+            for lanes in 1..70 {
+                let (shape, place) =
+                    (LANES.iter().position(|&n| n == lanes), ELEMENTS.iter().position(|&e| e == element));
+                let expected = shape.zip(place).map_or(UNLISTED_INDEX, |(shape, place)| shape * ELEMENTS.len() + place);
+                assert_eq!(column(element.with_lanes(lanes)), expected, "{lanes} x {element}");
+            }
+        }
+        assert_eq!(column(ValueType::OTHER), OTHER_INDEX);
+    }
 }

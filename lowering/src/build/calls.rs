@@ -39,7 +39,7 @@ impl Build<'_> {
     pub(super) fn call(&mut self, inst: InstId, signature: TypeId, attributes: CallAttributesId) -> Result<Nodes> {
         let (&callee, arguments) = self.body.operands(inst).split_last().expect("a call has a callee");
         let function = self.module.function_of(callee);
-        if let Some(id) = function.filter(|&id| self.module.functions[id].name().starts_with("llvm.")) {
+        if let Some(id) = function.filter(|&id| self.module.functions[id].symbol.is_reserved()) {
             let op = Op::Target(self.target_intrinsic(id)?);
             return self.call_in_place(inst, op, arguments);
         }

@@ -40,7 +40,7 @@ pub(crate) fn build<'a>(
     let (context, body) = (b.context, b.context.body);
     let live_insts: usize = body.blocks.values().map(|block| block.insts.len()).sum();
     b.dag.set_blocks(body);
-    b.dag.clear_nodes(live_insts + live_insts / 2 + 16);
+    b.dag.clear_nodes(2 * live_insts + 16);
     b.dag.frame = Frame::default();
     for register in Geometry::iter() {
         b.dag.geometry_bounds[register as usize] = context.target.geometry_bound(context.function, register);

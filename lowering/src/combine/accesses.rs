@@ -74,8 +74,8 @@ impl Merges {
         for id in (0..dag.node_count()).map(NodeId::new).filter(|id| pass.uses[id.index()] != 0) {
             match dag[id].op {
                 Op::Load(memory) | Op::Store(memory) if memory.access.is_simple() => plan.add(pass, id, memory),
-                op if !plan.open.is_empty() && matches!(op.effect(), Effect::Reads | Effect::Writes) => {
-                    let only_reads = op.effect() == Effect::Reads;
+                _ if !plan.open.is_empty() && matches!(dag[id].effect, Effect::Reads | Effect::Writes) => {
+                    let only_reads = dag[id].effect == Effect::Reads;
                     plan.close(pass, |group| group.is_store || !only_reads);
                 }
                 _ => {}

@@ -146,7 +146,10 @@ impl DagBuilder<'_> {
         let first = operands.first().map_or(ty, |&first| self.type_of(first));
         let (action, key) = action_of(self.tables, op, ty, first);
         let has_register_types = self.tables.is_register(ty)
-            && operands.iter().all(|&operand| self.tables.is_register(self.type_of(operand)));
+            && operands
+                .iter()
+                .map(|&operand| self.type_of(operand))
+                .all(|own| own == ty || self.tables.is_register(own));
         let has_own_rule = matches!(op, Op::Load(_) | Op::Store(_) | Op::Target(_) | Op::Freeze | Op::Shuffle)
             || matches!(op, Op::SDiv | Op::UDiv | Op::SRem | Op::URem | Op::ConcatVectors | Op::ExtractSubvector(_));
         if has_register_types

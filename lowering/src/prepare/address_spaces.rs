@@ -62,7 +62,7 @@ struct Mover {
 
 impl Mover {
     fn space(&self, value: Value) -> Option<u32> {
-        self.spaces.of(value).filter(|&spaces| spaces.is_power_of_two() && spaces != UNKNOWN).map(u8::trailing_zeros)
+        self.spaces.of(value).filter(|&spaces| spaces > UNKNOWN && spaces.is_power_of_two()).map(u8::trailing_zeros)
     }
 
     fn is_arithmetic(editor: &Editor, inst: InstId) -> bool {
@@ -92,7 +92,11 @@ impl Mover {
     fn update_operands(&mut self, editor: &mut Editor, inst: InstId) {
         let op = editor.body[inst].op;
         let moved_to = self.space(inst.into()).filter(|_| Mover::is_arithmetic(editor, inst));
-        let sources = usize::from(op == Op::Select)..usize::from(op == Op::Select) + editor.pointer_sources(inst).len();
+        if moved_to.is_none() && editor.body.operands(inst).iter().all(|&operand| self.space(operand).is_none()) {
+            return;
+        }
+        let first_source = usize::from(matches!(op, Op::Select));
+        let sources = first_source..first_source + editor.pointer_sources(inst).len();
         let compares_alike =
             matches!(op, Op::ICmp(_)) && self.space(editor.operand(inst, 0)) == self.space(editor.operand(inst, 1));
         for index in 0..editor.body.operands(inst).len() {
@@ -121,11 +125,11 @@ impl Mover {
         let mut waiting: Vec<_> = editor.parameters().filter_map(|parameter| self.twins[parameter]).collect();
         editor.rewrite(|editor, inst| {
             let op = editor.body[inst].op;
-            if op != Op::Phi {
+            if !waiting.is_empty() && op != Op::Phi {
                 waiting.drain(..).for_each(|twin| editor.append(twin));
             }
             waiting.extend(self.twins[inst]);
-            let is_idle = op == Op::Cast(CastOp::AddrSpaceCast)
+            let is_idle = matches!(op, Op::Cast(CastOp::AddrSpaceCast))
                 && editor.type_of(editor.operand(inst, 0)) == editor.body[inst].ty;
             if is_idle { Step::Replace(editor.operand(inst, 0)) } else { Step::Keep }
         });

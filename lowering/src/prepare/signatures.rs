@@ -33,7 +33,7 @@ pub(super) fn takes_memory(module: &Module, id: FunctionId) -> bool {
     let function = &module.functions[id];
     let has_by_value =
         !function.is_kernel() && function.attributes.params.iter().any(|&param| by_value(param).is_some());
-    has_by_value || module.signature(function.signature).variadic && !function.name().starts_with("llvm.")
+    has_by_value || module.signature(function.signature).variadic && !function.symbol.is_reserved()
 }
 
 /// The array that carries a `byval` object, and the attributes that go with it.

@@ -46,18 +46,21 @@ pub(super) fn mark_loads(editor: &mut Editor, shape: &Shape, aliases: &Aliases) 
                     }
                     editor.body[inst].op = Op::Load(access);
                 }
-                _ => written |= writes(editor, aliases, inst).map_or(0, visible),
+                _ if written != ever_written => written |= writes(editor, aliases, inst).map_or(0, visible),
+                _ => {}
             }
         }
     }
 }
 
 /// The global objects that an instruction may write, and whether it may order this thread after others.
+#[inline]
 fn writes(editor: &Editor, aliases: &Aliases, inst: InstId) -> Option<(Objects, bool)> {
     let effects = editor.effects(inst);
-    if !effects.contains(Effects::WRITES) {
-        return None;
-    }
+    if effects.contains(Effects::WRITES) { written_by(editor, aliases, inst, effects) } else { None }
+}
+
+fn written_by(editor: &Editor, aliases: &Aliases, inst: InstId, effects: Effects) -> Option<(Objects, bool)> {
     let objects = match editor.body[inst].op {
         Op::Intrinsic(Intrinsic::Trap | Intrinsic::DebugTrap) => return None,
         Op::Load(_) | Op::Fence(..) | Op::Intrinsic(Intrinsic::Barrier) => 0,

@@ -314,7 +314,10 @@ pub(crate) fn resolve(name: &str, generation: Generation) -> Option<TargetOp> {
     }
     let buffer = name.strip_prefix("raw.").or_else(|| name.strip_prefix("struct."));
     let name = buffer.map_or(name, |rest| rest.strip_prefix("ptr.").unwrap_or(rest));
-    let is_named = |row: &Row| name.strip_prefix(&row.name[PREFIX.len()..]).is_some_and(is_type_suffix);
+    let is_named = |row: &Row| {
+        row.name.as_bytes().get(PREFIX.len()) == name.as_bytes().first()
+            && name.strip_prefix(&row.name[PREFIX.len()..]).is_some_and(is_type_suffix)
+    };
     // The last match is the longest: `fdot2.f16.f16` follows `fdot2`.
     let code = ROWS.iter().rposition(is_named)?;
     let form = ROWS[code].form;

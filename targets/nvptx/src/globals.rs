@@ -26,7 +26,7 @@ pub(crate) fn opaque_type(global: &Global) -> Option<&'static str> {
 }
 
 fn is_emitted(global: &Global) -> bool {
-    !global.symbol.dead && !global.symbol.name.starts_with("llvm.")
+    !global.symbol.dead && !global.symbol.is_reserved()
 }
 
 impl<'a> Variables<'a> {

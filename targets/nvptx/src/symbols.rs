@@ -51,7 +51,7 @@ impl<'a> Names<'a> {
         // Filled when the first name has to change.
         let mut taken: FxHashSet<Cow<'a, str>> = FxHashSet::default();
         let mut name_of = |symbol: &'a Symbol| {
-            if is_identifier(&symbol.name) || symbol.dead || symbol.name.starts_with("llvm.") {
+            if is_identifier(&symbol.name) || symbol.dead || symbol.is_reserved() {
                 return Cow::Borrowed(&*symbol.name);
             }
             if taken.is_empty() {

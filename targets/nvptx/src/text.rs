@@ -93,16 +93,18 @@ impl Class {
         }
     }
 
-    pub fn prefix(self) -> &'static str {
+    pub const fn prefix(self) -> &'static str {
         ["%p", "%rs", "%r", "%rd", "%rq"][self as usize]
     }
 
     pub fn suffix(self) -> &'static str {
-        [".pred", ".b16", ".b32", ".b64", ".b128"][self as usize]
+        const SUFFIXES: &[&str] = &[".pred", ".b16", ".b32", ".b64", ".b128"];
+        SUFFIXES[self as usize]
     }
 
     pub fn unsigned(self) -> &'static str {
-        [".pred", ".u16", ".u32", ".u64", ".b128"][self as usize]
+        const SUFFIXES: &[&str] = &[".pred", ".u16", ".u32", ".u64", ".b128"];
+        SUFFIXES[self as usize]
     }
 }
 
@@ -122,10 +124,33 @@ impl Reg {
     }
 }
 
+/// Each class's prefix, first letter lowest, and its length.
+static PACKED_PREFIXES: [(u64, usize); Class::ALL.len()] = {
+    let mut packed = [(0, 0); _];
+    let mut class = 0;
+    while class < packed.len() {
+        let (prefix, mut bytes) = (Class::ALL[class].prefix().as_bytes(), [0; 8]);
+        bytes.split_at_mut(prefix.len()).0.copy_from_slice(prefix);
+        packed[class] = (u64::from_le_bytes(bytes), prefix.len());
+        class += 1;
+    }
+    packed
+};
+
 impl Print for Reg {
-    #[inline]
     fn print(&self, out: &mut Vec<u8>) {
-        put!(*out, self.class.prefix(), self.number);
+        // The name is put together in a word, since two calls of `memcpy` would cost more than all the rest.
+        if self.number >= 10_000 {
+            return put!(*out, self.class.prefix(), self.number);
+        }
+        let (high, low) = (self.number / 100, self.number % 100);
+        let digits = u64::from((high / 10) | ((high % 10) << 8) | ((low / 10) << 16) | ((low % 10) << 24));
+        let zeros = (digits | 1 << 24).trailing_zeros() as usize / 8;
+        let (digits, count) = ((digits + u64::from(u32::from_le_bytes(*b"0000"))) >> (8 * zeros), 4 - zeros);
+        let (prefix, length) = PACKED_PREFIXES[self.class as usize];
+        let end = out.len() + length + count;
+        out.extend_from_slice(&(prefix | digits << (8 * length)).to_le_bytes());
+        out.truncate(end);
     }
 }
 
@@ -146,6 +171,7 @@ impl From<Reg> for Operand {
 }
 
 impl Print for Operand {
+    #[inline]
     fn print(&self, out: &mut Vec<u8>) {
         match *self {
             Operand::Reg(register) => register.print(out),
@@ -158,20 +184,20 @@ impl Print for Operand {
 }
 
 /// One of the four spellings of a size of 8, 16, 32 or 64 bits.
-fn by_size(bits: u32, spellings: [&'static str; 4]) -> &'static str {
+fn by_size(bits: u32, spellings: &[&'static str; 4]) -> &'static str {
     spellings[bits.next_power_of_two().clamp(8, 64).trailing_zeros() as usize - 3]
 }
 
 pub(crate) fn untyped(bits: u32) -> &'static str {
-    by_size(bits, [".b8", ".b16", ".b32", ".b64"])
+    by_size(bits, &[".b8", ".b16", ".b32", ".b64"])
 }
 
 pub(crate) fn unsigned(bits: u32) -> &'static str {
-    by_size(bits, [".u8", ".u16", ".u32", ".u64"])
+    by_size(bits, &[".u8", ".u16", ".u32", ".u64"])
 }
 
 pub(crate) fn signed(bits: u32) -> &'static str {
-    by_size(bits, [".s8", ".s16", ".s32", ".s64"])
+    by_size(bits, &[".s8", ".s16", ".s32", ".s64"])
 }
 
 /// The suffix of arithmetic on a register type.
@@ -187,5 +213,21 @@ pub(crate) fn typed(ty: ValueType, is_signed: bool) -> &'static str {
         ValueType::V2I16 => ".u16x2",
         _ if is_signed => signed(ty.bits()),
         _ => unsigned(ty.bits()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn registers_print_in_decimal() {
+        for class in Class::ALL {
+            for number in (0..=10_001).chain([u32::MAX]) {
+                let mut out = b"mov ".to_vec();
+                Reg { class, number }.print(&mut out);
+                assert_eq!(out, format!("mov {}{number}", class.prefix()).as_bytes());
+            }
+        }
     }
 }

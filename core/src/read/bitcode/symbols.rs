@@ -155,7 +155,7 @@ impl Reader<'_> {
             param_names: Vec::new(),
             body: None,
         };
-        if function.name().starts_with("llvm.") {
+        if function.symbol.is_reserved() {
             return match is_declaration {
                 0 => Err(Error::invalid("an intrinsic cannot have a body")),
                 _ => Ok(Slot::Ready(self.out.add_intrinsic(function))),

@@ -35,6 +35,11 @@ impl Parser<'_> {
     }
 
     pub fn constant(&mut self, ty: TypeId) -> Result<ConstantId> {
+        if let Type::Int(bits @ ..=64) = self.out.module.types[ty]
+            && let Some(number) = self.input.eat_short_number()
+        {
+            return Ok(self.out.integer(ty, bits, &[number.into()], false));
+        }
         let position = self.input.position();
         let constant = self.any_constant(ty).map_err(|error| error.at(position))?;
         match self.out.module.constants.type_of(constant) {
@@ -60,7 +65,7 @@ impl Parser<'_> {
             b"" if self.input.peek() == b'@' => return self.address(),
             b"" if self.input.peek() == b'+' => return self.number(ty, word),
             b"" | b"splat" | b"c" => return self.nested("constants", |parser| parser.aggregate(ty)),
-            _ => return self.nested("constants", Parser::expression),
+            _ => return self.recalled_expression(),
         };
         self.input.advance(word.len());
         Ok(constant)
@@ -102,10 +107,11 @@ impl Parser<'_> {
         if rest[..length].ends_with(b"nan") && self.input.peek_at(length) == b'(' {
             length = memchr::memchr(b')', rest).map_or(length, |close| close + 1);
         }
-        let literal = String::from_utf8_lossy(&rest[..length]);
+        let literal = &rest[..length];
         let is_float = (TypeId::HALF..=TypeId::DOUBLE).contains(&ty);
-        let bits = is_float.then(|| float::parse(&literal, self.out.module.types.value_type(ty))).flatten();
-        let bits = bits.ok_or_else(|| self.not_a(&literal, ty))?;
+        let text = str::from_utf8(literal).ok().filter(|_| is_float);
+        let bits = text.and_then(|text| float::parse(text, self.out.module.types.value_type(ty)));
+        let bits = bits.ok_or_else(|| self.not_a(&String::from_utf8_lossy(literal), ty))?;
         self.input.advance(length);
         Ok(self.out.constant(ty, Constant::Bits(bits)))
     }
@@ -137,6 +143,16 @@ impl Parser<'_> {
             self.input.expect(b'>')?;
         }
         self.out.aggregate(ty, &members)
+    }
+
+    fn recalled_expression(&mut self) -> Result<ConstantId> {
+        let start = self.input;
+        if let Some(expression) = self.recent_expressions.eat(&mut self.input) {
+            return Ok(expression);
+        }
+        let expression = self.nested("constants", Parser::expression)?;
+        self.recent_expressions.add(start, self.input, expression);
+        Ok(expression)
     }
 
     pub fn expression(&mut self) -> Result<ConstantId> {

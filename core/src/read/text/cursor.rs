@@ -43,8 +43,34 @@ pub(super) fn decimal(digits: &[u8]) -> Option<u64> {
     if digits.is_empty() { None } else { digits.iter().try_fold(0, step) }
 }
 
+/// The place of the first byte that `is_wanted`, which must not branch, so that sixteen are tested at once. Unlike
+/// `memchr` it takes any number of bytes, and does not ask for the processor's features, which is slow in a virtual one.
+#[inline]
+fn find_byte(text: &[u8], is_wanted: impl Fn(u8) -> bool) -> Option<usize> {
+    let (chunks, tail) = text.as_chunks::<16>();
+    for (index, chunk) in chunks.iter().enumerate() {
+        let hits = u128::from_le_bytes(std::array::from_fn(|at| u8::from(is_wanted(chunk[at])).wrapping_neg()));
+        if hits != 0 {
+            return Some(16 * index + hits.trailing_zeros() as usize / 8);
+        }
+    }
+    tail.iter().position(|&byte| is_wanted(byte)).map(|at| 16 * chunks.len() + at)
+}
+
+/// How many digits `text` starts with, up to nine, and their value.
+#[inline]
+fn short_number(text: &[u8]) -> (usize, u32) {
+    let (mut length, mut value) = (0, 0);
+    while length < 9
+        && let Some(digit @ b'0'..=b'9') = text.get(length)
+    {
+        (length, value) = (length + 1, 10 * value + u32::from(digit - b'0'));
+    }
+    (length, value)
+}
+
 pub(super) fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
-    if memchr::memchr(b'\\', raw).is_none() {
+    if find_byte(raw, |byte| byte == b'\\').is_none() {
         return raw.into();
     }
     let hex = |digit: u8| char::from(digit).to_digit(16).unwrap_or(0) as u8;
@@ -105,11 +131,22 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Moves past `length` bytes, right after which a token starts.
+    #[inline]
+    pub fn advance_to_token(&mut self, length: usize) {
+        self.at += length;
+    }
+
     fn skip_blanks(&mut self) {
+        // From one instruction to the next.
+        if let [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] = self.rest() {
+            self.at += 3;
+            return;
+        }
         loop {
             self.at += match self.peek() {
                 b' ' | b'\n' | b'\t' | b'\r' | b'\x0c' => 1,
-                b';' => memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len()),
+                b';' => find_byte(self.rest(), |byte| matches!(byte, b'\n' | b'\r')).unwrap_or(self.rest().len()),
                 b'/' if self.peek_at(1) == b'*' => match memchr::memmem::find(&self.rest()[2..], b"*/") {
                     Some(length) => length + 4,
                     None => return,
@@ -200,6 +237,16 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
+        let (length, value) = short_number(self.rest());
+        if let (1..9, Ok(number)) = (length, T::try_from(value.into())) {
+            self.advance(length);
+            return Ok(number);
+        }
+        self.long_number()
+    }
+
+    #[cold]
+    fn long_number<T: TryFrom<u64>>(&mut self) -> Result<T> {
         let rest = self.rest();
         let digits = &rest[..rest.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(rest.len())];
         let Some(number) = decimal(digits).and_then(|number| T::try_from(number).ok()) else {
@@ -219,14 +266,15 @@ impl<'a> Cursor<'a> {
     /// A string, with its escapes.
     pub fn raw_string(&mut self) -> Result<&'a [u8]> {
         let [b'"', rest @ ..] = self.rest() else { return Err(self.expected("a string")) };
-        let length = memchr::memchr(b'"', rest);
+        let length = find_byte(rest, |byte| byte == b'"');
         let length = length.ok_or_else(|| Error::invalid("this string has no end").at(self.position()))?;
         self.advance(length + 2);
         Ok(&rest[..length])
     }
 
     pub fn string(&mut self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&unescape(self.raw_string()?)).into_owned())
+        let bytes = unescape(self.raw_string()?).into_owned();
+        Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
     }
 
     /// The name after the sigil that comes next.
@@ -238,11 +286,27 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn bare_name(&mut self) -> Result<Name<'a>> {
+        match self.eat_short_number() {
+            Some(number) => Ok(Name::Number(number)),
+            None => self.text_name(),
+        }
+    }
+
+    /// Moves past a word of at most nine digits.
+    #[inline(always)]
+    pub fn eat_short_number(&mut self) -> Option<u32> {
+        let (length, value) = short_number(self.rest());
+        (length != 0 && !is_word_byte(self.peek_at(length))).then(|| {
+            self.advance(length);
+            value
+        })
+    }
+
+    fn text_name(&mut self) -> Result<Name<'a>> {
         let word = self.peek_word();
         let name = match word.first() {
             None if self.peek() == b'"' => return self.raw_string().map(Name::Text),
             None => return Err(self.expected("a name")),
-            Some(b'0'..=b'9') if word.len() < 10 => decimal(word).map_or(Name::Text(word), |n| Name::Number(n as u32)),
             Some(_) => Name::Text(word),
         };
         self.advance(word.len());
@@ -253,7 +317,7 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn is_at_label(&self) -> bool {
         let length = match self.rest() {
-            [b'"', rest @ ..] => memchr::memchr(b'"', rest).map_or(0, |length| length + 2),
+            [b'"', rest @ ..] => find_byte(rest, |byte| byte == b'"').map_or(0, |length| length + 2),
             _ => self.peek_word().len(),
         };
         length != 0 && self.peek_at(length) == b':'
@@ -297,32 +361,64 @@ impl<'a> Cursor<'a> {
 
     fn skip_group(&mut self, open: u8, close: u8) -> Result<()> {
         let start = self.position();
-        let mut depth = 0;
-        while let Some(length) = memchr::memchr3(close, b'"', b';', self.rest()) {
-            let passed = &self.rest()[..length];
-            if open == b'{'
-                && let Some(comment) = memchr::memchr(b'/', passed)
-            {
-                depth += memchr::memchr_iter(open, &passed[..comment]).count();
-                self.at += comment;
-                self.skip_blanks();
-                self.at += usize::from(self.peek() == b'/');
-                continue;
-            }
-            depth += memchr::memchr_iter(open, passed).count();
+        let mut depth = 0i64;
+        let matters = |byte| (byte == open) | (byte == close) | (byte == b'"') | (byte == b';') | (byte == b'/');
+        while let Some(length) = find_byte(self.rest(), matters) {
             self.at += length;
             match self.peek() {
                 b'"' => self.raw_string().map(drop)?,
-                b';' => self.skip_blanks(),
-                _ => {
-                    self.advance(1);
-                    depth -= 1;
+                b';' | b'/' => {
+                    let before = self.at;
+                    self.skip_blanks();
+                    self.at = self.at.max(before + 1);
+                }
+                bracket => {
+                    depth += if bracket == open { 1 } else { -1 };
                     if depth == 0 {
+                        self.advance(1);
                         return Ok(());
                     }
+                    self.at += 1;
                 }
             }
         }
         Err(Error::invalid(format!("this '{}' has no '{}'", char::from(open), char::from(close))).at(start))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_wanted_byte_is_found_at_every_place() {
+        for length in 0..50 {
+            for first in 0..=length {
+                let text: Vec<u8> = (0..length).map(|at| if at < first { b'.' } else { b'x' }).collect();
+                assert_eq!(find_byte(&text, |byte| byte == b'x'), (first < length).then_some(first));
+            }
+        }
+    }
+
+    #[test]
+    fn a_group_ends_at_its_own_bracket() {
+        for inside in ["", "{ {} }", "\"}\"", "; }\n", "/* } */", "a / b", "\"{;\" {\n; {\n}"] {
+            let text = format!("{{{inside}}} next");
+            let mut input = Cursor::new(text.as_bytes());
+            input.skip_group(b'{', b'}').unwrap();
+            assert_eq!(input.rest(), b"next", "{text}");
+        }
+        assert!(Cursor::new(b"{ ; }").skip_group(b'{', b'}').is_err());
+    }
+
+    #[test]
+    fn numbers_of_any_length_are_read_whole() {
+        for number in (0..20).map(|digits| 10u64.pow(digits)).flat_map(|power| [power - 1, power]) {
+            assert_eq!(Cursor::new(number.to_string().as_bytes()).number::<u64>().unwrap(), number);
+        }
+        assert!(Cursor::new(b"256").number::<u8>().is_err());
+        for word in ["1234567890", "12a", "1.0"] {
+            assert_eq!(Cursor::new(word.as_bytes()).eat_short_number(), None);
+        }
     }
 }

@@ -127,7 +127,7 @@ impl<'a> Parser<'a> {
         let mut flags = Flags::empty();
         loop {
             // Most often a type comes next.
-            if let [b'i', b'0'..=b'9', ..] | [b'f', b'l', ..] | [b'p' | b'<', ..] = self.input.rest() {
+            if let [b'i', b'0'..=b'9', ..] | [b'f', b'l', ..] | [b'p' | b'<' | b'[' | b'%', ..] = self.input.rest() {
                 return flags;
             }
             let word = self.input.peek_word();

@@ -11,6 +11,7 @@ mod instructions;
 mod locals;
 mod metadata;
 mod outline;
+mod recent;
 mod symbols;
 mod types;
 
@@ -19,8 +20,9 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use self::cursor::{Cursor, Name, unescape};
+use self::recent::Recent;
 use super::assembler::{Assembler, Callee, too_deep};
-use crate::ir::{Attributes, BlockId, Module, TypeId, Value};
+use crate::ir::{Attributes, BlockId, ConstantId, Module, TypeId, Value};
 use crate::limits::MAX_NESTING;
 use crate::{Error, Position, Result};
 
@@ -31,6 +33,8 @@ pub(super) fn read(text: &[u8]) -> Result<Module> {
         depth: 0,
         named_types: FxHashMap::default(),
         type_state: types::TypeState::default(),
+        recent_types: Recent::default(),
+        recent_expressions: Recent::default(),
         groups: FxHashMap::default(),
         nodes: FxHashMap::default(),
         symbols: FxHashMap::default(),
@@ -51,6 +55,8 @@ struct Parser<'a> {
     depth: u32,
     named_types: FxHashMap<Key<'a>, Lazy<Result<TypeId>>>,
     type_state: types::TypeState,
+    recent_types: Recent<'a, TypeId>,
+    recent_expressions: Recent<'a, ConstantId>,
     groups: FxHashMap<u32, Lazy<Attributes>>,
     nodes: FxHashMap<u32, metadata::Node>,
     symbols: FxHashMap<Key<'a>, Lazy<Callee>>,

@@ -224,7 +224,7 @@ impl<'a> Parser<'a> {
         let (signature, names) = self.parameters(result, &mut attributes)?;
         let address_space = self.function_properties(&mut symbol, &mut attributes, end)?;
         let function = Function { symbol, signature, convention, attributes, param_names: Vec::new(), body: None };
-        if function.name().starts_with("llvm.") {
+        if function.symbol.is_reserved() {
             if is_definition {
                 return Err(Error::invalid("an intrinsic cannot have a body").at(position));
             }

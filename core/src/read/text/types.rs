@@ -32,20 +32,34 @@ impl Parser<'_> {
 
     #[inline]
     pub fn ty(&mut self) -> Result<TypeId> {
-        let (ty, length) = match self.input.rest() {
-            [b'i', b'3', b'2', b' ', ..] => (TypeId::I32, 3),
-            [b'i', b'6', b'4', b' ', ..] => (TypeId::I64, 3),
-            [b'f', b'l', b'o', b'a', b't', b' ' | b',', ..] => (TypeId::FLOAT, 5),
-            _ => (self.base_type()?, 0),
+        // The commonest types, where what follows cannot be a suffix.
+        let (ty, length) = match *self.input.rest() {
+            [b'i', b'3', b'2', b' ', b'%' | b'0'..=b'9', ..] => (TypeId::I32, 4),
+            [b'i', b'6', b'4', b' ', b'%' | b'0'..=b'9', ..] => (TypeId::I64, 4),
+            [b'p', b't', b'r', b' ', b'%', ..] => (TypeId::PTR, 4),
+            [b'f', b'l', b'o', b'a', b't', b' ', b'%', ..] => (TypeId::FLOAT, 6),
+            [b'f', b'l', b'o', b'a', b't', b',', ..] => (TypeId::FLOAT, 5),
+            [b'i', b'3', b'2', b',', ..] => (TypeId::I32, 3),
+            [b'i', b'8', b',', ..] => (TypeId::I8, 2),
+            [b'i', b'1', b' ', b'%', ..] => (TypeId::I1, 3),
+            _ => return self.any_type(),
         };
-        if length != 0 {
-            self.input.advance(length);
-        }
+        self.input.advance_to_token(length);
+        self.type_state.pointee = None;
+        Ok(ty)
+    }
+
+    fn any_type(&mut self) -> Result<TypeId> {
+        let ty = self.base_type()?;
         self.type_state.pointee = None;
         if matches!(self.input.peek(), b'*' | b'(' | b'a') { self.type_suffixes(ty) } else { Ok(ty) }
     }
 
     fn base_type(&mut self) -> Result<TypeId> {
+        if let Some(&[space @ b'0'..=b'9', b')', ..]) = self.input.rest().strip_prefix(b"ptr addrspace(") {
+            self.input.advance("ptr addrspace(0)".len());
+            return Ok(self.pointer_type((space - b'0').into()));
+        }
         let word = self.input.peek_word();
         let ty = match word {
             b"ptr" => {
@@ -53,7 +67,7 @@ impl Parser<'_> {
                 let space = self.address_space()?;
                 return Ok(self.pointer_type(space.unwrap_or(0)));
             }
-            b"" => return self.nested("types", Parser::compound_type),
+            b"" => return self.recalled_compound_type(),
             b"void" => TypeId::VOID,
             b"i1" => TypeId::I1,
             b"i8" => TypeId::I8,
@@ -131,6 +145,18 @@ impl Parser<'_> {
             }
         }
         self.out.compound_type(Type::Function { result, params: params.into(), variadic })
+    }
+
+    fn recalled_compound_type(&mut self) -> Result<TypeId> {
+        let start = self.input;
+        if let Some(ty) = self.recent_types.eat(&mut self.input) {
+            return Ok(ty);
+        }
+        let ty = self.nested("types", Parser::compound_type)?;
+        if !self.type_state.is_defining {
+            self.recent_types.add(start, self.input, ty);
+        }
+        Ok(ty)
     }
 
     fn compound_type(&mut self) -> Result<TypeId> {

@@ -115,6 +115,10 @@ impl Opcode {
     /// The instruction behind a matrix intrinsic, named without `llvm.amdgcn.`: `mfma.f32.32x32x8f16`,
     /// `mfma.f32.16x16x32.fp8.bf8`, `wmma.f32.16x16x16.f16.v8f32.v16f16`.
     pub fn matrix_intrinsic(name: &str) -> Option<Self> {
+        // Reading the mnemonics is slow, and every intrinsic is asked about.
+        if !["mfma.", "smfmac.", "wmma."].iter().any(|family| name.starts_with(family)) {
+            return None;
+        }
         // Intrinsics leave out the number of blocks, and do not always part the shape from the type.
         let letters = |text: &'static str| {
             let is_block_count = |word: &str| word.strip_suffix('b').is_some_and(|count| count.parse::<u8>().is_ok());

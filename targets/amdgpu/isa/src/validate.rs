@@ -60,6 +60,7 @@ fn require(holds: bool, problem: Problem) -> Result<(), Problem> {
     if holds { Ok(()) } else { Err(problem) }
 }
 
+#[inline(always)]
 fn fits(operand: Operand, accepts: Accepts, dwords: u32, generation: Generation) -> bool {
     let vector_tuple = |first: u8| {
         u32::from(first) + dwords <= 256 && (dwords == 1 || first.is_multiple_of(2) || !generation.has_agprs())
@@ -110,6 +111,7 @@ impl Inst {
                 require(self.modifiers == plain && extension_fits, Problem::Modifier)?;
             }
             let allowed = match self.extension {
+                _ if self.modifiers.switches.is_empty() => return Ok(form),
                 Extension::Sdwa(_) if form.format != Format::Vopc => Switches::CLAMP,
                 _ => Layout::of(generation).switches(form.format).iter().map(|&(switch, _)| switch).collect(),
             };
@@ -126,6 +128,9 @@ impl Inst {
         }
         let literal = self.literal();
         for (index, (&source, spec)) in self.sources.iter().zip(&row.sources).enumerate() {
+            if matches!(source, Operand::None) && spec.accepts.contains(Accepts::NONE) && !spec.tied {
+                continue;
+            }
             require(
                 fits(source, spec.accepts, self.source_dwords(index, generation), generation),
                 Problem::Source(index),
@@ -307,6 +312,12 @@ impl Inst {
     }
 
     fn check_constant_bus(&self, generation: Generation) -> Result<(), Problem> {
+        let is_scalar =
+            |source: &&Operand| matches!(source, Operand::Sgpr(_) | Operand::Special(_) | Operand::Literal(_));
+        let is_implicit = self.opcode.row().has(Flags::READS_VCC | Flags::READS_M0);
+        if self.sources.iter().filter(is_scalar).count() + usize::from(is_implicit) <= 1 {
+            return Ok(());
+        }
         require(self.constant_bus_uses(generation) <= self.opcode.constant_bus_limit(generation), Problem::ConstantBus)
     }
 }

@@ -234,3 +234,13 @@ fn llvm_assembles_the_text_to_the_same_bytes() {
         assert!(differences.is_empty(), "{generation:?}:\n{}", differences.join("\n"));
     }
 }
+
+#[test]
+fn every_matrix_instruction_has_an_intrinsic() {
+    for &opcode in Opcode::ALL.iter().filter(|opcode| opcode.row().unit == Unit::Matrix) {
+        let is_block_count = |word: &&str| word.strip_suffix('b').is_some_and(|count| count.parse::<u8>().is_ok());
+        let words: Vec<_> =
+            opcode.mnemonic(Generation::Gfx942).split('_').filter(|word| !is_block_count(word)).collect();
+        assert_eq!(Opcode::matrix_intrinsic(&words[1..].join(".")), Some(opcode));
+    }
+}

@@ -121,7 +121,7 @@ impl ModulePlan {
 }
 
 fn is_intrinsic(function: &Function) -> bool {
-    function.body.is_none() && function.name().starts_with("llvm.")
+    function.body.is_none() && function.symbol.is_reserved()
 }
 
 /// What a function may read whose body is elsewhere, or what an intrinsic reads.

@@ -189,7 +189,7 @@ fn variable<'a>(module: &'a Module, id: GlobalId, global: &'a Global) -> Result<
         return Err(Error::unsupported(format!("@{}", symbol.name)));
     }
     let is_stored = !symbol.dead
-        && !symbol.name.starts_with("llvm.")
+        && !symbol.is_reserved()
         && symbol.linkage != Linkage::AvailableExternally
         && !ALL_ONES_NULLS.contains(&global.address_space);
     let Some(initializer) = global.initializer.filter(|_| is_stored) else { return Ok(None) };

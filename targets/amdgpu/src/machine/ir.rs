@@ -435,9 +435,7 @@ impl Program {
     pub fn push(&mut self, operation: Operation, definitions: &[Operand], uses: &[Operand]) -> &mut Instruction {
         let first_operand = self.operands.len() as u32;
         // These are too short for a call of `memcpy` to pay.
-        for &operand in definitions.iter().chain(uses) {
-            self.operands.push(operand);
-        }
+        definitions.iter().chain(uses).for_each(|&operand| self.operands.push(operand));
         self.push_with_operands(operation, first_operand, definitions.len() as u32)
     }
 
@@ -472,6 +470,7 @@ impl Program {
         self.push_copy(std::iter::once((to, from)))
     }
 
+    #[inline]
     pub fn predecessors(&self, block: u32, per_lane: bool) -> &[u32] {
         if per_lane { self.logical_predecessors.of(block) } else { self.linear_predecessors.of(block) }
     }

@@ -243,7 +243,7 @@ impl Selector<'_> {
             let (pointer, distance) = self.input_base(input);
             return ([pointer, Operand::NONE], offset + distance as i32);
         }
-        let is_aligned = |&(_, index): &(NodeId, NodeId)| self.dag[index].known_zeros & 3 == 3;
+        let is_aligned = |&(_, index): &(NodeId, NodeId)| self.dag.known_zeros(index) & 3 == 3;
         match self.scalar_base_and_index(base).filter(is_aligned) {
             Some((base, index)) => ([self.register(base, File::Scalar).into(), self.word(index)], offset),
             None => ([self.register(base, File::Scalar).into(), Operand::NONE], offset),

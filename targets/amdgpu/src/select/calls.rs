@@ -182,7 +182,7 @@ impl Selector<'_> {
             Some(function) if function.is_kernel() => {
                 return self.fail(Error::invalid(format!("the kernel `{}` is called", function.name())));
             }
-            Some(function) if function.body.is_none() && function.name().starts_with("llvm.") => {
+            Some(function) if function.body.is_none() && function.symbol.is_reserved() => {
                 return self.refuse(format_args!("the intrinsic `{}`", function.name()));
             }
             _ => {}

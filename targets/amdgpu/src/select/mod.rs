@@ -301,13 +301,13 @@ impl Selector<'_> {
 
     /// The operands of `id`, if it is a foldable `op`.
     fn fold<const N: usize>(&self, id: NodeId, op: Op) -> Option<[NodeId; N]> {
-        (self.foldable(id) == Some(op)).then(|| self.operands(id))
+        (self.dag[id].op.is(op) && self.foldable(id).is_some()).then(|| self.operands(id))
     }
 
     /// As [`Self::fold`], if that saves a vector instruction in this block.
     fn absorb<const N: usize>(&self, id: NodeId, op: Op) -> Option<[NodeId; N]> {
         let node = &self.dag[id];
-        let is_saved = node.op == op && self.uses[id.index()] == 1 && node.block == self.block && !self.is_shared(id);
+        let is_saved = node.op.is(op) && self.uses[id.index()] == 1 && node.block == self.block && !self.is_shared(id);
         is_saved.then(|| self.operands(id))
     }
 

@@ -215,7 +215,7 @@ impl Selector<'_> {
 
     /// The low and the high dword of a 64-bit value.
     pub(super) fn halves(&mut self, id: NodeId) -> [Operand; 2] {
-        let (value, known_zeros) = (self.value(id), self.dag[id].known_zeros);
+        let (value, known_zeros) = (self.value(id), self.dag.known_zeros(id));
         [0, 1].map(
             |half| if (known_zeros >> (32 * half)) as u32 == u32::MAX { ZERO } else { self.values.dword(value, half) },
         )

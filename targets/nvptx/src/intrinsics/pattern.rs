@@ -13,6 +13,33 @@ pub(super) fn captures(pattern: &'static str, name: &str) -> Option<Captures> {
     matches(pattern, name, &mut captures).then_some(captures)
 }
 
+/// A set that holds the [`initial`] of every name that `pattern` matches.
+pub(super) const fn initials(pattern: &str) -> u32 {
+    let (pattern, mut initials, mut at) = (pattern.as_bytes(), 0, 0);
+    if pattern[0] != b'(' {
+        return initial(pattern[0]);
+    }
+    while pattern[at] != b')' {
+        initials |= match (pattern[at], pattern[at + 1]) {
+            (b'(' | b'|', b'|' | b')' | b'=') => u32::MAX,
+            (b'(' | b'|', first) => initial(first),
+            _ => 0,
+        };
+        at += 1;
+    }
+    initials
+}
+
+pub(super) const fn initial(first_byte: u8) -> u32 {
+    1 << (first_byte % 32)
+}
+
+/// `str::split_once`, whose searcher is slow to start.
+fn split_once(text: &str, separator: u8) -> Option<(&str, &str)> {
+    let at = text.bytes().position(|byte| byte == separator)?;
+    Some((&text[..at], &text[at + 1..]))
+}
+
 /// Recurses once for each group of the pattern.
 fn matches(pattern: &'static str, name: &str, captures: &mut Captures) -> bool {
     let common = pattern.bytes().zip(name.bytes()).take_while(|&(wanted, found)| wanted == found && wanted != b'(');
@@ -22,9 +49,13 @@ fn matches(pattern: &'static str, name: &str, captures: &mut Captures) -> bool {
         None => name.is_empty() || name.strip_prefix(".p").is_some_and(|space| space.parse::<u32>().is_ok()),
         Some(b'*') => name.is_empty() || name.starts_with('.'),
         Some(b'(') => {
-            let (group, rest) = pattern[1..].split_once(')').expect("a group is closed");
-            for alternative in group.split('|') {
-                let (spelling, capture) = alternative.split_once('=').unwrap_or((alternative, alternative));
+            let (group, rest) = split_once(&pattern[1..], b')').expect("a group is closed");
+            let mut untried = Some(group);
+            while let Some(group) = untried {
+                let alternative;
+                (alternative, untried) =
+                    split_once(group, b'|').map_or((group, None), |(first, more)| (first, Some(more)));
+                let (spelling, capture) = split_once(alternative, b'=').unwrap_or((alternative, alternative));
                 let Some(name) = name.strip_prefix(spelling) else { continue };
                 captures.push(capture);
                 if matches(rest, name, captures) {
@@ -58,6 +89,15 @@ mod tests {
         let found = captures("fma(.ftz|).(f=f32|f16|f16x2)", "fma.f16x2").unwrap();
         assert_eq!(substitute("fma#1.#2 $0", &found), "fma.f16x2 $0");
         assert_eq!(captures("fma(.ftz|).(f=f32|f16)", "fma.ftz.f").unwrap()[..], [".ftz", "f32"]);
+    }
+
+    #[test]
+    fn initials_cover_every_alternative() {
+        assert_eq!(initials("mapa(a|b)"), initial(b'm'));
+        assert_eq!(initials("(f=x|d=y)2(i|u)"), initial(b'f') | initial(b'd'));
+        for optional in ["(a|)b", "(|a)b", "(=x|a)b"] {
+            assert_ne!(initials(optional) & initial(b'b'), 0);
+        }
     }
 
     #[test]

@@ -11,6 +11,8 @@ use crate::processor::Since;
 #[derive(Clone, Copy)]
 struct Row {
     pattern: &'static str,
+    /// From [`pattern::initials`]: most rows are ruled out by a name's first letter.
+    initials: u32,
     template: &'static str,
     effect: Effect,
     since: Since,
@@ -21,7 +23,8 @@ struct Row {
 
 const fn pure(pattern: &'static str, template: &'static str) -> Row {
     let (effect, since, equivalent) = (Effect::Pure, Since::ALWAYS, Equivalent::None);
-    Row { pattern, template, effect, since, is_processor_specific: false, equivalent, result_bits: 0 }
+    let initials = pattern::initials(pattern);
+    Row { pattern, initials, template, effect, since, is_processor_specific: false, equivalent, result_bits: 0 }
 }
 
 /// An operation that stays, and stays in order.
@@ -53,8 +56,11 @@ impl Row {
 }
 
 pub(super) fn look_up(name: &str) -> Option<Intrinsic> {
-    let mut rows = [REGISTERS, WARPS, FLOATS, CONVERSIONS, INTEGERS, MEMORY, SYNCHRONIZATION].into_iter().flatten();
-    let (row, captures) = rows.find_map(|row| Some((row, pattern::captures(row.pattern, name)?)))?;
+    let initial = pattern::initial(*name.as_bytes().first()?);
+    let rows = [REGISTERS, WARPS, FLOATS, CONVERSIONS, INTEGERS, MEMORY, SYNCHRONIZATION].into_iter().flatten();
+    let (row, captures) = rows
+        .filter(|row| row.initials & initial != 0)
+        .find_map(|row| Some((row, pattern::captures(row.pattern, name)?)))?;
     let mut template = pattern::substitute(row.template, &captures);
     match template.find(' ') {
         _ if template.is_empty() || template.starts_with('{') => {}

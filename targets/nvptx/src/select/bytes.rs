@@ -103,7 +103,7 @@ impl Selector<'_> {
         std::array::from_fn(|place| match dag[id].op {
             Op::Undef => Byte::Unspecified,
             _ if place >= dag[id].ty.store_bytes() as usize => Byte::Unspecified,
-            _ if dag[id].known_zeros >> (8 * place) & 0xff == 0xff => Byte::Zero,
+            _ if dag.known_zeros(id) >> (8 * place) & 0xff == 0xff => Byte::Zero,
             _ => Byte::Of(id, place as u32),
         })
     }

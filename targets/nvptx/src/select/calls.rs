@@ -82,7 +82,7 @@ impl Selector<'_> {
         let callee = dag.operand(id, 0);
         let named = if let Op::FunctionAddress(function) = dag[callee].op { Some(function) } else { None };
         if let Some(function) = named.map(|function| &module.functions[function]) {
-            if function.name().starts_with("llvm.") {
+            if function.symbol.is_reserved() {
                 return Err(Error::unsupported(format!("the intrinsic @{}", function.name())));
             } else if function.is_kernel() {
                 return Err(Error::unsupported(format!("a call to the kernel @{}", function.name())));

@@ -33,7 +33,9 @@ use crate::text::{Class, Reg, put};
 const FRAME: &str = "__local_depot";
 
 pub(crate) struct SelectedFunction {
-    pub text: Vec<u8>,
+    /// The signature and the declarations.
+    pub header: Vec<u8>,
+    pub body: Vec<u8>,
     /// The functions that it names and that are not defined above it.
     pub undeclared: Vec<FunctionId>,
     /// The earliest version that has all its instructions.
@@ -58,7 +60,6 @@ struct Value {
 /// The buffers that one thread reuses from function to function.
 #[derive(Default)]
 pub(crate) struct Scratch {
-    body: Vec<u8>,
     /// An instruction whose operands may still have to be put in registers above it.
     pending: Vec<u8>,
     values: Vec<Value>,
@@ -106,9 +107,6 @@ pub(crate) fn select(
     scratch.materialized.clear();
     scratch.shared_addresses.clear();
     scratch.is_labelled.clear();
-    let mut out = std::mem::take(&mut scratch.body);
-    out.clear();
-    out.reserve(32 * dag.node_count());
     let mut selector = Selector {
         context,
         dag,
@@ -117,7 +115,7 @@ pub(crate) fn select(
         names,
         prototype: Prototype::of(module, function),
         arguments: context.target.tables().slots(&module.types, module.signature(function.signature).params),
-        out,
+        out: Vec::with_capacity(32 * dag.node_count()),
         scratch,
         registers: Default::default(),
         location: None,
@@ -153,7 +151,7 @@ impl<'a> Selector<'a> {
         for block in dag.blocks.keys().rev() {
             self.read_edges(block);
             for id in dag.nodes(block).rev() {
-                if self.uses[id.index()] != 0 && (self.value(id).is_read || dag[id].op.effect() == Effect::Writes) {
+                if self.uses[id.index()] != 0 && (self.value(id).is_read || dag[id].effect == Effect::Writes) {
                     self.value(id).is_read = true;
                     self.read_operands(id);
                 }
@@ -178,7 +176,7 @@ impl<'a> Selector<'a> {
                     self.value(id).has_pattern = true;
                     pattern.operands().into_iter().flatten().for_each(|operand| self.read(operand));
                 }
-                None if op == Op::BuildVector && dag[id].ty == ValueType::V4I8 => {
+                None if op.is(Op::BuildVector) && dag[id].ty == ValueType::V4I8 => {
                     dag.operands(id).for_each(|lane| self.read(self.low_byte(lane).0));
                 }
                 None => {
@@ -260,10 +258,10 @@ impl<'a> Selector<'a> {
         Ok(())
     }
 
-    /// Puts the header and the declarations, which are known only now, in front of the body.
-    fn finish(self) -> Result<SelectedFunction> {
+    /// Adds the header, whose declarations are known only now.
+    fn finish(mut self) -> Result<SelectedFunction> {
         let FunctionContext { module, function, id, options, .. } = *self.context;
-        let mut text = Vec::with_capacity(self.out.len() + 256 + 64 * self.prototype.params.len());
+        let mut text = Vec::with_capacity(256 + 64 * self.prototype.params.len());
         put!(text, "\n");
         write_linked_header(&mut text, module, self.features, function, self.function_name(), &self.prototype)?;
         if function.is_kernel() {
@@ -278,12 +276,11 @@ impl<'a> Selector<'a> {
             put!(text, "\t.reg ", class.suffix(), " \t", class.prefix(), "<", count + 1, ">;\n");
         }
         put!(text, "\n");
-        text.extend_from_slice(&self.out);
-        put!(text, "}\n");
         let report = options.report.then(|| report(id, &self.out, &self.sources, self.registers));
-        self.scratch.body = self.out;
-        let Selector { undeclared, ptx_version, location, .. } = self;
-        Ok(SelectedFunction { text, undeclared, ptx_version, has_locations: location.is_some(), report })
+        put!(self.out, "}\n");
+        self.out.shrink_to_fit();
+        let Selector { out: body, undeclared, ptx_version, location, .. } = self;
+        Ok(SelectedFunction { header: text, body, undeclared, ptx_version, has_locations: location.is_some(), report })
     }
 
     /// The name of a function that is called or has its address taken.

@@ -201,7 +201,7 @@ impl<'a> Selector<'a> {
     /// Starts an instruction whose mnemonic is `parts`, joined.
     pub(super) fn mnemonic(&mut self, parts: &[&str]) {
         self.out.push(b'\t');
-        parts.iter().for_each(|part| part.print(&mut self.out));
+        parts.iter().filter(|part| !part.is_empty()).for_each(|part| part.print(&mut self.out));
         put!(self.out, " \t");
     }
 

@@ -56,6 +56,7 @@ impl Emitter<'_> {
         self.push_line(Inst::new(opcode, results, sources), LineKind::Plain);
     }
 
+    #[inline]
     pub fn push_line(&mut self, inst: Inst, kind: LineKind) {
         self.listing.lines.push(Line::new(inst, kind, self.generation));
     }
@@ -104,7 +105,8 @@ impl Emitter<'_> {
                 for (place, &source) in inst.sources[..opcode.row().sources().len()].iter_mut().zip(uses) {
                     *place = self.operand(source);
                 }
-                self.push_line(shrink(inst, self.generation), LineKind::Plain);
+                shrink(&mut inst, self.generation);
+                self.push_line(inst, LineKind::Plain);
                 if opcode.row().unit == isa::Unit::ScalarMemory
                     && controls.memory != MemoryOrder::Invariant
                     && let Some(line) = self.listing.lines.last_mut()
@@ -201,19 +203,21 @@ impl Emitter<'_> {
     }
 }
 
-/// A shorter instruction that does the same with these registers, if there is one.
-fn shrink(inst: Inst, generation: Generation) -> Inst {
+/// Changes to a shorter instruction that does the same with these registers, if there is one.
+fn shrink(inst: &mut Inst, generation: Generation) {
     let accumulating = match inst.opcode {
         Opcode::VFmaF32 => Opcode::VFmacF32,
         Opcode::VFmaF64 if Opcode::VFmacF64.exists_on(generation) => Opcode::VFmacF64,
-        _ => return inst,
+        _ => return,
     };
     if inst.defs[0] != inst.sources[2] || inst.modifiers != Modifiers::default() || inst.extension != Extension::None {
-        return inst;
+        return;
     }
-    let mut short = Inst { opcode: accumulating, ..inst };
+    let mut short = Inst { opcode: accumulating, ..*inst };
     if !short.sources[1].is_vector_register() {
         short.sources.swap(0, 1);
     }
-    if short.sources[1].is_vector_register() { short } else { inst }
+    if short.sources[1].is_vector_register() {
+        *inst = short;
+    }
 }

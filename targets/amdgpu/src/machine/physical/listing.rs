@@ -109,6 +109,7 @@ pub(super) struct Line {
 }
 
 impl Line {
+    #[inline(always)]
     pub fn new(inst: Inst, kind: LineKind, generation: Generation) -> Self {
         let row = inst.opcode.row();
         let mut line = Self {

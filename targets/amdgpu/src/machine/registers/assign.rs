@@ -81,8 +81,9 @@ impl Problem<'_> {
     pub fn groups_of(&self, bank: Bank) -> impl Iterator<Item = (u32, std::ops::Range<u32>)> {
         let end = if self.program.uses_bank(bank) { self.program.units.len() } else { FIRST_VIRTUAL as usize };
         let units = self.program.units[FIRST_VIRTUAL as usize..end].iter().zip(FIRST_VIRTUAL..);
-        let firsts = units
-            .filter(move |&(unit, first)| unit.file.bank() == bank && unit.offset == 0 && self.groups.is_root(first));
+        let firsts = units.filter(move |&(unit, first)| {
+            (unit.offset == 0) & (unit.file.bank() == bank) && self.groups.is_root(first)
+        });
         firsts.filter_map(|(unit, first)| {
             let (mut start, mut end) = (u32::MAX, 0);
             for ranges in &self.liveness.ranges[first as usize..][..unit.dwords as usize] {
@@ -160,15 +161,15 @@ impl Assigner {
     /// Hinted groups go first so that their register is still free, then wide ones so that narrow ones fill the gaps.
     /// Among equals, going by start is optimal for ranges without holes.
     fn order_for_packing(&mut self, problem: &Problem<'_>, bank: Bank) {
-        self.requests.extend(problem.groups_of(bank).map(|(first_unit, slots)| {
+        problem.groups_of(bank).for_each(|(first_unit, slots)| {
             let dwords = problem.program.unit(first_unit).dwords;
             let class = match (dwords, problem.liveness.ranges[first_unit as usize].len()) {
                 _ if problem.groups.hints[first_unit as usize] != NO_HINT => Request::HINTED,
                 (1, 1) => Request::INTERVAL,
                 _ => Request::ORDINARY,
             };
-            Request::new(class, dwords, slots.start, first_unit)
-        }));
+            self.requests.push(Request::new(class, dwords, slots.start, first_unit));
+        });
     }
 
     /// The groups that are named least often for their length go last, and so are the ones to be refused.

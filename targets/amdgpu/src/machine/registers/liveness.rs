@@ -59,6 +59,8 @@ pub(super) struct Liveness {
     block_of_slot: Vec<u32>,
     marks: Vec<BlockMarks>,
     worklist: Vec<u32>,
+    /// One unit's ranges during its walk. Most of them join, so that the unit needs no allocation of its own.
+    walked: Vec<Range>,
     /// Where each physical register was last written, by bank.
     physical_written: Vec<[u32; 3]>,
 }
@@ -173,7 +175,9 @@ impl Liveness {
     fn walk_to_definitions(&mut self, program: &Program, unit: u32) -> usize {
         let UnitState { value, first_definition_block, .. } = self.states[unit as usize];
         let per_lane = program.unit(unit).file.is_per_lane();
-        let ranges = &mut self.ranges[unit as usize];
+        let ranges = &mut self.walked;
+        ranges.clear();
+        ranges.extend_from_slice(&self.ranges[unit as usize]);
         for (index, range) in ranges.iter().enumerate() {
             let block = self.block_of_slot[range.start as usize];
             let marks = &mut self.marks[block as usize];
@@ -218,6 +222,8 @@ impl Liveness {
             }
             joins
         });
+        self.ranges[unit as usize].clear();
+        self.ranges[unit as usize].extend_from_slice(ranges);
         steps
     }
 
