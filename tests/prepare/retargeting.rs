@@ -126,3 +126,23 @@ fn refuses_what_is_tied_to_a_vendor() {
         assert!(error.message().contains(reason), "{error}");
     }
 }
+
+#[test]
+fn refuses_pointers_that_cannot_stand_for_an_address() {
+    for (triple, space, bits, cpu) in [
+        (NVIDIA, 4, 32, "gfx942"),
+        (NVIDIA, 0, 32, "gfx1100"),
+        (NVIDIA, 1, 32, "sm_90"),
+        (NVIDIA, 3, 16, "sm_90"),
+        (AMD, 4, 256, "gfx942"),
+        (AMD, 5, 24, "sm_90"),
+    ] {
+        let text = format!(
+            "target datalayout = \"e-p{space}:{bits}:32\"\n{triple}
+            define i32 @f(ptr addrspace({space}) %p) {{ %x = load i32, ptr addrspace({space}) %p\nret i32 %x }}"
+        );
+        let error = prepare(&text, cpu).err().unwrap();
+        assert_eq!(error.kind(), ErrorKind::Unsupported);
+        assert!(error.message().contains(&format!("{bits}-bit pointers in address space {space}")), "{error}");
+    }
+}

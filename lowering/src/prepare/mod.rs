@@ -17,6 +17,7 @@ mod if_conversion;
 mod induction;
 mod inline;
 mod kernel_parameters;
+mod layout;
 mod redundancy;
 mod reflect;
 mod retarget;
@@ -38,6 +39,7 @@ use self::editor::Editor;
 use self::effects::{Callee, Role};
 use self::flow::Dominators;
 use self::inline::Inliner;
+pub use self::layout::settle_layout;
 
 /// Promoting an alloca can free the address of another, and unrolling a loop the indices of the next one out.
 const MOST_CLEANING_ROUNDS: usize = 8;
@@ -88,6 +90,7 @@ pub fn prepare_module(module: &mut Module, target: &dyn Target, options: &Option
     let source_vendor = retarget::source_vendor(module).or(target.ir_rules().vendor);
     let foreign_vendor = source_vendor.filter(|_| source_vendor != target.ir_rules().vendor);
     settle_layout(module, target);
+    layout::fit_pointers(&mut module.types, target)?;
     if let Some(vendor) = foreign_vendor {
         retarget::adapt_module(module, vendor, target)?;
     }
@@ -133,17 +136,6 @@ pub fn prepare_module(module: &mut Module, target: &dyn Target, options: &Option
         }
     }
     if options.verify { verify(module) } else { Ok(()) }
-}
-
-/// Gives a module that states no data layout that of the vendor that it was written for. The target's also replaces
-/// one whose pointers have another width, as under `llc`.
-pub fn settle_layout(module: &mut Module, target: &dyn Target) {
-    let foreign_vendor = retarget::source_vendor(module).filter(|&vendor| Some(vendor) != target.ir_rules().vendor);
-    let stated_bits = module.types.layout().pointer(0).bits;
-    let conflicts = foreign_vendor.is_none() && target.address_bits(0).is_some_and(|bits| bits != stated_bits);
-    if !std::mem::replace(&mut module.has_data_layout, true) || conflicts {
-        module.types.set_layout(foreign_vendor.map_or_else(|| target.data_layout(), retarget::default_layout));
-    }
 }
 
 fn verify(module: &Module) -> Result<()> {
