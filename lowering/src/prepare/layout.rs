@@ -7,6 +7,9 @@ use warpwave_core::{Error, Result};
 
 use super::retarget;
 
+/// The address spaces that both vendors have.
+pub(super) const COMMON_SPACES: [u32; 5] = [GENERIC, GLOBAL, SHARED, CONSTANT, PRIVATE];
+
 /// Gives a module that states no data layout that of the vendor that it was written for. The target's also replaces
 /// one whose pointers have another width, as under `llc`.
 pub fn settle_layout(module: &mut Module, target: &dyn Target) {
@@ -21,7 +24,7 @@ pub fn settle_layout(module: &mut Module, target: &dyn Target) {
 /// Refuses pointers that cannot stand for the target's addresses. An address space that the module never names takes
 /// the target's width instead, as preparation may make pointers into it.
 pub(super) fn fit_pointers(types: &mut Types, target: &dyn Target) -> Result<()> {
-    for space in [GENERIC, GLOBAL, SHARED, CONSTANT, PRIVATE] {
+    for space in COMMON_SPACES {
         let bits = types.layout().pointer(space).bits;
         if matches!(bits, 32 | 64) && target.address_bits(space).is_none_or(|needed| bits >= needed) {
             continue;

@@ -5,7 +5,6 @@ mod constant_space;
 mod nvidia;
 mod rounding;
 
-use warpwave_core::ir::address_space::{CONSTANT, GENERIC, GLOBAL, PRIVATE, SHARED};
 use warpwave_core::ir::{
     Attributes, BinaryOp, CastOp, Constant, DataLayout, Flags, FloatPredicate, InstId, Intrinsic, Module, Op, Type,
     TypeId, Value,
@@ -17,6 +16,7 @@ pub(super) use self::amd::points_to_launch_data;
 use super::address::address_operand;
 use super::dead_code;
 use super::editor::{Editor, Step};
+use super::layout::COMMON_SPACES;
 
 /// What only makes sense for one size of warp or wave, by parts of its name.
 const WAVE_WORDS: [&str; 19] = [
@@ -168,7 +168,7 @@ fn refusal(editor: &Editor, inst: InstId) -> Option<Error> {
         return Some(editor.unsupported("inline assembly for another vendor"));
     }
     let space = editor.address_space(editor.operand(inst, address_operand(editor.body[inst].op)?))?;
-    let is_common = matches!(space, GENERIC | GLOBAL | SHARED | CONSTANT | PRIVATE);
+    let is_common = COMMON_SPACES.contains(&space);
     (!is_common && space != editor.context.rules.param_address_space)
         .then(|| editor.unsupported(format_args!("another vendor's address space {space}")))
 }
