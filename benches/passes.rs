@@ -15,7 +15,9 @@ type Pass = fn(&mut Lowering, &FunctionContext<'_>) -> warpwave::Result<()>;
 
 /// In order: each needs those before it.
 const DAG_PASSES: [(&str, Pass); 3] = [
-    ("build", |lowering, context| lowering.lower(context, Stage::Built).map(drop)),
+    ("build", |lowering, context| {
+        lowering.lower(context, Stage::Built).map(drop)
+    }),
     ("legalize", Lowering::legalize),
     ("combine", Lowering::combine),
 ];
@@ -23,7 +25,9 @@ const DAG_PASSES: [(&str, Pass); 3] = [
 /// The time that `DAG_PASSES[index]` takes on every function.
 fn time_pass(lowering: &mut Lowering, contexts: &[FunctionContext<'_>], index: usize) -> Duration {
     let time = |context| {
-        DAG_PASSES[..index].iter().for_each(|(_, pass)| pass(lowering, context).expect("the workload compiles"));
+        DAG_PASSES[..index]
+            .iter()
+            .for_each(|(_, pass)| pass(lowering, context).expect("the workload compiles"));
         let start = Instant::now();
         DAG_PASSES[index].1(lowering, context).expect("the workload compiles");
         start.elapsed()
@@ -33,9 +37,14 @@ fn time_pass(lowering: &mut Lowering, contexts: &[FunctionContext<'_>], index: u
 
 fn dag_passes(criterion: &mut Criterion, id: &str, prepared: &Prepared) {
     let (options, mut lowering) = (Options::default(), Lowering::default());
-    let contexts: Vec<_> = function_contexts(prepared.module(), prepared.target(), &options).collect();
+    let contexts: Vec<_> =
+        function_contexts(prepared.module(), prepared.target(), &options).collect();
     for (index, (name, _)) in DAG_PASSES.into_iter().enumerate() {
-        let stage = if name == "combine" { Stage::Legal } else { Stage::Built };
+        let stage = if name == "combine" {
+            Stage::Legal
+        } else {
+            Stage::Built
+        };
         let live = |context| {
             lowering
                 .lower(context, stage)
@@ -46,9 +55,16 @@ fn dag_passes(criterion: &mut Criterion, id: &str, prepared: &Prepared) {
                 .count()
         };
         let nodes: usize = contexts.iter().map(live).sum();
-        criterion.benchmark_group(name).throughput(Throughput::Elements(nodes as u64)).bench_function(id, |bencher| {
-            bencher.iter_custom(|rounds| (0..rounds).map(|_| time_pass(&mut lowering, &contexts, index)).sum());
-        });
+        criterion
+            .benchmark_group(name)
+            .throughput(Throughput::Elements(nodes as u64))
+            .bench_function(id, |bencher| {
+                bencher.iter_custom(|rounds| {
+                    (0..rounds)
+                        .map(|_| time_pass(&mut lowering, &contexts, index))
+                        .sum()
+                });
+            });
     }
 }
 
@@ -61,13 +77,24 @@ fn passes(criterion: &mut Criterion) {
     for cpu in CPUS {
         let compiler = Compiler::new().cpu(cpu);
         for (name, text) in workloads::workloads(cpu) {
-            let (id, module) = (format!("{cpu}/{name}"), Source::from(&text).read().expect("the workload is valid"));
-            criterion.benchmark_group("prepare").bench_function(&id, |bencher| {
-                bencher.iter_batched(|| module.clone(), |module| compiler.prepare(module), BatchSize::LargeInput);
-            });
+            let (id, module) = (
+                format!("{cpu}/{name}"),
+                Source::from(&text).read().expect("the workload is valid"),
+            );
+            criterion
+                .benchmark_group("prepare")
+                .bench_function(&id, |bencher| {
+                    bencher.iter_batched(
+                        || module.clone(),
+                        |module| compiler.prepare(module),
+                        BatchSize::LargeInput,
+                    );
+                });
             let prepared = compiler.prepare(module).expect("the workload compiles");
             dag_passes(criterion, &id, &prepared);
-            criterion.benchmark_group("lower-and-emit").bench_function(&id, |bencher| bencher.iter(|| prepared.emit()));
+            criterion
+                .benchmark_group("lower-and-emit")
+                .bench_function(&id, |bencher| bencher.iter(|| prepared.emit()));
             criterion
                 .benchmark_group("compile")
                 .bench_function(&id, |bencher| bencher.iter(|| compiler.compile(&text)));

@@ -2,8 +2,14 @@
 
 /// A kernel whose loop loads two `ty`s, runs `steps` operations from `ops` on them in turn, and stores the result.
 fn kernel(name: &str, convention: &str, ty: &str, ops: &[&str], steps: usize) -> String {
-    let step =
-        |index: usize| format!("  %v{} = {} {ty} %v{}, %v{index}\n", index + 2, ops[index % ops.len()], index + 1);
+    let step = |index: usize| {
+        format!(
+            "  %v{} = {} {ty} %v{}, %v{index}\n",
+            index + 2,
+            ops[index % ops.len()],
+            index + 1
+        )
+    };
     let (body, last): (String, _) = ((0..steps).map(step).collect(), steps + 1);
     format!(
         "define {convention} void @{name}(ptr addrspace(1) %in, ptr addrspace(1) %out, i32 %count) {{
@@ -38,15 +44,35 @@ pub fn workloads(cpu: &str) -> Vec<(&'static str, String)> {
     };
     let (integer, float) = (["add", "xor", "mul", "sub"], ["fadd", "fmul", "fsub"]);
     let rows: [(_, Kinds<'_>, _); 3] = [
-        ("legal", &[("i32", &integer), ("float", &float), ("double", &float)], 200),
-        ("vectors", &[("<16 x i8>", &integer), ("<7 x half>", &float), ("<12 x float>", &float)], 40),
-        ("wide-integers", &[("i128", &integer), ("i113", &integer), ("i256", &integer)], 20),
+        (
+            "legal",
+            &[("i32", &integer), ("float", &float), ("double", &float)],
+            200,
+        ),
+        (
+            "vectors",
+            &[
+                ("<16 x i8>", &integer),
+                ("<7 x half>", &float),
+                ("<12 x float>", &float),
+            ],
+            40,
+        ),
+        (
+            "wide-integers",
+            &[("i128", &integer), ("i113", &integer), ("i256", &integer)],
+            20,
+        ),
     ];
     let module = |(name, types, steps): (&'static str, Kinds<'_>, usize)| {
         let kernels = types.iter().cycle().take(12).enumerate();
-        let text: String =
-            kernels.map(|(index, (ty, ops))| kernel(&format!("k{index}"), convention, ty, ops, steps)).collect();
-        (name, (text + "declare i32 @THREAD_ID()\n").replace("THREAD_ID", thread_id))
+        let text: String = kernels
+            .map(|(index, (ty, ops))| kernel(&format!("k{index}"), convention, ty, ops, steps))
+            .collect();
+        (
+            name,
+            (text + "declare i32 @THREAD_ID()\n").replace("THREAD_ID", thread_id),
+        )
     };
     rows.map(module).into()
 }

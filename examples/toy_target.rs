@@ -10,8 +10,8 @@ use warpwave::diff::Comparison;
 use warpwave::ir::{DataLayout, IntPredicate, Module, address_space};
 use warpwave::target::dag::{Builder, Extension, Memory, NodeId, NodeLabel, Op, Opcode};
 use warpwave::target::{
-    Action, FunctionReport, InstructionClass, InstructionReport, IrRules, Lowered, LoweredFunction, Output, Request,
-    Tables, Target, ValueType, map_functions,
+    Action, FunctionReport, InstructionClass, InstructionReport, IrRules, Lowered, LoweredFunction,
+    Output, Request, Tables, Target, ValueType, map_functions,
 };
 use warpwave::{Compiler, Error, FileType, Options, Result, Source};
 
@@ -24,7 +24,10 @@ impl Default for Toy {
     fn default() -> Toy {
         let mut ir_rules = IrRules::default();
         ir_rules.param_address_space = address_space::CONSTANT;
-        Toy { tables: tables(), ir_rules }
+        Toy {
+            tables: tables(),
+            ir_rules,
+        }
     }
 }
 
@@ -37,13 +40,32 @@ fn tables() -> Tables {
     tables.set(Action::Legal, &[And, Or, Xor], &[T::I1, T::I32, T::V2I32]);
     tables.set(Action::Legal, &[Add, Sub], &[T::I32, T::V2I32]);
     tables.set(Action::Legal, &[Mul, SetCc, Select], &[T::I32]);
-    tables.set(Action::Legal, &[Shl, Srl, Sra, Truncate, ZeroExtend, SignExtend, AnyExtend], &words);
+    tables.set(
+        Action::Legal,
+        &[Shl, Srl, Sra, Truncate, ZeroExtend, SignExtend, AnyExtend],
+        &words,
+    );
     tables.set(Action::Legal, &[BuildPair], &[T::I64]);
     tables.set(Action::Legal, &[BuildVector, ExtractLane], &[T::V2I32]);
-    tables.set(Action::Legal, &[FAdd, FMul, FDiv, Fma, FSqrt, FTrunc, FRint, SetCc, FpExtend, FpRound], &floats);
-    tables.set(Action::Legal, &[FpToSi, FpToUi, SiToFp, UiToFp], &[T::I32, T::F32, T::F64]);
+    tables.set(
+        Action::Legal,
+        &[
+            FAdd, FMul, FDiv, Fma, FSqrt, FTrunc, FRint, SetCc, FpExtend, FpRound,
+        ],
+        &floats,
+    );
+    tables.set(
+        Action::Legal,
+        &[FpToSi, FpToUi, SiToFp, UiToFp],
+        &[T::I32, T::F32, T::F64],
+    );
     tables.set(Action::Custom, &[Abs], &[T::I32]);
-    tables.set_extending_loads(Action::Legal, &[Extension::Zero], &[T::I32], &[T::I8, T::I16]);
+    tables.set_extending_loads(
+        Action::Legal,
+        &[Extension::Zero],
+        &[T::I32],
+        &[T::I8, T::I16],
+    );
     tables.set_truncating_stores(Action::Legal, &[T::I32], &[T::I8, T::I16]);
     tables
 }
@@ -73,7 +95,9 @@ impl Target for Toy {
 
     /// Selecting is cheap here, so |x| = x < 0 ? -x : x beats the shared expansion.
     fn lower(&self, builder: &mut dyn Builder, node: Request<'_>) -> Lowered {
-        let (Op::Abs, &[x]) = (node.op, node.operands) else { return Lowered::Expand };
+        let (Op::Abs, &[x]) = (node.op, node.operands) else {
+            return Lowered::Expand;
+        };
         let is_negative = builder.compare_constant(IntPredicate::Slt, x, 0);
         let negated = builder.negate(x);
         Lowered::Replace(builder.select(is_negative, negated, x))
@@ -84,7 +108,13 @@ impl Target for Toy {
             return Err(Error::usage("the toy processor has only assembly text"));
         }
         let mut output = Output::default();
-        for (text, report) in map_functions(module, self, options, || (), |(), function| Ok(select(function)))? {
+        for (text, report) in map_functions(
+            module,
+            self,
+            options,
+            || (),
+            |(), function| Ok(select(function)),
+        )? {
             output.bytes.extend(text.bytes());
             output.functions.extend(options.report.then_some(report));
         }
@@ -94,33 +124,72 @@ impl Target for Toy {
 
 /// Each live node is one instruction, and each value has a register of its own.
 fn select(function: LoweredFunction<'_>) -> (String, FunctionReport) {
-    let LoweredFunction { context, dag, uses, .. } = function;
-    let (mut text, mut instructions, mut registers) = (format!("{}:\n", context.function.name()), Vec::new(), 0);
+    let LoweredFunction {
+        context, dag, uses, ..
+    } = function;
+    let (mut text, mut instructions, mut registers) =
+        (format!("{}:\n", context.function.name()), Vec::new(), 0);
     for block in dag.blocks.keys() {
         text += &format!("{block}:\n");
-        for id in dag.nodes(block).filter(|&id| uses[id.index()] != 0 && !dag[id].op.is_floating()) {
+        for id in dag
+            .nodes(block)
+            .filter(|&id| uses[id.index()] != 0 && !dag[id].op.is_floating())
+        {
             let (instruction, node) = (instruction(function, id), &dag[id]);
             text += &format!("    {instruction}\n");
             registers += u32::from(node.ty != ValueType::OTHER);
-            instructions.push(InstructionReport::new(class_of(node.op, node.ty), instruction, Some(node.source)));
+            instructions.push(InstructionReport::new(
+                class_of(node.op, node.ty),
+                instruction,
+                Some(node.source),
+            ));
         }
     }
     let registers = vec![("toy", registers)];
-    (text, FunctionReport::new(context.id, instructions, registers))
+    (
+        text,
+        FunctionReport::new(context.id, instructions, registers),
+    )
 }
 
-fn instruction(LoweredFunction { context, dag, uses, .. }: LoweredFunction<'_>, id: NodeId) -> String {
-    let label = |id: NodeId| NodeLabel { context, op: dag[id].op, ty: dag[id].ty }.to_string();
-    let name = |id: NodeId| if dag[id].op.is_floating() { label(id) } else { format!("r{}", id.index()) };
+fn instruction(
+    LoweredFunction {
+        context, dag, uses, ..
+    }: LoweredFunction<'_>,
+    id: NodeId,
+) -> String {
+    let label = |id: NodeId| {
+        NodeLabel {
+            context,
+            op: dag[id].op,
+            ty: dag[id].ty,
+        }
+        .to_string()
+    };
+    let name = |id: NodeId| {
+        if dag[id].op.is_floating() {
+            label(id)
+        } else {
+            format!("r{}", id.index())
+        }
+    };
     let (node, mnemonic) = (&dag[id], label(id).to_lowercase());
     let edge = |&to| {
         let live = dag.params(to).filter(|param| uses[param.index()] != 0);
-        format!("{to}({})", live.map(|param| name(dag.edge_argument(node.block, param))).collect::<Vec<_>>().join(", "))
+        format!(
+            "{to}({})",
+            live.map(|param| name(dag.edge_argument(node.block, param)))
+                .collect::<Vec<_>>()
+                .join(", ")
+        )
     };
     let edges = dag.blocks[node.block].successors().iter().map(edge);
     let operands: Vec<String> = match node.op {
         Op::Jump => edges.collect(),
-        Op::Branch(_) => [name(dag.operand(id, 0))].into_iter().chain(edges).collect(),
+        Op::Branch(_) => [name(dag.operand(id, 0))]
+            .into_iter()
+            .chain(edges)
+            .collect(),
         _ => dag.operands(id).map(name).collect(),
     };
     match node.ty {
@@ -132,8 +201,12 @@ fn instruction(LoweredFunction { context, dag, uses, .. }: LoweredFunction<'_>, 
 fn class_of(op: Op, ty: ValueType) -> InstructionClass {
     match op {
         _ if op.memory().is_some() => InstructionClass::Memory,
-        Op::Jump | Op::Branch(_) | Op::Return | Op::Unreachable | Op::Call => InstructionClass::Control,
-        Op::Argument(_) | Op::BlockParam | Op::Bitcast | Op::BuildVector | Op::ExtractLane(_) => InstructionClass::Move,
+        Op::Jump | Op::Branch(_) | Op::Return | Op::Unreachable | Op::Call => {
+            InstructionClass::Control
+        }
+        Op::Argument(_) | Op::BlockParam | Op::Bitcast | Op::BuildVector | Op::ExtractLane(_) => {
+            InstructionClass::Move
+        }
         _ if ty.is_float() => InstructionClass::Float,
         _ => InstructionClass::Integer,
     }
@@ -153,14 +226,32 @@ pub fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
     let toy = Compiler::new().target(Box::new(Toy::default()));
     println!("{}", String::from_utf8_lossy(&toy.compile(source)?));
 
-    let compilers = [toy, Compiler::new().cpu("sm_90"), Compiler::new().cpu("gfx942")];
+    let compilers = [
+        toy,
+        Compiler::new().cpu("sm_90"),
+        Compiler::new().cpu("gfx942"),
+    ];
     let comparison = warpwave::inspect::compare(&compilers, source)?;
-    for row in comparison.function_names().into_iter().flat_map(|function| comparison.table(function)) {
-        println!("{:24}{}", row[0], row[1..].iter().map(|cell| format!("{cell:>10}")).collect::<String>());
+    for row in comparison
+        .function_names()
+        .into_iter()
+        .flat_map(|function| comparison.table(function))
+    {
+        println!(
+            "{:24}{}",
+            row[0],
+            row[1..]
+                .iter()
+                .map(|cell| format!("{cell:>10}"))
+                .collect::<String>()
+        );
     }
 
     for finding in Comparison::new(&source.read()?).on_random_launches(&compilers, &[], 16, 0)? {
-        println!("@{} on {}: {} {}", finding.function, finding.cpu, finding.verdict, finding.reason);
+        println!(
+            "@{} on {}: {} {}",
+            finding.function, finding.cpu, finding.verdict, finding.reason
+        );
     }
     Ok(())
 }

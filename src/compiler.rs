@@ -18,7 +18,10 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn new(name: &'a str, bytes: &'a (impl AsRef<[u8]> + ?Sized)) -> Source<'a> {
-        Source { name, bytes: bytes.as_ref() }
+        Source {
+            name,
+            bytes: bytes.as_ref(),
+        }
     }
 
     pub fn name(self) -> &'a str {
@@ -118,7 +121,10 @@ impl Compiler {
     /// Compiles text or bitcode to what [`Options::file_type`] asks for.
     pub fn compile<'a>(&self, source: impl Into<Source<'a>>) -> Result<Vec<u8>> {
         let source = source.into();
-        self.load(source)?.emit().map(|output| output.bytes).map_err(|error| source.locate(error))
+        self.load(source)?
+            .emit()
+            .map(|output| output.bytes)
+            .map_err(|error| source.locate(error))
     }
 
     /// Verifies and compiles a module that was built in memory.
@@ -129,7 +135,8 @@ impl Compiler {
 
     /// Reads, links and prepares: everything that comes before the DAG.
     pub fn load(&self, source: Source<'_>) -> Result<Prepared> {
-        self.prepare(source.read()?).map_err(|error| source.locate(error))
+        self.prepare(source.read()?)
+            .map_err(|error| source.locate(error))
     }
 
     /// Links and prepares a verified module.
@@ -137,12 +144,20 @@ impl Compiler {
         let target = self.target_for(&module)?;
         self.link_into(&mut module)?;
         warpwave_lowering::prepare_module(&mut module, target.as_target(), &self.options)?;
-        Ok(Prepared { module, target, options: self.options.clone() })
+        Ok(Prepared {
+            module,
+            target,
+            options: self.options.clone(),
+        })
     }
 
     /// Every row of the target's three action tables.
     pub fn actions(&self) -> Result<Vec<Row>> {
-        Ok(self.target_for(&Module::default())?.as_target().tables().rows())
+        Ok(self
+            .target_for(&Module::default())?
+            .as_target()
+            .tables()
+            .rows())
     }
 
     #[cfg(feature = "sim")]
@@ -164,7 +179,10 @@ impl Compiler {
             return Ok(Arc::clone(custom));
         }
         let selection = self.selection.completed(module)?;
-        let mut last = self.last_target.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = self
+            .last_target
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         if let Some((_, target)) = last.as_ref().filter(|(known, _)| *known == selection) {
             return Ok(Arc::clone(target));
         }
@@ -196,12 +214,21 @@ impl Prepared {
     }
 
     /// The functions that need code, or only the one called `name`.
-    pub(crate) fn contexts(&self, name: Option<&str>) -> Result<Vec<warpwave_core::dag::FunctionContext<'_>>> {
-        let all = || warpwave_lowering::function_contexts(&self.module, self.target(), &self.options);
-        let chosen: Vec<_> = all().filter(|context| name.is_none_or(|name| name == context.function.name())).collect();
+    pub(crate) fn contexts(
+        &self,
+        name: Option<&str>,
+    ) -> Result<Vec<warpwave_core::dag::FunctionContext<'_>>> {
+        let all =
+            || warpwave_lowering::function_contexts(&self.module, self.target(), &self.options);
+        let chosen: Vec<_> = all()
+            .filter(|context| name.is_none_or(|name| name == context.function.name()))
+            .collect();
         if let Some(name) = name.filter(|_| chosen.is_empty()) {
             let names: Vec<_> = all().map(|context| context.function.name()).collect();
-            return Err(Error::invalid(format!("no function '{name}' has code; these do: {}", names.join(", "))));
+            return Err(Error::invalid(format!(
+                "no function '{name}' has code; these do: {}",
+                names.join(", ")
+            )));
         }
         Ok(chosen)
     }

@@ -30,9 +30,9 @@ pub use warpwave_core::{Error, ErrorKind, Result};
 /// Making a module in memory, with [`ir::ModuleBuilder`].
 pub mod ir {
     pub use warpwave_core::ir::{
-        Access, AccessFlags, Align, BinaryOp, BlockId, CastOp, DataLayout, Flags, FloatPredicate, Function,
-        FunctionBuilder, FunctionId, InstId, IntPredicate, Intrinsic, Module, ModuleBuilder, Op, Ordering, RmwOp,
-        Scope, TypeId, Value, address_space,
+        Access, AccessFlags, Align, BinaryOp, BlockId, CastOp, DataLayout, Flags, FloatPredicate,
+        Function, FunctionBuilder, FunctionId, InstId, IntPredicate, Intrinsic, Module,
+        ModuleBuilder, Op, Ordering, RmwOp, Scope, TypeId, Value, address_space,
     };
 }
 

@@ -9,7 +9,17 @@ use crate::targets::AsTarget;
 use crate::{Compiler, Library, Source};
 
 /// Which form of an IR module runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Stage {
@@ -51,9 +61,10 @@ pub enum RunError {
 pub fn run(program: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outputs, RunError> {
     match FileKind::of(program) {
         FileKind::Ir => run_ir(program, options, launch),
-        _ if options.stage != Stage::Machine => {
-            Err(options.locate(Fault::bad_input(format!("stage `{}` needs LLVM IR, not emitted code", options.stage))))
-        }
+        _ if options.stage != Stage::Machine => Err(options.locate(Fault::bad_input(format!(
+            "stage `{}` needs LLVM IR, not emitted code",
+            options.stage
+        )))),
         _ => run_emitted(program, options, launch).map_err(|fault| options.locate(fault)),
     }
 }
@@ -65,11 +76,18 @@ fn run_ir(program: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outpu
     let outputs = if options.stage == Stage::Ir {
         let target = compiler.target_for(&module).map_err(located)?;
         let module = reference_module(module, &compiler).map_err(located)?;
-        warpwave_sim::ir::run(&module, launch, interpreter_options(&module, target.as_target(), &text))
+        warpwave_sim::ir::run(
+            &module,
+            launch,
+            interpreter_options(&module, target.as_target(), &text),
+        )
     } else {
         let stages = Stages::new(module, &compiler, &text).map_err(located)?;
         if options.stage == Stage::Machine {
-            let emitted = RunOptions { file_name: format!("{} (compiled)", options.name()), ..RunOptions::default() };
+            let emitted = RunOptions {
+                file_name: format!("{} (compiled)", options.name()),
+                ..RunOptions::default()
+            };
             return run_emitted(stages.code().map_err(located)?, options, launch)
                 .map_err(|fault| emitted.locate(fault));
         }
@@ -79,7 +97,11 @@ fn run_ir(program: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outpu
 }
 
 /// Runs PTX or a code object.
-pub(crate) fn run_emitted(code: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outputs, Fault> {
+pub(crate) fn run_emitted(
+    code: &[u8],
+    options: &RunOptions,
+    launch: &Launch,
+) -> Result<Outputs, Fault> {
     match (FileKind::of(code), options.device) {
         (FileKind::CodeObject, true) => Err(Fault::unsupported("only PTX runs on a device")),
         (FileKind::CodeObject, false) => warpwave_sim::amdgcn::run(code, launch),
@@ -90,20 +112,32 @@ pub(crate) fn run_emitted(code: &[u8], options: &RunOptions, launch: &Launch) ->
 
 impl RunOptions {
     fn name(&self) -> &str {
-        if self.file_name.is_empty() { "<input>" } else { &self.file_name }
+        if self.file_name.is_empty() {
+            "<input>"
+        } else {
+            &self.file_name
+        }
     }
 
     fn compiler(&self) -> crate::Result<Compiler> {
-        let compiler = self.cpu.iter().fold(Compiler::new(), |compiler, cpu| compiler.cpu(cpu));
+        let compiler = self
+            .cpu
+            .iter()
+            .fold(Compiler::new(), |compiler, cpu| compiler.cpu(cpu));
         self.libraries.iter().try_fold(compiler, |compiler, bytes| {
-            Ok(compiler.link(Library::new(bytes).map_err(|error| Source::new("<library>", bytes).locate(error))?))
+            Ok(compiler.link(
+                Library::new(bytes)
+                    .map_err(|error| Source::new("<library>", bytes).locate(error))?,
+            ))
         })
     }
 
     fn locate(&self, fault: Fault) -> RunError {
         let name = self.name();
-        let place =
-            fault.position().map_or_else(|| name.to_owned(), |(line, column)| format!("{name}:{line}:{column}"));
+        let place = fault.position().map_or_else(
+            || name.to_owned(),
+            |(line, column)| format!("{name}:{line}:{column}"),
+        );
         RunError::Fault { place, fault }
     }
 }
@@ -118,7 +152,11 @@ enum FileKind {
 impl FileKind {
     /// PTX opens with a directive or a C comment, and IR never does.
     fn of(contents: &[u8]) -> Self {
-        match contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(contents).trim_ascii_start() {
+        match contents
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(contents)
+            .trim_ascii_start()
+        {
             [0x7f, b'E', b'L', b'F', ..] => Self::CodeObject,
             [b'.' | b'/', ..] => Self::Ptx,
             _ => Self::Ir,

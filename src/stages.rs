@@ -36,7 +36,10 @@ pub(crate) fn interpreter_options<'a>(
         Some(Vendor::Amd) => warpwave_sim::Options::amdgpu(target.wave_size()),
         _ => warpwave_sim::Options::NVPTX,
     };
-    options.has_constant_bank &= !module.triple.as_deref().is_some_and(|triple| triple.starts_with("amdg"));
+    options.has_constant_bank &= !module
+        .triple
+        .as_deref()
+        .is_some_and(|triple| triple.starts_with("amdg"));
     (options.cuda_arch, options.source) = (target.ir_rules().cuda_arch, source);
     options
 }
@@ -49,18 +52,32 @@ pub(crate) fn reference_module(mut module: Module, compiler: &Compiler) -> Resul
     settle_layout(&mut module, target.as_target());
     let options = compiler.settings();
     // The first flag of a name counts: the module's own for precision, the option for flushing.
-    module.flags.splice(..0, options.flush_f32.then(|| ("nvvm-reflect-ftz".to_owned(), 1)));
-    let precisions =
-        [("nvvm-reflect-prec-div", options.precise_division), ("nvvm-reflect-prec-sqrt", options.precise_square_root)];
-    module.flags.extend(precisions.map(|(name, is_precise)| (name.to_owned(), is_precise.into())));
+    module.flags.splice(
+        ..0,
+        options
+            .flush_f32
+            .then(|| ("nvvm-reflect-ftz".to_owned(), 1)),
+    );
+    let precisions = [
+        ("nvvm-reflect-prec-div", options.precise_division),
+        ("nvvm-reflect-prec-sqrt", options.precise_square_root),
+    ];
+    module
+        .flags
+        .extend(precisions.map(|(name, is_precise)| (name.to_owned(), is_precise.into())));
     for function in module.functions.values_mut() {
         if options.flush_f32 {
-            function.attributes.set_string("denormal-fp-math-f32", "preserve-sign");
+            function
+                .attributes
+                .set_string("denormal-fp-math-f32", "preserve-sign");
         }
-        let insts = function.body.iter_mut().flat_map(|body| body.insts.values_mut());
-        for inst in
-            insts.filter(|inst| inst.op == Op::Binary(BinaryOp::FMul) && options.contraction == Contraction::Always)
-        {
+        let insts = function
+            .body
+            .iter_mut()
+            .flat_map(|body| body.insts.values_mut());
+        for inst in insts.filter(|inst| {
+            inst.op == Op::Binary(BinaryOp::FMul) && options.contraction == Contraction::Always
+        }) {
             inst.flags |= Flags::ALLOW_CONTRACT;
         }
     }
@@ -78,23 +95,41 @@ pub(crate) struct Stages<'a> {
 
 impl<'a> Stages<'a> {
     pub fn new(module: Module, compiler: &Compiler, source: &'a [u8]) -> Result<Self> {
-        let is_amd = compiler.target_for(&module)?.as_target().ir_rules().vendor == Some(Vendor::Amd);
+        let is_amd =
+            compiler.target_for(&module)?.as_target().ir_rules().vendor == Some(Vendor::Amd);
         let mut options = compiler.settings().clone();
-        options.file_type = if is_amd { FileType::CodeObject } else { FileType::Assembly };
+        options.file_type = if is_amd {
+            FileType::CodeObject
+        } else {
+            FileType::Assembly
+        };
         // Simulating costs far more than checking the compiler's work.
         options.verify = true;
         let (built, legal, code) = Default::default();
-        Ok(Self { prepared: compiler.clone().options(options).prepare(module)?, source, built, legal, code })
+        Ok(Self {
+            prepared: compiler.clone().options(options).prepare(module)?,
+            source,
+            built,
+            legal,
+            code,
+        })
     }
 
     /// The last form that something here can run: only the two vendors' code has a simulator.
     pub fn last_form(&self) -> Form {
-        if self.prepared.target().ir_rules().vendor.is_some() { Form::Machine } else { Form::Legal }
+        if self.prepared.target().ir_rules().vendor.is_some() {
+            Form::Machine
+        } else {
+            Form::Legal
+        }
     }
 
     /// What the target's simulator loads.
     pub fn code(&self) -> Result<&[u8]> {
-        self.code.get_or_init(|| Ok(self.prepared.emit()?.bytes)).as_deref().map_err(Error::clone)
+        self.code
+            .get_or_init(|| Ok(self.prepared.emit()?.bytes))
+            .as_deref()
+            .map_err(Error::clone)
     }
 
     /// The outer error is the compiler's.
@@ -103,7 +138,13 @@ impl<'a> Stages<'a> {
         let options = interpreter_options(module, target, self.source);
         let run_dags = |cell: &OnceCell<_>, stage| {
             let dags: &Result<Vec<_>> = cell.get_or_init(|| self.dags(stage));
-            Ok(warpwave_sim::dag::run(module, dags.as_ref().map_err(Error::clone)?, target, launch, options))
+            Ok(warpwave_sim::dag::run(
+                module,
+                dags.as_ref().map_err(Error::clone)?,
+                target,
+                launch,
+                options,
+            ))
         };
         match form {
             Form::Prepared => Ok(warpwave_sim::ir::run(module, launch, options)),
@@ -115,6 +156,9 @@ impl<'a> Stages<'a> {
 
     fn dags(&self, stage: Stage) -> Result<Vec<(FunctionId, Dag)>> {
         let (mut lowering, contexts) = (Lowering::default(), self.prepared.contexts(None)?);
-        contexts.iter().map(|context| Ok((context.id, lowering.lower(context, stage)?.dag.clone()))).collect()
+        contexts
+            .iter()
+            .map(|context| Ok((context.id, lowering.lower(context, stage)?.dag.clone())))
+            .collect()
     }
 }

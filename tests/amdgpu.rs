@@ -24,17 +24,22 @@ pub fn trials() -> Vec<Trial> {
     ]
 }
 
-const DECLARATIONS: &str = "declare i32 @llvm.amdgcn.workitem.id.x()\ndeclare i32 @llvm.amdgcn.workgroup.id.z()\n";
+const DECLARATIONS: &str =
+    "declare i32 @llvm.amdgcn.workitem.id.x()\ndeclare i32 @llvm.amdgcn.workgroup.id.z()\n";
 
 fn try_compile(cpu: &str, module: &str) -> Result<String, String> {
     let text = format!("{DECLARATIONS}{module}");
-    let bytes = Compiler::new().cpu(cpu).compile(Source::new("case.ll", &text)).map_err(|error| error.report())?;
+    let bytes = Compiler::new()
+        .cpu(cpu)
+        .compile(Source::new("case.ll", &text))
+        .map_err(|error| error.report())?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn kernel(cpu: &str, parameters: &str, body: &str) -> String {
     let start = "entry:\n%lane = call i32 @llvm.amdgcn.workitem.id.x()";
-    let module = format!("define amdgpu_kernel void @k({parameters}) {{\n{start}\n{body}\nret void\n}}");
+    let module =
+        format!("define amdgpu_kernel void @k({parameters}) {{\n{start}\n{body}\nret void\n}}");
     try_compile(cpu, &module).unwrap_or_else(|error| panic!("{error}"))
 }
 
@@ -42,7 +47,10 @@ fn kernel(cpu: &str, parameters: &str, body: &str) -> String {
 fn assert_in_order(text: &str, wanted: &[&str]) {
     let mut rest = text;
     for piece in wanted {
-        rest = rest.split_once(piece).unwrap_or_else(|| panic!("`{piece}` is missing or out of order in\n{text}")).1;
+        rest = rest
+            .split_once(piece)
+            .unwrap_or_else(|| panic!("`{piece}` is missing or out of order in\n{text}"))
+            .1;
     }
 }
 
@@ -77,20 +85,34 @@ fn a_uniform_join_inside_a_divergent_branch_stays_scalar() {
         store i32 %product, ptr addrspace(1) %out
         br label %done
         done:";
-    assert_in_order(&kernel("gfx1100", "ptr addrspace(1) %out, i32 %n", body), &["saveexec", "s_mul_i32"]);
+    assert_in_order(
+        &kernel("gfx1100", "ptr addrspace(1) %out, i32 %n", body),
+        &["saveexec", "s_mul_i32"],
+    );
 }
 
 fn addresses_use_a_scalar_base_and_the_immediate() {
     let body = "%row = getelementptr inbounds i32, ptr addrspace(1) %out, i32 %lane
         %cell = getelementptr inbounds i8, ptr addrspace(1) %row, i64 400
         store i32 %lane, ptr addrspace(1) %cell";
-    assert_in_order(&kernel("gfx942", "ptr addrspace(1) %out", body), &["global_store_dword", ", s[", "] offset:400"]);
+    assert_in_order(
+        &kernel("gfx942", "ptr addrspace(1) %out", body),
+        &["global_store_dword", ", s[", "] offset:400"],
+    );
 }
 
 fn only_the_inputs_that_are_read_are_enabled() {
     let body = "%z = call i32 @llvm.amdgcn.workgroup.id.z()\nstore i32 %z, ptr addrspace(1) %out";
     let text = kernel("gfx942", "ptr addrspace(1) %out", body);
-    assert_in_order(&text, &["dispatch_ptr 0", "workgroup_id_y 0", "workgroup_id_z 1", "workitem_id 0"]);
+    assert_in_order(
+        &text,
+        &[
+            "dispatch_ptr 0",
+            "workgroup_id_y 0",
+            "workgroup_id_z 1",
+            "workitem_id 0",
+        ],
+    );
 }
 
 fn a_store_waits_for_a_scalar_load_that_it_could_overtake() {
@@ -98,7 +120,10 @@ fn a_store_waits_for_a_scalar_load_that_it_could_overtake() {
         store volatile i32 5, ptr addrspace(1) %cell
         store volatile i32 %old, ptr addrspace(3) null";
     let text = kernel("gfx942", "ptr addrspace(1) %cell", body);
-    assert_in_order(&text, &["s_load_dword s", "lgkmcnt(0)", "global_store_dword"]);
+    assert_in_order(
+        &text,
+        &["s_load_dword s", "lgkmcnt(0)", "global_store_dword"],
+    );
 }
 
 fn scopes_choose_write_backs_and_invalidations() {
@@ -107,9 +132,23 @@ fn scopes_choose_write_backs_and_invalidations() {
     let code = |cpu| kernel(cpu, "ptr addrspace(1) %flag", body);
     assert_in_order(
         &code("gfx942"),
-        &["buffer_wbl2 sc1", "vmcnt(0)", "global_atomic_swap", "vmcnt(0)", "buffer_inv sc1"],
+        &[
+            "buffer_wbl2 sc1",
+            "vmcnt(0)",
+            "global_atomic_swap",
+            "vmcnt(0)",
+            "buffer_inv sc1",
+        ],
     );
-    assert_in_order(&code("gfx1100"), &["s_waitcnt_vscnt", "global_atomic_swap", "buffer_gl1_inv", "buffer_gl0_inv"]);
+    assert_in_order(
+        &code("gfx1100"),
+        &[
+            "s_waitcnt_vscnt",
+            "global_atomic_swap",
+            "buffer_gl1_inv",
+            "buffer_gl0_inv",
+        ],
+    );
 }
 
 fn lds_accesses_from_one_base_are_paired() {
@@ -119,7 +158,10 @@ fn lds_accesses_from_one_base_are_paired() {
         %b = load i32, ptr addrspace(3) %far
         store i32 %b, ptr addrspace(3) %near
         store i32 %a, ptr addrspace(3) %far";
-    assert_in_order(&kernel("gfx942", "ptr addrspace(3) %tile", body), &["ds_read2st64_b32", "ds_write2st64_b32"]);
+    assert_in_order(
+        &kernel("gfx942", "ptr addrspace(3) %tile", body),
+        &["ds_read2st64_b32", "ds_write2st64_b32"],
+    );
 }
 
 fn one_atomic_for_a_wave_gives_each_thread_its_own_ticket() {
@@ -141,14 +183,33 @@ fn one_atomic_for_a_wave_gives_each_thread_its_own_ticket() {
     );
     let mut options = Options::default();
     options.file_type = FileType::CodeObject;
-    let buffers = vec![Argument::Buffer(vec![150, 0, 0, 0]), Argument::Buffer(vec![0; 50])];
+    let buffers = vec![
+        Argument::Buffer(vec![150, 0, 0, 0]),
+        Argument::Buffer(vec![0; 50]),
+    ];
     let launch = Launch::new("k", [1; 3], [100, 1, 1], buffers);
     for cpu in ["gfx1100", "gfx942"] {
-        assert_in_order(&try_compile(cpu, &text[DECLARATIONS.len()..]).unwrap(), &["s_bcnt1", "global_atomic_sub"]);
-        let code = Compiler::new().cpu(cpu).options(options.clone()).compile(text.as_str()).unwrap();
+        assert_in_order(
+            &try_compile(cpu, &text[DECLARATIONS.len()..]).unwrap(),
+            &["s_bcnt1", "global_atomic_sub"],
+        );
+        let code = Compiler::new()
+            .cpu(cpu)
+            .options(options.clone())
+            .compile(text.as_str())
+            .unwrap();
         let mut buffers = run(&code, &RunOptions::default(), &launch).unwrap().buffers;
-        buffers[1].iter_mut().for_each(|tickets| tickets.sort_unstable());
-        assert_eq!(buffers, [Some(vec![0; 4]), Some((1..=50).map(|turn| 3 * turn).collect())], "{cpu}");
+        buffers[1]
+            .iter_mut()
+            .for_each(|tickets| tickets.sort_unstable());
+        assert_eq!(
+            buffers,
+            [
+                Some(vec![0; 4]),
+                Some((1..=50).map(|turn| 3 * turn).collect())
+            ],
+            "{cpu}"
+        );
     }
 }
 
@@ -158,7 +219,15 @@ fn a_flushing_function_keeps_subnormals_while_it_divides() {
         ret float %quotient
         }";
     let text = try_compile("gfx1100", module).expect("it compiles");
-    assert_in_order(&text, &["s_denorm_mode 15", "v_fma_f32", "s_denorm_mode 12", "v_div_fmas_f32"]);
+    assert_in_order(
+        &text,
+        &[
+            "s_denorm_mode 15",
+            "v_fma_f32",
+            "s_denorm_mode 12",
+            "v_div_fmas_f32",
+        ],
+    );
 }
 
 fn what_the_processor_lacks_is_refused_by_name() {
@@ -189,8 +258,13 @@ fn operands_that_do_not_suit_an_intrinsic_are_refused() {
     let parameters = "i32 %i, float %x, <4 x i32> %buffer, <2 x ptr addrspace(3)> %shared";
     for call in calls {
         let ty = call.split(" @").next().unwrap();
-        let (name, result) = if ty == "void" { ("", "") } else { ("%r =", "%r") };
-        let module = format!("define {ty} @f({parameters}) {{\n{name} call {call}\nret {ty} {result}\n}}");
+        let (name, result) = if ty == "void" {
+            ("", "")
+        } else {
+            ("%r =", "%r")
+        };
+        let module =
+            format!("define {ty} @f({parameters}) {{\n{name} call {call}\nret {ty} {result}\n}}");
         assert_in_order(
             &try_compile("gfx1100", &module).unwrap_err(),
             &["case.ll:4", "with these operands on gfx1100"],
@@ -211,14 +285,21 @@ fn a_by_value_object_lies_on_the_stack() {
         ("scratch_store_dword", "s32 offset:16"),
         ("v_mov_b32_e32 v0,", "0x4d"),
     ] {
-        assert!(text.lines().any(|line| line.contains(start) && line.ends_with(end)), "{start} {end}\n{text}");
+        assert!(
+            text.lines()
+                .any(|line| line.contains(start) && line.ends_with(end)),
+            "{start} {end}\n{text}"
+        );
     }
 }
 
 fn a_clobbered_register_must_exist() {
     let module = "define void @f() {\ncall void asm sideeffect \"\", \"~{s102}\"()\nret void\n}";
     assert!(try_compile("gfx1100", module).is_ok());
-    assert_in_order(&try_compile("gfx942", module).unwrap_err(), &["case.ll:4", "s102"]);
+    assert_in_order(
+        &try_compile("gfx942", module).unwrap_err(),
+        &["case.ll:4", "s102"],
+    );
 }
 
 fn a_template_can_name_its_clobbers() {
@@ -226,16 +307,29 @@ fn a_template_can_name_its_clobbers() {
         call void asm \"s_mov_b32 $2, $0 ; $1\", \"i,~{memory},~{scc},~{s20}\"(i32 7)
         ret void
     }";
-    assert_in_order(&try_compile("gfx942", module).unwrap(), &["s_mov_b32 s20, 7"]);
+    assert_in_order(
+        &try_compile("gfx942", module).unwrap(),
+        &["s_mov_b32 s20, 7"],
+    );
 }
 
 fn a_named_register_must_hold_its_operand() {
     let passing = |register: &str, ty: &str| {
         let call = format!("call void asm sideeffect \"\", \"{{{register}}}\"({ty} %x)");
-        try_compile("gfx942", &format!("define void @f({ty} inreg %x) {{\n{call}\nret void\n}}"))
+        try_compile(
+            "gfx942",
+            &format!("define void @f({ty} inreg %x) {{\n{call}\nret void\n}}"),
+        )
     };
-    for (register, fits, too_wide) in [("m0", "i32", "i64"), ("vcc", "i64", "i128"), ("s100", "i64", "i128")] {
+    for (register, fits, too_wide) in [
+        ("m0", "i32", "i64"),
+        ("vcc", "i64", "i128"),
+        ("s100", "i64", "i128"),
+    ] {
         passing(register, fits).unwrap();
-        assert_in_order(&passing(register, too_wide).unwrap_err(), &["the constraint", register]);
+        assert_in_order(
+            &passing(register, too_wide).unwrap_err(),
+            &["the constraint", register],
+        );
     }
 }

@@ -8,20 +8,29 @@ use warpwave::run::{Argument, Launch};
 use warpwave::{Compiler, Options, Source};
 
 /// One processor for each set of tables.
-pub const CPUS: [&str; 8] = ["sm_52", "sm_53", "sm_70", "sm_80", "sm_90", "sm_100", "gfx1100", "gfx942"];
+pub const CPUS: [&str; 8] = [
+    "sm_52", "sm_53", "sm_70", "sm_80", "sm_90", "sm_100", "gfx1100", "gfx942",
+];
 
 pub fn compilers<'a>(cpus: impl IntoIterator<Item = &'a str>) -> Vec<Compiler> {
-    cpus.into_iter().map(|cpu| Compiler::new().cpu(cpu)).collect()
+    cpus.into_iter()
+        .map(|cpu| Compiler::new().cpu(cpu))
+        .collect()
 }
 
 pub fn at_level(compilers: impl IntoIterator<Item = Compiler>, opt_level: u8) -> Vec<Compiler> {
     let mut options = Options::default();
     options.opt_level = opt_level;
-    compilers.into_iter().map(|compiler| compiler.options(options.clone())).collect()
+    compilers
+        .into_iter()
+        .map(|compiler| compiler.options(options.clone()))
+        .collect()
 }
 
 pub fn read(text: &str) -> Result<Module, String> {
-    Source::new("case.ll", text).read().map_err(|error| error.report())
+    Source::new("case.ll", text)
+        .read()
+        .map_err(|error| error.report())
 }
 
 pub fn comparison<'a>(module: &'a Module, text: &'a str) -> Comparison<'a> {
@@ -32,22 +41,37 @@ pub fn comparison<'a>(module: &'a Module, text: &'a str) -> Comparison<'a> {
 
 /// Fails unless every finding is agreement. Tells whether the IR was well defined, where `may_be_undefined`.
 pub fn require_agreement(findings: &[Finding], may_be_undefined: bool) -> Result<bool, String> {
-    let is_excused = |finding: &Finding| may_be_undefined && finding.verdict == Verdict::Skipped(Obstacle::Ir);
-    match findings.iter().find(|finding| finding.verdict != Verdict::Agree && !is_excused(finding)) {
-        Some(Finding { function, cpu, verdict, reason, .. }) => {
-            Err(format!("@{function} on {cpu}: {verdict}: {reason}"))
-        }
+    let is_excused =
+        |finding: &Finding| may_be_undefined && finding.verdict == Verdict::Skipped(Obstacle::Ir);
+    match findings
+        .iter()
+        .find(|finding| finding.verdict != Verdict::Agree && !is_excused(finding))
+    {
+        Some(Finding {
+            function,
+            cpu,
+            verdict,
+            reason,
+            ..
+        }) => Err(format!("@{function} on {cpu}: {verdict}: {reason}")),
         None => Ok(!findings.iter().any(is_excused)),
     }
 }
 
 /// The `run` directive for a launch.
 pub fn directive(launch: &Launch) -> String {
-    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let hex = |bytes: &[u8]| {
+        bytes
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect::<String>()
+    };
     let mut text = format!("; run: {} {}", launch.kernel, launch.block[0]);
     for argument in &launch.arguments {
         match argument {
-            Argument::Buffer(bytes) if bytes.iter().all(|&byte| byte == 0xee) => write!(text, " [{}]", bytes.len()),
+            Argument::Buffer(bytes) if bytes.iter().all(|&byte| byte == 0xee) => {
+                write!(text, " [{}]", bytes.len())
+            }
             Argument::Buffer(bytes) => write!(text, " [bytes: {}]", hex(bytes)),
             Argument::Bytes(bytes) => write!(text, " bytes:{}", hex(bytes)),
             other => unreachable!("the generator does not pass {other}"),
@@ -62,19 +86,36 @@ fn arguments(mut text: &str) -> Result<Vec<Argument>, String> {
     let mut arguments = Vec::new();
     while let Some(first) = text.trim_start().chars().next() {
         let word;
-        (word, text) = text.trim_start().split_once(if first == '[' { ']' } else { ' ' }).unwrap_or((text.trim(), ""));
-        arguments.push(match word.strip_prefix('[').map(|inside| inside.split_once(':').ok_or(inside)) {
-            None => word.parse()?,
-            Some(Err(size)) => Argument::Buffer(vec![0xee; size.parse().map_err(|_| format!("`{size}` is no size"))?]),
-            Some(Ok((ty, values))) => {
-                let bytes = values.split_whitespace().map(|value| match format!("{ty}:{value}").parse()? {
-                    Argument::Scalar(ty, bits) => Ok(bits.to_le_bytes()[..ty.bytes()].to_vec()),
-                    Argument::Bytes(bytes) => Ok(bytes),
-                    _ => Err(format!("`{value}` is no element")),
-                });
-                Argument::Buffer(bytes.collect::<Result<Vec<_>, String>>()?.concat())
-            }
-        });
+        (word, text) = text
+            .trim_start()
+            .split_once(if first == '[' { ']' } else { ' ' })
+            .unwrap_or((text.trim(), ""));
+        arguments.push(
+            match word
+                .strip_prefix('[')
+                .map(|inside| inside.split_once(':').ok_or(inside))
+            {
+                None => word.parse()?,
+                Some(Err(size)) => Argument::Buffer(vec![
+                    0xee;
+                    size.parse().map_err(|_| format!(
+                        "`{size}` is no size"
+                    ))?
+                ]),
+                Some(Ok((ty, values))) => {
+                    let bytes = values.split_whitespace().map(|value| {
+                        match format!("{ty}:{value}").parse()? {
+                            Argument::Scalar(ty, bits) => {
+                                Ok(bits.to_le_bytes()[..ty.bytes()].to_vec())
+                            }
+                            Argument::Bytes(bytes) => Ok(bytes),
+                            _ => Err(format!("`{value}` is no element")),
+                        }
+                    });
+                    Argument::Buffer(bytes.collect::<Result<Vec<_>, String>>()?.concat())
+                }
+            },
+        );
     }
     Ok(arguments)
 }
@@ -82,39 +123,70 @@ fn arguments(mut text: &str) -> Result<Vec<Argument>, String> {
 /// Carries out every directive in a module's text.
 pub fn run(text: &str) -> Result<(), String> {
     let module = read(text)?;
-    let (comparison, mut chosen, mut launch, mut ran) = (comparison(&module, text), compilers(CPUS), None, false);
-    for (name, rest) in text.lines().filter_map(|line| line.strip_prefix("; ")?.split_once(": ")) {
+    let (comparison, mut chosen, mut launch, mut ran) =
+        (comparison(&module, text), compilers(CPUS), None, false);
+    for (name, rest) in text
+        .lines()
+        .filter_map(|line| line.strip_prefix("; ")?.split_once(": "))
+    {
         match (name, rest.split_once(' ')) {
             ("cpus", _) => chosen = compilers(rest.split(' ')),
-            ("optimize", _) => chosen = at_level(chosen, rest.parse().map_err(|_| format!("`{rest}` is no level"))?),
+            ("optimize", _) => {
+                chosen = at_level(
+                    chosen,
+                    rest.parse().map_err(|_| format!("`{rest}` is no level"))?,
+                )
+            }
             ("random", _) => {
-                let runs = rest.parse().map_err(|_| format!("`{rest}` is no number of runs"))?;
+                let runs = rest
+                    .parse()
+                    .map_err(|_| format!("`{rest}` is no number of runs"))?;
                 ran = require_agreement(
-                    &comparison.on_random_launches(&chosen, &[], runs, 1).map_err(|error| error.to_string())?,
+                    &comparison
+                        .on_random_launches(&chosen, &[], runs, 1)
+                        .map_err(|error| error.to_string())?,
                     false,
                 )?;
             }
             ("run", Some((kernel, rest))) => {
                 let (threads, rest) = rest.split_once(' ').unwrap_or((rest, ""));
-                let threads = threads.parse().map_err(|_| format!("`{threads}` is no number of threads"))?;
-                let launch = launch.insert(Launch::new(kernel, [1; 3], [threads, 1, 1], arguments(rest)?));
+                let threads = threads
+                    .parse()
+                    .map_err(|_| format!("`{threads}` is no number of threads"))?;
+                let launch = launch.insert(Launch::new(
+                    kernel,
+                    [1; 3],
+                    [threads, 1, 1],
+                    arguments(rest)?,
+                ));
                 ran = require_agreement(
-                    &comparison.on_launch(&chosen, launch).map_err(|fault| fault.to_string())?,
+                    &comparison
+                        .on_launch(&chosen, launch)
+                        .map_err(|fault| fault.to_string())?,
                     false,
                 )?;
             }
             ("expect", Some((index, buffer))) => {
                 let launch = launch.as_ref().ok_or("`expect` comes before any `run`")?;
-                let index: usize = index.parse().map_err(|_| format!("`{index}` is no argument's number"))?;
+                let index: usize = index
+                    .parse()
+                    .map_err(|_| format!("`{index}` is no argument's number"))?;
                 let options = warpwave_sim::Options::NVPTX;
-                let mut outputs = warpwave_sim::ir::run(&module, launch, options).map_err(|fault| fault.to_string())?;
+                let mut outputs = warpwave_sim::ir::run(&module, launch, options)
+                    .map_err(|fault| fault.to_string())?;
                 let found = outputs.buffers.swap_remove(index).map(Argument::Buffer);
                 if found != arguments(buffer)?.pop() {
-                    return Err(format!("argument {index} is not {buffer}, but {found:02x?}"));
+                    return Err(format!(
+                        "argument {index} is not {buffer}, but {found:02x?}"
+                    ));
                 }
             }
             _ => {}
         }
     }
-    if ran { Ok(()) } else { Err("the file has no `run` or `random` directive".to_owned()) }
+    if ran {
+        Ok(())
+    } else {
+        Err("the file has no `run` or `random` directive".to_owned())
+    }
 }

@@ -43,8 +43,17 @@ fn both_kinds_of_file_load_and_run() {
     for cpu in ["gfx1100", "gfx942"] {
         for file_type in [FileType::Object, FileType::CodeObject] {
             let launch = Launch::new("kernel", [1; 3], [1; 3], vec![Argument::Buffer(vec![0; 4])]);
-            let outputs = run(&compile(cpu, file_type, LINKED).unwrap(), &RunOptions::default(), &launch).unwrap();
-            assert_eq!(outputs.buffers, [Some(320_u32.to_le_bytes().to_vec())], "{cpu} {file_type:?}");
+            let outputs = run(
+                &compile(cpu, file_type, LINKED).unwrap(),
+                &RunOptions::default(),
+                &launch,
+            )
+            .unwrap();
+            assert_eq!(
+                outputs.buffers,
+                [Some(320_u32.to_le_bytes().to_vec())],
+                "{cpu} {file_type:?}"
+            );
         }
     }
 }
@@ -53,7 +62,10 @@ fn only_a_relocatable_file_may_call_what_it_lacks() {
     let text = "declare void @elsewhere()\ndefine amdgpu_kernel void @kernel() {\ncall void @elsewhere()\nret void\n}";
     assert!(compile("gfx942", FileType::Object, text).is_ok());
     let error = compile("gfx942", FileType::CodeObject, text).unwrap_err();
-    assert_eq!(error.message(), "a code object needs a definition of `elsewhere`");
+    assert_eq!(
+        error.message(),
+        "a code object needs a definition of `elsewhere`"
+    );
 }
 
 fn a_damaged_file_never_panics_the_loader() {

@@ -10,7 +10,9 @@ const SAMPLE: &str = include_str!("../examples/brighten.ll");
 
 /// A fresh folder with `contents` in `in.ll`.
 fn folder(name: &str, contents: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("command_line").join(name);
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .join("command_line")
+        .join(name);
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(&folder).unwrap();
     fs::write(folder.join("in.ll"), contents).unwrap();
@@ -19,11 +21,18 @@ fn folder(name: &str, contents: &str) -> PathBuf {
 
 /// Standard output if the exit status is 0, else standard error.
 fn call(folder: &Path, words: &str, status: i32) -> String {
-    let output =
-        Command::new(env!("CARGO_BIN_EXE_warpwave")).args(words.split(' ')).current_dir(folder).output().unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_warpwave"))
+        .args(words.split(' '))
+        .current_dir(folder)
+        .output()
+        .unwrap();
     let errors = String::from_utf8_lossy(&output.stderr);
     assert_eq!(output.status.code(), Some(status), "{words}: {errors}");
-    if status == 0 { String::from_utf8_lossy(&output.stdout).into_owned() } else { errors.into_owned() }
+    if status == 0 {
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    } else {
+        errors.into_owned()
+    }
 }
 
 fn flags_are_spelled_as_in_llc() {
@@ -31,17 +40,26 @@ fn flags_are_spelled_as_in_llc() {
     call(&folder, "in.ll -mcpu=sm_90", 0);
     let written = fs::read_to_string(folder.join("in.s")).unwrap();
     assert!(written.contains(".target sm_90"));
-    for words in
-        ["--mcpu sm_90 -O2", "-mcpu sm_90 -march=nvptx64 -j 3", "--mcpu=sm_90 -verify-machineinstrs -filetype asm"]
-    {
+    for words in [
+        "--mcpu sm_90 -O2",
+        "-mcpu sm_90 -march=nvptx64 -j 3",
+        "--mcpu=sm_90 -verify-machineinstrs -filetype asm",
+    ] {
         assert_eq!(call(&folder, &format!("in.ll {words} -o -"), 0), written);
     }
     call(&folder, "in.ll -mcpu=gfx942 -filetype=hsaco", 0);
-    assert!(fs::read(folder.join("in.hsaco")).unwrap().starts_with(b"\x7fELF"));
+    assert!(
+        fs::read(folder.join("in.hsaco"))
+            .unwrap()
+            .starts_with(b"\x7fELF")
+    );
 }
 
 fn the_module_names_the_target_when_flags_do_not() {
-    let folder = folder("module", "define void @f() #0 { ret void }\nattributes #0 = { \"target-cpu\"=\"gfx1100\" }");
+    let folder = folder(
+        "module",
+        "define void @f() #0 { ret void }\nattributes #0 = { \"target-cpu\"=\"gfx1100\" }",
+    );
     assert!(call(&folder, "in.ll -o -", 0).contains("gfx1100"));
     assert!(call(&folder, "in.ll -mcpu=sm_80 -o -", 0).contains(".target sm_80"));
 }
@@ -59,20 +77,30 @@ fn unsupported_input_says_so() {
         "define float @f(float %x) {\n  %y = call float @llvm.pow.f32(float %x, float %x)\n  ret float %y\n}",
     );
     let error = call(&folder, "in.ll -mcpu=sm_90", 1);
-    assert!(error.starts_with("in.ll:2:3: error: unsupported: ") && error.contains("llvm.pow"), "{error}");
+    assert!(
+        error.starts_with("in.ll:2:3: error: unsupported: ") && error.contains("llvm.pow"),
+        "{error}"
+    );
 }
 
 fn a_mistyped_processor_gets_a_suggestion() {
-    assert!(call(&folder("mistyped", SAMPLE), "in.ll -mcpu=sm90", 2).contains("did you mean 'sm_90'?"));
+    assert!(
+        call(&folder("mistyped", SAMPLE), "in.ll -mcpu=sm90", 2).contains("did you mean 'sm_90'?")
+    );
 }
 
 fn threads_do_not_change_the_output() {
     let kernel = &SAMPLE[SAMPLE.find("define").unwrap()..];
     let folder = folder(
         "threads",
-        &(0..400).map(|index| kernel.replace("@brighten", &format!("@k{index}"))).collect::<String>(),
+        &(0..400)
+            .map(|index| kernel.replace("@brighten", &format!("@k{index}")))
+            .collect::<String>(),
     );
-    assert_eq!(call(&folder, "in.ll -mcpu=sm_90 -j 1 -o -", 0), call(&folder, "in.ll -mcpu=sm_90 -j 4 -o -", 0));
+    assert_eq!(
+        call(&folder, "in.ll -mcpu=sm_90 -j 1 -o -", 0),
+        call(&folder, "in.ll -mcpu=sm_90 -j 4 -o -", 0)
+    );
 }
 
 fn targets_are_listed_and_compared() {
@@ -80,9 +108,16 @@ fn targets_are_listed_and_compared() {
     assert!(call(&folder, "targets", 0).contains("gfx1100"));
     let differences = call(&folder, "actions --cpus sm_50,sm_90 --format tsv", 0);
     assert!(
-        differences.contains("operation\tFADD\tv2f16\t-\tExpand\tLegal\n") && !differences.contains("\tADD\ti32\t")
+        differences.contains("operation\tFADD\tv2f16\t-\tExpand\tLegal\n")
+            && !differences.contains("\tADD\ti32\t")
     );
-    let json: serde_json::Value = call(&folder, "compare in.ll --cpus sm_90,gfx942 --format json", 0).parse().unwrap();
+    let json: serde_json::Value = call(
+        &folder,
+        "compare in.ll --cpus sm_90,gfx942 --format json",
+        0,
+    )
+    .parse()
+    .unwrap();
     assert_eq!(json[0]["functions"][0]["accesses_by_bits"]["128"], 4);
     assert_eq!(json[1]["functions"][0]["spills"], 0);
     assert!(call(&folder, "completions bash", 0).contains("--mcpu"));

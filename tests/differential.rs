@@ -15,7 +15,11 @@ const SHARDS: u64 = 8;
 const QUICK_PROGRAMS: u64 = 400;
 
 fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+    std::env::var(name).map_or(default, |value| {
+        value
+            .parse()
+            .unwrap_or_else(|_| panic!("{name} is not a number"))
+    })
 }
 
 /// For the chosen processors whose names start with `prefix`.
@@ -25,17 +29,27 @@ fn compilers(prefix: &str) -> Vec<Compiler> {
 }
 
 pub fn trials() -> Vec<Trial> {
-    let shards =
-        (0..SHARDS).map(|shard| Trial::test(format!("generated_programs::{shard}"), move || generated_programs(shard)));
-    // An operation is listed more than once to make it more likely.
-    let is_first = |&(index, operation): &(usize, &Operation)| {
-        !OPERATIONS[..index].iter().any(|earlier| earlier.repeats(operation))
-    };
-    let sweeps = OPERATIONS.iter().enumerate().filter(is_first).map(|(index, operation)| {
-        Trial::test(format!("every_type::{index}_{}", operation.name.replace(' ', "_")), move || {
-            every_type(operation, index as u64)
+    let shards = (0..SHARDS).map(|shard| {
+        Trial::test(format!("generated_programs::{shard}"), move || {
+            generated_programs(shard)
         })
     });
+    // An operation is listed more than once to make it more likely.
+    let is_first = |&(index, operation): &(usize, &Operation)| {
+        !OPERATIONS[..index]
+            .iter()
+            .any(|earlier| earlier.repeats(operation))
+    };
+    let sweeps = OPERATIONS
+        .iter()
+        .enumerate()
+        .filter(is_first)
+        .map(|(index, operation)| {
+            Trial::test(
+                format!("every_type::{index}_{}", operation.name.replace(' ', "_")),
+                move || every_type(operation, index as u64),
+            )
+        });
     shards.chain(sweeps).collect()
 }
 
@@ -43,7 +57,8 @@ pub fn trials() -> Vec<Trial> {
 fn check(recipe: &Recipe, compilers: impl IntoIterator<Item = Compiler>) -> Result<bool, String> {
     let (text, launch) = recipe.write();
     let module = case::read(&text)?;
-    let findings = case::comparison(&module, &text).on_launch(&case::at_level(compilers, opt_level(recipe)), &launch);
+    let findings = case::comparison(&module, &text)
+        .on_launch(&case::at_level(compilers, opt_level(recipe)), &launch);
     case::require_agreement(&findings.map_err(|fault| fault.to_string())?, true)
 }
 
@@ -53,18 +68,31 @@ fn opt_level(recipe: &Recipe) -> u8 {
 
 /// Writes a failing program as a file test.
 fn save(recipe: &Recipe, name: &str, reason: impl std::fmt::Display) -> Failed {
-    let ((text, launch), path) = (recipe.write(), Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.ll")));
-    let contents = format!("; optimize: {}\n{}\n{text}", opt_level(recipe), case::directive(&launch));
+    let ((text, launch), path) = (
+        recipe.write(),
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.ll")),
+    );
+    let contents = format!(
+        "; optimize: {}\n{}\n{text}",
+        opt_level(recipe),
+        case::directive(&launch)
+    );
     match std::fs::write(&path, contents) {
-        Ok(()) => format!("{reason}\nto replay it, copy {} into tests/files", path.display()).into(),
+        Ok(()) => format!(
+            "{reason}\nto replay it, copy {} into tests/files",
+            path.display()
+        )
+        .into(),
         Err(error) => format!("{reason}\n{}: {error}\n{text}", path.display()).into(),
     }
 }
 
 /// Each program runs on one processor of each vendor, which its seed chooses.
 fn generated_programs(shard: u64) -> Result<(), Failed> {
-    let (programs, seed) =
-        (setting("WARPWAVE_PROGRAMS", QUICK_PROGRAMS).div_ceil(SHARDS), setting("WARPWAVE_SEED", 0) * SHARDS + shard);
+    let (programs, seed) = (
+        setting("WARPWAVE_PROGRAMS", QUICK_PROGRAMS).div_ceil(SHARDS),
+        setting("WARPWAVE_SEED", 0) * SHARDS + shard,
+    );
     let config = Config {
         cases: programs as u32,
         rng_seed: RngSeed::Fixed(seed),
@@ -74,12 +102,19 @@ fn generated_programs(shard: u64) -> Result<(), Failed> {
     };
     let (vendors, undefined) = ([compilers("sm_"), compilers("gfx")], Cell::new(0));
     let outcome = TestRunner::new(config).run(&recipes(), |recipe| {
-        let chosen = vendors.iter().filter_map(|all| all.get((recipe.seed >> 32) as usize % all.len().max(1))).cloned();
-        undefined.set(undefined.get() + u64::from(!check(&recipe, chosen).map_err(TestCaseError::fail)?));
+        let chosen = vendors
+            .iter()
+            .filter_map(|all| all.get((recipe.seed >> 32) as usize % all.len().max(1)))
+            .cloned();
+        undefined.set(
+            undefined.get() + u64::from(!check(&recipe, chosen).map_err(TestCaseError::fail)?),
+        );
         Ok(())
     });
     match outcome {
-        Err(TestError::Fail(reason, recipe)) => Err(save(&recipe, &format!("generated_{seed}"), reason)),
+        Err(TestError::Fail(reason, recipe)) => {
+            Err(save(&recipe, &format!("generated_{seed}"), reason))
+        }
         Err(error) => Err(error.into()),
         Ok(()) if undefined.get() > 1 + programs / 50 => {
             Err(format!("{} of {programs} programs were undefined", undefined.get()).into())
@@ -92,23 +127,44 @@ fn generated_programs(shard: u64) -> Result<(), Failed> {
 /// processor. The compiler's own verifier sees to it that nothing illegal survives.
 fn every_type(operation: &'static Operation, index: u64) -> Result<(), Failed> {
     let (compilers, seed) = (compilers(""), setting("WARPWAVE_SEED", 0));
-    let elements = || [1, 8, 16, 24, 32, 64, 128].map(ValueType::int).into_iter().chain(FLOATS);
+    let elements = || {
+        [1, 8, 16, 24, 32, 64, 128]
+            .map(ValueType::int)
+            .into_iter()
+            .chain(FLOATS)
+    };
     for element in elements() {
         let types = [None, Some(2), Some(3), Some(4)].map(|lanes| Type { element, lanes });
         if !operation.accepts(types[0]) {
             continue;
         }
-        let mut dice = warpwave::diff::Dice::new(seed << 32 ^ index << 16 ^ u64::from(element.bits()));
-        let pairs = elements().filter(|_| operation.converts()).map(|partner| (types[0], Some(partner)));
+        let mut dice =
+            warpwave::diff::Dice::new(seed << 32 ^ index << 16 ^ u64::from(element.bits()));
+        let pairs = elements()
+            .filter(|_| operation.converts())
+            .map(|partner| (types[0], Some(partner)));
         let statements = pairs.chain(types.map(|ty| (ty, None)));
-        let statements =
-            statements.map(|(ty, partner)| Statement { seed: dice.bits(), fixed: Some((operation, ty)), partner });
-        let functions = vec![vec![Block { statements: statements.collect(), seed: 0 }]];
-        let recipe = Recipe { seed: dice.bits(), functions };
+        let statements = statements.map(|(ty, partner)| Statement {
+            seed: dice.bits(),
+            fixed: Some((operation, ty)),
+            partner,
+        });
+        let functions = vec![vec![Block {
+            statements: statements.collect(),
+            seed: 0,
+        }]];
+        let recipe = Recipe {
+            seed: dice.bits(),
+            functions,
+        };
         match check(&recipe, compilers.clone()) {
             Ok(true) => {}
             failure => {
-                return Err(save(&recipe, &format!("every_type_{index}"), failure.err().unwrap_or("undefined".into())));
+                return Err(save(
+                    &recipe,
+                    &format!("every_type_{index}"),
+                    failure.err().unwrap_or("undefined".into()),
+                ));
             }
         }
     }

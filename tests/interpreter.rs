@@ -32,54 +32,122 @@ fn kernel(body: &str, threads: u32) -> (warpwave::ir::Module, Launch) {
         "define ptx_kernel void @k(ptr %out) {{\n%thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n{body}\nret void }}"
     );
     let buffer = Argument::Buffer(vec![0; 4 * threads as usize]);
-    (case::read(&text).unwrap(), Launch::new("k", [1; 3], [threads, 1, 1], vec![buffer]))
+    (
+        case::read(&text).unwrap(),
+        Launch::new("k", [1; 3], [threads, 1, 1], vec![buffer]),
+    )
 }
 
 fn words(values: &[u32]) -> Outputs {
-    Outputs { buffers: vec![Some(values.iter().flat_map(|value| value.to_le_bytes()).collect())] }
+    Outputs {
+        buffers: vec![Some(
+            values
+                .iter()
+                .flat_map(|value| value.to_le_bytes())
+                .collect(),
+        )],
+    }
 }
 
 fn faults() {
-    let branch_on = |value: &str| format!("%v = {value}  %c = icmp eq i32 %v, 0  br i1 %c, label %a, label %a\na:");
-    let through_memory = format!("%p = alloca i32  store i32 poison, ptr %p  {}", branch_on("load i32, ptr %p"));
+    let branch_on = |value: &str| {
+        format!("%v = {value}  %c = icmp eq i32 %v, 0  br i1 %c, label %a, label %a\na:")
+    };
+    let through_memory = format!(
+        "%p = alloca i32  store i32 poison, ptr %p  {}",
+        branch_on("load i32, ptr %p")
+    );
     let cases = [
-        (branch_on("add nsw i32 2147483647, 1"), Some(FaultKind::UndefinedBehaviour)),
+        (
+            branch_on("add nsw i32 2147483647, 1"),
+            Some(FaultKind::UndefinedBehaviour),
+        ),
         (branch_on("add nuw i32 2147483647, 1"), None),
         (branch_on("select i1 true, i32 0, i32 poison"), None),
         (through_memory, Some(FaultKind::UndefinedBehaviour)),
-        ("%v = sdiv i113 1, 0".into(), Some(FaultKind::UndefinedBehaviour)),
-        ("%p = alloca i32  store i64 0, ptr %p, align 4".into(), Some(FaultKind::OutOfBounds)),
-        ("%p = getelementptr i8, ptr %out, i32 2  store i32 0, ptr %p".into(), Some(FaultKind::Misaligned)),
+        (
+            "%v = sdiv i113 1, 0".into(),
+            Some(FaultKind::UndefinedBehaviour),
+        ),
+        (
+            "%p = alloca i32  store i64 0, ptr %p, align 4".into(),
+            Some(FaultKind::OutOfBounds),
+        ),
+        (
+            "%p = getelementptr i8, ptr %out, i32 2  store i32 0, ptr %p".into(),
+            Some(FaultKind::Misaligned),
+        ),
         ("store i32 %thread, ptr %out".into(), Some(FaultKind::Race)),
         ("store i32 7, ptr %out".into(), None),
-        ("%v = atomicrmw add ptr %out, i32 %thread monotonic".into(), None),
-        ("br label %a\na: br label %a\nb:".into(), Some(FaultKind::StepLimit)),
+        (
+            "%v = atomicrmw add ptr %out, i32 %thread monotonic".into(),
+            None,
+        ),
+        (
+            "br label %a\na: br label %a\nb:".into(),
+            Some(FaultKind::StepLimit),
+        ),
     ];
     for (body, expected) in cases {
         let (module, mut launch) = kernel(&body, 2);
         launch.step_limit = 1000;
-        assert_eq!(ir::reference(&module, &launch, Options::NVPTX).err().map(|fault| fault.kind()), expected, "{body}");
+        assert_eq!(
+            ir::reference(&module, &launch, Options::NVPTX)
+                .err()
+                .map(|fault| fault.kind()),
+            expected,
+            "{body}"
+        );
     }
 }
 
 fn latitude() {
     // (1 + 2^-12)^2 - 1 is 0x3a000000 when the product is rounded, and 0x3a000400 when it is not.
     let square = |flags: &str| {
-        format!("%p = fmul {flags} float 0x3FF0010000000000, 0x3FF0010000000000  %v = fadd {flags} float %p, -1.0")
+        format!(
+            "%p = fmul {flags} float 0x3FF0010000000000, 0x3FF0010000000000  %v = fadd {flags} float %p, -1.0"
+        )
     };
     let cases = [
         (square(""), "float", 0x3a00_0000, 0x3a00_0400),
         (square("contract"), "float", 0x3a00_0400, 0x3a00_2000),
-        ("%v = fdiv float 0.0, 0.0".into(), "float", 0xffff_ffff, 0x7f80_0000),
-        ("%v = fsub nsz float 1.0, 1.0".into(), "float", 0x8000_0000, 1),
-        ("%v = fdiv afn float 1.0, 3.0".into(), "float", 0x3eaa_aaa9, 0x3eaa_aa00),
-        ("%f = freeze i8 poison  %v = zext i8 %f to i32".into(), "i32", 0xa5, 0x100),
+        (
+            "%v = fdiv float 0.0, 0.0".into(),
+            "float",
+            0xffff_ffff,
+            0x7f80_0000,
+        ),
+        (
+            "%v = fsub nsz float 1.0, 1.0".into(),
+            "float",
+            0x8000_0000,
+            1,
+        ),
+        (
+            "%v = fdiv afn float 1.0, 3.0".into(),
+            "float",
+            0x3eaa_aaa9,
+            0x3eaa_aa00,
+        ),
+        (
+            "%f = freeze i8 poison  %v = zext i8 %f to i32".into(),
+            "i32",
+            0xa5,
+            0x100,
+        ),
     ];
     for (body, ty, allowed, forbidden) in cases {
         let (module, launch) = kernel(&format!("{body}  store {ty} %v, ptr %out"), 1);
         let reference = ir::reference(&module, &launch, Options::NVPTX).unwrap();
-        assert_eq!(reference.first_difference(&words(&[allowed])), None, "{body}");
-        assert!(reference.first_difference(&words(&[forbidden])).is_some(), "{body}");
+        assert_eq!(
+            reference.first_difference(&words(&[allowed])),
+            None,
+            "{body}"
+        );
+        assert!(
+            reference.first_difference(&words(&[forbidden])).is_some(),
+            "{body}"
+        );
     }
 }
 
@@ -97,14 +165,22 @@ fn reconvergence() {
           %slot = getelementptr i32, ptr %out, i32 %thread
           store i32 %both, ptr %slot";
     let (module, launch) = kernel(body, 3);
-    assert_eq!(ir::run(&module, &launch, Options::NVPTX), Ok(words(&[0x77, 0x76, 0x74])));
+    assert_eq!(
+        ir::run(&module, &launch, Options::NVPTX),
+        Ok(words(&[0x77, 0x76, 0x74]))
+    );
 }
 
 fn diff(name: &str, text: &str, arguments: &str) -> std::process::Output {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
     std::fs::write(folder.join(name), text).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_warpwave"));
-    command.current_dir(folder).args(["diff", name]).args(arguments.split(' ')).output().unwrap()
+    command
+        .current_dir(folder)
+        .args(["diff", name])
+        .args(arguments.split(' '))
+        .output()
+        .unwrap()
 }
 
 /// The interpreter does not check `!invariant.load`, so a true optimisation shows as a difference.
@@ -119,10 +195,20 @@ fn verdicts() {
           %after = load i32, ptr %p, !invariant.load !{}
           ret i32 %after
         }";
-    let output = diff("verdicts.ll", text, "--cpus sm_90 --random 2 --format json --save verdicts");
+    let output = diff(
+        "verdicts.ll",
+        text,
+        "--cpus sm_90 --random 2 --format json --save verdicts",
+    );
     let rows: Vec<serde_json::Value> = serde_json::from_slice(&output.stdout).unwrap();
-    let verdicts: Vec<_> = rows.iter().map(|row| row["verdict"].as_str().unwrap()).collect();
-    assert_eq!((verdicts, output.status.code()), (vec!["agree", "skipped", "differ"], Some(1)));
+    let verdicts: Vec<_> = rows
+        .iter()
+        .map(|row| row["verdict"].as_str().unwrap())
+        .collect();
+    assert_eq!(
+        (verdicts, output.status.code()),
+        (vec!["agree", "skipped", "differ"], Some(1))
+    );
 
     let script = Path::new(env!("CARGO_TARGET_TMPDIR")).join("verdicts/2-sm_90/replay.sh");
     let replay = Command::new("sh")
@@ -131,7 +217,10 @@ fn verdicts() {
         .env("TMPDIR", ".")
         .output()
         .unwrap();
-    assert!(String::from_utf8_lossy(&replay.stdout).contains("introduced by"), "{replay:?}");
+    assert!(
+        String::from_utf8_lossy(&replay.stdout).contains("introduced by"),
+        "{replay:?}"
+    );
 }
 
 fn wrong_usage() {
@@ -141,6 +230,12 @@ fn wrong_usage() {
         "--cpus sm_90 --random 1 --kernel f",
         "--cpus sm_90 --random 1 --function g",
     ] {
-        assert_eq!(diff("usage.ll", "define void @f() { ret void }", arguments).status.code(), Some(2), "{arguments}");
+        assert_eq!(
+            diff("usage.ll", "define void @f() { ret void }", arguments)
+                .status
+                .code(),
+            Some(2),
+            "{arguments}"
+        );
     }
 }

@@ -31,13 +31,21 @@ use trials;
 fn file_tests() -> Vec<Trial> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files");
     let entries = std::fs::read_dir(folder).expect("tests/files exists");
-    let mut paths: Vec<_> = entries.map(|entry| entry.expect("tests/files is readable").path()).collect();
+    let mut paths: Vec<_> = entries
+        .map(|entry| entry.expect("tests/files is readable").path())
+        .collect();
     paths.sort();
     let trial = |path: std::path::PathBuf| {
         let name = format!("files::{}", path.file_stem().unwrap_or_default().display());
-        Trial::test(name, move || Ok(case::run(&std::fs::read_to_string(&path)?)?))
+        Trial::test(name, move || {
+            Ok(case::run(&std::fs::read_to_string(&path)?)?)
+        })
     };
-    paths.into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "ll")).map(trial).collect()
+    paths
+        .into_iter()
+        .filter(|path| path.extension().is_some_and(|extension| extension == "ll"))
+        .map(trial)
+        .collect()
 }
 
 fn main() -> ExitCode {

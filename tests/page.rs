@@ -23,7 +23,10 @@ fn browser() -> Command {
 
 pub fn trials() -> Vec<Trial> {
     let has_browser = browser().arg("--version").output().is_ok();
-    vec![Trial::test("page::a_line_highlights_what_it_became", highlights).with_ignored_flag(!has_browser)]
+    vec![
+        Trial::test("page::a_line_highlights_what_it_became", highlights)
+            .with_ignored_flag(!has_browser),
+    ]
 }
 
 fn highlights() -> Result<(), Failed> {
@@ -31,24 +34,47 @@ fn highlights() -> Result<(), Failed> {
     let _ = std::fs::remove_dir_all(&folder);
     std::fs::create_dir_all(&folder)?;
     let compilers = ["sm_90", "gfx1100"].map(|cpu| Compiler::new().cpu(cpu));
-    let page = warpwave::inspect::compare(&compilers, include_str!("../examples/brighten.ll").into())?.to_html();
+    let page =
+        warpwave::inspect::compare(&compilers, include_str!("../examples/brighten.ll").into())?
+            .to_html();
     std::fs::write(folder.join("page.html"), page + USER)?;
     // Chromium's sandbox does not start as root.
-    let is_root = Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout.trim_ascii() == b"0");
+    let is_root = Command::new("id")
+        .arg("-u")
+        .output()
+        .is_ok_and(|id| id.stdout.trim_ascii() == b"0");
     let output = browser()
-        .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"])
+        .args([
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-background-networking",
+        ])
         .args(["--disable-component-update", "--disable-sync", "--dump-dom"])
         .args(is_root.then_some("--no-sandbox"))
-        .arg(format!("--user-data-dir={}", folder.join("profile").display()))
+        .arg(format!(
+            "--user-data-dir={}",
+            folder.join("profile").display()
+        ))
         .arg(folder.join("page.html"))
         .output()?;
     let dom = String::from_utf8_lossy(&output.stdout);
     let title = dom.split_once("</title>").map_or("", |(title, _)| title);
-    let (load, addition) =
-        title.split_once(" THEN ").ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
-    for expected in ["ld.global.v4.b32", "global_load_b128", "widest access", "drawn: true"] {
+    let (load, addition) = title
+        .split_once(" THEN ")
+        .ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
+    for expected in [
+        "ld.global.v4.b32",
+        "global_load_b128",
+        "widest access",
+        "drawn: true",
+    ] {
         assert!(load.contains(expected), "{expected} is not in {load}");
     }
-    assert!(addition.contains("UADDSAT") && !addition.contains("ld.global"), "{addition}");
+    assert!(
+        addition.contains("UADDSAT") && !addition.contains("ld.global"),
+        "{addition}"
+    );
     Ok(())
 }

@@ -67,7 +67,14 @@ impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
         let message = message.into();
-        Error(Box::new(Details { kind, message, position: Position::NONE, function: None, file: None, excerpt: None }))
+        Error(Box::new(Details {
+            kind,
+            message,
+            position: Position::NONE,
+            function: None,
+            file: None,
+            excerpt: None,
+        }))
     }
 
     pub fn invalid(message: impl Into<String>) -> Error {
@@ -93,7 +100,11 @@ impl Error {
     /// The internal error that stands for a caught panic, which must not cross a foreign interface.
     pub fn from_panic(payload: &(dyn std::any::Any + Send)) -> Error {
         let formatted = payload.downcast_ref::<String>().map(String::as_str);
-        Error::internal(formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic"))
+        Error::internal(
+            formatted
+                .or(payload.downcast_ref::<&str>().copied())
+                .unwrap_or("a panic"),
+        )
     }
 
     /// Sets the position, unless a more exact one is already known.
@@ -120,7 +131,10 @@ impl Error {
         }
         self.0.file = Some(file.to_owned());
         if self.0.position != Position::NONE {
-            self.0.excerpt = Some(Excerpt::new(source, (self.0.position.0 as usize).min(source.len())));
+            self.0.excerpt = Some(Excerpt::new(
+                source,
+                (self.0.position.0 as usize).min(source.len()),
+            ));
         }
         self
     }
@@ -136,7 +150,10 @@ impl Error {
 
     /// The line and the column in a text input, both counted from 1.
     pub fn line_and_column(&self) -> Option<(usize, usize)> {
-        self.0.excerpt.as_ref().map(|excerpt| (excerpt.line, excerpt.column))
+        self.0
+            .excerpt
+            .as_ref()
+            .map(|excerpt| (excerpt.line, excerpt.column))
     }
 
     /// The function in which the error arose.
@@ -146,29 +163,46 @@ impl Error {
 
     /// The one-line message, followed by the source line with a caret where there is one.
     pub fn report(&self) -> String {
-        let Some(excerpt) = &self.0.excerpt else { return self.to_string() };
+        let Some(excerpt) = &self.0.excerpt else {
+            return self.to_string();
+        };
         let caret = AnnotationKind::Primary.span(excerpt.caret..excerpt.caret);
-        let snippet = Snippet::source(&excerpt.text).line_start(excerpt.line).annotation(caret);
-        format!("{self}\n{}", Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]))
+        let snippet = Snippet::source(&excerpt.text)
+            .line_start(excerpt.line)
+            .annotation(caret);
+        format!(
+            "{self}\n{}",
+            Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)])
+        )
     }
 }
 
 impl Excerpt {
     fn new(source: &[u8], offset: usize) -> Excerpt {
         let line_start = memchr::memrchr(b'\n', &source[..offset]).map_or(0, |newline| newline + 1);
-        let line_end = memchr::memchr2(b'\n', b'\r', &source[offset..]).map_or(source.len(), |length| offset + length);
-        let mut text = String::from_utf8_lossy(&source[line_start.max(offset.saturating_sub(EXCERPT_REACH))..offset]);
+        let line_end = memchr::memchr2(b'\n', b'\r', &source[offset..])
+            .map_or(source.len(), |length| offset + length);
+        let mut text = String::from_utf8_lossy(
+            &source[line_start.max(offset.saturating_sub(EXCERPT_REACH))..offset],
+        );
         let caret = text.len();
         text += String::from_utf8_lossy(&source[offset..line_end.min(offset + EXCERPT_REACH)]);
         let line = memchr::memchr_iter(b'\n', &source[..line_start]).count() + 1;
-        Excerpt { line, column: offset - line_start + 1, text: text.into_owned(), caret }
+        Excerpt {
+            line,
+            column: offset - line_start + 1,
+            text: text.into_owned(),
+            caret,
+        }
     }
 }
 
 impl fmt::Display for Details {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.file, &self.excerpt) {
-            (Some(file), Some(excerpt)) => write!(f, "{file}:{}:{}: ", excerpt.line, excerpt.column)?,
+            (Some(file), Some(excerpt)) => {
+                write!(f, "{file}:{}:{}: ", excerpt.line, excerpt.column)?
+            }
             (Some(file), None) => write!(f, "{file}: ")?,
             (None, _) => {}
         }
@@ -179,7 +213,9 @@ impl fmt::Display for Details {
             ErrorKind::Internal => "internal error: ",
         })?;
         f.write_str(&self.message)?;
-        self.function.iter().try_for_each(|function| write!(f, " (in @{function})"))
+        self.function
+            .iter()
+            .try_for_each(|function| write!(f, " (in @{function})"))
     }
 }
 
@@ -189,7 +225,9 @@ mod tests {
 
     #[test]
     fn report_names_the_place_and_shows_the_line() {
-        let error = Error::invalid("no such value").at(Position(10)).in_source("in.ll", b"first\nret %x\nlast");
+        let error = Error::invalid("no such value")
+            .at(Position(10))
+            .in_source("in.ll", b"first\nret %x\nlast");
         assert_eq!(error.to_string(), "in.ll:2:5: error: no such value");
         assert!(error.report().contains("ret %x"));
     }

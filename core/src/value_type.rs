@@ -122,7 +122,11 @@ impl ValueType {
 
     /// All ones in an element of at most 64 bits.
     pub const fn element_mask(self) -> u64 {
-        if self.element_bits() >= 64 { u64::MAX } else { (1 << self.element_bits()) - 1 }
+        if self.element_bits() >= 64 {
+            u64::MAX
+        } else {
+            (1 << self.element_bits()) - 1
+        }
     }
 
     /// The top bit of an element of at most 64 bits.

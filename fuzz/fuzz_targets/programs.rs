@@ -20,21 +20,43 @@ fn block((seed, statements): BlockSeeds) -> Block {
         statements: statements
             .into_iter()
             .take(12)
-            .map(|seed| Statement { seed, fixed: None, partner: None })
+            .map(|seed| Statement {
+                seed,
+                fixed: None,
+                partner: None,
+            })
             .collect(),
     }
 }
 
 libfuzzer_sys::fuzz_target!(|input: (u64, Vec<Vec<BlockSeeds>>)| {
-    let functions = input.1.into_iter().filter(|blocks| !blocks.is_empty()).take(3);
-    let functions: Vec<Vec<Block>> = functions.map(|blocks| blocks.into_iter().take(8).map(block).collect()).collect();
+    let functions = input
+        .1
+        .into_iter()
+        .filter(|blocks| !blocks.is_empty())
+        .take(3);
+    let functions: Vec<Vec<Block>> = functions
+        .map(|blocks| blocks.into_iter().take(8).map(block).collect())
+        .collect();
     if functions.is_empty() {
         return;
     }
-    let (text, launch) = Recipe { seed: input.0, functions }.write();
-    let module = Source::new("generated.ll", &text).read().expect("the generator writes valid IR");
-    for finding in Comparison::new(&module).on_launch(&*warpwave_fuzz::COMPILERS, &launch).expect("the launch fits") {
-        let is_sound = matches!(finding.verdict, Verdict::Agree | Verdict::Skipped(Obstacle::Ir));
+    let (text, launch) = Recipe {
+        seed: input.0,
+        functions,
+    }
+    .write();
+    let module = Source::new("generated.ll", &text)
+        .read()
+        .expect("the generator writes valid IR");
+    for finding in Comparison::new(&module)
+        .on_launch(&*warpwave_fuzz::COMPILERS, &launch)
+        .expect("the launch fits")
+    {
+        let is_sound = matches!(
+            finding.verdict,
+            Verdict::Agree | Verdict::Skipped(Obstacle::Ir)
+        );
         assert!(is_sound, "{}: {}\n{text}", finding.cpu, finding.reason);
     }
 });

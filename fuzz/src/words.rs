@@ -20,8 +20,13 @@ const FAMILIES: &[&str] = &[
 
 /// libFuzzer's mutator: a word is replaced two times in three, and bytes otherwise.
 pub fn mutate_text(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
-    let text = str::from_utf8(&data[..size]).ok().filter(|_| !seed.is_multiple_of(3));
-    match text.and_then(|text| replace_word(text, seed)).filter(|new| new.len() <= max_size) {
+    let text = str::from_utf8(&data[..size])
+        .ok()
+        .filter(|_| !seed.is_multiple_of(3));
+    match text
+        .and_then(|text| replace_word(text, seed))
+        .filter(|new| new.len() <= max_size)
+    {
         Some(new) => {
             data[..new.len()].copy_from_slice(new.as_bytes());
             new.len()
@@ -33,24 +38,50 @@ pub fn mutate_text(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> 
 /// Replaces a word that `seed` chooses by one of its family or by another of the text, once or everywhere.
 fn replace_word(text: &str, seed: u32) -> Option<String> {
     let mut dice = warpwave::diff::Dice::new(seed.into());
-    let is_in_word = |character: char| character.is_ascii_alphanumeric() || "%_-".contains(character);
+    let is_in_word =
+        |character: char| character.is_ascii_alphanumeric() || "%_-".contains(character);
     let pieces: Vec<(&str, &str)> = (text.split_inclusive(|character| !is_in_word(character)))
-        .map(|piece| piece.split_at(piece.trim_end_matches(|character| !is_in_word(character)).len()))
+        .map(|piece| {
+            piece.split_at(
+                piece
+                    .trim_end_matches(|character| !is_in_word(character))
+                    .len(),
+            )
+        })
         .collect();
-    let words: Vec<usize> = (0..pieces.len()).filter(|&index| !pieces[index].0.is_empty()).collect();
+    let words: Vec<usize> = (0..pieces.len())
+        .filter(|&index| !pieces[index].0.is_empty())
+        .collect();
     if words.is_empty() {
         return None;
     }
     let place = dice.pick(&words);
     let old = pieces[place].0;
-    let families = FAMILIES.iter().filter(|family| family.split('|').any(|word| word == old));
+    let families = FAMILIES
+        .iter()
+        .filter(|family| family.split('|').any(|word| word == old));
     let mut choices: Vec<&str> = families.flat_map(|family| family.split('|')).collect();
     if choices.is_empty() {
-        choices.extend(pieces.iter().map(|piece| piece.0).filter(|word| word.get(..1) == old.get(..1)));
+        choices.extend(
+            pieces
+                .iter()
+                .map(|piece| piece.0)
+                .filter(|word| word.get(..1) == old.get(..1)),
+        );
     }
     let (new, everywhere) = (dice.pick(&choices), !old.starts_with('%') && dice.one_in(2));
-    let replaced = pieces.iter().enumerate().flat_map(|(index, &(word, separator))| {
-        [if index == place || everywhere && word == old { new } else { word }, separator]
-    });
+    let replaced = pieces
+        .iter()
+        .enumerate()
+        .flat_map(|(index, &(word, separator))| {
+            [
+                if index == place || everywhere && word == old {
+                    new
+                } else {
+                    word
+                },
+                separator,
+            ]
+        });
     Some(replaced.collect())
 }

@@ -54,7 +54,11 @@ impl<'a> DagBuilder<'a> {
         context: FunctionContext<'a>,
         decisions: Option<&'a mut Vec<Decision>>,
     ) -> Self {
-        DagBuilder { legalizes: true, decisions, ..DagBuilder::plain(dag, context) }
+        DagBuilder {
+            legalizes: true,
+            decisions,
+            ..DagBuilder::plain(dag, context)
+        }
     }
 
     /// The first failure so far, if any. Passes call this after each node.
@@ -72,12 +76,22 @@ impl<'a> DagBuilder<'a> {
     }
 
     fn fail_too_large(&mut self, ty: ValueType) -> NodeId {
-        self.fail(Error::limit(format!("the function expands to more than {} DAG nodes", self.max_nodes)), ty)
+        self.fail(
+            Error::limit(format!(
+                "the function expands to more than {} DAG nodes",
+                self.max_nodes
+            )),
+            ty,
+        )
     }
 
     /// Runs one level of expansion, unless there were already too many.
     #[inline]
-    pub fn nested(&mut self, request: Request<'_>, expand: impl FnOnce(&mut Self) -> NodeId) -> NodeId {
+    pub fn nested(
+        &mut self,
+        request: Request<'_>,
+        expand: impl FnOnce(&mut Self) -> NodeId,
+    ) -> NodeId {
         if self.error.is_some() {
             return self.dag.intern(Op::Undef, request.ty, &[], Flags::empty());
         } else if self.expansions_left == 0 || self.is_too_large() {
@@ -95,9 +109,19 @@ impl<'a> DagBuilder<'a> {
 
     #[cold]
     pub fn fail_unsupported(&mut self, request: Request<'_>) -> NodeId {
-        let from = request.operands.first().map(|&first| self.type_of(first)).filter(|&from| from != request.ty);
-        let types = from.map_or(request.ty.to_string(), |from| format!("{from} to {}", request.ty));
-        let message = format!("{} cannot do {} on {types}", self.context.target.processor(), request.op.opcode());
+        let from = request
+            .operands
+            .first()
+            .map(|&first| self.type_of(first))
+            .filter(|&from| from != request.ty);
+        let types = from.map_or(request.ty.to_string(), |from| {
+            format!("{from} to {}", request.ty)
+        });
+        let message = format!(
+            "{} cannot do {} on {types}",
+            self.context.target.processor(),
+            request.op.opcode()
+        );
         self.fail(Error::unsupported(message), request.ty)
     }
 
@@ -117,20 +141,37 @@ impl<'a> DagBuilder<'a> {
     #[inline]
     fn record_at(&mut self, depth: u32, op: Op, ty: ValueType, step: Step) {
         if let Some(decisions) = &mut self.decisions {
-            decisions.push(Decision { source: self.dag.current_source, depth, op: op.opcode(), ty, step });
+            decisions.push(Decision {
+                source: self.dag.current_source,
+                depth,
+                op: op.opcode(),
+                ty,
+                step,
+            });
         }
     }
 
     /// Adds a node as it is.
     #[inline]
     pub fn accept(&mut self, request: Request<'_>) -> NodeId {
-        self.dag.intern(request.op, request.ty, request.operands, request.flags)
+        self.dag
+            .intern(request.op, request.ty, request.operands, request.flags)
     }
 
     /// Adds a node and its `Result`s as they are.
-    pub fn append_with_results(&mut self, op: Op, results: &[ValueType], operands: &[NodeId]) -> Nodes {
-        let producer = self.dag.append(op, ValueType::OTHER, operands, Flags::empty());
-        let result = |(&ty, index)| self.dag.append(Op::Result(index), ty, &[producer], Flags::empty());
+    pub fn append_with_results(
+        &mut self,
+        op: Op,
+        results: &[ValueType],
+        operands: &[NodeId],
+    ) -> Nodes {
+        let producer = self
+            .dag
+            .append(op, ValueType::OTHER, operands, Flags::empty());
+        let result = |(&ty, index)| {
+            self.dag
+                .append(Op::Result(index), ty, &[producer], Flags::empty())
+        };
         results.iter().zip(0..).map(result).collect()
     }
 
@@ -154,7 +195,11 @@ impl<'a> DagBuilder<'a> {
 
     /// All ones where `value` is negative, zero elsewhere.
     pub fn sign_fill(&mut self, value: NodeId) -> NodeId {
-        self.binary_constant(Op::Sra, value, (self.type_of(value).element_bits() - 1).into())
+        self.binary_constant(
+            Op::Sra,
+            value,
+            (self.type_of(value).element_bits() - 1).into(),
+        )
     }
 
     pub fn as_integer(&mut self, value: NodeId) -> NodeId {
@@ -165,7 +210,8 @@ impl<'a> DagBuilder<'a> {
     pub fn integer_of(&mut self, bits: u32) -> Option<ValueType> {
         use warpwave_core::limits::MAX_INTEGER_BITS;
         if bits > MAX_INTEGER_BITS {
-            let message = format!("a vector of odd-sized lanes has more than {MAX_INTEGER_BITS} bits");
+            let message =
+                format!("a vector of odd-sized lanes has more than {MAX_INTEGER_BITS} bits");
             self.fail(Error::limit(message), ValueType::OTHER);
         }
         (bits <= MAX_INTEGER_BITS).then(|| ValueType::int(bits))
@@ -183,7 +229,12 @@ impl Builder for DagBuilder<'_> {
     }
 
     fn node_with(&mut self, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> NodeId {
-        let request = Request { op, ty, operands, flags };
+        let request = Request {
+            op,
+            ty,
+            operands,
+            flags,
+        };
         match fold(self, op, ty, operands, flags) {
             Some(folded) => folded,
             None if self.legalizes => self.legalize(request),
@@ -192,7 +243,12 @@ impl Builder for DagBuilder<'_> {
     }
 
     fn keep(&mut self, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> NodeId {
-        self.with_carriers(Request { op, ty, operands, flags })
+        self.with_carriers(Request {
+            op,
+            ty,
+            operands,
+            flags,
+        })
     }
 
     fn node_with_results(&mut self, op: Op, results: &[ValueType], operands: &[NodeId]) -> NodeId {
@@ -205,7 +261,13 @@ impl Builder for DagBuilder<'_> {
 
     #[cold]
     fn fail(&mut self, error: Error, ty: ValueType) -> NodeId {
-        let origin = self.context.body.insts.get(self.dag.current_source).map(|inst| inst.origin).unwrap_or_default();
+        let origin = self
+            .context
+            .body
+            .insts
+            .get(self.dag.current_source)
+            .map(|inst| inst.origin)
+            .unwrap_or_default();
         self.error.get_or_insert(error.at(origin.position));
         self.dag.intern(Op::Undef, ty, &[], Flags::empty())
     }

@@ -71,13 +71,30 @@ impl Divergence {
         self.find_regions(dag);
         for sweep in 1.. {
             self.sweep(dag, uses, &rule);
-            let floor = if sweep < MAX_SWEEPS { Uniformity::Shared } else { Uniformity::Divergent };
+            let floor = if sweep < MAX_SWEEPS {
+                Uniformity::Shared
+            } else {
+                Uniformity::Divergent
+            };
             let mut changed = false;
             for index in 0..self.headers.len() {
                 let header = self.headers[index];
-                let latches = dag.predecessors(header).iter().filter(|&&from| from >= header).count();
+                let latches = dag
+                    .predecessors(header)
+                    .iter()
+                    .filter(|&&from| from >= header)
+                    .count();
                 let is_join = latches > 1 && self.blocks[header].is_divergent_loop;
-                changed |= self.update_params(dag, uses, header, if is_join { Uniformity::Divergent } else { floor });
+                changed |= self.update_params(
+                    dag,
+                    uses,
+                    header,
+                    if is_join {
+                        Uniformity::Divergent
+                    } else {
+                        floor
+                    },
+                );
             }
             if !changed {
                 break;
@@ -101,7 +118,9 @@ impl Divergence {
     #[inline]
     pub fn leaves_loop(&self, dag: &Dag, definition: BlockId, reader: BlockId) -> bool {
         let mut enclosing = dag.blocks[definition].loop_header;
-        while let Some(header) = enclosing.filter(|&header| reader < header || reader > dag.blocks[header].loop_end) {
+        while let Some(header) =
+            enclosing.filter(|&header| reader < header || reader > dag.blocks[header].loop_end)
+        {
             if self.blocks[header].is_divergent_loop {
                 return true;
             }
@@ -115,8 +134,13 @@ impl Divergence {
         self.blocks.resize(dag.blocks.len());
         self.headers.clear();
         let mut innermost: Option<BlockId> = None;
-        for (block, _) in dag.blocks.iter().filter(|&(block, data)| data.loop_header == Some(block)) {
-            while let Some(ended) = innermost.filter(|&header| dag.blocks[header].loop_end < block) {
+        for (block, _) in dag
+            .blocks
+            .iter()
+            .filter(|&(block, data)| data.loop_header == Some(block))
+        {
+            while let Some(ended) = innermost.filter(|&header| dag.blocks[header].loop_end < block)
+            {
                 innermost = self.blocks[ended].outer_loop;
             }
             self.blocks[block].outer_loop = innermost.replace(block);
@@ -124,10 +148,23 @@ impl Divergence {
         }
         for (block, data) in dag.blocks.iter().rev() {
             // Threads that go round a loop meet the others only after it.
-            let reach = |&to: &BlockId| if to > block { to.as_u32() } else { dag.blocks[to].loop_end.as_u32() + 1 };
+            let reach = |&to: &BlockId| {
+                if to > block {
+                    to.as_u32()
+                } else {
+                    dag.blocks[to].loop_end.as_u32() + 1
+                }
+            };
             let next = block.as_u32() + 1;
-            let reconvergence = self.close(next, data.successors().iter().map(reach).fold(next, u32::max));
-            let loop_exit = if data.loop_header == Some(block) { data.loop_end.as_u32() + 1 } else { 0 };
+            let reconvergence = self.close(
+                next,
+                data.successors().iter().map(reach).fold(next, u32::max),
+            );
+            let loop_exit = if data.loop_header == Some(block) {
+                data.loop_end.as_u32() + 1
+            } else {
+                0
+            };
             self.blocks[block].region_end = self.close(reconvergence, reconvergence.max(loop_exit));
             self.blocks[block].reconvergence = reconvergence;
         }
@@ -144,18 +181,40 @@ impl Divergence {
     fn sweep(&mut self, dag: &Dag, uses: &[u32], rule: &impl Fn(NodeId) -> Rule) {
         self.splits.clear();
         for (block, data) in dag.blocks.iter() {
-            while self.splits.pop_if(|split| split.reconvergence < block.as_u32()).is_some() {}
+            while self
+                .splits
+                .pop_if(|split| split.reconvergence < block.as_u32())
+                .is_some()
+            {}
             // Two arms can only meet here if they parted at or after the block's dominator.
-            let is_join = dag.predecessors(block).get(1).is_some_and(|&second| second < block)
-                && self.splits.last().is_some_and(|split| split.last_branch >= data.dominator);
-            self.update_params(dag, uses, block, if is_join { Uniformity::Divergent } else { Uniformity::Shared });
+            let is_join = dag
+                .predecessors(block)
+                .get(1)
+                .is_some_and(|&second| second < block)
+                && self
+                    .splits
+                    .last()
+                    .is_some_and(|split| split.last_branch >= data.dominator);
+            self.update_params(
+                dag,
+                uses,
+                block,
+                if is_join {
+                    Uniformity::Divergent
+                } else {
+                    Uniformity::Shared
+                },
+            );
             for id in dag.nodes(block).filter(|id| uses[id.index()] != 0) {
                 self.nodes[id.index()] = match dag[id].op {
                     op if op.is_floating() => continue,
                     Op::BlockParam | Op::Jump => continue,
                     Op::Branch(_) => self.read(dag, dag.operand(id, 0), block),
                     _ => {
-                        let operands = dag.operands(id).map(|operand| self.read(dag, operand, block)).max();
+                        let operands = dag
+                            .operands(id)
+                            .map(|operand| self.read(dag, operand, block))
+                            .max();
                         match (rule(id), operands.unwrap_or_default()) {
                             (Rule::AtBest(best), operands) => best.max(operands),
                             (Rule::Always(uniformity), _) => uniformity,
@@ -172,7 +231,9 @@ impl Divergence {
     /// Records how the block's branch, and the loops that end with the block, split the wave.
     fn leave_block(&mut self, dag: &Dag, block: BlockId) {
         let mut enclosing = dag.blocks[block].loop_header;
-        if dag.blocks[block].successors().len() == 2 && self.of(dag.terminator(block)) == Uniformity::Divergent {
+        if dag.blocks[block].successors().len() == 2
+            && self.of(dag.terminator(block)) == Uniformity::Divergent
+        {
             self.split(dag, block, self.blocks[block].reconvergence, enclosing);
         }
         while let Some(header) = enclosing.filter(|&header| dag.blocks[header].loop_end == block) {
@@ -184,20 +245,42 @@ impl Divergence {
         }
     }
 
-    fn split(&mut self, dag: &Dag, last_branch: BlockId, reconvergence: u32, enclosing: Option<BlockId>) {
-        self.splits.push(Split { last_branch, reconvergence });
-        if let Some(header) = enclosing.filter(|&header| reconvergence > dag.blocks[header].loop_end.as_u32()) {
+    fn split(
+        &mut self,
+        dag: &Dag,
+        last_branch: BlockId,
+        reconvergence: u32,
+        enclosing: Option<BlockId>,
+    ) {
+        self.splits.push(Split {
+            last_branch,
+            reconvergence,
+        });
+        if let Some(header) =
+            enclosing.filter(|&header| reconvergence > dag.blocks[header].loop_end.as_u32())
+        {
             self.blocks[header].is_divergent_loop = true;
         }
     }
 
     /// Returns whether any parameter became less uniform.
-    fn update_params(&mut self, dag: &Dag, uses: &[u32], block: BlockId, floor: Uniformity) -> bool {
+    fn update_params(
+        &mut self,
+        dag: &Dag,
+        uses: &[u32],
+        block: BlockId,
+        floor: Uniformity,
+    ) -> bool {
         let mut changed = false;
         for param in dag.params(block).filter(|param| uses[param.index()] != 0) {
             let known = self.of(param);
-            let arguments = dag.predecessors(block).iter().map(|&from| dag.edge_argument(from, param));
-            let found = arguments.map(|argument| self.read(dag, argument, block)).fold(known.max(floor), Ord::max);
+            let arguments = dag
+                .predecessors(block)
+                .iter()
+                .map(|&from| dag.edge_argument(from, param));
+            let found = arguments
+                .map(|argument| self.read(dag, argument, block))
+                .fold(known.max(floor), Ord::max);
             self.nodes[param.index()] = found;
             changed |= found != known;
         }
@@ -207,7 +290,10 @@ impl Divergence {
     #[inline]
     fn read(&mut self, dag: &Dag, id: NodeId, reader: BlockId) -> Uniformity {
         let node = &dag[id];
-        if node.block != reader && !node.op.is_floating() && self.leaves_loop(dag, node.block, reader) {
+        if node.block != reader
+            && !node.op.is_floating()
+            && self.leaves_loop(dag, node.block, reader)
+        {
             self.escapes[id.index()] = true;
             return Uniformity::Divergent;
         }

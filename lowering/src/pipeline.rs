@@ -51,18 +51,33 @@ pub fn function_contexts<'a>(
     target: &'a dyn Target,
     options: &'a Options,
 ) -> impl Iterator<Item = FunctionContext<'a>> {
-    module.functions.iter().filter(|(_, function)| !function.symbol.dead).filter_map(move |(id, function)| {
-        let body = function.body.as_ref()?;
-        let mut denormals = function.attributes.denormal_mode();
-        denormals.flush_f32 |= options.flush_f32;
-        Some(FunctionContext { module, id, function, body, denormals, target, options })
-    })
+    module
+        .functions
+        .iter()
+        .filter(|(_, function)| !function.symbol.dead)
+        .filter_map(move |(id, function)| {
+            let body = function.body.as_ref()?;
+            let mut denormals = function.attributes.denormal_mode();
+            denormals.flush_f32 |= options.flush_f32;
+            Some(FunctionContext {
+                module,
+                id,
+                function,
+                body,
+                denormals,
+                target,
+                options,
+            })
+        })
 }
 
 impl Lowering {
     /// A lowering that records why it did what it did.
     pub fn recording() -> Lowering {
-        Lowering { decisions: Some(Vec::new()), ..Lowering::default() }
+        Lowering {
+            decisions: Some(Vec::new()),
+            ..Lowering::default()
+        }
     }
 
     /// The decisions made for the last function, in order.
@@ -70,17 +85,30 @@ impl Lowering {
         self.decisions.as_deref().unwrap_or_default()
     }
 
-    pub fn lower<'a>(&'a mut self, context: &'a FunctionContext<'a>, stage: Stage) -> Result<LoweredFunction<'a>> {
-        self.run_passes(context, stage).map_err(|error| in_function(error, context))?;
+    pub fn lower<'a>(
+        &'a mut self,
+        context: &'a FunctionContext<'a>,
+        stage: Stage,
+    ) -> Result<LoweredFunction<'a>> {
+        self.run_passes(context, stage)
+            .map_err(|error| in_function(error, context))?;
         if self.is_last {
             (self.spare, self.values) = Default::default();
         }
-        Ok(LoweredFunction { context, dag: &self.dag, uses: &self.uses })
+        Ok(LoweredFunction {
+            context,
+            dag: &self.dag,
+            uses: &self.uses,
+        })
     }
 
     fn run_passes(&mut self, context: &FunctionContext<'_>, stage: Stage) -> Result<()> {
         self.decisions.iter_mut().for_each(Vec::clear);
-        build::build(DagBuilder::plain(&mut self.dag, *context), &mut self.values, &mut self.intrinsics)?;
+        build::build(
+            DagBuilder::plain(&mut self.dag, *context),
+            &mut self.values,
+            &mut self.intrinsics,
+        )?;
         self.dag.count_uses(&mut self.uses);
         if stage == Stage::Built {
             return Ok(());
@@ -90,7 +118,11 @@ impl Lowering {
         if context.options.opt_level > 0 {
             self.combine(context)?;
         }
-        if context.options.verify { verify::verify_legal(context, &self.dag, &self.uses) } else { Ok(()) }
+        if context.options.verify {
+            verify::verify_legal(context, &self.dag, &self.uses)
+        } else {
+            Ok(())
+        }
     }
 
     /// One pass alone, on the DAG that [`Stage::Built`] left.
@@ -110,7 +142,13 @@ impl Lowering {
         expected_nodes: usize,
     ) -> Result<()> {
         let builder = DagBuilder::legalizing(&mut self.spare, *context, self.decisions.as_mut());
-        pass(Rebuild::new(builder, &self.dag, &mut self.uses, &mut self.values, expected_nodes))?;
+        pass(Rebuild::new(
+            builder,
+            &self.dag,
+            &mut self.uses,
+            &mut self.values,
+            expected_nodes,
+        ))?;
         std::mem::swap(&mut self.dag, &mut self.spare);
         self.dag.count_uses(&mut self.uses);
         Ok(())
@@ -118,7 +156,9 @@ impl Lowering {
 }
 
 fn in_function(error: Error, context: &FunctionContext<'_>) -> Error {
-    error.at(context.function.symbol.position).in_function(context.function.name())
+    error
+        .at(context.function.symbol.position)
+        .in_function(context.function.name())
 }
 
 /// Calls `each` on the legal DAG of every function that needs code, and returns the answers in module order.
@@ -135,16 +175,25 @@ pub fn map_functions<S, T: Send>(
     let start = || (Lowering::default(), make_state());
     let compile = |(lowering, state): &mut (Lowering, S), context: &FunctionContext<'_>| {
         lowering.is_last = contexts.last().is_some_and(|last| last.id == context.id);
-        each(state, lowering.lower(context, Stage::Legal)?).map_err(|error| in_function(error, context))
+        each(state, lowering.lower(context, Stage::Legal)?)
+            .map_err(|error| in_function(error, context))
     };
     let sizes = || contexts.iter().map(|context| context.body.insts.len());
-    let is_worth_threads =
-        options.threads != 1 && sizes().sum::<usize>() - sizes().max().unwrap_or(0) >= PARALLEL_INSTRUCTIONS;
+    let is_worth_threads = options.threads != 1
+        && sizes().sum::<usize>() - sizes().max().unwrap_or(0) >= PARALLEL_INSTRUCTIONS;
     // Where no thread can be started, this one does the work.
-    if is_worth_threads && let Ok(pool) = rayon::ThreadPoolBuilder::new().num_threads(options.threads).build() {
-        let answers: Vec<_> = pool.install(|| contexts.par_iter().map_init(start, compile).collect());
+    if is_worth_threads
+        && let Ok(pool) = rayon::ThreadPoolBuilder::new()
+            .num_threads(options.threads)
+            .build()
+    {
+        let answers: Vec<_> =
+            pool.install(|| contexts.par_iter().map_init(start, compile).collect());
         return answers.into_iter().collect();
     }
     let mut state = start();
-    contexts.iter().map(|context| compile(&mut state, context)).collect()
+    contexts
+        .iter()
+        .map(|context| compile(&mut state, context))
+        .collect()
 }

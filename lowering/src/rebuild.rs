@@ -48,7 +48,10 @@ impl<'a> Rebuild<'a> {
 
     /// Calls `rewrite` with each live node and its new operands. Parameters and terminators are copied here.
     #[inline]
-    pub fn run(&mut self, mut rewrite: impl FnMut(&mut Self, NodeId, &mut [NodeId]) -> NodeId) -> Result<()> {
+    pub fn run(
+        &mut self,
+        mut rewrite: impl FnMut(&mut Self, NodeId, &mut [NodeId]) -> NodeId,
+    ) -> Result<()> {
         let old = self.old;
         let mut operands = Vec::with_capacity(16);
         for block in old.blocks.keys() {
@@ -56,12 +59,16 @@ impl<'a> Rebuild<'a> {
             self.copy_params(block);
             let terminator = old.terminator(block);
             for id in old.nodes(block) {
-                if self.uses[id.index()] == 0 || self.mapped(id) != NodeId::end() || id == terminator {
+                if self.uses[id.index()] == 0
+                    || self.mapped(id) != NodeId::end()
+                    || id == terminator
+                {
                     continue;
                 }
                 self.b.dag.current_source = old[id].source;
                 operands.clear();
-                old.operands(id).for_each(|operand| operands.push(self.map[operand.index()]));
+                old.operands(id)
+                    .for_each(|operand| operands.push(self.map[operand.index()]));
                 let new = rewrite(self, id, &mut operands);
                 self.b.check()?;
                 self.settle(id, new);
@@ -75,24 +82,41 @@ impl<'a> Rebuild<'a> {
 
     /// The types of the results of an old node.
     pub fn result_types(&self, producer: NodeId) -> SmallVec<[ValueType; 8]> {
-        self.old.results(producer).map(|result| self.old[result].ty).collect()
+        self.old
+            .results(producer)
+            .map(|result| self.old[result].ty)
+            .collect()
     }
 
     pub fn settle_results(&mut self, producer: NodeId, values: &[NodeId]) {
-        self.old.results(producer).zip(values).for_each(|(result, &value)| self.settle(result, value));
+        self.old
+            .results(producer)
+            .zip(values)
+            .for_each(|(result, &value)| self.settle(result, value));
     }
 
     /// Each live parameter becomes one for each of its registers. All come first, then what joins them.
     fn copy_params(&mut self, block: BlockId) {
         let old = self.old;
         let first = self.b.dag.node_count();
-        for param in old.params(block).filter(|param| self.uses[param.index()] != 0) {
+        for param in old
+            .params(block)
+            .filter(|param| self.uses[param.index()] != 0)
+        {
             self.b.dag.current_source = old[param].source;
             let (register, count) = self.b.registers_of(old[param].ty);
-            (0..count).for_each(|_| _ = self.b.dag.append(Op::BlockParam, register, &[], Flags::empty()));
+            (0..count).for_each(|_| {
+                _ = self
+                    .b
+                    .dag
+                    .append(Op::BlockParam, register, &[], Flags::empty())
+            });
         }
         let mut registers = (first..).map(NodeId::new);
-        for param in old.params(block).filter(|param| self.uses[param.index()] != 0) {
+        for param in old
+            .params(block)
+            .filter(|param| self.uses[param.index()] != 0)
+        {
             self.map[param.index()] = self.b.join_registers(old[param].ty, &mut registers);
         }
     }
@@ -107,18 +131,27 @@ impl<'a> Rebuild<'a> {
             _ => usize::MAX,
         };
         operands.clear();
-        operands.extend(old.operands(terminator).take(own_operands).map(|operand| self.mapped(operand)));
+        operands.extend(
+            old.operands(terminator)
+                .take(own_operands)
+                .map(|operand| self.mapped(operand)),
+        );
         for (index, &to) in old.blocks[block].successors().iter().enumerate() {
             let mut registers = Nodes::new();
             for param in old.params(to).filter(|param| self.uses[param.index()] != 0) {
-                self.b.split_registers(self.map[old.edge_argument(block, param).index()], &mut registers);
+                self.b.split_registers(
+                    self.map[old.edge_argument(block, param).index()],
+                    &mut registers,
+                );
             }
             if index == 0 && op != Op::Jump {
                 op = Op::Branch(registers.len() as u32);
             }
             operands.extend(registers);
         }
-        self.b.dag.append(op, ValueType::OTHER, operands, old[terminator].flags);
+        self.b
+            .dag
+            .append(op, ValueType::OTHER, operands, old[terminator].flags);
     }
 }
 
@@ -132,7 +165,10 @@ impl DagBuilder<'_> {
             let (register, count) = self.registers_of(piece);
             (register, count * ty.lanes().div_ceil(piece.lanes()))
         } else if self.is_expanded(ty) {
-            (self.tables.widest_integer(), ty.bits() / self.tables.widest_integer().bits())
+            (
+                self.tables.widest_integer(),
+                ty.bits() / self.tables.widest_integer().bits(),
+            )
         } else {
             self.registers_of(self.tables.promoted(ty))
         }
@@ -143,7 +179,9 @@ impl DagBuilder<'_> {
         if self.tables.is_register(ty) || self.registers_of(ty).0 == ty {
             registers.push(value);
         } else if ty.is_vector() {
-            self.pieces(value).into_iter().for_each(|piece| self.split_registers(piece, registers));
+            self.pieces(value)
+                .into_iter()
+                .for_each(|piece| self.split_registers(piece, registers));
         } else if self.is_expanded(ty) {
             self.push_words(value, self.tables.widest_integer(), registers);
         } else {
@@ -152,14 +190,20 @@ impl DagBuilder<'_> {
         }
     }
 
-    fn join_registers(&mut self, ty: ValueType, registers: &mut dyn Iterator<Item = NodeId>) -> NodeId {
+    fn join_registers(
+        &mut self,
+        ty: ValueType,
+        registers: &mut dyn Iterator<Item = NodeId>,
+    ) -> NodeId {
         let (register, count) = self.registers_of(ty);
         if register == ty {
             registers.next().expect("a register was made for each part")
         } else if ty.is_vector() {
             let piece = self.tables.piece(ty);
             let count = ty.lanes().div_ceil(piece.lanes());
-            let pieces: Nodes = (0..count).map(|_| self.join_registers(piece, registers)).collect();
+            let pieces: Nodes = (0..count)
+                .map(|_| self.join_registers(piece, registers))
+                .collect();
             self.join_pieces(ty, &pieces)
         } else {
             let words: Nodes = registers.take(count as usize).collect();

@@ -51,7 +51,14 @@ impl Fault {
     #[cold]
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self(Box::new(Details { kind, message, block: None, thread: None, instruction: None, position: None }))
+        Self(Box::new(Details {
+            kind,
+            message,
+            block: None,
+            thread: None,
+            instruction: None,
+            position: None,
+        }))
     }
 
     pub fn unsupported(message: impl Into<String>) -> Self {
@@ -67,7 +74,10 @@ impl Fault {
     }
 
     pub fn step_limit(limit: u64) -> Self {
-        Self::new(FaultKind::StepLimit, format!("still running after {limit} steps"))
+        Self::new(
+            FaultKind::StepLimit,
+            format!("still running after {limit} steps"),
+        )
     }
 
     /// Names the block, unless one is already named.

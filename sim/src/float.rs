@@ -42,7 +42,11 @@ impl From<Rounding> for Round {
 impl Rounding {
     /// `magnitude >> shift`, rounded. `shift` is 1 to 127.
     pub fn shift_right(self, magnitude: u128, shift: u32, negative: bool) -> u128 {
-        let (kept, lost, half) = (magnitude >> shift, magnitude & ((1 << shift) - 1), 1 << (shift - 1));
+        let (kept, lost, half) = (
+            magnitude >> shift,
+            magnitude & ((1 << shift) - 1),
+            1 << (shift - 1),
+        );
         let increment = match self {
             Self::NearestEven => lost > half || (lost == half && kept & 1 == 1),
             Self::NearestAway => lost >= half,
@@ -148,7 +152,11 @@ impl Format {
 
     /// Turns a subnormal into the zero of its sign.
     pub const fn flush(self, value: u64) -> u64 {
-        if value & self.infinity() == 0 { value & self.sign_bit() } else { value }
+        if value & self.infinity() == 0 {
+            value & self.sign_bit()
+        } else {
+            value
+        }
     }
 
     pub const fn flush_if(self, enabled: bool, value: u64) -> u64 {
@@ -156,7 +164,11 @@ impl Format {
     }
 
     const fn canonical(self, value: u64) -> u64 {
-        if self.is_nan(value) { self.nan() } else { value }
+        if self.is_nan(value) {
+            self.nan()
+        } else {
+            value
+        }
     }
 
     /// Exact for every format. Bits above the format's width are ignored.
@@ -169,10 +181,16 @@ impl Format {
             Self::F16 => {
                 // With the fields moved to their places in a double, only the exponent's bias is still wrong.
                 let magnitude = match self.abs(value) {
-                    bits if bits < self.infinity() => f64::from_bits(bits << 42) * f64::from_bits((1023 + 1008) << 52),
+                    bits if bits < self.infinity() => {
+                        f64::from_bits(bits << 42) * f64::from_bits((1023 + 1008) << 52)
+                    }
                     bits => f64::from_bits(bits << 42 | Self::F64.infinity()),
                 };
-                if self.is_negative(value) { -magnitude } else { magnitude }
+                if self.is_negative(value) {
+                    -magnitude
+                } else {
+                    magnitude
+                }
             }
         }
     }
@@ -186,15 +204,29 @@ impl Format {
             Self::F32 if rounding == Rounding::NearestEven => (value as f32).to_bits().into(),
             _ if value.is_infinite() => self.with_sign(value < 0.0, self.infinity()),
             _ => {
-                let (field, fraction) = ((value.to_bits() >> 52 & 0x7ff) as i32, value.to_bits() & ((1 << 52) - 1));
+                let (field, fraction) = (
+                    (value.to_bits() >> 52 & 0x7ff) as i32,
+                    value.to_bits() & ((1 << 52) - 1),
+                );
                 let significand = fraction | u64::from(field != 0) << 52;
-                self.round_scaled(value.is_sign_negative(), significand.into(), field.max(1) - 1075, rounding)
+                self.round_scaled(
+                    value.is_sign_negative(),
+                    significand.into(),
+                    field.max(1) - 1075,
+                    rounding,
+                )
             }
         }
     }
 
     /// Rounds `magnitude * 2^exponent` to this format.
-    pub fn round_scaled(self, negative: bool, magnitude: u128, exponent: i32, rounding: Rounding) -> u64 {
+    pub fn round_scaled(
+        self,
+        negative: bool,
+        magnitude: u128,
+        exponent: i32,
+        rounding: Rounding,
+    ) -> u64 {
         if magnitude == 0 {
             return self.with_sign(negative, 0);
         }
@@ -247,14 +279,20 @@ impl Format {
 
     /// Rounds to a whole number of the same format.
     pub fn round_to_integral(self, value: u64, rounding: Rounding) -> u64 {
-        self.round_f64(integral(self.to_f64(value), rounding), Rounding::NearestEven)
+        self.round_f64(
+            integral(self.to_f64(value), rounding),
+            Rounding::NearestEven,
+        )
     }
 
     /// A double has more than twice the precision of the narrower formats, so rounding its sum, product, quotient or
     /// square root a second time gives the correctly rounded result.
     #[inline]
     fn nearest(self, left: u64, right: u64, operation: impl Fn(f64, f64) -> f64) -> u64 {
-        self.round_f64(operation(self.to_f64(left), self.to_f64(right)), Rounding::NearestEven)
+        self.round_f64(
+            operation(self.to_f64(left), self.to_f64(right)),
+            Rounding::NearestEven,
+        )
     }
 
     #[inline]
@@ -296,14 +334,19 @@ impl Format {
     pub fn fma(self, left: u64, right: u64, addend: u64, rounding: Rounding) -> u64 {
         match (self, rounding) {
             (Self::F32, Rounding::NearestEven) => {
-                let [left, right, addend] = [left, right, addend].map(|bits| f32::from_bits(bits as u32));
+                let [left, right, addend] =
+                    [left, right, addend].map(|bits| f32::from_bits(bits as u32));
                 self.canonical(left.mul_add(right, addend).to_bits().into())
             }
             (Self::F64, Rounding::NearestEven) => {
                 let [left, right, addend] = [left, right, addend].map(f64::from_bits);
                 self.canonical(left.mul_add(right, addend).to_bits())
             }
-            _ => in_software!(self, |left, right, addend| left.mul_add_r(right, addend, rounding.into())),
+            _ => in_software!(self, |left, right, addend| left.mul_add_r(
+                right,
+                addend,
+                rounding.into()
+            )),
         }
     }
 
@@ -314,8 +357,15 @@ impl Format {
             return root;
         }
         // A quad holds the square of a double exactly.
-        let quad = |bits| -> Quad { Double::from_bits(self.to_f64(bits).to_bits().into()).convert(&mut false).value };
-        match ((quad(root) * quad(root)).value.partial_cmp(&quad(value)), rounding) {
+        let quad = |bits| -> Quad {
+            Double::from_bits(self.to_f64(bits).to_bits().into())
+                .convert(&mut false)
+                .value
+        };
+        match (
+            (quad(root) * quad(root)).value.partial_cmp(&quad(value)),
+            rounding,
+        ) {
             (Some(Ordering::Less), Rounding::Up) => root + 1,
             (Some(Ordering::Greater), Rounding::Down | Rounding::TowardZero) => root - 1,
             _ => root,
@@ -329,8 +379,14 @@ impl Format {
         }
         let field = (self.abs(value) >> self.fraction_bits()) as i32;
         let significand = self.abs(value) - (((field.max(1) - 1) as u64) << self.fraction_bits());
-        let exponent = exponent.saturating_add(field.max(1) - self.bias() - self.fraction_bits() as i32);
-        self.round_scaled(self.is_negative(value), significand.into(), exponent, rounding)
+        let exponent =
+            exponent.saturating_add(field.max(1) - self.bias() - self.fraction_bits() as i32);
+        self.round_scaled(
+            self.is_negative(value),
+            significand.into(),
+            exponent,
+            rounding,
+        )
     }
 
     /// `None` when either is NaN. The two zeros are equal.
@@ -351,17 +407,25 @@ impl Format {
 
     /// As [`Self::min_number`], but NaN if either is.
     pub fn minimum(self, left: u64, right: u64) -> u64 {
-        if self.compare(left, right).is_none() { self.nan() } else { self.min_number(left, right) }
+        if self.compare(left, right).is_none() {
+            self.nan()
+        } else {
+            self.min_number(left, right)
+        }
     }
 
     /// As [`Self::max_number`], but NaN if either is.
     pub fn maximum(self, left: u64, right: u64) -> u64 {
-        if self.compare(left, right).is_none() { self.nan() } else { self.max_number(left, right) }
+        if self.compare(left, right).is_none() {
+            self.nan()
+        } else {
+            self.max_number(left, right)
+        }
     }
 
     fn pick_number(self, left: u64, right: u64, wanted: Ordering) -> u64 {
-        let left_wins =
-            self.is_nan(right) || (!self.is_nan(left) && self.to_f64(left).total_cmp(&self.to_f64(right)) == wanted);
+        let left_wins = self.is_nan(right)
+            || (!self.is_nan(left) && self.to_f64(left).total_cmp(&self.to_f64(right)) == wanted);
         self.canonical(if left_wins { left } else { right })
     }
 }
@@ -382,8 +446,13 @@ mod tests {
     use crate::memory::junk;
 
     const FORMATS: [Format; 4] = [Format::F16, Format::Bf16, Format::F32, Format::F64];
-    const MODES: [Rounding; 5] =
-        [Rounding::NearestEven, Rounding::NearestAway, Rounding::TowardZero, Rounding::Down, Rounding::Up];
+    const MODES: [Rounding; 5] = [
+        Rounding::NearestEven,
+        Rounding::NearestAway,
+        Rounding::TowardZero,
+        Rounding::Down,
+        Rounding::Up,
+    ];
 
     /// Bit patterns whose runs of trailing zeros make ties common.
     fn sample(format: Format, seed: u64) -> u64 {
@@ -393,23 +462,48 @@ mod tests {
 
     #[test]
     fn the_fast_paths_agree_with_software_floats() {
-        for (format, seed) in FORMATS.into_iter().flat_map(|format| (0..20_000).map(move |seed| (format, seed))) {
+        for (format, seed) in FORMATS
+            .into_iter()
+            .flat_map(|format| (0..20_000).map(move |seed| (format, seed)))
+        {
             let (left, right) = (sample(format, seed), sample(format, seed * 7 + 3));
-            assert_eq!(format.add(left, right, MODES[0]), in_software!(format, |left, right| left + right));
-            assert_eq!(format.mul(left, right, MODES[0]), in_software!(format, |left, right| left * right));
-            assert_eq!(format.div(left, right, MODES[0]), in_software!(format, |left, right| left / right));
+            assert_eq!(
+                format.add(left, right, MODES[0]),
+                in_software!(format, |left, right| left + right)
+            );
+            assert_eq!(
+                format.mul(left, right, MODES[0]),
+                in_software!(format, |left, right| left * right)
+            );
+            assert_eq!(
+                format.div(left, right, MODES[0]),
+                in_software!(format, |left, right| left / right)
+            );
         }
     }
 
     #[test]
     fn conversions_agree_with_software_floats() {
-        for (mode, seed) in MODES.into_iter().flat_map(|mode| (0..20_000).map(move |seed| (mode, seed))) {
+        for (mode, seed) in MODES
+            .into_iter()
+            .flat_map(|mode| (0..20_000).map(move |seed| (mode, seed)))
+        {
             let single = sample(Format::F32, seed);
-            let half: Half = Single::from_bits(single.into()).convert_r(mode.into(), &mut false).value;
-            assert_eq!(Format::F32.convert(single, Format::F16, mode), Format::F16.canonical(half.to_bits() as u64));
+            let half: Half = Single::from_bits(single.into())
+                .convert_r(mode.into(), &mut false)
+                .value;
+            assert_eq!(
+                Format::F32.convert(single, Format::F16, mode),
+                Format::F16.canonical(half.to_bits() as u64)
+            );
             let double = sample(Format::F64, seed);
-            let narrow: Single = Double::from_bits(double.into()).convert_r(mode.into(), &mut false).value;
-            assert_eq!(Format::F64.convert(double, Format::F32, mode), Format::F32.canonical(narrow.to_bits() as u64));
+            let narrow: Single = Double::from_bits(double.into())
+                .convert_r(mode.into(), &mut false)
+                .value;
+            assert_eq!(
+                Format::F64.convert(double, Format::F32, mode),
+                Format::F32.canonical(narrow.to_bits() as u64)
+            );
             let integer = i128::from(double as i64);
             let rounded = BFloat::from_i128_r(integer, mode.into()).value.to_bits() as u64;
             assert_eq!(Format::Bf16.round_signed(integer, mode), rounded);
@@ -420,7 +514,13 @@ mod tests {
     fn directed_square_roots_bracket_the_true_one() {
         let root = |value: f64, mode| f64::from_bits(Format::F64.sqrt(value.to_bits(), mode));
         assert_eq!(root(2.0, Rounding::Down).next_up(), root(2.0, Rounding::Up));
-        assert_eq!((root(9.0, Rounding::Down), root(9.0, Rounding::Up)), (3.0, 3.0));
-        assert_eq!(Format::F32.scale(Format::F32.one(), -149, Rounding::NearestEven), 1);
+        assert_eq!(
+            (root(9.0, Rounding::Down), root(9.0, Rounding::Up)),
+            (3.0, 3.0)
+        );
+        assert_eq!(
+            Format::F32.scale(Format::F32.one(), -149, Rounding::NearestEven),
+            1
+        );
     }
 }

@@ -28,41 +28,71 @@ pub struct Launch {
 impl Launch {
     pub const DEFAULT_STEP_LIMIT: u64 = 2_000_000_000;
 
-    pub fn new(kernel: impl Into<String>, grid: [u32; 3], block: [u32; 3], arguments: Vec<Argument>) -> Self {
-        Self { kernel: kernel.into(), grid, block, shared_bytes: 0, step_limit: Self::DEFAULT_STEP_LIMIT, arguments }
+    pub fn new(
+        kernel: impl Into<String>,
+        grid: [u32; 3],
+        block: [u32; 3],
+        arguments: Vec<Argument>,
+    ) -> Self {
+        Self {
+            kernel: kernel.into(),
+            grid,
+            block,
+            shared_bytes: 0,
+            step_limit: Self::DEFAULT_STEP_LIMIT,
+            arguments,
+        }
     }
 
     pub fn threads_per_block(&self) -> u32 {
-        self.block.iter().fold(1, |product, &extent| product.saturating_mul(extent))
+        self.block
+            .iter()
+            .fold(1, |product, &extent| product.saturating_mul(extent))
     }
 
     /// The index of every block, x fastest.
     pub fn blocks(&self) -> impl Iterator<Item = [u32; 3]> + use<> {
         let [width, height, depth] = self.grid;
-        (0..depth).flat_map(move |z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])))
+        (0..depth)
+            .flat_map(move |z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])))
     }
 
     /// The index in its block of the thread with this linear number.
     pub fn thread_index(&self, linear: u32) -> [u32; 3] {
         let [width, height, _] = self.block;
-        [linear % width, linear / width % height, linear / (width * height)]
+        [
+            linear % width,
+            linear / width % height,
+            linear / (width * height),
+        ]
     }
 
     /// Checks the launch's shape, and its arguments against the kernel's parameters.
     pub fn check(&self, parameters: &[Parameter]) -> Result<(), Fault> {
         self.check_shape()?;
         let mismatch = |problem: String| {
-            let list: Vec<_> = parameters.iter().map(|parameter| parameter.text.as_str()).collect();
-            Fault::bad_input(format!("{problem}\n  the signature is {}({})", self.kernel, list.join(", ")))
+            let list: Vec<_> = parameters
+                .iter()
+                .map(|parameter| parameter.text.as_str())
+                .collect();
+            Fault::bad_input(format!(
+                "{problem}\n  the signature is {}({})",
+                self.kernel,
+                list.join(", ")
+            ))
         };
         let (wanted, given) = (parameters.len(), self.arguments.len());
         if wanted != given {
-            return Err(mismatch(format!("the kernel takes {wanted} argument(s), and the launch gives {given}")));
+            return Err(mismatch(format!(
+                "the kernel takes {wanted} argument(s), and the launch gives {given}"
+            )));
         }
         for (index, (parameter, argument)) in parameters.iter().zip(&self.arguments).enumerate() {
             if !parameter.accepts(argument) {
                 let wanted = &parameter.text;
-                return Err(mismatch(format!("argument {index} is {argument}, which does not fit `{wanted}`")));
+                return Err(mismatch(format!(
+                    "argument {index} is {argument}, which does not fit `{wanted}`"
+                )));
             }
         }
         Ok(())
@@ -71,13 +101,19 @@ impl Launch {
     /// Checks the grid, the block and the size of shared memory.
     pub fn check_shape(&self) -> Result<(), Fault> {
         if self.grid.contains(&0) || self.block.contains(&0) {
-            return Err(Fault::bad_input("every extent of the grid and the block must be at least 1"));
+            return Err(Fault::bad_input(
+                "every extent of the grid and the block must be at least 1",
+            ));
         }
         if self.threads_per_block() > MAX_BLOCK_THREADS {
-            return Err(Fault::bad_input(format!("a block has at most {MAX_BLOCK_THREADS} threads")));
+            return Err(Fault::bad_input(format!(
+                "a block has at most {MAX_BLOCK_THREADS} threads"
+            )));
         }
         if self.shared_bytes > MAX_SHARED_BYTES {
-            return Err(Fault::bad_input(format!("a block has at most {MAX_SHARED_BYTES} bytes of shared memory")));
+            return Err(Fault::bad_input(format!(
+                "a block has at most {MAX_SHARED_BYTES} bytes of shared memory"
+            )));
         }
         Ok(())
     }
@@ -85,8 +121,15 @@ impl Launch {
     /// The fault for a program that has these kernels but not the one asked for.
     pub fn missing_kernel<'a>(&self, kernels: impl IntoIterator<Item = &'a str>) -> Fault {
         let kernels: Vec<_> = kernels.into_iter().collect();
-        let known = if kernels.is_empty() { "none".to_owned() } else { kernels.join(", ") };
-        Fault::bad_input(format!("there is no kernel `{}` (kernels: {known})", self.kernel))
+        let known = if kernels.is_empty() {
+            "none".to_owned()
+        } else {
+            kernels.join(", ")
+        };
+        Fault::bad_input(format!(
+            "there is no kernel `{}` (kernels: {known})",
+            self.kernel
+        ))
     }
 }
 
@@ -121,18 +164,27 @@ impl FromStr for Argument {
         if text == "null" {
             return Ok(Self::Null);
         }
-        let (prefix, value) = text.split_once(':').ok_or("expected NAME.npy, null, TYPE:VALUE or bytes:HEX")?;
+        let (prefix, value) = text
+            .split_once(':')
+            .ok_or("expected NAME.npy, null, TYPE:VALUE or bytes:HEX")?;
         if prefix == "bytes" {
             let byte = |pair: &[u8]| match pair {
-                &[high, low] => Some((char::from(high).to_digit(16)? * 16 + char::from(low).to_digit(16)?) as u8),
+                &[high, low] => Some(
+                    (char::from(high).to_digit(16)? * 16 + char::from(low).to_digit(16)?) as u8,
+                ),
                 _ => None,
             };
             let bytes: Option<_> = value.as_bytes().chunks(2).map(byte).collect();
-            return bytes.map(Self::Bytes).ok_or_else(|| "expected pairs of hexadecimal digits".to_owned());
+            return bytes
+                .map(Self::Bytes)
+                .ok_or_else(|| "expected pairs of hexadecimal digits".to_owned());
         }
-        let scalar_type: ScalarType =
-            prefix.parse().map_err(|_| format!("`{prefix}` is none of i1 i8 i16 i32 i64 f16 bf16 f32 f64 bytes"))?;
-        let bits = scalar_type.parse_value(value).ok_or_else(|| format!("`{value}` is not a value of {prefix}"))?;
+        let scalar_type: ScalarType = prefix.parse().map_err(|_| {
+            format!("`{prefix}` is none of i1 i8 i16 i32 i64 f16 bf16 f32 f64 bytes")
+        })?;
+        let bits = scalar_type
+            .parse_value(value)
+            .ok_or_else(|| format!("`{value}` is not a value of {prefix}"))?;
         Ok(Self::Scalar(scalar_type, bits))
     }
 }
@@ -176,15 +228,29 @@ impl ScalarType {
     fn parse_value(self, text: &str) -> Option<u64> {
         match self.float_format() {
             Some(Format::F32) => return text.parse().ok().map(|value: f32| value.to_bits().into()),
-            Some(format) => return text.parse().ok().map(|value| format.round_f64(value, Rounding::NearestEven)),
+            Some(format) => {
+                return text
+                    .parse()
+                    .ok()
+                    .map(|value| format.round_f64(value, Rounding::NearestEven));
+            }
             None => {}
         }
         let value = match text {
             "true" | "false" if self == Self::I1 => i128::from(text == "true"),
-            _ => text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| i128::from_str_radix(hex, 16)).ok()?,
+            _ => text
+                .strip_prefix("0x")
+                .map_or_else(|| text.parse(), |hex| i128::from_str_radix(hex, 16))
+                .ok()?,
         };
-        let bits = if self == Self::I1 { 1 } else { self.bytes() * 8 };
-        (-(1 << (bits - 1))..1 << bits).contains(&value).then_some((value & ((1 << bits) - 1)) as u64)
+        let bits = if self == Self::I1 {
+            1
+        } else {
+            self.bytes() * 8
+        };
+        (-(1 << (bits - 1))..1 << bits)
+            .contains(&value)
+            .then_some((value & ((1 << bits) - 1)) as u64)
     }
 }
 
@@ -208,16 +274,24 @@ pub enum ParameterKind {
 
 impl Parameter {
     pub fn new(text: impl Into<String>, bytes: usize, kind: ParameterKind) -> Self {
-        Self { text: text.into(), bytes, kind }
+        Self {
+            text: text.into(),
+            bytes,
+            kind,
+        }
     }
 
     fn accepts(&self, argument: &Argument) -> bool {
         let (bytes, kind) = match argument {
             Argument::Null if self.kind == ParameterKind::Pointer => return true,
             Argument::Buffer(_) | Argument::Null => (8, ParameterKind::Pointer),
-            Argument::Scalar(scalar, _) if scalar.float_format().is_some() => (scalar.bytes(), ParameterKind::Float),
+            Argument::Scalar(scalar, _) if scalar.float_format().is_some() => {
+                (scalar.bytes(), ParameterKind::Float)
+            }
             Argument::Scalar(scalar, _) => (scalar.bytes(), ParameterKind::Integer),
-            Argument::Bytes(bytes) => return bytes.len() == self.bytes && self.kind != ParameterKind::Pointer,
+            Argument::Bytes(bytes) => {
+                return bytes.len() == self.bytes && self.kind != ParameterKind::Pointer;
+            }
         };
         bytes == self.bytes && (self.kind == kind || self.kind == ParameterKind::Untyped)
     }
@@ -237,7 +311,10 @@ mod tests {
     #[test]
     fn reads_arguments() {
         assert_eq!("i8:-1".parse(), Ok(Argument::Scalar(ScalarType::I8, 0xff)));
-        assert_eq!("bf16:1.5".parse(), Ok(Argument::Scalar(ScalarType::Bf16, 0x3fc0)));
+        assert_eq!(
+            "bf16:1.5".parse(),
+            Ok(Argument::Scalar(ScalarType::Bf16, 0x3fc0))
+        );
         assert_eq!("bytes:01fF".parse(), Ok(Argument::Bytes(vec![1, 255])));
         for wrong in ["i8:256", "i1:2", "bytes:123", "u32:1", "f32:one", "7"] {
             assert!(wrong.parse::<Argument>().is_err(), "{wrong}");
@@ -246,11 +323,18 @@ mod tests {
 
     #[test]
     fn a_mismatch_shows_the_signature() {
-        let parameters =
-            [Parameter::new("ptr %x", 8, ParameterKind::Pointer), Parameter::new("i32 %n", 4, ParameterKind::Integer)];
+        let parameters = [
+            Parameter::new("ptr %x", 8, ParameterKind::Pointer),
+            Parameter::new("i32 %n", 4, ParameterKind::Integer),
+        ];
         let launch = |second| Launch::new("k", [1; 3], [1; 3], vec![Argument::Null, second]);
-        assert_eq!(launch(Argument::Scalar(ScalarType::I32, 1)).check(&parameters), Ok(()));
-        let fault = launch(Argument::Scalar(ScalarType::F32, 1)).check(&parameters).unwrap_err();
+        assert_eq!(
+            launch(Argument::Scalar(ScalarType::I32, 1)).check(&parameters),
+            Ok(())
+        );
+        let fault = launch(Argument::Scalar(ScalarType::F32, 1))
+            .check(&parameters)
+            .unwrap_err();
         assert!(fault.message().contains("k(ptr %x, i32 %n)"), "{fault}");
     }
 }

@@ -36,7 +36,10 @@ pub fn check_alignment(address: u64, alignment: u64) -> Result<(), Fault> {
     if address & (alignment - 1) == 0 {
         return Ok(());
     }
-    Err(Fault::new(FaultKind::Misaligned, format!("address {address:#x} is not a multiple of {alignment}")))
+    Err(Fault::new(
+        FaultKind::Misaligned,
+        format!("address {address:#x} is not a multiple of {alignment}"),
+    ))
 }
 
 /// One contiguous piece of memory: a buffer, a variable, a block's shared memory, a thread's stack.
@@ -52,7 +55,12 @@ pub struct Region {
 
 impl Region {
     pub fn new(name: impl Into<String>, base: u64, bytes: Vec<u8>) -> Self {
-        Self { name: name.into(), base, bytes, read_only: false }
+        Self {
+            name: name.into(),
+            base,
+            bytes,
+            read_only: false,
+        }
     }
 
     pub fn junk(name: impl Into<String>, base: u64, size: usize) -> Self {
@@ -71,7 +79,9 @@ impl Region {
     /// Exactly these bytes: every one must be in bounds.
     #[inline]
     pub fn slice(&self, address: u64, size: usize) -> Result<&[u8], Fault> {
-        self.tail(address).and_then(|tail| tail.get(..size)).ok_or_else(|| self.out_of_bounds("load", address, size))
+        self.tail(address)
+            .and_then(|tail| tail.get(..size))
+            .ok_or_else(|| self.out_of_bounds("load", address, size))
     }
 
     /// Exactly these bytes, to be written.
@@ -81,7 +91,10 @@ impl Region {
             return Err(self.out_of_bounds("store", address, size));
         }
         if self.read_only {
-            return Err(Fault::undefined(format!("store to {}, which is read-only", self.name)));
+            return Err(Fault::undefined(format!(
+                "store to {}, which is read-only",
+                self.name
+            )));
         }
         Ok(&mut self.bytes[(address - self.base) as usize..][..size])
     }
@@ -92,7 +105,12 @@ impl Region {
     pub fn load(&self, address: u64, out: &mut [u8]) -> Result<(), Fault> {
         match self.tail(address) {
             Some(tail) if tail.len() >= out.len() => out.copy_from_slice(&tail[..out.len()]),
-            Some(tail) if out.len() <= tail.len().next_multiple_of(1 << (address | 64).trailing_zeros()) => {
+            Some(tail)
+                if out.len()
+                    <= tail
+                        .len()
+                        .next_multiple_of(1 << (address | 64).trailing_zeros()) =>
+            {
                 fill_with_junk(out, address);
                 out[..tail.len()].copy_from_slice(tail);
             }
@@ -109,13 +127,20 @@ impl Region {
 
     #[inline]
     fn tail(&self, address: u64) -> Option<&[u8]> {
-        self.bytes.get(usize::try_from(address.wrapping_sub(self.base)).ok()?..)
+        self.bytes
+            .get(usize::try_from(address.wrapping_sub(self.base)).ok()?..)
     }
 
     #[cold]
     fn out_of_bounds(&self, access: &str, address: u64, size: usize) -> Fault {
-        let (offset, name, length) = (address.wrapping_sub(self.base) as i64, &self.name, self.bytes.len());
-        let message = format!("{access} of {size} bytes at offset {offset} of {name}, which has {length} bytes");
+        let (offset, name, length) = (
+            address.wrapping_sub(self.base) as i64,
+            &self.name,
+            self.bytes.len(),
+        );
+        let message = format!(
+            "{access} of {size} bytes at offset {offset} of {name}, which has {length} bytes"
+        );
         Fault::new(FaultKind::OutOfBounds, message)
     }
 }
@@ -134,13 +159,18 @@ impl GlobalMemory {
     pub fn new(launch: &Launch) -> Self {
         let mut memory = Self::default();
         for (index, argument) in launch.arguments.iter().enumerate() {
-            memory.argument_slots.push(matches!(argument, Argument::Buffer(_)).then_some(memory.regions.len()));
+            memory
+                .argument_slots
+                .push(matches!(argument, Argument::Buffer(_)).then_some(memory.regions.len()));
             let value = match argument {
-                Argument::Buffer(contents) => {
-                    memory.allocate(format!("argument {index}"), contents.clone(), 1).to_le_bytes().to_vec()
-                }
+                Argument::Buffer(contents) => memory
+                    .allocate(format!("argument {index}"), contents.clone(), 1)
+                    .to_le_bytes()
+                    .to_vec(),
                 Argument::Null => vec![0; 8],
-                Argument::Scalar(scalar_type, bits) => bits.to_le_bytes()[..scalar_type.bytes()].to_vec(),
+                Argument::Scalar(scalar_type, bits) => {
+                    bits.to_le_bytes()[..scalar_type.bytes()].to_vec()
+                }
                 Argument::Bytes(bytes) => bytes.clone(),
             };
             memory.argument_values.push(value);
@@ -158,7 +188,10 @@ impl GlobalMemory {
     /// It starts just under a multiple of 4 GiB, so address arithmetic that drops a carry goes out of bounds.
     pub fn allocate(&mut self, name: impl Into<String>, contents: Vec<u8>, alignment: u64) -> u64 {
         let slot = GLOBAL_START + ((self.regions.len() as u64) << SLOT_BITS);
-        let base = slot + CARRY_LINE - alignment.clamp(BUFFER_ALIGNMENT, 1 << 32).next_power_of_two();
+        let base = slot + CARRY_LINE
+            - alignment
+                .clamp(BUFFER_ALIGNMENT, 1 << 32)
+                .next_power_of_two();
         self.regions.push(Region::new(name, base, contents));
         base
     }
@@ -166,12 +199,16 @@ impl GlobalMemory {
     /// The region in or near which `address` lies.
     #[inline]
     pub fn region(&self, address: u64) -> Result<&Region, Fault> {
-        self.regions.get(slot_of(address)).ok_or_else(|| unmapped(address))
+        self.regions
+            .get(slot_of(address))
+            .ok_or_else(|| unmapped(address))
     }
 
     #[inline]
     pub fn region_mut(&mut self, address: u64) -> Result<&mut Region, Fault> {
-        self.regions.get_mut(slot_of(address)).ok_or_else(|| unmapped(address))
+        self.regions
+            .get_mut(slot_of(address))
+            .ok_or_else(|| unmapped(address))
     }
 
     /// See [`Region::load`]. Alignment is the caller's to check, with [`check_alignment`].
@@ -186,8 +223,11 @@ impl GlobalMemory {
     }
 
     pub fn into_outputs(mut self) -> Outputs {
-        let take = |slot: &Option<usize>| slot.map(|slot| std::mem::take(&mut self.regions[slot].bytes));
-        Outputs { buffers: self.argument_slots.iter().map(take).collect() }
+        let take =
+            |slot: &Option<usize>| slot.map(|slot| std::mem::take(&mut self.regions[slot].bytes));
+        Outputs {
+            buffers: self.argument_slots.iter().map(take).collect(),
+        }
     }
 }
 
@@ -197,7 +237,10 @@ fn slot_of(address: u64) -> usize {
 
 #[cold]
 fn unmapped(address: u64) -> Fault {
-    Fault::new(FaultKind::OutOfBounds, format!("address {address:#x} is in no global allocation"))
+    Fault::new(
+        FaultKind::OutOfBounds,
+        format!("address {address:#x} is in no global allocation"),
+    )
 }
 
 #[cfg(test)]
@@ -219,6 +262,10 @@ mod tests {
             memory.load(0, &mut [0]),
             memory.store(base, &wide),
         ];
-        assert!(faults.into_iter().all(|result| result.unwrap_err().kind() == FaultKind::OutOfBounds));
+        assert!(
+            faults
+                .into_iter()
+                .all(|result| result.unwrap_err().kind() == FaultKind::OutOfBounds)
+        );
     }
 }

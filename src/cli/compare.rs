@@ -37,17 +37,29 @@ pub struct Options {
 
 pub fn execute(options: &Options) -> Result<()> {
     let (base, input) = (options.code.compiler()?, Input::read(&options.file)?);
-    let compilers: Vec<_> = options.cpus.iter().map(|cpu| base.clone().cpu(cpu)).collect();
+    let compilers: Vec<_> = options
+        .cpus
+        .iter()
+        .map(|cpu| base.clone().cpu(cpu))
+        .collect();
     let comparison = inspect::compare(&compilers, input.source())?;
-    let refusal =
-        |target: &TargetSummary| Some(format!("{}: {}\n", target.processor, target.functions.as_ref().err()?));
+    let refusal = |target: &TargetSummary| {
+        Some(format!(
+            "{}: {}\n",
+            target.processor,
+            target.functions.as_ref().err()?
+        ))
+    };
     let refusals: Vec<_> = comparison.targets.iter().filter_map(refusal).collect();
     if refusals.len() == compilers.len() {
         return Err(Error::Failed(refusals.concat()));
     }
     let text = match options.format {
         Format::Table => {
-            let tables = comparison.function_names().into_iter().map(|name| table::render(&comparison.table(name)));
+            let tables = comparison
+                .function_names()
+                .into_iter()
+                .map(|name| table::render(&comparison.table(name)));
             tables.chain(refusals).collect::<Vec<_>>().join("\n")
         }
         Format::Json => format!("{:#}\n", to_json(&comparison)),

@@ -30,7 +30,13 @@ pub struct Options {
     #[command(flatten)]
     target: TargetOptions,
     /// What to write
-    #[arg(long, value_enum, default_value = "asm", value_name = "TYPE", overrides_with = "filetype")]
+    #[arg(
+        long,
+        value_enum,
+        default_value = "asm",
+        value_name = "TYPE",
+        overrides_with = "filetype"
+    )]
     filetype: Kind,
     #[command(flatten)]
     code: CodeOptions,
@@ -48,19 +54,24 @@ pub fn execute(options: &Options) -> Result<()> {
     let mut settings = options.code.options();
     settings.file_type = file_type;
     settings.threads = options.threads.unwrap_or(0).into();
-    let compiler = options.target.apply(options.code.compiler()?).options(settings);
+    let compiler = options
+        .target
+        .apply(options.code.compiler()?)
+        .options(settings);
     let input = Input::read(&options.file)?;
     let prepared = compiler.load(input.source())?;
-    let output = prepared.emit().map_err(|error| input.source().locate(error))?;
+    let output = prepared
+        .emit()
+        .map_err(|error| input.source().locate(error))?;
     // The process is about to end, which frees it all at once.
     std::mem::forget((prepared, compiler, input));
     match &options.output {
         _ if options.filetype == Kind::Null => Ok(()),
         Some(path) => files::write(path, &output.bytes),
         None if options.file == *"-" => files::print(&output.bytes),
-        None if options.file.extension().is_some_and(|own| own == extension) => {
-            Err(Error::usage("the output would replace the input; name it with -o"))
-        }
+        None if options.file.extension().is_some_and(|own| own == extension) => Err(Error::usage(
+            "the output would replace the input; name it with -o",
+        )),
         None => files::write(&options.file.with_extension(extension), &output.bytes),
     }
 }

@@ -14,6 +14,11 @@ pub struct Options {
 
 pub fn execute(options: &Options) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(options.shell, &mut Arguments::command(), "warpwave", &mut script);
+    clap_complete::generate(
+        options.shell,
+        &mut Arguments::command(),
+        "warpwave",
+        &mut script,
+    );
     files::print(script)
 }

@@ -37,8 +37,19 @@ pub struct Options {
 pub fn execute(options: &Options) -> Result<()> {
     let mut settings = options.code.options();
     settings.verify = true;
-    let (compiler, input) =
-        (options.target.apply(options.code.compiler()?).options(settings), Input::read(&options.file)?);
-    let text = inspect::dag(&compiler, input.source(), options.function.as_deref(), options.stage, options.format)?;
+    let (compiler, input) = (
+        options
+            .target
+            .apply(options.code.compiler()?)
+            .options(settings),
+        Input::read(&options.file)?,
+    );
+    let text = inspect::dag(
+        &compiler,
+        input.source(),
+        options.function.as_deref(),
+        options.stage,
+        options.format,
+    )?;
     files::write(&options.output, text.as_bytes())
 }

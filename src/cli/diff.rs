@@ -57,9 +57,16 @@ enum Format {
 
 pub fn execute(options: &Options) -> Result<()> {
     let (input, compiler) = (Input::read(&options.file)?, options.code.compiler()?);
-    let (source, text) = (input.source(), warpwave_core::read::decode(input.source().bytes()));
+    let (source, text) = (
+        input.source(),
+        warpwave_core::read::decode(input.source().bytes()),
+    );
     let module = source.read()?;
-    let compilers: Vec<_> = options.cpus.iter().map(|cpu| compiler.clone().cpu(cpu)).collect();
+    let compilers: Vec<_> = options
+        .cpus
+        .iter()
+        .map(|cpu| compiler.clone().cpu(cpu))
+        .collect();
 
     let mut comparison = Comparison::new(&module);
     comparison.source = &text;
@@ -67,15 +74,16 @@ pub fn execute(options: &Options) -> Result<()> {
         Some(runs) => comparison
             .on_random_launches(&compilers, &options.function, runs, options.seed)
             .map_err(|error| source.locate(error))?,
-        None => comparison.on_launch(&compilers, &options.launch.load()?.0).map_err(|error| match error {
-            warpwave::run::RunError::Compile(error) => source.locate(error).into(),
-            fault => Error::in_file(&options.file, fault),
-        })?,
+        None => comparison
+            .on_launch(&compilers, &options.launch.load()?.0)
+            .map_err(|error| match error {
+                warpwave::run::RunError::Compile(error) => source.locate(error).into(),
+                fault => Error::in_file(&options.file, fault),
+            })?,
     };
-    let folder = options
-        .save
-        .clone()
-        .unwrap_or_else(|| std::env::temp_dir().join(format!("warpwave-diff-{}", std::process::id())));
+    let folder = options.save.clone().unwrap_or_else(|| {
+        std::env::temp_dir().join(format!("warpwave-diff-{}", std::process::id()))
+    });
     for (number, finding) in findings.iter_mut().enumerate() {
         if let Some(reproducer) = &finding.reproducer {
             let folder = folder.join(format!("{number}-{}", finding.cpu));
@@ -89,9 +97,16 @@ pub fn execute(options: &Options) -> Result<()> {
         Format::Table => table(&findings),
         Format::Json => json(&findings),
     })?;
-    match findings.iter().filter(|finding| finding.verdict == Verdict::Differ).count() {
+    match findings
+        .iter()
+        .filter(|finding| finding.verdict == Verdict::Differ)
+        .count()
+    {
         0 => Ok(()),
-        count => Err(Error::failed(format_args!("{count} of {} comparisons found a difference", findings.len()))),
+        count => Err(Error::failed(format_args!(
+            "{count} of {} comparisons found a difference",
+            findings.len()
+        ))),
     }
 }
 
@@ -108,12 +123,24 @@ fn save(reproducer: &Reproducer, cpu: &str, code: &CodeOptions, folder: &Path) -
         launch.shared_bytes
     )];
     words.extend(code.words().iter().map(|word| quoted(word)));
-    let hex = |bytes: &[u8]| format!("bytes:{}", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>());
+    let hex = |bytes: &[u8]| {
+        format!(
+            "bytes:{}",
+            bytes
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect::<String>()
+        )
+    };
     for (index, argument) in launch.arguments.iter().enumerate() {
         words.push(match argument {
             Argument::Buffer(bytes) => {
                 let name = format!("in{index}.npy");
-                npy::write(&folder.join(&name), &npy::Header::of_bytes(bytes.len()), bytes)?;
+                npy::write(
+                    &folder.join(&name),
+                    &npy::Header::of_bytes(bytes.len()),
+                    bytes,
+                )?;
                 name
             }
             Argument::Null => "null".to_owned(),
@@ -129,14 +156,41 @@ fn save(reproducer: &Reproducer, cpu: &str, code: &CodeOptions, folder: &Path) -
 }
 
 fn table(findings: &[Finding]) -> String {
-    let row = |Finding { function, cpu, verdict, reason, .. }: &Finding| {
-        vec![function.escape_debug().to_string(), cpu.clone(), verdict.to_string(), reason.clone()]
+    let row = |Finding {
+                   function,
+                   cpu,
+                   verdict,
+                   reason,
+                   ..
+               }: &Finding| {
+        vec![
+            function.escape_debug().to_string(),
+            cpu.clone(),
+            verdict.to_string(),
+            reason.clone(),
+        ]
     };
-    let header = ["function", "cpu", "verdict", "reason"].map(String::from).to_vec();
-    table::render(&[header].into_iter().chain(findings.iter().map(row)).collect::<Vec<_>>())
+    let header = ["function", "cpu", "verdict", "reason"]
+        .map(String::from)
+        .to_vec();
+    table::render(
+        &[header]
+            .into_iter()
+            .chain(findings.iter().map(row))
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn json(findings: &[Finding]) -> String {
-    let row = |Finding { function, cpu, verdict, reason, .. }: &Finding| serde_json::json!({ "function": function, "cpu": cpu, "verdict": verdict.to_string(), "reason": reason });
-    format!("{:#}\n", findings.iter().map(row).collect::<serde_json::Value>())
+    let row = |Finding {
+                   function,
+                   cpu,
+                   verdict,
+                   reason,
+                   ..
+               }: &Finding| serde_json::json!({ "function": function, "cpu": cpu, "verdict": verdict.to_string(), "reason": reason });
+    format!(
+        "{:#}\n",
+        findings.iter().map(row).collect::<serde_json::Value>()
+    )
 }

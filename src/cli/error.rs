@@ -24,7 +24,10 @@ impl Error {
     }
 
     pub fn usage(message: impl Display) -> Self {
-        Self::Usage(clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{message}\n")))
+        Self::Usage(clap::Error::raw(
+            clap::error::ErrorKind::InvalidValue,
+            format!("{message}\n"),
+        ))
     }
 
     /// Prints the error. Nothing is left to do if that fails too.

@@ -22,6 +22,13 @@ pub struct Options {
 }
 
 pub fn execute(options: &Options) -> Result<()> {
-    let (compiler, input) = (options.target.apply(options.code.compiler()?), Input::read(&options.file)?);
-    files::print(warpwave::inspect::explain(&compiler, input.source(), options.function.as_deref())?)
+    let (compiler, input) = (
+        options.target.apply(options.code.compiler()?),
+        Input::read(&options.file)?,
+    );
+    files::print(warpwave::inspect::explain(
+        &compiler,
+        input.source(),
+        options.function.as_deref(),
+    )?)
 }

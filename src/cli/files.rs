@@ -21,7 +21,8 @@ pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
     if path == "-" {
         return print(contents);
     }
-    replace(path, contents).map_err(|error| Error::failed(format_args!("cannot write {}: {error}", path.display())))
+    replace(path, contents)
+        .map_err(|error| Error::failed(format_args!("cannot write {}: {error}", path.display())))
 }
 
 /// Writes to standard output. Unlike `print!`, it does not panic on a closed pipe.
@@ -40,7 +41,8 @@ fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
         Err(_) => path.to_owned(),
     };
     let temporary = destination.with_file_name(format!(".warpwave-{}.tmp", std::process::id()));
-    let result = fs::write(&temporary, contents).and_then(|()| fs::rename(&temporary, &destination));
+    let result =
+        fs::write(&temporary, contents).and_then(|()| fs::rename(&temporary, &destination));
     if result.is_err() {
         let _ = fs::remove_file(&temporary);
     }

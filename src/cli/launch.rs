@@ -45,9 +45,14 @@ pub struct BufferHeaders(Vec<Option<npy::Header>>);
 impl LaunchOptions {
     /// Reads the buffers and builds the launch.
     pub fn load(&self) -> Result<(Launch, BufferHeaders)> {
-        let kernel = self.kernel.as_ref().ok_or_else(|| Error::usage("name the kernel to launch with --kernel"))?;
+        let kernel = self
+            .kernel
+            .as_ref()
+            .ok_or_else(|| Error::usage("name the kernel to launch with --kernel"))?;
         let load = |source: &ArgumentSource| match source {
-            ArgumentSource::File(path) => npy::read(path).map(|(header, data)| (Argument::Buffer(data), Some(header))),
+            ArgumentSource::File(path) => {
+                npy::read(path).map(|(header, data)| (Argument::Buffer(data), Some(header)))
+            }
             ArgumentSource::Value(argument) => Ok((argument.clone(), None)),
         };
         let (arguments, headers) = self.arguments.iter().map(load).collect::<Result<_>>()?;
@@ -75,11 +80,20 @@ fn parse_extents(text: &str) -> std::result::Result<[u32; 3], &'static str> {
     const EXPECTED: &str = "expected one to three positive numbers, such as 64 or 16,16";
     let mut extents = [1; 3];
     for (axis, number) in text.split(',').enumerate() {
-        *extents.get_mut(axis).ok_or(EXPECTED)? = number.trim().parse().ok().filter(|&n| n > 0).ok_or(EXPECTED)?;
+        *extents.get_mut(axis).ok_or(EXPECTED)? = number
+            .trim()
+            .parse()
+            .ok()
+            .filter(|&n| n > 0)
+            .ok_or(EXPECTED)?;
     }
     Ok(extents)
 }
 
 fn parse_argument(text: &str) -> std::result::Result<ArgumentSource, String> {
-    if text.ends_with(".npy") { Ok(ArgumentSource::File(text.into())) } else { text.parse().map(ArgumentSource::Value) }
+    if text.ends_with(".npy") {
+        Ok(ArgumentSource::File(text.into()))
+    } else {
+        text.parse().map(ArgumentSource::Value)
+    }
 }

@@ -74,16 +74,31 @@ fn execute(arguments: Arguments) -> Result<()> {
 
 fn parse_arguments() -> Result<Arguments> {
     let command = Arguments::command();
-    let words: Vec<_> = std::env::args_os().map(|word| with_two_dashes(word, &command)).collect();
-    Ok(Arguments::from_arg_matches(&command.try_get_matches_from(words)?)?)
+    let words: Vec<_> = std::env::args_os()
+        .map(|word| with_two_dashes(word, &command))
+        .collect();
+    Ok(Arguments::from_arg_matches(
+        &command.try_get_matches_from(words)?,
+    )?)
 }
 
 /// llc spells long options with one dash (`-mcpu=sm_90`); clap needs two.
 fn with_two_dashes(word: OsString, command: &clap::Command) -> OsString {
-    let Some(name) = word.to_str().and_then(|text| text.strip_prefix('-')?.split('=').next()) else { return word };
-    let mut options = command.get_subcommands().chain([command]).flat_map(clap::Command::get_arguments);
+    let Some(name) = word
+        .to_str()
+        .and_then(|text| text.strip_prefix('-')?.split('=').next())
+    else {
+        return word;
+    };
+    let mut options = command
+        .get_subcommands()
+        .chain([command])
+        .flat_map(clap::Command::get_arguments);
     let is_named = |option: &clap::Arg| {
-        option.get_long() == Some(name) || option.get_all_aliases().is_some_and(|all| all.contains(&name))
+        option.get_long() == Some(name)
+            || option
+                .get_all_aliases()
+                .is_some_and(|all| all.contains(&name))
     };
     if !matches!(name, "help" | "version") && !options.any(is_named) {
         return word;

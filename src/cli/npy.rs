@@ -11,8 +11,15 @@ impl Header {
     /// For a one-dimensional array of bytes.
     pub fn of_bytes(count: usize) -> Self {
         // The data starts at byte 128, of which the magic string, the version and this length take 10.
-        let description = format!("{{'descr': '|u1', 'fortran_order': False, 'shape': ({count},), }}");
-        Self([b"\x93NUMPY\x01\x00\x76\x00", format!("{description:117}\n").as_bytes()].concat())
+        let description =
+            format!("{{'descr': '|u1', 'fortran_order': False, 'shape': ({count},), }}");
+        Self(
+            [
+                b"\x93NUMPY\x01\x00\x76\x00",
+                format!("{description:117}\n").as_bytes(),
+            ]
+            .concat(),
+        )
     }
 }
 
@@ -29,15 +36,21 @@ pub fn write(path: &Path, header: &Header, data: &[u8]) -> Result<()> {
 }
 
 fn data_length(mut contents: &[u8]) -> std::result::Result<usize, String> {
-    let header = npyz::NpyHeader::from_reader(&mut contents).map_err(|error| format!("not a .npy file: {error}"))?;
-    let element = header.dtype().num_bytes().filter(|_| !header.uses_pickled_array());
+    let header = npyz::NpyHeader::from_reader(&mut contents)
+        .map_err(|error| format!("not a .npy file: {error}"))?;
+    let element = header
+        .dtype()
+        .num_bytes()
+        .filter(|_| !header.uses_pickled_array());
     let element = element.ok_or("an array of Python objects cannot be a buffer")?;
     if header.dtype().descr().contains("'>") {
         return Err("the array is big-endian, and GPUs are little-endian".to_owned());
     }
     let (promised, held) = (u128::from(header.len()) * element as u128, contents.len());
     if promised != held as u128 {
-        return Err(format!("the header promises {promised} bytes of data, and the file holds {held}"));
+        return Err(format!(
+            "the header promises {promised} bytes of data, and the file holds {held}"
+        ));
     }
     Ok(held)
 }

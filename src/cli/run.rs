@@ -44,7 +44,9 @@ pub struct Options {
 
 pub fn execute(options: &Options) -> Result<()> {
     if options.device && options.stage != Stage::Machine {
-        return Err(Error::usage("--device runs emitted code, so it does not go with --stage ir or --stage legal"));
+        return Err(Error::usage(
+            "--device runs emitted code, so it does not go with --stage ir or --stage legal",
+        ));
     }
     let (launch, headers) = options.launch.load()?;
     let program = files::read(&options.file)?;
@@ -54,11 +56,16 @@ pub fn execute(options: &Options) -> Result<()> {
     run_options.cpu = options.mcpu.clone();
     run_options.stage = options.stage;
     run_options.device = options.device;
-    run_options.libraries = options.link.iter().map(|path| files::read(path)).collect::<Result<_>>()?;
+    run_options.libraries = options
+        .link
+        .iter()
+        .map(|path| files::read(path))
+        .collect::<Result<_>>()?;
 
-    let outputs = warpwave::run::run(&program, &run_options, &launch).map_err(|error| match error {
-        RunError::Compile(error) => error.into(),
-        error => Error::failed(error),
-    })?;
+    let outputs =
+        warpwave::run::run(&program, &run_options, &launch).map_err(|error| match error {
+            RunError::Compile(error) => error.into(),
+            error => Error::failed(error),
+        })?;
     headers.save(&outputs, &options.out)
 }

@@ -4,15 +4,31 @@
 pub fn render(rows: &[Vec<String>]) -> String {
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
     let cells = |column: usize| rows.iter().filter_map(move |row| row.get(column));
-    let is_number = |cell: &String| cell.chars().next().is_none_or(|first| first.is_ascii_digit() || first == '-');
-    let layout = |column| (cells(column).map(|cell| cell.chars().count()).max(), cells(column).skip(1).all(is_number));
+    let is_number = |cell: &String| {
+        cell.chars()
+            .next()
+            .is_none_or(|first| first.is_ascii_digit() || first == '-')
+    };
+    let layout = |column| {
+        (
+            cells(column).map(|cell| cell.chars().count()).max(),
+            cells(column).skip(1).all(is_number),
+        )
+    };
     let layouts: Vec<_> = (0..columns).map(layout).collect();
     let mut text = String::new();
     for row in rows {
-        let padded = row.iter().zip(&layouts).map(|(cell, &(width, is_numeric))| {
-            let width = width.unwrap_or(0);
-            if is_numeric { format!("{cell:>width$}") } else { format!("{cell:width$}") }
-        });
+        let padded = row
+            .iter()
+            .zip(&layouts)
+            .map(|(cell, &(width, is_numeric))| {
+                let width = width.unwrap_or(0);
+                if is_numeric {
+                    format!("{cell:>width$}")
+                } else {
+                    format!("{cell:width$}")
+                }
+            });
         text += padded.collect::<Vec<_>>().join("  ").trim_end();
         text.push('\n');
     }

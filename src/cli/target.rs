@@ -75,16 +75,28 @@ impl CodeOptions {
     pub fn words(&self) -> Vec<String> {
         let contract = clap::ValueEnum::to_possible_value(&self.fp_contract)
             .map(|value| format!("--fp-contract={}", value.get_name()));
-        let libraries = self.link.iter().flat_map(std::path::absolute).map(|path| format!("--link={}", path.display()));
-        [format!("-O{}", self.level)].into_iter().chain(contract).chain(libraries).collect()
+        let libraries = self
+            .link
+            .iter()
+            .flat_map(std::path::absolute)
+            .map(|path| format!("--link={}", path.display()));
+        [format!("-O{}", self.level)]
+            .into_iter()
+            .chain(contract)
+            .chain(libraries)
+            .collect()
     }
 
     /// A compiler with these options and libraries.
     pub fn compiler(&self) -> Result<Compiler> {
-        self.link.iter().try_fold(Compiler::new().options(self.options()), |compiler, path| {
-            let input = Input::read(path)?;
-            Ok(compiler.link(Library::new(&input.bytes).map_err(|error| input.source().locate(error))?))
-        })
+        self.link
+            .iter()
+            .try_fold(Compiler::new().options(self.options()), |compiler, path| {
+                let input = Input::read(path)?;
+                Ok(compiler.link(
+                    Library::new(&input.bytes).map_err(|error| input.source().locate(error))?,
+                ))
+            })
     }
 }
 
@@ -96,8 +108,15 @@ pub struct Input {
 
 impl Input {
     pub fn read(path: &Path) -> Result<Input> {
-        let name = if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() };
-        Ok(Input { name, bytes: files::read(path)? })
+        let name = if path == "-" {
+            "<stdin>".to_owned()
+        } else {
+            path.display().to_string()
+        };
+        Ok(Input {
+            name,
+            bytes: files::read(path)?,
+        })
     }
 
     pub fn source(&self) -> Source<'_> {

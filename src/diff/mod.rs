@@ -82,16 +82,30 @@ type Judgement = (Verdict, String);
 
 impl<'a> Comparison<'a> {
     pub fn new(module: &'a Module) -> Self {
-        Self { module, source: &[], checks_legal_dag: false }
+        Self {
+            module,
+            source: &[],
+            checks_legal_dag: false,
+        }
     }
 
     /// Runs one launch for each compiler. A launch that does not fit the module is an error.
-    pub fn on_launch(&self, compilers: &[Compiler], launch: &Launch) -> Result<Vec<Finding>, RunError> {
-        let is_wave_dependent = self.module.functions.values().any(|function| function.body.is_none());
+    pub fn on_launch(
+        &self,
+        compilers: &[Compiler],
+        launch: &Launch,
+    ) -> Result<Vec<Finding>, RunError> {
+        let is_wave_dependent = self
+            .module
+            .functions
+            .values()
+            .any(|function| function.body.is_none());
         let (mut findings, mut known) = (Vec::new(), None);
         for compiler in compilers {
-            let (module, target) =
-                (reference_module(self.module.clone(), compiler)?, compiler.target_for(self.module)?);
+            let (module, target) = (
+                reference_module(self.module.clone(), compiler)?,
+                compiler.target_for(self.module)?,
+            );
             let options = interpreter_options(&module, target.as_target(), self.source);
             let key = (
                 module.types.layout().clone(),
@@ -105,7 +119,10 @@ impl<'a> Comparison<'a> {
             };
             let judgement = match &reference {
                 Err(fault) if fault.kind() == FaultKind::BadInput => {
-                    return Err(RunError::Fault { place: format!("@{}", launch.kernel), fault: fault.clone() });
+                    return Err(RunError::Fault {
+                        place: format!("@{}", launch.kernel),
+                        fault: fault.clone(),
+                    });
                 }
                 Err(fault) => skipped(Obstacle::Ir, fault),
                 Ok(reference) => match Stages::new(module, compiler, self.source) {
@@ -113,7 +130,13 @@ impl<'a> Comparison<'a> {
                     Err(error) => refused(&error),
                 },
             };
-            findings.push(finding(&launch.kernel, target.as_target(), judgement, self.module, Some(launch)));
+            findings.push(finding(
+                &launch.kernel,
+                target.as_target(),
+                judgement,
+                self.module,
+                Some(launch),
+            ));
             known = Some((key, reference));
         }
         Ok(findings)
@@ -127,30 +150,64 @@ impl<'a> Comparison<'a> {
         runs: u32,
         seed: u64,
     ) -> crate::Result<Vec<Finding>> {
-        let defined = || self.module.functions.iter().filter(|(_, function)| function.body.is_some());
-        if let Some(missing) = only.iter().find(|&name| !defined().any(|(_, function)| function.name() == name)) {
-            return Err(Error::usage(format!("the module defines no function '{missing}'")));
+        let defined = || {
+            self.module
+                .functions
+                .iter()
+                .filter(|(_, function)| function.body.is_some())
+        };
+        if let Some(missing) = only
+            .iter()
+            .find(|&name| !defined().any(|(_, function)| function.name() == name))
+        {
+            return Err(Error::usage(format!(
+                "the module defines no function '{missing}'"
+            )));
         }
         let mut module = self.module.clone();
         // The simulator has only 64-bit addresses, which a module that states no layout can have too.
-        if let Some(rest) = self.module.triple.as_deref().and_then(|triple| triple.strip_prefix("nvptx-")) {
+        if let Some(rest) = self
+            .module
+            .triple
+            .as_deref()
+            .and_then(|triple| triple.strip_prefix("nvptx-"))
+        {
             module.triple = Some(format!("nvptx64-{rest}"));
         }
         let dismantle = |compiler: &Compiler| {
-            Ok((compiler.target_for(&module)?, Dismantled::new(reference_module(module.clone(), compiler)?)))
+            Ok((
+                compiler.target_for(&module)?,
+                Dismantled::new(reference_module(module.clone(), compiler)?),
+            ))
         };
-        let modules = compilers.iter().map(dismantle).collect::<crate::Result<Vec<_>>>()?;
+        let modules = compilers
+            .iter()
+            .map(dismantle)
+            .collect::<crate::Result<Vec<_>>>()?;
         let mut findings = Vec::new();
-        for (id, function) in defined().filter(|(_, function)| only.is_empty() || only.contains(&function.symbol.name))
+        for (id, function) in defined()
+            .filter(|(_, function)| only.is_empty() || only.contains(&function.symbol.name))
         {
-            let seed = function.name().bytes().fold(seed, |seed, byte| Dice::new(seed ^ u64::from(byte)).bits());
+            let seed = function
+                .name()
+                .bytes()
+                .fold(seed, |seed, byte| Dice::new(seed ^ u64::from(byte)).bits());
             for (compiler, (target, module)) in compilers.iter().zip(&modules) {
                 let (subject, target) = (Subject::new(module.extract(id), id), target.as_target());
-                let (judgement, launch) = match Stages::new(subject.module.clone(), compiler, self.source) {
-                    Ok(stages) => self.try_launches(&subject, &stages, target, runs, Dice::new(seed)),
-                    Err(error) => (refused(&error), None),
-                };
-                findings.push(finding(function.name(), target, judgement, &subject.module, launch.as_ref()));
+                let (judgement, launch) =
+                    match Stages::new(subject.module.clone(), compiler, self.source) {
+                        Ok(stages) => {
+                            self.try_launches(&subject, &stages, target, runs, Dice::new(seed))
+                        }
+                        Err(error) => (refused(&error), None),
+                    };
+                findings.push(finding(
+                    function.name(),
+                    target,
+                    judgement,
+                    &subject.module,
+                    launch.as_ref(),
+                ));
             }
         }
         Ok(findings)
@@ -167,7 +224,10 @@ impl<'a> Comparison<'a> {
     ) -> (Judgement, Option<Launch>) {
         let mut judgement = skipped(Obstacle::Ir, "no run was asked for");
         for _ in 0..runs {
-            match subject.find_launch(&mut dice, interpreter_options(&subject.module, target, self.source)) {
+            match subject.find_launch(
+                &mut dice,
+                interpreter_options(&subject.module, target, self.source),
+            ) {
                 Err(_) if judgement.0 == Verdict::Agree => {}
                 Err(fault) => judgement = skipped(Obstacle::Ir, fault),
                 Ok((launch, reference)) => {
@@ -186,7 +246,9 @@ impl<'a> Comparison<'a> {
         launch.step_limit = launch.step_limit.saturating_mul(STEP_FACTOR);
         let check = |form| match stages.run(form, &launch) {
             Err(error) => refused(&error),
-            Ok(Err(fault)) if fault.kind() == FaultKind::Unsupported => skipped(Obstacle::Simulator, fault),
+            Ok(Err(fault)) if fault.kind() == FaultKind::Unsupported => {
+                skipped(Obstacle::Simulator, fault)
+            }
             Ok(Err(fault)) => (Verdict::Differ, one_line(fault)),
             Ok(Ok(outputs)) => match reference.first_difference(&outputs) {
                 Some(difference) => (Verdict::Differ, difference.to_string()),
@@ -194,13 +256,25 @@ impl<'a> Comparison<'a> {
             },
         };
         let last = stages.last_form();
-        let checked = [Form::Legal].into_iter().filter(|&form| self.checks_legal_dag && form != last).chain([last]);
-        match checked.map(|form| (form, check(form))).find(|(_, (verdict, _))| *verdict != Verdict::Agree) {
+        let checked = [Form::Legal]
+            .into_iter()
+            .filter(|&form| self.checks_legal_dag && form != last)
+            .chain([last]);
+        match checked
+            .map(|form| (form, check(form)))
+            .find(|(_, (verdict, _))| *verdict != Verdict::Agree)
+        {
             Some((form, (Verdict::Differ, reason))) => {
-                let mut earlier =
-                    [Form::Prepared, Form::Built, Form::Legal].into_iter().take_while(|&earlier| earlier != form);
-                let culprit = earlier.find(|&earlier| check(earlier).0 == Verdict::Differ).unwrap_or(form);
-                (Verdict::Differ, format!("{reason}; introduced by {culprit}"))
+                let mut earlier = [Form::Prepared, Form::Built, Form::Legal]
+                    .into_iter()
+                    .take_while(|&earlier| earlier != form);
+                let culprit = earlier
+                    .find(|&earlier| check(earlier).0 == Verdict::Differ)
+                    .unwrap_or(form);
+                (
+                    Verdict::Differ,
+                    format!("{reason}; introduced by {culprit}"),
+                )
             }
             other => other.map_or((Verdict::Agree, String::new()), |(_, judgement)| judgement),
         }
@@ -213,16 +287,27 @@ fn skipped(obstacle: Obstacle, reason: impl ToString) -> Judgement {
         Obstacle::Compiler => "the compiler",
         Obstacle::Simulator => "the simulator",
     };
-    (Verdict::Skipped(obstacle), format!("{subject}: {}", one_line(reason)))
+    (
+        Verdict::Skipped(obstacle),
+        format!("{subject}: {}", one_line(reason)),
+    )
 }
 
 fn refused(error: &Error) -> Judgement {
-    let blame = if error.kind() == ErrorKind::Internal { "internal error: " } else { "" };
+    let blame = if error.kind() == ErrorKind::Internal {
+        "internal error: "
+    } else {
+        ""
+    };
     skipped(Obstacle::Compiler, format!("{blame}{}", error.message()))
 }
 
 fn one_line(text: impl ToString) -> String {
-    text.to_string().lines().map(str::trim).collect::<Vec<_>>().join(" ")
+    text.to_string()
+        .lines()
+        .map(str::trim)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn finding(
@@ -233,6 +318,15 @@ fn finding(
     launch: Option<&Launch>,
 ) -> Finding {
     let launch = launch.filter(|_| verdict == Verdict::Differ);
-    let reproducer = launch.map(|launch| Reproducer { module: module.to_string(), launch: launch.clone() });
-    Finding { function: function.to_owned(), cpu: target.processor().to_owned(), verdict, reason, reproducer }
+    let reproducer = launch.map(|launch| Reproducer {
+        module: module.to_string(),
+        launch: launch.clone(),
+    });
+    Finding {
+        function: function.to_owned(),
+        cpu: target.processor().to_owned(),
+        verdict,
+        reason,
+        reproducer,
+    }
 }

@@ -54,26 +54,57 @@ pub(super) struct Subject {
 impl Subject {
     /// `module` holds `id` and what it needs, and has its final layout.
     pub fn new(mut module: Module, id: FunctionId) -> Self {
-        let bodies = || module.functions.values().filter_map(|function| function.body.as_ref());
-        let all = || bodies().flat_map(|body| harness::instructions(body).map(move |inst| body[inst]));
+        let bodies = || {
+            module
+                .functions
+                .values()
+                .filter_map(|function| function.body.as_ref())
+        };
+        let all =
+            || bodies().flat_map(|body| harness::instructions(body).map(move |inst| body[inst]));
         let uses = |intrinsic| all().any(|inst| inst.op == Op::Intrinsic(intrinsic));
-        let loads =
-            all().filter(|inst| matches!(inst.op, Op::Load(_))).map(|inst| module.types.value_type(inst.ty).element());
-        let mut loaded: Vec<_> = loads.filter(|ty| ty.bits() > 0).chain([ValueType::I32]).collect();
+        let loads = all()
+            .filter(|inst| matches!(inst.op, Op::Load(_)))
+            .map(|inst| module.types.value_type(inst.ty).element());
+        let mut loaded: Vec<_> = loads
+            .filter(|ty| ty.bits() > 0)
+            .chain([ValueType::I32])
+            .collect();
         loaded.sort();
         loaded.dedup();
-        let calls_target =
-            module.functions.values().any(|function| !function.symbol.dead && function.symbol.is_reserved());
-        let (is_wide, is_deep) =
-            (calls_target || uses(Intrinsic::ThreadIdX), uses(Intrinsic::ThreadIdY) || uses(Intrinsic::ThreadIdZ));
-        let grid =
-            [Intrinsic::BlockIdX, Intrinsic::BlockIdY, Intrinsic::BlockIdZ].map(|axis| 1 + u32::from(uses(axis)));
+        let calls_target = module
+            .functions
+            .values()
+            .any(|function| !function.symbol.dead && function.symbol.is_reserved());
+        let (is_wide, is_deep) = (
+            calls_target || uses(Intrinsic::ThreadIdX),
+            uses(Intrinsic::ThreadIdY) || uses(Intrinsic::ThreadIdZ),
+        );
+        let grid = [
+            Intrinsic::BlockIdX,
+            Intrinsic::BlockIdY,
+            Intrinsic::BlockIdZ,
+        ]
+        .map(|axis| 1 + u32::from(uses(axis)));
         harness::define_externals(&mut module);
         let function = &module.functions[id];
         if let Some(inputs) = harness::direct_inputs(&module, id) {
-            let wanted = if is_deep { [6, 4, 3] } else { [if is_wide { MANY_THREADS } else { 1 }, 1, 1] };
-            let [block, smallest_block] = [wanted, [1; 3]].map(|block| within_bounds(block, &function.attributes));
-            return Self { kernel: function.name().to_owned(), module, inputs, grid, block, smallest_block, loaded };
+            let wanted = if is_deep {
+                [6, 4, 3]
+            } else {
+                [if is_wide { MANY_THREADS } else { 1 }, 1, 1]
+            };
+            let [block, smallest_block] =
+                [wanted, [1; 3]].map(|block| within_bounds(block, &function.attributes));
+            return Self {
+                kernel: function.name().to_owned(),
+                module,
+                inputs,
+                grid,
+                block,
+                smallest_block,
+                loaded,
+            };
         }
         let threads = match (is_wide, function.is_kernel()) {
             (true, _) => MANY_THREADS,
@@ -81,15 +112,31 @@ impl Subject {
             (false, false) => FEW_THREADS,
         };
         let (kernel, inputs) = harness::add_caller(&mut module, id);
-        Self { module, kernel, inputs, grid: [1; 3], block: [threads, 1, 1], smallest_block: [1; 3], loaded }
+        Self {
+            module,
+            kernel,
+            inputs,
+            grid: [1; 3],
+            block: [threads, 1, 1],
+            smallest_block: [1; 3],
+            loaded,
+        }
     }
 
     /// A launch on which the function is well defined, with its results. Otherwise, why the last one tried is not.
-    pub fn find_launch(&self, dice: &mut Dice, options: warpwave_sim::Options) -> Result<(Launch, Reference), Fault> {
+    pub fn find_launch(
+        &self,
+        dice: &mut Dice,
+        options: warpwave_sim::Options,
+    ) -> Result<(Launch, Reference), Fault> {
         if self.module.types.size(TypeId::PTR) != 8 {
             return Err(Fault::unsupported("pointers that are not 64 bits wide"));
         }
-        let mut attempt = Attempt { contents: Contents::Wild, is_parallel: true, buffer_bytes: BUFFER_BYTES };
+        let mut attempt = Attempt {
+            contents: Contents::Wild,
+            is_parallel: true,
+            buffer_bytes: BUFFER_BYTES,
+        };
         let is_serial = self.block == self.smallest_block && self.grid == [1; 3];
         loop {
             let launch = self.launch(dice, attempt)?;
@@ -97,31 +144,59 @@ impl Subject {
                 Ok(reference) => return Ok((launch, reference)),
                 Err(fault) => fault,
             };
-            let (can_narrow, strays) = (attempt.is_parallel && !is_serial, fault.kind() == FaultKind::OutOfBounds);
+            let (can_narrow, strays) = (
+                attempt.is_parallel && !is_serial,
+                fault.kind() == FaultKind::OutOfBounds,
+            );
             attempt = match (fault.kind(), attempt.contents) {
                 (FaultKind::Unsupported | FaultKind::BadInput, _) => return Err(fault),
-                (FaultKind::Race | FaultKind::Barrier, _) if can_narrow => Attempt { is_parallel: false, ..attempt },
-                (_, Contents::Wild) => Attempt { contents: Contents::TameArguments, ..attempt },
-                (_, Contents::TameArguments) => Attempt { contents: Contents::Tame, ..attempt },
-                (_, Contents::Tame) if can_narrow => Attempt { is_parallel: false, ..attempt },
-                (_, Contents::Tame) if strays && attempt.buffer_bytes == BUFFER_BYTES => {
-                    Attempt { buffer_bytes: LARGE_BUFFER_BYTES, ..attempt }
-                }
-                (_, Contents::Tame) if strays || fault.kind() == FaultKind::Misaligned => {
-                    Attempt { contents: Contents::Pointers, buffer_bytes: BUFFER_BYTES, ..attempt }
-                }
+                (FaultKind::Race | FaultKind::Barrier, _) if can_narrow => Attempt {
+                    is_parallel: false,
+                    ..attempt
+                },
+                (_, Contents::Wild) => Attempt {
+                    contents: Contents::TameArguments,
+                    ..attempt
+                },
+                (_, Contents::TameArguments) => Attempt {
+                    contents: Contents::Tame,
+                    ..attempt
+                },
+                (_, Contents::Tame) if can_narrow => Attempt {
+                    is_parallel: false,
+                    ..attempt
+                },
+                (_, Contents::Tame) if strays && attempt.buffer_bytes == BUFFER_BYTES => Attempt {
+                    buffer_bytes: LARGE_BUFFER_BYTES,
+                    ..attempt
+                },
+                (_, Contents::Tame) if strays || fault.kind() == FaultKind::Misaligned => Attempt {
+                    contents: Contents::Pointers,
+                    buffer_bytes: BUFFER_BYTES,
+                    ..attempt
+                },
                 _ => return Err(fault),
             };
         }
     }
 
     fn launch(&self, dice: &mut Dice, attempt: Attempt) -> Result<Launch, Fault> {
-        let (grid, block) = if attempt.is_parallel { (self.grid, self.block) } else { ([1; 3], self.smallest_block) };
+        let (grid, block) = if attempt.is_parallel {
+            (self.grid, self.block)
+        } else {
+            ([1; 3], self.smallest_block)
+        };
         let mut launch = Launch::new(&self.kernel, grid, block, Vec::new());
         let is_dynamic = |global: &Global| {
-            global.address_space == SHARED && !global.symbol.dead && self.module.types.size(global.ty) == 0
+            global.address_space == SHARED
+                && !global.symbol.dead
+                && self.module.types.size(global.ty) == 0
         };
-        launch.shared_bytes = if self.module.globals.values().any(is_dynamic) { BUFFER_BYTES as u32 } else { 0 };
+        launch.shared_bytes = if self.module.globals.values().any(is_dynamic) {
+            BUFFER_BYTES as u32
+        } else {
+            0
+        };
         launch.step_limit = STEP_LIMIT;
         let threads = u64::from(launch.threads_per_block());
         // Buffers lie where they do whatever their size.
@@ -129,9 +204,12 @@ impl Subject {
         let address = GlobalMemory::new(&placed).argument_values()[0].clone();
         for &input in &self.inputs {
             launch.arguments.push(match input {
-                Input::Value(ty) => Argument::Bytes(self.value(dice, ty, attempt.contents, &address)?),
+                Input::Value(ty) => {
+                    Argument::Bytes(self.value(dice, ty, attempt.contents, &address)?)
+                }
                 Input::PerThread(ty) => {
-                    let values = (0..threads).map(|_| self.value(dice, ty, attempt.contents, &address));
+                    let values =
+                        (0..threads).map(|_| self.value(dice, ty, attempt.contents, &address));
                     Argument::Buffer(values.collect::<Result<Vec<_>, _>>()?.concat())
                 }
                 Input::Memory(stride) if stride > MAX_VALUE_BYTES => return Err(too_large()),
@@ -155,17 +233,39 @@ impl Subject {
         let (mut bytes, mut ty) = (Vec::new(), dice.pick(&self.loaded));
         if contents == Contents::Tame {
             // Read as any narrower integer, these are small too.
-            ty = self.loaded.iter().copied().filter(|ty| ty.is_int()).max().unwrap_or(ty).min(ValueType::I64);
+            ty = self
+                .loaded
+                .iter()
+                .copied()
+                .filter(|ty| ty.is_int())
+                .max()
+                .unwrap_or(ty)
+                .min(ValueType::I64);
         }
         while bytes.len() < PERIOD {
-            bytes.extend(if contents == Contents::Tame { dice.tame_value(ty) } else { dice.value(ty) });
-            bytes.resize(bytes.len().next_multiple_of((ty.store_bytes() as usize).next_power_of_two()), 0);
+            bytes.extend(if contents == Contents::Tame {
+                dice.tame_value(ty)
+            } else {
+                dice.value(ty)
+            });
+            bytes.resize(
+                bytes
+                    .len()
+                    .next_multiple_of((ty.store_bytes() as usize).next_power_of_two()),
+                0,
+            );
         }
         bytes
     }
 
     /// The memory image of any type. Once arguments are tame, its pointers hold `address`.
-    fn value(&self, dice: &mut Dice, ty: TypeId, contents: Contents, address: &[u8]) -> Result<Vec<u8>, Fault> {
+    fn value(
+        &self,
+        dice: &mut Dice,
+        ty: TypeId,
+        contents: Contents,
+        address: &[u8],
+    ) -> Result<Vec<u8>, Fault> {
         let types = &self.module.types;
         if types.size(ty).max(types.leaf_count(ty)) > MAX_VALUE_BYTES {
             return Err(too_large());
@@ -193,7 +293,13 @@ fn too_large() -> Fault {
 fn within_bounds(wanted: [u32; 3], attributes: &Attributes) -> [u32; 3] {
     let extents = |key| {
         let mut numbers = attributes.numbers(key);
-        numbers.next().map(|first| [first, numbers.next().unwrap_or(1), numbers.next().unwrap_or(1)])
+        numbers.next().map(|first| {
+            [
+                first,
+                numbers.next().unwrap_or(1),
+                numbers.next().unwrap_or(1),
+            ]
+        })
     };
     if let Some(required) = extents("reqd_work_group_size").or_else(|| extents("nvvm.reqntid")) {
         return required;

@@ -67,33 +67,63 @@ pub struct FunctionSummary {
 pub fn compare(compilers: &[Compiler], source: Source<'_>) -> Result<Comparison> {
     let module = source.read()?;
     // Bitcode has no lines, so its text stands in.
-    let printed = source.bytes().starts_with(b"BC\xc0\xde").then(|| module.to_string());
-    let text = printed.as_ref().map_or(source, |text| Source::new(source.name(), text));
+    let printed = source
+        .bytes()
+        .starts_with(b"BC\xc0\xde")
+        .then(|| module.to_string());
+    let text = printed
+        .as_ref()
+        .map_or(source, |text| Source::new(source.name(), text));
     let listing = Listing::new(text);
     let mut targets = Vec::new();
     for compiler in compilers {
-        let processor = crate::targets::AsTarget::as_target(&*compiler.target_for(&module)?).processor().to_owned();
+        let processor = crate::targets::AsTarget::as_target(&*compiler.target_for(&module)?)
+            .processor()
+            .to_owned();
         // The first compilation warms the caches, so that the first target is not the slowest for that alone.
         let functions = summarize(compiler, text, &listing).map_err(|error| text.locate(error));
         let start = Instant::now();
         let compiled = compiler.compile(source);
         let compile_time = start.elapsed();
-        if let Some(error) = compiled.as_ref().err().filter(|error| error.kind() == ErrorKind::Invalid) {
+        if let Some(error) = compiled
+            .as_ref()
+            .err()
+            .filter(|error| error.kind() == ErrorKind::Invalid)
+        {
             return Err(error.clone());
         }
-        targets.push(TargetSummary { processor, compile_time, functions });
+        targets.push(TargetSummary {
+            processor,
+            compile_time,
+            functions,
+        });
     }
-    Ok(Comparison { targets, name: source.name().to_owned(), listing })
+    Ok(Comparison {
+        targets,
+        name: source.name().to_owned(),
+        listing,
+    })
 }
 
-fn summarize(compiler: &Compiler, source: Source<'_>, listing: &Listing) -> Result<Vec<FunctionSummary>> {
+fn summarize(
+    compiler: &Compiler,
+    source: Source<'_>,
+    listing: &Listing,
+) -> Result<Vec<FunctionSummary>> {
     let prepared = compiler.clone().reporting().load(source)?;
-    let (reports, reasons, mut lowering) =
-        (prepared.emit()?.functions, Reasons::new(prepared.target()), Lowering::recording());
-    let reports: BTreeMap<_, _> = reports.into_iter().map(|report| (report.function, report)).collect();
+    let (reports, reasons, mut lowering) = (
+        prepared.emit()?.functions,
+        Reasons::new(prepared.target()),
+        Lowering::recording(),
+    );
+    let reports: BTreeMap<_, _> = reports
+        .into_iter()
+        .map(|report| (report.function, report))
+        .collect();
     let summary = |context: &FunctionContext<'_>| {
-        let report =
-            reports.get(&context.id).ok_or_else(|| Error::internal("the target left a function out of its report"))?;
+        let report = reports
+            .get(&context.id)
+            .ok_or_else(|| Error::internal("the target left a function out of its report"))?;
         summarize_function(context, report, &mut lowering, &reasons, listing)
     };
     prepared.contexts(None)?.iter().map(summary).collect()
@@ -108,12 +138,17 @@ fn summarize_function(
 ) -> Result<FunctionSummary> {
     let built = Picture::new(lowering.lower(context, Stage::Built)?, listing);
     let lowered @ LoweredFunction { dag, uses, .. } = lowering.lower(context, Stage::Legal)?;
-    let live = dag.graph().node_weights().zip(uses).filter(|&(_, &uses)| uses != 0);
+    let live = dag
+        .graph()
+        .node_weights()
+        .zip(uses)
+        .filter(|&(_, &uses)| uses != 0);
     let accesses = tally(live.filter_map(|(node, _)| Some(node.op.memory()?.ty.bits())));
     let legal = Picture::new(lowered, listing);
     let reasons = reasons.by_instruction(lowering.decisions()).into_iter();
-    let mut reasons: Vec<_> =
-        reasons.filter_map(|(inst, text)| Some((listing.line_of(context, inst)?, text))).collect();
+    let mut reasons: Vec<_> = reasons
+        .filter_map(|(inst, text)| Some((listing.line_of(context, inst)?, text)))
+        .collect();
     reasons.sort();
     reasons.dedup();
     let line_of = |source: Option<_>| listing.line_of(context, source?);
@@ -121,8 +156,19 @@ fn summarize_function(
         name: context.function.name().to_owned(),
         built_nodes: built.nodes.len(),
         legal_nodes: legal.nodes.len(),
-        actions: tally(lowering.decisions().iter().filter(|decision| !is_bookkeeping(decision)).map(kind_of)),
-        instructions: tally(report.instructions.iter().map(|instruction| instruction.class.to_string())),
+        actions: tally(
+            lowering
+                .decisions()
+                .iter()
+                .filter(|decision| !is_bookkeeping(decision))
+                .map(kind_of),
+        ),
+        instructions: tally(
+            report
+                .instructions
+                .iter()
+                .map(|instruction| instruction.class.to_string()),
+        ),
         accesses,
         registers: report.registers.clone(),
         spills: report.spills,
@@ -140,9 +186,9 @@ fn summarize_function(
 
 fn kind_of(decision: &Decision) -> String {
     match decision.step {
-        Step::Operation(action) | Step::ExtendingLoad(.., action) | Step::TruncatingStore(_, action) => {
-            action.to_string()
-        }
+        Step::Operation(action)
+        | Step::ExtendingLoad(.., action)
+        | Step::TruncatingStore(_, action) => action.to_string(),
         step => <&str>::from(step).to_owned(),
     }
 }
@@ -155,7 +201,11 @@ fn tally<K: Ord>(keys: impl Iterator<Item = K>) -> BTreeMap<K, usize> {
 
 impl TargetSummary {
     pub fn function(&self, name: &str) -> Option<&FunctionSummary> {
-        self.functions.as_ref().ok()?.iter().find(|function| function.name == name)
+        self.functions
+            .as_ref()
+            .ok()?
+            .iter()
+            .find(|function| function.name == name)
     }
 }
 
@@ -163,29 +213,51 @@ impl Comparison {
     /// Each function that has code on any target, once.
     pub fn function_names(&self) -> Vec<&str> {
         let (functions, mut seen) = (
-            self.targets.iter().flat_map(|target| target.functions.iter().flatten()),
+            self.targets
+                .iter()
+                .flat_map(|target| target.functions.iter().flatten()),
             std::collections::HashSet::new(),
         );
-        functions.map(|function| function.name.as_str()).filter(|&name| seen.insert(name)).collect()
+        functions
+            .map(|function| function.name.as_str())
+            .filter(|&name| seen.insert(name))
+            .collect()
     }
 
     /// A function's figures: a header, then one row for each measure with one cell for each target.
     pub fn table(&self, function: &str) -> Vec<Vec<String>> {
-        let summaries: Vec<_> = self.targets.iter().map(|target| target.function(function)).collect();
-        let header =
-            [format!("@{function}")].into_iter().chain(self.targets.iter().map(|target| target.processor.clone()));
-        let measures: Vec<_> = summaries.iter().map(|summary| summary.map(measures).unwrap_or_default()).collect();
-        let keys: std::collections::BTreeSet<_> = measures.iter().flat_map(BTreeMap::keys).collect();
+        let summaries: Vec<_> = self
+            .targets
+            .iter()
+            .map(|target| target.function(function))
+            .collect();
+        let header = [format!("@{function}")]
+            .into_iter()
+            .chain(self.targets.iter().map(|target| target.processor.clone()));
+        let measures: Vec<_> = summaries
+            .iter()
+            .map(|summary| summary.map(measures).unwrap_or_default())
+            .collect();
+        let keys: std::collections::BTreeSet<_> =
+            measures.iter().flat_map(BTreeMap::keys).collect();
         let row = |key: &Measure| {
-            let cells = measures.iter().map(|values| values.get(key).map_or("-".to_owned(), usize::to_string));
+            let cells = measures
+                .iter()
+                .map(|values| values.get(key).map_or("-".to_owned(), usize::to_string));
             [key.2.clone()].into_iter().chain(cells).collect()
         };
         let time = |target: &TargetSummary| match target.functions {
             Ok(_) => format!("{:.2} ms", target.compile_time.as_secs_f64() * 1e3),
             Err(_) => "-".to_owned(),
         };
-        let times = ["compile time (module)".to_owned()].into_iter().chain(self.targets.iter().map(time));
-        [header.collect()].into_iter().chain(keys.into_iter().map(row)).chain([times.collect()]).collect()
+        let times = ["compile time (module)".to_owned()]
+            .into_iter()
+            .chain(self.targets.iter().map(time));
+        [header.collect()]
+            .into_iter()
+            .chain(keys.into_iter().map(row))
+            .chain([times.collect()])
+            .collect()
     }
 
     /// One self-contained page, on which choosing an IR line highlights what it became on each target.
@@ -201,14 +273,37 @@ fn measures(function: &FunctionSummary) -> BTreeMap<Measure, usize> {
     let mut rows = BTreeMap::new();
     rows.insert((0, 0, "nodes as built".to_owned()), function.built_nodes);
     rows.insert((0, 1, "nodes when legal".to_owned()), function.legal_nodes);
-    for (section, title, counts) in [(1, "actions", &function.actions), (2, "instructions", &function.instructions)] {
+    for (section, title, counts) in [
+        (1, "actions", &function.actions),
+        (2, "instructions", &function.instructions),
+    ] {
         rows.insert((section, 0, title.to_owned()), counts.values().sum());
-        rows.extend(counts.iter().map(|(kind, &count)| ((section, 1, format!("  {kind}")), count)));
+        rows.extend(
+            counts
+                .iter()
+                .map(|(kind, &count)| ((section, 1, format!("  {kind}")), count)),
+        );
     }
-    rows.insert((3, 0, "memory accesses".to_owned()), function.accesses.values().sum());
-    rows.extend(function.accesses.iter().map(|(&bits, &count)| ((3, bits, format!("  {bits} bits")), count)));
-    rows.extend(function.registers.iter().map(|&(kind, count)| ((4, 0, format!("registers: {kind}")), count as usize)));
-    for (place, title, value) in [(0, "spills", function.spills), (1, "occupancy (waves)", function.occupancy)] {
+    rows.insert(
+        (3, 0, "memory accesses".to_owned()),
+        function.accesses.values().sum(),
+    );
+    rows.extend(
+        function
+            .accesses
+            .iter()
+            .map(|(&bits, &count)| ((3, bits, format!("  {bits} bits")), count)),
+    );
+    rows.extend(
+        function
+            .registers
+            .iter()
+            .map(|&(kind, count)| ((4, 0, format!("registers: {kind}")), count as usize)),
+    );
+    for (place, title, value) in [
+        (0, "spills", function.spills),
+        (1, "occupancy (waves)", function.occupancy),
+    ] {
         rows.extend(value.map(|value| ((5, place, title.to_owned()), value as usize)));
     }
     rows

@@ -3,17 +3,25 @@
 use super::picture::Picture;
 
 fn escape(text: &str) -> String {
-    text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace(char::is_control, "\u{fffd}")
+    text.replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace('&', "&amp;")
+        .replace(char::is_control, "\u{fffd}")
 }
 
 pub(super) fn render(pictures: &[Picture]) -> String {
-    let mut dot = String::from("digraph dag {\n  node [shape=box, style=rounded, fontname=monospace];\n");
+    let mut dot =
+        String::from("digraph dag {\n  node [shape=box, style=rounded, fontname=monospace];\n");
     for (function, picture) in pictures.iter().enumerate() {
-        dot += &format!("  subgraph cluster_{function} {{\n    label=\"@{}\";\n", escape(&picture.function));
+        dot += &format!(
+            "  subgraph cluster_{function} {{\n    label=\"@{}\";\n",
+            escape(&picture.function)
+        );
         let numbered: Vec<_> = picture.nodes.iter().enumerate().collect();
         for nodes in numbered.chunk_by(|(_, left), (_, right)| left.block == right.block) {
             let block = nodes[0].1.block;
-            dot += &format!("    subgraph cluster_{function}_{block} {{\n      label=\"{block}\";\n");
+            dot +=
+                &format!("    subgraph cluster_{function}_{block} {{\n      label=\"{block}\";\n");
             for (index, node) in nodes {
                 dot += &format!(
                     "      n{function}_{index} [label=\"{}\\n{}\"];\n",
@@ -29,7 +37,10 @@ pub(super) fn render(pictures: &[Picture]) -> String {
                 () if edge.from >= edge.to => " [constraint=false]",
                 () => "",
             };
-            dot += &format!("    n{function}_{} -> n{function}_{}{style};\n", edge.from, edge.to);
+            dot += &format!(
+                "    n{function}_{} -> n{function}_{}{style};\n",
+                edge.from, edge.to
+            );
         }
         dot += "  }\n";
     }

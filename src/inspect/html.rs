@@ -10,9 +10,15 @@ pub(super) fn render(comparison: &Comparison) -> String {
     let name = escape_markup(&comparison.name);
     let refusals = comparison.targets.iter().filter_map(|target| {
         let message = format!("{}: {}", target.processor, target.functions.as_ref().err()?);
-        Some(format!("<p class=\"refusal\">{}</p>\n", escape_markup(&message)))
+        Some(format!(
+            "<p class=\"refusal\">{}</p>\n",
+            escape_markup(&message)
+        ))
     });
-    let sections = comparison.function_names().into_iter().map(|function| section(comparison, function));
+    let sections = comparison
+        .function_names()
+        .into_iter()
+        .map(|function| section(comparison, function));
     format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\
          <meta name=\"viewport\" content=\"width=device-width\"><title>{name} - warpwave compare</title>\n\
@@ -26,10 +32,19 @@ pub(super) fn render(comparison: &Comparison) -> String {
 }
 
 fn section(comparison: &Comparison, function: &str) -> String {
-    let compiled: Vec<_> =
-        comparison.targets.iter().filter_map(|target| Some((target, target.function(function)?))).collect();
-    let code: String = compiled.iter().map(|&(target, summary)| code_pane(target, summary)).collect();
-    let drawings: String = compiled.iter().map(|&(target, summary)| drawings(target, summary)).collect();
+    let compiled: Vec<_> = comparison
+        .targets
+        .iter()
+        .filter_map(|target| Some((target, target.function(function)?)))
+        .collect();
+    let code: String = compiled
+        .iter()
+        .map(|&(target, summary)| code_pane(target, summary))
+        .collect();
+    let drawings: String = compiled
+        .iter()
+        .map(|&(target, summary)| drawings(target, summary))
+        .collect();
     format!(
         "<section><h2>@{}</h2>\n<div class=\"panes\">{}{code}</div>\n<div class=\"panes\">{}{drawings}</div></section>\n",
         escape_markup(function),
@@ -39,7 +54,9 @@ fn section(comparison: &Comparison, function: &str) -> String {
 }
 
 fn row(line: Option<usize>, text: &str) -> String {
-    let line = line.map(|line| format!(" data-line=\"{line}\"")).unwrap_or_default();
+    let line = line
+        .map(|line| format!(" data-line=\"{line}\""))
+        .unwrap_or_default();
     format!("<div{line}>{}</div>\n", escape_markup(text))
 }
 
@@ -47,25 +64,43 @@ fn row(line: Option<usize>, text: &str) -> String {
 fn source_pane(comparison: &Comparison, function: &FunctionSummary) -> String {
     let listing = &comparison.listing;
     let mut lines = Vec::new();
-    for line in function.first_line.map_or(0..0, |first| first..listing.line_count() + 1) {
+    for line in function
+        .first_line
+        .map_or(0..0, |first| first..listing.line_count() + 1)
+    {
         lines.push(line);
         if listing.line(line).ends_with('}') && !listing.line(line).starts_with(' ') {
             break;
         }
     }
-    let inlined = function.pictures[0].nodes.iter().filter_map(|node| node.line);
-    let inlined: std::collections::BTreeSet<_> = inlined.filter(|line| lines.binary_search(line).is_err()).collect();
+    let inlined = function.pictures[0]
+        .nodes
+        .iter()
+        .filter_map(|node| node.line);
+    let inlined: std::collections::BTreeSet<_> = inlined
+        .filter(|line| lines.binary_search(line).is_err())
+        .collect();
     let rows: String = lines
         .into_iter()
         .chain(inlined)
         .map(|line| row(Some(line), &format!("{line:>4} {}", listing.line(line))))
         .collect();
-    format!("<div class=\"pane source\"><h3>LLVM IR</h3><div class=\"lines\" tabindex=\"0\">\n{rows}</div></div>\n")
+    format!(
+        "<div class=\"pane source\"><h3>LLVM IR</h3><div class=\"lines\" tabindex=\"0\">\n{rows}</div></div>\n"
+    )
 }
 
 fn code_pane(target: &TargetSummary, function: &FunctionSummary) -> String {
-    let code: String = function.code.iter().map(|(line, text)| row(*line, text.trim())).collect();
-    let reasons: String = function.reasons.iter().map(|(line, text)| row(Some(*line), text)).collect();
+    let code: String = function
+        .code
+        .iter()
+        .map(|(line, text)| row(*line, text.trim()))
+        .collect();
+    let reasons: String = function
+        .reasons
+        .iter()
+        .map(|(line, text)| row(Some(*line), text))
+        .collect();
     let processor = escape_markup(&target.processor);
     format!(
         "<div class=\"pane\"><h3>{processor}</h3><div class=\"lines code\">\n{code}</div><div class=\"reasons\">\n{reasons}</div></div>\n"
@@ -77,12 +112,23 @@ fn drawings(target: &TargetSummary, function: &FunctionSummary) -> String {
         let count = function.pictures[index].nodes.len();
         let content = match count {
             0..=MAX_DRAWN_NODES => svg::render(&function.pictures[index..=index]),
-            _ => "<p>Too large for this page: <code>warpwave dag --format svg</code> draws it.</p>".to_owned(),
+            _ => "<p>Too large for this page: <code>warpwave dag --format svg</code> draws it.</p>"
+                .to_owned(),
         };
-        let title = format!("{}: the DAG {stage}, {count} nodes", escape_markup(&target.processor));
-        format!("<details{open}><summary>{title}</summary><div class=\"drawing\">{content}</div></details>\n")
+        let title = format!(
+            "{}: the DAG {stage}, {count} nodes",
+            escape_markup(&target.processor)
+        );
+        format!(
+            "<details{open}><summary>{title}</summary><div class=\"drawing\">{content}</div></details>\n"
+        )
     };
-    format!("<div class=\"pane\">{}</div>\n", [(0, "as built", ""), (1, "when legal", " open")].map(drawing).concat())
+    format!(
+        "<div class=\"pane\">{}</div>\n",
+        [(0, "as built", ""), (1, "when legal", " open")]
+            .map(drawing)
+            .concat()
+    )
 }
 
 fn table(rows: &[Vec<String>]) -> String {
@@ -90,7 +136,10 @@ fn table(rows: &[Vec<String>]) -> String {
         let tag = if index == 0 { "th" } else { "td" };
         format!(
             "<tr>{}</tr>\n",
-            cells.iter().map(|cell| format!("<{tag}>{}</{tag}>", escape_markup(cell))).collect::<String>()
+            cells
+                .iter()
+                .map(|cell| format!("<{tag}>{}</{tag}>", escape_markup(cell)))
+                .collect::<String>()
         )
     };
     format!(

@@ -15,13 +15,23 @@ pub(super) struct Listing {
 impl Listing {
     pub fn new(source: Source<'_>) -> Listing {
         let text = read::decode(source.bytes()).into_owned();
-        let after_newlines = text.iter().enumerate().filter(|&(_, &byte)| byte == b'\n').map(|(index, _)| index + 1);
-        Listing { line_starts: [0].into_iter().chain(after_newlines).collect(), text }
+        let after_newlines = text
+            .iter()
+            .enumerate()
+            .filter(|&(_, &byte)| byte == b'\n')
+            .map(|(index, _)| index + 1);
+        Listing {
+            line_starts: [0].into_iter().chain(after_newlines).collect(),
+            text,
+        }
     }
 
     /// Counted from 1. What came from bitcode or from a library has none.
     pub fn line_at(&self, position: Position) -> Option<usize> {
-        (position != Position::NONE).then(|| self.line_starts.partition_point(|&start| start <= position.0 as usize))
+        (position != Position::NONE).then(|| {
+            self.line_starts
+                .partition_point(|&start| start <= position.0 as usize)
+        })
     }
 
     pub fn line_of(&self, context: &FunctionContext<'_>, inst: InstId) -> Option<usize> {
@@ -29,8 +39,14 @@ impl Listing {
     }
 
     pub fn line(&self, number: usize) -> String {
-        let end = self.line_starts.get(number).copied().unwrap_or(self.text.len());
-        String::from_utf8_lossy(&self.text[self.line_starts[number - 1]..end]).trim_end().to_owned()
+        let end = self
+            .line_starts
+            .get(number)
+            .copied()
+            .unwrap_or(self.text.len());
+        String::from_utf8_lossy(&self.text[self.line_starts[number - 1]..end])
+            .trim_end()
+            .to_owned()
     }
 
     pub fn line_count(&self) -> usize {

@@ -58,12 +58,23 @@ pub fn dag(
     format: DagFormat,
 ) -> Result<String> {
     let (prepared, listing) = (compiler.load(source)?, Listing::new(source));
-    let stage = if stage == DagStage::Built { Stage::Built } else { Stage::Legal };
+    let stage = if stage == DagStage::Built {
+        Stage::Built
+    } else {
+        Stage::Legal
+    };
     let (mut lowering, mut text, mut pictures) = (Lowering::default(), String::new(), Vec::new());
-    for context in &prepared.contexts(function).map_err(|error| source.locate(error))? {
-        let lowered = lowering.lower(context, stage).map_err(|error| source.locate(error))?;
+    for context in &prepared
+        .contexts(function)
+        .map_err(|error| source.locate(error))?
+    {
+        let lowered = lowering
+            .lower(context, stage)
+            .map_err(|error| source.locate(error))?;
         match format {
-            DagFormat::Text => write_text(&mut text, context, lowered.dag).expect("a string takes any text"),
+            DagFormat::Text => {
+                write_text(&mut text, context, lowered.dag).expect("a string takes any text")
+            }
             DagFormat::Dot | DagFormat::Svg => pictures.push(Picture::new(lowered, &listing)),
         }
     }

@@ -41,14 +41,23 @@ fn shortened(text: &str) -> String {
 }
 
 fn width_of(node: &Shape) -> usize {
-    node.title.chars().count().max(node.detail.chars().count()).min(MAX_CHARACTERS) * CHARACTER_WIDTH + GAP
+    node.title
+        .chars()
+        .count()
+        .max(node.detail.chars().count())
+        .min(MAX_CHARACTERS)
+        * CHARACTER_WIDTH
+        + GAP
 }
 
 pub(super) fn render(pictures: &[Picture]) -> String {
     let (mut body, mut width, mut height) = (String::new(), 20 * GAP, 0);
     for picture in pictures {
         let name = escape_markup(&picture.function);
-        body += &format!("<text class=\"name\" x=\"{GAP}\" y=\"{}\">@{name}</text>\n", height + HEADING_HEIGHT - 6);
+        body += &format!(
+            "<text class=\"name\" x=\"{GAP}\" y=\"{}\">@{name}</text>\n",
+            height + HEADING_HEIGHT - 6
+        );
         height += HEADING_HEIGHT;
         let mut layout = Layout::new(picture, height);
         layout.place_blocks();
@@ -56,7 +65,9 @@ pub(super) fn render(pictures: &[Picture]) -> String {
         (width, height) = (width.max(layout.right + 2 * GAP), layout.bottom);
     }
     let size = format!("width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\"");
-    format!("<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"dag\" {size}>{STYLE}\n{body}</svg>\n")
+    format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"dag\" {size}>{STYLE}\n{body}</svg>\n"
+    )
 }
 
 struct Layout<'a> {
@@ -74,7 +85,8 @@ impl<'a> Layout<'a> {
     fn new(picture: &'a Picture, top: usize) -> Layout<'a> {
         let mut inputs = vec![Vec::new(); picture.nodes.len()];
         for edge in &picture.edges {
-            if edge.from < edge.to && picture.nodes[edge.from].block == picture.nodes[edge.to].block {
+            if edge.from < edge.to && picture.nodes[edge.from].block == picture.nodes[edge.to].block
+            {
                 inputs[edge.to].push(edge.from);
             }
         }
@@ -90,12 +102,24 @@ impl<'a> Layout<'a> {
 
     fn place_blocks(&mut self) {
         let (mut ranks, mut first) = (vec![0; self.places.len()], 0);
-        for nodes in self.picture.nodes.chunk_by(|left, right| left.block == right.block) {
+        for nodes in self
+            .picture
+            .nodes
+            .chunk_by(|left, right| left.block == right.block)
+        {
             let (top, mut rows) = (self.bottom, Vec::<Vec<usize>>::new());
             let terminator = first + nodes.len() - 1;
             for node in first..=terminator {
-                let below_inputs = self.inputs[node].iter().map(|&input| ranks[input] + 1).max().unwrap_or(0);
-                ranks[node] = if node == terminator { rows.len() } else { below_inputs };
+                let below_inputs = self.inputs[node]
+                    .iter()
+                    .map(|&input| ranks[input] + 1)
+                    .max()
+                    .unwrap_or(0);
+                ranks[node] = if node == terminator {
+                    rows.len()
+                } else {
+                    below_inputs
+                };
                 rows.resize(rows.len().max(ranks[node] + 1), Vec::new());
                 rows[ranks[node]].push(node);
             }
@@ -110,18 +134,33 @@ impl<'a> Layout<'a> {
     fn place_row(&mut self, mut row: Vec<usize>) {
         let wish = |places: &[Place], node: usize| {
             let inputs = &self.inputs[node];
-            inputs.iter().map(|&input| places[input].centre()).sum::<usize>() / inputs.len().max(1)
+            inputs
+                .iter()
+                .map(|&input| places[input].centre())
+                .sum::<usize>()
+                / inputs.len().max(1)
         };
         row.sort_by_key(|&node| wish(&self.places, node));
-        let mut remaining: usize = row.iter().map(|&node| width_of(&self.picture.nodes[node]) + GAP).sum();
+        let mut remaining: usize = row
+            .iter()
+            .map(|&node| width_of(&self.picture.nodes[node]) + GAP)
+            .sum();
         let mut x = 2 * GAP;
         for node in row {
             let width = width_of(&self.picture.nodes[node]);
             if x + width > ROW_WIDTH {
                 (x, self.bottom) = (2 * GAP, self.bottom + ROW_HEIGHT);
             }
-            x = x.max(wish(&self.places, node).saturating_sub(width / 2).min(ROW_WIDTH.saturating_sub(remaining)));
-            self.places[node] = Place { x, y: self.bottom, width };
+            x = x.max(
+                wish(&self.places, node)
+                    .saturating_sub(width / 2)
+                    .min(ROW_WIDTH.saturating_sub(remaining)),
+            );
+            self.places[node] = Place {
+                x,
+                y: self.bottom,
+                width,
+            };
             (x, remaining) = (x + width + GAP, remaining - width - GAP);
             self.right = self.right.max(x);
         }
@@ -135,7 +174,11 @@ impl<'a> Layout<'a> {
             svg += &format!(
                 "<rect class=\"block\" x=\"{GAP}\" y=\"{start}\" width=\"{width}\" height=\"{height}\" rx=\"6\"/>"
             );
-            svg += &format!("<text class=\"label\" x=\"{}\" y=\"{}\">{block}</text>\n", GAP + 6, start + 15);
+            svg += &format!(
+                "<text class=\"label\" x=\"{}\" y=\"{}\">{block}</text>\n",
+                GAP + 6,
+                start + 15
+            );
         }
         for edge in &self.picture.edges {
             let (from, to) = (self.places[edge.from], self.places[edge.to]);
@@ -155,9 +198,17 @@ impl<'a> Layout<'a> {
             );
         }
         for (node, &Place { x, y, width }) in nodes.iter().zip(&self.places) {
-            let class = if node.touches_memory { "node memory" } else { "node" };
-            let line = node.line.map(|line| format!(" data-line=\"{line}\"")).unwrap_or_default();
-            let [title, detail] = [&node.title, &node.detail].map(|text| escape_markup(&shortened(text)));
+            let class = if node.touches_memory {
+                "node memory"
+            } else {
+                "node"
+            };
+            let line = node
+                .line
+                .map(|line| format!(" data-line=\"{line}\""))
+                .unwrap_or_default();
+            let [title, detail] =
+                [&node.title, &node.detail].map(|text| escape_markup(&shortened(text)));
             svg += &format!(
                 "<g class=\"{class}\"{line} transform=\"translate({x} {y})\"><title>{}</title>\
                  <rect width=\"{width}\" height=\"{NODE_HEIGHT}\" rx=\"5\"/><text x=\"6\" y=\"14\">{title}</text>\

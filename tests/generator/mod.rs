@@ -47,15 +47,32 @@ pub struct Statement {
 pub fn recipes() -> impl Strategy<Value = Recipe> {
     let seed = || any::<u64>().no_shrink();
     let function = move |blocks: usize, statements: usize| {
-        let block =
-            (vec(seed().prop_map(|seed| Statement { seed, fixed: None, partner: None }), 0..=statements), seed());
-        vec(block.prop_map(|(statements, seed)| Block { statements, seed }), 1..=blocks)
+        let block = (
+            vec(
+                seed().prop_map(|seed| Statement {
+                    seed,
+                    fixed: None,
+                    partner: None,
+                }),
+                0..=statements,
+            ),
+            seed(),
+        );
+        vec(
+            block.prop_map(|(statements, seed)| Block { statements, seed }),
+            1..=blocks,
+        )
     };
     let helpers = prop_oneof![3 => Just(Vec::new()), 1 => vec(function(3, 3), 1..3)];
-    (seed(), helpers, prop_oneof![function(1, 16), function(9, 3)]).prop_map(|(seed, mut functions, kernel)| {
-        functions.push(kernel);
-        Recipe { seed, functions }
-    })
+    (
+        seed(),
+        helpers,
+        prop_oneof![function(1, 16), function(9, 3)],
+    )
+        .prop_map(|(seed, mut functions, kernel)| {
+            functions.push(kernel);
+            Recipe { seed, functions }
+        })
 }
 
 const AMDGPU_HEADER: &str =
@@ -72,12 +89,26 @@ impl Recipe {
             .zip(&self.functions)
             .map(|(count, blocks)| writer.function(blocks, count == self.functions.len()))
             .collect();
-        let header = if writer.is_amdgpu { AMDGPU_HEADER } else { NVPTX_HEADER };
+        let header = if writer.is_amdgpu {
+            AMDGPU_HEADER
+        } else {
+            NVPTX_HEADER
+        };
         let stride = writer.output_bytes.next_multiple_of(memory::MAX_ALIGN);
-        let text =
-            format!("{header}\n\n{}\n{}", writer.globals, functions.join("\n")).replace("STRIDE", &stride.to_string());
+        let text = format!("{header}\n\n{}\n{}", writer.globals, functions.join("\n"))
+            .replace("STRIDE", &stride.to_string());
         let output = vec![0xee; stride * writer.threads as usize];
-        let arguments = [Argument::Buffer(writer.input), Argument::Buffer(output)].into_iter().chain(writer.arguments);
-        (text, Launch::new("kernel", [1; 3], [writer.threads, 1, 1], arguments.collect()))
+        let arguments = [Argument::Buffer(writer.input), Argument::Buffer(output)]
+            .into_iter()
+            .chain(writer.arguments);
+        (
+            text,
+            Launch::new(
+                "kernel",
+                [1; 3],
+                [writer.threads, 1, 1],
+                arguments.collect(),
+            ),
+        )
     }
 }

@@ -78,7 +78,8 @@ operations! {
 
 impl Operation {
     pub fn converts(&self) -> bool {
-        self.name.starts_with("fp") || matches!(self.name, "zext" | "sext" | "trunc" | "sitofp" | "uitofp")
+        self.name.starts_with("fp")
+            || matches!(self.name, "zext" | "sext" | "trunc" | "sitofp" | "uitofp")
     }
 
     pub fn repeats(&self, other: &Operation) -> bool {
@@ -103,22 +104,34 @@ impl Writer {
         }
         let (operation, ty) = statement.fixed.unwrap_or_else(|| {
             let ty = self.favoured_type();
-            let candidates: Vec<_> = OPERATIONS.iter().filter(|operation| operation.accepts(ty)).collect();
+            let candidates: Vec<_> = OPERATIONS
+                .iter()
+                .filter(|operation| operation.accepts(ty))
+                .collect();
             (self.dice.pick(&candidates), ty)
         });
         let mut value = (operation.write)(self, operation.name, ty);
-        value.is_settled &= !(self.flushes && (ty.element.is_float() || value.ty.element.is_float()));
+        value.is_settled &=
+            !(self.flushes && (ty.element.is_float() || value.ty.element.is_float()));
         self.publish(value);
     }
 
     /// Calls `@llvm.NAME`, where `name` has its suffixes.
     fn intrinsic(&mut self, ty: Type, flags: &str, name: &str, operands: &[&Value]) -> Value {
         let list: Vec<_> = operands.iter().map(ToString::to_string).collect();
-        self.compute(ty, operands, format_args!("call {flags}{ty} @llvm.{name}({})", list.join(", ")))
+        self.compute(
+            ty,
+            operands,
+            format_args!("call {flags}{ty} @llvm.{name}({})", list.join(", ")),
+        )
     }
 
     fn binary(&mut self, opcode: &str, left: &Value, right: &Value) -> Value {
-        self.compute(left.ty, &[left, right], format_args!("{opcode} {left}, {}", right.name))
+        self.compute(
+            left.ty,
+            &[left, right],
+            format_args!("{opcode} {left}, {}", right.name),
+        )
     }
 
     fn cast(&mut self, opcode: &str, value: &Value, ty: Type) -> Value {
@@ -138,19 +151,30 @@ impl Writer {
             "fdiv" | "sqrt" => &["arcp ", "afn ", "arcp afn "],
             _ => &[""],
         };
-        if self.dice.one_in(6) { self.dice.pick(choices) } else { "" }
+        if self.dice.one_in(6) {
+            self.dice.pick(choices)
+        } else {
+            ""
+        }
     }
 
     /// An instruction that may have such a flag.
     fn flagged(&mut self, opcode: &str, write: impl FnOnce(&mut Self, &str) -> Value) -> Value {
         let flags = self.flags(opcode);
         let value = write(self, &format!("{opcode} {flags}"));
-        Value { is_settled: value.is_settled && flags.is_empty(), ..value }
+        Value {
+            is_settled: value.is_settled && flags.is_empty(),
+            ..value
+        }
     }
 
     /// A second operand: a constant more often than others are, since those fold.
     fn right_operand(&mut self, ty: Type) -> Value {
-        if self.dice.one_in(4) { self.constant(ty) } else { self.operand(ty) }
+        if self.dice.one_in(4) {
+            self.constant(ty)
+        } else {
+            self.operand(ty)
+        }
     }
 
     /// An operand made by one of the small operations that selectors fold into their users.
@@ -166,9 +190,11 @@ impl Writer {
             (1, _) => return select(self, "select", ty),
             (2 | 3, true) => return negate(self, "fneg", ty),
             (4 | 5, true) => return intrinsic::<1>(self, "fabs", ty),
-            (6 | 7, true) if width > 16 => {
-                ("fpext", ty.with_element(self.dice.pick(&[ValueType::F16, ValueType::BF16])), None)
-            }
+            (6 | 7, true) if width > 16 => (
+                "fpext",
+                ty.with_element(self.dice.pick(&[ValueType::F16, ValueType::BF16])),
+                None,
+            ),
             (6 | 7, true) => ("fptrunc", ty.with_element(ValueType::F32), None),
             (8, true) => ("uitofp", resized(self.dice.pick(&[1, 8, 16])), None),
             (_, true) => return binary(self, "fmul", ty),
@@ -182,7 +208,11 @@ impl Writer {
                 ty,
                 Some(self.dice.below(width.into()) & self.dice.pick(&[!0, !7])),
             ),
-            (7, false) => ("and", ty, Some(u64::MAX >> (63 - self.dice.below(width.min(64).into())))),
+            (7, false) => (
+                "and",
+                ty,
+                Some(u64::MAX >> (63 - self.dice.below(width.min(64).into()))),
+            ),
             (8, false) => {
                 let value = self.operand(ty);
                 return self.binary("xor", &value, &literal(ty, -1));
@@ -197,7 +227,10 @@ impl Writer {
             Some(constant) => self.binary(opcode, &inner, &literal(ty, constant)),
             None => self.cast(opcode, &inner, ty),
         };
-        Value { is_settled: value.is_settled && !(self.flushes && ty.element.is_float()), ..value }
+        Value {
+            is_settled: value.is_settled && !(self.flushes && ty.element.is_float()),
+            ..value
+        }
     }
 
     /// A vector with its first lanes replaced by scalars.
@@ -205,7 +238,11 @@ impl Writer {
         let start = self.constant(ty);
         (0..ty.count().min(4)).fold(start, |vector, lane| {
             let element = self.operand(ty.scalar());
-            self.compute(ty, &[&vector, &element], format_args!("insertelement {vector}, {element}, i32 {lane}"))
+            self.compute(
+                ty,
+                &[&vector, &element],
+                format_args!("insertelement {vector}, {element}, i32 {lane}"),
+            )
         })
     }
 
@@ -216,11 +253,18 @@ impl Writer {
 }
 
 fn literal(ty: Type, value: impl std::fmt::Display) -> Value {
-    Value { name: ty.splat(value), ty, is_settled: true }
+    Value {
+        name: ty.splat(value),
+        ty,
+        is_settled: true,
+    }
 }
 
 fn unsettled(value: Value) -> Value {
-    Value { is_settled: false, ..value }
+    Value {
+        is_settled: false,
+        ..value
+    }
 }
 
 fn binary(writer: &mut Writer, name: &str, ty: Type) -> Value {
@@ -233,35 +277,80 @@ fn shift(writer: &mut Writer, name: &str, ty: Type) -> Value {
     let amount = if width == 1 || writer.dice.one_in(2) {
         literal(ty, writer.dice.below(width.into()))
     } else {
-        let (any, (opcode, bound)) =
-            (writer.operand(ty), if width.is_power_of_two() { ("and", width - 1) } else { ("urem", width) });
+        let (any, (opcode, bound)) = (
+            writer.operand(ty),
+            if width.is_power_of_two() {
+                ("and", width - 1)
+            } else {
+                ("urem", width)
+            },
+        );
         writer.binary(opcode, &any, &literal(ty, bound))
     };
     match name.ends_with(".sat") {
-        true => writer.intrinsic(ty, "", &format!("{name}.{}", ty.suffix()), &[&value, &amount]),
-        false => writer.flagged(name, |writer, opcode| writer.binary(opcode, &value, &amount)),
+        true => writer.intrinsic(
+            ty,
+            "",
+            &format!("{name}.{}", ty.suffix()),
+            &[&value, &amount],
+        ),
+        false => writer.flagged(name, |writer, opcode| {
+            writer.binary(opcode, &value, &amount)
+        }),
     }
 }
 
 fn divide(writer: &mut Writer, name: &str, ty: Type) -> Value {
     if ty.width() == 1 {
-        let dividend = if name.starts_with('s') { literal(ty, 0) } else { writer.operand(ty) };
+        let dividend = if name.starts_with('s') {
+            literal(ty, 0)
+        } else {
+            writer.operand(ty)
+        };
         return writer.binary(name, &dividend, &literal(ty, 1));
     }
     let dividend = writer.operand(ty);
-    let any = if writer.dice.one_in(3) { writer.constant(ty) } else { writer.settled_operand(ty) };
+    let any = if writer.dice.one_in(3) {
+        writer.constant(ty)
+    } else {
+        writer.settled_operand(ty)
+    };
     // The divisor is neither 0 nor -1.
     let next = writer.binary("add", &any, &literal(ty, 1));
-    let is_safe = writer.compute(ty.conditions(), &[], format_args!("icmp ugt {next}, {}", ty.splat(1)));
-    let divisor = writer.compute(ty, &[], format_args!("select {is_safe}, {any}, {}", literal(ty, 1)));
-    writer.flagged(name, |writer, opcode| writer.binary(opcode, &dividend, &divisor))
+    let is_safe = writer.compute(
+        ty.conditions(),
+        &[],
+        format_args!("icmp ugt {next}, {}", ty.splat(1)),
+    );
+    let divisor = writer.compute(
+        ty,
+        &[],
+        format_args!("select {is_safe}, {any}, {}", literal(ty, 1)),
+    );
+    writer.flagged(name, |writer, opcode| {
+        writer.binary(opcode, &dividend, &divisor)
+    })
 }
 
 fn intrinsic<const ARITY: usize>(writer: &mut Writer, name: &str, ty: Type) -> Value {
-    let operands: [Value; ARITY] =
-        std::array::from_fn(|index| if index == 0 { writer.operand(ty) } else { writer.right_operand(ty) });
-    let flags = if ty.element.is_float() && name != "trunc" { writer.flags(name) } else { "" };
-    let value = writer.intrinsic(ty, flags, &format!("{name}.{}", ty.suffix()), &operands.each_ref());
+    let operands: [Value; ARITY] = std::array::from_fn(|index| {
+        if index == 0 {
+            writer.operand(ty)
+        } else {
+            writer.right_operand(ty)
+        }
+    });
+    let flags = if ty.element.is_float() && name != "trunc" {
+        writer.flags(name)
+    } else {
+        ""
+    };
+    let value = writer.intrinsic(
+        ty,
+        flags,
+        &format!("{name}.{}", ty.suffix()),
+        &operands.each_ref(),
+    );
     if !flags.is_empty() || matches!(name, "copysign" | "fmuladd" | "minnum" | "maxnum") {
         unsettled(value)
     } else {
@@ -271,43 +360,89 @@ fn intrinsic<const ARITY: usize>(writer: &mut Writer, name: &str, ty: Type) -> V
 
 fn rotate(writer: &mut Writer, name: &str, ty: Type) -> Value {
     let (value, amount) = (writer.operand(ty), writer.right_operand(ty));
-    writer.intrinsic(ty, "", &format!("{name}.{}", ty.suffix()), &[&value, &value, &amount])
+    writer.intrinsic(
+        ty,
+        "",
+        &format!("{name}.{}", ty.suffix()),
+        &[&value, &value, &amount],
+    )
 }
 
 fn with_poison_flag(writer: &mut Writer, name: &str, ty: Type) -> Value {
     let (value, may_be_poison) = (writer.operand(ty), writer.dice.one_in(4));
-    let flag = Value { is_settled: !may_be_poison, ..literal(Type::BOOL, may_be_poison) };
+    let flag = Value {
+        is_settled: !may_be_poison,
+        ..literal(Type::BOOL, may_be_poison)
+    };
     writer.intrinsic(ty, "", &format!("{name}.{}", ty.suffix()), &[&value, &flag])
 }
 
 fn byte_swap(writer: &mut Writer, name: &str, ty: Type) -> Value {
-    intrinsic::<1>(writer, name, ty.with_element(ValueType::int(ty.width().next_multiple_of(16))))
+    intrinsic::<1>(
+        writer,
+        name,
+        ty.with_element(ValueType::int(ty.width().next_multiple_of(16))),
+    )
 }
 
 /// Calls an intrinsic that returns two values, and publishes the second.
 fn pair(writer: &mut Writer, types: [Type; 2], name: &str, operands: &[&Value]) -> Value {
-    let (both, list) =
-        (format!("{{ {}, {} }}", types[0], types[1]), operands.iter().map(ToString::to_string).collect::<Vec<_>>());
-    let result = writer.name(format_args!("call {both} @llvm.{name}({})", list.join(", ")));
-    let second = writer.compute(types[1], operands, format_args!("extractvalue {both} {result}, 1"));
-    writer.publish(if types[0].element.is_float() { unsettled(second) } else { second });
-    writer.compute(types[0], operands, format_args!("extractvalue {both} {result}, 0"))
+    let (both, list) = (
+        format!("{{ {}, {} }}", types[0], types[1]),
+        operands.iter().map(ToString::to_string).collect::<Vec<_>>(),
+    );
+    let result = writer.name(format_args!(
+        "call {both} @llvm.{name}({})",
+        list.join(", ")
+    ));
+    let second = writer.compute(
+        types[1],
+        operands,
+        format_args!("extractvalue {both} {result}, 1"),
+    );
+    writer.publish(if types[0].element.is_float() {
+        unsettled(second)
+    } else {
+        second
+    });
+    writer.compute(
+        types[0],
+        operands,
+        format_args!("extractvalue {both} {result}, 0"),
+    )
 }
 
 fn with_overflow(writer: &mut Writer, name: &str, ty: Type) -> Value {
     let (left, right) = (writer.operand(ty), writer.right_operand(ty));
-    pair(writer, [ty, ty.conditions()], &format!("{name}.with.overflow.{}", ty.suffix()), &[&left, &right])
+    pair(
+        writer,
+        [ty, ty.conditions()],
+        &format!("{name}.with.overflow.{}", ty.suffix()),
+        &[&left, &right],
+    )
 }
 
 fn three_way(writer: &mut Writer, name: &str, ty: Type) -> Value {
-    let (left, right, result) =
-        (writer.operand(ty), writer.right_operand(ty), ty.with_element(ValueType::int(writer.dice.pick(&[2, 8, 32]))));
-    writer.intrinsic(result, "", &format!("{name}.{}.{}", result.suffix(), ty.suffix()), &[&left, &right])
+    let (left, right, result) = (
+        writer.operand(ty),
+        writer.right_operand(ty),
+        ty.with_element(ValueType::int(writer.dice.pick(&[2, 8, 32]))),
+    );
+    writer.intrinsic(
+        result,
+        "",
+        &format!("{name}.{}.{}", result.suffix(), ty.suffix()),
+        &[&left, &right],
+    )
 }
 
 /// An element of the asked kind: from the palette if it has one.
 fn other_element(writer: &mut Writer, is_float: bool) -> ValueType {
-    if let Some(partner) = writer.partner.take().filter(|partner| partner.is_float() == is_float) {
+    if let Some(partner) = writer
+        .partner
+        .take()
+        .filter(|partner| partner.is_float() == is_float)
+    {
         return partner;
     }
     let favoured = writer.favoured_type().element;
@@ -326,7 +461,11 @@ fn resize(writer: &mut Writer, name: &str, ty: Type) -> Value {
             _ => {}
         }
     };
-    let (from, to) = if (ty.width() > other.width()) == name.ends_with("trunc") { (ty, other) } else { (other, ty) };
+    let (from, to) = if (ty.width() > other.width()) == name.ends_with("trunc") {
+        (ty, other)
+    } else {
+        (other, ty)
+    };
     let value = writer.operand(from);
     writer.flagged(name, |writer, opcode| writer.cast(opcode, &value, to))
 }
@@ -335,9 +474,13 @@ fn resize(writer: &mut Writer, name: &str, ty: Type) -> Value {
 fn widened(writer: &mut Writer, name: &str, ty: Type) -> Value {
     let wide = ty.with_element(ValueType::int(2 * ty.width()));
     let extension = writer.dice.pick(&["zext", "sext"]);
-    let [left, right] =
-        [writer.operand(ty), writer.right_operand(ty)].map(|narrow| writer.cast(extension, &narrow, wide));
-    let right = if name == "shl" { literal(wide, writer.dice.below(wide.width().into())) } else { right };
+    let [left, right] = [writer.operand(ty), writer.right_operand(ty)]
+        .map(|narrow| writer.cast(extension, &narrow, wide));
+    let right = if name == "shl" {
+        literal(wide, writer.dice.below(wide.width().into()))
+    } else {
+        right
+    };
     let mut value = writer.binary(name, &left, &right);
     if writer.dice.one_in(3) {
         let addend = writer.operand(wide);
@@ -352,20 +495,35 @@ fn widened(writer: &mut Writer, name: &str, ty: Type) -> Value {
 }
 
 fn to_float(writer: &mut Writer, name: &str, ty: Type) -> Value {
-    let (value, result) = (writer.operand(ty), ty.with_element(other_element(writer, true)));
+    let (value, result) = (
+        writer.operand(ty),
+        ty.with_element(other_element(writer, true)),
+    );
     writer.flagged(name, |writer, opcode| writer.cast(opcode, &value, result))
 }
 
 fn to_integer(writer: &mut Writer, name: &str, ty: Type) -> Value {
     let value = writer.operand(ty);
-    let element =
-        if name.starts_with('l') { ValueType::int(writer.dice.pick(&[32, 64])) } else { other_element(writer, false) };
+    let element = if name.starts_with('l') {
+        ValueType::int(writer.dice.pick(&[32, 64]))
+    } else {
+        other_element(writer, false)
+    };
     let result = ty.with_element(element);
     if matches!(name, "fptosi" | "fptoui") {
         return unsettled(writer.cast(name, &value, result));
     }
-    let value = writer.intrinsic(result, "", &format!("{name}.{}.{}", result.suffix(), ty.suffix()), &[&value]);
-    if name.ends_with(".sat") { value } else { unsettled(value) }
+    let value = writer.intrinsic(
+        result,
+        "",
+        &format!("{name}.{}.{}", result.suffix(), ty.suffix()),
+        &[&value],
+    );
+    if name.ends_with(".sat") {
+        value
+    } else {
+        unsettled(value)
+    }
 }
 
 fn negate(writer: &mut Writer, name: &str, ty: Type) -> Value {
@@ -389,17 +547,34 @@ fn exponent(writer: &mut Writer, name: &str, ty: Type) -> Value {
         "frexp" => pair(writer, [ty, exponents], &full_name, &[&value]),
         _ => {
             let classes = literal(Type::I32, writer.dice.below(1024));
-            unsettled(writer.intrinsic(ty.conditions(), "", &format!("{name}.{}", ty.suffix()), &[&value, &classes]))
+            unsettled(writer.intrinsic(
+                ty.conditions(),
+                "",
+                &format!("{name}.{}", ty.suffix()),
+                &[&value, &classes],
+            ))
         }
     }
 }
 
 fn reduce(writer: &mut Writer, name: &str, ty: Type) -> Value {
     let ty = writer.vector_of(ty);
-    let (vector, start) = (writer.operand(ty), matches!(name, "fadd" | "fmul").then(|| writer.operand(ty.scalar())));
+    let (vector, start) = (
+        writer.operand(ty),
+        matches!(name, "fadd" | "fmul").then(|| writer.operand(ty.scalar())),
+    );
     let operands: Vec<_> = start.iter().chain([&vector]).collect();
-    let value = writer.intrinsic(ty.scalar(), "", &format!("vector.reduce.{name}.{}", ty.suffix()), &operands);
-    if matches!(name, "fmin" | "fmax") { unsettled(value) } else { value }
+    let value = writer.intrinsic(
+        ty.scalar(),
+        "",
+        &format!("vector.reduce.{name}.{}", ty.suffix()),
+        &operands,
+    );
+    if matches!(name, "fmin" | "fmax") {
+        unsettled(value)
+    } else {
+        value
+    }
 }
 
 fn compare(writer: &mut Writer, _: &str, ty: Type) -> Value {
@@ -414,7 +589,11 @@ fn select(writer: &mut Writer, name: &str, ty: Type) -> Value {
         true => writer.operand(Type::BOOL),
         false => writer.operand(ty.conditions()),
     };
-    writer.compute(ty, &[&condition, &one, &other], format_args!("select {condition}, {one}, {other}"))
+    writer.compute(
+        ty,
+        &[&condition, &one, &other],
+        format_args!("select {condition}, {one}, {other}"),
+    )
 }
 
 /// A minimum of a maximum, or the other way round, with constant bounds.
@@ -425,7 +604,8 @@ fn clamp(writer: &mut Writer, _: &str, ty: Type) -> Value {
     } else {
         &[["smax", "smin"], ["umax", "umin"]]
     });
-    let is_unit = writer.dice.one_in(2) && matches!(ty.element, ValueType::F16 | ValueType::F32 | ValueType::F64);
+    let is_unit = writer.dice.one_in(2)
+        && matches!(ty.element, ValueType::F16 | ValueType::F32 | ValueType::F64);
     let bounds = if is_unit {
         ["0.0", "1.0"].map(|bound| literal(ty, bound))
     } else {
@@ -433,7 +613,12 @@ fn clamp(writer: &mut Writer, _: &str, ty: Type) -> Value {
     };
     let (start, order) = (writer.operand(ty), writer.dice.pick(&[[0, 1], [1, 0]]));
     let value = order.into_iter().fold(start, |value, side| {
-        writer.intrinsic(ty, "", &format!("{}.{}", names[side], ty.suffix()), &[&value, &bounds[side]])
+        writer.intrinsic(
+            ty,
+            "",
+            &format!("{}.{}", names[side], ty.suffix()),
+            &[&value, &bounds[side]],
+        )
     });
     if is_float { unsettled(value) } else { value }
 }
@@ -446,48 +631,86 @@ fn bitcast(writer: &mut Writer, name: &str, ty: Type) -> Value {
     let is_float = writer.dice.one_in(3);
     let element = other_element(writer, is_float);
     let result = match ty.bits() / element.bits() {
-        lanes if lanes * element.bits() == ty.bits() && lanes <= 64 => {
-            Type { element, lanes: (lanes > 1).then_some(lanes) }
-        }
+        lanes if lanes * element.bits() == ty.bits() && lanes <= 64 => Type {
+            element,
+            lanes: (lanes > 1).then_some(lanes),
+        },
         _ if ty.bits() <= 256 => Type::int(ty.bits()),
         _ => ty.with_element(ValueType::int(ty.width())),
     };
     let cast = writer.cast(name, &value, result);
-    if ty.element.is_float() { unsettled(cast) } else { cast }
+    if ty.element.is_float() {
+        unsettled(cast)
+    } else {
+        cast
+    }
 }
 
 fn element(writer: &mut Writer, name: &str, ty: Type) -> Value {
     let ty = writer.vector_of(ty);
     let (vector, index) = (writer.operand(ty), writer.index(ty.count()));
     if name == "extractelement" {
-        return writer.compute(ty.scalar(), &[&vector], format_args!("{name} {vector}, i32 {index}"));
+        return writer.compute(
+            ty.scalar(),
+            &[&vector],
+            format_args!("{name} {vector}, i32 {index}"),
+        );
     }
     let element = writer.operand(ty.scalar());
-    writer.compute(ty, &[&vector, &element], format_args!("{name} {vector}, {element}, i32 {index}"))
+    writer.compute(
+        ty,
+        &[&vector, &element],
+        format_args!("{name} {vector}, {element}, i32 {index}"),
+    )
 }
 
 fn shuffle(writer: &mut Writer, name: &str, ty: Type) -> Value {
     let ty = writer.vector_of(ty);
-    let (first, second, favoured) = (writer.operand(ty), writer.operand(ty), writer.favoured_type());
+    let (first, second, favoured) = (
+        writer.operand(ty),
+        writer.operand(ty),
+        writer.favoured_type(),
+    );
     let result = ty.with_lanes(writer.vector_of(favoured).count().min(4 * ty.count()));
-    let (choices, has_poison, is_run) = (2 * u64::from(ty.count()), writer.dice.one_in(6), writer.dice.one_in(3));
+    let (choices, has_poison, is_run) = (
+        2 * u64::from(ty.count()),
+        writer.dice.one_in(6),
+        writer.dice.one_in(3),
+    );
     let start = writer.dice.below(choices);
     let mut index = |lane: u32| match writer.dice.below(choices) {
         0 if has_poison => "i32 poison".to_owned(),
-        any => format!("i32 {}", if is_run { (start + u64::from(lane)) % choices } else { any }),
+        any => format!(
+            "i32 {}",
+            if is_run {
+                (start + u64::from(lane)) % choices
+            } else {
+                any
+            }
+        ),
     };
-    let (mask, mask_type) =
-        ((0..result.count()).map(&mut index).collect::<Vec<_>>().join(", "), result.with_element(ValueType::I32));
-    let value =
-        writer.compute(result, &[&first, &second], format_args!("{name} {first}, {second}, {mask_type} <{mask}>"));
+    let (mask, mask_type) = (
+        (0..result.count())
+            .map(&mut index)
+            .collect::<Vec<_>>()
+            .join(", "),
+        result.with_element(ValueType::I32),
+    );
+    let value = writer.compute(
+        result,
+        &[&first, &second],
+        format_args!("{name} {first}, {second}, {mask_type} <{mask}>"),
+    );
     if has_poison { unsettled(value) } else { value }
 }
 
 fn subvector(writer: &mut Writer, name: &str, ty: Type) -> Value {
     let whole = writer.vector_of(ty);
     let part = whole.with_lanes(1 + writer.dice.below(whole.count().into()) as u32);
-    let first =
-        literal(Type::int(64), writer.dice.below((whole.count() / part.count()).into()) * u64::from(part.count()));
+    let first = literal(
+        Type::int(64),
+        writer.dice.below((whole.count() / part.count()).into()) * u64::from(part.count()),
+    );
     let vector = writer.operand(whole);
     if name == "extract" {
         return writer.intrinsic(

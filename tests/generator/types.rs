@@ -12,16 +12,26 @@ pub struct Type {
     pub lanes: Option<u32>,
 }
 
-pub const FLOATS: [ValueType; 4] = [ValueType::F16, ValueType::BF16, ValueType::F32, ValueType::F64];
+pub const FLOATS: [ValueType; 4] = [
+    ValueType::F16,
+    ValueType::BF16,
+    ValueType::F32,
+    ValueType::F64,
+];
 const USUAL_WIDTHS: [u32; 7] = [1, 8, 16, 32, 32, 32, 64];
-const ODD_WIDTHS: [u32; 18] = [2, 3, 4, 7, 9, 13, 17, 24, 31, 33, 40, 48, 63, 65, 96, 113, 128, 130];
+const ODD_WIDTHS: [u32; 18] = [
+    2, 3, 4, 7, 9, 13, 17, 24, 31, 33, 40, 48, 63, 65, 96, 113, 128, 130,
+];
 
 impl Type {
     pub const BOOL: Type = Type::int(1);
     pub const I32: Type = Type::int(32);
 
     pub const fn int(bits: u32) -> Type {
-        Type { element: ValueType::int(bits), lanes: None }
+        Type {
+            element: ValueType::int(bits),
+            lanes: None,
+        }
     }
 
     pub fn random(dice: &mut Dice) -> Type {
@@ -48,11 +58,17 @@ impl Type {
     }
 
     pub fn with_lanes(self, lanes: u32) -> Type {
-        Type { lanes: Some(lanes), ..self }
+        Type {
+            lanes: Some(lanes),
+            ..self
+        }
     }
 
     pub fn scalar(self) -> Type {
-        Type { lanes: None, ..self }
+        Type {
+            lanes: None,
+            ..self
+        }
     }
 
     pub fn conditions(self) -> Type {
@@ -77,7 +93,9 @@ impl Type {
 
     /// As it ends an intrinsic's name.
     pub fn suffix(self) -> String {
-        self.lanes.map_or(self.element.to_string(), |lanes| format!("v{lanes}{}", self.element))
+        self.lanes.map_or(self.element.to_string(), |lanes| {
+            format!("v{lanes}{}", self.element)
+        })
     }
 
     /// The memory image of a random value.
@@ -87,7 +105,9 @@ impl Type {
 
     /// A constant with this integer in every lane.
     pub fn splat(self, value: impl fmt::Display) -> String {
-        self.lanes.map_or(value.to_string(), |_| format!("splat ({} {value})", self.scalar()))
+        self.lanes.map_or(value.to_string(), |_| {
+            format!("splat ({} {value})", self.scalar())
+        })
     }
 
     pub fn random_constant(self, dice: &mut Dice) -> String {
@@ -98,7 +118,11 @@ impl Type {
             return format!("<{}>", lanes.join(", "));
         }
         let bytes = self.scalar().random_bytes(dice);
-        let digits: String = bytes.iter().rev().map(|byte| format!("{byte:02X}")).collect();
+        let digits: String = bytes
+            .iter()
+            .rev()
+            .map(|byte| format!("{byte:02X}"))
+            .collect();
         let single = || f32::from_le_bytes(bytes[..].try_into().expect("a float has four bytes"));
         self.splat(match self.element {
             ValueType::F16 => format!("0xH{digits}"),
@@ -106,7 +130,11 @@ impl Type {
             ValueType::F32 => format!("0x{:016X}", f64::from(single()).to_bits()),
             ValueType::F64 => format!("0x{digits}"),
             _ if bytes.len() > 16 => format!("u0x{digits}"),
-            _ => bytes.iter().rev().fold(0u128, |value, &byte| value << 8 | u128::from(byte)).to_string(),
+            _ => bytes
+                .iter()
+                .rev()
+                .fold(0u128, |value, &byte| value << 8 | u128::from(byte))
+                .to_string(),
         })
     }
 }

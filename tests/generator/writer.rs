@@ -71,7 +71,11 @@ impl Writer {
     pub fn new(dice: &mut Dice) -> Writer {
         Writer {
             is_amdgpu: dice.one_in(2),
-            threads: if dice.one_in(24) { 67 } else { dice.pick(&[1, 2, 3, 5]) },
+            threads: if dice.one_in(24) {
+                67
+            } else {
+                dice.pick(&[1, 2, 3, 5])
+            },
             flushes: dice.one_in(12),
             palette: (0..3).map(|_| Type::random(dice)).collect(),
             dice: Dice::new(dice.bits()),
@@ -110,8 +114,17 @@ impl Writer {
     }
 
     /// Writes an instruction whose result is settled if its `operands` are.
-    pub fn compute(&mut self, ty: Type, operands: &[&Value], instruction: impl std::fmt::Display) -> Value {
-        Value { name: self.name(instruction), ty, is_settled: operands.iter().all(|operand| operand.is_settled) }
+    pub fn compute(
+        &mut self,
+        ty: Type,
+        operands: &[&Value],
+        instruction: impl std::fmt::Display,
+    ) -> Value {
+        Value {
+            name: self.name(instruction),
+            ty,
+            is_settled: operands.iter().all(|operand| operand.is_settled),
+        }
     }
 
     /// Offers a value to later statements.
@@ -129,11 +142,19 @@ impl Writer {
     }
 
     pub fn constant(&mut self, ty: Type) -> Value {
-        Value { name: ty.random_constant(&mut self.dice), ty, is_settled: true }
+        Value {
+            name: ty.random_constant(&mut self.dice),
+            ty,
+            is_settled: true,
+        }
     }
 
     pub fn operand(&mut self, ty: Type) -> Value {
-        if self.dice.one_in(5) { self.foldable_operand(ty) } else { self.choose(ty, false) }
+        if self.dice.one_in(5) {
+            self.foldable_operand(ty)
+        } else {
+            self.choose(ty, false)
+        }
     }
 
     pub fn settled_operand(&mut self, ty: Type) -> Value {
@@ -141,9 +162,15 @@ impl Writer {
     }
 
     fn choose(&mut self, ty: Type, must_be_settled: bool) -> Value {
-        let (source, age) = (self.dice.below(8), self.dice.pick(&[0, 0, 0, 1, 1, 2, 3, 5]));
-        let mut fitting =
-            self.pool.iter().rev().filter(|value| value.ty == ty && (value.is_settled || !must_be_settled));
+        let (source, age) = (
+            self.dice.below(8),
+            self.dice.pick(&[0, 0, 0, 1, 1, 2, 3, 5]),
+        );
+        let mut fitting = self
+            .pool
+            .iter()
+            .rev()
+            .filter(|value| value.ty == ty && (value.is_settled || !must_be_settled));
         match fitting.nth(age).cloned() {
             _ if source == 0 => self.constant(ty),
             Some(value) if source > 1 => {
@@ -154,7 +181,11 @@ impl Writer {
                 value
             }
             _ => {
-                let value = if ty.width() == 1 && source % 2 == 0 { self.comparison(ty) } else { self.load_input(ty) };
+                let value = if ty.width() == 1 && source % 2 == 0 {
+                    self.comparison(ty)
+                } else {
+                    self.load_input(ty)
+                };
                 self.pool.push(value.clone());
                 value
             }
@@ -164,20 +195,32 @@ impl Writer {
     /// A settled condition, or a vector of them.
     pub fn comparison(&mut self, ty: Type) -> Value {
         let favoured = self.favoured_type().element;
-        let compared = ty.with_element(if favoured.bits() == 1 { Type::I32.element } else { favoured });
-        let operands = [self.settled_operand(compared), self.settled_operand(compared)];
+        let compared = ty.with_element(if favoured.bits() == 1 {
+            Type::I32.element
+        } else {
+            favoured
+        });
+        let operands = [
+            self.settled_operand(compared),
+            self.settled_operand(compared),
+        ];
         self.compare(&operands[0], &operands[1])
     }
 
     pub fn compare(&mut self, left: &Value, right: &Value) -> Value {
-        const INTEGER: [&str; 10] = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
+        const INTEGER: [&str; 10] = [
+            "eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle",
+        ];
         const FLOAT: [&str; 16] = [
-            "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une",
-            "true",
+            "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge",
+            "ult", "ule", "une", "true",
         ];
         let is_int = left.ty.element.is_int();
-        let (opcode, predicate) =
-            if is_int { ("icmp", self.dice.pick(&INTEGER)) } else { ("fcmp", self.dice.pick(&FLOAT)) };
+        let (opcode, predicate) = if is_int {
+            ("icmp", self.dice.pick(&INTEGER))
+        } else {
+            ("fcmp", self.dice.pick(&FLOAT))
+        };
         let mut value = self.compute(
             left.ty.conditions(),
             &[left, right],

@@ -14,9 +14,15 @@ fn marks_unneeded_symbols_dead() {
         define internal void @inlined() { ret void }
         define ptr @k() { call void @inlined()\nret ptr @table }";
     let module = prepare(text, "sm_90").unwrap();
-    let symbols =
-        module.globals.values().map(|global| &global.symbol).chain(module.functions.values().map(|f| &f.symbol));
-    let mut dead: Vec<_> = symbols.filter(|symbol| symbol.dead).map(|symbol| &symbol.name).collect();
+    let symbols = module
+        .globals
+        .values()
+        .map(|global| &global.symbol)
+        .chain(module.functions.values().map(|f| &f.symbol));
+    let mut dead: Vec<_> = symbols
+        .filter(|symbol| symbol.dead)
+        .map(|symbol| &symbol.name)
+        .collect();
     dead.sort();
     assert_eq!(dead, ["inlined", "never", "spare"]);
 }
@@ -28,7 +34,9 @@ fn inlines_neither_weak_nor_endlessly() {
         .to_owned();
     for level in 0..40 {
         let call = format!("call void @f{}()", level + 1);
-        text += &format!("define internal void @f{level}() alwaysinline {{ {call}\n{call}\nret void }}\n");
+        text += &format!(
+            "define internal void @f{level}() alwaysinline {{ {call}\n{call}\nret void }}\n"
+        );
     }
     assert!(prepared(&text, "sm_90").contains("@weak"));
 }
@@ -80,7 +88,14 @@ fn infers_address_spaces_through_loops_but_not_through_mixtures() {
         2,
         vec![1, 1, 0, 1, 1, 0, 1, 1],
     );
-    assert_eq!((count(&text, "load i8, ptr addrspace(1)"), count(&text, "store i8 3, ptr %")), (2, 2), "{text}");
+    assert_eq!(
+        (
+            count(&text, "load i8, ptr addrspace(1)"),
+            count(&text, "store i8 3, ptr %")
+        ),
+        (2, 2),
+        "{text}"
+    );
 }
 
 #[test]
@@ -96,7 +111,10 @@ fn only_unwritten_noalias_memory_is_invariant() {
     assert_eq!(invariant_loads("readonly", ""), 0);
     assert_eq!(invariant_loads("noalias", "store i32 1, ptr %in"), 0);
     assert_eq!(invariant_loads("noalias", "call void @leak(ptr %in)"), 0);
-    assert_eq!(invariant_loads("noalias readonly", "call void @leak(ptr %in)"), 1);
+    assert_eq!(
+        invariant_loads("noalias readonly", "call void @leak(ptr %in)"),
+        1
+    );
 }
 
 #[test]
@@ -124,11 +142,22 @@ fn passes_extra_arguments_in_a_buffer() {
         %b = va_arg ptr %list, i64
         call void @llvm.va_end.p0(ptr %list)\n%c = add i32 %a, %first\n%d = zext i32 %c to i64
         %e = add i64 %d, %b\nret i64 %e }";
-    let text = kernel(8, "%r = call i64 (i32, ...) @sum(i32 1, i32 20, i64 300)\nstore i64 %r, ptr %own") + callee;
-    let launch = warpwave_sim::Launch::new("k", [1; 3], [1; 3], vec![warpwave_sim::Argument::Buffer(vec![0; 8])]);
+    let text = kernel(
+        8,
+        "%r = call i64 (i32, ...) @sum(i32 1, i32 20, i64 300)\nstore i64 %r, ptr %own",
+    ) + callee;
+    let launch = warpwave_sim::Launch::new(
+        "k",
+        [1; 3],
+        [1; 3],
+        vec![warpwave_sim::Argument::Buffer(vec![0; 8])],
+    );
     let module = prepare(&text, "sm_90").unwrap();
     let outputs = warpwave_sim::ir::run(&module, &launch, warpwave_sim::Options::NVPTX).unwrap();
-    assert_eq!(outputs.buffers[0].as_deref(), Some(&321u64.to_le_bytes()[..]));
+    assert_eq!(
+        outputs.buffers[0].as_deref(),
+        Some(&321u64.to_le_bytes()[..])
+    );
     assert!(!module.to_string().contains("..."));
 }
 
@@ -181,5 +210,8 @@ fn a_critical_section_stays_in_its_spin_loop() {
         test: %leave = load i1, ptr %done\nbr i1 %leave, label %out, label %spin
         out:";
     let text = prepared(&kernel(0, body), "gfx1100");
-    assert!(text.find("store atomic").unwrap() < text.rfind("br i1").unwrap(), "{text}");
+    assert!(
+        text.find("store atomic").unwrap() < text.rfind("br i1").unwrap(),
+        "{text}"
+    );
 }

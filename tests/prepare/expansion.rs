@@ -10,7 +10,11 @@ fn check(ty: &str, size: usize, result: &str, body: &str) -> String {
         "%second = getelementptr i8, ptr %own, i32 32\n%a = load {ty}, ptr %own\n%b = load {ty}, ptr %second\n{body}\n\
          store {result} %r, ptr %own"
     );
-    assert_preserved(&kernel(64, &body), THREADS as u32, Random(size as u64).edgy(size, 64 / size * THREADS))
+    assert_preserved(
+        &kernel(64, &body),
+        THREADS as u32,
+        Random(size as u64).edgy(size, 64 / size * THREADS),
+    )
 }
 
 #[test]
@@ -22,25 +26,46 @@ fn divides_wide_integers() {
                 %r = {op} {ty} %a, %d"
             );
             assert!(!check(ty, size, ty, &body).contains(op));
-            let by_power = check(ty, size, ty, &format!("%r = {op} {ty} %a, 73786976294838206464"));
+            let by_power = check(
+                ty,
+                size,
+                ty,
+                &format!("%r = {op} {ty} %a, 73786976294838206464"),
+            );
             assert!(!by_power.contains("br "));
         }
     }
-    check("<2 x i128>", 16, "<2 x i128>", "%r = srem <2 x i128> %a, <i128 1000003, i128 -7>");
+    check(
+        "<2 x i128>",
+        16,
+        "<2 x i128>",
+        "%r = srem <2 x i128> %a, <i128 1000003, i128 -7>",
+    );
 }
 
 #[test]
 fn converts_wide_integers() {
-    for (float, suffix, size) in [("half", "f16", 2), ("bfloat", "bf16", 2), ("float", "f32", 4), ("double", "f64", 8)]
-    {
+    for (float, suffix, size) in [
+        ("half", "f16", 2),
+        ("bfloat", "bf16", 2),
+        ("float", "f32", 4),
+        ("double", "f64", 8),
+    ] {
         for (integer, integer_size) in [("i128", 16), ("i65", 16), ("i256", 32)] {
             for sign in ["s", "u"] {
-                check(integer, integer_size, float, &format!("%r = {sign}itofp {integer} %a to {float}"));
+                check(
+                    integer,
+                    integer_size,
+                    float,
+                    &format!("%r = {sign}itofp {integer} %a to {float}"),
+                );
                 check(
                     float,
                     size,
                     integer,
-                    &format!("%r = call {integer} @llvm.fpto{sign}i.sat.{integer}.{suffix}({float} %a)"),
+                    &format!(
+                        "%r = call {integer} @llvm.fpto{sign}i.sat.{integer}.{suffix}({float} %a)"
+                    ),
                 );
             }
         }
@@ -56,8 +81,9 @@ fn converts_wide_integers() {
 #[test]
 fn computes_exact_remainders() {
     for (ty, size) in [("half", 2), ("float", 4), ("double", 8)] {
-        let body =
-            format!("%x = frem {ty} %a, %b\n%nan = fcmp uno {ty} %x, %x\n%r = select i1 %nan, {ty} 7.0, {ty} %x");
+        let body = format!(
+            "%x = frem {ty} %a, %b\n%nan = fcmp uno {ty} %x, %x\n%r = select i1 %nan, {ty} 7.0, {ty} %x"
+        );
         assert!(!check(ty, size, ty, &body).contains("frem"));
     }
 }
@@ -83,7 +109,10 @@ fn copies_moves_and_fills_memory() {
                     "%near = getelementptr i8, ptr %own, i32 {align}\n%far = getelementptr i8, ptr %own, i32 320\n\
                      %byte = load i8, ptr %own\n%n = mul i32 %t, 7\ncall void @llvm.{call}, i32 {length}, i1 false)"
                 );
-                assert!(!assert_preserved(&kernel(640, &body), 16, Random(1).bytes(640 * 16)).contains("llvm.mem"));
+                assert!(
+                    !assert_preserved(&kernel(640, &body), 16, Random(1).bytes(640 * 16))
+                        .contains("llvm.mem")
+                );
             }
         }
     }
@@ -98,7 +127,8 @@ fn copies_large_aggregates_in_memory() {
 
 #[test]
 fn emulates_atomics_on_shared_words() {
-    let operations = "xchg add sub and nand or xor max min umax umin uinc_wrap udec_wrap usub_cond usub_sat";
+    let operations =
+        "xchg add sub and nand or xor max min umax umin uinc_wrap udec_wrap usub_cond usub_sat";
     for (ty, size) in [("i8", 1), ("i16", 2), ("i64", 8)] {
         let frame = |operation: &str| {
             format!(
@@ -110,12 +140,21 @@ fn emulates_atomics_on_shared_words() {
             "%pair = cmpxchg ptr %cell, {ty} %x, {ty} 9 acq_rel monotonic\n%ok = extractvalue {{{ty}, i1}} %pair, 1\n\
              %was = extractvalue {{{ty}, i1}} %pair, 0\n%old = select i1 %ok, {ty} 77, {ty} %was"
         );
-        let modifications =
-            operations.split(' ').map(|op| format!("%old = atomicrmw {op} ptr %cell, {ty} %x monotonic"));
+        let modifications = operations
+            .split(' ')
+            .map(|op| format!("%old = atomicrmw {op} ptr %cell, {ty} %x monotonic"));
         for operation in modifications.chain([swap]) {
-            let buffer = Random(3).bytes(64).into_iter().flat_map(|byte| vec![byte & 0x83; size]).collect();
+            let buffer = Random(3)
+                .bytes(64)
+                .into_iter()
+                .flat_map(|byte| vec![byte & 0x83; size])
+                .collect();
             let text = assert_preserved(&kernel(0, &frame(&operation)), 32, buffer);
-            assert!(!text.lines().any(|line| line.contains("atomicrmw") && line.contains(", i8 ")));
+            assert!(
+                !text
+                    .lines()
+                    .any(|line| line.contains("atomicrmw") && line.contains(", i8 "))
+            );
         }
     }
 }
@@ -134,13 +173,22 @@ fn a_function_that_expands_too_far_is_refused() {
         %rest = frem <8192 x double> %x, %y
         ret <8192 x double> %rest
         }";
-    let error = crate::prepare(text, "sm_70").err().expect("it is over the limit");
+    let error = crate::prepare(text, "sm_70")
+        .err()
+        .expect("it is over the limit");
     assert_eq!(error.kind(), warpwave_core::ErrorKind::Limit);
     assert!(error.message().contains("expands to more than"), "{error}");
 }
 
 #[test]
 fn a_by_value_object_has_the_limit_of_a_value() {
-    let error = crate::prepare("define void @k(ptr byval([70000 x i8]) align 1 %p) { ret void }", "sm_70").err();
-    assert_eq!(error.map(|error| error.kind()), Some(warpwave_core::ErrorKind::Limit));
+    let error = crate::prepare(
+        "define void @k(ptr byval([70000 x i8]) align 1 %p) { ret void }",
+        "sm_70",
+    )
+    .err();
+    assert_eq!(
+        error.map(|error| error.kind()),
+        Some(warpwave_core::ErrorKind::Limit)
+    );
 }

@@ -5,8 +5,16 @@ use std::fmt::Write;
 use crate::{Random, assert_preserved, kernel};
 
 const THREADS: usize = 4;
-const TYPES: [(&str, usize); 8] =
-    [("i8", 1), ("i16", 2), ("i32", 4), ("i32", 4), ("float", 4), ("i64", 8), ("<2 x i32>", 8), ("<4 x i16>", 8)];
+const TYPES: [(&str, usize); 8] = [
+    ("i8", 1),
+    ("i16", 2),
+    ("i32", 4),
+    ("i32", 4),
+    ("float", 4),
+    ("i64", 8),
+    ("<2 x i32>", 8),
+    ("<4 x i16>", 8),
+];
 
 const HELPERS: &str = "
 define internal i32 @clamp(i32 %x, ptr %flag) {
@@ -50,8 +58,15 @@ impl Program {
 
     /// A pointer to `size` bytes of an array or of the buffer.
     fn place(&mut self, size: usize) -> String {
-        let (base, offset) = (self.random.pick(&["%first", "%second", "%own"]), self.random.below(33 - size));
-        let offset = if self.random.below(4) == 0 { offset } else { offset & !3 };
+        let (base, offset) = (
+            self.random.pick(&["%first", "%second", "%own"]),
+            self.random.below(33 - size),
+        );
+        let offset = if self.random.below(4) == 0 {
+            offset
+        } else {
+            offset & !3
+        };
         self.value(format!("getelementptr i8, ptr {base}, i32 {offset}"))
     }
 
@@ -71,7 +86,11 @@ impl Program {
         match self.random.below(if depth == 0 { 3 } else { 6 }) {
             0 => self.random.below(9).to_string(),
             1 | 2 => {
-                let pointer = if depth == 0 { self.variable() } else { self.word_pointer() };
+                let pointer = if depth == 0 {
+                    self.variable()
+                } else {
+                    self.word_pointer()
+                };
                 self.value(format!("load i32, ptr {pointer}, align 1"))
             }
             _ => {
@@ -86,7 +105,11 @@ impl Program {
     }
 
     fn condition(&mut self) -> String {
-        let (predicate, left, right) = (self.random.pick(&["eq", "ne", "slt", "ugt"]), self.number(1), self.number(0));
+        let (predicate, left, right) = (
+            self.random.pick(&["eq", "ne", "slt", "ugt"]),
+            self.number(1),
+            self.number(0),
+        );
         self.value(format!("icmp {predicate} i32 {left}, {right}"))
     }
 
@@ -101,12 +124,19 @@ impl Program {
             2 => {
                 let size = self.random.below(17);
                 let (from, to) = (self.place(size), self.place(size));
-                self.line(format!("call void @llvm.memmove.p0.p0.i32(ptr {to}, ptr {from}, i32 {size}, i1 false)"));
+                self.line(format!(
+                    "call void @llvm.memmove.p0.p0.i32(ptr {to}, ptr {from}, i32 {size}, i1 false)"
+                ));
             }
             3 => {
                 let (size, byte) = (self.random.below(17), self.number(1));
-                let (to, byte) = (self.place(size), self.value(format!("trunc i32 {byte} to i8")));
-                self.line(format!("call void @llvm.memset.p0.i32(ptr {to}, i8 {byte}, i32 {size}, i1 false)"));
+                let (to, byte) = (
+                    self.place(size),
+                    self.value(format!("trunc i32 {byte} to i8")),
+                );
+                self.line(format!(
+                    "call void @llvm.memset.p0.i32(ptr {to}, i8 {byte}, i32 {size}, i1 false)"
+                ));
             }
             4 => self.counted_loop(),
             kind => {
@@ -115,7 +145,9 @@ impl Program {
                     let flag = self.variable();
                     value = self.value(format!("call i32 @clamp(i32 {value}, ptr {flag})"));
                 } else if kind == 6 {
-                    value = self.value(format!("call i32 @scramble(ptr byval([4 x i32]) %second, i32 {value})"));
+                    value = self.value(format!(
+                        "call i32 @scramble(ptr byval([4 x i32]) %second, i32 {value})"
+                    ));
                 }
                 let to = self.word_pointer();
                 self.line(format!("store i32 {value}, ptr {to}, align 1"));
@@ -161,14 +193,22 @@ impl Program {
                 let (value, start) = (self.number(1), self.random.below(5) as i32 - 4);
                 let value = self.value(format!("srem i32 {value}, 7"));
                 let cases: Vec<_> = (start..6).filter(|_| self.random.below(4) > 0).collect();
-                let cases = cases.iter().map(|case| format!("i32 {case}, label {} ", self.target(block, blocks)));
-                format!("switch i32 {value}, label {first} [{}]", cases.collect::<String>())
+                let cases = cases
+                    .iter()
+                    .map(|case| format!("i32 {case}, label {} ", self.target(block, blocks)));
+                format!(
+                    "switch i32 {value}, label {first} [{}]",
+                    cases.collect::<String>()
+                )
             }
             2 | 3 => format!("br i1 {}, label {first}, label {second}", self.condition()),
             _ => {
                 let flag = self.variable();
                 let value = self.value(format!("load i32, ptr {flag}"));
-                format!("br i1 {}, label {first}, label {second}", self.value(format!("icmp eq i32 {value}, 0")))
+                format!(
+                    "br i1 {}, label {first}, label {second}",
+                    self.value(format!("icmp eq i32 {value}, 0"))
+                )
             }
         };
         self.line(terminator);
@@ -176,11 +216,23 @@ impl Program {
 }
 
 fn generate(seed: u64) -> String {
-    let mut program = Program { random: Random(seed), text: String::new(), values: 0, is_wild: seed.is_multiple_of(3) };
+    let mut program = Program {
+        random: Random(seed),
+        text: String::new(),
+        values: 0,
+        is_wild: seed.is_multiple_of(3),
+    };
     let copy = |to: &str, from: &str, size| {
         format!("call void @llvm.memcpy.p0.p0.i32(ptr {to}, ptr {from}, i32 {size}, i1 false)")
     };
-    let objects = [("first", 32), ("second", 32), ("x0", 4), ("x1", 4), ("x2", 4), ("x3", 4)];
+    let objects = [
+        ("first", 32),
+        ("second", 32),
+        ("x0", 4),
+        ("x1", 4),
+        ("x2", 4),
+        ("x3", 4),
+    ];
     program.line("%fuel = alloca i32\n%counter = alloca i32\nstore i32 12, ptr %fuel".to_owned());
     for (index, (name, size)) in objects.into_iter().enumerate() {
         let ty = if size == 4 { "i32" } else { "[8 x i32]" };
@@ -205,6 +257,10 @@ fn generate(seed: u64) -> String {
 fn random_programs_keep_their_meaning() {
     let seeds = std::env::var("WARPWAVE_SEEDS").map_or(60, |count| count.parse().unwrap());
     for seed in 0..seeds {
-        assert_preserved(&generate(seed), THREADS as u32, Random(seed).edgy(4, 64 * THREADS));
+        assert_preserved(
+            &generate(seed),
+            THREADS as u32,
+            Random(seed).edgy(4, 64 * THREADS),
+        );
     }
 }

@@ -33,7 +33,9 @@ fn prepare(text: &str, cpu: &str) -> Result<Module> {
 /// The prepared text of the function `@k`.
 fn prepared(text: &str, cpu: &str) -> String {
     let module = prepare(text, cpu).unwrap();
-    module.display_function(&module.functions[module.function_named("k").unwrap()]).to_string()
+    module
+        .display_function(&module.functions[module.function_named("k").unwrap()])
+        .to_string()
 }
 
 /// Runs the kernel `@k` with one buffer before and after preparation, and returns the prepared text.
@@ -41,13 +43,19 @@ fn prepared(text: &str, cpu: &str) -> String {
 fn assert_preserved(text: &str, threads: u32, buffer: Vec<u8>) -> String {
     let launch = Launch::new("k", [1; 3], [threads, 1, 1], vec![Argument::Buffer(buffer)]);
     let options = warpwave_sim::Options::NVPTX;
-    let expected = ir::run(&read(text), &launch, options).unwrap_or_else(|fault| panic!("{fault}\n{text}"));
+    let expected =
+        ir::run(&read(text), &launch, options).unwrap_or_else(|fault| panic!("{fault}\n{text}"));
     let results = PROCESSORS.map(|cpu| {
         let module = prepare(text, cpu).unwrap_or_else(|error| panic!("{cpu}: {error}\n{text}"));
-        let found =
-            ir::run(&module, &launch, options).unwrap_or_else(|fault| panic!("{cpu}: {fault}\n{text}\n{module}"));
-        let [expected, found] = [&expected, &found].map(|outputs| outputs.buffers[0].as_deref().unwrap());
-        if let Some(at) = expected.iter().zip(found).position(|(expected, found)| expected != found) {
+        let found = ir::run(&module, &launch, options)
+            .unwrap_or_else(|fault| panic!("{cpu}: {fault}\n{text}\n{module}"));
+        let [expected, found] =
+            [&expected, &found].map(|outputs| outputs.buffers[0].as_deref().unwrap());
+        if let Some(at) = expected
+            .iter()
+            .zip(found)
+            .position(|(expected, found)| expected != found)
+        {
             let around = at & !15..((at | 15) + 1).min(found.len());
             panic!(
                 "{cpu}: byte {at} differs: {:x?}, not {:x?}\n{text}\n{module}",
@@ -55,7 +63,9 @@ fn assert_preserved(text: &str, threads: u32, buffer: Vec<u8>) -> String {
                 &expected[around]
             );
         }
-        module.display_function(&module.functions[module.function_named("k").unwrap()]).to_string()
+        module
+            .display_function(&module.functions[module.function_named("k").unwrap()])
+            .to_string()
     });
     results.concat()
 }
@@ -95,7 +105,10 @@ impl Random {
     fn edgy(&mut self, size: usize, count: usize) -> Vec<u8> {
         let mut bytes = vec![0; size * count];
         for number in bytes.chunks_mut(size) {
-            let (mut bit, flips) = (self.below(2), self.pick(&[2, 3, size, 2 * size, 4 * size, 8 * size]));
+            let (mut bit, flips) = (
+                self.below(2),
+                self.pick(&[2, 3, size, 2 * size, 4 * size, 8 * size]),
+            );
             for place in 0..8 * size {
                 bit ^= usize::from(self.below(flips) == 0);
                 number[place / 8] |= (bit as u8) << (place % 8);

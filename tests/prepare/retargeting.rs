@@ -10,11 +10,16 @@ const AMD: &str = "target triple = \"amdgcn-amd-amdhsa\"\n";
 /// Compares the translation of an NVVM intrinsic with the interpreter's own.
 fn check(name: &str, (ty, size): (&str, usize), arity: usize, result: &str) {
     let load = |index| {
-        format!("%p{index} = getelementptr {ty}, ptr %own, i32 {index}\n%a{index} = load {ty}, ptr %p{index}\n")
+        format!(
+            "%p{index} = getelementptr {ty}, ptr %own, i32 {index}\n%a{index} = load {ty}, ptr %p{index}\n"
+        )
     };
     let arguments: Vec<_> = (0..arity).map(|index| format!("{ty} %a{index}")).collect();
     let mut body = (0..arity).map(load).collect::<String>()
-        + &format!("%r = call {result} @llvm.nvvm.{name}({})\n", arguments.join(", "));
+        + &format!(
+            "%r = call {result} @llvm.nvvm.{name}({})\n",
+            arguments.join(", ")
+        );
     body += &match result {
         "float" | "double" => format!(
             "%nan = fcmp uno {result} %r, %r\n%s = select i1 %nan, {result} 7.0, {result} %r
@@ -22,7 +27,10 @@ fn check(name: &str, (ty, size): (&str, usize), arity: usize, result: &str) {
         ),
         _ => format!("store {result} %r, ptr %own"),
     };
-    let declaration = format!("declare {result} @llvm.nvvm.{name}({})", vec![ty; arity].join(", "));
+    let declaration = format!(
+        "declare {result} @llvm.nvvm.{name}({})",
+        vec![ty; arity].join(", ")
+    );
     assert_preserved(
         &format!("{NVIDIA}{}{declaration}", kernel(32, &body)),
         512,
@@ -37,7 +45,14 @@ const MODES: [&str; 4] = ["rn", "rz", "rm", "rp"];
 #[test]
 fn arithmetic_rounds_in_every_direction() {
     for mode in MODES {
-        for (operation, arity) in [("add", 2), ("mul", 2), ("div", 2), ("rcp", 1), ("sqrt", 1), ("fma", 3)] {
+        for (operation, arity) in [
+            ("add", 2),
+            ("mul", 2),
+            ("div", 2),
+            ("rcp", 1),
+            ("sqrt", 1),
+            ("fma", 3),
+        ] {
             check(&format!("{operation}.{mode}.f"), FLOAT, arity, "float");
             if operation != "fma" {
                 check(&format!("{operation}.{mode}.d"), DOUBLE, arity, "double");
@@ -52,11 +67,25 @@ fn conversions_round_in_every_direction() {
         check(&format!("d2f.{mode}"), DOUBLE, 1, "float");
         check(&format!("d2f.{mode}.ftz"), DOUBLE, 1, "float");
         check(&format!("f2i.{mode}.ftz"), FLOAT, 1, "i32");
-        for (integer_name, integer) in [("i", ("i32", 4)), ("ui", ("i32", 4)), ("ll", ("i64", 8)), ("ull", ("i64", 8))]
-        {
+        for (integer_name, integer) in [
+            ("i", ("i32", 4)),
+            ("ui", ("i32", 4)),
+            ("ll", ("i64", 8)),
+            ("ull", ("i64", 8)),
+        ] {
             for (float_name, float) in [("f", FLOAT), ("d", DOUBLE)] {
-                check(&format!("{integer_name}2{float_name}.{mode}"), integer, 1, float.0);
-                check(&format!("{float_name}2{integer_name}.{mode}"), float, 1, integer.0);
+                check(
+                    &format!("{integer_name}2{float_name}.{mode}"),
+                    integer,
+                    1,
+                    float.0,
+                );
+                check(
+                    &format!("{float_name}2{integer_name}.{mode}"),
+                    float,
+                    1,
+                    integer.0,
+                );
             }
         }
     }
@@ -64,14 +93,27 @@ fn conversions_round_in_every_direction() {
 
 #[test]
 fn other_arithmetic_carries_over() {
-    for name in ["floor.ftz.f", "ceil.f", "round.f", "saturate.f", "saturate.ftz.f"] {
+    for name in [
+        "floor.ftz.f",
+        "ceil.f",
+        "round.f",
+        "saturate.f",
+        "saturate.ftz.f",
+    ] {
         check(name, FLOAT, 1, "float");
     }
     check("fmin.d", DOUBLE, 2, "double");
     check("d2i.hi", DOUBLE, 1, "i32");
     check("lohi.i2d", ("i32", 4), 2, "double");
     check("mulhi.ll", ("i64", 8), 2, "i64");
-    for (name, arity) in [("mulhi.ui", 2), ("mul24.i", 2), ("mul24.ui", 2), ("sad.i", 3), ("sad.ui", 3), ("prmt", 3)] {
+    for (name, arity) in [
+        ("mulhi.ui", 2),
+        ("mul24.i", 2),
+        ("mul24.ui", 2),
+        ("sad.i", 3),
+        ("sad.ui", 3),
+        ("prmt", 3),
+    ] {
         check(name, ("i32", 4), arity, "i32");
     }
 }
@@ -92,9 +134,14 @@ fn read_hidden_argument(ty: &str, offset: u32) -> String {
 #[test]
 fn hidden_arguments_become_launch_registers() {
     let text = prepared(&read_hidden_argument("<2 x i16>", 12), "sm_90");
-    assert!(text.contains("ntid.x") && text.contains("ntid.y") && !text.contains("load"), "{text}");
+    assert!(
+        text.contains("ntid.x") && text.contains("ntid.y") && !text.contains("load"),
+        "{text}"
+    );
     assert!(text.contains("\"nvvm.maxntid\"=\"128\""), "{text}");
-    let error = prepare(&read_hidden_argument("i64", 80), "sm_90").err().unwrap();
+    let error = prepare(&read_hidden_argument("i64", 80), "sm_90")
+        .err()
+        .unwrap();
     assert!(error.message().contains("llvm.amdgcn.implicitarg.ptr"));
 }
 
@@ -102,8 +149,14 @@ fn hidden_arguments_become_launch_registers() {
 fn a_barrier_takes_the_place_of_its_fences() {
     let body = "fence syncscope(\"workgroup\") release\ncall void @llvm.amdgcn.s.barrier()
         fence syncscope(\"agent\") acquire";
-    let text = prepared(&format!("{AMD}define amdgpu_kernel void @k() {{ {body}\nret void }}"), "sm_90");
-    assert!(!text.contains("release") && text.contains("acquire") && !text.contains("amdgcn"), "{text}");
+    let text = prepared(
+        &format!("{AMD}define amdgpu_kernel void @k() {{ {body}\nret void }}"),
+        "sm_90",
+    );
+    assert!(
+        !text.contains("release") && text.contains("acquire") && !text.contains("amdgcn"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -117,10 +170,16 @@ fn refuses_what_is_tied_to_a_vendor() {
             "%sum = call ptr @llvm.nvvm.sad.i(ptr %own, ptr %own, ptr %own)\n%x = ptrtoint ptr %sum to i32",
             "another vendor's intrinsic",
         ),
-        ("%x = call i32 asm \"mov.u32 $0, %laneid;\", \"=r\"()", "inline assembly"),
+        (
+            "%x = call i32 asm \"mov.u32 $0, %laneid;\", \"=r\"()",
+            "inline assembly",
+        ),
     ];
     for (line, reason) in tied {
-        let text = format!("{NVIDIA}{}", kernel(4, &format!("{line}\nstore i32 %x, ptr %own")));
+        let text = format!(
+            "{NVIDIA}{}",
+            kernel(4, &format!("{line}\nstore i32 %x, ptr %own"))
+        );
         let error = prepare(&text, "gfx942").err().unwrap();
         assert_eq!(error.kind(), ErrorKind::Unsupported);
         assert!(error.message().contains(reason), "{error}");
@@ -143,6 +202,11 @@ fn refuses_pointers_that_cannot_stand_for_an_address() {
         );
         let error = prepare(&text, cpu).err().unwrap();
         assert_eq!(error.kind(), ErrorKind::Unsupported);
-        assert!(error.message().contains(&format!("{bits}-bit pointers in address space {space}")), "{error}");
+        assert!(
+            error
+                .message()
+                .contains(&format!("{bits}-bit pointers in address space {space}")),
+            "{error}"
+        );
     }
 }

@@ -54,7 +54,10 @@ fn give<T>(out: Out<T>, value: T) -> Status {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn nvvmGetErrorString(status: c_int) -> *const c_char {
-    STATUS_NAMES.get(status as usize).unwrap_or(&c"an unknown nvvmResult").as_ptr()
+    STATUS_NAMES
+        .get(status as usize)
+        .unwrap_or(&c"an unknown nvvmResult")
+        .as_ptr()
 }
 
 #[unsafe(no_mangle)]
@@ -82,12 +85,18 @@ pub extern "C" fn nvvmLLVMVersion(_architecture: *const c_char, major: Out<c_int
 
 #[unsafe(no_mangle)]
 pub extern "C" fn nvvmCreateProgram(program: Out<Box<Program>>) -> Status {
-    if program.is_none() { Status::InvalidProgram } else { give(program, Box::default()) }
+    if program.is_none() {
+        Status::InvalidProgram
+    } else {
+        give(program, Box::default())
+    }
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn nvvmDestroyProgram(program: Option<&mut Option<Box<Program>>>) -> Status {
-    program.and_then(Option::take).map_or(Status::InvalidProgram, |_freed| Status::Success)
+    program
+        .and_then(Option::take)
+        .map_or(Status::InvalidProgram, |_freed| Status::Success)
 }
 
 #[unsafe(no_mangle)]
@@ -97,7 +106,14 @@ pub unsafe extern "C" fn nvvmAddModuleToProgram(
     size: usize,
     name: *const c_char,
 ) -> Status {
-    unsafe { add(program.map(|program| &mut program.modules), buffer, size, name) }
+    unsafe {
+        add(
+            program.map(|program| &mut program.modules),
+            buffer,
+            size,
+            name,
+        )
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -107,7 +123,14 @@ pub unsafe extern "C" fn nvvmLazyAddModuleToProgram(
     size: usize,
     name: *const c_char,
 ) -> Status {
-    unsafe { add(program.map(|program| &mut program.libraries), buffer, size, name) }
+    unsafe {
+        add(
+            program.map(|program| &mut program.libraries),
+            buffer,
+            size,
+            name,
+        )
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -134,18 +157,31 @@ pub extern "C" fn nvvmGetCompiledResultSize(program: Option<&Program>, size: Out
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn nvvmGetCompiledResult(program: Option<&Program>, buffer: *mut u8) -> Status {
-    fetch(program, Program::result, |bytes| unsafe { copy(bytes, buffer) })
+pub unsafe extern "C" fn nvvmGetCompiledResult(
+    program: Option<&Program>,
+    buffer: *mut u8,
+) -> Status {
+    fetch(program, Program::result, |bytes| unsafe {
+        copy(bytes, buffer)
+    })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn nvvmGetProgramLogSize(program: Option<&Program>, size: Out<usize>) -> Status {
-    fetch(program, |program| Some(program.log()), |bytes| give(size, bytes.len()))
+    fetch(
+        program,
+        |program| Some(program.log()),
+        |bytes| give(size, bytes.len()),
+    )
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nvvmGetProgramLog(program: Option<&Program>, buffer: *mut u8) -> Status {
-    fetch(program, |program| Some(program.log()), |bytes| unsafe { copy(bytes, buffer) })
+    fetch(
+        program,
+        |program| Some(program.log()),
+        |bytes| unsafe { copy(bytes, buffer) },
+    )
 }
 
 fn fetch(
@@ -153,7 +189,9 @@ fn fetch(
     part: fn(&Program) -> Option<&[u8]>,
     deliver: impl FnOnce(&[u8]) -> Status,
 ) -> Status {
-    program.map_or(Status::InvalidProgram, |program| part(program).map_or(Status::InvalidInput, deliver))
+    program.map_or(Status::InvalidProgram, |program| {
+        part(program).map_or(Status::InvalidInput, deliver)
+    })
 }
 
 unsafe fn copy(bytes: &[u8], buffer: *mut u8) -> Status {
@@ -165,11 +203,22 @@ unsafe fn copy(bytes: &[u8], buffer: *mut u8) -> Status {
 }
 
 unsafe fn text(pointer: *const c_char) -> Option<String> {
-    (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned())
+    (!pointer.is_null()).then(|| {
+        unsafe { CStr::from_ptr(pointer) }
+            .to_string_lossy()
+            .into_owned()
+    })
 }
 
-unsafe fn add(inputs: Option<&mut Vec<Input>>, buffer: *const u8, size: usize, name: *const c_char) -> Status {
-    let Some(inputs) = inputs else { return Status::InvalidProgram };
+unsafe fn add(
+    inputs: Option<&mut Vec<Input>>,
+    buffer: *const u8,
+    size: usize,
+    name: *const c_char,
+) -> Status {
+    let Some(inputs) = inputs else {
+        return Status::InvalidProgram;
+    };
     if buffer.is_null() {
         return Status::InvalidInput;
     }
@@ -183,10 +232,14 @@ unsafe fn with_options(
     options: *const *const c_char,
     action: fn(&mut Program, &[String]) -> Status,
 ) -> Status {
-    let Some(program) = program else { return Status::InvalidProgram };
+    let Some(program) = program else {
+        return Status::InvalidProgram;
+    };
     if count < 0 || (count > 0 && options.is_null()) {
         return Status::InvalidInput;
     }
-    let options: Option<Vec<_>> = (0..count as usize).map(|index| unsafe { text(*options.add(index)) }).collect();
+    let options: Option<Vec<_>> = (0..count as usize)
+        .map(|index| unsafe { text(*options.add(index)) })
+        .collect();
     options.map_or(Status::InvalidInput, |options| action(program, &options))
 }

@@ -18,8 +18,17 @@ pub struct Input {
 impl Input {
     pub fn new(name: Option<String>, bytes: &[u8]) -> Self {
         // Some clients count the zero byte that ends a text. Bitcode has other zeros.
-        let bytes = bytes.strip_suffix(&[0]).filter(|text| !text.contains(&0)).unwrap_or(bytes).to_vec();
-        Self { name: name.filter(|name| !name.is_empty()).unwrap_or_else(|| "<unnamed>".to_owned()), bytes }
+        let bytes = bytes
+            .strip_suffix(&[0])
+            .filter(|text| !text.contains(&0))
+            .unwrap_or(bytes)
+            .to_vec();
+        Self {
+            name: name
+                .filter(|name| !name.is_empty())
+                .unwrap_or_else(|| "<unnamed>".to_owned()),
+            bytes,
+        }
     }
 
     fn source(&self) -> Source<'_> {
@@ -49,7 +58,9 @@ impl Program {
     }
 
     pub(crate) fn verify(&mut self, options: &[String]) -> Status {
-        self.attempt(options, |_, _| Ok(())).err().unwrap_or(Status::Success)
+        self.attempt(options, |_, _| Ok(()))
+            .err()
+            .unwrap_or(Status::Success)
     }
 
     pub(crate) fn compile(&mut self, options: &[String]) -> Status {
@@ -78,11 +89,13 @@ impl Program {
             }
             let mut module = first.source().read()?;
             for other in others {
-                merge(&mut module, &other.library()?).map_err(|error| other.source().locate(error))?;
+                merge(&mut module, &other.library()?)
+                    .map_err(|error| other.source().locate(error))?;
             }
             action(settings, module).map_err(|error| first.source().locate(error))
         };
-        let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
+        let outcome = catch_unwind(AssertUnwindSafe(work))
+            .unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
         outcome.map_err(|error| {
             self.log = CString::new(error.report().replace('\0', " ")).unwrap_or_default();
             match error.kind() {

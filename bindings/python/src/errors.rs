@@ -14,9 +14,14 @@ pyo3::import_exception!(warpwave._errors, UnsupportedError);
 pyo3::import_exception!(warpwave._errors, UsageError);
 
 /// Runs `work` without the GIL.
-pub fn detached<T: Send>(python: Python, work: impl FnOnce() -> Result<T, RunError> + Send) -> PyResult<T> {
+pub fn detached<T: Send>(
+    python: Python,
+    work: impl FnOnce() -> Result<T, RunError> + Send,
+) -> PyResult<T> {
     let outcome = python.detach(|| catch_unwind(AssertUnwindSafe(work)));
-    outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic).into())).map_err(exception)
+    outcome
+        .unwrap_or_else(|panic| Err(Error::from_panic(&*panic).into()))
+        .map_err(exception)
 }
 
 fn exception(error: RunError) -> PyErr {
@@ -33,8 +38,15 @@ fn exception(error: RunError) -> PyErr {
             FaultKind::BadInput => InvalidInputError::new_err(message),
             FaultKind::Unsupported => UnsupportedError::new_err(message),
             kind => {
-                let [block, thread] = [fault.block(), fault.thread()].map(|index| index.map(<(u32, u32, u32)>::from));
-                KernelFault::new_err((message, kind.to_string(), block, thread, fault.instruction().map(str::to_owned)))
+                let [block, thread] =
+                    [fault.block(), fault.thread()].map(|index| index.map(<(u32, u32, u32)>::from));
+                KernelFault::new_err((
+                    message,
+                    kind.to_string(),
+                    block,
+                    thread,
+                    fault.instruction().map(str::to_owned),
+                ))
             }
         },
         _ => InternalError::new_err(message),

@@ -30,13 +30,18 @@ impl Launch {
     ) -> PyResult<Self> {
         let decode = |(index, argument)| match argument {
             EncodedArgument::Buffer(contents) => Ok(Argument::Buffer(contents)),
-            EncodedArgument::Value(text) => {
-                text.parse().map_err(|problem| UsageError::new_err(format!("argument {index}: {problem}")))
-            }
+            EncodedArgument::Value(text) => text
+                .parse()
+                .map_err(|problem| UsageError::new_err(format!("argument {index}: {problem}"))),
         };
-        let arguments = arguments.into_iter().enumerate().map(decode).collect::<PyResult<_>>()?;
+        let arguments = arguments
+            .into_iter()
+            .enumerate()
+            .map(decode)
+            .collect::<PyResult<_>>()?;
         let mut launch = warpwave::run::Launch::new(kernel, grid, block, arguments);
-        (launch.shared_bytes, launch.step_limit) = (shared_bytes, step_limit.unwrap_or(launch.step_limit));
+        (launch.shared_bytes, launch.step_limit) =
+            (shared_bytes, step_limit.unwrap_or(launch.step_limit));
         Ok(Self(launch))
     }
 }
@@ -52,11 +57,19 @@ pub fn run(
     device: bool,
 ) -> PyResult<Vec<Option<Cow<'static, [u8]>>>> {
     let mut options = RunOptions::default();
-    options.stage = stage
-        .parse()
-        .map_err(|_| UsageError::new_err(format!("stage is 'ir', 'legal' or 'machine', not '{stage}'")))?;
+    options.stage = stage.parse().map_err(|_| {
+        UsageError::new_err(format!(
+            "stage is 'ir', 'legal' or 'machine', not '{stage}'"
+        ))
+    })?;
     options.libraries = libraries.into_iter().map(|(_, bytes)| bytes).collect();
     (options.file_name, options.cpu, options.device) = (program.0, cpu, device);
-    let outputs = detached(python, || warpwave::run::run(&program.1, &options, &launch.0))?;
-    Ok(outputs.buffers.into_iter().map(|buffer| buffer.map(Cow::Owned)).collect())
+    let outputs = detached(python, || {
+        warpwave::run::run(&program.1, &options, &launch.0)
+    })?;
+    Ok(outputs
+        .buffers
+        .into_iter()
+        .map(|buffer| buffer.map(Cow::Owned))
+        .collect())
 }

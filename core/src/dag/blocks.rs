@@ -39,7 +39,11 @@ impl Dag {
         for block in body.blocks.keys() {
             let (mut successors, targets) = ([BlockId::ENTRY; 2], body.successors(block));
             successors[..targets.len()].copy_from_slice(targets);
-            self.blocks.push(Block { successors, successor_count: targets.len() as u8, ..Block::default() });
+            self.blocks.push(Block {
+                successors,
+                successor_count: targets.len() as u8,
+                ..Block::default()
+            });
         }
         self.find_predecessors();
         self.find_dominators();
@@ -49,7 +53,10 @@ impl Dag {
     /// Takes everything but the nodes from `other`.
     pub fn copy_shape(&mut self, other: &Dag) {
         self.blocks.clear();
-        other.blocks.values().for_each(|block| _ = self.blocks.push(block.clone()));
+        other
+            .blocks
+            .values()
+            .for_each(|block| _ = self.blocks.push(block.clone()));
         self.predecessors.clone_from(&other.predecessors);
         (self.frame, self.geometry_bounds) = (other.frame, other.geometry_bounds);
     }
@@ -74,7 +81,9 @@ impl Dag {
         let end = self.node_count();
         self.blocks[self.current_block].nodes.end = end as u32;
         // A branch writes no memory.
-        self.chain = self.chain(NodeId::new(end - 1)).expect("a terminator has a chain");
+        self.chain = self
+            .chain(NodeId::new(end - 1))
+            .expect("a terminator has a chain");
     }
 
     /// In ascending order.
@@ -84,12 +93,19 @@ impl Dag {
     }
 
     /// The block's parameters first, its terminator last.
-    pub fn nodes(&self, block: BlockId) -> impl DoubleEndedIterator<Item = NodeId> + ExactSizeIterator + Clone + use<> {
-        self.blocks[block].nodes.clone().map(|index| NodeId::new(index as usize))
+    pub fn nodes(
+        &self,
+        block: BlockId,
+    ) -> impl DoubleEndedIterator<Item = NodeId> + ExactSizeIterator + Clone + use<> {
+        self.blocks[block]
+            .nodes
+            .clone()
+            .map(|index| NodeId::new(index as usize))
     }
 
     pub fn params(&self, block: BlockId) -> impl Iterator<Item = NodeId> + '_ {
-        self.nodes(block).take_while(|&id| matches!(self[id].op, Op::BlockParam))
+        self.nodes(block)
+            .take_while(|&id| matches!(self[id].op, Op::BlockParam))
     }
 
     pub fn terminator(&self, block: BlockId) -> NodeId {
@@ -104,11 +120,16 @@ impl Dag {
             Op::Branch(true_arguments) => 1 + true_arguments as usize,
             _ => 0,
         };
-        self.operand(terminator, first + param.index() - self.blocks[to].nodes.start as usize)
+        self.operand(
+            terminator,
+            first + param.index() - self.blocks[to].nodes.start as usize,
+        )
     }
 
     pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {
-        self.blocks[above].dominated.contains(&self.blocks[below].dominated.start)
+        self.blocks[above]
+            .dominated
+            .contains(&self.blocks[below].dominated.start)
     }
 
     /// Whether a node of `block` may stand for one in the current block. Threads leave a loop at different times, so
@@ -116,7 +137,8 @@ impl Dag {
     #[inline]
     pub(super) fn is_available(&self, block: BlockId) -> bool {
         block == self.current_block
-            || self.dominates(block, self.current_block) && self.current_block <= self.blocks[block].loop_end
+            || self.dominates(block, self.current_block)
+                && self.current_block <= self.blocks[block].loop_end
     }
 
     fn find_predecessors(&mut self) {
@@ -146,7 +168,12 @@ impl Dag {
     fn find_dominators(&mut self) {
         for block in self.blocks.keys().skip(1) {
             // Latest first, so that a ladder of exits is climbed once.
-            let forward = self.predecessors(block).iter().rev().copied().filter(|&from| from < block);
+            let forward = self
+                .predecessors(block)
+                .iter()
+                .rev()
+                .copied()
+                .filter(|&from| from < block);
             let common = forward.reduce(|mut left, mut right| {
                 while left != right {
                     let later = if left > right { &mut left } else { &mut right };
@@ -174,9 +201,16 @@ impl Dag {
         let last = BlockId::new(self.blocks.len() - 1);
         let mut open: SmallVec<[(BlockId, BlockId); 8]> = SmallVec::new();
         for block in self.blocks.keys() {
-            if let Some(&latch) = self.predecessors(block).last().filter(|&&from| from >= block) {
+            if let Some(&latch) = self
+                .predecessors(block)
+                .last()
+                .filter(|&&from| from >= block)
+            {
                 // An inner loop that holds the outer one's latch carries both to its own end.
-                open.iter_mut().rev().take_while(|outer| outer.1 < latch).for_each(|outer| outer.1 = latch);
+                open.iter_mut()
+                    .rev()
+                    .take_while(|outer| outer.1 < latch)
+                    .for_each(|outer| outer.1 = latch);
                 open.push((block, latch));
             }
             let data = &mut self.blocks[block];

@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{Condition, Dag, NodeId, Op, float_bits};
-use crate::ir::{Body, DenormalMode, Flags, FloatPredicate, Function, FunctionId, IntPredicate, Module};
+use crate::ir::{
+    Body, DenormalMode, Flags, FloatPredicate, Function, FunctionId, IntPredicate, Module,
+};
 use crate::target::{Options, Target};
 use crate::{Error, ValueType};
 
@@ -60,7 +62,14 @@ pub trait Builder {
     /// `left op constant`; the constant is sign-extended or cut to fit.
     fn binary_constant(&mut self, op: Op, left: NodeId, constant: i64) -> NodeId {
         let ty = self.type_of(left);
-        let right = self.signed_constant(if op.is_shift() && !ty.is_vector() { ValueType::I32 } else { ty }, constant);
+        let right = self.signed_constant(
+            if op.is_shift() && !ty.is_vector() {
+                ValueType::I32
+            } else {
+                ty
+            },
+            constant,
+        );
         self.binary(op, left, right)
     }
 
@@ -91,21 +100,33 @@ pub trait Builder {
         if !ty.is_vector() {
             return scalar;
         }
-        self.node(Op::BuildVector, ty, &SmallVec::<[NodeId; 16]>::from_elem(scalar, ty.lanes() as usize))
+        self.node(
+            Op::BuildVector,
+            ty,
+            &SmallVec::<[NodeId; 16]>::from_elem(scalar, ty.lanes() as usize),
+        )
     }
 
     /// A vector of these lanes, or the only one itself.
     fn vector(&mut self, lanes: &[NodeId]) -> NodeId {
         match *lanes {
             [only] => only,
-            _ => self.node(Op::BuildVector, self.type_of(lanes[0]).with_lanes(lanes.len() as u32), lanes),
+            _ => self.node(
+                Op::BuildVector,
+                self.type_of(lanes[0]).with_lanes(lanes.len() as u32),
+                lanes,
+            ),
         }
     }
 
     /// A lane of a vector; lane 0 of a scalar is the scalar.
     fn lane(&mut self, vector: NodeId, lane: u32) -> NodeId {
         let ty = self.type_of(vector);
-        if ty.is_vector() { self.node(Op::ExtractLane(lane), ty.element(), &[vector]) } else { vector }
+        if ty.is_vector() {
+            self.node(Op::ExtractLane(lane), ty.element(), &[vector])
+        } else {
+            vector
+        }
     }
 
     fn bitcast(&mut self, value: NodeId, ty: ValueType) -> NodeId {
@@ -131,11 +152,19 @@ pub trait Builder {
     }
 
     fn select(&mut self, condition: NodeId, if_true: NodeId, if_false: NodeId) -> NodeId {
-        self.node(Op::Select, self.type_of(if_true), &[condition, if_true, if_false])
+        self.node(
+            Op::Select,
+            self.type_of(if_true),
+            &[condition, if_true, if_false],
+        )
     }
 
     fn compare(&mut self, predicate: IntPredicate, left: NodeId, right: NodeId) -> NodeId {
-        self.node(Op::SetCc(Condition::Int(predicate)), self.type_of(left).with_element(ValueType::I1), &[left, right])
+        self.node(
+            Op::SetCc(Condition::Int(predicate)),
+            self.type_of(left).with_element(ValueType::I1),
+            &[left, right],
+        )
     }
 
     fn compare_constant(&mut self, predicate: IntPredicate, left: NodeId, constant: i64) -> NodeId {
@@ -163,6 +192,10 @@ pub trait Builder {
     }
 
     fn pair(&mut self, low: NodeId, high: NodeId) -> NodeId {
-        self.node(Op::BuildPair, ValueType::int(2 * self.type_of(low).bits()), &[low, high])
+        self.node(
+            Op::BuildPair,
+            ValueType::int(2 * self.type_of(low).bits()),
+            &[low, high],
+        )
     }
 }

@@ -9,7 +9,13 @@ use crate::ir::{Flags, FloatPredicate, IntPredicate};
 
 /// A simpler node with the value of `op(operands)`, if there is one.
 #[inline]
-pub fn fold(b: &mut impl Builder, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> Option<NodeId> {
+pub fn fold(
+    b: &mut impl Builder,
+    op: Op,
+    ty: ValueType,
+    operands: &[NodeId],
+    flags: Flags,
+) -> Option<NodeId> {
     let (&first, &last) = (operands.first()?, operands.last()?);
     if op.is_shift() && !ty.is_vector() && b.type_of(last) != ValueType::I32 {
         return Some(retype_amount(b, op, ty, operands, flags));
@@ -27,7 +33,9 @@ pub fn fold(b: &mut impl Builder, op: Op, ty: ValueType, operands: &[NodeId], fl
         }
     }
     match op {
-        Op::Result(index) if b.dag()[first].op == Op::MergeValues => Some(b.dag().operand(first, index as usize)),
+        Op::Result(index) if b.dag()[first].op == Op::MergeValues => {
+            Some(b.dag().operand(first, index as usize))
+        }
         Op::Select => select(b, ty, first, operands[1], last),
         Op::Bitcast => bitcast(b, ty, first),
         Op::BuildVector | Op::ExtractLane(_) | Op::ExtractSubvector(_) | Op::ConcatVectors => {
@@ -45,12 +53,19 @@ pub fn fold(b: &mut impl Builder, op: Op, ty: ValueType, operands: &[NodeId], fl
             .filter(|&back| from == 0 && b.type_of(back) == ty),
         Op::FNeg => b.dag().as_unary(first, Op::FNeg),
         // |-x| = ||x|| = |x|
-        Op::FAbs if matches!(b.dag()[first].op, Op::FNeg | Op::FAbs) => Some(b.unary(op, b.dag().operand(first, 0))),
-        Op::SetCc(Condition::Int(predicate)) if ty == ValueType::I1 => compare(b, predicate, first, last),
+        Op::FAbs if matches!(b.dag()[first].op, Op::FNeg | Op::FAbs) => {
+            Some(b.unary(op, b.dag().operand(first, 0)))
+        }
+        Op::SetCc(Condition::Int(predicate)) if ty == ValueType::I1 => {
+            compare(b, predicate, first, last)
+        }
         Op::SetCc(Condition::Float(FloatPredicate::True)) => Some(b.constant(ty, 1)),
         Op::SetCc(Condition::Float(FloatPredicate::False)) => Some(b.constant(ty, 0)),
         Op::Target(_) => None,
-        _ if operands.len() == 2 && ty.is_int() && !ty.is_vector() && ty.bits() <= 64 => match b.dag()[last].op {
+        _ if operands.len() == 2 && ty.is_int() && !ty.is_vector() && ty.bits() <= 64 => match b
+            .dag()[last]
+            .op
+        {
             Op::Constant(constant) => with_constant(b, op, ty, first, constant, flags),
             Op::Undef if matches!(op, Op::Add | Op::Sub | Op::Xor | Op::Or | Op::And | Op::Mul) => {
                 let zero = b.constant(ty, 0);
@@ -63,7 +78,13 @@ pub fn fold(b: &mut impl Builder, op: Op, ty: ValueType, operands: &[NodeId], fl
 }
 
 /// Gives a scalar shift its `i32` amount.
-fn retype_amount(b: &mut impl Builder, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> NodeId {
+fn retype_amount(
+    b: &mut impl Builder,
+    op: Op,
+    ty: ValueType,
+    operands: &[NodeId],
+    flags: Flags,
+) -> NodeId {
     let (mut retyped, last) = ([operands[0]; 3], operands.len() - 1);
     retyped[..=last].copy_from_slice(operands);
     if !matches!(op, Op::Shl | Op::Sra | Op::Srl)
@@ -99,11 +120,21 @@ fn with_constant(
     constant: u64,
     flags: Flags,
 ) -> Option<NodeId> {
-    let (bits, ones, possible) = (u64::from(ty.bits()), ty.element_mask(), b.dag().possible_bits(x));
+    let (bits, ones, possible) = (
+        u64::from(ty.bits()),
+        ty.element_mask(),
+        b.dag().possible_bits(x),
+    );
     let is_repeated = b.dag()[x].op.opcode() == op.opcode();
-    let inner = is_repeated.then(|| b.dag().as_binary_constant(x, op)).flatten();
+    let inner = is_repeated
+        .then(|| b.dag().as_binary_constant(x, op))
+        .flatten();
     Some(match (op, inner) {
-        (Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::Sra | Op::Srl | Op::UMax, _) if constant == 0 => x,
+        (Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::Sra | Op::Srl | Op::UMax, _)
+            if constant == 0 =>
+        {
+            x
+        }
         (Op::Mul | Op::UDiv, _) if constant == 1 => x,
         (Op::Mul | Op::MulHu | Op::MulHs | Op::UMin, _) if constant == 0 => b.constant(ty, 0),
         (Op::Mul, _) if constant == ones => b.negate(x),
@@ -114,34 +145,59 @@ fn with_constant(
         (Op::Or, _) if possible & !constant == 0 => b.constant(ty, constant),
         (Op::UMin, _) if possible <= constant => x,
         (Op::Srl, _) if possible >> constant == 0 => b.constant(ty, 0),
-        (Op::Sra, _) if b.dag().is_non_negative(x) => b.binary_constant(Op::Srl, x, constant as i64),
+        (Op::Sra, _) if b.dag().is_non_negative(x) => {
+            b.binary_constant(Op::Srl, x, constant as i64)
+        }
         // x - c = x + -c
         (Op::Sub, _) => {
             let negated = b.constant(ty, constant.wrapping_neg());
-            let kept = if constant == ty.sign_mask() { Flags::empty() } else { flags & Flags::NO_SIGNED_WRAP };
+            let kept = if constant == ty.sign_mask() {
+                Flags::empty()
+            } else {
+                flags & Flags::NO_SIGNED_WRAP
+            };
             b.node_with(Op::Add, ty, &[x, negated], kept)
         }
         // x * 2^k = x << k
         (Op::Mul, _) if constant.is_power_of_two() => {
             let amount = b.constant(ValueType::I32, constant.trailing_zeros().into());
-            b.node_with(Op::Shl, ty, &[x, amount], if constant == ty.sign_mask() { Flags::empty() } else { flags })
+            b.node_with(
+                Op::Shl,
+                ty,
+                &[x, amount],
+                if constant == ty.sign_mask() {
+                    Flags::empty()
+                } else {
+                    flags
+                },
+            )
         }
-        (Op::UDiv, _) if constant.is_power_of_two() => b.binary_constant(Op::Srl, x, constant.trailing_zeros().into()),
-        (Op::URem, _) if constant.is_power_of_two() => b.binary_constant(Op::And, x, (constant - 1) as i64),
+        (Op::UDiv, _) if constant.is_power_of_two() => {
+            b.binary_constant(Op::Srl, x, constant.trailing_zeros().into())
+        }
+        (Op::URem, _) if constant.is_power_of_two() => {
+            b.binary_constant(Op::And, x, (constant - 1) as i64)
+        }
         // (y op c1) op c2 = y op (c1 op c2)
         (Op::Add, Some((y, first))) => {
             let sum = first.wrapping_add(constant) & ones;
             let [first, second, signed_sum] =
                 [first, constant, sum].map(|value| i128::from(sign_extend(value, ty.bits())));
-            let mut kept = flags & b.dag()[x].flags & (Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP);
-            kept.set(Flags::NO_SIGNED_WRAP, kept.contains(Flags::NO_SIGNED_WRAP) && first + second == signed_sum);
+            let mut kept =
+                flags & b.dag()[x].flags & (Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP);
+            kept.set(
+                Flags::NO_SIGNED_WRAP,
+                kept.contains(Flags::NO_SIGNED_WRAP) && first + second == signed_sum,
+            );
             let sum = b.constant(ty, sum);
             b.node_with(Op::Add, ty, &[y, sum], kept)
         }
         (Op::And, Some((y, first))) => b.binary_constant(op, y, (first & constant) as i64),
         (Op::Or, Some((y, first))) => b.binary_constant(op, y, (first | constant) as i64),
         (Op::Xor, Some((y, first))) => b.binary_constant(op, y, (first ^ constant) as i64),
-        (Op::Mul, Some((y, first))) => b.binary_constant(op, y, first.wrapping_mul(constant) as i64),
+        (Op::Mul, Some((y, first))) => {
+            b.binary_constant(op, y, first.wrapping_mul(constant) as i64)
+        }
         (Op::Shl | Op::Srl, Some((_, first))) if first + constant >= bits => b.constant(ty, 0),
         (Op::Shl | Op::Srl | Op::Sra, Some((y, first))) => {
             b.binary_constant(op, y, (first + constant).min(bits - 1) as i64)
@@ -154,7 +210,11 @@ fn with_constant(
         (Op::And, _) => {
             let (left, right) = b.dag().as_binary(x, Op::Or)?;
             let dropped = |id: NodeId| b.dag().possible_bits(id) & constant == 0;
-            let kept = if dropped(right) { left } else { Some(right).filter(|_| dropped(left))? };
+            let kept = if dropped(right) {
+                left
+            } else {
+                Some(right).filter(|_| dropped(left))?
+            };
             if b.dag()[kept].op == Op::Or {
                 return None;
             }
@@ -168,7 +228,12 @@ fn with_constant(
 }
 
 /// The unsigned form of a signed division whose operands are not negative.
-fn with_signs_known(b: &impl Builder, op: Op, left: NodeId, right_non_negative: bool) -> Option<Op> {
+fn with_signs_known(
+    b: &impl Builder,
+    op: Op,
+    left: NodeId,
+    right_non_negative: bool,
+) -> Option<Op> {
     let unsigned = match op {
         Op::SDiv => Op::UDiv,
         Op::SRem => Op::URem,
@@ -178,17 +243,28 @@ fn with_signs_known(b: &impl Builder, op: Op, left: NodeId, right_non_negative: 
 }
 
 /// `x op y`, on scalar integers of at most 64 bits.
-fn with_variables(b: &mut impl Builder, op: Op, ty: ValueType, x: NodeId, y: NodeId) -> Option<NodeId> {
+fn with_variables(
+    b: &mut impl Builder,
+    op: Op,
+    ty: ValueType,
+    x: NodeId,
+    y: NodeId,
+) -> Option<NodeId> {
     match op {
         Op::And | Op::Or | Op::SMin | Op::SMax | Op::UMin | Op::UMax if x == y => Some(x),
         Op::Sub | Op::Xor if x == y => Some(b.constant(ty, 0)),
         Op::Shl | Op::Sra | Op::Srl if b.dag().constant(x) == Some(0) => Some(x),
         // (y + z) - y = z
-        Op::Sub => b
-            .dag()
-            .as_binary(x, Op::Add)
-            .and_then(|(left, right)| if left == y { Some(right) } else { (right == y).then_some(left) }),
-        Op::SDiv | Op::SRem => with_signs_known(b, op, x, b.dag().is_non_negative(y)).map(|op| b.binary(op, x, y)),
+        Op::Sub => b.dag().as_binary(x, Op::Add).and_then(|(left, right)| {
+            if left == y {
+                Some(right)
+            } else {
+                (right == y).then_some(left)
+            }
+        }),
+        Op::SDiv | Op::SRem => {
+            with_signs_known(b, op, x, b.dag().is_non_negative(y)).map(|op| b.binary(op, x, y))
+        }
         _ => None,
     }
 }
@@ -196,17 +272,27 @@ fn with_variables(b: &mut impl Builder, op: Op, ty: ValueType, x: NodeId, y: Nod
 fn compare(b: &mut impl Builder, predicate: IntPredicate, x: NodeId, y: NodeId) -> Option<NodeId> {
     use IntPredicate::*;
     if x == y {
-        return Some(b.constant(ValueType::I1, matches!(predicate, Eq | Uge | Ule | Sge | Sle).into()));
+        return Some(b.constant(
+            ValueType::I1,
+            matches!(predicate, Eq | Uge | Ule | Sge | Sle).into(),
+        ));
     }
     let ty = b.type_of(x);
     let constant = b.dag().constant(y).filter(|_| ty.bits() <= 64)?;
     let largest = b.dag().possible_bits(x);
-    let is_unsigned = !Condition::Int(predicate).is_signed() || (largest | constant) & ty.sign_mask() == 0;
+    let is_unsigned =
+        !Condition::Int(predicate).is_signed() || (largest | constant) & ty.sign_mask() == 0;
     let known = match predicate {
         Eq | Ne if constant & !largest != 0 => Some(predicate == Ne),
-        Ult | Slt | Uge | Sge if is_unsigned && largest < constant => Some(matches!(predicate, Ult | Slt)),
-        Ult | Slt | Uge | Sge if is_unsigned && constant == 0 => Some(matches!(predicate, Uge | Sge)),
-        Ule | Sle | Ugt | Sgt if is_unsigned && largest <= constant => Some(matches!(predicate, Ule | Sle)),
+        Ult | Slt | Uge | Sge if is_unsigned && largest < constant => {
+            Some(matches!(predicate, Ult | Slt))
+        }
+        Ult | Slt | Uge | Sge if is_unsigned && constant == 0 => {
+            Some(matches!(predicate, Uge | Sge))
+        }
+        Ule | Sle | Ugt | Sgt if is_unsigned && largest <= constant => {
+            Some(matches!(predicate, Ule | Sle))
+        }
         _ => None,
     };
     if let Some(known) = known {
@@ -214,11 +300,22 @@ fn compare(b: &mut impl Builder, predicate: IntPredicate, x: NodeId, y: NodeId) 
     }
     // A flag, extended or not, compared with 0 or 1 is the flag or its inverse.
     let flag = b.dag().as_unary(x, Op::ZeroExtend).unwrap_or(x);
-    (b.type_of(flag) == ValueType::I1 && matches!(predicate, Eq | Ne))
-        .then(|| if (predicate == Eq) == (constant == 1) { flag } else { b.not(flag) })
+    (b.type_of(flag) == ValueType::I1 && matches!(predicate, Eq | Ne)).then(|| {
+        if (predicate == Eq) == (constant == 1) {
+            flag
+        } else {
+            b.not(flag)
+        }
+    })
 }
 
-fn select(b: &mut impl Builder, ty: ValueType, condition: NodeId, if_true: NodeId, if_false: NodeId) -> Option<NodeId> {
+fn select(
+    b: &mut impl Builder,
+    ty: ValueType,
+    condition: NodeId,
+    if_true: NodeId,
+    if_false: NodeId,
+) -> Option<NodeId> {
     let dag = b.dag();
     if let Some(taken) = dag.splat_constant(condition) {
         return Some(if taken != 0 { if_true } else { if_false });
@@ -247,18 +344,23 @@ fn bitcast(b: &mut impl Builder, ty: ValueType, value: NodeId) -> Option<NodeId>
         return Some(b.undef(ty));
     }
     let bits = b.dag().constant_bits(value).filter(|_| ty.bits() <= 64)?;
-    let lanes: smallvec::SmallVec<[NodeId; 8]> =
-        (0..ty.lanes()).map(|lane| b.constant(ty.element(), bits >> (lane * ty.element_bits()))).collect();
+    let lanes: smallvec::SmallVec<[NodeId; 8]> = (0..ty.lanes())
+        .map(|lane| b.constant(ty.element(), bits >> (lane * ty.element_bits())))
+        .collect();
     Some(b.vector(&lanes))
 }
 
 fn extend(b: &mut impl Builder, op: Op, ty: ValueType, value: NodeId) -> Option<NodeId> {
     let dag = b.dag();
     match (op, dag[value].op) {
-        (_, Op::ZeroExtend) | (Op::SignExtend | Op::AnyExtend, Op::SignExtend) | (Op::AnyExtend, Op::AnyExtend) => {
+        (_, Op::ZeroExtend)
+        | (Op::SignExtend | Op::AnyExtend, Op::SignExtend)
+        | (Op::AnyExtend, Op::AnyExtend) => {
             Some(b.node(dag[value].op, ty, &[dag.operand(value, 0)]))
         }
-        (Op::SignExtend, _) if dag.is_non_negative(value) => Some(b.node(Op::ZeroExtend, ty, &[value])),
+        (Op::SignExtend, _) if dag.is_non_negative(value) => {
+            Some(b.node(Op::ZeroExtend, ty, &[value]))
+        }
         // Extending undoes a truncation that lost nothing.
         (_, Op::Truncate) => {
             let (wide, bits) = (dag.operand(value, 0), dag[value].ty.element_bits());
@@ -294,7 +396,9 @@ fn truncate(b: &mut impl Builder, ty: ValueType, value: NodeId) -> Option<NodeId
 /// pair(x, x >> half) = x
 fn join_halves(b: &mut impl Builder, ty: ValueType, low: NodeId, high: NodeId) -> Option<NodeId> {
     let dag = b.dag();
-    let whole = dag.as_unary(low, Op::Truncate).filter(|&whole| dag[whole].ty == ty)?;
+    let whole = dag
+        .as_unary(low, Op::Truncate)
+        .filter(|&whole| dag[whole].ty == ty)?;
     let shifted = dag.as_binary_constant(dag.as_unary(high, Op::Truncate)?, Op::Srl)?;
     (shifted == (whole, u64::from(ty.bits() / 2))).then_some(whole)
 }

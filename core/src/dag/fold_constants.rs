@@ -13,7 +13,10 @@ pub fn float_bits(ty: ValueType, value: f64) -> u64 {
     where
         Double: FloatConvert<F>,
     {
-        Double::from_bits(value.to_bits().into()).convert(&mut false).value.to_bits() as u64
+        Double::from_bits(value.to_bits().into())
+            .convert(&mut false)
+            .value
+            .to_bits() as u64
     }
     match ty.element() {
         ValueType::F16 => narrow::<Half>(value),
@@ -37,19 +40,33 @@ pub fn float_value(ty: ValueType, bits: u64) -> f64 {
 }
 
 /// Folds an operation whose operands are all constants or undefined.
-pub(super) fn fold(b: &mut impl Builder, op: Op, ty: ValueType, operands: &[NodeId]) -> Option<NodeId> {
+pub(super) fn fold(
+    b: &mut impl Builder,
+    op: Op,
+    ty: ValueType,
+    operands: &[NodeId],
+) -> Option<NodeId> {
     let dag = b.dag();
     let from = dag[operands[0]].ty;
-    if dag[operands[0]].op == Op::Undef && matches!(op, Op::AnyExtend | Op::Truncate | Op::FNeg | Op::FpRound) {
+    if dag[operands[0]].op == Op::Undef
+        && matches!(op, Op::AnyExtend | Op::Truncate | Op::FNeg | Op::FpRound)
+    {
         return Some(b.undef(ty));
     }
     if ty.is_vector() || from.is_vector() || ty == ValueType::OTHER || from.bits() > 64 {
         return None;
     }
     // Zero is as good a choice as any for an undefined operand.
-    let value = |index: usize| operands.get(index).and_then(|&operand| dag.constant(operand)).unwrap_or(0);
+    let value = |index: usize| {
+        operands
+            .get(index)
+            .and_then(|&operand| dag.constant(operand))
+            .unwrap_or(0)
+    };
     let bits = match op {
-        _ if ty.bits() > 64 => Some(value(0)).filter(|_| matches!(op, Op::ZeroExtend | Op::AnyExtend))?,
+        _ if ty.bits() > 64 => {
+            Some(value(0)).filter(|_| matches!(op, Op::ZeroExtend | Op::AnyExtend))?
+        }
         _ if from.is_float() => float(op, ty, from, value(0), value(1))?,
         _ => integer(op, ty, from.bits(), value(0), value(1))?,
     };
@@ -95,7 +112,11 @@ fn integer(op: Op, ty: ValueType, bits: u32, x: u64, y: u64) -> Option<u64> {
         Op::SiToFp if signed_x.unsigned_abs() < 1 << 53 => float_bits(ty, signed_x as f64),
         Op::SetCc(condition @ Condition::Int(predicate)) => {
             use IntPredicate::*;
-            let order = if condition.is_signed() { signed_x.cmp(&signed_y) } else { x.cmp(&y) };
+            let order = if condition.is_signed() {
+                signed_x.cmp(&signed_y)
+            } else {
+                x.cmp(&y)
+            };
             u64::from(match predicate {
                 Eq => order.is_eq(),
                 Ne => order.is_ne(),
@@ -118,7 +139,8 @@ fn float(op: Op, ty: ValueType, from: ValueType, x_bits: u64, y_bits: u64) -> Op
         Op::FCopySign => return Some(x_bits & !sign | y_bits & sign),
         _ => {}
     }
-    let is_subnormal = |ty: ValueType, bits: u64| (1..1 << ty.fraction_bits()).contains(&(bits & !ty.sign_mask()));
+    let is_subnormal =
+        |ty: ValueType, bits: u64| (1..1 << ty.fraction_bits()).contains(&(bits & !ty.sign_mask()));
     if is_subnormal(from, x_bits) || is_subnormal(from, y_bits) {
         return None;
     }
@@ -137,7 +159,9 @@ fn float(op: Op, ty: ValueType, from: ValueType, x_bits: u64, y_bits: u64) -> Op
         Op::FpToSi => return Some(x as i64 as u64),
         Op::FpToUi => return Some(x as u64),
         Op::SetCc(Condition::Float(predicate)) => {
-            let outcome = x.partial_cmp(&y).map_or(8, |order| [4, 1, 2][(order as i8 + 1) as usize]);
+            let outcome = x
+                .partial_cmp(&y)
+                .map_or(8, |order| [4, 1, 2][(order as i8 + 1) as usize]);
             return Some(u64::from(predicate as u8 & outcome != 0));
         }
         _ => return None,

@@ -22,7 +22,11 @@ impl Dag {
     #[inline]
     pub fn unsigned_width(&self, id: NodeId) -> u32 {
         let ty = self[id].ty;
-        if ty.element_bits() > 64 { ty.element_bits() } else { width_of(self.possible_bits(id)) }
+        if ty.element_bits() > 64 {
+            ty.element_bits()
+        } else {
+            width_of(self.possible_bits(id))
+        }
     }
 
     /// How many low bits hold an integer, read as signed.
@@ -42,7 +46,11 @@ fn width_of(value: u64) -> u32 {
 }
 
 fn low_bits(count: u32) -> u64 {
-    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+    if count >= 64 {
+        u64::MAX
+    } else {
+        (1 << count) - 1
+    }
 }
 
 /// The bits of a new node that may be set, and the number of its sign bits.
@@ -53,7 +61,10 @@ pub(super) fn infer(dag: &Dag, op: Op, ty: ValueType, operands: &[NodeId]) -> (u
         return (ones, 1);
     }
     let (possible, signed_width) = possible_bits_and_signed_width(dag, op, bits, operands);
-    let signed_width = signed_width.min(width_of(possible & ones) + 1).min(bits).max(1);
+    let signed_width = signed_width
+        .min(width_of(possible & ones) + 1)
+        .min(bits)
+        .max(1);
     (possible & ones, (bits + 1 - signed_width) as u8)
 }
 
@@ -63,44 +74,72 @@ fn possible_bits_and_signed_width(dag: &Dag, op: Op, bits: u32, operands: &[Node
     let of = |index: usize| dag.possible_bits(operands[index]);
     let width = |index: usize| dag.signed_width(operands[index]);
     let wider = || width(0).max(width(1));
-    let amount = || dag.constant(operands[1]).filter(|&amount| amount < bits.into()).map(|amount| amount as u32);
+    let amount = || {
+        dag.constant(operands[1])
+            .filter(|&amount| amount < bits.into())
+            .map(|amount| amount as u32)
+    };
     // The values up to `largest` that are multiples of 2^`zeros`.
-    let up_to = |largest: Option<u64>, zeros: u32| low_bits(largest.map_or(64, width_of)) & !low_bits(zeros);
+    let up_to = |largest: Option<u64>, zeros: u32| {
+        low_bits(largest.map_or(64, width_of)) & !low_bits(zeros)
+    };
     match op {
         Op::Constant(value) => (value, width_of(!sign_extend(value, bits) as u64) + 1),
-        Op::Geometry(register) => (low_bits(width_of(dag.geometry_bounds[register as usize].into())), bits),
+        Op::Geometry(register) => (
+            low_bits(width_of(dag.geometry_bounds[register as usize].into())),
+            bits,
+        ),
         Op::And => (of(0) & of(1), wider()),
         Op::Or | Op::Xor | Op::SMin | Op::SMax => (of(0) | of(1), wider()),
         Op::UMax => (of(0) | of(1), bits),
         Op::UMin => ((of(0) | of(1)) & low_bits(width_of(of(0).min(of(1)))), bits),
         Op::Select => (of(1) | of(2), width(1).max(width(2))),
         Op::Add if of(0) & of(1) == 0 => (of(0) | of(1), wider() + 1),
-        Op::Add => (up_to(of(0).checked_add(of(1)), (of(0) | of(1)).trailing_zeros()), wider() + 1),
+        Op::Add => (
+            up_to(of(0).checked_add(of(1)), (of(0) | of(1)).trailing_zeros()),
+            wider() + 1,
+        ),
         Op::Sub => (up_to(None, (of(0) | of(1)).trailing_zeros()), wider() + 1),
-        Op::Mul => {
-            (up_to(of(0).checked_mul(of(1)), of(0).trailing_zeros() + of(1).trailing_zeros()), width(0) + width(1))
-        }
-        Op::MulHu => (up_to(Some(((u128::from(of(0)) * u128::from(of(1))) >> bits) as u64), 0), bits),
+        Op::Mul => (
+            up_to(
+                of(0).checked_mul(of(1)),
+                of(0).trailing_zeros() + of(1).trailing_zeros(),
+            ),
+            width(0) + width(1),
+        ),
+        Op::MulHu => (
+            up_to(
+                Some(((u128::from(of(0)) * u128::from(of(1))) >> bits) as u64),
+                0,
+            ),
+            bits,
+        ),
         Op::UDiv => (up_to(Some(of(0)), 0), bits),
         Op::URem => (up_to(Some(of(0).min(of(1))), 0), bits),
         Op::Shl if let Some(amount) = amount() => (of(0) << amount, width(0) + amount),
         Op::Shl => (up_to(None, of(0).trailing_zeros()), bits),
         Op::Srl if let Some(amount) = amount() => (of(0) >> amount, bits),
         Op::Srl => (up_to(Some(of(0)), 0), bits),
-        Op::Sra if let Some(amount) = amount() => {
-            ((sign_extend(of(0), bits) >> amount) as u64, width(0).saturating_sub(amount))
-        }
+        Op::Sra if let Some(amount) = amount() => (
+            (sign_extend(of(0), bits) >> amount) as u64,
+            width(0).saturating_sub(amount),
+        ),
         Op::Sra => (u64::MAX, width(0)),
         Op::ZeroExtend => (of(0), bits),
         Op::Truncate => (of(0), width(0)),
         Op::AnyExtend => (of(0) | !dag[operands[0]].ty.element_mask(), bits),
-        Op::SignExtend => (sign_extend(of(0), dag[operands[0]].ty.bits()) as u64, width(0)),
+        Op::SignExtend => (
+            sign_extend(of(0), dag[operands[0]].ty.bits()) as u64,
+            width(0),
+        ),
         Op::SignExtendInReg(from) => (sign_extend(of(0), from) as u64, from.min(width(0))),
         Op::BuildPair => (of(0) | of(1) << (bits / 2), bits),
         Op::Ctlz | Op::Cttz | Op::Ctpop => (low_bits(width_of(bits.into())), bits),
         Op::Load(memory) if memory.extension == Extension::Zero => (memory.ty.element_mask(), bits),
         Op::Load(memory) if memory.extension == Extension::Sign => (u64::MAX, memory.ty.bits()),
-        Op::Target(target) if target.result_bits != 0 => (low_bits(target.result_bits.into()), bits),
+        Op::Target(target) if target.result_bits != 0 => {
+            (low_bits(target.result_bits.into()), bits)
+        }
         _ => (u64::MAX, bits),
     }
 }

@@ -13,14 +13,22 @@ impl Dag {
         // Nodes that came alive through a back edge after the sweep had passed them.
         let mut revived: SmallVec<[NodeId; 32]> = SmallVec::new();
         let uses = &mut uses[..];
-        for (index, node) in self.graph.raw_nodes().iter().map(|node| &node.weight).enumerate().rev() {
+        for (index, node) in self
+            .graph
+            .raw_nodes()
+            .iter()
+            .map(|node| &node.weight)
+            .enumerate()
+            .rev()
+        {
             uses[index] += u32::from(node.effect == Effect::Writes);
             if uses[index] == 0 {
                 continue;
             }
             let sweep = NodeId::new(index);
             if !matches!(node.op, Op::Jump | Op::Branch(_) | Op::BlockParam) {
-                self.operands(sweep).for_each(|operand| uses[operand.index()] += 1);
+                self.operands(sweep)
+                    .for_each(|operand| uses[operand.index()] += 1);
                 continue;
             }
             let mut next = Some(sweep);
@@ -35,7 +43,9 @@ impl Dag {
                     Op::Jump => {}
                     Op::Branch(_) => count(self.operand(id, 0)),
                     Op::BlockParam => {
-                        self.predecessors(self[id].block).iter().for_each(|&from| count(self.edge_argument(from, id)));
+                        self.predecessors(self[id].block)
+                            .iter()
+                            .for_each(|&from| count(self.edge_argument(from, id)));
                     }
                     _ => self.operands(id).for_each(count),
                 }

@@ -125,15 +125,23 @@ impl Dag {
 
     /// The value operands, in order. The chain is not among them.
     #[inline]
-    pub fn operands(&self, id: NodeId) -> impl ExactSizeIterator<Item = NodeId> + DoubleEndedIterator + Clone + '_ {
+    pub fn operands(
+        &self,
+        id: NodeId,
+    ) -> impl ExactSizeIterator<Item = NodeId> + DoubleEndedIterator + Clone + '_ {
         let node = &self[id];
-        let edges = &self.graph.raw_edges()[node.first_edge as usize..][..node.operand_count as usize];
+        let edges =
+            &self.graph.raw_edges()[node.first_edge as usize..][..node.operand_count as usize];
         edges.iter().map(|edge| edge.target())
     }
 
     #[inline]
     pub fn operand(&self, id: NodeId, index: usize) -> NodeId {
-        debug_assert!(index < self[id].operand_count as usize, "{:?} has no operand {index}", self[id].op);
+        debug_assert!(
+            index < self[id].operand_count as usize,
+            "{:?} has no operand {index}",
+            self[id].op
+        );
         self.graph.raw_edges()[self[id].first_edge as usize + index].target()
     }
 
@@ -141,16 +149,18 @@ impl Dag {
     #[inline]
     pub fn chain(&self, id: NodeId) -> Option<NodeId> {
         let node = &self[id];
-        node.effect
-            .has_chain()
-            .then(|| self.graph.raw_edges()[(node.first_edge + node.operand_count) as usize].target())
+        node.effect.has_chain().then(|| {
+            self.graph.raw_edges()[(node.first_edge + node.operand_count) as usize].target()
+        })
     }
 
     /// The `Result` nodes of a call, of inline assembly or of a target operation with several results. All of them
     /// follow it directly, dead or not.
     pub fn results(&self, id: NodeId) -> impl Iterator<Item = NodeId> + '_ {
         let following = (id.index() + 1..self.node_count()).map(NodeId::new);
-        following.take_while(move |&next| matches!(self[next].op, Op::Result(_)) && self.operand(next, 0) == id)
+        following.take_while(move |&next| {
+            matches!(self[next].op, Op::Result(_)) && self.operand(next, 0) == id
+        })
     }
 
     /// The operand of `id`, if it is an `op`.
@@ -162,7 +172,10 @@ impl Dag {
     /// The operands of `id`, if it is an `op`. A commutative operation has its constant second.
     #[inline(always)]
     pub fn as_binary(&self, id: NodeId, op: Op) -> Option<(NodeId, NodeId)> {
-        self[id].op.is(op).then(|| (self.operand(id, 0), self.operand(id, 1)))
+        self[id]
+            .op
+            .is(op)
+            .then(|| (self.operand(id, 0), self.operand(id, 1)))
     }
 
     /// The first operand and the constant second one, if `id` is such an `op`.
@@ -175,14 +188,20 @@ impl Dag {
     /// The zero-extended bits of a scalar constant.
     #[inline]
     pub fn constant(&self, id: NodeId) -> Option<u64> {
-        if let Op::Constant(bits) = self[id].op { Some(bits) } else { None }
+        if let Op::Constant(bits) = self[id].op {
+            Some(bits)
+        } else {
+            None
+        }
     }
 
     /// The value of a scalar constant of at most 64 bits, read as signed.
     #[inline]
     pub fn signed_constant(&self, id: NodeId) -> Option<i64> {
         let bits = self[id].ty.bits();
-        self.constant(id).filter(|_| bits <= 64).map(|value| sign_extend(value, bits))
+        self.constant(id)
+            .filter(|_| bits <= 64)
+            .map(|value| sign_extend(value, bits))
     }
 
     /// A scalar constant, or the constant in every lane of a vector.
@@ -192,7 +211,9 @@ impl Dag {
         }
         let first = self.operand(id, 0);
         let bits = self.constant(first)?;
-        self.operands(id).all(|lane| lane == first).then_some(bits & self[id].ty.element_mask())
+        self.operands(id)
+            .all(|lane| lane == first)
+            .then_some(bits & self[id].ty.element_mask())
     }
 
     /// The bits of a constant scalar or vector of at most 64 bits. Undefined lanes are zero.
@@ -200,10 +221,16 @@ impl Dag {
         let ty = self[id].ty;
         match self[id].op {
             Op::Constant(bits) => Some(bits),
-            Op::BuildVector if ty.bits() <= 64 => self.operands(id).rev().try_fold(0, |bits, lane| {
-                let lane = if self[lane].op == Op::Undef { 0 } else { self.constant(lane)? };
-                Some(bits << ty.element_bits() | lane & ty.element_mask())
-            }),
+            Op::BuildVector if ty.bits() <= 64 => {
+                self.operands(id).rev().try_fold(0, |bits, lane| {
+                    let lane = if self[lane].op == Op::Undef {
+                        0
+                    } else {
+                        self.constant(lane)?
+                    };
+                    Some(bits << ty.element_bits() | lane & ty.element_mask())
+                })
+            }
             _ => None,
         }
     }
@@ -211,7 +238,9 @@ impl Dag {
     /// Splits an address into a base and a constant offset.
     #[inline]
     pub fn base_and_offset(&self, address: NodeId) -> (NodeId, i64) {
-        let split = self.as_binary(address, Op::Add).and_then(|(base, by)| Some((base, self.signed_constant(by)?)));
+        let split = self
+            .as_binary(address, Op::Add)
+            .and_then(|(base, by)| Some((base, self.signed_constant(by)?)));
         split.unwrap_or((address, 0))
     }
 
@@ -250,7 +279,8 @@ impl Dag {
         self.sharing.add_node();
         // One loop for both kinds of edge, so that petgraph's code is inlined.
         for index in 0..operands.len() + usize::from(effect.has_chain()) {
-            self.graph.add_edge(id, *operands.get(index).unwrap_or(&self.chain), ());
+            self.graph
+                .add_edge(id, *operands.get(index).unwrap_or(&self.chain), ());
         }
         if effect == Effect::Writes {
             self.chain = id;

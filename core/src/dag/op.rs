@@ -4,7 +4,8 @@ use strum::{Display, EnumCount, EnumDiscriminants, EnumIter, FromRepr, IntoStati
 
 use crate::ValueType;
 use crate::ir::{
-    Access, AccessFlags, Align, FloatPredicate, FunctionId, GlobalId, IntPredicate, Ordering, RmwOp, Scope,
+    Access, AccessFlags, Align, FloatPredicate, FunctionId, GlobalId, IntPredicate, Ordering,
+    RmwOp, Scope,
 };
 
 /// An operation with its immediate data. [`Opcode`] is the same without the data, spelled as in LLVM.
@@ -217,9 +218,13 @@ impl Op {
     #[inline(always)]
     pub fn is(&self, other: Op) -> bool {
         use Op::*;
-        let has_no_data = matches!(other, Add | Sub | Mul | And | Or | Xor | Shl | Sra | Srl | Select)
-            || matches!(other, SignExtend | ZeroExtend | AnyExtend | Truncate | Bitcast | BuildPair | BuildVector)
-            || matches!(other, FAdd | FMul | FNeg | FAbs | Undef);
+        let has_no_data = matches!(
+            other,
+            Add | Sub | Mul | And | Or | Xor | Shl | Sra | Srl | Select
+        ) || matches!(
+            other,
+            SignExtend | ZeroExtend | AnyExtend | Truncate | Bitcast | BuildPair | BuildVector
+        ) || matches!(other, FAdd | FMul | FNeg | FAbs | Undef);
         self.opcode() == other.opcode() && (has_no_data || *self == other)
     }
 
@@ -240,26 +245,52 @@ impl Op {
     pub fn is_floating(self) -> bool {
         matches!(
             self,
-            Op::Constant(_) | Op::Undef | Op::GlobalAddress(_) | Op::FunctionAddress(_) | Op::FrameAddress(_)
+            Op::Constant(_)
+                | Op::Undef
+                | Op::GlobalAddress(_)
+                | Op::FunctionAddress(_)
+                | Op::FrameAddress(_)
         )
     }
 
     #[inline]
     pub fn is_commutative(self) -> bool {
         use Op::*;
-        matches!(self, Add | Mul | MulHs | MulHu | And | Or | Xor | SMin | SMax | UMin | UMax | SAddSat | UAddSat)
-            || matches!(self, FAdd | FMul | FMinNum | FMaxNum | FMinimum | FMaximum | FMinimumNum | FMaximumNum)
+        matches!(
+            self,
+            Add | Mul
+                | MulHs
+                | MulHu
+                | And
+                | Or
+                | Xor
+                | SMin
+                | SMax
+                | UMin
+                | UMax
+                | SAddSat
+                | UAddSat
+        ) || matches!(
+            self,
+            FAdd | FMul | FMinNum | FMaxNum | FMinimum | FMaximum | FMinimumNum | FMaximumNum
+        )
     }
 
     /// Whether the last operand is a shift amount.
     #[inline]
     pub fn is_shift(self) -> bool {
-        matches!(self, Op::Shl | Op::Sra | Op::Srl | Op::Rotl | Op::Rotr | Op::Fshl | Op::Fshr)
+        matches!(
+            self,
+            Op::Shl | Op::Sra | Op::Srl | Op::Rotl | Op::Rotr | Op::Fshl | Op::Fshr
+        )
     }
 
     pub fn memory(self) -> Option<Memory> {
         match self {
-            Op::Load(memory) | Op::Store(memory) | Op::AtomicRmw(_, memory) | Op::CmpXchg(memory) => Some(memory),
+            Op::Load(memory)
+            | Op::Store(memory)
+            | Op::AtomicRmw(_, memory)
+            | Op::CmpXchg(memory) => Some(memory),
             _ => None,
         }
     }
@@ -318,7 +349,11 @@ impl Condition {
 
     fn from_outcomes(outcomes: usize) -> Condition {
         use FloatPredicate::*;
-        Condition::Float([False, Oeq, Ogt, Oge, Olt, Ole, One, Ord, Uno, Ueq, Ugt, Uge, Ult, Ule, Une, True][outcomes])
+        Condition::Float(
+            [
+                False, Oeq, Ogt, Oge, Olt, Ole, One, Ord, Uno, Ueq, Ugt, Uge, Ult, Ule, Une, True,
+            ][outcomes],
+        )
     }
 }
 
@@ -358,14 +393,29 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(ty: ValueType, access: Access, address_space: u8) -> Memory {
-        Memory { ty, access, address_space, extension: Extension::Any, dereferenceable: 0 }
+        Memory {
+            ty,
+            access,
+            address_space,
+            extension: Extension::Any,
+            dereferenceable: 0,
+        }
     }
 
     /// The access to a `ty` that lies `offset` bytes further on.
     pub fn part(self, ty: ValueType, offset: u32) -> Memory {
-        let access = Access { align: self.access.align.at_offset(offset.into()), ..self.access };
+        let access = Access {
+            align: self.access.align.at_offset(offset.into()),
+            ..self.access
+        };
         let dereferenceable = u32::from(self.dereferenceable).saturating_sub(offset) as u8;
-        Memory { ty, access, dereferenceable, extension: Extension::Any, ..self }
+        Memory {
+            ty,
+            access,
+            dereferenceable,
+            extension: Extension::Any,
+            ..self
+        }
     }
 }
 
@@ -382,6 +432,11 @@ pub struct TargetOp {
 
 impl TargetOp {
     pub fn new(code: u32, effect: Effect) -> TargetOp {
-        TargetOp { code, effect, result_bits: 0, declaration: None.into() }
+        TargetOp {
+            code,
+            effect,
+            result_bits: 0,
+            declaration: None.into(),
+        }
     }
 }

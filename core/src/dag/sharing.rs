@@ -29,7 +29,8 @@ impl Sharing {
             self.others = HashTable::new();
         }
         self.others.clear();
-        self.others.reserve(expected_nodes / 4, |&(hash, _)| spread(hash));
+        self.others
+            .reserve(expected_nodes / 4, |&(hash, _)| spread(hash));
     }
 
     #[inline]
@@ -39,7 +40,8 @@ impl Sharing {
 
     #[inline]
     fn insert(&mut self, hash: u32, id: NodeId) {
-        self.others.insert_unique(spread(hash), (hash, id), |&(hash, _)| spread(hash));
+        self.others
+            .insert_unique(spread(hash), (hash, id), |&(hash, _)| spread(hash));
     }
 }
 
@@ -56,7 +58,8 @@ impl Dag {
     /// A third of all requests. A constant is available everywhere.
     fn intern_constant(&mut self, bits: u64, ty: ValueType) -> NodeId {
         let hash = FxBuildHasher.hash_one((bits, ty)) as u32;
-        let is_equal = |&(_, id): &(u32, NodeId)| self[id].ty == ty && self.constant(id) == Some(bits);
+        let is_equal =
+            |&(_, id): &(u32, NodeId)| self[id].ty == ty && self.constant(id) == Some(bits);
         if let Some(&(_, id)) = self.sharing.others.find(spread(hash), is_equal) {
             return id;
         }
@@ -65,7 +68,13 @@ impl Dag {
         id
     }
 
-    fn intern_operation(&mut self, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> NodeId {
+    fn intern_operation(
+        &mut self,
+        op: Op,
+        ty: ValueType,
+        operands: &[NodeId],
+        flags: Flags,
+    ) -> NodeId {
         let effect = op.effect();
         if matches!(effect, Effect::Pure | Effect::Reads) && ty != ValueType::OTHER {
             let (next, newest) = (NodeId::new(self.node_count()), newest(operands));
@@ -91,7 +100,10 @@ impl Dag {
         operands: &[NodeId],
         newest: Option<NodeId>,
     ) -> Option<NodeId> {
-        let (next, chain) = (NodeId::new(self.node_count()), (op.effect() == Effect::Reads).then_some(self.chain));
+        let (next, chain) = (
+            NodeId::new(self.node_count()),
+            (op.effect() == Effect::Reads).then_some(self.chain),
+        );
         let is_equal = |id: NodeId| {
             (self[id].ty, self[id].op.opcode()) == (ty, op.opcode())
                 && self.operands(id).eq(operands.iter().copied())
@@ -109,11 +121,20 @@ impl Dag {
         }
         let mut hasher = FxHasher::default();
         (op, ty, chain).hash(&mut hasher);
-        operands.iter().for_each(|operand| operand.hash(&mut hasher));
+        operands
+            .iter()
+            .for_each(|operand| operand.hash(&mut hasher));
         let hash = hasher.finish() as u32;
-        match self.sharing.others.find(spread(hash), |&(known_hash, id)| known_hash == hash && is_equal(id)) {
+        match self.sharing.others.find(spread(hash), |&(known_hash, id)| {
+            known_hash == hash && is_equal(id)
+        }) {
             Some(&(_, id)) if self.may_stand_here(id) => return Some(id),
-            Some(&(_, stale)) => self.sharing.others.find_mut(spread(hash), |&(_, id)| id == stale)?.1 = next,
+            Some(&(_, stale)) => {
+                self.sharing
+                    .others
+                    .find_mut(spread(hash), |&(_, id)| id == stale)?
+                    .1 = next
+            }
             None => self.sharing.insert(hash, next),
         }
         None
@@ -154,7 +175,16 @@ mod tests {
         let text = "define void @f(i1 %c) {\n br i1 %c, label %a, label %b\na:\n ret void\nb:\n ret void\n}";
         let module = crate::read::read(text.as_bytes()).unwrap();
         let mut dag = Dag::default();
-        dag.set_blocks(module.functions.values().next().unwrap().body.as_ref().unwrap());
+        dag.set_blocks(
+            module
+                .functions
+                .values()
+                .next()
+                .unwrap()
+                .body
+                .as_ref()
+                .unwrap(),
+        );
         dag.clear_nodes(0);
         let x = dag.intern(Op::BlockParam, ValueType::I32, &[], Flags::empty());
         (dag, x)
@@ -180,7 +210,10 @@ mod tests {
     fn a_node_of_a_sibling_block_gives_way_to_a_new_one() {
         let (mut dag, x) = fork();
         dag.start_block(BlockId::new(1));
-        let (one, left) = (dag.intern_constant(1, ValueType::I32), users(&mut dag, x, Flags::empty()));
+        let (one, left) = (
+            dag.intern_constant(1, ValueType::I32),
+            users(&mut dag, x, Flags::empty()),
+        );
         dag.start_block(BlockId::new(2));
         let right = users(&mut dag, x, Flags::empty());
         assert!(right.iter().all(|id| !left.contains(id)));

@@ -39,7 +39,9 @@ bitflags! {
 
 impl ParamFlags {
     /// The attributes that come with the type that the pointer leads to.
-    pub const WITH_POINTEE: ParamFlags = ParamFlags::BY_VAL.union(ParamFlags::BY_REF).union(ParamFlags::STRUCT_RETURN);
+    pub const WITH_POINTEE: ParamFlags = ParamFlags::BY_VAL
+        .union(ParamFlags::BY_REF)
+        .union(ParamFlags::STRUCT_RETURN);
 }
 
 /// The attributes of a parameter, an argument or a result.
@@ -80,11 +82,18 @@ impl Attributes {
     }
 
     pub fn string(&self, key: &str) -> Option<&str> {
-        self.strings.iter().find(|(known, _)| **known == *key).map(|(_, value)| &**value)
+        self.strings
+            .iter()
+            .find(|(known, _)| **known == *key)
+            .map(|(_, value)| &**value)
     }
 
     pub fn set_string(&mut self, key: &str, value: &str) {
-        let others = self.strings.iter().filter(|(known, _)| **known != *key).cloned();
+        let others = self
+            .strings
+            .iter()
+            .filter(|(known, _)| **known != *key)
+            .cloned();
         self.strings = others.chain([(key.into(), value.into())]).collect();
     }
 
@@ -94,18 +103,32 @@ impl Attributes {
         if self.strings.is_empty() {
             self.strings = other.strings.clone();
         } else {
-            self.strings = other.strings.iter().chain(&*self.strings).cloned().collect();
+            self.strings = other
+                .strings
+                .iter()
+                .chain(&*self.strings)
+                .cloned()
+                .collect();
         }
     }
 
     /// The numbers in an attribute such as `"amdgpu-flat-work-group-size"="1,256"`.
     pub fn numbers(&self, key: &str) -> impl Iterator<Item = u32> {
-        self.string(key).into_iter().flat_map(|value| value.split(',')).map_while(|number| number.trim().parse().ok())
+        self.string(key)
+            .into_iter()
+            .flat_map(|value| value.split(','))
+            .map_while(|number| number.trim().parse().ok())
     }
 
     pub fn denormal_mode(&self) -> DenormalMode {
-        let flushes = |mode: &str| mode.starts_with("preserve-sign") || mode.starts_with("positive-zero");
+        let flushes =
+            |mode: &str| mode.starts_with("preserve-sign") || mode.starts_with("positive-zero");
         let flush_other = self.string("denormal-fp-math").is_some_and(flushes);
-        DenormalMode { flush_f32: self.string("denormal-fp-math-f32").map_or(flush_other, flushes), flush_other }
+        DenormalMode {
+            flush_f32: self
+                .string("denormal-fp-math-f32")
+                .map_or(flush_other, flushes),
+            flush_other,
+        }
     }
 }

@@ -50,11 +50,19 @@ impl Value {
     }
 
     pub fn as_inst(self) -> Option<InstId> {
-        if let ValueKind::Inst(inst) = self.kind() { Some(inst) } else { None }
+        if let ValueKind::Inst(inst) = self.kind() {
+            Some(inst)
+        } else {
+            None
+        }
     }
 
     pub fn as_constant(self) -> Option<ConstantId> {
-        if let ValueKind::Constant(constant) = self.kind() { Some(constant) } else { None }
+        if let ValueKind::Constant(constant) = self.kind() {
+            Some(constant)
+        } else {
+            None
+        }
     }
 }
 
@@ -88,7 +96,10 @@ impl Span {
         let start = pool.len() as u32;
         // Most are too short for a call of `memcpy` to pay.
         items.iter().for_each(|&item| pool.push(item));
-        Span { start, length: items.len() as u32 }
+        Span {
+            start,
+            length: items.len() as u32,
+        }
     }
 
     fn range(self) -> Range<usize> {
@@ -134,13 +145,24 @@ pub struct Body {
 
 impl Body {
     pub fn with_capacity(insts: usize) -> Body {
-        Body { insts: PrimaryMap::with_capacity(insts), operand_pool: Vec::with_capacity(2 * insts), ..Body::default() }
+        Body {
+            insts: PrimaryMap::with_capacity(insts),
+            operand_pool: Vec::with_capacity(2 * insts),
+            ..Body::default()
+        }
     }
 
     /// Makes an instruction that is in no block yet.
     pub fn create(&mut self, op: Op, ty: TypeId, operands: &[Value], origin: Origin) -> InstId {
         let operands = Span::append(&mut self.operand_pool, operands);
-        self.insts.push(Inst { op, ty, flags: Flags::empty(), origin, operands, extra: Span::default() })
+        self.insts.push(Inst {
+            op,
+            ty,
+            flags: Flags::empty(),
+            origin,
+            operands,
+            extra: Span::default(),
+        })
     }
 
     pub fn operands(&self, inst: InstId) -> &[Value] {
@@ -188,7 +210,10 @@ impl Body {
     }
 
     pub fn terminator(&self, block: BlockId) -> InstId {
-        *self.blocks[block].insts.last().expect("a block ends with a terminator")
+        *self.blocks[block]
+            .insts
+            .last()
+            .expect("a block ends with a terminator")
     }
 
     pub fn successors(&self, block: BlockId) -> &[BlockId] {
@@ -196,7 +221,11 @@ impl Body {
     }
 
     pub fn phis(&self, block: BlockId) -> impl Iterator<Item = InstId> {
-        self.blocks[block].insts.iter().copied().take_while(|&inst| matches!(self[inst].op, Op::Phi))
+        self.blocks[block]
+            .insts
+            .iter()
+            .copied()
+            .take_while(|&inst| matches!(self[inst].op, Op::Phi))
     }
 }
 

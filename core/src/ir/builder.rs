@@ -46,13 +46,20 @@ impl ModuleBuilder {
     }
 
     pub fn struct_type(&mut self, fields: &[TypeId]) -> Result<TypeId> {
-        self.out.compound_type(Type::Struct { fields: fields.into(), packed: false })
+        self.out.compound_type(Type::Struct {
+            fields: fields.into(),
+            packed: false,
+        })
     }
 
     /// Adds an uninitialised variable that the threads of a block share, and gives its address.
     pub fn shared_variable(&mut self, name: &str, ty: TypeId) -> Value {
         let global = Global {
-            symbol: Symbol { name: name.to_owned(), linkage: Linkage::Internal, ..Symbol::default() },
+            symbol: Symbol {
+                name: name.to_owned(),
+                linkage: Linkage::Internal,
+                ..Symbol::default()
+            },
             ty,
             address_space: address_space::SHARED,
             initializer: Some(self.out.constant(ty, Constant::Undef)),
@@ -66,10 +73,20 @@ impl ModuleBuilder {
     /// Declares a function that a library defines.
     pub fn declare(&mut self, name: &str, result: TypeId, params: &[TypeId]) -> Result<FunctionId> {
         let function = Function {
-            symbol: Symbol { name: name.to_owned(), ..Symbol::default() },
-            signature: self.out.compound_type(Type::Function { result, params: params.into(), variadic: false })?,
+            symbol: Symbol {
+                name: name.to_owned(),
+                ..Symbol::default()
+            },
+            signature: self.out.compound_type(Type::Function {
+                result,
+                params: params.into(),
+                variadic: false,
+            })?,
             convention: CallingConvention::Device,
-            attributes: Attributes { flags: FunctionFlags::CONVERGENT, ..Attributes::default() },
+            attributes: Attributes {
+                flags: FunctionFlags::CONVERGENT,
+                ..Attributes::default()
+            },
             param_names: Vec::new(),
             body: None,
         };
@@ -77,11 +94,23 @@ impl ModuleBuilder {
     }
 
     /// Starts a device function, at its entry block.
-    pub fn function(&mut self, name: &str, result: TypeId, params: &[TypeId]) -> Result<FunctionBuilder<'_>> {
+    pub fn function(
+        &mut self,
+        name: &str,
+        result: TypeId,
+        params: &[TypeId],
+    ) -> Result<FunctionBuilder<'_>> {
         let function = self.declare(name, result, params)?;
         self.out.begin_body(function, 0);
         let (blocks, incoming) = (vec![Some(BlockId::ENTRY)], Vec::new());
-        Ok(FunctionBuilder { out: &mut self.out, function, blocks, is_open: true, incoming, error: None })
+        Ok(FunctionBuilder {
+            out: &mut self.out,
+            function,
+            blocks,
+            is_open: true,
+            incoming,
+            error: None,
+        })
     }
 
     /// Starts a kernel, at its entry block.
@@ -116,23 +145,34 @@ impl FunctionBuilder<'_> {
 
     /// Sets a string attribute, such as `"nvvm.maxntid"` or `"amdgpu-flat-work-group-size"`.
     pub fn set_attribute(&mut self, key: &str, value: &str) {
-        self.out.module.functions[self.function].attributes.set_string(key, value);
+        self.out.module.functions[self.function]
+            .attributes
+            .set_string(key, value);
     }
 
     /// An integer constant, wrapped to the width of its type.
     pub fn int(&mut self, ty: TypeId, value: i64) -> Value {
         match self.out.module.types[ty] {
-            Type::Int(bits) => self.out.integer(ty, bits, &[value as u64], value < 0).into(),
-            _ => self.or_poison(Err(Error::invalid("an integer constant needs an integer type"))),
+            Type::Int(bits) => self
+                .out
+                .integer(ty, bits, &[value as u64], value < 0)
+                .into(),
+            _ => self.or_poison(Err(Error::invalid(
+                "an integer constant needs an integer type",
+            ))),
         }
     }
 
     pub fn float(&mut self, value: f32) -> Value {
-        self.out.constant(TypeId::FLOAT, Constant::Bits(value.to_bits().into())).into()
+        self.out
+            .constant(TypeId::FLOAT, Constant::Bits(value.to_bits().into()))
+            .into()
     }
 
     pub fn double(&mut self, value: f64) -> Value {
-        self.out.constant(TypeId::DOUBLE, Constant::Bits(value.to_bits())).into()
+        self.out
+            .constant(TypeId::DOUBLE, Constant::Bits(value.to_bits()))
+            .into()
     }
 
     /// The zero of any type.
@@ -153,7 +193,12 @@ impl FunctionBuilder<'_> {
         self.operation(Op::ICmp(predicate), &[left, right])
     }
 
-    pub fn compare_floats(&mut self, predicate: FloatPredicate, left: Value, right: Value) -> Value {
+    pub fn compare_floats(
+        &mut self,
+        predicate: FloatPredicate,
+        left: Value,
+        right: Value,
+    ) -> Value {
         self.operation(Op::FCmp(predicate), &[left, right])
     }
 
@@ -181,31 +226,54 @@ impl FunctionBuilder<'_> {
 
     /// The pointer must be aligned as the type is.
     pub fn load(&mut self, ty: TypeId, pointer: Value) -> Value {
-        self.out.emit(Op::Load(Access::plain(self.out.default_align(ty))), ty, &[pointer])
+        self.out.emit(
+            Op::Load(Access::plain(self.out.default_align(ty))),
+            ty,
+            &[pointer],
+        )
     }
 
     /// The pointer must be aligned as the value's type is.
     pub fn store(&mut self, value: Value, pointer: Value) {
         let access = Access::plain(self.out.default_align(self.out.type_of(value)));
-        self.out.emit(Op::Store(access), TypeId::VOID, &[value, pointer]);
+        self.out
+            .emit(Op::Store(access), TypeId::VOID, &[value, pointer]);
     }
 
-    pub fn intrinsic(&mut self, intrinsic: Intrinsic, result: TypeId, arguments: &[Value]) -> Value {
+    pub fn intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        result: TypeId,
+        arguments: &[Value],
+    ) -> Value {
         self.out.emit(Op::Intrinsic(intrinsic), result, arguments)
     }
 
     /// Calls any intrinsic by its name in LLVM, such as `llvm.nvvm.shfl.sync.down.i32`.
     pub fn named_intrinsic(&mut self, name: &str, result: TypeId, arguments: &[Value]) -> Value {
         let callee = self.out.intrinsic_named(name, result, arguments);
-        let value = callee.and_then(|callee| self.out.call(Call::plain(callee, result, &mut arguments.to_vec())));
+        let value = callee.and_then(|callee| {
+            self.out
+                .call(Call::plain(callee, result, &mut arguments.to_vec()))
+        });
         self.or_poison(value)
     }
 
     pub fn call(&mut self, function: FunctionId, arguments: &[Value]) -> Value {
         let signature = self.out.module.functions[function].signature;
-        let callee = Callee::Value(self.out.constant(TypeId::PTR, Constant::Function(function)).into());
-        let (result, arguments) = (self.out.module.signature(signature).result, &mut arguments.to_vec());
-        let value = self.out.call(Call { signature: Some(signature), ..Call::plain(callee, result, arguments) });
+        let callee = Callee::Value(
+            self.out
+                .constant(TypeId::PTR, Constant::Function(function))
+                .into(),
+        );
+        let (result, arguments) = (
+            self.out.module.signature(signature).result,
+            &mut arguments.to_vec(),
+        );
+        let value = self.out.call(Call {
+            signature: Some(signature),
+            ..Call::plain(callee, result, arguments)
+        });
         self.or_poison(value)
     }
 
@@ -217,9 +285,12 @@ impl FunctionBuilder<'_> {
 
     /// The last block must have its terminator.
     pub fn begin_block(&mut self, block: BlockId) {
-        let earlier = self.blocks[block.as_u32() as usize].replace(self.out.open.body.blocks.next_key());
+        let earlier =
+            self.blocks[block.as_u32() as usize].replace(self.out.open.body.blocks.next_key());
         if std::mem::replace(&mut self.is_open, true) || earlier.is_some() {
-            self.error.get_or_insert(Error::invalid("a block must begin once, after a terminator"));
+            self.error.get_or_insert(Error::invalid(
+                "a block must begin once, after a terminator",
+            ));
         }
     }
 
@@ -249,28 +320,38 @@ impl FunctionBuilder<'_> {
         let completed = self.error.take().map_or_else(|| self.complete(), Err);
         let function = &self.out.module.functions[self.function];
         completed.map_err(|error| error.in_function(function.name()))?;
-        Verifier::default().function(&self.out.module, function).map(|()| self.function)
+        Verifier::default()
+            .function(&self.out.module, function)
+            .map(|()| self.function)
     }
 
     fn complete(&mut self) -> Result<()> {
         let body = &mut self.out.open.body;
         self.incoming.sort_by_key(|&(phi, ..)| phi);
         for entries in self.incoming.chunk_by(|left, right| left.0 == right.0) {
-            let phi = entries[0].0.as_inst().filter(|&inst| body[inst].op == Op::Phi);
+            let phi = entries[0]
+                .0
+                .as_inst()
+                .filter(|&inst| body[inst].op == Op::Phi);
             let phi = phi.ok_or_else(|| Error::invalid("only a phi has incoming values"))?;
-            let (values, blocks): (Vec<_>, Vec<_>) = entries.iter().map(|&(_, value, from)| (value, from)).unzip();
+            let (values, blocks): (Vec<_>, Vec<_>) = entries
+                .iter()
+                .map(|&(_, value, from)| (value, from))
+                .unzip();
             body.set_operands(phi, &values);
             body.set_targets(phi, &blocks);
         }
         for target in body.all_targets_mut() {
-            *target = self.blocks[target.as_u32() as usize].ok_or_else(|| Error::invalid("a block has not begun"))?;
+            *target = self.blocks[target.as_u32() as usize]
+                .ok_or_else(|| Error::invalid("a block has not begun"))?;
         }
         self.out.finish_body(self.function)
     }
 
     fn terminate(&mut self, op: Op, operands: &[Value], targets: &[BlockId]) {
         if !std::mem::take(&mut self.is_open) {
-            self.error.get_or_insert(Error::invalid("a block must begin after each terminator"));
+            self.error
+                .get_or_insert(Error::invalid("a block must begin after each terminator"));
         }
         self.out.terminate(op, operands, targets);
     }

@@ -75,7 +75,10 @@ impl Cfg {
 
     /// `None` for the entry and for unreachable blocks.
     pub fn immediate_dominator(&self, block: BlockId) -> Option<BlockId> {
-        let visit = self.visits.get(self.node(block).visit as usize).filter(|_| block != BlockId::ENTRY)?;
+        let visit = self
+            .visits
+            .get(self.node(block).visit as usize)
+            .filter(|_| block != BlockId::ENTRY)?;
         Some(self.visits[visit.dominator as usize].block)
     }
 
@@ -121,7 +124,15 @@ impl Cfg {
 
     fn search(&mut self, body: &Body) {
         self.nodes.clear();
-        self.nodes.resize(body.blocks.len(), Node { visit: NONE, order: NONE, tree_start: 0, tree_size: 0 });
+        self.nodes.resize(
+            body.blocks.len(),
+            Node {
+                visit: NONE,
+                order: NONE,
+                tree_start: 0,
+                tree_size: 0,
+            },
+        );
         self.order.clear();
         self.visits.clear();
         self.enter(BlockId::ENTRY, 0);
@@ -146,9 +157,22 @@ impl Cfg {
 
     fn enter(&mut self, block: BlockId, parent: u32) {
         let index = self.visits.len() as u32;
-        *self.node_mut(block) = Node { visit: index, order: NONE, tree_start: 0, tree_size: 1 };
+        *self.node_mut(block) = Node {
+            visit: index,
+            order: NONE,
+            tree_start: 0,
+            tree_size: 1,
+        };
         let (bucket, next_in_bucket) = (NONE, NONE);
-        let visit = Visit { block, dominator: 0, ancestor: parent, semi: index, label: index, bucket, next_in_bucket };
+        let visit = Visit {
+            block,
+            dominator: 0,
+            ancestor: parent,
+            semi: index,
+            label: index,
+            bucket,
+            next_in_bucket,
+        };
         self.visits.push(visit);
         self.stack.push((index, 0));
     }
@@ -156,7 +180,11 @@ impl Cfg {
     /// Lengauer and Tarjan, "A Fast Algorithm for Finding Dominators in a Flowgraph", with simple linking.
     fn find_dominators(&mut self) {
         for index in (1..self.visits.len()).rev() {
-            let Visit { block, ancestor: parent, .. } = self.visits[index];
+            let Visit {
+                block,
+                ancestor: parent,
+                ..
+            } = self.visits[index];
             let mut semi = parent;
             for edge in 0..self.predecessors(block).len() {
                 let from = self.node(self.predecessors(block)[edge]).visit;
@@ -166,17 +194,21 @@ impl Cfg {
                 }
             }
             self.visits[index].semi = semi;
-            self.visits[index].next_in_bucket = std::mem::replace(&mut self.visits[semi as usize].bucket, index as u32);
+            self.visits[index].next_in_bucket =
+                std::mem::replace(&mut self.visits[semi as usize].bucket, index as u32);
             let mut waiting = std::mem::replace(&mut self.visits[parent as usize].bucket, NONE);
             while waiting != NONE {
                 let least = self.evaluate(waiting, index as u32);
-                let is_lower = self.visits[least as usize].semi < self.visits[waiting as usize].semi;
+                let is_lower =
+                    self.visits[least as usize].semi < self.visits[waiting as usize].semi;
                 self.visits[waiting as usize].dominator = if is_lower { least } else { parent };
                 waiting = self.visits[waiting as usize].next_in_bucket;
             }
         }
         for index in 1..self.visits.len() {
-            let Visit { dominator, semi, .. } = self.visits[index];
+            let Visit {
+                dominator, semi, ..
+            } = self.visits[index];
             if dominator != semi {
                 self.visits[index].dominator = self.visits[dominator as usize].dominator;
             }
@@ -191,8 +223,12 @@ impl Cfg {
             top = self.visits[top as usize].ancestor;
         }
         while let Some((below, _)) = self.stack.pop() {
-            let Visit { label, ancestor, .. } = self.visits[top as usize];
-            if self.visits[label as usize].semi < self.visits[self.visits[below as usize].label as usize].semi {
+            let Visit {
+                label, ancestor, ..
+            } = self.visits[top as usize];
+            if self.visits[label as usize].semi
+                < self.visits[self.visits[below as usize].label as usize].semi
+            {
                 self.visits[below as usize].label = label;
             }
             self.visits[below as usize].ancestor = ancestor;
@@ -203,7 +239,9 @@ impl Cfg {
 
     fn number_tree(&mut self) {
         for index in (1..self.visits.len()).rev() {
-            let Visit { block, dominator, .. } = self.visits[index];
+            let Visit {
+                block, dominator, ..
+            } = self.visits[index];
             let size = self.node(block).tree_size;
             let parent = self.node_mut(self.visits[dominator as usize].block);
             // For now the start is relative to the parent's.
@@ -212,8 +250,11 @@ impl Cfg {
             self.node_mut(block).tree_start = start;
         }
         for index in 1..self.visits.len() {
-            let Visit { block, dominator, .. } = self.visits[index];
-            self.node_mut(block).tree_start += self.node(self.visits[dominator as usize].block).tree_start;
+            let Visit {
+                block, dominator, ..
+            } = self.visits[index];
+            self.node_mut(block).tree_start +=
+                self.node(self.visits[dominator as usize].block).tree_start;
         }
     }
 }

@@ -49,7 +49,8 @@ pub struct InlineAsm {
 impl InlineAsm {
     /// Whether it may go when its results are unused. Without any it must be meant for its effect, as `llc` assumes too.
     pub fn only_gives_results(&self) -> bool {
-        let writes_memory = self.constraints.contains("~{memory}") || self.constraints.contains('*');
+        let writes_memory =
+            self.constraints.contains("~{memory}") || self.constraints.contains('*');
         !self.has_side_effects && !writes_memory && self.constraints.starts_with('=')
     }
 }
@@ -78,10 +79,15 @@ impl Constants {
         let entry = (ty, constant);
         let hash = hash_of(&entry);
         let is_equal = |&id: &ConstantId| match (&self.entries[id], &entry.1) {
-            ((own_type, Constant::Bits(own)), Constant::Bits(wanted)) => (*own_type, own) == (ty, wanted),
+            ((own_type, Constant::Bits(own)), Constant::Bits(wanted)) => {
+                (*own_type, own) == (ty, wanted)
+            }
             (own, _) => *own == entry,
         };
-        self.index.find(hash, is_equal).copied().unwrap_or_else(|| self.add(entry, hash))
+        self.index
+            .find(hash, is_equal)
+            .copied()
+            .unwrap_or_else(|| self.add(entry, hash))
     }
 
     fn add(&mut self, entry: (TypeId, Constant), hash: u64) -> ConstantId {
@@ -90,7 +96,8 @@ impl Constants {
             self.index = HashTable::with_capacity(USUAL_CONSTANTS);
         }
         let id = self.entries.push(entry);
-        self.index.insert_unique(hash, id, |&id| hash_of(&self.entries[id]));
+        self.index
+            .insert_unique(hash, id, |&id| hash_of(&self.entries[id]));
         id
     }
 

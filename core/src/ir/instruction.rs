@@ -77,7 +77,10 @@ pub const POISON_LANE: u32 = u32::MAX;
 
 impl Op {
     pub fn is_terminator(self) -> bool {
-        matches!(self, Op::Jump | Op::Branch | Op::Switch | Op::Return | Op::Unreachable)
+        matches!(
+            self,
+            Op::Jump | Op::Branch | Op::Switch | Op::Return | Op::Unreachable
+        )
     }
 }
 
@@ -123,11 +126,17 @@ keywords! {
 
 impl Ordering {
     pub fn acquires(self) -> bool {
-        matches!(self, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst)
+        matches!(
+            self,
+            Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst
+        )
     }
 
     pub fn releases(self) -> bool {
-        matches!(self, Ordering::Release | Ordering::AcqRel | Ordering::SeqCst)
+        matches!(
+            self,
+            Ordering::Release | Ordering::AcqRel | Ordering::SeqCst
+        )
     }
 }
 
@@ -142,7 +151,12 @@ pub struct Access {
 
 impl Access {
     pub const fn plain(align: Align) -> Access {
-        Access { align, ordering: Ordering::NotAtomic, scope: Scope::System, flags: AccessFlags::empty() }
+        Access {
+            align,
+            ordering: Ordering::NotAtomic,
+            scope: Scope::System,
+            flags: AccessFlags::empty(),
+        }
     }
 
     /// Neither volatile nor atomic, so that it may be merged, split or dropped.

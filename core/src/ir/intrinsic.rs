@@ -81,7 +81,9 @@ impl Intrinsic {
     /// Whether a call must stay, and stay in order, even if nothing uses its result.
     pub fn has_side_effects(self) -> bool {
         use Intrinsic::*;
-        matches!(self, MemCpy | MemMove | MemSet | Trap | DebugTrap | StackSave | StackRestore | Barrier)
-            || matches!(self, VaStart | VaEnd | VaCopy)
+        matches!(
+            self,
+            MemCpy | MemMove | MemSet | Trap | DebugTrap | StackSave | StackRestore | Barrier
+        ) || matches!(self, VaStart | VaEnd | VaCopy)
     }
 }

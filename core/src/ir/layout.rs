@@ -54,10 +54,18 @@ pub struct DataLayout {
 
 impl Default for DataLayout {
     fn default() -> DataLayout {
-        let pointer = PointerLayout { address_space: 0, bits: 64, align: Align::of(8), index_bits: 64 };
+        let pointer = PointerLayout {
+            address_space: 0,
+            bits: 64,
+            align: Align::of(8),
+            index_bits: 64,
+        };
         DataLayout {
             pointers: [pointer].into_iter().collect(),
-            integers: [8, 16, 32, 64].into_iter().map(|bits| (bits, Align::of(u64::from(bits) / 8))).collect(),
+            integers: [8, 16, 32, 64]
+                .into_iter()
+                .map(|bits| (bits, Align::of(u64::from(bits) / 8)))
+                .collect(),
             vectors: SmallVec::new(),
             alloca_address_space: 0,
         }
@@ -71,19 +79,28 @@ impl DataLayout {
         for item in text.split(['-']).filter(|item| !item.is_empty()) {
             let mut fields = item.get(1..)?.split([':']);
             let mut number = || fields.next().and_then(|field| field.parse::<u32>().ok());
-            let align = |bits: u32| bits.is_power_of_two().then(|| Align::of(u64::from(bits).div_ceil(8)));
+            let align = |bits: u32| {
+                bits.is_power_of_two()
+                    .then(|| Align::of(u64::from(bits).div_ceil(8)))
+            };
             match item.as_bytes()[0] {
                 b'E' => return None,
                 b'A' => layout.alloca_address_space = number()?,
                 b'i' => set_entry(&mut layout.integers, number()?, align(number()?)?),
                 b'v' => set_entry(&mut layout.vectors, number()?, align(number()?)?),
                 b'p' => {
-                    let (address_space, bits, align) = (number().unwrap_or(0), number()?, align(number()?)?);
+                    let (address_space, bits, align) =
+                        (number().unwrap_or(0), number()?, align(number()?)?);
                     let index_bits = number().and_then(|_preferred| number()).unwrap_or(bits);
                     if !(8..=256).contains(&bits) || !(1..=bits).contains(&index_bits) {
                         return None;
                     }
-                    layout.set_pointer(PointerLayout { address_space, bits, align, index_bits });
+                    layout.set_pointer(PointerLayout {
+                        address_space,
+                        bits,
+                        align,
+                        index_bits,
+                    });
                 }
                 _ => {}
             }
@@ -92,24 +109,42 @@ impl DataLayout {
     }
 
     pub fn set_pointer(&mut self, pointer: PointerLayout) {
-        match self.pointers.iter_mut().find(|known| known.address_space == pointer.address_space) {
+        match self
+            .pointers
+            .iter_mut()
+            .find(|known| known.address_space == pointer.address_space)
+        {
             Some(known) => *known = pointer,
             None => self.pointers.push(pointer),
         }
     }
 
     pub fn pointer(&self, address_space: u32) -> PointerLayout {
-        *self.pointers.iter().find(|pointer| pointer.address_space == address_space).unwrap_or(&self.pointers[0])
+        *self
+            .pointers
+            .iter()
+            .find(|pointer| pointer.address_space == address_space)
+            .unwrap_or(&self.pointers[0])
     }
 
     pub(super) fn integer_align(&self, bits: u32) -> Align {
         let widest = &self.integers[self.integers.len() - 1];
-        self.integers.iter().find(|&&(width, _)| width >= bits).unwrap_or(widest).1
+        self.integers
+            .iter()
+            .find(|&&(width, _)| width >= bits)
+            .unwrap_or(widest)
+            .1
     }
 
     pub(super) fn vector_align(&self, bits: u64) -> Align {
-        let listed = self.vectors.iter().find(|&&(width, _)| u64::from(width) == bits);
-        listed.map_or(Align::of(bits.div_ceil(8).next_power_of_two()), |&(_, align)| align)
+        let listed = self
+            .vectors
+            .iter()
+            .find(|&&(width, _)| u64::from(width) == bits);
+        listed.map_or(
+            Align::of(bits.div_ceil(8).next_power_of_two()),
+            |&(_, align)| align,
+        )
     }
 }
 
@@ -124,11 +159,23 @@ fn set_entry(entries: &mut SmallVec<[(u32, Align); 8]>, bits: u32, align: Align)
 impl std::fmt::Display for DataLayout {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("e")?;
-        for &PointerLayout { address_space, bits, align, index_bits } in &self.pointers {
-            write!(f, "-p{address_space}:{bits}:{0}:{0}:{index_bits}", 8 * align.bytes())?;
+        for &PointerLayout {
+            address_space,
+            bits,
+            align,
+            index_bits,
+        } in &self.pointers
+        {
+            write!(
+                f,
+                "-p{address_space}:{bits}:{0}:{0}:{index_bits}",
+                8 * align.bytes()
+            )?;
         }
         for (kind, entries) in [('i', &self.integers), ('v', &self.vectors)] {
-            entries.iter().try_for_each(|(bits, align)| write!(f, "-{kind}{bits}:{}", 8 * align.bytes()))?;
+            entries
+                .iter()
+                .try_for_each(|(bits, align)| write!(f, "-{kind}{bits}:{}", 8 * align.bytes()))?;
         }
         write!(f, "-A{}", self.alloca_address_space)
     }

@@ -2,7 +2,9 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use super::{Align, Attributes, Body, Constant, ConstantId, Constants, Type, TypeId, Types, Value, ValueKind};
+use super::{
+    Align, Attributes, Body, Constant, ConstantId, Constants, Type, TypeId, Types, Value, ValueKind,
+};
 use crate::Position;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -172,7 +174,10 @@ pub struct SourceLocation {
 
 impl DebugInfo {
     pub fn location(&self, debug_location: u32) -> Option<SourceLocation> {
-        self.locations.get(debug_location as usize).copied().filter(|location| location.line != 0)
+        self.locations
+            .get(debug_location as usize)
+            .copied()
+            .filter(|location| location.line != 0)
     }
 }
 
@@ -194,26 +199,48 @@ impl Module {
 
     pub fn signature(&self, function_type: TypeId) -> Signature<'_> {
         match &self.types[function_type] {
-            Type::Function { result, params, variadic } => Signature { result: *result, params, variadic: *variadic },
+            Type::Function {
+                result,
+                params,
+                variadic,
+            } => Signature {
+                result: *result,
+                params,
+                variadic: *variadic,
+            },
             _ => unreachable!("a signature is a function type"),
         }
     }
 
     /// The bits of a scalar constant below 2^64.
     pub fn bits_of(&self, value: Value) -> Option<u64> {
-        if let Constant::Bits(bits) = self.constants[value.as_constant()?] { Some(bits) } else { None }
+        if let Constant::Bits(bits) = self.constants[value.as_constant()?] {
+            Some(bits)
+        } else {
+            None
+        }
     }
 
     /// The function that `callee` names directly.
     pub fn function_of(&self, callee: Value) -> Option<FunctionId> {
-        if let Constant::Function(function) = self.constants[callee.as_constant()?] { Some(function) } else { None }
+        if let Constant::Function(function) = self.constants[callee.as_constant()?] {
+            Some(function)
+        } else {
+            None
+        }
     }
 
     pub fn function_named(&self, name: &str) -> Option<FunctionId> {
-        self.functions.iter().find(|(_, function)| function.name() == name).map(|(id, _)| id)
+        self.functions
+            .iter()
+            .find(|(_, function)| function.name() == name)
+            .map(|(id, _)| id)
     }
 
     pub fn flag(&self, name: &str) -> Option<u64> {
-        self.flags.iter().find(|(known, _)| known == name).map(|&(_, value)| value)
+        self.flags
+            .iter()
+            .find(|(known, _)| known == name)
+            .map(|&(_, value)| value)
     }
 }

@@ -85,9 +85,23 @@ pub struct Types {
 impl Default for Types {
     fn default() -> Types {
         let entries = PrimaryMap::with_capacity(28);
-        let mut types = Types { entries, index: HashTable::with_capacity(28), layout: DataLayout::default() };
-        let scalars = [Type::Half, Type::BFloat, Type::Float, Type::Double, Type::Pointer(0)];
-        for ty in [Type::Void].into_iter().chain([1, 8, 16, 32, 64].map(Type::Int)).chain(scalars) {
+        let mut types = Types {
+            entries,
+            index: HashTable::with_capacity(28),
+            layout: DataLayout::default(),
+        };
+        let scalars = [
+            Type::Half,
+            Type::BFloat,
+            Type::Float,
+            Type::Double,
+            Type::Pointer(0),
+        ];
+        for ty in [Type::Void]
+            .into_iter()
+            .chain([1, 8, 16, 32, 64].map(Type::Int))
+            .chain(scalars)
+        {
             types.intern(ty);
         }
         types
@@ -121,7 +135,8 @@ impl Types {
             return id;
         }
         let id = self.entries.push(self.lay_out(ty));
-        self.index.insert_unique(hash, id, |&id| FxBuildHasher.hash_one(&self.entries[id].ty));
+        self.index
+            .insert_unique(hash, id, |&id| FxBuildHasher.hash_one(&self.entries[id].ty));
         id
     }
 
@@ -206,9 +221,9 @@ impl Types {
             Type::Array { element, length } => {
                 (index < *length).then(|| (*element, self.size(*element).wrapping_mul(index)))
             }
-            Type::Struct { fields, .. } => {
-                fields.get(index as usize).map(|&field| (field, self.entries[id].field_offsets[index as usize]))
-            }
+            Type::Struct { fields, .. } => fields
+                .get(index as usize)
+                .map(|&field| (field, self.entries[id].field_offsets[index as usize])),
             _ => None,
         }
     }
@@ -219,12 +234,20 @@ impl Types {
 
     /// The element of a vector; any other type itself.
     pub fn scalar(&self, id: TypeId) -> TypeId {
-        if let Type::Vector { element, .. } = self[id] { element } else { id }
+        if let Type::Vector { element, .. } = self[id] {
+            element
+        } else {
+            id
+        }
     }
 
     /// The address space of a pointer or a vector of pointers.
     pub fn address_space(&self, id: TypeId) -> Option<u32> {
-        if let Type::Pointer(address_space) = self[self.scalar(id)] { Some(address_space) } else { None }
+        if let Type::Pointer(address_space) = self[self.scalar(id)] {
+            Some(address_space)
+        } else {
+            None
+        }
     }
 
     fn lay_out(&self, ty: Type) -> Entry {
@@ -245,7 +268,15 @@ impl Types {
             _ => return self.lay_out_aggregate(ty),
         };
         let size = align.round_up(value_type.store_bytes().into());
-        Entry { ty, size, align, leaves: 1, is_sized: true, value_type, field_offsets: Box::default() }
+        Entry {
+            ty,
+            size,
+            align,
+            leaves: 1,
+            is_sized: true,
+            value_type,
+            field_offsets: Box::default(),
+        }
     }
 
     fn lay_out_aggregate(&self, ty: Type) -> Entry {
@@ -258,7 +289,11 @@ impl Types {
             }
             Type::Struct { fields, packed } => {
                 for &field in fields {
-                    let field_align = if *packed { Align::ONE } else { self.align(field) };
+                    let field_align = if *packed {
+                        Align::ONE
+                    } else {
+                        self.align(field)
+                    };
                     size = field_align.round_up(size);
                     offsets.push(size);
                     size = size.saturating_add(self.size(field));
@@ -274,6 +309,14 @@ impl Types {
             Type::Struct { fields, .. } => fields.iter().all(|&field| self.is_sized(field)),
             _ => false,
         };
-        Entry { ty, size, align, leaves, is_sized, value_type: ValueType::OTHER, field_offsets: offsets.into() }
+        Entry {
+            ty,
+            size,
+            align,
+            leaves,
+            is_sized,
+            value_type: ValueType::OTHER,
+            field_offsets: offsets.into(),
+        }
     }
 }

@@ -7,16 +7,39 @@ use crate::{Error, Result};
 
 /// The type at the end of a path into an aggregate.
 pub(crate) fn member_type(types: &Types, aggregate: TypeId, path: &[u32]) -> Result<TypeId> {
-    let member = path.iter().try_fold(aggregate, |ty, &index| Some(types.member(ty, index.into())?.0));
-    let missing = || Error::invalid(format!("{} has no member {path:?}", types.display(aggregate)));
+    let member = path.iter().try_fold(aggregate, |ty, &index| {
+        Some(types.member(ty, index.into())?.0)
+    });
+    let missing = || {
+        Error::invalid(format!(
+            "{} has no member {path:?}",
+            types.display(aggregate)
+        ))
+    };
     member.filter(|_| !path.is_empty()).ok_or_else(missing)
 }
 
 /// Checks a constant expression.
-pub(crate) fn check_expression(module: &Module, op: Op, result: TypeId, operands: &[Value]) -> Result<()> {
+pub(crate) fn check_expression(
+    module: &Module,
+    op: Op,
+    result: TypeId,
+    operands: &[Value],
+) -> Result<()> {
     let body = Body::default();
-    let types: SmallVec<[TypeId; 4]> = operands.iter().map(|&operand| module.type_of(&body, operand)).collect();
-    Operation { module, op, result, operands, types: &types, indices: &[] }.check()
+    let types: SmallVec<[TypeId; 4]> = operands
+        .iter()
+        .map(|&operand| module.type_of(&body, operand))
+        .collect();
+    Operation {
+        module,
+        op,
+        result,
+        operands,
+        types: &types,
+        indices: &[],
+    }
+    .check()
 }
 
 /// An instruction or a constant expression, apart from its place in a function.
@@ -33,18 +56,28 @@ pub(super) struct Operation<'a> {
 impl Operation<'_> {
     #[inline]
     pub fn check(&self) -> Result<()> {
-        if self.is_valid() { Ok(()) } else { Err(self.error()) }
+        if self.is_valid() {
+            Ok(())
+        } else {
+            Err(self.error())
+        }
     }
 
     #[cold]
     fn error(&self) -> Error {
         let types = &self.module.types;
         let rule = match self.op {
-            Op::Binary(_) | Op::FNeg => "needs operands of one type, of the kind that it computes with",
+            Op::Binary(_) | Op::FNeg => {
+                "needs operands of one type, of the kind that it computes with"
+            }
             Op::Cast(CastOp::BitCast) => "needs types of one size, and cannot convert pointers",
             Op::Cast(_) => "cannot convert between these types",
-            Op::ShuffleVector => "needs two vectors of one type and a mask that selects their lanes",
-            Op::GetElementPtr(_) => "needs a pointer and integer indices, with a constant i32 for each struct field",
+            Op::ShuffleVector => {
+                "needs two vectors of one type and a mask that selects their lanes"
+            }
+            Op::GetElementPtr(_) => {
+                "needs a pointer and integer indices, with a constant i32 for each struct field"
+            }
             Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) => {
                 "needs a pointer, and a type and an ordering that suit it"
             }
@@ -54,9 +87,17 @@ impl Operation<'_> {
             Op::Intrinsic(_) => "does not take these arguments, or needs a constant for one",
             _ => "does not work on these types",
         };
-        let operands: Vec<String> = self.types.iter().take(8).map(|&ty| types.display(ty).to_string()).collect();
+        let operands: Vec<String> = self
+            .types
+            .iter()
+            .take(8)
+            .map(|&ty| types.display(ty).to_string())
+            .collect();
         let (name, result) = (self.op.name(), types.display(self.result));
-        Error::invalid(format!("{name} {rule}: found ({}) -> {result}", operands.join(", ")))
+        Error::invalid(format!(
+            "{name} {rule}: found ({}) -> {result}",
+            operands.join(", ")
+        ))
     }
 
     fn ty(&self, id: TypeId) -> &Type {
@@ -69,7 +110,11 @@ impl Operation<'_> {
 
     /// `None` for a scalar.
     fn lanes(&self, id: TypeId) -> Option<u32> {
-        if let Type::Vector { lanes, .. } = *self.ty(id) { Some(lanes) } else { None }
+        if let Type::Vector { lanes, .. } = *self.ty(id) {
+            Some(lanes)
+        } else {
+            None
+        }
     }
 
     fn has_ints(&self, id: TypeId) -> bool {
@@ -111,8 +156,14 @@ impl Operation<'_> {
 
     /// The fields of a result that is a struct of two.
     fn result_pair(&self) -> Option<(TypeId, TypeId)> {
-        let Type::Struct { fields, .. } = self.ty(self.result) else { return None };
-        if let [first, second] = **fields { Some((first, second)) } else { None }
+        let Type::Struct { fields, .. } = self.ty(self.result) else {
+            return None;
+        };
+        if let [first, second] = **fields {
+            Some((first, second))
+        } else {
+            None
+        }
     }
 
     fn is_valid(&self) -> bool {
@@ -121,18 +172,28 @@ impl Operation<'_> {
         let (is_void, has_value) = (result == TypeId::VOID, result != TypeId::VOID);
         match (self.op, self.types) {
             (Op::Binary(op), &[left, right]) => {
-                let fits = if op >= BinaryOp::FAdd { self.has_floats(result) } else { self.has_ints(result) };
+                let fits = if op >= BinaryOp::FAdd {
+                    self.has_floats(result)
+                } else {
+                    self.has_ints(result)
+                };
                 fits && left == result && right == result
             }
             (Op::FNeg, &[value]) => value == result && self.has_floats(result),
             (Op::Freeze, &[value]) => value == result,
             (Op::Cast(op), &[value]) => self.is_valid_cast(op, value, result),
             (Op::ICmp(_), &[left, right]) => {
-                left == right && (self.has_ints(left) || self.has_pointers(left)) && self.is_mask_of(result, left)
+                left == right
+                    && (self.has_ints(left) || self.has_pointers(left))
+                    && self.is_mask_of(result, left)
             }
-            (Op::FCmp(_), &[left, right]) => left == right && self.has_floats(left) && self.is_mask_of(result, left),
+            (Op::FCmp(_), &[left, right]) => {
+                left == right && self.has_floats(left) && self.is_mask_of(result, left)
+            }
             (Op::Select, &[condition, left, right]) => {
-                left == result && right == result && (condition == TypeId::I1 || self.is_mask_of(condition, result))
+                left == result
+                    && right == result
+                    && (condition == TypeId::I1 || self.is_mask_of(condition, result))
             }
             (Op::Alloca { element, .. }, &[count]) => {
                 self.is_int(count) && self.is_pointer(result) && types.is_sized(element)
@@ -145,8 +206,14 @@ impl Operation<'_> {
             }
             (Op::AtomicRmw(op, access), &[pointer, value]) => {
                 let is_float = (RmwOp::FAdd..=RmwOp::FMinimum).contains(&op);
-                let fits = op == RmwOp::Xchg || if is_float { self.has_floats(value) } else { self.is_int(value) };
-                fits && value == result && self.is_valid_access(access, pointer, value, &[NotAtomic, Unordered])
+                let fits = op == RmwOp::Xchg
+                    || if is_float {
+                        self.has_floats(value)
+                    } else {
+                        self.is_int(value)
+                    };
+                fits && value == result
+                    && self.is_valid_access(access, pointer, value, &[NotAtomic, Unordered])
             }
             (Op::CmpXchg(access), &[pointer, expected, replacement]) => {
                 (self.is_int(expected) || self.is_pointer(expected))
@@ -156,28 +223,53 @@ impl Operation<'_> {
             }
             (Op::Fence(ordering, _), []) => is_void && ordering > Monotonic,
             (Op::GetElementPtr(stepped), &[base, ..]) => {
-                self.has_pointers(base) && self.scalar(base) == self.scalar(result) && self.is_valid_path(stepped)
+                self.has_pointers(base)
+                    && self.scalar(base) == self.scalar(result)
+                    && self.is_valid_path(stepped)
             }
             (Op::ExtractElement, &[vector, index]) => {
                 self.lanes(vector).is_some() && self.scalar(vector) == result && self.is_int(index)
             }
             (Op::InsertElement, &[vector, element, index]) => {
-                self.lanes(vector).is_some() && vector == result && self.scalar(vector) == element && self.is_int(index)
+                self.lanes(vector).is_some()
+                    && vector == result
+                    && self.scalar(vector) == element
+                    && self.is_int(index)
             }
             (Op::ShuffleVector, &[first, second]) => self.lanes(first).is_some_and(|lanes| {
                 first == second
                     && *self.ty(result)
-                        == Type::Vector { element: self.scalar(first), lanes: self.indices.len() as u32 }
-                    && self.indices.iter().all(|&lane| lane < 2 * lanes || lane == POISON_LANE)
+                        == Type::Vector {
+                            element: self.scalar(first),
+                            lanes: self.indices.len() as u32,
+                        }
+                    && self
+                        .indices
+                        .iter()
+                        .all(|&lane| lane < 2 * lanes || lane == POISON_LANE)
             }),
-            (Op::ExtractValue, &[aggregate]) => member_type(types, aggregate, self.indices).ok() == Some(result),
+            (Op::ExtractValue, &[aggregate]) => {
+                member_type(types, aggregate, self.indices).ok() == Some(result)
+            }
             (Op::InsertValue, &[aggregate, member]) => {
-                aggregate == result && member_type(types, aggregate, self.indices).ok() == Some(member)
+                aggregate == result
+                    && member_type(types, aggregate, self.indices).ok() == Some(member)
             }
             (Op::Phi, values) => has_value && values.iter().all(|&value| value == result),
             (Op::Call { signature, .. }, &[ref arguments @ .., callee]) => {
-                let Type::Function { result: declared, params, variadic } = self.ty(signature) else { return false };
-                let fits = if *variadic { arguments.starts_with(params) } else { *arguments == **params };
+                let Type::Function {
+                    result: declared,
+                    params,
+                    variadic,
+                } = self.ty(signature)
+                else {
+                    return false;
+                };
+                let fits = if *variadic {
+                    arguments.starts_with(params)
+                } else {
+                    *arguments == **params
+                };
                 fits && *declared == result && self.is_pointer(callee)
             }
             (Op::Intrinsic(intrinsic), _) => self.is_valid_intrinsic(intrinsic),
@@ -191,7 +283,9 @@ impl Operation<'_> {
                     && cases.iter().all(|&case| case == value)
                     && self.operands[1..].iter().all(is_number)
             }
-            (Op::Branch, &[TypeId::I1]) | (Op::Jump | Op::Unreachable, []) | (Op::Return, [] | [_]) => is_void,
+            (Op::Branch, &[TypeId::I1])
+            | (Op::Jump | Op::Unreachable, [])
+            | (Op::Return, [] | [_]) => is_void,
             _ => false,
         }
     }
@@ -203,7 +297,8 @@ impl Operation<'_> {
         let (from_bits, to_bits) = (self.element_bits(from), self.element_bits(to));
         let fits = match op {
             CastOp::BitCast => {
-                let is_same_size = from_bits != 0 && types.value_type(from).bits() == types.value_type(to).bits();
+                let is_same_size =
+                    from_bits != 0 && types.value_type(from).bits() == types.value_type(to).bits();
                 return is_same_size && types.address_space(from) == types.address_space(to);
             }
             CastOp::Trunc => ints() && from_bits > to_bits,
@@ -219,7 +314,13 @@ impl Operation<'_> {
         fits && self.same_lanes(from, to)
     }
 
-    fn is_valid_access(&self, access: Access, pointer: TypeId, value: TypeId, forbidden: &[Ordering]) -> bool {
+    fn is_valid_access(
+        &self,
+        access: Access,
+        pointer: TypeId,
+        value: TypeId,
+        forbidden: &[Ordering],
+    ) -> bool {
         let bits = self.module.types.value_type(value).bits();
         let can_be_atomic = bits >= 8 && bits.is_power_of_two() || self.is_pointer(value);
         self.is_pointer(pointer)
@@ -230,7 +331,9 @@ impl Operation<'_> {
     fn is_valid_path(&self, mut stepped: TypeId) -> bool {
         let lanes = self.types.iter().find_map(|&ty| self.lanes(ty));
         let fits = |&ty: &TypeId| self.lanes(ty).is_none() || self.lanes(ty) == lanes;
-        if !self.types[1..].iter().all(|index| self.has_ints(*index) && fits(index))
+        if !self.types[1..]
+            .iter()
+            .all(|index| self.has_ints(*index) && fits(index))
             || self.lanes(self.result) != lanes
             || !self.module.types.is_sized(stepped)
         {
@@ -240,7 +343,10 @@ impl Operation<'_> {
             stepped = match self.ty(stepped) {
                 Type::Array { element, .. } | Type::Vector { element, .. } => *element,
                 Type::Struct { fields, .. } if self.scalar(ty) == TypeId::I32 => {
-                    let Some(&field) = self.field_number(index).and_then(|field| fields.get(field as usize)) else {
+                    let Some(&field) = self
+                        .field_number(index)
+                        .and_then(|field| fields.get(field as usize))
+                    else {
                         return false;
                     };
                     field
@@ -266,73 +372,113 @@ impl Operation<'_> {
         let result = self.result;
         let uniform = || self.types.iter().all(|&ty| ty == result);
         let reduces = |vector| self.lanes(vector).is_some() && self.scalar(vector) == result;
-        let constants_from = |first| (first..self.types.len()).all(|index| self.constant(index).is_some());
+        let constants_from =
+            |first| (first..self.types.len()).all(|index| self.constant(index).is_some());
         match (intrinsic, self.types) {
             (BitReverse | Ctpop, [_])
-            | (SMin | SMax | UMin | UMax | SAddSat | UAddSat | SSubSat | USubSat | SShlSat | UShlSat, [_, _])
+            | (
+                SMin | SMax | UMin | UMax | SAddSat | UAddSat | SSubSat | USubSat | SShlSat
+                | UShlSat,
+                [_, _],
+            )
             | (Fshl | Fshr, [_, _, _]) => uniform() && self.has_ints(result),
-            (BSwap, [_]) => uniform() && self.has_ints(result) && self.element_bits(result).is_multiple_of(16),
-            (Abs | Ctlz | Cttz, &[value, I1]) => value == result && self.has_ints(result) && constants_from(1),
+            (BSwap, [_]) => {
+                uniform() && self.has_ints(result) && self.element_bits(result).is_multiple_of(16)
+            }
+            (Abs | Ctlz | Cttz, &[value, I1]) => {
+                value == result && self.has_ints(result) && constants_from(1)
+            }
             (SCmp | UCmp, &[left, right]) => {
                 let gives_sign = self.has_ints(result) && self.element_bits(result) >= 2;
                 left == right && self.has_ints(left) && gives_sign && self.same_lanes(left, result)
             }
             (PtrMask, &[pointer, mask]) => {
-                pointer == result && self.has_pointers(result) && self.has_ints(mask) && self.same_lanes(mask, result)
+                pointer == result
+                    && self.has_pointers(result)
+                    && self.has_ints(mask)
+                    && self.same_lanes(mask, result)
             }
             (
-                SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow | UMulOverflow,
+                SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow
+                | UMulOverflow,
                 &[left, right],
             ) => {
                 let fits = |(value, overflow)| value == left && self.is_mask_of(overflow, left);
                 left == right && self.has_ints(left) && self.result_pair().is_some_and(fits)
             }
-            (FAbs | Canonicalize | Sqrt | Floor | Ceil | Trunc | Rint | NearbyInt | Round | RoundEven, [_])
+            (
+                FAbs | Canonicalize | Sqrt | Floor | Ceil | Trunc | Rint | NearbyInt | Round
+                | RoundEven,
+                [_],
+            )
             | (Sin | Cos | Tanh | Exp | Exp2 | Exp10 | Log | Log2 | Log10, [_])
-            | (CopySign | MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum | Pow, [_, _])
+            | (
+                CopySign | MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum | Pow,
+                [_, _],
+            )
             | (Fma | FMulAdd, [_, _, _]) => uniform() && self.has_floats(result),
             (LRint | LLRint | LRound | LLRound | FpToSiSat | FpToUiSat, &[value]) => {
                 self.is_valid_cast(CastOp::FpToSi, value, result)
             }
-            (Powi, &[value, exponent]) => value == result && self.has_floats(value) && self.is_int(exponent),
-            (Ldexp, &[value, exponent]) => value == result && self.is_valid_cast(CastOp::FpToSi, value, exponent),
+            (Powi, &[value, exponent]) => {
+                value == result && self.has_floats(value) && self.is_int(exponent)
+            }
+            (Ldexp, &[value, exponent]) => {
+                value == result && self.is_valid_cast(CastOp::FpToSi, value, exponent)
+            }
             (Frexp, &[value]) => self.result_pair().is_some_and(|(fraction, exponent)| {
                 fraction == value && self.is_valid_cast(CastOp::FpToSi, value, exponent)
             }),
-            (IsFpClass, &[value, I32]) => self.has_floats(value) && self.is_mask_of(result, value) && constants_from(1),
+            (IsFpClass, &[value, I32]) => {
+                self.has_floats(value) && self.is_mask_of(result, value) && constants_from(1)
+            }
             (ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor, &[vector])
-            | (ReduceSMin | ReduceSMax | ReduceUMin | ReduceUMax, &[vector]) => reduces(vector) && self.is_int(result),
+            | (ReduceSMin | ReduceSMax | ReduceUMin | ReduceUMax, &[vector]) => {
+                reduces(vector) && self.is_int(result)
+            }
             (ReduceFMin | ReduceFMax | ReduceFMinimum | ReduceFMaximum, &[vector]) => {
                 reduces(vector) && self.has_floats(result)
             }
             (ReduceFAdd | ReduceFMul, &[start, vector]) => {
                 start == result && reduces(vector) && self.has_floats(result)
             }
-            (VectorExtract, &[whole, TypeId::I64]) => self.is_valid_part(whole, result, self.constant(1)),
+            (VectorExtract, &[whole, TypeId::I64]) => {
+                self.is_valid_part(whole, result, self.constant(1))
+            }
             (VectorInsert, &[whole, part, TypeId::I64]) => {
                 whole == result && self.is_valid_part(whole, part, self.constant(2))
             }
             (MemCpy | MemMove | MemSet, &[destination, source, length, I1, I32]) => {
-                let fits = if intrinsic == MemSet { source == TypeId::I8 } else { self.is_pointer(source) };
+                let fits = if intrinsic == MemSet {
+                    source == TypeId::I8
+                } else {
+                    self.is_pointer(source)
+                };
                 fits && self.is_pointer(destination)
                     && self.is_int(length)
                     && constants_from(3)
                     && result == TypeId::VOID
             }
-            (Trap | DebugTrap | Barrier, []) | (StackRestore | VaStart | VaEnd, [_]) | (VaCopy, [_, _]) => {
+            (Trap | DebugTrap | Barrier, [])
+            | (StackRestore | VaStart | VaEnd, [_])
+            | (VaCopy, [_, _]) => {
                 result == TypeId::VOID && self.types.iter().all(|&ty| self.is_pointer(ty))
             }
             (StackSave, []) => self.is_pointer(result),
             (ThreadIdX | ThreadIdY | ThreadIdZ | BlockIdX | BlockIdY | BlockIdZ, [])
-            | (BlockDimX | BlockDimY | BlockDimZ | GridDimX | GridDimY | GridDimZ, []) => result == I32,
+            | (BlockDimX | BlockDimY | BlockDimZ | GridDimX | GridDimY | GridDimZ, []) => {
+                result == I32
+            }
             _ => false,
         }
     }
 
     fn is_valid_part(&self, whole: TypeId, part: TypeId, first: Option<u64>) -> bool {
-        let (Some(lanes), Some(count), Some(first)) = (self.lanes(whole), self.lanes(part), first) else {
+        let (Some(lanes), Some(count), Some(first)) = (self.lanes(whole), self.lanes(part), first)
+        else {
             return false;
         };
-        self.scalar(whole) == self.scalar(part) && first.saturating_add(count.into()) <= lanes.into()
+        self.scalar(whole) == self.scalar(part)
+            && first.saturating_add(count.into()) <= lanes.into()
     }
 }

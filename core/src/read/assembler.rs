@@ -58,7 +58,12 @@ pub(super) fn scope_named(name: &[u8]) -> Result<Scope> {
         b"cluster" => Scope::Cluster,
         b"agent" | b"device" => Scope::Agent,
         b"" | b"one-as" | b"system" => Scope::System,
-        _ => return Err(Error::unsupported(format!("the synchronization scope \"{}\"", name.escape_ascii()))),
+        _ => {
+            return Err(Error::unsupported(format!(
+                "the synchronization scope \"{}\"",
+                name.escape_ascii()
+            )));
+        }
     })
 }
 
@@ -66,7 +71,9 @@ pub(super) fn alignment(bytes: u64) -> Result<Align> {
     if bytes.is_power_of_two() && bytes <= 1 << 32 {
         Ok(Align::of(bytes))
     } else {
-        Err(Error::invalid(format!("the alignment {bytes} is not a power of two up to 2^32")))
+        Err(Error::invalid(format!(
+            "the alignment {bytes} is not a power of two up to 2^32"
+        )))
     }
 }
 
@@ -75,11 +82,15 @@ impl Assembler {
         if text.split(['-']).any(|item| item == "E") {
             return Err(Error::unsupported("a big-endian data layout"));
         }
-        let layout = DataLayout::parse(text).ok_or_else(|| Error::invalid("malformed data layout"))?;
+        let layout =
+            DataLayout::parse(text).ok_or_else(|| Error::invalid("malformed data layout"))?;
         self.module.types.set_layout(layout);
         // LLVM's tools give an AMD module without a layout one that has only these, and `llc` ignores it.
         let is_filler = |item: &str| {
-            item.is_empty() || ["m:", "G", "ni:", "p7", "p8", "p9"].iter().any(|start| item.starts_with(start))
+            item.is_empty()
+                || ["m:", "G", "ni:", "p7", "p8", "p9"]
+                    .iter()
+                    .any(|start| item.starts_with(start))
         };
         self.module.has_data_layout = !text.split(['-']).all(is_filler);
         Ok(())
@@ -88,9 +99,9 @@ impl Assembler {
     pub fn int_type(&mut self, bits: u64) -> Result<TypeId> {
         match bits {
             0 => Err(Error::invalid("an integer type needs at least one bit")),
-            _ if bits > MAX_INTEGER_BITS.into() => {
-                Err(Error::limit(format!("i{bits} is wider than {MAX_INTEGER_BITS} bits")))
-            }
+            _ if bits > MAX_INTEGER_BITS.into() => Err(Error::limit(format!(
+                "i{bits} is wider than {MAX_INTEGER_BITS} bits"
+            ))),
             _ => Ok(self.module.types.int(bits as u32)),
         }
     }
@@ -100,15 +111,26 @@ impl Assembler {
         let bits = match types[element] {
             // The layout may yet change, so assume the widest pointer.
             Type::Pointer(_) => 256,
-            Type::Int(_) | Type::Half | Type::BFloat | Type::Float | Type::Double => types.value_type(element).bits(),
-            _ => return Err(Error::invalid(format!("a vector cannot hold {}", types.display(element)))),
+            Type::Int(_) | Type::Half | Type::BFloat | Type::Float | Type::Double => {
+                types.value_type(element).bits()
+            }
+            _ => {
+                return Err(Error::invalid(format!(
+                    "a vector cannot hold {}",
+                    types.display(element)
+                )));
+            }
         };
         if lanes == 0 {
             Err(Error::invalid("a vector needs at least one lane"))
         } else if lanes > MAX_VECTOR_LANES.into() {
-            Err(Error::limit(format!("a vector of {lanes} lanes is longer than {MAX_VECTOR_LANES}")))
+            Err(Error::limit(format!(
+                "a vector of {lanes} lanes is longer than {MAX_VECTOR_LANES}"
+            )))
         } else if lanes * u64::from(bits) > MAX_VECTOR_BITS {
-            Err(Error::limit(format!("a vector is larger than {MAX_VECTOR_BITS} bits")))
+            Err(Error::limit(format!(
+                "a vector is larger than {MAX_VECTOR_BITS} bits"
+            )))
         } else {
             Ok(types.vector(element, lanes as u32))
         }
@@ -124,14 +146,21 @@ impl Assembler {
             _ => (&[][..], None),
         };
         let mut depth = 0;
-        for member in members.iter().copied().chain(result.filter(|&result| result != TypeId::VOID)) {
+        for member in members
+            .iter()
+            .copied()
+            .chain(result.filter(|&result| result != TypeId::VOID))
+        {
             let fits = match types[member] {
                 Type::Void | Type::Function { .. } | Type::Label => false,
                 Type::Metadata | Type::Token => result.is_some(),
                 _ => true,
             };
             if !fits {
-                return Err(Error::invalid(format!("{} cannot be part of this type", types.display(member))));
+                return Err(Error::invalid(format!(
+                    "{} cannot be part of this type",
+                    types.display(member)
+                )));
             }
             depth = depth.max(self.type_depths[member]);
         }
@@ -146,15 +175,24 @@ impl Assembler {
     /// The alignment of a load or store that states none.
     pub fn default_align(&self, ty: TypeId) -> Align {
         let types = &self.module.types;
-        let is_maybe_narrow = !self.module.has_data_layout && matches!(types.address_space(ty), Some(2 | 3 | 5 | 6));
-        if is_maybe_narrow { Align::of(types.align(ty).bytes() / 2) } else { types.align(ty) }
+        let is_maybe_narrow =
+            !self.module.has_data_layout && matches!(types.address_space(ty), Some(2 | 3 | 5 | 6));
+        if is_maybe_narrow {
+            Align::of(types.align(ty).bytes() / 2)
+        } else {
+            types.align(ty)
+        }
     }
 
     /// The alignment of an `alloca` that states none.
     pub fn preferred_align(&self, ty: TypeId) -> Align {
         let types = &self.module.types;
         let is_struct = matches!(types[ty], Type::Struct { .. });
-        if is_struct { types.align(ty).max(Align::of(8)) } else { types.align(ty) }
+        if is_struct {
+            types.align(ty).max(Align::of(8))
+        } else {
+            types.align(ty)
+        }
     }
 
     /// The name of a symbol as it is emitted. An empty one gets a number.
@@ -172,7 +210,11 @@ impl Assembler {
         (id, self.module.constants.intern(ty, Constant::Global(id)))
     }
 
-    pub fn add_function(&mut self, function: Function, address_space: u32) -> (FunctionId, ConstantId) {
+    pub fn add_function(
+        &mut self,
+        function: Function,
+        address_space: u32,
+    ) -> (FunctionId, ConstantId) {
         let ty = self.module.types.pointer(address_space);
         let id = self.module.functions.push(function);
         (id, self.module.constants.intern(ty, Constant::Function(id)))
@@ -180,7 +222,8 @@ impl Assembler {
 
     /// Takes the declaration of a function whose name starts with `llvm.`.
     pub fn add_intrinsic(&mut self, function: Function) -> Callee {
-        builtins::classify(function.name()).map_or_else(|| self.add_target_intrinsic(function), Callee::Builtin)
+        builtins::classify(function.name())
+            .map_or_else(|| self.add_target_intrinsic(function), Callee::Builtin)
     }
 
     fn add_target_intrinsic(&mut self, mut function: Function) -> Callee {
@@ -188,7 +231,12 @@ impl Assembler {
         // A name without its type suffix may be called with several signatures.
         while let Some(&known) = self.intrinsics.get(function.name()) {
             if self.module.functions[known].signature == function.signature {
-                return Callee::Value(self.module.constants.intern(TypeId::PTR, Constant::Function(known)).into());
+                return Callee::Value(
+                    self.module
+                        .constants
+                        .intern(TypeId::PTR, Constant::Function(known))
+                        .into(),
+                );
             }
             function.symbol.name += &format!(".{}", function.signature.as_u32());
         }
@@ -199,7 +247,12 @@ impl Assembler {
     }
 
     /// What an intrinsic stands for that is called without a declaration.
-    pub fn intrinsic_named(&mut self, name: &str, result: TypeId, arguments: &[Value]) -> Result<Callee> {
+    pub fn intrinsic_named(
+        &mut self,
+        name: &str,
+        result: TypeId,
+        arguments: &[Value],
+    ) -> Result<Callee> {
         match builtins::classify(name) {
             Some(builtin) => Ok(Callee::Builtin(builtin)),
             None => self.declare_intrinsic(name, result, arguments),
@@ -207,12 +260,24 @@ impl Assembler {
     }
 
     /// Declares a target intrinsic from one call to it. Nothing is known of it, so it counts as convergent.
-    pub fn declare_intrinsic(&mut self, name: &str, result: TypeId, arguments: &[Value]) -> Result<Callee> {
+    pub fn declare_intrinsic(
+        &mut self,
+        name: &str,
+        result: TypeId,
+        arguments: &[Value],
+    ) -> Result<Callee> {
         let function = Function {
-            symbol: Symbol { name: name.to_owned(), position: self.open.origin.position, ..Symbol::default() },
+            symbol: Symbol {
+                name: name.to_owned(),
+                position: self.open.origin.position,
+                ..Symbol::default()
+            },
             signature: self.signature_of_call(result, arguments)?,
             convention: CallingConvention::Device,
-            attributes: Attributes { flags: FunctionFlags::CONVERGENT, ..Attributes::default() },
+            attributes: Attributes {
+                flags: FunctionFlags::CONVERGENT,
+                ..Attributes::default()
+            },
             param_names: Vec::new(),
             body: None,
         };
@@ -220,13 +285,22 @@ impl Assembler {
     }
 
     pub fn signature_of_call(&mut self, result: TypeId, arguments: &[Value]) -> Result<TypeId> {
-        let params = arguments.iter().map(|&argument| self.type_of(argument)).collect();
-        self.compound_type(Type::Function { result, params, variadic: false })
+        let params = arguments
+            .iter()
+            .map(|&argument| self.type_of(argument))
+            .collect();
+        self.compound_type(Type::Function {
+            result,
+            params,
+            variadic: false,
+        })
     }
 
     /// The symbol that a pointer constant leads to, through casts.
     pub fn symbol_behind(&self, mut pointer: ConstantId) -> &Constant {
-        while let Constant::Expression(Op::Cast(_) | Op::GetElementPtr(_), operands) = &self.module.constants[pointer] {
+        while let Constant::Expression(Op::Cast(_) | Op::GetElementPtr(_), operands) =
+            &self.module.constants[pointer]
+        {
             pointer = operands[0];
         }
         &self.module.constants[pointer]
@@ -234,7 +308,9 @@ impl Assembler {
 
     /// Takes the initialiser of `llvm.used`.
     pub fn mark_used(&mut self, list: ConstantId) {
-        let Constant::Aggregate(members) = self.module.constants[list].clone() else { return };
+        let Constant::Aggregate(members) = self.module.constants[list].clone() else {
+            return;
+        };
         for member in members {
             match *self.symbol_behind(member) {
                 Constant::Global(global) => self.module.globals[global].symbol.used = true,
@@ -246,9 +322,14 @@ impl Assembler {
 
     /// The index of a source file in the line table.
     pub fn source_file(&mut self, directory: &[u8], name: &[u8]) -> u32 {
-        let is_complete = directory.is_empty() || name.starts_with(b"/") || name.get(1) == Some(&b':');
+        let is_complete =
+            directory.is_empty() || name.starts_with(b"/") || name.get(1) == Some(&b':');
         let directory = directory.strip_suffix(b"/").unwrap_or(directory);
-        let path = if is_complete { name.to_vec() } else { [directory, b"/", name].concat() };
+        let path = if is_complete {
+            name.to_vec()
+        } else {
+            [directory, b"/", name].concat()
+        };
         let files = &mut self.module.debug_info.files;
         *self.source_files.entry(path).or_insert_with_key(|path| {
             files.push(String::from_utf8_lossy(path).into_owned());

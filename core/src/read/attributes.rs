@@ -39,7 +39,10 @@ pub(super) fn param_flag(keyword: &[u8]) -> Result<ParamFlags> {
         b"sret" => ParamFlags::STRUCT_RETURN,
         b"nvvm.grid_constant" => ParamFlags::GRID_CONSTANT,
         b"inalloca" | b"preallocated" | b"swifterror" => {
-            return Err(Error::unsupported(format!("the attribute {}", keyword.escape_ascii())));
+            return Err(Error::unsupported(format!(
+                "the attribute {}",
+                keyword.escape_ascii()
+            )));
         }
         _ => ParamFlags::empty(),
     })
@@ -56,9 +59,10 @@ pub(super) fn check_bundle(tag: &[u8]) -> Result<()> {
         | b"ptrauth"
         | b"kcfi"
         | b"cfguardtarget"
-        | b"clang.arc.attachedcall" => {
-            Err(Error::unsupported(format!("the operand bundle \"{}\"", tag.escape_ascii())))
-        }
+        | b"clang.arc.attachedcall" => Err(Error::unsupported(format!(
+            "the operand bundle \"{}\"",
+            tag.escape_ascii()
+        ))),
         _ => Ok(()),
     }
 }

@@ -57,7 +57,11 @@ pub(super) fn classify(name: &str) -> Option<Builtin> {
 
 fn generic(name: &str) -> Option<Builtin> {
     if let Some(name) = name.strip_prefix("experimental.constrained.") {
-        let op = name.parse().map(Op::Binary).or(name.parse().map(Op::Cast)).or(name.parse().map(Op::Intrinsic));
+        let op = name
+            .parse()
+            .map(Op::Binary)
+            .or(name.parse().map(Op::Cast))
+            .or(name.parse().map(Op::Intrinsic));
         return op.ok().map(Builtin::Constrained);
     }
     let name = name.strip_prefix("experimental.").unwrap_or(name);
@@ -97,7 +101,10 @@ fn generic(name: &str) -> Option<Builtin> {
 
 /// Picks from `choices` by a name that is `x`, `y` or `z`.
 fn by_axis(axis: &str, choices: [Intrinsic; 3]) -> Option<Builtin> {
-    ["x", "y", "z"].iter().position(|&known| known == axis).map(|index| Builtin::Intrinsic(choices[index]))
+    ["x", "y", "z"]
+        .iter()
+        .position(|&known| known == axis)
+        .map(|index| Builtin::Intrinsic(choices[index]))
 }
 
 fn nvvm(name: &str) -> Option<Builtin> {
@@ -112,7 +119,9 @@ fn nvvm(name: &str) -> Option<Builtin> {
         };
     }
     Some(match name {
-        "barrier0" | "barrier.n" | "bar.sync" | "barrier.cta.sync.aligned.all" => Builtin::BlockBarrier,
+        "barrier0" | "barrier.n" | "bar.sync" | "barrier.cta.sync.aligned.all" => {
+            Builtin::BlockBarrier
+        }
         "abs.i" | "abs.ll" => Builtin::WithFalse(Abs),
         "clz.i" | "clz.ll" => Builtin::WithFalse(Ctlz),
         "popc.i" | "popc.ll" => Builtin::Narrowed(Ctpop),
@@ -140,7 +149,9 @@ fn nvvm_overloaded(name: &str) -> Option<Builtin> {
         "atomic.load.add" => Builtin::NvvmAtomic(RmwOp::FAdd),
         "atomic.load.inc" => Builtin::NvvmAtomic(RmwOp::UIncWrap),
         "atomic.load.dec" => Builtin::NvvmAtomic(RmwOp::UDecWrap),
-        _ if name.starts_with("ptr.gen.to.") || name.starts_with("ptr.") && name.ends_with(".to.gen") => {
+        _ if name.starts_with("ptr.gen.to.")
+            || name.starts_with("ptr.") && name.ends_with(".to.gen") =>
+        {
             Builtin::Instruction(Op::Cast(CastOp::AddrSpaceCast))
         }
         _ => return None,
@@ -158,7 +169,9 @@ fn amdgcn(name: &str) -> Option<Builtin> {
     if name == "ldexp" {
         return Some(Builtin::Intrinsic(Ldexp));
     }
-    let atomic = ["atomic.", "ds.", "global.atomic.", "flat.atomic."].iter().find_map(|kind| name.strip_prefix(kind));
+    let atomic = ["atomic.", "ds.", "global.atomic.", "flat.atomic."]
+        .iter()
+        .find_map(|kind| name.strip_prefix(kind));
     Some(Builtin::AmdgcnAtomic(match atomic? {
         "inc" => RmwOp::UIncWrap,
         "dec" => RmwOp::UDecWrap,
@@ -174,7 +187,10 @@ fn amdgcn(name: &str) -> Option<Builtin> {
 /// Drops the suffixes that are types or numbers: `.v2f32`, `.p1i8`, `.32`.
 fn without_types(mut name: &str) -> &str {
     while let Some((stem, suffix)) = name.rsplit_once('.') {
-        let number = ["v", "i", "f", "bf", "p"].iter().find_map(|kind| suffix.strip_prefix(kind)).unwrap_or(suffix);
+        let number = ["v", "i", "f", "bf", "p"]
+            .iter()
+            .find_map(|kind| suffix.strip_prefix(kind))
+            .unwrap_or(suffix);
         if !number.starts_with(|first: char| first.is_ascii_digit()) {
             break;
         }
@@ -204,7 +220,9 @@ pub(super) fn modernize_name(name: &mut String) {
         *name = format!("llvm.nvvm.{new}");
     }
     fn opaque(part: &str) -> &str {
-        let digits = part.strip_prefix('p').map_or(0, |rest| rest.bytes().take_while(u8::is_ascii_digit).count());
+        let digits = part.strip_prefix('p').map_or(0, |rest| {
+            rest.bytes().take_while(u8::is_ascii_digit).count()
+        });
         if digits == 0 { part } else { &part[..=digits] }
     }
     if name.split('.').any(|part| opaque(part) != part) {

@@ -11,42 +11,84 @@ impl Assembler {
     }
 
     pub fn zero(&mut self, ty: TypeId) -> ConstantId {
-        let is_scalar = !matches!(self.module.types[ty], Type::Vector { .. }) && !self.module.types.is_aggregate(ty);
-        self.constant(ty, if is_scalar { Constant::Bits(0) } else { Constant::Zero })
+        let is_scalar = !matches!(self.module.types[ty], Type::Vector { .. })
+            && !self.module.types.is_aggregate(ty);
+        self.constant(
+            ty,
+            if is_scalar {
+                Constant::Bits(0)
+            } else {
+                Constant::Zero
+            },
+        )
     }
 
     /// An integer of `bits` bits from its low words, which `negative` extends with ones.
-    pub fn integer(&mut self, ty: TypeId, bits: u32, low_words: &[u64], negative: bool) -> ConstantId {
+    pub fn integer(
+        &mut self,
+        ty: TypeId,
+        bits: u32,
+        low_words: &[u64],
+        negative: bool,
+    ) -> ConstantId {
         let top_mask = u64::MAX >> (bits.wrapping_neg() % 64);
-        let word = |index: usize| low_words.get(index).copied().unwrap_or(if negative { u64::MAX } else { 0 });
+        let word = |index: usize| {
+            low_words
+                .get(index)
+                .copied()
+                .unwrap_or(if negative { u64::MAX } else { 0 })
+        };
         if bits <= 64 {
             return self.constant(ty, Constant::Bits(word(0) & top_mask));
         }
         let mut words: Box<[u64]> = (0..bits.div_ceil(64) as usize).map(word).collect();
         words[words.len() - 1] &= top_mask;
         let is_narrow = words[1..].iter().all(|&word| word == 0);
-        self.constant(ty, if is_narrow { Constant::Bits(words[0]) } else { Constant::Wide(words) })
+        self.constant(
+            ty,
+            if is_narrow {
+                Constant::Bits(words[0])
+            } else {
+                Constant::Wide(words)
+            },
+        )
     }
 
     /// The size of an element of an array that is kept as [`Constant::Bytes`].
     pub fn packed_element_size(&self, array: TypeId) -> Option<usize> {
         let types = &self.module.types;
-        let Type::Array { element, .. } = types[array] else { return None };
+        let Type::Array { element, .. } = types[array] else {
+            return None;
+        };
         let is_plain = (TypeId::I8..=TypeId::DOUBLE).contains(&element);
-        (is_plain && types.size(element) == types.store_size(element)).then(|| types.size(element) as usize)
+        (is_plain && types.size(element) == types.store_size(element))
+            .then(|| types.size(element) as usize)
     }
 
     pub fn bytes(&mut self, ty: TypeId, bytes: Vec<u8>) -> ConstantId {
         let is_zero = bytes.iter().all(|&byte| byte == 0);
-        self.constant(ty, if is_zero { Constant::Zero } else { Constant::Bytes(bytes.into()) })
+        self.constant(
+            ty,
+            if is_zero {
+                Constant::Zero
+            } else {
+                Constant::Bytes(bytes.into())
+            },
+        )
     }
 
     pub fn splat(&mut self, ty: TypeId, element: ConstantId) -> Result<ConstantId> {
-        let Type::Vector { element: lane_type, lanes } = self.module.types[ty] else {
+        let Type::Vector {
+            element: lane_type,
+            lanes,
+        } = self.module.types[ty]
+        else {
             return Err(Error::invalid("a splat needs a vector type"));
         };
         let constants = &self.module.constants;
-        if matches!(constants[element], Constant::Bits(1..)) && constants.type_of(element) == lane_type {
+        if matches!(constants[element], Constant::Bits(1..))
+            && constants.type_of(element) == lane_type
+        {
             return Ok(self.constant(ty, Constant::Splat(element)));
         }
         self.aggregate(ty, &vec![element; lanes as usize])
@@ -56,8 +98,11 @@ impl Assembler {
     pub fn aggregate(&mut self, ty: TypeId, members: &[ConstantId]) -> Result<ConstantId> {
         self.check_members(ty, members)?;
         let constants = &self.module.constants;
-        let all = |test: fn(&Constant) -> bool| members.iter().all(|&member| test(&constants[member]));
-        let has_expressions = members.iter().any(|&member| self.expression_depths[member] != 0);
+        let all =
+            |test: fn(&Constant) -> bool| members.iter().all(|&member| test(&constants[member]));
+        let has_expressions = members
+            .iter()
+            .any(|&member| self.expression_depths[member] != 0);
         let is_vector = matches!(self.module.types[ty], Type::Vector { .. });
         let constant = if all(|member| matches!(member, Constant::Bits(0) | Constant::Zero)) {
             Constant::Zero
@@ -72,8 +117,13 @@ impl Assembler {
         } else if let Some(size) = self.packed_element_size(ty)
             && all(|member| matches!(member, Constant::Bits(_)))
         {
-            let bits = members.iter().filter_map(|&member| self.module.bits_of(member.into()));
-            Constant::Bytes(bits.flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect())
+            let bits = members
+                .iter()
+                .filter_map(|&member| self.module.bits_of(member.into()));
+            Constant::Bytes(
+                bits.flat_map(|bits| bits.to_le_bytes().into_iter().take(size))
+                    .collect(),
+            )
         } else {
             Constant::Aggregate(members.into())
         };
@@ -82,17 +132,35 @@ impl Assembler {
 
     fn check_members(&self, ty: TypeId, members: &[ConstantId]) -> Result<()> {
         let types = &self.module.types;
-        let mut found = members.iter().map(|&member| self.module.constants.type_of(member));
+        let mut found = members
+            .iter()
+            .map(|&member| self.module.constants.type_of(member));
         let fits = match types[ty] {
-            Type::Vector { element, lanes } => members.len() == lanes as usize && found.all(|ty| ty == element),
-            Type::Array { element, length } => members.len() as u64 == length && found.all(|ty| ty == element),
+            Type::Vector { element, lanes } => {
+                members.len() == lanes as usize && found.all(|ty| ty == element)
+            }
+            Type::Array { element, length } => {
+                members.len() as u64 == length && found.all(|ty| ty == element)
+            }
             Type::Struct { ref fields, .. } => found.eq(fields.iter().copied()),
             _ => false,
         };
-        if fits { Ok(()) } else { Err(Error::invalid(format!("these are not the members of {}", types.display(ty)))) }
+        if fits {
+            Ok(())
+        } else {
+            Err(Error::invalid(format!(
+                "these are not the members of {}",
+                types.display(ty)
+            )))
+        }
     }
 
-    pub fn expression(&mut self, op: Op, ty: TypeId, operands: &[ConstantId]) -> Result<ConstantId> {
+    pub fn expression(
+        &mut self,
+        op: Op,
+        ty: TypeId,
+        operands: &[ConstantId],
+    ) -> Result<ConstantId> {
         let values: Vec<Value> = operands.iter().map(|&operand| operand.into()).collect();
         check_expression(&self.module, op, ty, &values)?;
         let offsets_nothing = |&index: &ConstantId| self.module.bits_of(index.into()) == Some(0);
@@ -107,8 +175,17 @@ impl Assembler {
         self.nested(ty, Constant::Expression(op, operands.into()), operands)
     }
 
-    fn nested(&mut self, ty: TypeId, constant: Constant, parts: &[ConstantId]) -> Result<ConstantId> {
-        let depth = parts.iter().map(|&part| self.expression_depths[part]).max().unwrap_or(0);
+    fn nested(
+        &mut self,
+        ty: TypeId,
+        constant: Constant,
+        parts: &[ConstantId],
+    ) -> Result<ConstantId> {
+        let depth = parts
+            .iter()
+            .map(|&part| self.expression_depths[part])
+            .max()
+            .unwrap_or(0);
         if u32::from(depth) >= MAX_NESTING {
             return Err(too_deep("constants"));
         }
@@ -120,8 +197,15 @@ impl Assembler {
     /// The lanes that a `shufflevector` mask selects.
     pub fn shuffle_mask(&self, mask: Value) -> Result<Vec<u32>> {
         let bad_mask = || Error::invalid("a shuffle mask must be a constant vector of i32");
-        let (constants, mask) = (&self.module.constants, mask.as_constant().ok_or_else(bad_mask)?);
-        let Type::Vector { element: TypeId::I32, lanes } = self.module.types[constants.type_of(mask)] else {
+        let (constants, mask) = (
+            &self.module.constants,
+            mask.as_constant().ok_or_else(bad_mask)?,
+        );
+        let Type::Vector {
+            element: TypeId::I32,
+            lanes,
+        } = self.module.types[constants.type_of(mask)]
+        else {
             return Err(bad_mask());
         };
         let lane = |lane: ConstantId| match constants[lane] {

@@ -43,7 +43,14 @@ pub(crate) struct Call<'a> {
 
 impl Call<'_> {
     pub fn plain(callee: Callee, result: TypeId, arguments: &mut Vec<Value>) -> Call<'_> {
-        Call { callee, result, signature: None, arguments, attributes: Attributes::default(), flags: Flags::empty() }
+        Call {
+            callee,
+            result,
+            signature: None,
+            arguments,
+            attributes: Attributes::default(),
+            flags: Flags::empty(),
+        }
     }
 }
 
@@ -53,11 +60,19 @@ impl Assembler {
         let function = &self.module.functions[function];
         let params = self.module.signature(function.signature).params;
         let mut body = Body::with_capacity(expected_insts + params.len());
-        let origin = Origin { position: function.symbol.position, debug_location: 0 };
+        let origin = Origin {
+            position: function.symbol.position,
+            debug_location: 0,
+        };
         for &ty in params {
             body.create(Op::Argument, ty, &[], origin);
         }
-        self.open = OpenBody { body, origin, forwards: Vec::new(), block_start: params.len() as u32 };
+        self.open = OpenBody {
+            body,
+            origin,
+            forwards: Vec::new(),
+            block_start: params.len() as u32,
+        };
     }
 
     #[inline]
@@ -70,7 +85,11 @@ impl Assembler {
 
     /// A stand-in for a value that is defined later.
     pub fn forward(&mut self, ty: TypeId, first_use: Position) -> Value {
-        self.open.forwards.push(Forward { ty, first_use, definition: None });
+        self.open.forwards.push(Forward {
+            ty,
+            first_use,
+            definition: None,
+        });
         InstId::from_u32(FIRST_FORWARD + self.open.forwards.len() as u32 - 1).into()
     }
 
@@ -78,7 +97,9 @@ impl Assembler {
         let index = forward_index(forward).expect("a stand-in");
         let (expected, found) = (self.open.forwards[index].ty, self.type_of(definition));
         if expected != found {
-            return Err(self.wrong_type(expected, found).at(self.open.forwards[index].first_use));
+            return Err(self
+                .wrong_type(expected, found)
+                .at(self.open.forwards[index].first_use));
         }
         self.open.forwards[index].definition = Some(definition);
         Ok(())
@@ -86,13 +107,22 @@ impl Assembler {
 
     #[cold]
     pub fn wrong_type(&self, expected: TypeId, found: TypeId) -> Error {
-        let (expected, found) = (self.module.types.display(expected), self.module.types.display(found));
-        Error::invalid(format!("expected a value of type {expected}, but this one is {found}"))
+        let (expected, found) = (
+            self.module.types.display(expected),
+            self.module.types.display(found),
+        );
+        Error::invalid(format!(
+            "expected a value of type {expected}, but this one is {found}"
+        ))
     }
 
     /// Where the first value that is still undefined was used.
     pub fn undefined_use(&self) -> Option<Position> {
-        self.open.forwards.iter().find(|forward| forward.definition.is_none()).map(|forward| forward.first_use)
+        self.open
+            .forwards
+            .iter()
+            .find(|forward| forward.definition.is_none())
+            .map(|forward| forward.first_use)
     }
 
     #[inline]
@@ -116,7 +146,9 @@ impl Assembler {
         let inst = self.emit_flagged(op, TypeId::VOID, operands, Flags::empty());
         self.open.body.set_targets(inst, targets);
         let start = std::mem::replace(&mut self.open.block_start, inst.as_u32() + 1);
-        self.open.body.blocks.push(Block { insts: (start..=inst.as_u32()).map(InstId::from_u32).collect() });
+        self.open.body.blocks.push(Block {
+            insts: (start..=inst.as_u32()).map(InstId::from_u32).collect(),
+        });
         inst.into()
     }
 
@@ -142,17 +174,29 @@ impl Assembler {
     /// Checks only what it needs. The verifier does the rest.
     pub fn result_type(&mut self, op: Op, operands: &[Value]) -> Result<TypeId> {
         let first = self.type_of(operands[0]);
-        let lanes_of = |ty| if let Type::Vector { lanes, .. } = self.module.types[ty] { Some(lanes) } else { None };
+        let lanes_of = |ty| {
+            if let Type::Vector { lanes, .. } = self.module.types[ty] {
+                Some(lanes)
+            } else {
+                None
+            }
+        };
         let (scalar, lanes) = match op {
             Op::ICmp(_) | Op::FCmp(_) => (TypeId::I1, lanes_of(first)),
-            Op::GetElementPtr(_) => {
-                (self.module.types.scalar(first), operands.iter().find_map(|&operand| lanes_of(self.type_of(operand))))
-            }
+            Op::GetElementPtr(_) => (
+                self.module.types.scalar(first),
+                operands
+                    .iter()
+                    .find_map(|&operand| lanes_of(self.type_of(operand))),
+            ),
             Op::ExtractElement => (self.module.types.scalar(first), None),
             Op::Select | Op::AtomicRmw(..) => (self.type_of(operands[1]), None),
             Op::CmpXchg(_) => {
                 let fields = [self.type_of(operands[1]), TypeId::I1].into();
-                return self.compound_type(Type::Struct { fields, packed: false });
+                return self.compound_type(Type::Struct {
+                    fields,
+                    packed: false,
+                });
             }
             _ => (first, None),
         };
@@ -161,7 +205,10 @@ impl Assembler {
 
     pub fn shuffle(&mut self, first: Value, second: Value, mask: Value) -> Result<Value> {
         let mask = self.shuffle_mask(mask)?;
-        let ty = self.vector_type(self.module.types.scalar(self.type_of(first)), mask.len() as u64)?;
+        let ty = self.vector_type(
+            self.module.types.scalar(self.type_of(first)),
+            mask.len() as u64,
+        )?;
         Ok(self.emit_indexed(Op::ShuffleVector, ty, &[first, second], &mask))
     }
 
@@ -171,7 +218,12 @@ impl Assembler {
     }
 
     pub fn insert_value(&mut self, aggregate: Value, member: Value, path: &[u32]) -> Value {
-        self.emit_indexed(Op::InsertValue, self.type_of(aggregate), &[aggregate, member], path)
+        self.emit_indexed(
+            Op::InsertValue,
+            self.type_of(aggregate),
+            &[aggregate, member],
+            path,
+        )
     }
 
     fn emit_indexed(&mut self, op: Op, ty: TypeId, operands: &[Value], indices: &[u32]) -> Value {
@@ -185,24 +237,50 @@ impl Assembler {
             Callee::Value(callee) => callee,
             Callee::Builtin(builtin) => return self.call_builtin(builtin, call),
         };
-        let Call { result, signature, arguments, mut attributes, flags, .. } = call;
-        let declared = self.module.function_of(callee).map(|function| self.module.functions[function].signature);
+        let Call {
+            result,
+            signature,
+            arguments,
+            mut attributes,
+            flags,
+            ..
+        } = call;
+        let declared = self
+            .module
+            .function_of(callee)
+            .map(|function| self.module.functions[function].signature);
         let fits = |&declared: &TypeId| {
             let declared = self.module.signature(declared);
             let types = arguments.iter().map(|&argument| self.type_of(argument));
-            declared.result == result && !declared.variadic && types.eq(declared.params.iter().copied())
+            declared.result == result
+                && !declared.variadic
+                && types.eq(declared.params.iter().copied())
         };
         let signature = match signature.or(declared.filter(fits)) {
             Some(signature) => signature,
             None => self.signature_of_call(result, arguments)?,
         };
-        while attributes.params.pop_if(|param| *param == ParamAttributes::default()).is_some() {}
+        while attributes
+            .params
+            .pop_if(|param| *param == ParamAttributes::default())
+            .is_some()
+        {}
         let attributes = match attributes == Attributes::default() {
             true => CallAttributesId::NONE,
             false => self.open.body.call_attributes.push(attributes),
         };
         arguments.push(callee);
-        Ok(self.emit_flagged(Op::Call { signature, attributes }, result, arguments, flags).into())
+        Ok(self
+            .emit_flagged(
+                Op::Call {
+                    signature,
+                    attributes,
+                },
+                result,
+                arguments,
+                flags,
+            )
+            .into())
     }
 
     /// Completes the body, whose values must all be defined and whose last block must be closed.
@@ -214,9 +292,13 @@ impl Assembler {
         let mut has_expressions = false;
         for operand in self.open.body.all_operands_mut() {
             if let Some(index) = forward_index(*operand) {
-                *operand = self.open.forwards[index].definition.expect("every chain has an end");
+                *operand = self.open.forwards[index]
+                    .definition
+                    .expect("every chain has an end");
             }
-            has_expressions |= operand.as_constant().is_some_and(|constant| self.expression_depths[constant] != 0);
+            has_expressions |= operand
+                .as_constant()
+                .is_some_and(|constant| self.expression_depths[constant] != 0);
         }
         if has_expressions {
             self.expand_expressions();
@@ -233,15 +315,18 @@ impl Assembler {
             let mut index = start;
             let end = loop {
                 let Some(definition) = forwards[index].definition.take() else {
-                    return Err(
-                        Error::invalid("a value is undefined or depends on itself").at(forwards[index].first_use)
-                    );
+                    return Err(Error::invalid("a value is undefined or depends on itself")
+                        .at(forwards[index].first_use));
                 };
                 chain.push(index);
-                let Some(next) = forward_index(definition) else { break definition };
+                let Some(next) = forward_index(definition) else {
+                    break definition;
+                };
                 index = next;
             };
-            chain.drain(..).for_each(|index| forwards[index].definition = Some(end));
+            chain
+                .drain(..)
+                .for_each(|index| forwards[index].definition = Some(end));
         }
         Ok(())
     }
@@ -255,7 +340,13 @@ impl Assembler {
             for inst in std::mem::replace(insts, Vec::with_capacity(insts.len() + 8)) {
                 if matches!(self.open.body[inst].op, Op::Phi) {
                     phis.push(inst);
-                } else if self.open.body.operands(inst).iter().any(|&operand| self.is_expression(operand)) {
+                } else if self
+                    .open
+                    .body
+                    .operands(inst)
+                    .iter()
+                    .any(|&operand| self.is_expression(operand))
+                {
                     for index in 0..self.open.body.operands(inst).len() {
                         self.expand_operand(inst, index, block, &mut expanded);
                     }
@@ -273,11 +364,21 @@ impl Assembler {
     }
 
     fn is_expression(&self, value: Value) -> bool {
-        value.as_constant().is_some_and(|constant| self.expression_depths[constant] != 0)
+        value
+            .as_constant()
+            .is_some_and(|constant| self.expression_depths[constant] != 0)
     }
 
-    fn expand_operand(&mut self, user: InstId, index: usize, block: BlockId, expanded: &mut Expanded) {
-        let Some(constant) = self.open.body.operands(user)[index].as_constant() else { return };
+    fn expand_operand(
+        &mut self,
+        user: InstId,
+        index: usize,
+        block: BlockId,
+        expanded: &mut Expanded,
+    ) {
+        let Some(constant) = self.open.body.operands(user)[index].as_constant() else {
+            return;
+        };
         self.open.origin = self.open.body[user].origin;
         let first = self.next_inst().as_u32();
         self.open.body.operands_mut(user)[index] = self.expand(constant, block, expanded);
@@ -295,7 +396,10 @@ impl Assembler {
         let ty = self.module.constants.type_of(constant);
         let value = match self.module.constants[constant].clone() {
             Constant::Expression(op, operands) => {
-                let operands: Vec<_> = operands.iter().map(|&operand| self.expand(operand, block, expanded)).collect();
+                let operands: Vec<_> = operands
+                    .iter()
+                    .map(|&operand| self.expand(operand, block, expanded))
+                    .collect();
                 self.emit(op, ty, &operands)
             }
             Constant::Aggregate(members) => {
@@ -305,7 +409,9 @@ impl Assembler {
                     value = if self.module.types.is_aggregate(ty) {
                         self.insert_value(value, member, &[index])
                     } else {
-                        let lane = self.constant(TypeId::I32, Constant::Bits(index.into())).into();
+                        let lane = self
+                            .constant(TypeId::I32, Constant::Bits(index.into()))
+                            .into();
                         self.emit(Op::InsertElement, ty, &[value, member, lane])
                     };
                 }
@@ -322,5 +428,9 @@ type Expanded = FxHashMap<(BlockId, ConstantId), Value>;
 
 /// The one ordering that covers both outcomes of a `cmpxchg`.
 pub(super) fn merged_ordering(success: Ordering, failure: Ordering) -> Ordering {
-    if success == Ordering::Release && failure == Ordering::Acquire { Ordering::AcqRel } else { success.max(failure) }
+    if success == Ordering::Release && failure == Ordering::Acquire {
+        Ordering::AcqRel
+    } else {
+        success.max(failure)
+    }
 }

@@ -30,7 +30,11 @@ enum Item {
 
 impl Item {
     fn all(module: &Module) -> impl Iterator<Item = Item> + use<> {
-        module.functions.keys().map(Item::Function).chain(module.globals.keys().map(Item::Global))
+        module
+            .functions
+            .keys()
+            .map(Item::Function)
+            .chain(module.globals.keys().map(Item::Global))
     }
 
     fn symbol(self, module: &Module) -> &Symbol {
@@ -66,7 +70,11 @@ impl Source {
 
     fn defines(&self, item: Item) -> bool {
         match (self, item) {
-            (Source::Lazy(reader), Item::Function(function)) if reader.has_unread_body(function) => true,
+            (Source::Lazy(reader), Item::Function(function))
+                if reader.has_unread_body(function) =>
+            {
+                true
+            }
             _ => item.is_defined(self.module()),
         }
     }
@@ -88,10 +96,16 @@ impl Library {
             .aliases
             .iter()
             .filter_map(|alias| Some((&alias.symbol, Item::of(&module.constants[alias.aliasee])?)));
-        let exported =
-            symbols.chain(aliases).filter(|&(symbol, item)| !symbol.linkage.is_local() && source.defines(item));
-        let exports = exported.map(|(symbol, item)| (symbol.name.clone(), item)).collect();
-        Ok(Library { source: Mutex::new(source), exports })
+        let exported = symbols
+            .chain(aliases)
+            .filter(|&(symbol, item)| !symbol.linkage.is_local() && source.defines(item));
+        let exports = exported
+            .map(|(symbol, item)| (symbol.name.clone(), item))
+            .collect();
+        Ok(Library {
+            source: Mutex::new(source),
+            exports,
+        })
     }
 
     fn source(&self) -> MutexGuard<'_, Source> {
@@ -105,7 +119,10 @@ pub fn link(module: &mut Module, library: &Library) -> Result<()> {
 }
 
 /// Links libraries that may need each other. Where two define a symbol, the first that is asked for it wins.
-pub fn link_all<'a>(module: &mut Module, libraries: impl Iterator<Item = &'a Library> + Clone) -> Result<()> {
+pub fn link_all<'a>(
+    module: &mut Module,
+    libraries: impl Iterator<Item = &'a Library> + Clone,
+) -> Result<()> {
     let mut has_grown = true;
     while std::mem::take(&mut has_grown) {
         for library in libraries.clone() {
@@ -127,9 +144,18 @@ pub fn merge(module: &mut Module, other: &Library) -> Result<()> {
         let queued = linker.pending.len();
         let own = linker.item(&source, theirs);
         let is_strong = |symbol: &Symbol| symbol.linkage == Linkage::External;
-        match (own.is_defined(linker.module), is_strong(own.symbol(linker.module)), is_strong(symbol)) {
+        match (
+            own.is_defined(linker.module),
+            is_strong(own.symbol(linker.module)),
+            is_strong(symbol),
+        ) {
             _ if linker.pending.len() > queued => {}
-            (true, true, true) => return Err(Error::invalid(format!("@{} is defined in two modules", symbol.name))),
+            (true, true, true) => {
+                return Err(Error::invalid(format!(
+                    "@{} is defined in two modules",
+                    symbol.name
+                )));
+            }
             (true, _, false) => {}
             _ => linker.pending.push((theirs, own)),
         }
@@ -145,12 +171,15 @@ pub fn merge(module: &mut Module, other: &Library) -> Result<()> {
 /// Returns whether the module needed anything.
 fn link_once(module: &mut Module, library: &Library) -> Result<bool> {
     let declared = Item::all(module).filter(|item| !item.is_defined(module));
-    let wanted: Vec<_> =
-        declared.filter_map(|own| Some((*library.exports.get(&own.symbol(module).name)?, own))).collect();
+    let wanted: Vec<_> = declared
+        .filter_map(|own| Some((*library.exports.get(&own.symbol(module).name)?, own)))
+        .collect();
     if wanted.is_empty() {
         return Ok(false);
     }
-    Linker::new(module, wanted, false).run(&mut library.source()).map(|()| true)
+    Linker::new(module, wanted, false)
+        .run(&mut library.source())
+        .map(|()| true)
 }
 
 /// Each map leads from the library's ids to the module's.
@@ -168,7 +197,9 @@ struct Linker<'a> {
 impl<'a> Linker<'a> {
     fn new(module: &'a mut Module, wanted: Vec<(Item, Item)>, keeps_linkage: bool) -> Linker<'a> {
         Linker {
-            names: Item::all(module).map(|item| (item.symbol(module).name.clone(), item)).collect(),
+            names: Item::all(module)
+                .map(|item| (item.symbol(module).name.clone(), item))
+                .collect(),
             items: wanted.iter().copied().collect(),
             pending: wanted,
             keeps_linkage,
@@ -192,36 +223,79 @@ impl<'a> Linker<'a> {
 
     fn define(&mut self, source: &Source, theirs: Item, own: Item) -> Result<()> {
         let library = source.module();
-        let Symbol { name, position, used, .. } = own.symbol(self.module).clone();
+        let Symbol {
+            name,
+            position,
+            used,
+            ..
+        } = own.symbol(self.module).clone();
         let original = theirs.symbol(library);
         let symbol = match self.keeps_linkage {
-            true => Symbol { name, position, used: used || original.used, ..original.clone() },
+            true => Symbol {
+                name,
+                position,
+                used: used || original.used,
+                ..original.clone()
+            },
             false => {
                 let (linkage, align) = (Linkage::Internal, original.align);
-                Symbol { name, position, used, linkage, align, dso_local: true, ..Symbol::default() }
+                Symbol {
+                    name,
+                    position,
+                    used,
+                    linkage,
+                    align,
+                    dso_local: true,
+                    ..Symbol::default()
+                }
             }
         };
         match (theirs, own) {
             (Item::Function(theirs), Item::Function(own))
-                if self.ty(library, library.functions[theirs].signature) == self.module.functions[own].signature =>
+                if self.ty(library, library.functions[theirs].signature)
+                    == self.module.functions[own].signature =>
             {
-                let body = library.functions[theirs].body.clone().map(|body| self.body(source, body));
-                self.module.functions[own] = Function { body, ..self.function(library, theirs, symbol) };
+                let body = library.functions[theirs]
+                    .body
+                    .clone()
+                    .map(|body| self.body(source, body));
+                self.module.functions[own] = Function {
+                    body,
+                    ..self.function(library, theirs, symbol)
+                };
             }
             (Item::Global(theirs), Item::Global(own))
-                if library.globals[theirs].address_space == self.module.globals[own].address_space =>
+                if library.globals[theirs].address_space
+                    == self.module.globals[own].address_space =>
             {
-                let initializer = library.globals[theirs].initializer.map(|value| self.constant(source, value));
-                self.module.globals[own] = Global { initializer, ..self.global(library, theirs, symbol) };
+                let initializer = library.globals[theirs]
+                    .initializer
+                    .map(|value| self.constant(source, value));
+                self.module.globals[own] = Global {
+                    initializer,
+                    ..self.global(library, theirs, symbol)
+                };
             }
-            _ => return Err(Error::invalid(format!("the library gives @{} another type", symbol.name)).at(position)),
+            _ => {
+                return Err(Error::invalid(format!(
+                    "the library gives @{} another type",
+                    symbol.name
+                ))
+                .at(position));
+            }
         }
         Ok(())
     }
 
     /// A declaration like the library's function.
     fn function(&mut self, library: &Module, function: FunctionId, symbol: Symbol) -> Function {
-        let &Function { signature, convention, ref attributes, ref param_names, .. } = &library.functions[function];
+        let &Function {
+            signature,
+            convention,
+            ref attributes,
+            ref param_names,
+            ..
+        } = &library.functions[function];
         let mut attributes = attributes.clone();
         self.translate_attributes(library, &mut attributes);
         Function {
@@ -236,7 +310,12 @@ impl<'a> Linker<'a> {
 
     fn global(&mut self, library: &Module, global: GlobalId, symbol: Symbol) -> Global {
         let global = library.globals[global].clone();
-        Global { symbol, ty: self.ty(library, global.ty), initializer: None, ..global }
+        Global {
+            symbol,
+            ty: self.ty(library, global.ty),
+            initializer: None,
+            ..global
+        }
     }
 
     /// The module's counterpart of a symbol that library code refers to.
@@ -245,40 +324,55 @@ impl<'a> Linker<'a> {
             return own;
         }
         let (library, is_definition) = (source.module(), source.defines(theirs));
-        let mut symbol = Symbol { position: crate::Position::NONE, used: false, ..theirs.symbol(library).clone() };
+        let mut symbol = Symbol {
+            position: crate::Position::NONE,
+            used: false,
+            ..theirs.symbol(library).clone()
+        };
         let is_same = |own: &Item| {
-            let is_private = symbol.linkage.is_local() || is_definition && own.symbol(self.module).linkage.is_local();
+            let is_private = symbol.linkage.is_local()
+                || is_definition && own.symbol(self.module).linkage.is_local();
             !is_private && std::mem::discriminant(own) == std::mem::discriminant(&theirs)
         };
-        let own = self.names.get(&symbol.name).copied().filter(is_same).unwrap_or_else(|| {
-            self.make_room(&mut symbol);
-            let name = symbol.name.clone();
-            let own = match theirs {
-                Item::Function(function) => {
-                    let function = self.function(library, function, symbol);
-                    Item::Function(self.module.functions.push(function))
-                }
-                Item::Global(global) => {
-                    let global = self.global(library, global, symbol);
-                    Item::Global(self.module.globals.push(global))
-                }
-            };
-            self.names.insert(name, own);
-            self.pending.extend(is_definition.then_some((theirs, own)));
-            own
-        });
+        let own = self
+            .names
+            .get(&symbol.name)
+            .copied()
+            .filter(is_same)
+            .unwrap_or_else(|| {
+                self.make_room(&mut symbol);
+                let name = symbol.name.clone();
+                let own = match theirs {
+                    Item::Function(function) => {
+                        let function = self.function(library, function, symbol);
+                        Item::Function(self.module.functions.push(function))
+                    }
+                    Item::Global(global) => {
+                        let global = self.global(library, global, symbol);
+                        Item::Global(self.module.globals.push(global))
+                    }
+                };
+                self.names.insert(name, own);
+                self.pending.extend(is_definition.then_some((theirs, own)));
+                own
+            });
         self.items.insert(theirs, own);
         own
     }
 
     /// Settles a clash of names by renaming a symbol that nothing outside can refer to.
     fn make_room(&mut self, symbol: &mut Symbol) {
-        let Some(&holder) = self.names.get(&symbol.name) else { return };
+        let Some(&holder) = self.names.get(&symbol.name) else {
+            return;
+        };
         let mut free = format!("{}_{}", symbol.name, self.names.len());
         while self.names.contains_key(&free) {
             free += "_";
         }
-        if self.keeps_linkage && !symbol.linkage.is_local() && holder.symbol(self.module).linkage.is_local() {
+        if self.keeps_linkage
+            && !symbol.linkage.is_local()
+            && holder.symbol(self.module).linkage.is_local()
+        {
             self.names.insert(free.clone(), holder);
             match holder {
                 Item::Function(function) => self.module.functions[function].symbol.name = free,
@@ -292,17 +386,28 @@ impl<'a> Linker<'a> {
     fn body(&mut self, source: &Source, mut body: Body) -> Body {
         let library = source.module();
         for inst in body.insts.values_mut() {
-            (inst.op, inst.ty, inst.origin) = (self.op(library, inst.op), self.ty(library, inst.ty), Origin::default());
+            (inst.op, inst.ty, inst.origin) = (
+                self.op(library, inst.op),
+                self.ty(library, inst.ty),
+                Origin::default(),
+            );
         }
         for operand in body.all_operands_mut() {
-            *operand = operand.as_constant().map_or(*operand, |constant| self.constant(source, constant).into());
+            *operand = operand
+                .as_constant()
+                .map_or(*operand, |constant| self.constant(source, constant).into());
         }
-        body.call_attributes.values_mut().for_each(|attributes| self.translate_attributes(library, attributes));
+        body.call_attributes
+            .values_mut()
+            .for_each(|attributes| self.translate_attributes(library, attributes));
         body
     }
 
     fn op(&mut self, library: &Module, mut op: Op) -> Op {
-        if let Op::Alloca { element: ty, .. } | Op::GetElementPtr(ty) | Op::Call { signature: ty, .. } = &mut op {
+        if let Op::Alloca { element: ty, .. }
+        | Op::GetElementPtr(ty)
+        | Op::Call { signature: ty, .. } = &mut op
+        {
             *ty = self.ty(library, *ty);
         }
         op
@@ -320,12 +425,17 @@ impl<'a> Linker<'a> {
         }
         let mut ty = library.types[theirs].clone();
         let (members, result) = match &mut ty {
-            Type::Vector { element, .. } | Type::Array { element, .. } => (std::slice::from_mut(element), None),
+            Type::Vector { element, .. } | Type::Array { element, .. } => {
+                (std::slice::from_mut(element), None)
+            }
             Type::Struct { fields, .. } => (&mut **fields, None),
             Type::Function { result, params, .. } => (&mut **params, Some(result)),
             _ => (&mut [][..], None),
         };
-        members.iter_mut().chain(result).for_each(|member| *member = self.ty(library, *member));
+        members
+            .iter_mut()
+            .chain(result)
+            .for_each(|member| *member = self.ty(library, *member));
         *self.types[theirs].insert(self.module.types.intern(ty))
     }
 
@@ -334,11 +444,12 @@ impl<'a> Linker<'a> {
             return own;
         }
         let library = source.module();
-        let mut constant = match Item::of(&library.constants[theirs]).map(|item| self.item(source, item)) {
-            Some(Item::Function(function)) => Constant::Function(function),
-            Some(Item::Global(global)) => Constant::Global(global),
-            None => library.constants[theirs].clone(),
-        };
+        let mut constant =
+            match Item::of(&library.constants[theirs]).map(|item| self.item(source, item)) {
+                Some(Item::Function(function)) => Constant::Function(function),
+                Some(Item::Global(global)) => Constant::Global(global),
+                None => library.constants[theirs].clone(),
+            };
         let parts = match &mut constant {
             Constant::Splat(lane) => std::slice::from_mut(lane),
             Constant::Aggregate(members) => members,
@@ -348,7 +459,9 @@ impl<'a> Linker<'a> {
             }
             _ => &mut [][..],
         };
-        parts.iter_mut().for_each(|part| *part = self.constant(source, *part));
+        parts
+            .iter_mut()
+            .for_each(|part| *part = self.constant(source, *part));
         let ty = self.ty(library, library.constants.type_of(theirs));
         *self.constants[theirs].insert(self.module.constants.intern(ty, constant))
     }

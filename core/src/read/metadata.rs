@@ -28,7 +28,9 @@ impl Attachment {
             b"invariant.load" => Attachment::Access(AccessFlags::INVARIANT),
             b"nontemporal" => Attachment::Access(AccessFlags::NON_TEMPORAL),
             b"amdgpu.noclobber" => Attachment::Access(AccessFlags::NO_CLOBBER),
-            b"amdgpu.no.fine.grained.memory" => Attachment::Access(AccessFlags::NO_FINE_GRAINED_MEMORY),
+            b"amdgpu.no.fine.grained.memory" => {
+                Attachment::Access(AccessFlags::NO_FINE_GRAINED_MEMORY)
+            }
             b"amdgpu.no.remote.memory" => Attachment::Access(AccessFlags::NO_REMOTE_MEMORY),
             b"amdgpu.ignore.denormal.mode" => Attachment::Access(AccessFlags::IGNORE_DENORMAL_MODE),
             b"noalias.addrspace" => Attachment::ExcludedSpaces,
@@ -49,24 +51,43 @@ pub(super) trait Metadata {
     /// The numbers in a tuple.
     fn numbers(&mut self, node: u32) -> Result<Vec<u64>> {
         let operands = self.operands(node)?;
-        Ok(operands.iter().filter_map(|operand| self.assembler().number_in(operand)).collect())
+        Ok(operands
+            .iter()
+            .filter_map(|operand| self.assembler().number_in(operand))
+            .collect())
     }
 
     fn attach(&mut self, inst: InstId, attachment: Attachment, node: u32) -> Result<()> {
-        let is_known = self.assembler().known_attachments.get(&(attachment, node)).copied();
+        let is_known = self
+            .assembler()
+            .known_attachments
+            .get(&(attachment, node))
+            .copied();
         let holds = match is_known {
             Some(holds) => holds,
             None => self.holds(attachment, node)?,
         };
         let assembler = self.assembler();
-        assembler.known_attachments.insert((attachment, node), holds);
+        assembler
+            .known_attachments
+            .insert((attachment, node), holds);
         let inst = &mut assembler.open.body[inst];
         match (attachment, &mut inst.op) {
             _ if !holds => {}
             (Attachment::Precision, _) => inst.flags |= Flags::LOW_PRECISION,
             (Attachment::Loop, _) => inst.flags |= Flags::NO_UNROLL,
-            (_, Op::Load(access) | Op::Store(access) | Op::AtomicRmw(_, access) | Op::CmpXchg(access)) => {
-                access.flags |= if let Attachment::Access(flag) = attachment { flag } else { AccessFlags::NOT_PRIVATE };
+            (
+                _,
+                Op::Load(access)
+                | Op::Store(access)
+                | Op::AtomicRmw(_, access)
+                | Op::CmpXchg(access),
+            ) => {
+                access.flags |= if let Attachment::Access(flag) = attachment {
+                    flag
+                } else {
+                    AccessFlags::NOT_PRIVATE
+                };
             }
             _ => {}
         }
@@ -78,17 +99,27 @@ pub(super) trait Metadata {
             Attachment::Access(_) => true,
             Attachment::ExcludedSpaces => {
                 let bounds = self.numbers(node)?;
-                bounds.as_chunks().0.iter().any(|&[low, high]| (low..high).contains(&address_space::PRIVATE.into()))
+                bounds
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .any(|&[low, high]| (low..high).contains(&address_space::PRIVATE.into()))
             }
-            Attachment::Precision => {
-                self.numbers(node)?.first().is_some_and(|&ulps| f32::from_bits(ulps as u32) >= 2.5)
-            }
+            Attachment::Precision => self
+                .numbers(node)?
+                .first()
+                .is_some_and(|&ulps| f32::from_bits(ulps as u32) >= 2.5),
             Attachment::Loop => {
-                for property in self.nodes_in(node)?.into_iter().filter(|&property| property != node) {
+                for property in self
+                    .nodes_in(node)?
+                    .into_iter()
+                    .filter(|&property| property != node)
+                {
                     let is_disabling = match &self.operands(property)?[..] {
                         [Operand::String(name)] => name == "llvm.loop.unroll.disable",
                         [Operand::String(name), count] => {
-                            name == "llvm.loop.unroll.count" && self.assembler().number_in(count) == Some(1)
+                            name == "llvm.loop.unroll.count"
+                                && self.assembler().number_in(count) == Some(1)
                         }
                         _ => false,
                     };
@@ -102,16 +133,34 @@ pub(super) trait Metadata {
     }
 
     fn nodes_in(&mut self, node: u32) -> Result<Vec<u32>> {
-        let as_node = |operand| if let Operand::Node(node) = operand { Some(node) } else { None };
-        Ok(self.operands(node)?.into_iter().filter_map(as_node).collect())
+        let as_node = |operand| {
+            if let Operand::Node(node) = operand {
+                Some(node)
+            } else {
+                None
+            }
+        };
+        Ok(self
+            .operands(node)?
+            .into_iter()
+            .filter_map(as_node)
+            .collect())
     }
 
     /// The constant that stands for a metadata argument of an intrinsic.
     fn metadata_argument(&mut self, mut operand: Operand) -> Result<ConstantId> {
         if let Operand::Node(node) = operand {
-            operand = self.operands(node)?.into_iter().next().unwrap_or(Operand::Other);
+            operand = self
+                .operands(node)?
+                .into_iter()
+                .next()
+                .unwrap_or(Operand::Other);
         }
-        let text = if let Operand::String(text) = operand { text } else { String::new() };
+        let text = if let Operand::String(text) = operand {
+            text
+        } else {
+            String::new()
+        };
         let assembler = self.assembler();
         let ty = assembler.module.types.intern(Type::Metadata);
         Ok(assembler.constant(ty, Constant::Metadata(text.into())))
@@ -120,7 +169,9 @@ pub(super) trait Metadata {
     fn attach_to_function(&mut self, function: FunctionId, kind: &[u8], node: u32) -> Result<()> {
         if kind == b"reqd_work_group_size" {
             let sizes: Vec<String> = self.numbers(node)?.iter().map(u64::to_string).collect();
-            self.assembler().module.functions[function].attributes.set_string("reqd_work_group_size", &sizes.join(","));
+            self.assembler().module.functions[function]
+                .attributes
+                .set_string("reqd_work_group_size", &sizes.join(","));
         }
         Ok(())
     }
@@ -130,7 +181,9 @@ pub(super) trait Metadata {
         match (list, &self.operands(node)?[..]) {
             (b"llvm.module.flags", [_, Operand::String(name), value]) => {
                 let assembler = self.assembler();
-                let flag = assembler.number_in(value).map(|value| (name.clone(), value));
+                let flag = assembler
+                    .number_in(value)
+                    .map(|value| (name.clone(), value));
                 assembler.module.flags.extend(flag);
             }
             (b"nvvm.annotations", [Operand::Constant(symbol), pairs @ ..]) => {
@@ -139,8 +192,12 @@ pub(super) trait Metadata {
                         [_, Operand::Node(node)] => self.numbers(*node)?,
                         [_, value] => self.assembler().number_in(value).into_iter().collect(),
                     };
-                    let Operand::String(key) = &pair[0] else { continue };
-                    values.into_iter().for_each(|value| self.assembler().annotate(*symbol, key, value));
+                    let Operand::String(key) = &pair[0] else {
+                        continue;
+                    };
+                    values
+                        .into_iter()
+                        .for_each(|value| self.assembler().annotate(*symbol, key, value));
                 }
             }
             _ => {}
@@ -155,15 +212,30 @@ pub(super) fn is_wanted_list(name: &[u8]) -> bool {
 
 impl Assembler {
     fn number_in(&self, operand: &Operand) -> Option<u64> {
-        if let &Operand::Constant(constant) = operand { self.module.bits_of(constant.into()) } else { None }
+        if let &Operand::Constant(constant) = operand {
+            self.module.bits_of(constant.into())
+        } else {
+            None
+        }
     }
 
     fn annotate(&mut self, symbol: ConstantId, key: &str, value: u64) {
         match *self.symbol_behind(symbol) {
-            Constant::Global(global) if value != 0 => self.module.globals[global].annotations.push(key.to_owned()),
+            Constant::Global(global) if value != 0 => {
+                self.module.globals[global].annotations.push(key.to_owned())
+            }
             Constant::Function(function) => {
-                let param_count = self.module.signature(self.module.functions[function].signature).params.len();
-                annotate_function(&mut self.module.functions[function], param_count, key, value);
+                let param_count = self
+                    .module
+                    .signature(self.module.functions[function].signature)
+                    .params
+                    .len();
+                annotate_function(
+                    &mut self.module.functions[function],
+                    param_count,
+                    key,
+                    value,
+                );
             }
             _ => {}
         }
@@ -173,25 +245,41 @@ impl Assembler {
 fn annotate_function(function: &mut Function, param_count: usize, key: &str, value: u64) {
     let attributes = &mut function.attributes;
     // Annotations count parameters from 1, after the result.
-    let mut change_param = |number: u64, change: &dyn Fn(&mut ParamAttributes)| match number as usize {
-        0 => change(&mut attributes.result),
-        number if number <= param_count => {
-            attributes.params.resize(attributes.params.len().max(number), ParamAttributes::default());
-            change(&mut attributes.params[number - 1]);
-        }
-        _ => {}
-    };
+    let mut change_param =
+        |number: u64, change: &dyn Fn(&mut ParamAttributes)| match number as usize {
+            0 => change(&mut attributes.result),
+            number if number <= param_count => {
+                attributes.params.resize(
+                    attributes.params.len().max(number),
+                    ParamAttributes::default(),
+                );
+                change(&mut attributes.params[number - 1]);
+            }
+            _ => {}
+        };
     match key {
         "kernel" if value != 0 => function.convention = CallingConvention::Kernel,
-        "align" => change_param(value >> 16, &|param| param.stack_align = alignment(value & 0xffff).ok()),
+        "align" => change_param(value >> 16, &|param| {
+            param.stack_align = alignment(value & 0xffff).ok()
+        }),
         "grid_constant" => change_param(value, &|param| param.flags |= ParamFlags::GRID_CONSTANT),
-        "maxnreg" | "minctasm" | "maxclusterrank" => attributes.set_string(&format!("nvvm.{key}"), &value.to_string()),
+        "maxnreg" | "minctasm" | "maxclusterrank" => {
+            attributes.set_string(&format!("nvvm.{key}"), &value.to_string())
+        }
         "cluster_max_blocks" => attributes.set_string("nvvm.maxclusterrank", &value.to_string()),
         _ => {
-            let Some(stem) = key.strip_suffix(['x', 'y', 'z']) else { return };
+            let Some(stem) = key.strip_suffix(['x', 'y', 'z']) else {
+                return;
+            };
             if let stem @ ("maxntid" | "reqntid" | "cluster_dim") = stem.trim_end_matches('_') {
-                let (name, axis) = (format!("nvvm.{stem}"), usize::from(key.as_bytes()[key.len() - 1] - b'x'));
-                let mut sizes: Vec<String> = attributes.numbers(&name).map(|size| size.to_string()).collect();
+                let (name, axis) = (
+                    format!("nvvm.{stem}"),
+                    usize::from(key.as_bytes()[key.len() - 1] - b'x'),
+                );
+                let mut sizes: Vec<String> = attributes
+                    .numbers(&name)
+                    .map(|size| size.to_string())
+                    .collect();
                 sizes.resize(sizes.len().max(axis + 1), "1".to_owned());
                 sizes[axis] = value.to_string();
                 attributes.set_string(&name, &sizes.join(","));

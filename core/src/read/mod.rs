@@ -23,9 +23,16 @@ use crate::{Error, Result};
 pub fn read(bytes: &[u8]) -> Result<Module> {
     let bytes = decode(bytes);
     if bytes.len() > crate::limits::MAX_INPUT_BYTES {
-        return Err(Error::limit(format!("the input is longer than {} bytes", crate::limits::MAX_INPUT_BYTES)));
+        return Err(Error::limit(format!(
+            "the input is longer than {} bytes",
+            crate::limits::MAX_INPUT_BYTES
+        )));
     }
-    let module = if bitcode::is_bitcode(&bytes) { bitcode::read(&bytes)? } else { text::read(&bytes)? };
+    let module = if bitcode::is_bitcode(&bytes) {
+        bitcode::read(&bytes)?
+    } else {
+        text::read(&bytes)?
+    };
     crate::ir::verify(&module)?;
     Ok(module)
 }
@@ -41,6 +48,8 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
         _ => return bytes.into(),
     };
     let characters = char::decode_utf16(units.as_chunks().0.iter().copied().map(unit));
-    let text: String = characters.map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER)).collect();
+    let text: String = characters
+        .map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER))
+        .collect();
     text.into_bytes().into()
 }

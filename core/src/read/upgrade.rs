@@ -21,8 +21,16 @@ impl Assembler {
             (Builtin::Identity, &[value, ..]) => value,
             (Builtin::Answer(answer), _) => self.number(TypeId::I1, answer),
             (Builtin::ObjectSize, &[_, wants_minimum, ..]) => {
-                let Type::Int(bits) = self.module.types[result] else { return Err(wrong_arguments()) };
-                self.integer(result, bits, &[], self.module.bits_of(wants_minimum) == Some(0)).into()
+                let Type::Int(bits) = self.module.types[result] else {
+                    return Err(wrong_arguments());
+                };
+                self.integer(
+                    result,
+                    bits,
+                    &[],
+                    self.module.bits_of(wants_minimum) == Some(0),
+                )
+                .into()
             }
             (Builtin::Instruction(Op::Cast(op)), &[value]) => self.convert(op, value, result),
             (Builtin::Instruction(op), arguments) => self.emit(op, result, arguments),
@@ -41,7 +49,11 @@ impl Assembler {
             }
             (Builtin::SwapHalves, &[value]) => {
                 let amount = self.number(TypeId::I64, 32);
-                self.emit(Op::Intrinsic(Intrinsic::Fshl), result, &[value, value, amount])
+                self.emit(
+                    Op::Intrinsic(Intrinsic::Fshl),
+                    result,
+                    &[value, value, amount],
+                )
             }
             (Builtin::FromHalfBits, &[bits]) => {
                 let half = self.convert(CastOp::BitCast, bits, TypeId::HALF);
@@ -52,35 +64,61 @@ impl Assembler {
                 self.convert(CastOp::BitCast, half, result)
             }
             (Builtin::InvariantLoad, &[pointer, align]) => {
-                let align = self.module.bits_of(align).and_then(|bytes| alignment(bytes).ok());
+                let align = self
+                    .module
+                    .bits_of(align)
+                    .and_then(|bytes| alignment(bytes).ok());
                 let access = Access::plain(align.unwrap_or(self.default_align(result)));
                 let global = self.module.types.pointer(address_space::GLOBAL);
                 let pointer = self.convert(CastOp::AddrSpaceCast, pointer, global);
-                self.emit(Op::Load(Access { flags: AccessFlags::INVARIANT, ..access }), result, &[pointer])
+                self.emit(
+                    Op::Load(Access {
+                        flags: AccessFlags::INVARIANT,
+                        ..access
+                    }),
+                    result,
+                    &[pointer],
+                )
             }
             (Builtin::NvvmAtomic(op), &[pointer, value]) => {
                 // These have always meant a plain `atom`, which is relaxed and spans the device.
-                let access = Access { ordering: Ordering::Monotonic, scope: Scope::Agent, ..self.natural(result) };
+                let access = Access {
+                    ordering: Ordering::Monotonic,
+                    scope: Scope::Agent,
+                    ..self.natural(result)
+                };
                 self.emit(Op::AtomicRmw(op, access), result, &[pointer, value])
             }
             (Builtin::AmdgcnAtomic(op), &[pointer, value, ref options @ ..]) => {
                 self.amdgcn_atomic(op, pointer, value, options)
             }
-            (Builtin::BlockBarrier, []) => self.emit(Op::Intrinsic(Intrinsic::Barrier), result, &[]),
+            (Builtin::BlockBarrier, []) => {
+                self.emit(Op::Intrinsic(Intrinsic::Barrier), result, &[])
+            }
             (Builtin::BlockBarrier, &[number]) => self.numbered_barrier(number)?,
             (Builtin::ShuffleWithMode, &[mask, mode, value, lane, clamp]) => {
                 self.by_mode(mode, |assembler, mode| {
-                    let name = format!("llvm.nvvm.shfl.sync.{}.i32p", ["idx", "up", "down", "bfly"][mode]);
+                    let name = format!(
+                        "llvm.nvvm.shfl.sync.{}.i32p",
+                        ["idx", "up", "down", "bfly"][mode]
+                    );
                     assembler.call_target(&name, result, &[mask, value, lane, clamp])
                 })?
             }
-            (Builtin::VoteWithMode, &[mask, mode, predicate]) => {
-                self.by_mode(mode, |assembler, mode| assembler.vote(mode, result, mask, predicate))?
+            (Builtin::VoteWithMode, &[mask, mode, predicate]) => self
+                .by_mode(mode, |assembler, mode| {
+                    assembler.vote(mode, result, mask, predicate)
+                })?,
+            (Builtin::Constrained(op), arguments) => {
+                self.constrained(op, result, arguments, flags)?
             }
-            (Builtin::Constrained(op), arguments) => self.constrained(op, result, arguments, flags)?,
             _ => return Err(wrong_arguments()),
         };
-        if self.type_of(value) == result { Ok(value) } else { Err(wrong_arguments()) }
+        if self.type_of(value) == result {
+            Ok(value)
+        } else {
+            Err(wrong_arguments())
+        }
     }
 
     fn number(&mut self, ty: TypeId, bits: u64) -> Value {
@@ -89,13 +127,21 @@ impl Assembler {
 
     /// Casts a value unless it has the type already.
     fn convert(&mut self, op: CastOp, value: Value, ty: TypeId) -> Value {
-        if self.type_of(value) == ty { value } else { self.emit(Op::Cast(op), ty, &[value]) }
+        if self.type_of(value) == ty {
+            value
+        } else {
+            self.emit(Op::Cast(op), ty, &[value])
+        }
     }
 
     /// A plain access that is aligned to its size, as an atomic one is by default.
     pub fn natural(&self, ty: TypeId) -> Access {
         let is_pointer = self.module.types.address_space(ty).is_some();
-        Access::plain(if is_pointer { self.default_align(ty) } else { Align::of(self.module.types.size(ty).max(1)) })
+        Access::plain(if is_pointer {
+            self.default_align(ty)
+        } else {
+            Align::of(self.module.types.size(ty).max(1))
+        })
     }
 
     fn intrinsic(&mut self, intrinsic: Intrinsic, call: Call) -> Result<Value> {
@@ -103,16 +149,27 @@ impl Assembler {
         match (intrinsic, arguments.len()) {
             (Intrinsic::MemCpy | Intrinsic::MemMove | Intrinsic::MemSet, count) => {
                 // Before LLVM 7 one operand gave both alignments.
-                let shared = (count == 5).then(|| arguments.remove(3)).and_then(|align| self.module.bits_of(align));
+                let shared = (count == 5)
+                    .then(|| arguments.remove(3))
+                    .and_then(|align| self.module.bits_of(align));
                 let shared = shared.and_then(|bytes| alignment(bytes).ok());
-                let log2 = |index| call.attributes.param(index).align.or(shared).unwrap_or(Align::ONE).log2();
+                let log2 = |index| {
+                    call.attributes
+                        .param(index)
+                        .align
+                        .or(shared)
+                        .unwrap_or(Align::ONE)
+                        .log2()
+                };
                 arguments.push(self.number(TypeId::I32, (log2(0) | log2(1) << 8).into()));
             }
             (Intrinsic::Ctlz | Intrinsic::Cttz, 1) => arguments.push(self.number(TypeId::I1, 0)),
             (Intrinsic::Trap, 1) => arguments.clear(),
             _ => {}
         }
-        Ok(self.emit_flagged(Op::Intrinsic(intrinsic), call.result, arguments, call.flags).into())
+        Ok(self
+            .emit_flagged(Op::Intrinsic(intrinsic), call.result, arguments, call.flags)
+            .into())
     }
 
     fn call_target(&mut self, name: &str, result: TypeId, arguments: &[Value]) -> Result<Value> {
@@ -124,13 +181,25 @@ impl Assembler {
         if self.module.bits_of(number) == Some(0) {
             return Ok(self.emit(Op::Intrinsic(Intrinsic::Barrier), TypeId::VOID, &[]));
         }
-        self.call_target("llvm.nvvm.barrier.cta.sync.aligned.all", TypeId::VOID, &[number])
+        self.call_target(
+            "llvm.nvvm.barrier.cta.sync.aligned.all",
+            TypeId::VOID,
+            &[number],
+        )
     }
 
     /// Emits the operation that `mode` selects. If that is known only later, emits all four and selects a result.
-    fn by_mode(&mut self, mode: Value, emit: impl Fn(&mut Assembler, usize) -> Result<Value>) -> Result<Value> {
+    fn by_mode(
+        &mut self,
+        mode: Value,
+        emit: impl Fn(&mut Assembler, usize) -> Result<Value>,
+    ) -> Result<Value> {
         if let Some(mode) = self.module.bits_of(mode) {
-            return if mode < 4 { emit(self, mode as usize) } else { Err(wrong_arguments()) };
+            return if mode < 4 {
+                emit(self, mode as usize)
+            } else {
+                Err(wrong_arguments())
+            };
         }
         let mut result = emit(self, 0)?;
         for candidate in 1..4 {
@@ -143,42 +212,98 @@ impl Assembler {
     }
 
     /// The result holds a ballot and a verdict, of which each mode fills one.
-    fn vote(&mut self, mode: usize, result: TypeId, mask: Value, predicate: Value) -> Result<Value> {
-        let name = format!("llvm.nvvm.vote.{}.sync", ["all", "any", "uni", "ballot"][mode]);
-        let (ty, field) = if mode == 3 { (TypeId::I32, 0) } else { (TypeId::I1, 1) };
+    fn vote(
+        &mut self,
+        mode: usize,
+        result: TypeId,
+        mask: Value,
+        predicate: Value,
+    ) -> Result<Value> {
+        let name = format!(
+            "llvm.nvvm.vote.{}.sync",
+            ["all", "any", "uni", "ballot"][mode]
+        );
+        let (ty, field) = if mode == 3 {
+            (TypeId::I32, 0)
+        } else {
+            (TypeId::I1, 1)
+        };
         let outcome = self.call_target(&name, ty, &[mask, predicate])?;
         let empty = self.zero(result).into();
         Ok(self.insert_value(empty, outcome, &[field]))
     }
 
     /// `options` are the ordering, the scope and whether it is volatile. Only the last ever had an effect.
-    fn amdgcn_atomic(&mut self, op: RmwOp, pointer: Value, value: Value, options: &[Value]) -> Value {
+    fn amdgcn_atomic(
+        &mut self,
+        op: RmwOp,
+        pointer: Value,
+        value: Value,
+        options: &[Value],
+    ) -> Value {
         let ty = self.type_of(value);
         let space = self.module.types.address_space(self.type_of(pointer));
         let mut flags = AccessFlags::empty();
-        flags.set(AccessFlags::VOLATILE, options.get(2).is_some_and(|&flag| self.module.bits_of(flag) != Some(0)));
-        flags.set(AccessFlags::NOT_PRIVATE, space == Some(address_space::GENERIC));
+        flags.set(
+            AccessFlags::VOLATILE,
+            options
+                .get(2)
+                .is_some_and(|&flag| self.module.bits_of(flag) != Some(0)),
+        );
+        flags.set(
+            AccessFlags::NOT_PRIVATE,
+            space == Some(address_space::GENERIC),
+        );
         if space != Some(address_space::SHARED) {
             flags |= AccessFlags::NO_FINE_GRAINED_MEMORY;
-            flags.set(AccessFlags::IGNORE_DENORMAL_MODE, op == RmwOp::FAdd && ty == TypeId::FLOAT);
+            flags.set(
+                AccessFlags::IGNORE_DENORMAL_MODE,
+                op == RmwOp::FAdd && ty == TypeId::FLOAT,
+            );
         }
         // A pair of bfloats used to be written as a pair of integers.
-        let is_disguised =
-            op == RmwOp::FAdd && self.module.types[ty] == Type::Vector { element: TypeId::I16, lanes: 2 };
-        let operation_type = if is_disguised { self.module.types.vector(TypeId::BFLOAT, 2) } else { ty };
+        let is_disguised = op == RmwOp::FAdd
+            && self.module.types[ty]
+                == Type::Vector {
+                    element: TypeId::I16,
+                    lanes: 2,
+                };
+        let operation_type = if is_disguised {
+            self.module.types.vector(TypeId::BFLOAT, 2)
+        } else {
+            ty
+        };
         let value = self.convert(CastOp::BitCast, value, operation_type);
-        let access = Access { ordering: Ordering::SeqCst, scope: Scope::Agent, flags, ..self.natural(ty) };
+        let access = Access {
+            ordering: Ordering::SeqCst,
+            scope: Scope::Agent,
+            flags,
+            ..self.natural(ty)
+        };
         let old = self.emit(Op::AtomicRmw(op, access), operation_type, &[pointer, value]);
         self.convert(CastOp::BitCast, old, ty)
     }
 
-    fn constrained(&mut self, op: Op, result: TypeId, arguments: &[Value], flags: Flags) -> Result<Value> {
+    fn constrained(
+        &mut self,
+        op: Op,
+        result: TypeId,
+        arguments: &[Value],
+        flags: Flags,
+    ) -> Result<Value> {
         let mut operands = Vec::new();
         for &argument in arguments {
-            match argument.as_constant().map(|constant| &self.module.constants[constant]) {
+            match argument
+                .as_constant()
+                .map(|constant| &self.module.constants[constant])
+            {
                 Some(Constant::Metadata(option)) => match option.strip_prefix("round.") {
                     None | Some("tonearest" | "dynamic") => {}
-                    Some(_) => return Err(Error::unsupported(format!("a constrained operation with {option}"))),
+                    Some(_) => {
+                        return Err(Error::unsupported(format!(
+                            "a constrained operation with {option}"
+                        )));
+                    }
                 },
                 _ => operands.push(argument),
             }

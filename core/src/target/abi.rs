@@ -38,8 +38,12 @@ impl Tables {
                     () if self.is_register(part) => part,
                     () => self.promoted(part),
                 };
-                let slot =
-                    |index| Slot { param, ty, offset: offset as u32 + index * part.store_bytes(), memory_type: part };
+                let slot = |index| Slot {
+                    param,
+                    ty,
+                    offset: offset as u32 + index * part.store_bytes(),
+                    memory_type: part,
+                };
                 slots.extend((0..count).map(slot));
             });
         }
@@ -50,15 +54,20 @@ impl Tables {
     pub fn passed_parts(&self, leaf: ValueType) -> (ValueType, u32) {
         let piece = self.piece(leaf);
         let is_packed = leaf.is_vector() && (self.passes_bytes_packed || leaf.element_bits() != 8);
-        let part = if is_packed && piece.is_vector() && leaf.bits().next_power_of_two() >= piece.bits() {
-            piece
-        } else if leaf.element_bits() >= 8 && self.is_register(leaf.element()) {
-            leaf.element()
-        } else if !is_packed && leaf.element_bits() == 8 {
-            ValueType::I8
-        } else {
-            ValueType::int(leaf.bits().next_power_of_two().clamp(8, self.widest_integer().bits()))
-        };
+        let part =
+            if is_packed && piece.is_vector() && leaf.bits().next_power_of_two() >= piece.bits() {
+                piece
+            } else if leaf.element_bits() >= 8 && self.is_register(leaf.element()) {
+                leaf.element()
+            } else if !is_packed && leaf.element_bits() == 8 {
+                ValueType::I8
+            } else {
+                ValueType::int(
+                    leaf.bits()
+                        .next_power_of_two()
+                        .clamp(8, self.widest_integer().bits()),
+                )
+            };
         (part, leaf.bits().div_ceil(part.bits()))
     }
 }

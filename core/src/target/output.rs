@@ -38,7 +38,13 @@ impl FunctionReport {
         instructions: Vec<InstructionReport>,
         registers: Vec<(&'static str, u32)>,
     ) -> Self {
-        FunctionReport { function, instructions, registers, spills: None, occupancy: None }
+        FunctionReport {
+            function,
+            instructions,
+            registers,
+            spills: None,
+            occupancy: None,
+        }
     }
 }
 
@@ -53,7 +59,11 @@ pub struct InstructionReport {
 
 impl InstructionReport {
     pub fn new(class: InstructionClass, text: String, source: Option<InstId>) -> InstructionReport {
-        InstructionReport { text, class, source }
+        InstructionReport {
+            text,
+            class,
+            source,
+        }
     }
 }
 

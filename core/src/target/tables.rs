@@ -41,7 +41,18 @@ pub struct Row {
 
 const ELEMENTS: [ValueType; 10] = {
     use ValueType as T;
-    [T::I1, T::I8, T::I16, T::I32, T::I64, T::I128, T::F16, T::BF16, T::F32, T::F64]
+    [
+        T::I1,
+        T::I8,
+        T::I16,
+        T::I32,
+        T::I64,
+        T::I128,
+        T::F16,
+        T::BF16,
+        T::F32,
+        T::F64,
+    ]
 };
 const LANES: [u32; 10] = [1, 2, 3, 4, 5, 6, 7, 8, 16, 32];
 const OTHER_INDEX: usize = ELEMENTS.len() * LANES.len();
@@ -55,7 +66,8 @@ static ELEMENT_INDICES: [[u8; 130]; 4] = {
     indices[ScalarKind::Other as usize][0] = OTHER_INDEX as u8;
     let mut index = 0;
     while index < ELEMENTS.len() {
-        indices[ELEMENTS[index].kind() as usize][ELEMENTS[index].element_bits() as usize] = index as u8;
+        indices[ELEMENTS[index].kind() as usize][ELEMENTS[index].element_bits() as usize] =
+            index as u8;
         index += 1;
     }
     indices
@@ -136,7 +148,8 @@ impl Tables {
     /// Sets each of `ops` on each of `types`. A later line overrides an earlier one.
     pub fn set(&mut self, action: Action, ops: &[Opcode], types: &[ValueType]) {
         for column in types.iter().copied().map(listed_column) {
-            ops.iter().for_each(|&op| self.operations[op as usize][column] = action);
+            ops.iter()
+                .for_each(|&op| self.operations[op as usize][column] = action);
         }
     }
 
@@ -147,15 +160,26 @@ impl Tables {
         types: &[ValueType],
         memory: &[ValueType],
     ) {
-        for (&extension, &memory_type) in how.iter().flat_map(|how| memory.iter().map(move |memory| (how, memory))) {
-            let row = &mut self.extending_loads[extension as usize * COLUMNS + listed_column(memory_type)];
+        for (&extension, &memory_type) in how
+            .iter()
+            .flat_map(|how| memory.iter().map(move |memory| (how, memory)))
+        {
+            let row = &mut self.extending_loads
+                [extension as usize * COLUMNS + listed_column(memory_type)];
             types.iter().for_each(|&ty| row[listed_column(ty)] = action);
         }
     }
 
-    pub fn set_truncating_stores(&mut self, action: Action, types: &[ValueType], memory: &[ValueType]) {
+    pub fn set_truncating_stores(
+        &mut self,
+        action: Action,
+        types: &[ValueType],
+        memory: &[ValueType],
+    ) {
         for &memory_type in memory {
-            types.iter().for_each(|&ty| self.truncating_stores[listed_column(memory_type)][listed_column(ty)] = action);
+            types.iter().for_each(|&ty| {
+                self.truncating_stores[listed_column(memory_type)][listed_column(ty)] = action
+            });
         }
     }
 
@@ -169,7 +193,12 @@ impl Tables {
         self.operation(op, ty) == Action::Legal
     }
 
-    pub fn extending_load(&self, extension: Extension, ty: ValueType, memory_type: ValueType) -> Action {
+    pub fn extending_load(
+        &self,
+        extension: Extension,
+        ty: ValueType,
+        memory_type: ValueType,
+    ) -> Action {
         self.extending_loads[extension as usize * COLUMNS + column(memory_type)][column(ty)]
     }
 
@@ -212,31 +241,61 @@ impl Tables {
             ValueType::I32.with_lanes(ty.bits().div_ceil(32))
         } else {
             let integer = ValueType::int(ty.bits());
-            if self.is_register(integer) { integer } else { self.promoted(integer) }
+            if self.is_register(integer) {
+                integer
+            } else {
+                self.promoted(integer)
+            }
         }
     }
 
     /// Every row of the three tables, defaults included.
     pub fn rows(&self) -> Vec<Row> {
-        let listed = || LANES.into_iter().flat_map(|lanes| ELEMENTS.map(|element| element.with_lanes(lanes)));
+        let listed = || {
+            LANES
+                .into_iter()
+                .flat_map(|lanes| ELEMENTS.map(|element| element.with_lanes(lanes)))
+        };
         let mut rows = Vec::new();
         for op in Opcode::iter() {
             for ty in [ValueType::OTHER].into_iter().chain(listed()) {
                 let action = self.operation(op, ty);
-                rows.push(Row { table: TableKind::Operation, op: op.to_string(), ty, memory_type: None, action });
+                rows.push(Row {
+                    table: TableKind::Operation,
+                    op: op.to_string(),
+                    ty,
+                    memory_type: None,
+                    action,
+                });
             }
         }
-        for (ty, narrow) in listed().flat_map(|ty| ELEMENTS.map(|element| (ty, ty.with_element(element)))) {
+        for (ty, narrow) in
+            listed().flat_map(|ty| ELEMENTS.map(|element| (ty, ty.with_element(element))))
+        {
             if narrow.bits() >= ty.bits() || narrow.is_int() != ty.is_int() {
                 continue;
             }
             let memory_type = Some(narrow);
-            for extension in Extension::iter().filter(|&extension| ty.is_int() || extension == Extension::Any) {
+            for extension in
+                Extension::iter().filter(|&extension| ty.is_int() || extension == Extension::Any)
+            {
                 let action = self.extending_load(extension, ty, narrow);
-                rows.push(Row { table: TableKind::LoadExt, op: extension.to_string(), ty, memory_type, action });
+                rows.push(Row {
+                    table: TableKind::LoadExt,
+                    op: extension.to_string(),
+                    ty,
+                    memory_type,
+                    action,
+                });
             }
             let action = self.truncating_store(ty, narrow);
-            rows.push(Row { table: TableKind::TruncStore, op: Opcode::Store.to_string(), ty, memory_type, action });
+            rows.push(Row {
+                table: TableKind::TruncStore,
+                op: Opcode::Store.to_string(),
+                ty,
+                memory_type,
+                action,
+            });
         }
         rows
     }
@@ -244,7 +303,10 @@ impl Tables {
 
 fn listed_column(ty: ValueType) -> usize {
     let column = column(ty);
-    assert!(column != UNLISTED_INDEX, "the action tables have no column for {ty}");
+    assert!(
+        column != UNLISTED_INDEX,
+        "the action tables have no column for {ty}"
+    );
     column
 }
 
@@ -256,10 +318,18 @@ mod tests {
     fn each_listed_type_has_a_column_of_its_own() {
         for element in (1..300).map(ValueType::int).chain(ELEMENTS) {
             for lanes in 1..70 {
-                let (shape, place) =
-                    (LANES.iter().position(|&n| n == lanes), ELEMENTS.iter().position(|&e| e == element));
-                let expected = shape.zip(place).map_or(UNLISTED_INDEX, |(shape, place)| shape * ELEMENTS.len() + place);
-                assert_eq!(column(element.with_lanes(lanes)), expected, "{lanes} x {element}");
+                let (shape, place) = (
+                    LANES.iter().position(|&n| n == lanes),
+                    ELEMENTS.iter().position(|&e| e == element),
+                );
+                let expected = shape.zip(place).map_or(UNLISTED_INDEX, |(shape, place)| {
+                    shape * ELEMENTS.len() + place
+                });
+                assert_eq!(
+                    column(element.with_lanes(lanes)),
+                    expected,
+                    "{lanes} x {element}"
+                );
             }
         }
         assert_eq!(column(ValueType::OTHER), OTHER_INDEX);

@@ -5,7 +5,9 @@ use super::*;
 #[test]
 fn builds_a_loop_like_its_text() {
     let mut builder = ModuleBuilder::default();
-    let mut function = builder.function("count", TypeId::I32, &[TypeId::I32]).unwrap();
+    let mut function = builder
+        .function("count", TypeId::I32, &[TypeId::I32])
+        .unwrap();
     let (exit, body) = (function.create_block(), function.create_block());
     function.jump(body);
     function.begin_block(body);
@@ -27,7 +29,10 @@ fn builds_a_loop_like_its_text() {
           br i1 %again, label %body, label %exit
         exit: %ones = call i32 @llvm.ctpop.i32(i32 %next)
           ret i32 %ones }";
-    assert_eq!(builder.finish().unwrap().to_string(), module(text).to_string());
+    assert_eq!(
+        builder.finish().unwrap().to_string(),
+        module(text).to_string()
+    );
 }
 
 #[test]

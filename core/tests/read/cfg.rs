@@ -20,10 +20,23 @@ fn dominators_match_their_definition_on_random_graphs() {
     for _ in 0..300 {
         let count = 2 + random.below(16);
         let mut target = || 1 + random.below(count - 1);
-        let blocks =
-            (0..count).map(|block| format!("b{block}: br i1 true, label %b{}, label %b{}\n", target(), target()));
-        let module = module(format!("define void @f() {{ {} }}", blocks.collect::<String>()));
-        let body = module.functions.values().next().and_then(|function| function.body.as_ref()).unwrap();
+        let blocks = (0..count).map(|block| {
+            format!(
+                "b{block}: br i1 true, label %b{}, label %b{}\n",
+                target(),
+                target()
+            )
+        });
+        let module = module(format!(
+            "define void @f() {{ {} }}",
+            blocks.collect::<String>()
+        ));
+        let body = module
+            .functions
+            .values()
+            .next()
+            .and_then(|function| function.body.as_ref())
+            .unwrap();
         cfg.compute(body);
         assert_eq!(cfg.reverse_post_order().len(), reached(body, None).len());
         for above in body.blocks.keys() {

@@ -18,7 +18,10 @@ fn nvvm_ir_becomes_modern() {
 
 #[test]
 fn byval_without_a_type_takes_the_pointee() {
-    assert_prints(&module("declare void @f({i8, i32}* byval align 4)"), &["ptr byval({i8, i32}) align 4"]);
+    assert_prints(
+        &module("declare void @f({i8, i32}* byval align 4)"),
+        &["ptr byval({i8, i32}) align 4"],
+    );
 }
 
 #[test]
@@ -44,28 +47,64 @@ fn literals_have_exact_bits() {
     ];
     for (literal, bits) in cases {
         let module = module(format!("@g = global {literal}"));
-        let initializer = module.globals.values().next().and_then(|global| global.initializer).unwrap();
-        assert_eq!(module.constants[initializer], Constant::Bits(bits), "{literal}");
+        let initializer = module
+            .globals
+            .values()
+            .next()
+            .and_then(|global| global.initializer)
+            .unwrap();
+        assert_eq!(
+            module.constants[initializer],
+            Constant::Bits(bits),
+            "{literal}"
+        );
     }
 }
 
 #[test]
 fn undeclared_and_old_intrinsics_are_upgraded() {
     let cases = [
-        ("float @llvm.sqrt.float(float %f)", "float @llvm.sqrt(float %v1)"),
-        ("i64 @llvm.nvvm.rotate.right.b64(i64 5, i32 %i)", "@llvm.fshr(i64 5, i64 5, i64 %v3)"),
+        (
+            "float @llvm.sqrt.float(float %f)",
+            "float @llvm.sqrt(float %v1)",
+        ),
+        (
+            "i64 @llvm.nvvm.rotate.right.b64(i64 5, i32 %i)",
+            "@llvm.fshr(i64 5, i64 5, i64 %v3)",
+        ),
         ("i32 @llvm.nvvm.clz.ll(i64 5)", "trunc i64 %v3 to i32"),
-        ("i16 @llvm.convert.to.fp16.f32(float %f)", "fptrunc float %v1 to half"),
-        ("float @llvm.nvvm.ldg.global.f.f32.p0f32(ptr %p, i32 16)", "ptr addrspace(1) %v3, align 16, !invariant.load"),
-        ("i32 @llvm.nvvm.atomic.load.inc.32.p0i32(ptr %p, i32 %i)", "atomicrmw uinc_wrap"),
-        ("i32 @llvm.amdgcn.atomic.dec.i32.p0(ptr %p, i32 %i, i32 0, i32 0, i1 true)", "atomicrmw volatile udec_wrap"),
-        ("ptr addrspace(3) @llvm.nvvm.ptr.gen.to.shared.p3i8.p0i8(ptr %p)", "addrspacecast ptr %v2"),
-        ("void @llvm.nvvm.bar.sync(i32 2)", "@llvm.nvvm.barrier.cta.sync.aligned.all(i32 2)"),
+        (
+            "i16 @llvm.convert.to.fp16.f32(float %f)",
+            "fptrunc float %v1 to half",
+        ),
+        (
+            "float @llvm.nvvm.ldg.global.f.f32.p0f32(ptr %p, i32 16)",
+            "ptr addrspace(1) %v3, align 16, !invariant.load",
+        ),
+        (
+            "i32 @llvm.nvvm.atomic.load.inc.32.p0i32(ptr %p, i32 %i)",
+            "atomicrmw uinc_wrap",
+        ),
+        (
+            "i32 @llvm.amdgcn.atomic.dec.i32.p0(ptr %p, i32 %i, i32 0, i32 0, i1 true)",
+            "atomicrmw volatile udec_wrap",
+        ),
+        (
+            "ptr addrspace(3) @llvm.nvvm.ptr.gen.to.shared.p3i8.p0i8(ptr %p)",
+            "addrspacecast ptr %v2",
+        ),
+        (
+            "void @llvm.nvvm.bar.sync(i32 2)",
+            "@llvm.nvvm.barrier.cta.sync.aligned.all(i32 2)",
+        ),
         (
             "{i32, i1} @llvm.nvvm.shfl.sync.i32(i32 -1, i32 2, i32 %i, i32 1, i32 31)",
             "shfl.sync.down.i32p(i32 -1, i32 %v0,",
         ),
-        ("{i32, i1} @llvm.nvvm.vote.sync(i32 -1, i32 %i, i1 true)", "i1 @llvm.nvvm.vote.uni.sync(i32 -1, i1 true)"),
+        (
+            "{i32, i1} @llvm.nvvm.vote.sync(i32 -1, i32 %i, i1 true)",
+            "i1 @llvm.nvvm.vote.uni.sync(i32 -1, i1 true)",
+        ),
         (
             "void @llvm.memcpy.p0i8.p0i8.i32(ptr %p, ptr %p, i32 %i, i32 8, i1 false)",
             "(ptr align 8 %v2, ptr align 8 %v2,",
@@ -77,7 +116,9 @@ fn undeclared_and_old_intrinsics_are_upgraded() {
     ];
     for (call, expected) in cases {
         assert_prints(
-            &module(format!("define void @f(i32 %i, float %f, ptr %p) {{ call {call} ret void }}")),
+            &module(format!(
+                "define void @f(i32 %i, float %f, ptr %p) {{ call {call} ret void }}"
+            )),
             &[expected],
         );
     }
@@ -85,7 +126,8 @@ fn undeclared_and_old_intrinsics_are_upgraded() {
 
 #[test]
 fn unknown_attributes_and_metadata_are_ignored() {
-    let text = "define future(1) i32 @f(i32 novel %x) fresh(a: b) denormal_fpenv(float: preservesign) {
+    let text =
+        "define future(1) i32 @f(i32 novel %x) fresh(a: b) denormal_fpenv(float: preservesign) {
           #dbg_value(i32 %x, !9, !DIExpression(), !9)
           %7 = call novel i32 @f(i32 novel(3) %x) fresh, !novel !9
           call void @llvm.assume(i1 true) [ \"anything\"(i32 %x) ]
@@ -94,7 +136,10 @@ fn unknown_attributes_and_metadata_are_ignored() {
         !9 = !DIFuture(field: \"}\", other: {1, 2})";
     assert_prints(
         &module(text),
-        &["%v1 = call i32 @f(i32 %v0)\n  ret i32 %v1", r#""denormal-fp-math-f32"="preserve-sign""#],
+        &[
+            "%v1 = call i32 @f(i32 %v0)\n  ret i32 %v1",
+            r#""denormal-fp-math-f32"="preserve-sign""#,
+        ],
     );
 }
 

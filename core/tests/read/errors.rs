@@ -5,7 +5,10 @@ use warpwave_core::{Error, ErrorKind};
 use super::*;
 
 fn refusal(text: &str) -> Error {
-    read(text.as_bytes()).err().unwrap_or_else(|| panic!("accepted: {text:.200}")).in_source("in.ll", text.as_bytes())
+    read(text.as_bytes())
+        .err()
+        .unwrap_or_else(|| panic!("accepted: {text:.200}"))
+        .in_source("in.ll", text.as_bytes())
 }
 
 /// The fault of each text is on its last line.
@@ -13,8 +16,15 @@ fn refusal(text: &str) -> Error {
 fn assert_refused(kind: ErrorKind, cases: &[(&str, &str)], wrap: fn(&str) -> String) {
     for (text, cause) in cases {
         let error = refusal(&wrap(text));
-        assert!(error.kind() == kind && error.message().contains(cause), "{text:.200}: {error}");
-        assert_eq!(error.line_and_column().map(|(line, _)| line), Some(text.lines().count()), "{text:.200}: {error}");
+        assert!(
+            error.kind() == kind && error.message().contains(cause),
+            "{text:.200}: {error}"
+        );
+        assert_eq!(
+            error.line_and_column().map(|(line, _)| line),
+            Some(text.lines().count()),
+            "{text:.200}: {error}"
+        );
     }
 }
 
@@ -31,18 +41,39 @@ fn invalid_bodies() {
         ("%x = add i32 1, 1\n%x = add i32 1, 1", "defined twice"),
         ("%x = add i32 %x, 1", "does not dominate"),
         ("%x = bitcast ptr %x to ptr", "depends on itself"),
-        ("br i1 %c, label %a, label %b a: %x = add i32 1, 1 br label %b b:\nadd i32 %x, 1", "does not dominate"),
-        ("br i1 %c, label %a, label %b a: br label %b b:\nphi i32 [1, %a]", "lacks a value"),
-        ("br i1 %c, label %b, label %b b:\nphi i32 [1, %e], [2, %e]", "two values"),
-        ("br label %b b:\nphi i32 [1, %e], [2, %b]", "not a predecessor"),
-        ("br label %b b: add i32 1, 1\nphi i32 [1, %e]", "must come first"),
+        (
+            "br i1 %c, label %a, label %b a: %x = add i32 1, 1 br label %b b:\nadd i32 %x, 1",
+            "does not dominate",
+        ),
+        (
+            "br i1 %c, label %a, label %b a: br label %b b:\nphi i32 [1, %a]",
+            "lacks a value",
+        ),
+        (
+            "br i1 %c, label %b, label %b b:\nphi i32 [1, %e], [2, %e]",
+            "two values",
+        ),
+        (
+            "br label %b b:\nphi i32 [1, %e], [2, %b]",
+            "not a predecessor",
+        ),
+        (
+            "br label %b b: add i32 1, 1\nphi i32 [1, %e]",
+            "must come first",
+        ),
         ("br label %e b:", "entry block"),
-        ("switch i32 %i, label %b [i32 1, label %b i32 1, label %b] b:", "two cases"),
+        (
+            "switch i32 %i, label %b [i32 1, label %b i32 1, label %b] b:",
+            "two cases",
+        ),
         ("ret i32 0 b:", "must return void"),
         ("fadd i32 %i, %i", "fadd needs"),
         ("bitcast i32 %i to i64", "one size"),
         ("zext i32 %i to i8", "cannot convert"),
-        ("shufflevector <2 x i8> undef, <2 x i8> undef, <1 x i32> <i32 4>", "mask"),
+        (
+            "shufflevector <2 x i8> undef, <2 x i8> undef, <1 x i32> <i32 4>",
+            "mask",
+        ),
         ("extractvalue {i32} undef, 1", "no member"),
         ("getelementptr {i32}, ptr %p, i32 0, i32 %i", "struct field"),
         ("load atomic i32, ptr %p release, align 4", "ordering"),
@@ -51,7 +82,10 @@ fn invalid_bodies() {
         ("call i32 @llvm.ctlz.i32(i32 %i, i1 %c)", "needs a constant"),
         ("call void (i32) @f()", "function type"),
         ("call void @g()", "@g is not declared"),
-        ("fadd float %f, 0x3FB999999999999A", "not a constant of type float"),
+        (
+            "fadd float %f, 0x3FB999999999999A",
+            "not a constant of type float",
+        ),
     ];
     assert_refused(ErrorKind::Invalid, &cases, in_function);
 }
@@ -70,7 +104,10 @@ fn invalid_modules() {
             "intrinsic's declaration",
         ),
         ("define void @f() {", "has no '}'"),
-        ("define void @f() {\n add i32 1, 1 }", "expected an instruction"),
+        (
+            "define void @f() {\n add i32 1, 1 }",
+            "expected an instruction",
+        ),
     ];
     assert_refused(ErrorKind::Invalid, &cases, str::to_owned);
 }
@@ -90,8 +127,15 @@ fn unsupported_features_are_named() {
 #[test]
 fn limits_are_named() {
     let deep_type = format!("load {}i8{}, ptr %p", "{".repeat(9000), "}".repeat(9000));
-    let many_attributes = format!("call void @f() #0 {}", (0..1100).map(|n| format!("\"{n}\" ")).collect::<String>());
-    let deep_constant = format!("freeze i64 {}1{}", "add (i64 ".repeat(9000), ", i64 1)".repeat(9000));
+    let many_attributes = format!(
+        "call void @f() #0 {}",
+        (0..1100).map(|n| format!("\"{n}\" ")).collect::<String>()
+    );
+    let deep_constant = format!(
+        "freeze i64 {}1{}",
+        "add (i64 ".repeat(9000),
+        ", i64 1)".repeat(9000)
+    );
     let cases = [
         ("load i8193, ptr %p", "8192 bits"),
         ("load <2000000000 x i8>, ptr %p", "16384"),
@@ -107,9 +151,12 @@ fn limits_are_named() {
 fn chains_of_definitions_count_as_nesting() {
     let chain = |link: fn(usize) -> String| (0..9000).map(link).collect::<String>();
     let texts = [
-        chain(|index| format!("%{index} = type {{ %{} }}\n", index + 1)) + "%9000 = type i8 @g = external global %0",
-        chain(|index| format!("%{} = type {{ %{index} }}\n", index + 1)) + "%0 = type i8 @g = external global %9000",
-        chain(|index| format!("%{index} = type %{}\n", index + 1)) + "%9000 = type i8 @g = external global %0",
+        chain(|index| format!("%{index} = type {{ %{} }}\n", index + 1))
+            + "%9000 = type i8 @g = external global %0",
+        chain(|index| format!("%{} = type {{ %{index} }}\n", index + 1))
+            + "%0 = type i8 @g = external global %9000",
+        chain(|index| format!("%{index} = type %{}\n", index + 1))
+            + "%9000 = type i8 @g = external global %0",
         chain(|index| format!("@{index} = alias i8, ptr @{}\n", index + 1)) + "@9000 = global i8 0",
     ];
     for text in texts {

@@ -3,15 +3,30 @@
 use super::*;
 
 fn lines(module: &Module) -> Vec<(&str, u32, u32)> {
-    let insts = module.functions.values().flat_map(|function| &function.body).flat_map(|body| body.insts.values());
+    let insts = module
+        .functions
+        .values()
+        .flat_map(|function| &function.body)
+        .flat_map(|body| body.insts.values());
     let locations = insts.filter_map(|inst| module.debug_info.location(inst.origin.debug_location));
-    locations.map(|at| (&*module.debug_info.files[at.file as usize], at.line, at.column)).collect()
+    locations
+        .map(|at| {
+            (
+                &*module.debug_info.files[at.file as usize],
+                at.line,
+                at.column,
+            )
+        })
+        .collect()
 }
 
 /// The definitions, since LLVM adds attributes to the declarations of intrinsics.
 fn definitions(module: &Module) -> Vec<String> {
     let text = module.to_string();
-    text.lines().filter(|line| !line.is_empty() && !line.starts_with("declare")).map(str::to_owned).collect()
+    text.lines()
+        .filter(|line| !line.is_empty() && !line.starts_with("declare"))
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
@@ -43,8 +58,14 @@ fn bitcode_reads_like_its_text() {
 #[test]
 fn line_tables_and_parameter_names_survive() {
     for module in [MODERN_TEXT, MODERN_BITCODE].map(module) {
-        assert_eq!(lines(&module), [("/source/modern.c", 2, 3), ("/include/header.h", 40, 0)]);
-        assert_eq!(module.functions[module.function_named("kernel").unwrap()].param_names, ["out", "count"]);
+        assert_eq!(
+            lines(&module),
+            [("/source/modern.c", 2, 3), ("/include/header.h", 40, 0)]
+        );
+        assert_eq!(
+            module.functions[module.function_named("kernel").unwrap()].param_names,
+            ["out", "count"]
+        );
     }
 }
 
@@ -74,7 +95,11 @@ fn encodings_and_blanks_do_not_matter() {
         text.replace('\n', "\r\n").into(),
         text.replace('\n', "\r").into(),
         text.replace(' ', "\t").into(),
-        text.split_once('\n').unwrap().1.replace('\n', " /* } */ ").into(),
+        text.split_once('\n')
+            .unwrap()
+            .1
+            .replace('\n', " /* } */ ")
+            .into(),
         [b"; caf\xe9\n", TYPED_TEXT, b"\0"].concat(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),

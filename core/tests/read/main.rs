@@ -17,7 +17,8 @@ const TYPED_TEXT: &[u8] = include_bytes!("data/typed.ll");
 const TYPED_BITCODE: &[u8] = include_bytes!("data/typed.bc");
 
 fn module(input: impl AsRef<[u8]>) -> Module {
-    read(input.as_ref()).unwrap_or_else(|error| panic!("{}", error.in_source("in.ll", input.as_ref()).report()))
+    read(input.as_ref())
+        .unwrap_or_else(|error| panic!("{}", error.in_source("in.ll", input.as_ref()).report()))
 }
 
 #[track_caller]

@@ -19,62 +19,106 @@ impl Build<'_> {
     /// A pointer's address space, and the type in which the target takes its addresses.
     #[inline]
     pub(super) fn address_type(&self, pointer: TypeId) -> Result<(u8, ValueType)> {
-        let space = self.module.types.address_space(pointer).expect("the verifier checked that it is a pointer");
-        let ty = self.b.context.target.address_bits(space).map_or(self.value_type(pointer).element(), ValueType::int);
+        let space = self
+            .module
+            .types
+            .address_space(pointer)
+            .expect("the verifier checked that it is a pointer");
+        let ty = self
+            .b
+            .context
+            .target
+            .address_bits(space)
+            .map_or(self.value_type(pointer).element(), ValueType::int);
         match u8::try_from(space) {
             Ok(space) if self.b.tables.is_register(ty) => Ok((space, ty)),
-            _ => Err(Error::unsupported(format!("{}-bit pointers in address space {space}", ty.bits()))),
+            _ => Err(Error::unsupported(format!(
+                "{}-bit pointers in address space {space}",
+                ty.bits()
+            ))),
         }
     }
 
-    pub(super) fn address_space_cast(&mut self, pointer: NodeId, from: TypeId, to: TypeId) -> Result<NodeId> {
-        let ((from, from_type), (to_space, to_type)) = (self.address_type(from)?, self.address_type(to)?);
+    pub(super) fn address_space_cast(
+        &mut self,
+        pointer: NodeId,
+        from: TypeId,
+        to: TypeId,
+    ) -> Result<NodeId> {
+        let ((from, from_type), (to_space, to_type)) =
+            (self.address_type(from)?, self.address_type(to)?);
         let ty = self.value_type(to);
         let cast = |lane: u32| {
             let pointer = self.b.lane(pointer, lane);
             let address = self.b.resize(Op::ZeroExtend, pointer, from_type);
-            let cast = self.b.node(Op::AddrSpaceCast { from, to: to_space }, to_type, &[address]);
+            let cast = self.b.node(
+                Op::AddrSpaceCast { from, to: to_space },
+                to_type,
+                &[address],
+            );
             self.b.resize(Op::ZeroExtend, cast, ty.element())
         };
         let lanes: Nodes = (0..ty.lanes()).map(cast).collect();
         Ok(self.b.vector(&lanes))
     }
 
-    pub(super) fn alloca(&mut self, block: BlockId, inst: InstId, element: TypeId, align: Align) -> Result<NodeId> {
+    pub(super) fn alloca(
+        &mut self,
+        block: BlockId,
+        inst: InstId,
+        element: TypeId,
+        align: Align,
+    ) -> Result<NodeId> {
         let (ty, count) = (self.body[inst].ty, self.body.operands(inst)[0]);
-        let (element_size, (_, address_type)) = (self.module.types.size(element), self.address_type(ty)?);
+        let (element_size, (_, address_type)) =
+            (self.module.types.size(element), self.address_type(ty)?);
         let address = if let (Some(count), BlockId::ENTRY) = (self.module.bits_of(count), block) {
             let frame = &mut self.b.dag.frame;
             let offset = align.round_up(frame.size.into());
             let end = offset.saturating_add(element_size.saturating_mul(count).max(1));
-            frame.size =
-                i32::try_from(end).map_err(|_| Error::limit("a function's allocas take 2 GiB or more"))? as u32;
+            frame.size = i32::try_from(end)
+                .map_err(|_| Error::limit("a function's allocas take 2 GiB or more"))?
+                as u32;
             frame.align = frame.align.max(align);
-            self.b.node(Op::FrameAddress(offset as u32), address_type, &[])
+            self.b
+                .node(Op::FrameAddress(offset as u32), address_type, &[])
         } else {
             self.b.dag.frame.has_dynamic_allocas = true;
             let count = self.value(count);
             let count = self.b.resize(Op::ZeroExtend, count, address_type);
             let bytes = self.b.binary_constant(Op::Mul, count, element_size as i64);
-            self.b.node(Op::DynamicAlloca(align), address_type, &[bytes])
+            self.b
+                .node(Op::DynamicAlloca(align), address_type, &[bytes])
         };
         Ok(self.b.resize(Op::ZeroExtend, address, self.value_type(ty)))
     }
 
     /// What a parameter's `dereferenceable` attribute promises for `pointer`.
     pub(super) fn dereferenceable_bytes(&self, pointer: Value) -> u8 {
-        let param = pointer.as_inst().filter(|&inst| self.body[inst].op == ir::Op::Argument);
+        let param = pointer
+            .as_inst()
+            .filter(|&inst| self.body[inst].op == ir::Op::Argument);
         param.map_or(0, |param| {
-            self.b.context.function.attributes.param(param.as_u32() as usize).dereferenceable.min(255) as u8
+            self.b
+                .context
+                .function
+                .attributes
+                .param(param.as_u32() as usize)
+                .dereferenceable
+                .min(255) as u8
         })
     }
 
     pub(super) fn element_address(&mut self, inst: InstId, element: TypeId) -> Result<NodeId> {
         let (types, operands) = (&self.module.types, self.body.operands(inst));
         let ty = self.value_type(self.body[inst].ty);
-        let space = types.address_space(self.body[inst].ty).expect("an address is a pointer");
+        let space = types
+            .address_space(self.body[inst].ty)
+            .expect("an address is a pointer");
         if types.layout().pointer(space).index_bits != ty.element_bits() {
-            return Err(Error::unsupported(format!("getelementptr in address space {space}")));
+            return Err(Error::unsupported(format!(
+                "getelementptr in address space {space}"
+            )));
         }
         let base = self.broadcast(operands[0], ty);
         let (mut address, mut offset) = self.b.dag.base_and_offset(base);
@@ -85,8 +129,13 @@ impl Build<'_> {
                 None => element,
                 Some((_, Type::Array { element, .. } | Type::Vector { element, .. })) => *element,
                 Some((structure, _)) => {
-                    let field = self.b.dag.splat_constant(index).and_then(|field| types.member(structure, field));
-                    let (field, at) = field.ok_or_else(|| Error::invalid("a struct needs a constant index"))?;
+                    let field = self
+                        .b
+                        .dag
+                        .splat_constant(index)
+                        .and_then(|field| types.member(structure, field));
+                    let (field, at) =
+                        field.ok_or_else(|| Error::invalid("a struct needs a constant index"))?;
                     (outer, offset) = (Some(field), offset.wrapping_add(at as i64));
                     continue;
                 }
@@ -98,21 +147,32 @@ impl Build<'_> {
                 continue;
             }
             let index = self.b.resize(Op::SignExtend, index, ty);
-            let (variable, steps) =
-                self.split_constant(index, ty, Extension::Any, INDEX_SEARCH_DEPTH).unwrap_or((index, 0));
+            let (variable, steps) = self
+                .split_constant(index, ty, Extension::Any, INDEX_SEARCH_DEPTH)
+                .unwrap_or((index, 0));
             offset = offset.wrapping_add(steps.wrapping_mul(stride));
             let bytes = self.b.binary_constant(Op::Mul, variable, stride);
             // The flag tells the combine that the sum points into the object of its first operand.
-            address = self.b.node_with(Op::Add, ty, &[address, bytes], Flags::IN_BOUNDS);
+            address = self
+                .b
+                .node_with(Op::Add, ty, &[address, bytes], Flags::IN_BOUNDS);
         }
-        Ok(if offset == 0 { address } else { self.b.offset_address(address, offset) })
+        Ok(if offset == 0 {
+            address
+        } else {
+            self.b.offset_address(address, offset)
+        })
     }
 
     /// An operand of a `getelementptr`, with as many lanes as its result.
     fn broadcast(&mut self, operand: Value, result: ValueType) -> NodeId {
         let node = self.value(operand);
         let ty = self.b.type_of(node);
-        if ty.is_vector() { node } else { self.b.splat(result.with_element(ty), node) }
+        if ty.is_vector() {
+            node
+        } else {
+            self.b.splat(result.with_element(ty), node)
+        }
     }
 
     /// Writes `value`, extended to `ty`, as a variable plus a constant. `Extension::Any` means that it is a `ty` already.
@@ -133,11 +193,16 @@ impl Build<'_> {
             }
             Op::ZeroExtend => {
                 let narrow = dag.operand(value, 0);
-                let as_signed = node.flags.contains(Flags::NON_NEGATIVE) && !self.distributes(narrow, Extension::Zero);
+                let as_signed = node.flags.contains(Flags::NON_NEGATIVE)
+                    && !self.distributes(narrow, Extension::Zero);
                 return self.split_constant(
                     narrow,
                     ty,
-                    if as_signed { Extension::Sign } else { Extension::Zero },
+                    if as_signed {
+                        Extension::Sign
+                    } else {
+                        Extension::Zero
+                    },
                     depth - 1,
                 );
             }
@@ -159,18 +224,30 @@ impl Build<'_> {
             }
             (Op::Shl | Op::Mul, Some(constant)) => {
                 let (variable, inner) = left_split?;
-                let factor = if node.op == Op::Shl { 1 << constant } else { constant };
-                Some((self.b.binary_constant(Op::Mul, variable, factor), inner.wrapping_mul(factor)))
+                let factor = if node.op == Op::Shl {
+                    1 << constant
+                } else {
+                    constant
+                };
+                Some((
+                    self.b.binary_constant(Op::Mul, variable, factor),
+                    inner.wrapping_mul(factor),
+                ))
             }
             (Op::Add | Op::Or, None) => {
                 let right_split = self.split_constant(right, ty, extension, depth - 1);
                 // Extending both sides costs more than the constant saves, unless a neighbour shares the sum.
-                left_split.or(right_split).filter(|_| extension == Extension::Any || self.may_share_address())?;
+                left_split
+                    .or(right_split)
+                    .filter(|_| extension == Extension::Any || self.may_share_address())?;
                 let (left, right) = (
                     left_split.unwrap_or_else(|| whole(self, left)),
                     right_split.unwrap_or_else(|| whole(self, right)),
                 );
-                Some((self.b.binary(Op::Add, left.0, right.0), left.1.wrapping_add(right.1)))
+                Some((
+                    self.b.binary(Op::Add, left.0, right.0),
+                    left.1.wrapping_add(right.1),
+                ))
             }
             _ => None,
         }
@@ -178,7 +255,10 @@ impl Build<'_> {
 
     /// Whether another `getelementptr` of this block may start from the current one's pointer.
     fn may_share_address(&self) -> bool {
-        let (current, insts) = (self.b.dag.current_source, &self.body.blocks[self.b.dag.current_block()].insts);
+        let (current, insts) = (
+            self.b.dag.current_source,
+            &self.body.blocks[self.b.dag.current_block()].insts,
+        );
         let is_neighbour = |&inst: &InstId| {
             inst != current
                 && matches!(self.body[inst].op, ir::Op::GetElementPtr(_))
@@ -193,12 +273,17 @@ impl Build<'_> {
         if !matches!(node.op, Op::Add | Op::Or | Op::Shl | Op::Mul) {
             return false;
         }
-        let (left, right) = (dag.possible_bits(dag.operand(value, 0)), dag.possible_bits(dag.operand(value, 1)));
+        let (left, right) = (
+            dag.possible_bits(dag.operand(value, 0)),
+            dag.possible_bits(dag.operand(value, 1)),
+        );
         let largest = match node.op {
             Op::Or => return node.flags.contains(Flags::DISJOINT) || left & right == 0,
             Op::Add => left.checked_add(right),
             Op::Mul => left.checked_mul(right),
-            _ => 1u64.checked_shl(right.min(64) as u32).and_then(|factor| left.checked_mul(factor)),
+            _ => 1u64
+                .checked_shl(right.min(64) as u32)
+                .and_then(|factor| left.checked_mul(factor)),
         };
         match extension {
             Extension::Any => true,

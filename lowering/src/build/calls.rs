@@ -3,7 +3,9 @@
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use warpwave_core::dag::{Builder, NodeId, Op, TargetOp};
-use warpwave_core::ir::{CallAttributesId, Constant, Flags, FunctionId, InstId, ParamFlags, TypeId, Value};
+use warpwave_core::ir::{
+    CallAttributesId, Constant, Flags, FunctionId, InstId, ParamFlags, TypeId, Value,
+};
 use warpwave_core::target::{Slot, Slots};
 use warpwave_core::{Error, Result, ValueType};
 
@@ -12,14 +14,23 @@ use crate::builder::Nodes;
 
 impl Build<'_> {
     pub(super) fn arguments(&mut self) -> Result<()> {
-        let params = self.module.signature(self.b.context.function.signature).params;
+        let params = self
+            .module
+            .signature(self.b.context.function.signature)
+            .params;
         let mut slots = self.slots(params)?.into_iter().zip(0..).peekable();
         for (index, &ty) in params.iter().enumerate() {
             let inst = InstId::new(index);
             self.b.dag.current_source = inst;
             let mut registers = Nodes::new();
-            while let Some((slot, number)) = slots.next_if(|(slot, _)| slot.param as usize == index) {
-                registers.push(self.b.dag.append(Op::Argument(number), slot.ty, &[], Flags::empty()));
+            while let Some((slot, number)) = slots.next_if(|(slot, _)| slot.param as usize == index)
+            {
+                registers.push(self.b.dag.append(
+                    Op::Argument(number),
+                    slot.ty,
+                    &[],
+                    Flags::empty(),
+                ));
             }
             let leaves = self.receive(ty, &registers)?;
             self.define(inst, &leaves);
@@ -30,32 +41,56 @@ impl Build<'_> {
     pub(super) fn return_from_function(&mut self, value: Option<Value>) -> Result<()> {
         let mut registers = Nodes::new();
         if let Some(value) = value {
-            self.send(value, self.b.context.function.attributes.result.flags, &mut registers)?;
+            self.send(
+                value,
+                self.b.context.function.attributes.result.flags,
+                &mut registers,
+            )?;
         }
-        self.b.dag.append(Op::Return, ValueType::OTHER, &registers, Flags::empty());
+        self.b
+            .dag
+            .append(Op::Return, ValueType::OTHER, &registers, Flags::empty());
         Ok(())
     }
 
-    pub(super) fn call(&mut self, inst: InstId, signature: TypeId, attributes: CallAttributesId) -> Result<Nodes> {
-        let (&callee, arguments) = self.body.operands(inst).split_last().expect("a call has a callee");
+    pub(super) fn call(
+        &mut self,
+        inst: InstId,
+        signature: TypeId,
+        attributes: CallAttributesId,
+    ) -> Result<Nodes> {
+        let (&callee, arguments) = self
+            .body
+            .operands(inst)
+            .split_last()
+            .expect("a call has a callee");
         let function = self.module.function_of(callee);
         if let Some(id) = function.filter(|&id| self.module.functions[id].symbol.is_reserved()) {
             let op = Op::Target(self.target_intrinsic(id)?);
             return self.call_in_place(inst, op, arguments);
         }
-        if let Some(Constant::InlineAsm(assembly)) = callee.as_constant().map(|id| &self.module.constants[id]) {
+        if let Some(Constant::InlineAsm(assembly)) =
+            callee.as_constant().map(|id| &self.module.constants[id])
+        {
             self.check_constraints(&assembly.constraints, self.body[inst].ty, arguments)?;
             return self.call_in_place(inst, Op::InlineAsm, arguments);
         }
         let mut operands = Nodes::from_slice(&[self.value(callee)]);
-        let sources =
-            [self.body.call_attributes.get(attributes), function.map(|id| &self.module.functions[id].attributes)];
+        let sources = [
+            self.body.call_attributes.get(attributes),
+            function.map(|id| &self.module.functions[id].attributes),
+        ];
         for (index, &argument) in arguments.iter().enumerate() {
-            let flags = sources.iter().flatten().map(|attributes| attributes.param(index).flags).collect();
+            let flags = sources
+                .iter()
+                .flatten()
+                .map(|attributes| attributes.param(index).flags)
+                .collect();
             self.send(argument, flags, &mut operands)?;
         }
         let result = self.module.signature(signature).result;
-        let types: SmallVec<[ValueType; 8]> = self.slots(&[result])?.iter().map(|slot| slot.ty).collect();
+        let types: SmallVec<[ValueType; 8]> =
+            self.slots(&[result])?.iter().map(|slot| slot.ty).collect();
         let registers = self.b.append_with_results(Op::Call, &types, &operands);
         self.receive(result, &registers)
     }
@@ -64,26 +99,55 @@ impl Build<'_> {
         if let Some(known) = self.intrinsics[declaration] {
             return Ok(known);
         }
-        let (target, name) = (self.b.context.target, self.module.functions[declaration].name());
-        let unknown = || Error::unsupported(format!("the intrinsic {name} on {}", target.processor()));
-        let op = TargetOp { declaration: declaration.into(), ..target.resolve_intrinsic(name).ok_or_else(unknown)? };
+        let (target, name) = (
+            self.b.context.target,
+            self.module.functions[declaration].name(),
+        );
+        let unknown =
+            || Error::unsupported(format!("the intrinsic {name} on {}", target.processor()));
+        let op = TargetOp {
+            declaration: declaration.into(),
+            ..target.resolve_intrinsic(name).ok_or_else(unknown)?
+        };
         Ok(*self.intrinsics[declaration].insert(op))
     }
 
     /// Targets pair each constraint with the next scalar or vector, so the two must be equally many.
-    fn check_constraints(&self, constraints: &str, result: TypeId, arguments: &[Value]) -> Result<()> {
+    fn check_constraints(
+        &self,
+        constraints: &str,
+        result: TypeId,
+        arguments: &[Value],
+    ) -> Result<()> {
         let types = &self.module.types;
         let (mut outputs, mut inputs) = (0, 0);
-        for code in constraints.split(',').filter(|code| !code.is_empty() && !code.starts_with('~')) {
-            *(if code.starts_with('=') && !code.contains('*') { &mut outputs } else { &mut inputs }) += 1;
+        for code in constraints
+            .split(',')
+            .filter(|code| !code.is_empty() && !code.starts_with('~'))
+        {
+            *(if code.starts_with('=') && !code.contains('*') {
+                &mut outputs
+            } else {
+                &mut inputs
+            }) += 1;
         }
-        let results = if result == TypeId::VOID { 0 } else { types.leaf_count(result) };
-        let has_aggregate = arguments.iter().any(|&argument| types.leaf_count(self.type_of(argument)) != 1);
+        let results = if result == TypeId::VOID {
+            0
+        } else {
+            types.leaf_count(result)
+        };
+        let has_aggregate = arguments
+            .iter()
+            .any(|&argument| types.leaf_count(self.type_of(argument)) != 1);
         if has_aggregate || results > outputs && types.is_aggregate(result) {
-            return Err(Error::unsupported("an aggregate as one operand of inline assembly"));
+            return Err(Error::unsupported(
+                "an aggregate as one operand of inline assembly",
+            ));
         }
         if (outputs, inputs) != (results, arguments.len() as u64) {
-            return Err(Error::invalid("the inline assembly needs one constraint for each result and operand"));
+            return Err(Error::invalid(
+                "the inline assembly needs one constraint for each result and operand",
+            ));
         }
         Ok(())
     }
@@ -91,20 +155,40 @@ impl Build<'_> {
     /// An intrinsic or inline assembly: its operands and results keep their types.
     fn call_in_place(&mut self, inst: InstId, op: Op, arguments: &[Value]) -> Result<Nodes> {
         let mut operands = Nodes::new();
-        arguments.iter().try_for_each(|&argument| self.push_leaves(argument, &mut operands))?;
+        arguments
+            .iter()
+            .try_for_each(|&argument| self.push_leaves(argument, &mut operands))?;
         let data = &self.body[inst];
         if op != Op::InlineAsm && !self.module.types.is_aggregate(data.ty) {
-            return Ok(Nodes::from_slice(&[self.b.node_with(op, self.value_type(data.ty), &operands, data.flags)]));
+            return Ok(Nodes::from_slice(&[self.b.node_with(
+                op,
+                self.value_type(data.ty),
+                &operands,
+                data.flags,
+            )]));
         }
-        let types: SmallVec<[ValueType; 8]> = self.leaf_types(data.ty)?.iter().map(|&(ty, _)| ty).collect();
+        let types: SmallVec<[ValueType; 8]> = self
+            .leaf_types(data.ty)?
+            .iter()
+            .map(|&(ty, _)| ty)
+            .collect();
         Ok(self.b.append_with_results(op, &types, &operands))
     }
 
     fn slots(&self, types: &[TypeId]) -> Result<Slots> {
         const MAX_PASSED_BYTES: u64 = 1 << 20;
-        types.iter().try_for_each(|&ty| self.leaf_count(ty).map(drop))?;
-        if types.iter().map(|&ty| self.module.types.size(ty)).fold(0, u64::saturating_add) > MAX_PASSED_BYTES {
-            return Err(Error::limit(format!("more than {MAX_PASSED_BYTES} bytes of parameters or results")));
+        types
+            .iter()
+            .try_for_each(|&ty| self.leaf_count(ty).map(drop))?;
+        if types
+            .iter()
+            .map(|&ty| self.module.types.size(ty))
+            .fold(0, u64::saturating_add)
+            > MAX_PASSED_BYTES
+        {
+            return Err(Error::limit(format!(
+                "more than {MAX_PASSED_BYTES} bytes of parameters or results"
+            )));
         }
         Ok(self.b.tables.slots(&self.module.types, types))
     }
@@ -116,13 +200,17 @@ impl Build<'_> {
             let ty = self.b.type_of(leaf);
             let extend = match () {
                 () if flags.contains(ParamFlags::SIGN_EXTEND) => Op::SignExtend,
-                () if flags.contains(ParamFlags::ZERO_EXTEND) || !ty.bits().is_multiple_of(8) => Op::ZeroExtend,
+                () if flags.contains(ParamFlags::ZERO_EXTEND) || !ty.bits().is_multiple_of(8) => {
+                    Op::ZeroExtend
+                }
                 () => Op::AnyExtend,
             };
             let (part, count) = self.b.tables.passed_parts(ty);
             let image = self.memory_image(leaf, part, count, extend);
             for (index, Slot { ty: register, .. }) in (0..count).zip(&mut slots) {
-                let value = self.b.node(Op::ExtractSubvector(index * part.lanes()), part, &[image]);
+                let value = self
+                    .b
+                    .node(Op::ExtractSubvector(index * part.lanes()), part, &[image]);
                 registers.push(self.b.resize(extend, value, register));
             }
         }
@@ -158,7 +246,9 @@ impl Build<'_> {
         for (ty, _) in self.leaf_types(ty)? {
             let (part, count) = self.b.tables.passed_parts(ty);
             let parts = registers.by_ref().take(count as usize);
-            let parts: Nodes = parts.map(|&register| self.b.resize(Op::AnyExtend, register, part)).collect();
+            let parts: Nodes = parts
+                .map(|&register| self.b.resize(Op::AnyExtend, register, part))
+                .collect();
             if part.is_vector() {
                 leaves.push(self.b.node(Op::ConcatVectors, ty, &parts));
                 continue;
@@ -169,7 +259,9 @@ impl Build<'_> {
                     return self.b.check().map(|()| leaves);
                 };
                 image = self.b.bitcast(image, padded);
-                image = self.b.resize(Op::AnyExtend, image, ValueType::int(ty.bits()));
+                image = self
+                    .b
+                    .resize(Op::AnyExtend, image, ValueType::int(ty.bits()));
             }
             leaves.push(self.b.bitcast(image, ty));
         }

@@ -16,7 +16,10 @@ impl Build<'_> {
             // An intrinsic that cares reads its metadata from the IR.
             Constant::Metadata(_) => return self.b.undef(ValueType::I32),
             _ if ty == ValueType::OTHER => {
-                return self.b.fail(Error::unsupported("a token or a label as a value"), ValueType::I32);
+                return self.b.fail(
+                    Error::unsupported("a token or a label as a value"),
+                    ValueType::I32,
+                );
             }
             Constant::Bits(bits) => return self.b.constant(ty, *bits),
             Constant::Undef | Constant::Poison => return self.b.undef(ty),
@@ -33,7 +36,9 @@ impl Build<'_> {
             Constant::Global(global) => Op::GlobalAddress(*global),
             Constant::Function(function) => Op::FunctionAddress(*function),
             Constant::Bytes(_) | Constant::Expression(..) | Constant::InlineAsm(_) => {
-                return self.b.fail(Error::unsupported("this constant as an operand"), ty);
+                return self
+                    .b
+                    .fail(Error::unsupported("this constant as an operand"), ty);
             }
         };
         match self.address_type(ir_type) {
@@ -46,9 +51,13 @@ impl Build<'_> {
     }
 
     fn wide_constant(&mut self, ty: ValueType, words: impl Iterator<Item = u64>) -> NodeId {
-        let words: Nodes = words.map(|word| self.b.constant(ValueType::I64, word)).collect();
+        let words: Nodes = words
+            .map(|word| self.b.constant(ValueType::I64, word))
+            .collect();
         let vector = self.b.vector(&words);
-        let whole = self.b.bitcast(vector, ValueType::int(64 * words.len() as u32));
+        let whole = self
+            .b
+            .bitcast(vector, ValueType::int(64 * words.len() as u32));
         self.b.resize(Op::ZeroExtend, whole, ty)
     }
 
@@ -56,14 +65,22 @@ impl Build<'_> {
         let (types, ty) = (&self.module.types, self.module.constants.type_of(id));
         match &self.module.constants[id] {
             _ if !types.is_aggregate(ty) => out.push(self.constant(id)),
-            Constant::Aggregate(members) => members.iter().for_each(|&member| self.push_constant_leaves(member, out)),
+            Constant::Aggregate(members) => members
+                .iter()
+                .for_each(|&member| self.push_constant_leaves(member, out)),
             constant => types.for_each_leaf(ty, 0, &mut |leaf, offset| {
                 let leaf = types.value_type(leaf);
                 out.push(match constant {
                     Constant::Bytes(bytes) => {
-                        let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+                        let word = |bytes: &[u8]| {
+                            bytes
+                                .iter()
+                                .rev()
+                                .fold(0, |word, &byte| word << 8 | u64::from(byte))
+                        };
                         let bytes = &bytes[offset as usize..][..leaf.store_bytes() as usize];
-                        let bits = self.wide_constant(ValueType::int(leaf.bits()), bytes.chunks(8).map(word));
+                        let bits = self
+                            .wide_constant(ValueType::int(leaf.bits()), bytes.chunks(8).map(word));
                         self.b.bitcast(bits, leaf)
                     }
                     Constant::Zero => self.b.constant(leaf, 0),

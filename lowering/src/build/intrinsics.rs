@@ -62,12 +62,25 @@ impl Build<'_> {
         use Intrinsic as I;
         let (data, arguments) = (&self.body[inst], self.body.operands(inst));
         let (ty, flags) = (self.value_type(data.ty), data.flags);
-        let operands: Nodes = arguments.iter().map(|&argument| self.value(argument)).collect();
+        let operands: Nodes = arguments
+            .iter()
+            .map(|&argument| self.value(argument))
+            .collect();
         if let Some((op, count)) = single_node(intrinsic) {
-            return Ok(Nodes::from_slice(&[self.b.node_with(op, ty, &operands[..count], flags)]));
+            return Ok(Nodes::from_slice(&[self.b.node_with(
+                op,
+                ty,
+                &operands[..count],
+                flags,
+            )]));
         }
-        let unsupported = || Error::unsupported(format!("this use of llvm.{}", <&str>::from(intrinsic)));
-        let immediate = |index: usize| self.module.bits_of(arguments[index]).ok_or_else(unsupported);
+        let unsupported =
+            || Error::unsupported(format!("this use of llvm.{}", <&str>::from(intrinsic)));
+        let immediate = |index: usize| {
+            self.module
+                .bits_of(arguments[index])
+                .ok_or_else(unsupported)
+        };
         let b = &mut self.b;
         let node = match (intrinsic, &operands[..]) {
             (I::SAddOverflow | I::UAddOverflow | I::SSubOverflow | I::USubOverflow, &[x, y]) => {
@@ -76,25 +89,53 @@ impl Build<'_> {
             (I::SMulOverflow | I::UMulOverflow, &[x, y]) => {
                 let (low, is_signed) = (b.binary(Op::Mul, x, y), intrinsic == I::SMulOverflow);
                 let high = b.binary(if is_signed { Op::MulHs } else { Op::MulHu }, x, y);
-                let expected = if is_signed { b.sign_fill(low) } else { b.constant(b.type_of(x), 0) };
+                let expected = if is_signed {
+                    b.sign_fill(low)
+                } else {
+                    b.constant(b.type_of(x), 0)
+                };
                 return Ok(Nodes::from_slice(&[low, b.compare(Ne, high, expected)]));
             }
             (I::Frexp, &[x]) => {
-                let exponent = b.node(Op::FrexpExponent, b.type_of(x).with_element(ValueType::I32), &[x]);
+                let exponent = b.node(
+                    Op::FrexpExponent,
+                    b.type_of(x).with_element(ValueType::I32),
+                    &[x],
+                );
                 let exponent_type = self.leaf_types(data.ty)?[1].0;
                 let exponent = self.b.resize(Op::SignExtend, exponent, exponent_type);
-                return Ok(Nodes::from_slice(&[self.b.unary(Op::FrexpMantissa, x), exponent]));
+                return Ok(Nodes::from_slice(&[
+                    self.b.unary(Op::FrexpMantissa, x),
+                    exponent,
+                ]));
             }
             (I::Fshl, &[high, low, amount]) if high == low => b.binary(Op::Rotl, high, amount),
             (I::Fshr, &[high, low, amount]) if high == low => b.binary(Op::Rotr, high, amount),
-            (I::Fshl | I::Fshr, _) => b.node(if intrinsic == I::Fshl { Op::Fshl } else { Op::Fshr }, ty, &operands),
+            (I::Fshl | I::Fshr, _) => b.node(
+                if intrinsic == I::Fshl {
+                    Op::Fshl
+                } else {
+                    Op::Fshr
+                },
+                ty,
+                &operands,
+            ),
             (I::SCmp | I::UCmp, &[x, y]) => {
-                let predicates = if intrinsic == I::SCmp { [Sgt, Slt] } else { [Ugt, Ult] };
+                let predicates = if intrinsic == I::SCmp {
+                    [Sgt, Slt]
+                } else {
+                    [Ugt, Ult]
+                };
                 let [greater, less] = predicates.map(|predicate| b.compare(predicate, x, y));
-                let (greater, minus_one) = (b.node(Op::ZeroExtend, ty, &[greater]), b.signed_constant(ty, -1));
+                let (greater, minus_one) = (
+                    b.node(Op::ZeroExtend, ty, &[greater]),
+                    b.signed_constant(ty, -1),
+                );
                 b.select(less, minus_one, greater)
             }
-            (I::SShlSat | I::UShlSat, &[x, amount]) => self.saturating_shift(intrinsic == I::SShlSat, x, amount),
+            (I::SShlSat | I::UShlSat, &[x, amount]) => {
+                self.saturating_shift(intrinsic == I::SShlSat, x, amount)
+            }
             (I::PtrMask, &[pointer, mask]) => {
                 let cleared = b.not(mask);
                 let cleared = b.resize(Op::ZeroExtend, cleared, ty);
@@ -102,7 +143,9 @@ impl Build<'_> {
                 b.binary(Op::And, pointer, kept)
             }
             (I::FMulAdd, &[x, y, z]) => {
-                if b.context.options.contraction != Contraction::Never && b.tables.is_legal(Opcode::Fma, ty.element()) {
+                if b.context.options.contraction != Contraction::Never
+                    && b.tables.is_legal(Opcode::Fma, ty.element())
+                {
                     b.node_with(Op::Fma, ty, &operands, flags)
                 } else {
                     let product = b.node_with(Op::FMul, ty, &[x, y], flags);
@@ -110,7 +153,14 @@ impl Build<'_> {
                 }
             }
             (I::LRint | I::LLRint | I::LRound | I::LLRound, &[x]) => {
-                let whole = b.unary(if matches!(intrinsic, I::LRint | I::LLRint) { Op::FRint } else { Op::FRound }, x);
+                let whole = b.unary(
+                    if matches!(intrinsic, I::LRint | I::LLRint) {
+                        Op::FRint
+                    } else {
+                        Op::FRound
+                    },
+                    x,
+                );
                 b.node(Op::FpToSi, ty, &[whole])
             }
             (I::Ldexp, &[x, mut exponent]) => {
@@ -125,7 +175,9 @@ impl Build<'_> {
                 let exponent = b.dag.signed_constant(exponent).ok_or_else(unsupported)?;
                 self.integer_power(x, exponent, flags)
             }
-            (I::IsFpClass, &[x, _]) => b.node(Op::IsFpClass(immediate(1)? as u16 & 0x3ff), ty, &[x]),
+            (I::IsFpClass, &[x, _]) => {
+                b.node(Op::IsFpClass(immediate(1)? as u16 & 0x3ff), ty, &[x])
+            }
             (I::VectorExtract, &[vector, _]) => {
                 let first = immediate(1)?;
                 if first.saturating_add(ty.lanes().into()) > b.type_of(vector).lanes().into() {
@@ -136,7 +188,9 @@ impl Build<'_> {
             (I::VectorInsert, &[vector, part, _]) => {
                 let first = immediate(2)?;
                 let lane = |lane: u32| match u64::from(lane).checked_sub(first) {
-                    Some(index) if index < b.type_of(part).lanes().into() => b.lane(part, index as u32),
+                    Some(index) if index < b.type_of(part).lanes().into() => {
+                        b.lane(part, index as u32)
+                    }
                     _ => b.lane(vector, lane),
                 };
                 let lanes: Nodes = (0..ty.lanes()).map(lane).collect();
@@ -152,7 +206,11 @@ impl Build<'_> {
                 let address = self.b.resize(Op::ZeroExtend, pointer, address_type);
                 self.b.node(Op::StackRestore, ValueType::OTHER, &[address])
             }
-            _ => self.reduce(reduction(intrinsic).ok_or_else(unsupported)?, &operands, flags),
+            _ => self.reduce(
+                reduction(intrinsic).ok_or_else(unsupported)?,
+                &operands,
+                flags,
+            ),
         };
         Ok(Nodes::from_slice(&[node]))
     }
@@ -174,7 +232,11 @@ impl Build<'_> {
         let shifted = b.binary(Op::Shl, x, amount);
         let back = b.binary(if is_signed { Op::Sra } else { Op::Srl }, shifted, amount);
         let lost_bits = b.compare(Ne, back, x);
-        let limit = if is_signed { b.signed_limit(x) } else { b.signed_constant(b.type_of(x), -1) };
+        let limit = if is_signed {
+            b.signed_limit(x)
+        } else {
+            b.signed_constant(b.type_of(x), -1)
+        };
         b.select(lost_bits, limit, shifted)
     }
 
@@ -184,14 +246,20 @@ impl Build<'_> {
         let (mut square, mut product, mut remaining) = (x, None, exponent.unsigned_abs());
         while remaining != 0 {
             if remaining & 1 != 0 {
-                product = Some(product.map_or(square, |product| b.node_with(Op::FMul, ty, &[product, square], flags)));
+                product = Some(product.map_or(square, |product| {
+                    b.node_with(Op::FMul, ty, &[product, square], flags)
+                }));
             }
             square = b.node_with(Op::FMul, ty, &[square, square], flags);
             remaining >>= 1;
         }
         let one = b.float_constant(ty, 1.0);
         let product = product.unwrap_or(one);
-        if exponent < 0 { b.node_with(Op::FDiv, ty, &[one, product], flags) } else { product }
+        if exponent < 0 {
+            b.node_with(Op::FDiv, ty, &[one, product], flags)
+        } else {
+            product
+        }
     }
 
     /// `operands` is the vector, after a start value for floating-point sums and products. Only real lanes are read.
@@ -200,13 +268,24 @@ impl Build<'_> {
         let ty = b.type_of(vector);
         let mut lanes: Nodes = (0..ty.lanes()).map(|lane| b.lane(vector, lane)).collect();
         let is_ordered = operands.len() == 2 && !flags.contains(Flags::REASSOCIATE);
-        let mut apply = |left: NodeId, right: NodeId| b.node_with(op, ty.element(), &[left, right], flags);
+        let mut apply =
+            |left: NodeId, right: NodeId| b.node_with(op, ty.element(), &[left, right], flags);
         while !is_ordered && lanes.len() > 1 {
             lanes = lanes
                 .chunks(2)
-                .map(|pair| pair.iter().copied().reduce(&mut apply).expect("a chunk is not empty"))
+                .map(|pair| {
+                    pair.iter()
+                        .copied()
+                        .reduce(&mut apply)
+                        .expect("a chunk is not empty")
+                })
                 .collect();
         }
-        operands[..operands.len() - 1].iter().chain(&lanes).copied().reduce(apply).expect("a vector has a lane")
+        operands[..operands.len() - 1]
+            .iter()
+            .chain(&lanes)
+            .copied()
+            .reduce(apply)
+            .expect("a vector has a lane")
     }
 }

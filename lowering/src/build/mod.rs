@@ -8,8 +8,12 @@ mod intrinsics;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use strum::IntoEnumIterator;
-use warpwave_core::dag::{Builder, Condition, Frame, Geometry, Memory, NodeId, Op, TargetOp, float_value};
-use warpwave_core::ir::{self, Access, BinaryOp, BlockId, Body, CastOp, Flags, FunctionId, InstId, Module, TypeId};
+use warpwave_core::dag::{
+    Builder, Condition, Frame, Geometry, Memory, NodeId, Op, TargetOp, float_value,
+};
+use warpwave_core::ir::{
+    self, Access, BinaryOp, BlockId, Body, CastOp, Flags, FunctionId, InstId, Module, TypeId,
+};
 use warpwave_core::ir::{IntPredicate, POISON_LANE, Type, Value, ValueKind};
 use warpwave_core::limits::MAX_AGGREGATE_LEAVES;
 use warpwave_core::{Error, Result, ValueType};
@@ -43,12 +47,21 @@ pub(crate) fn build<'a>(
     b.dag.clear_nodes(2 * live_insts + 16);
     b.dag.frame = Frame::default();
     for register in Geometry::iter() {
-        b.dag.geometry_bounds[register as usize] = context.target.geometry_bound(context.function, register);
+        b.dag.geometry_bounds[register as usize] =
+            context.target.geometry_bound(context.function, register);
     }
     values.clear();
     values.resize(body.insts.len(), NodeId::end());
     let phi_entries = FxHashMap::default();
-    let mut build = Build { b, module: context.module, body, values, leaves: Vec::new(), intrinsics, phi_entries };
+    let mut build = Build {
+        b,
+        module: context.module,
+        body,
+        values,
+        leaves: Vec::new(),
+        intrinsics,
+        phi_entries,
+    };
     for (block, data) in body.blocks.iter() {
         build.b.dag.start_block(block);
         if block == BlockId::ENTRY {
@@ -56,7 +69,9 @@ pub(crate) fn build<'a>(
         }
         for &inst in &data.insts {
             build.b.dag.current_source = inst;
-            build.instruction(block, inst).map_err(|error| error.at(body[inst].origin.position))?;
+            build
+                .instruction(block, inst)
+                .map_err(|error| error.at(body[inst].origin.position))?;
             build.b.check()?;
         }
         build.b.dag.finish_block();
@@ -85,7 +100,9 @@ impl Build<'_> {
     fn leaf_count(&self, ty: TypeId) -> Result<usize> {
         let count = self.module.types.leaf_count(ty);
         if count > MAX_AGGREGATE_LEAVES {
-            return Err(Error::limit(format!("an aggregate value has more than {MAX_AGGREGATE_LEAVES} members")));
+            return Err(Error::limit(format!(
+                "an aggregate value has more than {MAX_AGGREGATE_LEAVES} members"
+            )));
         } else if self.leaves.len() > MAX_COPIED_LEAVES {
             return Err(Error::limit(format!(
                 "the function's aggregates have more than {MAX_COPIED_LEAVES} members in all"
@@ -97,7 +114,9 @@ impl Build<'_> {
     /// The type and the byte offset of each scalar or vector in a `ty`.
     fn leaf_types(&self, ty: TypeId) -> Result<smallvec::SmallVec<[(ValueType, u64); 4]>> {
         let mut leaves = smallvec::SmallVec::with_capacity(self.leaf_count(ty)?);
-        self.module.types.for_each_leaf(ty, 0, &mut |leaf, offset| leaves.push((self.value_type(leaf), offset)));
+        self.module.types.for_each_leaf(ty, 0, &mut |leaf, offset| {
+            leaves.push((self.value_type(leaf), offset))
+        });
         Ok(leaves)
     }
 
@@ -110,7 +129,9 @@ impl Build<'_> {
         }
         let count = self.leaf_count(ty)?;
         match value.kind() {
-            ValueKind::Inst(inst) => out.extend_from_slice(&self.leaves[self.values[inst.index()].index()..][..count]),
+            ValueKind::Inst(inst) => {
+                out.extend_from_slice(&self.leaves[self.values[inst.index()].index()..][..count])
+            }
             ValueKind::Constant(constant) => self.push_constant_leaves(constant, out),
         }
         Ok(())
@@ -138,7 +159,10 @@ impl Build<'_> {
         let (ty, flags) = (self.value_type(data.ty), data.flags);
         let simple = |build: &mut Self, op: Op| {
             let mut nodes = [NodeId::end(); 3];
-            nodes.iter_mut().zip(operands).for_each(|(node, &operand)| *node = build.value(operand));
+            nodes
+                .iter_mut()
+                .zip(operands)
+                .for_each(|(node, &operand)| *node = build.value(operand));
             build.b.node_with(op, ty, &nodes[..operands.len()], flags)
         };
         self.values[inst.index()] = match data.op {
@@ -160,15 +184,28 @@ impl Build<'_> {
                 self.b.node(Op::Load(memory), ty, &[address])
             }
             ir::Op::AtomicRmw(operation, access) => {
-                let ((address, memory), value) = (self.access(operands[0], ty, access)?, self.value(operands[1]));
-                self.b.node(Op::AtomicRmw(operation, memory), ty, &[address, value])
+                let ((address, memory), value) = (
+                    self.access(operands[0], ty, access)?,
+                    self.value(operands[1]),
+                );
+                self.b
+                    .node(Op::AtomicRmw(operation, memory), ty, &[address, value])
             }
-            ir::Op::Fence(ordering, scope) => self.b.node(Op::Fence(ordering, scope), ValueType::OTHER, &[]),
+            ir::Op::Fence(ordering, scope) => {
+                self.b
+                    .node(Op::Fence(ordering, scope), ValueType::OTHER, &[])
+            }
             ir::Op::Store(access) => return self.store(operands[0], operands[1], access),
             ir::Op::Jump | ir::Op::Branch => return self.branch(block, inst),
             ir::Op::Return => return self.return_from_function(operands.first().copied()),
-            ir::Op::Unreachable => self.b.dag.append(Op::Unreachable, ValueType::OTHER, &[], Flags::empty()),
-            ir::Op::Phi if ty != ValueType::OTHER => self.b.dag.append(Op::BlockParam, ty, &[], Flags::empty()),
+            ir::Op::Unreachable => {
+                self.b
+                    .dag
+                    .append(Op::Unreachable, ValueType::OTHER, &[], Flags::empty())
+            }
+            ir::Op::Phi if ty != ValueType::OTHER => {
+                self.b.dag.append(Op::BlockParam, ty, &[], Flags::empty())
+            }
             _ => {
                 let leaves = self.instruction_of_any_type(inst)?;
                 self.define(inst, &leaves);
@@ -183,25 +220,36 @@ impl Build<'_> {
         let (data, operands) = (&self.body[inst], self.body.operands(inst));
         Ok(match data.op {
             ir::Op::Intrinsic(intrinsic) => self.intrinsic(inst, intrinsic)?,
-            ir::Op::Call { signature, attributes } => self.call(inst, signature, attributes)?,
+            ir::Op::Call {
+                signature,
+                attributes,
+            } => self.call(inst, signature, attributes)?,
             ir::Op::Phi => {
                 let leaves = self.leaf_types(data.ty)?;
-                leaves.iter().map(|&(ty, _)| self.b.dag.append(Op::BlockParam, ty, &[], Flags::empty())).collect()
+                leaves
+                    .iter()
+                    .map(|&(ty, _)| self.b.dag.append(Op::BlockParam, ty, &[], Flags::empty()))
+                    .collect()
             }
-            ir::Op::Freeze => {
-                self.leaves_of(operands[0])?.into_iter().map(|leaf| self.b.unary(Op::Freeze, leaf)).collect()
-            }
+            ir::Op::Freeze => self
+                .leaves_of(operands[0])?
+                .into_iter()
+                .map(|leaf| self.b.unary(Op::Freeze, leaf))
+                .collect(),
             ir::Op::Select => {
                 let (condition, if_false) = (self.value(operands[0]), self.leaves_of(operands[2])?);
                 let pairs = self.leaves_of(operands[1])?.into_iter().zip(if_false);
-                pairs.map(|(if_true, if_false)| self.b.select(condition, if_true, if_false)).collect()
+                pairs
+                    .map(|(if_true, if_false)| self.b.select(condition, if_true, if_false))
+                    .collect()
             }
             ir::Op::Load(access) => {
                 let (address, memory) = self.access(operands[0], ValueType::OTHER, access)?;
                 let leaves = self.leaf_types(data.ty)?.into_iter();
                 let load = |(ty, offset): (ValueType, u64)| {
                     let address = self.b.offset_address(address, offset as i64);
-                    self.b.node(Op::Load(memory.part(ty, offset as u32)), ty, &[address])
+                    self.b
+                        .node(Op::Load(memory.part(ty, offset as u32)), ty, &[address])
                 };
                 leaves.map(load).collect()
             }
@@ -209,20 +257,23 @@ impl Build<'_> {
                 let (expected, replacement) = (self.value(operands[1]), self.value(operands[2]));
                 let ty = self.b.type_of(expected);
                 let (address, memory) = self.access(operands[0], ty, access)?;
-                let old = self.b.node(Op::CmpXchg(memory), ty, &[address, expected, replacement]);
+                let old = self
+                    .b
+                    .node(Op::CmpXchg(memory), ty, &[address, expected, replacement]);
                 Nodes::from_slice(&[old, self.b.compare(IntPredicate::Eq, old, expected)])
             }
             ir::Op::ExtractValue => {
                 let (first, count) = (self.first_leaf(inst), self.leaf_count(data.ty)?);
                 match operands[0].as_inst() {
-                    Some(whole) => {
-                        Nodes::from_slice(&self.leaves[self.values[whole.index()].index() + first..][..count])
-                    }
+                    Some(whole) => Nodes::from_slice(
+                        &self.leaves[self.values[whole.index()].index() + first..][..count],
+                    ),
                     None => Nodes::from_slice(&self.leaves_of(operands[0])?[first..][..count]),
                 }
             }
             ir::Op::InsertValue => {
-                let (mut whole, member) = (self.leaves_of(operands[0])?, self.leaves_of(operands[1])?);
+                let (mut whole, member) =
+                    (self.leaves_of(operands[0])?, self.leaves_of(operands[1])?);
                 whole[self.first_leaf(inst)..][..member.len()].copy_from_slice(&member);
                 whole
             }
@@ -235,11 +286,14 @@ impl Build<'_> {
         let types = &self.module.types;
         let (mut ty, mut before) = (self.type_of(self.body.operands(inst)[0]), 0u64);
         for &index in self.body.indices(inst) {
-            let (member, _) = types.member(ty, index.into()).expect("the verifier checked the path");
+            let (member, _) = types
+                .member(ty, index.into())
+                .expect("the verifier checked the path");
             before = before.saturating_add(match &types[ty] {
-                Type::Struct { fields, .. } => {
-                    fields[..index as usize].iter().map(|&field| types.leaf_count(field)).fold(0, u64::saturating_add)
-                }
+                Type::Struct { fields, .. } => fields[..index as usize]
+                    .iter()
+                    .map(|&field| types.leaf_count(field))
+                    .fold(0, u64::saturating_add),
                 _ => types.leaf_count(member).saturating_mul(index.into()),
             });
             ty = member;
@@ -247,7 +301,14 @@ impl Build<'_> {
         before as usize
     }
 
-    fn binary(&mut self, op: BinaryOp, ty: ValueType, left: NodeId, right: NodeId, flags: Flags) -> NodeId {
+    fn binary(
+        &mut self,
+        op: BinaryOp,
+        ty: ValueType,
+        left: NodeId,
+        right: NodeId,
+        flags: Flags,
+    ) -> NodeId {
         let op = match op {
             BinaryOp::Add => Op::Add,
             BinaryOp::Sub => Op::Sub,
@@ -268,28 +329,48 @@ impl Build<'_> {
             BinaryOp::FDiv => Op::FDiv,
             BinaryOp::FRem => Op::FRem,
         };
-        let simpler = if ty.is_float() { self.float_identity(op, ty, left, right, flags) } else { None };
+        let simpler = if ty.is_float() {
+            self.float_identity(op, ty, left, right, flags)
+        } else {
+            None
+        };
         simpler.unwrap_or_else(|| self.b.node_with(op, ty, &[left, right], flags))
     }
 
     /// The IR may drop these operations. They are not folds, because lowering multiplies by 1 to canonicalize.
-    fn float_identity(&mut self, op: Op, ty: ValueType, left: NodeId, right: NodeId, flags: Flags) -> Option<NodeId> {
-        let number = |id: NodeId| self.b.dag.splat_constant(id).map(|bits| float_value(ty, bits));
+    fn float_identity(
+        &mut self,
+        op: Op,
+        ty: ValueType,
+        left: NodeId,
+        right: NodeId,
+        flags: Flags,
+    ) -> Option<NodeId> {
+        let number = |id: NodeId| {
+            self.b
+                .dag
+                .splat_constant(id)
+                .map(|bits| float_value(ty, bits))
+        };
         let is_zero = |value: f64, negative: bool| {
-            value == 0.0 && (value.is_sign_negative() == negative || flags.contains(Flags::NO_SIGNED_ZEROS))
+            value == 0.0
+                && (value.is_sign_negative() == negative || flags.contains(Flags::NO_SIGNED_ZEROS))
         };
         match (op, number(left), number(right)) {
             (Op::FMul | Op::FDiv, _, Some(1.0)) => Some(left),
             (Op::FMul, Some(1.0), _) => Some(right),
             (Op::FAdd | Op::FSub, _, Some(zero)) if is_zero(zero, op == Op::FAdd) => Some(left),
             (Op::FAdd, Some(zero), _) if is_zero(zero, true) => Some(right),
-            (Op::FSub, Some(zero), None) if is_zero(zero, true) => Some(self.b.unary(Op::FNeg, right)),
+            (Op::FSub, Some(zero), None) if is_zero(zero, true) => {
+                Some(self.b.unary(Op::FNeg, right))
+            }
             // x / c = x * (1 / c), if that is exact or allowed
             (Op::FDiv, None, Some(divisor)) => {
                 let inverse = self.b.float_constant(ty, 1.0 / divisor);
                 let magnitude = self.b.dag.splat_constant(inverse)? & !ty.sign_mask();
                 let exponent = magnitude >> ty.fraction_bits();
-                let is_normal = exponent != 0 && exponent < (ty.sign_mask() >> ty.fraction_bits()) - 2;
+                let is_normal =
+                    exponent != 0 && exponent < (ty.sign_mask() >> ty.fraction_bits()) - 2;
                 let is_exact = divisor.to_bits() << 12 == 0;
                 (is_normal && (is_exact || flags.contains(Flags::ALLOW_RECIPROCAL)))
                     .then(|| self.b.node_with(Op::FMul, ty, &[left, inverse], flags))
@@ -301,8 +382,12 @@ impl Build<'_> {
     fn cast(&mut self, op: CastOp, operand: Value, to: TypeId, flags: Flags) -> Result<NodeId> {
         let (value, ty) = (self.value(operand), self.value_type(to));
         let op = match op {
-            CastOp::PtrToInt | CastOp::IntToPtr => return Ok(self.b.resize(Op::ZeroExtend, value, ty)),
-            CastOp::AddrSpaceCast => return self.address_space_cast(value, self.type_of(operand), to),
+            CastOp::PtrToInt | CastOp::IntToPtr => {
+                return Ok(self.b.resize(Op::ZeroExtend, value, ty));
+            }
+            CastOp::AddrSpaceCast => {
+                return self.address_space_cast(value, self.type_of(operand), to);
+            }
             CastOp::Trunc => Op::Truncate,
             CastOp::ZExt => Op::ZeroExtend,
             CastOp::SExt => Op::SignExtend,
@@ -319,25 +404,45 @@ impl Build<'_> {
 
     /// `extractelement` and `insertelement`. Folding turns a constant index into a lane number.
     fn vector_element(&mut self, ty: ValueType, operands: &[Value]) -> NodeId {
-        let mut nodes: Nodes = operands.iter().map(|&operand| self.value(operand)).collect();
+        let mut nodes: Nodes = operands
+            .iter()
+            .map(|&operand| self.value(operand))
+            .collect();
         let last = nodes.len() - 1;
         if !self.b.type_of(nodes[0]).is_vector() {
             return nodes[last - 1];
         }
         nodes[last] = self.b.resize(Op::ZeroExtend, nodes[last], ValueType::I32);
-        self.b.node(if last == 1 { Op::ExtractDynamic } else { Op::InsertDynamic }, ty, &nodes)
+        self.b.node(
+            if last == 1 {
+                Op::ExtractDynamic
+            } else {
+                Op::InsertDynamic
+            },
+            ty,
+            &nodes,
+        )
     }
 
     fn shuffle(&mut self, ty: ValueType, operands: &[Value], mask: &[u32]) -> NodeId {
         let sources = [self.value(operands[0]), self.value(operands[1])];
         let lanes = self.b.type_of(sources[0]).lanes();
         let (source, first) = (mask[0] / lanes, mask[0] % lanes);
-        if source < 2 && first + ty.lanes() <= lanes && mask.iter().copied().eq(mask[0]..mask[0] + ty.lanes()) {
-            return self.b.node(Op::ExtractSubvector(first), ty, &[sources[source as usize]]);
+        if source < 2
+            && first + ty.lanes() <= lanes
+            && mask.iter().copied().eq(mask[0]..mask[0] + ty.lanes())
+        {
+            return self
+                .b
+                .node(Op::ExtractSubvector(first), ty, &[sources[source as usize]]);
         }
         if lanes == 1 || !ty.is_vector() {
-            let lane =
-                |&index: &u32| sources.get(index as usize).copied().unwrap_or_else(|| self.b.undef(ty.element()));
+            let lane = |&index: &u32| {
+                sources
+                    .get(index as usize)
+                    .copied()
+                    .unwrap_or_else(|| self.b.undef(ty.element()))
+            };
             let lanes: Nodes = mask.iter().map(lane).collect();
             return self.b.vector(&lanes);
         }
@@ -354,19 +459,29 @@ impl Build<'_> {
         let (address, memory) = self.access(pointer, self.value_type(ty), access)?;
         if memory.ty != ValueType::OTHER {
             let value = self.value(value);
-            self.b.node(Op::Store(memory), ValueType::OTHER, &[value, address]);
+            self.b
+                .node(Op::Store(memory), ValueType::OTHER, &[value, address]);
             return Ok(());
         }
         for (leaf, (ty, offset)) in self.leaves_of(value)?.into_iter().zip(self.leaf_types(ty)?) {
             let address = self.b.offset_address(address, offset as i64);
-            self.b.node(Op::Store(memory.part(ty, offset as u32)), ValueType::OTHER, &[leaf, address]);
+            self.b.node(
+                Op::Store(memory.part(ty, offset as u32)),
+                ValueType::OTHER,
+                &[leaf, address],
+            );
         }
         Ok(())
     }
 
     /// The address and the description of an access to a `ty`.
     #[inline]
-    fn access(&mut self, pointer: Value, ty: ValueType, access: Access) -> Result<(NodeId, Memory)> {
+    fn access(
+        &mut self,
+        pointer: Value,
+        ty: ValueType,
+        access: Access,
+    ) -> Result<(NodeId, Memory)> {
         let (space, address_type) = self.address_type(self.type_of(pointer))?;
         let mut memory = Memory::new(ty, access, space);
         if ty.lanes() == 3 {
@@ -378,28 +493,39 @@ impl Build<'_> {
 
     fn branch(&mut self, block: BlockId, inst: InstId) -> Result<()> {
         let body = self.body;
-        let mut operands: Nodes = body.operands(inst).iter().map(|&condition| self.value(condition)).collect();
+        let mut operands: Nodes = body
+            .operands(inst)
+            .iter()
+            .map(|&condition| self.value(condition))
+            .collect();
         let mut op = Op::Jump;
         for (index, &to) in body.targets(inst).iter().enumerate() {
             if index == 1 {
                 op = Op::Branch(operands.len() as u32 - 1);
             }
             for phi in body.phis(to) {
-                let incoming = self.incoming(phi, block).ok_or_else(|| Error::internal("a phi lacks a predecessor"))?;
+                let incoming = self
+                    .incoming(phi, block)
+                    .ok_or_else(|| Error::internal("a phi lacks a predecessor"))?;
                 self.push_leaves(incoming, &mut operands)?;
             }
         }
-        self.b.dag.append(op, ValueType::OTHER, &operands, body[inst].flags);
+        self.b
+            .dag
+            .append(op, ValueType::OTHER, &operands, body[inst].flags);
         Ok(())
     }
 
     fn incoming(&mut self, phi: InstId, from: BlockId) -> Option<Value> {
         let mut entries = self.body.targets(phi).iter().zip(self.body.operands(phi));
         if entries.len() <= SEARCHED_PHI_ENTRIES {
-            return entries.find(|&(&block, _)| block == from).map(|(_, &value)| value);
+            return entries
+                .find(|&(&block, _)| block == from)
+                .map(|(_, &value)| value);
         }
         if !self.phi_entries.contains_key(&(phi, from)) {
-            self.phi_entries.extend(entries.map(|(&block, &value)| ((phi, block), value)));
+            self.phi_entries
+                .extend(entries.map(|(&block, &value)| ((phi, block), value)));
         }
         self.phi_entries.get(&(phi, from)).copied()
     }

@@ -39,7 +39,11 @@ fn overlaps(left: &Range<i64>, right: &Range<i64>) -> bool {
 }
 
 fn hull(left: &Range<i64>, right: &Range<i64>) -> Range<i64> {
-    if left.is_empty() { right.clone() } else { left.start.min(right.start)..left.end.max(right.end) }
+    if left.is_empty() {
+        right.clone()
+    } else {
+        left.start.min(right.start)..left.end.max(right.end)
+    }
 }
 
 struct Group {
@@ -71,10 +75,17 @@ pub(super) struct Merges {
 impl Merges {
     pub fn plan(pass: &Rebuild<'_>) -> Merges {
         let (dag, mut plan) = (pass.old, Merges::default());
-        for id in (0..dag.node_count()).map(NodeId::new).filter(|id| pass.uses[id.index()] != 0) {
+        for id in (0..dag.node_count())
+            .map(NodeId::new)
+            .filter(|id| pass.uses[id.index()] != 0)
+        {
             match dag[id].op {
-                Op::Load(memory) | Op::Store(memory) if memory.access.is_simple() => plan.add(pass, id, memory),
-                _ if !plan.open.is_empty() && matches!(dag[id].effect, Effect::Reads | Effect::Writes) => {
+                Op::Load(memory) | Op::Store(memory) if memory.access.is_simple() => {
+                    plan.add(pass, id, memory)
+                }
+                _ if !plan.open.is_empty()
+                    && matches!(dag[id].effect, Effect::Reads | Effect::Writes) =>
+                {
                     let only_reads = dag[id].effect == Effect::Reads;
                     plan.close(pass, |group| group.is_store || !only_reads);
                 }
@@ -91,25 +102,56 @@ impl Merges {
         let (base, offset) = Some(dag.base_and_offset(address))
             .filter(|(_, offset)| offset.unsigned_abs() < 1 << 30)
             .unwrap_or((address, 0));
-        let (member, flags) = (Member { node, offset, memory }, memory.access.flags);
-        let (place, bytes) = ((memory.address_space, object_of(&pass.b.context, dag, base)), member.bytes());
+        let (member, flags) = (
+            Member {
+                node,
+                offset,
+                memory,
+            },
+            memory.access.flags,
+        );
+        let (place, bytes) = (
+            (memory.address_space, object_of(&pass.b.context, dag, base)),
+            member.bytes(),
+        );
         let is_own = |group: &Group| {
-            (group.base, group.is_store, group.place.0, group.flags) == (base, is_store, place.0, flags)
+            (group.base, group.is_store, group.place.0, group.flags)
+                == (base, is_store, place.0, flags)
         };
         let is_invariant = |flags: AccessFlags| flags.contains(AccessFlags::INVARIANT);
         self.close(pass, |group| match () {
             () if is_own(group) && group.members.len() == MAX_GROUP_MEMBERS => true,
             () if is_own(group) && !is_store => overlaps(&group.written, &bytes),
-            () if !is_store && !group.is_store || is_invariant(flags) || is_invariant(group.flags) => false,
-            () if (group.base, group.place.0) != (base, place.0) => may_overlap(dag, group.place, place),
-            () => group.is_store && group.members.iter().any(|earlier| overlaps(&earlier.bytes(), &bytes)),
+            () if !is_store && !group.is_store
+                || is_invariant(flags)
+                || is_invariant(group.flags) =>
+            {
+                false
+            }
+            () if (group.base, group.place.0) != (base, place.0) => {
+                may_overlap(dag, group.place, place)
+            }
+            () => {
+                group.is_store
+                    && group
+                        .members
+                        .iter()
+                        .any(|earlier| overlaps(&earlier.bytes(), &bytes))
+            }
         });
         let own = self.open.iter().position(is_own).unwrap_or_else(|| {
             if self.open.len() == MAX_OPEN_GROUPS {
                 let oldest = self.open.remove(0);
                 self.merge(pass, oldest);
             }
-            self.open.push(Group { base, is_store, place, flags, members: SmallVec::new(), written: 0..0 });
+            self.open.push(Group {
+                base,
+                is_store,
+                place,
+                flags,
+                members: SmallVec::new(),
+                written: 0..0,
+            });
             self.open.len() - 1
         });
         self.open[own].members.push(member);
@@ -138,9 +180,15 @@ impl Merges {
         if group.members.len() < 2 {
             return;
         }
-        group.members.sort_unstable_by_key(|member| (member.offset, member.node));
-        let anchor =
-            group.members.iter().map(|member| (member.memory.access.align, member.offset)).max().expect("members");
+        group
+            .members
+            .sort_unstable_by_key(|member| (member.offset, member.node));
+        let anchor = group
+            .members
+            .iter()
+            .map(|member| (member.memory.access.align, member.offset))
+            .max()
+            .expect("members");
         let base_align = known_alignment(pass, group.base);
         let mut rest = &group.members[..];
         while let [first, ..] = rest {
@@ -155,16 +203,30 @@ impl Merges {
                 pass.b
                     .context
                     .target
-                    .allows_access(&Memory { ty: carrier(pass, ty), ..memory }, group.is_store)
+                    .allows_access(
+                        &Memory {
+                            ty: carrier(pass, ty),
+                            ..memory
+                        },
+                        group.is_store,
+                    )
                     .then_some((count, ty))
             });
             let (members, others) = rest.split_at(widest.map_or(1, |(count, _)| count));
             rest = others;
             let Some((_, ty)) = widest else { continue };
             let nodes = || members.iter().map(|member| member.node);
-            let at = if group.is_store { nodes().max() } else { nodes().min() };
+            let at = if group.is_store {
+                nodes().max()
+            } else {
+                nodes().min()
+            };
             let event = |node| (node, (Some(node) == at).then_some(self.merges.len()));
-            self.events.extend(nodes().filter(|&node| group.is_store || Some(node) == at).map(event));
+            self.events.extend(
+                nodes()
+                    .filter(|&node| group.is_store || Some(node) == at)
+                    .map(event),
+            );
             let start = self.members.len();
             self.members.extend_from_slice(members);
             self.merges.push(Merge {
@@ -183,26 +245,45 @@ impl Merges {
     }
 
     fn make(&self, pass: &mut Rebuild<'_>, at: NodeId, merge: &Merge) -> NodeId {
-        let (old, members, ty) = (pass.old, &self.members[merge.members.clone()], merge.memory.ty);
-        pass.b.record(old[at].op, ty, Step::MergeAccesses(members.len() as u32));
-        let address = pass.b.offset_address(pass.mapped(merge.base), members[0].offset);
+        let (old, members, ty) = (
+            pass.old,
+            &self.members[merge.members.clone()],
+            merge.memory.ty,
+        );
+        pass.b
+            .record(old[at].op, ty, Step::MergeAccesses(members.len() as u32));
+        let address = pass
+            .b
+            .offset_address(pass.mapped(merge.base), members[0].offset);
         let lanes_of = |member: &Member| ty.with_lanes(member.memory.ty.bits() / ty.element_bits());
         if let Op::Store(_) = old[at].op {
             let part = |member: &Member| {
-                let value = pass.b.resize(Op::AnyExtend, pass.mapped(old.operand(member.node, 0)), member.memory.ty);
+                let value = pass.b.resize(
+                    Op::AnyExtend,
+                    pass.mapped(old.operand(member.node, 0)),
+                    member.memory.ty,
+                );
                 pass.b.bitcast(value, lanes_of(member))
             };
             let parts: Nodes = members.iter().map(part).collect();
             let value = pass.b.node(Op::ConcatVectors, ty, &parts);
-            return pass.b.node(Op::Store(merge.memory), ValueType::OTHER, &[value, address]);
+            return pass
+                .b
+                .node(Op::Store(merge.memory), ValueType::OTHER, &[value, address]);
         }
         let loaded = pass.b.node(Op::Load(merge.memory), ty, &[address]);
         for member in members {
             pass.b.dag.current_source = old[member.node].source;
             let first_lane = (member.offset - members[0].offset) as u32 * 8 / ty.element_bits();
-            let part = pass.b.node(Op::ExtractSubvector(first_lane), lanes_of(member), &[loaded]);
+            let part = pass.b.node(
+                Op::ExtractSubvector(first_lane),
+                lanes_of(member),
+                &[loaded],
+            );
             let value = pass.b.bitcast(part, member.memory.ty);
-            let value = pass.b.resize(member.memory.extension.op(), value, old[member.node].ty);
+            let value = pass
+                .b
+                .resize(member.memory.extension.op(), value, old[member.node].ty);
             pass.settle(member.node, value);
         }
         pass.mapped(at)
@@ -210,12 +291,19 @@ impl Merges {
 }
 
 fn carrier(pass: &Rebuild<'_>, ty: ValueType) -> ValueType {
-    if ty.bits() < 32 { ValueType::int(ty.bits()) } else { pass.b.tables.carrier(ty) }
+    if ty.bits() < 32 {
+        ValueType::int(ty.bits())
+    } else {
+        pass.b.tables.carrier(ty)
+    }
 }
 
 fn known_alignment(pass: &Rebuild<'_>, base: NodeId) -> Align {
     match pass.old[base].op {
-        Op::GlobalAddress(global) => pass.b.context.module.globals[global].symbol.align.unwrap_or_default(),
+        Op::GlobalAddress(global) => pass.b.context.module.globals[global]
+            .symbol
+            .align
+            .unwrap_or_default(),
         Op::FrameAddress(offset) => pass.old.frame.align.at_offset(offset.into()),
         _ => Align::of(pass.old.possible_bits(base)),
     }
@@ -226,7 +314,11 @@ fn tiling(dag: &Dag, members: &[Member], size: u32) -> Option<(usize, ValueType)
     let (mut end, mut element) = (members[0].offset, members[0].memory.ty.element());
     for (index, member) in members.iter().enumerate() {
         let own = member.memory.ty.element();
-        let value = if let Op::Store(_) = dag[member.node].op { dag.operand(member.node, 0) } else { member.node };
+        let value = if let Op::Store(_) = dag[member.node].op {
+            dag.operand(member.node, 0)
+        } else {
+            member.node
+        };
         // Mixing bytes or halves with words would take the words apart.
         let mixes = own.bits() != element.bits() && own.bits().min(element.bits()) < 32;
         if member.offset != end || mixes || own.is_float() && dag[value].ty != member.memory.ty {

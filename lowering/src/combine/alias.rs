@@ -17,8 +17,16 @@ pub(super) enum Object {
 }
 
 /// The variable, alloca or `noalias` parameter that an address points into. Two different ones never overlap.
-pub fn distinct_object(context: &FunctionContext<'_>, dag: &Dag, address: NodeId) -> Option<NodeId> {
-    if let Object::Distinct(object) = object_of(context, dag, address) { Some(object) } else { None }
+pub fn distinct_object(
+    context: &FunctionContext<'_>,
+    dag: &Dag,
+    address: NodeId,
+) -> Option<NodeId> {
+    if let Object::Distinct(object) = object_of(context, dag, address) {
+        Some(object)
+    } else {
+        None
+    }
 }
 
 pub(super) fn object_of(context: &FunctionContext<'_>, dag: &Dag, mut address: NodeId) -> Object {
@@ -32,8 +40,18 @@ pub(super) fn object_of(context: &FunctionContext<'_>, dag: &Dag, mut address: N
             Op::GlobalAddress(global) if context.module.globals[global].initializer.is_some() => {
                 return Object::Distinct(address);
             }
-            Op::Argument(_) if context.module.types.address_space(context.body[node.source].ty).is_some() => {
-                let flags = context.function.attributes.param(node.source.as_u32() as usize).flags;
+            Op::Argument(_)
+                if context
+                    .module
+                    .types
+                    .address_space(context.body[node.source].ty)
+                    .is_some() =>
+            {
+                let flags = context
+                    .function
+                    .attributes
+                    .param(node.source.as_u32() as usize)
+                    .flags;
                 return if flags.contains(ParamFlags::NO_ALIAS) {
                     Object::Distinct(address)
                 } else {
@@ -46,17 +64,23 @@ pub(super) fn object_of(context: &FunctionContext<'_>, dag: &Dag, mut address: N
     Object::Unknown
 }
 
-pub(super) fn may_overlap(dag: &Dag, (space, object): (u8, Object), (other_space, other): (u8, Object)) -> bool {
+pub(super) fn may_overlap(
+    dag: &Dag,
+    (space, object): (u8, Object),
+    (other_space, other): (u8, Object),
+) -> bool {
     use address_space::{PRIVATE, SHARED};
     let (space, other_space) = (u32::from(space), u32::from(other_space));
-    let is_apart =
-        |own: u32, other: u32| matches!(own, SHARED | PRIVATE) && other != own && other != address_space::GENERIC;
+    let is_apart = |own: u32, other: u32| {
+        matches!(own, SHARED | PRIVATE) && other != own && other != address_space::GENERIC
+    };
     if is_apart(space, other_space) || is_apart(other_space, space) {
         return false;
     }
     match (object, other) {
         (Object::Distinct(left), Object::Distinct(right)) => left == right,
-        (Object::Distinct(distinct), Object::Parameter) | (Object::Parameter, Object::Distinct(distinct)) => {
+        (Object::Distinct(distinct), Object::Parameter)
+        | (Object::Parameter, Object::Distinct(distinct)) => {
             matches!(dag[distinct].op, Op::GlobalAddress(_))
         }
         _ => true,

@@ -31,7 +31,9 @@ fn copy(pass: &mut Rebuild<'_>, id: NodeId, operands: &mut [NodeId]) -> NodeId {
             return b.node(node.op, node.ty, operands);
         }
         Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::Target(_) | Op::InlineAsm => {
-            operands.iter_mut().for_each(|operand| *operand = b.tuple(*operand));
+            operands
+                .iter_mut()
+                .for_each(|operand| *operand = b.tuple(*operand));
         }
         _ if !b.tables.is_register(node.ty) => {}
         _ if let Some(folded) = fold(b, node.op, node.ty, operands, node.flags) => return folded,

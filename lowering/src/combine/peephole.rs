@@ -20,22 +20,38 @@ pub(super) fn rewrite(pass: &mut Rebuild<'_>, id: NodeId, operands: &[NodeId]) -
         // !(x < y) = x >= y
         Op::Xor if ty == ValueType::I1 && old.constant(old.operand(id, 1)) == Some(1) => {
             let comparison = old.operand(id, 0);
-            let Op::SetCc(condition) = old[comparison].op else { return None };
+            let Op::SetCc(condition) = old[comparison].op else {
+                return None;
+            };
             let operands = [0, 1].map(|index| pass.mapped(old.operand(comparison, index)));
-            is_private(pass, comparison, id)
-                .then(|| pass.b.node_with(Op::SetCc(condition.inverse()), ty, &operands, old[comparison].flags))
+            is_private(pass, comparison, id).then(|| {
+                pass.b.node_with(
+                    Op::SetCc(condition.inverse()),
+                    ty,
+                    &operands,
+                    old[comparison].flags,
+                )
+            })
         }
-        Op::SetCc(condition @ Condition::Int(_)) if pass.b.type_of(operands[0]) == ValueType::I64 => {
+        Op::SetCc(condition @ Condition::Int(_))
+            if pass.b.type_of(operands[0]) == ValueType::I64 =>
+        {
             compare_words(pass, condition, operands[0], operands[1])
         }
         Op::Select if ty.is_int() => extreme(pass, id),
         // (x << c) >> c keeps or sign-extends the low bits of x.
         Op::Srl | Op::Sra if !ty.is_vector() => {
             let (raised, amount) = old.as_binary_constant(id, old[id].op)?;
-            let (x, _) = old.as_binary_constant(raised, Op::Shl).filter(|&(_, by)| by == amount)?;
+            let (x, _) = old
+                .as_binary_constant(raised, Op::Shl)
+                .filter(|&(_, by)| by == amount)?;
             let (x, kept) = (pass.mapped(x), ty.bits() - amount as u32);
             match old[id].op {
-                Op::Srl => Some(pass.b.binary_constant(Op::And, x, (ty.element_mask() >> amount) as i64)),
+                Op::Srl => Some(pass.b.binary_constant(
+                    Op::And,
+                    x,
+                    (ty.element_mask() >> amount) as i64,
+                )),
                 _ => pass
                     .b
                     .tables
@@ -68,14 +84,25 @@ fn contract(pass: &mut Rebuild<'_>, sum: NodeId) -> Option<NodeId> {
     };
     let side = [0, 1].into_iter().find(is_product)?;
     let product = old.operand(sum, side);
-    let mut operands =
-        [old.operand(product, 0), old.operand(product, 1), old.operand(sum, 1 - side)].map(|id| pass.mapped(id));
+    let mut operands = [
+        old.operand(product, 0),
+        old.operand(product, 1),
+        old.operand(sum, 1 - side),
+    ]
+    .map(|id| pass.mapped(id));
     if old[sum].op == Op::FSub {
-        let negated = if side == 0 { 2 } else { usize::from(pass.b.dag.constant(operands[1]).is_some()) };
+        let negated = if side == 0 {
+            2
+        } else {
+            usize::from(pass.b.dag.constant(operands[1]).is_some())
+        };
         operands[negated] = pass.b.unary(Op::FNeg, operands[negated]);
     }
     pass.b.record(old[sum].op, ty, Step::Contract);
-    Some(pass.b.node_with(Op::Fma, ty, &operands, old[sum].flags & old[product].flags))
+    Some(
+        pass.b
+            .node_with(Op::Fma, ty, &operands, old[sum].flags & old[product].flags),
+    )
 }
 
 /// The low word of 64-bit arithmetic depends only on the low words of its operands.
@@ -86,18 +113,34 @@ fn narrowed(pass: &mut Rebuild<'_>, wide: NodeId, depth: u32) -> Option<NodeId> 
         Op::Shl => old.possible_bits(old.operand(wide, 1)) < 32,
         _ => false,
     };
-    if depth == 0 || !is_narrowable || !pass.has_one_use(wide) || old[wide].block != pass.b.dag.current_block() {
+    if depth == 0
+        || !is_narrowable
+        || !pass.has_one_use(wide)
+        || old[wide].block != pass.b.dag.current_block()
+    {
         return None;
     }
     let operands = [0, 1].map(|index| old.operand(wide, index)).map(|operand| {
-        let deeper = if old[operand].ty == ValueType::I32 { None } else { narrowed(pass, operand, depth - 1) };
-        deeper.unwrap_or_else(|| pass.b.resize(Op::AnyExtend, pass.mapped(operand), ValueType::I32))
+        let deeper = if old[operand].ty == ValueType::I32 {
+            None
+        } else {
+            narrowed(pass, operand, depth - 1)
+        };
+        deeper.unwrap_or_else(|| {
+            pass.b
+                .resize(Op::AnyExtend, pass.mapped(operand), ValueType::I32)
+        })
     });
     Some(pass.b.node(op, ValueType::I32, &operands))
 }
 
 /// Two 64-bit integers that both fit a word compare as words.
-fn compare_words(pass: &mut Rebuild<'_>, condition: Condition, x: NodeId, y: NodeId) -> Option<NodeId> {
+fn compare_words(
+    pass: &mut Rebuild<'_>,
+    condition: Condition,
+    x: NodeId,
+    y: NodeId,
+) -> Option<NodeId> {
     let b = &mut pass.b;
     let fits = |id: NodeId| b.dag.signed_width(id) <= 32;
     let fits_unsigned = |id: NodeId| !condition.is_signed() && b.dag.unsigned_width(id) <= 32;
@@ -112,9 +155,13 @@ fn compare_words(pass: &mut Rebuild<'_>, condition: Condition, x: NodeId, y: Nod
 fn extreme(pass: &mut Rebuild<'_>, select: NodeId) -> Option<NodeId> {
     use IntPredicate::*;
     let (old, comparison) = (pass.old, pass.old.operand(select, 0));
-    let Op::SetCc(condition) = old[comparison].op else { return None };
-    let (compared, chosen) =
-        ((old.operand(comparison, 0), old.operand(comparison, 1)), (old.operand(select, 1), old.operand(select, 2)));
+    let Op::SetCc(condition) = old[comparison].op else {
+        return None;
+    };
+    let (compared, chosen) = (
+        (old.operand(comparison, 0), old.operand(comparison, 1)),
+        (old.operand(select, 1), old.operand(select, 2)),
+    );
     let condition = if chosen == compared {
         condition
     } else {
@@ -128,5 +175,8 @@ fn extreme(pass: &mut Rebuild<'_>, select: NodeId) -> Option<NodeId> {
         _ => return None,
     };
     let is_legal = pass.b.tables.operation(op.opcode(), old[select].ty) == Action::Legal;
-    is_legal.then(|| pass.b.binary(op, pass.mapped(chosen.0), pass.mapped(chosen.1)))
+    is_legal.then(|| {
+        pass.b
+            .binary(op, pass.mapped(chosen.0), pass.mapped(chosen.1))
+    })
 }

@@ -9,7 +9,10 @@ use crate::builder::{DagBuilder, Nodes};
 impl DagBuilder<'_> {
     pub(super) fn legalize_bitcast(&mut self, value: NodeId, ty: ValueType) -> NodeId {
         let from = self.type_of(value);
-        if [from, ty].iter().any(|ty| ty.is_float() && !self.tables.is_register(ty.element())) {
+        if [from, ty]
+            .iter()
+            .any(|ty| ty.is_float() && !self.tables.is_register(ty.element()))
+        {
             return self.fail_unsupported(warpwave_core::target::Request {
                 op: Op::Bitcast,
                 ty,
@@ -32,7 +35,11 @@ impl DagBuilder<'_> {
                 chunks.push(self.bitcast(piece, ValueType::int(self.type_of(piece).bits())));
             }
         } else if from.bits() > self.tables.widest_integer().bits() {
-            let padded = self.resize(Op::AnyExtend, value, ValueType::int(from.bits().next_power_of_two()));
+            let padded = self.resize(
+                Op::AnyExtend,
+                value,
+                ValueType::int(from.bits().next_power_of_two()),
+            );
             self.push_words(padded, self.tables.widest_integer(), &mut chunks);
         } else {
             chunks.push(self.as_integer(value));
@@ -40,7 +47,10 @@ impl DagBuilder<'_> {
         if ty.is_vector() {
             let piece = self.tables.piece(ty);
             let pieces = self.regroup(&chunks, piece.bits(), ty.lanes().div_ceil(piece.lanes()));
-            let pieces: Nodes = pieces.into_iter().map(|bits| self.bitcast(bits, piece)).collect();
+            let pieces: Nodes = pieces
+                .into_iter()
+                .map(|bits| self.bitcast(bits, piece))
+                .collect();
             return self.join_pieces(ty, &pieces);
         }
         let word = self.tables.widest_integer().bits().min(ty.bits());
@@ -60,14 +70,28 @@ impl DagBuilder<'_> {
                 return self.pair(chunks[first as usize], chunks[last as usize]);
             }
             let mut joined = None;
-            for (&chunk, at) in chunks.iter().zip(0..).skip(first as usize).take((last + 1 - first) as usize) {
+            for (&chunk, at) in chunks
+                .iter()
+                .zip(0..)
+                .skip(first as usize)
+                .take((last + 1 - first) as usize)
+            {
                 let begin = at * chunk_bits;
                 let low = self.binary_constant(Op::Srl, chunk, start.saturating_sub(begin).into());
-                let resized = self.resize(if at == last { Op::AnyExtend } else { Op::ZeroExtend }, low, ty);
-                let placed = self.binary_constant(Op::Shl, resized, begin.saturating_sub(start).into());
-                joined = Some(
-                    joined.map_or(placed, |joined| self.node_with(Op::Or, ty, &[joined, placed], Flags::DISJOINT)),
+                let resized = self.resize(
+                    if at == last {
+                        Op::AnyExtend
+                    } else {
+                        Op::ZeroExtend
+                    },
+                    low,
+                    ty,
                 );
+                let placed =
+                    self.binary_constant(Op::Shl, resized, begin.saturating_sub(start).into());
+                joined = Some(joined.map_or(placed, |joined| {
+                    self.node_with(Op::Or, ty, &[joined, placed], Flags::DISJOINT)
+                }));
             }
             joined.unwrap_or_else(|| self.undef(ty))
         };
@@ -92,7 +116,12 @@ impl DagBuilder<'_> {
         if !self.tables.is_register(carrier_type) && carrier_type.is_vector() {
             // Unpacked at once, highest lane first, so that the tuple need not outlive its producer.
             for lane in (0..carrier_type.lanes()).rev() {
-                self.dag.intern(Op::ExtractLane(lane), carrier_type.element(), &[carrier], Flags::empty());
+                self.dag.intern(
+                    Op::ExtractLane(lane),
+                    carrier_type.element(),
+                    &[carrier],
+                    Flags::empty(),
+                );
             }
         }
         self.reinterpret(carrier, ty)
@@ -102,14 +131,24 @@ impl DagBuilder<'_> {
     pub(crate) fn tuple(&mut self, vector: NodeId) -> NodeId {
         let ty = self.type_of(vector);
         if self.tables.is_register(ty)
-            || !matches!(self.dag[vector].op, Op::Undef | Op::ConcatVectors | Op::BuildVector)
+            || !matches!(
+                self.dag[vector].op,
+                Op::Undef | Op::ConcatVectors | Op::BuildVector
+            )
         {
             return vector;
         }
         let lanes = self.lanes(vector);
-        let whole = self.dag.as_unary(lanes[0], Op::ExtractLane(0)).filter(|&whole| self.type_of(whole) == ty);
-        let is_whole =
-            lanes.iter().zip(0..).all(|(&lane, index)| self.dag.as_unary(lane, Op::ExtractLane(index)) == whole);
-        whole.filter(|_| is_whole).unwrap_or_else(|| self.dag.intern(Op::BuildVector, ty, &lanes, Flags::empty()))
+        let whole = self
+            .dag
+            .as_unary(lanes[0], Op::ExtractLane(0))
+            .filter(|&whole| self.type_of(whole) == ty);
+        let is_whole = lanes
+            .iter()
+            .zip(0..)
+            .all(|(&lane, index)| self.dag.as_unary(lane, Op::ExtractLane(index)) == whole);
+        whole
+            .filter(|_| is_whole)
+            .unwrap_or_else(|| self.dag.intern(Op::BuildVector, ty, &lanes, Flags::empty()))
     }
 }

@@ -11,10 +11,22 @@ const TWO_TO_32: f64 = (1u64 << 32) as f64;
 
 impl DagBuilder<'_> {
     /// A conversion between register types. `key` is the type whose row is not Legal.
-    pub(super) fn expand_conversion(&mut self, request: Request<'_>, key: ValueType) -> Option<NodeId> {
+    pub(super) fn expand_conversion(
+        &mut self,
+        request: Request<'_>,
+        key: ValueType,
+    ) -> Option<NodeId> {
         use Op::*;
         use ValueType as T;
-        let Request { op, ty, operands: &[x], .. } = request else { unreachable!("a conversion has one operand") };
+        let Request {
+            op,
+            ty,
+            operands: &[x],
+            ..
+        } = request
+        else {
+            unreachable!("a conversion has one operand")
+        };
         let from = self.type_of(x);
         let integer = if ty.is_int() { ty } else { from };
         Some(match (op, from, ty) {
@@ -29,14 +41,20 @@ impl DagBuilder<'_> {
                 let single = self.round_to_odd(x);
                 self.node(op, ty, &[single])
             }
-            (FpExtend, T::F16 | T::BF16, T::F64) => self.convert_through(op, x, FpExtend, T::F32, ty),
+            (FpExtend, T::F16 | T::BF16, T::F64) => {
+                self.convert_through(op, x, FpExtend, T::F32, ty)
+            }
             (FpExtend | FpRound, ..) => return None,
-            (FpToSi | FpToUi | FpToSiSat | FpToUiSat, T::F16 | T::BF16, _) if key == from || ty.bits() > 32 => {
+            (FpToSi | FpToUi | FpToSiSat | FpToUiSat, T::F16 | T::BF16, _)
+                if key == from || ty.bits() > 32 =>
+            {
                 self.convert_through(op, x, FpExtend, T::F32, ty)
             }
             (SiToFp | UiToFp, T::I1, _) => {
-                let (set, clear) =
-                    (self.float_constant(ty, if op == SiToFp { -1.0 } else { 1.0 }), self.constant(ty, 0));
+                let (set, clear) = (
+                    self.float_constant(ty, if op == SiToFp { -1.0 } else { 1.0 }),
+                    self.constant(ty, 0),
+                );
                 self.select(x, set, clear)
             }
             _ if integer.bits() < 32 && (key == integer || key.bits() >= 32) => {
@@ -48,7 +66,14 @@ impl DagBuilder<'_> {
     }
 
     /// `outer(inner(x))`, by way of a `middle`.
-    fn convert_through(&mut self, outer: Op, x: NodeId, inner: Op, middle: ValueType, ty: ValueType) -> NodeId {
+    fn convert_through(
+        &mut self,
+        outer: Op,
+        x: NodeId,
+        inner: Op,
+        middle: ValueType,
+        ty: ValueType,
+    ) -> NodeId {
         let between = self.node(inner, middle, &[x]);
         self.node(outer, ty, &[between])
     }
@@ -56,9 +81,21 @@ impl DagBuilder<'_> {
     /// Conversions of 64-bit integers, and of any integer to a 16-bit float.
     pub(super) fn expand_wide_conversion(&mut self, request: Request<'_>) -> Option<NodeId> {
         use ValueType as T;
-        let Request { op, ty, operands: &[x], .. } = request else { unreachable!("a conversion has one operand") };
+        let Request {
+            op,
+            ty,
+            operands: &[x],
+            ..
+        } = request
+        else {
+            unreachable!("a conversion has one operand")
+        };
         let is_signed = matches!(op, Op::SiToFp | Op::FpToSi);
-        let width = if is_signed { self.dag.signed_width(x) } else { self.dag.unsigned_width(x) };
+        let width = if is_signed {
+            self.dag.signed_width(x)
+        } else {
+            self.dag.unsigned_width(x)
+        };
         Some(match (self.type_of(x), ty) {
             (T::I64, _) if width <= 32 => self.convert_through(op, x, Op::Truncate, T::I32, ty),
             // What an `f32` would round is infinite as an `f16` anyway.
@@ -71,13 +108,19 @@ impl DagBuilder<'_> {
             }
             (T::I64, T::F64) => {
                 let (low, high) = self.split_halves(x);
-                let (low, high) = (self.node(Op::UiToFp, ty, &[low]), self.node(op, ty, &[high]));
+                let (low, high) = (
+                    self.node(Op::UiToFp, ty, &[low]),
+                    self.node(op, ty, &[high]),
+                );
                 let scale = self.float_constant(ty, TWO_TO_32);
                 self.node(Op::Fma, ty, &[high, scale, low])
             }
             (T::I64, T::F32) if is_signed => {
                 let magnitude = self.unary(Op::Abs, x);
-                let (magnitude, (_, high)) = (self.node(Op::UiToFp, ty, &[magnitude]), self.split_halves(x));
+                let (magnitude, (_, high)) = (
+                    self.node(Op::UiToFp, ty, &[magnitude]),
+                    self.split_halves(x),
+                );
                 let sign = self.bitcast(high, ty);
                 self.binary(Op::FCopySign, magnitude, sign)
             }
@@ -119,12 +162,27 @@ impl DagBuilder<'_> {
         let whole = self.unary(Op::FTrunc, x);
         // A double holds the low half of a negative number exactly. A single does not, so its sign is applied last.
         let needs_sign = is_signed && ty == ValueType::F32;
-        let whole = if needs_sign { self.unary(Op::FAbs, whole) } else { whole };
-        let (down, up) = (self.float_constant(ty, 1.0 / TWO_TO_32), self.float_constant(ty, -TWO_TO_32));
+        let whole = if needs_sign {
+            self.unary(Op::FAbs, whole)
+        } else {
+            whole
+        };
+        let (down, up) = (
+            self.float_constant(ty, 1.0 / TWO_TO_32),
+            self.float_constant(ty, -TWO_TO_32),
+        );
         let scaled = self.binary(Op::FMul, whole, down);
         let high = self.unary(Op::FFloor, scaled);
         let low = self.node(Op::Fma, ty, &[high, up, whole]);
-        let high = self.node(if is_signed && !needs_sign { Op::FpToSi } else { Op::FpToUi }, ValueType::I32, &[high]);
+        let high = self.node(
+            if is_signed && !needs_sign {
+                Op::FpToSi
+            } else {
+                Op::FpToUi
+            },
+            ValueType::I32,
+            &[high],
+        );
         let low = self.node(Op::FpToUi, ValueType::I32, &[low]);
         let result = self.pair(low, high);
         if !needs_sign {
@@ -144,14 +202,24 @@ impl DagBuilder<'_> {
         let zero = self.constant(ty, 0);
         let smallest = if is_signed { self.sign_bit(ty) } else { zero };
         let largest = self.not(smallest);
-        let below = if is_signed { (FloatPredicate::Ole, -bound) } else { (FloatPredicate::Ule, 0.0) };
-        for ((predicate, limit), value) in [((FloatPredicate::Oge, bound), largest), (below, smallest)] {
+        let below = if is_signed {
+            (FloatPredicate::Ole, -bound)
+        } else {
+            (FloatPredicate::Ule, 0.0)
+        };
+        for ((predicate, limit), value) in
+            [((FloatPredicate::Oge, bound), largest), (below, smallest)]
+        {
             let limit = self.float_constant(from, limit);
             let is_outside = self.compare_floats(predicate, x, limit);
             result = self.select(is_outside, value, result);
         }
         let is_nan = self.compare_floats(FloatPredicate::Uno, x, x);
-        if is_signed { self.select(is_nan, zero, result) } else { result }
+        if is_signed {
+            self.select(is_nan, zero, result)
+        } else {
+            result
+        }
     }
 
     /// Rounds to nearest even by adding just under half a unit, and one more for an odd result.
@@ -161,8 +229,10 @@ impl DagBuilder<'_> {
         let odd = self.binary_constant(Op::And, kept, 1);
         let biased = self.binary(Op::Add, bits, odd);
         let rounded = self.binary_constant(Op::Add, biased, 0x7fff);
-        let (is_nan, quiet) =
-            (self.compare_floats(FloatPredicate::Uno, x, x), self.binary_constant(Op::Or, bits, 1 << 22));
+        let (is_nan, quiet) = (
+            self.compare_floats(FloatPredicate::Uno, x, x),
+            self.binary_constant(Op::Or, bits, 1 << 22),
+        );
         let chosen = self.select(is_nan, quiet, rounded);
         let top = self.binary_constant(Op::Srl, chosen, 16);
         let half = self.node(Op::Truncate, ValueType::I16, &[top]);
@@ -180,9 +250,15 @@ impl DagBuilder<'_> {
     }
 
     /// Steps `nearest` towards zero if it overshot, and sets its last bit if it is inexact.
-    pub(super) fn make_odd(&mut self, nearest: NodeId, overshot: NodeId, is_inexact: NodeId) -> NodeId {
+    pub(super) fn make_odd(
+        &mut self,
+        nearest: NodeId,
+        overshot: NodeId,
+        is_inexact: NodeId,
+    ) -> NodeId {
         let bits = self.as_integer(nearest);
-        let [step, sticky] = [overshot, is_inexact].map(|flag| self.node(Op::ZeroExtend, self.type_of(bits), &[flag]));
+        let [step, sticky] = [overshot, is_inexact]
+            .map(|flag| self.node(Op::ZeroExtend, self.type_of(bits), &[flag]));
         let truncated = self.binary(Op::Sub, bits, step);
         let odd = self.binary(Op::Or, truncated, sticky);
         self.bitcast(odd, self.type_of(nearest))

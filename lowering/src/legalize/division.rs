@@ -16,15 +16,23 @@ fn magic(divisor: u64, largest: u64, bits: u32) -> (u128, u32) {
     let candidate = |shift: u32| {
         let power = 1u128 << (bits + shift);
         let multiplier = power.div_ceil(divisor);
-        ((multiplier * divisor - power) * u128::from(largest) < power).then_some((multiplier, shift))
+        ((multiplier * divisor - power) * u128::from(largest) < power)
+            .then_some((multiplier, shift))
     };
-    (0..bits).find_map(candidate).expect("a shift of log2(divisor), rounded up, always serves")
+    (0..bits)
+        .find_map(candidate)
+        .expect("a shift of log2(divisor), rounded up, always serves")
 }
 
 impl DagBuilder<'_> {
     /// A division that needs no divider, or only a narrower one.
     pub(super) fn simplify_division(&mut self, request: Request<'_>) -> Option<NodeId> {
-        let Request { op: op @ (Op::SDiv | Op::UDiv | Op::SRem | Op::URem), ty, operands: &[x, y], flags } = request
+        let Request {
+            op: op @ (Op::SDiv | Op::UDiv | Op::SRem | Op::URem),
+            ty,
+            operands: &[x, y],
+            flags,
+        } = request
         else {
             return None;
         };
@@ -34,9 +42,19 @@ impl DagBuilder<'_> {
         let is_signed = matches!(op, Op::SDiv | Op::SRem);
         let divisor = self.dag.constant(y);
         // One bit is spared, so that the most negative number divided by -1 still fits.
-        let width = |id: NodeId| if is_signed { self.dag.signed_width(id) + 1 } else { self.dag.unsigned_width(id) };
+        let width = |id: NodeId| {
+            if is_signed {
+                self.dag.signed_width(id) + 1
+            } else {
+                self.dag.unsigned_width(id)
+            }
+        };
         if ty.bits() == 64 && width(x).max(width(y)) <= 32 || ty.bits() == 16 && divisor.is_some() {
-            let extend = if is_signed { Op::SignExtend } else { Op::ZeroExtend };
+            let extend = if is_signed {
+                Op::SignExtend
+            } else {
+                Op::ZeroExtend
+            };
             let operands = [x, y].map(|operand| self.resize(extend, operand, ValueType::I32));
             let result = self.node_with(op, ValueType::I32, &operands, flags);
             return Some(self.resize(extend, result, ty));
@@ -47,10 +65,18 @@ impl DagBuilder<'_> {
         }
         self.record(op, ty, Step::DivisionByConstant);
         let quotient = match is_signed {
-            true => self.signed_quotient(x, sign_extend(divisor, ty.bits()), flags.contains(Flags::EXACT)),
+            true => self.signed_quotient(
+                x,
+                sign_extend(divisor, ty.bits()),
+                flags.contains(Flags::EXACT),
+            ),
             false => self.unsigned_quotient(x, divisor),
         };
-        Some(if matches!(op, Op::SDiv | Op::UDiv) { quotient } else { self.remainder(x, y, quotient) })
+        Some(if matches!(op, Op::SDiv | Op::UDiv) {
+            quotient
+        } else {
+            self.remainder(x, y, quotient)
+        })
     }
 
     fn remainder(&mut self, x: NodeId, y: NodeId, quotient: NodeId) -> NodeId {
@@ -92,7 +118,11 @@ impl DagBuilder<'_> {
             // A negative number is first raised, so that it rounds towards zero.
             let (shift, sign) = (i64::from(magnitude.trailing_zeros()), self.sign_fill(x));
             let bias = self.binary_constant(Op::Srl, sign, bits - shift);
-            let biased = if is_exact { x } else { self.binary(Op::Add, x, bias) };
+            let biased = if is_exact {
+                x
+            } else {
+                self.binary(Op::Add, x, bias)
+            };
             self.binary_constant(Op::Sra, biased, shift)
         } else {
             let (multiplier, shift) = magic(magnitude, ty.sign_mask(), ty.bits());
@@ -100,11 +130,17 @@ impl DagBuilder<'_> {
             if multiplier as u64 & ty.sign_mask() != 0 {
                 high = self.binary(Op::Add, high, x);
             }
-            let (floor, is_negative) =
-                (self.binary_constant(Op::Sra, high, shift.into()), self.binary_constant(Op::Srl, x, bits - 1));
+            let (floor, is_negative) = (
+                self.binary_constant(Op::Sra, high, shift.into()),
+                self.binary_constant(Op::Srl, x, bits - 1),
+            );
             self.binary(Op::Add, floor, is_negative)
         };
-        if divisor < 0 { self.negate(quotient) } else { quotient }
+        if divisor < 0 {
+            self.negate(quotient)
+        } else {
+            quotient
+        }
     }
 
     pub(super) fn expand_division(&mut self, op: Op, x: NodeId, y: NodeId) -> NodeId {
@@ -115,7 +151,10 @@ impl DagBuilder<'_> {
             }
             Op::SDiv => {
                 let (x_magnitude, y_magnitude) = (self.unary(Op::Abs, x), self.unary(Op::Abs, y));
-                let (quotient, signs) = (self.binary(Op::UDiv, x_magnitude, y_magnitude), self.binary(Op::Xor, x, y));
+                let (quotient, signs) = (
+                    self.binary(Op::UDiv, x_magnitude, y_magnitude),
+                    self.binary(Op::Xor, x, y),
+                );
                 let sign = self.sign_fill(signs);
                 self.apply_sign(quotient, sign)
             }
@@ -129,10 +168,16 @@ impl DagBuilder<'_> {
         let (mut rest, mut quotient) = (x, self.constant(ty, 0));
         for bit in (0..self.dag.unsigned_width(x).into()).rev() {
             let top = self.binary_constant(Op::Srl, rest, bit);
-            let (fits, step) = (self.compare(IntPredicate::Uge, top, y), self.binary_constant(Op::Shl, y, bit));
+            let (fits, step) = (
+                self.compare(IntPredicate::Uge, top, y),
+                self.binary_constant(Op::Shl, y, bit),
+            );
             let reduced = self.binary(Op::Sub, rest, step);
             rest = self.select(fits, reduced, rest);
-            let (doubled, digit) = (self.binary_constant(Op::Shl, quotient, 1), self.node(Op::ZeroExtend, ty, &[fits]));
+            let (doubled, digit) = (
+                self.binary_constant(Op::Shl, quotient, 1),
+                self.node(Op::ZeroExtend, ty, &[fits]),
+            );
             quotient = self.binary(Op::Or, doubled, digit);
         }
         quotient
@@ -148,7 +193,10 @@ mod tests {
         for divisor in (3..128u64).filter(|divisor| !divisor.is_power_of_two()) {
             let (multiplier, shift) = magic(divisor, 255, 8);
             assert!(multiplier < 512);
-            assert!((0..=255).all(|n| (n * multiplier) >> (8 + shift) == n / u128::from(divisor)), "{divisor}");
+            assert!(
+                (0..=255).all(|n| (n * multiplier) >> (8 + shift) == n / u128::from(divisor)),
+                "{divisor}"
+            );
         }
     }
 }

@@ -21,7 +21,12 @@ fn infinity_bits(ty: ValueType) -> i64 {
 
 impl DagBuilder<'_> {
     /// An operation on the floating-point register `key` whose row says Promote or Expand.
-    pub(super) fn rewrite_float(&mut self, request: Request<'_>, action: Action, key: ValueType) -> Option<NodeId> {
+    pub(super) fn rewrite_float(
+        &mut self,
+        request: Request<'_>,
+        action: Action,
+        key: ValueType,
+    ) -> Option<NodeId> {
         use Op::*;
         let (op, x) = (request.op, request.operands[0]);
         let has = |op: Op| self.tables.is_legal(op.opcode(), key);
@@ -31,7 +36,9 @@ impl DagBuilder<'_> {
             IsFpClass(classes) => self.test_classes(x, classes),
             FNearbyInt => self.unary(FRint, x),
             FSub if has(FAdd) => self.subtract_by_adding(request),
-            FMinimum | FMaximum | FMinimumNum | FMaximumNum if action == Action::Expand && has(FMinNum) => {
+            FMinimum | FMaximum | FMinimumNum | FMaximumNum
+                if action == Action::Expand && has(FMinNum) =>
+            {
                 self.ordered_extreme(request)
             }
             FCanonicalize => {
@@ -45,9 +52,24 @@ impl DagBuilder<'_> {
 
     /// A single has over twice the precision of either 16-bit format, so rounding twice is harmless. Only `Fma` needs more.
     fn promote_float(&mut self, request: Request<'_>, narrow: ValueType) -> NodeId {
-        let Request { op, ty, operands, flags } = request;
-        let wide = if op == Op::Fma { ValueType::F64 } else { ValueType::F32 };
-        let widen = |&x: &NodeId| if self.type_of(x) == narrow { self.node(Op::FpExtend, wide, &[x]) } else { x };
+        let Request {
+            op,
+            ty,
+            operands,
+            flags,
+        } = request;
+        let wide = if op == Op::Fma {
+            ValueType::F64
+        } else {
+            ValueType::F32
+        };
+        let widen = |&x: &NodeId| {
+            if self.type_of(x) == narrow {
+                self.node(Op::FpExtend, wide, &[x])
+            } else {
+                x
+            }
+        };
         let operands: SmallVec<[NodeId; 3]> = operands.iter().map(widen).collect();
         let result = match (op, &operands[..]) {
             (Op::Fma, &[x, y, z]) if narrow == ValueType::BF16 => {
@@ -56,7 +78,11 @@ impl DagBuilder<'_> {
             }
             _ => self.node_with(op, if ty == narrow { wide } else { ty }, &operands, flags),
         };
-        if ty == narrow { self.node(Op::FpRound, ty, &[result]) } else { result }
+        if ty == narrow {
+            self.node(Op::FpRound, ty, &[result])
+        } else {
+            result
+        }
     }
 
     /// The error of the sum comes from Knuth's TwoSum.
@@ -64,37 +90,63 @@ impl DagBuilder<'_> {
         let sum = self.binary(Op::FAdd, x, y);
         let y_part = self.binary(Op::FSub, sum, x);
         let x_part = self.binary(Op::FSub, sum, y_part);
-        let (x_error, y_error) = (self.binary(Op::FSub, x, x_part), self.binary(Op::FSub, y, y_part));
-        let (error, zero) = (self.binary(Op::FAdd, x_error, y_error), self.constant(self.type_of(x), 0));
+        let (x_error, y_error) = (
+            self.binary(Op::FSub, x, x_part),
+            self.binary(Op::FSub, y, y_part),
+        );
+        let (error, zero) = (
+            self.binary(Op::FAdd, x_error, y_error),
+            self.constant(self.type_of(x), 0),
+        );
         let direction = self.binary(Op::FMul, error, sum);
-        let (overshot, is_inexact) = (self.compare_floats(Olt, direction, zero), self.compare_floats(One, error, zero));
+        let (overshot, is_inexact) = (
+            self.compare_floats(Olt, direction, zero),
+            self.compare_floats(One, error, zero),
+        );
         self.make_odd(sum, overshot, is_inexact)
     }
 
     pub(super) fn subtract_by_adding(&mut self, request: Request<'_>) -> NodeId {
         let negated = self.unary(Op::FNeg, request.operands[1]);
-        self.node_with(Op::FAdd, request.ty, &[request.operands[0], negated], request.flags)
+        self.node_with(
+            Op::FAdd,
+            request.ty,
+            &[request.operands[0], negated],
+            request.flags,
+        )
     }
 
     fn expand_float(&mut self, request: Request<'_>, ty: ValueType) -> Option<NodeId> {
         use Op::*;
-        let Request { op, operands, flags, .. } = request;
+        let Request {
+            op,
+            operands,
+            flags,
+            ..
+        } = request;
         let (x, y) = (operands[0], operands[operands.len() - 1]);
         Some(match op {
-            FMinNum | FMaxNum | FMinimum | FMaximum | FMinimumNum | FMaximumNum => self.ordered_extreme(request),
+            FMinNum | FMaxNum | FMinimum | FMaximum | FMinimumNum | FMaximumNum => {
+                self.ordered_extreme(request)
+            }
             FRound => {
                 let whole = self.unary(FTrunc, x);
                 let fraction = self.binary(FSub, x, whole);
                 let (fraction, half) = (self.unary(FAbs, fraction), self.float_constant(ty, 0.5));
-                let (rounds_away, one, zero) =
-                    (self.compare_floats(Oge, fraction, half), self.float_constant(ty, 1.0), self.constant(ty, 0));
+                let (rounds_away, one, zero) = (
+                    self.compare_floats(Oge, fraction, half),
+                    self.float_constant(ty, 1.0),
+                    self.constant(ty, 0),
+                );
                 let step = self.select(rounds_away, one, zero);
                 let step = self.binary(FCopySign, step, x);
                 self.binary(FAdd, whole, step)
             }
             FFloor | FCeil => {
-                let (whole, step) =
-                    (self.unary(FTrunc, x), self.float_constant(ty, if op == FFloor { -1.0 } else { 1.0 }));
+                let (whole, step) = (
+                    self.unary(FTrunc, x),
+                    self.float_constant(ty, if op == FFloor { -1.0 } else { 1.0 }),
+                );
                 let (fell_short, stepped) = (
                     self.compare_floats(if op == FFloor { Ogt } else { Olt }, whole, x),
                     self.binary(FAdd, whole, step),
@@ -121,7 +173,10 @@ impl DagBuilder<'_> {
                 self.binary(FMul, binary, scale)
             }
             FSin | FCos | FTanh | FExp | FExp2 | FExp10 | FLog | FLog2 | FLog10 | FPow => {
-                let (name, processor) = (op.opcode().to_string()[1..].to_lowercase(), self.context.target.processor());
+                let (name, processor) = (
+                    op.opcode().to_string()[1..].to_lowercase(),
+                    self.context.target.processor(),
+                );
                 self.fail(
                     Error::unsupported(format!(
                         "{processor} has no llvm.{name}.{ty} of this precision; call a math library"
@@ -138,13 +193,25 @@ impl DagBuilder<'_> {
 
     /// Any of the six minima and maxima.
     fn ordered_extreme(&mut self, request: Request<'_>) -> NodeId {
-        let Request { op, ty, operands: &[mut x, mut y], flags } = request else {
+        let Request {
+            op,
+            ty,
+            operands: &[mut x, mut y],
+            flags,
+        } = request
+        else {
             unreachable!("an extreme has two operands")
         };
         let is_minimum = matches!(op, Op::FMinNum | Op::FMinimum | Op::FMinimumNum);
-        let (propagates, has_nans) = (matches!(op, Op::FMinimum | Op::FMaximum), !flags.contains(Flags::NO_NANS));
+        let (propagates, has_nans) = (
+            matches!(op, Op::FMinimum | Op::FMaximum),
+            !flags.contains(Flags::NO_NANS),
+        );
         if has_nans && !propagates {
-            let (x_is_nan, y_is_nan) = (self.compare_floats(Uno, x, x), self.compare_floats(Uno, y, y));
+            let (x_is_nan, y_is_nan) = (
+                self.compare_floats(Uno, x, x),
+                self.compare_floats(Uno, y, y),
+            );
             (x, y) = (self.select(x_is_nan, y, x), self.select(y_is_nan, x, y));
         }
         let plain = if is_minimum { Op::FMinNum } else { Op::FMaxNum };
@@ -154,14 +221,25 @@ impl DagBuilder<'_> {
             let takes_first = self.compare_floats(if is_minimum { Olt } else { Ogt }, x, y);
             self.select(takes_first, x, y)
         };
-        let is_nonzero = |id: NodeId| self.dag.constant(id).is_some_and(|bits| bits & !ty.sign_mask() != 0);
-        if op != plain && !flags.contains(Flags::NO_SIGNED_ZEROS) && !is_nonzero(x) && !is_nonzero(y) {
+        let is_nonzero = |id: NodeId| {
+            self.dag
+                .constant(id)
+                .is_some_and(|bits| bits & !ty.sign_mask() != 0)
+        };
+        if op != plain
+            && !flags.contains(Flags::NO_SIGNED_ZEROS)
+            && !is_nonzero(x)
+            && !is_nonzero(y)
+        {
             let merged = self.break_tie(is_minimum, x, y);
             let (is_tie, merged) = (self.compare_floats(Oeq, x, y), self.bitcast(merged, ty));
             result = self.select(is_tie, merged, result);
         }
         if has_nans && propagates {
-            let (is_nan, nan) = (self.compare_floats(Uno, x, y), self.float_constant(ty, f64::NAN));
+            let (is_nan, nan) = (
+                self.compare_floats(Uno, x, y),
+                self.float_constant(ty, f64::NAN),
+            );
             result = self.select(is_nan, nan, result);
         }
         result
@@ -169,7 +247,11 @@ impl DagBuilder<'_> {
 
     /// The bits of the lesser or the greater of two numbers that compare equal.
     fn break_tie(&mut self, is_minimum: bool, x: NodeId, y: NodeId) -> NodeId {
-        let (x, y, mode) = (self.as_integer(x), self.as_integer(y), self.context.denormals);
+        let (x, y, mode) = (
+            self.as_integer(x),
+            self.as_integer(y),
+            self.context.denormals,
+        );
         // They differ at most in the sign of zero, unless subnormal numbers count as zeros.
         if !mode.flush_f32 && !mode.flush_other {
             return self.binary(if is_minimum { Op::Or } else { Op::And }, x, y);
@@ -177,7 +259,11 @@ impl DagBuilder<'_> {
         let signs = self.binary(Op::Or, x, y);
         let has_negative = self.compare_constant(IntPredicate::Slt, signs, 0);
         let (smaller, larger) = (self.binary(Op::UMin, x, y), self.binary(Op::UMax, x, y));
-        if is_minimum { self.select(has_negative, larger, smaller) } else { self.select(has_negative, smaller, larger) }
+        if is_minimum {
+            self.select(has_negative, larger, smaller)
+        } else {
+            self.select(has_negative, smaller, larger)
+        }
     }
 
     /// 2^`exponent`, for an `i32` in the normal range.
@@ -195,15 +281,21 @@ impl DagBuilder<'_> {
         let safe_fall = smallest + i64::from(ty.fraction_bits()) + 1;
         for _ in 0..2 {
             let mut step = self.constant(ValueType::I32, 0);
-            for (predicate, limit, by) in
-                [(IntPredicate::Sgt, largest, largest), (IntPredicate::Slt, smallest, safe_fall)]
-            {
-                let (is_beyond, by) =
-                    (self.compare_constant(predicate, exponent, limit), self.signed_constant(ValueType::I32, by));
+            for (predicate, limit, by) in [
+                (IntPredicate::Sgt, largest, largest),
+                (IntPredicate::Slt, smallest, safe_fall),
+            ] {
+                let (is_beyond, by) = (
+                    self.compare_constant(predicate, exponent, limit),
+                    self.signed_constant(ValueType::I32, by),
+                );
                 step = self.select(is_beyond, by, step);
             }
             let factor = self.power_of_two(ty, step);
-            (x, exponent) = (self.binary(Op::FMul, x, factor), self.binary(Op::Sub, exponent, step));
+            (x, exponent) = (
+                self.binary(Op::FMul, x, factor),
+                self.binary(Op::Sub, exponent, step),
+            );
         }
         exponent = self.binary_constant(Op::SMin, exponent, largest);
         exponent = self.binary_constant(Op::SMax, exponent, smallest);
@@ -216,22 +308,35 @@ impl DagBuilder<'_> {
         const SUBNORMAL: u16 = 0x090;
         const NORMAL_OR_SUBNORMAL: u16 = 0x198;
         let (ty, fraction_bits) = (self.type_of(x), i64::from(self.type_of(x).fraction_bits()));
-        let (is_subnormal, scale) =
-            (self.test_classes(x, SUBNORMAL), self.float_constant(ty, 2f64.powi(fraction_bits as i32)));
+        let (is_subnormal, scale) = (
+            self.test_classes(x, SUBNORMAL),
+            self.float_constant(ty, 2f64.powi(fraction_bits as i32)),
+        );
         let raised = self.binary(Op::FMul, x, scale);
         let normal = self.select(is_subnormal, raised, x);
-        let (is_ordinary, bits) = (self.test_classes(normal, NORMAL_OR_SUBNORMAL), self.as_integer(normal));
+        let (is_ordinary, bits) = (
+            self.test_classes(normal, NORMAL_OR_SUBNORMAL),
+            self.as_integer(normal),
+        );
         let fraction = self.binary_constant(Op::And, bits, !infinity_bits(ty));
-        let mantissa = self.binary_constant(Op::Or, fraction, (exponent_bias(ty) - 1) << fraction_bits);
+        let mantissa =
+            self.binary_constant(Op::Or, fraction, (exponent_bias(ty) - 1) << fraction_bits);
         let mantissa = self.bitcast(mantissa, ty);
         let field = self.binary_constant(Op::And, bits, infinity_bits(ty));
         let field = self.binary_constant(Op::Srl, field, fraction_bits);
         let field = self.resize(Op::ZeroExtend, field, ValueType::I32);
-        let [subnormal_bias, bias, zero] = [exponent_bias(ty) - 1 + fraction_bits, exponent_bias(ty) - 1, 0]
-            .map(|value| self.signed_constant(ValueType::I32, value));
+        let [subnormal_bias, bias, zero] = [
+            exponent_bias(ty) - 1 + fraction_bits,
+            exponent_bias(ty) - 1,
+            0,
+        ]
+        .map(|value| self.signed_constant(ValueType::I32, value));
         let bias = self.select(is_subnormal, subnormal_bias, bias);
         let exponent = self.binary(Op::Sub, field, bias);
-        (self.select(is_ordinary, mantissa, normal), self.select(is_ordinary, exponent, zero))
+        (
+            self.select(is_ordinary, mantissa, normal),
+            self.select(is_ordinary, exponent, zero),
+        )
     }
 
     /// Each class is a range of bit patterns, so each run of wanted classes is one comparison.
@@ -241,11 +346,30 @@ impl DagBuilder<'_> {
         const NEGATIVE: [u16; 6] = [5, 4, 3, 2, 0, 1];
         let (ty, bits) = (self.type_of(x), self.as_integer(x));
         let (infinity, sign) = (infinity_bits(ty), ty.sign_mask() as i64);
-        let starts =
-            [0, 1, 1 << ty.fraction_bits(), infinity, infinity + 1, infinity | 1 << (ty.fraction_bits() - 1), sign];
-        let [positive, negative] = [POSITIVE, NEGATIVE].map(|order| order.map(|bit| classes >> bit & 1 != 0));
+        let starts = [
+            0,
+            1,
+            1 << ty.fraction_bits(),
+            infinity,
+            infinity + 1,
+            infinity | 1 << (ty.fraction_bits() - 1),
+            sign,
+        ];
+        let [positive, negative] =
+            [POSITIVE, NEGATIVE].map(|order| order.map(|bit| classes >> bit & 1 != 0));
         let magnitude = self.binary_constant(Op::And, bits, !sign);
-        let sides = [(positive, if positive == negative { magnitude } else { bits }, 0), (negative, bits, sign)];
+        let sides = [
+            (
+                positive,
+                if positive == negative {
+                    magnitude
+                } else {
+                    bits
+                },
+                0,
+            ),
+            (negative, bits, sign),
+        ];
         let mut result = self.constant(ValueType::I1, 0);
         for &(wanted, value, origin) in &sides[..if positive == negative { 1 } else { 2 }] {
             let mut first = 0;
@@ -254,7 +378,8 @@ impl DagBuilder<'_> {
                 first += run.len();
                 if run[0] {
                     let within = self.binary_constant(Op::Sub, value, start.wrapping_add(origin));
-                    let is_inside = self.compare_constant(IntPredicate::Ult, within, end.wrapping_sub(start));
+                    let is_inside =
+                        self.compare_constant(IntPredicate::Ult, within, end.wrapping_sub(start));
                     result = self.binary(Op::Or, result, is_inside);
                 }
             }

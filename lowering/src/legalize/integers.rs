@@ -9,7 +9,12 @@ use crate::builder::DagBuilder;
 
 impl DagBuilder<'_> {
     /// An operation on an integer register whose row says Promote or Expand.
-    pub(super) fn rewrite_integer(&mut self, request: Request<'_>, action: Action, key: ValueType) -> Option<NodeId> {
+    pub(super) fn rewrite_integer(
+        &mut self,
+        request: Request<'_>,
+        action: Action,
+        key: ValueType,
+    ) -> Option<NodeId> {
         if let Op::SignExtendInReg(_) = request.op {
             return self.expand_integer(request);
         } else if key == ValueType::I1
@@ -17,12 +22,16 @@ impl DagBuilder<'_> {
         {
             return Some(logic);
         }
-        let is_narrow = key.bits() < 32 || action == Action::Promote && key != self.tables.widest_integer();
+        let is_narrow =
+            key.bits() < 32 || action == Action::Promote && key != self.tables.widest_integer();
         // Shifts of a wide register cannot go by halves, since taking the halves is a shift.
         let goes_by_halves = key.bits() > 32 && !matches!(request.op, Op::Shl | Op::Srl | Op::Sra);
-        let prefers_wider = action == Action::Promote || !matches!(request.op, Op::BSwap | Op::Abs | Op::USubSat);
+        let prefers_wider =
+            action == Action::Promote || !matches!(request.op, Op::BSwap | Op::Abs | Op::USubSat);
         let first_choice = match () {
-            () if is_narrow && prefers_wider => self.promote_integer(request, self.tables.promoted(key)),
+            () if is_narrow && prefers_wider => {
+                self.promote_integer(request, self.tables.promoted(key))
+            }
             () if goes_by_halves => self.expand_in_parts(request, key),
             () => None,
         };
@@ -32,7 +41,9 @@ impl DagBuilder<'_> {
     /// Arithmetic on one bit.
     fn as_logic(&mut self, request: Request<'_>) -> Option<NodeId> {
         Some(match (request.op, request.operands) {
-            (Op::Add | Op::Sub | Op::SetCc(Condition::Int(Ne)), &[x, y]) => self.binary(Op::Xor, x, y),
+            (Op::Add | Op::Sub | Op::SetCc(Condition::Int(Ne)), &[x, y]) => {
+                self.binary(Op::Xor, x, y)
+            }
             (Op::Mul | Op::UMin | Op::SMax, &[x, y]) => self.binary(Op::And, x, y),
             (Op::UMax | Op::SMin, &[x, y]) => self.binary(Op::Or, x, y),
             (Op::SetCc(Condition::Int(Eq)), &[x, y]) => {
@@ -41,8 +52,10 @@ impl DagBuilder<'_> {
             }
             (Op::Select, &[condition, if_true, if_false]) => {
                 let inverse = self.not(condition);
-                let (taken, other) =
-                    (self.binary(Op::And, condition, if_true), self.binary(Op::And, inverse, if_false));
+                let (taken, other) = (
+                    self.binary(Op::And, condition, if_true),
+                    self.binary(Op::And, inverse, if_false),
+                );
                 self.binary(Op::Or, taken, other)
             }
             _ => return None,
@@ -51,13 +64,21 @@ impl DagBuilder<'_> {
 
     pub(super) fn expand_integer(&mut self, request: Request<'_>) -> Option<NodeId> {
         use Op::*;
-        let Request { op, ty, operands, .. } = request;
-        let (x, y, bits) = (operands[0], operands[operands.len() - 1], i64::from(ty.bits()));
+        let Request {
+            op, ty, operands, ..
+        } = request;
+        let (x, y, bits) = (
+            operands[0],
+            operands[operands.len() - 1],
+            i64::from(ty.bits()),
+        );
         Some(match op {
             SDiv | UDiv | SRem | URem => self.expand_division(op, x, y),
             SMin | SMax | UMin | UMax => {
-                let predicate =
-                    [(SMin, Slt), (SMax, Sgt), (UMin, Ult)].iter().find(|row| row.0 == op).map_or(Ugt, |row| row.1);
+                let predicate = [(SMin, Slt), (SMax, Sgt), (UMin, Ult)]
+                    .iter()
+                    .find(|row| row.0 == op)
+                    .map_or(Ugt, |row| row.1);
                 let takes_first = self.compare(predicate, x, y);
                 self.select(takes_first, x, y)
             }
@@ -82,17 +103,22 @@ impl DagBuilder<'_> {
             }
             SAddSat | SSubSat => {
                 let wrapped = self.binary(if op == SAddSat { Add } else { Sub }, x, y);
-                let (overflows, limit) = (self.signed_overflow(op == SAddSat, x, y, wrapped), self.signed_limit(x));
+                let (overflows, limit) = (
+                    self.signed_overflow(op == SAddSat, x, y, wrapped),
+                    self.signed_limit(x),
+                );
                 self.select(overflows, limit, wrapped)
             }
             // The unsigned product counts a negative factor 2^bits too high.
             MulHs => {
                 let unsigned = self.binary(MulHu, x, y);
-                [(x, y), (y, x)].into_iter().fold(unsigned, |high, (factor, other)| {
-                    let sign = self.sign_fill(factor);
-                    let excess = self.binary(And, sign, other);
-                    self.binary(Sub, high, excess)
-                })
+                [(x, y), (y, x)]
+                    .into_iter()
+                    .fold(unsigned, |high, (factor, other)| {
+                        let sign = self.sign_fill(factor);
+                        let excess = self.binary(And, sign, other);
+                        self.binary(Sub, high, excess)
+                    })
             }
             MulHu => self.multiply_high_by_digits(x, y),
             Rotl if self.tables.is_legal(Opcode::Rotr, ty) => {
@@ -112,7 +138,9 @@ impl DagBuilder<'_> {
                 let leading = self.not(smeared);
                 self.unary(Ctpop, leading)
             }
-            Cttz if self.tables.is_legal(Opcode::BitReverse, ty) && self.tables.is_legal(Opcode::Ctlz, ty) => {
+            Cttz if self.tables.is_legal(Opcode::BitReverse, ty)
+                && self.tables.is_legal(Opcode::Ctlz, ty) =>
+            {
                 let reversed = self.unary(BitReverse, x);
                 self.unary(Ctlz, reversed)
             }
@@ -122,13 +150,23 @@ impl DagBuilder<'_> {
                 let trailing = self.binary(And, inverse, below);
                 self.unary(Ctpop, trailing)
             }
-            BSwap if ty == ValueType::I32 && self.tables.is_legal(Opcode::Shuffle, ValueType::V4I8) => {
+            BSwap
+                if ty == ValueType::I32
+                    && self.tables.is_legal(Opcode::Shuffle, ValueType::V4I8) =>
+            {
                 let bytes = self.bitcast(x, ValueType::V4I8);
-                let [three, two, one, zero] = [3, 2, 1, 0].map(|lane| self.constant(ValueType::I32, lane));
-                let swapped = self.node(Shuffle, ValueType::V4I8, &[bytes, bytes, three, two, one, zero]);
+                let [three, two, one, zero] =
+                    [3, 2, 1, 0].map(|lane| self.constant(ValueType::I32, lane));
+                let swapped = self.node(
+                    Shuffle,
+                    ValueType::V4I8,
+                    &[bytes, bytes, three, two, one, zero],
+                );
                 self.bitcast(swapped, ty)
             }
-            BSwap => (3..ty.bits().ilog2()).fold(x, |value, step| self.swap_groups(value, 1 << step)),
+            BSwap => {
+                (3..ty.bits().ilog2()).fold(x, |value, step| self.swap_groups(value, 1 << step))
+            }
             BitReverse => {
                 let bytes = if bits > 8 { self.unary(BSwap, x) } else { x };
                 (0..3).fold(bytes, |value, step| self.swap_groups(value, 1 << step))
@@ -138,7 +176,10 @@ impl DagBuilder<'_> {
                 self.binary_constant(Sra, raised, bits - i64::from(from))
             }
             BuildPair => {
-                let (low, high) = (self.node(ZeroExtend, ty, &[x]), self.node(AnyExtend, ty, &[y]));
+                let (low, high) = (
+                    self.node(ZeroExtend, ty, &[x]),
+                    self.node(AnyExtend, ty, &[y]),
+                );
                 let high = self.binary_constant(Shl, high, bits / 2);
                 self.binary(Or, low, high)
             }
@@ -155,7 +196,13 @@ impl DagBuilder<'_> {
     }
 
     /// Whether `wrapped`, the sum or the difference of `x` and `y`, overflowed as a signed number.
-    pub(crate) fn signed_overflow(&mut self, is_addition: bool, x: NodeId, y: NodeId, wrapped: NodeId) -> NodeId {
+    pub(crate) fn signed_overflow(
+        &mut self,
+        is_addition: bool,
+        x: NodeId,
+        y: NodeId,
+        wrapped: NodeId,
+    ) -> NodeId {
         let fell = self.compare(Slt, wrapped, x);
         let should_fall = self.compare_constant(if is_addition { Slt } else { Sgt }, y, 0);
         self.binary(Op::Xor, fell, should_fall)
@@ -172,7 +219,10 @@ impl DagBuilder<'_> {
     fn multiply_high_by_digits(&mut self, x: NodeId, y: NodeId) -> NodeId {
         let digit_bits = i64::from(self.type_of(x).bits() / 2);
         let digits = |b: &mut Self, value: NodeId| {
-            (b.binary_constant(Op::And, value, (1 << digit_bits) - 1), b.binary_constant(Op::Srl, value, digit_bits))
+            (
+                b.binary_constant(Op::And, value, (1 << digit_bits) - 1),
+                b.binary_constant(Op::Srl, value, digit_bits),
+            )
         };
         let multiply_add = |b: &mut Self, left: NodeId, right: NodeId, addend: NodeId| {
             let product = b.binary(Op::Mul, left, right);
@@ -197,21 +247,33 @@ impl DagBuilder<'_> {
             if amount == 0 {
                 return if op == Op::Fshl { high } else { low };
             }
-            let right = if op == Op::Fshl { bits - amount as i64 } else { amount as i64 };
+            let right = if op == Op::Fshl {
+                bits - amount as i64
+            } else {
+                amount as i64
+            };
             if has_right_form {
                 let right = self.constant(ValueType::I32, right as u64);
                 return self.node(Op::Fshr, ty, &[high, low, right]);
             }
-            let (high, low) =
-                (self.binary_constant(Op::Shl, high, bits - right), self.binary_constant(Op::Srl, low, right));
+            let (high, low) = (
+                self.binary_constant(Op::Shl, high, bits - right),
+                self.binary_constant(Op::Srl, low, right),
+            );
             return self.binary(Op::Or, high, low);
         }
         // The other operand moves by one and then by the rest, so that no amount reaches the width.
         let last = self.constant(ValueType::I32, bits as u64 - 1);
         let rest = self.binary(Op::Sub, last, amount);
-        let (own, own_shift, other, other_shift) =
-            if op == Op::Fshl { (high, Op::Shl, low, Op::Srl) } else { (low, Op::Srl, high, Op::Shl) };
-        let (own, other) = (self.binary(own_shift, own, amount), self.binary_constant(other_shift, other, 1));
+        let (own, own_shift, other, other_shift) = if op == Op::Fshl {
+            (high, Op::Shl, low, Op::Srl)
+        } else {
+            (low, Op::Srl, high, Op::Shl)
+        };
+        let (own, other) = (
+            self.binary(own_shift, own, amount),
+            self.binary_constant(other_shift, other, 1),
+        );
         let other = self.binary(other_shift, other, rest);
         self.binary(Op::Or, own, other)
     }
@@ -231,7 +293,9 @@ impl DagBuilder<'_> {
     /// The even groups of bits, and the odd ones moved down onto them.
     fn split_groups(&mut self, value: NodeId, group: u32) -> (NodeId, NodeId) {
         let lowered = self.binary_constant(Op::Srl, value, group.into());
-        [value, lowered].map(|value| self.binary_constant(Op::And, value, Self::group_mask(group))).into()
+        [value, lowered]
+            .map(|value| self.binary_constant(Op::And, value, Self::group_mask(group)))
+            .into()
     }
 
     fn count_ones(&mut self, value: NodeId) -> NodeId {

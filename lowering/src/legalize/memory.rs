@@ -33,7 +33,9 @@ enum Plan {
 
 impl DagBuilder<'_> {
     fn allows(&self, memory: Memory, ty: ValueType, is_store: bool) -> bool {
-        self.context.target.allows_access(&Memory { ty, ..memory }, is_store)
+        self.context
+            .target
+            .allows_access(&Memory { ty, ..memory }, is_store)
     }
 
     fn plan(&mut self, memory: Memory, is_store: bool) -> Plan {
@@ -46,14 +48,16 @@ impl DagBuilder<'_> {
                     let (low, high) = split_vector_type(ty);
                     Plan::Split(low, high)
                 }
-                () => self.integer_of(ty.bits()).map_or(Plan::Impossible, Plan::As),
+                () => self
+                    .integer_of(ty.bits())
+                    .map_or(Plan::Impossible, Plan::As),
             };
         }
         let is_one_access = ty.bits().is_power_of_two() || ty.bits().is_multiple_of(32);
         let carrier = match tables.carrier(ty) {
-            _ if ty.bits() == 128 && !ty.is_vector() => {
-                tables.widest_integer().with_lanes(128 / tables.widest_integer().bits())
-            }
+            _ if ty.bits() == 128 && !ty.is_vector() => tables
+                .widest_integer()
+                .with_lanes(128 / tables.widest_integer().bits()),
             carrier if carrier.bits() == ty.bits() => carrier,
             _ => ValueType::int(ty.bits().min(64)),
         };
@@ -65,9 +69,19 @@ impl DagBuilder<'_> {
             };
         }
         if is_atomic(&memory) || ty.bits() == 8 {
-            let (bytes, align, space) = (ty.store_bytes(), memory.access.align.bytes(), memory.address_space);
-            let kind = if is_atomic(&memory) { "an atomic" } else { "an" };
-            let message = format!("{kind} access of {bytes} bytes with alignment {align} in address space {space}");
+            let (bytes, align, space) = (
+                ty.store_bytes(),
+                memory.access.align.bytes(),
+                memory.address_space,
+            );
+            let kind = if is_atomic(&memory) {
+                "an atomic"
+            } else {
+                "an"
+            };
+            let message = format!(
+                "{kind} access of {bytes} bytes with alignment {align} in address space {space}"
+            );
             self.fail(Error::unsupported(message), ty);
             Plan::Impossible
         } else if ty.is_vector() {
@@ -86,9 +100,19 @@ impl DagBuilder<'_> {
         self.node(Op::Load(memory.part(ty, offset)), ty, &[address])
     }
 
-    fn store_part(&mut self, memory: Memory, value: NodeId, address: NodeId, offset: u32) -> NodeId {
+    fn store_part(
+        &mut self,
+        memory: Memory,
+        value: NodeId,
+        address: NodeId,
+        offset: u32,
+    ) -> NodeId {
         let address = self.offset_address(address, offset.into());
-        self.node(Op::Store(memory.part(self.type_of(value), offset)), ValueType::OTHER, &[value, address])
+        self.node(
+            Op::Store(memory.part(self.type_of(value), offset)),
+            ValueType::OTHER,
+            &[value, address],
+        )
     }
 
     pub(super) fn load(&mut self, request: Request<'_>, memory: Memory) -> NodeId {
@@ -104,15 +128,27 @@ impl DagBuilder<'_> {
             }
             Plan::Narrow => {
                 let is_legal = |&(wide, extension): &(ValueType, Extension)| {
-                    matches!(self.tables.extending_load(extension, wide, ty), Action::Legal | Action::Custom)
+                    matches!(
+                        self.tables.extending_load(extension, wide, ty),
+                        Action::Legal | Action::Custom
+                    )
                 };
                 let choice = self
                     .wider_registers(ty)
                     .flat_map(|wide| [(wide, Extension::Zero), (wide, Extension::Any)])
                     .find(is_legal);
-                let Some((wide, extension)) = choice else { return self.fail_unsupported(request) };
+                let Some((wide, extension)) = choice else {
+                    return self.fail_unsupported(request);
+                };
                 self.record(request.op, ty, Step::PromoteType(wide));
-                let loaded = self.node(Op::Load(Memory { extension, ..memory }), wide, &[address]);
+                let loaded = self.node(
+                    Op::Load(Memory {
+                        extension,
+                        ..memory
+                    }),
+                    wide,
+                    &[address],
+                );
                 self.node(Op::Truncate, ty, &[loaded])
             }
             Plan::As(other) => {
@@ -130,7 +166,11 @@ impl DagBuilder<'_> {
                 self.node(Op::ExtractSubvector(0), ty, &[loaded])
             }
             Plan::Split(low_type, high_type) => {
-                self.record(request.op, ty, Step::SplitAccess(memory, low_type, high_type));
+                self.record(
+                    request.op,
+                    ty,
+                    Step::SplitAccess(memory, low_type, high_type),
+                );
                 let high = self.load_part(memory, high_type, address, low_type.store_bytes());
                 let low = self.load_part(memory, low_type, address, 0);
                 self.join_loaded(ty, low, high)
@@ -147,9 +187,20 @@ impl DagBuilder<'_> {
     /// The four-lane load that may stand for a three-lane one: it cannot fault if it ends in the same aligned unit.
     fn widened(&mut self, memory: Memory) -> Option<ValueType> {
         let wide = memory.ty.with_lanes(4);
-        let readable = memory.access.align.round_up(memory.ty.store_bytes().into()).max(memory.dereferenceable.into());
-        let is_safe = memory.ty.lanes() == 3 && memory.access.is_simple() && readable >= wide.store_bytes().into();
-        (is_safe && !matches!(self.plan(Memory { ty: wide, ..memory }, false), Plan::Split(..))).then_some(wide)
+        let readable = memory
+            .access
+            .align
+            .round_up(memory.ty.store_bytes().into())
+            .max(memory.dereferenceable.into());
+        let is_safe = memory.ty.lanes() == 3
+            && memory.access.is_simple()
+            && readable >= wide.store_bytes().into();
+        (is_safe
+            && !matches!(
+                self.plan(Memory { ty: wide, ..memory }, false),
+                Plan::Split(..)
+            ))
+        .then_some(wide)
     }
 
     fn join_loaded(&mut self, ty: ValueType, low: NodeId, high: NodeId) -> NodeId {
@@ -161,16 +212,25 @@ impl DagBuilder<'_> {
             let whole = self.pair(low, high);
             return self.resize(Op::AnyExtend, whole, ty);
         }
-        let (low, high) = (self.node(Op::ZeroExtend, ty, &[low]), self.node(Op::ZeroExtend, ty, &[high]));
+        let (low, high) = (
+            self.node(Op::ZeroExtend, ty, &[low]),
+            self.node(Op::ZeroExtend, ty, &[high]),
+        );
         let high = self.binary_constant(Op::Shl, high, low_bits.into());
         self.node_with(Op::Or, ty, &[low, high], Flags::DISJOINT)
     }
 
     fn extending_load(&mut self, request: Request<'_>, memory: Memory) -> NodeId {
         let (ty, address) = (request.ty, request.operands[0]);
-        if self.tables.is_register(ty) && (memory.ty == ValueType::I1 || self.allows(memory, memory.ty, false)) {
+        if self.tables.is_register(ty)
+            && (memory.ty == ValueType::I1 || self.allows(memory, memory.ty, false))
+        {
             let action = self.tables.extending_load(memory.extension, ty, memory.ty);
-            self.record(request.op, ty, Step::ExtendingLoad(memory.extension, memory.ty, action));
+            self.record(
+                request.op,
+                ty,
+                Step::ExtendingLoad(memory.extension, memory.ty, action),
+            );
             if let Some(loaded) = self.follow_row(request, action) {
                 return loaded;
             }
@@ -181,7 +241,15 @@ impl DagBuilder<'_> {
             true => self.node(request.op, ValueType::I32, &[address]),
             false => self.load_part(memory, memory.ty, address, 0),
         };
-        self.node(if ty.is_float() { Op::FpExtend } else { memory.extension.op() }, ty, &[narrow])
+        self.node(
+            if ty.is_float() {
+                Op::FpExtend
+            } else {
+                memory.extension.op()
+            },
+            ty,
+            &[narrow],
+        )
     }
 
     /// The node for a Legal or Custom row of the two memory tables. Promote and Expand both separate the conversion.
@@ -210,15 +278,29 @@ impl DagBuilder<'_> {
             Plan::Direct => {
                 self.record(request.op, ty, Step::Operation(Action::Legal));
                 let value = self.tuple(value);
-                self.accept(Request { operands: &[value, address], ..request })
+                self.accept(Request {
+                    operands: &[value, address],
+                    ..request
+                })
             }
             Plan::Narrow => {
-                let held_in = self.dag.as_unary(value, Op::Truncate).map(|wide| self.type_of(wide));
+                let held_in = self
+                    .dag
+                    .as_unary(value, Op::Truncate)
+                    .map(|wide| self.type_of(wide));
                 let is_legal = |&wide: &ValueType| {
-                    matches!(self.tables.truncating_store(wide, ty), Action::Legal | Action::Custom)
+                    matches!(
+                        self.tables.truncating_store(wide, ty),
+                        Action::Legal | Action::Custom
+                    )
                 };
-                let wide = held_in.into_iter().chain(self.wider_registers(ty)).find(is_legal);
-                let Some(wide) = wide else { return self.fail_unsupported(request) };
+                let wide = held_in
+                    .into_iter()
+                    .chain(self.wider_registers(ty))
+                    .find(is_legal);
+                let Some(wide) = wide else {
+                    return self.fail_unsupported(request);
+                };
                 self.record(request.op, ty, Step::PromoteType(wide));
                 let value = self.node(Op::AnyExtend, wide, &[value]);
                 self.node(request.op, request.ty, &[value, address])
@@ -233,12 +315,20 @@ impl DagBuilder<'_> {
                 self.store_part(memory, value, address, 0)
             }
             Plan::Split(low_type, high_type) => {
-                self.record(request.op, ty, Step::SplitAccess(memory, low_type, high_type));
+                self.record(
+                    request.op,
+                    ty,
+                    Step::SplitAccess(memory, low_type, high_type),
+                );
                 let (low, high) = if ty.is_vector() {
                     let low = self.node(Op::ExtractSubvector(0), low_type, &[value]);
-                    (low, self.node(Op::ExtractSubvector(low_type.lanes()), high_type, &[value]))
+                    (
+                        low,
+                        self.node(Op::ExtractSubvector(low_type.lanes()), high_type, &[value]),
+                    )
                 } else {
-                    let padded = self.resize(Op::AnyExtend, value, ValueType::int(2 * low_type.bits()));
+                    let padded =
+                        self.resize(Op::AnyExtend, value, ValueType::int(2 * low_type.bits()));
                     let (low, high) = self.halves(padded);
                     (low, self.resize(Op::AnyExtend, high, high_type))
                 };
@@ -258,7 +348,15 @@ impl DagBuilder<'_> {
                 return stored;
             }
         }
-        let narrow = self.node(if ty.is_float() { Op::FpRound } else { Op::Truncate }, memory.ty, &[value]);
+        let narrow = self.node(
+            if ty.is_float() {
+                Op::FpRound
+            } else {
+                Op::Truncate
+            },
+            memory.ty,
+            &[value],
+        );
         self.store_part(memory, narrow, request.operands[1], 0)
     }
 }

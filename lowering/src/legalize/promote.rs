@@ -10,23 +10,49 @@ use crate::builder::DagBuilder;
 
 impl DagBuilder<'_> {
     /// Each operand gets the high bits that the operation needs, and the result's are dropped.
-    pub(super) fn promote_integer(&mut self, request: Request<'_>, wide: ValueType) -> Option<NodeId> {
+    pub(super) fn promote_integer(
+        &mut self,
+        request: Request<'_>,
+        wide: ValueType,
+    ) -> Option<NodeId> {
         use Op::*;
-        let Request { op, ty, operands, flags } = request;
-        let narrow = if matches!(op, SetCc(_) | SiToFp | UiToFp) { self.type_of(operands[0]) } else { ty };
-        let (bits, extra_bits) = (i64::from(narrow.bits()), i64::from(wide.bits() - narrow.bits()));
+        let Request {
+            op,
+            ty,
+            operands,
+            flags,
+        } = request;
+        let narrow = if matches!(op, SetCc(_) | SiToFp | UiToFp) {
+            self.type_of(operands[0])
+        } else {
+            ty
+        };
+        let (bits, extra_bits) = (
+            i64::from(narrow.bits()),
+            i64::from(wide.bits() - narrow.bits()),
+        );
         let extend = match op {
-            Add | Sub | Mul | And | Or | Xor | Shl | Select | Freeze | SignExtendInReg(_) | Cttz | BSwap
-            | BitReverse => AnyExtend,
-            SDiv | SRem | MulHs | Sra | SMin | SMax | Abs | SAddSat | SSubSat | SiToFp => SignExtend,
-            UDiv | URem | MulHu | Srl | UMin | UMax | UAddSat | USubSat | Ctlz | Ctpop | UiToFp => ZeroExtend,
+            Add | Sub | Mul | And | Or | Xor | Shl | Select | Freeze | SignExtendInReg(_)
+            | Cttz | BSwap | BitReverse => AnyExtend,
+            SDiv | SRem | MulHs | Sra | SMin | SMax | Abs | SAddSat | SSubSat | SiToFp => {
+                SignExtend
+            }
+            UDiv | URem | MulHu | Srl | UMin | UMax | UAddSat | USubSat | Ctlz | Ctpop | UiToFp => {
+                ZeroExtend
+            }
             SetCc(condition) if condition.is_signed() => SignExtend,
             SetCc(_) | FpToSi | FpToUi | FpToSiSat | FpToUiSat => ZeroExtend,
             _ => return None,
         };
         let widen = |(index, &operand): (usize, &NodeId)| {
-            let stays = op == Select && index == 0 || op.is_shift() && index == 1 || self.type_of(operand) != narrow;
-            if stays { operand } else { self.node(extend, wide, &[operand]) }
+            let stays = op == Select && index == 0
+                || op.is_shift() && index == 1
+                || self.type_of(operand) != narrow;
+            if stays {
+                operand
+            } else {
+                self.node(extend, wide, &[operand])
+            }
         };
         let operands: SmallVec<[NodeId; 3]> = operands.iter().enumerate().map(widen).collect();
         let (x, y) = (operands[0], operands[operands.len() - 1]);
@@ -73,7 +99,8 @@ impl DagBuilder<'_> {
     fn clamp_to(&mut self, value: NodeId, narrow: ValueType, is_signed: bool) -> NodeId {
         let wide = self.type_of(value);
         let one = self.constant(wide, 1);
-        let bound = self.binary_constant(Op::Shl, one, (narrow.bits() - u32::from(is_signed)).into());
+        let bound =
+            self.binary_constant(Op::Shl, one, (narrow.bits() - u32::from(is_signed)).into());
         let largest = self.binary_constant(Op::Sub, bound, 1);
         if !is_signed {
             return self.binary(Op::UMin, value, largest);
@@ -99,13 +126,18 @@ impl DagBuilder<'_> {
             _ => self.constant(ty, 0),
         };
         // A word is extended in place first, and then to the rest.
-        let first_step = if ty.bits() > 32 && self.type_of(held).bits() <= 32 { ValueType::I32 } else { ty };
+        let first_step = if ty.bits() > 32 && self.type_of(held).bits() <= 32 {
+            ValueType::I32
+        } else {
+            ty
+        };
         let wide = self.resize(Op::AnyExtend, held, first_step);
         let exact = match op {
             Op::SignExtend => self.unary(Op::SignExtendInReg(from.bits()), wide),
             Op::ZeroExtend => {
                 let ones = self.signed_constant(first_step, -1);
-                let mask = self.binary_constant(Op::Srl, ones, (first_step.bits() - from.bits()).into());
+                let mask =
+                    self.binary_constant(Op::Srl, ones, (first_step.bits() - from.bits()).into());
                 self.binary(Op::And, wide, mask)
             }
             _ => wide,
@@ -138,17 +170,34 @@ impl DagBuilder<'_> {
 
     /// An extension or truncation between register types whose row is not Legal.
     pub(super) fn expand_resize(&mut self, request: Request<'_>) -> NodeId {
-        let Request { op, ty, operands: &[value], .. } = request else { unreachable!("a resize has one operand") };
+        let Request {
+            op,
+            ty,
+            operands: &[value],
+            ..
+        } = request
+        else {
+            unreachable!("a resize has one operand")
+        };
         let from = self.type_of(value);
         if ty == ValueType::I1 {
             let bit = self.binary_constant(Op::And, value, 1);
             let zero = self.constant(from, 0);
-            self.node(Op::SetCc(Condition::Int(IntPredicate::Ne)), ty, &[bit, zero])
+            self.node(
+                Op::SetCc(Condition::Int(IntPredicate::Ne)),
+                ty,
+                &[bit, zero],
+            )
         } else if from == ValueType::I1 {
-            let (set, clear) =
-                (self.signed_constant(ty, if op == Op::SignExtend { -1 } else { 1 }), self.constant(ty, 0));
+            let (set, clear) = (
+                self.signed_constant(ty, if op == Op::SignExtend { -1 } else { 1 }),
+                self.constant(ty, 0),
+            );
             self.select(value, set, clear)
-        } else if op != Op::Truncate && ty.bits() > 32 && self.tables.is_legal(Opcode::BuildPair, ty) {
+        } else if op != Op::Truncate
+            && ty.bits() > 32
+            && self.tables.is_legal(Opcode::BuildPair, ty)
+        {
             let low = self.resize(op, value, ValueType::int(ty.bits() / 2));
             self.extend_to_pair(op, low)
         } else {

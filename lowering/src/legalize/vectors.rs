@@ -11,12 +11,17 @@ use crate::decision::Step;
 
 /// Whether `op` does the same to a packed register as to the integer of its bits.
 fn is_bitwise(op: Op) -> bool {
-    matches!(op, Op::And | Op::Or | Op::Xor | Op::Select | Op::Freeze | Op::FNeg | Op::FAbs | Op::FCopySign)
+    matches!(
+        op,
+        Op::And | Op::Or | Op::Xor | Op::Select | Op::Freeze | Op::FNeg | Op::FAbs | Op::FCopySign
+    )
 }
 
 impl DagBuilder<'_> {
     pub(crate) fn lanes(&mut self, vector: NodeId) -> Nodes {
-        (0..self.type_of(vector).lanes()).map(|lane| self.lane(vector, lane)).collect()
+        (0..self.type_of(vector).lanes())
+            .map(|lane| self.lane(vector, lane))
+            .collect()
     }
 
     /// A vector's packed registers, the last one padded, or else its lanes.
@@ -29,7 +34,11 @@ impl DagBuilder<'_> {
             return self.dag.operands(vector).collect();
         }
         let lanes = self.lanes(vector);
-        if piece.is_vector() { self.pack(piece, &lanes) } else { lanes }
+        if piece.is_vector() {
+            self.pack(piece, &lanes)
+        } else {
+            lanes
+        }
     }
 
     pub(crate) fn join_pieces(&mut self, ty: ValueType, pieces: &[NodeId]) -> NodeId {
@@ -52,10 +61,20 @@ impl DagBuilder<'_> {
     }
 
     /// `vector` after these insertions, in order.
-    pub(super) fn with_lanes_replaced(&mut self, vector: NodeId, inserted: &[(u32, NodeId)]) -> NodeId {
+    pub(super) fn with_lanes_replaced(
+        &mut self,
+        vector: NodeId,
+        inserted: &[(u32, NodeId)],
+    ) -> NodeId {
         let mut lanes = Nodes::from_elem(NodeId::end(), self.type_of(vector).lanes() as usize);
-        inserted.iter().for_each(|&(lane, element)| lanes[lane as usize] = element);
-        for (slot, lane) in lanes.iter_mut().zip(0..).filter(|(slot, _)| **slot == NodeId::end()) {
+        inserted
+            .iter()
+            .for_each(|&(lane, element)| lanes[lane as usize] = element);
+        for (slot, lane) in lanes
+            .iter_mut()
+            .zip(0..)
+            .filter(|(slot, _)| **slot == NodeId::end())
+        {
             *slot = self.lane(vector, lane);
         }
         self.vector(&lanes)
@@ -63,13 +82,18 @@ impl DagBuilder<'_> {
 
     /// An operation in which a vector, or its element, has no register; and any that only rearranges lanes.
     pub(super) fn legalize_vector(&mut self, request: Request<'_>) -> NodeId {
-        let Request { op, ty, operands, .. } = request;
+        let Request {
+            op, ty, operands, ..
+        } = request;
         let (first, from) = (operands[0], self.type_of(operands[0]));
         let piece = self.tables.piece(ty);
         match op {
             Op::BuildVector if piece == ty => {
                 let wide = self.tables.promoted(ty.element());
-                let lanes: Nodes = operands.iter().map(|&lane| self.resize(Op::AnyExtend, lane, wide)).collect();
+                let lanes: Nodes = operands
+                    .iter()
+                    .map(|&lane| self.resize(Op::AnyExtend, lane, wide))
+                    .collect();
                 self.node(op, ty, &lanes)
             }
             Op::BuildVector if piece.is_vector() => {
@@ -83,46 +107,77 @@ impl DagBuilder<'_> {
             }
             Op::ExtractLane(lane) if self.dag[first].op == Op::ConcatVectors => {
                 let per_piece = self.tables.piece(from).lanes();
-                self.lane(self.dag.operand(first, (lane / per_piece) as usize), lane % per_piece)
+                self.lane(
+                    self.dag.operand(first, (lane / per_piece) as usize),
+                    lane % per_piece,
+                )
             }
             Op::ExtractLane(_) => self.accept(request),
             Op::InsertLane(lane) if piece.is_vector() && piece != ty => {
                 let (mut pieces, index) = (self.pieces(first), (lane / piece.lanes()) as usize);
-                pieces[index] = self.node(Op::InsertLane(lane % piece.lanes()), piece, &[pieces[index], operands[1]]);
+                pieces[index] = self.node(
+                    Op::InsertLane(lane % piece.lanes()),
+                    piece,
+                    &[pieces[index], operands[1]],
+                );
                 self.join_pieces(ty, &pieces)
             }
             Op::ExtractSubvector(lane)
-                if self.dag[first].op == Op::ConcatVectors && lane.is_multiple_of(piece.lanes()) =>
+                if self.dag[first].op == Op::ConcatVectors
+                    && lane.is_multiple_of(piece.lanes()) =>
             {
-                let pieces = self.dag.operands(first).skip((lane / piece.lanes()) as usize);
-                let pieces: Nodes = pieces.take(ty.lanes().div_ceil(piece.lanes()) as usize).collect();
+                let pieces = self
+                    .dag
+                    .operands(first)
+                    .skip((lane / piece.lanes()) as usize);
+                let pieces: Nodes = pieces
+                    .take(ty.lanes().div_ceil(piece.lanes()) as usize)
+                    .collect();
                 self.join_pieces(ty, &pieces)
             }
             Op::ConcatVectors if operands.iter().all(|&part| self.is_whole_pieces(part)) => {
-                let mut pieces: Nodes = operands.iter().flat_map(|&part| self.pieces(part)).collect();
+                let mut pieces: Nodes = operands
+                    .iter()
+                    .flat_map(|&part| self.pieces(part))
+                    .collect();
                 pieces.truncate(ty.lanes().div_ceil(piece.lanes()) as usize);
                 self.join_pieces(ty, &pieces)
             }
-            _ => self.rearrange(request).unwrap_or_else(|| self.apply_to_pieces(request)),
+            _ => self
+                .rearrange(request)
+                .unwrap_or_else(|| self.apply_to_pieces(request)),
         }
     }
 
     fn is_whole_pieces(&self, vector: NodeId) -> bool {
-        self.type_of(vector).lanes().is_multiple_of(self.tables.piece(self.type_of(vector)).lanes())
+        self.type_of(vector)
+            .lanes()
+            .is_multiple_of(self.tables.piece(self.type_of(vector)).lanes())
     }
 
     /// The operations that move lanes, done lane by lane.
     fn rearrange(&mut self, request: Request<'_>) -> Option<NodeId> {
-        let Request { op, ty, operands, .. } = request;
+        let Request {
+            op, ty, operands, ..
+        } = request;
         let (first, last) = (operands[0], operands[operands.len() - 1]);
         let lanes: Nodes = match op {
             Op::InsertLane(lane) => return Some(self.with_lanes_replaced(first, &[(lane, last)])),
-            Op::ExtractSubvector(start) => (start..start + ty.lanes()).map(|lane| self.lane(first, lane)).collect(),
-            Op::ConcatVectors => operands.iter().flat_map(|&part| self.lanes(part)).take(ty.lanes() as usize).collect(),
+            Op::ExtractSubvector(start) => (start..start + ty.lanes())
+                .map(|lane| self.lane(first, lane))
+                .collect(),
+            Op::ConcatVectors => operands
+                .iter()
+                .flat_map(|&part| self.lanes(part))
+                .take(ty.lanes() as usize)
+                .collect(),
             Op::Shuffle => {
                 let count = self.type_of(first).lanes();
                 let lane = |&index: &NodeId| match self.dag.constant(index) {
-                    Some(index) => self.lane(operands[(index as u32 / count) as usize], index as u32 % count),
+                    Some(index) => self.lane(
+                        operands[(index as u32 / count) as usize],
+                        index as u32 % count,
+                    ),
                     None => self.undef(ty.element()),
                 };
                 operands[2..].iter().map(lane).collect()
@@ -133,7 +188,9 @@ impl DagBuilder<'_> {
             Op::ExtractDynamic => return Some(self.choose_lane(first, last)),
             Op::InsertDynamic => {
                 let lanes = self.lanes(first).into_iter().zip(0..);
-                lanes.map(|(lane, index)| self.select_if_index(last, index, operands[1], lane)).collect()
+                lanes
+                    .map(|(lane, index)| self.select_if_index(last, index, operands[1], lane))
+                    .collect()
             }
             _ => return None,
         };
@@ -146,7 +203,10 @@ impl DagBuilder<'_> {
         while candidates.len() > 1 {
             let masked = self.binary_constant(Op::And, index, bit);
             let is_set = self.compare_constant(IntPredicate::Ne, masked, 0);
-            candidates = candidates.chunks(2).map(|pair| self.select(is_set, pair[pair.len() - 1], pair[0])).collect();
+            candidates = candidates
+                .chunks(2)
+                .map(|pair| self.select(is_set, pair[pair.len() - 1], pair[0]))
+                .collect();
             bit <<= 1;
         }
         candidates[0]
@@ -159,7 +219,9 @@ impl DagBuilder<'_> {
 
     /// Dynamic indexing of packed lanes: the high bits of the index pick a word, and the low bits a place in it.
     fn index_words(&mut self, request: Request<'_>) -> NodeId {
-        let Request { op, ty, operands, .. } = request;
+        let Request {
+            op, ty, operands, ..
+        } = request;
         let (vector, index) = (self.type_of(operands[0]), operands[operands.len() - 1]);
         let (element, per_word) = (vector.element(), i64::from(32 / vector.element_bits()));
         let words = self.bitcast(operands[0], ValueType::I32.with_lanes(vector.bits() / 32));
@@ -170,12 +232,18 @@ impl DagBuilder<'_> {
             let word = self.choose_lane(words, word_index);
             let lowered = self.binary(Op::Srl, word, shift);
             let bits = self.node(Op::Truncate, element.to_int(), &[lowered]);
-            return if ty.is_int() { self.resize(Op::AnyExtend, bits, ty) } else { self.bitcast(bits, ty) };
+            return if ty.is_int() {
+                self.resize(Op::AnyExtend, bits, ty)
+            } else {
+                self.bitcast(bits, ty)
+            };
         }
         let bits = self.bitcast(operands[1], self.type_of(operands[1]).to_int());
         let bits = self.resize(Op::AnyExtend, bits, element.to_int());
-        let field =
-            [self.node(Op::ZeroExtend, ValueType::I32, &[bits]), self.constant(ValueType::I32, element.element_mask())];
+        let field = [
+            self.node(Op::ZeroExtend, ValueType::I32, &[bits]),
+            self.constant(ValueType::I32, element.element_mask()),
+        ];
         let [inserted, mask] = field.map(|low_bits| self.binary(Op::Shl, low_bits, shift));
         let (kept, words) = (self.not(mask), self.lanes(words));
         let replace = |(word, number)| {
@@ -188,40 +256,70 @@ impl DagBuilder<'_> {
         self.bitcast(words, ty)
     }
 
-    fn select_if_index(&mut self, index: NodeId, expected: i64, if_equal: NodeId, otherwise: NodeId) -> NodeId {
+    fn select_if_index(
+        &mut self,
+        index: NodeId,
+        expected: i64,
+        if_equal: NodeId,
+        otherwise: NodeId,
+    ) -> NodeId {
         let is_equal = self.compare_constant(IntPredicate::Eq, index, expected);
         self.select(is_equal, if_equal, otherwise)
     }
 
     /// A lane-wise operation: on whole packed registers where the tables allow it, else on each lane.
     fn apply_to_pieces(&mut self, request: Request<'_>) -> NodeId {
-        let Request { op, ty, operands, flags } = request;
+        let Request {
+            op,
+            ty,
+            operands,
+            flags,
+        } = request;
         let is_comparison = matches!(op, Op::SetCc(_));
-        let worked_on = if is_comparison { self.type_of(operands[0]) } else { ty };
+        let worked_on = if is_comparison {
+            self.type_of(operands[0])
+        } else {
+            ty
+        };
         let piece = self.tables.piece(worked_on);
         let action = self.tables.operation(op.opcode(), piece);
-        let is_uniform =
-            operands.iter().all(|&operand| self.type_of(operand) == worked_on || !self.type_of(operand).is_vector());
-        let is_packed = action == Action::Legal || !is_comparison && (action == Action::Custom || is_bitwise(op));
+        let is_uniform = operands.iter().all(|&operand| {
+            self.type_of(operand) == worked_on || !self.type_of(operand).is_vector()
+        });
+        let is_packed = action == Action::Legal
+            || !is_comparison && (action == Action::Custom || is_bitwise(op));
         if !piece.is_vector() || !is_uniform || !is_packed || piece == ty {
             self.record(op, worked_on, Step::Scalarize);
             return self.apply_to_lanes(request);
         }
         if piece != worked_on {
-            let step = if ty.lanes().is_multiple_of(piece.lanes()) { Step::SplitVector } else { Step::WidenVector };
+            let step = if ty.lanes().is_multiple_of(piece.lanes()) {
+                Step::SplitVector
+            } else {
+                Step::WidenVector
+            };
             self.record(op, worked_on, step(piece));
         }
-        let split =
-            |&operand: &NodeId| if self.type_of(operand).is_vector() { self.pieces(operand) } else { Nodes::new() };
+        let split = |&operand: &NodeId| {
+            if self.type_of(operand).is_vector() {
+                self.pieces(operand)
+            } else {
+                Nodes::new()
+            }
+        };
         let split: SmallVec<[Nodes; 3]> = operands.iter().map(split).collect();
         let mut results = Nodes::new();
         for index in 0..ty.lanes().div_ceil(piece.lanes()) as usize {
-            let of_piece =
-                split.iter().zip(operands).map(|(pieces, &scalar)| pieces.get(index).copied().unwrap_or(scalar));
+            let of_piece = split
+                .iter()
+                .zip(operands)
+                .map(|(pieces, &scalar)| pieces.get(index).copied().unwrap_or(scalar));
             let operands: SmallVec<[NodeId; 3]> = of_piece.collect();
             if is_comparison {
                 self.record(op, piece, Step::Operation(action));
-                let flags = self.dag.intern(op, piece.with_element(ValueType::I1), &operands, flags);
+                let flags =
+                    self.dag
+                        .intern(op, piece.with_element(ValueType::I1), &operands, flags);
                 results.extend(self.lanes(flags));
             } else {
                 results.push(self.node_with(op, piece, &operands, flags));
@@ -232,9 +330,17 @@ impl DagBuilder<'_> {
     }
 
     fn apply_to_lanes(&mut self, request: Request<'_>) -> NodeId {
-        let Request { op, ty, operands, flags } = request;
+        let Request {
+            op,
+            ty,
+            operands,
+            flags,
+        } = request;
         let apply = |lane: u32| {
-            let operands: SmallVec<[NodeId; 3]> = operands.iter().map(|&operand| self.lane(operand, lane)).collect();
+            let operands: SmallVec<[NodeId; 3]> = operands
+                .iter()
+                .map(|&operand| self.lane(operand, lane))
+                .collect();
             self.node_with(op, ty.element(), &operands, flags)
         };
         let lanes: Nodes = (0..ty.lanes()).map(apply).collect();
@@ -243,7 +349,9 @@ impl DagBuilder<'_> {
 
     /// Expands an operation on a packed register.
     pub(super) fn expand_packed(&mut self, request: Request<'_>) -> NodeId {
-        let Request { op, ty, operands, .. } = request;
+        let Request {
+            op, ty, operands, ..
+        } = request;
         let (word, element_bits) = (ValueType::int(ty.bits()), i64::from(ty.element_bits()));
         match op {
             Op::BuildVector => {
@@ -260,24 +368,39 @@ impl DagBuilder<'_> {
             Op::ExtractLane(lane) => {
                 let packed = self.type_of(operands[0]);
                 let bits = self.bitcast(operands[0], ValueType::int(packed.bits()));
-                let shifted = self.binary_constant(Op::Srl, bits, (lane * packed.element_bits()).into());
+                let shifted =
+                    self.binary_constant(Op::Srl, bits, (lane * packed.element_bits()).into());
                 let low = self.resize(Op::AnyExtend, shifted, ty.to_int());
                 self.bitcast(low, ty)
             }
             _ if is_bitwise(op) => self.on_bits(request, word),
-            Op::FSub if self.tables.is_legal(Op::FAdd.opcode(), ty) => self.subtract_by_adding(request),
-            _ => self.rearrange(request).unwrap_or_else(|| self.apply_to_lanes(request)),
+            Op::FSub if self.tables.is_legal(Op::FAdd.opcode(), ty) => {
+                self.subtract_by_adding(request)
+            }
+            _ => self
+                .rearrange(request)
+                .unwrap_or_else(|| self.apply_to_lanes(request)),
         }
     }
 
     /// Does a bitwise operation on a packed or floating-point register as the integer `word`.
     pub(super) fn on_bits(&mut self, request: Request<'_>, word: ValueType) -> NodeId {
-        let Request { op, ty, operands, .. } = request;
-        let as_word =
-            |&operand: &NodeId| if self.type_of(operand) == ty { self.bitcast(operand, word) } else { operand };
+        let Request {
+            op, ty, operands, ..
+        } = request;
+        let as_word = |&operand: &NodeId| {
+            if self.type_of(operand) == ty {
+                self.bitcast(operand, word)
+            } else {
+                operand
+            }
+        };
         let words: SmallVec<[NodeId; 3]> = operands.iter().map(as_word).collect();
-        let signs =
-            || (0..ty.lanes()).fold(0, |signs, lane| signs | ty.sign_mask() << (lane * ty.element_bits())) as i64;
+        let signs = || {
+            (0..ty.lanes()).fold(0, |signs, lane| {
+                signs | ty.sign_mask() << (lane * ty.element_bits())
+            }) as i64
+        };
         let result = match op {
             Op::FNeg => self.binary_constant(Op::Xor, words[0], signs()),
             Op::FAbs => self.binary_constant(Op::And, words[0], !signs()),

@@ -13,7 +13,10 @@ impl DagBuilder<'_> {
     pub(super) fn split_halves(&mut self, value: NodeId) -> (NodeId, NodeId) {
         let half = ValueType::int(self.type_of(value).bits() / 2);
         match self.dag[value].op {
-            Op::Constant(bits) => (self.constant(half, bits), self.constant(half, bits.unbounded_shr(half.bits()))),
+            Op::Constant(bits) => (
+                self.constant(half, bits),
+                self.constant(half, bits.unbounded_shr(half.bits())),
+            ),
             Op::Undef => (self.undef(half), self.undef(half)),
             _ => self.halves(value),
         }
@@ -41,23 +44,35 @@ impl DagBuilder<'_> {
     fn words(&mut self, value: NodeId) -> Nodes {
         let half = ValueType::int(self.type_of(value).bits() / 2);
         let mut words = Nodes::new();
-        self.push_words(value, std::cmp::min_by_key(half, self.tables.widest_integer(), |ty| ty.bits()), &mut words);
+        self.push_words(
+            value,
+            std::cmp::min_by_key(half, self.tables.widest_integer(), |ty| ty.bits()),
+            &mut words,
+        );
         words
     }
 
     /// `wide` is the type to be cut. `None` means that the operation has no rule of this kind.
-    pub(super) fn expand_in_parts(&mut self, request: Request<'_>, wide: ValueType) -> Option<NodeId> {
+    pub(super) fn expand_in_parts(
+        &mut self,
+        request: Request<'_>,
+        wide: ValueType,
+    ) -> Option<NodeId> {
         use Op::*;
-        let Request { op, ty, operands, .. } = request;
+        let Request {
+            op, ty, operands, ..
+        } = request;
         let (x, y) = (operands[0], operands[operands.len() - 1]);
         let half_bits = wide.bits() / 2;
         match op {
-            BuildPair if !self.tables.is_register(ty) => return Some(self.bundle(op, ty, operands)),
+            BuildPair if !self.tables.is_register(ty) => {
+                return Some(self.bundle(op, ty, operands));
+            }
             Add | Sub => return Some(self.add_words(op, x, y)),
             Mul | MulHu => return Some(self.multiply_words(op, x, y)),
             SetCc(Condition::Int(predicate)) => return Some(self.compare_halves(predicate, x, y)),
-            And | Or | Xor | Select | Freeze | Shl | Srl | Sra | Ctlz | Cttz | Ctpop | BSwap | BitReverse
-            | SignExtendInReg(_) => {}
+            And | Or | Xor | Select | Freeze | Shl | Srl | Sra | Ctlz | Cttz | Ctpop | BSwap
+            | BitReverse | SignExtendInReg(_) => {}
             _ => return None,
         }
         let (low, high) = self.split_halves(if op == Select { operands[1] } else { x });
@@ -65,11 +80,17 @@ impl DagBuilder<'_> {
         let (low, high) = match op {
             And | Or | Xor => {
                 let (other_low, other_high) = self.split_halves(y);
-                (self.binary(op, low, other_low), self.binary(op, high, other_high))
+                (
+                    self.binary(op, low, other_low),
+                    self.binary(op, high, other_high),
+                )
             }
             Select => {
                 let (other_low, other_high) = self.split_halves(y);
-                (self.select(x, low, other_low), self.select(x, high, other_high))
+                (
+                    self.select(x, low, other_low),
+                    self.select(x, high, other_high),
+                )
             }
             Shl => self.shift_halves(op, low, high, y),
             Srl | Sra => {
@@ -83,12 +104,16 @@ impl DagBuilder<'_> {
             Ctlz | Cttz => {
                 let (first, second) = if op == Ctlz { (high, low) } else { (low, high) };
                 let (in_first, in_second) = (self.unary(op, first), self.unary(op, second));
-                let (past_first, is_empty) =
-                    (self.binary_constant(Add, in_second, half_bits.into()), self.compare(Eq, first, zero));
+                let (past_first, is_empty) = (
+                    self.binary_constant(Add, in_second, half_bits.into()),
+                    self.compare(Eq, first, zero),
+                );
                 (self.select(is_empty, past_first, in_first), zero)
             }
             BSwap | BitReverse => (self.unary(op, high), self.unary(op, low)),
-            SignExtendInReg(bits) if bits > half_bits => (low, self.unary(SignExtendInReg(bits - half_bits), high)),
+            SignExtendInReg(bits) if bits > half_bits => {
+                (low, self.unary(SignExtendInReg(bits - half_bits), high))
+            }
             SignExtendInReg(_) => {
                 let low = self.unary(op, low);
                 (low, self.sign_fill(low))
@@ -101,7 +126,14 @@ impl DagBuilder<'_> {
     /// `x op y` for one word, with whether it wrapped.
     fn add_with_carry(&mut self, op: Op, x: NodeId, y: NodeId) -> (NodeId, NodeId) {
         let result = self.binary(op, x, y);
-        (result, if op == Op::Add { self.compare(Ult, result, y) } else { self.compare(Ult, x, y) })
+        (
+            result,
+            if op == Op::Add {
+                self.compare(Ult, result, y)
+            } else {
+                self.compare(Ult, x, y)
+            },
+        )
     }
 
     fn add_words(&mut self, op: Op, x: NodeId, y: NodeId) -> NodeId {
@@ -125,7 +157,10 @@ impl DagBuilder<'_> {
         for (row, &factor) in left.iter().enumerate() {
             let mut carry = zero;
             for (column, &other) in right.iter().enumerate().take(product.len() - row) {
-                let (mut low, mut high) = (self.binary(Op::Mul, factor, other), self.binary(Op::MulHu, factor, other));
+                let (mut low, mut high) = (
+                    self.binary(Op::Mul, factor, other),
+                    self.binary(Op::MulHu, factor, other),
+                );
                 for addend in [product[row + column], carry] {
                     let (sum, wrapped) = self.add_with_carry(Op::Add, low, addend);
                     let wrapped = self.node(Op::ZeroExtend, word, &[wrapped]);
@@ -154,20 +189,34 @@ impl DagBuilder<'_> {
         };
         let of_low = self.compare(unsigned, x_low, y_low);
         if matches!(predicate, Eq | Ne) {
-            return self.binary(if predicate == Eq { Op::And } else { Op::Or }, of_low, of_high);
+            return self.binary(
+                if predicate == Eq { Op::And } else { Op::Or },
+                of_low,
+                of_high,
+            );
         }
         let is_tie = self.compare(Eq, x_high, y_high);
         self.select(is_tie, of_low, of_high)
     }
 
     /// Shifts bits out of the half `from` into the half `into`, and returns both in that order.
-    fn shift_halves(&mut self, op: Op, from: NodeId, into: NodeId, amount: NodeId) -> (NodeId, NodeId) {
+    fn shift_halves(
+        &mut self,
+        op: Op,
+        from: NodeId,
+        into: NodeId,
+        amount: NodeId,
+    ) -> (NodeId, NodeId) {
         let half = self.type_of(from);
         let within = self.binary_constant(Op::And, amount, (half.bits() - 1).into());
         let whole_half = self.binary_constant(Op::And, amount, half.bits().into());
         let crosses = self.compare_constant(Ne, whole_half, 0);
         let shifted = self.binary(op, from, within);
-        let fill = if op == Op::Sra { self.sign_fill(from) } else { self.constant(half, 0) };
+        let fill = if op == Op::Sra {
+            self.sign_fill(from)
+        } else {
+            self.constant(half, 0)
+        };
         if self.dag.constant(crosses) == Some(1) {
             return (fill, shifted);
         }
@@ -175,6 +224,9 @@ impl DagBuilder<'_> {
             Op::Shl => self.node(Op::Fshl, half, &[into, from, within]),
             _ => self.node(Op::Fshr, half, &[from, into, within]),
         };
-        (self.select(crosses, fill, shifted), self.select(crosses, shifted, joined))
+        (
+            self.select(crosses, fill, shifted),
+            self.select(crosses, shifted, joined),
+        )
     }
 }

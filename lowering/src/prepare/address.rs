@@ -16,7 +16,9 @@ impl Editor<'_> {
     /// Takes a `getelementptr` apart: returns its constant offset in bytes, and shows `variable` each other index with
     /// its scale. All of it wraps.
     pub fn split_offset(&self, gep: InstId, mut variable: impl FnMut(Value, u64)) -> i64 {
-        let Op::GetElementPtr(mut ty) = self.body[gep].op else { return 0 };
+        let Op::GetElementPtr(mut ty) = self.body[gep].op else {
+            return 0;
+        };
         let types = &self.module.types;
         let mut offset = 0i64;
         for (position, &index) in self.body.operands(gep)[1..].iter().enumerate() {
@@ -24,7 +26,10 @@ impl Editor<'_> {
                 _ if position == 0 => {}
                 Type::Array { element, .. } | Type::Vector { element, .. } => ty = element,
                 _ => {
-                    let Some((field, start)) = self.unsigned(index).and_then(|field| types.member(ty, field)) else {
+                    let Some((field, start)) = self
+                        .unsigned(index)
+                        .and_then(|field| types.member(ty, field))
+                    else {
                         // A splat picks the field for a vector of pointers; nothing here looks into those.
                         variable(index, 1);
                         return offset;
@@ -34,7 +39,9 @@ impl Editor<'_> {
                 }
             }
             match self.signed(index) {
-                Some(index) => offset = offset.wrapping_add(index.wrapping_mul(types.size(ty) as i64)),
+                Some(index) => {
+                    offset = offset.wrapping_add(index.wrapping_mul(types.size(ty) as i64))
+                }
                 None => variable(index, types.size(ty)),
             }
         }
@@ -55,7 +62,10 @@ impl Editor<'_> {
             match self.body[inst].op {
                 Op::Cast(CastOp::AddrSpaceCast) => {}
                 // Beyond 32 bits the width of the address space would matter.
-                Op::GetElementPtr(_) => match self.constant_offset(inst).map(|step| offset.wrapping_add(step)) {
+                Op::GetElementPtr(_) => match self
+                    .constant_offset(inst)
+                    .map(|step| offset.wrapping_add(step))
+                {
                     Some(total) if i32::try_from(total).is_ok() => offset = total,
                     _ => break,
                 },
@@ -89,7 +99,9 @@ impl Editor<'_> {
     ) {
         let union = |sets: &InstTable<Set>, inst| {
             let sources = self.pointer_sources(inst).iter();
-            sources.fold(sets[inst], |union, &source| union | sets.of(source).unwrap_or_else(|| of_constant(source)))
+            sources.fold(sets[inst], |union, &source| {
+                union | sets.of(source).unwrap_or_else(|| of_constant(source))
+            })
         };
         let mut phis = Vec::new();
         for round in 1.. {

@@ -28,30 +28,65 @@ pub(super) fn make_allocas_private(editor: &mut Editor) {
 pub(super) fn infer(editor: &mut Editor) {
     let mut spaces = InstTable::new(&editor.body, 0);
     let is_kernel = editor.function().is_kernel();
-    for parameter in editor.parameters().filter(|&parameter| editor.body[parameter].ty == TypeId::PTR) {
+    for parameter in editor
+        .parameters()
+        .filter(|&parameter| editor.body[parameter].ty == TypeId::PTR)
+    {
         spaces[parameter] = if is_kernel { 1 << GLOBAL } else { UNKNOWN };
     }
-    let of_constant = |constant| if editor.is_undefined(constant) { 0 } else { UNKNOWN };
+    let of_constant = |constant| {
+        if editor.is_undefined(constant) {
+            0
+        } else {
+            UNKNOWN
+        }
+    };
     let seed = |inst| match editor.body[inst].op {
-        Op::Cast(CastOp::AddrSpaceCast) => Some(match editor.address_space(editor.operand(inst, 0)) {
-            Some(space @ (GLOBAL | SHARED | CONSTANT | PRIVATE)) => 1 << space,
-            _ => UNKNOWN,
-        }),
-        Op::Load(_) if is_kernel && is_parameter_field(editor, editor.operand(inst, 0)) => Some(1 << GLOBAL),
+        Op::Cast(CastOp::AddrSpaceCast) => {
+            Some(match editor.address_space(editor.operand(inst, 0)) {
+                Some(space @ (GLOBAL | SHARED | CONSTANT | PRIVATE)) => 1 << space,
+                _ => UNKNOWN,
+            })
+        }
+        Op::Load(_) if is_kernel && is_parameter_field(editor, editor.operand(inst, 0)) => {
+            Some(1 << GLOBAL)
+        }
         _ => editor.pointer_sources(inst).is_empty().then_some(UNKNOWN),
     };
-    editor.propagate(&mut spaces, UNKNOWN, |ty| ty == TypeId::PTR, seed, of_constant);
+    editor.propagate(
+        &mut spaces,
+        UNKNOWN,
+        |ty| ty == TypeId::PTR,
+        seed,
+        of_constant,
+    );
 
-    let mut mover = Mover { spaces, twins: InstTable::new(&editor.body, None) };
+    let mut mover = Mover {
+        spaces,
+        twins: InstTable::new(&editor.body, None),
+    };
     let insts: Vec<_> = editor.insts().collect();
-    insts.iter().for_each(|&inst| mover.update_operands(editor, inst));
+    insts
+        .iter()
+        .for_each(|&inst| mover.update_operands(editor, inst));
     mover.place_twins(editor);
 }
 
 /// The host can only hand a kernel pointers to global memory, inside a struct too.
 fn is_parameter_field(editor: &Editor, pointer: Value) -> bool {
-    let parameter = editor.strip_offsets(pointer).0.as_inst().filter(|&base| editor.body[base].op == Op::Argument);
-    parameter.is_some_and(|parameter| editor.function().attributes.param(parameter.as_u32() as usize).pointee.is_some())
+    let parameter = editor
+        .strip_offsets(pointer)
+        .0
+        .as_inst()
+        .filter(|&base| editor.body[base].op == Op::Argument);
+    parameter.is_some_and(|parameter| {
+        editor
+            .function()
+            .attributes
+            .param(parameter.as_u32() as usize)
+            .pointee
+            .is_some()
+    })
 }
 
 /// Arithmetic changes its type in place. Whatever is needed in both forms gets a twin: a cast right behind it.
@@ -62,7 +97,10 @@ struct Mover {
 
 impl Mover {
     fn space(&self, value: Value) -> Option<u32> {
-        self.spaces.of(value).filter(|&spaces| spaces > UNKNOWN && spaces.is_power_of_two()).map(u8::trailing_zeros)
+        self.spaces
+            .of(value)
+            .filter(|&spaces| spaces > UNKNOWN && spaces.is_power_of_two())
+            .map(u8::trailing_zeros)
     }
 
     fn is_arithmetic(editor: &Editor, inst: InstId) -> bool {
@@ -71,8 +109,14 @@ impl Mover {
 
     fn twin(&mut self, editor: &mut Editor, inst: InstId, space: u32) -> Value {
         let ty = editor.module.types.pointer(space);
-        let create =
-            || editor.body.create(Op::Cast(CastOp::AddrSpaceCast), ty, &[inst.into()], editor.body[inst].origin);
+        let create = || {
+            editor.body.create(
+                Op::Cast(CastOp::AddrSpaceCast),
+                ty,
+                &[inst.into()],
+                editor.body[inst].origin,
+            )
+        };
         (*self.twins[inst].get_or_insert_with(create)).into()
     }
 
@@ -91,28 +135,45 @@ impl Mover {
 
     fn update_operands(&mut self, editor: &mut Editor, inst: InstId) {
         let op = editor.body[inst].op;
-        let moved_to = self.space(inst.into()).filter(|_| Mover::is_arithmetic(editor, inst));
-        if moved_to.is_none() && editor.body.operands(inst).iter().all(|&operand| self.space(operand).is_none()) {
+        let moved_to = self
+            .space(inst.into())
+            .filter(|_| Mover::is_arithmetic(editor, inst));
+        if moved_to.is_none()
+            && editor
+                .body
+                .operands(inst)
+                .iter()
+                .all(|&operand| self.space(operand).is_none())
+        {
             return;
         }
         let first_source = usize::from(matches!(op, Op::Select));
         let sources = first_source..first_source + editor.pointer_sources(inst).len();
-        let compares_alike =
-            matches!(op, Op::ICmp(_)) && self.space(editor.operand(inst, 0)) == self.space(editor.operand(inst, 1));
+        let compares_alike = matches!(op, Op::ICmp(_))
+            && self.space(editor.operand(inst, 0)) == self.space(editor.operand(inst, 1));
         for index in 0..editor.body.operands(inst).len() {
             let operand = editor.operand(inst, index);
-            let Some(space) = moved_to.filter(|_| sources.contains(&index)).or(self.space(operand)) else { continue };
+            let Some(space) = moved_to
+                .filter(|_| sources.contains(&index))
+                .or(self.space(operand))
+            else {
+                continue;
+            };
             let takes_specific = match op {
                 _ if moved_to.is_some() => true,
                 Op::Load(_) => true,
                 Op::Intrinsic(Intrinsic::MemCpy | Intrinsic::MemMove) if index == 1 => true,
-                Op::Intrinsic(Intrinsic::MemCpy | Intrinsic::MemMove | Intrinsic::MemSet) => space != CONSTANT,
+                Op::Intrinsic(Intrinsic::MemCpy | Intrinsic::MemMove | Intrinsic::MemSet) => {
+                    space != CONSTANT
+                }
                 Op::Cast(CastOp::AddrSpaceCast) => editor.address_space(inst.into()) == Some(space),
                 _ => compares_alike || address_operand(op) == Some(index) && space != CONSTANT,
             };
             editor.body.operands_mut(inst)[index] = match operand.as_inst() {
                 _ if takes_specific => self.specific(editor, operand, space),
-                Some(source) if Mover::is_arithmetic(editor, source) => self.twin(editor, source, GENERIC),
+                Some(source) if Mover::is_arithmetic(editor, source) => {
+                    self.twin(editor, source, GENERIC)
+                }
                 _ => operand,
             };
         }
@@ -122,7 +183,10 @@ impl Mover {
     }
 
     fn place_twins(&self, editor: &mut Editor) {
-        let mut waiting: Vec<_> = editor.parameters().filter_map(|parameter| self.twins[parameter]).collect();
+        let mut waiting: Vec<_> = editor
+            .parameters()
+            .filter_map(|parameter| self.twins[parameter])
+            .collect();
         editor.rewrite(|editor, inst| {
             let op = editor.body[inst].op;
             if !waiting.is_empty() && op != Op::Phi {
@@ -131,7 +195,11 @@ impl Mover {
             waiting.extend(self.twins[inst]);
             let is_idle = matches!(op, Op::Cast(CastOp::AddrSpaceCast))
                 && editor.type_of(editor.operand(inst, 0)) == editor.body[inst].ty;
-            if is_idle { Step::Replace(editor.operand(inst, 0)) } else { Step::Keep }
+            if is_idle {
+                Step::Replace(editor.operand(inst, 0))
+            } else {
+                Step::Keep
+            }
         });
     }
 }

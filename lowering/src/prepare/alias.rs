@@ -26,14 +26,22 @@ pub(super) struct Aliases {
 impl Aliases {
     /// The body must be in canonical form.
     pub fn new(editor: &Editor) -> Aliases {
-        let mut aliases = Aliases { objects: InstTable::new(&editor.body, 0), escaped: 0, read_only: 0 };
+        let mut aliases = Aliases {
+            objects: InstTable::new(&editor.body, 0),
+            escaped: 0,
+            read_only: 0,
+        };
         let mut next: Objects = 1;
         for (index, parameter) in editor.parameters().enumerate() {
             let flags = editor.function().attributes.param(index).flags;
             aliases.objects[parameter] = OTHERS;
             if flags.contains(ParamFlags::NO_ALIAS) && next < UNTRACED {
                 aliases.objects[parameter] = next;
-                aliases.read_only |= if flags.contains(ParamFlags::READ_ONLY) { next } else { 0 };
+                aliases.read_only |= if flags.contains(ParamFlags::READ_ONLY) {
+                    next
+                } else {
+                    0
+                };
                 next <<= 1;
             }
         }
@@ -42,8 +50,13 @@ impl Aliases {
         }
         let is_pointer = |ty| editor.module.types.address_space(ty).is_some();
         let seed = |inst| editor.pointer_sources(inst).is_empty().then_some(UNTRACED);
-        editor.propagate(&mut aliases.objects, EVERYTHING, is_pointer, seed, |_| OTHERS);
-        for inst in editor.insts().filter(|&inst| editor.pointer_sources(inst).is_empty()) {
+        editor.propagate(&mut aliases.objects, EVERYTHING, is_pointer, seed, |_| {
+            OTHERS
+        });
+        for inst in editor
+            .insts()
+            .filter(|&inst| editor.pointer_sources(inst).is_empty())
+        {
             aliases.note_escapes(editor, inst);
         }
         aliases

@@ -13,9 +13,18 @@ const MOST_USEFUL: Align = Align::of(32);
 /// Aligns the module's own shared arrays for the widest access that fits in them.
 pub(super) fn align_shared_variables(module: &mut Module) {
     for global in module.globals.values_mut() {
-        if global.address_space == SHARED && global.initializer.is_some() && global.symbol.linkage.is_local() {
+        if global.address_space == SHARED
+            && global.initializer.is_some()
+            && global.symbol.linkage.is_local()
+        {
             let widest = Align::of(1 << module.types.size(global.ty).clamp(1, 16).ilog2());
-            global.symbol.align = Some(global.symbol.align.unwrap_or(module.types.align(global.ty)).max(widest));
+            global.symbol.align = Some(
+                global
+                    .symbol
+                    .align
+                    .unwrap_or(module.types.align(global.ty))
+                    .max(widest),
+            );
         }
     }
 }
@@ -24,7 +33,12 @@ pub(super) fn align_shared_variables(module: &mut Module) {
 pub(super) fn raise(editor: &mut Editor) {
     let mut known = Known(InstTable::new(&editor.body, 0));
     for (index, parameter) in editor.parameters().enumerate() {
-        known.0[parameter] = editor.function().attributes.param(index).align.map_or(0, |align| align.log2() as u8);
+        known.0[parameter] = editor
+            .function()
+            .attributes
+            .param(index)
+            .align
+            .map_or(0, |align| align.log2() as u8);
     }
     for block in editor.body.blocks.keys() {
         for index in 0..editor.body.blocks[block].insts.len() {
@@ -33,7 +47,11 @@ pub(super) fn raise(editor: &mut Editor) {
                 known.0[inst] = known.compute(editor, inst).min(MOST_USEFUL.log2()) as u8;
                 continue;
             };
-            let proven = Align::of(1 << known.of(editor, editor.operand(inst, address)).min(MOST_USEFUL.log2()));
+            let proven = Align::of(
+                1 << known
+                    .of(editor, editor.operand(inst, address))
+                    .min(MOST_USEFUL.log2()),
+            );
             if let Op::Load(access) | Op::Store(access) = &mut editor.body[inst].op {
                 access.align = access.align.max(proven);
             }
@@ -49,7 +67,10 @@ impl Known {
         match editor.constant(value) {
             None => self.0.of(value).unwrap_or(0).into(),
             Some(Constant::Bits(bits)) => bits.trailing_zeros(),
-            Some(&Constant::Global(global)) => editor.module.globals[global].symbol.align.map_or(0, Align::log2),
+            Some(&Constant::Global(global)) => editor.module.globals[global]
+                .symbol
+                .align
+                .map_or(0, Align::log2),
             Some(_) => 0,
         }
     }
@@ -67,30 +88,47 @@ impl Known {
                 | CastOp::IntToPtr
                 | CastOp::AddrSpaceCast,
             ) => of(0),
-            Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Or | BinaryOp::Xor) => of(0).min(of(1)),
+            Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Or | BinaryOp::Xor) => {
+                of(0).min(of(1))
+            }
             Op::Binary(BinaryOp::And) => of(0).max(of(1)),
             Op::Binary(BinaryOp::Mul) => of(0) + of(1),
-            Op::Binary(BinaryOp::Shl) => of(0) + editor.unsigned(editor.operand(inst, 1)).unwrap_or(0).min(64) as u32,
-            Op::Select => of(1).min(of(2)),
-            Op::Phi => {
-                editor.body.operands(inst).iter().map(|&value| self.of_entry(editor, inst, value)).min().unwrap_or(0)
+            Op::Binary(BinaryOp::Shl) => {
+                of(0)
+                    + editor
+                        .unsigned(editor.operand(inst, 1))
+                        .unwrap_or(0)
+                        .min(64) as u32
             }
+            Op::Select => of(1).min(of(2)),
+            Op::Phi => editor
+                .body
+                .operands(inst)
+                .iter()
+                .map(|&value| self.of_entry(editor, inst, value))
+                .min()
+                .unwrap_or(0),
             _ => 0,
         }
     }
 
     fn of_offset(&self, editor: &Editor, gep: InstId) -> u32 {
         let mut zeros = u32::MAX;
-        let offset =
-            editor.split_offset(gep, |index, scale| zeros = zeros.min(self.of(editor, index) + scale.trailing_zeros()));
+        let offset = editor.split_offset(gep, |index, scale| {
+            zeros = zeros.min(self.of(editor, index) + scale.trailing_zeros())
+        });
         zeros.min(offset.trailing_zeros())
     }
 
     /// Stepping the phi itself keeps the zeros that it shares with the step. What is not computed yet has none.
     fn of_entry(&self, editor: &Editor, phi: InstId, value: Value) -> u32 {
         match (editor.definition(value), value.as_inst()) {
-            (Some((Op::Binary(BinaryOp::Add), &[base, step])), _) if base == phi.into() => self.of(editor, step),
-            (Some((Op::GetElementPtr(_), &[base, ..])), Some(gep)) if base == phi.into() => self.of_offset(editor, gep),
+            (Some((Op::Binary(BinaryOp::Add), &[base, step])), _) if base == phi.into() => {
+                self.of(editor, step)
+            }
+            (Some((Op::GetElementPtr(_), &[base, ..])), Some(gep)) if base == phi.into() => {
+                self.of_offset(editor, gep)
+            }
             _ => self.of(editor, value),
         }
     }

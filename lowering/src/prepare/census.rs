@@ -38,44 +38,73 @@ impl Census {
     pub fn of(editor: &Editor) -> Census {
         let (mut features, mut size, mut callees) = (Features::empty(), 0, Vec::new());
         let generic = |pointer| {
-            if editor.type_of(pointer) == TypeId::PTR { Features::GENERIC_ACCESSES } else { Features::empty() }
+            if editor.type_of(pointer) == TypeId::PTR {
+                Features::GENERIC_ACCESSES
+            } else {
+                Features::empty()
+            }
         };
         for (block, contents) in &editor.body.blocks {
             size += contents.insts.len();
             for &inst in &contents.insts {
                 features |= match editor.body[inst].op {
                     Op::Load(_) => Features::LOADS | generic(editor.operand(inst, 0)),
-                    Op::Store(_) if expand::aggregate::is_large(editor, editor.type_of(editor.operand(inst, 0))) => {
+                    Op::Store(_)
+                        if expand::aggregate::is_large(
+                            editor,
+                            editor.type_of(editor.operand(inst, 0)),
+                        ) =>
+                    {
                         Features::LARGE_STORES | Features::EXPANSIONS | Features::GENERIC_ACCESSES
                     }
                     Op::Store(_) => generic(editor.operand(inst, 1)),
                     Op::Cast(CastOp::AddrSpaceCast) => Features::SPACE_CASTS,
                     Op::Alloca { .. }
-                        if block == BlockId::ENTRY && editor.unsigned(editor.operand(inst, 0)).is_some() =>
+                        if block == BlockId::ENTRY
+                            && editor.unsigned(editor.operand(inst, 0)).is_some() =>
                     {
                         Features::ALLOCAS
                     }
-                    Op::Alloca { .. } | Op::Intrinsic(Intrinsic::StackSave | Intrinsic::StackRestore) => {
+                    Op::Alloca { .. }
+                    | Op::Intrinsic(Intrinsic::StackSave | Intrinsic::StackRestore) => {
                         Features::ALLOCAS | Features::DYNAMIC_STACK
                     }
-                    Op::VaArg | Op::Intrinsic(Intrinsic::VaStart | Intrinsic::VaCopy | Intrinsic::VaEnd) => {
+                    Op::VaArg
+                    | Op::Intrinsic(Intrinsic::VaStart | Intrinsic::VaCopy | Intrinsic::VaEnd) => {
                         Features::ARGUMENTS_IN_MEMORY
                     }
-                    Op::Call { .. } => match editor.callee(inst).map(|callee| (callee, editor.context.role(callee))) {
+                    Op::Call { .. } => match editor
+                        .callee(inst)
+                        .map(|callee| (callee, editor.context.role(callee)))
+                    {
                         Some((_, Role::Intrinsic)) => continue,
                         Some((_, Role::Reflect)) => Features::REFLECTION,
                         known => {
-                            callees.extend(known.filter(|&(_, role)| role == Role::Defined).map(|(callee, _)| callee));
+                            callees.extend(
+                                known
+                                    .filter(|&(_, role)| role == Role::Defined)
+                                    .map(|(callee, _)| callee),
+                            );
                             let in_memory = signatures::passes_memory(editor, inst);
-                            if in_memory { Features::ARGUMENTS_IN_MEMORY } else { continue }
+                            if in_memory {
+                                Features::ARGUMENTS_IN_MEMORY
+                            } else {
+                                continue;
+                            }
                         }
                     },
-                    _ if expand::may_expand(editor, inst) => Features::EXPANSIONS | Features::GENERIC_ACCESSES,
+                    _ if expand::may_expand(editor, inst) => {
+                        Features::EXPANSIONS | Features::GENERIC_ACCESSES
+                    }
                     _ => continue,
                 };
             }
         }
-        Census { features, size, callees }
+        Census {
+            features,
+            size,
+            callees,
+        }
     }
 
     pub fn has(&self, features: Features) -> bool {

@@ -16,7 +16,13 @@ pub(super) fn remove(editor: &mut Editor) {
     let mut states = InstTable::new(&editor.body, State::Unseen);
     let mut revived = Vec::new();
     let mut dead = 0;
-    for &inst in editor.body.blocks.values().rev().flat_map(|block| block.insts.iter().rev()) {
+    for &inst in editor
+        .body
+        .blocks
+        .values()
+        .rev()
+        .flat_map(|block| block.insts.iter().rev())
+    {
         if states[inst] != State::Needed && !editor.effects(inst).contains(Effects::MUST_RUN) {
             states[inst] = State::Passed;
             dead += 1;
@@ -25,7 +31,12 @@ pub(super) fn remove(editor: &mut Editor) {
         states[inst] = State::Needed;
         let mut next = Some(inst);
         while let Some(user) = next {
-            for operand in editor.body.operands(user).iter().filter_map(|operand| operand.as_inst()) {
+            for operand in editor
+                .body
+                .operands(user)
+                .iter()
+                .filter_map(|operand| operand.as_inst())
+            {
                 if std::mem::replace(&mut states[operand], State::Needed) == State::Passed {
                     revived.push(operand);
                     dead -= 1;

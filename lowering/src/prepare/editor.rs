@@ -67,24 +67,37 @@ impl<'a> Editor<'a> {
     }
 
     pub fn parameters(&self) -> impl Iterator<Item = InstId> + use<> {
-        (0..self.module.signature(self.function().signature).params.len() as u32).map(InstId::from_u32)
+        (0..self
+            .module
+            .signature(self.function().signature)
+            .params
+            .len() as u32)
+            .map(InstId::from_u32)
     }
 
     /// The listed instructions, block by block.
     pub fn insts(&self) -> impl Iterator<Item = InstId> {
-        self.body.blocks.values().flat_map(|block| block.insts.iter().copied())
+        self.body
+            .blocks
+            .values()
+            .flat_map(|block| block.insts.iter().copied())
     }
 
     pub fn use_counts(&self) -> InstTable<u32> {
         let mut counts = InstTable::new(&self.body, 0);
         let operands = self.insts().flat_map(|inst| self.body.operands(inst));
-        operands.filter_map(|operand| operand.as_inst()).for_each(|used| counts[used] += 1);
+        operands
+            .filter_map(|operand| operand.as_inst())
+            .for_each(|used| counts[used] += 1);
         counts
     }
 
     /// A refusal of the instruction that is being rewritten.
     pub fn unsupported(&self, what: impl Display) -> Error {
-        let message = format!("{what} is not supported on {}", self.context.target.processor());
+        let message = format!(
+            "{what} is not supported on {}",
+            self.context.target.processor()
+        );
         Error::unsupported(message).at(self.origin.position)
     }
 
@@ -94,7 +107,9 @@ impl<'a> Editor<'a> {
 
     /// The operation that computes a value, and its operands.
     pub fn definition(&self, value: Value) -> Option<(Op, &[Value])> {
-        value.as_inst().map(|inst| (self.body[inst].op, self.body.operands(inst)))
+        value
+            .as_inst()
+            .map(|inst| (self.body[inst].op, self.body.operands(inst)))
     }
 
     pub fn type_of(&self, value: Value) -> TypeId {
@@ -115,7 +130,9 @@ impl<'a> Editor<'a> {
     }
 
     pub fn constant(&self, value: Value) -> Option<&Constant> {
-        value.as_constant().map(|constant| &self.module.constants[constant])
+        value
+            .as_constant()
+            .map(|constant| &self.module.constants[constant])
     }
 
     pub fn unsigned(&self, value: Value) -> Option<u64> {
@@ -129,7 +146,10 @@ impl<'a> Editor<'a> {
     }
 
     pub fn is_undefined(&self, value: Value) -> bool {
-        matches!(self.constant(value), Some(Constant::Undef | Constant::Poison))
+        matches!(
+            self.constant(value),
+            Some(Constant::Undef | Constant::Poison)
+        )
     }
 
     /// The function that a call names directly.
@@ -139,7 +159,10 @@ impl<'a> Editor<'a> {
 
     /// Shows `visit` each instruction in turn, with its operands brought up to date. What it emits goes before that
     /// instruction, and it may leave the editor in a new block, where the rest of the old one then follows.
-    pub fn try_rewrite<E>(&mut self, mut visit: impl FnMut(&mut Self, InstId) -> Result<Step, E>) -> Result<(), E> {
+    pub fn try_rewrite<E>(
+        &mut self,
+        mut visit: impl FnMut(&mut Self, InstId) -> Result<Step, E>,
+    ) -> Result<(), E> {
         let blocks = (0..self.body.blocks.len() as u32).map(BlockId::from_u32);
         let mut tails = None;
         let mut insts = Vec::new();
@@ -195,7 +218,9 @@ impl<'a> Editor<'a> {
     /// Notes that `value` takes the place of `inst`. Its users change in [`Editor::apply_replacements`].
     pub fn replace(&mut self, inst: InstId, value: Value) {
         let known = self.replacements.len() as u32;
-        self.replacements.extend((known..self.body.insts.len() as u32).map(|i| Value::from(InstId::from_u32(i))));
+        self.replacements.extend(
+            (known..self.body.insts.len() as u32).map(|i| Value::from(InstId::from_u32(i))),
+        );
         self.replacements[inst.as_u32() as usize] = self.resolve(value);
     }
 
@@ -239,7 +264,9 @@ impl<'a> Editor<'a> {
 
     pub fn place_new_allocas(&mut self) {
         if !self.new_allocas.is_empty() {
-            self.body.blocks[BlockId::ENTRY].insts.splice(..0, self.new_allocas.drain(..));
+            self.body.blocks[BlockId::ENTRY]
+                .insts
+                .splice(..0, self.new_allocas.drain(..));
         }
     }
 
@@ -252,7 +279,10 @@ impl<'a> Editor<'a> {
     /// Blocks of a lower rank came earlier in the source.
     pub fn source_rank(&self, block: BlockId) -> u32 {
         let first_new = (self.body.blocks.len() - self.new_block_ranks.len()) as u32;
-        block.as_u32().checked_sub(first_new).map_or(block.as_u32(), |index| self.new_block_ranks[index as usize])
+        block
+            .as_u32()
+            .checked_sub(first_new)
+            .map_or(block.as_u32(), |index| self.new_block_ranks[index as usize])
     }
 
     /// Keeps only the blocks in `order`, numbered by their place in it.
@@ -286,7 +316,12 @@ impl<'a> Editor<'a> {
 
     /// Makes the edges from `source` to `old` lead to `new`. Phis stay as they are.
     pub fn redirect(&mut self, source: BlockId, old: BlockId, new: BlockId) {
-        for target in self.body.targets_mut(self.body.terminator(source)).iter_mut().filter(|target| **target == old) {
+        for target in self
+            .body
+            .targets_mut(self.body.terminator(source))
+            .iter_mut()
+            .filter(|target| **target == old)
+        {
             *target = new;
         }
     }
@@ -298,11 +333,18 @@ impl<'a> Editor<'a> {
     }
 
     pub fn phi_entries(&self, phi: InstId) -> impl Iterator<Item = (BlockId, Value)> {
-        self.body.targets(phi).iter().copied().zip(self.body.operands(phi).iter().copied())
+        self.body
+            .targets(phi)
+            .iter()
+            .copied()
+            .zip(self.body.operands(phi).iter().copied())
     }
 
     pub fn incoming(&self, phi: InstId, from: BlockId) -> Value {
-        self.phi_entries(phi).find(|&(block, _)| block == from).expect("a phi has an entry for each predecessor").1
+        self.phi_entries(phi)
+            .find(|&(block, _)| block == from)
+            .expect("a phi has an entry for each predecessor")
+            .1
     }
 
     pub fn set_phi_entries(&mut self, phi: InstId, entries: &[(BlockId, Value)]) {
@@ -315,7 +357,11 @@ impl<'a> Editor<'a> {
 
 /// Follows replacements to their end, and shortens the path.
 fn follow(replacements: &mut [Value], mut value: Value) -> Value {
-    let slot = |value: Value| value.as_inst().map_or(usize::MAX, |inst| inst.as_u32() as usize);
+    let slot = |value: Value| {
+        value
+            .as_inst()
+            .map_or(usize::MAX, |inst| inst.as_u32() as usize)
+    };
     while let Some(&next) = replacements.get(slot(value)).filter(|&&next| next != value) {
         let after = replacements.get(slot(next)).copied().unwrap_or(next);
         replacements[slot(value)] = after;

@@ -42,18 +42,31 @@ impl Callee {
     pub fn of(function: &Function, target: &dyn Target) -> Callee {
         let flags = function.attributes.flags;
         let is_harmless = flags.contains(FunctionFlags::NO_WRITES | FunctionFlags::WILL_RETURN);
-        let stated = if is_harmless { Effects::READS | Effects::PINNED | Effects::MAY_FAULT } else { Effects::all() };
+        let stated = if is_harmless {
+            Effects::READS | Effects::PINNED | Effects::MAY_FAULT
+        } else {
+            Effects::all()
+        };
         let (role, effects) = match function.name() {
-            "__nvvm_reflect" | "__nvvm_reflect_ocl" | "llvm.nvvm.reflect" => (Role::Reflect, Effects::PINNED),
+            "__nvvm_reflect" | "__nvvm_reflect_ocl" | "llvm.nvvm.reflect" => {
+                (Role::Reflect, Effects::PINNED)
+            }
             _ if function.body.is_some() => (Role::Defined, stated),
-            name if name.starts_with("llvm.") => match target.resolve_intrinsic(name).map(|op| op.effect) {
-                Some(Effect::Pure) => (Role::Intrinsic, Effects::empty()),
-                Some(Effect::Reads) => (Role::Intrinsic, Effects::READS | Effects::PINNED | Effects::MAY_FAULT),
-                Some(Effect::Pinned) => (Role::Intrinsic, Effects::READS | Effects::PINNED),
-                Some(Effect::Writes) => (Role::Intrinsic, Effects::all()),
-                None if retarget::points_to_launch_data(name) => (Role::Intrinsic, Effects::empty()),
-                None => (Role::Intrinsic, stated),
-            },
+            name if name.starts_with("llvm.") => {
+                match target.resolve_intrinsic(name).map(|op| op.effect) {
+                    Some(Effect::Pure) => (Role::Intrinsic, Effects::empty()),
+                    Some(Effect::Reads) => (
+                        Role::Intrinsic,
+                        Effects::READS | Effects::PINNED | Effects::MAY_FAULT,
+                    ),
+                    Some(Effect::Pinned) => (Role::Intrinsic, Effects::READS | Effects::PINNED),
+                    Some(Effect::Writes) => (Role::Intrinsic, Effects::all()),
+                    None if retarget::points_to_launch_data(name) => {
+                        (Role::Intrinsic, Effects::empty())
+                    }
+                    None => (Role::Intrinsic, stated),
+                }
+            }
             _ => (Role::Declared, stated),
         };
         Callee { role, effects }
@@ -65,18 +78,30 @@ impl Editor<'_> {
         use BinaryOp::{SDiv, SRem, UDiv, URem};
         match self.body[inst].op {
             Op::Load(access) if access.is_simple() => Effects::READS | Effects::MAY_FAULT,
-            Op::Store(access) if access.is_simple() => Effects::WRITES | Effects::MUST_RUN | Effects::MAY_FAULT,
-            Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::Fence(..) | Op::VaArg => {
-                Effects::all()
+            Op::Store(access) if access.is_simple() => {
+                Effects::WRITES | Effects::MUST_RUN | Effects::MAY_FAULT
             }
+            Op::Load(_)
+            | Op::Store(_)
+            | Op::AtomicRmw(..)
+            | Op::CmpXchg(_)
+            | Op::Fence(..)
+            | Op::VaArg => Effects::all(),
             Op::Intrinsic(intrinsic) if intrinsic.has_side_effects() => Effects::all(),
-            Op::Jump | Op::Branch | Op::Switch | Op::Return | Op::Unreachable => Effects::MUST_RUN | Effects::PINNED,
+            Op::Jump | Op::Branch | Op::Switch | Op::Return | Op::Unreachable => {
+                Effects::MUST_RUN | Effects::PINNED
+            }
             Op::Phi | Op::Alloca { .. } | Op::Argument => Effects::PINNED,
             Op::Binary(UDiv | URem | SDiv | SRem) => match self.signed(self.operand(inst, 1)) {
                 Some(0 | -1) | None => Effects::MAY_FAULT,
                 Some(_) => Effects::empty(),
             },
-            Op::Call { .. } => match self.body.operands(inst).last().and_then(|&callee| self.constant(callee)) {
+            Op::Call { .. } => match self
+                .body
+                .operands(inst)
+                .last()
+                .and_then(|&callee| self.constant(callee))
+            {
                 Some(Constant::Function(id)) => self.context.callees[id.as_u32() as usize].effects,
                 Some(Constant::InlineAsm(asm)) if asm.only_gives_results() => {
                     Effects::READS | Effects::PINNED | Effects::MAY_FAULT

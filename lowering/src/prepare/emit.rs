@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 use warpwave_core::ir::{
-    Access, Align, BinaryOp, BlockId, Body, CastOp, Constant, Flags, Inst, InstId, IntPredicate, Intrinsic, Op, Type,
-    TypeId, Value, address_space,
+    Access, Align, BinaryOp, BlockId, Body, CastOp, Constant, Flags, Inst, InstId, IntPredicate,
+    Intrinsic, Op, Type, TypeId, Value, address_space,
 };
 
 use super::editor::Editor;
@@ -19,8 +19,11 @@ pub(super) struct Template {
 impl Template {
     pub fn of(body: &Body, inst: InstId) -> Template {
         let has_targets = body[inst].op == Op::Phi || body[inst].op.is_terminator();
-        let (targets, indices) =
-            if has_targets { (body.targets(inst), &[][..]) } else { (&[][..], body.indices(inst)) };
+        let (targets, indices) = if has_targets {
+            (body.targets(inst), &[][..])
+        } else {
+            (&[][..], body.indices(inst))
+        };
         Template {
             inst: body[inst],
             operands: body.operands(inst).into(),
@@ -49,7 +52,11 @@ impl Editor<'_> {
             Constant::Bits(value as u64 & value_type.element_mask())
         };
         let lane = self.module.constants.intern(scalar, constant);
-        if scalar == ty { lane.into() } else { self.intern(ty, Constant::Splat(lane)) }
+        if scalar == ty {
+            lane.into()
+        } else {
+            self.intern(ty, Constant::Splat(lane))
+        }
     }
 
     pub fn int_like(&mut self, model: Value, value: i64) -> Value {
@@ -57,9 +64,18 @@ impl Editor<'_> {
     }
 
     pub fn zero(&mut self, ty: TypeId) -> Value {
-        let is_scalar =
-            !matches!(self.module.types[ty], Type::Vector { .. } | Type::Array { .. } | Type::Struct { .. });
-        self.intern(ty, if is_scalar { Constant::Bits(0) } else { Constant::Zero })
+        let is_scalar = !matches!(
+            self.module.types[ty],
+            Type::Vector { .. } | Type::Array { .. } | Type::Struct { .. }
+        );
+        self.intern(
+            ty,
+            if is_scalar {
+                Constant::Bits(0)
+            } else {
+                Constant::Zero
+            },
+        )
     }
 
     pub fn undef(&mut self, ty: TypeId) -> Value {
@@ -108,12 +124,20 @@ impl Editor<'_> {
     }
 
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
-        self.emit(Op::Select, self.type_of(if_true), &[condition, if_true, if_false])
+        self.emit(
+            Op::Select,
+            self.type_of(if_true),
+            &[condition, if_true, if_false],
+        )
     }
 
     /// An intrinsic whose result has the type of its first operand.
     pub fn intrinsic(&mut self, intrinsic: Intrinsic, operands: &[Value]) -> Value {
-        self.emit(Op::Intrinsic(intrinsic), self.type_of(operands[0]), operands)
+        self.emit(
+            Op::Intrinsic(intrinsic),
+            self.type_of(operands[0]),
+            operands,
+        )
     }
 
     pub fn intrinsic_with(&mut self, intrinsic: Intrinsic, left: Value, right: i64) -> Value {
@@ -123,7 +147,11 @@ impl Editor<'_> {
 
     /// The value itself if it has the type already.
     pub fn cast(&mut self, op: CastOp, value: Value, ty: TypeId) -> Value {
-        if self.type_of(value) == ty { value } else { self.emit(Op::Cast(op), ty, &[value]) }
+        if self.type_of(value) == ty {
+            value
+        } else {
+            self.emit(Op::Cast(op), ty, &[value])
+        }
     }
 
     /// Truncates an integer, or extends it with `extension`.
@@ -142,7 +170,10 @@ impl Editor<'_> {
         if self.type_of(value) == ty {
             return value;
         }
-        let (from, to) = (self.without_pointers(self.type_of(value)), self.without_pointers(ty));
+        let (from, to) = (
+            self.without_pointers(self.type_of(value)),
+            self.without_pointers(ty),
+        );
         let number = self.cast(CastOp::PtrToInt, value, from);
         let number = self.cast(CastOp::BitCast, number, to);
         self.cast(CastOp::IntToPtr, number, ty)
@@ -154,19 +185,32 @@ impl Editor<'_> {
             return ty;
         }
         let integer = types.int(types.value_type(ty).element_bits());
-        if let Type::Vector { lanes, .. } = types[ty] { types.vector(integer, lanes) } else { integer }
+        if let Type::Vector { lanes, .. } = types[ty] {
+            types.vector(integer, lanes)
+        } else {
+            integer
+        }
     }
 
     /// The integer type of address arithmetic on a pointer.
     pub fn index_type(&mut self, pointer: Value) -> TypeId {
-        let space = self.address_space(pointer).unwrap_or(address_space::GENERIC);
-        self.module.types.int(self.module.types.layout().pointer(space).index_bits)
+        let space = self
+            .address_space(pointer)
+            .unwrap_or(address_space::GENERIC);
+        self.module
+            .types
+            .int(self.module.types.layout().pointer(space).index_bits)
     }
 
     /// A pointer that is `bytes` further on in the same object.
     pub fn advance(&mut self, pointer: Value, bytes: Value) -> Value {
         let flags = Flags::IN_BOUNDS | Flags::NO_SIGNED_WRAP;
-        self.emit_flagged(Op::GetElementPtr(TypeId::I8), self.type_of(pointer), &[pointer, bytes], flags)
+        self.emit_flagged(
+            Op::GetElementPtr(TypeId::I8),
+            self.type_of(pointer),
+            &[pointer, bytes],
+            flags,
+        )
     }
 
     pub fn advance_by(&mut self, pointer: Value, bytes: u64) -> Value {
@@ -180,20 +224,38 @@ impl Editor<'_> {
 
     /// Room for one `element` in the private address space. See [`Editor::append_to_entry`].
     pub fn entry_alloca(&mut self, element: TypeId, align: Align) -> Value {
-        let (ty, one) = (self.module.types.pointer(address_space::PRIVATE), self.int(TypeId::I32, 1));
-        let alloca = self.body.create(Op::Alloca { element, align }, ty, &[one], self.origin);
+        let (ty, one) = (
+            self.module.types.pointer(address_space::PRIVATE),
+            self.int(TypeId::I32, 1),
+        );
+        let alloca = self
+            .body
+            .create(Op::Alloca { element, align }, ty, &[one], self.origin);
         self.append_to_entry(alloca);
         alloca.into()
     }
 
     /// An instruction like `template`, in no block yet.
-    pub fn create_copy(&mut self, template: &Template, rename: impl Fn(BlockId) -> BlockId) -> InstId {
-        let Inst { op, ty, flags, origin, .. } = template.inst;
+    pub fn create_copy(
+        &mut self,
+        template: &Template,
+        rename: impl Fn(BlockId) -> BlockId,
+    ) -> InstId {
+        let Inst {
+            op,
+            ty,
+            flags,
+            origin,
+            ..
+        } = template.inst;
         let copy = self.body.create(op, ty, &template.operands, origin);
         self.body[copy].flags = flags;
         if !template.targets.is_empty() {
             self.body.set_targets(copy, &template.targets);
-            self.body.targets_mut(copy).iter_mut().for_each(|target| *target = rename(*target));
+            self.body
+                .targets_mut(copy)
+                .iter_mut()
+                .for_each(|target| *target = rename(*target));
         } else if !template.indices.is_empty() {
             self.body.set_indices(copy, &template.indices);
         }
@@ -209,20 +271,42 @@ impl Editor<'_> {
     }
 
     /// A memory intrinsic of a constant length; each side comes with its alignment.
-    pub fn transfer(&mut self, kind: Intrinsic, destination: (Value, Align), source: (Value, Align), length: u64) {
-        let aligns = self.int(TypeId::I32, (destination.1.log2() | source.1.log2() << 8).into());
-        let operands = [destination.0, source.0, self.int(TypeId::I64, length as i64), self.int(TypeId::I1, 0), aligns];
+    pub fn transfer(
+        &mut self,
+        kind: Intrinsic,
+        destination: (Value, Align),
+        source: (Value, Align),
+        length: u64,
+    ) {
+        let aligns = self.int(
+            TypeId::I32,
+            (destination.1.log2() | source.1.log2() << 8).into(),
+        );
+        let operands = [
+            destination.0,
+            source.0,
+            self.int(TypeId::I64, length as i64),
+            self.int(TypeId::I1, 0),
+            aligns,
+        ];
         self.emit(Op::Intrinsic(kind), TypeId::VOID, &operands);
     }
 
     pub fn extract_element(&mut self, vector: Value, lane: u32) -> Value {
-        let (ty, lane) = (self.module.types.scalar(self.type_of(vector)), self.int(TypeId::I32, lane.into()));
+        let (ty, lane) = (
+            self.module.types.scalar(self.type_of(vector)),
+            self.int(TypeId::I32, lane.into()),
+        );
         self.emit(Op::ExtractElement, ty, &[vector, lane])
     }
 
     pub fn insert_element(&mut self, vector: Value, element: Value, lane: u32) -> Value {
         let lane = self.int(TypeId::I32, lane.into());
-        self.emit(Op::InsertElement, self.type_of(vector), &[vector, element, lane])
+        self.emit(
+            Op::InsertElement,
+            self.type_of(vector),
+            &[vector, element, lane],
+        )
     }
 
     pub fn extract_value(&mut self, aggregate: Value, path: &[u32], ty: TypeId) -> Value {
@@ -232,7 +316,11 @@ impl Editor<'_> {
     }
 
     pub fn insert_value(&mut self, aggregate: Value, member: Value, path: &[u32]) -> Value {
-        let inst = self.emit_inst(Op::InsertValue, self.type_of(aggregate), &[aggregate, member]);
+        let inst = self.emit_inst(
+            Op::InsertValue,
+            self.type_of(aggregate),
+            &[aggregate, member],
+        );
         self.body.set_indices(inst, path);
         inst.into()
     }
@@ -278,7 +366,10 @@ impl Editor<'_> {
         let branch = self.branch(again, header, after);
         self.body[branch].flags = Flags::NO_UNROLL;
         for index in 0..N {
-            self.set_phi_entries(phis[index], &[(before, initial[index]), (latch, next[index])]);
+            self.set_phi_entries(
+                phis[index],
+                &[(before, initial[index]), (latch, next[index])],
+            );
         }
         self.move_to(after);
         next
@@ -292,15 +383,20 @@ impl Editor<'_> {
     ) -> [Value; N] {
         let (if_true, if_false, after) = (self.new_block(), self.new_block(), self.new_block());
         self.branch(condition, if_true, if_false);
-        let [(first_end, first), (second_end, second)] = [(if_true, true), (if_false, false)].map(|(block, side)| {
-            self.move_to(block);
-            let values = arm(self, side);
-            self.jump(after);
-            (self.block(), values)
-        });
+        let [(first_end, first), (second_end, second)] =
+            [(if_true, true), (if_false, false)].map(|(block, side)| {
+                self.move_to(block);
+                let values = arm(self, side);
+                self.jump(after);
+                (self.block(), values)
+            });
         self.move_to(after);
         std::array::from_fn(|i| {
-            self.phi(self.type_of(first[i]), &[(first_end, first[i]), (second_end, second[i])]).into()
+            self.phi(
+                self.type_of(first[i]),
+                &[(first_end, first[i]), (second_end, second[i])],
+            )
+            .into()
         })
     }
 }

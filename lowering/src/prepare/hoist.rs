@@ -25,16 +25,32 @@ pub(super) fn run(editor: &mut Editor, shape: &Shape) {
             if shape.loop_of(block).is_none() || !is_worth_moving(editor, inst) {
                 return true;
             }
-            let operands = || editor.body.operands(inst).iter().filter_map(|operand| operand.as_inst());
-            let ready = operands().map(|operand| homes[operand]).max().unwrap_or(BlockId::ENTRY);
-            let around = std::iter::successors(shape.loop_of(block), |inner| shape.loop_of(inner.preheader));
-            let Some(left) = around.take(MOST_LEVELS).take_while(|around| ready < around.header).last() else {
+            let operands = || {
+                editor
+                    .body
+                    .operands(inst)
+                    .iter()
+                    .filter_map(|operand| operand.as_inst())
+            };
+            let ready = operands()
+                .map(|operand| homes[operand])
+                .max()
+                .unwrap_or(BlockId::ENTRY);
+            let around =
+                std::iter::successors(shape.loop_of(block), |inner| shape.loop_of(inner.preheader));
+            let Some(left) = around
+                .take(MOST_LEVELS)
+                .take_while(|around| ready < around.header)
+                .last()
+            else {
                 return true;
             };
             let words = |inst: InstId| editor.value_type(inst.into()).bits().div_ceil(32);
-            let is_freed =
-                |&operand: &InstId| is_hoisted[operand] && uses[operand] == 1 && homes[operand] == left.preheader;
-            let total = added[left.preheader] + words(inst) - operands().filter(is_freed).map(words).sum::<u32>();
+            let is_freed = |&operand: &InstId| {
+                is_hoisted[operand] && uses[operand] == 1 && homes[operand] == left.preheader
+            };
+            let total = added[left.preheader] + words(inst)
+                - operands().filter(is_freed).map(words).sum::<u32>();
             if total > MOST_WORDS {
                 return true;
             }

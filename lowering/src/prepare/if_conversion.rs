@@ -20,7 +20,12 @@ const EXPENSIVE: u32 = 1000;
 pub(super) fn run(editor: &mut Editor) -> Result<Shape> {
     let mut shape = Shape::new(&editor.body);
     for _ in 0..MOST_ROUNDS {
-        let diamonds: Vec<_> = editor.body.blocks.keys().filter_map(|head| Diamond::at(editor, &shape, head)).collect();
+        let diamonds: Vec<_> = editor
+            .body
+            .blocks
+            .keys()
+            .filter_map(|head| Diamond::at(editor, &shape, head))
+            .collect();
         if diamonds.is_empty() {
             break;
         }
@@ -41,7 +46,9 @@ struct Diamond {
 
 impl Diamond {
     fn at(editor: &Editor, shape: &Shape, head: BlockId) -> Option<Diamond> {
-        let &[if_true, if_false] = editor.body.successors(head) else { return None };
+        let &[if_true, if_false] = editor.body.successors(head) else {
+            return None;
+        };
         let follow = |next| match (shape.predecessors(next), editor.body.successors(next)) {
             ([_], &[after]) => (next, after),
             _ => (head, next),
@@ -50,7 +57,11 @@ impl Diamond {
         if join != other_join || shape.predecessors(join).len() > MOST_PREDECESSORS {
             return None;
         }
-        let diamond = Diamond { head, sides: [first, second], join };
+        let diamond = Diamond {
+            head,
+            sides: [first, second],
+            join,
+        };
         let mut work = 0;
         for arm in diamond.arms() {
             for &inst in editor.body.blocks[arm].insts.split_last()?.1 {
@@ -58,7 +69,11 @@ impl Diamond {
             }
         }
         let differs = |&phi: &InstId| editor.incoming(phi, first) != editor.incoming(phi, second);
-        let selects = editor.body.phis(join).filter(differs).map(|phi| words(editor, editor.body[phi].ty));
+        let selects = editor
+            .body
+            .phis(join)
+            .filter(differs)
+            .map(|phi| words(editor, editor.body[phi].ty));
         (selects.fold(0, u32::saturating_add) <= MOST_SELECTS).then_some(diamond)
     }
 
@@ -82,7 +97,9 @@ impl Diamond {
                 } else {
                     editor.select(editor.operand(branch, 0), if_true, if_false)
                 };
-                let others = editor.phi_entries(phi).filter(|(from, _)| !self.sides.contains(from));
+                let others = editor
+                    .phi_entries(phi)
+                    .filter(|(from, _)| !self.sides.contains(from));
                 let entries: SmallVec<[_; 4]> = others.chain([(self.head, value)]).collect();
                 editor.set_phi_entries(phi, &entries);
             }
@@ -100,18 +117,39 @@ fn words(editor: &Editor, ty: TypeId) -> u32 {
 }
 
 fn cost(editor: &Editor, inst: InstId) -> u32 {
-    use Intrinsic::{Abs, CopySign, FAbs, FMulAdd, Fma, Fshl, Fshr, MaxNum, MinNum, SMax, SMin, UMax, UMin};
+    use Intrinsic::{
+        Abs, CopySign, FAbs, FMulAdd, Fma, Fshl, Fshr, MaxNum, MinNum, SMax, SMin, UMax, UMin,
+    };
     let each = match editor.body[inst].op {
-        Op::Cast(CastOp::Trunc | CastOp::BitCast | CastOp::PtrToInt | CastOp::IntToPtr) | Op::Freeze | Op::FNeg => 0,
+        Op::Cast(CastOp::Trunc | CastOp::BitCast | CastOp::PtrToInt | CastOp::IntToPtr)
+        | Op::Freeze
+        | Op::FNeg => 0,
         Op::Binary(
-            BinaryOp::UDiv | BinaryOp::SDiv | BinaryOp::URem | BinaryOp::SRem | BinaryOp::FDiv | BinaryOp::FRem,
+            BinaryOp::UDiv
+            | BinaryOp::SDiv
+            | BinaryOp::URem
+            | BinaryOp::SRem
+            | BinaryOp::FDiv
+            | BinaryOp::FRem,
         ) => EXPENSIVE,
         Op::Binary(BinaryOp::Mul) | Op::GetElementPtr(_) => 2,
-        Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Select | Op::Cast(CastOp::ZExt | CastOp::SExt) => 1,
+        Op::Binary(_)
+        | Op::ICmp(_)
+        | Op::FCmp(_)
+        | Op::Select
+        | Op::Cast(CastOp::ZExt | CastOp::SExt) => 1,
         Op::Intrinsic(
-            Abs | CopySign | FAbs | FMulAdd | Fma | Fshl | Fshr | MaxNum | MinNum | SMax | SMin | UMax | UMin,
+            Abs | CopySign | FAbs | FMulAdd | Fma | Fshl | Fshr | MaxNum | MinNum | SMax | SMin
+            | UMax | UMin,
         ) => 1,
-        Op::Cast(_) if editor.bits(inst.into()).max(editor.bits(editor.operand(inst, 0))) <= 32 => 1,
+        Op::Cast(_)
+            if editor
+                .bits(inst.into())
+                .max(editor.bits(editor.operand(inst, 0)))
+                <= 32 =>
+        {
+            1
+        }
         _ => EXPENSIVE,
     };
     each * words(editor, editor.body[inst].ty).max(1)

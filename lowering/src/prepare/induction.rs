@@ -36,7 +36,10 @@ struct Term {
 
 impl Term {
     fn times(self, factor: i64) -> Term {
-        Term { coefficient: self.coefficient.wrapping_mul(factor), ..self }
+        Term {
+            coefficient: self.coefficient.wrapping_mul(factor),
+            ..self
+        }
     }
 }
 
@@ -65,12 +68,22 @@ fn reduce(editor: &mut Editor, around: &Loop, loop_of: &InstTable<BlockId>) -> b
     // Each stream with the offset of its first access, and each access with its stream and its offset.
     let mut streams = SmallVec::<[(Stream, i64); MOST_POINTERS]>::new();
     let mut accesses = Vec::new();
-    for &inst in around.blocks().flat_map(|block| &editor.body.blocks[block].insts) {
-        let Some(index) = address_operand(editor.body[inst].op) else { continue };
-        let Some((stream, offset)) = Analysis::address(editor, around, loop_of, editor.operand(inst, index)) else {
+    for &inst in around
+        .blocks()
+        .flat_map(|block| &editor.body.blocks[block].insts)
+    {
+        let Some(index) = address_operand(editor.body[inst].op) else {
             continue;
         };
-        let number = streams.iter().position(|(known, _)| *known == stream).unwrap_or(streams.len());
+        let Some((stream, offset)) =
+            Analysis::address(editor, around, loop_of, editor.operand(inst, index))
+        else {
+            continue;
+        };
+        let number = streams
+            .iter()
+            .position(|(known, _)| *known == stream)
+            .unwrap_or(streams.len());
         if number == MOST_POINTERS {
             return false;
         } else if number == streams.len() {
@@ -78,21 +91,30 @@ fn reduce(editor: &mut Editor, around: &Loop, loop_of: &InstTable<BlockId>) -> b
         }
         accesses.push((inst, index, number, offset.wrapping_sub(streams[number].1)));
     }
-    let pointers: SmallVec<[_; MOST_POINTERS]> =
-        streams.iter().map(|(stream, offset)| stream.emit(editor, around, *offset)).collect();
+    let pointers: SmallVec<[_; MOST_POINTERS]> = streams
+        .iter()
+        .map(|(stream, offset)| stream.emit(editor, around, *offset))
+        .collect();
     let mut at_header: Vec<_> = pointers.to_vec();
     for &(inst, index, number, offset) in &accesses {
         let mut pointer = pointers[number];
         if offset != 0 {
             let index_type = editor.index_type(pointer.into());
             let operands = [pointer.into(), editor.int(index_type, offset)];
-            pointer = editor.body.create(BYTE_STEP, editor.body[pointer].ty, &operands, editor.body[inst].origin);
+            pointer = editor.body.create(
+                BYTE_STEP,
+                editor.body[pointer].ty,
+                &operands,
+                editor.body[inst].origin,
+            );
             at_header.push(pointer);
         }
         editor.body.operands_mut(inst)[index] = pointer.into();
     }
     let phi_count = editor.body.phis(around.header).count();
-    editor.body.blocks[around.header].insts.splice(phi_count..phi_count, at_header);
+    editor.body.blocks[around.header]
+        .insts
+        .splice(phi_count..phi_count, at_header);
     !accesses.is_empty()
 }
 
@@ -105,13 +127,27 @@ impl Stream {
         let (ty, index_type) = (editor.type_of(self.base), editor.index_type(self.base));
         editor.origin = editor.body[editor.body.terminator(around.latch)].origin;
         let widen = |editor: &mut Editor, (value, widening): Factor| {
-            editor.resize(if widening == Widening::Unsigned { CastOp::ZExt } else { CastOp::SExt }, value, index_type)
+            editor.resize(
+                if widening == Widening::Unsigned {
+                    CastOp::ZExt
+                } else {
+                    CastOp::SExt
+                },
+                value,
+                index_type,
+            )
         };
         let add_term = |editor: &mut Editor, sum, term: &Term, counter: Option<Factor>| {
-            let product = counter.into_iter().chain(term.invariant).fold(None, |product, factor| {
-                let factor = widen(editor, factor);
-                Some(product.map_or(factor, |product| editor.binary(BinaryOp::Mul, product, factor)))
-            });
+            let product =
+                counter
+                    .into_iter()
+                    .chain(term.invariant)
+                    .fold(None, |product, factor| {
+                        let factor = widen(editor, factor);
+                        Some(product.map_or(factor, |product| {
+                            editor.binary(BinaryOp::Mul, product, factor)
+                        }))
+                    });
             let Some(product) = product else { return sum };
             let scaled = editor.binary_with(BinaryOp::Mul, product, term.coefficient);
             editor.binary(BinaryOp::Add, scaled, sum)
@@ -119,9 +155,15 @@ impl Stream {
         let (start, step) = editor.before_terminator(around.preheader, |editor| {
             let (mut start, mut step) = (editor.int(index_type, offset), editor.zero(index_type));
             for term in &self.terms {
-                let counter =
-                    term.counter.and_then(|(phi, widening)| Some((Counter::of(editor, around, phi)?, widening)));
-                start = add_term(editor, start, term, counter.map(|(counter, widening)| (counter.start, widening)));
+                let counter = term.counter.and_then(|(phi, widening)| {
+                    Some((Counter::of(editor, around, phi)?, widening))
+                });
+                start = add_term(
+                    editor,
+                    start,
+                    term,
+                    counter.map(|(counter, widening)| (counter.start, widening)),
+                );
                 if let Some((counter, widening)) = counter {
                     step = add_term(editor, step, term, Some((counter.step, widening)));
                 }
@@ -129,7 +171,9 @@ impl Stream {
             (editor.emit(BYTE_STEP, ty, &[self.base, start]), step)
         });
         let phi = editor.body.create(Op::Phi, ty, &[], editor.origin);
-        let next = editor.before_terminator(around.latch, |editor| editor.emit(BYTE_STEP, ty, &[phi.into(), step]));
+        let next = editor.before_terminator(around.latch, |editor| {
+            editor.emit(BYTE_STEP, ty, &[phi.into(), step])
+        });
         editor.set_phi_entries(phi, &[(around.preheader, start), (around.latch, next)]);
         phi
     }
@@ -145,12 +189,28 @@ struct Counter {
 
 impl Counter {
     fn of(editor: &Editor, around: &Loop, value: Value) -> Option<Counter> {
-        let phi =
-            value.as_inst().filter(|&phi| editor.body[phi].op == Op::Phi && editor.body.targets(phi).len() == 2)?;
-        let addition = editor.phi_entries(phi).find(|&(from, _)| from == around.latch)?.1.as_inst()?;
-        let (Op::Binary(BinaryOp::Add), &[left, right]) = editor.definition(addition.into())? else { return None };
-        let step = if left == value { right } else { (right == value).then_some(left)? };
-        Some(Counter { start: editor.incoming(phi, around.preheader), step, addition })
+        let phi = value
+            .as_inst()
+            .filter(|&phi| editor.body[phi].op == Op::Phi && editor.body.targets(phi).len() == 2)?;
+        let addition = editor
+            .phi_entries(phi)
+            .find(|&(from, _)| from == around.latch)?
+            .1
+            .as_inst()?;
+        let (Op::Binary(BinaryOp::Add), &[left, right]) = editor.definition(addition.into())?
+        else {
+            return None;
+        };
+        let step = if left == value {
+            right
+        } else {
+            (right == value).then_some(left)?
+        };
+        Some(Counter {
+            start: editor.incoming(phi, around.preheader),
+            step,
+            addition,
+        })
     }
 }
 
@@ -166,23 +226,52 @@ struct Analysis<'a> {
 }
 
 impl Analysis<'_> {
-    fn address(editor: &Editor, around: &Loop, loop_of: &InstTable<BlockId>, mut base: Value) -> Option<(Stream, i64)> {
-        let address_bits = editor.module.types.layout().pointer(editor.address_space(base)?).index_bits;
-        let mut analysis =
-            Analysis { editor, around, loop_of, address_bits, terms: SmallVec::new(), offset: 0, visits: 0 };
+    fn address(
+        editor: &Editor,
+        around: &Loop,
+        loop_of: &InstTable<BlockId>,
+        mut base: Value,
+    ) -> Option<(Stream, i64)> {
+        let address_bits = editor
+            .module
+            .types
+            .layout()
+            .pointer(editor.address_space(base)?)
+            .index_bits;
+        let mut analysis = Analysis {
+            editor,
+            around,
+            loop_of,
+            address_bits,
+            terms: SmallVec::new(),
+            offset: 0,
+            visits: 0,
+        };
         while !analysis.is_invariant(base) {
-            let gep = base.as_inst().filter(|&gep| matches!(editor.body[gep].op, Op::GetElementPtr(_)))?;
+            let gep = base
+                .as_inst()
+                .filter(|&gep| matches!(editor.body[gep].op, Op::GetElementPtr(_)))?;
             let mut is_linear = analysis.count_visit().is_some();
             let offset = editor.split_offset(gep, |index, scale| {
-                let scale = Term { counter: None, invariant: None, coefficient: scale as i64 };
-                is_linear &= analysis.add(index, analysis.widening(index, Widening::Signed), scale).is_some();
+                let scale = Term {
+                    counter: None,
+                    invariant: None,
+                    coefficient: scale as i64,
+                };
+                is_linear &= analysis
+                    .add(index, analysis.widening(index, Widening::Signed), scale)
+                    .is_some();
             });
             analysis.offset = analysis.offset.wrapping_add(is_linear.then_some(offset)?);
             base = editor.operand(gep, 0);
         }
-        let Analysis { mut terms, offset, .. } = analysis;
+        let Analysis {
+            mut terms, offset, ..
+        } = analysis;
         terms.sort_unstable();
-        let saves_product = terms.iter().any(|term| term.counter.is_some() && term.invariant.is_some());
+        let saves_product = terms
+            .iter()
+            .any(|term| term.counter.is_some() && term.invariant.is_some());
         (address_bits <= 64 && saves_product).then_some((Stream { base, terms }, offset))
     }
 
@@ -196,7 +285,11 @@ impl Analysis<'_> {
     }
 
     fn widening(&self, value: Value, if_narrow: Widening) -> Widening {
-        if self.editor.bits(value) >= self.address_bits { Widening::None } else { if_narrow }
+        if self.editor.bits(value) >= self.address_bits {
+            Widening::None
+        } else {
+            if_narrow
+        }
     }
 
     fn is_exact(&self, inst: InstId, widening: Widening) -> bool {
@@ -230,24 +323,34 @@ impl Analysis<'_> {
             return Some(());
         }
         if self.is_invariant(value) {
-            return scale
-                .invariant
-                .is_none()
-                .then(|| self.terms.push(Term { invariant: Some((value, widening)), ..scale }));
+            return scale.invariant.is_none().then(|| {
+                self.terms.push(Term {
+                    invariant: Some((value, widening)),
+                    ..scale
+                })
+            });
         }
         let inst = value.as_inst()?;
         match (editor.body[inst].op, editor.body.operands(inst)) {
             (Op::Phi, _) => {
                 let counter = Counter::of(editor, self.around, value)?;
-                let is_linear = self.is_invariant(counter.step) && self.is_exact(counter.addition, widening);
-                is_linear.then(|| self.terms.push(Term { counter: Some((value, widening)), ..scale }))
+                let is_linear =
+                    self.is_invariant(counter.step) && self.is_exact(counter.addition, widening);
+                is_linear.then(|| {
+                    self.terms.push(Term {
+                        counter: Some((value, widening)),
+                        ..scale
+                    })
+                })
             }
             (Op::Cast(cast), &[inner]) => {
                 let is_non_negative = editor.body[inst].flags.contains(Flags::NON_NEGATIVE);
                 let inner_widening = match (cast, widening) {
                     (CastOp::Trunc, Widening::None) => Widening::None,
                     (CastOp::ZExt, _) if !is_non_negative => Widening::Unsigned,
-                    (CastOp::ZExt, _) | (CastOp::SExt, Widening::None | Widening::Signed) => Widening::Signed,
+                    (CastOp::ZExt, _) | (CastOp::SExt, Widening::None | Widening::Signed) => {
+                        Widening::Signed
+                    }
                     _ => return None,
                 };
                 self.add(inner, self.widening(inner, inner_widening), scale)
@@ -259,22 +362,39 @@ impl Analysis<'_> {
         }
     }
 
-    fn add_binary(&mut self, op: BinaryOp, [left, right]: [Value; 2], widening: Widening, scale: Term) -> Option<()> {
+    fn add_binary(
+        &mut self,
+        op: BinaryOp,
+        [left, right]: [Value; 2],
+        widening: Widening,
+        scale: Term,
+    ) -> Option<()> {
         match op {
             BinaryOp::Add | BinaryOp::Or | BinaryOp::Sub => {
                 self.add(left, widening, scale)?;
-                self.add(right, widening, scale.times(if op == BinaryOp::Sub { -1 } else { 1 }))
+                self.add(
+                    right,
+                    widening,
+                    scale.times(if op == BinaryOp::Sub { -1 } else { 1 }),
+                )
             }
-            BinaryOp::Shl => {
-                self.add(left, widening, scale.times(1 << self.editor.unsigned(right).filter(|&amount| amount < 64)?))
-            }
+            BinaryOp::Shl => self.add(
+                left,
+                widening,
+                scale.times(1 << self.editor.unsigned(right).filter(|&amount| amount < 64)?),
+            ),
             BinaryOp::Mul => {
-                let (varying, factor) = if self.is_invariant(right) { (left, right) } else { (right, left) };
+                let (varying, factor) = if self.is_invariant(right) {
+                    (left, right)
+                } else {
+                    (right, left)
+                };
                 let scale = match self.constant(factor, widening) {
                     Some(factor) => scale.times(factor),
-                    None if self.is_invariant(factor) && scale.invariant.is_none() => {
-                        Term { invariant: Some((factor, widening)), ..scale }
-                    }
+                    None if self.is_invariant(factor) && scale.invariant.is_none() => Term {
+                        invariant: Some((factor, widening)),
+                        ..scale
+                    },
                     None => return None,
                 };
                 self.add(varying, widening, scale)

@@ -1,7 +1,9 @@
 //! Inlining, callees first, within a budget for the whole module.
 
 use warpwave_core::Position;
-use warpwave_core::ir::{BlockId, Body, CallAttributesId, FunctionFlags, FunctionId, InstId, Module, Op, Value};
+use warpwave_core::ir::{
+    BlockId, Body, CallAttributesId, FunctionFlags, FunctionId, InstId, Module, Op, Value,
+};
 
 use super::census::{Census, Features};
 use super::editor::{Editor, Step};
@@ -30,7 +32,11 @@ impl Inliner {
             call_sites[callee.as_u32() as usize] += 1;
         }
         let budget = 200_000 + 16 * censuses.iter().map(|census| census.size).sum::<usize>();
-        Inliner { call_sites, sizes: vec![None; censuses.len()], budget }
+        Inliner {
+            call_sites,
+            sizes: vec![None; censuses.len()],
+            budget,
+        }
     }
 
     /// Offers a function, now in canonical form, to its callers.
@@ -47,8 +53,12 @@ impl Inliner {
     pub fn run(&mut self, editor: &mut Editor) -> bool {
         let budget = self.budget;
         editor.rewrite(|editor, inst| {
-            let Some((callee, size)) = self.choose(editor, inst) else { return Step::Keep };
-            let Some(body) = editor.module.functions[callee].body.take() else { return Step::Keep };
+            let Some((callee, size)) = self.choose(editor, inst) else {
+                return Step::Keep;
+            };
+            let Some(body) = editor.module.functions[callee].body.take() else {
+                return Step::Keep;
+            };
             self.budget -= size;
             let step = splice(editor, inst, &body);
             editor.module.functions[callee].body = Some(body);
@@ -58,21 +68,36 @@ impl Inliner {
     }
 
     fn choose(&self, editor: &Editor, call: InstId) -> Option<(FunctionId, usize)> {
-        let Op::Call { signature, attributes } = editor.body[call].op else { return None };
+        let Op::Call {
+            signature,
+            attributes,
+        } = editor.body[call].op
+        else {
+            return None;
+        };
         let id = editor.callee(call)?;
         let size = self.sizes[id.as_u32() as usize].filter(|&size| size <= self.budget)?;
         let callee = &editor.module.functions[id];
-        let site_flags = editor.body.call_attributes.get(attributes).map(|site| site.flags).unwrap_or_default();
+        let site_flags = editor
+            .body
+            .call_attributes
+            .get(attributes)
+            .map(|site| site.flags)
+            .unwrap_or_default();
         // A callee that states no denormal mode, as a library's do, takes its caller's.
         let mode = callee.attributes.denormal_mode();
-        let is_compatible = mode == Default::default() || mode == editor.function().attributes.denormal_mode();
-        let is_wanted = (site_flags | callee.attributes.flags).contains(FunctionFlags::ALWAYS_INLINE)
+        let is_compatible =
+            mode == Default::default() || mode == editor.function().attributes.denormal_mode();
+        let is_wanted = (site_flags | callee.attributes.flags)
+            .contains(FunctionFlags::ALWAYS_INLINE)
             || editor.context.optimizes()
                 && (size <= TRIVIAL_SIZE
                     || !symbols::is_root(&callee.symbol)
-                        && (size <= DISCARDABLE_SIZE || self.call_sites[id.as_u32() as usize] == 1));
-        let is_allowed =
-            signature == callee.signature && is_compatible && !site_flags.contains(FunctionFlags::NO_INLINE);
+                        && (size <= DISCARDABLE_SIZE
+                            || self.call_sites[id.as_u32() as usize] == 1));
+        let is_allowed = signature == callee.signature
+            && is_compatible
+            && !site_flags.contains(FunctionFlags::NO_INLINE);
         (is_wanted && is_allowed).then_some((id, size))
     }
 }
@@ -80,7 +105,11 @@ impl Inliner {
 /// The live functions with a body, each after those that it calls, except in a recursion.
 pub(super) fn callees_first(module: &Module, censuses: &[Census]) -> Vec<FunctionId> {
     let all: Vec<_> = module.functions.keys().collect();
-    let mut seen: Vec<_> = module.functions.values().map(|f| f.symbol.dead || f.body.is_none()).collect();
+    let mut seen: Vec<_> = module
+        .functions
+        .values()
+        .map(|f| f.symbol.dead || f.body.is_none())
+        .collect();
     let mut order = Vec::with_capacity(all.len());
     let mut path = vec![(None, &all[..])];
     while let Some((caller, callees)) = path.last_mut() {
@@ -103,7 +132,10 @@ fn splice(editor: &mut Editor, call: InstId, body: &Body) -> Step {
         values[InstId::from_u32(index as u32)] = editor.operand(call, index);
     }
     let mut blocks = BlockTable::new(body, editor.block());
-    body.blocks.keys().skip(1).for_each(|block| blocks[block] = editor.new_block());
+    body.blocks
+        .keys()
+        .skip(1)
+        .for_each(|block| blocks[block] = editor.new_block());
     let after = (body.blocks.len() > 1).then(|| editor.new_block());
     let (mut copies, mut results) = (Vec::new(), Vec::new());
     for (block, contents) in &body.blocks {
@@ -125,13 +157,20 @@ fn splice(editor: &mut Editor, call: InstId, body: &Body) -> Step {
     }
     let translate = |value: Value| values.of(value).unwrap_or(value);
     for copy in copies {
-        editor.body.operands_mut(copy).iter_mut().for_each(|operand| *operand = translate(*operand));
+        editor
+            .body
+            .operands_mut(copy)
+            .iter_mut()
+            .for_each(|operand| *operand = translate(*operand));
     }
     if let Some(after) = after.or_else(|| results.is_empty().then(|| editor.new_block())) {
         editor.move_to(after);
     }
     let ty = editor.body[call].ty;
-    let entries: Vec<_> = results.into_iter().filter_map(|(from, value)| Some((from, translate(value?)))).collect();
+    let entries: Vec<_> = results
+        .into_iter()
+        .filter_map(|(from, value)| Some((from, translate(value?))))
+        .collect();
     match entries[..] {
         [] => Step::Replace(editor.undef(ty)),
         [(_, only)] => Step::Replace(only),
@@ -140,12 +179,20 @@ fn splice(editor: &mut Editor, call: InstId, body: &Body) -> Step {
 }
 
 /// A copy that is in no block, and still has the callee's operands.
-fn copy_inst(editor: &mut Editor, body: &Body, inst: InstId, blocks: &BlockTable<BlockId>) -> InstId {
+fn copy_inst(
+    editor: &mut Editor,
+    body: &Body,
+    inst: InstId,
+    blocks: &BlockTable<BlockId>,
+) -> InstId {
     let copy = editor.create_copy(&Template::of(body, inst), |block| blocks[block]);
     if let Op::Call { attributes, .. } = &mut editor.body.insts[copy].op
         && *attributes != CallAttributesId::NONE
     {
-        *attributes = editor.body.call_attributes.push(body.call_attributes[*attributes].clone());
+        *attributes = editor
+            .body
+            .call_attributes
+            .push(body.call_attributes[*attributes].clone());
     }
     // A library's instructions have no place in the user's file but the call's.
     let origin = &mut editor.body.insts[copy].origin;

@@ -13,11 +13,17 @@ pub(super) const COMMON_SPACES: [u32; 5] = [GENERIC, GLOBAL, SHARED, CONSTANT, P
 /// Gives a module that states no data layout that of the vendor that it was written for. The target's also replaces
 /// one whose pointers have another width, as under `llc`.
 pub fn settle_layout(module: &mut Module, target: &dyn Target) {
-    let foreign_vendor = retarget::source_vendor(module).filter(|&vendor| Some(vendor) != target.ir_rules().vendor);
+    let foreign_vendor =
+        retarget::source_vendor(module).filter(|&vendor| Some(vendor) != target.ir_rules().vendor);
     let stated_bits = module.types.layout().pointer(GENERIC).bits;
-    let conflicts = foreign_vendor.is_none() && target.address_bits(GENERIC).is_some_and(|bits| bits != stated_bits);
+    let conflicts = foreign_vendor.is_none()
+        && target
+            .address_bits(GENERIC)
+            .is_some_and(|bits| bits != stated_bits);
     if !std::mem::replace(&mut module.has_data_layout, true) || conflicts {
-        module.types.set_layout(foreign_vendor.map_or_else(|| target.data_layout(), retarget::default_layout));
+        module.types.set_layout(
+            foreign_vendor.map_or_else(|| target.data_layout(), retarget::default_layout),
+        );
     }
 }
 
@@ -26,7 +32,11 @@ pub fn settle_layout(module: &mut Module, target: &dyn Target) {
 pub(super) fn fit_pointers(types: &mut Types, target: &dyn Target) -> Result<()> {
     for space in COMMON_SPACES {
         let bits = types.layout().pointer(space).bits;
-        if matches!(bits, 32 | 64) && target.address_bits(space).is_none_or(|needed| bits >= needed) {
+        if matches!(bits, 32 | 64)
+            && target
+                .address_bits(space)
+                .is_none_or(|needed| bits >= needed)
+        {
             continue;
         }
         let native = target.data_layout().pointer(space);
@@ -41,7 +51,10 @@ pub(super) fn fit_pointers(types: &mut Types, target: &dyn Target) -> Result<()>
             )));
         }
         let mut layout = types.layout().clone();
-        layout.set_pointer(PointerLayout { address_space: space, ..native });
+        layout.set_pointer(PointerLayout {
+            address_space: space,
+            ..native
+        });
         types.set_layout(layout);
     }
     Ok(())

@@ -64,12 +64,21 @@ impl Context<'_> {
     }
 
     /// Runs `pass` on the body of `id`, if it is live and has one.
-    fn run(&self, module: &mut Module, id: FunctionId, pass: impl FnOnce(&mut Editor) -> Result<()>) -> Result<()> {
+    fn run(
+        &self,
+        module: &mut Module,
+        id: FunctionId,
+        pass: impl FnOnce(&mut Editor) -> Result<()>,
+    ) -> Result<()> {
         if module.functions[id].symbol.dead {
             return Ok(());
         }
         let result = Editor::edit(self, module, id, pass).unwrap_or(Ok(()));
-        result.map_err(|error| error.at(module.functions[id].symbol.position).in_function(module.functions[id].name()))
+        result.map_err(|error| {
+            error
+                .at(module.functions[id].symbol.position)
+                .in_function(module.functions[id].name())
+        })
     }
 }
 
@@ -96,8 +105,19 @@ pub fn prepare_module(module: &mut Module, target: &dyn Target, options: &Option
     }
     symbols::mark_dead(module);
     let private_test = expand::declare_private_test(module, target.ir_rules());
-    let callees = module.functions.values().map(|function| Callee::of(function, target)).collect();
-    let context = Context { target, rules: target.ir_rules(), options, source_vendor, callees, private_test };
+    let callees = module
+        .functions
+        .values()
+        .map(|function| Callee::of(function, target))
+        .collect();
+    let context = Context {
+        target,
+        rules: target.ir_rules(),
+        options,
+        source_vendor,
+        callees,
+        private_test,
+    };
 
     let mut censuses = vec![Census::default(); module.functions.len()];
     for (id, census) in module.functions.keys().zip(&mut censuses) {
@@ -118,9 +138,13 @@ pub fn prepare_module(module: &mut Module, target: &dyn Target, options: &Option
     }
     // After inlining and promotion, which bring the loads of launch data to the calls that give its address.
     if foreign_vendor.is_some() {
-        module.functions.keys().try_for_each(|id| context.run(module, id, retarget::translate))?;
+        module
+            .functions
+            .keys()
+            .try_for_each(|id| context.run(module, id, retarget::translate))?;
     }
-    let has_changed = foreign_vendor.is_some() || censuses.iter().any(|census| census.has(Features::CLEANED));
+    let has_changed =
+        foreign_vendor.is_some() || censuses.iter().any(|census| census.has(Features::CLEANED));
     if symbols::drop_borrowed_definitions(module) || has_changed {
         symbols::mark_dead(module);
     }
@@ -128,26 +152,40 @@ pub fn prepare_module(module: &mut Module, target: &dyn Target, options: &Option
     if context.optimizes() {
         alignment::align_shared_variables(module);
     }
-    let has_variables = module.globals.values().any(|global| !global.symbol.dead && global.symbol.align.is_some());
+    let has_variables = module
+        .globals
+        .values()
+        .any(|global| !global.symbol.dead && global.symbol.align.is_some());
     for (id, census) in module.functions.keys().zip(&censuses) {
         context.run(module, id, |editor| lower(editor, census))?;
         if context.optimizes() {
             context.run(module, id, |editor| optimize(editor, census, has_variables))?;
         }
     }
-    if options.verify { verify(module) } else { Ok(()) }
+    if options.verify {
+        verify(module)
+    } else {
+        Ok(())
+    }
 }
 
 fn verify(module: &Module) -> Result<()> {
     let mut verifier = Verifier::default();
-    for function in module.functions.values().filter(|function| !function.symbol.dead) {
+    for function in module
+        .functions
+        .values()
+        .filter(|function| !function.symbol.dead)
+    {
         let Some(body) = &function.body else { continue };
         let blame = |error: Error| match error.kind() {
             // A `byval` object has become a value, which may be too large for one.
             ErrorKind::Limit => error,
             _ => Error::internal(format!("after preparation, {}", error.message())),
         };
-        let result = verifier.function(module, function).map_err(blame).and_then(|()| flow::check(body));
+        let result = verifier
+            .function(module, function)
+            .map_err(blame)
+            .and_then(|()| flow::check(body));
         result.map_err(|error| error.in_function(function.name()))?;
     }
     Ok(())
@@ -185,7 +223,8 @@ fn clean(editor: &mut Editor, census: &mut Census, inliner: &mut Inliner) -> Res
     for _ in 0..MOST_CLEANING_ROUNDS {
         if optimizes && census.has(Features::ALLOCAS) {
             // Vectors are the last resort, after unrolling has made constant what indices it can.
-            is_rough |= allocas::promote(editor, &mut phi_budget) || !is_rough && allocas::index_as_vectors(editor);
+            is_rough |= allocas::promote(editor, &mut phi_budget)
+                || !is_rough && allocas::index_as_vectors(editor);
         }
         // After promotion, which may have freed the question from a variable.
         if census.has(Features::REFLECTION) {
@@ -223,7 +262,9 @@ fn lower(editor: &mut Editor, census: &Census) -> Result<()> {
         address_spaces::make_allocas_private(editor);
     }
     // Before the expansions: which atomics and which wide accesses exist depends on the space.
-    if census.has(Features::GENERIC_ACCESSES) && (is_kernel || census.has(Features::SPACE_CASTS | Features::ALLOCAS)) {
+    if census.has(Features::GENERIC_ACCESSES)
+        && (is_kernel || census.has(Features::SPACE_CASTS | Features::ALLOCAS))
+    {
         address_spaces::infer(editor);
     }
     if census.has(Features::EXPANSIONS) {
@@ -240,13 +281,19 @@ fn lower(editor: &mut Editor, census: &Census) -> Result<()> {
 
 /// Takes and leaves canonical form, without dead code.
 fn optimize(editor: &mut Editor, census: &Census, has_variables: bool) -> Result<()> {
-    let has_aligned_parameters = editor.function().attributes.params.iter().any(|param| param.align.is_some());
+    let has_aligned_parameters = editor
+        .function()
+        .attributes
+        .params
+        .iter()
+        .any(|param| param.align.is_some());
     if has_variables || has_aligned_parameters || census.has(Features::ALLOCAS) {
         alignment::raise(editor);
     }
     // The last pass that changes the blocks, so the rest share one shape.
     let shape = if_conversion::run(editor)?;
-    let marks_loads = editor.function().is_kernel() && census.has(Features::LOADS | Features::EXPANSIONS);
+    let marks_loads =
+        editor.function().is_kernel() && census.has(Features::LOADS | Features::EXPANSIONS);
     if marks_loads || census.has(Features::CLEANED) {
         let aliases = Aliases::new(editor);
         if marks_loads {
@@ -254,7 +301,12 @@ fn optimize(editor: &mut Editor, census: &Census, has_variables: bool) -> Result
         }
         // An optimiser has done these to any other body.
         if census.has(Features::CLEANED) {
-            redundancy::remove(editor, &shape, &Dominators::new(&editor.body, &shape), &aliases);
+            redundancy::remove(
+                editor,
+                &shape,
+                &Dominators::new(&editor.body, &shape),
+                &aliases,
+            );
             dead_code::remove(editor);
             hoist::run(editor, &shape);
         }

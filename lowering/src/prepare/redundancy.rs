@@ -27,15 +27,28 @@ impl Extent {
     fn of(editor: &Editor, aliases: &Aliases, pointer: Value, ty: TypeId) -> Extent {
         let (base, offset) = editor.strip_offsets(pointer);
         let size = editor.module.types.store_size(ty).min(1 << 32) as i64;
-        let space = editor.address_space(pointer).filter(|space| matches!(*space, GLOBAL | SHARED | PRIVATE));
-        Extent { base, offset, size, space, objects: aliases.of(pointer) }
+        let space = editor
+            .address_space(pointer)
+            .filter(|space| matches!(*space, GLOBAL | SHARED | PRIVATE));
+        Extent {
+            base,
+            offset,
+            size,
+            space,
+            objects: aliases.of(pointer),
+        }
     }
 
     fn may_overlap(&self, other: &Extent) -> bool {
         if self.base == other.base {
-            return self.offset < other.offset + other.size && other.offset < self.offset + self.size;
+            return self.offset < other.offset + other.size
+                && other.offset < self.offset + self.size;
         }
-        self.objects & other.objects != 0 && self.space.zip(other.space).is_none_or(|(first, second)| first == second)
+        self.objects & other.objects != 0
+            && self
+                .space
+                .zip(other.space)
+                .is_none_or(|(first, second)| first == second)
     }
 }
 
@@ -56,10 +69,18 @@ struct Available<'a> {
 }
 
 /// Takes and leaves canonical form. May leave dead code.
-pub(super) fn remove(editor: &mut Editor, shape: &Shape, dominators: &Dominators, aliases: &Aliases) {
+pub(super) fn remove(
+    editor: &mut Editor,
+    shape: &Shape,
+    dominators: &Dominators,
+    aliases: &Aliases,
+) {
     let mut writers_before = vec![0];
     for block in editor.body.blocks.values() {
-        let writes = block.insts.iter().any(|&inst| editor.effects(inst).contains(Effects::WRITES));
+        let writes = block
+            .insts
+            .iter()
+            .any(|&inst| editor.effects(inst).contains(Effects::WRITES));
         writers_before.push(writers_before[writers_before.len() - 1] + u32::from(writes));
     }
     let paired = paired_remainders(editor);
@@ -73,13 +94,18 @@ pub(super) fn remove(editor: &mut Editor, shape: &Shape, dominators: &Dominators
     };
     editor.rewrite(|editor, inst| {
         if let Some(entered) = loops.next_if(|next| next.header == editor.block())
-            && writers_before[entered.header.as_u32() as usize] < writers_before[entered.latch.as_u32() as usize + 1]
+            && writers_before[entered.header.as_u32() as usize]
+                < writers_before[entered.latch.as_u32() as usize + 1]
         {
             available.writes.push(None);
         }
         match paired.get(&inst) {
-            Some(&division) => Step::Replace(available.remainder_from_quotient(editor, inst, division)),
-            None => available.visit(editor, inst).map_or(Step::Keep, Step::Replace),
+            Some(&division) => {
+                Step::Replace(available.remainder_from_quotient(editor, inst, division))
+            }
+            None => available
+                .visit(editor, inst)
+                .map_or(Step::Keep, Step::Replace),
         }
     });
 }
@@ -89,7 +115,11 @@ fn paired_remainders(editor: &Editor) -> FxHashMap<InstId, BinaryOp> {
     let (mut quotients, mut remainders) = (FxHashSet::default(), Vec::new());
     for (block, contents) in &editor.body.blocks {
         for &inst in &contents.insts {
-            let (Op::Binary(op), &[left, right]) = (editor.body[inst].op, editor.body.operands(inst)) else { continue };
+            let (Op::Binary(op), &[left, right]) =
+                (editor.body[inst].op, editor.body.operands(inst))
+            else {
+                continue;
+            };
             match op {
                 _ if right.as_constant().is_some() => {}
                 BinaryOp::UDiv | BinaryOp::SDiv => _ = quotients.insert((op, block, left, right)),
@@ -99,7 +129,11 @@ fn paired_remainders(editor: &Editor) -> FxHashMap<InstId, BinaryOp> {
             }
         }
     }
-    remainders.into_iter().filter(|(_, key)| quotients.contains(key)).map(|(inst, key)| (inst, key.0)).collect()
+    remainders
+        .into_iter()
+        .filter(|(_, key)| quotients.contains(key))
+        .map(|(inst, key)| (inst, key.0))
+        .collect()
 }
 
 impl Available<'_> {
@@ -108,7 +142,12 @@ impl Available<'_> {
         match (editor.body[inst].op, editor.body.operands(inst)) {
             (Op::Load(access), &[pointer]) if access.is_simple() => {
                 let extent = Extent::of(editor, self.aliases, pointer, ty);
-                let known = self.recall(editor, &extent, ty, access.flags.contains(AccessFlags::INVARIANT));
+                let known = self.recall(
+                    editor,
+                    &extent,
+                    ty,
+                    access.flags.contains(AccessFlags::INVARIANT),
+                );
                 if known.is_none() {
                     self.remember(editor, &extent, inst.into());
                 }
@@ -127,7 +166,12 @@ impl Available<'_> {
     }
 
     /// a % b = a - a / b * b
-    fn remainder_from_quotient(&mut self, editor: &mut Editor, inst: InstId, division: BinaryOp) -> Value {
+    fn remainder_from_quotient(
+        &mut self,
+        editor: &mut Editor,
+        inst: InstId,
+        division: BinaryOp,
+    ) -> Value {
         let (left, right) = (editor.operand(inst, 0), editor.operand(inst, 1));
         let fresh = editor.emit_inst(Op::Binary(division), editor.body[inst].ty, &[left, right]);
         let quotient = self.number(editor, fresh).unwrap_or(fresh.into());
@@ -136,16 +180,31 @@ impl Available<'_> {
     }
 
     fn remember(&mut self, editor: &Editor, extent: &Extent, value: Value) {
-        let contents = Contents { value, block: editor.block(), writes: self.writes.len() };
-        self.memory.insert((extent.base, extent.offset, editor.type_of(value)), contents);
+        let contents = Contents {
+            value,
+            block: editor.block(),
+            writes: self.writes.len(),
+        };
+        self.memory.insert(
+            (extent.base, extent.offset, editor.type_of(value)),
+            contents,
+        );
     }
 
-    fn recall(&self, editor: &Editor, extent: &Extent, ty: TypeId, is_invariant: bool) -> Option<Value> {
+    fn recall(
+        &self,
+        editor: &Editor,
+        extent: &Extent,
+        ty: TypeId,
+        is_invariant: bool,
+    ) -> Option<Value> {
         let contents = self.memory.get(&(extent.base, extent.offset, ty))?;
         let since = &self.writes[contents.writes..];
         let is_intact = is_invariant
             || since.len() <= LONGEST_SEARCH
-                && since.iter().all(|write| write.is_some_and(|write| !write.may_overlap(extent)));
+                && since
+                    .iter()
+                    .all(|write| write.is_some_and(|write| !write.may_overlap(extent)));
         // A constant could end up as a branch's condition.
         let is_condition = ty == TypeId::I1 && contents.value.as_constant().is_some();
         (is_intact && !is_condition && self.dominators.dominates(contents.block, editor.block()))
@@ -154,10 +213,15 @@ impl Available<'_> {
 
     fn number(&mut self, editor: &mut Editor, inst: InstId) -> Option<Value> {
         let (op, operands) = (editor.body[inst].op, editor.body.operands(inst));
-        if operands.len() > 3 || matches!(op, Op::ShuffleVector | Op::ExtractValue | Op::InsertValue) {
+        if operands.len() > 3
+            || matches!(op, Op::ShuffleVector | Op::ExtractValue | Op::InsertValue)
+        {
             return None;
         }
-        let filler = operands.first().copied().unwrap_or(InstId::default().into());
+        let filler = operands
+            .first()
+            .copied()
+            .unwrap_or(InstId::default().into());
         // Only a `getelementptr` varies in length, and its base is never also an index.
         let key = std::array::from_fn(|index| operands.get(index).copied().unwrap_or(filler));
         match self.values.entry((op, editor.body[inst].ty, key)) {

@@ -9,16 +9,24 @@ use super::effects::Role;
 pub(super) fn resolve(editor: &mut Editor) -> Result<()> {
     editor.try_rewrite(|editor, inst| {
         let is_call = matches!(editor.body[inst].op, Op::Call { .. });
-        if !(is_call && editor.callee(inst).is_some_and(|callee| editor.context.role(callee) == Role::Reflect)) {
+        if !(is_call
+            && editor
+                .callee(inst)
+                .is_some_and(|callee| editor.context.role(callee) == Role::Reflect))
+        {
             return Ok(Step::Keep);
         }
         let (options, ty) = (editor.context.options, editor.body[inst].ty);
         let is_on = |flag, default: bool| editor.module.flag(flag).unwrap_or(default.into());
-        let answer = match question(editor, inst).filter(|_| editor.module.types.value_type(ty).is_int()) {
+        let answer = match question(editor, inst)
+            .filter(|_| editor.module.types.value_type(ty).is_int())
+        {
             Some(b"__CUDA_ARCH") => editor.context.rules.cuda_arch.into(),
             Some(b"__CUDA_FTZ") => is_on("nvvm-reflect-ftz", false) | u64::from(options.flush_f32),
             Some(b"__CUDA_PREC_DIV") => is_on("nvvm-reflect-prec-div", options.precise_division),
-            Some(b"__CUDA_PREC_SQRT") => is_on("nvvm-reflect-prec-sqrt", options.precise_square_root),
+            Some(b"__CUDA_PREC_SQRT") => {
+                is_on("nvvm-reflect-prec-sqrt", options.precise_square_root)
+            }
             Some(_) => 0,
             None => {
                 let message = "`__nvvm_reflect` must take a constant string and give an integer";
@@ -31,9 +39,14 @@ pub(super) fn resolve(editor: &mut Editor) -> Result<()> {
 
 fn question<'a>(editor: &'a Editor, call: InstId) -> Option<&'a [u8]> {
     let (base, offset) = editor.strip_offsets(editor.operand(call, 0));
-    let &Constant::Global(global) = editor.constant(base)? else { return None };
+    let &Constant::Global(global) = editor.constant(base)? else {
+        return None;
+    };
     match &editor.module.constants[editor.module.globals[global].initializer?] {
-        Constant::Bytes(text) => text.get(usize::try_from(offset).ok()?..)?.split(|&byte| byte == 0).next(),
+        Constant::Bytes(text) => text
+            .get(usize::try_from(offset).ok()?..)?
+            .split(|&byte| byte == 0)
+            .next(),
         Constant::Zero => Some(b""),
         _ => None,
     }

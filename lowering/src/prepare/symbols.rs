@@ -4,34 +4,58 @@ use warpwave_core::ir::{Constant, ConstantId, FunctionId, GlobalId, Linkage, Mod
 
 /// Whether another module may need this definition.
 pub(super) fn is_root(symbol: &Symbol) -> bool {
-    let discardable = matches!(symbol.linkage, Linkage::LinkOnce | Linkage::AvailableExternally);
+    let discardable = matches!(
+        symbol.linkage,
+        Linkage::LinkOnce | Linkage::AvailableExternally
+    );
     symbol.used || !(discardable || symbol.linkage.is_local())
 }
 
 /// Whether the linker may pick a definition that behaves differently.
 pub(super) fn may_be_replaced(symbol: &Symbol) -> bool {
-    matches!(symbol.linkage, Linkage::Weak | Linkage::LinkOnce | Linkage::Common) && !symbol.one_definition
+    matches!(
+        symbol.linkage,
+        Linkage::Weak | Linkage::LinkOnce | Linkage::Common
+    ) && !symbol.one_definition
 }
 
 /// A copy of another module's definition served only for inlining and folding. Returns whether there was one.
 pub(super) fn drop_borrowed_definitions(module: &mut Module) -> bool {
     let mut dropped = false;
-    for function in module.functions.values_mut().filter(|f| f.symbol.linkage == Linkage::AvailableExternally) {
+    for function in module
+        .functions
+        .values_mut()
+        .filter(|f| f.symbol.linkage == Linkage::AvailableExternally)
+    {
         (function.body, function.symbol.linkage, dropped) = (None, Linkage::External, true);
     }
-    for global in module.globals.values_mut().filter(|g| g.symbol.linkage == Linkage::AvailableExternally) {
+    for global in module
+        .globals
+        .values_mut()
+        .filter(|g| g.symbol.linkage == Linkage::AvailableExternally)
+    {
         (global.initializer, global.symbol.linkage, dropped) = (None, Linkage::External, true);
     }
     dropped
 }
 
 pub(super) fn mark_dead(module: &mut Module) {
-    let mut search = Search { seen: vec![false; module.constants.ids().len()], pending: Vec::new() };
-    module.functions.values_mut().for_each(|function| function.symbol.dead = true);
-    module.globals.values_mut().for_each(|global| global.symbol.dead = true);
+    let mut search = Search {
+        seen: vec![false; module.constants.ids().len()],
+        pending: Vec::new(),
+    };
+    module
+        .functions
+        .values_mut()
+        .for_each(|function| function.symbol.dead = true);
+    module
+        .globals
+        .values_mut()
+        .for_each(|global| global.symbol.dead = true);
     // The host launches a kernel by name, and module assembly may name anything.
     let is_needed = |module: &Module, symbol: &Symbol, is_defined| {
-        is_defined && is_root(symbol) || !module.assembly.is_empty() && module.assembly.contains(&symbol.name)
+        is_defined && is_root(symbol)
+            || !module.assembly.is_empty() && module.assembly.contains(&symbol.name)
     };
     for id in module.functions.keys() {
         let function = &module.functions[id];
@@ -41,7 +65,11 @@ pub(super) fn mark_dead(module: &mut Module) {
         }
     }
     for id in module.globals.keys() {
-        if is_needed(module, &module.globals[id].symbol, module.globals[id].initializer.is_some()) {
+        if is_needed(
+            module,
+            &module.globals[id].symbol,
+            module.globals[id].initializer.is_some(),
+        ) {
             search.revive_global(module, id);
         }
     }
@@ -82,7 +110,10 @@ impl Search {
             && let Some(body) = &function.body
         {
             for &inst in body.blocks.values().flat_map(|block| &block.insts) {
-                body.operands(inst).iter().filter_map(|operand| operand.as_constant()).for_each(|used| self.add(used));
+                body.operands(inst)
+                    .iter()
+                    .filter_map(|operand| operand.as_constant())
+                    .for_each(|used| self.add(used));
             }
         }
     }

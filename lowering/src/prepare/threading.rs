@@ -22,12 +22,17 @@ pub(super) fn run(editor: &mut Editor) -> Result<bool> {
     for block in editor.body.blocks.keys() {
         let predecessors = shape.predecessors(block);
         if !(2..=MOST_PREDECESSORS).contains(&predecessors.len())
-            || predecessors.iter().chain([&block]).any(|&near| near > block || touched[near])
+            || predecessors
+                .iter()
+                .chain([&block])
+                .any(|&near| near > block || touched[near])
             || predecessors.contains(&block)
         {
             continue;
         }
-        let Some(edges) = decided_edges(editor, &shape, &uses, block).filter(|edges| !edges.is_empty()) else {
+        let Some(edges) =
+            decided_edges(editor, &shape, &uses, block).filter(|edges| !edges.is_empty())
+        else {
             continue;
         };
         touched[block] = true;
@@ -50,15 +55,24 @@ fn decided_edges(
     uses: &InstTable<u32>,
     block: BlockId,
 ) -> Option<SmallVec<[(BlockId, BlockId); 4]>> {
-    let (phis, rest) = editor.body.blocks[block].insts.split_at(editor.body.phis(block).count());
-    let (&branch, others) = rest.split_last().filter(|&(&last, _)| editor.body[last].op == Op::Branch)?;
+    let (phis, rest) = editor.body.blocks[block]
+        .insts
+        .split_at(editor.body.phis(block).count());
+    let (&branch, others) = rest
+        .split_last()
+        .filter(|&(&last, _)| editor.body[last].op == Op::Branch)?;
     let condition = editor.operand(branch, 0);
     let on_edge = |value: Value, from| {
-        value.as_inst().filter(|inst| phis.contains(inst)).map_or(value, |phi| editor.incoming(phi, from))
+        value
+            .as_inst()
+            .filter(|inst| phis.contains(inst))
+            .map_or(value, |phi| editor.incoming(phi, from))
     };
     let outcome = |from| match (others, editor.definition(condition)?) {
         ([], _) => known_on_edge(editor, shape, on_edge(condition, from), from, block),
-        (&[test], (Op::ICmp(predicate), &[left, right])) if condition == test.into() && uses.get(test) == Some(1) => {
+        (&[test], (Op::ICmp(predicate), &[left, right]))
+            if condition == test.into() && uses.get(test) == Some(1) =>
+        {
             Some(
                 Integer::of(editor, on_edge(left, from))?
                     .compare(predicate, Integer::of(editor, on_edge(right, from))?),
@@ -68,10 +82,15 @@ fn decided_edges(
     };
     let mut edges = SmallVec::new();
     for &from in shape.predecessors(block) {
-        let Some(to) = outcome(from).map(|taken| editor.body.targets(branch)[usize::from(!taken)]) else { continue };
+        let Some(to) = outcome(from).map(|taken| editor.body.targets(branch)[usize::from(!taken)])
+        else {
+            continue;
+        };
         // A spin lock sets its flag after it has unlocked. That code must stay in the loop, or the lanes that wait for
         // the lock would keep its owner from running.
-        let leaves_loop = shape.loop_of(block).is_some_and(|around| !around.contains(to));
+        let leaves_loop = shape
+            .loop_of(block)
+            .is_some_and(|around| !around.contains(to));
         if to <= block
             || shape.predecessors(to).len() > MOST_PREDECESSORS
             || leaves_loop && editor.body.successors(from).len() == 1
@@ -84,7 +103,13 @@ fn decided_edges(
 }
 
 /// The value of a condition that is constant, or on which the last branch before this edge was taken.
-fn known_on_edge(editor: &Editor, shape: &Shape, condition: Value, from: BlockId, to: BlockId) -> Option<bool> {
+fn known_on_edge(
+    editor: &Editor,
+    shape: &Shape,
+    condition: Value,
+    from: BlockId,
+    to: BlockId,
+) -> Option<bool> {
     if let Some(bit) = editor.unsigned(condition) {
         return Some(bit == 1);
     }
@@ -93,11 +118,19 @@ fn known_on_edge(editor: &Editor, shape: &Shape, condition: Value, from: BlockId
         _ => (from, to),
     };
     let branch = editor.body.terminator(from);
-    let is_direct = editor.body[branch].op == Op::Branch && editor.body.targets(branch).contains(&to);
-    (is_direct && editor.operand(branch, 0) == condition).then(|| editor.body.targets(branch)[0] == to)
+    let is_direct =
+        editor.body[branch].op == Op::Branch && editor.body.targets(branch).contains(&to);
+    (is_direct && editor.operand(branch, 0) == condition)
+        .then(|| editor.body.targets(branch)[0] == to)
 }
 
-fn bypass(editor: &mut Editor, variables: &mut InstTable<Option<Value>>, from: BlockId, block: BlockId, to: BlockId) {
+fn bypass(
+    editor: &mut Editor,
+    variables: &mut InstTable<Option<Value>>,
+    from: BlockId,
+    block: BlockId,
+    to: BlockId,
+) {
     editor.move_to(from);
     let edge = editor.new_block();
     editor.move_to(edge);
@@ -105,11 +138,15 @@ fn bypass(editor: &mut Editor, variables: &mut InstTable<Option<Value>>, from: B
     editor.redirect(from, block, edge);
     for phi in editor.body.phis(block).collect::<Vec<_>>() {
         let ty = editor.body[phi].ty;
-        let variable = *variables[phi].get_or_insert_with(|| editor.entry_alloca(ty, editor.module.types.align(ty)));
+        let variable = *variables[phi]
+            .get_or_insert_with(|| editor.entry_alloca(ty, editor.module.types.align(ty)));
         editor.store(editor.incoming(phi, from), variable, ACCESS);
     }
     for phi in editor.body.phis(to).collect::<Vec<_>>() {
-        let entries: SmallVec<[_; 4]> = editor.phi_entries(phi).chain([(edge, editor.incoming(phi, block))]).collect();
+        let entries: SmallVec<[_; 4]> = editor
+            .phi_entries(phi)
+            .chain([(edge, editor.incoming(phi, block))])
+            .collect();
         editor.set_phi_entries(phi, &entries);
     }
     editor.jump(to);
@@ -120,7 +157,8 @@ fn route_through_variables(editor: &mut Editor, variables: &InstTable<Option<Val
     let reload = |editor: &mut Editor, user: InstId, index| {
         let operand = editor.operand(user, index);
         if let Some(variable) = variables.of(operand).flatten() {
-            editor.body.operands_mut(user)[index] = editor.load(editor.type_of(operand), variable, ACCESS);
+            editor.body.operands_mut(user)[index] =
+                editor.load(editor.type_of(operand), variable, ACCESS);
         }
     };
     let (mut phis, mut stored) = (Vec::new(), 0);
@@ -137,7 +175,9 @@ fn route_through_variables(editor: &mut Editor, variables: &InstTable<Option<Val
     });
     for phi in phis {
         for index in 0..editor.body.operands(phi).len() {
-            editor.before_terminator(editor.body.targets(phi)[index], |editor| reload(editor, phi, index));
+            editor.before_terminator(editor.body.targets(phi)[index], |editor| {
+                reload(editor, phi, index)
+            });
         }
     }
 }

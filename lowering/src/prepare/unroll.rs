@@ -17,13 +17,31 @@ const LARGE: usize = 2048;
 pub(super) fn run(editor: &mut Editor, budget: &mut usize) -> bool {
     let shape = Shape::new(&editor.body);
     let mut changed = false;
-    for candidate in shape.loops.iter().filter(|candidate| candidate.is_innermost) {
-        let insts = || candidate.blocks().flat_map(|block| editor.body.blocks[block].insts.iter().copied());
-        let Some(exit) = Exit::find(editor, candidate) else { continue };
-        let Some(repeats) = exit.repeats(editor, candidate) else { continue };
+    for candidate in shape
+        .loops
+        .iter()
+        .filter(|candidate| candidate.is_innermost)
+    {
+        let insts = || {
+            candidate
+                .blocks()
+                .flat_map(|block| editor.body.blocks[block].insts.iter().copied())
+        };
+        let Some(exit) = Exit::find(editor, candidate) else {
+            continue;
+        };
+        let Some(repeats) = exit.repeats(editor, candidate) else {
+            continue;
+        };
         let size = repeats * insts().count();
-        let limit = if insts().any(|inst| indexes_alloca(editor, inst)) { LARGE } else { SMALL };
-        let is_allowed = !editor.body[editor.body.terminator(candidate.latch)].flags.contains(Flags::NO_UNROLL);
+        let limit = if insts().any(|inst| indexes_alloca(editor, inst)) {
+            LARGE
+        } else {
+            SMALL
+        };
+        let is_allowed = !editor.body[editor.body.terminator(candidate.latch)]
+            .flags
+            .contains(Flags::NO_UNROLL);
         if is_allowed && size <= limit.min(*budget) {
             *budget -= size;
             unroll(editor, candidate, &exit, repeats);
@@ -34,11 +52,17 @@ pub(super) fn run(editor: &mut Editor, budget: &mut usize) -> bool {
 }
 
 fn indexes_alloca(editor: &Editor, inst: InstId) -> bool {
-    if !matches!(editor.body[inst].op, Op::GetElementPtr(_)) || editor.constant_offset(inst).is_some() {
+    if !matches!(editor.body[inst].op, Op::GetElementPtr(_))
+        || editor.constant_offset(inst).is_some()
+    {
         return false;
     }
-    let sources = std::iter::successors(Some(inst), |&inst| editor.pointer_sources(inst).first()?.as_inst());
-    sources.take(8).any(|source| matches!(editor.body[source].op, Op::Alloca { .. }))
+    let sources = std::iter::successors(Some(inst), |&inst| {
+        editor.pointer_sources(inst).first()?.as_inst()
+    });
+    sources
+        .take(8)
+        .any(|source| matches!(editor.body[source].op, Op::Alloca { .. }))
 }
 
 /// The only way out of a loop, which every round passes.
@@ -51,32 +75,59 @@ struct Exit {
 
 impl Exit {
     fn find(editor: &Editor, candidate: &Loop) -> Option<Exit> {
-        let leaves = |&block: &BlockId| editor.body.successors(block).iter().any(|&next| !candidate.contains(next));
+        let leaves = |&block: &BlockId| {
+            editor
+                .body
+                .successors(block)
+                .iter()
+                .any(|&next| !candidate.contains(next))
+        };
         let mut exiting = candidate.blocks().filter(leaves);
-        let block = exiting.next().filter(|&block| block == candidate.header || block == candidate.latch)?;
-        let &[if_true, if_false] = editor.body.successors(block) else { return None };
+        let block = exiting
+            .next()
+            .filter(|&block| block == candidate.header || block == candidate.latch)?;
+        let &[if_true, if_false] = editor.body.successors(block) else {
+            return None;
+        };
         let leaves_if = candidate.contains(if_false);
-        let (inside, outside) = if leaves_if { (if_false, if_true) } else { (if_true, if_false) };
-        exiting.next().is_none().then_some(Exit { branch: editor.body.terminator(block), leaves_if, inside, outside })
+        let (inside, outside) = if leaves_if {
+            (if_false, if_true)
+        } else {
+            (if_true, if_false)
+        };
+        exiting.next().is_none().then_some(Exit {
+            branch: editor.body.terminator(block),
+            leaves_if,
+            inside,
+            outside,
+        })
     }
 
     /// How often the back edge is taken, if the test compares a counter, before or after its step, with a constant.
     fn repeats(&self, editor: &Editor, candidate: &Loop) -> Option<usize> {
-        let (Op::ICmp(predicate), &[tested, bound]) = editor.definition(editor.operand(self.branch, 0))? else {
+        let (Op::ICmp(predicate), &[tested, bound]) =
+            editor.definition(editor.operand(self.branch, 0))?
+        else {
             return None;
         };
         let bound = Integer::of(editor, bound)?;
         editor.body.phis(candidate.header).find_map(|phi| {
             let next = editor.incoming(phi, candidate.latch);
-            let (Op::Binary(op), &[stepped, step]) = editor.definition(next)? else { return None };
+            let (Op::Binary(op), &[stepped, step]) = editor.definition(next)? else {
+                return None;
+            };
             if stepped != phi.into() || tested != stepped && tested != next {
                 return None;
             }
-            let (start, step) =
-                (Integer::of(editor, editor.incoming(phi, candidate.preheader))?, Integer::of(editor, step)?);
-            let values =
-                std::iter::successors(Some(start), |value| value.apply(op, step)).skip(usize::from(tested == next));
-            values.take(MOST_ROUNDS + 1).position(|value| value.compare(predicate, bound) == self.leaves_if)
+            let (start, step) = (
+                Integer::of(editor, editor.incoming(phi, candidate.preheader))?,
+                Integer::of(editor, step)?,
+            );
+            let values = std::iter::successors(Some(start), |value| value.apply(op, step))
+                .skip(usize::from(tested == next));
+            values
+                .take(MOST_ROUNDS + 1)
+                .position(|value| value.compare(predicate, bound) == self.leaves_if)
         })
     }
 }
@@ -84,19 +135,30 @@ impl Exit {
 /// Peels off all rounds but the last. The old blocks run that one, so what follows the loop keeps its operands.
 fn unroll(editor: &mut Editor, unrolled: &Loop, exit: &Exit, repeats: usize) {
     let phis: Vec<_> = editor.body.phis(unrolled.header).collect();
-    let mut incoming: Vec<_> = phis.iter().map(|&phi| editor.incoming(phi, unrolled.preheader)).collect();
+    let mut incoming: Vec<_> = phis
+        .iter()
+        .map(|&phi| editor.incoming(phi, unrolled.preheader))
+        .collect();
     let mut previous = unrolled.preheader;
     let mut copies: FxHashMap<Value, Value> = FxHashMap::default();
     editor.turn_into_jump(exit.branch, exit.inside);
     for _ in 0..repeats {
-        copies.extend(phis.iter().map(|&phi| Value::from(phi)).zip(incoming.iter().copied()));
+        copies.extend(
+            phis.iter()
+                .map(|&phi| Value::from(phi))
+                .zip(incoming.iter().copied()),
+        );
         editor.move_to(unrolled.preheader);
         let blocks: Vec<_> = unrolled.blocks().map(|_| editor.new_block()).collect();
         let copy_of = |block: BlockId| blocks[(block.as_u32() - unrolled.header.as_u32()) as usize];
         editor.redirect(previous, unrolled.header, blocks[0]);
         for block in unrolled.blocks() {
             editor.move_to(copy_of(block));
-            let first = if block == unrolled.header { phis.len() } else { 0 };
+            let first = if block == unrolled.header {
+                phis.len()
+            } else {
+                0
+            };
             for index in first..editor.body.blocks[block].insts.len() {
                 let inst = editor.body.blocks[block].insts[index];
                 let copy = editor.create_copy(&Template::of(&editor.body, inst), copy_of);

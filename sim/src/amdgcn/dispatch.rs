@@ -28,46 +28,73 @@ const TIME_SLICE: u32 = 4096;
 
 impl CodeObject {
     pub fn run(&self, launch: &Launch) -> Result<Outputs, Fault> {
-        let (kernel, descriptor_offset) = (self.kernels.iter().find(|(kernel, _)| kernel.name == launch.kernel))
-            .ok_or_else(|| launch.missing_kernel(self.kernels.iter().map(|(kernel, _)| kernel.name.as_str())))?;
+        let (kernel, descriptor_offset) = (self
+            .kernels
+            .iter()
+            .find(|(kernel, _)| kernel.name == launch.kernel))
+        .ok_or_else(|| {
+            launch.missing_kernel(self.kernels.iter().map(|(kernel, _)| kernel.name.as_str()))
+        })?;
         check_launch(kernel, launch)?;
         let mut dispatch = Dispatch::new(self, kernel, *descriptor_offset, launch)?;
         for block in launch.blocks() {
-            dispatch.run_block(block).map_err(|fault| fault.in_block(block))?;
+            dispatch
+                .run_block(block)
+                .map_err(|fault| fault.in_block(block))?;
         }
         Ok(dispatch.memories.global.into_outputs())
     }
 }
 
 fn check_launch(kernel: &Kernel, launch: &Launch) -> Result<(), Fault> {
-    let explicit = kernel.arguments.iter().filter(|argument| !argument.kind.starts_with("hidden_"));
+    let explicit = kernel
+        .arguments
+        .iter()
+        .filter(|argument| !argument.kind.starts_with("hidden_"));
     let parameters: Vec<_> = explicit
         .map(|argument| match argument.kind.as_str() {
-            "global_buffer" => Parameter::new("pointer", argument.bytes as usize, ParameterKind::Pointer),
-            _ => Parameter::new(format!("{} bytes", argument.bytes), argument.bytes as usize, ParameterKind::Untyped),
+            "global_buffer" => {
+                Parameter::new("pointer", argument.bytes as usize, ParameterKind::Pointer)
+            }
+            _ => Parameter::new(
+                format!("{} bytes", argument.bytes),
+                argument.bytes as usize,
+                ParameterKind::Untyped,
+            ),
         })
         .collect();
     launch.check(&parameters)?;
     if launch.threads_per_block() > kernel.max_threads {
-        return Err(Fault::bad_input(format!("the kernel allows at most {} threads in a block", kernel.max_threads)));
+        return Err(Fault::bad_input(format!(
+            "the kernel allows at most {} threads in a block",
+            kernel.max_threads
+        )));
     }
     if let Some([x, y, z]) = kernel.required_block.filter(|&block| block != launch.block) {
-        return Err(Fault::bad_input(format!("the kernel requires blocks of {x},{y},{z} threads")));
+        return Err(Fault::bad_input(format!(
+            "the kernel requires blocks of {x},{y},{z} threads"
+        )));
     }
     if kernel.argument_bytes > MAX_ARGUMENT_BYTES {
-        return Err(Fault::unsupported(format!("more than {MAX_ARGUMENT_BYTES} bytes of arguments")));
+        return Err(Fault::unsupported(format!(
+            "more than {MAX_ARGUMENT_BYTES} bytes of arguments"
+        )));
     }
     Ok(())
 }
 
 fn dimensions(launch: &Launch) -> u32 {
-    (1..3).rfind(|&axis| launch.grid[axis] > 1 || launch.block[axis] > 1).map_or(1, |axis| axis as u32 + 1)
+    (1..3)
+        .rfind(|&axis| launch.grid[axis] > 1 || launch.block[axis] > 1)
+        .map_or(1, |axis| axis as u32 + 1)
 }
 
 /// Zero for the services that are not simulated, such as host calls and the heap.
 fn hidden_argument(kind: &str, launch: &Launch, queue: u64) -> u64 {
     let along = |prefix, extents: [u32; 3]| {
-        let axis = ["x", "y", "z"].iter().position(|&axis| kind.strip_prefix(prefix) == Some(axis))?;
+        let axis = ["x", "y", "z"]
+            .iter()
+            .position(|&axis| kind.strip_prefix(prefix) == Some(axis))?;
         Some(u64::from(extents[axis]))
     };
     match kind {
@@ -76,26 +103,48 @@ fn hidden_argument(kind: &str, launch: &Launch, queue: u64) -> u64 {
         "shared_base" => SHARED_WINDOW >> 32,
         "private_base" => LOCAL_WINDOW >> 32,
         "queue_ptr" => queue,
-        _ => along("block_count_", launch.grid).or(along("group_size_", launch.block)).unwrap_or(0),
+        _ => along("block_count_", launch.grid)
+            .or(along("group_size_", launch.block))
+            .unwrap_or(0),
     }
 }
 
-fn argument_segment(kernel: &Kernel, launch: &Launch, memory: &GlobalMemory, queue: u64) -> Vec<u8> {
-    let mut segment =
-        vec![0; (kernel.argument_bytes as usize).next_multiple_of(ARGUMENT_LINE_BYTES) + ARGUMENT_LINE_BYTES];
+fn argument_segment(
+    kernel: &Kernel,
+    launch: &Launch,
+    memory: &GlobalMemory,
+    queue: u64,
+) -> Vec<u8> {
+    let mut segment = vec![
+        0;
+        (kernel.argument_bytes as usize).next_multiple_of(ARGUMENT_LINE_BYTES)
+            + ARGUMENT_LINE_BYTES
+    ];
     fill_with_junk(&mut segment, 0);
     let mut explicit = memory.argument_values().iter();
     for argument in &kernel.arguments {
-        let hidden =
-            argument.kind.strip_prefix("hidden_").map(|kind| hidden_argument(kind, launch, queue).to_le_bytes());
-        let value = hidden.as_ref().map(|bytes| &bytes[..]).or_else(|| explicit.next().map(Vec::as_slice));
+        let hidden = argument
+            .kind
+            .strip_prefix("hidden_")
+            .map(|kind| hidden_argument(kind, launch, queue).to_le_bytes());
+        let value = hidden
+            .as_ref()
+            .map(|bytes| &bytes[..])
+            .or_else(|| explicit.next().map(Vec::as_slice));
         let place = &mut segment[argument.offset as usize..][..argument.bytes as usize];
-        place.iter_mut().zip(value.unwrap_or_default()).for_each(|(to, from)| *to = *from);
+        place
+            .iter_mut()
+            .zip(value.unwrap_or_default())
+            .for_each(|(to, from)| *to = *from);
     }
     segment
 }
 
-fn allocate_read_only(memory: &mut GlobalMemory, name: &str, contents: Vec<u8>) -> Result<u64, Fault> {
+fn allocate_read_only(
+    memory: &mut GlobalMemory,
+    name: &str,
+    contents: Vec<u8>,
+) -> Result<u64, Fault> {
     let address = memory.allocate(name, contents, 1);
     memory.region_mut(address)?.read_only = true;
     Ok(address)
@@ -120,7 +169,12 @@ struct Dispatch<'a> {
 }
 
 impl<'a> Dispatch<'a> {
-    fn new(object: &'a CodeObject, kernel: &Kernel, descriptor_offset: u64, launch: &'a Launch) -> Result<Self, Fault> {
+    fn new(
+        object: &'a CodeObject,
+        kernel: &Kernel,
+        descriptor_offset: u64,
+        launch: &'a Launch,
+    ) -> Result<Self, Fault> {
         let mut memory = GlobalMemory::new(launch);
         let image_base = object.image.load(&mut memory)?;
         let descriptor_address = image_base.wrapping_add(descriptor_offset);
@@ -129,8 +183,11 @@ impl<'a> Dispatch<'a> {
         let descriptor = Descriptor::parse(&bytes, object.generation)?;
         let (first_preloaded, preloaded) = descriptor.preload;
         let entry = descriptor_address.wrapping_add_signed(descriptor.entry_offset);
-        if !descriptor_address.is_multiple_of(DESCRIPTOR_BYTES as u64) || !entry.is_multiple_of(256) {
-            return Err(Fault::bad_input("the kernel's descriptor or first instruction is misaligned"));
+        if !descriptor_address.is_multiple_of(DESCRIPTOR_BYTES as u64) || !entry.is_multiple_of(256)
+        {
+            return Err(Fault::bad_input(
+                "the kernel's descriptor or first instruction is misaligned",
+            ));
         }
         let lds_bytes = descriptor.lds_bytes.saturating_add(launch.shared_bytes);
         if lds_bytes > MAX_LDS_BYTES {
@@ -138,16 +195,34 @@ impl<'a> Dispatch<'a> {
                 "the launch needs {lds_bytes} bytes of LDS, and there are {MAX_LDS_BYTES}"
             )));
         }
-        let stack_bytes = if descriptor.has_dynamic_stack { DYNAMIC_STACK_BYTES } else { 0 };
-        let scratch_bytes =
-            if descriptor.has_scratch { descriptor.scratch_bytes.saturating_add(stack_bytes) } else { 0 };
+        let stack_bytes = if descriptor.has_dynamic_stack {
+            DYNAMIC_STACK_BYTES
+        } else {
+            0
+        };
+        let scratch_bytes = if descriptor.has_scratch {
+            descriptor.scratch_bytes.saturating_add(stack_bytes)
+        } else {
+            0
+        };
 
         let mut queue = vec![0; QUEUE_APERTURES_OFFSET];
-        queue.extend([SHARED_WINDOW, LOCAL_WINDOW].into_iter().flat_map(|window| halves(window)[1].to_le_bytes()));
+        queue.extend(
+            [SHARED_WINDOW, LOCAL_WINDOW]
+                .into_iter()
+                .flat_map(|window| halves(window)[1].to_le_bytes()),
+        );
         let queue = allocate_read_only(&mut memory, "the queue", queue)?;
         let segment = argument_segment(kernel, launch, &memory, queue);
-        let preloaded_words = segment.as_chunks().0.iter().skip(first_preloaded as usize).take(preloaded as usize);
-        let preloaded_words: Vec<_> = preloaded_words.map(|&word| u32::from_le_bytes(word)).collect();
+        let preloaded_words = segment
+            .as_chunks()
+            .0
+            .iter()
+            .skip(first_preloaded as usize)
+            .take(preloaded as usize);
+        let preloaded_words: Vec<_> = preloaded_words
+            .map(|&word| u32::from_le_bytes(word))
+            .collect();
         let arguments = allocate_read_only(&mut memory, "the kernel's arguments", segment)?;
         let [width, height, depth] = launch.block;
         let threads = [0, 1, 2].map(|axis| launch.grid[axis].wrapping_mul(launch.block[axis]));
@@ -159,23 +234,47 @@ impl<'a> Dispatch<'a> {
             &halves(arguments),
             &[0; 4],
         ];
-        let packet = packet.concat().into_iter().flat_map(u32::to_le_bytes).collect();
+        let packet = packet
+            .concat()
+            .into_iter()
+            .flat_map(u32::to_le_bytes)
+            .collect();
         let packet = allocate_read_only(&mut memory, "the dispatch packet", packet)?;
 
         // The scratch buffer, the dispatch's number and the flat scratch base read as zero.
-        let optional: [&[u32]; 7] =
-            [&[0; 4], &halves(packet), &halves(queue), &halves(arguments), &[0; 2], &[0; 2], &[scratch_bytes]];
-        let enabled = optional.into_iter().enumerate().filter(|(bit, _)| descriptor.user_values >> bit & 1 != 0);
-        let user_sgprs: Vec<_> = enabled.flat_map(|(_, words)| words).copied().chain(preloaded_words).collect();
+        let optional: [&[u32]; 7] = [
+            &[0; 4],
+            &halves(packet),
+            &halves(queue),
+            &halves(arguments),
+            &[0; 2],
+            &[0; 2],
+            &[scratch_bytes],
+        ];
+        let enabled = optional
+            .into_iter()
+            .enumerate()
+            .filter(|(bit, _)| descriptor.user_values >> bit & 1 != 0);
+        let user_sgprs: Vec<_> = enabled
+            .flat_map(|(_, words)| words)
+            .copied()
+            .chain(preloaded_words)
+            .collect();
         if user_sgprs.len() > descriptor.user_sgprs as usize {
-            return Err(Fault::bad_input("the kernel descriptor enables more user SGPRs than it counts"));
+            return Err(Fault::bad_input(
+                "the kernel descriptor enables more user SGPRs than it counts",
+            ));
         }
         Ok(Self {
             object,
             launch,
             descriptor,
             memories: Memories::new(memory, &object.image, image_base),
-            entry: entry.wrapping_add(if preloaded > 0 { PRELOAD_PROLOGUE_BYTES } else { 0 }),
+            entry: entry.wrapping_add(if preloaded > 0 {
+                PRELOAD_PROLOGUE_BYTES
+            } else {
+                0
+            }),
             user_sgprs,
             lds_bytes,
             scratch_bytes,
@@ -195,14 +294,20 @@ impl<'a> Dispatch<'a> {
         let information = u32::from(index == 0) << 31 | index << 6 | wave_count;
         let system = block.into_iter().chain([information]).enumerate();
         let enabled = system.filter(|(bit, _)| descriptor.system_values >> bit & 1 != 0);
-        for (sgpr, (_, value)) in wave.sgprs[descriptor.user_sgprs as usize..].iter_mut().zip(enabled) {
+        for (sgpr, (_, value)) in wave.sgprs[descriptor.user_sgprs as usize..]
+            .iter_mut()
+            .zip(enabled)
+        {
             *sgpr = value;
         }
         let first_thread = index * self.generation().wave_size();
-        let active = (self.launch.threads_per_block() - first_thread).min(self.generation().wave_size());
+        let active =
+            (self.launch.threads_per_block() - first_thread).min(self.generation().wave_size());
         for (lane, packed) in (0..active).zip(wave.lanes_mut(Operand::Vgpr(0))) {
             let thread = self.launch.thread_index(first_thread + lane);
-            *packed = (0..descriptor.thread_dimensions).map(|axis| thread[axis as usize] << (10 * axis)).sum();
+            *packed = (0..descriptor.thread_dimensions)
+                .map(|axis| thread[axis as usize] << (10 * axis))
+                .sum();
         }
         wave.set_scalar(Operand::EXEC, 2, u64::MAX >> (64 - active));
         wave
@@ -210,9 +315,13 @@ impl<'a> Dispatch<'a> {
 
     fn run_block(&mut self, block: [u32; 3]) -> Result<(), Fault> {
         self.memories.lds = Region::junk("LDS", 0, self.lds_bytes as usize);
-        let wave_count = self.launch.threads_per_block().div_ceil(self.generation().wave_size());
-        let mut waves: Vec<_> =
-            (0..wave_count).map(|index| (index, self.start_wave(block, index, wave_count))).collect();
+        let wave_count = self
+            .launch
+            .threads_per_block()
+            .div_ceil(self.generation().wave_size());
+        let mut waves: Vec<_> = (0..wave_count)
+            .map(|index| (index, self.start_wave(block, index, wave_count)))
+            .collect();
         while !waves.is_empty() {
             for (index, wave) in &mut waves {
                 self.run_slice(wave).map_err(|fault| {
@@ -223,7 +332,9 @@ impl<'a> Dispatch<'a> {
             // A wave that has ended no longer counts at a barrier.
             waves.retain(|(_, wave)| wave.state != State::Ended);
             if waves.iter().all(|(_, wave)| wave.state == State::AtBarrier) {
-                waves.iter_mut().for_each(|(_, wave)| wave.state = State::Running);
+                waves
+                    .iter_mut()
+                    .for_each(|(_, wave)| wave.state = State::Running);
             }
         }
         Ok(())
@@ -237,9 +348,12 @@ impl<'a> Dispatch<'a> {
             let offset = wave.pc.wrapping_sub(self.memories.image_base);
             let step = self.fetch(wave.pc, offset)?;
             let cost = u64::from(wave.exec().count_ones().max(1));
-            self.steps_left =
-                self.steps_left.checked_sub(cost).ok_or_else(|| Fault::step_limit(self.launch.step_limit))?;
-            execute::issue(&step, wave, &mut self.memories).map_err(|fault| step.blame(fault, offset))?;
+            self.steps_left = self
+                .steps_left
+                .checked_sub(cost)
+                .ok_or_else(|| Fault::step_limit(self.launch.step_limit))?;
+            execute::issue(&step, wave, &mut self.memories)
+                .map_err(|fault| step.blame(fault, offset))?;
         }
         Ok(())
     }
@@ -248,15 +362,30 @@ impl<'a> Dispatch<'a> {
         if let Some(step) = self.steps.get(&address) {
             return Ok(Rc::clone(step));
         }
-        let end = self.object.image.end_of_code(offset).filter(|_| address.is_multiple_of(4));
-        let end = end.ok_or_else(|| Fault::undefined(format!("there is no instruction at address {address:#x}")))?;
-        let bytes = self.memories.global.region(address)?.slice(address, (end - offset).min(12) as usize)?;
-        let words: smallvec::SmallVec<[u32; 3]> =
-            bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        let end = self
+            .object
+            .image
+            .end_of_code(offset)
+            .filter(|_| address.is_multiple_of(4));
+        let end = end.ok_or_else(|| {
+            Fault::undefined(format!("there is no instruction at address {address:#x}"))
+        })?;
+        let bytes = self
+            .memories
+            .global
+            .region(address)?
+            .slice(address, (end - offset).min(12) as usize)?;
+        let words: smallvec::SmallVec<[u32; 3]> = bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u32::from_le_bytes(word))
+            .collect();
         let decoded = decode(&words, self.generation())
             .map_err(|error| Fault::unsupported(format!("{error} at offset {offset:#x}")))?;
         let step = Rc::new(Step::new(decoded, self.generation()));
-        step.check(&self.descriptor).map_err(|fault| step.blame(fault, offset))?;
+        step.check(&self.descriptor)
+            .map_err(|fault| step.blame(fault, offset))?;
         self.steps.insert(address, Rc::clone(&step));
         Ok(step)
     }

@@ -46,10 +46,17 @@ pub fn swizzle_source(pattern: u16, lane: usize) -> usize {
     let (in_group, mask) = (lane % 32, pattern & 31);
     lane - in_group
         + match pattern {
-            0xe000.. => usize::from((in_group as u8).reverse_bits() >> 3) >> mask.count_ones() | in_group & mask,
+            0xe000.. => {
+                usize::from((in_group as u8).reverse_bits() >> 3) >> mask.count_ones()
+                    | in_group & mask
+            }
             0xc000.. => {
                 let amount = pattern >> 5 & 31;
-                let rotated = if pattern >> 10 & 1 == 0 { in_group + amount } else { in_group + 32 - amount };
+                let rotated = if pattern >> 10 & 1 == 0 {
+                    in_group + amount
+                } else {
+                    in_group + 32 - amount
+                };
                 (in_group & mask | rotated & !mask) % 32
             }
             0x8000.. => in_group & !3 | pattern >> (lane % 4 * 2) & 3,

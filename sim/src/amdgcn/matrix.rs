@@ -31,23 +31,39 @@ pub fn fp8_value(byte: u8, fraction_bits: u32) -> f64 {
     if byte == 0x80 {
         return f64::NAN;
     }
-    let (exponent, fraction) = (i32::from((byte & 0x7f) >> fraction_bits), byte & ((1 << fraction_bits) - 1));
+    let (exponent, fraction) = (
+        i32::from((byte & 0x7f) >> fraction_bits),
+        byte & ((1 << fraction_bits) - 1),
+    );
     let significand = f64::from(fraction | u8::from(exponent > 0) << fraction_bits);
-    let magnitude = significand * 2_f64.powi(exponent.max(1) - (64 >> fraction_bits) - fraction_bits as i32);
-    if byte & 0x80 == 0 { magnitude } else { -magnitude }
+    let magnitude =
+        significand * 2_f64.powi(exponent.max(1) - (64 >> fraction_bits) - fraction_bits as i32);
+    if byte & 0x80 == 0 {
+        magnitude
+    } else {
+        -magnitude
+    }
 }
 
 /// The `index`th field of `bits` bits.
 fn field(dwords: &[u32], bits: usize, index: usize) -> u64 {
     let (dword, shift) = (index * bits / 32, index * bits % 32);
-    let high = if bits == 64 { u64::from(dwords[dword + 1]) << 32 } else { 0 };
+    let high = if bits == 64 {
+        u64::from(dwords[dword + 1]) << 32
+    } else {
+        0
+    };
     (u64::from(dwords[dword]) | high) >> shift & u64::MAX >> (64 - bits)
 }
 
 fn factor(dwords: &[u32], element: MatrixElement, signed: bool, index: usize) -> f64 {
     let integer = |bits: usize| {
         let value = field(dwords, bits, index) as i64;
-        (if signed { value << (64 - bits) >> (64 - bits) } else { value }) as f64
+        (if signed {
+            value << (64 - bits) >> (64 - bits)
+        } else {
+            value
+        }) as f64
     };
     let float = |format: Format| format.to_f64(field(dwords, format.bits() as usize, index));
     match element {
@@ -74,12 +90,21 @@ struct Layout {
 impl Layout {
     /// The lane and index of element `step` of a factor's row or column `line`.
     /// WMMA wants a copy in each half of the wave, and a result is made from the copy in its own half.
-    fn factor_place(&self, block: usize, line: usize, step: usize, result_lane: usize) -> (usize, usize) {
+    fn factor_place(
+        &self,
+        block: usize,
+        line: usize,
+        step: usize,
+        result_lane: usize,
+    ) -> (usize, usize) {
         if self.is_wmma {
             return (result_lane / 16 * 16 + line, step);
         }
         let per_lane = self.depth * self.size * self.blocks / 64;
-        (line + self.size * (block + self.blocks * (step / per_lane)), step % per_lane)
+        (
+            line + self.size * (block + self.blocks * (step / per_lane)),
+            step % per_lane,
+        )
     }
 
     /// The lane and index of an element of the addend or the result.
@@ -94,7 +119,10 @@ impl Layout {
             _ => {
                 let groups_in_wave = 64 / size;
                 let group = row / 4 + size / 4 * block;
-                (column + size * (group % groups_in_wave), row % 4 + 4 * (group / groups_in_wave))
+                (
+                    column + size * (group % groups_in_wave),
+                    row % 4 + 4 * (group / groups_in_wave),
+                )
             }
         }
     }
@@ -123,16 +151,31 @@ pub fn multiply_add(
     let (Kind::Matrix(shape), None) = (row.kind, row.tied_source()) else {
         return Err(Fault::unsupported("sparse matrix multiplication"));
     };
-    let generation = if opcode.exists_on(Generation::Gfx11) { Generation::Gfx11 } else { Generation::Gfx942 };
+    let generation = if opcode.exists_on(Generation::Gfx11) {
+        Generation::Gfx11
+    } else {
+        Generation::Gfx942
+    };
     let operands = [factors[0], factors[1], accumulator];
     let fits = |(lanes, spec): (&&Fragments, &OperandSpec)| {
         lanes.len() == generation.wave_size() as usize
-            && lanes.iter().all(|lane| lane.len() == spec.dwords(generation) as usize)
+            && lanes
+                .iter()
+                .all(|lane| lane.len() == spec.dwords(generation) as usize)
     };
     if !operands.iter().zip(row.sources()).all(fits) {
-        return Err(Fault::bad_input(format!("the operands do not fit {}", opcode.mnemonic(generation))));
+        return Err(Fault::bad_input(format!(
+            "the operands do not fit {}",
+            opcode.mnemonic(generation)
+        )));
     }
-    let MatrixShape { size, depth, blocks, factors: elements, .. } = shape;
+    let MatrixShape {
+        size,
+        depth,
+        blocks,
+        factors: elements,
+        ..
+    } = shape;
     let layout = Layout {
         is_wmma: generation == Generation::Gfx11,
         is_double: elements[0] == MatrixElement::F64,
@@ -140,9 +183,23 @@ pub fn multiply_add(
         depth: depth.into(),
         blocks: blocks.into(),
     };
-    let signed = if layout.is_wmma { controls.signed } else { [true; 2] };
-    let (negations, blgp) = if layout.is_double { (controls.blgp, 0) } else { (0, controls.blgp) };
-    let sign = |operand: u8| if negations >> operand & 1 == 0 { 1.0 } else { -1.0 };
+    let signed = if layout.is_wmma {
+        controls.signed
+    } else {
+        [true; 2]
+    };
+    let (negations, blgp) = if layout.is_double {
+        (controls.blgp, 0)
+    } else {
+        (0, controls.blgp)
+    };
+    let sign = |operand: u8| {
+        if negations >> operand & 1 == 0 {
+            1.0
+        } else {
+            -1.0
+        }
+    };
     for block in 0..layout.blocks {
         let shared_block = match controls.cbsz {
             cbsz @ 1..=4 if !layout.is_double => {
@@ -150,17 +207,34 @@ pub fn multiply_add(
             }
             _ => block,
         };
-        for (matrix_row, column) in (0..layout.size).flat_map(|row| (0..layout.size).map(move |column| (row, column))) {
+        for (matrix_row, column) in
+            (0..layout.size).flat_map(|row| (0..layout.size).map(move |column| (row, column)))
+        {
             let (lane, index) = layout.result_place(block, matrix_row, column);
             let products = (0..layout.depth).map(|step| {
-                let (left_lane, left_index) = layout.factor_place(shared_block, matrix_row, step, lane);
+                let (left_lane, left_index) =
+                    layout.factor_place(shared_block, matrix_row, step, lane);
                 let (right_lane, right_index) = layout.factor_place(block, column, step, lane);
                 (
                     sign(0) * factor(&factors[0][left_lane], elements[0], signed[0], left_index),
-                    sign(1) * factor(&factors[1][permuted_lane(blgp, right_lane)], elements[1], signed[1], right_index),
+                    sign(1)
+                        * factor(
+                            &factors[1][permuted_lane(blgp, right_lane)],
+                            elements[1],
+                            signed[1],
+                            right_index,
+                        ),
                 )
             });
-            accumulate(&mut accumulator[lane], index, row.sources()[2].ty, elements[0], controls, sign(2), products);
+            accumulate(
+                &mut accumulator[lane],
+                index,
+                row.sources()[2].ty,
+                elements[0],
+                controls,
+                sign(2),
+                products,
+            );
         }
     }
     Ok(())
@@ -181,24 +255,40 @@ fn accumulate(
     match ty {
         ValueType::F64 => {
             let addend = addend_sign * f64::from_bits(field(dwords, 64, index));
-            let bits = products.fold(addend, |sum, (left, right)| left.mul_add(right, sum)).to_bits();
+            let bits = products
+                .fold(addend, |sum, (left, right)| left.mul_add(right, sum))
+                .to_bits();
             dwords[index * 2..][..2].copy_from_slice(&[bits as u32, (bits >> 32) as u32]);
         }
         ValueType::F32 if element == MatrixElement::F32 => {
             let step = |sum, (left, right): (f64, f64)| (left as f32).mul_add(right as f32, sum);
             dwords[index] = products.fold(f32::from_bits(dwords[index]), step).to_bits();
         }
-        ValueType::F32 => dwords[index] = (sum(f32::from_bits(dwords[index]).into(), &mut products) as f32).to_bits(),
-        ValueType::V2F16 | ValueType::V2Bf16 => {
-            let format = if ty == ValueType::V2F16 { Format::F16 } else { Format::Bf16 };
-            let shift = if controls.high_half { 16 } else { 0 };
-            let total = sum(format.to_f64((dwords[index] >> shift).into()), &mut products);
+        ValueType::F32 => {
             dwords[index] =
-                dwords[index] & !(0xffff << shift) | (format.round_f64(total, Rounding::NearestEven) as u32) << shift;
+                (sum(f32::from_bits(dwords[index]).into(), &mut products) as f32).to_bits()
+        }
+        ValueType::V2F16 | ValueType::V2Bf16 => {
+            let format = if ty == ValueType::V2F16 {
+                Format::F16
+            } else {
+                Format::Bf16
+            };
+            let shift = if controls.high_half { 16 } else { 0 };
+            let total = sum(
+                format.to_f64((dwords[index] >> shift).into()),
+                &mut products,
+            );
+            dwords[index] = dwords[index] & !(0xffff << shift)
+                | (format.round_f64(total, Rounding::NearestEven) as u32) << shift;
         }
         _ => {
             let total = sum((dwords[index] as i32).into(), &mut products);
-            dwords[index] = if controls.clamp { total as i32 as u32 } else { total as i64 as u32 };
+            dwords[index] = if controls.clamp {
+                total as i32 as u32
+            } else {
+                total as i64 as u32
+            };
         }
     }
 }

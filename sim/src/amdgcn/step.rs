@@ -3,7 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
-use warpwave_amdgpu_isa::{Decoded, Flags, Generation, Inst, Opcode, Operand, Row, Unit, encode_dual, print_dual};
+use warpwave_amdgpu_isa::{
+    Decoded, Flags, Generation, Inst, Opcode, Operand, Row, Unit, encode_dual, print_dual,
+};
 
 use super::load::Descriptor;
 use crate::{Fault, FaultKind};
@@ -32,7 +34,10 @@ impl Span {
             Operand::Agpr(number) => FIRST_AGPR + number as u16,
             _ => return Self { first: 0, count: 0 },
         };
-        Self { first, count: dwords as u16 }
+        Self {
+            first,
+            count: dwords as u16,
+        }
     }
 
     pub(super) fn registers(self) -> Range<usize> {
@@ -74,7 +79,8 @@ impl Span {
 impl fmt::Display for Span {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut text = String::new();
-        self.first_register().print_register(self.count.into(), &mut text);
+        self.first_register()
+            .print_register(self.count.into(), &mut text);
         out.write_str(&text)
     }
 }
@@ -93,15 +99,25 @@ pub(super) struct Operation {
 impl Operation {
     pub(super) fn new(inst: Inst, generation: Generation) -> Self {
         let row = inst.opcode.row();
-        let implicit =
-            |choices: [(Flags, Span); 2]| choices.into_iter().find(|(flag, _)| row.has(*flag)).map(|(_, span)| span);
+        let implicit = |choices: [(Flags, Span); 2]| {
+            choices
+                .into_iter()
+                .find(|(flag, _)| row.has(*flag))
+                .map(|(_, span)| span)
+        };
         let mut reads = [implicit([
-            (Flags::READS_VCC, Span::of(Operand::VCC, generation.lane_mask_dwords())),
+            (
+                Flags::READS_VCC,
+                Span::of(Operand::VCC, generation.lane_mask_dwords()),
+            ),
             (Flags::READS_M0, Span::M0),
         ])
         .unwrap_or_default(); 5];
-        let mut writes =
-            [implicit([(Flags::WRITES_EXEC, Span::EXEC), (Flags::WRITES_M0, Span::M0)]).unwrap_or_default(); 3];
+        let mut writes = [implicit([
+            (Flags::WRITES_EXEC, Span::EXEC),
+            (Flags::WRITES_M0, Span::M0),
+        ])
+        .unwrap_or_default(); 3];
         for (index, &source) in inst.sources.iter().enumerate() {
             reads[index] = Span::of(source, inst.source_dwords(index, generation));
         }
@@ -111,7 +127,12 @@ impl Operation {
         if matches!(inst.opcode, Opcode::VSwapB32 | Opcode::VSwapB16) {
             (reads[1], writes[1]) = (writes[0], reads[0]);
         }
-        Self { inst, row, reads, writes }
+        Self {
+            inst,
+            row,
+            reads,
+            writes,
+        }
     }
 
     pub(super) fn reads_any(&self, span: Span) -> bool {
@@ -125,7 +146,9 @@ impl Operation {
     /// A source that the result overlaps although the hardware writes the result before it has read all sources.
     fn clobbered_source(&self, generation: Generation) -> Option<Span> {
         let is_wide_multiply = matches!(self.inst.opcode, Opcode::VMadU64U32 | Opcode::VMadI64I32);
-        if !self.row.has(Flags::EARLY_CLOBBER) || is_wide_multiply && generation != Generation::Gfx11 {
+        if !self.row.has(Flags::EARLY_CLOBBER)
+            || is_wide_multiply && generation != Generation::Gfx11
+        {
             return None;
         }
         let result = self.writes[0];
@@ -135,7 +158,9 @@ impl Operation {
             _ if is_wide_multiply => Span::of(self.inst.sources[2], 1),
             addend => addend,
         };
-        [self.reads[0], self.reads[1], addend].into_iter().find(|read| read.overlaps(result))
+        [self.reads[0], self.reads[1], addend]
+            .into_iter()
+            .find(|read| read.overlaps(result))
     }
 }
 
@@ -159,7 +184,10 @@ impl Step {
 
     /// The same step with other operands.
     pub(super) fn replacing(&self, inst: Inst) -> Self {
-        Self { operation: Operation::new(inst, self.generation), ..self.clone() }
+        Self {
+            operation: Operation::new(inst, self.generation),
+            ..self.clone()
+        }
     }
 
     pub(super) fn operations(&self) -> impl Iterator<Item = &Operation> {
@@ -173,14 +201,25 @@ impl Step {
             None => inst.validate(self.generation),
         }
         .map_err(|invalid| Fault::undefined(invalid.to_string()))?;
-        let Descriptor { sgprs, vgprs, agprs, .. } = *descriptor;
-        let mut spans = self.operations().flat_map(|operation| operation.reads.into_iter().chain(operation.writes));
+        let Descriptor {
+            sgprs,
+            vgprs,
+            agprs,
+            ..
+        } = *descriptor;
+        let mut spans = self
+            .operations()
+            .flat_map(|operation| operation.reads.into_iter().chain(operation.writes));
         if let Some(span) = spans.find(|span| !span.is_allocated([sgprs, vgprs, agprs])) {
-            let message = format!("{span} is beyond the kernel's {sgprs} SGPRs, {vgprs} VGPRs and {agprs} AGPRs");
+            let message = format!(
+                "{span} is beyond the kernel's {sgprs} SGPRs, {vgprs} VGPRs and {agprs} AGPRs"
+            );
             return Err(Fault::new(FaultKind::OutOfBounds, message));
         }
         match self.operation.clobbered_source(self.generation) {
-            Some(span) => Err(Fault::undefined(format!("hazard: the result overlaps the source {span}"))),
+            Some(span) => Err(Fault::undefined(format!(
+                "hazard: the result overlaps the source {span}"
+            ))),
             None => Ok(()),
         }
     }
@@ -188,7 +227,12 @@ impl Step {
     pub(super) fn text(&self) -> String {
         let mut text = String::new();
         match &self.partner {
-            Some(partner) => print_dual(&self.operation.inst, &partner.inst, self.generation, &mut text),
+            Some(partner) => print_dual(
+                &self.operation.inst,
+                &partner.inst,
+                self.generation,
+                &mut text,
+            ),
             None => self.operation.inst.print(self.generation, None, &mut text),
         }
         text

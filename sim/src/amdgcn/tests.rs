@@ -15,40 +15,88 @@ const SCRATCH_BYTES: u32 = 16;
 const CODE_OFFSET: u64 = 256;
 
 /// Puts the buffer's address into `s[2:3]`, and the lane's byte offset in it into `v1`.
-const PROLOGUE: &str = "s_load_b64 s[2:3], s[0:1], 0; v_lshlrev_b32 v1, 2, v0; s_waitcnt lgkmcnt(0)";
+const PROLOGUE: &str =
+    "s_load_b64 s[2:3], s[0:1], 0; v_lshlrev_b32 v1, 2, v0; s_waitcnt lgkmcnt(0)";
 
 /// A kernel with one pointer argument, 16 VGPRs, 16 AGPRs on CDNA, and denormals kept.
 fn code_object(generation: Generation, program: &str) -> CodeObject {
     let mut descriptor = [0_u32; 16];
     descriptor[..5].copy_from_slice(&[LDS_BYTES, SCRATCH_BYTES, 8, 0, CODE_OFFSET as u32]);
-    let (granules, wave32) = if generation == Gfx11 { (1, 1 << 10) } else { (3 | 3 << 6, 0) };
-    descriptor[11..15].copy_from_slice(&[3, granules | 0xaf << 16, 1 | 15 << 1 | 1 << 7, 1 << 3 | wave32]);
-    let lines = [PROLOGUE, program, "s_endpgm"].into_iter().flat_map(|part| part.split(';'));
-    let words = lines.filter(|line| !line.trim().is_empty()).flat_map(|line| {
-        let inst = parse(line, generation).unwrap_or_else(|error| panic!("{line}: {error}")).inst;
-        inst.encode(generation).unwrap().words().to_vec()
-    });
+    let (granules, wave32) = if generation == Gfx11 {
+        (1, 1 << 10)
+    } else {
+        (3 | 3 << 6, 0)
+    };
+    descriptor[11..15].copy_from_slice(&[
+        3,
+        granules | 0xaf << 16,
+        1 | 15 << 1 | 1 << 7,
+        1 << 3 | wave32,
+    ]);
+    let lines = [PROLOGUE, program, "s_endpgm"]
+        .into_iter()
+        .flat_map(|part| part.split(';'));
+    let words = lines
+        .filter(|line| !line.trim().is_empty())
+        .flat_map(|line| {
+            let inst = parse(line, generation)
+                .unwrap_or_else(|error| panic!("{line}: {error}"))
+                .inst;
+            inst.encode(generation).unwrap().words().to_vec()
+        });
     let code: Vec<_> = words.flat_map(u32::to_le_bytes).collect();
     let mut image = Image::default();
-    image.map(0, 64, descriptor.map(u32::to_le_bytes).as_flattened(), false, false).unwrap();
-    image.map(CODE_OFFSET, code.len() as u64, &code, true, false).unwrap();
+    image
+        .map(
+            0,
+            64,
+            descriptor.map(u32::to_le_bytes).as_flattened(),
+            false,
+            false,
+        )
+        .unwrap();
+    image
+        .map(CODE_OFFSET, code.len() as u64, &code, true, false)
+        .unwrap();
     let kernel = Kernel {
         name: "test".into(),
         symbol: "test.kd".into(),
-        arguments: vec![KernelArgument { kind: "global_buffer".into(), offset: 0, bytes: 8 }],
+        arguments: vec![KernelArgument {
+            kind: "global_buffer".into(),
+            offset: 0,
+            bytes: 8,
+        }],
         argument_bytes: 8,
         max_threads: 1024,
         required_block: None,
     };
-    CodeObject { generation, allows_replay: generation == Gfx942, image, kernels: vec![(kernel, 0)] }
+    CodeObject {
+        generation,
+        allows_replay: generation == Gfx942,
+        image,
+        kernels: vec![(kernel, 0)],
+    }
 }
 
 /// Runs one wave on a buffer of dwords.
-fn run_on(generation: Generation, program: &str, input: impl Iterator<Item = u32>) -> Result<Vec<u32>, Fault> {
+fn run_on(
+    generation: Generation,
+    program: &str,
+    input: impl Iterator<Item = u32>,
+) -> Result<Vec<u32>, Fault> {
     let buffer = Argument::Buffer(input.flat_map(u32::to_le_bytes).collect());
     let launch = Launch::new("test", [1; 3], [generation.wave_size(), 1, 1], vec![buffer]);
-    let bytes = code_object(generation, program).run(&launch)?.buffers.remove(0).unwrap();
-    Ok(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
+    let bytes = code_object(generation, program)
+        .run(&launch)?
+        .buffers
+        .remove(0)
+        .unwrap();
+    Ok(bytes
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&word| u32::from_le_bytes(word))
+        .collect())
 }
 
 fn run(generation: Generation, program: &str) -> Result<Vec<u32>, Fault> {
@@ -57,7 +105,13 @@ fn run(generation: Generation, program: &str) -> Result<Vec<u32>, Fault> {
 
 /// The program must run with `cure` in the place of `{}`, and fault with `too_little` there.
 #[track_caller]
-fn assert_needs(generation: Generation, program: &str, cure: &str, too_little: &str, message: &str) {
+fn assert_needs(
+    generation: Generation,
+    program: &str,
+    cure: &str,
+    too_little: &str,
+    message: &str,
+) {
     if let Err(fault) = run(generation, &program.replace("{}", cure)) {
         panic!("`{program}` with `{cure}`: {fault}");
     }
@@ -70,17 +124,42 @@ fn a_load_must_be_waited_for() {
     let vector_loads = "global_load_b32 v2, v1, s[2:3]; global_load_b32 v3, v1, s[2:3]";
     let scalar_loads = "s_load_b32 s4, s[2:3], 0; s_load_b32 s5, s[2:3], 4";
     let cases = [
-        (vector_loads, "v_mov_b32 v4, v2", "s_waitcnt vmcnt(1)", "s_waitcnt vmcnt(2)"),
-        (vector_loads, "v_mov_b32 v3, 0", "s_waitcnt vmcnt(0)", "s_waitcnt vmcnt(1)"),
-        (scalar_loads, "s_mov_b32 s6, s4", "s_waitcnt lgkmcnt(0)", "s_waitcnt lgkmcnt(1)"),
-        ("ds_load_b32 v2, v1; ds_store_b32 v1, v0", "v_mov_b32 v4, v2", "s_waitcnt lgkmcnt(1)", ""),
+        (
+            vector_loads,
+            "v_mov_b32 v4, v2",
+            "s_waitcnt vmcnt(1)",
+            "s_waitcnt vmcnt(2)",
+        ),
+        (
+            vector_loads,
+            "v_mov_b32 v3, 0",
+            "s_waitcnt vmcnt(0)",
+            "s_waitcnt vmcnt(1)",
+        ),
+        (
+            scalar_loads,
+            "s_mov_b32 s6, s4",
+            "s_waitcnt lgkmcnt(0)",
+            "s_waitcnt lgkmcnt(1)",
+        ),
+        (
+            "ds_load_b32 v2, v1; ds_store_b32 v1, v0",
+            "v_mov_b32 v4, v2",
+            "s_waitcnt lgkmcnt(1)",
+            "",
+        ),
         (
             "ds_load_b32 v2, v1; s_load_b32 s4, s[2:3], 0",
             "v_mov_b32 v4, v2",
             "s_waitcnt lgkmcnt(0)",
             "s_waitcnt lgkmcnt(1)",
         ),
-        ("ds_load_b32 v2, v1", "global_load_b32 v2, v1, s[2:3]", "s_waitcnt lgkmcnt(0)", ""),
+        (
+            "ds_load_b32 v2, v1",
+            "global_load_b32 v2, v1, s[2:3]",
+            "s_waitcnt lgkmcnt(0)",
+            "",
+        ),
         (
             "v_mov_b32 v4, s2; v_mov_b32 v5, s3; flat_load_b32 v2, v[4:5]",
             "v_mov_b32 v4, v2",
@@ -90,15 +169,20 @@ fn a_load_must_be_waited_for() {
     ];
     for generation in [Gfx11, Gfx942] {
         for (loads, user, cure, too_little) in cases {
-            assert_needs(generation, &format!("{loads}; {{}}; {user}"), cure, too_little, "missing wait");
+            assert_needs(
+                generation,
+                &format!("{loads}; {{}}; {user}"),
+                cure,
+                too_little,
+                "missing wait",
+            );
         }
     }
 }
 
 #[test]
 fn only_cdna_counts_stores_with_loads() {
-    let program =
-        "global_load_b32 v2, v1, s[2:3]; global_store_b32 v1, v0, s[2:3]; s_waitcnt vmcnt(1); v_mov_b32 v3, v2";
+    let program = "global_load_b32 v2, v1, s[2:3]; global_store_b32 v1, v0, s[2:3]; s_waitcnt vmcnt(1); v_mov_b32 v3, v2";
     assert!(run(Gfx942, program).is_ok());
     assert!(run(Gfx11, program).is_err());
 }
@@ -112,30 +196,76 @@ fn cdna3_needs_exactly_its_wait_states() {
             "v_cndmask_b32 v2, 0, 1, s[6:7]",
             2,
         ),
-        ("v_readfirstlane_b32 s4, v0", "scratch_load_dword v2, off, s4", 5),
+        (
+            "v_readfirstlane_b32 s4, v0",
+            "scratch_load_dword v2, off, s4",
+            5,
+        ),
         ("v_readfirstlane_b32 s4, v0", "v_readlane_b32 s5, v0, s4", 4),
-        ("v_cmp_eq_u32 vcc, v0, v0", "v_div_fmas_f32 v2, v3, v4, v5", 4),
-        ("v_cmpx_eq_u32 vcc, v0, v0", "v_mov_b32_dpp v2, v0 row_shr:1", 5),
+        (
+            "v_cmp_eq_u32 vcc, v0, v0",
+            "v_div_fmas_f32 v2, v3, v4, v5",
+            4,
+        ),
+        (
+            "v_cmpx_eq_u32 vcc, v0, v0",
+            "v_mov_b32_dpp v2, v0 row_shr:1",
+            5,
+        ),
         ("v_cmpx_eq_u32 vcc, v0, v0", "v_readfirstlane_b32 s4, v0", 4),
         ("v_mov_b32 v2, 0", "v_mov_b32_dpp v3, v2 row_shr:1", 2),
         ("v_mov_b32 v2, 0", "v_readfirstlane_b32 s4, v2", 1),
         ("v_rcp_f32 v2, v0", "v_mov_b32 v3, v2", 1),
-        ("v_mov_b32_sdwa v2, v0 dst_sel:WORD_1", "v_mov_b32 v3, v2", 1),
+        (
+            "v_mov_b32_sdwa v2, v0 dst_sel:WORD_1",
+            "v_mov_b32 v3, v2",
+            1,
+        ),
         ("v_dot4_i32_i8 v2, v0, v0, 0", "v_mov_b32 v3, v2", 3),
-        ("global_store_dwordx4 v1, v[4:7], s[2:3]", "v_mov_b32 v5, 0", 2),
+        (
+            "global_store_dwordx4 v1, v[4:7], s[2:3]",
+            "v_mov_b32 v5, 0",
+            2,
+        ),
         ("s_mov_b32 m0, 0", "s_movrels_b32 s4, s2", 1),
-        ("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 2), 0", "s_getreg_b32 s4, hwreg(HW_REG_MODE)", 2),
-        ("global_load_dword v2, v1, s[2:3]", "global_load_dword v1, v1, s[2:3]", 1),
+        (
+            "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 2), 0",
+            "s_getreg_b32 s4, hwreg(HW_REG_MODE)",
+            2,
+        ),
+        (
+            "global_load_dword v2, v1, s[2:3]",
+            "global_load_dword v1, v1, s[2:3]",
+            1,
+        ),
         ("v_mov_b32 v2, 0", mfma, 2),
         (mfma, "v_accvgpr_read_b32 v2, a0", 7),
         (mfma, "v_accvgpr_write_b32 a0, 0", 7),
         (mfma, "v_accvgpr_write_b32 a4, 0", 3),
-        (mfma, "v_mfma_f32_16x16x16_f16 a[8:11], a[0:1], v[4:5], 0", 7),
-        (mfma, "v_mfma_f32_16x16x16_f16 a[8:11], v[2:3], v[4:5], a[2:5]", 5),
+        (
+            mfma,
+            "v_mfma_f32_16x16x16_f16 a[8:11], a[0:1], v[4:5], 0",
+            7,
+        ),
+        (
+            mfma,
+            "v_mfma_f32_16x16x16_f16 a[8:11], v[2:3], v[4:5], a[2:5]",
+            5,
+        ),
     ];
-    let nops = |count: u32| count.checked_sub(1).map_or(String::new(), |operand| format!("s_nop {operand}"));
+    let nops = |count: u32| {
+        count
+            .checked_sub(1)
+            .map_or(String::new(), |operand| format!("s_nop {operand}"))
+    };
     for (earlier, later, states) in cases {
-        assert_needs(Gfx942, &format!("{earlier}; {{}}; {later}"), &nops(states), &nops(states - 1), "hazard");
+        assert_needs(
+            Gfx942,
+            &format!("{earlier}; {{}}; {later}"),
+            &nops(states),
+            &nops(states - 1),
+            "hazard",
+        );
     }
 }
 
@@ -143,8 +273,20 @@ fn cdna3_needs_exactly_its_wait_states() {
 fn rdna3_needs_its_cures() {
     let transcendental = "v_rcp_f32 v2, v0; {}; v_mov_b32 v3, v2";
     let other = "v_rcp_f32 v4, v0;";
-    assert_needs(Gfx11, transcendental, "s_waitcnt_depctr depctr_va_vdst(0)", "s_nop 7", "hazard");
-    assert_needs(Gfx11, transcendental, &"v_mov_b32 v4, 0;".repeat(6), &"v_mov_b32 v4, 0;".repeat(5), "hazard");
+    assert_needs(
+        Gfx11,
+        transcendental,
+        "s_waitcnt_depctr depctr_va_vdst(0)",
+        "s_nop 7",
+        "hazard",
+    );
+    assert_needs(
+        Gfx11,
+        transcendental,
+        &"v_mov_b32 v4, 0;".repeat(6),
+        &"v_mov_b32 v4, 0;".repeat(5),
+        "hazard",
+    );
     assert_needs(Gfx11, transcendental, &other.repeat(2), other, "hazard");
     assert_needs(
         Gfx11,
@@ -153,11 +295,22 @@ fn rdna3_needs_its_cures() {
         "v_nop",
         "hazard",
     );
-    let wmma =
-        "v_wmma_i32_16x16x16_iu4 v[8:15], v[2:3], v[4:5], 0; {}; v_wmma_i32_16x16x16_iu4 v[0:7], v[8:9], v[8:9], 0";
+    let wmma = "v_wmma_i32_16x16x16_iu4 v[8:15], v[2:3], v[4:5], 0; {}; v_wmma_i32_16x16x16_iu4 v[0:7], v[8:9], v[8:9], 0";
     assert_needs(Gfx11, wmma, "v_nop", "s_nop 7", "hazard");
-    assert_needs(Gfx11, "v_mad_u64_u32 v[2:3], null, {}, v0, 0", "v4", "v3", "hazard");
-    assert_needs(Gfx11, "v_mov_b32 v2, 3; s_mov_b32 s4, {}; scratch_load_u8 v3, v2, s4", "4", "1", "hazard");
+    assert_needs(
+        Gfx11,
+        "v_mad_u64_u32 v[2:3], null, {}, v0, 0",
+        "v4",
+        "v3",
+        "hazard",
+    );
+    assert_needs(
+        Gfx11,
+        "v_mov_b32 v2, 3; s_mov_b32 s4, {}; scratch_load_u8 v3, v2, s4",
+        "4",
+        "1",
+        "hazard",
+    );
 }
 
 #[test]
@@ -168,11 +321,21 @@ fn the_descriptor_bounds_registers_lds_and_scratch() {
         (Gfx942, "v_accvgpr_write_b32 a{}, 0", "15", "16"),
         (Gfx942, "s_mov_b32 s{}, 0", "25", "26"),
         (Gfx942, "ds_write_b32 v1, v0 offset:{}", "0", "4"),
-        (Gfx11, "scratch_store_b32 off, v0, off offset:{}", "12", "16"),
+        (
+            Gfx11,
+            "scratch_store_b32 off, v0, off offset:{}",
+            "12",
+            "16",
+        ),
     ];
     for (generation, program, inside, outside) in cases {
         run(generation, &program.replace("{}", inside)).unwrap();
-        assert_eq!(run(generation, &program.replace("{}", outside)).unwrap_err().kind(), FaultKind::OutOfBounds);
+        assert_eq!(
+            run(generation, &program.replace("{}", outside))
+                .unwrap_err()
+                .kind(),
+            FaultKind::OutOfBounds
+        );
     }
 }
 
@@ -186,7 +349,11 @@ fn scalar_loads_miss_the_kernels_own_stores() {
 
 /// `v2` in the first lanes after the program.
 fn first_lanes<const N: usize>(generation: Generation, program: &str) -> [u32; N] {
-    let output = run(generation, &format!("{program}; s_nop 4; global_store_b32 v1, v2, s[2:3]")).unwrap();
+    let output = run(
+        generation,
+        &format!("{program}; s_nop 4; global_store_b32 v1, v2, s[2:3]"),
+    )
+    .unwrap();
     std::array::from_fn(|lane| output[lane])
 }
 
@@ -200,20 +367,36 @@ fn a_half_result_keeps_the_other_half_only_on_rdna() {
 #[test]
 fn floats_round_to_eight_bits_and_back() {
     let narrow = |low: f32, high: f32| {
-        let program =
-            format!("v_mov_b32 v2, -1; v_mov_b32 v3, {low:?}; v_mov_b32 v4, {high:?}; v_cvt_pk_fp8_f32 v2, v3, v4");
+        let program = format!(
+            "v_mov_b32 v2, -1; v_mov_b32 v3, {low:?}; v_mov_b32 v4, {high:?}; v_cvt_pk_fp8_f32 v2, v3, v4"
+        );
         first_lanes::<1>(Gfx942, &program)[0]
     };
     assert_eq!(narrow(1.0625, -1.1875), 0xffff_c240);
     assert_eq!(narrow(247.0, 248.0), 0xffff_807f);
-    assert_eq!(first_lanes(Gfx942, "v_mov_b32 v3, 0xc2; v_cvt_f32_fp8 v2, v3"), [(-1.25_f32).to_bits()]);
+    assert_eq!(
+        first_lanes(Gfx942, "v_mov_b32 v3, 0xc2; v_cvt_f32_fp8 v2, v3"),
+        [(-1.25_f32).to_bits()]
+    );
 }
 
 #[test]
 fn dpp_leaves_lanes_without_a_source_unless_bounded() {
-    assert_eq!(first_lanes(Gfx11, "v_mov_b32 v2, 9; v_mov_b32_dpp v2, v0 row_shr:2"), [9, 9, 0, 1]);
-    assert_eq!(first_lanes(Gfx11, "v_mov_b32 v2, 9; v_mov_b32_dpp v2, v0 row_shr:1 bound_ctrl:1"), [0, 0, 1, 2]);
-    assert_eq!(first_lanes(Gfx11, "v_mov_b32_dpp v2, v0 quad_perm:[3,2,0,0]"), [3, 2, 0, 0, 7]);
+    assert_eq!(
+        first_lanes(Gfx11, "v_mov_b32 v2, 9; v_mov_b32_dpp v2, v0 row_shr:2"),
+        [9, 9, 0, 1]
+    );
+    assert_eq!(
+        first_lanes(
+            Gfx11,
+            "v_mov_b32 v2, 9; v_mov_b32_dpp v2, v0 row_shr:1 bound_ctrl:1"
+        ),
+        [0, 0, 1, 2]
+    );
+    assert_eq!(
+        first_lanes(Gfx11, "v_mov_b32_dpp v2, v0 quad_perm:[3,2,0,0]"),
+        [3, 2, 0, 0, 7]
+    );
 }
 
 #[test]
@@ -224,14 +407,20 @@ fn the_division_sequence_rounds_correctly() {
         v_fmac_f32 v7, v8, v5; v_fma_f32 v4, -v4, v7, v6; v_div_fmas_f32 v4, v4, v5, v7;
         v_div_fixup_f32 v2, v4, v3, v2; global_store_b32 v1, v2, s[2:3]";
     // Short significands make exact quotients and ties common.
-    let sample = |seed: u64| ((junk(seed) ^ junk(!seed) >> 7) >> 16) as u32 >> (seed % 24) << (seed % 24);
+    let sample =
+        |seed: u64| ((junk(seed) ^ junk(!seed) >> 7) >> 16) as u32 >> (seed % 24) << (seed % 24);
     for round in 0..300 {
         let input: Vec<_> = (0..128).map(|index| sample(round * 128 + index)).collect();
         let output = run_on(Gfx942, program, input.iter().copied()).unwrap();
         for lane in 0..64 {
             let (numerator, denominator) = (input[lane], input[lane + 64]);
-            let expected = Format::F32.div(numerator.into(), denominator.into(), Rounding::NearestEven);
-            assert_eq!(u64::from(output[lane]), expected, "{numerator:#x} / {denominator:#x}");
+            let expected =
+                Format::F32.div(numerator.into(), denominator.into(), Rounding::NearestEven);
+            assert_eq!(
+                u64::from(output[lane]),
+                expected,
+                "{numerator:#x} / {denominator:#x}"
+            );
         }
     }
 }
@@ -239,14 +428,30 @@ fn the_division_sequence_rounds_correctly() {
 #[test]
 fn each_block_of_an_mfma_is_an_outer_product() {
     let opcode = Opcode::matrix_intrinsic("mfma.f32.16x16x1f32").unwrap();
-    let factor = |scale: f32| -> Vec<_> { (0..64_u8).map(|lane| vec![(f32::from(lane) * scale).to_bits()]).collect() };
+    let factor = |scale: f32| -> Vec<_> {
+        (0..64_u8)
+            .map(|lane| vec![(f32::from(lane) * scale).to_bits()])
+            .collect()
+    };
     let mut accumulator = vec![vec![0; 16]; 64];
-    multiply_add(opcode, Controls::default(), [&factor(1.0), &factor(0.5)], &mut accumulator).unwrap();
+    multiply_add(
+        opcode,
+        Controls::default(),
+        [&factor(1.0), &factor(0.5)],
+        &mut accumulator,
+    )
+    .unwrap();
     // Lane 19 and register 9 hold row 5 and column 3 of block 2.
-    assert_eq!(f32::from_bits(accumulator[19][9]), (32.0 + 5.0) * (32.0 + 3.0) * 0.5);
+    assert_eq!(
+        f32::from_bits(accumulator[19][9]),
+        (32.0 + 5.0) * (32.0 + 3.0) * 0.5
+    );
 }
 
 #[test]
 fn what_is_no_code_object_is_refused() {
-    assert_eq!(CodeObject::parse(b"\x7fELF\x02\x01").unwrap_err().kind(), FaultKind::BadInput);
+    assert_eq!(
+        CodeObject::parse(b"\x7fELF\x02\x01").unwrap_err().kind(),
+        FaultKind::BadInput
+    );
 }

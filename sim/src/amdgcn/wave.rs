@@ -26,7 +26,12 @@ impl Mode {
     }
 
     pub(super) fn rounding(self, format: Format) -> Rounding {
-        [Rounding::NearestEven, Rounding::Up, Rounding::Down, Rounding::TowardZero][self.field(0, format) as usize]
+        [
+            Rounding::NearestEven,
+            Rounding::Up,
+            Rounding::Down,
+            Rounding::TowardZero,
+        ][self.field(0, format) as usize]
     }
 
     pub(super) fn flushes_sources(self, format: Format) -> bool {
@@ -84,7 +89,12 @@ pub(super) fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> {
 
 impl Wave {
     /// A wave whose registers all hold junk.
-    pub(super) fn new(object: &CodeObject, descriptor: &Descriptor, pc: u64, scratch_bytes: u32) -> Self {
+    pub(super) fn new(
+        object: &CodeObject,
+        descriptor: &Descriptor,
+        pc: u64,
+        scratch_bytes: u32,
+    ) -> Self {
         let generation = object.generation;
         let size = generation.wave_size() as usize;
         let vector_dwords = u64::from(descriptor.vgprs + descriptor.agprs) * size as u64;
@@ -122,11 +132,20 @@ impl Wave {
 
     /// The dword or two of an operand that is the same in every lane. An absent operand reads as zero.
     pub(super) fn scalar(&self, operand: Operand, ty: ValueType) -> u64 {
-        let is_wide = if ty == ValueType::LaneMask { self.size == 64 } else { ty.bits() == 64 };
+        let is_wide = if ty == ValueType::LaneMask {
+            self.size == 64
+        } else {
+            ty.bits() == 64
+        };
         let value = match operand {
             Operand::NULL => 0,
             Operand::Sgpr(first) => {
-                let dword = |index: u8| self.sgprs.get(usize::from(index)).copied().map_or(0, u64::from);
+                let dword = |index: u8| {
+                    self.sgprs
+                        .get(usize::from(index))
+                        .copied()
+                        .map_or(0, u64::from)
+                };
                 dword(first) | dword(first + 1) << 32
             }
             Operand::Special(Special::SrcSharedBase) => SHARED_WINDOW,
@@ -138,13 +157,18 @@ impl Wave {
             Operand::Special(Special::SrcScc) => self.scc.into(),
             _ => operand.constant_bits(ty).unwrap_or(0),
         };
-        if is_wide { value } else { value & u64::from(u32::MAX) }
+        if is_wide {
+            value
+        } else {
+            value & u64::from(u32::MAX)
+        }
     }
 
     pub(super) fn set_scalar(&mut self, operand: Operand, dwords: u32, value: u64) {
         if let (Operand::Sgpr(first), false) = (operand, operand == Operand::NULL) {
             let halves = [value as u32, (value >> 32) as u32];
-            self.sgprs[first.into()..][..dwords as usize].copy_from_slice(&halves[..dwords as usize]);
+            self.sgprs[first.into()..][..dwords as usize]
+                .copy_from_slice(&halves[..dwords as usize]);
         }
     }
 
@@ -176,7 +200,11 @@ impl Wave {
         if !operand.is_vector_register() {
             return self.scalar(operand, ty);
         }
-        let high = if ty.bits() == 64 { self.lanes(operand.offset(1))[lane] } else { 0 };
+        let high = if ty.bits() == 64 {
+            self.lanes(operand.offset(1))[lane]
+        } else {
+            0
+        };
         u64::from(self.lanes(operand)[lane]) | u64::from(high) << 32
     }
 }

@@ -10,7 +10,8 @@ use warpwave_core::target::Target;
 use super::node;
 use crate::interpreter::intrinsics::Call;
 use crate::interpreter::{
-    Builder, FloatKind, FloatOp, Function, Image, IntOp, Operand, Operation, Place, Program, Update, Visit, visit_order,
+    Builder, FloatKind, FloatOp, Function, Image, IntOp, Operand, Operation, Place, Program,
+    Update, Visit, visit_order,
 };
 use crate::{Fault, FaultKind};
 
@@ -35,30 +36,58 @@ pub(super) fn translate(
     target: &dyn Target,
 ) -> Result<Function, Fault> {
     let (module, function) = (image.module, &image.module.functions[id]);
-    let body = function.body.as_ref().expect("only definitions are translated");
-    let mut builder = Builder::new(program, dag.blocks.len(), function.attributes.denormal_mode());
-    let slots = target.tables().slots(&module.types, module.signature(function.signature).params);
-    let parameters = slots.iter().map(|slot| builder.parameter(slot.ty)).collect();
+    let body = function
+        .body
+        .as_ref()
+        .expect("only definitions are translated");
+    let mut builder = Builder::new(
+        program,
+        dag.blocks.len(),
+        function.attributes.denormal_mode(),
+    );
+    let slots = target
+        .tables()
+        .slots(&module.types, module.signature(function.signature).params);
+    let parameters = slots
+        .iter()
+        .map(|slot| builder.parameter(slot.ty))
+        .collect();
     let (values, incoming) = (vec![None; dag.node_count()], FxHashMap::default());
-    let mut translator =
-        Translator { image, builder, dag, body, target, uses: Vec::new(), values, incoming, parameters };
+    let mut translator = Translator {
+        image,
+        builder,
+        dag,
+        body,
+        target,
+        uses: Vec::new(),
+        values,
+        incoming,
+        parameters,
+    };
     dag.count_uses(&mut translator.uses);
     translator.prologue()?;
-    let edges = dag
-        .blocks
-        .iter()
-        .flat_map(|(from, block)| block.successors().iter().map(move |to| (from.as_u32(), to.as_u32())));
+    let edges = dag.blocks.iter().flat_map(|(from, block)| {
+        block
+            .successors()
+            .iter()
+            .map(move |to| (from.as_u32(), to.as_u32()))
+    });
     for visit in visit_order(edges) {
         translator.builder.visit(visit);
         if let Visit::Block(block) = visit {
-            dag.nodes(BlockId::from_u32(block)).try_for_each(|id| translator.node(id))?;
+            dag.nodes(BlockId::from_u32(block))
+                .try_for_each(|id| translator.node(id))?;
         }
     }
     Ok(translator.builder.finish())
 }
 
 fn place(memory: Memory) -> Place {
-    Place { address_space: memory.address_space.into(), offset: 0, access: memory.access }
+    Place {
+        address_space: memory.address_space.into(),
+        offset: 0,
+        access: memory.access,
+    }
 }
 
 impl Translator<'_, '_> {
@@ -69,7 +98,11 @@ impl Translator<'_, '_> {
     /// Makes the frame, the nodes that belong to no block, and room for the blocks' parameters.
     fn prologue(&mut self) -> Result<(), Fault> {
         let (frame, one) = (self.dag.frame, self.builder.number(ValueType::I64, 1));
-        let alloca = Operation::Alloca { size: frame.size.into(), align: frame.align.bytes(), address_space: PRIVATE };
+        let alloca = Operation::Alloca {
+            size: frame.size.into(),
+            align: frame.align.bytes(),
+            address_space: PRIVATE,
+        };
         let base = self.builder.compute(alloca, &[one], ValueType::I64);
         for id in (0..self.dag.node_count()).map(NodeId::new) {
             let ty = self.dag[id].ty;
@@ -79,14 +112,18 @@ impl Translator<'_, '_> {
                 Op::Undef => self.builder.junk(ty),
                 Op::GlobalAddress(global) => {
                     let address_space = self.image.module.globals[global].address_space;
-                    self.builder.pointer(self.image.variable_address(global)?, address_space, ty)
+                    self.builder
+                        .pointer(self.image.variable_address(global)?, address_space, ty)
                 }
                 Op::FunctionAddress(function) => {
-                    self.builder.pointer(self.image.function_address(function), GENERIC, ty)
+                    self.builder
+                        .pointer(self.image.function_address(function), GENERIC, ty)
                 }
                 Op::FrameAddress(offset) => {
                     let offset = self.builder.number(ValueType::I64, offset.into());
-                    let address = self.builder.integer(IntOp::Add, &[base, offset], ValueType::I64);
+                    let address = self
+                        .builder
+                        .integer(IntOp::Add, &[base, offset], ValueType::I64);
                     self.builder.resize(IntOp::Resize, address, ty)
                 }
                 Op::BlockParam => {
@@ -100,8 +137,9 @@ impl Translator<'_, '_> {
     }
 
     fn value(&self, id: NodeId) -> Result<Operand, Fault> {
-        self.values[id.index()]
-            .ok_or_else(|| Fault::bad_input(format!("node {} is used before it is defined", id.index())))
+        self.values[id.index()].ok_or_else(|| {
+            Fault::bad_input(format!("node {} is used before it is defined", id.index()))
+        })
     }
 
     fn node(&mut self, id: NodeId) -> Result<(), Fault> {
@@ -110,32 +148,59 @@ impl Translator<'_, '_> {
             return Ok(());
         }
         self.builder.flags = Flags::empty();
-        self.builder.position = self.body.insts.get(node.source).map(|inst| inst.origin.position).unwrap_or_default();
+        self.builder.position = self
+            .body
+            .insts
+            .get(node.source)
+            .map(|inst| inst.origin.position)
+            .unwrap_or_default();
         if matches!(node.op, Op::Jump | Op::Branch(_)) {
             return self.leave_block(id);
         }
-        let operands = dag.operands(id).map(|operand| self.value(operand)).collect::<Result<Vec<_>, _>>()?;
+        let operands = dag
+            .operands(id)
+            .map(|operand| self.value(operand))
+            .collect::<Result<Vec<_>, _>>()?;
         let ty = node.ty;
         let value = match node.op {
             Op::Argument(slot) => self.parameters[slot as usize],
-            Op::BlockParam => self.builder.compute(Operation::Copy, &[self.incoming[&id]], ty),
+            Op::BlockParam => self
+                .builder
+                .compute(Operation::Copy, &[self.incoming[&id]], ty),
             Op::Load(memory) => {
-                let loaded = self.builder.compute(Operation::Load(place(memory)), &operands, memory.ty);
+                let loaded =
+                    self.builder
+                        .compute(Operation::Load(place(memory)), &operands, memory.ty);
                 self.convert(loaded, ty, memory.extension)
             }
-            Op::AtomicRmw(op, memory) => self.atomic(Update::new(op, self.builder.denormals), memory, &operands, ty),
+            Op::AtomicRmw(op, memory) => self.atomic(
+                Update::new(op, self.builder.denormals),
+                memory,
+                &operands,
+                ty,
+            ),
             Op::CmpXchg(memory) => self.atomic(Update::CompareExchange, memory, &operands, ty),
             Op::DynamicAlloca(align) => self.builder.compute(
-                Operation::Alloca { size: 1, align: align.bytes(), address_space: PRIVATE },
+                Operation::Alloca {
+                    size: 1,
+                    align: align.bytes(),
+                    address_space: PRIVATE,
+                },
                 &operands,
                 ty,
             ),
             Op::StackSave => self.builder.compute(Operation::StackSave, &[], ty),
             Op::Call | Op::InlineAsm | Op::Target(_) => return self.call(id, operands),
             op if ty == ValueType::OTHER => return self.effect(op, &operands),
-            op => node::compute(&mut self.builder, op, node.flags, &operands, ty).ok_or_else(|| {
-                Fault::bad_input(format!("node {} is a malformed {} of type {ty}", id.index(), op.opcode()))
-            })?,
+            op => node::compute(&mut self.builder, op, node.flags, &operands, ty).ok_or_else(
+                || {
+                    Fault::bad_input(format!(
+                        "node {} is a malformed {} of type {ty}",
+                        id.index(),
+                        op.opcode()
+                    ))
+                },
+            )?,
         };
         self.values[id.index()] = Some(value);
         self.builder.check_size()
@@ -147,13 +212,20 @@ impl Translator<'_, '_> {
             Op::Entry | Op::Fence(..) => {}
             Op::Store(memory) => {
                 let stored = self.convert(operands[0], memory.ty, Extension::Any);
-                self.builder.emit(Operation::Store(place(memory)), &[stored, operands[1]], &[]);
+                self.builder
+                    .emit(Operation::Store(place(memory)), &[stored, operands[1]], &[]);
             }
-            Op::Barrier => self.builder.emit(Operation::Barrier { waits: true }, &[], &[]),
+            Op::Barrier => self
+                .builder
+                .emit(Operation::Barrier { waits: true }, &[], &[]),
             Op::StackRestore => self.builder.emit(Operation::StackRestore, operands, &[]),
             Op::Return => self.builder.emit(Operation::Return, operands, &[]),
-            Op::Trap | Op::DebugTrap => self.builder.fail(Fault::new(FaultKind::Trap, "the kernel called `llvm.trap`")),
-            Op::Unreachable => self.builder.fail(Fault::undefined("control reaches `unreachable`")),
+            Op::Trap | Op::DebugTrap => self
+                .builder
+                .fail(Fault::new(FaultKind::Trap, "the kernel called `llvm.trap`")),
+            Op::Unreachable => self
+                .builder
+                .fail(Fault::undefined("control reaches `unreachable`")),
             _ => return Err(Fault::bad_input(format!("a live {} node", op.opcode()))),
         }
         Ok(())
@@ -171,15 +243,31 @@ impl Translator<'_, '_> {
                 self.builder.with_low_bits(value, ty)
             }
             (false, false) => self.builder.resize(extend, value, ty),
-            (true, true) => self.builder.compute(Operation::Float(FloatOp::new(FloatKind::Convert)), &[value], ty),
+            (true, true) => self.builder.compute(
+                Operation::Float(FloatOp::new(FloatKind::Convert)),
+                &[value],
+                ty,
+            ),
             _ => self.builder.with_low_bits(value, ty),
         }
     }
 
-    fn atomic(&mut self, update: Update, memory: Memory, operands: &[Operand], ty: ValueType) -> Operand {
-        let values = operands[1..].iter().map(|&value| self.builder.with_low_bits(value, memory.ty));
+    fn atomic(
+        &mut self,
+        update: Update,
+        memory: Memory,
+        operands: &[Operand],
+        ty: ValueType,
+    ) -> Operand {
+        let values = operands[1..]
+            .iter()
+            .map(|&value| self.builder.with_low_bits(value, memory.ty));
         let operands: Vec<_> = [operands[0]].into_iter().chain(values).collect();
-        let old = self.builder.compute(Operation::Atomic(update, place(memory)), &operands, memory.ty);
+        let old = self.builder.compute(
+            Operation::Atomic(update, place(memory)),
+            &operands,
+            memory.ty,
+        );
         self.builder.with_low_bits(old, ty)
     }
 
@@ -190,16 +278,26 @@ impl Translator<'_, '_> {
             if let Some(&slot) = self.incoming.get(&param) {
                 let argument = self.value(dag.edge_argument(from, param))?;
                 if argument.ty != slot.ty {
-                    return Err(Fault::bad_input(format!("node {} is given a {}", param.index(), argument.ty)));
+                    return Err(Fault::bad_input(format!(
+                        "node {} is given a {}",
+                        param.index(),
+                        argument.ty
+                    )));
                 }
                 self.builder.copy(argument, slot);
             }
         }
         match *successors {
-            [if_true, if_false] => {
-                self.builder.branch(self.value(dag.operand(terminator, 0))?, if_true.as_u32(), if_false.as_u32())
-            }
-            _ => self.builder.emit(Operation::Jump(self.builder.label(successors[0].as_u32())), &[], &[]),
+            [if_true, if_false] => self.builder.branch(
+                self.value(dag.operand(terminator, 0))?,
+                if_true.as_u32(),
+                if_false.as_u32(),
+            ),
+            _ => self.builder.emit(
+                Operation::Jump(self.builder.label(successors[0].as_u32())),
+                &[],
+                &[],
+            ),
         }
         Ok(())
     }
@@ -207,14 +305,20 @@ impl Translator<'_, '_> {
     /// A node that may have several results.
     fn call(&mut self, id: NodeId, mut operands: Vec<Operand>) -> Result<(), Fault> {
         let (dag, node) = (self.dag, &self.dag[id]);
-        let result_nodes: Vec<_> = if node.ty == ValueType::OTHER { dag.results(id).collect() } else { vec![id] };
+        let result_nodes: Vec<_> = if node.ty == ValueType::OTHER {
+            dag.results(id).collect()
+        } else {
+            vec![id]
+        };
         let mut types: Vec<_> = result_nodes.iter().map(|&result| dag[result].ty).collect();
         if let Some(signature) = self.declared_signature(id) {
             let signature = self.image.module.signature(signature);
             for (operand, ty) in operands.iter_mut().zip(self.leaves(signature.params)) {
                 if self.target.tables().carrier(ty) == operand.ty {
-                    let constant =
-                        self.builder.immediate(*operand).filter(|_| !ty.is_vector() && !operand.ty.is_vector());
+                    let constant = self
+                        .builder
+                        .immediate(*operand)
+                        .filter(|_| !ty.is_vector() && !operand.ty.is_vector());
                     *operand = match constant {
                         Some(bits) => self.builder.number(ty, bits),
                         None => self.builder.with_low_bits(*operand, ty),
@@ -226,13 +330,27 @@ impl Translator<'_, '_> {
                 .filter(|(actual, ty)| self.target.tables().carrier(*ty) == **actual)
                 .for_each(|(actual, ty)| *actual = ty);
         }
-        let results: Vec<_> = types.into_iter().map(|ty| self.builder.variable(ty)).collect();
+        let results: Vec<_> = types
+            .into_iter()
+            .map(|ty| self.builder.variable(ty))
+            .collect();
         let module = self.image.module;
-        let mut call = Call { builder: &mut self.builder, image: self.image, operands: &operands, results: &results };
+        let mut call = Call {
+            builder: &mut self.builder,
+            image: self.image,
+            operands: &operands,
+            results: &results,
+        };
         match node.op {
-            Op::Target(TargetOp { code, declaration, .. }) => {
+            Op::Target(TargetOp {
+                code, declaration, ..
+            }) => {
                 call.translate(
-                    declaration.expand().map_or(self.target.target_op_name(code), |id| module.functions[id].name()),
+                    declaration
+                        .expand()
+                        .map_or(self.target.target_op_name(code), |id| {
+                            module.functions[id].name()
+                        }),
                 );
             }
             Op::InlineAsm => match self
@@ -270,7 +388,9 @@ impl Translator<'_, '_> {
 
     fn leaves(&self, types: &[TypeId]) -> Vec<ValueType> {
         let (table, mut leaves) = (&self.image.module.types, Vec::new());
-        types.iter().for_each(|&ty| table.for_each_leaf(ty, 0, &mut |leaf, _| leaves.push(table.value_type(leaf))));
+        types.iter().for_each(|&ty| {
+            table.for_each_leaf(ty, 0, &mut |leaf, _| leaves.push(table.value_type(leaf)))
+        });
         leaves
     }
 }

@@ -13,7 +13,9 @@ use warpwave_core::ir::address_space::GENERIC;
 use warpwave_core::ir::{DenormalMode, FunctionId, Module, ParamFlags};
 use warpwave_core::target::Target;
 
-use crate::interpreter::{Builder, Function, Image, IntOp, Mode, Operation, Program, passed_type, run_grid};
+use crate::interpreter::{
+    Builder, Function, Image, IntOp, Mode, Operation, Program, passed_type, run_grid,
+};
 use crate::{Fault, Launch, Options, Outputs};
 
 /// Runs a kernel of a prepared module, given the DAG of each function that it defines.
@@ -38,16 +40,26 @@ pub fn run(
 
 /// A function that calls the kernel with the launch's arguments, cut into slots.
 fn entry(image: &mut Image, program: &mut Program, target: &dyn Target) -> Function {
-    let (module, mut builder) = (image.module, Builder::new(program, 0, DenormalMode::default()));
+    let (module, mut builder) = (
+        image.module,
+        Builder::new(program, 0, DenormalMode::default()),
+    );
     let kernel = &module.functions[image.kernel];
     let (signature, mut operands) = (module.signature(kernel.signature), Vec::new());
     for slot in target.tables().slots(&module.types, signature.params) {
         let index = slot.param as usize;
         let (declared, is_indirect) = passed_type(module, image.kernel, index);
-        let (declared, flags) = (module.types.value_type(declared), kernel.attributes.param(index).flags);
-        let extension = [(ParamFlags::SIGN_EXTEND, IntOp::SignExtend), (ParamFlags::ZERO_EXTEND, IntOp::Resize)];
-        let extension =
-            extension.into_iter().find(|&(flag, _)| flags.contains(flag) && declared.bits() < 32 && declared.is_int());
+        let (declared, flags) = (
+            module.types.value_type(declared),
+            kernel.attributes.param(index).flags,
+        );
+        let extension = [
+            (ParamFlags::SIGN_EXTEND, IntOp::SignExtend),
+            (ParamFlags::ZERO_EXTEND, IntOp::Resize),
+        ];
+        let extension = extension
+            .into_iter()
+            .find(|&(flag, _)| flags.contains(flag) && declared.bits() < 32 && declared.is_int());
         let value = if is_indirect {
             let address = builder.pointer(image.argument_addresses[index], GENERIC, ValueType::I64);
             let shift = builder.number(ValueType::I64, (8 * slot.offset).into());
@@ -60,7 +72,11 @@ fn entry(image: &mut Image, program: &mut Program, target: &dyn Target) -> Funct
         };
         operands.push(builder.with_low_bits(value, slot.ty));
     }
-    operands.push(builder.pointer(image.function_address(image.kernel), GENERIC, ValueType::I64));
+    operands.push(builder.pointer(
+        image.function_address(image.kernel),
+        GENERIC,
+        ValueType::I64,
+    ));
     let slots = target.tables().slots(&module.types, &[signature.result]);
     let results: Vec<_> = slots.iter().map(|slot| builder.variable(slot.ty)).collect();
     builder.emit(Operation::Call, &operands, &results);

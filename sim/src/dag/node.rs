@@ -15,44 +15,76 @@ pub(super) fn compute(
     operands: &[Operand],
     ty: ValueType,
 ) -> Option<Operand> {
-    let float = float(op).map(|(kind, rounding)| Operation::Float(builder.float_op(kind).rounded(rounding)));
+    let float = float(op)
+        .map(|(kind, rounding)| Operation::Float(builder.float_op(kind).rounded(rounding)));
     if let Some(operation) = float.or(integer(op).map(Operation::Integer)) {
         builder.flags = flags;
         return fits(op, operands, ty).then(|| builder.compute(operation, operands, ty));
     }
     let operand = |index: usize| operands.get(index).copied();
     let lanes = |first: u32, count: u32| {
-        operand(0).filter(|vector| first + count <= vector.ty.lanes()).map(|vector| vector.lanes(first, count))
+        operand(0)
+            .filter(|vector| first + count <= vector.ty.lanes())
+            .map(|vector| vector.lanes(first, count))
     };
     Some(match op {
-        Op::Geometry(register) => builder.compute(Operation::Geometry(Geometry::ALL[register as usize]), &[], ty),
+        Op::Geometry(register) => builder.compute(
+            Operation::Geometry(Geometry::ALL[register as usize]),
+            &[],
+            ty,
+        ),
         Op::Freeze => operand(0)?,
-        Op::Rotl => builder.integer(IntOp::FunnelLeft, &[operand(0)?, operand(0)?, operand(1)?], ty),
-        Op::Rotr => builder.integer(IntOp::FunnelRight, &[operand(0)?, operand(0)?, operand(1)?], ty),
+        Op::Rotl => builder.integer(
+            IntOp::FunnelLeft,
+            &[operand(0)?, operand(0)?, operand(1)?],
+            ty,
+        ),
+        Op::Rotr => builder.integer(
+            IntOp::FunnelRight,
+            &[operand(0)?, operand(0)?, operand(1)?],
+            ty,
+        ),
         Op::SignExtendInReg(bits) => {
             let narrow = builder.resize(IntOp::Resize, operand(0)?, ValueType::int(bits));
             builder.resize(IntOp::SignExtend, narrow, ty)
         }
         Op::BuildPair => {
             let half = operand(0)
-                .filter(|low| operand(1).is_some_and(|high| high.ty == low.ty) && 2 * low.ty.bits() == ty.bits())?
+                .filter(|low| {
+                    operand(1).is_some_and(|high| high.ty == low.ty)
+                        && 2 * low.ty.bits() == ty.bits()
+                })?
                 .ty;
             let halves = builder.concatenate(operands.iter().copied(), half.with_lanes(2));
             builder.bitcast(halves, ty)
         }
-        Op::Bitcast => builder.bitcast(operand(0).filter(|value| value.ty.bits() == ty.bits())?, ty),
-        Op::AddrSpaceCast { from, to } => {
-            builder.compute(Operation::AddressSpaceCast { from: from.into(), to: to.into() }, operands, ty)
+        Op::Bitcast => {
+            builder.bitcast(operand(0).filter(|value| value.ty.bits() == ty.bits())?, ty)
         }
+        Op::AddrSpaceCast { from, to } => builder.compute(
+            Operation::AddressSpaceCast {
+                from: from.into(),
+                to: to.into(),
+            },
+            operands,
+            ty,
+        ),
         Op::IsFpClass(classes) => {
             let classes = builder.number(ValueType::I32, classes.into());
             builder.float(FloatKind::Class, &[operand(0)?, classes], ty)
         }
-        Op::Select if operand(0)?.ty.element() == ValueType::I1 && operand(1)?.ty == ty && operand(2)?.ty == ty => {
+        Op::Select
+            if operand(0)?.ty.element() == ValueType::I1
+                && operand(1)?.ty == ty
+                && operand(2)?.ty == ty =>
+        {
             builder.compute(Operation::Select, operands, ty)
         }
         Op::BuildVector if operands.len() == ty.lanes() as usize => {
-            let lanes: Vec<_> = operands.iter().map(|&lane| builder.with_low_bits(lane, ty.element())).collect();
+            let lanes: Vec<_> = operands
+                .iter()
+                .map(|&lane| builder.with_low_bits(lane, ty.element()))
+                .collect();
             builder.concatenate(lanes, ty)
         }
         Op::ExtractLane(lane) => builder.with_low_bits(lanes(lane, 1)?, ty),
@@ -69,15 +101,26 @@ pub(super) fn compute(
             builder.compute(Operation::Insert, &[operands[0], element, operand(2)?], ty)
         }
         Op::ExtractSubvector(first) => lanes(first, ty.lanes()).filter(|part| part.ty == ty)?,
-        Op::ConcatVectors if operands.iter().all(|part| part.ty.element() == ty.element()) => {
-            let lanes = operands.iter().flat_map(|&part| (0..part.ty.lanes()).map(move |lane| part.lane(lane)));
+        Op::ConcatVectors
+            if operands
+                .iter()
+                .all(|part| part.ty.element() == ty.element()) =>
+        {
+            let lanes = operands
+                .iter()
+                .flat_map(|&part| (0..part.ty.lanes()).map(move |lane| part.lane(lane)));
             let padding = std::iter::repeat(builder.junk(ty.element()));
             builder.concatenate(lanes.chain(padding).take(ty.lanes() as usize), ty)
         }
         Op::Shuffle if operands.len() == 2 + ty.lanes() as usize => {
-            let (count, junk) = (u64::from(operands[0].ty.lanes()), builder.junk(ty.element()));
+            let (count, junk) = (
+                u64::from(operands[0].ty.lanes()),
+                builder.junk(ty.element()),
+            );
             let lane = |&index| match builder.immediate(index) {
-                Some(index) if index < 2 * count => operands[(index / count) as usize].lane((index % count) as u32),
+                Some(index) if index < 2 * count => {
+                    operands[(index / count) as usize].lane((index % count) as u32)
+                }
                 _ => junk,
             };
             let lanes: Vec<_> = operands[2..].iter().map(lane).collect();
@@ -89,7 +132,9 @@ pub(super) fn compute(
 
 /// Whether the operands of a lane-wise operation have the types that it asks for.
 fn fits(op: Op, operands: &[Operand], ty: ValueType) -> bool {
-    let Some(source) = operands.first().map(|first| first.ty) else { return false };
+    let Some(source) = operands.first().map(|first| first.ty) else {
+        return false;
+    };
     let alike = if op.is_shift() || matches!(op, Op::FLdexp | Op::FCopySign) {
         &operands[..operands.len() - 1]
     } else {
@@ -100,14 +145,19 @@ fn fits(op: Op, operands: &[Operand], ty: ValueType) -> bool {
         Op::SignExtend | Op::ZeroExtend | Op::AnyExtend => widens && source.is_int() && ty.is_int(),
         Op::Truncate => !widens && source.is_int() && ty.is_int(),
         Op::FpExtend | Op::FpRound => source.is_float() && ty.is_float(),
-        Op::FpToSi | Op::FpToUi | Op::FpToSiSat | Op::FpToUiSat | Op::FrexpExponent => source.is_float() && ty.is_int(),
+        Op::FpToSi | Op::FpToUi | Op::FpToSiSat | Op::FpToUiSat | Op::FrexpExponent => {
+            source.is_float() && ty.is_int()
+        }
         Op::SiToFp | Op::UiToFp => source.is_int() && ty.is_float(),
         Op::SetCc(condition) => {
-            ty.element() == ValueType::I1 && source.is_int() == matches!(condition, Condition::Int(_))
+            ty.element() == ValueType::I1
+                && source.is_int() == matches!(condition, Condition::Int(_))
         }
         _ => source == ty && ty.is_int() == integer(op).is_some(),
     };
-    converts_rightly && source.lanes() == ty.lanes() && alike.iter().all(|operand| operand.ty == source)
+    converts_rightly
+        && source.lanes() == ty.lanes()
+        && alike.iter().all(|operand| operand.ty == source)
 }
 
 fn integer(op: Op) -> Option<IntOp> {
@@ -152,7 +202,8 @@ fn integer(op: Op) -> Option<IntOp> {
 }
 
 fn float(op: Op) -> Option<(FloatKind, Rounding)> {
-    let truncate = |signed, saturates| Some((FloatKind::ToInt { signed, saturates }, Rounding::TowardZero));
+    let truncate =
+        |signed, saturates| Some((FloatKind::ToInt { signed, saturates }, Rounding::TowardZero));
     let kind = match op {
         Op::FFloor => return Some((FloatKind::Integral, Rounding::Down)),
         Op::FCeil => return Some((FloatKind::Integral, Rounding::Up)),

@@ -43,12 +43,20 @@ impl Radius {
 
 impl Cell {
     pub const fn known(bits: u64) -> Self {
-        Self { bits, unknown: 0, meaning: Meaning::Plain }
+        Self {
+            bits,
+            unknown: 0,
+            meaning: Meaning::Plain,
+        }
     }
 
     /// `bits` in this run, anything under `mask` in another.
     pub const fn unspecified(bits: u64, mask: u64) -> Self {
-        Self { bits: bits & mask, unknown: mask, meaning: Meaning::Plain }
+        Self {
+            bits: bits & mask,
+            unknown: mask,
+            meaning: Meaning::Plain,
+        }
     }
 
     pub fn junk(seed: u64, mask: u64) -> Self {
@@ -56,11 +64,18 @@ impl Cell {
     }
 
     pub fn poison(mask: u64) -> Self {
-        Self { meaning: Meaning::Poison, ..Self::junk(mask, mask) }
+        Self {
+            meaning: Meaning::Poison,
+            ..Self::junk(mask, mask)
+        }
     }
 
     pub const fn address(bits: u64, mask: u64) -> Self {
-        Self { bits: bits & mask, unknown: mask, meaning: Meaning::Address }
+        Self {
+            bits: bits & mask,
+            unknown: mask,
+            meaning: Meaning::Address,
+        }
     }
 
     pub fn is_poison(self) -> bool {
@@ -73,7 +88,11 @@ impl Cell {
 }
 
 pub(crate) const fn low_bits(count: u32) -> u64 {
-    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+    if count >= 64 {
+        u64::MAX
+    } else {
+        (1 << count) - 1
+    }
 }
 
 pub(crate) const fn sign_extend(bits: u64, width: u32) -> i64 {
@@ -91,8 +110,13 @@ pub(crate) const fn cell_count(ty: ValueType) -> usize {
 /// How many bits each cell of a value holds, in order.
 pub(crate) fn cell_widths(ty: ValueType) -> impl Iterator<Item = u32> {
     let (width, per_lane) = (ty.element_bits(), cells_per_lane(ty) as u32);
-    (0..cell_count(ty) as u32)
-        .map(move |index| if per_lane == 1 { width } else { (width - index % per_lane * 64).min(64) })
+    (0..cell_count(ty) as u32).map(move |index| {
+        if per_lane == 1 {
+            width
+        } else {
+            (width - index % per_lane * 64).min(64)
+        }
+    })
 }
 
 /// The format of a floating-point element.

@@ -65,8 +65,20 @@ pub(crate) struct Thread<'a> {
 
 impl<'a> Thread<'a> {
     pub(super) fn new(number: u32, entry: &'a Function) -> Self {
-        let frame = Frame { function: entry, next: 0, base: 0, stack_depth: 0 };
-        Self { number, state: State::Running, frame, callers: Vec::new(), cells: Vec::new(), stack: Segment::default() }
+        let frame = Frame {
+            function: entry,
+            next: 0,
+            base: 0,
+            stack_depth: 0,
+        };
+        Self {
+            number,
+            state: State::Running,
+            frame,
+            callers: Vec::new(),
+            cells: Vec::new(),
+            stack: Segment::default(),
+        }
     }
 
     pub(super) fn instruction(&self) -> &'a Instruction {
@@ -75,7 +87,10 @@ impl<'a> Thread<'a> {
 
     /// Compares as "further behind".
     pub(super) fn position(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.callers.iter().chain([&self.frame]).map(|frame| (std::ptr::from_ref(frame.function).addr(), frame.next))
+        self.callers
+            .iter()
+            .chain([&self.frame])
+            .map(|frame| (std::ptr::from_ref(frame.function).addr(), frame.next))
     }
 
     /// Moves past the instruction that it was waiting at.
@@ -104,7 +119,11 @@ impl<'s, 'a> Step<'s, 'a> {
         if let Some(clock) = &mut machine.clock {
             clock.thread = thread.number as u16;
         }
-        Self { instruction: thread.instruction(), machine, thread }
+        Self {
+            instruction: thread.instruction(),
+            machine,
+            thread,
+        }
     }
 
     /// Runs at most `budget` instructions and returns how many it ran.
@@ -121,16 +140,34 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Names this thread and this instruction in a fault.
     pub(super) fn locate(&self, fault: Fault) -> Fault {
-        let fault = fault.in_block(self.machine.block).in_thread(self.machine.launch.thread_index(self.thread.number));
-        let Some((before, after)) = self.machine.options.source.split_at_checked(self.instruction.position.0 as usize)
+        let fault = fault
+            .in_block(self.machine.block)
+            .in_thread(self.machine.launch.thread_index(self.thread.number));
+        let Some((before, after)) = self
+            .machine
+            .options
+            .source
+            .split_at_checked(self.instruction.position.0 as usize)
         else {
             return fault;
         };
-        let lead = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
-        let rest = after.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        let lead = before
+            .rsplit(|&byte| byte == b'\n')
+            .next()
+            .unwrap_or_default();
+        let rest = after
+            .split(|&byte| byte == b'\n')
+            .next()
+            .unwrap_or_default();
         let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
-        let text: String = String::from_utf8_lossy(&[lead, rest].concat()).trim().chars().take(200).collect();
-        fault.at_position(line as u32, lead.len() as u32 + 1).at_instruction(text)
+        let text: String = String::from_utf8_lossy(&[lead, rest].concat())
+            .trim()
+            .chars()
+            .take(200)
+            .collect();
+        fault
+            .at_position(line as u32, lead.len() as u32 + 1)
+            .at_instruction(text)
     }
 
     pub fn is_strict(&self) -> bool {
@@ -176,8 +213,12 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     fn freeze(&mut self, operand: Operand) {
-        let cells = &mut self.thread.cells[self.thread.frame.base + operand.start()..][..cell_count(operand.ty)];
-        cells.iter_mut().filter(|cell| cell.is_poison()).for_each(|cell| cell.meaning = Meaning::Plain);
+        let cells = &mut self.thread.cells[self.thread.frame.base + operand.start()..]
+            [..cell_count(operand.ty)];
+        cells
+            .iter_mut()
+            .filter(|cell| cell.is_poison())
+            .for_each(|cell| cell.meaning = Meaning::Plain);
     }
 
     /// The bits of a cell that decides what happens next. `role` names it in a fault.
@@ -186,9 +227,9 @@ impl<'s, 'a> Step<'s, 'a> {
         match cell.meaning {
             _ if cell.unknown == 0 || self.machine.mode == Mode::Dag => Ok(cell.bits),
             Meaning::Poison => Err(Fault::undefined(format!("{role} is poison"))),
-            _ if self.is_strict() => {
-                Err(Fault::undefined(format!("{role} depends on a value that the IR leaves open")))
-            }
+            _ if self.is_strict() => Err(Fault::undefined(format!(
+                "{role} depends on a value that the IR leaves open"
+            ))),
             _ => Ok(cell.bits),
         }
     }
@@ -196,9 +237,15 @@ impl<'s, 'a> Step<'s, 'a> {
     /// The cells of one lane of an operand, which may be a scalar for all lanes, or missing.
     #[inline]
     fn lane(&self, index: usize, lane: u32) -> &[Cell] {
-        let Some(&operand) = self.instruction.operands.get(index) else { return &[] };
+        let Some(&operand) = self.instruction.operands.get(index) else {
+            return &[];
+        };
         let count = cells_per_lane(operand.ty);
-        &self.tail(operand)[if operand.ty.is_vector() { lane as usize * count } else { 0 }..][..count]
+        &self.tail(operand)[if operand.ty.is_vector() {
+            lane as usize * count
+        } else {
+            0
+        }..][..count]
     }
 
     /// Fills each lane of the result from the same lane of the operands.
@@ -210,7 +257,11 @@ impl<'s, 'a> Step<'s, 'a> {
         let result = self.instruction.results[0];
         let mut cells: SmallVec<[Cell; 1]> = smallvec![Cell::default(); cells_per_lane(result.ty)];
         for lane in 0..result.ty.lanes() {
-            apply(self, [self.lane(0, lane), self.lane(1, lane), self.lane(2, lane)], &mut cells)?;
+            apply(
+                self,
+                [self.lane(0, lane), self.lane(1, lane), self.lane(2, lane)],
+                &mut cells,
+            )?;
             self.set(result.lane(lane), &cells);
         }
         Ok(())
@@ -218,7 +269,12 @@ impl<'s, 'a> Step<'s, 'a> {
 
     #[inline]
     fn execute(&mut self) -> Result<(), Fault> {
-        let Instruction { operation, operands, results, .. } = self.instruction;
+        let Instruction {
+            operation,
+            operands,
+            results,
+            ..
+        } = self.instruction;
         match operation {
             Operation::Integer(op) => self.integer(*op)?,
             Operation::Float(op) => self.float(*op)?,
@@ -241,21 +297,40 @@ impl<'s, 'a> Step<'s, 'a> {
                 let cells = reinterpret(self.cells(operands[0]), operands[0].ty, results[0].ty);
                 self.set(results[0], &cells);
             }
-            Operation::Extract => self.index_vector(1, |step, lane| step.cells(operands[0].lane(lane)).into()),
+            Operation::Extract => {
+                self.index_vector(1, |step, lane| step.cells(operands[0].lane(lane)).into())
+            }
             Operation::Insert => self.index_vector(2, |step, lane| {
-                let (mut cells, element) = (Cells::from(step.cells(operands[0])), step.cells(operands[1]));
+                let (mut cells, element) = (
+                    Cells::from(step.cells(operands[0])),
+                    step.cells(operands[1]),
+                );
                 cells[lane as usize * element.len()..][..element.len()].copy_from_slice(element);
                 cells
             }),
-            &Operation::Offset { scale, index_bits, address_space } => self.offset(scale, index_bits, address_space)?,
-            &Operation::AddressSpaceCast { from, to } => self.map_lanes(|step, [pointer, ..], result| {
-                result[0] = step.cast_pointer(pointer[0], from, to);
-                Ok(())
-            })?,
-            &Operation::Alloca { size, align, address_space } => {
+            &Operation::Offset {
+                scale,
+                index_bits,
+                address_space,
+            } => self.offset(scale, index_bits, address_space)?,
+            &Operation::AddressSpaceCast { from, to } => {
+                self.map_lanes(|step, [pointer, ..], result| {
+                    result[0] = step.cast_pointer(pointer[0], from, to);
+                    Ok(())
+                })?
+            }
+            &Operation::Alloca {
+                size,
+                align,
+                address_space,
+            } => {
                 let count = self.decisive(self.operand(0), "the size of an alloca")?;
                 let address = self.thread.stack.push(size.saturating_mul(count), align)?;
-                self.set_result(Memory::pointer_to(address, address_space, results[0].ty.bits()));
+                self.set_result(Memory::pointer_to(
+                    address,
+                    address_space,
+                    results[0].ty.bits(),
+                ));
             }
             Operation::StackSave => {
                 self.set_result(Cell::address(
@@ -265,21 +340,38 @@ impl<'s, 'a> Step<'s, 'a> {
             }
             Operation::StackRestore => {
                 let depth = self.address(self.operand(0))? as usize;
-                self.thread.stack.allocations.truncate(depth.max(self.thread.frame.stack_depth));
+                self.thread
+                    .stack
+                    .allocations
+                    .truncate(depth.max(self.thread.frame.stack_depth));
             }
             Operation::Load(place) => {
-                let cells = self.load(self.locate_operand(0, place)?, results[0].ty, place.access.align.bytes())?;
+                let cells = self.load(
+                    self.locate_operand(0, place)?,
+                    results[0].ty,
+                    place.access.align.bytes(),
+                )?;
                 self.set(results[0], &cells);
             }
             Operation::Store(place) => {
-                self.store(self.locate_operand(1, place)?, operands[0].ty, &Cells::from(self.cells(operands[0])))?;
+                self.store(
+                    self.locate_operand(1, place)?,
+                    operands[0].ty,
+                    &Cells::from(self.cells(operands[0])),
+                )?;
             }
-            Operation::Atomic(update, place) => self.atomic(self.locate_operand(0, place)?, *update, &operands[1..])?,
-            Operation::MemoryCopy { destination, source, may_overlap } => {
-                self.copy_memory(destination, source, *may_overlap)?
+            Operation::Atomic(update, place) => {
+                self.atomic(self.locate_operand(0, place)?, *update, &operands[1..])?
             }
+            Operation::MemoryCopy {
+                destination,
+                source,
+                may_overlap,
+            } => self.copy_memory(destination, source, *may_overlap)?,
             Operation::MemorySet(place) => self.set_memory(place)?,
-            Operation::Geometry(geometry) => self.set_result(Cell::known(self.geometry(*geometry).into())),
+            Operation::Geometry(geometry) => {
+                self.set_result(Cell::known(self.geometry(*geometry).into()))
+            }
             Operation::Call => return self.call(),
             Operation::Return => return self.leave(),
             Operation::Jump(label) => {
@@ -287,7 +379,11 @@ impl<'s, 'a> Step<'s, 'a> {
                 return Ok(());
             }
             Operation::Switch(labels) => {
-                self.thread.frame.next = self.thread.frame.function.target(labels[self.chosen_case()?]);
+                self.thread.frame.next = self
+                    .thread
+                    .frame
+                    .function
+                    .target(labels[self.chosen_case()?]);
                 return Ok(());
             }
             Operation::Rejoin if !self.machine.program.has_collectives => {}
@@ -318,19 +414,37 @@ impl<'s, 'a> Step<'s, 'a> {
 
     #[inline]
     fn integer(&mut self, op: IntOp) -> Result<(), Fault> {
-        let Instruction { operands, results, flags, .. } = self.instruction;
+        let Instruction {
+            operands,
+            results,
+            flags,
+            ..
+        } = self.instruction;
         let (width, result) = (operands[0].ty.element_bits(), results[0].ty);
-        let sized = SizedOp { op, flags: *flags, width, result_width: result.element_bits() };
+        let sized = SizedOp {
+            op,
+            flags: *flags,
+            width,
+            result_width: result.element_bits(),
+        };
         let last = operands.len() - 1;
-        let is_narrow = width.max(sized.result_width).max(operands[last].ty.element_bits()) <= 64;
+        let is_narrow = width
+            .max(sized.result_width)
+            .max(operands[last].ty.element_bits())
+            <= 64;
         if is_narrow && !result.is_vector() {
             let (left, right) = (self.operand(0), self.operand(last));
-            if let (0, Some(bits)) = (left.unknown | right.unknown, sized.shortcut(left.bits, right.bits)) {
+            if let (0, Some(bits)) = (
+                left.unknown | right.unknown,
+                sized.shortcut(left.bits, right.bits),
+            ) {
                 self.set_result(Cell::known(bits));
                 return Ok(());
             }
         }
-        self.map_lanes(|step, operands, result| step.apply_integer(sized, is_narrow, operands, result))
+        self.map_lanes(|step, operands, result| {
+            step.apply_integer(sized, is_narrow, operands, result)
+        })
     }
 
     fn apply_integer(
@@ -340,19 +454,41 @@ impl<'s, 'a> Step<'s, 'a> {
         operands: [&[Cell]; 3],
         result: &mut [Cell],
     ) -> Result<(), Fault> {
-        let apply = if is_narrow { SizedOp::apply::<i128> } else { SizedOp::apply::<BigInt> };
+        let apply = if is_narrow {
+            SizedOp::apply::<i128>
+        } else {
+            SizedOp::apply::<BigInt>
+        };
         apply(op, operands, self.is_strict(), result).or_else(|fault| {
             // No processor traps on a division, and padding lanes divide junk.
             fill(result, ValueType::int(op.result_width), Cell::poison);
-            if self.machine.mode == Mode::Dag { Ok(()) } else { Err(fault) }
+            if self.machine.mode == Mode::Dag {
+                Ok(())
+            } else {
+                Err(fault)
+            }
         })
     }
 
     fn float(&mut self, op: FloatOp) -> Result<(), Fault> {
-        let Instruction { operands, results, flags, .. } = self.instruction;
-        let element = |index: usize| operands.get(index).map_or(ValueType::OTHER, |operand| operand.ty.element());
+        let Instruction {
+            operands,
+            results,
+            flags,
+            ..
+        } = self.instruction;
+        let element = |index: usize| {
+            operands
+                .get(index)
+                .map_or(ValueType::OTHER, |operand| operand.ty.element())
+        };
         let operands = [element(0), element(1), element(2)];
-        let typed = TypedOp { op, flags: *flags, operands, result: results[0].ty.element() };
+        let typed = TypedOp {
+            op,
+            flags: *flags,
+            operands,
+            result: results[0].ty.element(),
+        };
         self.map_lanes(|step, operands, result| {
             typed.apply(operands, step.is_strict(), result);
             Ok(())
@@ -361,10 +497,12 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// An operation on the lane of the first operand that operand `index` names.
     fn index_vector(&mut self, index: usize, apply: impl Fn(&Self, u32) -> Cells) {
-        let Instruction { operands, results, .. } = self.instruction;
+        let Instruction {
+            operands, results, ..
+        } = self.instruction;
         let (position, ty) = (self.cells(operands[index]), results[0].ty);
-        let in_range =
-            position[0].bits < operands[0].ty.lanes().into() && position[1..].iter().all(|cell| cell.bits == 0);
+        let in_range = position[0].bits < operands[0].ty.lanes().into()
+            && position[1..].iter().all(|cell| cell.bits == 0);
         let mut cells = apply(self, if in_range { position[0].bits as u32 } else { 0 });
         if !in_range || position[0].is_poison() {
             fill(&mut cells, ty, Cell::poison);
@@ -375,18 +513,29 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     fn offset(&mut self, scale: u64, index_bits: u32, address_space: u32) -> Result<(), Fault> {
-        let Instruction { operands, results, flags, .. } = self.instruction;
-        let (index_width, ty, mask) = (operands[1].ty.element_bits().min(64), results[0].ty, low_bits(index_bits));
+        let Instruction {
+            operands,
+            results,
+            flags,
+            ..
+        } = self.instruction;
+        let (index_width, ty, mask) = (
+            operands[1].ty.element_bits().min(64),
+            results[0].ty,
+            low_bits(index_bits),
+        );
         for lane in 0..ty.lanes() {
             let (mut cells, index) = (Cells::from(self.lane(0, lane)), self.lane(1, lane)[0]);
             let base = cells[0];
-            let distance = i128::from(sign_extend(index.bits, index_width)) * i128::from(scale as i64);
+            let distance =
+                i128::from(sign_extend(index.bits, index_width)) * i128::from(scale as i64);
             let sum = i128::from(base.bits & mask) + distance;
             cells[0].bits = base.bits & !mask | sum as u64 & mask;
-            let wraps = (flags.contains(Flags::NO_UNSIGNED_WRAP) && (distance < 0 || sum > mask.into()))
+            let wraps = (flags.contains(Flags::NO_UNSIGNED_WRAP)
+                && (distance < 0 || sum > mask.into()))
                 || (flags.contains(Flags::NO_SIGNED_WRAP) && !(0..=mask.into()).contains(&sum));
-            let leaves =
-                flags.contains(Flags::IN_BOUNDS) && self.leaves_allocation(base.bits, cells[0].bits, address_space);
+            let leaves = flags.contains(Flags::IN_BOUNDS)
+                && self.leaves_allocation(base.bits, cells[0].bits, address_space);
             if base.is_poison() || index.is_poison() || (self.is_strict() && (wraps || leaves)) {
                 fill(&mut cells, ty.element(), Cell::poison);
             } else if index.unknown != 0 || (base.unknown != 0 && !base.is_address()) {
@@ -402,18 +551,29 @@ impl<'s, 'a> Step<'s, 'a> {
             return false;
         }
         let width = self.instruction.results[0].ty.element_bits();
-        let [base, moved] = [base, moved].map(|pointer| generic_address(pointer, address_space, width).unwrap_or(0));
+        let [base, moved] = [base, moved]
+            .map(|pointer| generic_address(pointer, address_space, width).unwrap_or(0));
         let allocation = self.machine.memory.find(&mut self.thread.stack, base);
         allocation.is_ok_and(|allocation| allocation.spans(base) && !allocation.spans(moved))
     }
 
     fn cast_pointer(&self, pointer: Cell, from: u32, to: u32) -> Cell {
-        let (source, target) = (self.instruction.operands[0].ty, self.instruction.results[0].ty);
+        let (source, target) = (
+            self.instruction.operands[0].ty,
+            self.instruction.results[0].ty,
+        );
         let (mask, segment_null) = (target.element_mask(), self.machine.options.segment_null);
         let segment = |space: u32| matches!(space, SHARED | PRIVATE).then_some(space);
         let null = |space: u32| segment(space).map_or(0, |_| segment_null);
-        let address =
-            generic_address(pointer.bits, if segment(from).is_some() { from } else { GENERIC }, source.element_bits());
+        let address = generic_address(
+            pointer.bits,
+            if segment(from).is_some() {
+                from
+            } else {
+                GENERIC
+            },
+            source.element_bits(),
+        );
         match address {
             _ if pointer.is_poison() => Cell::poison(mask),
             _ if self.is_outside_bank(pointer.bits, to) => Cell::unspecified(pointer.bits, mask),
@@ -422,7 +582,11 @@ impl<'s, 'a> Step<'s, 'a> {
             _ if pointer == Cell::known(null(from)) && segment_null != 0 => Cell::known(null(to)),
             Some(address) if to == GENERIC || segment_of(address) == segment(to) => {
                 let cast = Memory::pointer_to(address, to, target.element_bits());
-                if pointer.is_address() { cast } else { Cell::unspecified(cast.bits, mask) }
+                if pointer.is_address() {
+                    cast
+                } else {
+                    Cell::unspecified(cast.bits, mask)
+                }
             }
             _ => Cell::unspecified(pointer.bits, mask),
         }
@@ -430,7 +594,9 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Whether `address` is in a buffer, which this address space cannot hold.
     fn is_outside_bank(&self, address: u64, address_space: u32) -> bool {
-        self.machine.options.has_constant_bank && !matches!(address_space, GENERIC | GLOBAL) && address >= GLOBAL_START
+        self.machine.options.has_constant_bank
+            && !matches!(address_space, GENERIC | GLOBAL)
+            && address >= GLOBAL_START
     }
 
     fn geometry(&self, geometry: Geometry) -> u32 {
@@ -445,27 +611,50 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// The index of the label that a switch takes.
     fn chosen_case(&self) -> Result<usize, Fault> {
-        let (value, cases) = (self.cells(self.instruction.operands[0]), &self.instruction.operands[1..]);
+        let (value, cases) = (
+            self.cells(self.instruction.operands[0]),
+            &self.instruction.operands[1..],
+        );
         for &cell in value {
             self.decisive(cell, "the condition of a branch")?;
         }
-        let matches = |case: &Operand| self.tail(*case).iter().zip(value).all(|(case, cell)| case.bits == cell.bits);
+        let matches = |case: &Operand| {
+            self.tail(*case)
+                .iter()
+                .zip(value)
+                .all(|(case, cell)| case.bits == cell.bits)
+        };
         Ok(cases.iter().position(matches).map_or(0, |index| index + 1))
     }
 
     fn call(&mut self) -> Result<(), Fault> {
         let arguments = &self.instruction.operands[..self.instruction.operands.len() - 1];
         let number = Memory::function_number(self.address(self.operand(arguments.len()))?);
-        let function = number.and_then(|number| self.machine.program.functions.get(number)?.as_ref());
         let function =
-            function.ok_or_else(|| Fault::undefined("a call to something that is not a defined function"))?;
+            number.and_then(|number| self.machine.program.functions.get(number)?.as_ref());
+        let function = function.ok_or_else(|| {
+            Fault::undefined("a call to something that is not a defined function")
+        })?;
         if self.thread.callers.len() >= MAX_CALL_DEPTH {
-            return Err(Fault::new(FaultKind::StepLimit, format!("calls are nested {MAX_CALL_DEPTH} deep")));
+            return Err(Fault::new(
+                FaultKind::StepLimit,
+                format!("calls are nested {MAX_CALL_DEPTH} deep"),
+            ));
         }
         let values = self.gather(arguments);
-        let (base, stack_depth) =
-            (self.thread.frame.base + self.thread.frame.function.frame_cells, self.thread.stack.allocations.len());
-        let caller = std::mem::replace(&mut self.thread.frame, Frame { function, next: 0, base, stack_depth });
+        let (base, stack_depth) = (
+            self.thread.frame.base + self.thread.frame.function.frame_cells,
+            self.thread.stack.allocations.len(),
+        );
+        let caller = std::mem::replace(
+            &mut self.thread.frame,
+            Frame {
+                function,
+                next: 0,
+                base,
+                stack_depth,
+            },
+        );
         self.thread.callers.push(caller);
         self.thread.make_room();
         self.scatter(&values, arguments, &function.parameters)
@@ -473,8 +662,13 @@ impl<'s, 'a> Step<'s, 'a> {
 
     fn leave(&mut self) -> Result<(), Fault> {
         let values = self.gather(&self.instruction.operands);
-        let Some(caller) = self.thread.callers.pop() else { return self.wait(State::Finished) };
-        self.thread.stack.allocations.truncate(self.thread.frame.stack_depth);
+        let Some(caller) = self.thread.callers.pop() else {
+            return self.wait(State::Finished);
+        };
+        self.thread
+            .stack
+            .allocations
+            .truncate(self.thread.frame.stack_depth);
         self.thread.frame = caller;
         let call = self.thread.instruction();
         self.thread.frame.next += 1;
@@ -482,22 +676,46 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     fn gather(&self, operands: &[Operand]) -> Cells {
-        operands.iter().flat_map(|&operand| self.cells(operand)).copied().collect()
+        operands
+            .iter()
+            .flat_map(|&operand| self.cells(operand))
+            .copied()
+            .collect()
     }
 
-    fn scatter(&mut self, mut values: &[Cell], sources: &[Operand], destinations: &[Operand]) -> Result<(), Fault> {
-        if !sources.iter().map(|source| source.ty).eq(destinations.iter().map(|destination| destination.ty)) {
-            return Err(Fault::undefined("a call does not match the signature of its callee"));
+    fn scatter(
+        &mut self,
+        mut values: &[Cell],
+        sources: &[Operand],
+        destinations: &[Operand],
+    ) -> Result<(), Fault> {
+        if !sources
+            .iter()
+            .map(|source| source.ty)
+            .eq(destinations.iter().map(|destination| destination.ty))
+        {
+            return Err(Fault::undefined(
+                "a call does not match the signature of its callee",
+            ));
         }
         for &destination in destinations {
-            self.set(destination, values.split_off(..cell_count(destination.ty)).expect("the types match"));
+            self.set(
+                destination,
+                values
+                    .split_off(..cell_count(destination.ty))
+                    .expect("the types match"),
+            );
         }
         Ok(())
     }
 }
 
 fn select([condition, if_true, if_false]: [&[Cell]; 3], ty: ValueType, result: &mut [Cell]) {
-    result.copy_from_slice(if condition[0].bits & 1 == 1 { if_true } else { if_false });
+    result.copy_from_slice(if condition[0].bits & 1 == 1 {
+        if_true
+    } else {
+        if_false
+    });
     if condition[0].is_poison() {
         fill(result, ty.element(), Cell::poison);
     } else if condition[0].unknown != 0 && if_true != if_false {
@@ -507,7 +725,8 @@ fn select([condition, if_true, if_false]: [&[Cell]; 3], ty: ValueType, result: &
 
 /// The same bits as another type of the same size.
 pub(super) fn reinterpret(cells: &[Cell], from: ValueType, to: ValueType) -> Cells {
-    let mut bytes: SmallVec<[Byte; 32]> = smallvec![Byte::default(); from.store_bytes().max(to.store_bytes()) as usize];
+    let mut bytes: SmallVec<[Byte; 32]> =
+        smallvec![Byte::default(); from.store_bytes().max(to.store_bytes()) as usize];
     let mut result: Cells = smallvec![Cell::default(); cell_count(to)];
     pack(cells, from, &mut bytes);
     unpack(&bytes, to, &mut result);
@@ -516,7 +735,10 @@ pub(super) fn reinterpret(cells: &[Cell], from: ValueType, to: ValueType) -> Cel
 
 /// Sets each cell of a value to what `make` gives for its mask.
 fn fill(cells: &mut [Cell], ty: ValueType, make: fn(u64) -> Cell) {
-    cells.iter_mut().zip(cell_widths(ty)).for_each(|(cell, width)| *cell = make(low_bits(width)));
+    cells
+        .iter_mut()
+        .zip(cell_widths(ty))
+        .for_each(|(cell, width)| *cell = make(low_bits(width)));
 }
 
 /// Keeps this run's value, but allows any other.

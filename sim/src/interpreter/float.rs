@@ -71,14 +71,24 @@ pub(super) struct TypedOp {
 
 impl FloatKind {
     pub(super) fn is_bitwise(self) -> bool {
-        matches!(self, Self::Identity | Self::Neg | Self::Abs | Self::CopySign | Self::Class)
+        matches!(
+            self,
+            Self::Identity | Self::Neg | Self::Abs | Self::CopySign | Self::Class
+        )
     }
 }
 
 impl FloatOp {
     pub fn new(kind: FloatKind) -> Self {
         let (rounding, denormals, clamp) = Default::default();
-        Self { kind, rounding, denormals, flush_is_optional: false, clamp, approximate: false }
+        Self {
+            kind,
+            rounding,
+            denormals,
+            flush_is_optional: false,
+            clamp,
+            approximate: false,
+        }
     }
 
     pub fn rounded(self, rounding: Rounding) -> Self {
@@ -87,7 +97,12 @@ impl FloatOp {
 
     pub(super) fn flushes(self, format: Format) -> bool {
         let mode = self.denormals;
-        !self.kind.is_bitwise() && if format == Format::F32 { mode.flush_f32 } else { mode.flush_other }
+        !self.kind.is_bitwise()
+            && if format == Format::F32 {
+                mode.flush_f32
+            } else {
+                mode.flush_other
+            }
     }
 }
 
@@ -98,7 +113,12 @@ impl TypedOp {
         let firsts = operands.map(|cells| cells.first().copied().unwrap_or_default());
         let mask = self.result.element_mask();
         match self.op.kind {
-            _ if operands.iter().any(|cells| cells.iter().any(|cell| cell.is_poison())) => self.poison(result),
+            _ if operands
+                .iter()
+                .any(|cells| cells.iter().any(|cell| cell.is_poison())) =>
+            {
+                self.poison(result)
+            }
             FloatKind::FromInt { signed } => result[0] = self.convert_integer(operands[0], signed),
             FloatKind::ToInt { signed, saturates } if result.len() > 1 => {
                 self.truncate_wide(firsts[0], signed, saturates, result);
@@ -115,7 +135,10 @@ impl TypedOp {
     }
 
     fn poison(&self, result: &mut [Cell]) {
-        result.iter_mut().zip(cell_widths(self.result)).for_each(|(cell, width)| *cell = Cell::poison(low_bits(width)));
+        result
+            .iter_mut()
+            .zip(cell_widths(self.result))
+            .for_each(|(cell, width)| *cell = Cell::poison(low_bits(width)));
     }
 
     /// The result when every subnormal that may be flushed is.
@@ -124,8 +147,15 @@ impl TypedOp {
         if self.op.denormals == DenormalMode::default() || self.op.flush_is_optional {
             return self.evaluate(operands);
         }
-        let flush = |ty, bits| format_of(ty).map_or(bits, |format| format.flush_if(self.op.flushes(format), bits));
-        operands.iter_mut().zip(self.operands).for_each(|(bits, ty)| *bits = flush(ty, *bits));
+        let flush = |ty, bits| {
+            format_of(ty).map_or(bits, |format| {
+                format.flush_if(self.op.flushes(format), bits)
+            })
+        };
+        operands
+            .iter_mut()
+            .zip(self.operands)
+            .for_each(|(bits, ty)| *bits = flush(ty, *bits));
         self.evaluate(operands).map(|bits| flush(self.result, bits))
     }
 
@@ -145,7 +175,9 @@ impl TypedOp {
             }
         }
         Some(match (self.op.clamp, format_of(self.result)) {
-            (Clamp::Unit, Some(format)) => format.min_number(format.max_number(value, 0), format.one()),
+            (Clamp::Unit, Some(format)) => {
+                format.min_number(format.max_number(value, 0), format.one())
+            }
             (Clamp::Relu, Some(format)) => format.maximum(value, 0),
             (Clamp::Finite, Some(format)) if format.is_infinite(value) => value - 1,
             _ => value,
@@ -155,9 +187,12 @@ impl TypedOp {
     fn unclamped(&self, [left, right, third]: [u64; 3]) -> Option<u64> {
         let format = format_of(self.operands[0])?;
         let (rounding, result_mask) = (self.op.rounding, self.result.element_mask());
-        let host = |function: &dyn Fn(f64) -> f64| format.round_f64(function(format.to_f64(left)), rounding);
+        let host = |function: &dyn Fn(f64) -> f64| {
+            format.round_f64(function(format.to_f64(left)), rounding)
+        };
         let exponent = || {
-            sign_extend(right, self.operands[1].element_bits().min(64)).clamp(i32::MIN.into(), i32::MAX.into()) as i32
+            sign_extend(right, self.operands[1].element_bits().min(64))
+                .clamp(i32::MIN.into(), i32::MAX.into()) as i32
         };
         Some(match self.op.kind {
             FloatKind::Add => format.add(left, right, rounding),
@@ -187,8 +222,12 @@ impl TypedOp {
             FloatKind::Pow => host(&|value| value.powf(format.to_f64(right))),
             FloatKind::Powi => host(&|value| value.powf(exponent().into())),
             FloatKind::Ldexp => format.scale(left, exponent(), rounding),
-            FloatKind::FrexpFraction => format.scale(left, -binary_exponent(format, left), rounding),
-            FloatKind::FrexpExponent => i64::from(binary_exponent(format, left)) as u64 & result_mask,
+            FloatKind::FrexpFraction => {
+                format.scale(left, -binary_exponent(format, left), rounding)
+            }
+            FloatKind::FrexpExponent => {
+                i64::from(binary_exponent(format, left)) as u64 & result_mask
+            }
             FloatKind::Compare(predicate) => {
                 let outcome = match format.compare(left, right) {
                     Some(Ordering::Equal) => 0,
@@ -199,17 +238,22 @@ impl TypedOp {
                 predicate as u64 >> outcome & 1
             }
             FloatKind::ToInt { signed, saturates } => {
-                let (whole, width) = (format.to_signed(left, 128, rounding), self.result.element_bits());
+                let (whole, width) = (
+                    format.to_signed(left, 128, rounding),
+                    self.result.element_bits(),
+                );
                 let lowest = if signed { -1 << (width - 1) } else { 0 };
                 let nearest = whole.clamp(lowest, lowest + i128::ones(width));
-                (saturates || (nearest == whole && !format.is_nan(left))).then_some(nearest as u64 & result_mask)?
+                (saturates || (nearest == whole && !format.is_nan(left)))
+                    .then_some(nearest as u64 & result_mask)?
             }
             FloatKind::FromInt { .. } => return None,
             FloatKind::Identity => left,
             FloatKind::Neg => format.neg(left),
             FloatKind::Abs => format.abs(left),
             FloatKind::CopySign => {
-                format.abs(left) | right >> (self.operands[1].element_bits() - 1) << (format.bits() - 1)
+                format.abs(left)
+                    | right >> (self.operands[1].element_bits() - 1) << (format.bits() - 1)
             }
             FloatKind::Class => right >> class_of(format, left) & 1,
         })
@@ -219,15 +263,25 @@ impl TypedOp {
         let (width, mask) = (self.operands[0].element_bits(), self.result.element_mask());
         let format = format_of(self.result).expect("the result of a conversion to float is one");
         let (negative, magnitude, exponent) = if let [cell] = cells {
-            let value = if signed { sign_extend(cell.bits, width).into() } else { i128::from(cell.bits) };
+            let value = if signed {
+                sign_extend(cell.bits, width).into()
+            } else {
+                i128::from(cell.bits)
+            };
             (value < 0, value.unsigned_abs(), 0)
         } else {
             let value = BigInt::from_words(cells.iter().map(|cell| cell.bits));
             let (sign, magnitude) = if signed { value.signed(width) } else { value }.into_parts();
             let dropped = magnitude.bits().saturating_sub(127);
-            let sticky = magnitude.trailing_zeros().is_some_and(|zeros| zeros < dropped);
+            let sticky = magnitude
+                .trailing_zeros()
+                .is_some_and(|zeros| zeros < dropped);
             let kept = u128::try_from(magnitude >> dropped).expect("127 bits are kept");
-            (sign == Sign::Minus, kept | u128::from(sticky), dropped as i32)
+            (
+                sign == Sign::Minus,
+                kept | u128::from(sticky),
+                dropped as i32,
+            )
         };
         let top_bit = cells[cells.len() - 1].bits >> ((width - 1) % 64) == 1;
         let bits = format.round_scaled(negative, magnitude, exponent, self.op.rounding);
@@ -240,7 +294,8 @@ impl TypedOp {
 
     /// A conversion to an integer of more than 64 bits.
     fn truncate_wide(&self, operand: Cell, signed: bool, saturates: bool, result: &mut [Cell]) {
-        let format = format_of(self.operands[0]).expect("the operand of a conversion from float is one");
+        let format =
+            format_of(self.operands[0]).expect("the operand of a conversion from float is one");
         let width = self.result.element_bits();
         let value = format.to_f64(format.round_to_integral(operand.bits, self.op.rounding));
         let whole = if value.is_infinite() {
@@ -249,15 +304,29 @@ impl TypedOp {
             let dropped = (binary_exponent(Format::F64, value.to_bits()) - 64).max(0);
             BigInt::from((value * 0.5f64.powi(dropped)) as i128) << dropped
         };
-        let lowest = if signed { BigInt::from(-1) << (width - 1) } else { BigInt::ZERO };
-        let nearest = whole.clone().clamp(lowest.clone(), lowest + BigInt::ones(width));
+        let lowest = if signed {
+            BigInt::from(-1) << (width - 1)
+        } else {
+            BigInt::ZERO
+        };
+        let nearest = whole
+            .clone()
+            .clamp(lowest.clone(), lowest + BigInt::ones(width));
         if !saturates && (nearest != whole || value.is_nan()) {
             return self.poison(result);
         }
         let bits = nearest.wrap(width);
         for (index, (cell, width)) in result.iter_mut().zip(cell_widths(self.result)).enumerate() {
-            let unknown = if operand.unknown == 0 { 0 } else { low_bits(width) };
-            *cell = Cell { bits: bits.word(index), unknown, meaning: Meaning::Plain };
+            let unknown = if operand.unknown == 0 {
+                0
+            } else {
+                low_bits(width)
+            };
+            *cell = Cell {
+                bits: bits.word(index),
+                unknown,
+                meaning: Meaning::Plain,
+            };
         }
     }
 }
@@ -281,5 +350,9 @@ fn class_of(format: Format, value: u64) -> u32 {
         _ if format.is_infinite(value) => 3,
         _ => 2,
     };
-    if format.is_negative(value) { 5 - distance_from_zero } else { 6 + distance_from_zero }
+    if format.is_negative(value) {
+        5 - distance_from_zero
+    } else {
+        6 + distance_from_zero
+    }
 }

@@ -4,7 +4,8 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use warpwave_core::ValueType;
 use warpwave_core::ir::address_space::{CONSTANT, GENERIC, PRIVATE, SHARED};
 use warpwave_core::ir::{
-    Access, Align, BinaryOp, CastOp, Constant, ConstantId, FunctionId, GlobalId, Module, Op, ParamFlags, Type, TypeId,
+    Access, Align, BinaryOp, CastOp, Constant, ConstantId, FunctionId, GlobalId, Module, Op,
+    ParamFlags, Type, TypeId,
 };
 
 use super::cell::{Cell, cell_count, cell_widths, cells_per_lane, low_bits, sign_extend};
@@ -39,8 +40,15 @@ pub(crate) struct Image<'a> {
 pub(crate) fn passed_type(module: &Module, kernel: FunctionId, index: usize) -> (TypeId, bool) {
     let function = &module.functions[kernel];
     let attributes = function.attributes.param(index);
-    let pointee = attributes.pointee.filter(|_| attributes.flags.intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF));
-    (pointee.unwrap_or(module.signature(function.signature).params[index]), pointee.is_some())
+    let pointee = attributes.pointee.filter(|_| {
+        attributes
+            .flags
+            .intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF)
+    });
+    (
+        pointee.unwrap_or(module.signature(function.signature).params[index]),
+        pointee.is_some(),
+    )
 }
 
 fn describe_parameter(module: &Module, kernel: FunctionId, index: usize) -> Parameter {
@@ -50,21 +58,43 @@ fn describe_parameter(module: &Module, kernel: FunctionId, index: usize) -> Para
         _ if is_indirect => (format!("{size} bytes"), ParameterKind::Untyped),
         Type::Pointer(_) if size == 8 => ("ptr".to_owned(), ParameterKind::Pointer),
         Type::Int(_) | Type::Pointer(_) => (value_type.to_string(), ParameterKind::Integer),
-        Type::Half | Type::BFloat | Type::Float | Type::Double => (value_type.to_string(), ParameterKind::Float),
+        Type::Half | Type::BFloat | Type::Float | Type::Double => {
+            (value_type.to_string(), ParameterKind::Float)
+        }
         _ => (format!("{size} bytes"), ParameterKind::Untyped),
     };
-    let name = module.functions[kernel].param_names.get(index).filter(|name| !name.is_empty());
-    Parameter::new(name.map_or(text.clone(), |name| format!("{text} %{name}")), size, kind)
+    let name = module.functions[kernel]
+        .param_names
+        .get(index)
+        .filter(|name| !name.is_empty());
+    Parameter::new(
+        name.map_or(text.clone(), |name| format!("{text} %{name}")),
+        size,
+        kind,
+    )
 }
 
 impl<'a> Image<'a> {
     pub fn new(module: &'a Module, launch: &'a Launch) -> Result<Self, Fault> {
-        let defined = || module.functions.iter().filter(|(_, function)| function.body.is_some());
-        let kernels = || defined().filter(|(_, function)| function.is_kernel()).map(|(_, function)| function.name());
+        let defined = || {
+            module
+                .functions
+                .iter()
+                .filter(|(_, function)| function.body.is_some())
+        };
+        let kernels = || {
+            defined()
+                .filter(|(_, function)| function.is_kernel())
+                .map(|(_, function)| function.name())
+        };
         let found = defined().find(|(_, function)| function.name() == launch.kernel);
         let (kernel, function) = found.ok_or_else(|| launch.missing_kernel(kernels()))?;
         let count = module.signature(function.signature).params.len();
-        launch.check(&(0..count).map(|index| describe_parameter(module, kernel, index)).collect::<Vec<_>>())?;
+        launch.check(
+            &(0..count)
+                .map(|index| describe_parameter(module, kernel, index))
+                .collect::<Vec<_>>(),
+        )?;
         let mut image = Self {
             module,
             launch,
@@ -86,12 +116,19 @@ impl<'a> Image<'a> {
     /// Lays the arguments out as HSA does, which suits NVPTX too.
     fn place_arguments(&mut self) -> Result<(), Fault> {
         let (mut bytes, mut offsets) = (Vec::new(), Vec::new());
-        let pad = |bytes: &mut Vec<Byte>, length: u64| bytes.resize(length as usize, Byte::junk(length));
+        let pad =
+            |bytes: &mut Vec<Byte>, length: u64| bytes.resize(length as usize, Byte::junk(length));
         let mut largest = Align::of(16);
         for (index, value) in self.memory.argument_values.iter().enumerate() {
             let (ty, is_indirect) = passed_type(self.module, self.kernel, index);
-            let declared = self.module.functions[self.kernel].attributes.param(index).align.filter(|_| is_indirect);
-            let align = declared.unwrap_or(self.module.types.align(ty)).min(Align::of(1 << 16));
+            let declared = self.module.functions[self.kernel]
+                .attributes
+                .param(index)
+                .align
+                .filter(|_| is_indirect);
+            let align = declared
+                .unwrap_or(self.module.types.align(ty))
+                .min(Align::of(1 << 16));
             let offset = align.round_up(bytes.len() as u64);
             pad(&mut bytes, offset);
             bytes.extend(value.iter().copied().map(Byte::known));
@@ -108,19 +145,34 @@ impl<'a> Image<'a> {
 
         let Launch { grid, block, .. } = self.launch;
         let sizes = (0..3).flat_map(|axis| {
-            [(4 + 2 * axis, 2, block[axis]), (12 + 4 * axis, 4, grid[axis].wrapping_mul(block[axis]))]
+            [
+                (4 + 2 * axis, 2, block[axis]),
+                (12 + 4 * axis, 4, grid[axis].wrapping_mul(block[axis])),
+            ]
         });
-        self.dispatch_packet = self.place_constant("the dispatch packet", record(DISPATCH_BYTES, sizes), 64)?;
+        self.dispatch_packet =
+            self.place_constant("the dispatch packet", record(DISPATCH_BYTES, sizes), 64)?;
         Ok(())
     }
 
     fn implicit_argument_bytes(&self) -> Vec<Byte> {
         let Launch { grid, block, .. } = self.launch;
-        let geometry =
-            (0..3).flat_map(|axis| [(4 * axis, 4, grid[axis]), (12 + 2 * axis, 2, block[axis]), (18 + 2 * axis, 2, 0)]);
+        let geometry = (0..3).flat_map(|axis| {
+            [
+                (4 * axis, 4, grid[axis]),
+                (12 + 2 * axis, 2, block[axis]),
+                (18 + 2 * axis, 2, 0),
+            ]
+        });
         let global_offsets = (40..64).step_by(4).map(|offset| (offset, 4, 0));
-        let has_this_layout = self.module.flag("amdhsa_code_object_version").is_none_or(|version| version >= 500);
-        record(IMPLICIT_BYTES, geometry.chain(global_offsets).filter(|_| has_this_layout))
+        let has_this_layout = self
+            .module
+            .flag("amdhsa_code_object_version")
+            .is_none_or(|version| version >= 500);
+        record(
+            IMPLICIT_BYTES,
+            geometry.chain(global_offsets).filter(|_| has_this_layout),
+        )
     }
 
     fn place_constant(&mut self, name: &str, bytes: Vec<Byte>, align: u64) -> Result<u64, Fault> {
@@ -130,9 +182,19 @@ impl<'a> Image<'a> {
     }
 
     /// Emits a load of a `ty` that lies `offset` bytes into an argument.
-    pub fn load_argument(&self, builder: &mut Builder, index: usize, offset: u64, ty: ValueType) -> Operand {
+    pub fn load_argument(
+        &self,
+        builder: &mut Builder,
+        index: usize,
+        offset: u64,
+        ty: ValueType,
+    ) -> Operand {
         let pointer = builder.pointer(self.argument_addresses[index], GENERIC, ValueType::I64);
-        let place = Place { address_space: GENERIC, offset, access: Access::plain(Align::ONE) };
+        let place = Place {
+            address_space: GENERIC,
+            offset,
+            access: Access::plain(Align::ONE),
+        };
         builder.compute(Operation::Load(place), &[pointer], ty)
     }
 
@@ -148,13 +210,28 @@ impl<'a> Image<'a> {
     pub fn variable_address(&mut self, id: GlobalId) -> Result<u64, Fault> {
         if self.variables[id] == 0 {
             let (global, types) = (&self.module.globals[id], &self.module.types);
-            let (size, align) = (types.size(global.ty), global.symbol.align.unwrap_or(types.align(global.ty)).bytes());
-            self.variables[id] = if global.address_space == SHARED && global.initializer.is_none() && size == 0 {
-                self.dynamic_shared()?
-            } else {
-                self.uninitialised.push(id);
-                self.memory.allocate(global.address_space, format!("@{}", global.symbol.name), size, align)?.base
-            };
+            let (size, align) = (
+                types.size(global.ty),
+                global
+                    .symbol
+                    .align
+                    .unwrap_or(types.align(global.ty))
+                    .bytes(),
+            );
+            self.variables[id] =
+                if global.address_space == SHARED && global.initializer.is_none() && size == 0 {
+                    self.dynamic_shared()?
+                } else {
+                    self.uninitialised.push(id);
+                    self.memory
+                        .allocate(
+                            global.address_space,
+                            format!("@{}", global.symbol.name),
+                            size,
+                            align,
+                        )?
+                        .base
+                };
         }
         Ok(self.variables[id])
     }
@@ -163,8 +240,12 @@ impl<'a> Image<'a> {
         if let Some(address) = self.dynamic_shared {
             return Ok(address);
         }
-        let allocation =
-            self.memory.allocate(SHARED, "dynamic shared memory".into(), self.launch.shared_bytes.into(), 1024)?;
+        let allocation = self.memory.allocate(
+            SHARED,
+            "dynamic shared memory".into(),
+            self.launch.shared_bytes.into(),
+            1024,
+        )?;
         Ok(*self.dynamic_shared.insert(allocation.base))
     }
 
@@ -172,7 +253,9 @@ impl<'a> Image<'a> {
     pub fn next_function(&mut self) -> Result<Option<FunctionId>, Fault> {
         while let Some(id) = self.uninitialised.pop() {
             let global = &self.module.globals[id];
-            let Some(initializer) = global.initializer.filter(|_| !matches!(global.address_space, SHARED | PRIVATE))
+            let Some(initializer) = global
+                .initializer
+                .filter(|_| !matches!(global.address_space, SHARED | PRIVATE))
             else {
                 continue;
             };
@@ -190,9 +273,15 @@ impl<'a> Image<'a> {
         match &self.module.constants[id] {
             Constant::Undef | Constant::Poison => {}
             Constant::Zero => bytes[..types.store_size(ty) as usize].fill(Byte::known(0)),
-            Constant::Bytes(given) => bytes.iter_mut().zip(given).for_each(|(byte, &value)| *byte = Byte::known(value)),
+            Constant::Bytes(given) => bytes
+                .iter_mut()
+                .zip(given)
+                .for_each(|(byte, &value)| *byte = Byte::known(value)),
             Constant::Aggregate(members) if types.is_aggregate(ty) => {
-                for (&member, (_, offset)) in members.iter().zip((0..).map_while(|index| types.member(ty, index))) {
+                for (&member, (_, offset)) in members
+                    .iter()
+                    .zip((0..).map_while(|index| types.member(ty, index)))
+                {
                     self.write_constant(member, &mut bytes[offset as usize..])?;
                 }
             }
@@ -210,7 +299,9 @@ impl<'a> Image<'a> {
     ) -> Result<(), Fault> {
         let (types, ty) = (&self.module.types, self.module.constants.type_of(id));
         let mut each_leaf = |make: &mut dyn FnMut(ValueType, usize) -> Operand| {
-            types.for_each_leaf(ty, 0, &mut |leaf, offset| leaves.push(make(types.value_type(leaf), offset as usize)));
+            types.for_each_leaf(ty, 0, &mut |leaf, offset| {
+                leaves.push(make(types.value_type(leaf), offset as usize))
+            });
         };
         match &self.module.constants[id] {
             Constant::Metadata(_) => {}
@@ -226,9 +317,15 @@ impl<'a> Image<'a> {
                 });
             }
             Constant::Aggregate(members) if types.is_aggregate(ty) => {
-                members.iter().try_for_each(|&member| self.constant_leaves(builder, member, leaves))?;
+                members
+                    .iter()
+                    .try_for_each(|&member| self.constant_leaves(builder, member, leaves))?;
             }
-            _ => leaves.push(builder.program.constant(types.value_type(ty), self.constant_cells(id)?)),
+            _ => leaves.push(
+                builder
+                    .program
+                    .constant(types.value_type(ty), self.constant_cells(id)?),
+            ),
         }
         Ok(())
     }
@@ -237,18 +334,27 @@ impl<'a> Image<'a> {
     fn constant_cells(&mut self, id: ConstantId) -> Result<Vec<Cell>, Fault> {
         let module = self.module;
         let ty = module.types.value_type(module.constants.type_of(id));
-        let words =
-            |words: &[u64]| (0..cells_per_lane(ty)).map(|index| Cell::known(*words.get(index).unwrap_or(&0))).collect();
+        let words = |words: &[u64]| {
+            (0..cells_per_lane(ty))
+                .map(|index| Cell::known(*words.get(index).unwrap_or(&0)))
+                .collect()
+        };
         Ok(match &module.constants[id] {
-            Constant::Undef => cell_widths(ty).map(|width| Cell::junk(width.into(), low_bits(width))).collect(),
-            Constant::Poison => cell_widths(ty).map(|width| Cell::poison(low_bits(width))).collect(),
+            Constant::Undef => cell_widths(ty)
+                .map(|width| Cell::junk(width.into(), low_bits(width)))
+                .collect(),
+            Constant::Poison => cell_widths(ty)
+                .map(|width| Cell::poison(low_bits(width)))
+                .collect(),
             Constant::Zero => vec![Cell::known(0); cell_count(ty)],
             Constant::Bits(bits) => words(&[*bits]),
             Constant::Wide(given) => words(given),
             Constant::Splat(lane) => self.constant_cells(*lane)?.repeat(ty.lanes() as usize),
-            Constant::Aggregate(lanes) => {
-                lanes.iter().map(|&lane| self.constant_cells(lane)).collect::<Result<Vec<_>, _>>()?.concat()
-            }
+            Constant::Aggregate(lanes) => lanes
+                .iter()
+                .map(|&lane| self.constant_cells(lane))
+                .collect::<Result<Vec<_>, _>>()?
+                .concat(),
             Constant::Global(global) if cell_count(ty) == 1 => {
                 vec![Memory::pointer_to(
                     self.variable_address(*global)?,
@@ -256,47 +362,76 @@ impl<'a> Image<'a> {
                     ty.bits(),
                 )]
             }
-            Constant::Function(function) => vec![Cell::address(self.function_address(*function), ty.element_mask())],
-            Constant::Expression(op, operands) if cell_count(ty) == 1 => vec![self.expression(*op, id, operands)?],
+            Constant::Function(function) => vec![Cell::address(
+                self.function_address(*function),
+                ty.element_mask(),
+            )],
+            Constant::Expression(op, operands) if cell_count(ty) == 1 => {
+                vec![self.expression(*op, id, operands)?]
+            }
             _ => return Err(Fault::unsupported("this kind of constant")),
         })
     }
 
-    fn expression(&mut self, op: Op, id: ConstantId, operands: &[ConstantId]) -> Result<Cell, Fault> {
+    fn expression(
+        &mut self,
+        op: Op,
+        id: ConstantId,
+        operands: &[ConstantId],
+    ) -> Result<Cell, Fault> {
         let (types, constants) = (&self.module.types, &self.module.constants);
         let width = |id: ConstantId| types.value_type(constants.type_of(id)).bits().min(64);
-        let space = |id: ConstantId| types.address_space(constants.type_of(id)).unwrap_or(GENERIC);
-        let cells =
-            operands.iter().map(|&operand| Ok(self.constant_cells(operand)?[0])).collect::<Result<Vec<_>, Fault>>()?;
+        let space = |id: ConstantId| {
+            types
+                .address_space(constants.type_of(id))
+                .unwrap_or(GENERIC)
+        };
+        let cells = operands
+            .iter()
+            .map(|&operand| Ok(self.constant_cells(operand)?[0]))
+            .collect::<Result<Vec<_>, Fault>>()?;
         let (first, mask) = (cells[0], low_bits(width(id)));
         let bits = match op {
             Op::Cast(CastOp::AddrSpaceCast) if first.is_address() => {
-                let address = generic_address(first.bits, space(operands[0]), width(operands[0])).unwrap_or(first.bits);
+                let address = generic_address(first.bits, space(operands[0]), width(operands[0]))
+                    .unwrap_or(first.bits);
                 return Ok(Memory::pointer_to(address, space(id), width(id)));
             }
             Op::Cast(CastOp::AddrSpaceCast) => return Ok(Cell::unspecified(first.bits, mask)),
-            Op::Cast(CastOp::BitCast | CastOp::PtrToInt | CastOp::IntToPtr | CastOp::Trunc | CastOp::ZExt) => {
-                first.bits
-            }
+            Op::Cast(
+                CastOp::BitCast
+                | CastOp::PtrToInt
+                | CastOp::IntToPtr
+                | CastOp::Trunc
+                | CastOp::ZExt,
+            ) => first.bits,
             Op::Binary(BinaryOp::Add) => first.bits.wrapping_add(cells[1].bits),
             Op::Binary(BinaryOp::Sub) => first.bits.wrapping_sub(cells[1].bits),
             Op::GetElementPtr(stepped) => {
                 let mut path = IndexPath::new(stepped);
-                cells.iter().zip(operands).skip(1).fold(first.bits, |address, (index, &id)| {
-                    let index = sign_extend(index.bits, width(id)) as u64;
-                    address.wrapping_add(match path.step(self.module, Some(index)) {
-                        Stride::Field(offset) => offset,
-                        Stride::Scaled(scale) => scale.wrapping_mul(index),
+                cells
+                    .iter()
+                    .zip(operands)
+                    .skip(1)
+                    .fold(first.bits, |address, (index, &id)| {
+                        let index = sign_extend(index.bits, width(id)) as u64;
+                        address.wrapping_add(match path.step(self.module, Some(index)) {
+                            Stride::Field(offset) => offset,
+                            Stride::Scaled(scale) => scale.wrapping_mul(index),
+                        })
                     })
-                })
             }
             _ => return Err(Fault::unsupported("this constant expression")),
         };
-        Ok(match cells.iter().filter(|cell| cell.unknown != 0).count() {
-            0 => Cell::known(bits & mask),
-            1 if first.is_address() && width(id) == width(operands[0]) => Cell::address(bits, mask),
-            _ => Cell::unspecified(bits, mask),
-        })
+        Ok(
+            match cells.iter().filter(|cell| cell.unknown != 0).count() {
+                0 => Cell::known(bits & mask),
+                1 if first.is_address() && width(id) == width(operands[0]) => {
+                    Cell::address(bits, mask)
+                }
+                _ => Cell::unspecified(bits, mask),
+            },
+        )
     }
 }
 
@@ -332,7 +467,9 @@ impl IndexPath {
             _ if std::mem::take(&mut self.is_first) => {}
             Type::Array { element, .. } | Type::Vector { element, .. } => self.ty = element,
             _ => {
-                let (field, offset) = constant.and_then(|index| types.member(self.ty, index)).unwrap_or((self.ty, 0));
+                let (field, offset) = constant
+                    .and_then(|index| types.member(self.ty, index))
+                    .unwrap_or((self.ty, 0));
                 self.ty = field;
                 return Stride::Field(offset);
             }

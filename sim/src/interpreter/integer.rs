@@ -104,7 +104,12 @@ impl Number for BigInt {
     }
 
     fn from_words(words: impl Iterator<Item = u64>) -> Self {
-        BigInt::new(Sign::Plus, words.flat_map(|word| [word as u32, (word >> 32) as u32]).collect())
+        BigInt::new(
+            Sign::Plus,
+            words
+                .flat_map(|word| [word as u32, (word >> 32) as u32])
+                .collect(),
+        )
     }
 
     fn word(&self, index: usize) -> u64 {
@@ -129,15 +134,28 @@ impl Exact {
 
     /// The exact result, and the nearest one that fits.
     fn evaluate<N: Number>(self, left: N, right: N, width: u32) -> (N, N) {
-        let read = |value: N| if self.is_signed() { value.signed(width) } else { value };
+        let read = |value: N| {
+            if self.is_signed() {
+                value.signed(width)
+            } else {
+                value
+            }
+        };
         let exact = match self {
             Self::Add(_) => read(left) + read(right),
             Self::Sub(_) => read(left) - read(right),
             Self::Mul(_) => read(left).times(read(right)),
             Self::Shl(_) => read(left) << right.word(0) as u32,
         };
-        let lowest = if self.is_signed() { N::from(0) - (N::from(1) << (width - 1)) } else { 0.into() };
-        (exact.clone(), exact.clamp(lowest.clone(), lowest + N::ones(width)))
+        let lowest = if self.is_signed() {
+            N::from(0) - (N::from(1) << (width - 1))
+        } else {
+            0.into()
+        };
+        (
+            exact.clone(),
+            exact.clamp(lowest.clone(), lowest + N::ones(width)),
+        )
     }
 
     fn overflows<N: Number>(self, left: &N, right: &N, width: u32) -> bool {
@@ -149,33 +167,63 @@ impl Exact {
 impl SizedOp {
     /// One lane, from the cells of each operand's lane. Undefined behaviour is an error, and so is the chance of it
     /// if `strict`.
-    pub fn apply<N: Number>(self, operands: [&[Cell]; 3], strict: bool, result: &mut [Cell]) -> Result<(), Fault> {
+    pub fn apply<N: Number>(
+        self,
+        operands: [&[Cell]; 3],
+        strict: bool,
+        result: &mut [Cell],
+    ) -> Result<(), Fault> {
         let bits = operands.map(|cells| N::from_words(cells.iter().map(|cell| cell.bits)));
-        let all_known = operands.iter().all(|cells| cells.iter().all(|cell| cell.unknown == 0));
+        let all_known = operands
+            .iter()
+            .all(|cells| cells.iter().all(|cell| cell.unknown == 0));
         let is_poison = |cells: &[Cell]| cells.iter().any(|cell| cell.is_poison());
-        if matches!(self.op, IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem) {
-            let open = |cells: &[Cell]| is_poison(cells) || (strict && cells.iter().any(|cell| cell.unknown != 0));
+        if matches!(
+            self.op,
+            IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem
+        ) {
+            let open = |cells: &[Cell]| {
+                is_poison(cells) || (strict && cells.iter().any(|cell| cell.unknown != 0))
+            };
             let may_overflow = open(operands[0]) || bits[0] == N::from(1) << (self.width - 1);
             let is_signed = matches!(self.op, IntOp::SDiv | IntOp::SRem);
-            if open(operands[1]) || bits[1].is_zero() || (is_signed && may_overflow && bits[1] == N::ones(self.width)) {
-                return Err(Fault::undefined("a division by zero, or one that overflows"));
+            if open(operands[1])
+                || bits[1].is_zero()
+                || (is_signed && may_overflow && bits[1] == N::ones(self.width))
+            {
+                return Err(Fault::undefined(
+                    "a division by zero, or one that overflows",
+                ));
             }
         }
         let poisoned = !all_known && operands.iter().any(|cells| is_poison(cells));
         let (value, unknown, meaning) = if poisoned || self.makes_poison(&bits) {
-            let junk = N::from_words(result.iter().zip(0..).map(|(_, seed)| crate::memory::junk(seed)));
+            let junk = N::from_words(
+                result
+                    .iter()
+                    .zip(0..)
+                    .map(|(_, seed)| crate::memory::junk(seed)),
+            );
             (junk, N::ones(self.result_width), Meaning::Poison)
         } else if all_known && self.op != IntOp::AnyExtend {
             (self.value(bits), 0.into(), Meaning::Plain)
         } else {
             let masks = operands.map(|cells| N::from_words(cells.iter().map(|cell| cell.unknown)));
-            let (unknown, meaning) =
-                self.on_addresses(operands).unwrap_or_else(|| (self.unknown(&bits, masks), Meaning::Plain));
+            let (unknown, meaning) = self
+                .on_addresses(operands)
+                .unwrap_or_else(|| (self.unknown(&bits, masks), Meaning::Plain));
             (self.value(bits), unknown, meaning)
         };
-        let (value, unknown) = (value.wrap(self.result_width), unknown.wrap(self.result_width));
+        let (value, unknown) = (
+            value.wrap(self.result_width),
+            unknown.wrap(self.result_width),
+        );
         for (index, cell) in result.iter_mut().enumerate() {
-            *cell = Cell { bits: value.word(index), unknown: unknown.word(index), meaning };
+            *cell = Cell {
+                bits: value.word(index),
+                unknown: unknown.word(index),
+                meaning,
+            };
         }
         Ok(())
     }
@@ -184,21 +232,36 @@ impl SizedOp {
     #[inline]
     pub fn shortcut(self, left: u64, right: u64) -> Option<u64> {
         let operands = [i128::from(left), right.into(), 0];
-        let simple = matches!(self.op, IntOp::Add | IntOp::Sub | IntOp::Mul | IntOp::And | IntOp::Or | IntOp::Xor)
-            || matches!(self.op, IntOp::Shl | IntOp::LShr | IntOp::Compare(_) | IntOp::Resize | IntOp::SignExtend);
-        (simple && !self.makes_poison(&operands)).then(|| self.value(operands).wrap(self.result_width) as u64)
+        let simple = matches!(
+            self.op,
+            IntOp::Add | IntOp::Sub | IntOp::Mul | IntOp::And | IntOp::Or | IntOp::Xor
+        ) || matches!(
+            self.op,
+            IntOp::Shl | IntOp::LShr | IntOp::Compare(_) | IntOp::Resize | IntOp::SignExtend
+        );
+        (simple && !self.makes_poison(&operands))
+            .then(|| self.value(operands).wrap(self.result_width) as u64)
     }
 
     #[inline]
     fn makes_poison<N: Number>(self, [left, right, _]: &[N; 3]) -> bool {
-        let Self { op, flags, width, result_width } = self;
-        let shifts = matches!(op, IntOp::Shl | IntOp::LShr | IntOp::AShr | IntOp::Saturating(Exact::Shl(_)));
+        let Self {
+            op,
+            flags,
+            width,
+            result_width,
+        } = self;
+        let shifts = matches!(
+            op,
+            IntOp::Shl | IntOp::LShr | IntOp::AShr | IntOp::Saturating(Exact::Shl(_))
+        );
         if shifts && *right >= u64::from(width).into() {
             return true;
         }
         let wraps = |exact: fn(bool) -> Exact| {
             (flags.contains(Flags::NO_UNSIGNED_WRAP) && exact(false).overflows(left, right, width))
-                || (flags.contains(Flags::NO_SIGNED_WRAP) && exact(true).overflows(left, right, width))
+                || (flags.contains(Flags::NO_SIGNED_WRAP)
+                    && exact(true).overflows(left, right, width))
         };
         let remainder = |op| Self { op, ..self }.value([left.clone(), right.clone(), 0.into()]);
         match op {
@@ -214,9 +277,15 @@ impl SizedOp {
             IntOp::LShr | IntOp::AShr => {
                 flags.contains(Flags::EXACT) && !left.clone().wrap(right.word(0) as u32).is_zero()
             }
-            IntOp::Or => flags.contains(Flags::DISJOINT) && !(left.clone() & right.clone()).is_zero(),
-            IntOp::Compare(_) => flags.contains(Flags::NON_NEGATIVE) && left.bit(width - 1) != right.bit(width - 1),
-            IntOp::Resize if result_width > width => flags.contains(Flags::NON_NEGATIVE) && left.bit(width - 1),
+            IntOp::Or => {
+                flags.contains(Flags::DISJOINT) && !(left.clone() & right.clone()).is_zero()
+            }
+            IntOp::Compare(_) => {
+                flags.contains(Flags::NON_NEGATIVE) && left.bit(width - 1) != right.bit(width - 1)
+            }
+            IntOp::Resize if result_width > width => {
+                flags.contains(Flags::NON_NEGATIVE) && left.bit(width - 1)
+            }
             IntOp::Resize => {
                 let kept = left.clone().wrap(result_width);
                 (flags.contains(Flags::NO_UNSIGNED_WRAP) && kept != *left)
@@ -256,7 +325,9 @@ impl SizedOp {
             IntOp::SMax => signed(&left).max(signed(&right)),
             IntOp::UMin => left.min(right),
             IntOp::UMax => left.max(right),
-            IntOp::SCmp => truth(signed(&left) > signed(&right)) - truth(signed(&left) < signed(&right)),
+            IntOp::SCmp => {
+                truth(signed(&left) > signed(&right)) - truth(signed(&left) < signed(&right))
+            }
             IntOp::UCmp => truth(left > right) - truth(left < right),
             IntOp::Compare(predicate) => truth(match predicate {
                 IntPredicate::Eq => left == right,
@@ -277,16 +348,26 @@ impl SizedOp {
                 left | junk << width
             }
             IntOp::Abs => signed(&left).max(N::from(0) - signed(&left)),
-            IntOp::LeadingZeros => count(set_bits(left).next_back().map_or(width, |highest| width - 1 - highest)),
+            IntOp::LeadingZeros => count(
+                set_bits(left)
+                    .next_back()
+                    .map_or(width, |highest| width - 1 - highest),
+            ),
             IntOp::TrailingZeros => count(set_bits(left).next().unwrap_or(width)),
             IntOp::CountOnes => count(set_bits(left).count() as u32),
-            IntOp::BitReverse => set_bits(left).fold(0.into(), |sum: N, index| sum | N::from(1) << (width - 1 - index)),
-            IntOp::ByteSwap => {
-                (0..width / 8).fold(0.into(), |sum: N, byte| sum << 8 | (left.clone() >> (8 * byte)).wrap(8))
-            }
+            IntOp::BitReverse => set_bits(left).fold(0.into(), |sum: N, index| {
+                sum | N::from(1) << (width - 1 - index)
+            }),
+            IntOp::ByteSwap => (0..width / 8).fold(0.into(), |sum: N, byte| {
+                sum << 8 | (left.clone() >> (8 * byte)).wrap(8)
+            }),
             IntOp::FunnelLeft | IntOp::FunnelRight => {
                 let amount = (third % count(width)).word(0) as u32;
-                let down = if self.op == IntOp::FunnelLeft { width - amount } else { amount };
+                let down = if self.op == IntOp::FunnelLeft {
+                    width - amount
+                } else {
+                    amount
+                };
                 left.wrap(down) << (width - down) | right >> down
             }
             IntOp::Saturating(exact) => exact.evaluate(left, right, width).1,
@@ -310,10 +391,18 @@ impl SizedOp {
             _ if !self.flags.is_empty() && !either.is_zero() => all,
             IntOp::Add | IntOp::Sub | IntOp::Mul => either.clone() | (N::from(0) - either),
             IntOp::And => either & (bits[0].clone() | left) & (bits[1].clone() | right),
-            IntOp::Or => either & ((bits[0].clone() ^ all.clone()) | left) & ((bits[1].clone() ^ all) | right),
+            IntOp::Or => {
+                either
+                    & ((bits[0].clone() ^ all.clone()) | left)
+                    & ((bits[1].clone() ^ all) | right)
+            }
             IntOp::Xor | IntOp::Nand => either,
-            IntOp::Shl | IntOp::LShr | IntOp::AShr if right.is_zero() => self.value([left, bits[1].clone(), amount]),
-            IntOp::FunnelLeft | IntOp::FunnelRight if amount.is_zero() => self.value([left, right, bits[2].clone()]),
+            IntOp::Shl | IntOp::LShr | IntOp::AShr if right.is_zero() => {
+                self.value([left, bits[1].clone(), amount])
+            }
+            IntOp::FunnelLeft | IntOp::FunnelRight if amount.is_zero() => {
+                self.value([left, right, bits[2].clone()])
+            }
             IntOp::Resize | IntOp::SignExtend | IntOp::BitReverse | IntOp::ByteSwap => {
                 self.value([left, right, amount])
             }
@@ -326,12 +415,20 @@ impl SizedOp {
     fn on_addresses<N: Number>(self, operands: [&[Cell]; 3]) -> Option<(N, Meaning)> {
         /// Addresses this close lie in one allocation.
         const NEIGHBOURHOOD: u64 = 1 << 15;
-        let ([left], [right]) = (operands[0], operands[1]) else { return None };
-        let (address, known) = ((N::ones(self.width), Meaning::Address), (N::from(0), Meaning::Plain));
-        let neighbours = left.is_address() && right.is_address() && left.bits.abs_diff(right.bits) < NEIGHBOURHOOD;
+        let ([left], [right]) = (operands[0], operands[1]) else {
+            return None;
+        };
+        let (address, known) = (
+            (N::ones(self.width), Meaning::Address),
+            (N::from(0), Meaning::Plain),
+        );
+        let neighbours = left.is_address()
+            && right.is_address()
+            && left.bits.abs_diff(right.bits) < NEIGHBOURHOOD;
         // Offset zero of shared or private memory is a place like any other.
-        let is_not_null =
-            |pointer: &Cell, other: &Cell| pointer.is_address() && pointer.bits >> 32 != 0 && *other == Cell::known(0);
+        let is_not_null = |pointer: &Cell, other: &Cell| {
+            pointer.is_address() && pointer.bits >> 32 != 0 && *other == Cell::known(0)
+        };
         let against_null = is_not_null(left, right) || is_not_null(right, left);
         match self.op {
             IntOp::Add | IntOp::Sub if left.is_address() && right.unknown == 0 => Some(address),
@@ -354,7 +451,14 @@ mod tests {
     fn lane<N: Number>(op: IntOp, flags: Flags, width: u32, operands: [Cell; 3]) -> Cell {
         let mut result = [Cell::default()];
         let operands = operands.each_ref().map(std::slice::from_ref);
-        SizedOp { op, flags, width, result_width: width }.apply::<N>(operands, true, &mut result).unwrap();
+        SizedOp {
+            op,
+            flags,
+            width,
+            result_width: width,
+        }
+        .apply::<N>(operands, true, &mut result)
+        .unwrap();
         result[0]
     }
 
@@ -363,19 +467,39 @@ mod tests {
         type Host = fn(u64, u64) -> u64;
         let cases: [(IntOp, Host); 7] = [
             (IntOp::Mul, u64::wrapping_mul),
-            (IntOp::UMulHigh, |left, right| ((u128::from(left) * u128::from(right)) >> 64) as u64),
-            (IntOp::Overflows(Exact::Mul(false)), |left, right| left.checked_mul(right).is_none().into()),
-            (IntOp::Saturating(Exact::Sub(true)), |left, right| (left as i64).saturating_sub(right as i64) as u64),
+            (IntOp::UMulHigh, |left, right| {
+                ((u128::from(left) * u128::from(right)) >> 64) as u64
+            }),
+            (IntOp::Overflows(Exact::Mul(false)), |left, right| {
+                left.checked_mul(right).is_none().into()
+            }),
+            (IntOp::Saturating(Exact::Sub(true)), |left, right| {
+                (left as i64).saturating_sub(right as i64) as u64
+            }),
             (IntOp::FunnelLeft, |left, right| left << 5 | right >> 59),
             (IntOp::ByteSwap, |left, _| left.swap_bytes()),
             (IntOp::BitReverse, |left, _| left.reverse_bits()),
         ];
         let values = [0, 1, 0x1234_5678_9abc, 1 << 63, u64::MAX - 1, u64::MAX];
         for (op, host) in cases {
-            for (left, right) in values.into_iter().flat_map(|left| values.map(|right| (left, right))) {
-                let (operands, expected) = ([left, right, 69].map(Cell::known), Cell::known(host(left, right)));
-                assert_eq!(lane::<i128>(op, Flags::empty(), 64, operands), expected, "{op:?}");
-                assert_eq!(lane::<BigInt>(op, Flags::empty(), 64, operands), expected, "{op:?}");
+            for (left, right) in values
+                .into_iter()
+                .flat_map(|left| values.map(|right| (left, right)))
+            {
+                let (operands, expected) = (
+                    [left, right, 69].map(Cell::known),
+                    Cell::known(host(left, right)),
+                );
+                assert_eq!(
+                    lane::<i128>(op, Flags::empty(), 64, operands),
+                    expected,
+                    "{op:?}"
+                );
+                assert_eq!(
+                    lane::<BigInt>(op, Flags::empty(), 64, operands),
+                    expected,
+                    "{op:?}"
+                );
             }
         }
     }
@@ -386,6 +510,9 @@ mod tests {
         assert_eq!(add(Flags::NO_UNSIGNED_WRAP), Cell::known(16));
         assert!(add(Flags::NO_SIGNED_WRAP).is_poison());
         let operands = [Cell::junk(0, 0xff), Cell::known(0x0f), Cell::known(0)];
-        assert_eq!(lane::<i128>(IntOp::And, Flags::empty(), 8, operands).unknown, 0x0f);
+        assert_eq!(
+            lane::<i128>(IntOp::And, Flags::empty(), 8, operands).unknown,
+            0x0f
+        );
     }
 }

@@ -25,29 +25,51 @@ impl TypedOp {
     /// The cell for a result that is `nominal` in this run.
     pub(super) fn with_latitude(&self, operands: [Cell; 3], nominal: u64) -> Cell {
         let unspecified = Cell::unspecified(nominal, self.result.element_mask());
-        let Some(outcomes) = self.outcomes(operands) else { return unspecified };
+        let Some(outcomes) = self.outcomes(operands) else {
+            return unspecified;
+        };
         let unanimous = outcomes.iter().all(|&bits| bits == nominal);
         let Some(format) = format_of(self.result) else {
-            return if unanimous { Cell::known(nominal) } else { unspecified };
+            return if unanimous {
+                Cell::known(nominal)
+            } else {
+                unspecified
+            };
         };
         if outcomes.iter().all(|&bits| format.is_nan(bits)) {
             // An approximation may take a negative subnormal for zero.
-            let is_loose = self.tolerance([0.0; 3], format).is_some_and(|tolerance| tolerance.needs_ordinary_numbers);
+            let is_loose = self
+                .tolerance([0.0; 3], format)
+                .is_some_and(|tolerance| tolerance.needs_ordinary_numbers);
             return if is_loose && !format.is_nan(operands[0].bits) {
                 unspecified
             } else {
                 self.nan(operands, format, nominal)
             };
         }
-        let Some(error) = self.error(operands, format, &outcomes) else { return unspecified };
-        if error == 0.0 && outcomes.iter().all(|&bits| format.abs(bits) == format.abs(nominal)) {
-            return Cell { unknown: if unanimous { 0 } else { format.sign_bit() }, ..Cell::known(nominal) };
+        let Some(error) = self.error(operands, format, &outcomes) else {
+            return unspecified;
+        };
+        if error == 0.0
+            && outcomes
+                .iter()
+                .all(|&bits| format.abs(bits) == format.abs(nominal))
+        {
+            return Cell {
+                unknown: if unanimous { 0 } else { format.sign_bit() },
+                ..Cell::known(nominal)
+            };
         }
         let centre = format.to_f64(nominal);
-        let distances = outcomes.iter().map(|&bits| (format.to_f64(bits) - centre).abs());
+        let distances = outcomes
+            .iter()
+            .map(|&bits| (format.to_f64(bits) - centre).abs());
         let radius = distances.max_by(f64::total_cmp).unwrap_or(0.0) + error;
         if centre.abs() + radius < format.to_f64(format.infinity() - 1) {
-            Cell { meaning: Meaning::Near(format, Radius::at_least(radius)), ..unspecified }
+            Cell {
+                meaning: Meaning::Near(format, Radius::at_least(radius)),
+                ..unspecified
+            }
         } else {
             unspecified
         }
@@ -55,27 +77,42 @@ impl TypedOp {
 
     /// The results at every corner. `None` if they do not bound the operation.
     fn outcomes(&self, operands: [Cell; 3]) -> Option<Candidates> {
-        let [lefts, rights, thirds] = [0, 1, 2].map(|index| self.candidates(operands[index], self.operands[index]));
+        let [lefts, rights, thirds] =
+            [0, 1, 2].map(|index| self.candidates(operands[index], self.operands[index]));
         let (lefts, rights, thirds) = (lefts?, rights?, thirds?);
         if !self.is_bounded_by_corners(operands, &lefts, &rights) {
             return None;
         }
-        let rounded = |rounding| Self { op: self.op.rounded(rounding), ..*self };
+        let rounded = |rounding| Self {
+            op: self.op.rounded(rounding),
+            ..*self
+        };
         let mut outcomes = Candidates::new();
-        for (&left, &right) in lefts.iter().flat_map(|left| rights.iter().map(move |right| (left, right))) {
+        for (&left, &right) in lefts
+            .iter()
+            .flat_map(|left| rights.iter().map(move |right| (left, right)))
+        {
             for &third in &thirds {
                 let corner = [left, right, third];
                 outcomes.push(self.evaluate(corner)?);
                 // A fused multiplication keeps the exact product, which lies between its two roundings.
-                if self.op.kind == FloatKind::Mul && self.flags.intersects(Flags::ALLOW_CONTRACT | Flags::REASSOCIATE) {
-                    outcomes
-                        .extend([rounded(Rounding::Down).evaluate(corner)?, rounded(Rounding::Up).evaluate(corner)?]);
+                if self.op.kind == FloatKind::Mul
+                    && self
+                        .flags
+                        .intersects(Flags::ALLOW_CONTRACT | Flags::REASSOCIATE)
+                {
+                    outcomes.extend([
+                        rounded(Rounding::Down).evaluate(corner)?,
+                        rounded(Rounding::Up).evaluate(corner)?,
+                    ]);
                 }
                 if self.op.kind == FloatKind::MulAdd {
                     let format = format_of(self.result)?;
                     let product = format.mul(left, right, self.op.rounding);
                     let products = [product, format.flush_if(self.may_flush(format), product)];
-                    outcomes.extend(products.map(|product| format.add(product, third, self.op.rounding)));
+                    outcomes.extend(
+                        products.map(|product| format.add(product, third, self.op.rounding)),
+                    );
                 }
             }
         }
@@ -87,11 +124,17 @@ impl TypedOp {
 
     /// The values to try for an operand. `None` if it could be anything.
     fn candidates(&self, cell: Cell, ty: ValueType) -> Option<Candidates> {
-        let Some(format) = format_of(ty) else { return (cell.unknown == 0).then(|| smallvec![cell.bits]) };
+        let Some(format) = format_of(ty) else {
+            return (cell.unknown == 0).then(|| smallvec![cell.bits]);
+        };
         let mut values: Candidates = match cell.meaning {
             Meaning::Near(known, _) if known == format && format.is_nan(cell.bits) => {
-                let signalling = (cell.unknown & quiet_bit(format) != 0).then_some(format.infinity() | 1);
-                [format.nan(), format.neg(format.nan())].into_iter().chain(signalling).collect()
+                let signalling =
+                    (cell.unknown & quiet_bit(format) != 0).then_some(format.infinity() | 1);
+                [format.nan(), format.neg(format.nan())]
+                    .into_iter()
+                    .chain(signalling)
+                    .collect()
             }
             Meaning::Near(known, radius) if known == format => {
                 let (centre, radius) = (format.to_f64(cell.bits), radius.get());
@@ -100,14 +143,18 @@ impl TypedOp {
                     format.round_f64(centre + radius, Rounding::Down),
                 ];
                 let zeros = (centre.abs() <= radius).then_some([0, format.sign_bit()]);
-                ends.into_iter().chain(zeros.into_iter().flatten()).collect()
+                ends.into_iter()
+                    .chain(zeros.into_iter().flatten())
+                    .collect()
             }
             _ if cell.unknown == 0 => smallvec![cell.bits],
             _ if cell.unknown == format.sign_bit() => smallvec![cell.bits, format.neg(cell.bits)],
             _ => return None,
         };
         if self.must_flush_operands(format) {
-            values.iter_mut().for_each(|bits| *bits = format.flush(*bits));
+            values
+                .iter_mut()
+                .for_each(|bits| *bits = format.flush(*bits));
         }
         self.add_alternatives(format, &mut values);
         Some(values)
@@ -135,7 +182,10 @@ impl TypedOp {
 
     /// Both vendors can flush the operands of these, so they are held to it.
     fn must_flush_operands(&self, format: Format) -> bool {
-        let is_basic = matches!(self.op.kind, FloatKind::Add | FloatKind::Sub | FloatKind::Mul | FloatKind::Fma);
+        let is_basic = matches!(
+            self.op.kind,
+            FloatKind::Add | FloatKind::Sub | FloatKind::Mul | FloatKind::Fma
+        );
         is_basic
             && format == Format::F32
             && self.op.flushes(format)
@@ -144,20 +194,27 @@ impl TypedOp {
     }
 
     fn is_bounded_by_corners(&self, operands: [Cell; 3], lefts: &[u64], rights: &[u64]) -> bool {
-        let Some(format) = format_of(self.operands[0]) else { return false };
+        let Some(format) = format_of(self.operands[0]) else {
+            return false;
+        };
         let is_interval = |cell: &Cell| matches!(cell.meaning, Meaning::Near(format, _) if !format.is_nan(cell.bits));
         let has_interval = operands.iter().any(is_interval);
         let below = |lower: &[u64], upper: &[u64]| {
             let is_less = |low: &u64, high: &u64| format.to_f64(*low) < format.to_f64(*high);
-            lower.iter().all(|low| upper.iter().all(|high| is_less(low, high)))
+            lower
+                .iter()
+                .all(|low| upper.iter().all(|high| is_less(low, high)))
         };
         match self.op.kind {
-            FloatKind::MinNum | FloatKind::MaxNum => {
-                !lefts.iter().chain(rights).any(|&bits| format.is_signaling_nan(bits))
-            }
+            FloatKind::MinNum | FloatKind::MaxNum => !lefts
+                .iter()
+                .chain(rights)
+                .any(|&bits| format.is_signaling_nan(bits)),
             FloatKind::FrexpExponent if format.abs(operands[0].bits) >= format.infinity() => false,
             FloatKind::Compare(_) => !has_interval || below(lefts, rights) || below(rights, lefts),
-            FloatKind::Rem | FloatKind::Sin | FloatKind::Cos | FloatKind::Pow | FloatKind::Powi => !has_interval,
+            FloatKind::Rem | FloatKind::Sin | FloatKind::Cos | FloatKind::Pow | FloatKind::Powi => {
+                !has_interval
+            }
             FloatKind::FrexpFraction | FloatKind::FrexpExponent | FloatKind::Class => !has_interval,
             _ => true,
         }
@@ -169,10 +226,15 @@ impl TypedOp {
             return Cell::known(nominal);
         }
         let may_signal = operands.iter().zip(self.operands).any(|(cell, ty)| {
-            format_of(ty)
-                .is_some_and(|format| format.is_nan(cell.bits) && cell.bits & !cell.unknown & quiet_bit(format) == 0)
+            format_of(ty).is_some_and(|format| {
+                format.is_nan(cell.bits) && cell.bits & !cell.unknown & quiet_bit(format) == 0
+            })
         });
-        let fixed = if may_signal { format.infinity() } else { format.nan() };
+        let fixed = if may_signal {
+            format.infinity()
+        } else {
+            format.nan()
+        };
         Cell {
             bits: nominal,
             unknown: self.result.element_mask() & !fixed,
@@ -183,17 +245,27 @@ impl TypedOp {
     /// How far beyond its corners the result may lie. `None` if there is no bound.
     fn error(&self, operands: [Cell; 3], format: Format, outcomes: &[u64]) -> Option<f64> {
         let magnitude = |bits: u64| format.to_f64(bits).abs();
-        let Some(tolerance) = self.tolerance(operands.map(|cell| magnitude(cell.bits)), format) else {
+        let Some(tolerance) = self.tolerance(operands.map(|cell| magnitude(cell.bits)), format)
+        else {
             return Some(0.0);
         };
         let smallest_normal = magnitude(1 << format.fraction_bits());
-        let is_ordinary = |bits: u64| (4.0 * smallest_normal..0.25 / smallest_normal).contains(&magnitude(bits));
-        let floats = operands.iter().zip(self.operands).filter(|(_, ty)| *ty == self.result);
-        let mut values = floats.map(|(cell, _)| cell.bits).chain(outcomes.iter().copied());
+        let is_ordinary =
+            |bits: u64| (4.0 * smallest_normal..0.25 / smallest_normal).contains(&magnitude(bits));
+        let floats = operands
+            .iter()
+            .zip(self.operands)
+            .filter(|(_, ty)| *ty == self.result);
+        let mut values = floats
+            .map(|(cell, _)| cell.bits)
+            .chain(outcomes.iter().copied());
         if tolerance.needs_ordinary_numbers && !values.all(is_ordinary) {
             return None;
         }
-        let largest = outcomes.iter().map(|&bits| magnitude(bits)).fold(smallest_normal, f64::max);
+        let largest = outcomes
+            .iter()
+            .map(|&bits| magnitude(bits))
+            .fold(smallest_normal, f64::max);
         match outcomes.iter().all(|&bits| format.is_infinite(bits)) {
             true => (!tolerance.needs_ordinary_numbers).then_some(0.0),
             false => Some(largest * tolerance.ulps * epsilon(format) + tolerance.absolute),
@@ -201,19 +273,36 @@ impl TypedOp {
     }
 
     fn tolerance(&self, [left, right, _]: [f64; 3], format: Format) -> Option<Tolerance> {
-        let FloatOp { kind, approximate, .. } = self.op;
-        let loose = approximate || self.flags.intersects(Flags::APPROXIMATE | Flags::LOW_PRECISION);
+        let FloatOp {
+            kind, approximate, ..
+        } = self.op;
+        let loose = approximate
+            || self
+                .flags
+                .intersects(Flags::APPROXIMATE | Flags::LOW_PRECISION);
         // The approximations of doubles are only a start for Newton's method.
-        let unit = if format == Format::F64 && approximate { 2f64.powi(32) } else { 1.0 };
+        let unit = if format == Format::F64 && approximate {
+            2f64.powi(32)
+        } else {
+            1.0
+        };
         let within = |ulps: f64, absolute: f64, needs_ordinary_numbers: bool| {
-            Some(Tolerance { ulps: ulps * unit, absolute, needs_ordinary_numbers })
+            Some(Tolerance {
+                ulps: ulps * unit,
+                absolute,
+                needs_ordinary_numbers,
+            })
         };
         let hardware_error = 2f64.powi(-20).max(epsilon(format));
         let reassociates = self.flags.contains(Flags::REASSOCIATE);
         match kind {
-            FloatKind::Div if loose || self.flags.contains(Flags::ALLOW_RECIPROCAL) => within(4.0, 0.0, true),
+            FloatKind::Div if loose || self.flags.contains(Flags::ALLOW_RECIPROCAL) => {
+                within(4.0, 0.0, true)
+            }
             FloatKind::Sqrt | FloatKind::Reciprocal if loose => within(4.0, 0.0, true),
-            FloatKind::Div | FloatKind::Sqrt if self.flags.contains(Flags::ALLOW_CONTRACT) => within(2.0, 0.0, true),
+            FloatKind::Div | FloatKind::Sqrt if self.flags.contains(Flags::ALLOW_CONTRACT) => {
+                within(2.0, 0.0, true)
+            }
             FloatKind::ReciprocalSqrt => within(4.0, 0.0, true),
             FloatKind::Rem if loose => within(0.0, f64::INFINITY, true),
             FloatKind::Add | FloatKind::Sub if reassociates => {
@@ -221,9 +310,13 @@ impl TypedOp {
             }
             FloatKind::Sin | FloatKind::Cos => within(4.0, hardware_error * (1.0 + left), true),
             FloatKind::Tanh => within(4.0, 2f64.powi(-10), true),
-            FloatKind::Exp | FloatKind::Exp10 if loose || format != Format::F32 => within(4.0 + 4.0 * left, 0.0, true),
+            FloatKind::Exp | FloatKind::Exp10 if loose || format != Format::F32 => {
+                within(4.0 + 4.0 * left, 0.0, true)
+            }
             FloatKind::Exp | FloatKind::Exp2 | FloatKind::Exp10 => within(4.0, 0.0, loose),
-            FloatKind::Log | FloatKind::Log2 | FloatKind::Log10 => within(4.0, hardware_error, loose),
+            FloatKind::Log | FloatKind::Log2 | FloatKind::Log10 => {
+                within(4.0, hardware_error, loose)
+            }
             FloatKind::Pow | FloatKind::Powi => within(256.0, 0.0, true),
             _ => None,
         }

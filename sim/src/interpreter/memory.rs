@@ -41,11 +41,19 @@ pub(super) enum Tag {
 
 impl Byte {
     pub const fn known(value: u8) -> Self {
-        Self { value, unknown: 0, tag: Tag::Plain }
+        Self {
+            value,
+            unknown: 0,
+            tag: Tag::Plain,
+        }
     }
 
     pub fn junk(seed: u64) -> Self {
-        Self { value: (junk(seed) >> 32) as u8, unknown: 0xff, tag: Tag::Plain }
+        Self {
+            value: (junk(seed) >> 32) as u8,
+            unknown: 0xff,
+            tag: Tag::Plain,
+        }
     }
 }
 
@@ -59,15 +67,37 @@ pub(crate) fn pack(cells: &[Cell], ty: ValueType, bytes: &mut [Byte]) {
             _ => Tag::Plain,
         };
         let (first, shift) = (position as usize / 8, position % 8);
-        let (bits, unknown) = (u128::from(cell.bits) << shift, u128::from(cell.unknown) << shift);
-        let earlier = if shift == 0 { Byte::default() } else { bytes[first] };
-        for (index, byte) in bytes[first..][..(shift + width).div_ceil(8) as usize].iter_mut().enumerate() {
-            *byte = Byte { value: (bits >> (8 * index)) as u8, unknown: (unknown >> (8 * index)) as u8, tag };
+        let (bits, unknown) = (
+            u128::from(cell.bits) << shift,
+            u128::from(cell.unknown) << shift,
+        );
+        let earlier = if shift == 0 {
+            Byte::default()
+        } else {
+            bytes[first]
+        };
+        for (index, byte) in bytes[first..][..(shift + width).div_ceil(8) as usize]
+            .iter_mut()
+            .enumerate()
+        {
+            *byte = Byte {
+                value: (bits >> (8 * index)) as u8,
+                unknown: (unknown >> (8 * index)) as u8,
+                tag,
+            };
         }
         if shift != 0 {
             let byte = &mut bytes[first];
-            let tag = if earlier.tag == Tag::Poison { Tag::Poison } else { tag };
-            *byte = Byte { value: byte.value | earlier.value, unknown: byte.unknown | earlier.unknown, tag };
+            let tag = if earlier.tag == Tag::Poison {
+                Tag::Poison
+            } else {
+                tag
+            };
+            *byte = Byte {
+                value: byte.value | earlier.value,
+                unknown: byte.unknown | earlier.unknown,
+                tag,
+            };
         }
         position += width;
     }
@@ -82,9 +112,15 @@ pub(super) fn unpack(bytes: &[Byte], ty: ValueType, cells: &mut [Cell]) {
     for (cell, width) in cells.iter_mut().zip(cell_widths(ty)) {
         let shift = position % 8;
         let span = &bytes[position as usize / 8..][..(shift + width).div_ceil(8) as usize];
-        let (bits, unknown) = span.iter().rev().fold((0u128, 0u128), |(bits, unknown), byte| {
-            (bits << 8 | u128::from(byte.value), unknown << 8 | u128::from(byte.unknown))
-        });
+        let (bits, unknown) = span
+            .iter()
+            .rev()
+            .fold((0u128, 0u128), |(bits, unknown), byte| {
+                (
+                    bits << 8 | u128::from(byte.value),
+                    unknown << 8 | u128::from(byte.unknown),
+                )
+            });
         let mask = low_bits(width);
         *cell = Cell {
             bits: (bits >> shift) as u64 & mask,
@@ -114,7 +150,14 @@ pub(crate) struct Allocation {
 
 impl Allocation {
     fn new(name: String, base: u64, bytes: Vec<Byte>) -> Self {
-        Self { name, base, bytes, read_only: false, radii: FxHashMap::default(), histories: Vec::new() }
+        Self {
+            name,
+            base,
+            bytes,
+            read_only: false,
+            radii: FxHashMap::default(),
+            histories: Vec::new(),
+        }
     }
 
     fn end(&self) -> u64 {
@@ -122,15 +165,29 @@ impl Allocation {
     }
 
     /// The offset of `size` bytes at `address`, which must all be inside.
-    pub(super) fn offset_of(&self, address: u64, size: u64, is_store: bool) -> Result<usize, Fault> {
+    pub(super) fn offset_of(
+        &self,
+        address: u64,
+        size: u64,
+        is_store: bool,
+    ) -> Result<usize, Fault> {
         let (offset, length) = (address.wrapping_sub(self.base), self.bytes.len() as u64);
         if offset > length || size > length - offset {
-            let (access, offset, name) = (if is_store { "store" } else { "load" }, offset as i64, &self.name);
-            let message = format!("{access} of {size} bytes at offset {offset} of {name}, which has {length} bytes");
+            let (access, offset, name) = (
+                if is_store { "store" } else { "load" },
+                offset as i64,
+                &self.name,
+            );
+            let message = format!(
+                "{access} of {size} bytes at offset {offset} of {name}, which has {length} bytes"
+            );
             return Err(Fault::new(FaultKind::OutOfBounds, message));
         }
         if is_store && self.read_only {
-            return Err(Fault::undefined(format!("store to {}, which is read-only", self.name)));
+            return Err(Fault::undefined(format!(
+                "store to {}, which is read-only",
+                self.name
+            )));
         }
         Ok(offset as usize)
     }
@@ -142,10 +199,18 @@ impl Allocation {
 
     pub(super) fn read(&self, offset: usize, ty: ValueType, cells: &mut [Cell]) {
         unpack(&self.bytes[offset..], ty, cells);
-        if !self.radii.is_empty() && ty.element_bits() <= 64 && ty.element_bits().is_multiple_of(8) {
-            for (cell, offset) in cells.iter_mut().zip((offset..).step_by(ty.element_bits() as usize / 8)) {
-                let near = self.near(offset).filter(|(format, _)| format.bits() == ty.element_bits());
-                cell.meaning = near.map_or(cell.meaning, |(format, radius)| Meaning::Near(format, radius));
+        if !self.radii.is_empty() && ty.element_bits() <= 64 && ty.element_bits().is_multiple_of(8)
+        {
+            for (cell, offset) in cells
+                .iter_mut()
+                .zip((offset..).step_by(ty.element_bits() as usize / 8))
+            {
+                let near = self
+                    .near(offset)
+                    .filter(|(format, _)| format.bits() == ty.element_bits());
+                cell.meaning = near.map_or(cell.meaning, |(format, radius)| {
+                    Meaning::Near(format, radius)
+                });
             }
         }
     }
@@ -167,22 +232,46 @@ impl Allocation {
 
     /// The inexact float that starts at `offset`, if one is there whole.
     pub(super) fn near(&self, offset: usize) -> Option<(Format, Radius)> {
-        let Tag::Near(format) = self.bytes[offset].tag else { return None };
+        let Tag::Near(format) = self.bytes[offset].tag else {
+            return None;
+        };
         let rest = &self.bytes[offset + 1..offset + format.bits() as usize / 8];
-        rest.iter().all(|byte| byte.tag == Tag::NearRest).then(|| (format, self.radii[&offset]))
+        rest.iter()
+            .all(|byte| byte.tag == Tag::NearRest)
+            .then(|| (format, self.radii[&offset]))
     }
 
     /// Bytes to be written elsewhere. Inexact floats become unknown.
     pub(super) fn copy_of(&self, offset: usize, size: usize) -> Vec<Byte> {
         let plain = |byte: Byte| {
-            if matches!(byte.tag, Tag::Near(_) | Tag::NearRest) { Byte { tag: Tag::Plain, ..byte } } else { byte }
+            if matches!(byte.tag, Tag::Near(_) | Tag::NearRest) {
+                Byte {
+                    tag: Tag::Plain,
+                    ..byte
+                }
+            } else {
+                byte
+            }
         };
-        self.bytes[offset..][..size].iter().copied().map(plain).collect()
+        self.bytes[offset..][..size]
+            .iter()
+            .copied()
+            .map(plain)
+            .collect()
     }
 
-    pub(super) fn record(&mut self, offset: usize, size: usize, touch: Touch, clock: Clock) -> Result<(), Fault> {
+    pub(super) fn record(
+        &mut self,
+        offset: usize,
+        size: usize,
+        touch: Touch,
+        clock: Clock,
+    ) -> Result<(), Fault> {
         self.histories.resize(self.bytes.len(), History::default());
-        if self.histories[offset..][..size].iter_mut().any(|history| history.races(touch, clock)) {
+        if self.histories[offset..][..size]
+            .iter_mut()
+            .any(|history| history.races(touch, clock))
+        {
             return Err(Fault::new(
                 FaultKind::Race,
                 format!("another thread touches offset {offset} of {}", self.name),
@@ -200,28 +289,45 @@ pub(crate) struct Segment {
 
 impl Segment {
     /// Adds `size` bytes of junk.
-    fn allocate(&mut self, window: u64, name: String, size: u64, align: u64) -> Result<&mut Allocation, Fault> {
-        let used = self.allocations.last().map_or(0, |last| last.end() - window);
+    fn allocate(
+        &mut self,
+        window: u64,
+        name: String,
+        size: u64,
+        align: u64,
+    ) -> Result<&mut Allocation, Fault> {
+        let used = self
+            .allocations
+            .last()
+            .map_or(0, |last| last.end() - window);
         // No more aligned than it has to be.
         let base = (used + GAP).next_multiple_of(2 * align) + align;
         let held = used.saturating_sub(GAP * self.allocations.len() as u64);
         if held.saturating_add(size) > MAX_BYTES || base + size > WINDOW_BYTES {
-            return Err(Fault::unsupported(format!("{name} takes more memory than the interpreter has")));
+            return Err(Fault::unsupported(format!(
+                "{name} takes more memory than the interpreter has"
+            )));
         }
-        self.allocations.push(Allocation::new(name, window + base, (base..base + size).map(Byte::junk).collect()));
+        self.allocations.push(Allocation::new(
+            name,
+            window + base,
+            (base..base + size).map(Byte::junk).collect(),
+        ));
         Ok(self.allocations.last_mut().expect("one was just added"))
     }
 
     /// Adds a stack object and returns its generic address.
     pub(super) fn push(&mut self, size: u64, align: u64) -> Result<u64, Fault> {
-        self.allocate(LOCAL_WINDOW, "a stack object".into(), size, align).map(|allocation| allocation.base)
+        self.allocate(LOCAL_WINDOW, "a stack object".into(), size, align)
+            .map(|allocation| allocation.base)
     }
 
     /// The allocation in or near which `address` lies.
     #[inline]
     fn nearest(&mut self, address: u64) -> Option<&mut Allocation> {
-        let following =
-            self.allocations.partition_point(|allocation| allocation.base <= address.saturating_add(GAP / 2));
+        let following = self
+            .allocations
+            .partition_point(|allocation| allocation.base <= address.saturating_add(GAP / 2));
         self.allocations.get_mut(following.saturating_sub(1))
     }
 }
@@ -242,15 +348,29 @@ impl Memory {
     pub fn new(launch: &Launch) -> Self {
         let argument_values = GlobalMemory::new(launch).argument_values().to_vec();
         let mut memory = Self::default();
-        for (index, (argument, value)) in launch.arguments.iter().zip(&argument_values).enumerate() {
-            memory.is_buffer.push(matches!(argument, Argument::Buffer(_)));
+        for (index, (argument, value)) in launch.arguments.iter().zip(&argument_values).enumerate()
+        {
+            memory
+                .is_buffer
+                .push(matches!(argument, Argument::Buffer(_)));
             if let Argument::Buffer(contents) = argument {
-                let base = u64::from_le_bytes(value[..].try_into().expect("a buffer is passed as its address"));
+                let base = u64::from_le_bytes(
+                    value[..]
+                        .try_into()
+                        .expect("a buffer is passed as its address"),
+                );
                 let bytes = contents.iter().copied().map(Byte::known).collect();
-                memory.buffers.allocations.push(Allocation::new(format!("argument {index}"), base, bytes));
+                memory.buffers.allocations.push(Allocation::new(
+                    format!("argument {index}"),
+                    base,
+                    bytes,
+                ));
             }
         }
-        Self { argument_values, ..memory }
+        Self {
+            argument_values,
+            ..memory
+        }
     }
 
     /// Adds a variable that holds junk.
@@ -269,20 +389,30 @@ impl Memory {
 
     /// The variable at a generic address that [`Self::allocate`] gave.
     pub fn variable(&mut self, address: u64) -> &mut Allocation {
-        self.variables.nearest(address).expect("the variable was allocated")
+        self.variables
+            .nearest(address)
+            .expect("the variable was allocated")
     }
 
     /// Gives the next block shared memory that holds junk.
     pub(super) fn reset_shared(&mut self) {
         for allocation in &mut self.shared.allocations {
-            allocation.bytes.iter_mut().zip(allocation.base..).for_each(|(byte, seed)| *byte = Byte::junk(seed));
+            allocation
+                .bytes
+                .iter_mut()
+                .zip(allocation.base..)
+                .for_each(|(byte, seed)| *byte = Byte::junk(seed));
             allocation.histories.clear();
         }
     }
 
     /// The allocation in or near which a generic address lies.
     #[inline]
-    pub(super) fn find<'a>(&'a mut self, stack: &'a mut Segment, address: u64) -> Result<&'a mut Allocation, Fault> {
+    pub(super) fn find<'a>(
+        &'a mut self,
+        stack: &'a mut Segment,
+        address: u64,
+    ) -> Result<&'a mut Allocation, Fault> {
         let found = match address & !(WINDOW_BYTES - 1) {
             SHARED_WINDOW => self.shared.nearest(address),
             LOCAL_WINDOW => stack.nearest(address),
@@ -290,24 +420,45 @@ impl Memory {
             GLOBAL_START.. => self.buffers.nearest(address),
             _ => None,
         };
-        found.ok_or_else(|| Fault::new(FaultKind::OutOfBounds, format!("address {address:#x} is in no allocation")))
+        found.ok_or_else(|| {
+            Fault::new(
+                FaultKind::OutOfBounds,
+                format!("address {address:#x} is in no allocation"),
+            )
+        })
     }
 
     /// One entry for each argument: its buffer, if it is one.
     pub(super) fn into_buffers(self) -> Vec<Option<Allocation>> {
         let mut buffers = self.buffers.allocations.into_iter();
-        self.is_buffer.iter().map(|&is_buffer| is_buffer.then(|| buffers.next()).flatten()).collect()
+        self.is_buffer
+            .iter()
+            .map(|&is_buffer| is_buffer.then(|| buffers.next()).flatten())
+            .collect()
     }
 
     pub fn into_outputs(self) -> Outputs {
         let values = |buffer: Allocation| buffer.bytes.iter().map(|byte| byte.value).collect();
-        Outputs { buffers: self.into_buffers().into_iter().map(|buffer| buffer.map(values)).collect() }
+        Outputs {
+            buffers: self
+                .into_buffers()
+                .into_iter()
+                .map(|buffer| buffer.map(values))
+                .collect(),
+        }
     }
 
     /// The pointer of `width` bits in `address_space` to a generic address.
     pub fn pointer_to(address: u64, address_space: u32, width: u32) -> Cell {
         let is_offset = matches!(address_space, SHARED | PRIVATE);
-        Cell::address(if is_offset { address % WINDOW_BYTES } else { address }, low_bits(width))
+        Cell::address(
+            if is_offset {
+                address % WINDOW_BYTES
+            } else {
+                address
+            },
+            low_bits(width),
+        )
     }
 
     pub fn function_address(number: usize) -> u64 {
@@ -316,7 +467,9 @@ impl Memory {
 
     pub(super) fn function_number(address: u64) -> Option<usize> {
         let offset = address.checked_sub(FUNCTION_WINDOW)?;
-        offset.is_multiple_of(FUNCTION_SPACING).then_some((offset / FUNCTION_SPACING) as usize)
+        offset
+            .is_multiple_of(FUNCTION_SPACING)
+            .then_some((offset / FUNCTION_SPACING) as usize)
     }
 }
 

@@ -43,10 +43,22 @@ pub struct Options<'a> {
 }
 
 impl Options<'_> {
-    pub const NVPTX: Self = Self { wave_size: 32, segment_null: 0, has_constant_bank: true, cuda_arch: 0, source: &[] };
+    pub const NVPTX: Self = Self {
+        wave_size: 32,
+        segment_null: 0,
+        has_constant_bank: true,
+        cuda_arch: 0,
+        source: &[],
+    };
 
     pub const fn amdgpu(wave_size: u32) -> Self {
-        Self { wave_size, segment_null: u32::MAX as u64, has_constant_bank: false, cuda_arch: 0, source: &[] }
+        Self {
+            wave_size,
+            segment_null: u32::MAX as u64,
+            has_constant_bank: false,
+            cuda_arch: 0,
+            source: &[],
+        }
     }
 }
 

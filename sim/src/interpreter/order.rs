@@ -63,6 +63,16 @@ mod tests {
     #[test]
     fn an_exit_follows_its_whole_loop() {
         let order = visit_order([(0, 1), (1, 2), (1, 3), (3, 3), (3, 1), (9, 2)].into_iter());
-        assert_eq!(order, [Block(0), Block(1), Block(3), LoopEnd(3), LoopEnd(1), Block(2)]);
+        assert_eq!(
+            order,
+            [
+                Block(0),
+                Block(1),
+                Block(3),
+                LoopEnd(3),
+                LoopEnd(1),
+                Block(2)
+            ]
+        );
     }
 }

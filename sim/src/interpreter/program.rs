@@ -33,7 +33,10 @@ impl Operand {
 
     pub fn lanes(self, first: u32, count: u32) -> Operand {
         debug_assert!(first + count <= self.ty.lanes());
-        Operand { slot: self.slot + first * cells_per_lane(self.ty) as u32, ty: self.ty.with_lanes(count) }
+        Operand {
+            slot: self.slot + first * cells_per_lane(self.ty) as u32,
+            ty: self.ty.with_lanes(count),
+        }
     }
 
     #[inline]
@@ -164,8 +167,17 @@ pub(crate) enum Operation {
 impl Update {
     pub fn new(op: RmwOp, denormals: DenormalMode) -> Self {
         // Whether an atomic addition flushes depends on the memory that it reaches.
-        let denormals = DenormalMode { flush_f32: true, ..denormals };
-        let float = |kind| Self::Float(FloatOp { denormals, flush_is_optional: true, ..FloatOp::new(kind) });
+        let denormals = DenormalMode {
+            flush_f32: true,
+            ..denormals
+        };
+        let float = |kind| {
+            Self::Float(FloatOp {
+                denormals,
+                flush_is_optional: true,
+                ..FloatOp::new(kind)
+            })
+        };
         Self::Integer(match op {
             RmwOp::Xchg => return Self::Exchange,
             RmwOp::FAdd => return float(FloatKind::Add),
@@ -238,12 +250,17 @@ impl Program {
         let slot = self.constants.len();
         self.constants.extend(cells);
         debug_assert_eq!(self.constants.len() - slot, cell_count(ty));
-        Operand { slot: slot as u32 | CONSTANT_SLOT, ty }
+        Operand {
+            slot: slot as u32 | CONSTANT_SLOT,
+            ty,
+        }
     }
 
     /// The cells of an operand that is a constant.
     pub fn constant_cells(&self, operand: Operand) -> Option<&[Cell]> {
-        operand.is_constant().then(|| &self.constants[operand.start()..][..cell_count(operand.ty)])
+        operand
+            .is_constant()
+            .then(|| &self.constants[operand.start()..][..cell_count(operand.ty)])
     }
 }
 
@@ -260,8 +277,19 @@ pub(crate) struct Builder<'a> {
 impl<'a> Builder<'a> {
     pub fn new(program: &'a mut Program, block_count: usize, denormals: DenormalMode) -> Self {
         let labels = vec![None; 2 * block_count];
-        let function = Function { parameters: Vec::new(), frame_cells: 0, instructions: Vec::new(), labels };
-        Self { program, function, denormals, flags: Flags::empty(), position: Position::NONE }
+        let function = Function {
+            parameters: Vec::new(),
+            frame_cells: 0,
+            instructions: Vec::new(),
+            labels,
+        };
+        Self {
+            program,
+            function,
+            denormals,
+            flags: Flags::empty(),
+            position: Position::NONE,
+        }
     }
 
     pub fn finish(self) -> Function {
@@ -273,7 +301,9 @@ impl<'a> Builder<'a> {
         if self.function.frame_cells.max(self.program.constants.len()) <= MAX_CELLS {
             return Ok(());
         }
-        Err(Fault::unsupported(format!("a function whose values have more than {MAX_CELLS} lanes")))
+        Err(Fault::unsupported(format!(
+            "a function whose values have more than {MAX_CELLS} lanes"
+        )))
     }
 
     pub fn variable(&mut self, ty: ValueType) -> Operand {
@@ -291,37 +321,70 @@ impl<'a> Builder<'a> {
     /// A constant with the zero-extended `bits` in every lane.
     pub fn number(&mut self, ty: ValueType, bits: u64) -> Operand {
         let per_lane = cells_per_lane(ty);
-        let word = |index| if index % per_lane == 0 { bits & ty.element_mask() } else { 0 };
-        self.program.constant(ty, (0..cell_count(ty)).map(|index| Cell::known(word(index))))
+        let word = |index| {
+            if index % per_lane == 0 {
+                bits & ty.element_mask()
+            } else {
+                0
+            }
+        };
+        self.program.constant(
+            ty,
+            (0..cell_count(ty)).map(|index| Cell::known(word(index))),
+        )
     }
 
     /// A constant pointer in `address_space` to a generic address.
     pub fn pointer(&mut self, address: u64, address_space: u32, ty: ValueType) -> Operand {
-        self.program.constant(ty, [Memory::pointer_to(address, address_space, ty.bits())])
+        self.program
+            .constant(ty, [Memory::pointer_to(address, address_space, ty.bits())])
     }
 
     pub fn junk(&mut self, ty: ValueType) -> Operand {
         let seeds = self.program.constants.len() as u64..;
-        self.program.constant(ty, cell_widths(ty).zip(seeds).map(|(width, seed)| Cell::junk(seed, low_bits(width))))
+        self.program.constant(
+            ty,
+            cell_widths(ty)
+                .zip(seeds)
+                .map(|(width, seed)| Cell::junk(seed, low_bits(width))),
+        )
     }
 
     pub fn poison(&mut self, ty: ValueType) -> Operand {
-        self.program.constant(ty, cell_widths(ty).map(|width| Cell::poison(low_bits(width))))
+        self.program.constant(
+            ty,
+            cell_widths(ty).map(|width| Cell::poison(low_bits(width))),
+        )
     }
 
     /// The value of an operand that is a known scalar constant.
     pub fn immediate(&self, operand: Operand) -> Option<u64> {
-        self.program.constant_cells(operand)?.first().filter(|cell| cell.unknown == 0).map(|cell| cell.bits)
+        self.program
+            .constant_cells(operand)?
+            .first()
+            .filter(|cell| cell.unknown == 0)
+            .map(|cell| cell.bits)
     }
 
     pub fn emit(&mut self, operation: Operation, operands: &[Operand], results: &[Operand]) {
         self.program.has_collectives |= matches!(operation, Operation::Collective(_));
         let (operands, results) = (operands.into(), results.into());
-        let instruction = Instruction { operation, flags: self.flags, operands, results, position: self.position };
+        let instruction = Instruction {
+            operation,
+            flags: self.flags,
+            operands,
+            results,
+            position: self.position,
+        };
         self.function.instructions.push(instruction);
     }
 
-    pub fn compute(&mut self, operation: Operation, operands: &[Operand], ty: ValueType) -> Operand {
+    pub fn compute(
+        &mut self,
+        operation: Operation,
+        operands: &[Operand],
+        ty: ValueType,
+    ) -> Operand {
         let result = self.variable(ty);
         self.emit(operation, operands, &[result]);
         result
@@ -333,7 +396,10 @@ impl<'a> Builder<'a> {
 
     /// The operation under this function's denormal mode.
     pub fn float_op(&self, kind: FloatKind) -> FloatOp {
-        FloatOp { denormals: self.denormals, ..FloatOp::new(kind) }
+        FloatOp {
+            denormals: self.denormals,
+            ..FloatOp::new(kind)
+        }
     }
 
     pub fn float(&mut self, kind: FloatKind, operands: &[Operand], ty: ValueType) -> Operand {
@@ -349,12 +415,18 @@ impl<'a> Builder<'a> {
         match value.ty.element_bits().cmp(&ty.element_bits()) {
             Ordering::Less => self.integer(extend, &[value], value.ty.with_element(ty.element())),
             Ordering::Equal => value,
-            Ordering::Greater => self.integer(IntOp::Resize, &[value], value.ty.with_element(ty.element())),
+            Ordering::Greater => {
+                self.integer(IntOp::Resize, &[value], value.ty.with_element(ty.element()))
+            }
         }
     }
 
     pub fn bitcast(&mut self, value: Operand, ty: ValueType) -> Operand {
-        if value.ty == ty { value } else { self.compute(Operation::Bitcast, &[value], ty) }
+        if value.ty == ty {
+            value
+        } else {
+            self.compute(Operation::Bitcast, &[value], ty)
+        }
     }
 
     /// A `ty` with the low bits of `value`, and junk above them.
@@ -368,7 +440,11 @@ impl<'a> Builder<'a> {
     }
 
     /// A vector of the lanes of `pieces`, in order.
-    pub fn concatenate(&mut self, pieces: impl IntoIterator<Item = Operand>, ty: ValueType) -> Operand {
+    pub fn concatenate(
+        &mut self,
+        pieces: impl IntoIterator<Item = Operand>,
+        ty: ValueType,
+    ) -> Operand {
         let (result, mut filled) = (self.variable(ty), 0);
         for piece in pieces {
             self.copy(piece, result.lanes(filled, piece.ty.lanes()));
@@ -385,10 +461,19 @@ impl<'a> Builder<'a> {
     }
 
     /// Folds the lanes of `vector` from the first to the last, after `start` if there is one.
-    pub fn reduce(&mut self, operation: impl Fn() -> Operation, start: Option<Operand>, vector: Operand) -> Operand {
-        let mut lanes = start.into_iter().chain((0..vector.ty.lanes()).map(|index| vector.lane(index)));
+    pub fn reduce(
+        &mut self,
+        operation: impl Fn() -> Operation,
+        start: Option<Operand>,
+        vector: Operand,
+    ) -> Operand {
+        let mut lanes = start
+            .into_iter()
+            .chain((0..vector.ty.lanes()).map(|index| vector.lane(index)));
         let first = lanes.next().expect("a vector has a lane");
-        lanes.fold(first, |total, lane| self.compute(operation(), &[total, lane], total.ty))
+        lanes.fold(first, |total, lane| {
+            self.compute(operation(), &[total, lane], total.ty)
+        })
     }
 
     /// Starts the next item of the function's [`super::visit_order`].
@@ -411,7 +496,10 @@ impl<'a> Builder<'a> {
     }
 
     pub fn branch(&mut self, condition: Operand, if_true: u32, if_false: u32) {
-        let (zero, labels) = (self.number(condition.ty, 0), [self.label(if_true), self.label(if_false)]);
+        let (zero, labels) = (
+            self.number(condition.ty, 0),
+            [self.label(if_true), self.label(if_false)],
+        );
         self.emit(Operation::Switch(labels.into()), &[condition, zero], &[]);
     }
 

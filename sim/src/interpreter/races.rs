@@ -34,13 +34,20 @@ struct Stamp {
 impl Stamp {
     fn is_unordered_with(self, clock: Clock) -> bool {
         self.epoch != 0
-            && (self.epoch < clock.block_start || (self.epoch == clock.epoch && self.thread != clock.thread))
+            && (self.epoch < clock.block_start
+                || (self.epoch == clock.epoch && self.thread != clock.thread))
     }
 
     fn join(&mut self, clock: Clock) {
         *self = match self.is_unordered_with(clock) {
-            true => Self { thread: SEVERAL, ..*self },
-            false => Self { thread: clock.thread, epoch: clock.epoch },
+            true => Self {
+                thread: SEVERAL,
+                ..*self
+            },
+            false => Self {
+                thread: clock.thread,
+                epoch: clock.epoch,
+            },
         };
     }
 }
@@ -78,7 +85,11 @@ mod tests {
 
     fn last_races(accesses: &[(Touch, u16, u32)]) -> bool {
         let mut history = History::default();
-        let clock = |thread, epoch| Clock { thread, epoch, block_start: 1 };
+        let clock = |thread, epoch| Clock {
+            thread,
+            epoch,
+            block_start: 1,
+        };
         accesses
             .iter()
             .map(|&(touch, thread, epoch)| history.races(touch, clock(thread, epoch)))
@@ -88,10 +99,20 @@ mod tests {
     #[test]
     fn only_unordered_conflicts_race() {
         assert!(last_races(&[(Touch::Write, 0, 1), (Touch::Read, 1, 1)]));
-        assert!(last_races(&[(Touch::Read, 0, 1), (Touch::Read, 1, 1), (Touch::Write, 1, 1)]));
-        assert!(last_races(&[(Touch::Accumulate(0), 0, 1), (Touch::Accumulate(1), 1, 1)]));
+        assert!(last_races(&[
+            (Touch::Read, 0, 1),
+            (Touch::Read, 1, 1),
+            (Touch::Write, 1, 1)
+        ]));
+        assert!(last_races(&[
+            (Touch::Accumulate(0), 0, 1),
+            (Touch::Accumulate(1), 1, 1)
+        ]));
         assert!(!last_races(&[(Touch::Write, 0, 1), (Touch::Read, 1, 2)]));
         assert!(!last_races(&[(Touch::Write, 0, 1), (Touch::Rewrite, 1, 1)]));
-        assert!(!last_races(&[(Touch::Accumulate(0), 0, 1), (Touch::Accumulate(0), 1, 1)]));
+        assert!(!last_races(&[
+            (Touch::Accumulate(0), 0, 1),
+            (Touch::Accumulate(0), 1, 1)
+        ]));
     }
 }

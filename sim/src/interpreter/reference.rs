@@ -26,23 +26,45 @@ pub struct Difference {
 
 impl fmt::Display for Difference {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { argument, offset, expected, found } = self;
-        write!(out, "argument {argument} holds {found} at byte {offset}, where the IR leaves {expected}")
+        let Self {
+            argument,
+            offset,
+            expected,
+            found,
+        } = self;
+        write!(
+            out,
+            "argument {argument} holds {found} at byte {offset}, where the IR leaves {expected}"
+        )
     }
 }
 
 impl Reference {
     pub(crate) fn new(memory: Memory) -> Self {
-        Self { buffers: memory.into_buffers() }
+        Self {
+            buffers: memory.into_buffers(),
+        }
     }
 
     /// `None` if the IR allows these outputs of the same launch.
     pub fn first_difference(&self, outputs: &Outputs) -> Option<Difference> {
-        self.buffers.iter().zip(&outputs.buffers).enumerate().find_map(|(argument, buffers)| {
-            let (Some(expected), Some(found)) = buffers else { return None };
-            let (offset, expected, found) = (0..found.len()).find_map(|offset| mismatch(expected, found, offset))?;
-            Some(Difference { argument, offset, expected, found })
-        })
+        self.buffers
+            .iter()
+            .zip(&outputs.buffers)
+            .enumerate()
+            .find_map(|(argument, buffers)| {
+                let (Some(expected), Some(found)) = buffers else {
+                    return None;
+                };
+                let (offset, expected, found) =
+                    (0..found.len()).find_map(|offset| mismatch(expected, found, offset))?;
+                Some(Difference {
+                    argument,
+                    offset,
+                    expected,
+                    found,
+                })
+            })
     }
 }
 
@@ -50,10 +72,19 @@ impl Reference {
 fn mismatch(expected: &Allocation, found: &[u8], offset: usize) -> Option<(usize, String, String)> {
     if let Some((format, radius)) = expected.near(offset) {
         let element = offset..offset + format.bits() as usize / 8;
-        let wanted = float(format, expected.bytes[element.clone()].iter().map(|byte| byte.value));
+        let wanted = float(
+            format,
+            expected.bytes[element.clone()]
+                .iter()
+                .map(|byte| byte.value),
+        );
         let (got, radius) = (float(format, found[element].iter().copied()), radius.get());
         if !((wanted.is_nan() && got.is_nan()) || (got - wanted).abs() <= radius) {
-            return Some((offset, format!("{wanted:e} ± {radius:.1e}"), format!("{got:e}")));
+            return Some((
+                offset,
+                format!("{wanted:e} ± {radius:.1e}"),
+                format!("{got:e}"),
+            ));
         }
     }
     let byte = expected.bytes[offset];
@@ -62,12 +93,30 @@ fn mismatch(expected: &Allocation, found: &[u8], offset: usize) -> Option<(usize
     }
     // Buffers have no types, so the element is taken to be the aligned 32-bit word.
     let word = offset & !3..((offset | 3) + 1).min(found.len());
-    let digits = |byte: &Byte| if byte.unknown == 0xff { "??".to_owned() } else { format!("{:02x}", byte.value) };
-    let wanted: String = expected.bytes[word.clone()].iter().rev().map(digits).collect();
-    let got: String = found[word.clone()].iter().rev().map(|byte| format!("{byte:02x}")).collect();
+    let digits = |byte: &Byte| {
+        if byte.unknown == 0xff {
+            "??".to_owned()
+        } else {
+            format!("{:02x}", byte.value)
+        }
+    };
+    let wanted: String = expected.bytes[word.clone()]
+        .iter()
+        .rev()
+        .map(digits)
+        .collect();
+    let got: String = found[word.clone()]
+        .iter()
+        .rev()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
     Some((word.start, format!("0x{wanted}"), format!("0x{got}")))
 }
 
 fn float(format: Format, bytes: impl DoubleEndedIterator<Item = u8>) -> f64 {
-    format.to_f64(bytes.rev().fold(0, |bits, byte| bits << 8 | u64::from(byte)))
+    format.to_f64(
+        bytes
+            .rev()
+            .fold(0, |bits, byte| bits << 8 | u64::from(byte)),
+    )
 }

@@ -25,9 +25,22 @@ pub(crate) fn run_grid(
 ) -> Result<Memory, Fault> {
     let is_parallel = launch.grid != [1; 3] || launch.block != [1; 3];
     let clock = (mode == Mode::Reference && is_parallel).then(Clock::default);
-    let machine = Machine { program, launch, options, mode, memory, block: [0; 3], clock };
-    let mut scheduler =
-        Scheduler { machine, threads: Vec::new(), spare_cells: Vec::new(), steps: 0, arrivals: [0; BARRIERS] };
+    let machine = Machine {
+        program,
+        launch,
+        options,
+        mode,
+        memory,
+        block: [0; 3],
+        clock,
+    };
+    let mut scheduler = Scheduler {
+        machine,
+        threads: Vec::new(),
+        spare_cells: Vec::new(),
+        steps: 0,
+        arrivals: [0; BARRIERS],
+    };
     for block in launch.blocks() {
         scheduler.run_block(block, entry)?;
     }
@@ -53,16 +66,27 @@ impl<'a> Scheduler<'a> {
             clock.epoch += 1;
             clock.block_start = clock.epoch;
         }
-        self.threads = (0..self.machine.launch.threads_per_block()).map(|number| Thread::new(number, entry)).collect();
+        self.threads = (0..self.machine.launch.threads_per_block())
+            .map(|number| Thread::new(number, entry))
+            .collect();
         let wave_size = self.machine.options.wave_size as usize;
-        while let Some(unfinished) = self.threads.iter().position(|thread| thread.state != State::Finished) {
+        while let Some(unfinished) = self
+            .threads
+            .iter()
+            .position(|thread| thread.state != State::Finished)
+        {
             let mut progressed = false;
             for first in (0..self.threads.len()).step_by(wave_size) {
                 progressed |= self.run_wave(first..self.threads.len().min(first + wave_size))?;
             }
             if !progressed && !self.release_barriers()? {
-                let fault = Fault::new(FaultKind::Barrier, "the threads of a block wait for each other for ever");
-                return Err(Step::new(&mut self.machine, &mut self.threads[unfinished]).locate(fault));
+                let fault = Fault::new(
+                    FaultKind::Barrier,
+                    "the threads of a block wait for each other for ever",
+                );
+                return Err(
+                    Step::new(&mut self.machine, &mut self.threads[unfinished]).locate(fault)
+                );
             }
         }
         Ok(())
@@ -71,7 +95,10 @@ impl<'a> Scheduler<'a> {
     /// Gives each thread a turn. Tells whether anything ran.
     fn run_wave(&mut self, range: std::ops::Range<usize>) -> Result<bool, Fault> {
         let (threads, steps_before) = (&mut self.threads[range], self.steps);
-        for thread in threads.iter_mut().filter(|thread| thread.state == State::Running) {
+        for thread in threads
+            .iter_mut()
+            .filter(|thread| thread.state == State::Running)
+        {
             if thread.cells.is_empty() {
                 thread.cells = self.spare_cells.pop().unwrap_or_default();
             }
@@ -85,37 +112,68 @@ impl<'a> Scheduler<'a> {
                 self.spare_cells.push(std::mem::take(&mut thread.cells));
             }
         }
-        let waiting = || threads.iter().enumerate().filter(|(_, thread)| thread.state == State::AtCollective);
+        let waiting = || {
+            threads
+                .iter()
+                .enumerate()
+                .filter(|(_, thread)| thread.state == State::AtCollective)
+        };
         let last = waiting().min_by(|(_, one), (_, other)| one.position().cmp(other.position()));
-        let Some((leader, last)) = last.filter(|_| threads.iter().all(|thread| thread.state != State::Running)) else {
+        let Some((leader, last)) =
+            last.filter(|_| threads.iter().all(|thread| thread.state != State::Running))
+        else {
             return Ok(self.steps != steps_before);
         };
         let group = waiting().filter(|(_, thread)| thread.position().eq(last.position()));
         let active = group.fold(0, |mask, (lane, _)| mask | 1 << lane);
-        let mut wave = Wave { instruction: last.instruction(), machine: &mut self.machine, threads, active };
+        let mut wave = Wave {
+            instruction: last.instruction(),
+            machine: &mut self.machine,
+            threads,
+            active,
+        };
         if let Operation::Collective(run) = &wave.instruction.operation {
             run(&mut wave).map_err(|fault| wave.lane(leader as u32).locate(fault))?;
         }
-        wave.active_lanes().for_each(|lane| wave.threads[lane as usize].resume());
+        wave.active_lanes()
+            .for_each(|lane| wave.threads[lane as usize].resume());
         Ok(true)
     }
 
     /// Lets threads past the barriers that are complete. Threads that have finished count as having arrived.
     fn release_barriers(&mut self) -> Result<bool, Fault> {
-        let live = self.threads.iter().filter(|thread| thread.state != State::Finished).count();
+        let live = self
+            .threads
+            .iter()
+            .filter(|thread| thread.state != State::Finished)
+            .count();
         let mut waiting: [Vec<usize>; BARRIERS] = Default::default();
         let (mut expected, mut released) = ([live; BARRIERS], false);
-        for (index, thread) in
-            self.threads.iter_mut().enumerate().filter(|(_, thread)| thread.state == State::AtBarrier)
+        for (index, thread) in self
+            .threads
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, thread)| thread.state == State::AtBarrier)
         {
             let step = Step::new(&mut self.machine, thread);
-            let given =
-                |index| if index < step.instruction.operands.len() { step.operand(index).bits as usize } else { 0 };
+            let given = |index| {
+                if index < step.instruction.operands.len() {
+                    step.operand(index).bits as usize
+                } else {
+                    0
+                }
+            };
             let (barrier, count) = (given(0), given(1));
             if !count.is_multiple_of(32)
-                || (count == 0 && matches!(step.instruction.operation, Operation::Barrier { waits: false }))
+                || (count == 0
+                    && matches!(
+                        step.instruction.operation,
+                        Operation::Barrier { waits: false }
+                    ))
             {
-                return Err(step.locate(Fault::undefined(format!("a barrier cannot count {count} threads"))));
+                return Err(step.locate(Fault::undefined(format!(
+                    "a barrier cannot count {count} threads"
+                ))));
             }
             if barrier >= BARRIERS {
                 return Err(step.locate(Fault::undefined(format!("there is no barrier {barrier}"))));
@@ -140,18 +198,28 @@ impl<'a> Scheduler<'a> {
     }
 
     fn release(&mut self, waiting: &[usize]) -> Result<(), Fault> {
-        let together =
-            waiting.iter().all(|&index| self.threads[index].position().eq(self.threads[waiting[0]].position()));
-        if self.machine.mode == Mode::Reference && !(together && waiting.len() == self.threads.len()) {
-            let fault = Fault::new(FaultKind::Barrier, "only some threads of the block reach this barrier");
+        let together = waiting.iter().all(|&index| {
+            self.threads[index]
+                .position()
+                .eq(self.threads[waiting[0]].position())
+        });
+        if self.machine.mode == Mode::Reference
+            && !(together && waiting.len() == self.threads.len())
+        {
+            let fault = Fault::new(
+                FaultKind::Barrier,
+                "only some threads of the block reach this barrier",
+            );
             return Err(Step::new(&mut self.machine, &mut self.threads[waiting[0]]).locate(fault));
         }
         let mut votes = 0;
         for &index in waiting {
             let step = Step::new(&mut self.machine, &mut self.threads[index]);
             if !step.instruction.results.is_empty() {
-                votes +=
-                    step.decisive(step.operand(2), "a barrier's predicate").map_err(|fault| step.locate(fault))?.min(1);
+                votes += step
+                    .decisive(step.operand(2), "a barrier's predicate")
+                    .map_err(|fault| step.locate(fault))?
+                    .min(1);
             }
         }
         for &index in waiting {

@@ -20,7 +20,12 @@ impl Translator<'_, '_> {
         let ty = types.first().copied().unwrap_or(ValueType::OTHER);
         if let Some((op, exact)) = with_overflow(intrinsic) {
             let value = self.builder.integer(op, operands, ty);
-            return [value, self.builder.integer(IntOp::Overflows(exact), operands, types[1])].into();
+            return [
+                value,
+                self.builder
+                    .integer(IntOp::Overflows(exact), operands, types[1]),
+            ]
+            .into();
         }
         if let Some(step) = reduction_step(intrinsic) {
             return [self.reduce(step, operands)].into();
@@ -28,14 +33,25 @@ impl Translator<'_, '_> {
         let (operation, operands) = match intrinsic {
             Frexp => {
                 let fraction = self.builder.float(FloatKind::FrexpFraction, operands, ty);
-                return [fraction, self.builder.float(FloatKind::FrexpExponent, operands, types[1])].into();
+                return [
+                    fraction,
+                    self.builder
+                        .float(FloatKind::FrexpExponent, operands, types[1]),
+                ]
+                .into();
             }
             VectorExtract | VectorInsert => return [self.subvector(operands, ty)].into(),
-            PtrMask if operands[0].ty == operands[1].ty => (Operation::Integer(IntOp::And), operands),
+            PtrMask if operands[0].ty == operands[1].ty => {
+                (Operation::Integer(IntOp::And), operands)
+            }
             MemCpy | MemMove | MemSet => {
                 let alignments = self.builder.immediate(operands[4]).unwrap_or(0);
                 let place = |index: usize| {
-                    self.place(inst, index, Access::plain(Align::of(1 << (alignments >> (8 * index) & 63))))
+                    self.place(
+                        inst,
+                        index,
+                        Access::plain(Align::of(1 << (alignments >> (8 * index) & 63))),
+                    )
                 };
                 let operation = match intrinsic {
                     MemSet => Operation::MemorySet(place(0)),
@@ -47,9 +63,10 @@ impl Translator<'_, '_> {
                 };
                 (operation, &operands[..3])
             }
-            Trap | DebugTrap => {
-                (Operation::Fail(Fault::new(FaultKind::Trap, "the kernel called `llvm.trap`")), operands)
-            }
+            Trap | DebugTrap => (
+                Operation::Fail(Fault::new(FaultKind::Trap, "the kernel called `llvm.trap`")),
+                operands,
+            ),
             StackSave => (Operation::StackSave, operands),
             StackRestore => (Operation::StackRestore, operands),
             Barrier => (Operation::Barrier { waits: true }, operands),
@@ -61,11 +78,18 @@ impl Translator<'_, '_> {
     }
 
     fn lane_wise(&self, intrinsic: Intrinsic) -> Operation {
-        let float =
-            float(intrinsic).map(|(kind, rounding)| Operation::Float(self.builder.float_op(kind).rounded(rounding)));
-        let known =
-            float.or(integer(intrinsic).map(Operation::Integer)).or(geometry(intrinsic).map(Operation::Geometry));
-        known.unwrap_or_else(|| Operation::Fail(Fault::unsupported(format!("@llvm.{}", <&str>::from(intrinsic)))))
+        let float = float(intrinsic).map(|(kind, rounding)| {
+            Operation::Float(self.builder.float_op(kind).rounded(rounding))
+        });
+        let known = float
+            .or(integer(intrinsic).map(Operation::Integer))
+            .or(geometry(intrinsic).map(Operation::Geometry));
+        known.unwrap_or_else(|| {
+            Operation::Fail(Fault::unsupported(format!(
+                "@llvm.{}",
+                <&str>::from(intrinsic)
+            )))
+        })
     }
 
     fn reduce(&mut self, step: Step, operands: &[Operand]) -> Operand {
@@ -75,7 +99,9 @@ impl Translator<'_, '_> {
             Step::Integer(op) => Operation::Integer(op),
             Step::Float(kind) => Operation::Float(crate::interpreter::FloatOp { kind, ..float }),
         };
-        let total = self.builder.reduce(operation, start.first().copied(), vector);
+        let total = self
+            .builder
+            .reduce(operation, start.first().copied(), vector);
         if start.is_empty() || !self.builder.flags.contains(Flags::REASSOCIATE) {
             return total;
         }
@@ -88,7 +114,10 @@ impl Translator<'_, '_> {
         let (vector, part) = (operands[0], (operands.len() == 3).then(|| operands[1]));
         let count = part.map_or(ty.lanes(), |part| part.ty.lanes());
         let first = self.builder.immediate(operands[operands.len() - 1]);
-        match (first.filter(|first| first.saturating_add(count.into()) <= vector.ty.lanes().into()), part) {
+        match (
+            first.filter(|first| first.saturating_add(count.into()) <= vector.ty.lanes().into()),
+            part,
+        ) {
             (None, _) => self.builder.poison(ty),
             (Some(first), None) => vector.lanes(first as u32, count),
             (Some(first), Some(part)) => self.builder.overwrite(vector, part, first as u32),
@@ -168,7 +197,9 @@ fn float(intrinsic: Intrinsic) -> Option<(FloatKind, Rounding)> {
         Intrinsic::Ceil => return Some((FloatKind::Integral, Rounding::Up)),
         Intrinsic::Trunc => return Some((FloatKind::Integral, Rounding::TowardZero)),
         Intrinsic::Round => return Some((FloatKind::Integral, Rounding::NearestAway)),
-        Intrinsic::LRound | Intrinsic::LLRound => return Some((to_int(true, false), Rounding::NearestAway)),
+        Intrinsic::LRound | Intrinsic::LLRound => {
+            return Some((to_int(true, false), Rounding::NearestAway));
+        }
         Intrinsic::FpToSiSat => return Some((to_int(true, true), Rounding::TowardZero)),
         Intrinsic::FpToUiSat => return Some((to_int(false, true), Rounding::TowardZero)),
         Intrinsic::LRint | Intrinsic::LLRint => to_int(true, false),

@@ -8,7 +8,9 @@ use warpwave_core::ValueType;
 use warpwave_core::ir::address_space::{GENERIC, PRIVATE};
 use warpwave_core::ir::{Align, DenormalMode, Module, ParamFlags};
 
-use crate::interpreter::{Builder, Function, Image, Memory, Mode, Operation, Program, passed_type, run_grid};
+use crate::interpreter::{
+    Builder, Function, Image, Memory, Mode, Operation, Program, passed_type, run_grid,
+};
 use crate::{Fault, Launch, Options, Outputs, Reference};
 
 /// Runs a kernel. Where the IR allows several results, this gives one: flagged operations are exact, and
@@ -23,7 +25,12 @@ pub fn reference(module: &Module, launch: &Launch, options: Options) -> Result<R
     interpret(module, launch, options, Mode::Reference).map(Reference::new)
 }
 
-fn interpret(module: &Module, launch: &Launch, options: Options, mode: Mode) -> Result<Memory, Fault> {
+fn interpret(
+    module: &Module,
+    launch: &Launch,
+    options: Options,
+    mode: Mode,
+) -> Result<Memory, Fault> {
     let (mut image, mut program) = (Image::new(module, launch)?, Program::default());
     let entry = entry(&mut image, &mut program)?;
     while let Some(id) = image.next_function()? {
@@ -35,7 +42,10 @@ fn interpret(module: &Module, launch: &Launch, options: Options, mode: Mode) -> 
 
 /// A function that calls the kernel with the launch's arguments.
 fn entry(image: &mut Image, program: &mut Program) -> Result<Function, Fault> {
-    let (module, mut builder) = (image.module, Builder::new(program, 0, DenormalMode::default()));
+    let (module, mut builder) = (
+        image.module,
+        Builder::new(program, 0, DenormalMode::default()),
+    );
     let (kernel, types) = (&module.functions[image.kernel], &module.types);
     let (signature, mut operands) = (module.signature(kernel.signature), Vec::new());
     for (index, &declared) in signature.params.iter().enumerate() {
@@ -46,19 +56,35 @@ fn entry(image: &mut Image, program: &mut Program) -> Result<Function, Fault> {
             }
             continue;
         }
-        let (attributes, address) = (kernel.attributes.param(index), image.argument_addresses[index]);
+        let (attributes, address) = (
+            kernel.attributes.param(index),
+            image.argument_addresses[index],
+        );
         let may_be_written = matches!(types.address_space(declared), Some(GENERIC | PRIVATE));
         if attributes.flags.contains(ParamFlags::BY_VAL) && may_be_written {
             let source = builder.pointer(address, GENERIC, ValueType::I64);
             let align = attributes.align.unwrap_or(Align::ONE);
-            operands.push(function::copy_to_stack(&mut builder, types, (source, GENERIC), ty, align, declared));
+            operands.push(function::copy_to_stack(
+                &mut builder,
+                types,
+                (source, GENERIC),
+                ty,
+                align,
+                declared,
+            ));
         } else {
             operands.push(builder.pointer(address, GENERIC, types.value_type(declared)));
         }
     }
-    operands.push(builder.pointer(image.function_address(image.kernel), GENERIC, ValueType::I64));
-    let results: Vec<_> =
-        function::leaves(types, signature.result)?.into_iter().map(|(ty, _)| builder.variable(ty)).collect();
+    operands.push(builder.pointer(
+        image.function_address(image.kernel),
+        GENERIC,
+        ValueType::I64,
+    ));
+    let results: Vec<_> = function::leaves(types, signature.result)?
+        .into_iter()
+        .map(|(ty, _)| builder.variable(ty))
+        .collect();
     builder.emit(Operation::Call, &operands, &results);
     builder.emit(Operation::Return, &[], &[]);
     Ok(builder.finish())

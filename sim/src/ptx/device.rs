@@ -16,48 +16,87 @@ const ERROR_LOG_BYTES: usize = 8192;
 pub fn run(text: &str, launch: &Launch) -> Result<Outputs, Fault> {
     // The driver reads as many arguments as the kernel declares, so they must be checked first.
     Program::parse(text)?.kernel(launch)?;
-    let terminated =
-        |text: &str| CString::new(text.trim_end_matches('\0')).map_err(|_| Fault::bad_input("a NUL character in PTX"));
+    let terminated = |text: &str| {
+        CString::new(text.trim_end_matches('\0'))
+            .map_err(|_| Fault::bad_input("a NUL character in PTX"))
+    };
     let (text, name) = (terminated(text)?, terminated(&launch.kernel)?);
     // SAFETY: this only loads the driver's library, whose initialisers are sound.
     if !unsafe { sys::is_culib_present() } {
-        return Err(Fault::new(FaultKind::Device, "no NVIDIA driver is installed (libcuda was not found)"));
+        return Err(Fault::new(
+            FaultKind::Device,
+            "no NVIDIA driver is installed (libcuda was not found)",
+        ));
     }
     let context = CudaContext::new(0).map_err(failure("opening the GPU"))?;
-    context.bind_to_thread().map_err(failure("opening the GPU"))?;
+    context
+        .bind_to_thread()
+        .map_err(failure("opening the GPU"))?;
     let module = Module::load(&text)?;
     // SAFETY: the module is loaded.
-    let function = unsafe { result::module::get_function(module.0, name) }.map_err(failure("finding the kernel"))?;
+    let function = unsafe { result::module::get_function(module.0, name) }
+        .map_err(failure("finding the kernel"))?;
 
     let upload = |argument: &Argument| match argument {
         Argument::Buffer(contents) => Buffer::upload(contents).map(Some),
         _ => Ok(None),
     };
-    let buffers: Vec<_> =
-        launch.arguments.iter().map(upload).collect::<Result<_, _>>().map_err(failure("copying to the GPU"))?;
+    let buffers: Vec<_> = launch
+        .arguments
+        .iter()
+        .map(upload)
+        .collect::<Result<_, _>>()
+        .map_err(failure("copying to the GPU"))?;
     let mut values = GlobalMemory::new(launch).argument_values().to_vec();
     for (value, buffer) in values.iter_mut().zip(&buffers) {
         if let Some(buffer) = buffer {
             *value = buffer.address.to_le_bytes().to_vec();
         }
     }
-    let mut pointers: Vec<*mut c_void> = values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect();
+    let mut pointers: Vec<*mut c_void> = values
+        .iter_mut()
+        .map(|value| value.as_mut_ptr().cast())
+        .collect();
     let shared_limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-    let (grid, block, stream) = (launch.grid.into(), launch.block.into(), result::stream::null());
+    let (grid, block, stream) = (
+        launch.grid.into(),
+        launch.block.into(),
+        result::stream::null(),
+    );
     // SAFETY: there is one pointer for each parameter, to as many bytes as it declares.
     unsafe {
         result::function::set_function_attribute(function, shared_limit, launch.shared_bytes as i32)
-            .and_then(|()| result::launch_kernel(function, grid, block, launch.shared_bytes, stream, &mut pointers))
+            .and_then(|()| {
+                result::launch_kernel(
+                    function,
+                    grid,
+                    block,
+                    launch.shared_bytes,
+                    stream,
+                    &mut pointers,
+                )
+            })
     }
     .and_then(|()| context.synchronize())
     .map_err(failure("running the kernel"))?;
 
-    let contents = buffers.iter().map(|buffer| buffer.as_ref().map(Buffer::download).transpose());
-    Ok(Outputs { buffers: contents.collect::<Result<_, _>>().map_err(failure("copying from the GPU"))? })
+    let contents = buffers
+        .iter()
+        .map(|buffer| buffer.as_ref().map(Buffer::download).transpose());
+    Ok(Outputs {
+        buffers: contents
+            .collect::<Result<_, _>>()
+            .map_err(failure("copying from the GPU"))?,
+    })
 }
 
 fn failure(activity: &str) -> impl Fn(DriverError) -> Fault {
-    move |error| Fault::new(FaultKind::Device, format!("{activity} failed with {:?}", error.0))
+    move |error| {
+        Fault::new(
+            FaultKind::Device,
+            format!("{activity} failed with {:?}", error.0),
+        )
+    }
 }
 
 struct Module(sys::CUmodule);
@@ -65,18 +104,32 @@ struct Module(sys::CUmodule);
 impl Module {
     fn load(text: &CString) -> Result<Self, Fault> {
         let mut log = vec![0u8; ERROR_LOG_BYTES];
-        let mut options =
-            [sys::CUjit_option::CU_JIT_ERROR_LOG_BUFFER, sys::CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-        let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), std::ptr::without_provenance_mut(log.len())];
+        let mut options = [
+            sys::CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
+            sys::CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+        ];
+        let mut values: [*mut c_void; 2] = [
+            log.as_mut_ptr().cast(),
+            std::ptr::without_provenance_mut(log.len()),
+        ];
         let mut module = std::ptr::null_mut();
         // SAFETY: the text ends in NUL, both arrays have two elements, and the log is as long as they say.
         let status = unsafe {
-            sys::cuModuleLoadDataEx(&mut module, text.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
+            sys::cuModuleLoadDataEx(
+                &mut module,
+                text.as_ptr().cast(),
+                2,
+                options.as_mut_ptr(),
+                values.as_mut_ptr(),
+            )
         };
         status.result().map(|()| Self(module)).map_err(|error| {
             let log = String::from_utf8_lossy(&log);
             let log = log.trim_end_matches(['\0', '\n']);
-            Fault::new(FaultKind::Device, format!("loading the PTX failed with {:?}\n{log}", error.0))
+            Fault::new(
+                FaultKind::Device,
+                format!("loading the PTX failed with {:?}\n{log}", error.0),
+            )
         })
     }
 }
@@ -97,7 +150,10 @@ impl Buffer {
     fn upload(contents: &[u8]) -> Result<Self, DriverError> {
         // SAFETY: the allocation is as long as the copy, which initialises it.
         unsafe {
-            let buffer = Self { address: result::malloc_sync(contents.len().max(1))?, length: contents.len() };
+            let buffer = Self {
+                address: result::malloc_sync(contents.len().max(1))?,
+                length: contents.len(),
+            };
             result::memcpy_htod_sync(buffer.address, contents)?;
             Ok(buffer)
         }

@@ -40,7 +40,11 @@ impl Minifloat {
         }
         let binade = (magnitude >> fraction_bits).saturating_sub(1);
         let number = ((magnitude - (binade << fraction_bits)) << binade) as f64 * self.smallest();
-        if value & sign_bit == 0 { number } else { -number }
+        if value & sign_bit == 0 {
+            number
+        } else {
+            -number
+        }
     }
 
     /// Rounds to nearest even and saturates, as `cvt.rn.satfinite` does.
@@ -53,7 +57,11 @@ impl Minifloat {
         let units = value.abs().min(self.decode(largest)) / self.smallest();
         let binade = (units as u64).max(1).ilog2().saturating_sub(fraction_bits);
         let significand = (units / (1u64 << binade) as f64).round_ties_even() as u64;
-        let sign = if value.is_sign_negative() { sign_bit } else { 0 };
+        let sign = if value.is_sign_negative() {
+            sign_bit
+        } else {
+            0
+        };
         sign | (significand + (u64::from(binade) << fraction_bits))
     }
 
@@ -69,10 +77,19 @@ mod tests {
 
     #[test]
     fn finite_values_round_trip_and_others_saturate() {
-        for (format, largest) in [(E5M2, 57344.0), (E4M3, 448.0), (E3M2, 28.0), (E2M3, 7.5), (E2M1, 6.0)] {
+        for (format, largest) in [
+            (E5M2, 57344.0),
+            (E4M3, 448.0),
+            (E3M2, 28.0),
+            (E2M3, 7.5),
+            (E2M1, 6.0),
+        ] {
             assert!((0..=format.layout().2).all(|code| format.encode(format.decode(code)) == code));
             assert_eq!(format.decode(format.encode(f64::NEG_INFINITY)), -largest);
         }
-        assert_eq!([2.5, 3.5, 0.25].map(|tie| E2M1.decode(E2M1.encode(tie))), [2.0, 4.0, 0.0]);
+        assert_eq!(
+            [2.5, 3.5, 0.25].map(|tie| E2M1.decode(E2M1.encode(tie))),
+            [2.0, 4.0, 0.0]
+        );
     }
 }

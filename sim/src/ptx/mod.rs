@@ -48,7 +48,9 @@ impl Program {
         }
         let mut context = Context::new(self, launch);
         context.spaces.set_kernel_parameters(kernel);
-        let mut threads: Vec<_> = (0..launch.threads_per_block()).map(|linear| Thread::new(launch, linear)).collect();
+        let mut threads: Vec<_> = (0..launch.threads_per_block())
+            .map(|linear| Thread::new(launch, linear))
+            .collect();
         for index in launch.blocks() {
             context.start_block(index);
             for thread in &mut threads {
@@ -64,12 +66,18 @@ impl Program {
     /// An argument shorter than its parameter is extended with zeros.
     pub fn call(&self, launch: &Launch) -> Result<(Vec<u8>, Outputs), Fault> {
         launch.check_shape()?;
-        let function = self.definitions().find(|function| !function.is_kernel && function.name == launch.kernel);
-        let function = function.ok_or_else(|| Fault::bad_input(format!("there is no function `{}`", launch.kernel)))?;
+        let function = self
+            .definitions()
+            .find(|function| !function.is_kernel && function.name == launch.kernel);
+        let function = function
+            .ok_or_else(|| Fault::bad_input(format!("there is no function `{}`", launch.kernel)))?;
         let mut context = Context::new(self, launch);
         let arguments = context.spaces.argument_values().to_vec();
         if arguments.len() != function.parameters.len()
-            || arguments.iter().zip(&function.signature).any(|(bytes, parameter)| bytes.len() > parameter.bytes)
+            || arguments
+                .iter()
+                .zip(&function.signature)
+                .any(|(bytes, parameter)| bytes.len() > parameter.bytes)
         {
             launch.check(&function.signature)?;
         }
@@ -81,8 +89,11 @@ impl Program {
             thread.write_place(place, &bytes)?;
         }
         block::run(std::slice::from_mut(&mut thread), &mut context)?;
-        let results: Result<Vec<_>, _> =
-            function.results.iter().map(|place| thread.read_place(place, &context)).collect();
+        let results: Result<Vec<_>, _> = function
+            .results
+            .iter()
+            .map(|place| thread.read_place(place, &context))
+            .collect();
         Ok((results?.concat(), context.spaces.into_outputs()))
     }
 
@@ -94,15 +105,24 @@ impl Program {
             .ok_or_else(|| launch.missing_kernel(kernels().map(|kernel| kernel.name.as_str())))?;
         launch.check(&kernel.signature)?;
         if let Some([x, y, z]) = kernel.required_block.filter(|&block| block != launch.block) {
-            return Err(Fault::bad_input(format!("the kernel requires a block of {x},{y},{z} threads (.reqntid)")));
+            return Err(Fault::bad_input(format!(
+                "the kernel requires a block of {x},{y},{z} threads (.reqntid)"
+            )));
         }
-        if let Some(most) = kernel.max_threads.filter(|&most| launch.threads_per_block() > most) {
-            return Err(Fault::bad_input(format!("the kernel allows at most {most} threads in a block (.maxntid)")));
+        if let Some(most) = kernel
+            .max_threads
+            .filter(|&most| launch.threads_per_block() > most)
+        {
+            return Err(Fault::bad_input(format!(
+                "the kernel allows at most {most} threads in a block (.maxntid)"
+            )));
         }
         Ok(kernel)
     }
 
     fn definitions(&self) -> impl Iterator<Item = &Function> {
-        self.functions.iter().filter(|function| function.entry.is_some())
+        self.functions
+            .iter()
+            .filter(|function| function.entry.is_some())
     }
 }

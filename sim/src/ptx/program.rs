@@ -27,7 +27,11 @@ impl Program {
         let offset = self.code[index].offset;
         let statement = self.text[offset..].split(';').next().unwrap_or_default();
         let words: Vec<_> = statement.split_whitespace().collect();
-        let fault = if statement.starts_with('}') { fault } else { fault.at_instruction(words.join(" ")) };
+        let fault = if statement.starts_with('}') {
+            fault
+        } else {
+            fault.at_instruction(words.join(" "))
+        };
         at_offset(fault, &self.text, offset)
     }
 }
@@ -35,7 +39,10 @@ impl Program {
 pub(super) fn at_offset(fault: Fault, text: &str, offset: usize) -> Fault {
     let before = &text[..offset];
     let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
-    fault.at_position(before.matches('\n').count() as u32 + 1, before[line_start..].chars().count() as u32 + 1)
+    fault.at_position(
+        before.matches('\n').count() as u32 + 1,
+        before[line_start..].chars().count() as u32 + 1,
+    )
 }
 
 #[derive(Clone, Default)]
@@ -86,7 +93,11 @@ pub(crate) struct Source {
 
 impl Source {
     pub const fn constant(value: u64) -> Self {
-        Self { base: Base::Zero, addend: value, value_type: Type::B64 }
+        Self {
+            base: Base::Zero,
+            addend: value,
+            value_type: Type::B64,
+        }
     }
 }
 
@@ -109,7 +120,10 @@ pub(crate) struct Destination {
 
 impl Destination {
     /// Every function keeps register 0 for results that go to `_`.
-    pub const SINK: Self = Self { register: 0, value_type: Type::B64 };
+    pub const SINK: Self = Self {
+        register: 0,
+        value_type: Type::B64,
+    };
 }
 
 /// Where an argument or a result of a call lies.
@@ -168,7 +182,9 @@ pub(crate) enum Operation {
 }
 
 impl Operation {
-    pub fn effect(effect: impl Fn(&mut Thread, &mut Context) -> Result<(), Fault> + Send + Sync + 'static) -> Self {
+    pub fn effect(
+        effect: impl Fn(&mut Thread, &mut Context) -> Result<(), Fault> + Send + Sync + 'static,
+    ) -> Self {
         Self::Effect(Box::new(effect))
     }
 
@@ -216,7 +232,11 @@ impl Group {
     /// The mask of the members whose first source passes `test`.
     pub fn ballot(&self, test: impl Fn(u64) -> bool) -> u64 {
         let passes = |values: &Values| values.first().is_some_and(|&value| test(value));
-        self.sources.iter().enumerate().map(|(lane, values)| u64::from(passes(values)) << lane).sum()
+        self.sources
+            .iter()
+            .enumerate()
+            .map(|(lane, values)| u64::from(passes(values)) << lane)
+            .sum()
     }
 }
 

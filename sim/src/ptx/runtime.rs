@@ -10,36 +10,62 @@ use crate::{Fault, FaultKind};
 
 const LONGEST_MESSAGE: u64 = 4096;
 
-pub(super) fn call(name: &str, arguments: &[Vec<u8>], thread: &Thread, context: &mut Context) -> Result<u64, Fault> {
+pub(super) fn call(
+    name: &str,
+    arguments: &[Vec<u8>],
+    thread: &Thread,
+    context: &mut Context,
+) -> Result<u64, Fault> {
     let arguments: Vec<_> = arguments.iter().map(|bytes| little_endian(bytes)).collect();
     match (name, arguments.as_slice()) {
         ("malloc", &[size]) if size > MAX_ALLOCATION_BYTES => Ok(0),
         ("malloc", &[size]) => {
             let mut contents = vec![0; size as usize];
             fill_with_junk(&mut contents, size);
-            Ok(context.spaces.global.allocate("memory from malloc", contents, 1))
+            Ok(context
+                .spaces
+                .global
+                .allocate("memory from malloc", contents, 1))
         }
         ("free", [0]) => Ok(0),
         ("free", &[address]) => {
             let region = context.spaces.global.region_mut(address)?;
             if region.base != address || region.name != "memory from malloc" {
-                return Err(Fault::undefined(format!("free of {} at {address:#x}", region.name)));
+                return Err(Fault::undefined(format!(
+                    "free of {} at {address:#x}",
+                    region.name
+                )));
             }
             (region.name, region.bytes) = ("freed memory".to_owned(), Vec::new());
             Ok(0)
         }
         ("vprintf", &[template, address]) => {
             let template = string(template, thread, context)?;
-            let (text, conversions) = printf::format(&template, &mut PackedArguments { address, thread, context })?;
+            let (text, conversions) = printf::format(
+                &template,
+                &mut PackedArguments {
+                    address,
+                    thread,
+                    context,
+                },
+            )?;
             // A kernel cannot tell whether anyone reads its output.
             let _ = std::io::stdout().write_all(text.as_bytes());
             Ok(conversions)
         }
         ("__assertfail", &[condition, file, line, ..]) => {
-            let (condition, file) = (string(condition, thread, context)?, string(file, thread, context)?);
-            Err(Fault::new(FaultKind::Trap, format!("assertion `{condition}` failed at {file}:{line}")))
+            let (condition, file) = (
+                string(condition, thread, context)?,
+                string(file, thread, context)?,
+            );
+            Err(Fault::new(
+                FaultKind::Trap,
+                format!("assertion `{condition}` failed at {file}:{line}"),
+            ))
         }
-        _ => Err(Fault::unsupported(format!("call to `{name}`, which the module does not define"))),
+        _ => Err(Fault::unsupported(format!(
+            "call to `{name}`, which the module does not define"
+        ))),
     }
 }
 
@@ -52,8 +78,16 @@ struct PackedArguments<'a, 'b> {
 
 impl printf::Arguments for PackedArguments<'_, '_> {
     fn next(&mut self, bytes: u64) -> Result<u64, Fault> {
-        let (address, mut value) = (self.address.checked_next_multiple_of(bytes).unwrap_or(0), [0; 8]);
-        self.context.spaces.load(self.thread, Space::Generic, address, &mut value[..bytes as usize])?;
+        let (address, mut value) = (
+            self.address.checked_next_multiple_of(bytes).unwrap_or(0),
+            [0; 8],
+        );
+        self.context.spaces.load(
+            self.thread,
+            Space::Generic,
+            address,
+            &mut value[..bytes as usize],
+        )?;
         self.address = address + bytes;
         Ok(u64::from_le_bytes(value))
     }
@@ -67,7 +101,12 @@ fn string(address: u64, thread: &Thread, context: &mut Context) -> Result<String
     let mut text = Vec::new();
     for offset in 0..LONGEST_MESSAGE {
         let mut byte = [0];
-        context.spaces.load(thread, Space::Generic, address.wrapping_add(offset), &mut byte)?;
+        context.spaces.load(
+            thread,
+            Space::Generic,
+            address.wrapping_add(offset),
+            &mut byte,
+        )?;
         if byte == [0] {
             break;
         }

@@ -10,8 +10,15 @@ use crate::{Fault, Launch};
 
 /// The interpreter's memory. `thread` is a linear number within the block. Alignment has been checked.
 pub trait HostMemory {
-    fn load(&mut self, thread: u32, space: Space, address: u64, out: &mut [u8]) -> Result<(), Fault>;
-    fn store(&mut self, thread: u32, space: Space, address: u64, bytes: &[u8]) -> Result<(), Fault>;
+    fn load(
+        &mut self,
+        thread: u32,
+        space: Space,
+        address: u64,
+        out: &mut [u8],
+    ) -> Result<(), Fault>;
+    fn store(&mut self, thread: u32, space: Space, address: u64, bytes: &[u8])
+    -> Result<(), Fault>;
 }
 
 /// What `$N` stands for.
@@ -47,41 +54,58 @@ impl Snippet {
         let mut declarations = Vec::new();
         for (index, operand) in operands.iter().enumerate() {
             match operand {
-                Operand::Register { bits: 1 } => declarations.push(format!(".reg .pred %operand{index}")),
-                Operand::Register { bits: bits @ (8 | 16 | 32 | 64) } => {
-                    declarations.push(format!(".reg .b{bits} %operand{index}"))
+                Operand::Register { bits: 1 } => {
+                    declarations.push(format!(".reg .pred %operand{index}"))
                 }
-                Operand::Register { bits } => return Err(Fault::unsupported(format!("an operand of {bits} bits"))),
+                Operand::Register {
+                    bits: bits @ (8 | 16 | 32 | 64),
+                } => declarations.push(format!(".reg .b{bits} %operand{index}")),
+                Operand::Register { bits } => {
+                    return Err(Fault::unsupported(format!("an operand of {bits} bits")));
+                }
                 Operand::Immediate(_) => {}
             }
         }
-        let text =
-            format!(".func snippet({}) {{ {{\n{}\n}} }}", declarations.join(", "), substitute(template, operands)?);
+        let text = format!(
+            ".func snippet({}) {{ {{\n{}\n}} }}",
+            declarations.join(", "),
+            substitute(template, operands)?
+        );
         let program = read::module(&text).map_err(Fault::without_position)?;
         if !program.variables.is_empty() || program.functions[0].frame_bytes > 0 {
             return Err(Fault::unsupported("a variable declared in inline assembly"));
         }
-        if program
-            .code
-            .iter()
-            .any(|instruction| matches!(instruction.operation, Operation::Barrier(_) | Operation::Exit))
-        {
-            return Err(Fault::unsupported("a barrier or an exit in inline assembly"));
+        if program.code.iter().any(|instruction| {
+            matches!(
+                instruction.operation,
+                Operation::Barrier(_) | Operation::Exit
+            )
+        }) {
+            return Err(Fault::unsupported(
+                "a barrier or an exit in inline assembly",
+            ));
         }
         // Registers are numbered from 1 in the order of their first use, and parameters come first.
         let mut numbers = 1..;
         let register = |operand: &Operand| match *operand {
-            Operand::Register { bits } => {
-                Some(Destination { register: numbers.next()?, value_type: Type::B64.with_bits(bits) })
-            }
+            Operand::Register { bits } => Some(Destination {
+                register: numbers.next()?,
+                value_type: Type::B64.with_bits(bits),
+            }),
             Operand::Immediate(_) => None,
         };
-        Ok(Self { program, registers: operands.iter().map(register).collect() })
+        Ok(Self {
+            program,
+            registers: operands.iter().map(register).collect(),
+        })
     }
 
     /// Whether the lanes of a warp must run it together. Otherwise each may run it alone.
     pub fn is_collective(&self) -> bool {
-        self.program.code.iter().any(|instruction| matches!(instruction.operation, Operation::Collective(_)))
+        self.program
+            .code
+            .iter()
+            .any(|instruction| matches!(instruction.operation, Operation::Collective(_)))
     }
 
     /// Runs the snippet for some lanes of one warp; the others count as exited. `cp.async` completes at once.
@@ -92,7 +116,9 @@ impl Snippet {
         lanes: &mut [Lane],
         memory: &mut dyn HostMemory,
     ) -> Result<(), Fault> {
-        let Some(lowest) = lanes.iter().map(|lane| lane.thread).min() else { return Ok(()) };
+        let Some(lowest) = lanes.iter().map(|lane| lane.thread).min() else {
+            return Ok(());
+        };
         // A lone lane needs no neighbours to keep its place in the warp.
         let (first, count) = if lanes.len() == 1 && !self.is_collective() {
             (lowest, 1)
@@ -101,11 +127,20 @@ impl Snippet {
         };
         let mut spaces = Spaces::new(&self.program, GlobalMemory::default(), 0);
         spaces.host = Some(memory);
-        let mut context = Context { program: &self.program, launch, spaces, block, steps: 0 };
-        let mut threads: Vec<_> = (first..first + count).map(|linear| Thread::new(launch, linear)).collect();
+        let mut context = Context {
+            program: &self.program,
+            launch,
+            spaces,
+            block,
+            steps: 0,
+        };
+        let mut threads: Vec<_> = (first..first + count)
+            .map(|linear| Thread::new(launch, linear))
+            .collect();
         for lane in lanes.iter() {
             let thread = threads.get_mut((lane.thread - first) as usize);
-            let thread = thread.ok_or_else(|| Fault::bad_input("the lanes of a snippet must be in one warp"))?;
+            let thread = thread
+                .ok_or_else(|| Fault::bad_input("the lanes of a snippet must be in one warp"))?;
             thread.start(&self.program.functions[0], &context)?;
             for (register, &value) in self.registers.iter().zip(&lane.values) {
                 thread.write(&register.unwrap_or(Destination::SINK), value);
@@ -115,7 +150,9 @@ impl Snippet {
         for lane in lanes {
             let thread = &threads[(lane.thread - first) as usize];
             for (register, value) in self.registers.iter().zip(&mut lane.values) {
-                *value = register.map_or(*value, |it| it.value_type.extend(thread.register(it.register)));
+                *value = register.map_or(*value, |it| {
+                    it.value_type.extend(thread.register(it.register))
+                });
             }
         }
         Ok(())
@@ -127,18 +164,33 @@ fn substitute(template: &str, operands: &[Operand]) -> Result<String, Fault> {
     while let Some((before, after)) = rest.split_once('$') {
         text.push_str(before);
         let reference;
-        (reference, rest) = match after.strip_prefix('{').and_then(|inner| inner.split_once('}')) {
+        (reference, rest) = match after
+            .strip_prefix('{')
+            .and_then(|inner| inner.split_once('}'))
+        {
             Some(braced) => braced,
             None if after.starts_with('$') => after.split_at(1),
             None => after.split_at(after.bytes().take_while(u8::is_ascii_digit).count()),
         };
-        let index = reference.split(':').next().and_then(|digits| digits.parse::<usize>().ok());
-        match (reference, index.and_then(|index| Some((index, operands.get(index)?)))) {
+        let index = reference
+            .split(':')
+            .next()
+            .and_then(|digits| digits.parse::<usize>().ok());
+        match (
+            reference,
+            index.and_then(|index| Some((index, operands.get(index)?))),
+        ) {
             ("$", _) => text.push('$'),
             (":uid", _) => text.push('0'),
-            (_, Some((index, Operand::Register { .. }))) => text.push_str(&format!("%operand{index}")),
+            (_, Some((index, Operand::Register { .. }))) => {
+                text.push_str(&format!("%operand{index}"))
+            }
             (_, Some((_, Operand::Immediate(value)))) => text.push_str(&value.to_string()),
-            _ => return Err(Fault::bad_input(format!("`${reference}` names no operand of the inline assembly"))),
+            _ => {
+                return Err(Fault::bad_input(format!(
+                    "`${reference}` names no operand of the inline assembly"
+                )));
+            }
         }
     }
     Ok(text + rest)

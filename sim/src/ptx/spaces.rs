@@ -60,7 +60,11 @@ impl Spaces<'_> {
     pub fn new(program: &Program, mut global: GlobalMemory, dynamic_shared_bytes: u32) -> Self {
         let (mut shared, mut constant) = (Vec::new(), Vec::new());
         // Every unsized shared array names the same memory.
-        let dynamic = Region::new("dynamic shared memory", 0, vec![0; dynamic_shared_bytes as usize]);
+        let dynamic = Region::new(
+            "dynamic shared memory",
+            0,
+            vec![0; dynamic_shared_bytes as usize],
+        );
         let dynamic = append(&mut shared, dynamic, 1);
         let mut addresses = Vec::with_capacity(program.variables.len());
         for variable in &program.variables {
@@ -69,13 +73,28 @@ impl Spaces<'_> {
             contents[..variable.contents.len()].copy_from_slice(&variable.contents);
             addresses.push(match variable.space {
                 Space::Shared if variable.size.is_none() => dynamic,
-                Space::Shared => append(&mut shared, Region::new(name, 0, contents), variable.alignment),
-                Space::Const => append(&mut constant, Region::new(name, 0, contents), variable.alignment),
+                Space::Shared => append(
+                    &mut shared,
+                    Region::new(name, 0, contents),
+                    variable.alignment,
+                ),
+                Space::Const => append(
+                    &mut constant,
+                    Region::new(name, 0, contents),
+                    variable.alignment,
+                ),
                 _ => global.allocate(name, contents, variable.alignment),
             });
         }
         let parameters = Region::new("the kernel's parameters", KERNEL_PARAMETERS, Vec::new());
-        let mut spaces = Self { global, shared, constant, parameters, addresses, host: None };
+        let mut spaces = Self {
+            global,
+            shared,
+            constant,
+            parameters,
+            addresses,
+            host: None,
+        };
         spaces.relocate(program);
         spaces
     }
@@ -83,14 +102,17 @@ impl Spaces<'_> {
     fn relocate(&mut self, program: &Program) {
         for (index, variable) in program.variables.iter().enumerate() {
             for relocation in &variable.relocations {
-                let value = self.addresses[relocation.variable as usize].wrapping_add(relocation.addend);
+                let value =
+                    self.addresses[relocation.variable as usize].wrapping_add(relocation.addend);
                 if let Ok(region) = self.region(variable.space, self.addresses[index]) {
                     let bytes = &(value >> relocation.shift).to_le_bytes()[..relocation.bytes];
                     region.bytes[relocation.offset..][..bytes.len()].copy_from_slice(bytes);
                 }
             }
         }
-        self.constant.iter_mut().for_each(|region| region.read_only = true);
+        self.constant
+            .iter_mut()
+            .for_each(|region| region.read_only = true);
     }
 
     pub fn argument_values(&self) -> &[Vec<u8>] {
@@ -100,7 +122,8 @@ impl Spaces<'_> {
     pub fn set_kernel_parameters(&mut self, kernel: &Function) {
         for (place, value) in kernel.parameters.iter().zip(self.global.argument_values()) {
             if let Place::Memory { address, .. } = place {
-                self.parameters.resize((address.addend - KERNEL_PARAMETERS) as usize);
+                self.parameters
+                    .resize((address.addend - KERNEL_PARAMETERS) as usize);
                 self.parameters.bytes.extend(value);
             }
         }
@@ -108,18 +131,29 @@ impl Spaces<'_> {
     }
 
     pub fn refill_shared(&mut self) {
-        self.shared.iter_mut().for_each(|region| fill_with_junk(&mut region.bytes, region.base));
+        self.shared
+            .iter_mut()
+            .for_each(|region| fill_with_junk(&mut region.bytes, region.base));
     }
 
     pub fn shared_bytes(&self) -> u64 {
-        self.shared.iter().map(|region| region.bytes.len() as u64).sum()
+        self.shared
+            .iter()
+            .map(|region| region.bytes.len() as u64)
+            .sum()
     }
 
     pub fn into_outputs(self) -> Outputs {
         self.global.into_outputs()
     }
 
-    pub fn load(&mut self, thread: &Thread, space: Space, address: u64, out: &mut [u8]) -> Result<(), Fault> {
+    pub fn load(
+        &mut self,
+        thread: &Thread,
+        space: Space,
+        address: u64,
+        out: &mut [u8],
+    ) -> Result<(), Fault> {
         if let Some(host) = self.host.as_mut().filter(|_| space != Space::Param) {
             return host.load(thread.linear, space, address, out);
         }
@@ -130,7 +164,13 @@ impl Spaces<'_> {
         }
     }
 
-    pub fn store(&mut self, thread: &mut Thread, space: Space, address: u64, bytes: &[u8]) -> Result<(), Fault> {
+    pub fn store(
+        &mut self,
+        thread: &mut Thread,
+        space: Space,
+        address: u64,
+        bytes: &[u8],
+    ) -> Result<(), Fault> {
         if let Some(host) = self.host.as_mut().filter(|_| space != Space::Param) {
             return host.store(thread.linear, space, address, bytes);
         }
@@ -142,7 +182,11 @@ impl Spaces<'_> {
     }
 
     pub fn parameter_region<'r>(&'r self, thread: &'r Thread, address: u64) -> &'r Region {
-        if address >= KERNEL_PARAMETERS { &self.parameters } else { &thread.stack }
+        if address >= KERNEL_PARAMETERS {
+            &self.parameters
+        } else {
+            &thread.stack
+        }
     }
 
     fn region(&mut self, space: Space, address: u64) -> Result<&mut Region, Fault> {
@@ -151,16 +195,26 @@ impl Spaces<'_> {
             Space::Const => &mut self.constant,
             _ => return self.global.region_mut(address),
         };
-        let nearest = regions.partition_point(|region| region.base - GAP / 2 <= address).saturating_sub(1);
-        regions.get_mut(nearest).filter(|_| address < 1 << 32).ok_or_else(|| {
-            Fault::new(FaultKind::OutOfBounds, format!("{address:#x} is not an address in the {space} space"))
-        })
+        let nearest = regions
+            .partition_point(|region| region.base - GAP / 2 <= address)
+            .saturating_sub(1);
+        regions
+            .get_mut(nearest)
+            .filter(|_| address < 1 << 32)
+            .ok_or_else(|| {
+                Fault::new(
+                    FaultKind::OutOfBounds,
+                    format!("{address:#x} is not an address in the {space} space"),
+                )
+            })
     }
 }
 
 /// Places `region` after the others and returns its address.
 fn append(regions: &mut Vec<Region>, mut region: Region, alignment: u64) -> u64 {
-    let end = regions.last().map_or(0, |last| last.base + last.bytes.len() as u64);
+    let end = regions
+        .last()
+        .map_or(0, |last| last.base + last.bytes.len() as u64);
     let base = (end + GAP).next_multiple_of(alignment.max(GAP));
     region.base = base;
     regions.push(region);

@@ -46,7 +46,10 @@ impl Special {
             ("nsmid" | "cluster_nctarank" | "gridid", _) => Self::Fixed(1),
             ("nwarpid", _) => Self::Fixed(64),
             (name, _) => {
-                name.strip_prefix("envreg").or_else(|| name.strip_prefix("pm"))?.parse::<u8>().ok()?;
+                name.strip_prefix("envreg")
+                    .or_else(|| name.strip_prefix("pm"))?
+                    .parse::<u8>()
+                    .ok()?;
                 Self::Fixed(0)
             }
         })
@@ -62,7 +65,11 @@ impl Special {
             Self::Warp => u64::from(thread.linear) / WARP_SIZE as u64,
             Self::LaneMask(taken) => {
                 let own = 1u64 << thread.lane();
-                [own - 1, own, !(2 * own - 1)].iter().zip(taken).map(|(mask, taken)| mask * u64::from(taken)).sum()
+                [own - 1, own, !(2 * own - 1)]
+                    .iter()
+                    .zip(taken)
+                    .map(|(mask, taken)| mask * u64::from(taken))
+                    .sum()
             }
             Self::DynamicSharedBytes => context.launch.shared_bytes.into(),
             Self::TotalSharedBytes => context.spaces.shared_bytes(),

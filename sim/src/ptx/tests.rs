@@ -14,11 +14,21 @@ fn run_with(declarations: &str, threads: u32, body: &str) -> Result<Vec<u32>, Fa
             st.global.u32 [%slot], %result;
         }}"
     );
-    let mut launch =
-        Launch::new("test", [1; 3], [threads, 1, 1], vec![Argument::Buffer(vec![0; 4 * threads as usize])]);
+    let mut launch = Launch::new(
+        "test",
+        [1; 3],
+        [threads, 1, 1],
+        vec![Argument::Buffer(vec![0; 4 * threads as usize])],
+    );
     launch.step_limit = 2_000_000;
     let bytes = super::run(&text, &launch)?.buffers.remove(0).unwrap();
-    Ok(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
+    Ok(bytes
+        .as_chunks()
+        .0
+        .iter()
+        .copied()
+        .map(u32::from_le_bytes)
+        .collect())
 }
 
 fn run(threads: u32, body: &str) -> Vec<u32> {
@@ -31,7 +41,10 @@ fn scalar_instructions_at_their_edges() {
         ("shl.b32 %result, 1, 32;", 0),
         ("shr.s32 %result, -8, 200;", u32::MAX),
         ("mul.hi.s32 %result, -2, 3;", u32::MAX),
-        ("mul.hi.u64 %d0, -1, -1; cvt.u32.u64 %result, %d0;", 0xffff_fffe),
+        (
+            "mul.hi.u64 %d0, -1, -1; cvt.u32.u64 %result, %d0;",
+            0xffff_fffe,
+        ),
         ("div.s32 %result, 0x80000000, -1;", 0x8000_0000),
         ("bfe.s32 %result, 0x80000000, 28, 8;", 0xffff_fff8),
         ("bfe.u32 %result, 0x80000000, 28, 8;", 8),
@@ -39,14 +52,29 @@ fn scalar_instructions_at_their_edges() {
         ("bfind.s32 %result, -5;", 2),
         ("fns.b32 %result, 0xaaaaaaaa, 3, 2;", 5),
         ("lop3.b32 %result, 0xf0, 0xcc, 0xaa, 0x1a;", 0x1a),
-        ("prmt.b32 %result, 0x04030281, 0x08070605, 0x7180;", 0x0802_ff81),
-        ("prmt.b32.b4e %result, 0x03020100, 0x07060504, 1;", 0x0607_0001),
+        (
+            "prmt.b32 %result, 0x04030281, 0x08070605, 0x7180;",
+            0x0802_ff81,
+        ),
+        (
+            "prmt.b32.b4e %result, 0x03020100, 0x07060504, 1;",
+            0x0607_0001,
+        ),
         ("shf.l.wrap.b32 %result, 0x80000000, 1, 33;", 3),
         ("add.s16x2 %result, 0x0001ffff, 0x00010001;", 0x0002_0000),
         ("dp4a.s32.u32 %result, 0xff01, 0x0203, 10;", 11),
-        ("vadd4.u32.u32.u32.sat %result, 0xff010203, 0x01010101, 0;", 0xff02_0304),
-        ("vabsdiff2.u32.s32.s32.add %result, 0xffff0005, 0x00010001, 10;", 16),
-        ("vshr.s32.s32.u32.clamp.max %result, -8, 1, -9;", -4i32 as u32),
+        (
+            "vadd4.u32.u32.u32.sat %result, 0xff010203, 0x01010101, 0;",
+            0xff02_0304,
+        ),
+        (
+            "vabsdiff2.u32.s32.s32.add %result, 0xffff0005, 0x00010001, 10;",
+            16,
+        ),
+        (
+            "vshr.s32.s32.u32.clamp.max %result, -8, 1, -9;",
+            -4i32 as u32,
+        ),
         ("sub.cc.u32 %r0, 0, 1; subc.u32 %result, 5, 1;", 3),
         ("cvt.s32.s8 %result, 0x180;", 0xffff_ff80),
         ("cvt.sat.u8.s32 %result, 300;", 255),
@@ -60,9 +88,18 @@ fn scalar_instructions_at_their_edges() {
         ("min.f32 %result, 0f00000000, 0f80000000;", 0x8000_0000),
         ("max.NaN.f32 %result, 1.0, 0f7fc00000;", 0x7fff_ffff),
         ("copysign.f32 %result, -1.0, 2.0;", 0xc000_0000),
-        ("setp.lt.f16x2 %p0|%p1, 0x3c004000, 0x40003c00; selp.b32 %r0, 1, 0, %p0; selp.b32 %result, 2, %r0, %p1;", 2),
-        ("mov.b32 {%h0, %h1}, 0x12345678; mov.b32 %result, {%h1, %h0};", 0x5678_1234),
-        ("{ .reg .b128 wide; mov.b128 wide, {1, 2}; mov.b128 {_, %d0}, wide; } cvt.u32.u64 %result, %d0;", 2),
+        (
+            "setp.lt.f16x2 %p0|%p1, 0x3c004000, 0x40003c00; selp.b32 %r0, 1, 0, %p0; selp.b32 %result, 2, %r0, %p1;",
+            2,
+        ),
+        (
+            "mov.b32 {%h0, %h1}, 0x12345678; mov.b32 %result, {%h1, %h0};",
+            0x5678_1234,
+        ),
+        (
+            "{ .reg .b128 wide; mov.b128 wide, {1, 2}; mov.b128 {_, %d0}, wide; } cvt.u32.u64 %result, %d0;",
+            2,
+        ),
     ];
     for (body, expected) in cases {
         assert_eq!(run(1, body), [expected], "{body}");
@@ -87,19 +124,37 @@ fn faults_name_their_kind_thread_and_instruction() {
     for (instruction, kind) in cases {
         let body = format!("setp.eq.u32 %p0, %thread, 0; @%p0 {instruction} bar.sync 0;");
         let fault = run_with(declarations, 64, &body).unwrap_err();
-        assert_eq!((fault.kind(), fault.thread()), (kind, Some([0; 3])), "{fault}");
-        assert!(instruction.contains(fault.instruction().unwrap().trim_start_matches("@%p0 ")), "{fault}");
+        assert_eq!(
+            (fault.kind(), fault.thread()),
+            (kind, Some([0; 3])),
+            "{fault}"
+        );
+        assert!(
+            instruction.contains(fault.instruction().unwrap().trim_start_matches("@%p0 ")),
+            "{fault}"
+        );
     }
-    assert_eq!(run_with("", 1, "again: bra again;").unwrap_err().kind(), FaultKind::StepLimit);
+    assert_eq!(
+        run_with("", 1, "again: bra again;").unwrap_err().kind(),
+        FaultKind::StepLimit
+    );
 }
 
 #[test]
 fn malformed_text_is_located() {
-    for wrong in
-        ["add.s32 %r0, %r16, 1;", "bra nowhere;", "add.s64 %r0, %r1, 1;", "add.s32 %r0, 1;", "mov.b32 %r0, 1 2;"]
-    {
+    for wrong in [
+        "add.s32 %r0, %r16, 1;",
+        "bra nowhere;",
+        "add.s64 %r0, %r1, 1;",
+        "add.s32 %r0, 1;",
+        "mov.b32 %r0, 1 2;",
+    ] {
         let fault = run_with("", 1, wrong).unwrap_err();
-        assert_eq!((fault.kind(), fault.position().map(|(line, _)| line)), (FaultKind::BadInput, Some(8)), "{fault}");
+        assert_eq!(
+            (fault.kind(), fault.position().map(|(line, _)| line)),
+            (FaultKind::BadInput, Some(8)),
+            "{fault}"
+        );
     }
 }
 
@@ -107,7 +162,9 @@ fn malformed_text_is_located() {
 fn every_prefix_of_a_module_is_read_without_a_panic() {
     let text = ".version 8.7 .global .u32 é[2][2] = {{1}, {0x2}}; /* c */ .func (.reg .f32 r) f() { l: @!%p bra l; }";
     for text in [text.to_owned(), text.replace('é', "e")] {
-        let refused = text.char_indices().filter(|&(end, _)| Program::parse(&text[..end]).is_err());
+        let refused = text
+            .char_indices()
+            .filter(|&(end, _)| Program::parse(&text[..end]).is_err());
         assert!(refused.count() > text.len() / 2);
     }
 }
@@ -122,7 +179,14 @@ fn registers_and_shared_memory_start_as_junk() {
 fn initialisers_hold_addresses() {
     let declarations = ".const .u32 grid[2][3] = {{1}, {4, 5}};
         .global .align 8 .u8 pointer[8] = {0xff(generic(grid)+12), 0xff00(generic(grid)+12), 0, 0, 0, 0xff0000000000(generic(grid)+12)};";
-    assert_eq!(run_with(declarations, 1, "ld.global.u64 %d0, [pointer]; ld.u32 %result, [%d0+4];"), Ok(vec![5]));
+    assert_eq!(
+        run_with(
+            declarations,
+            1,
+            "ld.global.u64 %d0, [pointer]; ld.u32 %result, [%d0+4];"
+        ),
+        Ok(vec![5])
+    );
 }
 
 const FACTORIAL: &str = ".func (.param .b32 out) factorial(.param .b32 n) {
@@ -136,8 +200,16 @@ const FACTORIAL: &str = ".func (.param .b32 out) factorial(.param .b32 n) {
 
 #[test]
 fn a_function_can_be_called_directly_and_recurse_through_a_pointer() {
-    let launch = Launch::new("factorial", [1; 3], [1; 3], vec![Argument::Scalar(ScalarType::I8, 5)]);
-    assert_eq!(Program::parse(FACTORIAL).unwrap().call(&launch).unwrap().0, 120u32.to_le_bytes());
+    let launch = Launch::new(
+        "factorial",
+        [1; 3],
+        [1; 3],
+        vec![Argument::Scalar(ScalarType::I8, 5)],
+    );
+    assert_eq!(
+        Program::parse(FACTORIAL).unwrap().call(&launch).unwrap().0,
+        120u32.to_le_bytes()
+    );
 }
 
 #[test]
@@ -170,8 +242,20 @@ fn lanes_diverge_and_converge() {
 fn an_asynchronous_copy_lands_when_its_group_is_awaited() {
     let start = ".global .u32 from = 0x01020304; .shared .u32 to; st.shared.u32 [to], 7;
         cp.async.ca.shared.global [to], [from], 4, 2; cp.async.commit_group;";
-    assert_eq!(run(1, &format!("{start} cp.async.wait_group 1; ld.shared.u32 %result, [to];")), [7]);
-    assert_eq!(run(1, &format!("{start} cp.async.wait_group 0; ld.shared.u32 %result, [to];")), [0x0304]);
+    assert_eq!(
+        run(
+            1,
+            &format!("{start} cp.async.wait_group 1; ld.shared.u32 %result, [to];")
+        ),
+        [7]
+    );
+    assert_eq!(
+        run(
+            1,
+            &format!("{start} cp.async.wait_group 0; ld.shared.u32 %result, [to];")
+        ),
+        [0x0304]
+    );
 }
 
 #[test]
@@ -201,30 +285,65 @@ impl HostMemory for Flat {
 fn a_snippet_uses_its_operands_and_the_host_memory() {
     let operands = [32, 64, 1].map(|bits| Operand::Register { bits });
     let template = "mov.u32 $0, %laneid; @$2 ld.global.b32 { $0 }, [ ${1} + $3 ];";
-    let snippet = Snippet::parse(template, &[&operands[..], &[Operand::Immediate(4)]].concat()).unwrap();
+    let snippet = Snippet::parse(
+        template,
+        &[&operands[..], &[Operand::Immediate(4)]].concat(),
+    )
+    .unwrap();
     let launch = Launch::new("", [1; 3], [64, 1, 1], Vec::new());
     for (guard, expected) in [(0, 5), (1, 9)] {
-        let mut lanes = [Lane { thread: 37, values: vec![0, 0, guard, 0] }];
-        snippet.run(&launch, [0; 3], &mut lanes, &mut Flat(vec![0, 0, 0, 0, 9, 0, 0, 0])).unwrap();
+        let mut lanes = [Lane {
+            thread: 37,
+            values: vec![0, 0, guard, 0],
+        }];
+        snippet
+            .run(
+                &launch,
+                [0; 3],
+                &mut lanes,
+                &mut Flat(vec![0, 0, 0, 0, 9, 0, 0, 0]),
+            )
+            .unwrap();
         assert_eq!(lanes[0].values[0], expected);
     }
 }
 
 #[test]
 fn loaded_tiles_multiply_as_matrices() {
-    let (a, b) = (|row: usize, k: usize| (row * 3 + k) % 7, |k: usize, column: usize| (k + 5 * column) % 11);
-    let elements = (0..128).map(|at| a(at / 8, at % 8)).chain((0..64).map(|at| b(at / 8, at % 8)));
-    let halves = elements.map(|value| Format::F16.round_unsigned(value as u128, Rounding::NearestEven) as u16);
+    let (a, b) = (
+        |row: usize, k: usize| (row * 3 + k) % 7,
+        |k: usize, column: usize| (k + 5 * column) % 11,
+    );
+    let elements = (0..128)
+        .map(|at| a(at / 8, at % 8))
+        .chain((0..64).map(|at| b(at / 8, at % 8)));
+    let halves = elements
+        .map(|value| Format::F16.round_unsigned(value as u128, Rounding::NearestEven) as u16);
     let template = "{ .reg .b32 a<2>, b; ldmatrix.sync.aligned.m8n8.x2.shared.b16 {a0, a1}, [$4];
         ldmatrix.sync.aligned.m8n8.x1.trans.shared.b16 {b}, [$4+256];
         mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {$0, $1, $2, $3}, {a0, a1}, {b}, {1.0, 1.0, 1.0, 1.0}; }";
     let snippet = Snippet::parse(template, &[Operand::Register { bits: 32 }; 5]).unwrap();
-    let mut lanes: Vec<_> = (0..32).map(|thread| Lane { thread, values: vec![16 * u64::from(thread); 5] }).collect();
+    let mut lanes: Vec<_> = (0..32)
+        .map(|thread| Lane {
+            thread,
+            values: vec![16 * u64::from(thread); 5],
+        })
+        .collect();
     let launch = Launch::new("", [1; 3], [32, 1, 1], Vec::new());
-    snippet.run(&launch, [0; 3], &mut lanes, &mut Flat(halves.flat_map(u16::to_le_bytes).collect())).unwrap();
+    snippet
+        .run(
+            &launch,
+            [0; 3],
+            &mut lanes,
+            &mut Flat(halves.flat_map(u16::to_le_bytes).collect()),
+        )
+        .unwrap();
     for (row, column) in (0..128).map(|at| (at / 8, at % 8)) {
         let got = lanes[row % 8 * 4 + column / 2].values[row / 8 * 2 + column % 2];
-        assert_eq!(Format::F32.to_f64(got), (1 + (0..8).map(|k| a(row, k) * b(k, column)).sum::<usize>()) as f64);
+        assert_eq!(
+            Format::F32.to_f64(got),
+            (1 + (0..8).map(|k| a(row, k) * b(k, column)).sum::<usize>()) as f64
+        );
     }
 }
 
@@ -232,13 +351,23 @@ fn loaded_tiles_multiply_as_matrices() {
 fn opaque_fragments_multiply_as_matrices() {
     // With A[i] = B[i] = i % 5 in memory, A read by rows and B by columns give D = A times its transpose.
     let bytes: Vec<_> = (0..256).map(|index| (index % 5).to_string()).collect();
-    let declarations = format!(".global .s8 a[256] = {{{}}}; .global .s32 d[256];", bytes.join(","));
+    let declarations = format!(
+        ".global .s8 a[256] = {{{}}}; .global .s32 d[256];",
+        bytes.join(",")
+    );
     let body = "wmma.load.a.sync.aligned.row.m16n16k16.global.s8 {%r0, %r1}, [a];
         wmma.load.b.sync.aligned.col.m16n16k16.global.s8 {%r2, %r3}, [a], 16;
         wmma.mma.sync.aligned.row.col.m16n16k16.s32.s8.s8.s32
             {%r4, %r5, %r6, %r7, %r8, %r9, %r10, %r11}, {%r0, %r1}, {%r2, %r3}, {1, 1, 1, 1, 1, 1, 1, 1};
         wmma.store.d.sync.aligned.row.m16n16k16.global.s32 [d], {%r4, %r5, %r6, %r7, %r8, %r9, %r10, %r11};
         mov.u64 %d0, d; mad.wide.u32 %d0, %thread, 4, %d0; ld.global.u32 %result, [%d0];";
-    let expected = |at: u32| 1 + (0..16).map(|k| (at / 16 * 16 + k) % 5 * ((at % 16 * 16 + k) % 5)).sum::<u32>();
-    assert_eq!(run_with(&declarations, 32, body), Ok((0..32).map(expected).collect()));
+    let expected = |at: u32| {
+        1 + (0..16)
+            .map(|k| (at / 16 * 16 + k) % 5 * ((at % 16 * 16 + k) % 5))
+            .sum::<u32>()
+    };
+    assert_eq!(
+        run_with(&declarations, 32, body),
+        Ok((0..32).map(expected).collect())
+    );
 }

@@ -26,7 +26,13 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(program: &'a Program, launch: &'a Launch) -> Self {
         let spaces = Spaces::new(program, GlobalMemory::new(launch), launch.shared_bytes);
-        Self { program, launch, spaces, block: [0; 3], steps: 0 }
+        Self {
+            program,
+            launch,
+            spaces,
+            block: [0; 3],
+            steps: 0,
+        }
     }
 
     pub fn start_block(&mut self, block: [u32; 3]) {
@@ -143,7 +149,10 @@ impl Thread {
 
     /// Adds this thread and the instruction that it is at to a fault.
     pub fn locate(&self, fault: Fault, context: &Context) -> Fault {
-        context.program.locate(fault.in_block(context.block).in_thread(self.index), self.position)
+        context.program.locate(
+            fault.in_block(context.block).in_thread(self.index),
+            self.position,
+        )
     }
 
     /// Runs until the thread waits or exits, or for `steps` instructions.
@@ -159,7 +168,11 @@ impl Thread {
                 return Ok(());
             }
         }
-        if pause == limit { Err(self.locate(Fault::step_limit(limit), context)) } else { Ok(()) }
+        if pause == limit {
+            Err(self.locate(Fault::step_limit(limit), context))
+        } else {
+            Ok(())
+        }
     }
 
     #[inline(always)]
@@ -173,7 +186,11 @@ impl Thread {
             return Ok(());
         }
         match &instruction.operation {
-            Operation::Compute { destination, sources, function } => {
+            Operation::Compute {
+                destination,
+                sources,
+                function,
+            } => {
                 let mut values = [0; 4];
                 for (value, source) in values.iter_mut().zip(sources.as_slice()) {
                     *value = self.read(source, context);
@@ -185,10 +202,16 @@ impl Thread {
                 effect(self, context)?;
                 self.position += 1;
             }
-            Operation::Branch { first, count, index } => {
+            Operation::Branch {
+                first,
+                count,
+                index,
+            } => {
                 let index = self.read(index, context) as usize;
                 if index >= *count {
-                    return Err(Fault::undefined(format!("index {index} into a table of {count} branch targets")));
+                    return Err(Fault::undefined(format!(
+                        "index {index} into a table of {count} branch targets"
+                    )));
                 }
                 self.position = program.branch_targets[first + index];
             }
@@ -204,8 +227,12 @@ impl Thread {
         let address = self.read(&call.callee, context);
         let index = (address.wrapping_sub(FUNCTIONS) / FUNCTION_STRIDE) as usize;
         let functions = &context.program.functions;
-        let callee = functions.get(index).filter(|callee| address.is_multiple_of(FUNCTION_STRIDE) && !callee.is_kernel);
-        let callee = callee.ok_or_else(|| Fault::undefined(format!("call to {address:#x}, which is no function")))?;
+        let callee = functions
+            .get(index)
+            .filter(|callee| address.is_multiple_of(FUNCTION_STRIDE) && !callee.is_kernel);
+        let callee = callee.ok_or_else(|| {
+            Fault::undefined(format!("call to {address:#x}, which is no function"))
+        })?;
         let fits = |given: &[Place], declared: &[Place]| {
             let same_size = |(given, declared): (&Place, &Place)| match given {
                 Place::Literal(_) => declared.size() <= given.size(),
@@ -214,44 +241,72 @@ impl Thread {
             given.len() == declared.len() && given.iter().zip(declared).all(same_size)
         };
         if !fits(&call.arguments, &callee.parameters) || !fits(&call.results, &callee.results) {
-            return Err(Fault::undefined(format!("the call does not match the declaration of `{}`", callee.name)));
+            return Err(Fault::undefined(format!(
+                "the call does not match the declaration of `{}`",
+                callee.name
+            )));
         }
         let arguments = self.read_places(&call.arguments, context)?;
         if callee.entry.is_none() {
             let result = runtime::call(&callee.name, &arguments, self, context)?;
-            if let Some(place) = call.results.first().filter(|place| place.size() <= size_of_val(&result)) {
+            if let Some(place) = call
+                .results
+                .first()
+                .filter(|place| place.size() <= size_of_val(&result))
+            {
                 self.write_place(place, &result.to_le_bytes())?;
             }
             self.position += 1;
             return Ok(());
         }
         let stack_bytes = self.stack.bytes.len();
-        self.callers.push(Caller { call: self.position, callee: index, frame: self.frame, stack_bytes });
+        self.callers.push(Caller {
+            call: self.position,
+            callee: index,
+            frame: self.frame,
+            stack_bytes,
+        });
         self.enter(callee, context)?;
-        callee.parameters.iter().zip(&arguments).try_for_each(|(place, bytes)| self.write_place(place, bytes))
+        callee
+            .parameters
+            .iter()
+            .zip(&arguments)
+            .try_for_each(|(place, bytes)| self.write_place(place, bytes))
     }
 
     fn enter(&mut self, function: &Function, context: &Context) -> Result<(), Fault> {
         let first_register = self.registers.len();
         let seed = u64::from(self.linear) << 32;
         // Junk is odd, so without the rotation every predicate would start true.
-        let fresh =
-            (first_register..first_register + function.registers).map(|slot| junk(seed | slot as u64).rotate_left(7));
+        let fresh = (first_register..first_register + function.registers)
+            .map(|slot| junk(seed | slot as u64).rotate_left(7));
         self.registers.extend(fresh);
         let address = self.grow_stack(function.frame_bytes, function.frame_alignment, context)?;
-        self.frame = Frame { first_register, address };
+        self.frame = Frame {
+            first_register,
+            address,
+        };
         self.position = function.entry.unwrap_or_default();
         Ok(())
     }
 
     /// Returns the address of the new bytes.
-    pub fn grow_stack(&mut self, bytes: u64, alignment: u64, context: &Context) -> Result<u64, Fault> {
+    pub fn grow_stack(
+        &mut self,
+        bytes: u64,
+        alignment: u64,
+        context: &Context,
+    ) -> Result<u64, Fault> {
         let address = (STACK_START + self.stack.bytes.len() as u64).next_multiple_of(alignment);
         let size = (address - STACK_START).saturating_add(bytes);
-        let limit = THREAD_STATE_LIMIT.min(BLOCK_STATE_LIMIT / u64::from(context.launch.threads_per_block()));
-        let other_state = size_of_val(self.registers.as_slice()) + self.callers.len() * CALL_OVERHEAD;
+        let limit = THREAD_STATE_LIMIT
+            .min(BLOCK_STATE_LIMIT / u64::from(context.launch.threads_per_block()));
+        let other_state =
+            size_of_val(self.registers.as_slice()) + self.callers.len() * CALL_OVERHEAD;
         if size.saturating_add(other_state as u64) > limit {
-            let message = format!("stack overflow: the thread needs more than {limit} bytes of stack and registers");
+            let message = format!(
+                "stack overflow: the thread needs more than {limit} bytes of stack and registers"
+            );
             return Err(Fault::new(FaultKind::OutOfBounds, message));
         }
         self.stack.resize(size as usize);
@@ -263,32 +318,47 @@ impl Thread {
             self.state = State::Exited;
             return Ok(());
         };
-        let results = self.read_places(&context.program.functions[caller.callee].results, context)?;
+        let results =
+            self.read_places(&context.program.functions[caller.callee].results, context)?;
         self.registers.truncate(self.frame.first_register);
         self.stack.resize(caller.stack_bytes);
         self.frame = caller.frame;
         self.position = caller.call;
         if let Operation::Call(call) = &context.program.code[caller.call].operation {
-            call.results.iter().zip(&results).try_for_each(|(place, bytes)| self.write_place(place, bytes))?;
+            call.results
+                .iter()
+                .zip(&results)
+                .try_for_each(|(place, bytes)| self.write_place(place, bytes))?;
         }
         self.position += 1;
         Ok(())
     }
 
     fn read_places(&self, places: &[Place], context: &Context) -> Result<Vec<Vec<u8>>, Fault> {
-        places.iter().map(|place| self.read_place(place, context)).collect()
+        places
+            .iter()
+            .map(|place| self.read_place(place, context))
+            .collect()
     }
 
     pub fn read_place(&self, place: &Place, context: &Context) -> Result<Vec<u8>, Fault> {
         Ok(match place {
             Place::Values(values) => {
-                let bytes =
-                    |value: &Source| self.read(value, context).to_le_bytes().into_iter().take(value.value_type.bytes());
+                let bytes = |value: &Source| {
+                    self.read(value, context)
+                        .to_le_bytes()
+                        .into_iter()
+                        .take(value.value_type.bytes())
+                };
                 values.iter().flat_map(bytes).collect()
             }
             Place::Memory { address, size } => {
                 let address = self.read(address, context);
-                context.spaces.parameter_region(self, address).slice(address, *size)?.to_vec()
+                context
+                    .spaces
+                    .parameter_region(self, address)
+                    .slice(address, *size)?
+                    .to_vec()
             }
             Place::Literal(value) => value.to_le_bytes().to_vec(),
         })
@@ -298,16 +368,36 @@ impl Thread {
     pub fn write_place(&mut self, place: &Place, mut bytes: &[u8]) -> Result<(), Fault> {
         let not_writable = || Fault::bad_input("a result needs a register or a .param variable");
         match place {
-            Place::Values(values) => values.iter().try_for_each(|&Source { base, value_type, .. }| {
-                let Base::Register(register) = base else { return Err(not_writable()) };
-                let (own, rest) = bytes.split_at(value_type.bytes());
-                self.write(&Destination { register, value_type }, little_endian(own));
-                bytes = rest;
-                Ok(())
-            }),
-            Place::Memory { address: Source { base: Base::Frame, addend, .. }, size } => {
-                self.stack.store(self.frame.address.wrapping_add(*addend), &bytes[..*size])
-            }
+            Place::Values(values) => values.iter().try_for_each(
+                |&Source {
+                     base, value_type, ..
+                 }| {
+                    let Base::Register(register) = base else {
+                        return Err(not_writable());
+                    };
+                    let (own, rest) = bytes.split_at(value_type.bytes());
+                    self.write(
+                        &Destination {
+                            register,
+                            value_type,
+                        },
+                        little_endian(own),
+                    );
+                    bytes = rest;
+                    Ok(())
+                },
+            ),
+            Place::Memory {
+                address:
+                    Source {
+                        base: Base::Frame,
+                        addend,
+                        ..
+                    },
+                size,
+            } => self
+                .stack
+                .store(self.frame.address.wrapping_add(*addend), &bytes[..*size]),
             _ => Err(not_writable()),
         }
     }
@@ -315,5 +405,8 @@ impl Thread {
 
 /// The number in the first eight bytes, or in all if there are fewer.
 pub(super) fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
+    bytes
+        .iter()
+        .rev()
+        .fold(0, |value, &byte| value << 8 | u64::from(byte))
 }

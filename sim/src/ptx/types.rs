@@ -8,11 +8,19 @@ use crate::float::Format;
 pub enum Space {
     Generic,
     Global,
-    #[strum(to_string = "shared", serialize = "shared::cta", serialize = "shared::cluster")]
+    #[strum(
+        to_string = "shared",
+        serialize = "shared::cta",
+        serialize = "shared::cluster"
+    )]
     Shared,
     Local,
     Const,
-    #[strum(to_string = "param", serialize = "param::entry", serialize = "param::func")]
+    #[strum(
+        to_string = "param",
+        serialize = "param::entry",
+        serialize = "param::func"
+    )]
     Param,
 }
 
@@ -44,11 +52,17 @@ impl Type {
     pub const F32: Self = Self::new(Kind::Float(Format::F32), 32);
 
     pub const fn new(kind: Kind, bits: u8) -> Self {
-        Self { kind, bits, lanes: 1 }
+        Self {
+            kind,
+            bits,
+            lanes: 1,
+        }
     }
 
     pub fn parse(name: &str) -> Option<Self> {
-        let (element, lanes) = name.strip_suffix("x2").map_or((name, 1), |element| (element, 2));
+        let (element, lanes) = name
+            .strip_suffix("x2")
+            .map_or((name, 1), |element| (element, 2));
         let (kind, bits) = match element.as_bytes() {
             b"pred" => (Kind::Predicate, 1),
             b"f16" => (Kind::Float(Format::F16), 16),
@@ -57,21 +71,33 @@ impl Type {
             b"f64" => (Kind::Float(Format::F64), 64),
             b"tf32" => (Kind::Tf32, 32),
             b"b128" => (Kind::Bits, 128),
-            [b'e', ..] => {
-                element.parse().ok().map(|format: Minifloat| (Kind::Minifloat(format), format.storage_bits()))?
-            }
+            [b'e', ..] => element
+                .parse()
+                .ok()
+                .map(|format: Minifloat| (Kind::Minifloat(format), format.storage_bits()))?,
             [letter @ (b'b' | b'u' | b's'), width @ ..] => {
                 let kind = match letter {
                     b'b' => Kind::Bits,
                     b'u' => Kind::Unsigned,
                     _ => Kind::Signed,
                 };
-                let widths: [(&[u8], u8); 6] = [(b"32", 32), (b"64", 64), (b"16", 16), (b"8", 8), (b"4", 4), (b"2", 2)];
+                let widths: [(&[u8], u8); 6] = [
+                    (b"32", 32),
+                    (b"64", 64),
+                    (b"16", 16),
+                    (b"8", 8),
+                    (b"4", 4),
+                    (b"2", 2),
+                ];
                 (kind, widths.iter().find(|(digits, _)| *digits == width)?.1)
             }
             _ => return None,
         };
-        (u32::from(bits) * u32::from(lanes) <= 64 || lanes == 1).then(|| Self { kind, bits: bits * lanes, lanes })
+        (u32::from(bits) * u32::from(lanes) <= 64 || lanes == 1).then(|| Self {
+            kind,
+            bits: bits * lanes,
+            lanes,
+        })
     }
 
     pub fn bytes(self) -> usize {
@@ -88,7 +114,11 @@ impl Type {
 
     /// The simulator treats each `b128` as two `b64`. Returns the type and the count to use for a vector of `count`.
     pub fn split_wide(self, count: usize) -> (Self, usize) {
-        if self.bits == 128 { (Self::B64, count * 2) } else { (self, count) }
+        if self.bits == 128 {
+            (Self::B64, count * 2)
+        } else {
+            (self, count)
+        }
     }
 
     pub fn is_signed(self) -> bool {
@@ -100,7 +130,11 @@ impl Type {
     }
 
     pub fn format(self) -> Option<Format> {
-        if let Kind::Float(format) = self.kind { Some(format) } else { None }
+        if let Kind::Float(format) = self.kind {
+            Some(format)
+        } else {
+            None
+        }
     }
 
     /// Keeps the type's own bits, and extends them by its signedness.
@@ -121,11 +155,19 @@ impl Type {
 
     /// The number that an extended value stands for.
     pub fn number(self, value: u64) -> i128 {
-        if self.is_signed() { (value as i64).into() } else { value.into() }
+        if self.is_signed() {
+            (value as i64).into()
+        } else {
+            value.into()
+        }
     }
 
     pub fn saturate(self, number: i128) -> u64 {
-        let smallest = if self.is_signed() { -1 << (self.bits - 1) } else { 0 };
+        let smallest = if self.is_signed() {
+            -1 << (self.bits - 1)
+        } else {
+            0
+        };
         number.clamp(smallest, smallest + (1 << self.bits) - 1) as u64
     }
 
@@ -136,12 +178,17 @@ impl Type {
 
     /// Applies `operation` to each lane of a packed type.
     #[inline]
-    pub fn map_lanes<const N: usize>(self, values: [u64; N], operation: impl Fn([u64; N]) -> u64) -> u64 {
+    pub fn map_lanes<const N: usize>(
+        self,
+        values: [u64; N],
+        operation: impl Fn([u64; N]) -> u64,
+    ) -> u64 {
         if self.lanes == 1 {
             return operation(values);
         }
         let element = self.element();
-        let lane = |index| element.truncate(operation(values.map(|value| element.lane(value, index))));
+        let lane =
+            |index| element.truncate(operation(values.map(|value| element.lane(value, index))));
         lane(0) | lane(1) << element.bits
     }
 }

@@ -80,7 +80,10 @@ macro_rules! rows {
 
 use Form::*;
 
-static MATRIX_ROW: Row = Row { name: "llvm.amdgcn.mfma", form: Matrix };
+static MATRIX_ROW: Row = Row {
+    name: "llvm.amdgcn.mfma",
+    form: Matrix,
+};
 
 const ROWS: &[Row] = rows! {
     "rcp" BySize([Some(VRcpF16), Some(VRcpF32), Some(VRcpF64)]);
@@ -264,16 +267,29 @@ const ROWS: &[Row] = rows! {
 impl Form {
     fn effect(self) -> Effect {
         match self {
-            Vector(_) | BySize(_) | Clamped(_) | MixedSignDot(_) | Scalar(_) | CountLanes(_) => Effect::Pure,
-            FromFloat8(_) | ToFloat8(_) | Input(_) | IsShared | IsPrivate | MakeResource => Effect::Pure,
-            DivideScale | DivideFma | FastDivide | ClampedRsq | WideMultiply24 { .. } => Effect::Pure,
+            Vector(_) | BySize(_) | Clamped(_) | MixedSignDot(_) | Scalar(_) | CountLanes(_) => {
+                Effect::Pure
+            }
+            FromFloat8(_) | ToFloat8(_) | Input(_) | IsShared | IsPrivate | MakeResource => {
+                Effect::Pure
+            }
+            DivideScale | DivideFma | FastDivide | ClampedRsq | WideMultiply24 { .. } => {
+                Effect::Pure
+            }
             CastNonNull | WaveSize | LdsSize | ScalarBufferLoad => Effect::Pure,
-            Permute(_) | PermuteRow(_) | Reduce(_) | ReadFirstLane | ReadLane | WriteLane | Swizzle => Effect::Pinned,
-            UpdateDpp | MoveDpp | MoveDpp8 | Permute64 | Ballot | InverseBallot | Matrix => Effect::Pinned,
+            Permute(_) | PermuteRow(_) | Reduce(_) | ReadFirstLane | ReadLane | WriteLane
+            | Swizzle => Effect::Pinned,
+            UpdateDpp | MoveDpp | MoveDpp8 | Permute64 | Ballot | InverseBallot | Matrix => {
+                Effect::Pinned
+            }
             CompareIntegers | CompareFloats => Effect::Pinned,
             // Two equal loads may not stand for each other if they are volatile or atomic, which an operand says.
-            BufferLoad | BufferStore | BufferAtomic(_) | SaturatingSubtract | Counter(_) => Effect::Writes,
-            Control(_) | Message(_) | ReadState(_) | SetRegister | Barrier | EndProgram => Effect::Writes,
+            BufferLoad | BufferStore | BufferAtomic(_) | SaturatingSubtract | Counter(_) => {
+                Effect::Writes
+            }
+            Control(_) | Message(_) | ReadState(_) | SetRegister | Barrier | EndProgram => {
+                Effect::Writes
+            }
             FormattedBuffer { .. } | GlobalSync(_) | SchedulingBarrier | Hint => Effect::Writes,
         }
     }
@@ -309,31 +325,53 @@ impl Helper {
 
 pub(crate) fn resolve(name: &str, generation: Generation) -> Option<TargetOp> {
     let name = name.strip_prefix(PREFIX)?;
-    if let Some(opcode) = Opcode::matrix_intrinsic(name).filter(|opcode| opcode.exists_on(generation)) {
-        return Some(TargetOp::new(FIRST_MATRIX_CODE + opcode as u32, Matrix.effect()));
+    if let Some(opcode) =
+        Opcode::matrix_intrinsic(name).filter(|opcode| opcode.exists_on(generation))
+    {
+        return Some(TargetOp::new(
+            FIRST_MATRIX_CODE + opcode as u32,
+            Matrix.effect(),
+        ));
     }
-    let buffer = name.strip_prefix("raw.").or_else(|| name.strip_prefix("struct."));
+    let buffer = name
+        .strip_prefix("raw.")
+        .or_else(|| name.strip_prefix("struct."));
     let name = buffer.map_or(name, |rest| rest.strip_prefix("ptr.").unwrap_or(rest));
     let is_named = |row: &Row| {
         row.name.as_bytes().get(PREFIX.len()) == name.as_bytes().first()
-            && name.strip_prefix(&row.name[PREFIX.len()..]).is_some_and(is_type_suffix)
+            && name
+                .strip_prefix(&row.name[PREFIX.len()..])
+                .is_some_and(is_type_suffix)
     };
     // The last match is the longest: `fdot2.f16.f16` follows `fdot2`.
     let code = ROWS.iter().rposition(is_named)?;
     let form = ROWS[code].form;
-    (buffer.is_some() == matches!(form, BufferLoad | BufferStore | BufferAtomic(_) | FormattedBuffer { .. }))
-        .then(|| TargetOp::new(code as u32, form.effect()))
+    (buffer.is_some()
+        == matches!(
+            form,
+            BufferLoad | BufferStore | BufferAtomic(_) | FormattedBuffer { .. }
+        ))
+    .then(|| TargetOp::new(code as u32, form.effect()))
 }
 
 /// Whether `suffix` is nothing but mangled types, as `.v4f32.p1` is.
 fn is_type_suffix(suffix: &str) -> bool {
     let is_type = |word: &str| {
-        let element = word.strip_prefix('v').map_or(word, |lanes| lanes.trim_start_matches(char::is_numeric));
-        let width = ["i", "f", "bf", "p"].iter().find_map(|kind| element.strip_prefix(kind));
+        let element = word
+            .strip_prefix('v')
+            .map_or(word, |lanes| lanes.trim_start_matches(char::is_numeric));
+        let width = ["i", "f", "bf", "p"]
+            .iter()
+            .find_map(|kind| element.strip_prefix(kind));
         // A number is what makes a repeated declaration's name unique.
-        word == "ptr" || word.parse::<u32>().is_ok() || width.is_some_and(|width| width.starts_with(char::is_numeric))
+        word == "ptr"
+            || word.parse::<u32>().is_ok()
+            || width.is_some_and(|width| width.starts_with(char::is_numeric))
     };
-    suffix.is_empty() || suffix.strip_prefix('.').is_some_and(|types| types.split('.').all(is_type))
+    suffix.is_empty()
+        || suffix
+            .strip_prefix('.')
+            .is_some_and(|types| types.split('.').all(is_type))
 }
 
 #[cfg(test)]
@@ -346,7 +384,10 @@ mod tests {
 
     #[test]
     fn only_type_suffixes_may_follow_a_name() {
-        assert_eq!(form("llvm.amdgcn.raw.ptr.buffer.load.v4i32"), Some(BufferLoad));
+        assert_eq!(
+            form("llvm.amdgcn.raw.ptr.buffer.load.v4i32"),
+            Some(BufferLoad)
+        );
         assert_eq!(form("llvm.amdgcn.raw.ptr.buffer.load.lds"), None);
         assert_eq!(form("llvm.amdgcn.buffer.load.f32"), None);
         assert_eq!(form("llvm.amdgcn.rsq.clamp.f32"), Some(ClampedRsq));
@@ -356,8 +397,11 @@ mod tests {
     #[test]
     fn helpers_name_their_rows() {
         use Helper::*;
-        let names =
-            [Reciprocal, ReciprocalRoot, Root, Exp2, Log2, Sine, Cosine].map(|helper| ROWS[helper as usize].name);
-        assert_eq!(names.map(|name| &name[PREFIX.len()..]), ["rcp", "rsq", "sqrt", "exp2", "log", "sin", "cos"]);
+        let names = [Reciprocal, ReciprocalRoot, Root, Exp2, Log2, Sine, Cosine]
+            .map(|helper| ROWS[helper as usize].name);
+        assert_eq!(
+            names.map(|name| &name[PREFIX.len()..]),
+            ["rcp", "rsq", "sqrt", "exp2", "log", "sin", "cos"]
+        );
     }
 }

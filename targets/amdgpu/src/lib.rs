@@ -40,9 +40,15 @@ pub struct Amdgpu {
 impl Amdgpu {
     /// The target that `-mtriple`, `-mcpu` and `-mattr` describe. `cpu` may be a target ID such as `gfx942:xnack-`.
     pub fn new(triple: Option<&str>, cpu: &str, features: &str) -> Result<Amdgpu> {
-        let system = triple.unwrap_or(DEFAULT_TRIPLE).split('-').nth(2).unwrap_or_default();
+        let system = triple
+            .unwrap_or(DEFAULT_TRIPLE)
+            .split('-')
+            .nth(2)
+            .unwrap_or_default();
         if matches!(system, "amdpal" | "mesa3d") {
-            return Err(Error::unsupported(format!("the {system} ABI; only {DEFAULT_TRIPLE} is available")));
+            return Err(Error::unsupported(format!(
+                "the {system} ABI; only {DEFAULT_TRIPLE} is available"
+            )));
         }
         let (name, settings) = cpu.split_once(':').unwrap_or((cpu, ""));
         let processor = Processor::named(name)?;
@@ -53,7 +59,9 @@ impl Amdgpu {
         ir_rules.private_test = Some("llvm.amdgcn.is.private");
         Ok(Amdgpu {
             processor,
-            features: Features::default().with_target_id(settings)?.with_attributes(features, processor)?,
+            features: Features::default()
+                .with_target_id(settings)?
+                .with_attributes(features, processor)?,
             tables: tables::for_processor(processor),
             ir_rules,
         })
@@ -120,10 +128,20 @@ impl Target for Amdgpu {
             self,
             options,
             select::Workspace::default,
-            |workspace, function| Ok((function.context.id, workspace.compile(self, &plan, &function)?)),
+            |workspace, function| {
+                Ok((
+                    function.context.id,
+                    workspace.compile(self, &plan, &function)?,
+                ))
+            },
         )?;
         let bytes = emit::write(self, module, &plan, &functions, options.file_type)?;
         let reported = functions.iter().filter(|_| options.report);
-        Ok(Output::new(bytes, reported.map(|(id, code)| report::report(*id, code, self.generation())).collect()))
+        Ok(Output::new(
+            bytes,
+            reported
+                .map(|(id, code)| report::report(*id, code, self.generation()))
+                .collect(),
+        ))
     }
 }

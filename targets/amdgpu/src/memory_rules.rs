@@ -80,7 +80,8 @@ pub(crate) fn atomic_opcode(
         space => space,
     };
     // PCIe carries these three; the others silently fail on memory of the host or of another device.
-    let crosses_bus = matches!(op, AtomicOp::Swap | AtomicOp::CompareSwap) || operation == Some(RmwOp::Add);
+    let crosses_bus =
+        matches!(op, AtomicOp::Swap | AtomicOp::CompareSwap) || operation == Some(RmwOp::Add);
     let flags = memory.access.flags;
     let is_near = flags.contains(AccessFlags::NO_FINE_GRAINED_MEMORY)
         || match memory.access.scope {
@@ -90,12 +91,16 @@ pub(crate) fn atomic_opcode(
             Scope::System => flags.contains(AccessFlags::NO_REMOTE_MEMORY),
             _ => processor.has_remote_agent_atomics || !ty.is_float(),
         };
-    let opcode = Opcode::atomic(space, op, ty, returns).filter(|opcode| opcode.exists_on(processor.generation))?;
+    let opcode = Opcode::atomic(space, op, ty, returns)
+        .filter(|opcode| opcode.exists_on(processor.generation))?;
     (space == Space::Lds || crosses_bus || is_near).then_some(opcode)
 }
 
 /// An operation as the instruction table names it.
-pub(crate) fn atomic_operation(operation: Option<RmwOp>, ty: ValueType) -> Option<(AtomicOp, isa::ValueType)> {
+pub(crate) fn atomic_operation(
+    operation: Option<RmwOp>,
+    ty: ValueType,
+) -> Option<(AtomicOp, isa::ValueType)> {
     let (bits, signed) = match ty.bits() {
         32 => (isa::ValueType::B32, isa::ValueType::I32),
         64 => (isa::ValueType::B64, isa::ValueType::I64),
@@ -108,7 +113,9 @@ pub(crate) fn atomic_operation(operation: Option<RmwOp>, ty: ValueType) -> Optio
         ValueType::V2BF16 => Some(isa::ValueType::V2Bf16),
         _ => None,
     };
-    let Some(operation) = operation else { return Some((AtomicOp::CompareSwap, bits)) };
+    let Some(operation) = operation else {
+        return Some((AtomicOp::CompareSwap, bits));
+    };
     Some(match operation {
         RmwOp::Xchg => (AtomicOp::Swap, bits),
         RmwOp::FAdd => (AtomicOp::Add, float?),

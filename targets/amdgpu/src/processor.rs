@@ -49,10 +49,16 @@ pub const PROCESSORS: &[Processor] = &[
 
 impl Processor {
     pub(crate) fn named(name: &str) -> Result<&'static Processor> {
-        PROCESSORS.iter().find(|processor| processor.name == name).ok_or_else(|| {
-            let known: Vec<&str> = PROCESSORS.iter().map(|processor| processor.name).collect();
-            Error::usage(format!("unknown AMD processor `{name}`; choose one of {}", known.join(", ")))
-        })
+        PROCESSORS
+            .iter()
+            .find(|processor| processor.name == name)
+            .ok_or_else(|| {
+                let known: Vec<&str> = PROCESSORS.iter().map(|processor| processor.name).collect();
+                Error::usage(format!(
+                    "unknown AMD processor `{name}`; choose one of {}",
+                    known.join(", ")
+                ))
+            })
     }
 }
 
@@ -73,7 +79,11 @@ impl Features {
             match setting {
                 "xnack+" | "xnack-" => self.xnack = Some(setting.ends_with('+')),
                 "sramecc+" | "sramecc-" => self.sram_ecc = Some(setting.ends_with('+')),
-                _ => return Err(Error::usage(format!("unknown setting `{setting}` in a target ID"))),
+                _ => {
+                    return Err(Error::usage(format!(
+                        "unknown setting `{setting}` in a target ID"
+                    )));
+                }
             }
         }
         Ok(self)
@@ -82,7 +92,12 @@ impl Features {
     /// Applies a list such as `+cumode,-xnack`, from `-mattr` or a function's `target-features`.
     pub fn with_attributes(mut self, list: &str, processor: &Processor) -> Result<Features> {
         let wave_size = processor.generation.wave_size();
-        let refuse = |feature: &str| Err(Error::unsupported(format!("the feature {feature} on {}", processor.name)));
+        let refuse = |feature: &str| {
+            Err(Error::unsupported(format!(
+                "the feature {feature} on {}",
+                processor.name
+            )))
+        };
         for feature in list.split(',').map(str::trim) {
             let enabled = !feature.starts_with('-');
             match feature.trim_start_matches(['+', '-']) {

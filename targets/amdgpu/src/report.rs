@@ -16,8 +16,15 @@ pub(crate) fn report(function: FunctionId, code: &Code, generation: Generation) 
         InstructionReport::new(classify(&decoded.inst, generation), text, source)
     });
     let resources = code.resources;
-    let registers = [("vgpr", resources.vgprs), ("agpr", resources.agprs), ("sgpr", resources.sgprs)];
-    let registers = registers.into_iter().filter(|&(_, count)| count != 0).collect();
+    let registers = [
+        ("vgpr", resources.vgprs),
+        ("agpr", resources.agprs),
+        ("sgpr", resources.sgprs),
+    ];
+    let registers = registers
+        .into_iter()
+        .filter(|&(_, count)| count != 0)
+        .collect();
     let mut report = FunctionReport::new(function, instructions.collect(), registers);
     report.spills = Some(resources.spilled_sgprs + resources.spilled_vgprs);
     report.occupancy = Some(resources.occupancy);
@@ -26,7 +33,11 @@ pub(crate) fn report(function: FunctionId, code: &Code, generation: Generation) 
 
 fn classify(inst: &Inst, generation: Generation) -> InstructionClass {
     let row = inst.opcode.row();
-    let is_named = |starts: &[&str]| starts.iter().any(|start| inst.opcode.mnemonic(generation).starts_with(start));
+    let is_named = |starts: &[&str]| {
+        starts
+            .iter()
+            .any(|start| inst.opcode.mnemonic(generation).starts_with(start))
+    };
     match row.unit {
         _ if row.has(Flags::BRANCHES | Flags::JUMPS) => InstructionClass::Control,
         _ if matches!(inst.opcode, Opcode::SEndpgm | Opcode::STrap) => InstructionClass::Control,
@@ -35,9 +46,21 @@ fn classify(inst: &Inst, generation: Generation) -> InstructionClass {
         Unit::Control | Unit::VectorMemory => InstructionClass::Wait,
         Unit::Matrix => InstructionClass::Matrix,
         Unit::ScalarAlu => InstructionClass::Scalar,
-        _ if row.has(Flags::CROSS_LANE) || inst.counters(generation) != Counters::empty() => InstructionClass::Other,
+        _ if row.has(Flags::CROSS_LANE) || inst.counters(generation) != Counters::empty() => {
+            InstructionClass::Other
+        }
         _ if is_named(&["v_cvt_"]) => InstructionClass::Convert,
-        _ if is_named(&["v_mov", "v_pk_mov", "v_cndmask", "v_accvgpr", "v_swap", "v_perm_"]) => InstructionClass::Move,
+        _ if is_named(&[
+            "v_mov",
+            "v_pk_mov",
+            "v_cndmask",
+            "v_accvgpr",
+            "v_swap",
+            "v_perm_",
+        ]) =>
+        {
+            InstructionClass::Move
+        }
         _ if row.sources().iter().any(|source| source.ty.is_float()) => InstructionClass::Float,
         _ => InstructionClass::Integer,
     }

@@ -10,9 +10,15 @@ use warpwave_core::value_type::names::*;
 use crate::Processor;
 
 pub(crate) fn for_processor(processor: &Processor) -> Tables {
-    let all = [I1, I16, I32, I64, F16, BF16, F32, F64, V2I16, V2F16, V2BF16, V2F32];
+    let all = [
+        I1, I16, I32, I64, F16, BF16, F32, F64, V2I16, V2F16, V2BF16, V2F32,
+    ];
     let has_packed_f32 = isa::Opcode::VPkFmaF32.exists_on(processor.generation);
-    let registers = if has_packed_f32 { &all[..] } else { &all[..all.len() - 1] };
+    let registers = if has_packed_f32 {
+        &all[..]
+    } else {
+        &all[..all.len() - 1]
+    };
     let mut tables = Tables::new(registers);
     tables.passes_bytes_packed = false;
     tables.set(Legal, &[Select, Bitcast, Load, Store], registers);
@@ -21,7 +27,11 @@ pub(crate) fn for_processor(processor: &Processor) -> Tables {
     conversions(&mut tables);
     vectors(&mut tables);
     if has_packed_f32 {
-        tables.set(Legal, &[BuildVector, ExtractLane, FAdd, FSub, FMul, Fma, FNeg], &[V2F32]);
+        tables.set(
+            Legal,
+            &[BuildVector, ExtractLane, FAdd, FSub, FMul, Fma, FNeg],
+            &[V2F32],
+        );
     }
     let extensions = [Extension::Any, Extension::Sign, Extension::Zero];
     tables.set_extending_loads(Legal, &extensions, &[I16, I32], &[I8]);
@@ -37,7 +47,12 @@ fn integers(tables: &mut Tables) {
     let extremes = [SMin, SMax, UMin, UMax];
     let saturating = [SAddSat, UAddSat, SSubSat, USubSat];
     let divisions = [SDiv, UDiv, SRem, URem];
-    for ops in [&[Add, Sub, Mul, Abs, SetCc, Ctlz, Cttz, Ctpop][..], &shifts, &extremes, &divisions] {
+    for ops in [
+        &[Add, Sub, Mul, Abs, SetCc, Ctlz, Cttz, Ctpop][..],
+        &shifts,
+        &extremes,
+        &divisions,
+    ] {
         tables.set(Promote, ops, &[I1, I16]);
     }
     tables.set(Promote, &[MulHs, MulHu, BSwap, BitReverse], &[I16]);
@@ -56,16 +71,36 @@ fn integers(tables: &mut Tables) {
 }
 
 fn floats(tables: &mut Tables) {
-    let arithmetic = [FAdd, FSub, FMul, Fma, FCanonicalize, FMinNum, FMaxNum, FMinimumNum, FMaximumNum];
+    let arithmetic = [
+        FAdd,
+        FSub,
+        FMul,
+        Fma,
+        FCanonicalize,
+        FMinNum,
+        FMaxNum,
+        FMinimumNum,
+        FMaximumNum,
+    ];
     let to_integral = [FFloor, FCeil, FTrunc, FRint];
     let parts = [FLdexp, FrexpMantissa, FrexpExponent];
     let elementary = [FSin, FCos, FExp, FExp2, FExp10, FLog, FLog2, FLog10];
-    for ops in [&arithmetic[..], &to_integral, &parts, &elementary, &[FDiv, FRem, FSqrt, FPow, FTanh, FRound, SetCc]] {
+    for ops in [
+        &arithmetic[..],
+        &to_integral,
+        &parts,
+        &elementary,
+        &[FDiv, FRem, FSqrt, FPow, FTanh, FRound, SetCc],
+    ] {
         tables.set(Promote, ops, &[F16, BF16]);
     }
     tables.set(Promote, &[FMinimum, FMaximum], &[BF16]);
     tables.set(Legal, &arithmetic, &[F16, F32, F64, V2F16]);
-    tables.set(Legal, &[FNeg, FAbs, FCopySign], &[F16, BF16, F32, F64, V2F16, V2BF16]);
+    tables.set(
+        Legal,
+        &[FNeg, FAbs, FCopySign],
+        &[F16, BF16, F32, F64, V2F16, V2BF16],
+    );
     tables.set(Legal, &to_integral, &[F16, F32, F64]);
     tables.set(Legal, &[SetCc, IsFpClass], &[F16, F32, F64]);
     tables.set(Legal, &parts, &[F32, F64]);
@@ -79,7 +114,11 @@ fn floats(tables: &mut Tables) {
 
 fn conversions(tables: &mut Tables) {
     let with_integers = [FpToSi, FpToUi, SiToFp, UiToFp];
-    tables.set(Legal, &[SignExtend, ZeroExtend, AnyExtend, Truncate], &[I1, I16, I32, I64]);
+    tables.set(
+        Legal,
+        &[SignExtend, ZeroExtend, AnyExtend, Truncate],
+        &[I1, I16, I32, I64],
+    );
     tables.set(Legal, &with_integers, &[I32, F32, F64]);
     tables.set(Promote, &with_integers, &[I1, I16, F16]);
     tables.set(Custom, &[SiToFp, UiToFp], &[I16, F16]);
@@ -93,11 +132,16 @@ fn conversions(tables: &mut Tables) {
 
 fn vectors(tables: &mut Tables) {
     tables.set(Legal, &[BuildVector, ExtractLane], &[V2I16, V2F16, V2BF16]);
-    let shapes: [(&[ValueType], &[u32]); 3] =
-        [(&[I16, F16], &[2]), (&[I32, F32], &[2, 3, 4, 5, 6, 7, 8, 16, 32]), (&[I64, F64], &[2, 3, 4, 8, 16])];
+    let shapes: [(&[ValueType], &[u32]); 3] = [
+        (&[I16, F16], &[2]),
+        (&[I32, F32], &[2, 3, 4, 5, 6, 7, 8, 16, 32]),
+        (&[I64, F64], &[2, 3, 4, 8, 16]),
+    ];
     for (elements, lane_counts) in shapes {
         for element in elements {
-            lane_counts.iter().for_each(|&lanes| tables.set(Custom, &[ExtractSubvector], &[element.with_lanes(lanes)]));
+            lane_counts.iter().for_each(|&lanes| {
+                tables.set(Custom, &[ExtractSubvector], &[element.with_lanes(lanes)])
+            });
         }
     }
 }

@@ -17,12 +17,15 @@ pub(crate) struct Variables<'a> {
 
 /// The kind of texture, surface or sampler that a variable stands for.
 pub(crate) fn opaque_type(global: &Global) -> Option<&'static str> {
-    global.annotations.iter().find_map(|annotation| match annotation.as_str() {
-        "texture" => Some(".texref"),
-        "surface" => Some(".surfref"),
-        "sampler" => Some(".samplerref"),
-        _ => None,
-    })
+    global
+        .annotations
+        .iter()
+        .find_map(|annotation| match annotation.as_str() {
+            "texture" => Some(".texref"),
+            "surface" => Some(".surfref"),
+            "sampler" => Some(".samplerref"),
+            _ => None,
+        })
 }
 
 fn is_emitted(global: &Global) -> bool {
@@ -34,11 +37,15 @@ impl<'a> Variables<'a> {
         let mut images: SecondaryMap<GlobalId, Image> = SecondaryMap::new();
         for (id, global) in module.globals.iter() {
             let name = global.symbol.name.as_str();
-            if matches!(name, "llvm.global_ctors" | "llvm.global_dtors") && module.types.size(global.ty) != 0 {
-                return Err(Error::unsupported(format!("@{name}: PTX has no such list")).at(global.symbol.position));
+            if matches!(name, "llvm.global_ctors" | "llvm.global_dtors")
+                && module.types.size(global.ty) != 0
+            {
+                return Err(Error::unsupported(format!("@{name}: PTX has no such list"))
+                    .at(global.symbol.position));
             }
             if let Some(initializer) = global.initializer.filter(|_| is_emitted(global)) {
-                images[id] = Image::of(module, initializer, &[]).map_err(|error| error.at(global.symbol.position))?;
+                images[id] = Image::of(module, initializer, &[])
+                    .map_err(|error| error.at(global.symbol.position))?;
             }
         }
         Ok(Variables { module, images })
@@ -72,15 +79,21 @@ impl<'a> Variables<'a> {
                 let symbol = &self.module.globals[id].symbol;
                 visits[id] = Visit::Open;
                 let Some(relocation) = self.images[id].relocations.get(next) else {
-                    self.write_variable(out, features, names, id).map_err(|error| error.at(symbol.position))?;
+                    self.write_variable(out, features, names, id)
+                        .map_err(|error| error.at(symbol.position))?;
                     visits[id] = Visit::Printed;
                     continue;
                 };
                 stack.push((id, next + 1));
                 match relocation.value.base {
-                    Some(Base::Global(target)) if visits[target] == Visit::Unseen => stack.push((target, 0)),
+                    Some(Base::Global(target)) if visits[target] == Visit::Unseen => {
+                        stack.push((target, 0))
+                    }
                     Some(Base::Global(target)) if visits[target] == Visit::Open => {
-                        let message = format!("the initialiser of @{} depends on its own address", symbol.name);
+                        let message = format!(
+                            "the initialiser of @{} depends on its own address",
+                            symbol.name
+                        );
                         return Err(Error::unsupported(message).at(symbol.position));
                     }
                     _ => {}
@@ -90,25 +103,55 @@ impl<'a> Variables<'a> {
         Ok(())
     }
 
-    fn write_variable(&self, out: &mut Vec<u8>, features: &Features, names: &Names<'_>, id: GlobalId) -> Result<()> {
-        let (global, image, name) = (&self.module.globals[id], &self.images[id], &*names.globals[id]);
+    fn write_variable(
+        &self,
+        out: &mut Vec<u8>,
+        features: &Features,
+        names: &Names<'_>,
+        id: GlobalId,
+    ) -> Result<()> {
+        let (global, image, name) = (
+            &self.module.globals[id],
+            &self.images[id],
+            &*names.globals[id],
+        );
         if let Some(opaque) = opaque_type(global) {
             put!(*out, ".global ", opaque, " ", name, ";\n");
             return Ok(());
         }
         let space = match global.address_space {
             address_space::GENERIC => address_space::GLOBAL,
-            space @ (address_space::GLOBAL | address_space::SHARED | address_space::CONSTANT) => space,
-            space => return Err(Error::unsupported(format!("a variable in address space {space}"))),
+            space @ (address_space::GLOBAL | address_space::SHARED | address_space::CONSTANT) => {
+                space
+            }
+            space => {
+                return Err(Error::unsupported(format!(
+                    "a variable in address space {space}"
+                )));
+            }
         };
         if space == address_space::SHARED && !image.bytes.is_empty() {
             return Err(Error::unsupported("an initial value in shared memory"));
         }
-        let is_defined = global.initializer.is_some() && global.symbol.linkage != Linkage::AvailableExternally;
-        let is_common =
-            global.symbol.linkage == Linkage::Common && space == address_space::GLOBAL && features.ptx >= 50;
-        put!(*out, if is_common { ".common " } else { linkage(&global.symbol, is_defined) }, state_space(space)?);
-        if global.annotations.iter().any(|annotation| annotation == "managed") {
+        let is_defined =
+            global.initializer.is_some() && global.symbol.linkage != Linkage::AvailableExternally;
+        let is_common = global.symbol.linkage == Linkage::Common
+            && space == address_space::GLOBAL
+            && features.ptx >= 50;
+        put!(
+            *out,
+            if is_common {
+                ".common "
+            } else {
+                linkage(&global.symbol, is_defined)
+            },
+            state_space(space)?
+        );
+        if global
+            .annotations
+            .iter()
+            .any(|annotation| annotation == "managed")
+        {
             put!(*out, " .attribute(.managed)");
         }
 
@@ -116,10 +159,22 @@ impl<'a> Variables<'a> {
         let pointer_bytes = features.pointer_bits as usize / 8;
         let has_whole_pointers = !image.relocations.is_empty()
             && size.is_multiple_of(pointer_bytes as u64)
-            && image.relocations.iter().all(|it| it.bytes == pointer_bytes && it.position.is_multiple_of(it.bytes));
+            && image
+                .relocations
+                .iter()
+                .all(|it| it.bytes == pointer_bytes && it.position.is_multiple_of(it.bytes));
         let unit = if has_whole_pointers { pointer_bytes } else { 1 };
-        let align = global.symbol.align.unwrap_or(self.module.types.align(global.ty)).bytes().max(unit as u64);
-        let element = if image.relocations.is_empty() { ".b8" } else { unsigned(8 * unit as u32) };
+        let align = global
+            .symbol
+            .align
+            .unwrap_or(self.module.types.align(global.ty))
+            .bytes()
+            .max(unit as u64);
+        let element = if image.relocations.is_empty() {
+            ".b8"
+        } else {
+            unsigned(8 * unit as u32)
+        };
         put!(*out, " .align ", align, " ", element, " ", name, "[");
         if is_defined || size != 0 {
             put!(*out, (size / unit as u64).max(1));
@@ -127,7 +182,9 @@ impl<'a> Variables<'a> {
         put!(*out, "]");
         if is_defined && !image.bytes.is_empty() {
             if unit == 1 && !image.relocations.is_empty() && !features.has(Since::POINTER_BYTES) {
-                return Err(Error::unsupported("an unaligned address in an initialiser needs +ptx71 or later"));
+                return Err(Error::unsupported(
+                    "an unaligned address in an initialiser needs +ptx71 or later",
+                ));
             }
             print_image(image, out, names, unit);
         }
@@ -141,8 +198,17 @@ fn print_image(image: &Image, out: &mut Vec<u8>, names: &Names<'_>, unit: usize)
     for (chunk, position) in image.bytes.chunks(unit).zip((0..).step_by(unit)) {
         put!(*out, if position == 0 { " = {" } else { ", " });
         relocations.next_if(|relocation| relocation.position + relocation.bytes <= position);
-        match relocations.peek().filter(|relocation| relocation.position <= position) {
-            None => put!(*out, chunk.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))),
+        match relocations
+            .peek()
+            .filter(|relocation| relocation.position <= position)
+        {
+            None => put!(
+                *out,
+                chunk
+                    .iter()
+                    .rev()
+                    .fold(0, |word, &byte| word << 8 | u64::from(byte))
+            ),
             Some(relocation) if unit == 1 => {
                 let byte = (position - relocation.position) as u32;
                 put!(*out, "0x", Hex(0xff << (8 * byte), 2 * byte + 2), "(");
@@ -157,7 +223,9 @@ fn print_image(image: &Image, out: &mut Vec<u8>, names: &Names<'_>, unit: usize)
 
 fn print_scalar(scalar: Scalar, out: &mut Vec<u8>, names: &Names<'_>) {
     match scalar.base {
-        Some(Base::Global(id)) if scalar.is_generic => put!(*out, "generic(", &*names.globals[id], ")"),
+        Some(Base::Global(id)) if scalar.is_generic => {
+            put!(*out, "generic(", &*names.globals[id], ")")
+        }
         Some(Base::Global(id)) => put!(*out, &*names.globals[id]),
         Some(Base::Function(id)) => put!(*out, &*names.functions[id]),
         None => put!(*out, "0"),

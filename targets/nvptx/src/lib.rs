@@ -35,7 +35,11 @@ impl Nvptx {
         rules.vendor = Some(Vendor::Nvidia);
         rules.param_address_space = symbols::PARAM_SPACE;
         rules.cuda_arch = 10 * features.processor.capability;
-        Ok(Nvptx { tables: tables::build(&features), features, rules })
+        Ok(Nvptx {
+            tables: tables::build(&features),
+            features,
+            rules,
+        })
     }
 }
 
@@ -61,12 +65,17 @@ impl Target for Nvptx {
     }
 
     fn address_bits(&self, space: u32) -> Option<u32> {
-        matches!(space, address_space::GENERIC | address_space::GLOBAL).then_some(self.features.pointer_bits)
+        matches!(space, address_space::GENERIC | address_space::GLOBAL)
+            .then_some(self.features.pointer_bits)
     }
 
     fn allows_access(&self, memory: &Memory, _is_store: bool) -> bool {
         let is_global = u32::from(memory.address_space) == address_space::GLOBAL;
-        let widest = if is_global && self.features.has(Since::WIDE_ACCESSES) { 32 } else { 16 };
+        let widest = if is_global && self.features.has(Since::WIDE_ACCESSES) {
+            32
+        } else {
+            16
+        };
         let bytes = memory.ty.store_bytes();
         bytes.is_power_of_two() && bytes <= widest && memory.access.align.bytes() >= bytes.into()
     }
@@ -76,7 +85,9 @@ impl Target for Nvptx {
         let since = match (operation, memory.ty.bits()) {
             (None | Some(Xchg), 32 | 64) => Since::ALWAYS,
             (None | Some(Xchg), 128) => Since::WIDE_ATOMICS,
-            (Some(Add | Sub | And | Or | Xor | Max | Min | UMax | UMin), 32 | 64) if !memory.ty.is_vector() => {
+            (Some(Add | Sub | And | Or | Xor | Max | Min | UMax | UMin), 32 | 64)
+                if !memory.ty.is_vector() =>
+            {
                 Since::ALWAYS
             }
             (Some(UIncWrap | UDecWrap), 32) => Since::ALWAYS,
@@ -98,11 +109,17 @@ impl Target for Nvptx {
         let axis = register.axis();
         let threads = || {
             let attributes = &function.attributes;
-            let required = attributes.string("nvvm.reqntid").map(|_| attributes.numbers("nvvm.reqntid").nth(axis));
+            let required = attributes
+                .string("nvvm.reqntid")
+                .map(|_| attributes.numbers("nvvm.reqntid").nth(axis));
             // The driver holds a launch to the product of `maxntid`, not to each factor.
-            let most = attributes.numbers("nvvm.maxntid").reduce(u32::saturating_mul);
-            let stated =
-                required.map(|size| size.unwrap_or(1)).or(most).filter(|&size| size != 0 && function.is_kernel());
+            let most = attributes
+                .numbers("nvvm.maxntid")
+                .reduce(u32::saturating_mul);
+            let stated = required
+                .map(|size| size.unwrap_or(1))
+                .or(most)
+                .filter(|&size| size != 0 && function.is_kernel());
             stated.unwrap_or(u32::MAX).min([1024, 1024, 64][axis])
         };
         let blocks = [i32::MAX as u32, 65535, 65535][axis];

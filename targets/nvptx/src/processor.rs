@@ -14,11 +14,22 @@ pub struct Processor {
     pub first_ptx: u32,
 }
 
-const fn processor(name: &'static str, capability: u32, first_ptx: u32, description: &'static str) -> Processor {
-    Processor { name, description, capability, first_ptx }
+const fn processor(
+    name: &'static str,
+    capability: u32,
+    first_ptx: u32,
+    description: &'static str,
+) -> Processor {
+    Processor {
+        name,
+        description,
+        capability,
+        first_ptx,
+    }
 }
 
 /// Every NVIDIA processor. Code for an `a` variant runs on that processor alone, and for an `f` variant on its family.
+#[rustfmt::skip]
 pub const PROCESSORS: &[Processor] = &[
     processor("sm_50", 50, 40, "Maxwell"),
     processor("sm_52", 52, 41, "Maxwell"),
@@ -107,32 +118,57 @@ pub(crate) struct Features {
 
 impl Features {
     pub fn parse(triple: Option<&str>, cpu: &str, features: &str) -> Result<Features> {
-        let processor = *PROCESSORS.iter().find(|processor| processor.name == cpu).ok_or_else(|| {
-            Error::usage(format!("unknown NVIDIA processor '{cpu}'; `warpwave targets` lists the known ones"))
-        })?;
+        let processor = *PROCESSORS
+            .iter()
+            .find(|processor| processor.name == cpu)
+            .ok_or_else(|| {
+                Error::usage(format!(
+                    "unknown NVIDIA processor '{cpu}'; `warpwave targets` lists the known ones"
+                ))
+            })?;
         let (mut named, mut has_relaxed_rmw) = (None, false);
-        for feature in features.split(',').map(str::trim).filter(|feature| !feature.is_empty()) {
+        for feature in features
+            .split(',')
+            .map(str::trim)
+            .filter(|feature| !feature.is_empty())
+        {
             let name = feature.trim_start_matches(['+', '-']);
-            let version = name.strip_prefix("ptx").and_then(|digits| digits.parse::<u32>().ok());
-            match version.filter(|ptx| PTX_VERSIONS.iter().any(|&(major, last)| ptx / 10 == major && ptx % 10 <= last))
-            {
+            let version = name
+                .strip_prefix("ptx")
+                .and_then(|digits| digits.parse::<u32>().ok());
+            match version.filter(|ptx| {
+                PTX_VERSIONS
+                    .iter()
+                    .any(|&(major, last)| ptx / 10 == major && ptx % 10 <= last)
+            }) {
                 Some(version) if !feature.starts_with('-') => named = named.max(Some(version)),
                 Some(_) => {}
                 None if name == "relaxed-rmw" => has_relaxed_rmw = !feature.starts_with('-'),
                 // Front ends repeat the processor among the features.
                 None if name == cpu => {}
-                None => return Err(Error::usage(format!("unknown NVPTX feature '{feature}'; try +ptx87"))),
+                None => {
+                    return Err(Error::usage(format!(
+                        "unknown NVPTX feature '{feature}'; try +ptx87"
+                    )));
+                }
             }
         }
         if named.is_some_and(|ptx| ptx < processor.first_ptx) {
-            return Err(Error::usage(format!("{cpu} needs +ptx{} or later", processor.first_ptx)));
+            return Err(Error::usage(format!(
+                "{cpu} needs +ptx{} or later",
+                processor.first_ptx
+            )));
         }
         let triple = triple.unwrap_or("nvptx64");
         Ok(Features {
             processor,
             ptx: named.unwrap_or(processor.first_ptx.max(DEFAULT_PTX)),
             is_ptx_fixed: named.is_some(),
-            pointer_bits: if triple.split('-').next() == Some("nvptx") { 32 } else { 64 },
+            pointer_bits: if triple.split('-').next() == Some("nvptx") {
+                32
+            } else {
+                64
+            },
             has_relaxed_rmw,
             is_opencl: triple.ends_with("-nvcl"),
         })
@@ -147,9 +183,15 @@ impl Features {
     pub fn version_for(&self, since: Since, what: &str) -> Result<u32> {
         let Since(capability, ptx) = since;
         if self.processor.capability < capability {
-            Err(Error::unsupported(format!("{what} needs sm_{capability} or later, not {}", self.processor.name)))
+            Err(Error::unsupported(format!(
+                "{what} needs sm_{capability} or later, not {}",
+                self.processor.name
+            )))
         } else if self.is_ptx_fixed && self.ptx < ptx {
-            Err(Error::unsupported(format!("{what} needs +ptx{ptx} or later, not +ptx{}", self.ptx)))
+            Err(Error::unsupported(format!(
+                "{what} needs +ptx{ptx} or later, not +ptx{}",
+                self.ptx
+            )))
         } else {
             Ok(self.ptx.max(ptx))
         }

@@ -15,22 +15,38 @@ pub(crate) fn report(
     let mut instructions = Vec::new();
     for (index, &(start, source)) in sources.iter().enumerate() {
         let end = sources.get(index + 1).map_or(body.len(), |&(next, _)| next);
-        for line in String::from_utf8_lossy(&body[start..end]).lines().map(str::trim) {
-            if line.ends_with(';') && !line.starts_with(['.', '/']) && !line.contains(".callprototype") {
+        for line in String::from_utf8_lossy(&body[start..end])
+            .lines()
+            .map(str::trim)
+        {
+            if line.ends_with(';')
+                && !line.starts_with(['.', '/'])
+                && !line.contains(".callprototype")
+            {
                 let text = line.replace(" \t", " ");
                 instructions.push(InstructionReport::new(classify(&text), text, Some(source)));
             }
         }
     }
-    let used = Class::ALL.into_iter().zip(registers).filter(|&(_, count)| count != 0);
-    let registers = used.map(|(class, count)| (&class.suffix()[1..], count)).collect();
+    let used = Class::ALL
+        .into_iter()
+        .zip(registers)
+        .filter(|&(_, count)| count != 0);
+    let registers = used
+        .map(|(class, count)| (&class.suffix()[1..], count))
+        .collect();
     FunctionReport::new(function, instructions, registers)
 }
 
 fn classify(instruction: &str) -> InstructionClass {
-    let mnemonic = instruction.split_whitespace().find(|word| !word.starts_with(['@', '{'])).unwrap_or_default();
+    let mnemonic = instruction
+        .split_whitespace()
+        .find(|word| !word.starts_with(['@', '{']))
+        .unwrap_or_default();
     match mnemonic.split(['.', ';']).next().unwrap_or_default() {
-        "ld" | "ldu" | "st" | "atom" | "red" | "cp" | "prefetch" | "ldmatrix" | "stmatrix" => InstructionClass::Memory,
+        "ld" | "ldu" | "st" | "atom" | "red" | "cp" | "prefetch" | "ldmatrix" | "stmatrix" => {
+            InstructionClass::Memory
+        }
         "tex" | "tld4" | "txq" | "suld" | "sust" | "suq" => InstructionClass::Memory,
         "mma" | "wmma" | "wgmma" | "tcgen05" => InstructionClass::Matrix,
         "bra" | "call" | "ret" | "exit" | "trap" | "brkpt" => InstructionClass::Control,
@@ -38,7 +54,10 @@ fn classify(instruction: &str) -> InstructionClass {
         "cvt" | "cvta" => InstructionClass::Convert,
         "mov" | "selp" | "prmt" => InstructionClass::Move,
         "shfl" | "vote" | "match" | "redux" | "activemask" | "elect" => InstructionClass::Other,
-        _ if [".f16", ".bf16", ".f32", ".f64"].iter().any(|suffix| mnemonic.contains(suffix)) => {
+        _ if [".f16", ".bf16", ".f32", ".f64"]
+            .iter()
+            .any(|suffix| mnemonic.contains(suffix)) =>
+        {
             InstructionClass::Float
         }
         _ => InstructionClass::Integer,

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 use warpwave_core::ir::{
-    Align, Attributes, CallingConvention, Function, FunctionFlags, Module, ParamAttributes, ParamFlags, Type, TypeId,
-    address_space,
+    Align, Attributes, CallingConvention, Function, FunctionFlags, Module, ParamAttributes,
+    ParamFlags, Type, TypeId, address_space,
 };
 use warpwave_core::{Error, Result};
 
@@ -34,7 +34,13 @@ impl Param {
         let types = &module.types;
         let bytes = |ty: TypeId, stated: Option<Align>| match types.size(ty) {
             0 => Param::Empty,
-            size => Param::Bytes { size, align: types.align(ty).max(stated.unwrap_or_default()).min(MAX_PARAM_ALIGN) },
+            size => Param::Bytes {
+                size,
+                align: types
+                    .align(ty)
+                    .max(stated.unwrap_or_default())
+                    .min(MAX_PARAM_ALIGN),
+            },
         };
         if let Some(pointee) = kernel_pointee(attributes).filter(|_| is_kernel) {
             return bytes(pointee, attributes.align.max(attributes.stack_align));
@@ -42,7 +48,9 @@ impl Param {
         match types[ty] {
             Type::Int(..=64) | Type::Float | Type::Double | Type::Pointer(_) => {
                 let bits = types.value_type(ty).bits().next_power_of_two();
-                Param::Scalar { bits: bits.max(if is_kernel { 8 } else { 32 }) }
+                Param::Scalar {
+                    bits: bits.max(if is_kernel { 8 } else { 32 }),
+                }
             }
             _ => bytes(ty, attributes.stack_align),
         }
@@ -53,14 +61,27 @@ impl Param {
         match self {
             Param::Empty => {}
             Param::Scalar { bits } => put!(*out, ".param ", untyped(bits), " ", name),
-            Param::Bytes { size, align } => put!(*out, ".param .align ", align.bytes(), " .b8 ", name, "[", size, "]"),
+            Param::Bytes { size, align } => put!(
+                *out,
+                ".param .align ",
+                align.bytes(),
+                " .b8 ",
+                name,
+                "[",
+                size,
+                "]"
+            ),
         }
     }
 }
 
 /// What a kernel's parameter holds, if the IR sees only a pointer to it.
 pub(crate) fn kernel_pointee(attributes: ParamAttributes) -> Option<TypeId> {
-    attributes.pointee.filter(|_| attributes.flags.intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF))
+    attributes.pointee.filter(|_| {
+        attributes
+            .flags
+            .intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF)
+    })
 }
 
 /// The parameters and the result of a function or of a call.
@@ -70,22 +91,38 @@ pub(crate) struct Prototype {
 }
 
 impl Prototype {
-    pub fn new(module: &Module, signature: TypeId, attributes: &Attributes, is_kernel: bool) -> Prototype {
+    pub fn new(
+        module: &Module,
+        signature: TypeId,
+        attributes: &Attributes,
+        is_kernel: bool,
+    ) -> Prototype {
         let signature = module.signature(signature);
         let params = signature.params.iter().enumerate();
         Prototype {
             result: Param::new(module, signature.result, attributes.result, false),
-            params: params.map(|(index, &ty)| Param::new(module, ty, attributes.param(index), is_kernel)).collect(),
+            params: params
+                .map(|(index, &ty)| Param::new(module, ty, attributes.param(index), is_kernel))
+                .collect(),
         }
     }
 
     pub fn of(module: &Module, function: &Function) -> Prototype {
-        Prototype::new(module, function.signature, &function.attributes, function.is_kernel())
+        Prototype::new(
+            module,
+            function.signature,
+            &function.attributes,
+            function.is_kernel(),
+        )
     }
 
     /// The parameters that are declared, each with its number in the IR.
     pub fn declared(&self) -> impl Iterator<Item = (Param, u32)> {
-        self.params.iter().copied().zip(0..).filter(|&(param, _)| param != Param::Empty)
+        self.params
+            .iter()
+            .copied()
+            .zip(0..)
+            .filter(|&(param, _)| param != Param::Empty)
     }
 }
 
@@ -118,9 +155,15 @@ pub(crate) fn write_header(
     name: &str,
     prototype: &Prototype,
 ) -> Result<()> {
-    let refuse = |what: &str| Err(Error::unsupported(what).at(function.symbol.position).in_function(function.name()));
+    let refuse = |what: &str| {
+        Err(Error::unsupported(what)
+            .at(function.symbol.position)
+            .in_function(function.name()))
+    };
     match function.convention {
-        CallingConvention::Other(_) => return refuse("a calling convention that PTX does not have"),
+        CallingConvention::Other(_) => {
+            return refuse("a calling convention that PTX does not have");
+        }
         CallingConvention::Kernel if prototype.result != Param::Empty => {
             return refuse("a kernel that returns a value");
         }
@@ -137,18 +180,37 @@ pub(crate) fn write_header(
     let mut separator = "\n\t";
     for (param, index) in prototype.declared() {
         put!(*out, std::mem::replace(&mut separator, ",\n\t"));
-        let name = ParamName::Own { function: name, index };
+        let name = ParamName::Own {
+            function: name,
+            index,
+        };
         match param {
             Param::Scalar { .. } if function.is_kernel() => {
-                write_kernel_scalar(out, module, types[index as usize], function.attributes.param(index as usize));
+                write_kernel_scalar(
+                    out,
+                    module,
+                    types[index as usize],
+                    function.attributes.param(index as usize),
+                );
                 name.print(out);
             }
             _ => param.declare(out, &name),
         }
     }
-    put!(*out, if prototype.declared().next().is_some() { "\n)" } else { ")" });
+    put!(
+        *out,
+        if prototype.declared().next().is_some() {
+            "\n)"
+        } else {
+            ")"
+        }
+    );
     let never_returns = function.attributes.flags.contains(FunctionFlags::NO_RETURN);
-    if !function.is_kernel() && never_returns && prototype.result == Param::Empty && features.has(Since::NO_RETURN) {
+    if !function.is_kernel()
+        && never_returns
+        && prototype.result == Param::Empty
+        && features.has(Since::NO_RETURN)
+    {
         put!(*out, "\n.noreturn");
     }
     Ok(())
@@ -167,14 +229,31 @@ pub(crate) fn write_linked_header(
     write_header(out, module, features, function, name, prototype)
 }
 
-fn write_kernel_scalar(out: &mut Vec<u8>, module: &Module, ty: TypeId, attributes: ParamAttributes) {
-    put!(*out, ".param ", typed(module.types.value_type(ty), false), " ");
+fn write_kernel_scalar(
+    out: &mut Vec<u8>,
+    module: &Module,
+    ty: TypeId,
+    attributes: ParamAttributes,
+) {
+    put!(
+        *out,
+        ".param ",
+        typed(module.types.value_type(ty), false),
+        " "
+    );
     if let Some(space) = module.types.address_space(ty) {
         put!(*out, ".ptr ");
-        if let (address_space::GLOBAL..=address_space::PRIVATE, Ok(name)) = (space, state_space(space)) {
+        if let (address_space::GLOBAL..=address_space::PRIVATE, Ok(name)) =
+            (space, state_space(space))
+        {
             put!(*out, name, " ");
         }
-        put!(*out, ".align ", attributes.align.unwrap_or_default().bytes(), " ");
+        put!(
+            *out,
+            ".align ",
+            attributes.align.unwrap_or_default().bytes(),
+            " "
+        );
     }
 }
 
@@ -184,11 +263,19 @@ const DIRECTIVES: [(&str, &str, Since); 6] = [
     ("nvvm.maxntid", "\n.maxntid ", Since::ALWAYS),
     ("nvvm.minctasm", "\n.minnctapersm ", Since::ALWAYS),
     ("nvvm.maxnreg", "\n.maxnreg ", Since::ALWAYS),
-    ("nvvm.cluster_dim", "\n.explicitcluster\n.reqnctapercluster ", Since::CLUSTERS),
+    (
+        "nvvm.cluster_dim",
+        "\n.explicitcluster\n.reqnctapercluster ",
+        Since::CLUSTERS,
+    ),
     ("nvvm.maxclusterrank", "\n.maxclusterrank ", Since::CLUSTERS),
 ];
 
-pub(crate) fn write_kernel_directives(out: &mut Vec<u8>, features: &Features, attributes: &Attributes) {
+pub(crate) fn write_kernel_directives(
+    out: &mut Vec<u8>,
+    features: &Features,
+    attributes: &Attributes,
+) {
     for (key, directive, since) in DIRECTIVES {
         let numbers: SmallVec<[u32; 3]> = attributes.numbers(key).take(3).collect();
         // ptxas takes no bound beside an exact size.
@@ -197,7 +284,10 @@ pub(crate) fn write_kernel_directives(out: &mut Vec<u8>, features: &Features, at
             "nvvm.maxclusterrank" => "nvvm.cluster_dim",
             _ => "",
         };
-        if numbers.is_empty() || !features.has(since) || attributes.numbers(exact).any(|size| size != 0) {
+        if numbers.is_empty()
+            || !features.has(since)
+            || attributes.numbers(exact).any(|size| size != 0)
+        {
             continue;
         }
         if !numbers.contains(&0) {

@@ -22,7 +22,11 @@ pub(crate) fn state_space(space: u32) -> Result<&'static str> {
         address_space::PRIVATE => ".local",
         CLUSTER_SPACE => ".shared::cluster",
         PARAM_SPACE => ".param",
-        _ => return Err(Error::unsupported(format!("address space {space}, which PTX does not have"))),
+        _ => {
+            return Err(Error::unsupported(format!(
+                "address space {space}, which PTX does not have"
+            )));
+        }
     })
 }
 
@@ -55,7 +59,12 @@ impl<'a> Names<'a> {
                 return Cow::Borrowed(&*symbol.name);
             }
             if taken.is_empty() {
-                taken.extend(functions().chain(globals()).chain(aliases()).map(|symbol| Cow::Borrowed(&*symbol.name)));
+                taken.extend(
+                    functions()
+                        .chain(globals())
+                        .chain(aliases())
+                        .map(|symbol| Cow::Borrowed(&*symbol.name)),
+                );
             }
             let stem = respell(&symbol.name);
             let mut name = Cow::<str>::Owned(stem.clone());
@@ -79,12 +88,21 @@ fn is_identifier_byte(byte: u8) -> bool {
 }
 
 fn is_identifier(name: &str) -> bool {
-    !matches!(name.as_bytes(), [] | [b'_' | b'$'] | [b'0'..=b'9', ..] | b"WARP_SZ")
-        && name.bytes().all(is_identifier_byte)
+    !matches!(
+        name.as_bytes(),
+        [] | [b'_' | b'$'] | [b'0'..=b'9', ..] | b"WARP_SZ"
+    ) && name.bytes().all(is_identifier_byte)
 }
 
 /// Spells each forbidden character `_$_`, as LLVM does.
 fn respell(name: &str) -> String {
-    let spelled = name.replace(|character: char| !u8::try_from(character).is_ok_and(is_identifier_byte), "_$_");
-    if is_identifier(&spelled) { spelled } else { format!("__unnamed_{spelled}") }
+    let spelled = name.replace(
+        |character: char| !u8::try_from(character).is_ok_and(is_identifier_byte),
+        "_$_",
+    );
+    if is_identifier(&spelled) {
+        spelled
+    } else {
+        format!("__unnamed_{spelled}")
+    }
 }

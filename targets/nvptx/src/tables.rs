@@ -9,7 +9,9 @@ use warpwave_core::value_type::names::*;
 
 use crate::processor::{Features, Since};
 
-const REGISTERS: &[ValueType] = &[I1, I16, I32, I64, F16, BF16, F32, F64, V2I16, V2F16, V2BF16, V4I8];
+const REGISTERS: &[ValueType] = &[
+    I1, I16, I32, I64, F16, BF16, F32, F64, V2I16, V2F16, V2BF16, V4I8,
+];
 const INTEGERS: &[ValueType] = &[I16, I32, I64];
 
 pub(crate) fn build(features: &Features) -> Tables {
@@ -19,7 +21,11 @@ pub(crate) fn build(features: &Features) -> Tables {
     floats(&mut tables, features);
     conversions(&mut tables, features);
 
-    tables.set(Legal, &[BuildVector, ExtractLane], &[V2I16, V2F16, V2BF16, V4I8]);
+    tables.set(
+        Legal,
+        &[BuildVector, ExtractLane],
+        &[V2I16, V2F16, V2BF16, V4I8],
+    );
     tables.set(Legal, &[InsertLane, Shuffle], &[V4I8]);
 
     let extensions = [Extension::Any, Extension::Sign, Extension::Zero];
@@ -30,7 +36,9 @@ pub(crate) fn build(features: &Features) -> Tables {
 }
 
 fn integers(tables: &mut Tables, features: &Features) {
-    let arithmetic = [Add, Sub, Mul, SDiv, UDiv, SRem, URem, MulHs, MulHu, Shl, Sra, Srl];
+    let arithmetic = [
+        Add, Sub, Mul, SDiv, UDiv, SRem, URem, MulHs, MulHu, Shl, Sra, Srl,
+    ];
     let comparisons = [SMin, SMax, UMin, UMax, Abs, SetCc];
     for operations in [&arithmetic[..], &comparisons] {
         tables.set(Legal, operations, INTEGERS);
@@ -61,8 +69,16 @@ fn floats(tables: &mut Tables, features: &Features) {
     tables.set(Legal, &roundings, &[F16]);
     tables.set(Legal, &[FExp2, FLog2], &[F32]);
     tables.set(Custom, &[FSin, FCos, FTanh], &[F32]);
-    tables.set(Promote, &[FRem, FRound, FSin, FCos, FTanh, FPow, FLdexp], &[F16, BF16]);
-    tables.set(Promote, &[FExp, FExp2, FExp10, FLog, FLog2, FLog10], &[F16, BF16]);
+    tables.set(
+        Promote,
+        &[FRem, FRound, FSin, FCos, FTanh, FPow, FLdexp],
+        &[F16, BF16],
+    );
+    tables.set(
+        Promote,
+        &[FExp, FExp2, FExp10, FLog, FLog2, FLog10],
+        &[F16, BF16],
+    );
 
     if features.has(Since::HALF_ARITHMETIC) {
         tables.set(Legal, &arithmetic, &[F16, V2F16]);
@@ -72,7 +88,11 @@ fn floats(tables: &mut Tables, features: &Features) {
     }
     if features.has(Since::AMPERE_FLOATS) {
         tables.set(Legal, &extremes, &[F16, V2F16, BF16, V2BF16]);
-        tables.set(Legal, &[FMinimum, FMaximum], &[F16, V2F16, BF16, V2BF16, F32]);
+        tables.set(
+            Legal,
+            &[FMinimum, FMaximum],
+            &[F16, V2F16, BF16, V2BF16, F32],
+        );
         tables.set(Legal, &[Fma], &[BF16, V2BF16]);
         tables.set(Custom, &[FAdd, FSub, FMul], &[BF16, V2BF16]);
     }
@@ -83,7 +103,11 @@ fn floats(tables: &mut Tables, features: &Features) {
 }
 
 fn conversions(tables: &mut Tables, features: &Features) {
-    tables.set(Legal, &[SignExtend, ZeroExtend, AnyExtend, Truncate], &[I1, I16, I32, I64]);
+    tables.set(
+        Legal,
+        &[SignExtend, ZeroExtend, AnyExtend, Truncate],
+        &[I1, I16, I32, I64],
+    );
     tables.set(Legal, &[SignExtendInReg], &[I8, I16, I32]);
 
     let between_kinds = [FpToSi, FpToUi, SiToFp, UiToFp];
@@ -96,7 +120,15 @@ fn conversions(tables: &mut Tables, features: &Features) {
     tables.set(Custom, &saturating, &[I64, F64]);
     tables.set(Promote, &saturating, &[BF16]);
 
-    tables.set(if features.has(Since::AMPERE_FLOATS) { Custom } else { Expand }, &[FpRound], &[BF16]);
+    tables.set(
+        if features.has(Since::AMPERE_FLOATS) {
+            Custom
+        } else {
+            Expand
+        },
+        &[FpRound],
+        &[BF16],
+    );
     if features.has(Since::BFLOAT_ARITHMETIC) {
         tables.set(Legal, &[FpExtend, FpRound], &[BF16]);
         tables.set(Legal, &between_kinds, &[BF16]);

@@ -42,7 +42,9 @@ print_in_decimal!(u32, u64, i64);
 /// Items with commas between them.
 impl<T: Print> Print for [T] {
     fn print(&self, out: &mut Vec<u8>) {
-        let Some((first, rest)) = self.split_first() else { return };
+        let Some((first, rest)) = self.split_first() else {
+            return;
+        };
         first.print(out);
         rest.iter().for_each(|item| put!(*out, ", ", item));
     }
@@ -53,7 +55,11 @@ pub(crate) struct Hex(pub u64, pub u32);
 
 impl Print for Hex {
     fn print(&self, out: &mut Vec<u8>) {
-        out.extend((0..self.1).rev().map(|digit| b"0123456789ABCDEF"[(self.0 >> (4 * digit) & 15) as usize]));
+        out.extend(
+            (0..self.1)
+                .rev()
+                .map(|digit| b"0123456789ABCDEF"[(self.0 >> (4 * digit) & 15) as usize]),
+        );
     }
 }
 
@@ -79,7 +85,13 @@ pub(crate) enum Class {
 }
 
 impl Class {
-    pub const ALL: [Class; 5] = [Class::Predicate, Class::B16, Class::B32, Class::B64, Class::B128];
+    pub const ALL: [Class; 5] = [
+        Class::Predicate,
+        Class::B16,
+        Class::B32,
+        Class::B64,
+        Class::B128,
+    ];
 
     /// The class that holds a register type.
     #[inline]
@@ -116,11 +128,17 @@ pub(crate) struct Reg {
 }
 
 impl Reg {
-    pub const NONE: Reg = Reg { class: Class::Predicate, number: 0 };
+    pub const NONE: Reg = Reg {
+        class: Class::Predicate,
+        number: 0,
+    };
 
     /// The lanes of a tuple have consecutive registers.
     pub fn lane(self, lane: u32) -> Reg {
-        Reg { number: self.number + lane, ..self }
+        Reg {
+            number: self.number + lane,
+            ..self
+        }
     }
 }
 
@@ -144,9 +162,13 @@ impl Print for Reg {
             return put!(*out, self.class.prefix(), self.number);
         }
         let (high, low) = (self.number / 100, self.number % 100);
-        let digits = u64::from((high / 10) | ((high % 10) << 8) | ((low / 10) << 16) | ((low % 10) << 24));
+        let digits =
+            u64::from((high / 10) | ((high % 10) << 8) | ((low / 10) << 16) | ((low % 10) << 24));
         let zeros = (digits | 1 << 24).trailing_zeros() as usize / 8;
-        let (digits, count) = ((digits + u64::from(u32::from_le_bytes(*b"0000"))) >> (8 * zeros), 4 - zeros);
+        let (digits, count) = (
+            (digits + u64::from(u32::from_le_bytes(*b"0000"))) >> (8 * zeros),
+            4 - zeros,
+        );
         let (prefix, length) = PACKED_PREFIXES[self.class as usize];
         let end = out.len() + length + count;
         out.extend_from_slice(&(prefix | digits << (8 * length)).to_le_bytes());

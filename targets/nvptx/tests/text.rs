@@ -21,7 +21,11 @@ fn ptx(cpu: &str, ir: &str) -> String {
 
 #[track_caller]
 fn assert_in_order(text: &str, pieces: &[&str]) {
-    pieces.iter().fold(text, |rest, piece| rest.split_once(piece).unwrap_or_else(|| panic!("no {piece} in {text}")).1);
+    pieces.iter().fold(text, |rest, piece| {
+        rest.split_once(piece)
+            .unwrap_or_else(|| panic!("no {piece} in {text}"))
+            .1
+    });
 }
 
 #[track_caller]
@@ -36,7 +40,10 @@ fn processors_and_versions_are_checked() {
     assert_refused("sm_91", "", "", ErrorKind::Usage, "sm_91");
     assert_refused("sm_90", "+ptx70", "", ErrorKind::Usage, "+ptx78");
     assert_refused("sm_90", "+avx", "", ErrorKind::Usage, "+avx");
-    assert_in_order(&ptx("sm_120a", ""), &[".version 8.7 .target sm_120a .address_size 64"]);
+    assert_in_order(
+        &ptx("sm_120a", ""),
+        &[".version 8.7 .target sm_120a .address_size 64"],
+    );
 }
 
 #[test]
@@ -50,12 +57,24 @@ fn an_intrinsic_raises_the_version_unless_one_is_named() {
 
 #[test]
 fn unknown_and_misdeclared_intrinsics_are_refused() {
-    let calling =
-        |name: &str| format!("declare i32 @{name}() define i32 @f() {{ %r = call i32 @{name}() ret i32 %r }}");
-    assert_refused("sm_90", "", &calling("llvm.nvvm.nothing"), ErrorKind::Unsupported, "llvm.nvvm.nothing");
-    assert_refused("sm_90", "", &calling("llvm.nvvm.vote.ballot.sync"), ErrorKind::Invalid, "wrong operands");
-    let gather =
-        "define i8 @f(<2 x ptr> %p) { %r = call i8 @llvm.nvvm.ldu.global.i.i8(<2 x ptr> %p, i32 1) ret i8 %r }";
+    let calling = |name: &str| {
+        format!("declare i32 @{name}() define i32 @f() {{ %r = call i32 @{name}() ret i32 %r }}")
+    };
+    assert_refused(
+        "sm_90",
+        "",
+        &calling("llvm.nvvm.nothing"),
+        ErrorKind::Unsupported,
+        "llvm.nvvm.nothing",
+    );
+    assert_refused(
+        "sm_90",
+        "",
+        &calling("llvm.nvvm.vote.ballot.sync"),
+        ErrorKind::Invalid,
+        "wrong operands",
+    );
+    let gather = "define i8 @f(<2 x ptr> %p) { %r = call i8 @llvm.nvvm.ldu.global.i.i8(<2 x ptr> %p, i32 1) ret i8 %r }";
     assert_refused("sm_90", "", gather, ErrorKind::Invalid, "llvm.nvvm.ldu");
 }
 
@@ -74,7 +93,14 @@ fn kernels_declare_their_parameters_and_bounds() {
 #[test]
 fn packed_results_are_stored_in_aligned_pieces() {
     let ir = "define <{i8, i16}> @f(i16 %x) { %r = insertvalue <{i8, i16}> poison, i16 %x, 1 ret <{i8, i16}> %r }";
-    assert_in_order(&ptx("sm_80", ir), &["st.param.b8 [func_retval0+1]", "shr.u16", "st.param.b8 [func_retval0+2]"]);
+    assert_in_order(
+        &ptx("sm_80", ir),
+        &[
+            "st.param.b8 [func_retval0+1]",
+            "shr.u16",
+            "st.param.b8 [func_retval0+2]",
+        ],
+    );
 }
 
 #[test]
@@ -82,7 +108,11 @@ fn symbols_come_before_their_uses() {
     let ir = "@table = addrspace(1) global [2 x ptr] [ptr @later, ptr getelementptr (i8, ptr @a.b, i64 4)]
               @a.b = internal global [2 x i32] [i32 7, i32 0]
               define void @later() { ret void }";
-    let expected = [".visible .func later();", ".b8 a_$_b[8] = {7};", ".u64 table[2] = {later, generic(a_$_b)+4};"];
+    let expected = [
+        ".visible .func later();",
+        ".b8 a_$_b[8] = {7};",
+        ".u64 table[2] = {later, generic(a_$_b)+4};",
+    ];
     assert_in_order(&ptx("sm_80", ir), &expected);
 }
 
@@ -93,17 +123,43 @@ fn ordering_uses_the_memory_model_where_there_is_one() {
                   %r = load atomic i32, ptr addrspace(1) %p syncscope("block") seq_cst, align 4
                   ret i32 %r
                 }"#;
-    assert_in_order(&ptx("sm_70", ir), &["st.release.gpu.global.b32", "fence.sc.cta;", "ld.acquire.cta.global.b32"]);
-    assert_in_order(&ptx("sm_60", ir), &["membar.gl;", "st.volatile", "membar.cta;", "ld.volatile", "membar.cta;"]);
+    assert_in_order(
+        &ptx("sm_70", ir),
+        &[
+            "st.release.gpu.global.b32",
+            "fence.sc.cta;",
+            "ld.acquire.cta.global.b32",
+        ],
+    );
+    assert_in_order(
+        &ptx("sm_60", ir),
+        &[
+            "membar.gl;",
+            "st.volatile",
+            "membar.cta;",
+            "ld.volatile",
+            "membar.cta;",
+        ],
+    );
 }
 
 #[test]
 fn read_modify_writes_are_fenced_unless_relaxed_by_request() {
     let ir = "define i32 @f(ptr %p) { %r = atomicrmw add ptr %p, i32 1 seq_cst ret i32 %r }";
-    assert_in_order(&ptx("sm_80", ir), &["fence.sc.sys;", "atom.acquire.sys.add.u32"]);
-    let relaxed =
-        String::from_utf8(compile_with("sm_80", "+relaxed-rmw", &Options::default(), ir).unwrap().bytes).unwrap();
-    assert!(relaxed.contains("atom.relaxed.sys") && !relaxed.contains("fence"), "{relaxed}");
+    assert_in_order(
+        &ptx("sm_80", ir),
+        &["fence.sc.sys;", "atom.acquire.sys.add.u32"],
+    );
+    let relaxed = String::from_utf8(
+        compile_with("sm_80", "+relaxed-rmw", &Options::default(), ir)
+            .unwrap()
+            .bytes,
+    )
+    .unwrap();
+    assert!(
+        relaxed.contains("atom.relaxed.sys") && !relaxed.contains("fence"),
+        "{relaxed}"
+    );
 }
 
 #[test]
@@ -113,7 +169,15 @@ fn invariant_loads_are_as_wide_as_the_processor_allows() {
                 ret <8 x i32> %v
               }
               !0 = !{}";
-    assert_in_order(&ptx("sm_90", ir), &["ld.global.nc.v4.b32", "[%rd1+16]", "ld.global.nc.v4.b32", "[%rd1]"]);
+    assert_in_order(
+        &ptx("sm_90", ir),
+        &[
+            "ld.global.nc.v4.b32",
+            "[%rd1+16]",
+            "ld.global.nc.v4.b32",
+            "[%rd1]",
+        ],
+    );
     assert_in_order(&ptx("sm_103", ir), &["ld.global.nc.v8.b32"]);
 }
 
@@ -127,7 +191,15 @@ fn precision_follows_flags_and_the_denormal_mode() {
                   ret float %d
                 }
                 declare float @llvm.nvvm.sqrt.f(float)"#;
-    assert_in_order(&ptx("sm_80", ir), &["div.rn.ftz.f32", "div.approx.ftz.f32", "mul.rn.ftz.f32", "sqrt.rn.ftz.f32"]);
+    assert_in_order(
+        &ptx("sm_80", ir),
+        &[
+            "div.rn.ftz.f32",
+            "div.approx.ftz.f32",
+            "mul.rn.ftz.f32",
+            "sqrt.rn.ftz.f32",
+        ],
+    );
 }
 
 #[test]
@@ -148,8 +220,14 @@ fn a_clamp_saturates_only_if_a_nan_gives_zero() {
 
 #[test]
 fn a_byte_swap_is_one_permutation() {
-    let text = ptx("sm_80", "define i32 @f(i32 %x) { %r = call i32 @llvm.bswap.i32(i32 %x) ret i32 %r }");
-    assert_in_order(&text, &["[f_param_0]; prmt.b32 %r2, %r1,", "0x0123U; st.param"]);
+    let text = ptx(
+        "sm_80",
+        "define i32 @f(i32 %x) { %r = call i32 @llvm.bswap.i32(i32 %x) ret i32 %r }",
+    );
+    assert_in_order(
+        &text,
+        &["[f_param_0]; prmt.b32 %r2, %r1,", "0x0123U; st.param"],
+    );
 }
 
 #[test]
@@ -158,16 +236,33 @@ fn inline_assembly_ties_and_converts_operands() {
                   %r = call i32 asm "@$2 add.u32 $0, $0, ${3:n}; // $$", "=r,0,b,n"(i32 %x, i1 %p, i32 5)
                   ret i32 %r
                 }"#;
-    assert_in_order(&ptx("sm_80", ir), &["mov.b32 %r", "@%p1 add.u32 %r", ", -5; // $ "]);
-    assert_refused("sm_80", "", &ir.replace("$2", "$7"), ErrorKind::Invalid, "$7");
+    assert_in_order(
+        &ptx("sm_80", ir),
+        &["mov.b32 %r", "@%p1 add.u32 %r", ", -5; // $ "],
+    );
+    assert_refused(
+        "sm_80",
+        "",
+        &ir.replace("$2", "$7"),
+        ErrorKind::Invalid,
+        "$7",
+    );
 }
 
 #[test]
 fn inline_assembly_goes_only_if_all_it_gives_is_unused() {
-    let stays = |call: &str| ptx("sm_80", &format!("define void @f(ptr %p) {{ {call} ret void }}")).contains("// mine");
+    let stays = |call: &str| {
+        ptx(
+            "sm_80",
+            &format!("define void @f(ptr %p) {{ {call} ret void }}"),
+        )
+        .contains("// mine")
+    };
     assert!(!stays(r#"%r = call i32 asm "// mine", "=r,l"(ptr %p)"#));
     assert!(stays(r#"call void asm "// mine", "l"(ptr %p)"#));
-    assert!(stays(r#"%r = call i32 asm "// mine", "=r,=*m"(ptr elementtype(i32) %p)"#));
+    assert!(stays(
+        r#"%r = call i32 asm "// mine", "=r,=*m"(ptr elementtype(i32) %p)"#
+    ));
 }
 
 #[test]
@@ -176,18 +271,39 @@ fn each_constraint_has_one_scalar_or_vector() {
         let ir = format!("define void @f(i32 %x, {{i32, i32}} %pair) {{ {call} ret void }}");
         assert_refused("sm_80", "", &ir, kind, "inline assembly");
     };
-    refused(r#"call void asm "// $1", "r,r"({i32, i32} %pair, i32 %x)"#, ErrorKind::Unsupported);
-    refused(r#"%r = call [2 x i32] asm sideeffect "// $0", "=l"()"#, ErrorKind::Unsupported);
-    refused(r#"call void asm "// $0", "r"(i32 %x, i32 %x)"#, ErrorKind::Invalid);
-    refused(r#"%r = call i32 asm sideeffect "", ""()"#, ErrorKind::Invalid);
+    refused(
+        r#"call void asm "// $1", "r,r"({i32, i32} %pair, i32 %x)"#,
+        ErrorKind::Unsupported,
+    );
+    refused(
+        r#"%r = call [2 x i32] asm sideeffect "// $0", "=l"()"#,
+        ErrorKind::Unsupported,
+    );
+    refused(
+        r#"call void asm "// $0", "r"(i32 %x, i32 %x)"#,
+        ErrorKind::Invalid,
+    );
+    refused(
+        r#"%r = call i32 asm sideeffect "", ""()"#,
+        ErrorKind::Invalid,
+    );
 }
 
 #[test]
 fn a_report_classifies_each_instruction() {
     let mut options = Options::default();
     options.report = true;
-    let output = compile_with("sm_80", "", &options, "define float @f(float %x) { %r = fneg float %x ret float %r }");
-    let classes: Vec<_> = output.unwrap().functions[0].instructions.iter().map(|line| line.class).collect();
+    let output = compile_with(
+        "sm_80",
+        "",
+        &options,
+        "define float @f(float %x) { %r = fneg float %x ret float %r }",
+    );
+    let classes: Vec<_> = output.unwrap().functions[0]
+        .instructions
+        .iter()
+        .map(|line| line.class)
+        .collect();
     use InstructionClass::*;
     assert_eq!(classes, [Memory, Float, Memory, Control]);
 }

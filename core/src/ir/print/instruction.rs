@@ -21,6 +21,7 @@ const FLAGS: [(Flags, &str); 12] = [
     (Flags::REASSOCIATE, "reassoc"),
 ];
 
+#[rustfmt::skip]
 const ATTACHMENTS: [(AccessFlags, &str); 7] = [
     (AccessFlags::INVARIANT, "!invariant.load !{}"),
     (AccessFlags::NON_TEMPORAL, "!nontemporal !{i32 1}"),
@@ -69,7 +70,15 @@ impl Op {
 
 impl Module {
     pub fn display_inst(&self, body: &Body, inst: InstId) -> impl Display {
-        from_fn(move |f| Printer { module: self, body, id: inst, inst: body[inst] }.print(f))
+        from_fn(move |f| {
+            Printer {
+                module: self,
+                body,
+                id: inst,
+                inst: body[inst],
+            }
+            .print(f)
+        })
     }
 }
 
@@ -86,7 +95,11 @@ impl Printer<'_> {
         if ty != TypeId::VOID {
             write!(f, "{} = ", self.module.display_value(self.id.into()))?;
         }
-        f.write_str(if let Op::Intrinsic(_) = op { "call" } else { op.name() })?;
+        f.write_str(if let Op::Intrinsic(_) = op {
+            "call"
+        } else {
+            op.name()
+        })?;
         for &(_, name) in FLAGS.iter().filter(|(flag, _)| flags.contains(*flag)) {
             let name = match (op, name) {
                 (Op::GetElementPtr(_), "nsw") if flags.contains(Flags::IN_BOUNDS) => "inbounds",
@@ -97,8 +110,16 @@ impl Printer<'_> {
             write!(f, " {name}")?;
         }
         self.print_operands(f)?;
-        f.write_str(if flags.contains(Flags::LOW_PRECISION) { ", !fpmath !{float 2.5}" } else { "" })?;
-        f.write_str(if flags.contains(Flags::NO_UNROLL) { ", !llvm.loop !0" } else { "" })
+        f.write_str(if flags.contains(Flags::LOW_PRECISION) {
+            ", !fpmath !{float 2.5}"
+        } else {
+            ""
+        })?;
+        f.write_str(if flags.contains(Flags::NO_UNROLL) {
+            ", !llvm.loop !0"
+        } else {
+            ""
+        })
     }
 
     fn ty(&self, ty: TypeId) -> impl Display {
@@ -108,12 +129,22 @@ impl Printer<'_> {
     fn typed(&self, value: Value, attributes: ParamAttributes) -> impl Display {
         let (module, ty) = (self.module, self.module.type_of(self.body, value));
         from_fn(move |f| {
-            write!(f, "{}{} {}", self.ty(ty), module.param_attributes(attributes), module.display_value(value))
+            write!(
+                f,
+                "{}{} {}",
+                self.ty(ty),
+                module.param_attributes(attributes),
+                module.display_value(value)
+            )
         })
     }
 
     fn list(&self, values: &[Value]) -> impl Display {
-        separated(values.iter().map(|&value| self.typed(value, ParamAttributes::default())))
+        separated(
+            values
+                .iter()
+                .map(|&value| self.typed(value, ParamAttributes::default())),
+        )
     }
 
     fn print_operands(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -123,43 +154,92 @@ impl Printer<'_> {
         let targets = || self.body.targets(self.id).iter();
         match (self.inst.op, operands) {
             (Op::Binary(_), &[left, right]) => write!(f, " {}", pair(left, right)),
-            (Op::ICmp(predicate), &[left, right]) => write!(f, " {predicate} {}", pair(left, right)),
-            (Op::FCmp(predicate), &[left, right]) => write!(f, " {predicate} {}", pair(left, right)),
+            (Op::ICmp(predicate), &[left, right]) => {
+                write!(f, " {predicate} {}", pair(left, right))
+            }
+            (Op::FCmp(predicate), &[left, right]) => {
+                write!(f, " {predicate} {}", pair(left, right))
+            }
             (Op::Cast(_), _) => write!(f, " {all} to {result}"),
             (Op::Alloca { element, align }, _) => {
                 let space = module.types.address_space(self.inst.ty).unwrap_or(0);
                 write!(f, " {}, {all}, align {}", self.ty(element), align.bytes())?;
-                if space == 0 { Ok(()) } else { write!(f, ",{}", in_address_space(space)) }
+                if space == 0 {
+                    Ok(())
+                } else {
+                    write!(f, ",{}", in_address_space(space))
+                }
             }
             (Op::Load(access), _) => self.print_access(f, access, format_args!("{result}, {all}")),
             (Op::Store(access) | Op::CmpXchg(access), _) => self.print_access(f, access, all),
-            (Op::AtomicRmw(op, access), _) => self.print_access(f, access, format_args!("{op} {all}")),
+            (Op::AtomicRmw(op, access), _) => {
+                self.print_access(f, access, format_args!("{op} {all}"))
+            }
             (Op::Fence(ordering, scope), _) => self.print_ordering(f, ordering, scope),
             (Op::GetElementPtr(stepped), _) => write!(f, " {}, {all}", self.ty(stepped)),
             (Op::ShuffleVector, _) => {
                 let mask = self.body.indices(self.id);
-                let lane =
-                    |&lane: &u32| if lane == POISON_LANE { "i32 poison".to_owned() } else { format!("i32 {lane}") };
-                write!(f, " {all}, <{} x i32> <{}>", mask.len(), separated(mask.iter().map(lane)))
+                let lane = |&lane: &u32| {
+                    if lane == POISON_LANE {
+                        "i32 poison".to_owned()
+                    } else {
+                        format!("i32 {lane}")
+                    }
+                };
+                write!(
+                    f,
+                    " {all}, <{} x i32> <{}>",
+                    mask.len(),
+                    separated(mask.iter().map(lane))
+                )
             }
             (Op::ExtractValue | Op::InsertValue, _) => {
-                write!(f, " {all}, {}", separated(self.body.indices(self.id).iter()))
+                write!(
+                    f,
+                    " {all}, {}",
+                    separated(self.body.indices(self.id).iter())
+                )
             }
             (Op::Phi, _) => {
-                let entry = |(&value, block)| format!("[{}, %{block}]", module.display_value(value));
-                write!(f, " {result} {}", separated(operands.iter().zip(targets()).map(entry)))
+                let entry =
+                    |(&value, block)| format!("[{}, %{block}]", module.display_value(value));
+                write!(
+                    f,
+                    " {result} {}",
+                    separated(operands.iter().zip(targets()).map(entry))
+                )
             }
-            (Op::Call { signature, attributes }, &[ref arguments @ .., callee]) => {
-                let attributes = self.body.call_attributes.get(attributes).cloned().unwrap_or_default();
+            (
+                Op::Call {
+                    signature,
+                    attributes,
+                },
+                &[ref arguments @ .., callee],
+            ) => {
+                let attributes = self
+                    .body
+                    .call_attributes
+                    .get(attributes)
+                    .cloned()
+                    .unwrap_or_default();
                 self.print_call(f, signature, &attributes, arguments, callee)
             }
             (Op::Intrinsic(intrinsic), _) => self.print_intrinsic(f, intrinsic, operands),
             (Op::VaArg, _) => write!(f, " {all}, {result}"),
             (Op::Jump, _) => targets().try_for_each(|block| write!(f, " label %{block}")),
-            (Op::Branch, _) => write!(f, " {all}, {}", separated(targets().map(|block| format!("label %{block}")))),
+            (Op::Branch, _) => write!(
+                f,
+                " {all}, {}",
+                separated(targets().map(|block| format!("label %{block}")))
+            ),
             (Op::Switch, _) => {
                 for (index, (&value, block)) in operands.iter().zip(targets()).enumerate() {
-                    write!(f, " {}, label %{block}{}", self.list(&[value]), if index == 0 { " [" } else { "" })?;
+                    write!(
+                        f,
+                        " {}, label %{block}{}",
+                        self.list(&[value]),
+                        if index == 0 { " [" } else { "" }
+                    )?;
                 }
                 f.write_str(" ]")
             }
@@ -169,15 +249,38 @@ impl Printer<'_> {
         }
     }
 
-    fn print_access(&self, f: &mut Formatter<'_>, access: Access, operands: impl Display) -> fmt::Result {
+    fn print_access(
+        &self,
+        f: &mut Formatter<'_>,
+        access: Access,
+        operands: impl Display,
+    ) -> fmt::Result {
         let is_atomic = access.ordering != Ordering::NotAtomic;
-        f.write_str(if is_atomic && matches!(self.inst.op, Op::Load(_) | Op::Store(_)) { " atomic" } else { "" })?;
-        write!(f, "{} {operands}", if access.flags.contains(AccessFlags::VOLATILE) { " volatile" } else { "" })?;
+        f.write_str(
+            if is_atomic && matches!(self.inst.op, Op::Load(_) | Op::Store(_)) {
+                " atomic"
+            } else {
+                ""
+            },
+        )?;
+        write!(
+            f,
+            "{} {operands}",
+            if access.flags.contains(AccessFlags::VOLATILE) {
+                " volatile"
+            } else {
+                ""
+            }
+        )?;
         if is_atomic {
             self.print_ordering(f, access.ordering, access.scope)?;
         }
         if let Op::CmpXchg(_) = self.inst.op {
-            f.write_str(if access.ordering.acquires() { " acquire" } else { " monotonic" })?;
+            f.write_str(if access.ordering.acquires() {
+                " acquire"
+            } else {
+                " monotonic"
+            })?;
         }
         write!(f, ", align {}", access.align.bytes())?;
         ATTACHMENTS
@@ -186,7 +289,12 @@ impl Printer<'_> {
             .try_for_each(|(_, text)| write!(f, ", {text}"))
     }
 
-    fn print_ordering(&self, f: &mut Formatter<'_>, ordering: Ordering, scope: Scope) -> fmt::Result {
+    fn print_ordering(
+        &self,
+        f: &mut Formatter<'_>,
+        ordering: Ordering,
+        scope: Scope,
+    ) -> fmt::Result {
         let scope = match scope {
             Scope::System => return write!(f, " {ordering}"),
             Scope::Workgroup if !self.module.is_for_amd() => "block",
@@ -205,25 +313,56 @@ impl Printer<'_> {
         callee: Value,
     ) -> fmt::Result {
         let module = self.module;
-        let convention = module.function_of(callee).map(|function| module.functions[function].convention);
-        let space = module.types.address_space(module.type_of(self.body, callee)).unwrap_or(0);
-        let ty = if module.signature(signature).variadic { signature } else { self.inst.ty };
+        let convention = module
+            .function_of(callee)
+            .map(|function| module.functions[function].convention);
+        let space = module
+            .types
+            .address_space(module.type_of(self.body, callee))
+            .unwrap_or(0);
+        let ty = if module.signature(signature).variadic {
+            signature
+        } else {
+            self.inst.ty
+        };
         write!(
             f,
             "{}{}",
             module.convention(convention.unwrap_or_default()),
             module.param_attributes(attributes.result)
         )?;
-        write!(f, "{} {} {}", in_address_space(space), self.ty(ty), module.display_value(callee))?;
-        let arguments = arguments.iter().enumerate().map(|(index, &value)| self.typed(value, attributes.param(index)));
-        write!(f, "({}){}", separated(arguments), function_attributes(attributes))
+        write!(
+            f,
+            "{} {} {}",
+            in_address_space(space),
+            self.ty(ty),
+            module.display_value(callee)
+        )?;
+        let arguments = arguments
+            .iter()
+            .enumerate()
+            .map(|(index, &value)| self.typed(value, attributes.param(index)));
+        write!(
+            f,
+            "({}){}",
+            separated(arguments),
+            function_attributes(attributes)
+        )
     }
 
     /// LLVM works out the declaration and the suffixes of an intrinsic from its call.
-    fn print_intrinsic(&self, f: &mut Formatter<'_>, intrinsic: Intrinsic, operands: &[Value]) -> fmt::Result {
+    fn print_intrinsic(
+        &self,
+        f: &mut Formatter<'_>,
+        intrinsic: Intrinsic,
+        operands: &[Value],
+    ) -> fmt::Result {
         let name: &str = intrinsic.into();
         write!(f, " {} @llvm.", self.ty(self.inst.ty))?;
-        if let Some((geometry, axis)) = name.strip_prefix("warpwave.").and_then(|name| name.rsplit_once('.')) {
+        if let Some((geometry, axis)) = name
+            .strip_prefix("warpwave.")
+            .and_then(|name| name.rsplit_once('.'))
+        {
             let register = match (geometry, self.module.is_for_amd()) {
                 ("thread.id", true) => "amdgcn.workitem.id",
                 ("block.id", true) => "amdgcn.workgroup.id",
@@ -236,12 +375,21 @@ impl Printer<'_> {
         }
         match (intrinsic, operands) {
             (Intrinsic::Barrier, _) => f.write_str("nvvm.barrier.cta.sync.aligned.all(i32 0)"),
-            (Intrinsic::MemCpy | Intrinsic::MemMove | Intrinsic::MemSet, &[ref arguments @ .., alignments]) => {
+            (
+                Intrinsic::MemCpy | Intrinsic::MemMove | Intrinsic::MemSet,
+                &[ref arguments @ .., alignments],
+            ) => {
                 let alignments = self.module.bits_of(alignments).unwrap_or(0);
                 let arguments = arguments.iter().enumerate().map(|(index, &value)| {
                     let log2 = alignments >> (8 * index) & 63;
                     let align = (log2 != 0).then(|| Align::of(1 << log2));
-                    self.typed(value, ParamAttributes { align, ..ParamAttributes::default() })
+                    self.typed(
+                        value,
+                        ParamAttributes {
+                            align,
+                            ..ParamAttributes::default()
+                        },
+                    )
                 });
                 write!(f, "{name}({})", separated(arguments))
             }

@@ -24,7 +24,9 @@ pub(super) fn quoted(bytes: &[u8]) -> impl Display {
 pub(super) fn separated(items: impl Iterator<Item: Display> + Clone) -> impl Display {
     from_fn(move |f| {
         let separators = std::iter::once("").chain(std::iter::repeat(", "));
-        separators.zip(items.clone()).try_for_each(|(separator, item)| write!(f, "{separator}{item}"))
+        separators
+            .zip(items.clone())
+            .try_for_each(|(separator, item)| write!(f, "{separator}{item}"))
     })
 }
 
@@ -47,14 +49,32 @@ impl Types {
             // Only a named struct can be opaque, and these have no names.
             Type::Opaque => return f.write_str("{}"),
             &Type::Pointer(space) => return write!(f, "ptr{}", in_address_space(space)),
-            Type::Vector { element, lanes } => (format!("<{lanes} x "), std::slice::from_ref(element), ">"),
-            Type::Array { element, length } => (format!("[{length} x "), std::slice::from_ref(element), "]"),
-            Type::Struct { fields, packed: false } => ("{".to_owned(), &**fields, "}"),
-            Type::Struct { fields, packed: true } => ("<{".to_owned(), &**fields, "}>"),
-            Type::Function { result, params, variadic } => {
+            Type::Vector { element, lanes } => {
+                (format!("<{lanes} x "), std::slice::from_ref(element), ">")
+            }
+            Type::Array { element, length } => {
+                (format!("[{length} x "), std::slice::from_ref(element), "]")
+            }
+            Type::Struct {
+                fields,
+                packed: false,
+            } => ("{".to_owned(), &**fields, "}"),
+            Type::Struct {
+                fields,
+                packed: true,
+            } => ("<{".to_owned(), &**fields, "}>"),
+            Type::Function {
+                result,
+                params,
+                variadic,
+            } => {
                 self.print(f, *result, budget)?;
                 let close = if params.is_empty() { "...)" } else { ", ...)" };
-                (" (".to_owned(), &**params, if *variadic { close } else { ")" })
+                (
+                    " (".to_owned(),
+                    &**params,
+                    if *variadic { close } else { ")" },
+                )
             }
         };
         f.write_str(&open)?;
@@ -86,12 +106,20 @@ impl Module {
 
     pub(super) fn typed_constant(&self, constant: ConstantId) -> impl Display {
         let ty = self.constants.type_of(constant);
-        from_fn(move |f| write!(f, "{} {}", self.types.display(ty), self.display_constant(constant)))
+        from_fn(move |f| {
+            write!(
+                f,
+                "{} {}",
+                self.types.display(ty),
+                self.display_constant(constant)
+            )
+        })
     }
 
     fn print_constant(&self, f: &mut Formatter<'_>, constant: ConstantId) -> fmt::Result {
         let ty = self.constants.type_of(constant);
-        let list = |members| separated(<[_]>::iter(members).map(|&member| self.typed_constant(member)));
+        let list =
+            |members| separated(<[_]>::iter(members).map(|&member| self.typed_constant(member)));
         match &self.constants[constant] {
             Constant::Undef => f.write_str("undef"),
             Constant::Poison => f.write_str("poison"),
@@ -99,7 +127,10 @@ impl Module {
             &Constant::Bits(bits) => self.print_bits(f, ty, bits),
             Constant::Wide(words) => {
                 f.write_str("u0x")?;
-                words.iter().rev().try_for_each(|word| write!(f, "{word:016X}"))
+                words
+                    .iter()
+                    .rev()
+                    .try_for_each(|word| write!(f, "{word:016X}"))
             }
             &Constant::Splat(lane) => write!(f, "splat ({})", self.typed_constant(lane)),
             Constant::Aggregate(members) => match self.types[ty] {
@@ -110,13 +141,18 @@ impl Module {
             },
             Constant::Bytes(bytes) => match self.types.member(ty, 0) {
                 Some((element, _)) if element != TypeId::I8 => {
-                    let members = bytes.chunks(self.types.size(element) as usize).map(|bytes| {
-                        let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-                        from_fn(move |f| {
-                            write!(f, "{} ", self.types.display(element))?;
-                            self.print_bits(f, element, bits)
-                        })
-                    });
+                    let members = bytes
+                        .chunks(self.types.size(element) as usize)
+                        .map(|bytes| {
+                            let bits = bytes
+                                .iter()
+                                .rev()
+                                .fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+                            from_fn(move |f| {
+                                write!(f, "{} ", self.types.display(element))?;
+                                self.print_bits(f, element, bits)
+                            })
+                        });
                     write!(f, "[{}]", separated(members))
                 }
                 _ => write!(f, "c{}", quoted(bytes)),
@@ -124,18 +160,37 @@ impl Module {
             &Constant::Global(global) => self.globals[global].symbol.name().fmt(f),
             &Constant::Function(function) => self.functions[function].symbol.name().fmt(f),
             Constant::Expression(op, operands) => match *op {
-                Op::Cast(op) => write!(f, "{op} ({} to {})", list(operands), self.types.display(ty)),
+                Op::Cast(op) => {
+                    write!(f, "{op} ({} to {})", list(operands), self.types.display(ty))
+                }
                 Op::GetElementPtr(stepped) => {
-                    write!(f, "getelementptr ({}, {})", self.types.display(stepped), list(operands))
+                    write!(
+                        f,
+                        "getelementptr ({}, {})",
+                        self.types.display(stepped),
+                        list(operands)
+                    )
                 }
                 Op::ICmp(predicate) => write!(f, "icmp {predicate} ({})", list(operands)),
                 Op::FCmp(predicate) => write!(f, "fcmp {predicate} ({})", list(operands)),
                 _ => write!(f, "{} ({})", op.name(), list(operands)),
             },
             Constant::InlineAsm(assembly) => {
-                let (template, constraints) = (assembly.template.as_bytes(), assembly.constraints.as_bytes());
-                let effects = if assembly.has_side_effects { "sideeffect " } else { "" };
-                write!(f, "asm {effects}{}, {}", quoted(template), quoted(constraints))
+                let (template, constraints) = (
+                    assembly.template.as_bytes(),
+                    assembly.constraints.as_bytes(),
+                );
+                let effects = if assembly.has_side_effects {
+                    "sideeffect "
+                } else {
+                    ""
+                };
+                write!(
+                    f,
+                    "asm {effects}{}, {}",
+                    quoted(template),
+                    quoted(constraints)
+                )
             }
             Constant::Metadata(text) => write!(f, "!{{!{}}}", quoted(text.as_bytes())),
         }
@@ -149,7 +204,11 @@ impl Module {
             Type::BFloat => write!(f, "0xR{bits:04X}"),
             // A conversion would make a signalling NaN quiet.
             Type::Float if f32::from_bits(bits as u32).is_nan() => {
-                write!(f, "0x{:016X}", bits >> 31 << 63 | 0x7ff << 52 | (bits & 0x7f_ffff) << 29)
+                write!(
+                    f,
+                    "0x{:016X}",
+                    bits >> 31 << 63 | 0x7ff << 52 | (bits & 0x7f_ffff) << 29
+                )
             }
             Type::Float => print_double(f, f32::from_bits(bits as u32).into()),
             Type::Double => print_double(f, f64::from_bits(bits)),
@@ -163,5 +222,9 @@ impl Module {
 /// In decimal where that is short and exact.
 fn print_double(f: &mut Formatter<'_>, number: f64) -> fmt::Result {
     let is_short = number.abs() < 1e7 && (number * 256.0).fract() == 0.0;
-    if is_short { write!(f, "{number:?}") } else { write!(f, "0x{:016X}", number.to_bits()) }
+    if is_short {
+        write!(f, "{number:?}")
+    } else {
+        write!(f, "0x{:016X}", number.to_bits())
+    }
 }

@@ -2,7 +2,9 @@
 
 use super::stream::malformed;
 use crate::Result;
-use crate::ir::{Align, BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, Op, Ordering, RmwOp};
+use crate::ir::{
+    Align, BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, Op, Ordering, RmwOp,
+};
 use strum::IntoEnumIterator;
 
 macro_rules! codes {
@@ -75,7 +77,10 @@ pub(super) fn attribute_keyword(code: u64) -> &'static [u8] {
 }
 
 pub(super) fn entry<'a, T>(table: &'a [T], index: u64, what: &str) -> Result<&'a T> {
-    usize::try_from(index).ok().and_then(|index| table.get(index)).ok_or_else(|| unknown(what))
+    usize::try_from(index)
+        .ok()
+        .and_then(|index| table.get(index))
+        .ok_or_else(|| unknown(what))
 }
 
 #[cold]
@@ -85,7 +90,13 @@ fn unknown(what: &str) -> crate::Error {
 
 pub(super) fn binary_op(code: u64, is_float: bool) -> Result<BinaryOp> {
     use BinaryOp::*;
-    let op = *entry(&[Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, And, Or, Xor], code, "operation")?;
+    let op = *entry(
+        &[
+            Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, And, Or, Xor,
+        ],
+        code,
+        "operation",
+    )?;
     Ok(match op {
         Add if is_float => FAdd,
         Sub if is_float => FSub,
@@ -118,22 +129,30 @@ pub(super) fn cast_op(code: u64) -> Result<CastOp> {
 }
 
 pub(super) fn comparison(code: u64) -> Result<Op> {
-    let float = FloatPredicate::iter().nth(code.min(64) as usize).map(Op::FCmp);
-    let int = || IntPredicate::iter().nth(code.checked_sub(32)?.min(64) as usize).map(Op::ICmp);
+    let float = FloatPredicate::iter()
+        .nth(code.min(64) as usize)
+        .map(Op::FCmp);
+    let int = || {
+        IntPredicate::iter()
+            .nth(code.checked_sub(32)?.min(64) as usize)
+            .map(Op::ICmp)
+    };
     float.or_else(int).ok_or_else(|| unknown("predicate"))
 }
 
 pub(super) fn rmw_op(code: u64) -> Result<RmwOp> {
     use RmwOp::*;
     const OPS: [RmwOp; 21] = [
-        Xchg, Add, Sub, And, Nand, Or, Xor, Max, Min, UMax, UMin, FAdd, FSub, FMax, FMin, UIncWrap, UDecWrap, USubCond,
-        USubSat, FMaximum, FMinimum,
+        Xchg, Add, Sub, And, Nand, Or, Xor, Max, Min, UMax, UMin, FAdd, FSub, FMax, FMin, UIncWrap,
+        UDecWrap, USubCond, USubSat, FMaximum, FMinimum,
     ];
     entry(&OPS, code, "atomic operation").copied()
 }
 
 pub(super) fn ordering(code: u64) -> Result<Ordering> {
-    Ordering::iter().nth(code.min(64) as usize).ok_or_else(|| unknown("ordering"))
+    Ordering::iter()
+        .nth(code.min(64) as usize)
+        .ok_or_else(|| unknown("ordering"))
 }
 
 /// One more than the logarithm, or zero for none.
@@ -150,12 +169,18 @@ pub(super) fn flags(op: Op, bits: Option<u64>) -> Flags {
     use {BinaryOp::*, Flags as F};
     let Some(bits) = bits else { return F::empty() };
     let meanings: &[Flags] = match op {
-        Op::Binary(Add | Sub | Mul | Shl) | Op::Cast(CastOp::Trunc) => &[F::NO_UNSIGNED_WRAP, F::NO_SIGNED_WRAP],
+        Op::Binary(Add | Sub | Mul | Shl) | Op::Cast(CastOp::Trunc) => {
+            &[F::NO_UNSIGNED_WRAP, F::NO_SIGNED_WRAP]
+        }
         Op::Binary(UDiv | SDiv | LShr | AShr) => &[F::EXACT],
         Op::Binary(Or) => &[F::DISJOINT],
         Op::Binary(URem | SRem | And | Xor) => &[],
         Op::Cast(CastOp::ZExt | CastOp::UiToFp) | Op::ICmp(_) => &[F::NON_NEGATIVE],
-        Op::GetElementPtr(_) => &[F::IN_BOUNDS | F::NO_SIGNED_WRAP, F::NO_SIGNED_WRAP, F::NO_UNSIGNED_WRAP],
+        Op::GetElementPtr(_) => &[
+            F::IN_BOUNDS | F::NO_SIGNED_WRAP,
+            F::NO_SIGNED_WRAP,
+            F::NO_UNSIGNED_WRAP,
+        ],
         _ => &[
             F::FAST,
             F::NO_NANS,
@@ -167,5 +192,10 @@ pub(super) fn flags(op: Op, bits: Option<u64>) -> Flags {
             F::REASSOCIATE,
         ],
     };
-    meanings.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1).map(|(_, &flag)| flag).collect()
+    meanings
+        .iter()
+        .enumerate()
+        .filter(|(bit, _)| bits >> bit & 1 == 1)
+        .map(|(_, &flag)| flag)
+        .collect()
 }

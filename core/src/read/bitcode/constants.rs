@@ -40,13 +40,19 @@ impl Reader<'_> {
     pub(super) fn add_constants(&mut self, extent: Extent) -> Result<()> {
         let mut ty = u64::MAX;
         self.each_record(extent, |reader, record| {
-            let Values { slots, operands, .. } = &mut reader.values;
+            let Values {
+                slots, operands, ..
+            } = &mut reader.values;
             if record.code == constant::SET_TYPE {
                 ty = Fields(&record.operands).required()?;
             } else {
                 let start = operands.len();
                 operands.extend_from_slice(&record.operands);
-                slots.push(Slot::Constant { ty, code: record.code, operands: start..operands.len() });
+                slots.push(Slot::Constant {
+                    ty,
+                    code: record.code,
+                    operands: start..operands.len(),
+                });
             }
             Ok(())
         })
@@ -69,7 +75,9 @@ impl Reader<'_> {
     }
 
     pub(super) fn constant_at(&mut self, id: u64) -> Result<ConstantId> {
-        self.value_at(id)?.as_constant().ok_or_else(|| malformed("a constant refers to an instruction"))
+        self.value_at(id)?
+            .as_constant()
+            .ok_or_else(|| malformed("a constant refers to an instruction"))
     }
 
     fn resolve(&mut self, id: usize) -> Result<Callee> {
@@ -77,9 +85,14 @@ impl Reader<'_> {
             Slot::Constant { ty, code, operands } => {
                 let operands = SmallVec::<[u64; 8]>::from_slice(&self.values.operands[operands]);
                 // Old files leave out the type of the first constants if it is i32.
-                let ty = if ty == u64::MAX { TypeId::I32 } else { self.ty(ty)? };
+                let ty = if ty == u64::MAX {
+                    TypeId::I32
+                } else {
+                    self.ty(ty)?
+                };
                 let constant = self.constant(ty, code, Fields(&operands))?;
-                let is_assembly = matches!(self.out.module.constants[constant], Constant::InlineAsm(_));
+                let is_assembly =
+                    matches!(self.out.module.constants[constant], Constant::InlineAsm(_));
                 if !is_assembly && self.out.module.constants.type_of(constant) != ty {
                     return Err(malformed("a constant has the wrong type"));
                 }
@@ -93,9 +106,16 @@ impl Reader<'_> {
         Ok(callee)
     }
 
-    fn constant_list<'a>(&mut self, ids: impl IntoIterator<Item = &'a u64>) -> Result<Vec<ConstantId>> {
-        let constants: Vec<_> = ids.into_iter().map(|&id| self.constant_at(id)).collect::<Result<_>>()?;
-        let is_assembly = |&part: &ConstantId| matches!(self.out.module.constants[part], Constant::InlineAsm(_));
+    fn constant_list<'a>(
+        &mut self,
+        ids: impl IntoIterator<Item = &'a u64>,
+    ) -> Result<Vec<ConstantId>> {
+        let constants: Vec<_> = ids
+            .into_iter()
+            .map(|&id| self.constant_at(id))
+            .collect::<Result<_>>()?;
+        let is_assembly =
+            |&part: &ConstantId| matches!(self.out.module.constants[part], Constant::InlineAsm(_));
         if constants.iter().any(is_assembly) {
             Err(malformed("a constant holds inline assembly"))
         } else {
@@ -112,23 +132,44 @@ impl Reader<'_> {
                 let element = self.out.module.types.scalar(ty);
                 let scalar = match self.out.module.types[element] {
                     Type::Int(bits) if code != constant::FLOAT => {
-                        let words: SmallVec<[u64; 2]> = fields.0.iter().copied().map(signed).collect();
+                        let words: SmallVec<[u64; 2]> =
+                            fields.0.iter().copied().map(signed).collect();
                         let is_negative = code == constant::INTEGER && fields.required()? & 1 == 1;
                         self.out.integer(element, bits, &words, is_negative)
                     }
                     _ => self.plain_scalar(element, fields.required()?)?,
                 };
-                if element == ty { Ok(scalar) } else { self.out.splat(ty, scalar) }
+                if element == ty {
+                    Ok(scalar)
+                } else {
+                    self.out.splat(ty, scalar)
+                }
             }
-            constant::AGGREGATE => self.constant_list(fields.0).and_then(|members| self.out.aggregate(ty, &members)),
+            constant::AGGREGATE => self
+                .constant_list(fields.0)
+                .and_then(|members| self.out.aggregate(ty, &members)),
             constant::STRING | constant::DATA => self.data(ty, fields.0),
             constant::C_STRING => self.data(ty, &[fields.0, &[0]].concat()),
-            constant::ASSEMBLY_1 | constant::ASSEMBLY_2 | constant::ASSEMBLY_3 | constant::ASSEMBLY => {
+            constant::ASSEMBLY_1
+            | constant::ASSEMBLY_2
+            | constant::ASSEMBLY_3
+            | constant::ASSEMBLY => {
                 fields.take((code == constant::ASSEMBLY).into())?;
                 let has_side_effects = fields.required()? & 1 == 1;
-                let mut string = || fields.required().and_then(|length| fields.take(length)).map(text_of);
-                let assembly = InlineAsm { template: string()?, constraints: string()?, has_side_effects };
-                Ok(self.out.constant(TypeId::PTR, Constant::InlineAsm(assembly.into())))
+                let mut string = || {
+                    fields
+                        .required()
+                        .and_then(|length| fields.take(length))
+                        .map(text_of)
+                };
+                let assembly = InlineAsm {
+                    template: string()?,
+                    constraints: string()?,
+                    has_side_effects,
+                };
+                Ok(self
+                    .out
+                    .constant(TypeId::PTR, Constant::InlineAsm(assembly.into())))
             }
             _ => self.expression(ty, code, fields),
         }
@@ -139,17 +180,28 @@ impl Reader<'_> {
         if !(TypeId::I8..=TypeId::DOUBLE).contains(&ty) {
             return Err(malformed("a number has the wrong type"));
         }
-        Ok(self.out.constant(ty, Constant::Bits(bits & self.out.module.types.value_type(ty).element_mask())))
+        Ok(self.out.constant(
+            ty,
+            Constant::Bits(bits & self.out.module.types.value_type(ty).element_mask()),
+        ))
     }
 
     fn data(&mut self, ty: TypeId, elements: &[u64]) -> Result<ConstantId> {
         match (&self.out.module.types[ty], self.out.packed_element_size(ty)) {
-            (&Type::Array { length, .. }, Some(size)) if length == elements.len() as u64 => Ok(self
-                .out
-                .bytes(ty, elements.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect())),
+            (&Type::Array { length, .. }, Some(size)) if length == elements.len() as u64 => {
+                Ok(self.out.bytes(
+                    ty,
+                    elements
+                        .iter()
+                        .flat_map(|bits| bits.to_le_bytes().into_iter().take(size))
+                        .collect(),
+                ))
+            }
             (&Type::Array { element, .. } | &Type::Vector { element, .. }, _) => {
-                let members: Vec<_> =
-                    elements.iter().map(|&bits| self.plain_scalar(element, bits)).collect::<Result<_>>()?;
+                let members: Vec<_> = elements
+                    .iter()
+                    .map(|&bits| self.plain_scalar(element, bits))
+                    .collect::<Result<_>>()?;
                 self.out.aggregate(ty, &members)
             }
             _ => Err(malformed("a scalar has elements")),
@@ -160,33 +212,56 @@ impl Reader<'_> {
         let (op, operands) = match (code, fields.0) {
             (constant::BINARY, &[op, left, right, ..]) => {
                 let is_float = self.out.module.types.value_type(ty).is_float();
-                (Op::Binary(codes::binary_op(op, is_float)?), self.constant_list(&[left, right])?)
+                (
+                    Op::Binary(codes::binary_op(op, is_float)?),
+                    self.constant_list(&[left, right])?,
+                )
             }
-            (constant::CAST, &[op, _, value, ..]) => (Op::Cast(codes::cast_op(op)?), self.constant_list(&[value])?),
-            (constant::COMPARE, &[_, left, right, op]) => (codes::comparison(op)?, self.constant_list(&[left, right])?),
+            (constant::CAST, &[op, _, value, ..]) => {
+                (Op::Cast(codes::cast_op(op)?), self.constant_list(&[value])?)
+            }
+            (constant::COMPARE, &[_, left, right, op]) => {
+                (codes::comparison(op)?, self.constant_list(&[left, right])?)
+            }
             (constant::SELECT, operands) => (Op::Select, self.constant_list(operands)?),
             (constant::EXTRACT_ELEMENT, &[_, vector, _, index]) => {
                 (Op::ExtractElement, self.constant_list(&[vector, index])?)
             }
-            (constant::INSERT_ELEMENT, &[vector, element, _, index]) => {
-                (Op::InsertElement, self.constant_list(&[vector, element, index])?)
-            }
+            (constant::INSERT_ELEMENT, &[vector, element, _, index]) => (
+                Op::InsertElement,
+                self.constant_list(&[vector, element, index])?,
+            ),
             (constant::OLD_GEP | constant::IN_BOUNDS_GEP, operands) => {
                 let stepped = match operands.len() % 2 {
-                    0 => operands.first().and_then(|&pointer| self.pointee(pointer)).map_or(u64::MAX, |(ty, _)| ty),
+                    0 => operands
+                        .first()
+                        .and_then(|&pointer| self.pointee(pointer))
+                        .map_or(u64::MAX, |(ty, _)| ty),
                     _ => fields.required()?,
                 };
-                (Op::GetElementPtr(self.ty(stepped)?), self.constant_list(fields.0.iter().skip(1).step_by(2))?)
+                (
+                    Op::GetElementPtr(self.ty(stepped)?),
+                    self.constant_list(fields.0.iter().skip(1).step_by(2))?,
+                )
             }
             (constant::OLD_RANGED_GEP | constant::RANGED_GEP | constant::GEP, _) => {
                 let (stepped, _flags) = (fields.required()?, fields.required()?);
                 if code == constant::RANGED_GEP {
                     fields.required().and_then(|bits| fields.skip_range(bits))?;
                 }
-                (Op::GetElementPtr(self.ty(stepped)?), self.constant_list(fields.0.iter().skip(1).step_by(2))?)
+                (
+                    Op::GetElementPtr(self.ty(stepped)?),
+                    self.constant_list(fields.0.iter().skip(1).step_by(2))?,
+                )
             }
-            (constant::BLOCK_ADDRESS, _) => return Err(Error::unsupported("blockaddress constants")),
-            _ => return Err(Error::unsupported(format!("the constant with bitcode number {code}"))),
+            (constant::BLOCK_ADDRESS, _) => {
+                return Err(Error::unsupported("blockaddress constants"));
+            }
+            _ => {
+                return Err(Error::unsupported(format!(
+                    "the constant with bitcode number {code}"
+                )));
+            }
         };
         self.out.expression(op, ty, &operands)
     }

@@ -13,7 +13,9 @@ use crate::read::metadata::Metadata;
 use crate::{Error, Position, Result};
 
 fn target(fields: &mut Fields) -> Result<BlockId> {
-    Ok(BlockId::from_u32(fields.required()?.min(u64::from(u32::MAX - 1)) as u32))
+    Ok(BlockId::from_u32(
+        fields.required()?.min(u64::from(u32::MAX - 1)) as u32,
+    ))
 }
 
 impl Reader<'_> {
@@ -32,7 +34,11 @@ impl Reader<'_> {
         if self.is_defined(id) {
             return self.value_at(id.into());
         }
-        Ok(*self.values.forwards.entry(id).or_insert_with(|| self.out.forward(ty, Position::NONE)))
+        Ok(*self
+            .values
+            .forwards
+            .entry(id)
+            .or_insert_with(|| self.out.forward(ty, Position::NONE)))
     }
 
     #[inline]
@@ -43,7 +49,11 @@ impl Reader<'_> {
     #[inline]
     fn typed_operand(&mut self, fields: &mut Fields) -> Result<Value> {
         let id = self.absolute(fields.required()?);
-        let ty = if self.is_defined(id) { TypeId::VOID } else { self.ty(fields.required()?)? };
+        let ty = if self.is_defined(id) {
+            TypeId::VOID
+        } else {
+            self.ty(fields.required()?)?
+        };
         self.value(id, ty)
     }
 
@@ -57,8 +67,16 @@ impl Reader<'_> {
         let (op, operands): (Op, &[Value]) = match code {
             inst::BINARY => {
                 let operands = self.pair(fields)?;
-                let is_float = self.out.module.types.value_type(self.out.type_of(operands[0])).is_float();
-                (Op::Binary(codes::binary_op(fields.required()?, is_float)?), &{ operands })
+                let is_float = self
+                    .out
+                    .module
+                    .types
+                    .value_type(self.out.type_of(operands[0]))
+                    .is_float();
+                (
+                    Op::Binary(codes::binary_op(fields.required()?, is_float)?),
+                    &{ operands },
+                )
             }
             inst::COMPARE => {
                 let operands = self.pair(fields)?;
@@ -66,34 +84,58 @@ impl Reader<'_> {
             }
             inst::SELECT => {
                 let [if_true, if_false] = self.pair(fields)?;
-                (Op::Select, &[self.typed_operand(fields)?, if_true, if_false])
+                (
+                    Op::Select,
+                    &[self.typed_operand(fields)?, if_true, if_false],
+                )
             }
             inst::NEGATE => {
                 let (value, _opcode) = (self.typed_operand(fields)?, fields.required()?);
                 (Op::FNeg, &[value])
             }
             inst::FREEZE => (Op::Freeze, &[self.typed_operand(fields)?]),
-            inst::EXTRACT_ELEMENT => (Op::ExtractElement, &[self.typed_operand(fields)?, self.typed_operand(fields)?]),
+            inst::EXTRACT_ELEMENT => (
+                Op::ExtractElement,
+                &[self.typed_operand(fields)?, self.typed_operand(fields)?],
+            ),
             inst::INSERT_ELEMENT => {
                 let vector = self.typed_operand(fields)?;
-                let element = self.operand(fields, self.out.module.types.scalar(self.out.type_of(vector)))?;
-                (Op::InsertElement, &[vector, element, self.typed_operand(fields)?])
+                let element = self.operand(
+                    fields,
+                    self.out.module.types.scalar(self.out.type_of(vector)),
+                )?;
+                (
+                    Op::InsertElement,
+                    &[vector, element, self.typed_operand(fields)?],
+                )
             }
             _ => return self.irregular_instruction(code, fields),
         };
-        self.out.operation(op, operands, codes::flags(op, fields.optional()))
+        self.out
+            .operation(op, operands, codes::flags(op, fields.optional()))
     }
 
     fn irregular_instruction(&mut self, code: u64, fields: &mut Fields) -> Result<Value> {
-        let path = |fields: &Fields| fields.0.iter().map(|&index| index as u32).collect::<SmallVec<[u32; 4]>>();
+        let path = |fields: &Fields| {
+            fields
+                .0
+                .iter()
+                .map(|&index| index as u32)
+                .collect::<SmallVec<[u32; 4]>>()
+        };
         match code {
             inst::CAST => {
                 let (value, ty) = (self.typed_operand(fields)?, self.ty(fields.required()?)?);
                 let op = codes::cast_op(fields.required()?)?;
-                Ok(self.out.cast(op, value, ty, codes::flags(Op::Cast(op), fields.optional())))
+                Ok(self
+                    .out
+                    .cast(op, value, ty, codes::flags(Op::Cast(op), fields.optional())))
             }
             inst::GEP => {
-                let (flags, op) = (fields.optional(), Op::GetElementPtr(self.ty(fields.required()?)?));
+                let (flags, op) = (
+                    fields.optional(),
+                    Op::GetElementPtr(self.ty(fields.required()?)?),
+                );
                 let mut operands = SmallVec::<[Value; 4]>::new();
                 while operands.is_empty() || !fields.0.is_empty() {
                     operands.push(self.typed_operand(fields)?);
@@ -109,12 +151,16 @@ impl Reader<'_> {
                 self.out.extract_value(aggregate, &path(fields))
             }
             inst::INSERT_VALUE => {
-                let (aggregate, member) = (self.typed_operand(fields)?, self.typed_operand(fields)?);
+                let (aggregate, member) =
+                    (self.typed_operand(fields)?, self.typed_operand(fields)?);
                 Ok(self.out.insert_value(aggregate, member, &path(fields)))
             }
             inst::VA_ARG => {
                 let list_type = self.ty(fields.required()?)?;
-                let (list, ty) = (self.operand(fields, list_type)?, self.ty(fields.required()?)?);
+                let (list, ty) = (
+                    self.operand(fields, list_type)?,
+                    self.ty(fields.required()?)?,
+                );
                 Ok(self.out.emit(Op::VaArg, ty, &[list]))
             }
             inst::FENCE => {
@@ -130,7 +176,9 @@ impl Reader<'_> {
             inst::STORE | inst::ATOMIC_STORE => {
                 let (pointer, value) = (self.typed_operand(fields)?, self.typed_operand(fields)?);
                 let access = self.access(fields, self.out.type_of(value))?;
-                Ok(self.out.emit(Op::Store(access), TypeId::VOID, &[value, pointer]))
+                Ok(self
+                    .out
+                    .emit(Op::Store(access), TypeId::VOID, &[value, pointer]))
             }
             inst::ATOMIC_RMW | inst::OLD_ATOMIC_RMW => self.atomic_rmw(code, fields),
             inst::COMPARE_EXCHANGE => self.compare_exchange(fields),
@@ -144,17 +192,23 @@ impl Reader<'_> {
         match (code, fields.0.len()) {
             (inst::UNREACHABLE, _) => Ok(self.out.terminate(Op::Unreachable, &[], &[])),
             (inst::RETURN, count) => {
-                let value = (count != 0).then(|| self.typed_operand(fields)).transpose()?;
+                let value = (count != 0)
+                    .then(|| self.typed_operand(fields))
+                    .transpose()?;
                 Ok(self.out.terminate(Op::Return, value.as_slice(), &[]))
             }
             (inst::BRANCH, 1) => Ok(self.out.terminate(Op::Jump, &[], &[target(fields)?])),
             (inst::BRANCH, _) => {
-                let (targets, condition) = ([target(fields)?, target(fields)?], self.operand(fields, TypeId::I1)?);
+                let (targets, condition) = (
+                    [target(fields)?, target(fields)?],
+                    self.operand(fields, TypeId::I1)?,
+                );
                 Ok(self.out.terminate(Op::Branch, &[condition], &targets))
             }
             (inst::SWITCH, _) => {
                 let ty = self.ty(fields.required()?)?;
-                let (mut operands, mut targets) = (vec![self.operand(fields, ty)?], vec![target(fields)?]);
+                let (mut operands, mut targets) =
+                    (vec![self.operand(fields, ty)?], vec![target(fields)?]);
                 while let Some(case) = fields.optional() {
                     operands.push(self.constant_at(case)?.into());
                     targets.push(target(fields)?);
@@ -164,7 +218,9 @@ impl Reader<'_> {
             (inst::INVOKE, _) => Err(Error::unsupported("the instruction invoke")),
             (inst::INDIRECT_BRANCH, _) => Err(Error::unsupported("the instruction indirectbr")),
             (inst::CALL_BRANCH, _) => Err(Error::unsupported("the instruction callbr")),
-            _ => Err(Error::unsupported(format!("the instruction with bitcode number {code}"))),
+            _ => Err(Error::unsupported(format!(
+                "the instruction with bitcode number {code}"
+            ))),
         }
     }
 
@@ -172,17 +228,27 @@ impl Reader<'_> {
         const IN_ALLOCA_OR_SWIFT_ERROR: u64 = 1 << 5 | 1 << 7;
         const EXPLICIT_TYPE: u64 = 1 << 6;
         let (ty, count_type) = (fields.required()?, fields.required()?);
-        let (count_type, count, packed) = (self.ty(count_type)?, fields.required()?, fields.required()?);
+        let (count_type, count, packed) =
+            (self.ty(count_type)?, fields.required()?, fields.required()?);
         if packed & IN_ALLOCA_OR_SWIFT_ERROR != 0 {
             return Err(Error::unsupported("inalloca and swifterror allocas"));
         }
         let implied = self.pointee(ty).filter(|_| packed & EXPLICIT_TYPE == 0);
-        let (element, count) = (self.ty(implied.map_or(ty, |(ty, _)| ty))?, self.value(count as u32, count_type)?);
-        let align = codes::align(packed & 31 | (packed >> 8 & 7) << 5)?.unwrap_or(self.out.preferred_align(element));
+        let (element, count) = (
+            self.ty(implied.map_or(ty, |(ty, _)| ty))?,
+            self.value(count as u32, count_type)?,
+        );
+        let align = codes::align(packed & 31 | (packed >> 8 & 7) << 5)?
+            .unwrap_or(self.out.preferred_align(element));
         let types = &mut self.out.module.types;
-        let pointer =
-            types.pointer(fields.optional().map_or(types.layout().alloca_address_space, |space| space as u32));
-        Ok(self.out.emit(Op::Alloca { element, align }, pointer, &[count]))
+        let pointer = types.pointer(
+            fields
+                .optional()
+                .map_or(types.layout().alloca_address_space, |space| space as u32),
+        );
+        Ok(self
+            .out
+            .emit(Op::Alloca { element, align }, pointer, &[count]))
     }
 
     fn scope(&self, fields: &mut Fields) -> Result<Scope> {
@@ -195,7 +261,9 @@ impl Reader<'_> {
 
     /// Whether an access is volatile, then its ordering and scope if it is atomic.
     fn synchronization(&self, fields: &mut Fields, mut access: Access) -> Result<Access> {
-        access.flags.set(AccessFlags::VOLATILE, fields.required()? != 0);
+        access
+            .flags
+            .set(AccessFlags::VOLATILE, fields.required()? != 0);
         if let Some(ordering) = fields.optional() {
             (access.ordering, access.scope) = (codes::ordering(ordering)?, self.scope(fields)?);
         }
@@ -216,47 +284,81 @@ impl Reader<'_> {
         let op = codes::rmw_op(fields.required()?)?;
         let mut access = self.synchronization(fields, self.out.natural(self.out.type_of(value)))?;
         access.align = codes::align(fields.optional().unwrap_or(0))?.unwrap_or(access.align);
-        self.out.operation(Op::AtomicRmw(op, access), &[pointer, value], Flags::empty())
+        self.out
+            .operation(Op::AtomicRmw(op, access), &[pointer, value], Flags::empty())
     }
 
     fn compare_exchange(&mut self, fields: &mut Fields) -> Result<Value> {
         let (pointer, [expected, replacement]) = (self.typed_operand(fields)?, self.pair(fields)?);
-        let mut access = self.synchronization(fields, self.out.natural(self.out.type_of(expected)))?;
+        let mut access =
+            self.synchronization(fields, self.out.natural(self.out.type_of(expected)))?;
         access.ordering = merged_ordering(access.ordering, codes::ordering(fields.required()?)?);
         let _is_weak = fields.required()?;
         access.align = codes::align(fields.optional().unwrap_or(0))?.unwrap_or(access.align);
-        self.out.operation(Op::CmpXchg(access), &[pointer, expected, replacement], Flags::empty())
+        self.out.operation(
+            Op::CmpXchg(access),
+            &[pointer, expected, replacement],
+            Flags::empty(),
+        )
     }
 
     fn phi(&mut self, fields: &mut Fields) -> Result<Value> {
         let ty = self.ty(fields.required()?)?;
-        let (mut values, mut blocks) = (SmallVec::<[Value; 4]>::new(), SmallVec::<[BlockId; 4]>::new());
+        let (mut values, mut blocks) = (
+            SmallVec::<[Value; 4]>::new(),
+            SmallVec::<[BlockId; 4]>::new(),
+        );
         while fields.0.len() >= 2 {
             values.push(self.value(self.absolute(signed(fields.required()?)), ty)?);
             blocks.push(target(fields)?);
         }
-        Ok(self.out.phi(ty, &values, &blocks, codes::flags(Op::Phi, fields.optional())))
+        Ok(self.out.phi(
+            ty,
+            &values,
+            &blocks,
+            codes::flags(Op::Phi, fields.optional()),
+        ))
     }
 
     fn call(&mut self, fields: &mut Fields) -> Result<Value> {
         const EXPLICIT_TYPE: u64 = 1 << 15;
         const HAS_FLAGS: u64 = 1 << 17;
         let (attribute_list, options) = (fields.required()?, fields.required()?);
-        let flags = codes::flags(Op::FNeg, if options & HAS_FLAGS != 0 { fields.optional() } else { None });
+        let flags = codes::flags(
+            Op::FNeg,
+            if options & HAS_FLAGS != 0 {
+                fields.optional()
+            } else {
+                None
+            },
+        );
         if options & EXPLICIT_TYPE == 0 {
             return Err(Error::unsupported("bitcode from before LLVM 3.7"));
         }
         let type_index = fields.required()?;
         let signature = self.signature(type_index)?;
         let callee = match fields.0.first().map(|&relative| self.absolute(relative)) {
-            Some(id) if self.is_defined(id) => fields.required().and_then(|_| self.callee_at(id.into()))?,
+            Some(id) if self.is_defined(id) => {
+                fields.required().and_then(|_| self.callee_at(id.into()))?
+            }
             _ => Callee::Value(self.typed_operand(fields)?),
         };
         let result = self.out.module.signature(signature).result;
         let is_hint = matches!(callee, Callee::Builtin(Builtin::Hint));
-        let arguments = &mut if is_hint { Vec::new() } else { self.arguments(signature, fields)? };
+        let arguments = &mut if is_hint {
+            Vec::new()
+        } else {
+            self.arguments(signature, fields)?
+        };
         let attributes = self.attributes(attribute_list, type_index, arguments.len())?;
-        self.out.call(Call { callee, result, signature: Some(signature), arguments, attributes, flags })
+        self.out.call(Call {
+            callee,
+            result,
+            signature: Some(signature),
+            arguments,
+            attributes,
+            flags,
+        })
     }
 
     fn arguments(&mut self, signature: TypeId, fields: &mut Fields) -> Result<Vec<Value>> {
@@ -265,7 +367,8 @@ impl Reader<'_> {
             let declared = self.out.module.signature(signature);
             arguments.push(match declared.params.get(arguments.len()) {
                 Some(&ty) if self.out.module.types[ty] == Type::Metadata => {
-                    let operand = self.metadata_operand(self.absolute(fields.required()?).into())?;
+                    let operand =
+                        self.metadata_operand(self.absolute(fields.required()?).into())?;
                     self.metadata_argument(operand)?.into()
                 }
                 Some(&ty) => self.operand(fields, ty)?,

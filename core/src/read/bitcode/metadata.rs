@@ -48,8 +48,11 @@ impl Metadata for Reader<'_> {
             return Ok(Vec::new());
         };
         let operands = operands.clone();
-        let operand =
-            |reference: u64| reference.checked_sub(1).map_or(Ok(Operand::Other), |id| self.metadata_operand(id));
+        let operand = |reference: u64| {
+            reference
+                .checked_sub(1)
+                .map_or(Ok(Operand::Other), |id| self.metadata_operand(id))
+        };
         operands.into_iter().map(operand).collect()
     }
 }
@@ -61,19 +64,29 @@ impl Reader<'_> {
             (metadata::STRINGS, _) => return self.add_strings(record),
             (metadata::KIND | metadata::NAME | metadata::LIST, operands) => {
                 match (record.code, operands, table.lists.last_mut()) {
-                    (metadata::KIND, [kind, name @ ..], _) => drop(table.kinds.insert(*kind, bytes_of(name))),
+                    (metadata::KIND, [kind, name @ ..], _) => {
+                        drop(table.kinds.insert(*kind, bytes_of(name)))
+                    }
                     (metadata::LIST, _, Some((_, nodes))) => *nodes = operands.to_vec(),
                     _ => table.lists.push((bytes_of(operands), Vec::new())),
                 }
                 return Ok(());
             }
-            (metadata::GLOBAL_ATTACHMENT | metadata::INDEX_OFFSET | metadata::INDEX, _) => return Ok(()),
+            (metadata::GLOBAL_ATTACHMENT | metadata::INDEX_OFFSET | metadata::INDEX, _) => {
+                return Ok(());
+            }
             (metadata::STRING, characters) => Node::String(bytes_of(characters)),
             (metadata::VALUE, &[_, value]) => Node::Value(value),
             (metadata::TUPLE | metadata::DISTINCT_TUPLE, operands) => Node::Tuple(operands.into()),
-            (metadata::FILE, &[_, name, directory, ..]) => Node::File { name, directory, index: None },
+            (metadata::FILE, &[_, name, directory, ..]) => Node::File {
+                name,
+                directory,
+                index: None,
+            },
             (metadata::SUBPROGRAM, &[_, _, _, _, file, ..])
-            | (metadata::LEXICAL_BLOCK | metadata::LEXICAL_BLOCK_FILE, &[_, _, file, ..]) => Node::Scope { file },
+            | (metadata::LEXICAL_BLOCK | metadata::LEXICAL_BLOCK_FILE, &[_, _, file, ..]) => {
+                Node::Scope { file }
+            }
             _ => Node::Other,
         };
         table.nodes.push(node);
@@ -87,18 +100,29 @@ impl Reader<'_> {
         let mut take = |length: u64| {
             let taken = rest.start..rest.start.saturating_add(length as usize);
             rest.start = taken.end;
-            if taken.end <= rest.end { Ok(taken) } else { Err(malformed("a metadata string is out of bounds")) }
+            if taken.end <= rest.end {
+                Ok(taken)
+            } else {
+                Err(malformed("a metadata string is out of bounds"))
+            }
         };
         let mut lengths = Bits::over(take(fields.required()?)?);
         for _ in 0..count {
-            self.metadata.nodes.push(Node::StoredString(take(lengths.variable(&self.file, 6)?)?));
+            self.metadata
+                .nodes
+                .push(Node::StoredString(take(lengths.variable(&self.file, 6)?)?));
         }
         Ok(())
     }
 
     pub(super) fn apply_metadata_lists(&mut self) -> Result<()> {
-        for (name, nodes) in std::mem::take(&mut self.metadata.lists).iter().filter(|(name, _)| is_wanted_list(name)) {
-            nodes.iter().try_for_each(|&node| self.add_list_entry(name, node as u32))?;
+        for (name, nodes) in std::mem::take(&mut self.metadata.lists)
+            .iter()
+            .filter(|(name, _)| is_wanted_list(name))
+        {
+            nodes
+                .iter()
+                .try_for_each(|&node| self.add_list_entry(name, node as u32))?;
         }
         Ok(())
     }
@@ -117,22 +141,39 @@ impl Reader<'_> {
 
     pub(super) fn metadata_operand(&mut self, id: u64) -> Result<Operand> {
         if let &Node::Value(value) = entry(&self.metadata.nodes, id, "metadata")? {
-            return Ok(self.constant_at(value).map_or(Operand::Other, Operand::Constant));
+            return Ok(self
+                .constant_at(value)
+                .map_or(Operand::Other, Operand::Constant));
         }
-        let string = self.metadata_string(id + 1).map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+        let string = self
+            .metadata_string(id + 1)
+            .map(|bytes| String::from_utf8_lossy(bytes).into_owned());
         Ok(string.map_or(Operand::Node(id as u32), Operand::String))
     }
 
     /// The index in the line table of the file that a scope is in.
     pub(super) fn file_of_scope(&mut self, scope: u64) -> Option<u32> {
-        let &Node::Scope { file } = self.referenced(scope)? else { return None };
-        let &Node::File { name, directory, index } = self.referenced(file)? else { return None };
+        let &Node::Scope { file } = self.referenced(scope)? else {
+            return None;
+        };
+        let &Node::File {
+            name,
+            directory,
+            index,
+        } = self.referenced(file)?
+        else {
+            return None;
+        };
         let index = index.or_else(|| {
-            let [name, directory] =
-                [name, directory].map(|string| self.metadata_string(string).unwrap_or(b"").to_vec());
+            let [name, directory] = [name, directory]
+                .map(|string| self.metadata_string(string).unwrap_or(b"").to_vec());
             Some(self.out.source_file(&directory, &name))
         });
-        self.metadata.nodes[file as usize - 1] = Node::File { name, directory, index };
+        self.metadata.nodes[file as usize - 1] = Node::File {
+            name,
+            directory,
+            index,
+        };
         index
     }
 }

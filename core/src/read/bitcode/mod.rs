@@ -66,16 +66,24 @@ struct Contents {
 
 impl Contents {
     fn blocks(&self, id: u64) -> impl Iterator<Item = Extent> {
-        self.blocks.iter().copied().filter(move |extent| extent.id == id)
+        self.blocks
+            .iter()
+            .copied()
+            .filter(move |extent| extent.id == id)
     }
 }
 
 impl<'a> Reader<'a> {
     pub fn open(file: Cow<'a, [u8]>) -> Result<Reader<'a>> {
-        let mut reader = Reader { file: unwrapped(file)?, ..Reader::default() };
+        let mut reader = Reader {
+            file: unwrapped(file)?,
+            ..Reader::default()
+        };
         let contents = reader.contents()?;
         let mut each = |id, take: fn(&mut Reader<'a>, &Record) -> Result<()>| {
-            contents.blocks(id).try_for_each(|extent| reader.each_record(extent, take))
+            contents
+                .blocks(id)
+                .try_for_each(|extent| reader.each_record(extent, take))
         };
         each(block::TYPES, Reader::add_type)?;
         each(block::ATTRIBUTE_GROUPS, Reader::add_attribute_group)?;
@@ -102,7 +110,9 @@ impl<'a> Reader<'a> {
         let (mut top_level, mut module) = (Stream::top_level(&self.file), None);
         while top_level.has_more() && contents.string_table.is_empty() {
             match top_level.next(&self.file, &mut record)? {
-                Some(Entry::Block(extent)) if extent.id == block::MODULE && module.replace(extent).is_some() => {
+                Some(Entry::Block(extent))
+                    if extent.id == block::MODULE && module.replace(extent).is_some() =>
+                {
                     return Err(Error::unsupported("a bitcode file with several modules"));
                 }
                 Some(Entry::Block(extent)) if extent.id == block::STRING_TABLE => {
@@ -118,7 +128,9 @@ impl<'a> Reader<'a> {
         let mut stream = self.enter(module.ok_or_else(|| malformed("it holds no module"))?);
         while let Some(entry) = stream.next(&self.file, &mut record)? {
             match entry {
-                Entry::Block(extent) if extent.id == block::INFO => self.read_shared_abbreviations(extent)?,
+                Entry::Block(extent) if extent.id == block::INFO => {
+                    self.read_shared_abbreviations(extent)?
+                }
                 Entry::Block(extent) => contents.blocks.push(extent),
                 Entry::Record => contents.records.push(record.clone()),
                 Entry::Abbreviation(_) => {}
@@ -131,11 +143,19 @@ impl<'a> Reader<'a> {
         const SET_BLOCK: u64 = 1;
         /// Entering a block copies these, so their number is bounded.
         const MOST: usize = 256;
-        let (mut stream, mut record, mut block) = (Stream::new(extent, &[]), Record::default(), None);
+        let (mut stream, mut record, mut block) =
+            (Stream::new(extent, &[]), Record::default(), None);
         while let Some(entry) = stream.next(&self.file, &mut record)? {
-            match (entry, block.and_then(|block| self.shared.get_mut(block as usize))) {
-                (Entry::Record, _) if record.code == SET_BLOCK => block = record.operands.first().copied(),
-                (Entry::Abbreviation(abbreviation), Some(shared)) if shared.len() < MOST => shared.push(abbreviation),
+            match (
+                entry,
+                block.and_then(|block| self.shared.get_mut(block as usize)),
+            ) {
+                (Entry::Record, _) if record.code == SET_BLOCK => {
+                    block = record.operands.first().copied()
+                }
+                (Entry::Abbreviation(abbreviation), Some(shared)) if shared.len() < MOST => {
+                    shared.push(abbreviation)
+                }
                 _ => {}
             }
         }
@@ -143,10 +163,19 @@ impl<'a> Reader<'a> {
     }
 
     fn enter(&self, extent: Extent) -> Stream {
-        Stream::new(extent, self.shared.get(extent.id as usize).map_or(&[], Vec::as_slice))
+        Stream::new(
+            extent,
+            self.shared
+                .get(extent.id as usize)
+                .map_or(&[], Vec::as_slice),
+        )
     }
 
-    fn each_record(&mut self, extent: Extent, mut take: impl FnMut(&mut Self, &Record) -> Result<()>) -> Result<()> {
+    fn each_record(
+        &mut self,
+        extent: Extent,
+        mut take: impl FnMut(&mut Self, &Record) -> Result<()>,
+    ) -> Result<()> {
         let (mut stream, mut record) = (self.enter(extent), Record::default());
         while let Some(entry) = stream.next(&self.file, &mut record)? {
             if let Entry::Record = entry {
@@ -182,8 +211,15 @@ impl<'a> Reader<'a> {
 
 /// Takes the bitcode out of the wrapper that Apple's tools put around it.
 fn unwrapped(file: Cow<[u8]>) -> Result<Cow<[u8]>> {
-    let &[WRAPPER_MAGIC, _version, start, length, ..] = file.as_chunks().0 else { return Ok(file) };
+    let &[WRAPPER_MAGIC, _version, start, length, ..] = file.as_chunks().0 else {
+        return Ok(file);
+    };
     let [start, length] = [start, length].map(|field| u32::from_le_bytes(field) as usize);
-    let inner = file.get(start..start.saturating_add(length)).filter(|inner| inner.starts_with(&MAGIC));
-    Ok(inner.ok_or_else(|| malformed("its wrapper is empty"))?.to_vec().into())
+    let inner = file
+        .get(start..start.saturating_add(length))
+        .filter(|inner| inner.starts_with(&MAGIC));
+    Ok(inner
+        .ok_or_else(|| malformed("its wrapper is empty"))?
+        .to_vec()
+        .into())
 }

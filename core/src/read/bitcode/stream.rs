@@ -63,7 +63,10 @@ pub(super) struct Bits {
 
 impl Bits {
     pub fn over(bytes: Range<usize>) -> Bits {
-        Bits { at: 8 * bytes.start, end: 8 * bytes.end }
+        Bits {
+            at: 8 * bytes.start,
+            end: 8 * bytes.end,
+        }
     }
 
     /// At most 32 bits.
@@ -75,7 +78,10 @@ impl Bits {
         let rest = &file[self.at / 8..];
         let word = match rest.first_chunk() {
             Some(&bytes) => u64::from_le_bytes(bytes),
-            None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+            None => rest
+                .iter()
+                .rev()
+                .fold(0, |word, &byte| word << 8 | u64::from(byte)),
         };
         let value = word >> (self.at % 8) & ((1 << width) - 1);
         self.at += width as usize;
@@ -109,7 +115,8 @@ impl Bits {
 
     #[inline]
     fn scalar(&mut self, file: &[u8], field: Field) -> Result<u64> {
-        const CHARACTERS: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+        const CHARACTERS: &[u8; 64] =
+            b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
         match field {
             Field::Literal(value) => Ok(value),
             Field::Fixed(width) => self.fixed(file, width),
@@ -125,7 +132,10 @@ impl Bits {
         if matches!(element, Field::Literal(_)) {
             return Err(malformed("an array's elements take no space"));
         }
-        (0..length).try_for_each(|_| self.scalar(file, element).map(|operand| operands.push(operand)))
+        (0..length).try_for_each(|_| {
+            self.scalar(file, element)
+                .map(|operand| operands.push(operand))
+        })
     }
 
     fn abbreviation(&mut self, file: &[u8]) -> Result<Abbreviation> {
@@ -138,7 +148,11 @@ impl Bits {
                 return self.variable(file, 8).map(Field::Literal);
             }
             let encoding = self.fixed(file, 3)?;
-            let width = if encoding <= 2 { self.variable(file, 5)? } else { 0 };
+            let width = if encoding <= 2 {
+                self.variable(file, 5)?
+            } else {
+                0
+            };
             match (encoding, width) {
                 (1 | 2, 0) => Ok(Field::Literal(0)),
                 (1, ..=32) => Ok(Field::Fixed(width as u32)),
@@ -163,12 +177,23 @@ pub(super) struct Stream {
 impl Stream {
     /// The top level of a file, after its magic number.
     pub fn top_level(file: &[u8]) -> Stream {
-        Stream { bits: Bits::over(4..file.len()), width: 2, abbreviations: Vec::new() }
+        Stream {
+            bits: Bits::over(4..file.len()),
+            width: 2,
+            abbreviations: Vec::new(),
+        }
     }
 
     /// `shared` are the abbreviations that the file defines for every block of this kind.
     pub fn new(extent: Extent, shared: &[Abbreviation]) -> Stream {
-        Stream { bits: Bits { at: extent.start, end: extent.end }, width: extent.width, abbreviations: shared.to_vec() }
+        Stream {
+            bits: Bits {
+                at: extent.start,
+                end: extent.end,
+            },
+            width: extent.width,
+            abbreviations: shared.to_vec(),
+        }
     }
 
     /// Whether a top-level block may follow.
@@ -191,7 +216,12 @@ impl Stream {
                 bits.words(0)?;
                 let length = bits.fixed(file, 32)?;
                 let Range { start, end } = bits.words(4 * length)?;
-                return Ok(Some(Entry::Block(Extent { id, width: width as u32, start: 8 * start, end: 8 * end })));
+                return Ok(Some(Entry::Block(Extent {
+                    id,
+                    width: width as u32,
+                    start: 8 * start,
+                    end: 8 * end,
+                })));
             }
             2 => {
                 let abbreviation = bits.abbreviation(file)?;
@@ -203,15 +233,25 @@ impl Stream {
                 bits.array(file, Field::Variable(6), &mut record.operands)?;
             }
             id => {
-                let Some([code, fields @ ..]) = self.abbreviations.get(id as usize - 4).map(|fields| &**fields) else {
+                let Some([code, fields @ ..]) = self
+                    .abbreviations
+                    .get(id as usize - 4)
+                    .map(|fields| &**fields)
+                else {
                     return Err(malformed("an abbreviation is not defined"));
                 };
                 record.code = bits.scalar(file, *code)?;
                 let mut fields = fields.iter().copied();
                 while let Some(field) = fields.next() {
                     match field {
-                        Field::Array => bits.array(file, fields.next().unwrap_or(field), &mut record.operands)?,
-                        Field::Blob => record.blob = bits.variable(file, 6).and_then(|length| bits.words(length))?,
+                        Field::Array => {
+                            bits.array(file, fields.next().unwrap_or(field), &mut record.operands)?
+                        }
+                        Field::Blob => {
+                            record.blob = bits
+                                .variable(file, 6)
+                                .and_then(|length| bits.words(length))?
+                        }
                         _ => record.operands.push(bits.scalar(file, field)?),
                     }
                 }
@@ -227,7 +267,8 @@ pub(super) struct Fields<'a>(pub &'a [u64]);
 impl<'a> Fields<'a> {
     #[inline]
     pub fn required(&mut self) -> Result<u64> {
-        self.optional().ok_or_else(|| malformed("a record is too short"))
+        self.optional()
+            .ok_or_else(|| malformed("a record is too short"))
     }
 
     #[inline]
@@ -236,18 +277,28 @@ impl<'a> Fields<'a> {
     }
 
     pub fn take(&mut self, count: u64) -> Result<&'a [u64]> {
-        self.0.split_off(..count.try_into().unwrap_or(usize::MAX)).ok_or_else(|| malformed("a record is too short"))
+        self.0
+            .split_off(..count.try_into().unwrap_or(usize::MAX))
+            .ok_or_else(|| malformed("a record is too short"))
     }
 
     /// Passes over the two bounds of a range of integers.
     pub fn skip_range(&mut self, bits: u64) -> Result<()> {
-        let words = if bits > 64 { self.required().map(|counts| (counts >> 32) + (counts & 0xffff_ffff))? } else { 2 };
+        let words = if bits > 64 {
+            self.required()
+                .map(|counts| (counts >> 32) + (counts & 0xffff_ffff))?
+        } else {
+            2
+        };
         self.take(words).map(drop)
     }
 }
 
 pub(super) fn bytes_of(characters: &[u64]) -> Vec<u8> {
-    characters.iter().map(|&character| character as u8).collect()
+    characters
+        .iter()
+        .map(|&character| character as u8)
+        .collect()
 }
 
 pub(super) fn text_of(characters: &[u64]) -> String {

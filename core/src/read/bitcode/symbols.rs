@@ -40,19 +40,25 @@ impl Reader<'_> {
             let text = || text_of(&record.operands);
             match record.code {
                 module::VERSION => state.version = Columns(&record.operands).get(0),
-                module::TRIPLE => self.out.module.triple = Some(text()).filter(|triple| !triple.is_empty()),
+                module::TRIPLE => {
+                    self.out.module.triple = Some(text()).filter(|triple| !triple.is_empty())
+                }
                 module::DATA_LAYOUT => self.out.set_data_layout(&text())?,
                 module::ASSEMBLY => self.out.module.assembly = text(),
                 module::SOURCE_FILENAME => self.out.module.source_filename = Some(text()),
                 module::SECTION_NAME => state.sections.push(text()),
-                module::VARIABLE | module::FUNCTION | module::ALIAS => self.add_symbol(record, contents, &mut state)?,
+                module::VARIABLE | module::FUNCTION | module::ALIAS => {
+                    self.add_symbol(record, contents, &mut state)?
+                }
                 module::OLD_ALIAS | module::IFUNC => {
                     return Err(Error::unsupported("ifunc symbols and untyped aliases"));
                 }
                 _ => {}
             }
         }
-        contents.blocks(block::CONSTANTS).try_for_each(|extent| self.add_constants(extent))?;
+        contents
+            .blocks(block::CONSTANTS)
+            .try_for_each(|extent| self.add_constants(extent))?;
         for (global, value) in state.initializers {
             let value = self.constant_at(value)?;
             match global {
@@ -66,13 +72,22 @@ impl Reader<'_> {
         }
         let mut bodies = contents.blocks(block::FUNCTION);
         for function in state.definitions {
-            self.unread_bodies[function] = Some(bodies.next().ok_or_else(|| malformed("a function lacks its body"))?);
+            self.unread_bodies[function] = Some(
+                bodies
+                    .next()
+                    .ok_or_else(|| malformed("a function lacks its body"))?,
+            );
         }
         Ok(())
     }
 
     /// The names of `count` values from `first` on.
-    pub(super) fn value_names(&mut self, extent: Extent, first: usize, count: usize) -> Result<Vec<Vec<u8>>> {
+    pub(super) fn value_names(
+        &mut self,
+        extent: Extent,
+        first: usize,
+        count: usize,
+    ) -> Result<Vec<Vec<u8>>> {
         let mut names = vec![Vec::new(); count];
         self.each_record(extent, |_, record| {
             if let (name::VALUE, [id, characters @ ..]) | (name::FUNCTION, [id, _, characters @ ..]) =
@@ -86,22 +101,46 @@ impl Reader<'_> {
         Ok(names)
     }
 
-    fn add_symbol(&mut self, record: &Record, contents: &Contents, state: &mut State) -> Result<()> {
+    fn add_symbol(
+        &mut self,
+        record: &Record,
+        contents: &Contents,
+        state: &mut State,
+    ) -> Result<()> {
         let (name, columns) = match (state.version, &record.operands[..]) {
-            (1, columns) => (state.names.get(self.values.slots.len()).map(Vec::as_slice).or(Some(&[])), columns),
+            (1, columns) => (
+                state
+                    .names
+                    .get(self.values.slots.len())
+                    .map(Vec::as_slice)
+                    .or(Some(&[])),
+                columns,
+            ),
             (2, &[start, length, ref columns @ ..]) => {
                 let table = &self.file[contents.string_table.clone()];
-                (table.get(start as usize..start.saturating_add(length) as usize), columns)
+                (
+                    table.get(start as usize..start.saturating_add(length) as usize),
+                    columns,
+                )
             }
-            (version, _) => return Err(Error::unsupported(format!("version {version} of the bitcode format"))),
+            (version, _) => {
+                return Err(Error::unsupported(format!(
+                    "version {version} of the bitcode format"
+                )));
+            }
         };
-        let name = self.out.symbol_name(name.ok_or_else(|| malformed("a name is not in the string table"))?);
+        let name = self
+            .out
+            .symbol_name(name.ok_or_else(|| malformed("a name is not in the string table"))?);
         let columns = Columns(columns);
         let slot = match record.code {
             module::VARIABLE => self.variable(name, &columns, state)?,
             module::FUNCTION => self.function(name, &columns, state)?,
             _ => {
-                state.aliases.push((symbol(name, columns.get(3), columns.get(4), columns.get(8)), columns.get(2)));
+                state.aliases.push((
+                    symbol(name, columns.get(3), columns.get(4), columns.get(8)),
+                    columns.get(2),
+                ));
                 Slot::Alias(columns.get(2))
             }
         };
@@ -110,10 +149,21 @@ impl Reader<'_> {
     }
 
     fn variable(&mut self, name: String, columns: &Columns, state: &mut State) -> Result<Slot> {
-        let [ty, kind, initializer, linkage, align, section, visibility, thread_local] =
-            std::array::from_fn(|index| columns.get(index));
-        let mut initialize =
-            |global| state.initializers.extend(initializer.checked_sub(1).map(|value| (global, value)));
+        let [
+            ty,
+            kind,
+            initializer,
+            linkage,
+            align,
+            section,
+            visibility,
+            thread_local,
+        ] = std::array::from_fn(|index| columns.get(index));
+        let mut initialize = |global| {
+            state
+                .initializers
+                .extend(initializer.checked_sub(1).map(|value| (global, value)))
+        };
         if is_used_list(&name) {
             initialize(None);
             return Ok(Slot::Dropped);
@@ -122,8 +172,13 @@ impl Reader<'_> {
             return Err(Error::unsupported("thread_local symbols"));
         }
         let explicit = (kind & 2 != 0).then_some((ty, (kind >> 2) as u32));
-        let (ty, address_space) = explicit.or(self.pointee(ty)).ok_or_else(|| malformed("a variable has no type"))?;
-        let (symbol, ty) = (symbol(name, linkage, visibility, columns.get(13)), self.ty(ty)?);
+        let (ty, address_space) = explicit
+            .or(self.pointee(ty))
+            .ok_or_else(|| malformed("a variable has no type"))?;
+        let (symbol, ty) = (
+            symbol(name, linkage, visibility, columns.get(13)),
+            self.ty(ty)?,
+        );
         let (global, address) = self.out.add_global(Global {
             symbol: placed(symbol, align, section, &state.sections)?,
             ty,
@@ -138,20 +193,44 @@ impl Reader<'_> {
     }
 
     fn function(&mut self, name: String, columns: &Columns, state: &mut State) -> Result<Slot> {
-        let [ty, convention, is_declaration, linkage, attributes, align, section, visibility] =
-            std::array::from_fn(|index| columns.get(index));
-        for (index, what) in [(8, "gc"), (10, "prologue"), (13, "prefix"), (14, "personality")] {
+        let [
+            ty,
+            convention,
+            is_declaration,
+            linkage,
+            attributes,
+            align,
+            section,
+            visibility,
+        ] = std::array::from_fn(|index| columns.get(index));
+        for (index, what) in [
+            (8, "gc"),
+            (10, "prologue"),
+            (13, "prefix"),
+            (14, "personality"),
+        ] {
             if columns.get(index) != 0 {
-                return Err(Error::unsupported(format!("functions with '{what}'")).in_function(&name));
+                return Err(
+                    Error::unsupported(format!("functions with '{what}'")).in_function(&name)
+                );
             }
         }
         let ty = self.pointee(ty).map_or(ty, |(pointee, _)| pointee);
         let signature = self.signature(ty)?;
         let function = Function {
-            symbol: placed(symbol(name, linkage, visibility, columns.get(15)), align, section, &state.sections)?,
+            symbol: placed(
+                symbol(name, linkage, visibility, columns.get(15)),
+                align,
+                section,
+                &state.sections,
+            )?,
             signature,
             convention: calling_convention(convention as u32),
-            attributes: self.attributes(attributes, ty, self.out.module.signature(signature).params.len())?,
+            attributes: self.attributes(
+                attributes,
+                ty,
+                self.out.module.signature(signature).params.len(),
+            )?,
             param_names: Vec::new(),
             body: None,
         };
@@ -162,7 +241,9 @@ impl Reader<'_> {
             };
         }
         let (function, address) = self.out.add_function(function, columns.get(16) as u32);
-        state.definitions.extend((is_declaration == 0).then_some(function));
+        state
+            .definitions
+            .extend((is_declaration == 0).then_some(function));
         Ok(Slot::Ready(Callee::Value(address.into())))
     }
 }
@@ -186,10 +267,24 @@ fn symbol(name: String, linkage_code: u64, visibility: u64, dso_local: u64) -> S
     };
     let one_definition = matches!(linkage_code, 10 | 11 | 17 | 19);
     let dso_local = dso_local != 0 || linkage.is_local() || visibility != Visibility::Default;
-    Symbol { name, linkage, one_definition, visibility, dso_local, ..Symbol::default() }
+    Symbol {
+        name,
+        linkage,
+        one_definition,
+        visibility,
+        dso_local,
+        ..Symbol::default()
+    }
 }
 
 fn placed(symbol: Symbol, align: u64, section: u64, sections: &[String]) -> Result<Symbol> {
-    let section = section.checked_sub(1).map(|section| entry(sections, section, "section").cloned()).transpose()?;
-    Ok(Symbol { align: codes::align(align)?, section, ..symbol })
+    let section = section
+        .checked_sub(1)
+        .map(|section| entry(sections, section, "section").cloned())
+        .transpose()?;
+    Ok(Symbol {
+        align: codes::align(align)?,
+        section,
+        ..symbol
+    })
 }

@@ -16,7 +16,11 @@ pub(super) struct Slot {
 impl Reader<'_> {
     pub(super) fn add_type(&mut self, record: &Record) -> Result<()> {
         if !matches!(record.code, ty::COUNT | ty::NAME) {
-            self.types.push(Slot { code: record.code, operands: record.operands[..].into(), resolved: None });
+            self.types.push(Slot {
+                code: record.code,
+                operands: record.operands[..].into(),
+                resolved: None,
+            });
         }
         Ok(())
     }
@@ -33,19 +37,33 @@ impl Reader<'_> {
 
     /// What a typed pointer points to, and in which address space.
     pub(super) fn pointee(&self, index: u64) -> Option<(u64, u32)> {
-        let slot = self.types.get(index as usize).filter(|slot| slot.code == ty::TYPED_POINTER)?;
-        Some((*slot.operands.first()?, slot.operands.get(1).map_or(0, |&space| space as u32)))
+        let slot = self
+            .types
+            .get(index as usize)
+            .filter(|slot| slot.code == ty::TYPED_POINTER)?;
+        Some((
+            *slot.operands.first()?,
+            slot.operands.get(1).map_or(0, |&space| space as u32),
+        ))
     }
 
     pub(super) fn param_type(&self, signature: u64, param: usize) -> Option<u64> {
-        self.types.get(signature as usize)?.operands.get(2 + param).copied()
+        self.types
+            .get(signature as usize)?
+            .operands
+            .get(2 + param)
+            .copied()
     }
 
     /// A type that must be that of a function.
     pub(super) fn signature(&mut self, index: u64) -> Result<TypeId> {
         let ty = self.ty(index)?;
         let is_function = matches!(self.out.module.types[ty], Type::Function { .. });
-        if is_function { Ok(ty) } else { Err(super::malformed("a function has the type of a value")) }
+        if is_function {
+            Ok(ty)
+        } else {
+            Err(super::malformed("a function has the type of a value"))
+        }
     }
 
     fn resolve_type(&mut self, index: usize) -> Result<TypeId> {
@@ -62,7 +80,9 @@ impl Reader<'_> {
             ty::METADATA => Type::Metadata,
             ty::TOKEN => Type::Token,
             ty::POINTER => Type::Pointer(fields.required()? as u32),
-            ty::TYPED_POINTER => Type::Pointer(self.pointee(index as u64).map_or(0, |(_, space)| space)),
+            ty::TYPED_POINTER => {
+                Type::Pointer(self.pointee(index as u64).map_or(0, |(_, space)| space))
+            }
             ty::INTEGER => return self.out.int_type(fields.required()?),
             ty::VECTOR | ty::ARRAY => {
                 let (length, element) = (fields.required()?, self.ty(fields.required()?)?);
@@ -79,13 +99,21 @@ impl Reader<'_> {
             ty::FUNCTION => {
                 let (variadic, result) = (fields.required()? != 0, self.ty(fields.required()?)?);
                 let params = self.type_list(fields.0)?;
-                return self.out.compound_type(Type::Function { result, params, variadic });
+                return self.out.compound_type(Type::Function {
+                    result,
+                    params,
+                    variadic,
+                });
             }
             ty::FP128 => return Err(Error::unsupported("the type fp128")),
             ty::X86_FP80 => return Err(Error::unsupported("the type x86_fp80")),
             ty::PPC_FP128 => return Err(Error::unsupported("the type ppc_fp128")),
             ty::TARGET => return Err(Error::unsupported("the type target")),
-            _ => return Err(Error::unsupported(format!("the type with bitcode number {code}"))),
+            _ => {
+                return Err(Error::unsupported(format!(
+                    "the type with bitcode number {code}"
+                )));
+            }
         };
         Ok(self.out.module.types.intern(simple))
     }

@@ -25,26 +25,36 @@ impl Parser<'_> {
                 return Ok(attributes);
             }
             let word = self.input.peek_word();
-            if word != b"noundef" && (is_type_word(word) || word == b"addrspace" || is_constant_word(word)) {
+            if word != b"noundef"
+                && (is_type_word(word) || word == b"addrspace" || is_constant_word(word))
+            {
                 return Ok(attributes);
             }
             let flag = param_flag(word)?;
             attributes.flags |= flag;
             self.input.advance(word.len());
             match word {
-                b"align" if self.input.peek() != b'(' => attributes.align = Some(alignment(self.input.number()?)?),
+                b"align" if self.input.peek() != b'(' => {
+                    attributes.align = Some(alignment(self.input.number()?)?)
+                }
                 b"align" => attributes.align = Some(alignment(self.input.parenthesized_number()?)?),
-                b"alignstack" => attributes.stack_align = Some(alignment(self.input.parenthesized_number()?)?),
+                b"alignstack" => {
+                    attributes.stack_align = Some(alignment(self.input.parenthesized_number()?)?)
+                }
                 b"dereferenceable" => {
-                    attributes.dereferenceable =
-                        self.input.parenthesized_number::<u64>()?.try_into().unwrap_or(u32::MAX);
+                    attributes.dereferenceable = self
+                        .input
+                        .parenthesized_number::<u64>()?
+                        .try_into()
+                        .unwrap_or(u32::MAX);
                 }
                 _ if flag.intersects(ParamFlags::WITH_POINTEE) && self.input.eat(b'(') => {
                     attributes.pointee = Some(self.ty()?);
                     self.input.expect(b')')?;
                 }
                 _ if flag.intersects(ParamFlags::WITH_POINTEE) => {
-                    attributes.pointee = Some(pointee.ok_or_else(|| self.input.expected("'(' and a type"))?);
+                    attributes.pointee =
+                        Some(pointee.ok_or_else(|| self.input.expected("'(' and a type"))?);
                 }
                 _ if self.input.peek() == b'(' => self.input.skip()?,
                 _ => {}
@@ -55,7 +65,9 @@ impl Parser<'_> {
     /// One attribute of a function or a call, or a reference to a group of them.
     pub fn function_attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
         if attributes.strings.len() > MAX_STRING_ATTRIBUTES {
-            return Err(Error::limit(format!("more than {MAX_STRING_ATTRIBUTES} string attributes")));
+            return Err(Error::limit(format!(
+                "more than {MAX_STRING_ATTRIBUTES} string attributes"
+            )));
         }
         if self.input.eat(b'#') {
             let number = self.input.number()?;
@@ -95,7 +107,11 @@ impl Parser<'_> {
 
     fn string_attribute(&mut self) -> Result<(Box<str>, Box<str>)> {
         let key = self.input.string()?;
-        let value = if self.input.eat(b'=') { self.input.string()? } else { String::new() };
+        let value = if self.input.eat(b'=') {
+            self.input.string()?
+        } else {
+            String::new()
+        };
         Ok((key.into(), value.into()))
     }
 
@@ -114,9 +130,18 @@ impl Parser<'_> {
             if input.eat(b'|') {
                 input.word();
             }
-            Ok((if is_float { "denormal-fp-math-f32" } else { "denormal-fp-math" }, mode))
+            Ok((
+                if is_float {
+                    "denormal-fp-math-f32"
+                } else {
+                    "denormal-fp-math"
+                },
+                mode,
+            ))
         })?;
-        modes.into_iter().for_each(|(key, mode)| attributes.set_string(key, mode));
+        modes
+            .into_iter()
+            .for_each(|(key, mode)| attributes.set_string(key, mode));
         Ok(())
     }
 
@@ -142,7 +167,10 @@ impl Parser<'_> {
                 _ => self.function_attribute(&mut group)?,
             }
         }
-        group.merge(&Attributes { strings: strings.into(), ..Attributes::default() });
+        group.merge(&Attributes {
+            strings: strings.into(),
+            ..Attributes::default()
+        });
         Ok(group)
     }
 }

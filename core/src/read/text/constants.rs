@@ -8,14 +8,21 @@ use crate::ir::*;
 use crate::read::assembler::Callee;
 use crate::{Error, Result};
 
-const UNSUPPORTED: [&[u8]; 4] = [b"blockaddress", b"dso_local_equivalent", b"no_cfi", b"ptrauth"];
+const UNSUPPORTED: [&[u8]; 4] = [
+    b"blockaddress",
+    b"dso_local_equivalent",
+    b"no_cfi",
+    b"ptrauth",
+];
 
 /// Whether a constant starts with this word, which starts with a letter.
 pub(super) fn is_constant_word(word: &[u8]) -> bool {
     match word {
-        b"true" | b"false" | b"null" | b"none" | b"undef" | b"poison" | b"zeroinitializer" | b"splat" | b"c" => true,
+        b"true" | b"false" | b"null" | b"none" | b"undef" | b"poison" | b"zeroinitializer"
+        | b"splat" | b"c" => true,
         b"inf" | b"nan" | b"qnan" | b"snan" | [b'f' | b'u' | b's', b'0', b'x', ..] => true,
-        b"getelementptr" | b"icmp" | b"fcmp" | b"select" | b"extractelement" | b"insertelement" | b"ptrtoaddr" => true,
+        b"getelementptr" | b"icmp" | b"fcmp" | b"select" | b"extractelement" | b"insertelement"
+        | b"ptrtoaddr" => true,
         _ => UNSUPPORTED.contains(&word) || binary_op(word).is_some() || cast_op(word).is_some(),
     }
 }
@@ -25,7 +32,11 @@ fn binary_op(word: &[u8]) -> Option<BinaryOp> {
 }
 
 fn cast_op(word: &[u8]) -> Option<CastOp> {
-    if word == b"ptrtoaddr" { Some(CastOp::PtrToInt) } else { str::from_utf8(word).ok()?.parse().ok() }
+    if word == b"ptrtoaddr" {
+        Some(CastOp::PtrToInt)
+    } else {
+        str::from_utf8(word).ok()?.parse().ok()
+    }
 }
 
 impl Parser<'_> {
@@ -52,19 +63,30 @@ impl Parser<'_> {
     fn any_constant(&mut self, ty: TypeId) -> Result<ConstantId> {
         let word = self.input.peek_word();
         let constant = match word {
-            [b'0'..=b'9' | b'-', ..] | [b'f' | b'u' | b's', b'0', b'x', ..] | b"inf" | b"nan" | b"qnan" | b"snan" => {
+            [b'0'..=b'9' | b'-', ..]
+            | [b'f' | b'u' | b's', b'0', b'x', ..]
+            | b"inf"
+            | b"nan"
+            | b"qnan"
+            | b"snan" => {
                 return self.number(ty, word);
             }
-            b"true" | b"false" => self.out.constant(TypeId::I1, Constant::Bits((word == b"true").into())),
+            b"true" | b"false" => self
+                .out
+                .constant(TypeId::I1, Constant::Bits((word == b"true").into())),
             b"null" if matches!(self.out.module.types[ty], Type::Pointer(_)) => self.out.zero(ty),
             b"null" => return Err(self.not_a("null", ty)),
             b"undef" => self.out.constant(ty, Constant::Undef),
             b"poison" => self.out.constant(ty, Constant::Poison),
-            b"none" if self.out.module.types[ty] == Type::Token => self.out.constant(ty, Constant::Poison),
+            b"none" if self.out.module.types[ty] == Type::Token => {
+                self.out.constant(ty, Constant::Poison)
+            }
             b"zeroinitializer" => self.out.zero(ty),
             b"" if self.input.peek() == b'@' => return self.address(),
             b"" if self.input.peek() == b'+' => return self.number(ty, word),
-            b"" | b"splat" | b"c" => return self.nested("constants", |parser| parser.aggregate(ty)),
+            b"" | b"splat" | b"c" => {
+                return self.nested("constants", |parser| parser.aggregate(ty));
+            }
             _ => return self.recalled_expression(),
         };
         self.input.advance(word.len());
@@ -73,14 +95,21 @@ impl Parser<'_> {
 
     #[cold]
     fn not_a(&self, literal: &str, ty: TypeId) -> Error {
-        Error::invalid(format!("{literal:.40} is not a constant of type {}", self.out.module.types.display(ty)))
+        Error::invalid(format!(
+            "{literal:.40} is not a constant of type {}",
+            self.out.module.types.display(ty)
+        ))
     }
 
     fn address(&mut self) -> Result<ConstantId> {
         let name = self.input.name()?;
         match self.symbol(name)? {
-            Some(Callee::Value(address)) => Ok(address.as_constant().expect("a symbol is a constant")),
-            Some(Callee::Builtin(_)) => Err(Error::invalid(format!("the intrinsic @{name} has no address"))),
+            Some(Callee::Value(address)) => {
+                Ok(address.as_constant().expect("a symbol is a constant"))
+            }
+            Some(Callee::Builtin(_)) => Err(Error::invalid(format!(
+                "the intrinsic @{name} has no address"
+            ))),
             None => Err(Error::invalid(format!("@{name} is not declared"))),
         }
     }
@@ -103,7 +132,10 @@ impl Parser<'_> {
             return Ok(self.out.integer(ty, bits, &words, is_negative));
         }
         let rest = self.input.rest();
-        let mut length = rest.iter().position(|&byte| !is_word_byte(byte) && byte != b'+').unwrap_or(rest.len());
+        let mut length = rest
+            .iter()
+            .position(|&byte| !is_word_byte(byte) && byte != b'+')
+            .unwrap_or(rest.len());
         if rest[..length].ends_with(b"nan") && self.input.peek_at(length) == b'(' {
             length = memchr::memchr(b')', rest).map_or(length, |close| close + 1);
         }
@@ -125,7 +157,10 @@ impl Parser<'_> {
         }
         if self.input.eat(b'c') {
             let bytes = unescape(self.input.raw_string()?).into_owned();
-            let ty = self.out.compound_type(Type::Array { element: TypeId::I8, length: bytes.len() as u64 })?;
+            let ty = self.out.compound_type(Type::Array {
+                element: TypeId::I8,
+                length: bytes.len() as u64,
+            })?;
             return Ok(self.out.bytes(ty, bytes));
         }
         let (open, close, packed) = match self.out.module.types[ty] {
@@ -157,8 +192,13 @@ impl Parser<'_> {
 
     pub fn expression(&mut self) -> Result<ConstantId> {
         let word = self.input.peek_word();
-        if UNSUPPORTED.contains(&word) || matches!(word, b"shufflevector" | b"extractvalue" | b"insertvalue") {
-            return Err(Error::unsupported(format!("{} constants", word.escape_ascii())));
+        if UNSUPPORTED.contains(&word)
+            || matches!(word, b"shufflevector" | b"extractvalue" | b"insertvalue")
+        {
+            return Err(Error::unsupported(format!(
+                "{} constants",
+                word.escape_ascii()
+            )));
         }
         let not_a_value = self.input;
         self.input.advance(word.len());
@@ -174,7 +214,9 @@ impl Parser<'_> {
             b"extractelement" => (Op::ExtractElement, 2..3),
             b"insertelement" => (Op::InsertElement, 3..4),
             _ => {
-                let op = binary_op(word).map(Op::Binary).or(cast_op(word).map(Op::Cast));
+                let op = binary_op(word)
+                    .map(Op::Binary)
+                    .or(cast_op(word).map(Op::Cast));
                 (op.ok_or_else(|| not_a_value.expected("a value"))?, 2..3)
             }
         };
@@ -207,8 +249,11 @@ type Words = SmallVec<[u64; 2]>;
 
 /// The low words of a decimal literal, or of a hexadecimal one after `u0x` or `s0x`.
 fn long_integer(literal: &[u8], bits: u32) -> Option<Words> {
-    let (digits, radix) =
-        if let [b'u' | b's', b'0', b'x', digits @ ..] = literal { (digits, 16) } else { (literal, 10) };
+    let (digits, radix) = if let [b'u' | b's', b'0', b'x', digits @ ..] = literal {
+        (digits, 16)
+    } else {
+        (literal, 10)
+    };
     let mut words: Words = smallvec![0; bits.div_ceil(64) as usize];
     for &digit in digits {
         let mut carry = u128::from(char::from(digit).to_digit(radix)?);
@@ -230,7 +275,9 @@ fn negate(words: &mut [u64]) {
 
 /// LLVM takes the highest set bit of an `s0x` literal as its sign. Returns whether there is one.
 fn extend_highest_bit(words: &mut [u64]) -> bool {
-    let Some(top) = words.iter().rposition(|&word| word != 0) else { return false };
+    let Some(top) = words.iter().rposition(|&word| word != 0) else {
+        return false;
+    };
     words[top] |= u64::MAX << words[top].ilog2();
     words[top + 1..].fill(u64::MAX);
     true

@@ -22,7 +22,8 @@ const IS_WORD: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0u8;
     while byte < 128 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-' | b'$');
+        table[byte as usize] =
+            byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-' | b'$');
         byte += 1;
     }
     table
@@ -40,7 +41,11 @@ pub(super) fn decimal(digits: &[u8]) -> Option<u64> {
         digit.is_ascii_digit().then_some(())?;
         value.checked_mul(10)?.checked_add((digit - b'0').into())
     };
-    if digits.is_empty() { None } else { digits.iter().try_fold(0, step) }
+    if digits.is_empty() {
+        None
+    } else {
+        digits.iter().try_fold(0, step)
+    }
 }
 
 /// The place of the first byte that `is_wanted`, which must not branch, so that sixteen are tested at once. Unlike
@@ -49,12 +54,16 @@ pub(super) fn decimal(digits: &[u8]) -> Option<u64> {
 fn find_byte(text: &[u8], is_wanted: impl Fn(u8) -> bool) -> Option<usize> {
     let (chunks, tail) = text.as_chunks::<16>();
     for (index, chunk) in chunks.iter().enumerate() {
-        let hits = u128::from_le_bytes(std::array::from_fn(|at| u8::from(is_wanted(chunk[at])).wrapping_neg()));
+        let hits = u128::from_le_bytes(std::array::from_fn(|at| {
+            u8::from(is_wanted(chunk[at])).wrapping_neg()
+        }));
         if hits != 0 {
             return Some(16 * index + hits.trailing_zeros() as usize / 8);
         }
     }
-    tail.iter().position(|&byte| is_wanted(byte)).map(|at| 16 * chunks.len() + at)
+    tail.iter()
+        .position(|&byte| is_wanted(byte))
+        .map(|at| 16 * chunks.len() + at)
 }
 
 /// How many digits `text` starts with, up to nine, and their value.
@@ -146,11 +155,14 @@ impl<'a> Cursor<'a> {
         loop {
             self.at += match self.peek() {
                 b' ' | b'\n' | b'\t' | b'\r' | b'\x0c' => 1,
-                b';' => find_byte(self.rest(), |byte| matches!(byte, b'\n' | b'\r')).unwrap_or(self.rest().len()),
-                b'/' if self.peek_at(1) == b'*' => match memchr::memmem::find(&self.rest()[2..], b"*/") {
-                    Some(length) => length + 4,
-                    None => return,
-                },
+                b';' => find_byte(self.rest(), |byte| matches!(byte, b'\n' | b'\r'))
+                    .unwrap_or(self.rest().len()),
+                b'/' if self.peek_at(1) == b'*' => {
+                    match memchr::memmem::find(&self.rest()[2..], b"*/") {
+                        Some(length) => length + 4,
+                        None => return,
+                    }
+                }
                 // C strings are often handed over with their terminator.
                 0 if self.at < self.text.len() => 1,
                 _ => return,
@@ -169,7 +181,11 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn expect(&mut self, punctuation: u8) -> Result<()> {
-        if self.eat(punctuation) { Ok(()) } else { Err(self.expected_punctuation(punctuation)) }
+        if self.eat(punctuation) {
+            Ok(())
+        } else {
+            Err(self.expected_punctuation(punctuation))
+        }
     }
 
     #[cold]
@@ -181,7 +197,10 @@ impl<'a> Cursor<'a> {
     pub fn expected(&self, what: &str) -> Error {
         let found = match self.rest() {
             [] => "the end of the input".to_owned(),
-            rest => format!("'{}'", rest[..(1 + self.word_at(1).len()).min(40)].escape_ascii()),
+            rest => format!(
+                "'{}'",
+                rest[..(1 + self.word_at(1).len()).min(40)].escape_ascii()
+            ),
         };
         Error::invalid(format!("expected {what}, found {found}")).at(self.position())
     }
@@ -189,7 +208,10 @@ impl<'a> Cursor<'a> {
     #[inline]
     fn word_at(&self, offset: usize) -> &'a [u8] {
         let rest = &self.text[self.at + offset..];
-        &rest[..rest.iter().position(|&byte| !is_word_byte(byte)).unwrap_or(rest.len())]
+        &rest[..rest
+            .iter()
+            .position(|&byte| !is_word_byte(byte))
+            .unwrap_or(rest.len())]
     }
 
     /// The keyword or number that comes next, or nothing.
@@ -223,14 +245,20 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn expect_word(&mut self, keyword: &str) -> Result<()> {
-        if self.eat_word(keyword) { Ok(()) } else { Err(self.expected(&format!("'{keyword}'"))) }
+        if self.eat_word(keyword) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("'{keyword}'")))
+        }
     }
 
     /// One of the keywords of `T`.
     pub fn keyword<T: std::str::FromStr>(&mut self, what: &str) -> Result<T> {
         let word = self.peek_word();
-        let keyword =
-            str::from_utf8(word).ok().and_then(|word| word.parse().ok()).ok_or_else(|| self.expected(what))?;
+        let keyword = str::from_utf8(word)
+            .ok()
+            .and_then(|word| word.parse().ok())
+            .ok_or_else(|| self.expected(what))?;
         self.advance(word.len());
         Ok(keyword)
     }
@@ -248,9 +276,16 @@ impl<'a> Cursor<'a> {
     #[cold]
     fn long_number<T: TryFrom<u64>>(&mut self) -> Result<T> {
         let rest = self.rest();
-        let digits = &rest[..rest.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(rest.len())];
+        let digits = &rest[..rest
+            .iter()
+            .position(|byte| !byte.is_ascii_digit())
+            .unwrap_or(rest.len())];
         let Some(number) = decimal(digits).and_then(|number| T::try_from(number).ok()) else {
-            return Err(self.expected(if digits.is_empty() { "a number" } else { "a smaller number" }));
+            return Err(self.expected(if digits.is_empty() {
+                "a number"
+            } else {
+                "a smaller number"
+            }));
         };
         self.advance(digits.len());
         Ok(number)
@@ -265,16 +300,20 @@ impl<'a> Cursor<'a> {
 
     /// A string, with its escapes.
     pub fn raw_string(&mut self) -> Result<&'a [u8]> {
-        let [b'"', rest @ ..] = self.rest() else { return Err(self.expected("a string")) };
+        let [b'"', rest @ ..] = self.rest() else {
+            return Err(self.expected("a string"));
+        };
         let length = find_byte(rest, |byte| byte == b'"');
-        let length = length.ok_or_else(|| Error::invalid("this string has no end").at(self.position()))?;
+        let length =
+            length.ok_or_else(|| Error::invalid("this string has no end").at(self.position()))?;
         self.advance(length + 2);
         Ok(&rest[..length])
     }
 
     pub fn string(&mut self) -> Result<String> {
         let bytes = unescape(self.raw_string()?).into_owned();
-        Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+        Ok(String::from_utf8(bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
     }
 
     /// The name after the sigil that comes next.
@@ -317,7 +356,9 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn is_at_label(&self) -> bool {
         let length = match self.rest() {
-            [b'"', rest @ ..] => find_byte(rest, |byte| byte == b'"').map_or(0, |length| length + 2),
+            [b'"', rest @ ..] => {
+                find_byte(rest, |byte| byte == b'"').map_or(0, |length| length + 2)
+            }
             _ => self.peek_word().len(),
         };
         length != 0 && self.peek_at(length) == b':'
@@ -340,7 +381,11 @@ impl<'a> Cursor<'a> {
         if self.eat(close) {
             return Ok(false);
         }
-        if is_first || self.eat(b',') { Ok(true) } else { Err(self.expected_punctuation(close)) }
+        if is_first || self.eat(b',') {
+            Ok(true)
+        } else {
+            Err(self.expected_punctuation(close))
+        }
     }
 
     /// Moves past one token, or past a bracket and all up to its partner.
@@ -362,7 +407,9 @@ impl<'a> Cursor<'a> {
     fn skip_group(&mut self, open: u8, close: u8) -> Result<()> {
         let start = self.position();
         let mut depth = 0i64;
-        let matters = |byte| (byte == open) | (byte == close) | (byte == b'"') | (byte == b';') | (byte == b'/');
+        let matters = |byte| {
+            (byte == open) | (byte == close) | (byte == b'"') | (byte == b';') | (byte == b'/')
+        };
         while let Some(length) = find_byte(self.rest(), matters) {
             self.at += length;
             match self.peek() {
@@ -382,7 +429,12 @@ impl<'a> Cursor<'a> {
                 }
             }
         }
-        Err(Error::invalid(format!("this '{}' has no '{}'", char::from(open), char::from(close))).at(start))
+        Err(Error::invalid(format!(
+            "this '{}' has no '{}'",
+            char::from(open),
+            char::from(close)
+        ))
+        .at(start))
     }
 }
 
@@ -394,15 +446,28 @@ mod tests {
     fn the_first_wanted_byte_is_found_at_every_place() {
         for length in 0..50 {
             for first in 0..=length {
-                let text: Vec<u8> = (0..length).map(|at| if at < first { b'.' } else { b'x' }).collect();
-                assert_eq!(find_byte(&text, |byte| byte == b'x'), (first < length).then_some(first));
+                let text: Vec<u8> = (0..length)
+                    .map(|at| if at < first { b'.' } else { b'x' })
+                    .collect();
+                assert_eq!(
+                    find_byte(&text, |byte| byte == b'x'),
+                    (first < length).then_some(first)
+                );
             }
         }
     }
 
     #[test]
     fn a_group_ends_at_its_own_bracket() {
-        for inside in ["", "{ {} }", "\"}\"", "; }\n", "/* } */", "a / b", "\"{;\" {\n; {\n}"] {
+        for inside in [
+            "",
+            "{ {} }",
+            "\"}\"",
+            "; }\n",
+            "/* } */",
+            "a / b",
+            "\"{;\" {\n; {\n}",
+        ] {
             let text = format!("{{{inside}}} next");
             let mut input = Cursor::new(text.as_bytes());
             input.skip_group(b'{', b'}').unwrap();
@@ -413,8 +478,16 @@ mod tests {
 
     #[test]
     fn numbers_of_any_length_are_read_whole() {
-        for number in (0..20).map(|digits| 10u64.pow(digits)).flat_map(|power| [power - 1, power]) {
-            assert_eq!(Cursor::new(number.to_string().as_bytes()).number::<u64>().unwrap(), number);
+        for number in (0..20)
+            .map(|digits| 10u64.pow(digits))
+            .flat_map(|power| [power - 1, power])
+        {
+            assert_eq!(
+                Cursor::new(number.to_string().as_bytes())
+                    .number::<u64>()
+                    .unwrap(),
+                number
+            );
         }
         assert!(Cursor::new(b"256").number::<u8>().is_err());
         for word in ["1234567890", "12a", "1.0"] {

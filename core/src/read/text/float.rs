@@ -13,25 +13,39 @@ pub(super) fn parse(literal: &str, ty: ValueType) -> Option<u64> {
         ValueType::BF16 => "0xR",
         _ => "f0x",
     };
-    if let Some(digits) = literal.strip_prefix("f0x").or(literal.strip_prefix(own_prefix)) {
+    if let Some(digits) = literal
+        .strip_prefix("f0x")
+        .or(literal.strip_prefix(own_prefix))
+    {
         return hex(digits).filter(|&bits| bits <= ty.element_mask());
     }
     if let Some(bits) = literal.strip_prefix("0x").and_then(hex) {
         return narrow(bits, ty);
     }
     let magnitude = literal.strip_prefix(['+', '-']).unwrap_or(literal);
-    let sign = if literal.starts_with('-') { ty.sign_mask() } else { 0 };
+    let sign = if literal.starts_with('-') {
+        ty.sign_mask()
+    } else {
+        0
+    };
     let quiet = 1 << (ty.fraction_bits() - 1);
     let payload = |prefix| {
         let digits = magnitude.strip_prefix(prefix)?.strip_suffix(')')?;
-        digits.strip_prefix("0x").map_or(digits.parse().ok(), hex).filter(|&payload| payload < quiet)
+        digits
+            .strip_prefix("0x")
+            .map_or(digits.parse().ok(), hex)
+            .filter(|&payload| payload < quiet)
     };
     let fraction = match magnitude {
-        _ if magnitude.starts_with(|first: char| first.is_ascii_digit()) => return Some(sign | finite(magnitude, ty)?),
+        _ if magnitude.starts_with(|first: char| first.is_ascii_digit()) => {
+            return Some(sign | finite(magnitude, ty)?);
+        }
         "inf" => 0,
         "nan" | "qnan" => quiet,
         "snan" => quiet >> 1,
-        _ => payload("nan(").map(|payload| payload | quiet).or(payload("snan(").filter(|&payload| payload != 0))?,
+        _ => payload("nan(")
+            .map(|payload| payload | quiet)
+            .or(payload("snan(").filter(|&payload| payload != 0))?,
     };
     Some(sign | infinity(ty) | fraction)
 }
@@ -42,11 +56,17 @@ fn infinity(ty: ValueType) -> u64 {
 
 fn finite(digits: &str, ty: ValueType) -> Option<u64> {
     fn bits<F: Float>(digits: &str) -> Option<u64> {
-        digits.parse::<F>().ok().map(|number| number.to_bits() as u64)
+        digits
+            .parse::<F>()
+            .ok()
+            .map(|number| number.to_bits() as u64)
     }
     let is_decimal = !digits.starts_with("0x");
     match ty {
-        ValueType::F32 if is_decimal => digits.parse().ok().map(|number: f32| number.to_bits().into()),
+        ValueType::F32 if is_decimal => digits
+            .parse()
+            .ok()
+            .map(|number: f32| number.to_bits().into()),
         ValueType::F64 if is_decimal => digits.parse().ok().map(f64::to_bits),
         // The exact parser takes time quadratic in the length.
         _ if digits.len() > 1000 => None,
@@ -65,7 +85,9 @@ fn narrow(double: u64, ty: ValueType) -> Option<u64> {
     let sign = if double >> 63 == 1 { ty.sign_mask() } else { 0 };
     let (exponent, fraction) = ((double >> 52 & 0x7ff) as i64, double & ((1 << 52) - 1));
     let dropped = i64::from(52 - ty.fraction_bits());
-    let exactly = |bits: u64, shift: i64| (shift <= bits.trailing_zeros().into()).then(|| bits >> shift.min(63));
+    let exactly = |bits: u64, shift: i64| {
+        (shift <= bits.trailing_zeros().into()).then(|| bits >> shift.min(63))
+    };
     let top = (infinity(ty) >> ty.fraction_bits()) as i64;
     let magnitude = match exponent - 1023 + top / 2 {
         _ if exponent == 0 => (fraction == 0).then_some(0)?,

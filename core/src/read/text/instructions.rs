@@ -76,16 +76,19 @@ fn form_of(opcode: &[u8]) -> Option<Form> {
         b"fence" => Special(|parser| parser.fence()),
         b"phi" => Special(|parser| parser.phi()),
         b"call" => Special(|parser| parser.call()),
-        b"tail" | b"musttail" | b"notail" => {
-            Special(|parser| parser.input.expect_word("call").and_then(|()| parser.call()))
-        }
+        b"tail" | b"musttail" | b"notail" => Special(|parser| {
+            parser
+                .input
+                .expect_word("call")
+                .and_then(|()| parser.call())
+        }),
         b"va_arg" => Special(|parser| parser.va_arg()),
         b"br" => Special(|parser| parser.branch()),
         b"switch" => Special(|parser| parser.switch()),
         b"ret" => Special(|parser| parser.ret()),
         b"unreachable" => Special(|parser| Ok(parser.out.terminate(Op::Unreachable, &[], &[]))),
-        b"invoke" | b"resume" | b"landingpad" | b"indirectbr" | b"callbr" | b"catchswitch" | b"catchpad"
-        | b"catchret" | b"cleanuppad" | b"cleanupret" => Unsupported,
+        b"invoke" | b"resume" | b"landingpad" | b"indirectbr" | b"callbr" | b"catchswitch"
+        | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret" => Unsupported,
         _ => return None,
     })
 }
@@ -99,7 +102,10 @@ impl<'a> Parser<'a> {
             Form::Binary(op) => {
                 let flags = self.flags();
                 let (ty, operands) = self.pair()?;
-                Ok(self.out.emit_flagged(Op::Binary(op), ty, &operands, flags).into())
+                Ok(self
+                    .out
+                    .emit_flagged(Op::Binary(op), ty, &operands, flags)
+                    .into())
             }
             Form::Cast(op) => {
                 let (flags, value) = (self.flags(), self.typed_value()?);
@@ -119,7 +125,10 @@ impl<'a> Parser<'a> {
                 }
             }
             Form::Special(parse) => parse(self),
-            Form::Unsupported => Err(Error::unsupported(format!("the instruction {}", opcode.escape_ascii()))),
+            Form::Unsupported => Err(Error::unsupported(format!(
+                "the instruction {}",
+                opcode.escape_ascii()
+            ))),
         }
     }
 
@@ -127,7 +136,9 @@ impl<'a> Parser<'a> {
         let mut flags = Flags::empty();
         loop {
             // Most often a type comes next.
-            if let [b'i', b'0'..=b'9', ..] | [b'f', b'l', ..] | [b'p' | b'<' | b'[' | b'%', ..] = self.input.rest() {
+            if let [b'i', b'0'..=b'9', ..] | [b'f', b'l', ..] | [b'p' | b'<' | b'[' | b'%', ..] =
+                self.input.rest()
+            {
                 return flags;
             }
             let word = self.input.peek_word();
@@ -187,7 +198,8 @@ impl<'a> Parser<'a> {
         while self.input.eat_operand_comma() {
             operands.push(self.typed_value()?);
         }
-        self.out.operation(Op::GetElementPtr(stepped), &operands, flags)
+        self.out
+            .operation(Op::GetElementPtr(stepped), &operands, flags)
     }
 
     fn path(&mut self) -> Result<SmallVec<[u32; 4]>> {
@@ -210,7 +222,10 @@ impl<'a> Parser<'a> {
 
     fn alloca(&mut self) -> Result<Value> {
         if self.input.is_at("inalloca") || self.input.is_at("swifterror") {
-            return Err(Error::unsupported(format!("{} allocas", self.input.word().escape_ascii())));
+            return Err(Error::unsupported(format!(
+                "{} allocas",
+                self.input.word().escape_ascii()
+            )));
         }
         let element = self.ty()?;
         let (mut count, mut align, mut space) = (None, self.out.preferred_align(element), 0);
@@ -223,13 +238,18 @@ impl<'a> Parser<'a> {
                 count = Some(self.typed_value()?);
             }
         }
-        let count = count.unwrap_or_else(|| self.out.constant(TypeId::I32, Constant::Bits(1)).into());
+        let count =
+            count.unwrap_or_else(|| self.out.constant(TypeId::I32, Constant::Bits(1)).into());
         let ty = self.pointer_type(space);
         Ok(self.out.emit(Op::Alloca { element, align }, ty, &[count]))
     }
 
     fn volatile(&mut self) -> AccessFlags {
-        if self.input.eat_word("volatile") { AccessFlags::VOLATILE } else { AccessFlags::empty() }
+        if self.input.eat_word("volatile") {
+            AccessFlags::VOLATILE
+        } else {
+            AccessFlags::empty()
+        }
     }
 
     fn scope_and_ordering(&mut self) -> Result<(Scope, Ordering)> {
@@ -252,14 +272,22 @@ impl<'a> Parser<'a> {
 
     /// What follows the operands of an access to a value of type `ty`.
     fn access(&mut self, ty: TypeId, is_atomic: bool, flags: AccessFlags) -> Result<Access> {
-        let (scope, ordering) =
-            if is_atomic { self.scope_and_ordering()? } else { (Scope::System, Ordering::NotAtomic) };
+        let (scope, ordering) = if is_atomic {
+            self.scope_and_ordering()?
+        } else {
+            (Scope::System, Ordering::NotAtomic)
+        };
         let align = match self.trailing_align()? {
             Some(align) => align,
             None if is_atomic => self.out.natural(ty).align,
             None => self.out.default_align(ty),
         };
-        Ok(Access { align, ordering, scope, flags })
+        Ok(Access {
+            align,
+            ordering,
+            scope,
+            flags,
+        })
     }
 
     fn load(&mut self) -> Result<Value> {
@@ -280,18 +308,34 @@ impl<'a> Parser<'a> {
         let (flags, op) = (self.volatile(), self.input.keyword("an atomic operation")?);
         let operands = [self.typed_value()?, self.next_operand()?];
         let access = self.access(self.out.type_of(operands[1]), true, flags)?;
-        self.out.operation(Op::AtomicRmw(op, access), &operands, Flags::empty())
+        self.out
+            .operation(Op::AtomicRmw(op, access), &operands, Flags::empty())
     }
 
     fn compare_exchange(&mut self) -> Result<Value> {
         // A strong exchange is a valid weak one.
         self.input.eat_word("weak");
         let flags = self.volatile();
-        let operands = [self.typed_value()?, self.next_operand()?, self.next_operand()?];
+        let operands = [
+            self.typed_value()?,
+            self.next_operand()?,
+            self.next_operand()?,
+        ];
         let (scope, success) = self.scope_and_ordering()?;
         let ordering = merged_ordering(success, self.input.keyword("the ordering on failure")?);
-        let align = self.trailing_align()?.unwrap_or(self.out.natural(self.out.type_of(operands[1])).align);
-        self.out.operation(Op::CmpXchg(Access { align, ordering, scope, flags }), &operands, Flags::empty())
+        let align = self
+            .trailing_align()?
+            .unwrap_or(self.out.natural(self.out.type_of(operands[1])).align);
+        self.out.operation(
+            Op::CmpXchg(Access {
+                align,
+                ordering,
+                scope,
+                flags,
+            }),
+            &operands,
+            Flags::empty(),
+        )
     }
 
     fn fence(&mut self) -> Result<Value> {
@@ -335,7 +379,10 @@ impl<'a> Parser<'a> {
             let target = self.block_name()?;
             return Ok(self.out.terminate(Op::Jump, &[], &[target]));
         }
-        let (condition, targets) = (self.typed_value()?, [self.next_target()?, self.next_target()?]);
+        let (condition, targets) = (
+            self.typed_value()?,
+            [self.next_target()?, self.next_target()?],
+        );
         Ok(self.out.terminate(Op::Branch, &[condition], &targets))
     }
 
@@ -384,7 +431,14 @@ impl<'a> Parser<'a> {
             Ok(callee) => callee,
             Err(name) => self.undeclared_intrinsic(name, result, &arguments)?,
         };
-        let value = self.out.call(Call { callee, result, signature, arguments: &mut arguments, attributes, flags });
+        let value = self.out.call(Call {
+            callee,
+            result,
+            signature,
+            arguments: &mut arguments,
+            attributes,
+            flags,
+        });
         self.operands = arguments;
         value
     }
@@ -398,7 +452,9 @@ impl<'a> Parser<'a> {
                 return match (self.symbol(name)?, name) {
                     (Some(callee), _) => Ok(Ok(callee)),
                     (None, Name::Text(text)) if text.starts_with(b"llvm.") => Ok(Err(name)),
-                    (None, _) => Err(Error::invalid(format!("@{name} is not declared")).at(position)),
+                    (None, _) => {
+                        Err(Error::invalid(format!("@{name} is not declared")).at(position))
+                    }
                 };
             }
             _ if self.input.eat_word("asm") => self.inline_assembly()?.into(),
@@ -410,8 +466,15 @@ impl<'a> Parser<'a> {
         Ok(Ok(Callee::Value(value)))
     }
 
-    fn undeclared_intrinsic(&mut self, name: Name<'a>, result: TypeId, arguments: &[Value]) -> Result<Callee> {
-        let callee = self.out.intrinsic_named(&name.to_string(), result, arguments)?;
+    fn undeclared_intrinsic(
+        &mut self,
+        name: Name<'a>,
+        result: TypeId,
+        arguments: &[Value],
+    ) -> Result<Callee> {
+        let callee = self
+            .out
+            .intrinsic_named(&name.to_string(), result, arguments)?;
         // Only a builtin is the same whatever the arguments are.
         if let Callee::Builtin(_) = callee {
             self.symbols.insert(name.into(), Lazy::Done(callee));
@@ -421,11 +484,20 @@ impl<'a> Parser<'a> {
 
     fn inline_assembly(&mut self) -> Result<ConstantId> {
         let has_side_effects = self.input.eat_word("sideeffect");
-        while ["alignstack", "inteldialect", "unwind"].iter().any(|keyword| self.input.eat_word(keyword)) {}
+        while ["alignstack", "inteldialect", "unwind"]
+            .iter()
+            .any(|keyword| self.input.eat_word(keyword))
+        {}
         let template = self.input.string()?;
         self.input.expect(b',')?;
-        let assembly = InlineAsm { template, constraints: self.input.string()?, has_side_effects };
-        Ok(self.out.constant(TypeId::PTR, Constant::InlineAsm(assembly.into())))
+        let assembly = InlineAsm {
+            template,
+            constraints: self.input.string()?,
+            has_side_effects,
+        };
+        Ok(self
+            .out
+            .constant(TypeId::PTR, Constant::InlineAsm(assembly.into())))
     }
 
     fn arguments(&mut self, arguments: &mut Vec<Value>, attributes: &mut Attributes) -> Result<()> {
@@ -439,7 +511,9 @@ impl<'a> Parser<'a> {
             let ty = self.ty()?;
             let param = self.param_attributes(self.type_state.pointee)?;
             if param != ParamAttributes::default() {
-                attributes.params.resize(arguments.len(), ParamAttributes::default());
+                attributes
+                    .params
+                    .resize(arguments.len(), ParamAttributes::default());
                 attributes.params.push(param);
             }
             arguments.push(self.value(ty)?);

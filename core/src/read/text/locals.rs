@@ -56,7 +56,8 @@ impl<'a> Locals<'a> {
             Name::Text(text) => {
                 // Many names mean that all values have one, so grow once and not step by step.
                 if self.named.len() == 56 {
-                    self.named.reserve(self.dense_limit / (2 * BYTES_PER_INSTRUCTION));
+                    self.named
+                        .reserve(self.dense_limit / (2 * BYTES_PER_INSTRUCTION));
                 }
                 self.named.entry(text).or_default()
             }
@@ -66,7 +67,9 @@ impl<'a> Locals<'a> {
     /// The name of a new value or block. One without a name takes the next number.
     #[inline]
     fn new_name(&mut self, name: Option<Name<'a>>) -> Name<'a> {
-        let name = name.filter(|&name| name != Name::Text(b"")).unwrap_or(Name::Number(self.next_number));
+        let name = name
+            .filter(|&name| name != Name::Text(b""))
+            .unwrap_or(Name::Number(self.next_number));
         if let Name::Number(number) = name {
             self.next_number = number + 1;
         }
@@ -78,7 +81,9 @@ impl<'a> Locals<'a> {
         match self.slot(name) {
             Slot::Label(index) => return Ok(*index),
             slot @ Slot::Free => *slot = Slot::Label(next),
-            _ => return Err(Error::invalid(format!("%{name} is a value, not a block")).at(position)),
+            _ => {
+                return Err(Error::invalid(format!("%{name} is a value, not a block")).at(position));
+            }
         }
         self.labels.push((position, None));
         Ok(next)
@@ -86,12 +91,18 @@ impl<'a> Locals<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn body(&mut self, function: FunctionId, params: &[Option<Name<'a>>], end: Position) -> Result<()> {
+    pub fn body(
+        &mut self,
+        function: FunctionId,
+        params: &[Option<Name<'a>>],
+        end: Position,
+    ) -> Result<()> {
         self.function_attachments(function)?;
         let text_length = end.0.saturating_sub(self.input.position().0) as usize;
         self.input.expect(b'{')?;
         self.locals.reset(text_length);
-        self.out.begin_body(function, text_length / BYTES_PER_INSTRUCTION);
+        self.out
+            .begin_body(function, text_length / BYTES_PER_INSTRUCTION);
         for (index, &name) in (0..).zip(params) {
             self.define(name, InstId::from_u32(index).into())?;
         }
@@ -131,7 +142,11 @@ impl<'a> Parser<'a> {
         let name = self.locals.new_name(name);
         let label = self.locals.label(name, position)?;
         let block = self.out.open.body.blocks.next_key();
-        if self.locals.labels[label as usize].1.replace(block).is_some() {
+        if self.locals.labels[label as usize]
+            .1
+            .replace(block)
+            .is_some()
+        {
             return Err(defined_twice('%', name).at(position));
         }
         while self.out.open.body.blocks.next_key() == block {
@@ -160,7 +175,9 @@ impl<'a> Parser<'a> {
         }
         match (self.out.type_of(value), name) {
             (TypeId::VOID, None) => Ok(()),
-            (TypeId::VOID, Some(name)) => Err(Error::invalid(format!("%{name} names an instruction without a value"))),
+            (TypeId::VOID, Some(name)) => Err(Error::invalid(format!(
+                "%{name} names an instruction without a value"
+            ))),
             _ => self.define(name, value),
         }
     }
@@ -192,7 +209,9 @@ impl<'a> Parser<'a> {
                 *slot = Slot::Forward(forward);
                 Ok(forward)
             }
-            Slot::Label(_) => Err(Error::invalid(format!("%{name} is a block, not a value")).at(position)),
+            Slot::Label(_) => {
+                Err(Error::invalid(format!("%{name} is a block, not a value")).at(position))
+            }
         }
     }
 

@@ -16,7 +16,10 @@ pub(super) struct Node {
 
 impl Node {
     pub fn at(position: Position) -> Node {
-        Node { position, index: None }
+        Node {
+            position,
+            index: None,
+        }
     }
 }
 
@@ -28,7 +31,11 @@ impl Metadata for Parser<'_> {
     fn operands(&mut self, node: u32) -> Result<Vec<Operand>> {
         self.visit(Position(node), |parser| {
             parser.input.expect(b'!')?;
-            if parser.input.eat(b'{') { parser.list(b'}', Parser::metadata_operand) } else { Ok(Vec::new()) }
+            if parser.input.eat(b'{') {
+                parser.list(b'}', Parser::metadata_operand)
+            } else {
+                Ok(Vec::new())
+            }
         })
     }
 }
@@ -57,7 +64,9 @@ impl<'a> Parser<'a> {
 
     pub fn node(&mut self) -> Result<u32> {
         let position = self.input.position();
-        let Some(number) = self.reference()? else { return self.skip_node().map(|()| position.0) };
+        let Some(number) = self.reference()? else {
+            return self.skip_node().map(|()| position.0);
+        };
         let node = self.nodes.get(&number).map(|node| node.position.0);
         node.ok_or_else(|| Error::invalid(format!("!{number} is not defined")).at(position))
     }
@@ -90,7 +99,9 @@ impl<'a> Parser<'a> {
                 insts.for_each(|inst| self.out.open.body[inst].origin.debug_location = location);
             } else if let Some(attachment) = Attachment::named(kind) {
                 let node = self.node()?;
-                insts.into_iter().try_for_each(|inst| self.attach(inst, attachment, node))?;
+                insts
+                    .into_iter()
+                    .try_for_each(|inst| self.attach(inst, attachment, node))?;
             } else {
                 self.skip_node()?;
             }
@@ -102,9 +113,17 @@ impl<'a> Parser<'a> {
     fn indexed(&mut self, parse: fn(&mut Self) -> Result<Option<u32>>) -> Result<Option<u32>> {
         let Some(number) = self.reference()? else {
             let is_null = self.input.eat_word("null");
-            return if is_null { Ok(None) } else { self.nested("metadata", parse) };
+            return if is_null {
+                Ok(None)
+            } else {
+                self.nested("metadata", parse)
+            };
         };
-        let Some(&Node { position, index: None }) = self.nodes.get(&number) else {
+        let Some(&Node {
+            position,
+            index: None,
+        }) = self.nodes.get(&number)
+        else {
             return Ok(self.nodes.get(&number).and_then(|node| node.index));
         };
         let index = self.visit(position, |parser| parser.nested("metadata", parse))?;
@@ -143,7 +162,10 @@ impl<'a> Parser<'a> {
             Ok(true)
         })?;
         let file = file.filter(|&file| (file as usize) < self.out.module.debug_info.files.len());
-        Ok(Some(file.map_or(0, |file| self.out.source_location(SourceLocation { file, line, column }))))
+        Ok(Some(file.map_or(0, |file| {
+            self.out
+                .source_location(SourceLocation { file, line, column })
+        })))
     }
 
     fn file_of_scope(&mut self) -> Result<Option<u32>> {
@@ -157,6 +179,8 @@ impl<'a> Parser<'a> {
             }
             Ok(true)
         })?;
-        Ok(filename.map(|name| self.out.source_file(&unescape(directory), &unescape(name))).or(file))
+        Ok(filename
+            .map(|name| self.out.source_file(&unescape(directory), &unescape(name)))
+            .or(file))
     }
 }

@@ -105,7 +105,11 @@ fn defined_twice(sigil: char, name: Name) -> Error {
 
 impl<'a> Parser<'a> {
     /// Parses something elsewhere in the text, and comes back.
-    fn visit<T>(&mut self, position: Position, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn visit<T>(
+        &mut self,
+        position: Position,
+        parse: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let saved = self.input;
         self.input.seek(position);
         let result = parse(self).map_err(|error| error.at(self.input.position()));
@@ -124,7 +128,11 @@ impl<'a> Parser<'a> {
     }
 
     /// The items of a list, after its opening bracket.
-    fn list<T>(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    fn list<T>(
+        &mut self,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut items = Vec::new();
         while self.input.next_item(close, items.is_empty())? {
             items.push(item(self)?);

@@ -62,13 +62,19 @@ impl<'a> Parser<'a> {
                 let name = input.name()?;
                 input.expect(b'=')?;
                 input.expect_word("type")?;
-                if self.named_types.insert(name.into(), Lazy::At(input.position())).is_some() {
+                if self
+                    .named_types
+                    .insert(name.into(), Lazy::At(input.position()))
+                    .is_some()
+                {
                     return Err(defined_twice('%', name).at(start));
                 }
                 outline.types.push(start);
                 skip_entity(input)?;
             }
-            (b'$' | b'^', _) | (_, b"uselistorder" | b"uselistorder_bb" | b"deplibs") => skip_entity(input)?,
+            (b'$' | b'^', _) | (_, b"uselistorder" | b"uselistorder_bb" | b"deplibs") => {
+                skip_entity(input)?
+            }
             (_, b"attributes") => {
                 input.word();
                 input.expect(b'#')?;
@@ -98,7 +104,9 @@ impl<'a> Parser<'a> {
                 if is_triple {
                     self.out.module.triple = Some(value).filter(|triple| !triple.is_empty());
                 } else {
-                    self.out.set_data_layout(&value).map_err(|error| error.at(start))?;
+                    self.out
+                        .set_data_layout(&value)
+                        .map_err(|error| error.at(start))?;
                 }
             }
             _ => return Err(input.expected("a top-level entity of LLVM IR, such as 'define'")),
@@ -113,7 +121,11 @@ impl<'a> Parser<'a> {
             let number = input.number()?;
             input.expect(b'=')?;
             input.eat_word("distinct");
-            if self.nodes.insert(number, Node::at(input.position())).is_some() {
+            if self
+                .nodes
+                .insert(number, Node::at(input.position()))
+                .is_some()
+            {
                 return Err(Error::invalid(format!("!{number} is defined twice")).at(start));
             }
         } else {
@@ -132,11 +144,16 @@ impl<'a> Parser<'a> {
     fn symbol_remainder(&mut self, remainder: Remainder<'a>, end: Position) -> Result<()> {
         match remainder {
             Remainder::Nothing => Ok(()),
-            Remainder::Variable { global, ty, has_initializer } => self.variable_remainder(global, ty, has_initializer),
+            Remainder::Variable {
+                global,
+                ty,
+                has_initializer,
+            } => self.variable_remainder(global, ty, has_initializer),
             Remainder::Alias(name, symbol) => self.alias_remainder(name, symbol, end),
             Remainder::Body(function, params) => {
                 let result = self.body(function, &params, end);
-                result.map_err(|error| error.in_function(self.out.module.functions[function].name()))
+                result
+                    .map_err(|error| error.in_function(self.out.module.functions[function].name()))
             }
         }
     }

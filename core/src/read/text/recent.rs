@@ -12,7 +12,10 @@ pub(super) struct Recent<'a, T> {
 
 impl<T> Default for Recent<'_, T> {
     fn default() -> Self {
-        Recent { entries: Vec::new(), oldest: 0 }
+        Recent {
+            entries: Vec::new(),
+            oldest: 0,
+        }
     }
 }
 
@@ -22,7 +25,10 @@ impl<'a, T: Copy> Recent<'a, T> {
     pub fn eat(&self, input: &mut Cursor<'a>) -> Option<T> {
         let rest = input.rest();
         let ends_alike = |text: &[u8]| rest.get(text.len() - 1) == text.last();
-        let &(text, meaning) = self.entries.iter().find(|(text, _)| ends_alike(text) && rest.starts_with(text))?;
+        let &(text, meaning) = self
+            .entries
+            .iter()
+            .find(|(text, _)| ends_alike(text) && rest.starts_with(text))?;
         input.advance(text.len());
         Some(meaning)
     }
@@ -61,7 +67,10 @@ mod tests {
         let mut recent = Recent::default();
         remember(&mut recent, "<4 x i8> %a", 8, 7);
         let mut input = Cursor::new(b"<4 x i8>\n %b");
-        assert_eq!((recent.eat(&mut input), input.rest()), (Some(7), &b"%b"[..]));
+        assert_eq!(
+            (recent.eat(&mut input), input.rest()),
+            (Some(7), &b"%b"[..])
+        );
         for other in ["<2 x i8> %b", "<4 x i8*>", "<4 x i8"] {
             assert_eq!(recent.eat(&mut Cursor::new(other.as_bytes())), None);
         }
@@ -72,17 +81,29 @@ mod tests {
         for text in ["%T %a", "%T ; }", "%T ; }\n%a", "%T /* } */ %a"] {
             let mut recent = Recent::default();
             remember(&mut recent, text, 2, 7);
-            assert_eq!(recent.eat(&mut Cursor::new(text.as_bytes())), None, "{text}");
+            assert_eq!(
+                recent.eat(&mut Cursor::new(text.as_bytes())),
+                None,
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn the_oldest_text_makes_room() {
-        let texts: Vec<_> = (0..=REMEMBERED).map(|index| format!("[{index}] x")).collect();
+        let texts: Vec<_> = (0..=REMEMBERED)
+            .map(|index| format!("[{index}] x"))
+            .collect();
         let mut recent = Recent::default();
-        texts.iter().enumerate().for_each(|(index, text)| remember(&mut recent, text, 3, index));
+        texts
+            .iter()
+            .enumerate()
+            .for_each(|(index, text)| remember(&mut recent, text, 3, index));
         for (index, text) in texts.iter().enumerate() {
-            assert_eq!(recent.eat(&mut Cursor::new(text.as_bytes())), (index != 0).then_some(index));
+            assert_eq!(
+                recent.eat(&mut Cursor::new(text.as_bytes())),
+                (index != 0).then_some(index)
+            );
         }
     }
 }

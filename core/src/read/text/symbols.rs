@@ -46,7 +46,11 @@ const CONVENTIONS: [(&str, u32); 20] = [
 
 impl<'a> Parser<'a> {
     pub fn symbol_header(&mut self, end: Position) -> Result<Remainder<'a>> {
-        if self.input.peek() == b'@' { self.variable_header() } else { self.function_header(end) }
+        if self.input.peek() == b'@' {
+            self.variable_header()
+        } else {
+            self.function_header(end)
+        }
     }
 
     fn bind(&mut self, name: Name<'a>, meaning: Lazy<Callee>, position: Position) -> Result<()> {
@@ -69,22 +73,36 @@ impl<'a> Parser<'a> {
         let position = match self.symbols.get(&key) {
             None => return Ok(None),
             Some(&Lazy::Done(meaning)) => return Ok(Some(meaning)),
-            Some(Lazy::InProgress) => return Err(Error::invalid(format!("the alias @{name} stands for itself"))),
+            Some(Lazy::InProgress) => {
+                return Err(Error::invalid(format!(
+                    "the alias @{name} stands for itself"
+                )));
+            }
             Some(&Lazy::At(position)) => position,
         };
         self.symbols.insert(key.clone(), Lazy::InProgress);
-        let meaning = Callee::Value(self.visit(position, |parser| parser.nested("aliases", Parser::aliasee))?.into());
+        let meaning = Callee::Value(
+            self.visit(position, |parser| parser.nested("aliases", Parser::aliasee))?
+                .into(),
+        );
         self.symbols.insert(key, Lazy::Done(meaning));
         Ok(Some(meaning))
     }
 
     fn aliasee(&mut self) -> Result<ConstantId> {
-        if self.input.peek_word().is_empty() || self.is_at_type() { self.typed_constant() } else { self.expression() }
+        if self.input.peek_word().is_empty() || self.is_at_type() {
+            self.typed_constant()
+        } else {
+            self.expression()
+        }
     }
 
     /// Also tells whether the linkage was written as one that a declaration has.
     fn linkage_and_visibility(&mut self, position: Position) -> (Symbol, bool) {
-        let mut symbol = Symbol { position, ..Symbol::default() };
+        let mut symbol = Symbol {
+            position,
+            ..Symbol::default()
+        };
         let mut is_external = false;
         loop {
             let word = self.input.peek_word();
@@ -124,7 +142,10 @@ impl<'a> Parser<'a> {
         let (mut symbol, is_external) = self.linkage_and_visibility(position);
         symbol.name = self.emitted_name(name);
         if let word @ (b"thread_local" | b"ifunc") = self.input.peek_word() {
-            return Err(Error::unsupported(format!("{} symbols", word.escape_ascii())));
+            return Err(Error::unsupported(format!(
+                "{} symbols",
+                word.escape_ascii()
+            )));
         }
         if self.input.eat_word("alias") {
             self.ty()?;
@@ -140,17 +161,37 @@ impl<'a> Parser<'a> {
         }
         let (ty, has_initializer) = (self.ty()?, !is_external);
         if is_used_list(&symbol.name) {
-            return Ok(Remainder::Variable { global: None, ty, has_initializer });
+            return Ok(Remainder::Variable {
+                global: None,
+                ty,
+                has_initializer,
+            });
         }
         let (initializer, annotations) = (None, Vec::new());
-        let global =
-            Global { symbol, ty, address_space, initializer, is_constant, externally_initialized, annotations };
+        let global = Global {
+            symbol,
+            ty,
+            address_space,
+            initializer,
+            is_constant,
+            externally_initialized,
+            annotations,
+        };
         let (global, address) = self.out.add_global(global);
         self.bind(name, Lazy::Done(Callee::Value(address.into())), position)?;
-        Ok(Remainder::Variable { global: Some(global), ty, has_initializer })
+        Ok(Remainder::Variable {
+            global: Some(global),
+            ty,
+            has_initializer,
+        })
     }
 
-    pub fn variable_remainder(&mut self, global: Option<GlobalId>, ty: TypeId, has_initializer: bool) -> Result<()> {
+    pub fn variable_remainder(
+        &mut self,
+        global: Option<GlobalId>,
+        ty: TypeId,
+        has_initializer: bool,
+    ) -> Result<()> {
         let initializer = has_initializer.then(|| self.constant(ty)).transpose()?;
         let (mut section, mut align) = (None, None);
         while self.input.eat(b',') {
@@ -174,16 +215,25 @@ impl<'a> Parser<'a> {
         match global {
             Some(global) => {
                 let global = &mut self.out.module.globals[global];
-                (global.initializer, global.symbol.section, global.symbol.align) = (initializer, section, align);
+                (
+                    global.initializer,
+                    global.symbol.section,
+                    global.symbol.align,
+                ) = (initializer, section, align);
             }
-            None => initializer.into_iter().for_each(|list| self.out.mark_used(list)),
+            None => initializer
+                .into_iter()
+                .for_each(|list| self.out.mark_used(list)),
         }
         Ok(())
     }
 
     pub fn alias_remainder(&mut self, name: Name<'a>, symbol: Symbol, end: Position) -> Result<()> {
         if let Some(Callee::Value(value)) = self.symbol(name)? {
-            self.out.module.aliases.extend(value.as_constant().map(|aliasee| Alias { symbol, aliasee }));
+            self.out
+                .module
+                .aliases
+                .extend(value.as_constant().map(|aliasee| Alias { symbol, aliasee }));
         }
         self.input.seek(end);
         Ok(())
@@ -191,14 +241,19 @@ impl<'a> Parser<'a> {
 
     pub fn calling_convention(&mut self) -> Result<CallingConvention> {
         let word = self.input.peek_word();
-        let number = if let Some(&(_, number)) = CONVENTIONS.iter().find(|(name, _)| name.as_bytes() == word) {
+        let number = if let Some(&(_, number)) =
+            CONVENTIONS.iter().find(|(name, _)| name.as_bytes() == word)
+        {
             self.input.advance(word.len());
             number
         } else if let [b'c', b'c'] | [b'c', b'c', b'0'..=b'9', ..] = word {
             self.input.advance(2);
             self.input.number()?
         } else if word.ends_with(b"cc") {
-            return Err(Error::unsupported(format!("the calling convention {}", word.escape_ascii())));
+            return Err(Error::unsupported(format!(
+                "the calling convention {}",
+                word.escape_ascii()
+            )));
         } else {
             0
         };
@@ -213,7 +268,10 @@ impl<'a> Parser<'a> {
         }
         let (mut symbol, _) = self.linkage_and_visibility(Position::NONE);
         let convention = self.calling_convention()?;
-        let mut attributes = Attributes { result: self.param_attributes(None)?, ..Attributes::default() };
+        let mut attributes = Attributes {
+            result: self.param_attributes(None)?,
+            ..Attributes::default()
+        };
         let result = self.ty()?;
         let position = self.input.position();
         if self.input.peek() != b'@' {
@@ -223,7 +281,14 @@ impl<'a> Parser<'a> {
         (symbol.name, symbol.position) = (self.emitted_name(name), position);
         let (signature, names) = self.parameters(result, &mut attributes)?;
         let address_space = self.function_properties(&mut symbol, &mut attributes, end)?;
-        let function = Function { symbol, signature, convention, attributes, param_names: Vec::new(), body: None };
+        let function = Function {
+            symbol,
+            signature,
+            convention,
+            attributes,
+            param_names: Vec::new(),
+            body: None,
+        };
         if function.symbol.is_reserved() {
             if is_definition {
                 return Err(Error::invalid("an intrinsic cannot have a body").at(position));
@@ -234,10 +299,18 @@ impl<'a> Parser<'a> {
         }
         let (function, address) = self.out.add_function(function, address_space);
         self.bind(name, Lazy::Done(Callee::Value(address.into())), position)?;
-        Ok(if is_definition { Remainder::Body(function, names) } else { Remainder::Nothing })
+        Ok(if is_definition {
+            Remainder::Body(function, names)
+        } else {
+            Remainder::Nothing
+        })
     }
 
-    fn parameters(&mut self, result: TypeId, attributes: &mut Attributes) -> Result<(TypeId, Vec<Option<Name<'a>>>)> {
+    fn parameters(
+        &mut self,
+        result: TypeId,
+        attributes: &mut Attributes,
+    ) -> Result<(TypeId, Vec<Option<Name<'a>>>)> {
         let (mut params, mut names, mut variadic) = (Vec::new(), Vec::new(), false);
         self.input.expect(b'(')?;
         while !variadic && self.input.next_item(b')', params.is_empty())? {
@@ -246,15 +319,33 @@ impl<'a> Parser<'a> {
                 self.input.expect(b')')?;
             } else {
                 params.push(self.ty()?);
-                attributes.params.push(self.param_attributes(self.type_state.pointee)?);
-                names.push((self.input.peek() == b'%').then(|| self.input.name()).transpose()?);
+                attributes
+                    .params
+                    .push(self.param_attributes(self.type_state.pointee)?);
+                names.push(
+                    (self.input.peek() == b'%')
+                        .then(|| self.input.name())
+                        .transpose()?,
+                );
             }
         }
-        Ok((self.out.compound_type(Type::Function { result, params: params.into(), variadic })?, names))
+        Ok((
+            self.out.compound_type(Type::Function {
+                result,
+                params: params.into(),
+                variadic,
+            })?,
+            names,
+        ))
     }
 
     /// What follows the parameters. Returns the function's address space.
-    fn function_properties(&mut self, symbol: &mut Symbol, attributes: &mut Attributes, end: Position) -> Result<u32> {
+    fn function_properties(
+        &mut self,
+        symbol: &mut Symbol,
+        attributes: &mut Attributes,
+        end: Position,
+    ) -> Result<u32> {
         let mut address_space = 0;
         while self.input.position() < end && !matches!(self.input.peek(), b'{' | b'!') {
             if self.input.eat_word("section") {
@@ -265,8 +356,13 @@ impl<'a> Parser<'a> {
                 self.input.raw_string()?;
             } else if let Some(space) = self.address_space()? {
                 address_space = space;
-            } else if let word @ (b"gc" | b"prefix" | b"prologue" | b"personality") = self.input.peek_word() {
-                return Err(Error::unsupported(format!("functions with '{}'", word.escape_ascii())));
+            } else if let word @ (b"gc" | b"prefix" | b"prologue" | b"personality") =
+                self.input.peek_word()
+            {
+                return Err(Error::unsupported(format!(
+                    "functions with '{}'",
+                    word.escape_ascii()
+                )));
             } else {
                 self.function_attribute(attributes)?;
             }

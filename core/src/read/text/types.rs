@@ -15,12 +15,21 @@ pub(super) struct TypeState {
     pointers: [Option<TypeId>; 8],
 }
 
-const UNSUPPORTED: [&[u8]; 6] = [b"fp128", b"x86_fp80", b"ppc_fp128", b"x86_mmx", b"x86_amx", b"target"];
+const UNSUPPORTED: [&[u8]; 6] = [
+    b"fp128",
+    b"x86_fp80",
+    b"ppc_fp128",
+    b"x86_mmx",
+    b"x86_amx",
+    b"target",
+];
 
 /// Whether a type starts with this word.
 pub(super) fn is_type_word(word: &[u8]) -> bool {
     match word {
-        [b'i', b'0'..=b'9', ..] | b"ptr" | b"void" | b"float" | b"double" | b"half" | b"bfloat" => true,
+        [b'i', b'0'..=b'9', ..] | b"ptr" | b"void" | b"float" | b"double" | b"half" | b"bfloat" => {
+            true
+        }
         _ => matches!(word, b"label" | b"metadata" | b"token") || UNSUPPORTED.contains(&word),
     }
 }
@@ -52,11 +61,17 @@ impl Parser<'_> {
     fn any_type(&mut self) -> Result<TypeId> {
         let ty = self.base_type()?;
         self.type_state.pointee = None;
-        if matches!(self.input.peek(), b'*' | b'(' | b'a') { self.type_suffixes(ty) } else { Ok(ty) }
+        if matches!(self.input.peek(), b'*' | b'(' | b'a') {
+            self.type_suffixes(ty)
+        } else {
+            Ok(ty)
+        }
     }
 
     fn base_type(&mut self) -> Result<TypeId> {
-        if let Some(&[space @ b'0'..=b'9', b')', ..]) = self.input.rest().strip_prefix(b"ptr addrspace(") {
+        if let Some(&[space @ b'0'..=b'9', b')', ..]) =
+            self.input.rest().strip_prefix(b"ptr addrspace(")
+        {
             self.input.advance("ptr addrspace(0)".len());
             return Ok(self.pointer_type((space - b'0').into()));
         }
@@ -82,11 +97,19 @@ impl Parser<'_> {
             b"metadata" => self.out.module.types.intern(Type::Metadata),
             b"token" => self.out.module.types.intern(Type::Token),
             _ if UNSUPPORTED.contains(&word) => {
-                return Err(Error::unsupported(format!("the type {}", word.escape_ascii())).at(self.input.position()));
+                return Err(
+                    Error::unsupported(format!("the type {}", word.escape_ascii()))
+                        .at(self.input.position()),
+                );
             }
             _ => {
-                let bits = word.strip_prefix(b"i").and_then(decimal).ok_or_else(|| self.input.expected("a type"))?;
-                self.out.int_type(bits).map_err(|error| error.at(self.input.position()))?
+                let bits = word
+                    .strip_prefix(b"i")
+                    .and_then(decimal)
+                    .ok_or_else(|| self.input.expected("a type"))?;
+                self.out
+                    .int_type(bits)
+                    .map_err(|error| error.at(self.input.position()))?
             }
         };
         self.input.advance(word.len());
@@ -144,7 +167,11 @@ impl Parser<'_> {
                 params.push(self.member_type()?);
             }
         }
-        self.out.compound_type(Type::Function { result, params: params.into(), variadic })
+        self.out.compound_type(Type::Function {
+            result,
+            params: params.into(),
+            variadic,
+        })
     }
 
     fn recalled_compound_type(&mut self) -> Result<TypeId> {
@@ -181,7 +208,8 @@ impl Parser<'_> {
             let length = self.input.number()?;
             self.input.expect(b'x')?;
             let element = self.member_type()?;
-            self.input.expect(if bracket == b'<' { b'>' } else { b']' })?;
+            self.input
+                .expect(if bracket == b'<' { b'>' } else { b']' })?;
             match bracket {
                 b'<' => self.out.vector_type(element, length),
                 _ => self.out.compound_type(Type::Array { element, length }),
@@ -210,9 +238,13 @@ impl Parser<'_> {
             Some(Lazy::Done(ty)) => return ty.clone(),
             Some(&Lazy::At(definition)) => definition,
             Some(Lazy::InProgress) => {
-                return Err(Error::invalid(format!("the type %{name} contains itself")).at(position));
+                return Err(
+                    Error::invalid(format!("the type %{name} contains itself")).at(position)
+                );
             }
-            None => return Err(Error::invalid(format!("the type %{name} is not defined")).at(position)),
+            None => {
+                return Err(Error::invalid(format!("the type %{name} is not defined")).at(position));
+            }
         };
         self.named_types.insert(key.clone(), Lazy::InProgress);
         let was_defining = std::mem::replace(&mut self.type_state.is_defining, true);

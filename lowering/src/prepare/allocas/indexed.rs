@@ -14,7 +14,9 @@ pub(super) fn rewrite(editor: &mut Editor, uses: &Uses) -> bool {
     let mut bytes_left = 4 * 2 * u64::from(editor.context.rules.max_alloca_vector_words);
     let mut vectors = Vec::with_capacity(uses.slots.len());
     for (slot, index) in uses.slots.iter().zip(0..) {
-        let vector = (slot.size <= bytes_left).then(|| vector_type(editor, slot, slices.get(index))).flatten();
+        let vector = (slot.size <= bytes_left)
+            .then(|| vector_type(editor, slot, slices.get(index)))
+            .flatten();
         bytes_left -= vector.map_or(0, |_| slot.size);
         vectors.push(vector);
     }
@@ -25,16 +27,24 @@ pub(super) fn rewrite(editor: &mut Editor, uses: &Uses) -> bool {
     editor.rewrite(|editor, inst| {
         let op = editor.body[inst].op;
         let pointer = address_operand(op).map_or(inst.into(), |index| editor.operand(inst, index));
-        let Some(place) = uses.place(pointer).filter(|place| place.offset == VARIABLE) else { return Step::Keep };
-        let Some(vector) = vectors[place.slot as usize] else { return Step::Keep };
+        let Some(place) = uses.place(pointer).filter(|place| place.offset == VARIABLE) else {
+            return Step::Keep;
+        };
+        let Some(vector) = vectors[place.slot as usize] else {
+            return Step::Keep;
+        };
         let element = editor.module.types.scalar(vector);
         let Some(lane) = lanes.of(pointer).flatten() else {
             let (base, size) = (editor.operand(inst, 0), editor.module.types.size(element));
             let mut terms = SmallVec::<[_; 4]>::new();
-            let mut offset = editor.split_offset(inst, |index, scale| terms.push((index, scale / size)));
+            let mut offset =
+                editor.split_offset(inst, |index, scale| terms.push((index, scale / size)));
             let known = lanes.of(base).flatten();
-            offset =
-                offset.wrapping_add(uses.place(base).filter(|_| known.is_none()).map_or(0, |base| base.offset.into()));
+            offset = offset.wrapping_add(
+                uses.place(base)
+                    .filter(|_| known.is_none())
+                    .map_or(0, |base| base.offset.into()),
+            );
             let start = editor.int(TypeId::I32, offset / size as i64);
             let start = known.map_or(start, |known| editor.binary(BinaryOp::Add, known, start));
             lanes[inst] = Some(terms.into_iter().fold(start, |sum, (index, scale)| {
@@ -44,7 +54,10 @@ pub(super) fn rewrite(editor: &mut Editor, uses: &Uses) -> bool {
             }));
             return Step::Keep;
         };
-        let (alloca, access) = (uses.slots[place.slot as usize].alloca.into(), Access::plain(Align::ONE));
+        let (alloca, access) = (
+            uses.slots[place.slot as usize].alloca.into(),
+            Access::plain(Align::ONE),
+        );
         let whole = editor.load(vector, alloca, access);
         if matches!(op, Op::Load(_)) {
             let value = editor.emit(Op::ExtractElement, element, &[whole, lane]);
@@ -62,9 +75,14 @@ pub(super) fn rewrite(editor: &mut Editor, uses: &Uses) -> bool {
 fn vector_type(editor: &mut Editor, slot: &Slot, slices: &[Slice]) -> Option<TypeId> {
     let types = &mut editor.module.types;
     let mut variable = slices.iter().filter(|slice| slice.start == VARIABLE);
-    let element = variable.clone().next()?.ty.filter(|_| slot.usage == Usage::Indexed)?;
+    let element = variable
+        .clone()
+        .next()?
+        .ty
+        .filter(|_| slot.usage == Usage::Indexed)?;
     let size = types.size(element);
-    let is_lane = |ty: TypeId| types.scalar(ty) == ty && u64::from(types.value_type(ty).bits()) == 8 * size;
+    let is_lane =
+        |ty: TypeId| types.scalar(ty) == ty && u64::from(types.value_type(ty).bits()) == 8 * size;
     let fits = matches!(size, 1 | 2 | 4 | 8)
         && slot.stride.bytes() >= size
         && slot.size.is_multiple_of(size)

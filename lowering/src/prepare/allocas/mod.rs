@@ -15,8 +15,12 @@ pub(super) fn promote(editor: &mut Editor, budget: &mut usize) -> bool {
         return false;
     }
     let uses = Uses::new(editor);
-    let mut variables: Vec<_> =
-        uses.slots.iter().filter(|slot| slot.usage == Usage::Whole).map(|slot| slot.alloca).collect();
+    let mut variables: Vec<_> = uses
+        .slots
+        .iter()
+        .filter(|slot| slot.usage == Usage::Whole)
+        .map(|slot| slot.alloca)
+        .collect();
     split::split(editor, &uses, &mut variables);
     if !variables.is_empty() {
         promote::promote(editor, &variables, budget);

@@ -37,7 +37,13 @@ pub(super) fn promote(editor: &mut Editor, allocas: &[InstId], budget: &mut usiz
     let shape = Shape::new(&editor.body);
     let dominators = Dominators::new(&editor.body, &shape);
     let variable_of = InstTable::new(&editor.body, None);
-    let mut promotion = Promotion { variables: Vec::new(), variable_of, definitions: Vec::new(), shape, dominators };
+    let mut promotion = Promotion {
+        variables: Vec::new(),
+        variable_of,
+        definitions: Vec::new(),
+        shape,
+        dominators,
+    };
     for &alloca in allocas {
         if let Op::Alloca { element, .. } = editor.body[alloca].op {
             promotion.variable_of[alloca] = Some(promotion.variables.len() as u32);
@@ -57,7 +63,8 @@ pub(super) fn promote(editor: &mut Editor, allocas: &[InstId], budget: &mut usiz
 impl Promotion {
     /// The variable that a load or a store accesses.
     fn accessed(&self, editor: &Editor, inst: InstId) -> Option<u32> {
-        self.variable_of.of(editor.operand(inst, address_operand(editor.body[inst].op)?))?
+        self.variable_of
+            .of(editor.operand(inst, address_operand(editor.body[inst].op)?))?
     }
 
     /// The blocks that store each variable.
@@ -65,7 +72,9 @@ impl Promotion {
         let mut stores = Vec::new();
         for (block, contents) in &editor.body.blocks {
             for &inst in &contents.insts {
-                let Some(index) = self.accessed(editor, inst) else { continue };
+                let Some(index) = self.accessed(editor, inst) else {
+                    continue;
+                };
                 let variable = &mut self.variables[index as usize];
                 match editor.body[inst].op {
                     _ if variable.last_stored_in == Some(block) => {}
@@ -85,7 +94,9 @@ impl Promotion {
         let mut last_join = BlockTable::new(&editor.body, BlockId::ENTRY);
         for join in editor.body.blocks.keys() {
             for mut block in self.shape.predecessors(join).iter().copied() {
-                while block != self.dominators.parent(join) && std::mem::replace(&mut last_join[block], join) != join {
+                while block != self.dominators.parent(join)
+                    && std::mem::replace(&mut last_join[block], join) != join
+                {
                     pairs.push((block.as_u32(), join));
                     block = self.dominators.parent(block);
                 }
@@ -111,7 +122,10 @@ impl Promotion {
         }
         let mut has_phi_for = BlockTable::new(&editor.body, u32::MAX);
         let (mut phis, mut pending, mut operands) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, variable) in (0..).zip(&self.variables).filter(|(_, variable)| variable.crosses_blocks) {
+        for (index, variable) in (0..)
+            .zip(&self.variables)
+            .filter(|(_, variable)| variable.crosses_blocks)
+        {
             let alloca = allocas[index as usize];
             let Some(frontiers) = frontiers.as_ref().filter(|_| *budget > 0) else {
                 self.variable_of[alloca] = None;
@@ -127,7 +141,12 @@ impl Promotion {
                     let predecessors = self.shape.predecessors(join);
                     *budget = budget.saturating_sub(predecessors.len());
                     operands.resize(predecessors.len(), alloca.into());
-                    let phi = editor.body.create(Op::Phi, variable.ty, &operands, editor.body[alloca].origin);
+                    let phi = editor.body.create(
+                        Op::Phi,
+                        variable.ty,
+                        &operands,
+                        editor.body[alloca].origin,
+                    );
                     editor.body.set_targets(phi, predecessors);
                     phis.push((join.as_u32(), (index, phi)));
                     pending.push(join);
@@ -159,7 +178,10 @@ impl Promotion {
             }
             for index in 0..editor.body.successors(block).len() {
                 let next = editor.body.successors(block)[index];
-                let entry = self.shape.predecessors(next).partition_point(|&from| from < block);
+                let entry = self
+                    .shape
+                    .predecessors(next)
+                    .partition_point(|&from| from < block);
                 for &(variable, phi) in phis.get(next.as_u32()) {
                     editor.body.operands_mut(phi)[entry] = self.current(editor, variable, block);
                 }
@@ -169,14 +191,23 @@ impl Promotion {
     }
 
     fn define(&mut self, variable: u32, block: BlockId, value: Value) {
-        let previous = self.variables[variable as usize].newest.replace(self.definitions.len() as u32);
-        self.definitions.push(Definition { block, value, previous });
+        let previous = self.variables[variable as usize]
+            .newest
+            .replace(self.definitions.len() as u32);
+        self.definitions.push(Definition {
+            block,
+            value,
+            previous,
+        });
     }
 
     /// The walk never returns to a subtree, so a definition that does not dominate `block` is of no further use.
     fn current(&mut self, editor: &mut Editor, variable: u32, block: BlockId) -> Value {
         let variable = &mut self.variables[variable as usize];
-        while let Some(definition) = variable.newest.map(|index| &self.definitions[index as usize]) {
+        while let Some(definition) = variable
+            .newest
+            .map(|index| &self.definitions[index as usize])
+        {
             if self.dominators.dominates(definition.block, block) {
                 return definition.value;
             }

@@ -31,35 +31,64 @@ pub(super) fn split(editor: &mut Editor, uses: &Uses, variables: &mut Vec<InstId
     for (index, slot) in uses.slots.iter().enumerate() {
         editor.origin = editor.body[slot.alloca].origin;
         let chunk = editor.module.types.align(slot.element).bytes().clamp(4, 8) as u32;
-        cells.push((slot.usage == Usage::Pieces).then(|| cut(editor, slices.get(index as u32), chunk)).flatten());
+        cells.push(
+            (slot.usage == Usage::Pieces)
+                .then(|| cut(editor, slices.get(index as u32), chunk))
+                .flatten(),
+        );
     }
-    variables.extend(cells.iter().flatten().flatten().filter_map(|cell| cell.alloca.as_inst()));
+    variables.extend(
+        cells
+            .iter()
+            .flatten()
+            .flatten()
+            .filter_map(|cell| cell.alloca.as_inst()),
+    );
     let locate = |pointer| {
         let place = uses.place(pointer)?;
-        Some(Location { cells: cells[place.slot as usize].as_deref()?, offset: place.offset as u32 })
+        Some(Location {
+            cells: cells[place.slot as usize].as_deref()?,
+            offset: place.offset as u32,
+        })
     };
-    editor.rewrite(|editor, inst| match (editor.body[inst].op, editor.body.operands(inst)) {
-        (Op::Load(_), &[pointer]) if let Some(location) = locate(pointer) => {
-            Step::Replace(location.read(editor, editor.body[inst].ty))
-        }
-        (Op::Store(_), &[value, pointer]) if let Some(location) = locate(pointer) => {
-            location.write(editor, value);
-            Step::Remove
-        }
-        _ if let Some(transfer) = Transfer::of(editor, inst) => {
-            split_transfer(editor, transfer, locate(transfer.destination), locate(transfer.source))
-        }
-        _ => Step::Keep,
-    });
+    editor.rewrite(
+        |editor, inst| match (editor.body[inst].op, editor.body.operands(inst)) {
+            (Op::Load(_), &[pointer]) if let Some(location) = locate(pointer) => {
+                Step::Replace(location.read(editor, editor.body[inst].ty))
+            }
+            (Op::Store(_), &[value, pointer]) if let Some(location) = locate(pointer) => {
+                location.write(editor, value);
+                Step::Remove
+            }
+            _ if let Some(transfer) = Transfer::of(editor, inst) => split_transfer(
+                editor,
+                transfer,
+                locate(transfer.destination),
+                locate(transfer.source),
+            ),
+            _ => Step::Keep,
+        },
+    );
 }
 
 /// `chunk` is the size of the cells for bytes that are only copied around.
 fn cut(editor: &mut Editor, slices: &[Slice], chunk: u32) -> Option<Vec<Cell>> {
-    let mut slices: Vec<_> =
-        slices.iter().map(|slice| (slice.start as u32, slice.start as u32 + slice.size, slice.ty)).collect();
+    let mut slices: Vec<_> = slices
+        .iter()
+        .map(|slice| {
+            (
+                slice.start as u32,
+                slice.start as u32 + slice.size,
+                slice.ty,
+            )
+        })
+        .collect();
     slices.sort_unstable();
     slices.dedup();
-    let mut edges: Vec<u32> = slices.iter().flat_map(|&(start, end, _)| [start, end]).collect();
+    let mut edges: Vec<u32> = slices
+        .iter()
+        .flat_map(|&(start, end, _)| [start, end])
+        .collect();
     let tidy = |edges: &mut Vec<u32>| {
         edges.sort_unstable();
         edges.dedup();
@@ -70,7 +99,10 @@ fn cut(editor: &mut Editor, slices: &[Slice], chunk: u32) -> Option<Vec<Cell>> {
     let first_edges = edges.len();
     for &(start, end, ty) in &slices {
         let next_edge = edges[..first_edges].partition_point(|&edge| edge <= start);
-        if let Some(lane) = ty.and_then(|ty| lane_bytes(editor, ty)).filter(|_| edges[next_edge] < end) {
+        if let Some(lane) = ty
+            .and_then(|ty| lane_bytes(editor, ty))
+            .filter(|_| edges[next_edge] < end)
+        {
             edges.extend((start..end).step_by(lane as usize).take(MOST_CELLS + 1));
         }
     }
@@ -81,7 +113,11 @@ fn cut(editor: &mut Editor, slices: &[Slice], chunk: u32) -> Option<Vec<Cell>> {
     for (&start, &end) in edges.iter().zip(edges.iter().skip(1)) {
         let (mut exact, mut is_shared) = (None, typed_end > start);
         for &(_, slice_end, ty) in slices[next..].iter().take_while(|slice| slice.0 <= start) {
-            let reach = if ty.is_some() { &mut typed_end } else { &mut copied_end };
+            let reach = if ty.is_some() {
+                &mut typed_end
+            } else {
+                &mut copied_end
+            };
             *reach = slice_end.max(*reach);
             is_shared |= slice_end != end || exact.is_some();
             exact = exact.or(ty.filter(|_| slice_end == end));
@@ -90,22 +126,36 @@ fn cut(editor: &mut Editor, slices: &[Slice], chunk: u32) -> Option<Vec<Cell>> {
         if typed_end >= end {
             // A type such as `i1` would lose the other bits of its bytes.
             let is_private = !is_shared && copied_end < end;
-            pieces.push((start, end, exact.filter(|&ty| is_private || fills_bytes(editor, ty))));
+            pieces.push((
+                start,
+                end,
+                exact.filter(|&ty| is_private || fills_bytes(editor, ty)),
+            ));
         } else if copied_end >= end {
             let mut at = start;
             while at < end && pieces.len() <= MOST_CELLS {
-                let size = (Align::of((at | chunk).into()).bytes() as u32).min(1 << (end - at).ilog2());
+                let size =
+                    (Align::of((at | chunk).into()).bytes() as u32).min(1 << (end - at).ilog2());
                 pieces.push((at, at + size, None));
                 at += size;
             }
         }
     }
-    if pieces.len() > MOST_CELLS || pieces.iter().any(|&(start, end, ty)| ty.is_none() && end - start > 64) {
+    if pieces.len() > MOST_CELLS
+        || pieces
+            .iter()
+            .any(|&(start, end, ty)| ty.is_none() && end - start > 64)
+    {
         return None;
     }
     let cell = |(start, end, ty): (u32, u32, Option<TypeId>)| {
         let ty = ty.unwrap_or_else(|| editor.module.types.int(8 * (end - start)));
-        Cell { start, end, ty, alloca: editor.entry_alloca(ty, editor.module.types.align(ty)) }
+        Cell {
+            start,
+            end,
+            ty,
+            alloca: editor.entry_alloca(ty, editor.module.types.align(ty)),
+        }
     };
     Some(pieces.into_iter().map(cell).collect())
 }
@@ -117,7 +167,8 @@ fn fills_bytes(editor: &Editor, ty: TypeId) -> bool {
 /// The size of a lane, if this is a vector whose lanes are whole bytes.
 fn lane_bytes(editor: &Editor, ty: TypeId) -> Option<u32> {
     let value_type = editor.module.types.value_type(ty);
-    (value_type.is_vector() && value_type.element_bits().is_multiple_of(8)).then_some(value_type.element_bits() / 8)
+    (value_type.is_vector() && value_type.element_bits().is_multiple_of(8))
+        .then_some(value_type.element_bits() / 8)
 }
 
 /// An offset in a slot that is being split.
@@ -129,7 +180,10 @@ struct Location<'a> {
 
 impl<'a> Location<'a> {
     fn plus(self, bytes: u64) -> Location<'a> {
-        Location { offset: self.offset + bytes as u32, ..self }
+        Location {
+            offset: self.offset + bytes as u32,
+            ..self
+        }
     }
 
     /// The cells that overlap the next `size` bytes.
@@ -141,10 +195,13 @@ impl<'a> Location<'a> {
     fn read(self, editor: &mut Editor, ty: TypeId) -> Value {
         let types = &editor.module.types;
         if types.is_aggregate(ty) {
-            return members(editor, ty).into_iter().fold(editor.undef(ty), |whole, (index, member, offset)| {
-                let member = self.plus(offset).read(editor, member);
-                editor.insert_value(whole, member, &[index])
-            });
+            return members(editor, ty).into_iter().fold(
+                editor.undef(ty),
+                |whole, (index, member, offset)| {
+                    let member = self.plus(offset).read(editor, member);
+                    editor.insert_value(whole, member, &[index])
+                },
+            );
         }
         let size = types.store_size(ty);
         let cells = self.cells(size);
@@ -152,7 +209,8 @@ impl<'a> Location<'a> {
             let contents = editor.load(cell.ty, cell.alloca, CELL_ACCESS);
             return extract_bytes(editor, contents, self.offset - cell.start, ty);
         }
-        if let (Some(lane), &Type::Vector { element, lanes }) = (lane_bytes(editor, ty), &types[ty]) {
+        if let (Some(lane), &Type::Vector { element, lanes }) = (lane_bytes(editor, ty), &types[ty])
+        {
             return (0..lanes).fold(editor.undef(ty), |vector, index| {
                 let element = self.plus((index * lane).into()).read(editor, element);
                 editor.insert_element(vector, element, index)
@@ -160,9 +218,16 @@ impl<'a> Location<'a> {
         }
         let number_type = editor.module.types.int(8 * size as u32);
         let number = cells.iter().fold(editor.zero(number_type), |number, cell| {
-            let (start, end) = (cell.start.max(self.offset), cell.end.min(self.offset + size as u32));
+            let (start, end) = (
+                cell.start.max(self.offset),
+                cell.end.min(self.offset + size as u32),
+            );
             let part_type = editor.module.types.int(8 * (end - start));
-            let part = Location { offset: start, ..self }.read(editor, part_type);
+            let part = Location {
+                offset: start,
+                ..self
+            }
+            .read(editor, part_type);
             let part = editor.cast(CastOp::ZExt, part, number_type);
             let part = editor.binary_with(BinaryOp::Shl, part, (8 * (start - self.offset)).into());
             editor.binary(BinaryOp::Or, number, part)
@@ -190,8 +255,13 @@ impl<'a> Location<'a> {
 fn members(editor: &Editor, ty: TypeId) -> SmallVec<[(u32, TypeId, u64); 8]> {
     let types = &editor.module.types;
     let indices = (0..).take_while(|_| types.leaf_count(ty) > 0);
-    let all = indices.map_while(|index: u32| types.member(ty, index.into()).map(|(member, at)| (index, member, at)));
-    all.filter(|&(_, member, _)| types.leaf_count(member) > 0).collect()
+    let all = indices.map_while(|index: u32| {
+        types
+            .member(ty, index.into())
+            .map(|(member, at)| (index, member, at))
+    });
+    all.filter(|&(_, member, _)| types.leaf_count(member) > 0)
+        .collect()
 }
 
 /// What a load of `ty` would read at `offset` after a store of `value`.
@@ -200,22 +270,36 @@ fn extract_bytes(editor: &mut Editor, value: Value, offset: u32, ty: TypeId) -> 
     if from.bits() == to.bits() {
         return editor.reinterpret(value, ty);
     }
-    if let Some(lane) =
-        lane_bytes(editor, editor.type_of(value)).filter(|lane| offset % lane + to.store_bytes() <= *lane)
+    if let Some(lane) = lane_bytes(editor, editor.type_of(value))
+        .filter(|lane| offset % lane + to.store_bytes() <= *lane)
     {
         let element = editor.extract_element(value, offset / lane);
         return extract_bytes(editor, element, offset % lane, ty);
     }
-    let (from, to) = (editor.module.types.int(from.bits()), editor.module.types.int(to.bits()));
+    let (from, to) = (
+        editor.module.types.int(from.bits()),
+        editor.module.types.int(to.bits()),
+    );
     let number = editor.reinterpret(value, from);
-    let number = if offset == 0 { number } else { editor.binary_with(BinaryOp::LShr, number, (8 * offset).into()) };
+    let number = if offset == 0 {
+        number
+    } else {
+        editor.binary_with(BinaryOp::LShr, number, (8 * offset).into())
+    };
     let number = editor.resize(CastOp::ZExt, number, to);
     editor.reinterpret(number, ty)
 }
 
 /// Moves the bytes cell by cell, reading all before it writes any.
-fn split_transfer(editor: &mut Editor, transfer: Transfer, to: Option<Location>, from: Option<Location>) -> Step {
-    let (Some(guide), Some(length)) = (to.or(from), editor.unsigned(transfer.length)) else { return Step::Keep };
+fn split_transfer(
+    editor: &mut Editor,
+    transfer: Transfer,
+    to: Option<Location>,
+    from: Option<Location>,
+) -> Step {
+    let (Some(guide), Some(length)) = (to.or(from), editor.unsigned(transfer.length)) else {
+        return Step::Keep;
+    };
     let mut pieces = Vec::new();
     for cell in guide.cells(length).iter().filter(|_| length > 0) {
         let offset = u64::from(cell.start - guide.offset);
@@ -229,7 +313,11 @@ fn split_transfer(editor: &mut Editor, transfer: Transfer, to: Option<Location>,
             None => {
                 let size = cell.end - cell.start;
                 let types = &mut editor.module.types;
-                let ty = if size <= 8 { types.int(8 * size) } else { types.vector(TypeId::I8, size) };
+                let ty = if size <= 8 {
+                    types.int(8 * size)
+                } else {
+                    types.vector(TypeId::I8, size)
+                };
                 let filler = repeat_byte(editor, transfer.source, ty);
                 editor.reinterpret(filler, cell.ty)
             }

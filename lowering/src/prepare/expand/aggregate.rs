@@ -12,9 +12,12 @@ pub(in crate::prepare) fn is_large(editor: &Editor, ty: TypeId) -> bool {
 }
 
 fn large_store(editor: &Editor, inst: InstId) -> Option<(Value, Value, Access)> {
-    let Op::Store(access) = editor.body[inst].op else { return None };
+    let Op::Store(access) = editor.body[inst].op else {
+        return None;
+    };
     let (value, pointer) = (editor.operand(inst, 0), editor.operand(inst, 1));
-    (access.is_simple() && is_large(editor, editor.type_of(value))).then_some((value, pointer, access))
+    (access.is_simple() && is_large(editor, editor.type_of(value)))
+        .then_some((value, pointer, access))
 }
 
 pub(in crate::prepare) fn copy_in_memory(editor: &mut Editor) {
@@ -42,21 +45,35 @@ pub(in crate::prepare) fn copy_in_memory(editor: &mut Editor) {
                 let ty = editor.body[inst].ty;
                 let align = access.align.max(editor.module.types.align(ty));
                 let temporary = (editor.entry_alloca(ty, align), align);
-                editor.transfer(Intrinsic::MemCpy, temporary, holder, editor.module.types.size(ty));
+                editor.transfer(
+                    Intrinsic::MemCpy,
+                    temporary,
+                    holder,
+                    editor.module.types.size(ty),
+                );
                 holder = temporary;
             }
             holders.insert(Value::from(inst), holder);
             return Step::Remove;
         }
-        let Some((value, pointer, access)) = large_store(editor, inst) else { return Step::Keep };
+        let Some((value, pointer, access)) = large_store(editor, inst) else {
+            return Step::Keep;
+        };
         let size = editor.module.types.size(editor.type_of(value));
         match (editor.constant(value), holders.get(&value)) {
             (Some(Constant::Undef | Constant::Poison), _) => {}
             (Some(Constant::Zero), _) => {
                 let zero = editor.zero(TypeId::I8);
-                editor.transfer(Intrinsic::MemSet, (pointer, access.align), (zero, access.align), size);
+                editor.transfer(
+                    Intrinsic::MemSet,
+                    (pointer, access.align),
+                    (zero, access.align),
+                    size,
+                );
             }
-            (_, Some(&holder)) => editor.transfer(Intrinsic::MemMove, (pointer, access.align), holder, size),
+            (_, Some(&holder)) => {
+                editor.transfer(Intrinsic::MemMove, (pointer, access.align), holder, size)
+            }
             _ => return Step::Keep,
         }
         Step::Remove

@@ -6,8 +6,8 @@ use warpwave_core::dag::Memory;
 use warpwave_core::ir::BinaryOp::{self, Add, And, LShr, Or, Shl, Sub, Xor};
 use warpwave_core::ir::IntPredicate::{Eq, Ne, Uge, Ugt};
 use warpwave_core::ir::{
-    Access, AccessFlags, Align, CallAttributesId, CastOp, Constant, Function, FunctionId, InstId, Intrinsic, Module,
-    Op, Ordering, RmwOp, Symbol, Type, TypeId, Value, address_space,
+    Access, AccessFlags, Align, CallAttributesId, CastOp, Constant, Function, FunctionId, InstId,
+    Intrinsic, Module, Op, Ordering, RmwOp, Symbol, Type, TypeId, Value, address_space,
 };
 use warpwave_core::target::IrRules;
 
@@ -15,7 +15,9 @@ use crate::prepare::editor::{Editor, Step};
 
 pub(super) fn expand(editor: &mut Editor, inst: InstId) -> Result<Step> {
     let (op, ty) = (editor.body[inst].op, editor.body[inst].ty);
-    let (Op::AtomicRmw(_, access) | Op::CmpXchg(access)) = op else { return Ok(Step::Keep) };
+    let (Op::AtomicRmw(_, access) | Op::CmpXchg(access)) = op else {
+        return Ok(Step::Keep);
+    };
     let operands = SmallVec::<[Value; 3]>::from_slice(editor.body.operands(inst));
     let may_miss = editor.address_space(operands[0]) == Some(address_space::GENERIC)
         && editor.value_type(operands[1]).bits() == 64
@@ -23,32 +25,60 @@ pub(super) fn expand(editor: &mut Editor, inst: InstId) -> Result<Step> {
     let Some(test) = editor.context.private_test.filter(|_| may_miss) else {
         return Ok(emulate(editor, op, ty, &operands)?.map_or(Step::Keep, Step::Replace));
     };
-    let (callee, signature) =
-        (editor.intern(TypeId::PTR, Constant::Function(test)), editor.module.functions[test].signature);
-    let is_private =
-        editor.emit(Op::Call { signature, attributes: CallAttributesId::NONE }, TypeId::I1, &[operands[0], callee]);
+    let (callee, signature) = (
+        editor.intern(TypeId::PTR, Constant::Function(test)),
+        editor.module.functions[test].signature,
+    );
+    let is_private = editor.emit(
+        Op::Call {
+            signature,
+            attributes: CallAttributesId::NONE,
+        },
+        TypeId::I1,
+        &[operands[0], callee],
+    );
     let mut failure = None;
     let [old] = editor.choose(is_private, |editor, is_private| {
         let mut operands = operands.clone();
         if is_private {
             operands[0] = editor.cast_to_space(operands[0], address_space::PRIVATE);
         }
-        let emulated = emulate(editor, op, ty, &operands).unwrap_or_else(|error| failure.replace(error).and(None));
+        let emulated = emulate(editor, op, ty, &operands)
+            .unwrap_or_else(|error| failure.replace(error).and(None));
         [emulated.unwrap_or_else(|| editor.emit(op, ty, &operands))]
     });
     failure.map_or(Ok(Step::Replace(old)), Err)
 }
 
 /// Declares the target's test for a pointer to private memory, if its atomics need one.
-pub(in crate::prepare) fn declare_private_test(module: &mut Module, rules: &IrRules) -> Option<FunctionId> {
+pub(in crate::prepare) fn declare_private_test(
+    module: &mut Module,
+    rules: &IrRules,
+) -> Option<FunctionId> {
     let name = rules.private_test?;
-    let signature =
-        module.types.intern(Type::Function { result: TypeId::I1, params: [TypeId::PTR].into(), variadic: false });
-    let declared = module.function_named(name).filter(|&id| module.functions[id].signature == signature);
+    let signature = module.types.intern(Type::Function {
+        result: TypeId::I1,
+        params: [TypeId::PTR].into(),
+        variadic: false,
+    });
+    let declared = module
+        .function_named(name)
+        .filter(|&id| module.functions[id].signature == signature);
     Some(declared.unwrap_or_else(|| {
-        let symbol = Symbol { name: name.to_owned(), dead: true, ..Symbol::default() };
+        let symbol = Symbol {
+            name: name.to_owned(),
+            dead: true,
+            ..Symbol::default()
+        };
         let (convention, attributes, param_names) = Default::default();
-        module.functions.push(Function { symbol, signature, convention, attributes, param_names, body: None })
+        module.functions.push(Function {
+            symbol,
+            signature,
+            convention,
+            attributes,
+            param_names,
+            body: None,
+        })
     }))
 }
 
@@ -73,7 +103,9 @@ fn emulate(editor: &mut Editor, op: Op, ty: TypeId, operands: &[Value]) -> Resul
         Op::AtomicRmw(op, access) if !editor.has_atomic(Some(op), ty, pointer, access) => {
             Word::around(editor, pointer, ty, access)?.modify(editor, op, operand)
         }
-        Op::CmpXchg(access) if !editor.has_atomic(None, editor.type_of(operand), pointer, access) => {
+        Op::CmpXchg(access)
+            if !editor.has_atomic(None, editor.type_of(operand), pointer, access) =>
+        {
             let word = Word::around(editor, pointer, editor.type_of(operand), access)?;
             let (old, matches) = word.compare_and_swap(editor, operand, operands[2]);
             editor.pair(ty, old, matches)
@@ -84,14 +116,23 @@ fn emulate(editor: &mut Editor, op: Op, ty: TypeId, operands: &[Value]) -> Resul
 
 /// No other thread can see private memory.
 fn unshared(access: Access) -> Access {
-    Access { ordering: Ordering::NotAtomic, ..access }
+    Access {
+        ordering: Ordering::NotAtomic,
+        ..access
+    }
 }
 
 impl Editor<'_> {
     /// Whether the target has this read-modify-write, or with `None` this compare-and-swap.
     fn has_atomic(&self, op: Option<RmwOp>, ty: TypeId, pointer: Value, access: Access) -> bool {
-        let space = self.address_space(pointer).and_then(|space| u8::try_from(space).ok()).unwrap_or(u8::MAX);
-        self.context.target.supports_atomic(op, &Memory::new(self.module.types.value_type(ty), access, space))
+        let space = self
+            .address_space(pointer)
+            .and_then(|space| u8::try_from(space).ok())
+            .unwrap_or(u8::MAX);
+        self.context.target.supports_atomic(
+            op,
+            &Memory::new(self.module.types.value_type(ty), access, space),
+        )
     }
 }
 
@@ -124,12 +165,19 @@ fn apply(editor: &mut Editor, op: RmwOp, old: Value, operand: Value) -> Value {
             return editor.select(wraps, zero, next);
         }
         RmwOp::UDecWrap => {
-            let (is_zero, is_above) = (editor.icmp_with(Eq, old, 0), editor.icmp(Ugt, old, operand));
-            let (wraps, next) = (editor.binary(Or, is_zero, is_above), editor.binary_with(Sub, old, 1));
+            let (is_zero, is_above) =
+                (editor.icmp_with(Eq, old, 0), editor.icmp(Ugt, old, operand));
+            let (wraps, next) = (
+                editor.binary(Or, is_zero, is_above),
+                editor.binary_with(Sub, old, 1),
+            );
             return editor.select(wraps, operand, next);
         }
         RmwOp::USubCond => {
-            let (fits, difference) = (editor.icmp(Uge, old, operand), editor.binary(Sub, old, operand));
+            let (fits, difference) = (
+                editor.icmp(Uge, old, operand),
+                editor.binary(Sub, old, operand),
+            );
             return editor.select(fits, difference, old);
         }
     };
@@ -149,16 +197,30 @@ struct Word {
 }
 
 impl Word {
-    fn around(editor: &mut Editor, pointer: Value, value_type: TypeId, access: Access) -> Result<Word> {
+    fn around(
+        editor: &mut Editor,
+        pointer: Value,
+        value_type: TypeId,
+        access: Access,
+    ) -> Result<Word> {
         let bits = editor.module.types.value_type(value_type).bits();
         let field_type = editor.module.types.int(bits);
-        let mut word = Word { pointer, ty: field_type, access, value_type, field_type, field: None };
+        let mut word = Word {
+            pointer,
+            ty: field_type,
+            access,
+            value_type,
+            field_type,
+            field: None,
+        };
         if editor.has_atomic(None, field_type, pointer, access) {
             return Ok(word);
         }
         if bits >= 32 || !editor.has_atomic(None, TypeId::I32, pointer, access) {
             let space = editor.address_space(pointer).unwrap_or_default();
-            return Err(editor.unsupported(format!("a {bits}-bit atomic operation in address space {space}")));
+            return Err(editor.unsupported(format!(
+                "a {bits}-bit atomic operation in address space {space}"
+            )));
         }
         let mut shift = editor.zero(TypeId::I32);
         if access.align.bytes() < 4 {
@@ -172,11 +234,17 @@ impl Word {
         }
         let ones = editor.int(TypeId::I32, (1 << bits) - 1);
         let mask = editor.binary(Shl, ones, shift);
-        Ok(Word { ty: TypeId::I32, field: Some((shift, editor.binary_with(Xor, mask, -1))), ..word })
+        Ok(Word {
+            ty: TypeId::I32,
+            field: Some((shift, editor.binary_with(Xor, mask, -1))),
+            ..word
+        })
     }
 
     fn extract(&self, editor: &mut Editor, word: Value) -> Value {
-        let field = self.field.map_or(word, |(shift, _)| editor.binary(LShr, word, shift));
+        let field = self
+            .field
+            .map_or(word, |(shift, _)| editor.binary(LShr, word, shift));
         let field = editor.cast(CastOp::Trunc, field, self.field_type);
         editor.reinterpret(field, self.value_type)
     }
@@ -185,27 +253,51 @@ impl Word {
     fn place(&self, editor: &mut Editor, value: Value) -> Value {
         let field = editor.reinterpret(value, self.field_type);
         let field = editor.cast(CastOp::ZExt, field, self.ty);
-        self.field.map_or(field, |(shift, _)| editor.binary(Shl, field, shift))
+        self.field
+            .map_or(field, |(shift, _)| editor.binary(Shl, field, shift))
     }
 
     fn insert(&self, editor: &mut Editor, word: Value, value: Value) -> Value {
         let placed = self.place(editor, value);
-        let Some((_, rest_mask)) = self.field else { return placed };
+        let Some((_, rest_mask)) = self.field else {
+            return placed;
+        };
         let rest = editor.binary(And, word, rest_mask);
         editor.binary(Or, rest, placed)
     }
 
     /// A first guess. A stale one costs a round; the load is atomic so that it is no data race.
     fn peek(&self, editor: &mut Editor) -> Value {
-        let ordering = if editor.module.types.size(self.ty) > 8 { Ordering::NotAtomic } else { Ordering::Unordered };
-        editor.load(self.ty, self.pointer, Access { ordering, ..self.access })
+        let ordering = if editor.module.types.size(self.ty) > 8 {
+            Ordering::NotAtomic
+        } else {
+            Ordering::Unordered
+        };
+        editor.load(
+            self.ty,
+            self.pointer,
+            Access {
+                ordering,
+                ..self.access
+            },
+        )
     }
 
     /// What the word held, and whether that was `expected`.
     fn swap(&self, editor: &mut Editor, expected: Value, replacement: Value) -> (Value, Value) {
-        let ty = editor.module.types.intern(Type::Struct { fields: [self.ty, TypeId::I1].into(), packed: false });
-        let result = editor.emit(Op::CmpXchg(self.access), ty, &[self.pointer, expected, replacement]);
-        (editor.extract_value(result, &[0], self.ty), editor.extract_value(result, &[1], TypeId::I1))
+        let ty = editor.module.types.intern(Type::Struct {
+            fields: [self.ty, TypeId::I1].into(),
+            packed: false,
+        });
+        let result = editor.emit(
+            Op::CmpXchg(self.access),
+            ty,
+            &[self.pointer, expected, replacement],
+        );
+        (
+            editor.extract_value(result, &[0], self.ty),
+            editor.extract_value(result, &[1], TypeId::I1),
+        )
     }
 
     fn modify(&self, editor: &mut Editor, op: RmwOp, operand: Value) -> Value {
@@ -213,8 +305,16 @@ impl Word {
             && editor.has_atomic(Some(op), self.ty, self.pointer, self.access)
         {
             let placed = self.place(editor, operand);
-            let operand = if op == RmwOp::And { editor.binary(Or, placed, rest_mask) } else { placed };
-            let old = editor.emit(Op::AtomicRmw(op, self.access), self.ty, &[self.pointer, operand]);
+            let operand = if op == RmwOp::And {
+                editor.binary(Or, placed, rest_mask)
+            } else {
+                placed
+            };
+            let old = editor.emit(
+                Op::AtomicRmw(op, self.access),
+                self.ty,
+                &[self.pointer, operand],
+            );
             return self.extract(editor, old);
         }
         let guess = self.peek(editor);
@@ -229,15 +329,22 @@ impl Word {
     }
 
     /// Tries again for as long as only the neighbours were different.
-    fn compare_and_swap(&self, editor: &mut Editor, expected: Value, replacement: Value) -> (Value, Value) {
+    fn compare_and_swap(
+        &self,
+        editor: &mut Editor,
+        expected: Value,
+        replacement: Value,
+    ) -> (Value, Value) {
         let Some((_, rest_mask)) = self.field else {
-            let [expected, replacement] = [expected, replacement].map(|value| self.place(editor, value));
+            let [expected, replacement] =
+                [expected, replacement].map(|value| self.place(editor, value));
             let (found, matches) = self.swap(editor, expected, replacement);
             return (self.extract(editor, found), matches);
         };
         let guess = self.peek(editor);
         let [found] = editor.repeat([guess], |editor, [guess]| {
-            let [expected, replacement] = [expected, replacement].map(|value| self.insert(editor, guess, value));
+            let [expected, replacement] =
+                [expected, replacement].map(|value| self.insert(editor, guess, value));
             let (found, _) = self.swap(editor, expected, replacement);
             let changed = editor.binary(Xor, found, guess);
             let changed_rest = editor.binary(And, changed, rest_mask);

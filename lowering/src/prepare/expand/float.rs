@@ -17,11 +17,21 @@ pub(super) fn needs_loop(editor: &Editor, inst: InstId) -> bool {
 
 pub(super) fn expand(editor: &mut Editor, inst: InstId) -> Value {
     if editor.body[inst].op == Op::Intrinsic(Intrinsic::Powi) {
-        return power(editor, editor.operand(inst, 0), editor.operand(inst, 1), editor.body[inst].flags);
+        return power(
+            editor,
+            editor.operand(inst, 0),
+            editor.operand(inst, 1),
+            editor.body[inst].flags,
+        );
     }
     super::lane_by_lane(editor, inst, |editor, ty, operands| {
-        let wide = if ty == TypeId::DOUBLE { ty } else { TypeId::FLOAT };
-        let [dividend, divisor] = [0, 1].map(|index| editor.cast(CastOp::FpExt, operands[index], wide));
+        let wide = if ty == TypeId::DOUBLE {
+            ty
+        } else {
+            TypeId::FLOAT
+        };
+        let [dividend, divisor] =
+            [0, 1].map(|index| editor.cast(CastOp::FpExt, operands[index], wide));
         let result = remainder(editor, dividend, divisor);
         editor.cast(CastOp::FpTrunc, result, ty)
     })
@@ -50,19 +60,35 @@ impl Magnitude {
         let field = editor.cast(CastOp::Trunc, field, TypeId::I32);
         let biased = editor.binary(Sub, field, lacking);
         let exponent = editor.binary_with(Sub, biased, exponent_bias(format) + fraction_bits);
-        Magnitude { bits, significand: editor.binary_with(Or, fraction, 1 << fraction_bits), exponent }
+        Magnitude {
+            bits,
+            significand: editor.binary_with(Or, fraction, 1 << fraction_bits),
+            exponent,
+        }
     }
 }
 
 /// Long division of the significands, one round for each step between the exponents.
 fn remainder(editor: &mut Editor, dividend: Value, divisor: Value) -> Value {
     let (ty, format) = (editor.type_of(dividend), editor.value_type(dividend));
-    let (x, y) = (Magnitude::of(editor, dividend), Magnitude::of(editor, divisor));
+    let (x, y) = (
+        Magnitude::of(editor, dividend),
+        Magnitude::of(editor, divisor),
+    );
     let further_rounds = editor.binary(Sub, x.exponent, y.exponent);
     let [doubled, _] = editor.repeat([x.significand, further_rounds], |editor, [rest, rounds]| {
-        let (fits, reduced) = (editor.icmp(Uge, rest, y.significand), editor.binary(Sub, rest, y.significand));
+        let (fits, reduced) = (
+            editor.icmp(Uge, rest, y.significand),
+            editor.binary(Sub, rest, y.significand),
+        );
         let rest = editor.select(fits, reduced, rest);
-        ([editor.binary_with(Shl, rest, 1), editor.binary_with(Add, rounds, -1)], editor.icmp_with(Sgt, rounds, 0))
+        (
+            [
+                editor.binary_with(Shl, rest, 1),
+                editor.binary_with(Add, rounds, -1),
+            ],
+            editor.icmp_with(Sgt, rounds, 0),
+        )
     });
     let rest = editor.binary_with(LShr, doubled, 1);
     let rest = editor.cast(CastOp::UiToFp, rest, ty);
@@ -77,7 +103,9 @@ fn remainder(editor: &mut Editor, dividend: Value, divisor: Value) -> Value {
         editor.icmp_with(Ugt, y.bits, infinity),
         editor.icmp_with(Eq, y.bits, 0),
     ];
-    let is_invalid = faults[1..].iter().fold(faults[0], |any, &fault| editor.binary(Or, any, fault));
+    let is_invalid = faults[1..]
+        .iter()
+        .fold(faults[0], |any, &fault| editor.binary(Or, any, fault));
     let not_a_number = editor.int(ty, infinity | infinity >> 1);
     editor.select(is_invalid, not_a_number, result)
 }
@@ -90,10 +118,17 @@ fn power(editor: &mut Editor, base: Value, exponent: Value, flags: Flags) -> Val
     let minimum_is_defined = editor.zero(TypeId::I1);
     let count = editor.intrinsic(Intrinsic::Abs, &[exponent, minimum_is_defined]);
     let [product, ..] = editor.repeat([one, base, count], |editor, [product, square, count]| {
-        let (is_odd, larger) = (editor.cast(CastOp::Trunc, count, TypeId::I1), editor.binary(FMul, product, square));
+        let (is_odd, larger) = (
+            editor.cast(CastOp::Trunc, count, TypeId::I1),
+            editor.binary(FMul, product, square),
+        );
         let count = editor.binary_with(LShr, count, 1);
         (
-            [editor.select(is_odd, larger, product), editor.binary(FMul, square, square), count],
+            [
+                editor.select(is_odd, larger, product),
+                editor.binary(FMul, square, square),
+                count,
+            ],
             editor.icmp_with(Ne, count, 0),
         )
     });

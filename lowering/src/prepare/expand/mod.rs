@@ -16,8 +16,10 @@ use super::editor::{Editor, Step};
 
 pub(super) fn may_expand(editor: &Editor, inst: InstId) -> bool {
     use Intrinsic::{MemCpy, MemMove, MemSet};
-    matches!(editor.body[inst].op, Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::Intrinsic(MemCpy | MemMove | MemSet))
-        || wide::is_wide(editor, inst)
+    matches!(
+        editor.body[inst].op,
+        Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::Intrinsic(MemCpy | MemMove | MemSet)
+    ) || wide::is_wide(editor, inst)
         || float::needs_loop(editor, inst)
 }
 
@@ -30,7 +32,11 @@ pub(super) fn run(editor: &mut Editor) -> Result<()> {
             Err(Error::limit(message).at(editor.body[inst].origin.position))
         }
         Op::AtomicRmw(..) | Op::CmpXchg(_) => atomic::expand(editor, inst),
-        _ if wide::is_wide(editor, inst) => Ok(Step::Replace(wide::expand(editor, inst, &mut last_division))),
+        _ if wide::is_wide(editor, inst) => Ok(Step::Replace(wide::expand(
+            editor,
+            inst,
+            &mut last_division,
+        ))),
         _ if float::needs_loop(editor, inst) => Ok(Step::Replace(float::expand(editor, inst))),
         _ if let Some(transfer) = Transfer::of(editor, inst) => {
             transfer.expand(editor);
@@ -52,9 +58,14 @@ fn lane_by_lane(
     mut expand: impl FnMut(&mut Editor, TypeId, &[Value]) -> Value,
 ) -> Value {
     let (ty, operands) = (editor.body[inst].ty, editor.body.operands(inst).to_vec());
-    let Type::Vector { element, lanes } = editor.module.types[ty] else { return expand(editor, ty, &operands) };
+    let Type::Vector { element, lanes } = editor.module.types[ty] else {
+        return expand(editor, ty, &operands);
+    };
     (0..lanes).fold(editor.undef(ty), |vector, lane| {
-        let operands: Vec<_> = operands.iter().map(|&operand| editor.extract_element(operand, lane)).collect();
+        let operands: Vec<_> = operands
+            .iter()
+            .map(|&operand| editor.extract_element(operand, lane))
+            .collect();
         let result = expand(editor, element, &operands);
         editor.insert_element(vector, result, lane)
     })

@@ -5,7 +5,9 @@ use warpwave_core::ValueType;
 use warpwave_core::dag::Memory;
 use warpwave_core::ir::BinaryOp::{Add, And, Mul, Sub};
 use warpwave_core::ir::IntPredicate::{Ne, Ult};
-use warpwave_core::ir::{Access, AccessFlags, Align, CastOp, InstId, Intrinsic, Op, TypeId, Value, address_space};
+use warpwave_core::ir::{
+    Access, AccessFlags, Align, CastOp, InstId, Intrinsic, Op, TypeId, Value, address_space,
+};
 
 use crate::prepare::editor::Editor;
 
@@ -31,12 +33,30 @@ pub(in crate::prepare) struct Transfer {
 impl Transfer {
     pub fn of(editor: &Editor, inst: InstId) -> Option<Transfer> {
         use Intrinsic::{MemCpy, MemMove, MemSet};
-        let Op::Intrinsic(kind @ (MemCpy | MemMove | MemSet)) = editor.body[inst].op else { return None };
-        let &[destination, source, length, volatile, aligns] = editor.body.operands(inst) else { return None };
-        let flags = if editor.unsigned(volatile) == Some(0) { AccessFlags::empty() } else { AccessFlags::VOLATILE };
+        let Op::Intrinsic(kind @ (MemCpy | MemMove | MemSet)) = editor.body[inst].op else {
+            return None;
+        };
+        let &[destination, source, length, volatile, aligns] = editor.body.operands(inst) else {
+            return None;
+        };
+        let flags = if editor.unsigned(volatile) == Some(0) {
+            AccessFlags::empty()
+        } else {
+            AccessFlags::VOLATILE
+        };
         let aligns = editor.unsigned(aligns).unwrap_or(0);
-        let access = |log2: u64| Access { flags, ..Access::plain(Align::of(1 << (log2 & 0xff).min(32))) };
-        Some(Transfer { kind, destination, source, length, write: access(aligns), read: access(aligns >> 8) })
+        let access = |log2: u64| Access {
+            flags,
+            ..Access::plain(Align::of(1 << (log2 & 0xff).min(32)))
+        };
+        Some(Transfer {
+            kind,
+            destination,
+            source,
+            length,
+            write: access(aligns),
+            read: access(aligns >> 8),
+        })
     }
 
     pub fn reads(&self) -> bool {
@@ -48,7 +68,10 @@ impl Transfer {
             self.kind = Intrinsic::MemCpy;
         }
         let unit = self.unit(editor);
-        if let Some(length) = editor.unsigned(self.length).filter(|length| length / unit <= MOST_PIECES) {
+        if let Some(length) = editor
+            .unsigned(self.length)
+            .filter(|length| length / unit <= MOST_PIECES)
+        {
             return self.straight(editor, 0, length);
         }
         let index_type = editor.index_type(self.destination);
@@ -60,7 +83,8 @@ impl Transfer {
         }
         let mut pointers = [self.destination, self.source];
         if editor.type_of(pointers[0]) != editor.type_of(pointers[1]) {
-            pointers = pointers.map(|pointer| editor.cast_to_space(pointer, address_space::GENERIC));
+            pointers =
+                pointers.map(|pointer| editor.cast_to_space(pointer, address_space::GENERIC));
         }
         let moves_down = editor.icmp(Ult, pointers[0], pointers[1]);
         editor.choose(moves_down, |editor, forward| {
@@ -72,7 +96,9 @@ impl Transfer {
     /// The size of the pieces. Words may be gathered in vectors, which fall apart for free if they must.
     fn unit(&self, editor: &Editor) -> u64 {
         let limit = |pointer, access: Access| match editor.address_space(pointer) {
-            Some(space) if access.align.bytes() < 4 && !allows_words(editor, space, access) => access.align.bytes(),
+            Some(space) if access.align.bytes() < 4 && !allows_words(editor, space, access) => {
+                access.align.bytes()
+            }
             _ => WIDEST,
         };
         limit(self.destination, self.write).min(limit(self.source, self.read))
@@ -99,8 +125,18 @@ impl Transfer {
         }
     }
 
-    fn one_loop(&self, editor: &mut Editor, (start, end): (Value, Value), unit: u64, forward: bool) {
-        let (first, last, op) = if forward { (start, end, Add) } else { (end, start, Sub) };
+    fn one_loop(
+        &self,
+        editor: &mut Editor,
+        (start, end): (Value, Value),
+        unit: u64,
+        forward: bool,
+    ) {
+        let (first, last, op) = if forward {
+            (start, end, Add)
+        } else {
+            (end, start, Sub)
+        };
         let ty = piece_type(editor, unit);
         let filler = (!self.reads()).then(|| repeat_byte(editor, self.source, ty));
         let emit_loop = |editor: &mut Editor| {
@@ -153,18 +189,32 @@ impl Transfer {
 }
 
 pub(in crate::prepare) fn at_offset(access: Access, offset: u64) -> Access {
-    Access { align: access.align.at_offset(offset), ..access }
+    Access {
+        align: access.align.at_offset(offset),
+        ..access
+    }
 }
 
 fn allows_words(editor: &Editor, space: u32, access: Access) -> bool {
-    u8::try_from(space)
-        .is_ok_and(|space| editor.context.target.allows_access(&Memory::new(ValueType::I32, access, space), false))
+    u8::try_from(space).is_ok_and(|space| {
+        editor
+            .context
+            .target
+            .allows_access(&Memory::new(ValueType::I32, access, space), false)
+    })
 }
 
 fn may_overlap(editor: &Editor, destination: Value, source: Value) -> bool {
-    let is_apart = |own, other| matches!(own, Some(address_space::SHARED | address_space::PRIVATE)) && other != own;
-    let (first, second) = (editor.address_space(destination), editor.address_space(source));
-    let is_plain = |space: Option<u32>| space.is_some_and(|space| (1..=address_space::PRIVATE).contains(&space));
+    let is_apart = |own, other| {
+        matches!(own, Some(address_space::SHARED | address_space::PRIVATE)) && other != own
+    };
+    let (first, second) = (
+        editor.address_space(destination),
+        editor.address_space(source),
+    );
+    let is_plain = |space: Option<u32>| {
+        space.is_some_and(|space| (1..=address_space::PRIVATE).contains(&space))
+    };
     !(is_plain(first) && is_plain(second) && (is_apart(first, second) || is_apart(second, first)))
 }
 
@@ -185,10 +235,16 @@ pub(in crate::prepare) fn repeat_byte(editor: &mut Editor, byte: Value, ty: Type
     }
     let lane_type = editor.module.types.scalar(ty);
     let lane = editor.cast(CastOp::ZExt, byte, lane_type);
-    let lane = if lane == byte { lane } else { editor.binary_with(Mul, lane, ONES as i64) };
+    let lane = if lane == byte {
+        lane
+    } else {
+        editor.binary_with(Mul, lane, ONES as i64)
+    };
     if lane_type == ty {
         return lane;
     }
     let lanes = editor.module.types.value_type(ty).lanes();
-    (0..lanes).fold(editor.undef(ty), |vector, index| editor.insert_element(vector, lane, index))
+    (0..lanes).fold(editor.undef(ty), |vector, index| {
+        editor.insert_element(vector, lane, index)
+    })
 }

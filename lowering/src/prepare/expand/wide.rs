@@ -12,7 +12,9 @@ pub(super) fn is_wide(editor: &Editor, inst: InstId) -> bool {
     match editor.body[inst].op {
         Op::Binary(UDiv | SDiv | URem | SRem)
         | Op::Cast(CastOp::FpToSi | CastOp::FpToUi)
-        | Op::Intrinsic(Intrinsic::FpToSiSat | Intrinsic::FpToUiSat) => editor.bits(inst.into()) > 64,
+        | Op::Intrinsic(Intrinsic::FpToSiSat | Intrinsic::FpToUiSat) => {
+            editor.bits(inst.into()) > 64
+        }
         Op::Cast(CastOp::SiToFp | CastOp::UiToFp) => editor.bits(editor.operand(inst, 0)) > 64,
         _ => false,
     }
@@ -24,10 +26,18 @@ pub(super) struct LastDivision(Option<((Value, Value, bool), [Value; 2])>);
 
 pub(super) fn expand(editor: &mut Editor, inst: InstId, last: &mut LastDivision) -> Value {
     let op = editor.body[inst].op;
-    super::lane_by_lane(editor, inst, |editor, ty, operands| expand_scalar(editor, op, ty, operands, last))
+    super::lane_by_lane(editor, inst, |editor, ty, operands| {
+        expand_scalar(editor, op, ty, operands, last)
+    })
 }
 
-fn expand_scalar(editor: &mut Editor, op: Op, ty: TypeId, operands: &[Value], last: &mut LastDivision) -> Value {
+fn expand_scalar(
+    editor: &mut Editor,
+    op: Op,
+    ty: TypeId,
+    operands: &[Value],
+    last: &mut LastDivision,
+) -> Value {
     match op {
         Op::Binary(op) => {
             let signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
@@ -40,9 +50,18 @@ fn expand_scalar(editor: &mut Editor, op: Op, ty: TypeId, operands: &[Value], la
             last.0 = Some((key, results));
             results[usize::from(matches!(op, BinaryOp::URem | BinaryOp::SRem))]
         }
-        Op::Cast(cast @ (CastOp::SiToFp | CastOp::UiToFp)) => to_float(editor, operands[0], ty, cast == CastOp::SiToFp),
-        Op::Cast(cast) => FloatParts::of(editor, operands[0]).to_integer(editor, ty, cast == CastOp::FpToSi),
-        _ => saturate(editor, operands[0], ty, op == Op::Intrinsic(Intrinsic::FpToSiSat)),
+        Op::Cast(cast @ (CastOp::SiToFp | CastOp::UiToFp)) => {
+            to_float(editor, operands[0], ty, cast == CastOp::SiToFp)
+        }
+        Op::Cast(cast) => {
+            FloatParts::of(editor, operands[0]).to_integer(editor, ty, cast == CastOp::FpToSi)
+        }
+        _ => saturate(
+            editor,
+            operands[0],
+            ty,
+            op == Op::Intrinsic(Intrinsic::FpToSiSat),
+        ),
     }
 }
 
@@ -84,22 +103,38 @@ fn divide_signed(editor: &mut Editor, dividend: Value, divisor: Value) -> [Value
     let (dividend_sign, divisor_sign) = (sign_of(editor, dividend), sign_of(editor, divisor));
     let dividend = negate_by(editor, dividend, dividend_sign);
     let is_own_magnitude = exact_log2(editor, divisor).is_some();
-    let divisor = if is_own_magnitude { divisor } else { negate_by(editor, divisor, divisor_sign) };
+    let divisor = if is_own_magnitude {
+        divisor
+    } else {
+        negate_by(editor, divisor, divisor_sign)
+    };
     let [quotient, remainder] = divide(editor, dividend, divisor);
     let quotient_sign = editor.binary(Xor, dividend_sign, divisor_sign);
-    [negate_by(editor, quotient, quotient_sign), negate_by(editor, remainder, dividend_sign)]
+    [
+        negate_by(editor, quotient, quotient_sign),
+        negate_by(editor, remainder, dividend_sign),
+    ]
 }
 
 /// The quotient and the remainder, one bit a round, for the bits of the quotient that can be set.
 fn divide(editor: &mut Editor, dividend: Value, divisor: Value) -> [Value; 2] {
     if let Some(log2) = exact_log2(editor, divisor) {
         let mask = editor.binary_with(Add, divisor, -1);
-        return [editor.binary_with(LShr, dividend, log2.into()), editor.binary(And, dividend, mask)];
+        return [
+            editor.binary_with(LShr, dividend, log2.into()),
+            editor.binary(And, dividend, mask),
+        ];
     }
-    let (ty, top_bit) = (editor.type_of(dividend), i64::from(editor.bits(dividend)) - 1);
+    let (ty, top_bit) = (
+        editor.type_of(dividend),
+        i64::from(editor.bits(dividend)) - 1,
+    );
     // The loop branches on it, which poison may not do.
     let dividend = editor.emit(Op::Freeze, ty, &[dividend]);
-    let (divisor_zeros, dividend_zeros) = (leading_zeros(editor, divisor), leading_zeros(editor, dividend));
+    let (divisor_zeros, dividend_zeros) = (
+        leading_zeros(editor, divisor),
+        leading_zeros(editor, dividend),
+    );
     let further_rounds = editor.binary(Sub, divisor_zeros, dividend_zeros);
     let further_rounds = editor.intrinsic_with(Intrinsic::SMax, further_rounds, 0);
     let halved = editor.binary_with(LShr, dividend, 1);
@@ -107,21 +142,28 @@ fn divide(editor: &mut Editor, dividend: Value, divisor: Value) -> [Value; 2] {
     let skipped = editor.subtract_from(top_bit, further_rounds);
     // The dividend's bits leave this at the top as the quotient's enter at the bottom.
     let quotient = shift(editor, Shl, dividend, skipped);
-    let [quotient, remainder, _] =
-        editor.repeat([quotient, remainder, further_rounds], |editor, [quotient, remainder, rounds]| {
-            let (doubled, next_bit) =
-                (editor.binary_with(Shl, remainder, 1), editor.binary_with(LShr, quotient, top_bit));
+    let [quotient, remainder, _] = editor.repeat(
+        [quotient, remainder, further_rounds],
+        |editor, [quotient, remainder, rounds]| {
+            let (doubled, next_bit) = (
+                editor.binary_with(Shl, remainder, 1),
+                editor.binary_with(LShr, quotient, top_bit),
+            );
             let remainder = editor.binary(Or, doubled, next_bit);
             let fits = editor.icmp(Uge, remainder, divisor);
             let reduced = editor.binary(Sub, remainder, divisor);
-            let (doubled, bit) = (editor.binary_with(Shl, quotient, 1), editor.cast(CastOp::ZExt, fits, ty));
+            let (doubled, bit) = (
+                editor.binary_with(Shl, quotient, 1),
+                editor.cast(CastOp::ZExt, fits, ty),
+            );
             let next = [
                 editor.binary(Or, doubled, bit),
                 editor.select(fits, reduced, remainder),
                 editor.binary_with(Add, rounds, -1),
             ];
             (next, editor.icmp_with(Ne, rounds, 0))
-        });
+        },
+    );
     [quotient, remainder]
 }
 
@@ -145,7 +187,10 @@ fn to_float(editor: &mut Editor, value: Value, ty: TypeId, signed: bool) -> Valu
     let top = shift(editor, LShr, magnitude, excess);
     let restored = shift(editor, Shl, top, excess);
     let inexact = editor.icmp(Ne, restored, magnitude);
-    let (top, sticky) = (editor.cast(CastOp::Trunc, top, TypeId::I64), editor.cast(CastOp::ZExt, inexact, TypeId::I64));
+    let (top, sticky) = (
+        editor.cast(CastOp::Trunc, top, TypeId::I64),
+        editor.cast(CastOp::ZExt, inexact, TypeId::I64),
+    );
     let top = editor.binary(Or, top, sticky);
     let rounded = editor.cast(CastOp::UiToFp, top, ty);
 
@@ -178,7 +223,11 @@ impl FloatParts {
         let field = editor.binary_with(LShr, bits, format.fraction_bits().into());
         let field = editor.resize(CastOp::ZExt, field, TypeId::I32);
         let field = editor.binary_with(And, field, 2 * exponent_bias(format) + 1);
-        FloatParts { format, bits, exponent: editor.binary_with(Sub, field, exponent_bias(format)) }
+        FloatParts {
+            format,
+            bits,
+            exponent: editor.binary_with(Sub, field, exponent_bias(format)),
+        }
     }
 
     fn to_integer(&self, editor: &mut Editor, ty: TypeId, signed: bool) -> Value {
@@ -212,7 +261,10 @@ fn saturate(editor: &mut Editor, value: Value, ty: TypeId, signed: bool) -> Valu
     let mut is_zero = editor.emit(Op::FCmp(FloatPredicate::Uno), TypeId::I1, &[value, value]);
     let mut limit = editor.int(ty, -1);
     if signed {
-        let (largest, carry) = (editor.binary_with(LShr, limit, 1), editor.cast(CastOp::ZExt, negative, ty));
+        let (largest, carry) = (
+            editor.binary_with(LShr, limit, 1),
+            editor.cast(CastOp::ZExt, negative, ty),
+        );
         limit = editor.binary(Add, largest, carry);
     } else {
         is_zero = editor.binary(Or, is_zero, negative);

@@ -35,7 +35,11 @@ impl Graph {
                 path.push((next, body.successors(next)));
             }
         }
-        Graph { preorder, spans, predecessors: Groups::new(body.blocks.len(), &edges) }
+        Graph {
+            preorder,
+            spans,
+            predecessors: Groups::new(body.blocks.len(), &edges),
+        }
     }
 
     /// The reachable ones.
@@ -55,7 +59,11 @@ impl Graph {
         let mut collapsed = BlockTable::identity(body);
         let mut pending = Vec::new();
         for &header in self.preorder.iter().rev() {
-            pending.extend(self.predecessors(header).iter().filter(|&&latch| self.is_ancestor(header, latch)));
+            pending.extend(
+                self.predecessors(header)
+                    .iter()
+                    .filter(|&&latch| self.is_ancestor(header, latch)),
+            );
             while let Some(member) = pending.pop() {
                 let member = collapsed.find(member);
                 if member == header {

@@ -14,7 +14,10 @@ struct Budget(usize);
 
 impl Budget {
     fn spend(&mut self, work: usize) -> Result<()> {
-        self.0 = self.0.checked_sub(work).ok_or_else(|| Error::limit("the irreducible control flow is too tangled"))?;
+        self.0 = self
+            .0
+            .checked_sub(work)
+            .ok_or_else(|| Error::limit("the irreducible control flow is too tangled"))?;
         Ok(())
     }
 }
@@ -30,8 +33,9 @@ pub(super) fn make_reducible(editor: &mut Editor, graph: &Graph) -> Result<()> {
         for mut cycle in cycles(&editor.body, graph, &region, &mut marks) {
             cycle.sort_unstable();
             let is_inside = |block: &BlockId| cycle.binary_search(block).is_ok();
-            let (entries, rest): (Vec<_>, Vec<_>) =
-                cycle.iter().partition(|&&block| !graph.predecessors(block).iter().all(is_inside));
+            let (entries, rest): (Vec<_>, Vec<_>) = cycle
+                .iter()
+                .partition(|&&block| !graph.predecessors(block).iter().all(is_inside));
             if entries.len() > 1 {
                 add_dispatch(editor, graph, &entries, is_inside, &mut budget)?;
             }
@@ -49,7 +53,12 @@ enum Mark {
 }
 
 /// The strongly connected components of `region` that have two blocks or more, by Kosaraju's algorithm.
-fn cycles(body: &Body, graph: &Graph, region: &[BlockId], marks: &mut BlockTable<Mark>) -> Vec<Vec<BlockId>> {
+fn cycles(
+    body: &Body,
+    graph: &Graph,
+    region: &[BlockId],
+    marks: &mut BlockTable<Mark>,
+) -> Vec<Vec<BlockId>> {
     for &block in region {
         marks[block] = Mark::Unvisited;
     }
@@ -85,7 +94,11 @@ fn cycles(body: &Body, graph: &Graph, region: &[BlockId], marks: &mut BlockTable
 }
 
 /// For each block of a cycle, the last of its `entries` that reaches it without passing another.
-fn last_entries(body: &Body, entries: &[BlockId], is_inside: impl Fn(&BlockId) -> bool) -> FxHashMap<BlockId, BlockId> {
+fn last_entries(
+    body: &Body,
+    entries: &[BlockId],
+    is_inside: impl Fn(&BlockId) -> bool,
+) -> FxHashMap<BlockId, BlockId> {
     let mut last: FxHashMap<_, _> = entries.iter().map(|&entry| (entry, entry)).collect();
     for &entry in entries.iter().rev() {
         let mut pending = vec![entry];
@@ -115,12 +128,22 @@ fn add_dispatch(
     // Each funnel with the number of its entry, and where each entry's funnels lie in that list.
     let (mut funnels, mut owners) = (Vec::new(), Vec::new());
     for (number, &entry) in entries.iter().enumerate() {
-        let routed = graph.predecessors(entry).iter().filter(|from| last.get(from).is_none_or(|&last| last >= entry));
-        let (mut inside, mut outside): (Vec<_>, Vec<_>) = routed.partition(|from| last.contains_key(from));
+        let routed = graph
+            .predecessors(entry)
+            .iter()
+            .filter(|from| last.get(from).is_none_or(|&last| last >= entry));
+        let (mut inside, mut outside): (Vec<_>, Vec<_>) =
+            routed.partition(|from| last.contains_key(from));
         let first = funnels.len();
-        for sources in [&mut outside, &mut inside].into_iter().filter(|sources| !sources.is_empty()) {
+        for sources in [&mut outside, &mut inside]
+            .into_iter()
+            .filter(|sources| !sources.is_empty())
+        {
             let beside = sources[0];
-            funnels.push((funnel(editor, entry, sources, beside), editor.int(TypeId::I32, number as i64)));
+            funnels.push((
+                funnel(editor, entry, sources, beside),
+                editor.int(TypeId::I32, number as i64),
+            ));
         }
         owners.push(first..funnels.len());
     }
@@ -131,25 +154,44 @@ fn add_dispatch(
     // One entry is meant at a time, so all share the header's phis.
     let mut carriers: FxHashMap<TypeId, Vec<InstId>> = FxHashMap::default();
     for (&entry, own) in entries.iter().zip(owners) {
-        funnels[own.clone()].iter().for_each(|&(funnel, _)| editor.redirect(funnel, entry, header));
+        funnels[own.clone()]
+            .iter()
+            .for_each(|&(funnel, _)| editor.redirect(funnel, entry, header));
         let mut taken: FxHashMap<TypeId, usize> = FxHashMap::default();
         for phi in editor.body.phis(entry).collect::<Vec<_>>() {
             let ty = editor.body[phi].ty;
-            let (of_type, taken) = (carriers.entry(ty).or_default(), taken.entry(ty).or_default());
+            let (of_type, taken) = (
+                carriers.entry(ty).or_default(),
+                taken.entry(ty).or_default(),
+            );
             if *taken == of_type.len() {
                 budget.spend(funnels.len())?;
                 let unused = editor.undef(ty);
-                of_type.push(editor.phi(ty, &funnels.iter().map(|&(funnel, _)| (funnel, unused)).collect::<Vec<_>>()));
+                of_type.push(
+                    editor.phi(
+                        ty,
+                        &funnels
+                            .iter()
+                            .map(|&(funnel, _)| (funnel, unused))
+                            .collect::<Vec<_>>(),
+                    ),
+                );
             }
             let carrier = of_type[*taken];
             *taken += 1;
             for index in own.clone() {
                 editor.body.operands_mut(carrier)[index] = editor.incoming(phi, funnels[index].0);
             }
-            let is_direct =
-                |&(from, _): &(BlockId, Value)| funnels[own.clone()].iter().all(|&(funnel, _)| funnel != from);
-            let incoming: Vec<_> =
-                editor.phi_entries(phi).filter(is_direct).chain([(header, carrier.into())]).collect();
+            let is_direct = |&(from, _): &(BlockId, Value)| {
+                funnels[own.clone()]
+                    .iter()
+                    .all(|&(funnel, _)| funnel != from)
+            };
+            let incoming: Vec<_> = editor
+                .phi_entries(phi)
+                .filter(is_direct)
+                .chain([(header, carrier.into())])
+                .collect();
             editor.set_phi_entries(phi, &incoming);
         }
         operands.extend((entry != entries[0]).then_some(funnels[own.start].1));

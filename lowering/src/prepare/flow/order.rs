@@ -22,20 +22,44 @@ struct Place {
     waits_for: u32,
 }
 
-pub(super) fn shape_loops_and_number(editor: &mut Editor, graph: &Graph, enclosing: &BlockTable<Option<BlockId>>) {
+pub(super) fn shape_loops_and_number(
+    editor: &mut Editor,
+    graph: &Graph,
+    enclosing: &BlockTable<Option<BlockId>>,
+) {
     let mut places = BlockTable::new(&editor.body, Place::default());
-    let is_header = |block| graph.predecessors(block).iter().any(|&from| graph.is_ancestor(block, from));
+    let is_header = |block| {
+        graph
+            .predecessors(block)
+            .iter()
+            .any(|&from| graph.is_ancestor(block, from))
+    };
     for &block in &graph.preorder {
         let depth = enclosing[block].map_or(0, |header| places[header].depth + 1);
-        places[block] = Place { depth, latch: None, waits_for: graph.predecessors(block).len() as u32 };
+        places[block] = Place {
+            depth,
+            latch: None,
+            waits_for: graph.predecessors(block).len() as u32,
+        };
         if !is_header(block) {
             continue;
         }
-        let (mut latches, mut entries): (SmallVec<[_; 4]>, SmallVec<[_; 4]>) =
-            graph.predecessors(block).iter().copied().partition(|&from| graph.is_ancestor(block, from));
+        let (mut latches, mut entries): (SmallVec<[_; 4]>, SmallVec<[_; 4]>) = graph
+            .predecessors(block)
+            .iter()
+            .copied()
+            .partition(|&from| graph.is_ancestor(block, from));
         let mut add_funnel = |editor: &mut Editor, sources: &mut [BlockId], beside, depth| {
             let added = funnel(editor, block, sources, beside);
-            places.set_growing(added, Place { depth, latch: None, waits_for: sources.len() as u32 }, Place::default());
+            places.set_growing(
+                added,
+                Place {
+                    depth,
+                    latch: None,
+                    waits_for: sources.len() as u32,
+                },
+                Place::default(),
+            );
             added
         };
         if entries.len() > 1 || editor.body.successors(entries[0]).len() > 1 {
@@ -45,7 +69,11 @@ pub(super) fn shape_loops_and_number(editor: &mut Editor, graph: &Graph, enclosi
             [only] if only == block || enclosing[only] == Some(block) && !is_header(only) => only,
             _ => add_funnel(editor, &mut latches, block, depth + 1),
         };
-        places[block] = Place { depth, latch: Some(latch), waits_for: 1 };
+        places[block] = Place {
+            depth,
+            latch: Some(latch),
+            waits_for: 1,
+        };
     }
     let order = sort(editor, &mut places);
     editor.renumber_blocks(&order);

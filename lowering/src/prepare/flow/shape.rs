@@ -34,7 +34,11 @@ impl Shape {
     pub fn new(body: &Body) -> Shape {
         let mut edges = Vec::with_capacity(2 * body.blocks.len());
         for block in body.blocks.keys() {
-            edges.extend(body.successors(block).iter().map(|next| (next.as_u32(), block)));
+            edges.extend(
+                body.successors(block)
+                    .iter()
+                    .map(|next| (next.as_u32(), block)),
+            );
         }
         let predecessors = Groups::new(body.blocks.len(), &edges);
         let mut loops: Vec<Loop> = Vec::new();
@@ -48,12 +52,21 @@ impl Shape {
                     loops[parent as usize].is_innermost = false;
                 }
                 open.push(loops.len() as u32);
-                loops.push(Loop { preheader, header: block, latch, is_innermost: true });
+                loops.push(Loop {
+                    preheader,
+                    header: block,
+                    latch,
+                    is_innermost: true,
+                });
             }
             innermost[block] = open.last().copied();
             open.pop_if(|index| loops[*index as usize].latch == block);
         }
-        Shape { predecessors, loops, innermost }
+        Shape {
+            predecessors,
+            loops,
+            innermost,
+        }
     }
 
     /// In rising order, so a header's latch is last.
@@ -82,15 +95,33 @@ pub(in crate::prepare) struct Dominators(BlockTable<TreeNode>);
 
 impl Dominators {
     pub fn new(body: &Body, shape: &Shape) -> Dominators {
-        let root = TreeNode { parent: BlockId::ENTRY, shortcut: BlockId::ENTRY, depth: 0, place: 0, size: 1 };
+        let root = TreeNode {
+            parent: BlockId::ENTRY,
+            shortcut: BlockId::ENTRY,
+            depth: 0,
+            place: 0,
+            size: 1,
+        };
         let mut tree = Dominators(BlockTable::new(body, root));
         for block in body.blocks.keys().skip(1) {
-            let earlier = shape.predecessors(block).iter().copied().filter(|&from| from < block);
-            let parent = earlier.reduce(|first, second| tree.common(first, second)).unwrap_or(BlockId::ENTRY);
+            let earlier = shape
+                .predecessors(block)
+                .iter()
+                .copied()
+                .filter(|&from| from < block);
+            let parent = earlier
+                .reduce(|first, second| tree.common(first, second))
+                .unwrap_or(BlockId::ENTRY);
             let (above, skipped) = (tree.0[parent], tree.0[tree.0[parent].shortcut]);
-            let doubles = above.depth - skipped.depth == skipped.depth - tree.0[skipped.shortcut].depth;
+            let doubles =
+                above.depth - skipped.depth == skipped.depth - tree.0[skipped.shortcut].depth;
             let shortcut = if doubles { skipped.shortcut } else { parent };
-            tree.0[block] = TreeNode { parent, shortcut, depth: above.depth + 1, ..root };
+            tree.0[block] = TreeNode {
+                parent,
+                shortcut,
+                depth: above.depth + 1,
+                ..root
+            };
         }
         // Each place is first counted back from the end of the parent's subtree.
         for block in body.blocks.keys().skip(1).rev() {
@@ -121,7 +152,11 @@ impl Dominators {
             }
             // Ancestors have lower numbers, so a shortcut that stays above `second` cannot pass the answer.
             let node = self.0[first];
-            first = if node.shortcut >= second { node.shortcut } else { node.parent };
+            first = if node.shortcut >= second {
+                node.shortcut
+            } else {
+                node.parent
+            };
         }
         first
     }

@@ -21,7 +21,9 @@ const LONGEST_CHAIN: usize = 3;
 pub(super) fn lower_switches(editor: &mut Editor) -> Option<BlockTable<BlockId>> {
     let mut stands_for = None;
     for block in editor.body.blocks.keys() {
-        let Some(&switch) = editor.body.blocks[block].insts.last() else { continue };
+        let Some(&switch) = editor.body.blocks[block].insts.last() else {
+            continue;
+        };
         if editor.body[switch].op != Op::Switch {
             continue;
         }
@@ -37,11 +39,20 @@ pub(super) fn lower_switches(editor: &mut Editor) -> Option<BlockTable<BlockId>>
 
 fn lower(editor: &mut Editor, block: BlockId, switch: InstId) {
     let (value, default) = (editor.operand(switch, 0), editor.body.targets(switch)[0]);
-    let cases = editor.body.operands(switch).iter().copied().zip(editor.body.targets(switch).iter().copied()).skip(1);
+    let cases = editor
+        .body
+        .operands(switch)
+        .iter()
+        .copied()
+        .zip(editor.body.targets(switch).iter().copied())
+        .skip(1);
     let cases: Vec<_> = cases.filter(|&(_, target)| target != default).collect();
     let exhaustive = is_dead_end(editor, default);
     if cases.is_empty() || value.as_constant().is_some() {
-        let taken = cases.iter().find(|&&(case, _)| case == value).map_or(default, |&(_, target)| target);
+        let taken = cases
+            .iter()
+            .find(|&&(case, _)| case == value)
+            .map_or(default, |&(_, target)| target);
         return editor.turn_into_jump(switch, taken);
     }
     // The switch stays until the end, so that the block never looks empty.
@@ -58,17 +69,28 @@ fn lower(editor: &mut Editor, block: BlockId, switch: InstId) {
     } else {
         let ranges = merge_ranges(editor, &cases, exhaustive);
         let bounds = (i64::MIN >> (64 - bits), i64::MAX >> (64 - bits));
-        Tree { value, default: (!exhaustive).then_some(default) }.emit(editor, &ranges, bounds);
+        Tree {
+            value,
+            default: (!exhaustive).then_some(default),
+        }
+        .emit(editor, &ranges, bounds);
     }
     editor.body.blocks[block].insts.remove(place);
 }
 
 fn merge_ranges(editor: &Editor, cases: &[(Value, BlockId)], exhaustive: bool) -> Vec<CaseRange> {
-    let single = |&(case, target)| editor.signed(case).map(|value| CaseRange { low: value, high: value, target });
+    let single = |&(case, target)| {
+        editor.signed(case).map(|value| CaseRange {
+            low: value,
+            high: value,
+            target,
+        })
+    };
     let mut ranges: Vec<_> = cases.iter().filter_map(single).collect();
     ranges.sort_unstable_by_key(|range| range.low);
     ranges.dedup_by(|next, range| {
-        let joins = next.target == range.target && (exhaustive || next.low.wrapping_sub(1) == range.high);
+        let joins =
+            next.target == range.target && (exhaustive || next.low.wrapping_sub(1) == range.high);
         if joins {
             range.high = next.high;
         }
@@ -128,7 +150,11 @@ impl Tree {
             editor.icmp_with(IntPredicate::Sge, self.value, range.low)
         } else {
             let offset = editor.binary_with(BinaryOp::Sub, self.value, range.low);
-            editor.icmp_with(IntPredicate::Ule, offset, range.high.wrapping_sub(range.low))
+            editor.icmp_with(
+                IntPredicate::Ule,
+                offset,
+                range.high.wrapping_sub(range.low),
+            )
         }
     }
 }

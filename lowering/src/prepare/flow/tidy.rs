@@ -22,12 +22,18 @@ pub(super) fn shorten_branches(editor: &mut Editor) {
         }
     }
     for block in editor.body.blocks.keys() {
-        let Some(&terminator) = editor.body.blocks[block].insts.last() else { continue };
+        let Some(&terminator) = editor.body.blocks[block].insts.last() else {
+            continue;
+        };
         for target in editor.body.targets_mut(terminator) {
             *target = destination.find(*target);
         }
         if editor.body[terminator].op == Op::Branch
-            && let Some(taken) = only_outcome(editor, editor.operand(terminator, 0), editor.body.targets(terminator))
+            && let Some(taken) = only_outcome(
+                editor,
+                editor.operand(terminator, 0),
+                editor.body.targets(terminator),
+            )
         {
             editor.turn_into_jump(terminator, taken);
         }
@@ -46,13 +52,20 @@ fn only_outcome(editor: &Editor, condition: Value, targets: &[BlockId]) -> Optio
 
 /// Whether reaching the block is undefined behaviour at once.
 pub(super) fn is_dead_end(editor: &Editor, block: BlockId) -> bool {
-    editor.body.blocks[block].insts.first().is_some_and(|&first| editor.body[first].op == Op::Unreachable)
+    editor.body.blocks[block]
+        .insts
+        .first()
+        .is_some_and(|&first| editor.body[first].op == Op::Unreachable)
 }
 
 /// Leaves each phi exactly one entry for each predecessor.
 ///
 /// A block made from a switch has no entries yet: `stands_for` names the block whose entries it takes.
-pub(super) fn repair_phis(editor: &mut Editor, graph: &Graph, stands_for: Option<&BlockTable<BlockId>>) {
+pub(super) fn repair_phis(
+    editor: &mut Editor,
+    graph: &Graph,
+    stands_for: Option<&BlockTable<BlockId>>,
+) {
     let mut incoming = None;
     let mut values = Vec::new();
     for &block in &graph.preorder {
@@ -62,12 +75,17 @@ pub(super) fn repair_phis(editor: &mut Editor, graph: &Graph, stands_for: Option
             if stands_for.is_none() && editor.body.targets(phi).len() == predecessors.len() {
                 continue;
             }
-            let incoming = incoming.get_or_insert_with(|| BlockTable::new(&editor.body, Value::from(phi)));
+            let incoming =
+                incoming.get_or_insert_with(|| BlockTable::new(&editor.body, Value::from(phi)));
             for (from, value) in editor.phi_entries(phi) {
                 incoming[from] = value;
             }
             values.clear();
-            values.extend(predecessors.iter().map(|&from| incoming[stands_for.map_or(from, |table| table[from])]));
+            values.extend(
+                predecessors
+                    .iter()
+                    .map(|&from| incoming[stands_for.map_or(from, |table| table[from])]),
+            );
             editor.body.set_operands(phi, &values);
             editor.body.set_targets(phi, predecessors);
         }
@@ -76,9 +94,17 @@ pub(super) fn repair_phis(editor: &mut Editor, graph: &Graph, stands_for: Option
 
 /// Removes the phis of the blocks with one predecessor. Returns whether a branch may have become constant, which
 /// cannot happen unless `expose_constants` allows it.
-pub(super) fn drop_trivial_phis(editor: &mut Editor, graph: &Graph, expose_constants: bool) -> bool {
+pub(super) fn drop_trivial_phis(
+    editor: &mut Editor,
+    graph: &Graph,
+    expose_constants: bool,
+) -> bool {
     let mut exposed = false;
-    for &block in graph.preorder.iter().filter(|&&block| graph.predecessors(block).len() == 1) {
+    for &block in graph
+        .preorder
+        .iter()
+        .filter(|&&block| graph.predecessors(block).len() == 1)
+    {
         let phis: SmallVec<[_; 8]> = editor.body.phis(block).collect();
         editor.body.blocks[block].insts.drain(..phis.len());
         for phi in phis {
@@ -102,8 +128,14 @@ pub(super) fn drop_trivial_phis(editor: &mut Editor, graph: &Graph, expose_const
 pub(super) fn merge_chains(editor: &mut Editor, graph: &Graph) -> bool {
     let mut merged_into = None;
     for &block in &graph.preorder {
-        let &[predecessor] = graph.predecessors(block) else { continue };
-        let head = merged_into.as_ref().map_or(predecessor, |table: &BlockTable<BlockId>| table[predecessor]);
+        let &[predecessor] = graph.predecessors(block) else {
+            continue;
+        };
+        let head = merged_into
+            .as_ref()
+            .map_or(predecessor, |table: &BlockTable<BlockId>| {
+                table[predecessor]
+            });
         if editor.body.successors(head) == [block] {
             let insts = std::mem::take(&mut editor.body.blocks[block].insts);
             let head_insts = &mut editor.body.blocks[head].insts;
@@ -112,7 +144,9 @@ pub(super) fn merge_chains(editor: &mut Editor, graph: &Graph) -> bool {
             merged_into.get_or_insert_with(|| BlockTable::identity(&editor.body))[block] = head;
         }
     }
-    let Some(merged_into) = merged_into else { return false };
+    let Some(merged_into) = merged_into else {
+        return false;
+    };
     for &block in &graph.preorder {
         editor.rename_phi_sources(block, |from| merged_into[from]);
     }
@@ -121,7 +155,12 @@ pub(super) fn merge_chains(editor: &mut Editor, graph: &Graph) -> bool {
 
 /// Routes the edges from `sources` to `block` through a new block, and returns that. It takes `beside`'s place in the
 /// source order.
-pub(super) fn funnel(editor: &mut Editor, block: BlockId, sources: &mut [BlockId], beside: BlockId) -> BlockId {
+pub(super) fn funnel(
+    editor: &mut Editor,
+    block: BlockId,
+    sources: &mut [BlockId],
+    beside: BlockId,
+) -> BlockId {
     sources.sort_unstable();
     editor.move_to(beside);
     let funnel = editor.new_block();
@@ -132,10 +171,18 @@ pub(super) fn funnel(editor: &mut Editor, block: BlockId, sources: &mut [BlockId
     }
     for index in 0..editor.body.phis(block).count() {
         let phi = editor.body.blocks[block].insts[index];
-        let (moved, mut kept): (SmallVec<[_; 4]>, SmallVec<[_; 4]>) =
-            editor.phi_entries(phi).partition(|(from, _)| sources.binary_search(from).is_ok());
+        let (moved, mut kept): (SmallVec<[_; 4]>, SmallVec<[_; 4]>) = editor
+            .phi_entries(phi)
+            .partition(|(from, _)| sources.binary_search(from).is_ok());
         let all_equal = moved.iter().all(|&(_, value)| value == moved[0].1);
-        kept.push((funnel, if all_equal { moved[0].1 } else { editor.phi(editor.body[phi].ty, &moved).into() }));
+        kept.push((
+            funnel,
+            if all_equal {
+                moved[0].1
+            } else {
+                editor.phi(editor.body[phi].ty, &moved).into()
+            },
+        ));
         editor.set_phi_entries(phi, &kept);
     }
     editor.jump(block);

@@ -3,15 +3,24 @@
 use std::f64::consts::TAU;
 
 use warpwave_core::ir::BinaryOp::{FMul, FSub, LShr, Mul, Or, Shl};
-use warpwave_core::ir::Intrinsic::{self, BlockDimX, BlockDimY, BlockDimZ, GridDimX, GridDimY, GridDimZ};
+use warpwave_core::ir::Intrinsic::{
+    self, BlockDimX, BlockDimY, BlockDimZ, GridDimX, GridDimY, GridDimZ,
+};
 use warpwave_core::ir::{CastOp, InstId, Op, Scope, TypeId, Value};
 
 use super::{Call, foreign_name};
 use crate::prepare::editor::{Editor, Step};
 
 /// They only steer the scheduler or the clock.
-const HINTS: [&str; 7] =
-    ["sched.barrier", "sched.group.barrier", "iglp.opt", "s.setprio", "s.sleep", "s.nop", "s.waitcnt"];
+const HINTS: [&str; 7] = [
+    "sched.barrier",
+    "sched.group.barrier",
+    "iglp.opt",
+    "s.setprio",
+    "s.sleep",
+    "s.nop",
+    "s.waitcnt",
+];
 
 pub(super) fn translate(editor: &mut Editor, call: &Call) -> Option<Step> {
     if call.name == "s.barrier" {
@@ -32,11 +41,15 @@ fn is_implied_by_barrier(op: Op) -> bool {
 }
 
 pub(super) fn is_fence_after_barrier(editor: &Editor, inst: InstId) -> bool {
-    is_implied_by_barrier(editor.body[inst].op) && last_op(editor) == Some(Op::Intrinsic(Intrinsic::Barrier))
+    is_implied_by_barrier(editor.body[inst].op)
+        && last_op(editor) == Some(Op::Intrinsic(Intrinsic::Barrier))
 }
 
 fn last_op(editor: &Editor) -> Option<Op> {
-    editor.body.blocks[editor.block()].insts.last().map(|&inst| editor.body[inst].op)
+    editor.body.blocks[editor.block()]
+        .insts
+        .last()
+        .map(|&inst| editor.body[inst].op)
 }
 
 fn arithmetic(editor: &mut Editor, call: &Call) -> Option<Value> {
@@ -52,11 +65,18 @@ fn arithmetic(editor: &mut Editor, call: &Call) -> Option<Value> {
             "log" => editor.approximately(Op::Intrinsic(Intrinsic::Log2), &[x]),
             // The angle is in turns.
             stem @ ("sin" | "cos") => {
-                let (whole, turn) = (editor.intrinsic(Intrinsic::Rint, &[x]), editor.float(call.ty, TAU));
+                let (whole, turn) = (
+                    editor.intrinsic(Intrinsic::Rint, &[x]),
+                    editor.float(call.ty, TAU),
+                );
                 let turns = editor.binary(FSub, x, whole);
                 let radians = editor.binary(FMul, turns, turn);
                 editor.approximately(
-                    Op::Intrinsic(if stem == "sin" { Intrinsic::Sin } else { Intrinsic::Cos }),
+                    Op::Intrinsic(if stem == "sin" {
+                        Intrinsic::Sin
+                    } else {
+                        Intrinsic::Cos
+                    }),
                     &[radians],
                 )
             }
@@ -64,7 +84,10 @@ fn arithmetic(editor: &mut Editor, call: &Call) -> Option<Value> {
         });
     }
     if let (Some([a, b, c]), "fmed3") = (call.alike(editor, true), call.stem()) {
-        let (low, high) = (editor.intrinsic(Intrinsic::MinNum, &[a, b]), editor.intrinsic(Intrinsic::MaxNum, &[a, b]));
+        let (low, high) = (
+            editor.intrinsic(Intrinsic::MinNum, &[a, b]),
+            editor.intrinsic(Intrinsic::MaxNum, &[a, b]),
+        );
         let high = editor.intrinsic(Intrinsic::MinNum, &[high, c]);
         return Some(editor.intrinsic(Intrinsic::MaxNum, &[low, high]));
     }
@@ -72,9 +95,17 @@ fn arithmetic(editor: &mut Editor, call: &Call) -> Option<Value> {
         let bits = editor.binary_with(Shl, bytes, 3);
         return Some(editor.intrinsic(Intrinsic::Fshr, &[high, low, bits]));
     }
-    let extension = [("i24", CastOp::SExt), ("u24", CastOp::ZExt)].into_iter().find(|(name, _)| call.has(name))?.1;
-    let shift = [("mul", 0), ("mulhi", 32)].into_iter().find(|(stem, _)| call.stem() == *stem)?.1;
-    let factors = call.alike(editor, false).filter(|_| call.ty == TypeId::I32)?;
+    let extension = [("i24", CastOp::SExt), ("u24", CastOp::ZExt)]
+        .into_iter()
+        .find(|(name, _)| call.has(name))?
+        .1;
+    let shift = [("mul", 0), ("mulhi", 32)]
+        .into_iter()
+        .find(|(stem, _)| call.stem() == *stem)?
+        .1;
+    let factors = call
+        .alike(editor, false)
+        .filter(|_| call.ty == TypeId::I32)?;
     Some(editor.partial_product(factors, 24, extension, shift))
 }
 
@@ -113,36 +144,70 @@ pub(super) fn read_launch_data(editor: &mut Editor, load: InstId) -> Option<Valu
     let (base, offset) = editor.strip_offsets(editor.operand(load, 0));
     // Device libraries choose between a block's size and the remainder, by address or by index.
     let (condition, choices) = match editor.definition(base)? {
-        (Op::Select, &[condition, first, second]) => {
-            (condition, [first, second].map(|side| editor.strip_offsets(side)))
-        }
+        (Op::Select, &[condition, first, second]) => (
+            condition,
+            [first, second].map(|side| editor.strip_offsets(side)),
+        ),
         (Op::GetElementPtr(element), &[pointer, index]) => {
-            let (Op::Select, &[condition, first, second]) = editor.definition(index)? else { return None };
-            let ((base, start), size) = (editor.strip_offsets(pointer), editor.module.types.size(element) as i64);
-            let at = |index| Some((base, editor.signed(index)?.checked_mul(size)?.checked_add(start)?));
+            let (Op::Select, &[condition, first, second]) = editor.definition(index)? else {
+                return None;
+            };
+            let ((base, start), size) = (
+                editor.strip_offsets(pointer),
+                editor.module.types.size(element) as i64,
+            );
+            let at = |index| {
+                Some((
+                    base,
+                    editor
+                        .signed(index)?
+                        .checked_mul(size)?
+                        .checked_add(start)?,
+                ))
+            };
             (condition, [at(first)?, at(second)?])
         }
         _ => return read(editor, base, offset, ty),
     };
-    let [first, second] = choices.map(|(base, start)| read(editor, base, start.checked_add(offset)?, ty));
+    let [first, second] =
+        choices.map(|(base, start)| read(editor, base, start.checked_add(offset)?, ty));
     Some(editor.select(condition, first?, second?))
 }
 
 fn read(editor: &mut Editor, base: Value, start: i64, ty: TypeId) -> Option<Value> {
-    let is_old = editor.module.flag("amdhsa_code_object_version").is_some_and(|version| version < 500);
+    let is_old = editor
+        .module
+        .flag("amdhsa_code_object_version")
+        .is_some_and(|version| version < 500);
     let fields = fields_behind(foreign_name(editor, base.as_inst()?)?, is_old)?;
     let bits = editor.module.types.value_type(ty).bits();
-    let end = start.checked_add((bits / 8).into()).filter(|_| bits > 0 && bits.is_multiple_of(8))?;
-    let touched = fields.iter().filter(|&&(at, size, _)| at < end && start < at + size);
-    if touched.clone().map(|&(at, size, _)| end.min(at + size) - start.max(at)).sum::<i64>() != end - start {
+    let end = start
+        .checked_add((bits / 8).into())
+        .filter(|_| bits > 0 && bits.is_multiple_of(8))?;
+    let touched = fields
+        .iter()
+        .filter(|&&(at, size, _)| at < end && start < at + size);
+    if touched
+        .clone()
+        .map(|&(at, size, _)| end.min(at + size) - start.max(at))
+        .sum::<i64>()
+        != end - start
+    {
         return None;
     }
     let number_type = editor.module.types.int(bits);
     let mut number = editor.zero(number_type);
     for &(at, _, registers) in touched {
-        let factors: Vec<_> =
-            registers.iter().map(|&name| editor.emit(Op::Intrinsic(name), TypeId::I32, &[])).collect();
-        let Some(field) = factors.into_iter().reduce(|left, right| editor.binary(Mul, left, right)) else { continue };
+        let factors: Vec<_> = registers
+            .iter()
+            .map(|&name| editor.emit(Op::Intrinsic(name), TypeId::I32, &[]))
+            .collect();
+        let Some(field) = factors
+            .into_iter()
+            .reduce(|left, right| editor.binary(Mul, left, right))
+        else {
+            continue;
+        };
         let field = editor.binary_with(LShr, field, 8 * (start - at).max(0));
         let field = editor.resize(CastOp::ZExt, field, number_type);
         let field = editor.binary_with(Shl, field, 8 * (at - start).max(0));

@@ -1,21 +1,29 @@
 //! AMD's constant address space is a read-only view of global memory. NVIDIA's is a small memory of its own.
 
 use warpwave_core::ir::address_space::{CONSTANT, GLOBAL};
-use warpwave_core::ir::{AccessFlags, Attributes, Body, CastOp, Constant, ConstantId, Module, Op, Type, TypeId, Value};
+use warpwave_core::ir::{
+    AccessFlags, Attributes, Body, CastOp, Constant, ConstantId, Module, Op, Type, TypeId, Value,
+};
 
 /// Makes every constant pointer a global one, and the loads through it invariant.
 pub(super) fn merge_into_global(module: &mut Module) {
-    let mut renaming =
-        Renaming { constant_pointer: module.types.pointer(CONSTANT), types: Vec::new(), constants: Vec::new() };
+    let mut renaming = Renaming {
+        constant_pointer: module.types.pointer(CONSTANT),
+        types: Vec::new(),
+        constants: Vec::new(),
+    };
     for id in module.types.ids() {
         let mut ty = module.types[id].clone();
         match &mut ty {
             Type::Pointer(space @ CONSTANT) => *space = GLOBAL,
             Type::Vector { element, .. } | Type::Array { element, .. } => renaming.retype(element),
-            Type::Struct { fields, .. } => fields.iter_mut().for_each(|field| renaming.retype(field)),
-            Type::Function { result, params, .. } => {
-                params.iter_mut().chain([result]).for_each(|ty| renaming.retype(ty))
+            Type::Struct { fields, .. } => {
+                fields.iter_mut().for_each(|field| renaming.retype(field))
             }
+            Type::Function { result, params, .. } => params
+                .iter_mut()
+                .chain([result])
+                .for_each(|ty| renaming.retype(ty)),
             _ => {}
         }
         renaming.types.push(module.types.intern(ty));
@@ -41,17 +49,26 @@ pub(super) fn merge_into_global(module: &mut Module) {
     }
     for global in module.globals.values_mut() {
         renaming.retype(&mut global.ty);
-        global.initializer.iter_mut().for_each(|initializer| renaming.rename(initializer));
+        global
+            .initializer
+            .iter_mut()
+            .for_each(|initializer| renaming.rename(initializer));
         if global.address_space == CONSTANT {
             global.address_space = GLOBAL;
         }
     }
-    module.aliases.iter_mut().for_each(|alias| renaming.rename(&mut alias.aliasee));
+    module
+        .aliases
+        .iter_mut()
+        .for_each(|alias| renaming.rename(&mut alias.aliasee));
     let mut functions = std::mem::take(&mut module.functions);
     for function in functions.values_mut() {
         renaming.retype(&mut function.signature);
         renaming.retype_pointees(&mut function.attributes);
-        function.body.iter_mut().for_each(|body| renaming.apply(module, body));
+        function
+            .body
+            .iter_mut()
+            .for_each(|body| renaming.apply(module, body));
     }
     module.functions = functions;
 }
@@ -72,7 +89,11 @@ impl Renaming {
     }
 
     fn retype_pointees(&self, attributes: &mut Attributes) {
-        attributes.params.iter_mut().filter_map(|param| param.pointee.as_mut()).for_each(|ty| self.retype(ty));
+        attributes
+            .params
+            .iter_mut()
+            .filter_map(|param| param.pointee.as_mut())
+            .for_each(|ty| self.retype(ty));
     }
 
     fn apply(&self, module: &Module, body: &mut Body) {
@@ -85,12 +106,15 @@ impl Renaming {
             }
         }
         for operand in body.all_operands_mut() {
-            *operand = operand.as_constant().map_or(*operand, |old| Value::from(self.constants[old.as_u32() as usize]));
+            *operand = operand.as_constant().map_or(*operand, |old| {
+                Value::from(self.constants[old.as_u32() as usize])
+            });
         }
         for inst in body.insts.values_mut() {
             self.retype(&mut inst.ty);
-            if let Op::Alloca { element: ty, .. } | Op::GetElementPtr(ty) | Op::Call { signature: ty, .. } =
-                &mut inst.op
+            if let Op::Alloca { element: ty, .. }
+            | Op::GetElementPtr(ty)
+            | Op::Call { signature: ty, .. } = &mut inst.op
             {
                 self.retype(ty);
             }
@@ -102,6 +126,8 @@ impl Renaming {
                 body[inst].op = Op::Freeze;
             }
         }
-        body.call_attributes.values_mut().for_each(|attributes| self.retype_pointees(attributes));
+        body.call_attributes
+            .values_mut()
+            .for_each(|attributes| self.retype_pointees(attributes));
     }
 }

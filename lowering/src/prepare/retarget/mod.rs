@@ -6,8 +6,8 @@ mod nvidia;
 mod rounding;
 
 use warpwave_core::ir::{
-    Attributes, BinaryOp, CastOp, Constant, DataLayout, Flags, FloatPredicate, InstId, Intrinsic, Module, Op, Type,
-    TypeId, Value,
+    Attributes, BinaryOp, CastOp, Constant, DataLayout, Flags, FloatPredicate, InstId, Intrinsic,
+    Module, Op, Type, TypeId, Value,
 };
 use warpwave_core::target::{Target, Vendor};
 use warpwave_core::{Error, Result};
@@ -20,8 +20,8 @@ use super::layout::COMMON_SPACES;
 
 /// What only makes sense for one size of warp or wave, by parts of its name.
 const WAVE_WORDS: [&str; 19] = [
-    "shfl", "vote", "match", "redux", "mask", "warp", "lane", "mma", "matrix", "mfma", "ballot", "mbcnt", "permute",
-    "swizzle", "dpp", "wave", "icmp", "fcmp", "wqm",
+    "shfl", "vote", "match", "redux", "mask", "warp", "lane", "mma", "matrix", "mfma", "ballot",
+    "mbcnt", "permute", "swizzle", "dpp", "wave", "icmp", "fcmp", "wqm",
 ];
 
 /// Whose intrinsic this is, and the rest of its name.
@@ -37,8 +37,13 @@ pub(super) fn source_vendor(module: &Module) -> Option<Vendor> {
         Some(triple) if triple.starts_with("nvptx") => Some(Vendor::Nvidia),
         Some(triple) if triple.starts_with("amdg") => Some(Vendor::Amd),
         _ => module.functions.values().find_map(|function| {
-            let is_amd = function.attributes.string("amdgpu-flat-work-group-size").is_some();
-            split_name(function.name()).map(|(vendor, _)| vendor).or(is_amd.then_some(Vendor::Amd))
+            let is_amd = function
+                .attributes
+                .string("amdgpu-flat-work-group-size")
+                .is_some();
+            split_name(function.name())
+                .map(|(vendor, _)| vendor)
+                .or(is_amd.then_some(Vendor::Amd))
         }),
     }
 }
@@ -47,7 +52,9 @@ pub(super) fn source_vendor(module: &Module) -> Option<Vendor> {
 pub(super) fn default_layout(source: Vendor) -> DataLayout {
     let text = match source {
         Vendor::Nvidia => "e-i64:64-i128:128-i256:256",
-        Vendor::Amd => "e-p2:32:32-p3:32:32-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128-i64:64-A5",
+        Vendor::Amd => {
+            "e-p2:32:32-p3:32:32-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128-i64:64-A5"
+        }
     };
     DataLayout::parse(text).expect("the layout is well formed")
 }
@@ -55,10 +62,17 @@ pub(super) fn default_layout(source: Vendor) -> DataLayout {
 /// The part that needs no look into the bodies.
 pub(super) fn adapt_module(module: &mut Module, source: Vendor, target: &dyn Target) -> Result<()> {
     if !module.assembly.trim().is_empty() {
-        let message = format!("module assembly for another vendor is not supported on {}", target.processor());
+        let message = format!(
+            "module assembly for another vendor is not supported on {}",
+            target.processor()
+        );
         return Err(Error::unsupported(message));
     }
-    for function in module.functions.values_mut().filter(|function| !function.attributes.strings.is_empty()) {
+    for function in module
+        .functions
+        .values_mut()
+        .filter(|function| !function.attributes.strings.is_empty())
+    {
         adapt_attributes(&mut function.attributes, source);
     }
     if source == Vendor::Amd {
@@ -69,8 +83,14 @@ pub(super) fn adapt_module(module: &mut Module, source: Vendor, target: &dyn Tar
 
 /// Launch bounds carry over; the processor and its features do not.
 fn adapt_attributes(attributes: &mut Attributes, source: Vendor) {
-    let is_portable = |(key, _): &&(Box<str>, _)| !matches!(&**key, "target-cpu" | "target-features");
-    attributes.strings = attributes.strings.iter().filter(is_portable).cloned().collect();
+    let is_portable =
+        |(key, _): &&(Box<str>, _)| !matches!(&**key, "target-cpu" | "target-features");
+    attributes.strings = attributes
+        .strings
+        .iter()
+        .filter(is_portable)
+        .cloned()
+        .collect();
     let (from, to) = match source {
         Vendor::Nvidia => ("nvvm.reqntid", "reqd_work_group_size"),
         Vendor::Amd => ("reqd_work_group_size", "nvvm.reqntid"),
@@ -82,13 +102,23 @@ fn adapt_attributes(attributes: &mut Attributes, source: Vendor) {
     }
     match source {
         Vendor::Nvidia => {
-            let most =
-                attributes.numbers(if exact.is_empty() { "nvvm.maxntid" } else { from }).reduce(u32::saturating_mul);
-            most.inspect(|most| attributes.set_string("amdgpu-flat-work-group-size", &format!("1,{most}")));
+            let most = attributes
+                .numbers(if exact.is_empty() {
+                    "nvvm.maxntid"
+                } else {
+                    from
+                })
+                .reduce(u32::saturating_mul);
+            most.inspect(|most| {
+                attributes.set_string("amdgpu-flat-work-group-size", &format!("1,{most}"))
+            });
         }
         // PTX takes only one of the two, and 1024 is its own limit.
         Vendor::Amd if exact.is_empty() => {
-            let most = attributes.numbers("amdgpu-flat-work-group-size").nth(1).filter(|&most| most < 1024);
+            let most = attributes
+                .numbers("amdgpu-flat-work-group-size")
+                .nth(1)
+                .filter(|&most| most < 1024);
             most.inspect(|most| attributes.set_string("nvvm.maxntid", &most.to_string()));
         }
         Vendor::Amd => {}
@@ -118,7 +148,11 @@ impl Call<'_> {
         let is_integer = matches!(editor.module.types[self.ty], Type::Int(..=64));
         let fits = if is_float { ty.is_float() } else { is_integer };
         let arguments: [Value; N] = self.arguments.try_into().ok()?;
-        (fits && arguments.iter().all(|&argument| editor.type_of(argument) == self.ty)).then_some(arguments)
+        (fits
+            && arguments
+                .iter()
+                .all(|&argument| editor.type_of(argument) == self.ty))
+        .then_some(arguments)
     }
 }
 
@@ -131,16 +165,27 @@ pub(super) fn translate(editor: &mut Editor) -> Result<()> {
         if amd::is_fence_after_barrier(editor, inst) {
             return Step::Remove;
         }
-        let Some((vendor, name)) = foreign_name(editor, inst).and_then(split_name) else { return Step::Keep };
+        let Some((vendor, name)) = foreign_name(editor, inst).and_then(split_name) else {
+            return Step::Keep;
+        };
         let (name, operands) = (name.to_owned(), editor.body.operands(inst).to_vec());
-        let call = Call { name: &name, arguments: &operands[..operands.len() - 1], ty: editor.body[inst].ty };
+        let call = Call {
+            name: &name,
+            arguments: &operands[..operands.len() - 1],
+            ty: editor.body[inst].ty,
+        };
         let step = match vendor {
             Vendor::Nvidia => nvidia::translate(editor, &call),
             Vendor::Amd => amd::translate(editor, &call),
         };
         // A declaration may have any type. One with the wrong result is refused like an unknown one.
         let fits = |step: &Step| {
-            call.ty == if let Step::Replace(value) = *step { editor.type_of(value) } else { TypeId::VOID }
+            call.ty
+                == if let Step::Replace(value) = *step {
+                    editor.type_of(value)
+                } else {
+                    TypeId::VOID
+                }
         };
         step.filter(fits).unwrap_or(Step::Keep)
     });
@@ -149,7 +194,9 @@ pub(super) fn translate(editor: &mut Editor) -> Result<()> {
 }
 
 fn foreign_name<'a>(editor: &'a Editor, inst: InstId) -> Option<&'a str> {
-    let Op::Call { .. } = editor.body[inst].op else { return None };
+    let Op::Call { .. } = editor.body[inst].op else {
+        return None;
+    };
     let name = editor.module.functions[editor.callee(inst)?].name();
     (Some(split_name(name)?.0) != editor.context.rules.vendor).then_some(name)
 }
@@ -157,7 +204,11 @@ fn foreign_name<'a>(editor: &'a Editor, inst: InstId) -> Option<&'a str> {
 fn refusal(editor: &Editor, inst: InstId) -> Option<Error> {
     if let Some(name) = foreign_name(editor, inst) {
         let is_tied = WAVE_WORDS.iter().any(|word| name.contains(word));
-        let reason = if is_tied { "which depends on the size of a warp or wave" } else { "another vendor's intrinsic" };
+        let reason = if is_tied {
+            "which depends on the size of a warp or wave"
+        } else {
+            "another vendor's intrinsic"
+        };
         return Some(editor.unsupported(format_args!("`{name}`, {reason},")));
     }
     if let Some(Constant::InlineAsm(asm)) = editor.constant(*editor.body.operands(inst).last()?)
@@ -167,7 +218,8 @@ fn refusal(editor: &Editor, inst: InstId) -> Option<Error> {
     {
         return Some(editor.unsupported("inline assembly for another vendor"));
     }
-    let space = editor.address_space(editor.operand(inst, address_operand(editor.body[inst].op)?))?;
+    let space =
+        editor.address_space(editor.operand(inst, address_operand(editor.body[inst].op)?))?;
     let is_common = COMMON_SPACES.contains(&space);
     (!is_common && space != editor.context.rules.param_address_space)
         .then(|| editor.unsupported(format_args!("another vendor's address space {space}")))
@@ -182,15 +234,24 @@ impl Editor<'_> {
             TypeId::DOUBLE => value.to_bits(),
             TypeId::FLOAT => single.into(),
             TypeId::BFLOAT => (single >> 16).into(),
-            _ => (single >> 16 & 0x8000 | (single >> 13 & 0x3ffff).saturating_sub(112 << 10)).into(),
+            _ => {
+                (single >> 16 & 0x8000 | (single >> 13 & 0x3ffff).saturating_sub(112 << 10)).into()
+            }
         };
         self.int(ty, bits as i64)
     }
 
     fn fcmp(&mut self, predicate: FloatPredicate, left: Value, right: f64) -> Value {
-        let (lanes, right) = (self.value_type(left).lanes(), self.float(self.type_of(left), right));
+        let (lanes, right) = (
+            self.value_type(left).lanes(),
+            self.float(self.type_of(left), right),
+        );
         let is_scalar = self.module.types.scalar(self.type_of(left)) == self.type_of(left);
-        let ty = if is_scalar { TypeId::I1 } else { self.module.types.vector(TypeId::I1, lanes) };
+        let ty = if is_scalar {
+            TypeId::I1
+        } else {
+            self.module.types.vector(TypeId::I1, lanes)
+        };
         self.emit(Op::FCmp(predicate), ty, &[left, right])
     }
 
@@ -210,9 +271,18 @@ impl Editor<'_> {
     }
 
     /// The product of the low `bits` of each factor, in twice the width and shifted down by `shift`.
-    fn partial_product(&mut self, factors: [Value; 2], bits: u32, extension: CastOp, shift: u32) -> Value {
+    fn partial_product(
+        &mut self,
+        factors: [Value; 2],
+        bits: u32,
+        extension: CastOp,
+        shift: u32,
+    ) -> Value {
         let ty = self.type_of(factors[0]);
-        let (narrow, wide) = (self.module.types.int(bits), self.module.types.int(2 * self.bits(factors[0])));
+        let (narrow, wide) = (
+            self.module.types.int(bits),
+            self.module.types.int(2 * self.bits(factors[0])),
+        );
         let [left, right] = factors.map(|factor| {
             let factor = self.resize(extension, factor, narrow);
             self.resize(extension, factor, wide)

@@ -1,7 +1,9 @@
 //! `llvm.nvvm.*` in neutral terms.
 
 use warpwave_core::ir::BinaryOp::{self, Add, And, LShr, Or, Shl, Sub};
-use warpwave_core::ir::{CastOp, FloatPredicate, IntPredicate, Intrinsic, Op, Ordering, Scope, TypeId, Value};
+use warpwave_core::ir::{
+    CastOp, FloatPredicate, IntPredicate, Intrinsic, Op, Ordering, Scope, TypeId, Value,
+};
 
 use super::Call;
 use super::rounding::{self, Rounding};
@@ -29,8 +31,8 @@ const APPROXIMATE: [(&str, Intrinsic); 6] = [
 
 /// The modifiers that the floating-point translations honour.
 const KNOWN_MODIFIERS: [&str; 20] = [
-    "rn", "rz", "rm", "rp", "ftz", "sat", "nan", "approx", "full", "f", "d", "f16", "f16x2", "bf16", "bf16x2", "f32",
-    "f64", "v2f16", "v2bf16", "v2f32",
+    "rn", "rz", "rm", "rp", "ftz", "sat", "nan", "approx", "full", "f", "d", "f16", "f16x2",
+    "bf16", "bf16x2", "f32", "f64", "v2f16", "v2bf16", "v2f32",
 ];
 
 pub(super) fn translate(editor: &mut Editor, call: &Call) -> Option<Step> {
@@ -39,18 +41,32 @@ pub(super) fn translate(editor: &mut Editor, call: &Call) -> Option<Step> {
         ("membar.gl", []) => Op::Fence(Ordering::SeqCst, Scope::Agent),
         ("membar.sys", []) => Op::Fence(Ordering::SeqCst, Scope::System),
         // All threads take part in each, so their numbers do not matter.
-        ("barrier.cta.sync.all" | "barrier.cta.sync.aligned.all", [_]) => Op::Intrinsic(Intrinsic::Barrier),
+        ("barrier.cta.sync.all" | "barrier.cta.sync.aligned.all", [_]) => {
+            Op::Intrinsic(Intrinsic::Barrier)
+        }
         ("nanosleep", [_]) => return Some(Step::Remove),
-        _ => return integer(editor, call).or_else(|| float(editor, call)).map(Step::Replace),
+        _ => {
+            return integer(editor, call)
+                .or_else(|| float(editor, call))
+                .map(Step::Replace);
+        }
     };
     editor.emit(op, TypeId::VOID, &[]);
     Some(Step::Remove)
 }
 
 fn integer(editor: &mut Editor, call: &Call) -> Option<Value> {
-    let types: Vec<_> = call.arguments.iter().map(|&argument| editor.type_of(argument)).collect();
+    let types: Vec<_> = call
+        .arguments
+        .iter()
+        .map(|&argument| editor.type_of(argument))
+        .collect();
     let is_unsigned = call.name.contains(".u");
-    let extension = if is_unsigned { CastOp::ZExt } else { CastOp::SExt };
+    let extension = if is_unsigned {
+        CastOp::ZExt
+    } else {
+        CastOp::SExt
+    };
     Some(match (call.name, &types[..]) {
         ("d2i.hi" | "d2i.lo", [TypeId::DOUBLE]) => {
             let bits = editor.reinterpret(call.arguments[0], TypeId::I64);
@@ -61,18 +77,28 @@ fn integer(editor: &mut Editor, call: &Call) -> Option<Value> {
             let bits = join(editor, call.arguments[0], call.arguments[1]);
             editor.reinterpret(bits, TypeId::DOUBLE)
         }
-        ("prmt", [TypeId::I32, TypeId::I32, TypeId::I32]) => permute_bytes(editor, call.alike(editor, false)?),
+        ("prmt", [TypeId::I32, TypeId::I32, TypeId::I32]) => {
+            permute_bytes(editor, call.alike(editor, false)?)
+        }
         _ if call.stem() == "mul24" && call.ty == TypeId::I32 => {
             editor.partial_product(call.alike(editor, false)?, 24, extension, 0)
         }
         _ if call.stem() == "mulhi" => {
             let factors: [Value; 2] = call.alike(editor, false)?;
-            editor.partial_product(factors, editor.bits(factors[0]), extension, editor.bits(factors[0]))
+            editor.partial_product(
+                factors,
+                editor.bits(factors[0]),
+                extension,
+                editor.bits(factors[0]),
+            )
         }
         _ if call.stem() == "sad" => {
             let [a, b, addend] = call.alike(editor, false)?;
-            let extremes =
-                if is_unsigned { [Intrinsic::UMax, Intrinsic::UMin] } else { [Intrinsic::SMax, Intrinsic::SMin] };
+            let extremes = if is_unsigned {
+                [Intrinsic::UMax, Intrinsic::UMin]
+            } else {
+                [Intrinsic::SMax, Intrinsic::SMin]
+            };
             let [high, low] = extremes.map(|extreme| editor.intrinsic(extreme, &[a, b]));
             let distance = editor.binary(Sub, high, low);
             editor.binary(Add, distance, addend)
@@ -92,13 +118,18 @@ fn permute_bytes(editor: &mut Editor, [low, high, selector]: [Value; 3]) -> Valu
     let bytes = join(editor, low, high);
     (0..4).fold(editor.zero(TypeId::I32), |result, place| {
         let nibble = editor.binary_with(LShr, selector, 4 * place);
-        let (index, wants_sign) = (editor.binary_with(And, nibble, 7), editor.binary_with(And, nibble, 8));
+        let (index, wants_sign) = (
+            editor.binary_with(And, nibble, 7),
+            editor.binary_with(And, nibble, 8),
+        );
         let amount = editor.binary_with(Shl, index, 3);
         let amount = editor.cast(CastOp::ZExt, amount, TypeId::I64);
         let byte = editor.binary(LShr, bytes, amount);
         let byte = editor.cast(CastOp::Trunc, byte, TypeId::I8);
-        let (sign, wants_sign) =
-            (editor.binary_with(BinaryOp::AShr, byte, 7), editor.icmp_with(IntPredicate::Ne, wants_sign, 0));
+        let (sign, wants_sign) = (
+            editor.binary_with(BinaryOp::AShr, byte, 7),
+            editor.icmp_with(IntPredicate::Ne, wants_sign, 0),
+        );
         let byte = editor.select(wants_sign, sign, byte);
         let byte = editor.cast(CastOp::ZExt, byte, TypeId::I32);
         let placed = editor.binary_with(Shl, byte, 8 * place);
@@ -107,15 +138,39 @@ fn permute_bytes(editor: &mut Editor, [low, high, selector]: [Value; 3]) -> Valu
 }
 
 fn float(editor: &mut Editor, call: &Call) -> Option<Value> {
-    if !call.name.split('.').skip(1).all(|modifier| KNOWN_MODIFIERS.contains(&modifier)) {
+    if !call
+        .name
+        .split('.')
+        .skip(1)
+        .all(|modifier| KNOWN_MODIFIERS.contains(&modifier))
+    {
         return None;
     }
-    let modes = [("rz", Rounding::TowardZero), ("rm", Rounding::Down), ("rp", Rounding::Up)];
-    let rounding = modes.into_iter().find(|(name, _)| call.has(name)).map_or(Rounding::Nearest, |(_, mode)| mode);
-    let flush =
-        |editor: &mut Editor, value| if call.has("ftz") { flush_subnormal(editor, value, call.stem()) } else { value };
-    let arguments: Vec<_> = call.arguments.iter().map(|&argument| flush(editor, argument)).collect();
-    let call = &Call { arguments: &arguments, ..*call };
+    let modes = [
+        ("rz", Rounding::TowardZero),
+        ("rm", Rounding::Down),
+        ("rp", Rounding::Up),
+    ];
+    let rounding = modes
+        .into_iter()
+        .find(|(name, _)| call.has(name))
+        .map_or(Rounding::Nearest, |(_, mode)| mode);
+    let flush = |editor: &mut Editor, value| {
+        if call.has("ftz") {
+            flush_subnormal(editor, value, call.stem())
+        } else {
+            value
+        }
+    };
+    let arguments: Vec<_> = call
+        .arguments
+        .iter()
+        .map(|&argument| flush(editor, argument))
+        .collect();
+    let call = &Call {
+        arguments: &arguments,
+        ..*call
+    };
     let result = match call.stem().split_once('2').filter(|(_, to)| !to.is_empty()) {
         Some((from, to)) => convert(editor, call, from, to, rounding)?,
         None => arithmetic(editor, call, rounding)?,
@@ -125,8 +180,10 @@ fn float(editor: &mut Editor, call: &Call) -> Option<Value> {
         return Some(result);
     }
     let [zero, one] = [0.0, 1.0].map(|bound| editor.float(editor.type_of(result), bound));
-    let (is_positive, capped) =
-        (editor.fcmp(FloatPredicate::Ogt, result, 0.0), editor.intrinsic(Intrinsic::MinNum, &[result, one]));
+    let (is_positive, capped) = (
+        editor.fcmp(FloatPredicate::Ogt, result, 0.0),
+        editor.intrinsic(Intrinsic::MinNum, &[result, one]),
+    );
     Some(editor.select(is_positive, capped, zero))
 }
 
@@ -141,13 +198,22 @@ fn flush_subnormal(editor: &mut Editor, value: Value, stem: &str) -> Value {
         TypeId::HALF => 1.0 / 16384.0,
         _ => return value,
     };
-    let (magnitude, zero) = (editor.intrinsic(Intrinsic::FAbs, &[value]), editor.float(ty, 0.0));
+    let (magnitude, zero) = (
+        editor.intrinsic(Intrinsic::FAbs, &[value]),
+        editor.float(ty, 0.0),
+    );
     let is_subnormal = editor.fcmp(FloatPredicate::Olt, magnitude, least_normal);
     let zero = editor.intrinsic(Intrinsic::CopySign, &[zero, value]);
     editor.select(is_subnormal, zero, value)
 }
 
-fn convert(editor: &mut Editor, call: &Call, from: &str, to: &str, rounding: Rounding) -> Option<Value> {
+fn convert(
+    editor: &mut Editor,
+    call: &Call,
+    from: &str,
+    to: &str,
+    rounding: Rounding,
+) -> Option<Value> {
     let type_named = |name| match name {
         "f" => Some(TypeId::FLOAT),
         "d" => Some(TypeId::DOUBLE),
@@ -156,7 +222,9 @@ fn convert(editor: &mut Editor, call: &Call, from: &str, to: &str, rounding: Rou
         "ll" | "ull" => Some(TypeId::I64),
         _ => None,
     };
-    let (&[value], ty) = (call.arguments, call.ty) else { return None };
+    let (&[value], ty) = (call.arguments, call.ty) else {
+        return None;
+    };
     if (editor.type_of(value), ty) != (type_named(from)?, type_named(to)?) {
         return None;
     }
@@ -169,7 +237,11 @@ fn convert(editor: &mut Editor, call: &Call, from: &str, to: &str, rounding: Rou
         ("d", "f") => rounding::narrow(editor, value, rounding),
         ("f" | "d", "i" | "ui" | "ll" | "ull") => {
             let whole = editor.intrinsic(rounding.to_whole_number(), &[value]);
-            let conversion = if is_signed { Intrinsic::FpToSiSat } else { Intrinsic::FpToUiSat };
+            let conversion = if is_signed {
+                Intrinsic::FpToSiSat
+            } else {
+                Intrinsic::FpToUiSat
+            };
             let result = editor.emit(Op::Intrinsic(conversion), ty, &[whole]);
             if (from, ty) == ("f", TypeId::I32) {
                 return Some(result);
@@ -179,7 +251,9 @@ fn convert(editor: &mut Editor, call: &Call, from: &str, to: &str, rounding: Rou
             let is_nan = editor.fcmp(FloatPredicate::Uno, value, 0.0);
             editor.select(is_nan, top_bit, result)
         }
-        ("i" | "ui" | "ll" | "ull", "f" | "d") => rounding::from_integer(editor, value, is_signed, ty, rounding),
+        ("i" | "ui" | "ll" | "ull", "f" | "d") => {
+            rounding::from_integer(editor, value, is_signed, ty, rounding)
+        }
         _ => return None,
     })
 }
@@ -187,13 +261,19 @@ fn convert(editor: &mut Editor, call: &Call, from: &str, to: &str, rounding: Rou
 fn arithmetic(editor: &mut Editor, call: &Call, rounding: Rounding) -> Option<Value> {
     let (stem, count) = (call.stem(), call.arguments.len());
     let is_scalar = matches!(call.ty, TypeId::FLOAT | TypeId::DOUBLE);
-    if call.arguments.iter().any(|&argument| editor.type_of(argument) != call.ty)
+    if call
+        .arguments
+        .iter()
+        .any(|&argument| editor.type_of(argument) != call.ty)
         || !editor.module.types.value_type(call.ty).is_float()
         || rounding != Rounding::Nearest && !is_scalar
     {
         return None;
     }
-    if let Some(&(.., intrinsic)) = SAME_MEANING.iter().find(|&&(name, arity, _)| (name, arity) == (stem, count)) {
+    if let Some(&(.., intrinsic)) = SAME_MEANING
+        .iter()
+        .find(|&&(name, arity, _)| (name, arity) == (stem, count))
+    {
         let intrinsic = match intrinsic {
             Intrinsic::MinimumNum if call.has("nan") => Intrinsic::Minimum,
             Intrinsic::MaximumNum if call.has("nan") => Intrinsic::Maximum,
@@ -206,10 +286,13 @@ fn arithmetic(editor: &mut Editor, call: &Call, rounding: Rounding) -> Option<Va
         ("saturate", &[x]) => x,
         ("rcp", &[x]) if is_approximate => editor.approximate_reciprocal(x),
         ("rsqrt", &[x]) => editor.approximate_reciprocal_root(x),
-        ("div", &[x, y]) if is_approximate => editor.approximately(Op::Binary(BinaryOp::FDiv), &[x, y]),
-        (_, &[x]) if is_approximate => {
-            editor.approximately(Op::Intrinsic(APPROXIMATE.iter().find(|(name, _)| *name == stem)?.1), &[x])
+        ("div", &[x, y]) if is_approximate => {
+            editor.approximately(Op::Binary(BinaryOp::FDiv), &[x, y])
         }
+        (_, &[x]) if is_approximate => editor.approximately(
+            Op::Intrinsic(APPROXIMATE.iter().find(|(name, _)| *name == stem)?.1),
+            &[x],
+        ),
         ("sqrt", &[x]) => rounding::square_root(editor, x, rounding),
         ("rcp", &[x]) => {
             let one = editor.float(call.ty, 1.0);

@@ -25,7 +25,12 @@ impl Rounding {
     }
 
     /// Corrects `nearest`. `error` gives a number with the sign of `exact - nearest`, or a NaN if nothing is to change.
-    fn correct(self, editor: &mut Editor, nearest: Value, error: impl FnOnce(&mut Editor) -> Value) -> Value {
+    fn correct(
+        self,
+        editor: &mut Editor,
+        nearest: Value,
+        error: impl FnOnce(&mut Editor) -> Value,
+    ) -> Value {
         if self == Rounding::Nearest {
             return nearest;
         }
@@ -71,9 +76,21 @@ pub(super) fn from_integer(
     ty: TypeId,
     rounding: Rounding,
 ) -> Value {
-    let nearest = editor.cast(if is_signed { CastOp::SiToFp } else { CastOp::UiToFp }, value, ty);
+    let nearest = editor.cast(
+        if is_signed {
+            CastOp::SiToFp
+        } else {
+            CastOp::UiToFp
+        },
+        value,
+        ty,
+    );
     rounding.correct(editor, nearest, |editor| {
-        let conversion = if is_signed { Intrinsic::FpToSiSat } else { Intrinsic::FpToUiSat };
+        let conversion = if is_signed {
+            Intrinsic::FpToSiSat
+        } else {
+            Intrinsic::FpToUiSat
+        };
         let back = editor.emit(Op::Intrinsic(conversion), editor.type_of(value), &[nearest]);
         let error = editor.binary(Sub, value, back);
         let error = editor.cast(CastOp::SiToFp, error, ty);
@@ -96,7 +113,10 @@ fn two_sum(editor: &mut Editor, x: Value, y: Value, rounding: Rounding) -> (Valu
     };
     let magnitudes = [x, y].map(|term| editor.intrinsic(Intrinsic::FAbs, &[term]));
     let is_ordered = editor.emit(Op::FCmp(Oge), TypeId::I1, &magnitudes);
-    let (large, small) = (editor.select(is_ordered, x, y), editor.select(is_ordered, y, x));
+    let (large, small) = (
+        editor.select(is_ordered, x, y),
+        editor.select(is_ordered, y, x),
+    );
     let absorbed = editor.binary(FSub, sum, large);
     (sum, editor.binary(FSub, small, absorbed))
 }
@@ -125,7 +145,11 @@ pub(super) fn sum(editor: &mut Editor, x: Value, y: Value, rounding: Rounding) -
 }
 
 /// `None` for the directed modes of `double`, where no wider format holds the product.
-pub(super) fn fused(editor: &mut Editor, operands: [Value; 3], rounding: Rounding) -> Option<Value> {
+pub(super) fn fused(
+    editor: &mut Editor,
+    operands: [Value; 3],
+    rounding: Rounding,
+) -> Option<Value> {
     if rounding == Rounding::Nearest {
         return Some(editor.intrinsic(Intrinsic::Fma, &operands));
     }
@@ -139,9 +163,15 @@ pub(super) fn fused(editor: &mut Editor, operands: [Value; 3], rounding: Roundin
 /// A fraction near one and an exponent. On the fractions, an error cannot underflow.
 fn normalize(editor: &mut Editor, value: Value) -> (Value, Value) {
     let ty = editor.type_of(value);
-    let pair = editor.module.types.intern(Type::Struct { fields: [ty, TypeId::I32].into(), packed: false });
+    let pair = editor.module.types.intern(Type::Struct {
+        fields: [ty, TypeId::I32].into(),
+        packed: false,
+    });
     let parts = editor.emit(Op::Intrinsic(Intrinsic::Frexp), pair, &[value]);
-    (editor.extract_value(parts, &[0], ty), editor.extract_value(parts, &[1], TypeId::I32))
+    (
+        editor.extract_value(parts, &[0], ty),
+        editor.extract_value(parts, &[1], TypeId::I32),
+    )
 }
 
 /// `-value * 2^-exponent`

@@ -1,7 +1,8 @@
 //! The constant folding that can decide a branch or an address. The DAG folds the rest.
 
 use warpwave_core::ir::{
-    BinaryOp, CastOp, Constant, ConstantId, FloatPredicate, InstId, IntPredicate, Intrinsic, Op, Type, TypeId, Value,
+    BinaryOp, CastOp, Constant, ConstantId, FloatPredicate, InstId, IntPredicate, Intrinsic, Op,
+    Type, TypeId, Value,
 };
 
 use crate::prepare::editor::Editor;
@@ -18,11 +19,17 @@ impl Integer {
     /// Keeps the low `bits` of `value`.
     pub fn new(value: i64, bits: u32) -> Integer {
         let raised = value << (64 - bits);
-        Integer { unsigned: raised as u64 >> (64 - bits), signed: raised >> (64 - bits), bits }
+        Integer {
+            unsigned: raised as u64 >> (64 - bits),
+            signed: raised >> (64 - bits),
+            bits,
+        }
     }
 
     pub fn of(editor: &Editor, value: Value) -> Option<Integer> {
-        editor.signed(value).map(|signed| Integer::new(signed, editor.bits(value)))
+        editor
+            .signed(value)
+            .map(|signed| Integer::new(signed, editor.bits(value)))
     }
 
     pub fn compare(self, predicate: IntPredicate, other: Integer) -> bool {
@@ -73,7 +80,9 @@ pub(super) fn fold(editor: &mut Editor, inst: InstId) -> Option<Value> {
     if result_type.bits() > 64 || editor.module.types.scalar(ty) != ty {
         return None;
     }
-    let pick = |predicate| second().map(|second| if first.compare(predicate, second) { first } else { second }.signed);
+    let pick = |predicate| {
+        second().map(|second| if first.compare(predicate, second) { first } else { second }.signed)
+    };
     let result = match op {
         Op::Binary(op) => first.apply(op, second()?)?.signed,
         Op::ICmp(predicate) => first.compare(predicate, second()?).into(),
@@ -91,10 +100,17 @@ pub(super) fn fold(editor: &mut Editor, inst: InstId) -> Option<Value> {
     Some(editor.int(ty, result))
 }
 
-fn compare_floats(editor: &Editor, predicate: FloatPredicate, left: Value, right: Value) -> Option<bool> {
+fn compare_floats(
+    editor: &Editor,
+    predicate: FloatPredicate,
+    left: Value,
+    right: Value,
+) -> Option<bool> {
     // How a subnormal number compares depends on the function's mode.
     let number = |value| match (editor.type_of(value), editor.unsigned(value)?) {
-        (TypeId::FLOAT, bits) => Some(f32::from_bits(bits as u32)).filter(|x| !x.is_subnormal()).map(f64::from),
+        (TypeId::FLOAT, bits) => Some(f32::from_bits(bits as u32))
+            .filter(|x| !x.is_subnormal())
+            .map(f64::from),
         (TypeId::DOUBLE, bits) => Some(f64::from_bits(bits)).filter(|x| !x.is_subnormal()),
         _ => None,
     };
@@ -108,7 +124,12 @@ fn compare_floats(editor: &Editor, predicate: FloatPredicate, left: Value, right
 }
 
 /// A lane or a member, of type `ty`, of a constant.
-pub(super) fn member(editor: &mut Editor, whole: ConstantId, index: u64, ty: TypeId) -> Option<Value> {
+pub(super) fn member(
+    editor: &mut Editor,
+    whole: ConstantId,
+    index: u64,
+    ty: TypeId,
+) -> Option<Value> {
     match &editor.module.constants[whole] {
         Constant::Undef | Constant::Poison => Some(editor.undef(ty)),
         Constant::Zero => Some(editor.zero(ty)),
@@ -120,7 +141,8 @@ pub(super) fn member(editor: &mut Editor, whole: ConstantId, index: u64, ty: Typ
         Constant::Bytes(bytes) => {
             let size = editor.module.types.size(ty) as usize;
             let mut word = [0; 8];
-            word.get_mut(..size)?.copy_from_slice(bytes.chunks_exact(size.max(1)).nth(index as usize)?);
+            word.get_mut(..size)?
+                .copy_from_slice(bytes.chunks_exact(size.max(1)).nth(index as usize)?);
             Some(editor.int(ty, i64::from_le_bytes(word)))
         }
         _ => None,
@@ -132,7 +154,12 @@ fn is_operand(editor: &Editor, constant: ConstantId) -> bool {
     let is_expression = |id| matches!(editor.module.constants[id], Constant::Expression(..));
     match &editor.module.constants[constant] {
         Constant::Splat(lane) => !is_expression(*lane),
-        Constant::Aggregate(lanes) if !editor.module.types.is_aggregate(editor.type_of(constant.into())) => {
+        Constant::Aggregate(lanes)
+            if !editor
+                .module
+                .types
+                .is_aggregate(editor.type_of(constant.into())) =>
+        {
             !lanes.iter().any(|&lane| is_expression(lane))
         }
         _ => !is_expression(constant),
@@ -142,12 +169,16 @@ fn is_operand(editor: &Editor, constant: ConstantId) -> bool {
 /// What a load of type `ty` reads at a constant offset in a constant variable.
 pub(super) fn load(editor: &mut Editor, pointer: Value, ty: TypeId) -> Option<Value> {
     let (base, mut offset) = editor.strip_offsets(pointer);
-    let &Constant::Global(global) = editor.constant(base)? else { return None };
+    let &Constant::Global(global) = editor.constant(base)? else {
+        return None;
+    };
     let global = &editor.module.globals[global];
     let is_final = global.is_constant
         && !global.externally_initialized
         && !crate::prepare::symbols::may_be_replaced(&global.symbol);
-    let mut whole = global.initializer.filter(|_| is_final && !editor.module.types.is_aggregate(ty))?;
+    let mut whole = global
+        .initializer
+        .filter(|_| is_final && !editor.module.types.is_aggregate(ty))?;
     loop {
         let types = &editor.module.types;
         let whole_type = editor.module.constants.type_of(whole);
@@ -155,7 +186,10 @@ pub(super) fn load(editor: &mut Editor, pointer: Value, ty: TypeId) -> Option<Va
             &Type::Array { element, .. } => (offset as u64).checked_div(types.size(element))?,
             Type::Struct { fields, .. } if fields.len() <= 64 => (0..fields.len() as u64)
                 .rfind(|&index| types.member(whole_type, index).unzip().1 <= Some(offset as u64))?,
-            _ => return (offset == 0 && whole_type == ty && is_operand(editor, whole)).then_some(whole.into()),
+            _ => {
+                return (offset == 0 && whole_type == ty && is_operand(editor, whole))
+                    .then_some(whole.into());
+            }
         };
         let (member_type, start) = types.member(whole_type, index)?;
         whole = member(editor, whole, index, member_type)?.as_constant()?;

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 use warpwave_core::ir::BinaryOp::{self, AShr, Add, And, LShr, Mul, Or, SDiv, Shl, Sub, UDiv, Xor};
-use warpwave_core::ir::CastOp::{self, AddrSpaceCast, BitCast, IntToPtr, PtrToInt, SExt, Trunc, ZExt};
+use warpwave_core::ir::CastOp::{
+    self, AddrSpaceCast, BitCast, IntToPtr, PtrToInt, SExt, Trunc, ZExt,
+};
 use warpwave_core::ir::{InstId, IntPredicate, Op, TypeId, Value, address_space};
 
 use super::constant;
@@ -21,15 +23,20 @@ pub(super) fn find(editor: &mut Editor, inst: InstId) -> Option<Value> {
             Some(0) => Some(if_false),
             Some(_) => Some(if_true),
             // select c, true, false = c
-            None if ty == TypeId::I1 && [if_true, if_false].map(|v| editor.unsigned(v)) == [Some(1), Some(0)] => {
+            None if ty == TypeId::I1
+                && [if_true, if_false].map(|v| editor.unsigned(v)) == [Some(1), Some(0)] =>
+            {
                 Some(condition)
             }
             None => (if_true == if_false).then_some(if_true),
         },
-        (Op::GetElementPtr(_), &[base, ref indices @ ..]) => {
-            indices.iter().all(|&index| editor.unsigned(index) == Some(0)).then_some(base)
+        (Op::GetElementPtr(_), &[base, ref indices @ ..]) => indices
+            .iter()
+            .all(|&index| editor.unsigned(index) == Some(0))
+            .then_some(base),
+        (Op::ExtractElement, &[vector, index]) => {
+            extract_element(editor, vector, editor.unsigned(index)?, ty)
         }
-        (Op::ExtractElement, &[vector, index]) => extract_element(editor, vector, editor.unsigned(index)?, ty),
         (Op::ExtractValue, _) => extract_value(editor, inst),
         (Op::Load(access), &[pointer]) if access.is_simple() => constant::load(editor, pointer, ty),
         _ => None,
@@ -38,11 +45,15 @@ pub(super) fn find(editor: &mut Editor, inst: InstId) -> Option<Value> {
 
 fn binary(editor: &Editor, op: BinaryOp, left: Value, right: Value) -> Option<Value> {
     let commutes = matches!(op, Add | Mul | And | Or | Xor);
-    let (left, right) = if commutes && left.as_constant().is_some() { (right, left) } else { (left, right) };
+    let (left, right) = if commutes && left.as_constant().is_some() {
+        (right, left)
+    } else {
+        (left, right)
+    };
     match (op, editor.signed(right)) {
-        (Add | Sub | Or | Xor | Shl | LShr | AShr, Some(0)) | (Mul | UDiv | SDiv, Some(1)) | (And, Some(-1)) => {
-            Some(left)
-        }
+        (Add | Sub | Or | Xor | Shl | LShr | AShr, Some(0))
+        | (Mul | UDiv | SDiv, Some(1))
+        | (And, Some(-1)) => Some(left),
         (Mul | And, Some(0)) | (Or, Some(-1)) => Some(right),
         (And | Or, None) if left == right => Some(left),
         _ => None,
@@ -56,13 +67,21 @@ fn cast(editor: &mut Editor, op: CastOp, value: Value, ty: TypeId) -> Option<Val
     if editor.is_undefined(value) {
         // Not every value of the result can come from an extension or a conversion, but zero can.
         let keeps_bits = matches!(op, Trunc | BitCast | PtrToInt | IntToPtr | AddrSpaceCast);
-        return Some(if keeps_bits { editor.undef(ty) } else { editor.zero(ty) });
+        return Some(if keeps_bits {
+            editor.undef(ty)
+        } else {
+            editor.zero(ty)
+        });
     }
-    let (Op::Cast(inner), &[original]) = editor.definition(value)? else { return None };
+    let (Op::Cast(inner), &[original]) = editor.definition(value)? else {
+        return None;
+    };
     let is_undone = match (inner, op) {
         (ZExt | SExt, Trunc) | (BitCast, BitCast) => true,
         (PtrToInt, IntToPtr) | (IntToPtr, PtrToInt) => editor.bits(value) >= editor.bits(original),
-        (AddrSpaceCast, AddrSpaceCast) => editor.address_space(value) == Some(address_space::GENERIC),
+        (AddrSpaceCast, AddrSpaceCast) => {
+            editor.address_space(value) == Some(address_space::GENERIC)
+        }
         _ => false,
     };
     (is_undone && editor.type_of(original) == ty).then_some(original)
@@ -70,8 +89,13 @@ fn cast(editor: &mut Editor, op: CastOp, value: Value, ty: TypeId) -> Option<Val
 
 /// `zext c != 0` and `zext c == 1` are `c`.
 fn compare(editor: &Editor, predicate: IntPredicate, left: Value, right: Value) -> Option<Value> {
-    let (Op::Cast(ZExt), &[condition]) = editor.definition(left)? else { return None };
-    let tests_truth = matches!((predicate, editor.unsigned(right)?), (IntPredicate::Ne, 0) | (IntPredicate::Eq, 1));
+    let (Op::Cast(ZExt), &[condition]) = editor.definition(left)? else {
+        return None;
+    };
+    let tests_truth = matches!(
+        (predicate, editor.unsigned(right)?),
+        (IntPredicate::Ne, 0) | (IntPredicate::Eq, 1)
+    );
     (tests_truth && editor.type_of(condition) == TypeId::I1).then_some(condition)
 }
 
@@ -80,7 +104,9 @@ fn extract_element(editor: &mut Editor, mut vector: Value, lane: u64, ty: TypeId
         if let Some(whole) = vector.as_constant() {
             return constant::member(editor, whole, lane, ty);
         }
-        let (Op::InsertElement, &[earlier, element, index]) = editor.definition(vector)? else { return None };
+        let (Op::InsertElement, &[earlier, element, index]) = editor.definition(vector)? else {
+            return None;
+        };
         if editor.unsigned(index)? == lane {
             return Some(element);
         }
@@ -94,9 +120,14 @@ fn extract_value(editor: &mut Editor, inst: InstId) -> Option<Value> {
     let mut path = SmallVec::<[u32; 4]>::from_slice(editor.body.indices(inst));
     let mut source = editor.operand(inst, 0);
     for _ in 0..LONGEST_SEARCH {
-        let Some(&first) = path.first() else { return Some(source) };
+        let Some(&first) = path.first() else {
+            return Some(source);
+        };
         let Some(definition) = source.as_inst() else {
-            let (ty, _) = editor.module.types.member(editor.type_of(source), first.into())?;
+            let (ty, _) = editor
+                .module
+                .types
+                .member(editor.type_of(source), first.into())?;
             source = constant::member(editor, source.as_constant()?, path.remove(0).into(), ty)?;
             continue;
         };

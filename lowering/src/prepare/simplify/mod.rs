@@ -25,11 +25,19 @@ pub(super) fn run(editor: &mut Editor) -> Result<()> {
                 let taken = usize::from(editor.unsigned(condition) != Some(1));
                 editor.turn_into_jump(inst, editor.body.targets(inst)[taken]);
             }
-            editor.body.targets(inst).iter().for_each(|&next| reached[next] = true);
+            editor
+                .body
+                .targets(inst)
+                .iter()
+                .for_each(|&next| reached[next] = true);
             Step::Keep
         }
-        Op::Store(access) if access.is_simple() && editor.is_undefined(editor.operand(inst, 0)) => Step::Remove,
-        _ => constant::fold(editor, inst).or_else(|| identity::find(editor, inst)).map_or(Step::Keep, Step::Replace),
+        Op::Store(access) if access.is_simple() && editor.is_undefined(editor.operand(inst, 0)) => {
+            Step::Remove
+        }
+        _ => constant::fold(editor, inst)
+            .or_else(|| identity::find(editor, inst))
+            .map_or(Step::Keep, Step::Replace),
     });
     flow::canonicalize(editor)?;
     dead_code::remove(editor);
@@ -39,9 +47,13 @@ pub(super) fn run(editor: &mut Editor) -> Result<()> {
 /// The value of a phi, if it is the same on every edge that can still be taken.
 fn only_value(editor: &Editor, phi: InstId, reached: &BlockTable<bool>) -> Option<Value> {
     let block = editor.block();
-    let is_taken = |from| from >= block || reached[from] && editor.body.successors(from).contains(&block);
+    let is_taken =
+        |from| from >= block || reached[from] && editor.body.successors(from).contains(&block);
     let (mut defined, mut undefined) = (None, None);
-    for (_, value) in editor.phi_entries(phi).filter(|&(from, value)| is_taken(from) && value != phi.into()) {
+    for (_, value) in editor
+        .phi_entries(phi)
+        .filter(|&(from, value)| is_taken(from) && value != phi.into())
+    {
         if editor.is_undefined(value) {
             undefined = Some(value);
         } else if *defined.get_or_insert(value) != value {

@@ -6,11 +6,18 @@ use super::{extend, float_format, low_bits};
 use crate::float::{Format, Rounding};
 
 /// The value that replaces `old`. `extra` is the expected value of a compare-and-swap or the bits of a masked or.
-pub(super) fn updated(op: AtomicOp, ty: ValueType, old: u64, data: u64, extra: u64, flushes: bool) -> u64 {
+pub(super) fn updated(
+    op: AtomicOp,
+    ty: ValueType,
+    old: u64,
+    data: u64,
+    extra: u64,
+    flushes: bool,
+) -> u64 {
     if let Some(format) = float_format(ty) {
         let part = |shift: u32| {
-            let [old, data] =
-                [old, data].map(|value| format.flush_if(flushes, low_bits(value >> shift, format.bits())));
+            let [old, data] = [old, data]
+                .map(|value| format.flush_if(flushes, low_bits(value >> shift, format.bits())));
             format.flush_if(flushes, updated_float(op, format, old, data)) << shift
         };
         return part(0) | if ty.is_packed() { part(16) } else { 0 };

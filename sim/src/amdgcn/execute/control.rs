@@ -40,13 +40,23 @@ pub(super) fn execute(operation: &Operation, wave: &mut Wave) -> Result<(), Faul
         }
         SEndpgm => wave.state = State::Ended,
         SBarrier => wave.state = State::AtBarrier,
-        STrap if inst.immediate & 0xff == ABORT_TRAP => return Err(Fault::new(FaultKind::Trap, "the kernel aborted")),
-        SSethalt if inst.immediate & 1 != 0 => return Err(Fault::new(FaultKind::Trap, "the kernel halted")),
+        STrap if inst.immediate & 0xff == ABORT_TRAP => {
+            return Err(Fault::new(FaultKind::Trap, "the kernel aborted"));
+        }
+        SSethalt if inst.immediate & 1 != 0 => {
+            return Err(Fault::new(FaultKind::Trap, "the kernel halted"));
+        }
         SCodeEnd => return Err(Fault::undefined("execution ran past the end of the code")),
-        SWaitcnt => wave.waits.wait(WaitCounts::from_immediate(inst.immediate, wave.generation)),
+        SWaitcnt => wave
+            .waits
+            .wait(WaitCounts::from_immediate(inst.immediate, wave.generation)),
         SSetGprIdxOn => {
             let kept = wave.scalar(Operand::M0, ValueType::B32) & !0xf0ff;
-            wave.set_scalar(Operand::M0, 1, kept | source(ValueType::B32) & 0xff | (inst.immediate as u64 & 15) << 12);
+            wave.set_scalar(
+                Operand::M0,
+                1,
+                kept | source(ValueType::B32) & 0xff | (inst.immediate as u64 & 15) << 12,
+            );
             wave.indexes_registers = true;
         }
         SSetGprIdxOff => wave.indexes_registers = false,
@@ -56,11 +66,23 @@ pub(super) fn execute(operation: &Operation, wave: &mut Wave) -> Result<(), Faul
             set_mode(wave, field.offset, field.width, source(ValueType::B32));
         }
         SGetregB32 => {
-            let register = if field.id == HardwareRegister::MODE { wave.mode.0 } else { junk(wave.clock) as u32 };
-            wave.set_scalar(inst.defs[0], 1, low_bits((register >> field.offset).into(), field.width.into()));
+            let register = if field.id == HardwareRegister::MODE {
+                wave.mode.0
+            } else {
+                junk(wave.clock) as u32
+            };
+            wave.set_scalar(
+                inst.defs[0],
+                1,
+                low_bits((register >> field.offset).into(), field.width.into()),
+            );
         }
         SSendmsgRtnB32 | SSendmsgRtnB64 => {
-            let answer = if inst.immediate == REALTIME_MESSAGE { wave.clock } else { 0 };
+            let answer = if inst.immediate == REALTIME_MESSAGE {
+                wave.clock
+            } else {
+                0
+            };
             wave.set_scalar(inst.defs[0], inst.def_dwords(0, wave.generation), answer);
         }
         SNop

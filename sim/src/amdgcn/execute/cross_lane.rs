@@ -12,12 +12,21 @@ use crate::amdgcn::wave::{MAX_LANES, Wave, lanes_in};
 
 pub(super) fn execute(operation: &Operation, wave: &mut Wave) -> Result<(), Fault> {
     let inst = &operation.inst;
-    let source = |index: usize, lane: usize| wave.read(inst.sources[index], ValueType::B32, lane) as u32;
+    let source =
+        |index: usize, lane: usize| wave.read(inst.sources[index], ValueType::B32, lane) as u32;
     let (exec, size) = (wave.exec(), wave.size);
     match inst.opcode {
         _ if matches!(operation.row.kind, Kind::Matrix(_)) => return matrix(operation, wave),
-        VReadfirstlaneB32 => wave.set_scalar(inst.defs[0], 1, source(0, lanes_in(exec).next().unwrap_or(0)).into()),
-        VReadlaneB32 => wave.set_scalar(inst.defs[0], 1, source(0, source(1, 0) as usize % size).into()),
+        VReadfirstlaneB32 => wave.set_scalar(
+            inst.defs[0],
+            1,
+            source(0, lanes_in(exec).next().unwrap_or(0)).into(),
+        ),
+        VReadlaneB32 => wave.set_scalar(
+            inst.defs[0],
+            1,
+            source(0, source(1, 0) as usize % size).into(),
+        ),
         VWritelaneB32 => {
             let (value, lane) = (source(0, 0), source(1, 0) as usize % size);
             wave.lanes_mut(inst.defs[0])[lane] = value;
@@ -32,24 +41,35 @@ pub(super) fn execute(operation: &Operation, wave: &mut Wave) -> Result<(), Faul
 /// The instructions in which each active lane receives a dword from another.
 fn exchange(operation: &Operation, wave: &mut Wave) -> Result<(), Fault> {
     let inst = &operation.inst;
-    let source = |index: usize, lane: usize| wave.read(inst.sources[index], ValueType::B32, lane) as u32;
+    let source =
+        |index: usize, lane: usize| wave.read(inst.sources[index], ValueType::B32, lane) as u32;
     let exec = wave.exec();
-    let if_active = |index: usize, lane: usize| (exec >> lane & 1 != 0).then(|| source(index, lane));
-    let addressed = |lane: usize| permute_lane(source(0, lane).wrapping_add_signed(inst.immediate), wave.size);
+    let if_active =
+        |index: usize, lane: usize| (exec >> lane & 1 != 0).then(|| source(index, lane));
+    let addressed = |lane: usize| {
+        permute_lane(
+            source(0, lane).wrapping_add_signed(inst.immediate),
+            wave.size,
+        )
+    };
     let mut received = [0; MAX_LANES];
     for lane in lanes_in(exec) {
         match inst.opcode {
-            DsSwizzleB32 => received[lane] = if_active(0, swizzle_source(inst.immediate as u16, lane)).unwrap_or(0),
+            DsSwizzleB32 => {
+                received[lane] =
+                    if_active(0, swizzle_source(inst.immediate as u16, lane)).unwrap_or(0)
+            }
             DsBpermuteB32 => received[lane] = if_active(1, addressed(lane)).unwrap_or(0),
             DsPermuteB32 => received[addressed(lane)] = source(1, lane),
             VPermlane16B32 | VPermlanex16B32 => {
                 let selects = u64::from(source(1, 0)) | u64::from(source(2, 0)) << 32;
                 let from = permlane16_source(selects, inst.opcode == VPermlanex16B32, lane);
-                received[lane] = if_active(0, from).unwrap_or_else(|| match inst.modifiers.op_sel {
-                    0 => source(3, lane),
-                    2 => 0,
-                    _ => source(0, from),
-                });
+                received[lane] =
+                    if_active(0, from).unwrap_or_else(|| match inst.modifiers.op_sel {
+                        0 => source(3, lane),
+                        2 => 0,
+                        _ => source(0, from),
+                    });
             }
             _ => return Err(unimplemented()),
         }
@@ -79,7 +99,9 @@ fn matrix(operation: &Operation, wave: &mut Wave) -> Result<(), Fault> {
             }
         };
         let dwords = inst.source_dwords(index, wave.generation) as u8;
-        (0..wave.size).map(|lane| (0..dwords).map(|index| dword(lane, index)).collect()).collect()
+        (0..wave.size)
+            .map(|lane| (0..dwords).map(|index| dword(lane, index)).collect())
+            .collect()
     };
     let modifiers = inst.modifiers;
     let mut controls = Controls {
@@ -89,13 +111,23 @@ fn matrix(operation: &Operation, wave: &mut Wave) -> Result<(), Fault> {
         ..Controls::default()
     };
     if let Extension::Broadcast { cbsz, abid, blgp } = inst.extension {
-        controls = Controls { cbsz, abid, blgp, ..controls };
+        controls = Controls {
+            cbsz,
+            abid,
+            blgp,
+            ..controls
+        };
     }
     if row.sources()[2].ty.is_float() && modifiers.neg | modifiers.neg_hi != 0 {
         return Err(unimplemented());
     }
     let mut accumulator = fragments(2);
-    multiply_add(inst.opcode, controls, [&fragments(0), &fragments(1)], &mut accumulator)?;
+    multiply_add(
+        inst.opcode,
+        controls,
+        [&fragments(0), &fragments(1)],
+        &mut accumulator,
+    )?;
     let kept = match (row.sources()[2].ty.is_packed(), controls.high_half) {
         (false, _) => 0,
         (true, false) => 0xffff_0000,

@@ -33,7 +33,11 @@ pub(super) fn class_bit(format: Format, value: u64) -> u32 {
         () if format.is_infinite(value) => 3,
         () => 2,
     };
-    if format.is_negative(value) { 5 - from_zero } else { 6 + from_zero }
+    if format.is_negative(value) {
+        5 - from_zero
+    } else {
+        6 + from_zero
+    }
 }
 
 impl Floats {
@@ -47,13 +51,18 @@ impl Floats {
 
     /// Rounds correctly, where hardware only comes close.
     fn approximate(self, function: impl Fn(f64) -> f64) -> u64 {
-        self.format.round_f64(function(self.number(self.first)), Rounding::NearestEven)
+        self.format
+            .round_f64(function(self.number(self.first)), Rounding::NearestEven)
     }
 
     /// In IEEE mode a signalling NaN wins, where a quiet one loses.
     fn pick(self, choose: fn(Format, u64, u64) -> u64, left: u64, right: u64) -> u64 {
         let signals = self.format.is_signaling_nan(left) || self.format.is_signaling_nan(right);
-        if signals && self.is_ieee { self.format.nan() } else { choose(self.format, left, right) }
+        if signals && self.is_ieee {
+            self.format.nan()
+        } else {
+            choose(self.format, left, right)
+        }
     }
 
     fn min(self, left: u64, right: u64) -> u64 {
@@ -65,9 +74,18 @@ impl Floats {
     }
 
     fn median(self) -> u64 {
-        let (low, high) = (self.min(self.first, self.second), self.max(self.first, self.second));
-        let has_nan = [self.first, self.second, self.third].into_iter().any(|value| self.format.is_nan(value));
-        if has_nan { self.min(low, self.third) } else { self.max(low, self.min(high, self.third)) }
+        let (low, high) = (
+            self.min(self.first, self.second),
+            self.max(self.first, self.second),
+        );
+        let has_nan = [self.first, self.second, self.third]
+            .into_iter()
+            .any(|value| self.format.is_nan(value));
+        if has_nan {
+            self.min(low, self.third)
+        } else {
+            self.max(low, self.min(high, self.third))
+        }
     }
 
     fn fma(self, left: u64, right: u64, addend: u64) -> u64 {
@@ -90,8 +108,14 @@ impl Floats {
     }
 
     fn fraction(self) -> u64 {
-        let fraction = self.format.sub(self.first, self.integral(Rounding::Down), self.rounding);
-        if fraction == self.format.one() { fraction - 1 } else { fraction }
+        let fraction = self
+            .format
+            .sub(self.first, self.integral(Rounding::Down), self.rounding);
+        if fraction == self.format.one() {
+            fraction - 1
+        } else {
+            fraction
+        }
     }
 
     /// The `e` of `m * 2^e` with `m` in [0.5, 1), or zero if there is none.
@@ -114,7 +138,11 @@ impl Floats {
     }
 
     fn normalized(self, value: u64, signed: bool) -> u64 {
-        let (least, scale) = if signed { (-1.0, 32767.0) } else { (0.0, 65535.0) };
+        let (least, scale) = if signed {
+            (-1.0, 32767.0)
+        } else {
+            (0.0, 65535.0)
+        };
         (self.number(value).clamp(least, 1.0) * scale).round_ties_even() as i32 as u16 as u64
     }
 
@@ -127,7 +155,8 @@ impl Floats {
     }
 
     fn dot(self) -> u64 {
-        let product = |shift: u32| self.number(self.first >> shift) * self.number(self.second >> shift);
+        let product =
+            |shift: u32| self.number(self.first >> shift) * self.number(self.second >> shift);
         self.rounded(product(0) + product(16) + self.result_format.to_f64(self.third))
     }
 
@@ -147,26 +176,51 @@ impl Floats {
     }
 
     fn fp8_pair(self, fraction_bits: u32) -> u64 {
-        let widened =
-            |shift: u32| Format::F32.round_f64(fp8_value((self.first >> shift) as u8, fraction_bits), self.rounding);
+        let widened = |shift: u32| {
+            Format::F32.round_f64(
+                fp8_value((self.first >> shift) as u8, fraction_bits),
+                self.rounding,
+            )
+        };
         widened(0) | widened(8) << 32
     }
 }
 
 pub(super) fn semantics(opcode: Opcode) -> Option<fn(Floats) -> u64> {
     Some(match opcode {
-        VAddF16 | VAddF32 | VAddF64 | VPkAddF16 | VPkAddF32 => |x| x.format.add(x.first, x.second, x.rounding),
+        VAddF16 | VAddF32 | VAddF64 | VPkAddF16 | VPkAddF32 => {
+            |x| x.format.add(x.first, x.second, x.rounding)
+        }
         VSubF16 | VSubF32 => |x| x.format.sub(x.first, x.second, x.rounding),
         VSubrevF16 | VSubrevF32 => |x| x.format.sub(x.second, x.first, x.rounding),
-        VMulF16 | VMulF32 | VMulF64 | VPkMulF16 | VPkMulF32 => |x| x.format.mul(x.first, x.second, x.rounding),
-        VMulDx9ZeroF32 => |x| if x.has_zero_factor() { 0 } else { x.format.mul(x.first, x.second, x.rounding) },
-        VFmaF16 | VFmaLegacyF16 | VFmaF32 | VFmaF64 | VFmacF16 | VFmacF32 | VFmacF64 | VFmaakF16 | VFmaakF32
-        | VFmamkF16 | VFmamkF32 | VPkFmaF16 | VPkFmaF32 | VFmaMixF32 => |x| x.fma(x.first, x.second, x.third),
-        VFmaMixloF16 | VFmaMixhiF16 => |x| x.format.convert(x.fma(x.first, x.second, x.third), Format::F16, x.rounding),
-        VFmaDx9ZeroF32 | VFmacDx9ZeroF32 => {
-            |x| if x.has_zero_factor() { x.fma(0, 0, x.third) } else { x.fma(x.first, x.second, x.third) }
+        VMulF16 | VMulF32 | VMulF64 | VPkMulF16 | VPkMulF32 => {
+            |x| x.format.mul(x.first, x.second, x.rounding)
         }
-        VMadF16 | VMadLegacyF16 | VMacF16 | VMadakF16 | VMadmkF16 => |x| x.unfused(x.first, x.second, x.third),
+        VMulDx9ZeroF32 => |x| {
+            if x.has_zero_factor() {
+                0
+            } else {
+                x.format.mul(x.first, x.second, x.rounding)
+            }
+        },
+        VFmaF16 | VFmaLegacyF16 | VFmaF32 | VFmaF64 | VFmacF16 | VFmacF32 | VFmacF64
+        | VFmaakF16 | VFmaakF32 | VFmamkF16 | VFmamkF32 | VPkFmaF16 | VPkFmaF32 | VFmaMixF32 => {
+            |x| x.fma(x.first, x.second, x.third)
+        }
+        VFmaMixloF16 | VFmaMixhiF16 => |x| {
+            x.format
+                .convert(x.fma(x.first, x.second, x.third), Format::F16, x.rounding)
+        },
+        VFmaDx9ZeroF32 | VFmacDx9ZeroF32 => |x| {
+            if x.has_zero_factor() {
+                x.fma(0, 0, x.third)
+            } else {
+                x.fma(x.first, x.second, x.third)
+            }
+        },
+        VMadF16 | VMadLegacyF16 | VMacF16 | VMadakF16 | VMadmkF16 => {
+            |x| x.unfused(x.first, x.second, x.third)
+        }
         VMinF16 | VMinF32 | VMinF64 | VPkMinF16 => |x| x.min(x.first, x.second),
         VMaxF16 | VMaxF32 | VMaxF64 | VPkMaxF16 => |x| x.max(x.first, x.second),
         VMin3F16 | VMin3F32 => |x| x.min(x.min(x.first, x.second), x.third),
@@ -179,9 +233,14 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Floats) -> u64> {
         VCeilF16 | VCeilF32 | VCeilF64 => |x| x.integral(Rounding::Up),
         VRndneF16 | VRndneF32 | VRndneF64 => |x| x.integral(Rounding::NearestEven),
         VFractF16 | VFractF32 | VFractF64 => Floats::fraction,
-        VLdexpF16 => |x| x.format.scale(x.first, (x.second as i16).into(), x.rounding),
+        VLdexpF16 => |x| {
+            x.format
+                .scale(x.first, (x.second as i16).into(), x.rounding)
+        },
         VLdexpF32 | VLdexpF64 => |x| x.format.scale(x.first, x.second as i32, x.rounding),
-        VFrexpMantF16 | VFrexpMantF32 | VFrexpMantF64 => |x| x.format.scale(x.first, -x.exponent(), x.rounding),
+        VFrexpMantF16 | VFrexpMantF32 | VFrexpMantF64 => {
+            |x| x.format.scale(x.first, -x.exponent(), x.rounding)
+        }
         VFrexpExpI16F16 | VFrexpExpI32F32 | VFrexpExpI32F64 => |x| x.exponent() as u64,
         VRcpF16 | VRcpF32 | VRcpIflagF32 | VRcpF64 => |x| x.approximate(f64::recip),
         VRsqF16 | VRsqF32 | VRsqF64 => |x| x.approximate(|value| value.sqrt().recip()),
@@ -214,7 +273,9 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Floats) -> u64> {
         VCvtPkNormU16F16 | VCvtPkNormU16F32 => |x| x.pair(|value| x.normalized(value, false)),
         VCvtPkI16F32 => |x| x.pair(|value| x.signed(value, 16)),
         VCvtPkU16F32 => |x| x.pair(|value| x.unsigned(value, 16)),
-        VCvtPkRtzF16F32 => |x| x.pair(|value| x.format.convert(value, Format::F16, Rounding::TowardZero)),
+        VCvtPkRtzF16F32 => {
+            |x| x.pair(|value| x.format.convert(value, Format::F16, Rounding::TowardZero))
+        }
         VCvtPkU8F32 => |x| {
             let shift = x.second % 4 * 8;
             x.third & !(0xff << shift) | x.unsigned(x.first, 8) << shift

@@ -18,11 +18,19 @@ pub(super) struct Integers {
 }
 
 pub(super) fn first_set_bit(value: i128) -> i128 {
-    if value == 0 { -1 } else { value.trailing_zeros().into() }
+    if value == 0 {
+        -1
+    } else {
+        value.trailing_zeros().into()
+    }
 }
 
 pub(super) fn leading_zeros(value: i128, bits: u32) -> i128 {
-    if value == 0 { -1 } else { (value.leading_zeros() + bits - 128).into() }
+    if value == 0 {
+        -1
+    } else {
+        (value.leading_zeros() + bits - 128).into()
+    }
 }
 
 pub(super) fn leading_sign_bits(value: i128, bits: u32) -> i128 {
@@ -31,7 +39,10 @@ pub(super) fn leading_sign_bits(value: i128, bits: u32) -> i128 {
 
 /// The packed types do not say whether their halves are signed.
 pub(super) fn has_signed_halves(opcode: Opcode) -> bool {
-    matches!(opcode, VPkAddI16 | VPkSubI16 | VPkMadI16 | VPkMinI16 | VPkMaxI16 | VPkAshrrevI16)
+    matches!(
+        opcode,
+        VPkAddI16 | VPkSubI16 | VPkMadI16 | VPkMinI16 | VPkMaxI16 | VPkAshrrevI16
+    )
 }
 
 fn element(packed: i128, bits: u32, index: u32, signed: bool) -> i128 {
@@ -71,7 +82,9 @@ impl Integers {
             12 => 0,
             _ => 0xff,
         };
-        (0..4).map(|index| byte(element(self.third, 8, index, false)) << (index * 8)).sum()
+        (0..4)
+            .map(|index| byte(element(self.third, 8, index, false)) << (index * 8))
+            .sum()
     }
 
     /// The sum of `term` over pairs of `bits`-bit elements of the first two sources.
@@ -91,38 +104,49 @@ impl Integers {
     }
 
     fn differences(self, bits: u32, skips_zeros: bool) -> i128 {
-        self.pairwise(bits, 0, |left, right, _| if skips_zeros && right == 0 { 0 } else { (left - right).abs() })
+        self.pairwise(bits, 0, |left, right, _| {
+            if skips_zeros && right == 0 {
+                0
+            } else {
+                (left - right).abs()
+            }
+        })
     }
 
     fn sliding_differences(self, skips_zeros: bool) -> i128 {
         let sum = |index: u32| {
-            let window = Self { first: self.first >> (index * 8), ..self };
+            let window = Self {
+                first: self.first >> (index * 8),
+                ..self
+            };
             (window.differences(8, skips_zeros) + element(self.third, 16, index, false)) & 0xffff
         };
         (0..4).map(|index| sum(index) << (index * 16)).sum()
     }
 
     fn bits_below_lane(self, first_lane: usize) -> i128 {
-        i128::from((self.first & ((1 << self.lane.saturating_sub(first_lane)) - 1)).count_ones()) + self.second
+        i128::from((self.first & ((1 << self.lane.saturating_sub(first_lane)) - 1)).count_ones())
+            + self.second
     }
 }
 
 /// The exact result, before it is cut or saturated to the destination. The next bit above that is the carry.
 pub(super) fn semantics(opcode: Opcode) -> Option<fn(Integers) -> i128> {
     Some(match opcode {
-        VMovB32 | VMovB16 | VMovB64 | VAccvgprReadB32 | VAccvgprWriteB32 | VAccvgprMovB32 | VCvtI32I16 | VCvtU32U16 => {
-            |x| x.first
-        }
+        VMovB32 | VMovB16 | VMovB64 | VAccvgprReadB32 | VAccvgprWriteB32 | VAccvgprMovB32
+        | VCvtI32I16 | VCvtU32U16 => |x| x.first,
         VCndmaskB32 | VCndmaskB16 => |x| if x.third != 0 { x.second } else { x.first },
-        VAddNcU32 | VAddNcI32 | VAddNcU16 | VAddNcI16 | VAddCoU32 | VAddCoCiU32 | VAdd3U32 | VPkAddU16 | VPkAddI16 => {
-            |x| x.first + x.second + x.third
+        VAddNcU32 | VAddNcI32 | VAddNcU16 | VAddNcI16 | VAddCoU32 | VAddCoCiU32 | VAdd3U32
+        | VPkAddU16 | VPkAddI16 => |x| x.first + x.second + x.third,
+        VSubNcU32 | VSubNcI32 | VSubNcU16 | VSubNcI16 | VSubCoU32 | VSubCoCiU32 | VPkSubU16
+        | VPkSubI16 => |x| x.first - x.second - x.third,
+        VSubrevNcU32 | VSubrevU16 | VSubrevCoU32 | VSubrevCoCiU32 => {
+            |x| x.second - x.first - x.third
         }
-        VSubNcU32 | VSubNcI32 | VSubNcU16 | VSubNcI16 | VSubCoU32 | VSubCoCiU32 | VPkSubU16 | VPkSubI16 => {
-            |x| x.first - x.second - x.third
+        VMulLoU32 | VMulLoU16 | VPkMulLoU16 | VMadU16 | VMadI16 | VMadLegacyU16 | VMadLegacyI16
+        | VPkMadU16 | VPkMadI16 | VMadU32U16 | VMadI32I16 | VMadU64U32 | VMadI64I32 => {
+            |x| x.first * x.second + x.third
         }
-        VSubrevNcU32 | VSubrevU16 | VSubrevCoU32 | VSubrevCoCiU32 => |x| x.second - x.first - x.third,
-        VMulLoU32 | VMulLoU16 | VPkMulLoU16 | VMadU16 | VMadI16 | VMadLegacyU16 | VMadLegacyI16 | VPkMadU16
-        | VPkMadI16 | VMadU32U16 | VMadI32I16 | VMadU64U32 | VMadI64I32 => |x| x.first * x.second + x.third,
         VMulHiU32 | VMulHiI32 => |x| (x.first * x.second) >> 32,
         VMulU32U24 | VMadU32U24 => |x| x.product24(false) + x.third,
         VMulI32I24 | VMadI32I24 => |x| x.product24(true) + x.third,
@@ -134,7 +158,9 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Integers) -> i128> {
         VMax3U32 | VMax3I32 | VMax3U16 | VMax3I16 => |x| x.first.max(x.second).max(x.third),
         VMinmaxU32 | VMinmaxI32 => |x| x.first.min(x.second).max(x.third),
         VMaxminU32 | VMaxminI32 => |x| x.first.max(x.second).min(x.third),
-        VMed3U32 | VMed3I32 | VMed3U16 | VMed3I16 => |x| x.third.clamp(x.first.min(x.second), x.first.max(x.second)),
+        VMed3U32 | VMed3I32 | VMed3U16 | VMed3I16 => {
+            |x| x.third.clamp(x.first.min(x.second), x.first.max(x.second))
+        }
         VNotB32 | VNotB16 => |x| !x.first,
         VAndB32 | VAndB16 | VAndOrB32 => |x| x.first & x.second | x.third,
         VOrB32 | VOrB16 | VOr3B32 => |x| x.first | x.second | x.third,
@@ -142,8 +168,8 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Integers) -> i128> {
         VXnorB32 => |x| !(x.first ^ x.second),
         VXadU32 => |x| (x.first ^ x.second) + x.third,
         VLshlrevB32 | VLshlrevB16 | VLshlrevB64 | VPkLshlrevB16 => |x| x.second << x.shift(x.first),
-        VLshrrevB32 | VLshrrevB16 | VLshrrevB64 | VPkLshrrevB16 | VAshrrevI32 | VAshrrevI16 | VAshrrevI64
-        | VPkAshrrevI16 => |x| x.second >> x.shift(x.first),
+        VLshrrevB32 | VLshrrevB16 | VLshrrevB64 | VPkLshrrevB16 | VAshrrevI32 | VAshrrevI16
+        | VAshrrevI64 | VPkAshrrevI16 => |x| x.second >> x.shift(x.first),
         VLshlAddU32 => |x| (x.first << x.shift(x.second)) + x.third,
         // Only shifts of up to four places exist.
         VLshlAddU64 => |x| (x.first << if x.second & 7 <= 4 { x.second & 7 } else { 0 }) + x.third,
@@ -165,10 +191,19 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Integers) -> i128> {
         VClsI32 => |x| leading_sign_bits(x.first, 32),
         VCvtPkU16U32 => |x| saturated_pair(x.first, x.second, 16, false),
         VCvtPkI16I32 => |x| saturated_pair(x.first, x.second, 16, true),
-        VSatPkU8I16 => |x| saturated_pair(element(x.first, 16, 0, true), element(x.first, 16, 1, true), 8, false),
-        VLerpU8 => {
-            |x| x.pairwise(8, 0, |left, right, index| (left + right + (x.third >> (index * 8) & 1)) >> 1 << (index * 8))
-        }
+        VSatPkU8I16 => |x| {
+            saturated_pair(
+                element(x.first, 16, 0, true),
+                element(x.first, 16, 1, true),
+                8,
+                false,
+            )
+        },
+        VLerpU8 => |x| {
+            x.pairwise(8, 0, |left, right, index| {
+                (left + right + (x.third >> (index * 8) & 1)) >> 1 << (index * 8)
+            })
+        },
         VSadU8 => |x| x.differences(8, false) + x.third,
         VSadHiU8 => |x| (x.differences(8, false) << 16) + x.third,
         VSadU16 => |x| x.differences(16, false) + x.third,

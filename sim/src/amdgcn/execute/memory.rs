@@ -1,13 +1,17 @@
 //! Loads, stores and atomics in every address space.
 
-use warpwave_amdgpu_isa::{Access, AtomicOp, Flags, Generation, Kind, Opcode, Operand, Space, Switches, ValueType};
+use warpwave_amdgpu_isa::{
+    Access, AtomicOp, Flags, Generation, Kind, Opcode, Operand, Space, Switches, ValueType,
+};
 
 use super::{atomics, extend, unimplemented};
 use crate::amdgcn::load::Image;
 use crate::amdgcn::step::Operation;
 use crate::amdgcn::wave::{Wave, lanes_in};
 use crate::float::Format;
-use crate::memory::{GlobalMemory, LOCAL_WINDOW, MAX_ALLOCATION_BYTES, Region, SHARED_WINDOW, check_alignment};
+use crate::memory::{
+    GlobalMemory, LOCAL_WINDOW, MAX_ALLOCATION_BYTES, Region, SHARED_WINDOW, check_alignment,
+};
 use crate::{Fault, FaultKind};
 
 /// Scratch memory is filled with junk in pieces of this size as a lane reaches them.
@@ -78,7 +82,11 @@ impl BufferResource {
 
 /// How many of an access's bytes are made, when `in_range` are in a buffer's range.
 fn clipped(size: usize, in_range: u64) -> usize {
-    if size as u64 <= in_range { size } else { in_range as usize / 4 * 4 }
+    if size as u64 <= in_range {
+        size
+    } else {
+        in_range as usize / 4 * 4
+    }
 }
 
 fn place(operation: &Operation, space: Space, lane: usize, wave: &Wave) -> Result<Place, Fault> {
@@ -86,7 +94,11 @@ fn place(operation: &Operation, space: Space, lane: usize, wave: &Wave) -> Resul
     let source = |index: usize, ty| wave.read(inst.sources[index], ty, lane);
     let offset = i64::from(inst.immediate);
     Ok(match space {
-        Space::Lds => Place::Lds((source(0, ValueType::B32) as u32).wrapping_add_signed(inst.immediate).into()),
+        Space::Lds => Place::Lds(
+            (source(0, ValueType::B32) as u32)
+                .wrapping_add_signed(inst.immediate)
+                .into(),
+        ),
         Space::Flat => {
             // The aperture is chosen before the offset is added.
             let base = source(0, ValueType::B64);
@@ -97,11 +109,22 @@ fn place(operation: &Operation, space: Space, lane: usize, wave: &Wave) -> Resul
             }
         }
         Space::Global => {
-            let vector_type = if inst.sources[1] == Operand::None { ValueType::B64 } else { ValueType::B32 };
-            Place::Global(source(0, vector_type).wrapping_add(source(1, ValueType::B64)).wrapping_add_signed(offset))
+            let vector_type = if inst.sources[1] == Operand::None {
+                ValueType::B64
+            } else {
+                ValueType::B32
+            };
+            Place::Global(
+                source(0, vector_type)
+                    .wrapping_add(source(1, ValueType::B64))
+                    .wrapping_add_signed(offset),
+            )
         }
         Space::Scratch => {
-            let (vector, uniform) = (source(0, ValueType::B32), source(1, ValueType::B32).wrapping_add_signed(offset));
+            let (vector, uniform) = (
+                source(0, ValueType::B32),
+                source(1, ValueType::B32).wrapping_add_signed(offset),
+            );
             let has_both = !inst.sources[..2].contains(&Operand::None);
             if wave.generation == Generation::Gfx11 && has_both && vector % 4 + uniform % 4 >= 4 {
                 return Err(Fault::undefined(
@@ -112,12 +135,24 @@ fn place(operation: &Operation, space: Space, lane: usize, wave: &Wave) -> Resul
         }
         _ => {
             let resource = BufferResource::read(inst.sources[1], wave)?;
-            let index = inst.has_switch(Switches::IDXEN).then(|| source(0, ValueType::B32));
+            let index = inst
+                .has_switch(Switches::IDXEN)
+                .then(|| source(0, ValueType::B32));
             let offset_register = inst.sources[0].offset(index.is_some().into());
-            let vector_offset = if inst.has_switch(Switches::OFFEN) { wave.lanes(offset_register)[lane] } else { 0 };
+            let vector_offset = if inst.has_switch(Switches::OFFEN) {
+                wave.lanes(offset_register)[lane]
+            } else {
+                0
+            };
             let offset = u64::from(vector_offset.wrapping_add_signed(inst.immediate));
-            let address = resource.base + source(2, ValueType::B32) + index.unwrap_or(0) * resource.stride + offset;
-            Place::Buffer(address, resource.bytes_in_range(index, offset, wave.generation))
+            let address = resource.base
+                + source(2, ValueType::B32)
+                + index.unwrap_or(0) * resource.stride
+                + offset;
+            Place::Buffer(
+                address,
+                resource.bytes_in_range(index, offset, wave.generation),
+            )
         }
     })
 }
@@ -133,7 +168,8 @@ fn scratch(wave: &mut Wave, lane: usize, address: u64, size: usize) -> Result<&m
         );
         return Err(Fault::new(FaultKind::OutOfBounds, message));
     }
-    wave.scratch.resize_with(wave.size, || Region::new("scratch memory", 0, Vec::new()));
+    wave.scratch
+        .resize_with(wave.size, || Region::new("scratch memory", 0, Vec::new()));
     let region = &mut wave.scratch[lane];
     if (region.bytes.len() as u64) < end {
         region.resize(end.next_multiple_of(SCRATCH_GROWTH_BYTES) as usize);
@@ -143,7 +179,13 @@ fn scratch(wave: &mut Wave, lane: usize, address: u64, size: usize) -> Result<&m
 
 fn register_bytes(wave: &Wave, first: Operand, lane: usize, size: usize) -> [u8; 16] {
     let mut bytes = [0; 16];
-    for (index, chunk) in bytes.as_chunks_mut().0.iter_mut().take(size.div_ceil(4)).enumerate() {
+    for (index, chunk) in bytes
+        .as_chunks_mut()
+        .0
+        .iter_mut()
+        .take(size.div_ceil(4))
+        .enumerate()
+    {
         *chunk = wave.lanes(first.offset(index as u8))[lane].to_le_bytes();
     }
     bytes
@@ -157,25 +199,42 @@ fn set_registers(wave: &mut Wave, first: Operand, lane: usize, bytes: &[u8]) {
 
 impl<'a> Memories<'a> {
     pub(in crate::amdgcn) fn new(global: GlobalMemory, image: &'a Image, image_base: u64) -> Self {
-        Self { at_launch: global.clone(), global, lds: Region::new("LDS", 0, Vec::new()), image, image_base }
+        Self {
+            at_launch: global.clone(),
+            global,
+            lds: Region::new("LDS", 0, Vec::new()),
+            image,
+            image_base,
+        }
     }
 
-    pub(super) fn scalar_access(&self, operation: &Operation, wave: &mut Wave) -> Result<(), Fault> {
+    pub(super) fn scalar_access(
+        &self,
+        operation: &Operation,
+        wave: &mut Wave,
+    ) -> Result<(), Fault> {
         let inst = &operation.inst;
         let Kind::Load(access) = operation.row.kind else {
             // The others read a clock or control the cache.
             wave.set_scalar(inst.defs[0], 2, wave.clock);
             return Ok(());
         };
-        let offset = wave.scalar(inst.sources[1], ValueType::B32).wrapping_add_signed(inst.immediate.into());
+        let offset = wave
+            .scalar(inst.sources[1], ValueType::B32)
+            .wrapping_add_signed(inst.immediate.into());
         let (base, in_range) = if inst.opcode.space() == Some(Space::ScalarBuffer) {
             let resource = BufferResource::read(inst.sources[0], wave)?;
-            (resource.base, (resource.records * resource.stride.max(1)).saturating_sub(offset))
+            (
+                resource.base,
+                (resource.records * resource.stride.max(1)).saturating_sub(offset),
+            )
         } else {
             (wave.scalar(inst.sources[0], ValueType::B64), u64::MAX)
         };
         if inst.sources[1] != Operand::None && (offset as i64) < 0 {
-            return Err(Fault::undefined("the two offsets of a scalar load have a negative sum"));
+            return Err(Fault::undefined(
+                "the two offsets of a scalar load have a negative sum",
+            ));
         }
         let address = base.wrapping_add(offset);
         check_alignment(address, 4)?;
@@ -185,30 +244,46 @@ impl<'a> Memories<'a> {
         if size > 0 {
             self.at_launch.load(address, &mut bytes[..size])?;
         }
-        for (sgpr, &word) in wave.sgprs[operation.writes[0].registers()].iter_mut().zip(bytes.as_chunks().0) {
+        for (sgpr, &word) in wave.sgprs[operation.writes[0].registers()]
+            .iter_mut()
+            .zip(bytes.as_chunks().0)
+        {
             *sgpr = u32::from_le_bytes(word);
         }
         Ok(())
     }
 
-    pub(super) fn vector_access(&mut self, operation: &Operation, wave: &mut Wave) -> Result<(), Fault> {
+    pub(super) fn vector_access(
+        &mut self,
+        operation: &Operation,
+        wave: &mut Wave,
+    ) -> Result<(), Fault> {
         let space = operation.inst.opcode.space().ok_or_else(unimplemented)?;
         if matches!(operation.inst.opcode, Opcode::DsAppend | Opcode::DsConsume) {
             return self.count_lanes(operation, wave);
         }
         if operation.row.kind == Kind::Other
-            && !operation.row.has(Flags::READS_MEMORY | Flags::WRITES_MEMORY | Flags::GLOBAL_SYNC)
+            && !operation
+                .row
+                .has(Flags::READS_MEMORY | Flags::WRITES_MEMORY | Flags::GLOBAL_SYNC)
         {
             // Cache control: all waves see one memory.
             return Ok(());
         }
         for lane in lanes_in(wave.exec()) {
-            self.lane_access(operation, space, lane, wave).inspect_err(|_| wave.blamed_lane = lane)?;
+            self.lane_access(operation, space, lane, wave)
+                .inspect_err(|_| wave.blamed_lane = lane)?;
         }
         Ok(())
     }
 
-    fn lane_access(&mut self, operation: &Operation, space: Space, lane: usize, wave: &mut Wave) -> Result<(), Fault> {
+    fn lane_access(
+        &mut self,
+        operation: &Operation,
+        space: Space,
+        lane: usize,
+        wave: &mut Wave,
+    ) -> Result<(), Fault> {
         let inst = &operation.inst;
         let data_index = match space {
             Space::Lds => 1,
@@ -219,8 +294,12 @@ impl<'a> Memories<'a> {
         let base = wave.read(inst.sources[0], ValueType::B32, lane) as u32;
         let pair_places = |stride: u8, size: usize| {
             let offsets = (inst.immediate as u16).to_le_bytes();
-            offsets
-                .map(|offset| Place::Lds(base.wrapping_add(u32::from(offset) * u32::from(stride) * size as u32).into()))
+            offsets.map(|offset| {
+                Place::Lds(
+                    base.wrapping_add(u32::from(offset) * u32::from(stride) * size as u32)
+                        .into(),
+                )
+            })
         };
         let mut bytes = [0; 16];
         match operation.row.kind {
@@ -230,7 +309,11 @@ impl<'a> Memories<'a> {
             }
             Kind::Store(access) => {
                 let size = access.bytes() as usize;
-                let start = if matches!(access, Access::D16HiU8 | Access::D16HiB16) { 2 } else { 0 };
+                let start = if matches!(access, Access::D16HiU8 | Access::D16HiB16) {
+                    2
+                } else {
+                    0
+                };
                 self.store(
                     place,
                     lane,
@@ -240,15 +323,26 @@ impl<'a> Memories<'a> {
             }
             Kind::LoadPair(stride) => {
                 let size = operation.writes[0].registers().len() * 2;
-                for (place, half) in pair_places(stride, size).into_iter().zip(bytes.chunks_mut(size)) {
+                for (place, half) in pair_places(stride, size)
+                    .into_iter()
+                    .zip(bytes.chunks_mut(size))
+                {
                     self.load(place, lane, wave, half)?;
                 }
                 set_registers(wave, inst.defs[0], lane, &bytes[..size * 2]);
             }
             Kind::StorePair(stride) => {
                 let size = operation.reads[1].registers().len() * 4;
-                for (place, &data) in pair_places(stride, size).into_iter().zip(&inst.sources[1..]) {
-                    self.store(place, lane, wave, &register_bytes(wave, data, lane, size)[..size])?;
+                for (place, &data) in pair_places(stride, size)
+                    .into_iter()
+                    .zip(&inst.sources[1..])
+                {
+                    self.store(
+                        place,
+                        lane,
+                        wave,
+                        &register_bytes(wave, data, lane, size)[..size],
+                    )?;
                 }
             }
             Kind::Atomic(op, ty) => {
@@ -261,11 +355,15 @@ impl<'a> Memories<'a> {
                 };
                 let flushes = match place {
                     Place::Scratch(_) => {
-                        return Err(Fault::undefined("an atomic instruction does not work on scratch memory"));
+                        return Err(Fault::undefined(
+                            "an atomic instruction does not work on scratch memory",
+                        ));
                     }
                     Place::Lds(address) | Place::Global(address) | Place::Buffer(address, _) => {
                         check_alignment(address, size as u64)?;
-                        ty == ValueType::F32 && matches!(place, Place::Lds(_)) && wave.mode.flushes_results(Format::F32)
+                        ty == ValueType::F32
+                            && matches!(place, Place::Lds(_))
+                            && wave.mode.flushes_results(Format::F32)
                     }
                 };
                 let mut old = [0; 8];
@@ -288,13 +386,27 @@ impl<'a> Memories<'a> {
         let address = (wave.scalar(Operand::M0, ValueType::B32) & 0xffff) + inst.immediate as u64;
         let mut old = [0; 4];
         self.lds.load(address, &mut old)?;
-        let change = wave.exec().count_ones() as i32 * if inst.opcode == Opcode::DsAppend { 1 } else { -1 };
-        self.lds.store(address, &i32::from_le_bytes(old).wrapping_add(change).to_le_bytes())?;
+        let change = wave.exec().count_ones() as i32
+            * if inst.opcode == Opcode::DsAppend {
+                1
+            } else {
+                -1
+            };
+        self.lds.store(
+            address,
+            &i32::from_le_bytes(old).wrapping_add(change).to_le_bytes(),
+        )?;
         lanes_in(wave.exec()).for_each(|lane| set_registers(wave, inst.defs[0], lane, &old));
         Ok(())
     }
 
-    fn load(&self, place: Place, lane: usize, wave: &mut Wave, out: &mut [u8]) -> Result<(), Fault> {
+    fn load(
+        &self,
+        place: Place,
+        lane: usize,
+        wave: &mut Wave,
+        out: &mut [u8],
+    ) -> Result<(), Fault> {
         match place {
             Place::Global(address) => self.global.load(address, out),
             Place::Lds(address) => self.lds.load(address, out),
@@ -306,14 +418,28 @@ impl<'a> Memories<'a> {
         }
     }
 
-    fn store(&mut self, place: Place, lane: usize, wave: &mut Wave, bytes: &[u8]) -> Result<(), Fault> {
+    fn store(
+        &mut self,
+        place: Place,
+        lane: usize,
+        wave: &mut Wave,
+        bytes: &[u8],
+    ) -> Result<(), Fault> {
         match place {
-            Place::Global(address) if self.image.is_read_only(address.wrapping_sub(self.image_base)) => {
-                Err(Fault::undefined("store to a read-only part of the code object"))
+            Place::Global(address)
+                if self
+                    .image
+                    .is_read_only(address.wrapping_sub(self.image_base)) =>
+            {
+                Err(Fault::undefined(
+                    "store to a read-only part of the code object",
+                ))
             }
             Place::Global(address) => self.global.store(address, bytes),
             Place::Lds(address) => self.lds.store(address, bytes),
-            Place::Scratch(address) => scratch(wave, lane, address, bytes.len())?.store(address, bytes),
+            Place::Scratch(address) => {
+                scratch(wave, lane, address, bytes.len())?.store(address, bytes)
+            }
             Place::Buffer(address, in_range) => match clipped(bytes.len(), in_range) {
                 0 => Ok(()),
                 size => self.store(Place::Global(address), lane, wave, &bytes[..size]),
@@ -326,8 +452,15 @@ fn finish_load(access: Access, bytes: &[u8; 16], result: Operand, lane: usize, w
     if access.bytes() >= 4 {
         return set_registers(wave, result, lane, &bytes[..access.bytes() as usize]);
     }
-    let is_signed = matches!(access, Access::I8 | Access::I16 | Access::D16I8 | Access::D16HiI8);
-    let value = extend(u16::from_le_bytes([bytes[0], bytes[1]]).into(), access.bytes() * 8, is_signed) as u32;
+    let is_signed = matches!(
+        access,
+        Access::I8 | Access::I16 | Access::D16I8 | Access::D16HiI8
+    );
+    let value = extend(
+        u16::from_le_bytes([bytes[0], bytes[1]]).into(),
+        access.bytes() * 8,
+        is_signed,
+    ) as u32;
     // With ECC, which every CDNA3 has, a load of one half clears the other.
     let keeps_other_half = wave.generation != Generation::Gfx942;
     let register = &mut wave.lanes_mut(result)[lane];

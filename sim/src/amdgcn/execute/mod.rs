@@ -21,7 +21,11 @@ use crate::float::Format;
 use crate::{Fault, FaultKind};
 
 /// Checks the timing rules, then runs the step.
-pub(super) fn issue(step: &Rc<Step>, wave: &mut Wave, memories: &mut Memories) -> Result<(), Fault> {
+pub(super) fn issue(
+    step: &Rc<Step>,
+    wave: &mut Wave,
+    memories: &mut Memories,
+) -> Result<(), Fault> {
     wave.pc += step.bytes;
     wave.clock += 1;
     wave.hazards.issue(step)?;
@@ -32,7 +36,11 @@ pub(super) fn issue(step: &Rc<Step>, wave: &mut Wave, memories: &mut Memories) -
     }
     let operation = &step.operation;
     match operation.row.unit {
-        Unit::Control | Unit::ScalarAlu if operation.row.has(Flags::BRANCHES | Flags::JUMPS | Flags::SIDE_EFFECTS) => {
+        Unit::Control | Unit::ScalarAlu
+            if operation
+                .row
+                .has(Flags::BRANCHES | Flags::JUMPS | Flags::SIDE_EFFECTS) =>
+        {
             control::execute(operation, wave)
         }
         Unit::Control | Unit::ScalarAlu => scalar::execute(operation, wave),
@@ -40,7 +48,9 @@ pub(super) fn issue(step: &Rc<Step>, wave: &mut Wave, memories: &mut Memories) -
         _ if operation.row.has(Flags::CROSS_LANE) && operation.inst.opcode.space().is_none() => {
             cross_lane::execute(operation, wave)
         }
-        Unit::Lds if operation.row.has(Flags::CROSS_LANE) && !operation.row.has(Flags::READS_M0) => {
+        Unit::Lds
+            if operation.row.has(Flags::CROSS_LANE) && !operation.row.has(Flags::READS_M0) =>
+        {
             cross_lane::execute(operation, wave)
         }
         Unit::Lds | Unit::VectorMemory => memories.vector_access(operation, wave),
@@ -64,12 +74,20 @@ fn float_format(ty: ValueType) -> Option<Format> {
 }
 
 const fn low_bits(value: u64, bits: u32) -> u64 {
-    if bits >= 64 { value } else { value & ((1 << bits) - 1) }
+    if bits >= 64 {
+        value
+    } else {
+        value & ((1 << bits) - 1)
+    }
 }
 
 /// The number in the low `bits` bits, from 1 to 64.
 const fn extend(value: u64, bits: u32, signed: bool) -> i128 {
-    if signed { ((value << (64 - bits)) as i64 >> (64 - bits)) as i128 } else { low_bits(value, bits) as i128 }
+    if signed {
+        ((value << (64 - bits)) as i64 >> (64 - bits)) as i128
+    } else {
+        low_bits(value, bits) as i128
+    }
 }
 
 /// The step with the registers that M0 selects, if it addresses any relative to M0.
@@ -84,14 +102,25 @@ fn indexed_step(step: &Step, wave: &Wave) -> Result<Option<Step>, Fault> {
         Opcode::SMovreldB32 => (Opcode::SMovB32, 8, m0),
         Opcode::SMovrelsB64 => (Opcode::SMovB64, 1, m0),
         Opcode::SMovreldB64 => (Opcode::SMovB64, 8, m0),
-        opcode if wave.indexes_registers && step.operation.row.unit.is_vector_alu() => (opcode, m0 >> 12, m0 & 0xff),
+        opcode if wave.indexes_registers && step.operation.row.unit.is_vector_alu() => {
+            (opcode, m0 >> 12, m0 & 0xff)
+        }
         _ => return Ok(None),
     };
     inst.opcode = opcode;
     let is_scalar = opcode.row().unit == Unit::ScalarAlu;
-    let spans = [step.operation.reads[0], step.operation.reads[1], step.operation.reads[2], step.operation.writes[0]];
+    let spans = [
+        step.operation.reads[0],
+        step.operation.reads[1],
+        step.operation.reads[2],
+        step.operation.writes[0],
+    ];
     let [first, second, third, _] = &mut inst.sources;
-    for (bit, (operand, span)) in [first, second, third, &mut inst.defs[0]].into_iter().zip(spans).enumerate() {
+    for (bit, (operand, span)) in [first, second, third, &mut inst.defs[0]]
+        .into_iter()
+        .zip(spans)
+        .enumerate()
+    {
         let (base, limit) = match *operand {
             _ if moved >> bit & 1 == 0 => continue,
             Operand::Vgpr(base) => (base, 256),

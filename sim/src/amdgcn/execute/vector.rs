@@ -1,8 +1,8 @@
 //! The vector ALU's frame around a lane's arithmetic: source selection and modifiers, clamping, and writing back.
 
 use warpwave_amdgpu_isa::{
-    Extension, Flags, Format as Encoding, Inst, Kind, Modifiers, Opcode, Operand, Sdwa, SdwaSelect, SdwaUnused,
-    Switches, Unit, ValueType,
+    Extension, Flags, Format as Encoding, Inst, Kind, Modifiers, Opcode, Operand, Sdwa, SdwaSelect,
+    SdwaUnused, Switches, Unit, ValueType,
 };
 
 use super::floats::{self, Floats};
@@ -34,7 +34,11 @@ pub(super) fn execute(step: &Step, wave: &mut Wave) -> Result<(), Fault> {
 }
 
 /// Both operations read their sources before either writes.
-fn execute_together(first: &Operation, second: Option<&Operation>, wave: &mut Wave) -> Result<(), Fault> {
+fn execute_together(
+    first: &Operation,
+    second: Option<&Operation>,
+    wave: &mut Wave,
+) -> Result<(), Fault> {
     let results = compute(first, wave)?;
     if let Some(second) = second {
         write(second, &compute(second, wave)?, wave);
@@ -44,11 +48,19 @@ fn execute_together(first: &Operation, second: Option<&Operation>, wave: &mut Wa
 }
 
 fn swap(inst: &Inst, wave: &mut Wave) -> Result<(), Fault> {
-    let opcode = if inst.opcode == Opcode::VSwapB16 { Opcode::VMovB16 } else { Opcode::VMovB32 };
+    let opcode = if inst.opcode == Opcode::VSwapB16 {
+        Opcode::VMovB16
+    } else {
+        Opcode::VMovB32
+    };
     let forward = Inst { opcode, ..*inst };
     let mut backward = Inst::new(opcode, &inst.sources[..1], &inst.defs[..1]);
     backward.modifiers.op_sel = inst.modifiers.op_sel >> 3 | (inst.modifiers.op_sel & 1) << 3;
-    execute_together(&Operation::new(forward, wave.generation), Some(&Operation::new(backward, wave.generation)), wave)
+    execute_together(
+        &Operation::new(forward, wave.generation),
+        Some(&Operation::new(backward, wave.generation)),
+        wave,
+    )
 }
 
 /// The shift and the width of an SDWA selection.
@@ -72,9 +84,10 @@ fn shuffle(extension: Extension, values: &mut Lanes, wave: &Wave) -> u64 {
                 dpp.bound_control,
                 dpp_writes(dpp.row_mask, dpp.bank_mask, lane),
             ),
-            Extension::Dpp8 { selects, fetch_inactive } => {
-                (Some(dpp8_source(selects, lane)), fetch_inactive, true, true)
-            }
+            Extension::Dpp8 {
+                selects,
+                fetch_inactive,
+            } => (Some(dpp8_source(selects, lane)), fetch_inactive, true, true),
             _ => break,
         };
         let source = source.filter(|source| fetch_inactive || exec >> source & 1 != 0);
@@ -87,13 +100,26 @@ fn shuffle(extension: Extension, values: &mut Lanes, wave: &Wave) -> u64 {
 }
 
 fn is_vop3p(operation: &Operation, wave: &Wave) -> bool {
-    operation.inst.opcode.form(wave.generation).is_some_and(|form| form.format == Encoding::Vop3p)
+    operation
+        .inst
+        .opcode
+        .form(wave.generation)
+        .is_some_and(|form| form.format == Encoding::Vop3p)
 }
 
 /// The type that a source is read as.
 fn source_type(operation: &Operation, index: usize) -> ValueType {
-    let is_single = operation.row.has(Flags::MIXED) && operation.inst.modifiers.op_sel_hi >> index & 1 == 0;
-    if is_single { ValueType::F32 } else { operation.row.sources().get(index).map_or(ValueType::B32, |spec| spec.ty) }
+    let is_single =
+        operation.row.has(Flags::MIXED) && operation.inst.modifiers.op_sel_hi >> index & 1 == 0;
+    if is_single {
+        ValueType::F32
+    } else {
+        operation
+            .row
+            .sources()
+            .get(index)
+            .map_or(ValueType::B32, |spec| spec.ty)
+    }
 }
 
 fn read_raw(operand: Operand, ty: ValueType, wave: &Wave) -> Lanes {
@@ -106,7 +132,10 @@ fn read_raw(operand: Operand, ty: ValueType, wave: &Wave) -> Lanes {
     }
     let mut values = [0; MAX_LANES];
     for dword in 0..ty.bits().div_ceil(32) {
-        for (value, &part) in values.iter_mut().zip(wave.lanes(operand.offset(dword as u8))) {
+        for (value, &part) in values
+            .iter_mut()
+            .zip(wave.lanes(operand.offset(dword as u8)))
+        {
             *value |= u64::from(part) << (dword * 32);
         }
     }
@@ -124,17 +153,35 @@ fn modify_source(operation: &Operation, index: usize, values: &mut [u64], wave: 
     let inst = &operation.inst;
     let ty = source_type(operation, index);
     let has = |mask: u8| mask >> index & 1 != 0;
-    let Modifiers { neg, abs, neg_hi, op_sel, op_sel_hi, .. } = inst.modifiers;
-    let mut each = |change: &dyn Fn(u64) -> u64| values.iter_mut().for_each(|value| *value = change(*value));
+    let Modifiers {
+        neg,
+        abs,
+        neg_hi,
+        op_sel,
+        op_sel_hi,
+        ..
+    } = inst.modifiers;
+    let mut each =
+        |change: &dyn Fn(u64) -> u64| values.iter_mut().for_each(|value| *value = change(*value));
     if let (Extension::Sdwa(sdwa), 0 | 1) = (inst.extension, index) {
         let (shift, bits) = selection(sdwa.sources[index]);
-        each(&|value| low_bits(extend(value >> shift, bits, sdwa.sign_extend[index]) as u64, 32));
+        each(&|value| {
+            low_bits(
+                extend(value >> shift, bits, sdwa.sign_extend[index]) as u64,
+                32,
+            )
+        });
     }
     let format = float_format(ty);
     let keeps_denormals = operation.row.has(Flags::READS_VCC);
-    let flushed =
-        format.filter(|&format| !keeps_denormals && flushes(operation, format, wave.mode.flushes_sources(format)));
-    let bits = if ty.is_packed() { ty.bits() / 2 } else { ty.bits() };
+    let flushed = format.filter(|&format| {
+        !keeps_denormals && flushes(operation, format, wave.mode.flushes_sources(format))
+    });
+    let bits = if ty.is_packed() {
+        ty.bits() / 2
+    } else {
+        ty.bits()
+    };
     let takes_signs = format.is_some() || operation.row.has(Flags::SIGN_MODIFIERS);
     let sign = if takes_signs { 1 << (bits - 1) } else { 0 };
     let part = |value: u64, is_high: bool, negated: bool| {
@@ -146,7 +193,9 @@ fn modify_source(operation: &Operation, index: usize, values: &mut [u64], wave: 
         // Each half of the result comes from one source, and `op_sel` alone selects it.
         each(&|value| part(value, has(op_sel), false));
     } else if ty.is_packed() && is_vop3p(operation, wave) {
-        each(&|value| part(value, has(op_sel), has(neg)) | part(value, has(op_sel_hi), has(neg_hi)) << bits);
+        each(&|value| {
+            part(value, has(op_sel), has(neg)) | part(value, has(op_sel_hi), has(neg_hi)) << bits
+        });
     } else if ty.is_packed() {
         each(&|value| part(value, false, has(neg)) | part(value, true, has(neg)) << bits);
     } else if bits == 16 || has(neg | abs) || flushed.is_some() {
@@ -159,7 +208,11 @@ fn modify_source(operation: &Operation, index: usize, values: &mut [u64], wave: 
 
 fn compute(operation: &Operation, wave: &Wave) -> Result<Results, Fault> {
     let Operation { inst, row, .. } = operation;
-    let mut results = Results { values: [0; MAX_LANES], flags: 0, written: wave.exec() };
+    let mut results = Results {
+        values: [0; MAX_LANES],
+        flags: 0,
+        written: wave.exec(),
+    };
     let mut sources = [[0; MAX_LANES]; 3];
     for (index, values) in sources.iter_mut().enumerate().take(row.sources().len()) {
         *values = read_raw(inst.sources[index], source_type(operation, index), wave);
@@ -170,11 +223,14 @@ fn compute(operation: &Operation, wave: &Wave) -> Result<Results, Fault> {
     }
     let ty = row.sources()[0].ty;
     let mut compare = |holds: &dyn Fn(u64, u64) -> bool| {
-        results.flags =
-            lanes_in(results.written).map(|lane| u64::from(holds(sources[0][lane], sources[1][lane])) << lane).sum();
+        results.flags = lanes_in(results.written)
+            .map(|lane| u64::from(holds(sources[0][lane], sources[1][lane])) << lane)
+            .sum();
     };
     match (row.kind, float_format(ty)) {
-        (Kind::Class, Some(format)) => compare(&|value, classes| classes >> floats::class_bit(format, value) & 1 != 0),
+        (Kind::Class, Some(format)) => {
+            compare(&|value, classes| classes >> floats::class_bit(format, value) & 1 != 0)
+        }
         (Kind::Compare(condition), Some(format)) => {
             compare(&|left, right| condition.holds(format.compare(left, right)))
         }
@@ -185,9 +241,16 @@ fn compute(operation: &Operation, wave: &Wave) -> Result<Results, Fault> {
         _ if inst.opcode == Opcode::VPkMovB32 => {
             results.values = std::array::from_fn(|lane| sources[0][lane] | sources[1][lane] << 32)
         }
-        _ => match (integers::semantics(inst.opcode), floats::semantics(inst.opcode)) {
-            (Some(function), _) => compute_integers(operation, function, &sources, &mut results, wave),
-            (_, Some(function)) => compute_floats(operation, function, &sources, &mut results, wave),
+        _ => match (
+            integers::semantics(inst.opcode),
+            floats::semantics(inst.opcode),
+        ) {
+            (Some(function), _) => {
+                compute_integers(operation, function, &sources, &mut results, wave)
+            }
+            (_, Some(function)) => {
+                compute_floats(operation, function, &sources, &mut results, wave)
+            }
             _ => return Err(unimplemented()),
         },
     }
@@ -197,7 +260,11 @@ fn compute(operation: &Operation, wave: &Wave) -> Result<Results, Fault> {
 /// The width of the parts that are computed separately, and their number.
 fn parts(operation: &Operation, wave: &Wave) -> (u32, u32) {
     let ty = operation.row.defs()[0].ty;
-    if ty.is_packed() && is_vop3p(operation, wave) { (ty.bits() / 2, 2) } else { (ty.bits(), 1) }
+    if ty.is_packed() && is_vop3p(operation, wave) {
+        (ty.bits() / 2, 2)
+    } else {
+        (ty.bits(), 1)
+    }
 }
 
 fn compute_integers(
@@ -212,12 +279,28 @@ fn compute_integers(
     let signed_halves = integers::has_signed_halves(inst.opcode);
     let shapes = [0, 1, 2]
         .map(|index| source_type(operation, index))
-        .map(|ty| if count == 2 { (bits, signed_halves) } else { (ty.bits(), ty.is_signed()) });
-    let least = if signed_halves || operation.row.defs()[0].ty.is_signed() { -1 << (bits - 1) } else { 0 };
+        .map(|ty| {
+            if count == 2 {
+                (bits, signed_halves)
+            } else {
+                (ty.bits(), ty.is_signed())
+            }
+        });
+    let least = if signed_halves || operation.row.defs()[0].ty.is_signed() {
+        -1 << (bits - 1)
+    } else {
+        0
+    };
     let saturates = inst.has_switch(Switches::CLAMP);
     for lane in lanes_in(results.written) {
         for shift in (0..count).map(|part| part * bits) {
-            let source = |index: usize| extend(sources[index][lane] >> shift, shapes[index].0, shapes[index].1);
+            let source = |index: usize| {
+                extend(
+                    sources[index][lane] >> shift,
+                    shapes[index].0,
+                    shapes[index].1,
+                )
+            };
             let exact = function(Integers {
                 first: source(0),
                 second: source(1),
@@ -226,7 +309,11 @@ fn compute_integers(
                 lane,
                 signed_factors: inst.modifiers.neg,
             });
-            let value = if saturates { exact.clamp(least, least + (1 << bits) - 1) } else { exact };
+            let value = if saturates {
+                exact.clamp(least, least + (1 << bits) - 1)
+            } else {
+                exact
+            };
             results.values[lane] |= low_bits(value as u64, bits) << shift;
             results.flags |= ((exact >> bits) as u64 & 1) << lane;
         }
@@ -242,20 +329,37 @@ fn compute_floats(
 ) {
     let Operation { inst, row, .. } = operation;
     let (bits, count) = parts(operation, wave);
-    let result_type =
-        if row.has(Flags::MIXED) && row.tied_source().is_some() { ValueType::F16 } else { row.defs()[0].ty };
-    let source_format = if row.has(Flags::MIXED) { Some(Format::F32) } else { float_format(row.sources()[0].ty) };
-    let format = source_format.or(float_format(result_type)).unwrap_or(Format::F32);
+    let result_type = if row.has(Flags::MIXED) && row.tied_source().is_some() {
+        ValueType::F16
+    } else {
+        row.defs()[0].ty
+    };
+    let source_format = if row.has(Flags::MIXED) {
+        Some(Format::F32)
+    } else {
+        float_format(row.sources()[0].ty)
+    };
+    let format = source_format
+        .or(float_format(result_type))
+        .unwrap_or(Format::F32);
     let result_format = float_format(result_type).unwrap_or(format);
     let is_one_float = result_type.is_float() && (count == 2 || !result_type.is_packed());
     let vcc = wave.lane_mask(Operand::VCC);
     let rounding = wave.mode.rounding(result_format);
-    let flushes_result = flushes(operation, result_format, wave.mode.flushes_results(result_format));
+    let flushes_result = flushes(
+        operation,
+        result_format,
+        wave.mode.flushes_results(result_format),
+    );
     let has_flags = inst.defs[1] != Operand::None;
     for lane in lanes_in(results.written) {
         for shift in (0..count).map(|part| part * bits) {
             let source = |index: usize| {
-                if count == 2 { low_bits(sources[index][lane] >> shift, bits) } else { sources[index][lane] }
+                if count == 2 {
+                    low_bits(sources[index][lane] >> shift, bits)
+                } else {
+                    sources[index][lane]
+                }
             };
             let is_ieee = wave.mode.is_ieee();
             let floats = Floats {
@@ -270,7 +374,10 @@ fn compute_floats(
             };
             let mut value = function(floats);
             if is_one_float {
-                value = result_format.flush_if(flushes_result, modify_result(inst, result_format, value, wave));
+                value = result_format.flush_if(
+                    flushes_result,
+                    modify_result(inst, result_format, value, wave),
+                );
             }
             results.values[lane] |= low_bits(value, bits) << shift;
             results.flags |= u64::from(has_flags && division::scale(floats).1) << lane;
@@ -282,7 +389,11 @@ fn compute_floats(
 fn modify_result(inst: &Inst, format: Format, mut value: u64, wave: &Wave) -> u64 {
     // The output modifier does nothing in IEEE mode or where denormals are kept.
     if inst.modifiers.omod != 0 && !wave.mode.is_ieee() && wave.mode.flushes_results(format) {
-        value = format.scale(value, [0, 1, 2, -1][usize::from(inst.modifiers.omod)], wave.mode.rounding(format));
+        value = format.scale(
+            value,
+            [0, 1, 2, -1][usize::from(inst.modifiers.omod)],
+            wave.mode.rounding(format),
+        );
     }
     match () {
         () if !inst.has_switch(Switches::CLAMP) => value,
@@ -305,7 +416,10 @@ fn destination(operation: &Operation, wave: &Wave) -> (SdwaSelect, SdwaUnused) {
         return (result, unused);
     }
     let keeps_other_half = || {
-        let is_long_only = inst.opcode.form(wave.generation).is_some_and(|form| form.format == Encoding::Vop3);
+        let is_long_only = inst
+            .opcode
+            .form(wave.generation)
+            .is_some_and(|form| form.format == Encoding::Vop3);
         wave.generation.has_half_registers()
             || (is_long_only || row.sources().len() == 3) && !inst.opcode.is_legacy_half()
     };
@@ -316,7 +430,9 @@ fn destination(operation: &Operation, wave: &Wave) -> (SdwaSelect, SdwaUnused) {
         _ if !packs_fp8 && (row.defs()[0].ty.bits() != 16 || !keeps_other_half()) => {
             (SdwaSelect::Dword, SdwaUnused::Zero)
         }
-        _ if inst.modifiers.op_sel & Modifiers::RESULT_HIGH != 0 => (SdwaSelect::Word1, SdwaUnused::Preserve),
+        _ if inst.modifiers.op_sel & Modifiers::RESULT_HIGH != 0 => {
+            (SdwaSelect::Word1, SdwaUnused::Preserve)
+        }
         _ => (SdwaSelect::Word0, SdwaUnused::Preserve),
     }
 }
@@ -333,11 +449,19 @@ fn write(operation: &Operation, results: &Results, wave: &mut Wave) {
     wave.set_lane_mask(inst.defs[1], results.flags);
     let (select, unused) = destination(operation, wave);
     let (shift, bits) = selection(select);
-    let kept = if unused == SdwaUnused::Preserve { !(low_bits(u64::MAX, bits) << shift) as u32 } else { 0 };
+    let kept = if unused == SdwaUnused::Preserve {
+        !(low_bits(u64::MAX, bits) << shift) as u32
+    } else {
+        0
+    };
     for dword in 0..inst.def_dwords(0, wave.generation) {
         let register = wave.lanes_mut(inst.defs[0].offset(dword as u8));
         for lane in lanes_in(results.written) {
-            let part = extend(results.values[lane] >> (dword * 32), bits, unused == SdwaUnused::SignExtend);
+            let part = extend(
+                results.values[lane] >> (dword * 32),
+                bits,
+                unused == SdwaUnused::SignExtend,
+            );
             register[lane] = register[lane] & kept | (part as u32) << shift;
         }
     }

@@ -35,7 +35,10 @@ pub(in crate::amdgcn) struct Descriptor {
 }
 
 impl Descriptor {
-    pub(in crate::amdgcn) fn parse(bytes: &[u8; DESCRIPTOR_BYTES], generation: Generation) -> Result<Self, Fault> {
+    pub(in crate::amdgcn) fn parse(
+        bytes: &[u8; DESCRIPTOR_BYTES],
+        generation: Generation,
+    ) -> Result<Self, Fault> {
         let word = |offset: usize| u32::from_le_bytes(bytes.as_chunks().0[offset / 4]);
         let (rsrc3, rsrc1, rsrc2, properties) = (word(44), word(48), word(52), word(56));
         let is_wave32 = properties >> 10 & 1 != 0;
@@ -49,9 +52,10 @@ impl Descriptor {
         let vector_registers = ((rsrc1 & 63) + 1) * 8;
         let (sgprs, vgprs) = match generation {
             Generation::Gfx11 => (generation.sgpr_count(), 256),
-            Generation::Gfx942 => {
-                ((((rsrc1 >> 6 & 15) + 1) * 8).next_multiple_of(16) - RESERVED_SGPRS, ((rsrc3 & 63) + 1) * 4)
-            }
+            Generation::Gfx942 => (
+                (((rsrc1 >> 6 & 15) + 1) * 8).next_multiple_of(16) - RESERVED_SGPRS,
+                ((rsrc3 & 63) + 1) * 4,
+            ),
         };
         let descriptor = Self {
             lds_bytes: word(0),
@@ -61,7 +65,11 @@ impl Descriptor {
             entry_offset: i64::from(word(16)) | i64::from(word(20)) << 32,
             sgprs,
             vgprs: vgprs.min(vector_registers),
-            agprs: if generation.has_agprs() { vector_registers.saturating_sub(vgprs).min(256) } else { 0 },
+            agprs: if generation.has_agprs() {
+                vector_registers.saturating_sub(vgprs).min(256)
+            } else {
+                0
+            },
             mode: rsrc1 >> 12 & 0xff | (rsrc1 >> 21 & 1) << 8 | (rsrc1 >> 23 & 1) << 9,
             user_values: properties & 0x7f,
             user_sgprs: rsrc2 >> 1 & 31,
@@ -69,7 +77,9 @@ impl Descriptor {
             system_values: rsrc2 >> 7 & 15,
             thread_dimensions: ((rsrc2 >> 11 & 3) + 1).min(3),
         };
-        if generation == Generation::Gfx11 && descriptor.user_sgprs + descriptor.system_values.count_ones() < 16 {
+        if generation == Generation::Gfx11
+            && descriptor.user_sgprs + descriptor.system_values.count_ones() < 16
+        {
             return Err(Fault::undefined(
                 "gfx1100 starts a wave32 kernel reliably only with 16 or more user and system SGPRs",
             ));

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use object::read::elf::{ElfSymbol64, ElfSymbolTable64, ProgramHeader, SectionHeader};
 use object::{
-    LittleEndian, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationFlags, RelocationTarget,
-    SymbolSection, elf,
+    LittleEndian, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationFlags,
+    RelocationTarget, SymbolSection, elf,
 };
 
 use super::{Elf, malformed};
@@ -54,11 +54,23 @@ impl Image {
     /// Maps a shared object by its program headers.
     pub(super) fn of_segments(file: &Elf) -> Result<Self, Fault> {
         let mut image = Self::default();
-        for segment in file.elf_program_headers().iter().filter(|header| header.p_type(LittleEndian) == elf::PT_LOAD) {
-            let contents = segment.data(LittleEndian, file.data()).map_err(|()| malformed("a segment is cut short"))?;
+        for segment in file
+            .elf_program_headers()
+            .iter()
+            .filter(|header| header.p_type(LittleEndian) == elf::PT_LOAD)
+        {
+            let contents = segment
+                .data(LittleEndian, file.data())
+                .map_err(|()| malformed("a segment is cut short"))?;
             let flags = segment.p_flags(LittleEndian);
             let (start, size) = (segment.p_vaddr(LittleEndian), segment.p_memsz(LittleEndian));
-            image.map(start, size, contents, flags & elf::PF_X != 0, flags & elf::PF_W != 0)?;
+            image.map(
+                start,
+                size,
+                contents,
+                flags & elf::PF_X != 0,
+                flags & elf::PF_W != 0,
+            )?;
             image.alignment = image.alignment.max(segment.p_align(LittleEndian));
         }
         for (offset, relocation) in file.dynamic_relocations().into_iter().flatten() {
@@ -72,9 +84,13 @@ impl Image {
         let mut image = Self::default();
         for section in file.elf_section_table().iter() {
             let has = |flag: u32| section.sh_flags(LittleEndian) & u64::from(flag) != 0;
-            let alignment = section.sh_addralign(LittleEndian).clamp(1, MAX_ALLOCATION_BYTES);
+            let alignment = section
+                .sh_addralign(LittleEndian)
+                .clamp(1, MAX_ALLOCATION_BYTES);
             let start = (image.bytes.len() as u64).next_multiple_of(alignment);
-            image.section_offsets.push(has(elf::SHF_ALLOC).then_some(start));
+            image
+                .section_offsets
+                .push(has(elf::SHF_ALLOC).then_some(start));
             if has(elf::SHF_ALLOC) {
                 let contents = section.data(LittleEndian, file.data()).map_err(malformed)?;
                 image.map(
@@ -88,9 +104,15 @@ impl Image {
             }
         }
         for section in file.sections() {
-            let Some(start) = image.section_offsets[section.index().0] else { continue };
+            let Some(start) = image.section_offsets[section.index().0] else {
+                continue;
+            };
             for (offset, relocation) in section.relocations() {
-                image.add_relocation(file.symbol_table(), start.saturating_add(offset), &relocation)?;
+                image.add_relocation(
+                    file.symbol_table(),
+                    start.saturating_add(offset),
+                    &relocation,
+                )?;
             }
         }
         Ok(image)
@@ -117,8 +139,14 @@ impl Image {
 
     /// The offset of a symbol that the image defines.
     pub(super) fn offset_of(&self, symbol: &ElfSymbol64<LittleEndian>) -> Option<u64> {
-        let SymbolSection::Section(section) = symbol.section() else { return None };
-        let start = if self.section_offsets.is_empty() { 0 } else { (*self.section_offsets.get(section.0)?)? };
+        let SymbolSection::Section(section) = symbol.section() else {
+            return None;
+        };
+        let start = if self.section_offsets.is_empty() {
+            0
+        } else {
+            (*self.section_offsets.get(section.0)?)?
+        };
         start.checked_add(symbol.address())
     }
 
@@ -128,7 +156,9 @@ impl Image {
         offset: u64,
         relocation: &object::Relocation,
     ) -> Result<(), Fault> {
-        let RelocationFlags::Elf { r_type: kind } = relocation.flags() else { return Ok(()) };
+        let RelocationFlags::Elf { r_type: kind } = relocation.flags() else {
+            return Ok(());
+        };
         let (mut value, mut adds_base) = match (relocation.target(), symbols) {
             (RelocationTarget::Symbol(index), Some(symbols)) => {
                 let symbol = symbols.symbol_by_index(index).map_err(malformed)?;
@@ -139,7 +169,9 @@ impl Image {
                     }
                     None => {
                         let name = symbol.name().unwrap_or_default();
-                        return Err(Fault::bad_input(format!("the code object needs the undefined symbol `{name}`")));
+                        return Err(Fault::bad_input(format!(
+                            "the code object needs the undefined symbol `{name}`"
+                        )));
                     }
                 }
             }
@@ -148,7 +180,14 @@ impl Image {
         if matches!(kind, GOTPCREL | GOTPCREL32_LO | GOTPCREL32_HI) {
             let entry = (self.bytes.len() as u64).next_multiple_of(8);
             self.map(entry, 8, &[], false, false)?;
-            self.patches.push(Patch { offset: entry, value, adds_base, subtracts_place: false, shift: 0, bytes: 8 });
+            self.patches.push(Patch {
+                offset: entry,
+                value,
+                adds_base,
+                subtracts_place: false,
+                shift: 0,
+                bytes: 8,
+            });
             (value, adds_base) = (entry, true);
         }
         let (subtracts_place, shift, bytes) = match kind {
@@ -164,17 +203,31 @@ impl Image {
             return Err(malformed("a relocation lies outside the image"));
         }
         let value = value.wrapping_add_signed(relocation.addend());
-        self.patches.push(Patch { offset, value, adds_base, subtracts_place, shift, bytes });
+        self.patches.push(Patch {
+            offset,
+            value,
+            adds_base,
+            subtracts_place,
+            shift,
+            bytes,
+        });
         Ok(())
     }
 
     /// Puts a relocated copy into `memory` and returns its address.
     pub(in crate::amdgcn) fn load(&self, memory: &mut GlobalMemory) -> Result<u64, Fault> {
-        let base = memory.allocate("the code object", self.bytes.clone(), self.alignment.max(PAGE_BYTES));
+        let base = memory.allocate(
+            "the code object",
+            self.bytes.clone(),
+            self.alignment.max(PAGE_BYTES),
+        );
         for patch in &self.patches {
             let place = base + patch.offset;
-            let target = patch.value.wrapping_add(if patch.adds_base { base } else { 0 });
-            let value = target.wrapping_sub(if patch.subtracts_place { place } else { 0 }) >> patch.shift;
+            let target = patch
+                .value
+                .wrapping_add(if patch.adds_base { base } else { 0 });
+            let value =
+                target.wrapping_sub(if patch.subtracts_place { place } else { 0 }) >> patch.shift;
             memory.store(place, &value.to_le_bytes()[..patch.bytes])?;
         }
         Ok(base)
@@ -182,10 +235,14 @@ impl Image {
 
     /// The end of the executable range that holds `offset`.
     pub(in crate::amdgcn) fn end_of_code(&self, offset: u64) -> Option<u64> {
-        self.executable.iter().find(|range| range.contains(&offset)).map(|range| range.end)
+        self.executable
+            .iter()
+            .find(|range| range.contains(&offset))
+            .map(|range| range.end)
     }
 
     pub(in crate::amdgcn) fn is_read_only(&self, offset: u64) -> bool {
-        offset < self.bytes.len() as u64 && !self.writable.iter().any(|range| range.contains(&offset))
+        offset < self.bytes.len() as u64
+            && !self.writable.iter().any(|range| range.contains(&offset))
     }
 }

@@ -49,7 +49,11 @@ impl<'a> Value<'a> {
             }
             Marker::FixArray(_) | Marker::Array16 | Marker::Array32 => {
                 let length = decode::read_array_len(input).ok()?;
-                Self::List((0..length).map(|_| Self::read(input, inner)).collect::<Option<_>>()?)
+                Self::List(
+                    (0..length)
+                        .map(|_| Self::read(input, inner))
+                        .collect::<Option<_>>()?,
+                )
             }
             Marker::FixMap(_) | Marker::Map16 | Marker::Map32 => {
                 let length = decode::read_map_len(input).ok()?;
@@ -61,25 +65,44 @@ impl<'a> Value<'a> {
     }
 
     fn get(&self, key: &str) -> Option<&Self> {
-        let Self::Map(entries) = self else { return None };
-        entries.iter().find(|(name, _)| matches!(name, Self::Text(name) if *name == key)).map(|(_, value)| value)
+        let Self::Map(entries) = self else {
+            return None;
+        };
+        entries
+            .iter()
+            .find(|(name, _)| matches!(name, Self::Text(name) if *name == key))
+            .map(|(_, value)| value)
     }
 
     fn as_number(&self) -> Option<u32> {
-        if let Self::Integer(value) = self { (*value).try_into().ok() } else { None }
+        if let Self::Integer(value) = self {
+            (*value).try_into().ok()
+        } else {
+            None
+        }
     }
 
     fn number(&self, key: &str) -> Result<u32, Fault> {
-        self.get(key).and_then(Self::as_number).ok_or_else(|| missing(key))
+        self.get(key)
+            .and_then(Self::as_number)
+            .ok_or_else(|| missing(key))
     }
 
     fn text(&self, key: &str) -> Result<String, Fault> {
-        if let Some(Self::Text(text)) = self.get(key) { Ok((*text).to_owned()) } else { Err(missing(key)) }
+        if let Some(Self::Text(text)) = self.get(key) {
+            Ok((*text).to_owned())
+        } else {
+            Err(missing(key))
+        }
     }
 
     /// Empty if the key is absent.
     fn list(&self, key: &str) -> &[Self] {
-        if let Some(Self::List(items)) = self.get(key) { items } else { &[] }
+        if let Some(Self::List(items)) = self.get(key) {
+            items
+        } else {
+            &[]
+        }
     }
 }
 
@@ -88,7 +111,8 @@ fn missing(key: &str) -> Fault {
 }
 
 pub(super) fn kernels(mut note: &[u8]) -> Result<Vec<Kernel>, Fault> {
-    let root = Value::read(&mut note, MAX_DEPTH).ok_or_else(|| malformed("the metadata is not MessagePack"))?;
+    let root = Value::read(&mut note, MAX_DEPTH)
+        .ok_or_else(|| malformed("the metadata is not MessagePack"))?;
     root.list("amdhsa.kernels").iter().map(kernel).collect()
 }
 
@@ -97,15 +121,29 @@ fn kernel(entry: &Value) -> Result<Kernel, Fault> {
     let argument = |entry: &Value| {
         let (offset, bytes) = (entry.number(".offset")?, entry.number(".size")?);
         if offset.saturating_add(bytes) > argument_bytes {
-            return Err(malformed(format_args!("the argument at offset {offset} ends beyond the argument segment")));
+            return Err(malformed(format_args!(
+                "the argument at offset {offset} ends beyond the argument segment"
+            )));
         }
-        Ok(KernelArgument { kind: entry.text(".value_kind")?, offset, bytes })
+        Ok(KernelArgument {
+            kind: entry.text(".value_kind")?,
+            offset,
+            bytes,
+        })
     };
-    let required_block: Vec<_> = entry.list(".reqd_workgroup_size").iter().filter_map(Value::as_number).collect();
+    let required_block: Vec<_> = entry
+        .list(".reqd_workgroup_size")
+        .iter()
+        .filter_map(Value::as_number)
+        .collect();
     Ok(Kernel {
         name: entry.text(".name")?,
         symbol: entry.text(".symbol")?,
-        arguments: entry.list(".args").iter().map(argument).collect::<Result<_, _>>()?,
+        arguments: entry
+            .list(".args")
+            .iter()
+            .map(argument)
+            .collect::<Result<_, _>>()?,
         argument_bytes,
         max_threads: entry.number(".max_flat_workgroup_size")?,
         required_block: required_block.try_into().ok(),

@@ -44,27 +44,51 @@ impl CodeObject {
         let file = Elf::parse(bytes).map_err(malformed)?;
         let header = file.elf_header();
         if header.e_machine(LittleEndian) != elf::EM_AMDGPU || header.e_ident.os_abi != HSA_ABI {
-            return Err(Fault::bad_input("the ELF file is not an AMD HSA code object"));
+            return Err(Fault::bad_input(
+                "the ELF file is not an AMD HSA code object",
+            ));
         }
         let flags = header.e_flags(LittleEndian);
-        let &(_, generation) = MACHINES.iter().find(|(machine, _)| *machine == flags & 0xff).ok_or_else(|| {
-            Fault::unsupported(format!("the code object is for machine {:#x}, not gfx1100 or gfx942", flags & 0xff))
-        })?;
+        let &(_, generation) = MACHINES
+            .iter()
+            .find(|(machine, _)| *machine == flags & 0xff)
+            .ok_or_else(|| {
+                Fault::unsupported(format!(
+                    "the code object is for machine {:#x}, not gfx1100 or gfx942",
+                    flags & 0xff
+                ))
+            })?;
         let is_linked = match header.e_type(LittleEndian) {
             elf::ET_DYN => true,
             elf::ET_REL => false,
             _ => return Err(malformed("it is neither a shared object nor relocatable")),
         };
-        let image = if is_linked { Image::of_segments(&file)? } else { Image::of_sections(&file)? };
+        let image = if is_linked {
+            Image::of_segments(&file)?
+        } else {
+            Image::of_sections(&file)?
+        };
         let mut kernels = Vec::new();
-        for kernel in metadata::kernels(metadata_note(&file)?.ok_or_else(|| malformed("it has no metadata note"))?)? {
-            let mut symbols = if is_linked { file.dynamic_symbols() } else { file.symbols() };
+        for kernel in metadata::kernels(
+            metadata_note(&file)?.ok_or_else(|| malformed("it has no metadata note"))?,
+        )? {
+            let mut symbols = if is_linked {
+                file.dynamic_symbols()
+            } else {
+                file.symbols()
+            };
             let symbol = symbols.find(|symbol| symbol.name() == Ok(&kernel.symbol));
             let offset = symbol.and_then(|symbol| image.offset_of(&symbol));
-            let offset = offset.ok_or_else(|| malformed(format_args!("`{}` is not exported", kernel.symbol)))?;
+            let offset = offset
+                .ok_or_else(|| malformed(format_args!("`{}` is not exported", kernel.symbol)))?;
             kernels.push((kernel, offset));
         }
-        Ok(Self { generation, allows_replay: matches!(flags & XNACK_MASK, XNACK_ANY | XNACK_ON), image, kernels })
+        Ok(Self {
+            generation,
+            allows_replay: matches!(flags & XNACK_MASK, XNACK_ANY | XNACK_ON),
+            image,
+            kernels,
+        })
     }
 
     /// The processor that the code is for, as `-mcpu` names it.
@@ -75,10 +99,18 @@ impl CodeObject {
 
 fn metadata_note<'a>(file: &Elf<'a>) -> Result<Option<&'a [u8]>, Fault> {
     let segments = file.elf_program_headers();
-    let in_segments = segments.iter().map(|segment| segment.notes(LittleEndian, file.data()));
-    let sections = file.elf_section_table().iter().filter(|_| segments.is_empty());
-    for notes in in_segments.chain(sections.map(|section| section.notes(LittleEndian, file.data()))) {
-        let Some(mut notes) = notes.map_err(malformed)? else { continue };
+    let in_segments = segments
+        .iter()
+        .map(|segment| segment.notes(LittleEndian, file.data()));
+    let sections = file
+        .elf_section_table()
+        .iter()
+        .filter(|_| segments.is_empty());
+    for notes in in_segments.chain(sections.map(|section| section.notes(LittleEndian, file.data())))
+    {
+        let Some(mut notes) = notes.map_err(malformed)? else {
+            continue;
+        };
         while let Some(note) = notes.next().map_err(malformed)? {
             if note.name() == b"AMDGPU" && note.n_type(LittleEndian) == METADATA_NOTE {
                 return Ok(Some(note.desc()));

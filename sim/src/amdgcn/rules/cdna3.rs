@@ -1,8 +1,8 @@
 //! The wait states that CDNA3 needs between two instructions. Every instruction is one, and `s_nop N` is N + 1.
 
 use warpwave_amdgpu_isa::{
-    Extension, Flags, HardwareRegister, Kind, MatrixElement, MatrixShape, Modifiers, Opcode, Operand, SdwaSelect,
-    Space, Unit,
+    Extension, Flags, HardwareRegister, Kind, MatrixElement, MatrixShape, Modifiers, Opcode,
+    Operand, SdwaSelect, Space, Unit,
 };
 
 use crate::amdgcn::step::{Operation, Span};
@@ -11,7 +11,11 @@ use crate::amdgcn::step::{Operation, Span};
 pub(super) fn reach(earlier: &Operation) -> u64 {
     match earlier.row.unit {
         Unit::Matrix => 19,
-        _ if earlier.row.unit.is_vector_alu() && earlier.writes.iter().any(|span| span.is_scalar()) => 5,
+        _ if earlier.row.unit.is_vector_alu()
+            && earlier.writes.iter().any(|span| span.is_scalar()) =>
+        {
+            5
+        }
         _ if earlier.row.has(Flags::DOT) => 3,
         Unit::VectorAlu | Unit::Transcendental | Unit::VectorMemory => 2,
         Unit::ScalarAlu if sets_hardware_register(earlier) || earlier.writes_any(Span::M0) => 2,
@@ -20,7 +24,11 @@ pub(super) fn reach(earlier: &Operation) -> u64 {
 }
 
 /// The trigger and the wait states of a rule that `elapsed` wait states do not satisfy.
-pub(super) fn violated_rule(earlier: &Operation, later: &Operation, elapsed: u64) -> Option<(&'static str, u64)> {
+pub(super) fn violated_rule(
+    earlier: &Operation,
+    later: &Operation,
+    elapsed: u64,
+) -> Option<(&'static str, u64)> {
     let mut violated = None;
     let mut rule = |applies: bool, needed: u64, trigger: &'static str| {
         if applies && elapsed < needed {
@@ -37,29 +45,43 @@ pub(super) fn violated_rule(earlier: &Operation, later: &Operation, elapsed: u64
 }
 
 fn sets_hardware_register(operation: &Operation) -> bool {
-    matches!(operation.inst.opcode, Opcode::SSetregB32 | Opcode::SSetregImm32B32)
+    matches!(
+        operation.inst.opcode,
+        Opcode::SSetregB32 | Opcode::SSetregImm32B32
+    )
 }
 
-fn after_scalar_alu(earlier: &Operation, later: &Operation, rule: &mut impl FnMut(bool, u64, &'static str)) {
+fn after_scalar_alu(
+    earlier: &Operation,
+    later: &Operation,
+    rule: &mut impl FnMut(bool, u64, &'static str),
+) {
     let id = |operation: &Operation| HardwareRegister::from_immediate(operation.inst.immediate).id;
-    let accesses_hardware_register = sets_hardware_register(later) || later.inst.opcode == Opcode::SGetregB32;
+    let accesses_hardware_register =
+        sets_hardware_register(later) || later.inst.opcode == Opcode::SGetregB32;
     rule(
         sets_hardware_register(earlier) && accesses_hardware_register && id(earlier) == id(later),
         2,
         "a hardware register is accessed just after it was set",
     );
     rule(
-        earlier.writes_any(Span::M0) && later.row.has(Flags::READS_M0) && !later.row.unit.is_vector(),
+        earlier.writes_any(Span::M0)
+            && later.row.has(Flags::READS_M0)
+            && !later.row.unit.is_vector(),
         1,
         "s_movrel or s_sendmsg reads a fresh M0",
     );
 }
 
-fn after_vector_memory(earlier: &Operation, later: &Operation, rule: &mut impl FnMut(bool, u64, &'static str)) {
+fn after_vector_memory(
+    earlier: &Operation,
+    later: &Operation,
+    rule: &mut impl FnMut(bool, u64, &'static str),
+) {
     let is_buffer = earlier.inst.opcode.space() == Some(Space::Buffer);
     let data = earlier.reads[if is_buffer { 3 } else { 2 }];
-    let reads_data_late =
-        data.registers().len() > 2 && !(is_buffer && matches!(earlier.inst.sources[2], Operand::Sgpr(_)));
+    let reads_data_late = data.registers().len() > 2
+        && !(is_buffer && matches!(earlier.inst.sources[2], Operand::Sgpr(_)));
     rule(
         reads_data_late && later.row.unit.is_vector_alu() && later.writes_any(data),
         2,
@@ -67,7 +89,11 @@ fn after_vector_memory(earlier: &Operation, later: &Operation, rule: &mut impl F
     );
 }
 
-fn after_vector_alu(earlier: &Operation, later: &Operation, rule: &mut impl FnMut(bool, u64, &'static str)) {
+fn after_vector_alu(
+    earlier: &Operation,
+    later: &Operation,
+    rule: &mut impl FnMut(bool, u64, &'static str),
+) {
     let opcode = later.inst.opcode;
     let is_alu = later.row.unit.is_vector_alu();
     let is_dpp = matches!(later.inst.extension, Extension::Dpp(_));
@@ -75,18 +101,38 @@ fn after_vector_alu(earlier: &Operation, later: &Operation, rule: &mut impl FnMu
     for scalar in earlier.writes.into_iter().filter(|span| span.is_scalar()) {
         let is_read = later.reads_any(scalar);
         let selects_a_lane = matches!(opcode, Opcode::VReadlaneB32 | Opcode::VWritelaneB32);
-        rule(is_read && later.row.unit == Unit::VectorMemory, 5, "vector memory reads an SGPR from the vector ALU");
-        rule(selects_a_lane && later.reads[1].overlaps(scalar), 4, "a lane is selected by an SGPR from the vector ALU");
+        rule(
+            is_read && later.row.unit == Unit::VectorMemory,
+            5,
+            "vector memory reads an SGPR from the vector ALU",
+        );
+        rule(
+            selects_a_lane && later.reads[1].overlaps(scalar),
+            4,
+            "a lane is selected by an SGPR from the vector ALU",
+        );
         rule(
             is_alu && later.row.has(Flags::READS_VCC) && scalar.overlaps(Span::VCC),
             4,
             "v_div_fmas reads VCC from the vector ALU",
         );
-        rule(is_read && is_alu, 2, "the vector ALU reads an SGPR that it wrote");
+        rule(
+            is_read && is_alu,
+            2,
+            "the vector ALU reads an SGPR that it wrote",
+        );
         if scalar.overlaps(Span::EXEC) {
             rule(is_dpp, 5, "DPP runs under an EXEC from the vector ALU");
-            rule(reads_a_lane || selects_a_lane, 4, "a lane is read or written under an EXEC from the vector ALU");
-            rule(later.row.unit == Unit::Matrix, 4, "MFMA runs under an EXEC from the vector ALU");
+            rule(
+                reads_a_lane || selects_a_lane,
+                4,
+                "a lane is read or written under an EXEC from the vector ALU",
+            );
+            rule(
+                later.row.unit == Unit::Matrix,
+                4,
+                "MFMA runs under an EXEC from the vector ALU",
+            );
         }
     }
     let result = earlier.writes[0];
@@ -99,19 +145,36 @@ fn after_vector_alu(earlier: &Operation, later: &Operation, rule: &mut impl FnMu
         _ => earlier.inst.modifiers.op_sel & Modifiers::RESULT_HIGH != 0,
     };
     rule(is_read && is_dpp, 2, "DPP reads a fresh VGPR");
-    rule(is_read && later.row.unit == Unit::Matrix, 2, "MFMA reads a register from the vector ALU");
-    rule(is_read && reads_a_lane, 1, "a lane of a fresh VGPR is read");
-    rule(is_read && is_alu && writes_a_part, 1, "the vector ALU reads a VGPR of which a part is fresh");
     rule(
-        is_read && is_alu && earlier.row.unit == Unit::Transcendental && later.row.unit != Unit::Transcendental,
+        is_read && later.row.unit == Unit::Matrix,
+        2,
+        "MFMA reads a register from the vector ALU",
+    );
+    rule(is_read && reads_a_lane, 1, "a lane of a fresh VGPR is read");
+    rule(
+        is_read && is_alu && writes_a_part,
+        1,
+        "the vector ALU reads a VGPR of which a part is fresh",
+    );
+    rule(
+        is_read
+            && is_alu
+            && earlier.row.unit == Unit::Transcendental
+            && later.row.unit != Unit::Transcendental,
         1,
         "the vector ALU reads a transcendental result",
     );
     if earlier.row.has(Flags::DOT) && later.row.unit != Unit::Matrix {
         let is_same = opcode == earlier.inst.opcode;
-        let is_factor = later.reads[..2].iter().any(|factor| factor.overlaps(result));
+        let is_factor = later.reads[..2]
+            .iter()
+            .any(|factor| factor.overlaps(result));
         rule(
-            if is_same { is_factor } else { is_read || later.writes_any(result) },
+            if is_same {
+                is_factor
+            } else {
+                is_read || later.writes_any(result)
+            },
             3,
             "a dot product's result is used",
         );
@@ -136,12 +199,18 @@ fn after_matrix(
     let result = earlier.writes[0];
     let passes = u64::from(shape.passes);
     let by_size = |small: u64, large: u64| if shape.size == 4 { small } else { large };
-    let latency = if is_double(shape) { by_size(6, 11) } else { passes + 2 + u64::from(is_narrow(shape)) };
+    let latency = if is_double(shape) {
+        by_size(6, 11)
+    } else {
+        passes + 2 + u64::from(is_narrow(shape))
+    };
     if let Kind::Matrix(next) = later.row.kind {
         let addend_index = later.row.tied_source().unwrap_or(2);
         let addend = later.reads[addend_index];
         rule(
-            later.reads[..addend_index].iter().any(|factor| factor.overlaps(result)),
+            later.reads[..addend_index]
+                .iter()
+                .any(|factor| factor.overlaps(result)),
             latency,
             "an MFMA result is a factor",
         );
@@ -164,12 +233,32 @@ fn after_matrix(
             (false, true) => by_size(4, 9),
             (false, false) => passes + u64::from(is_narrow(shape)),
         };
-        return rule(addend.overlaps(result), needed, "an MFMA result is an addend");
+        return rule(
+            addend.overlaps(result),
+            needed,
+            "an MFMA result is an addend",
+        );
     }
     let is_memory = matches!(later.row.unit, Unit::Lds | Unit::VectorMemory);
-    let read_latency = if is_memory && is_double(shape) { by_size(9, 18) } else { latency };
-    rule(later.reads_any(result), read_latency, "an MFMA result is read");
-    rule(later.writes_any(result), latency, "an MFMA result is overwritten");
+    let read_latency = if is_memory && is_double(shape) {
+        by_size(9, 18)
+    } else {
+        latency
+    };
+    rule(
+        later.reads_any(result),
+        read_latency,
+        "an MFMA result is read",
+    );
+    rule(
+        later.writes_any(result),
+        latency,
+        "an MFMA result is overwritten",
+    );
     let addend = earlier.reads[earlier.row.tied_source().unwrap_or(2)];
-    rule(is_narrow(shape) && later.writes_any(addend), passes - 1, "an MFMA's addend is overwritten");
+    rule(
+        is_narrow(shape) && later.writes_any(addend),
+        passes - 1,
+        "an MFMA's addend is overwritten",
+    );
 }

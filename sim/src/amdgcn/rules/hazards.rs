@@ -38,12 +38,22 @@ pub(in crate::amdgcn) struct Hazards {
 }
 
 fn violation(trigger: &str, earlier: &Step, cure: &str) -> Fault {
-    Fault::undefined(format!("hazard: {trigger}; after `{}` it needs {cure}", earlier.text()))
+    Fault::undefined(format!(
+        "hazard: {trigger}; after `{}` it needs {cure}",
+        earlier.text()
+    ))
 }
 
 impl Hazards {
     pub(in crate::amdgcn) fn new(generation: Generation, allows_replay: bool) -> Self {
-        Self { generation, allows_replay, now: 0, recent: Vec::new(), last_vector: None, clause: Vec::new() }
+        Self {
+            generation,
+            allows_replay,
+            now: 0,
+            recent: Vec::new(),
+            last_vector: None,
+            clause: Vec::new(),
+        }
     }
 
     /// Faults if the step follows another too closely, and else records it.
@@ -61,7 +71,11 @@ impl Hazards {
 
     fn remember(&mut self, step: &Rc<Step>, reach: u64) {
         if reach > 0 {
-            self.recent.push(Recent { step: Rc::clone(step), at: self.now, until: self.now + reach });
+            self.recent.push(Recent {
+                step: Rc::clone(step),
+                at: self.now,
+                until: self.now + reach,
+            });
         }
     }
 
@@ -69,11 +83,21 @@ impl Hazards {
         let later = &step.operation;
         for recent in &self.recent {
             let elapsed = self.now - recent.at;
-            if let Some((trigger, needed)) = cdna3::violated_rule(&recent.step.operation, later, elapsed) {
-                return Err(violation(trigger, &recent.step, &format!("{needed} wait states and has {elapsed}")));
+            if let Some((trigger, needed)) =
+                cdna3::violated_rule(&recent.step.operation, later, elapsed)
+            {
+                return Err(violation(
+                    trigger,
+                    &recent.step,
+                    &format!("{needed} wait states and has {elapsed}"),
+                ));
             }
         }
-        self.now += if later.inst.opcode == Opcode::SNop { (later.inst.immediate & 15) as u64 + 1 } else { 1 };
+        self.now += if later.inst.opcode == Opcode::SNop {
+            (later.inst.immediate & 15) as u64 + 1
+        } else {
+            1
+        };
         self.remember(step, cdna3::reach(later));
         Ok(())
     }
@@ -89,9 +113,16 @@ impl Hazards {
             return Ok(());
         }
         for recent in &self.recent {
-            if step.operations().any(|later| reads_result(&recent.step.operation, later)) {
+            if step
+                .operations()
+                .any(|later| reads_result(&recent.step.operation, later))
+            {
                 let trigger = "a vector ALU instruction reads a fresh transcendental result";
-                return Err(violation(trigger, &recent.step, "s_waitcnt_depctr depctr_va_vdst(0)"));
+                return Err(violation(
+                    trigger,
+                    &recent.step,
+                    "s_waitcnt_depctr depctr_va_vdst(0)",
+                ));
             }
         }
         if let Some((earlier, is_padded)) = &self.last_vector {
@@ -103,7 +134,8 @@ impl Hazards {
             last => *last = Some((Rc::clone(step), false)),
         }
         if row.unit == Unit::Transcendental {
-            self.recent.drain(..self.recent.len().saturating_sub(TRANSCENDENTAL_DEPTH));
+            self.recent
+                .drain(..self.recent.len().saturating_sub(TRANSCENDENTAL_DEPTH));
             self.remember(step, TRANSCENDENTAL_REACH + 1);
         }
         Ok(())
@@ -112,25 +144,37 @@ impl Hazards {
     /// A page fault replays a whole clause, so none of its members may overwrite a source of any of them.
     fn extend_clause(&mut self, step: &Rc<Step>) -> Result<(), Fault> {
         let later = &step.operation;
-        if self.clause.last().is_some_and(|last| last.operation.row.unit != later.row.unit) {
+        if self
+            .clause
+            .last()
+            .is_some_and(|last| last.operation.row.unit != later.row.unit)
+        {
             self.clause.clear();
         }
         if !matches!(later.row.unit, Unit::ScalarMemory | Unit::VectorMemory) {
             return Ok(());
         }
-        let overwrites = |writer: &Operation, reader: &Operation| reader.reads_any(writer.writes[0]);
+        let overwrites =
+            |writer: &Operation, reader: &Operation| reader.reads_any(writer.writes[0]);
         let conflicts = |earlier: &Operation| {
             earlier.inst.defs[0] != Operand::None
-                && [earlier, later].into_iter().any(|writer| overwrites(writer, earlier) || overwrites(writer, later))
+                && [earlier, later]
+                    .into_iter()
+                    .any(|writer| overwrites(writer, earlier) || overwrites(writer, later))
         };
-        if let Some(member) = self.clause.iter().find(|member| conflicts(&member.operation)) {
+        if let Some(member) = self
+            .clause
+            .iter()
+            .find(|member| conflicts(&member.operation))
+        {
             return Err(violation(
                 "a memory clause that XNACK may replay overwrites its own source",
                 member,
                 "1 wait state",
             ));
         }
-        self.clause.drain(..self.clause.len().saturating_sub(CLAUSE_REACH - 1));
+        self.clause
+            .drain(..self.clause.len().saturating_sub(CLAUSE_REACH - 1));
         self.clause.push(Rc::clone(step));
         Ok(())
     }
@@ -138,21 +182,34 @@ impl Hazards {
 
 /// Whether `later` reads a register, or the same half of one, that `earlier` writes.
 fn reads_result(earlier: &Operation, later: &Operation) -> bool {
-    let written_half =
-        (earlier.row.defs()[0].ty.bits() == 16).then_some(earlier.inst.modifiers.op_sel & Modifiers::RESULT_HIGH != 0);
-    later.row.sources().iter().zip(later.reads).enumerate().any(|(index, (spec, read))| {
-        let bit = if spec.tied { Modifiers::RESULT_HIGH } else { 1 << index };
-        let is_half = spec.ty.bits() == 16 && !later.row.has(Flags::MIXED);
-        let reads_other_half = is_half && written_half == Some(later.inst.modifiers.op_sel & bit == 0);
-        read.overlaps(earlier.writes[0]) && !reads_other_half
-    })
+    let written_half = (earlier.row.defs()[0].ty.bits() == 16)
+        .then_some(earlier.inst.modifiers.op_sel & Modifiers::RESULT_HIGH != 0);
+    later
+        .row
+        .sources()
+        .iter()
+        .zip(later.reads)
+        .enumerate()
+        .any(|(index, (spec, read))| {
+            let bit = if spec.tied {
+                Modifiers::RESULT_HIGH
+            } else {
+                1 << index
+            };
+            let is_half = spec.ty.bits() == 16 && !later.row.has(Flags::MIXED);
+            let reads_other_half =
+                is_half && written_half == Some(later.inst.modifiers.op_sel & bit == 0);
+            read.overlaps(earlier.writes[0]) && !reads_other_half
+        })
 }
 
 /// RDNA3's rules for two vector ALU instructions with no other between them.
 fn check_neighbours(earlier: &Step, is_padded: bool, later: &Operation) -> Result<(), Fault> {
     let first = &earlier.operation;
-    let is_permlane =
-        matches!(later.inst.opcode, Opcode::VPermlane16B32 | Opcode::VPermlanex16B32 | Opcode::VPermlane64B32);
+    let is_permlane = matches!(
+        later.inst.opcode,
+        Opcode::VPermlane16B32 | Opcode::VPermlanex16B32 | Opcode::VPermlane64B32
+    );
     if is_permlane && first.row.has(Flags::WRITES_EXEC) {
         return Err(violation(
             "v_permlane follows a comparison that writes EXEC",
@@ -161,8 +218,17 @@ fn check_neighbours(earlier: &Step, is_padded: bool, later: &Operation) -> Resul
         ));
     }
     let are_matrices = first.row.unit == Unit::Matrix && later.row.unit == Unit::Matrix;
-    if are_matrices && !is_padded && later.reads[..2].iter().any(|factor| factor.overlaps(first.writes[0])) {
-        return Err(violation("a WMMA factor is the previous WMMA's result", earlier, "a v_nop"));
+    if are_matrices
+        && !is_padded
+        && later.reads[..2]
+            .iter()
+            .any(|factor| factor.overlaps(first.writes[0]))
+    {
+        return Err(violation(
+            "a WMMA factor is the previous WMMA's result",
+            earlier,
+            "a v_nop",
+        ));
     }
     Ok(())
 }

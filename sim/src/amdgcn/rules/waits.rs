@@ -28,7 +28,11 @@ pub(in crate::amdgcn) struct Waits {
 
 impl Default for Waits {
     fn default() -> Self {
-        Self { issued: [0; QUEUES], completed: [0; QUEUES], tickets: vec![[0; QUEUES]; REGISTER_COUNT] }
+        Self {
+            issued: [0; QUEUES],
+            completed: [0; QUEUES],
+            tickets: vec![[0; QUEUES]; REGISTER_COUNT],
+        }
     }
 }
 
@@ -36,21 +40,38 @@ fn queues(operation: &Operation, generation: Generation) -> [Option<Queue>; 2] {
     let counters = operation.inst.counters(generation);
     let is_in_order = match operation.row.unit {
         Unit::Lds => true,
-        Unit::VectorMemory => generation == Generation::Gfx11 || operation.inst.opcode.space() != Some(Space::Flat),
+        Unit::VectorMemory => {
+            generation == Generation::Gfx11 || operation.inst.opcode.space() != Some(Space::Flat)
+        }
         _ => false,
     };
-    let [vm, lgkm] =
-        if is_in_order { [Queue::VmInOrder, Queue::LgkmInOrder] } else { [Queue::VmUnordered, Queue::LgkmUnordered] };
-    [counters.contains(Counters::VM).then_some(vm), counters.contains(Counters::LGKM).then_some(lgkm)]
+    let [vm, lgkm] = if is_in_order {
+        [Queue::VmInOrder, Queue::LgkmInOrder]
+    } else {
+        [Queue::VmUnordered, Queue::LgkmUnordered]
+    };
+    [
+        counters.contains(Counters::VM).then_some(vm),
+        counters.contains(Counters::LGKM).then_some(lgkm),
+    ]
 }
 
 impl Waits {
     pub(in crate::amdgcn) fn wait(&mut self, counts: WaitCounts) {
         for (in_order, any_order, count) in [
-            (Queue::VmInOrder as usize, Queue::VmUnordered as usize, counts.vm),
-            (Queue::LgkmInOrder as usize, Queue::LgkmUnordered as usize, counts.lgkm),
+            (
+                Queue::VmInOrder as usize,
+                Queue::VmUnordered as usize,
+                counts.vm,
+            ),
+            (
+                Queue::LgkmInOrder as usize,
+                Queue::LgkmUnordered as usize,
+                counts.lgkm,
+            ),
         ] {
-            self.completed[in_order] = self.completed[in_order].max(self.issued[in_order].saturating_sub(count.into()));
+            self.completed[in_order] =
+                self.completed[in_order].max(self.issued[in_order].saturating_sub(count.into()));
             if count == 0 {
                 self.completed[any_order] = self.issued[any_order];
             }
@@ -58,17 +79,29 @@ impl Waits {
     }
 
     /// Faults if the operation touches a register that a load may not have written yet. Then records its own loads.
-    pub(in crate::amdgcn) fn issue(&mut self, operation: &Operation, generation: Generation) -> Result<(), Fault> {
+    pub(in crate::amdgcn) fn issue(
+        &mut self,
+        operation: &Operation,
+        generation: Generation,
+    ) -> Result<(), Fault> {
         let own = queues(operation, generation);
         if self.issued != self.completed {
             // A load may follow another into the same register if it cannot overtake it.
             let follows = match own {
-                [Some(queue @ Queue::VmInOrder), None] | [None, Some(queue @ Queue::LgkmInOrder)] => Some(queue),
+                [Some(queue @ Queue::VmInOrder), None]
+                | [None, Some(queue @ Queue::LgkmInOrder)] => Some(queue),
                 _ => None,
             };
-            let merged_half = operation.row.tied_source().filter(|_| !operation.row.has(Flags::WRITES_MEMORY));
+            let merged_half = operation
+                .row
+                .tied_source()
+                .filter(|_| !operation.row.has(Flags::WRITES_MEMORY));
             for (index, &span) in operation.reads.iter().enumerate() {
-                self.require_complete(span, follows.filter(|_| merged_half == Some(index)), "read")?;
+                self.require_complete(
+                    span,
+                    follows.filter(|_| merged_half == Some(index)),
+                    "read",
+                )?;
             }
             for &span in &operation.writes {
                 self.require_complete(span, follows, "overwritten")?;
@@ -83,9 +116,19 @@ impl Waits {
         Ok(())
     }
 
-    fn require_complete(&self, span: Span, exempt: Option<Queue>, action: &str) -> Result<(), Fault> {
+    fn require_complete(
+        &self,
+        span: Span,
+        exempt: Option<Queue>,
+        action: &str,
+    ) -> Result<(), Fault> {
         for tickets in &self.tickets[span.registers()] {
-            for queue in [Queue::VmInOrder, Queue::VmUnordered, Queue::LgkmInOrder, Queue::LgkmUnordered] {
+            for queue in [
+                Queue::VmInOrder,
+                Queue::VmUnordered,
+                Queue::LgkmInOrder,
+                Queue::LgkmUnordered,
+            ] {
                 let ticket = tickets[queue as usize];
                 if ticket > self.completed[queue as usize] && exempt != Some(queue) {
                     let later = self.issued[queue as usize] - ticket;

@@ -19,7 +19,11 @@ impl Step<'_, '_> {
     /// The bits of a pointer that is about to be followed.
     #[inline]
     pub fn address(&self, pointer: Cell) -> Result<u64, Fault> {
-        if pointer.is_address() { Ok(pointer.bits) } else { self.decisive(pointer, "an address") }
+        if pointer.is_address() {
+            Ok(pointer.bits)
+        } else {
+            self.decisive(pointer, "an address")
+        }
     }
 
     /// The generic address that an access through operand `index` reaches.
@@ -27,20 +31,35 @@ impl Step<'_, '_> {
     pub fn locate_operand(&self, index: usize, place: &Place) -> Result<u64, Fault> {
         let ty = self.instruction.operands[index].ty;
         if cells_per_lane(ty) > 1 {
-            return Err(Fault::unsupported(format!("an access through a pointer of {} bits", ty.bits())));
+            return Err(Fault::unsupported(format!(
+                "an access through a pointer of {} bits",
+                ty.bits()
+            )));
         }
-        let pointer = self.address(self.operand(index))?.wrapping_add(place.offset) & ty.element_mask();
+        let pointer = self
+            .address(self.operand(index))?
+            .wrapping_add(place.offset)
+            & ty.element_mask();
         check_alignment(pointer, place.access.align.bytes())?;
         let space = place.address_space;
 
         generic_address(pointer, space, ty.bits())
             .filter(|&address| !self.is_outside_bank(address, space))
-            .ok_or_else(|| Fault::undefined(format!("address {pointer:#x} is not in address space {space}")))
+            .ok_or_else(|| {
+                Fault::undefined(format!(
+                    "address {pointer:#x} is not in address space {space}"
+                ))
+            })
     }
 
     /// The allocation and the offset of `size` bytes at a generic address, checked for bounds and races.
     #[inline]
-    fn reach(&mut self, address: u64, size: u64, touch: Touch) -> Result<(&mut Allocation, usize), Fault> {
+    fn reach(
+        &mut self,
+        address: u64,
+        size: u64,
+        touch: Touch,
+    ) -> Result<(&mut Allocation, usize), Fault> {
         let allocation = self.machine.memory.find(&mut self.thread.stack, address)?;
         let offset = allocation.offset_of(address, size, touch != Touch::Read)?;
         if let Some(clock) = self.machine.clock
@@ -61,17 +80,28 @@ impl Step<'_, '_> {
                 allocation.read(offset, ty, &mut cells);
                 // A type that does not fill its last byte must have been stored as that type.
                 let last = allocation.bytes[offset + size as usize - 1];
-                if !ty.bits().is_multiple_of(8) && (last.value & !last.unknown) >> (ty.bits() % 8) != 0 {
+                if !ty.bits().is_multiple_of(8)
+                    && (last.value & !last.unknown) >> (ty.bits() % 8) != 0
+                {
                     forget(&mut cells, ty);
                 }
             }
             Err(fault) if mode != Mode::Dag => return Err(fault),
             Err(fault) => {
-                let Ok((allocation, offset)) = self.reach(address, (size - 1) / align * align + 1, Touch::Read) else {
+                let Ok((allocation, offset)) =
+                    self.reach(address, (size - 1) / align * align + 1, Touch::Read)
+                else {
                     return Err(fault);
                 };
-                let padded = allocation.bytes[offset..].iter().copied().chain((address..).map(Byte::junk));
-                unpack(&padded.take(size as usize).collect::<Vec<_>>(), ty, &mut cells);
+                let padded = allocation.bytes[offset..]
+                    .iter()
+                    .copied()
+                    .chain((address..).map(Byte::junk));
+                unpack(
+                    &padded.take(size as usize).collect::<Vec<_>>(),
+                    ty,
+                    &mut cells,
+                );
             }
         }
         Ok(cells)
@@ -80,33 +110,59 @@ impl Step<'_, '_> {
     pub fn store(&mut self, address: u64, ty: ValueType, cells: &[Cell]) -> Result<(), Fault> {
         let size = u64::from(ty.store_bytes());
         let is_rewrite = self.machine.clock.is_some() && self.holds(address, ty, cells);
-        let (allocation, offset) = self.reach(address, size, if is_rewrite { Touch::Rewrite } else { Touch::Write })?;
+        let (allocation, offset) = self.reach(
+            address,
+            size,
+            if is_rewrite {
+                Touch::Rewrite
+            } else {
+                Touch::Write
+            },
+        )?;
         allocation.write(offset, ty, cells);
         Ok(())
     }
 
     /// Whether memory already holds this value.
     fn holds(&mut self, address: u64, ty: ValueType, cells: &[Cell]) -> bool {
-        let Ok(allocation) = self.machine.memory.find(&mut self.thread.stack, address) else { return false };
-        allocation.offset_of(address, ty.store_bytes().into(), false).is_ok_and(|offset| {
-            let mut present = Cells::from(cells);
-            allocation.read(offset, ty, &mut present);
-            *present == *cells
-        })
+        let Ok(allocation) = self.machine.memory.find(&mut self.thread.stack, address) else {
+            return false;
+        };
+        allocation
+            .offset_of(address, ty.store_bytes().into(), false)
+            .is_ok_and(|offset| {
+                let mut present = Cells::from(cells);
+                allocation.read(offset, ty, &mut present);
+                *present == *cells
+            })
     }
 
     /// Gives the old value to the instruction's first result, and success to the second, if it has them.
-    pub fn atomic(&mut self, address: u64, update: Update, operands: &[Operand]) -> Result<(), Fault> {
+    pub fn atomic(
+        &mut self,
+        address: u64,
+        update: Update,
+        operands: &[Operand],
+    ) -> Result<(), Fault> {
         let (ty, results) = (operands[0].ty, &self.instruction.results);
-        let commuting =
-            [IntOp::Add, IntOp::And, IntOp::Or, IntOp::Xor, IntOp::SMin, IntOp::SMax, IntOp::UMin, IntOp::UMax];
+        let commuting = [
+            IntOp::Add,
+            IntOp::And,
+            IntOp::Or,
+            IntOp::Xor,
+            IntOp::SMin,
+            IntOp::SMax,
+            IntOp::UMin,
+            IntOp::UMax,
+        ];
         let family = match update {
             Update::Integer(IntOp::Sub) => Some(0),
             Update::Integer(op) => commuting.iter().position(|&known| known == op),
             _ => None,
         };
-        let touch =
-            family.filter(|_| results.is_empty()).map_or(Touch::Write, |family| Touch::Accumulate(family as u8));
+        let touch = family
+            .filter(|_| results.is_empty())
+            .map_or(Touch::Write, |family| Touch::Accumulate(family as u8));
         let mut old: Cells = smallvec![Cell::default(); cell_count(ty)];
         let (allocation, offset) = self.reach(address, ty.store_bytes().into(), touch)?;
         allocation.read(offset, ty, &mut old);
@@ -114,35 +170,59 @@ impl Step<'_, '_> {
         let (given, per_lane) = (self.cells(operands[0]), cells_per_lane(ty));
         let mut new = Cells::from(given);
         let mut succeeded = true;
-        for ((old, given), new) in old.chunks(per_lane).zip(given.chunks(per_lane)).zip(new.chunks_mut(per_lane)) {
+        for ((old, given), new) in old
+            .chunks(per_lane)
+            .zip(given.chunks(per_lane))
+            .zip(new.chunks_mut(per_lane))
+        {
             let (flags, element, width) = (Flags::empty(), ty.element(), ty.element_bits());
             match update {
                 Update::Exchange => {}
                 Update::Integer(op) => {
                     self.apply_integer(
-                        SizedOp { op, flags, width, result_width: width },
+                        SizedOp {
+                            op,
+                            flags,
+                            width,
+                            result_width: width,
+                        },
                         width <= 64,
                         [old, given, &[]],
                         new,
                     )?;
                 }
                 Update::Float(op) => {
-                    let typed = TypedOp { op, flags, operands: [element, element, ValueType::OTHER], result: element };
+                    let typed = TypedOp {
+                        op,
+                        flags,
+                        operands: [element, element, ValueType::OTHER],
+                        result: element,
+                    };
                     typed.apply([old, given, &[]], self.is_strict(), new);
                 }
                 Update::CompareExchange => {
                     for (&old, &expected) in old.iter().zip(given) {
-                        succeeded &=
-                            self.decisive(old, "a compared value")? == self.decisive(expected, "a compared value")?;
+                        succeeded &= self.decisive(old, "a compared value")?
+                            == self.decisive(expected, "a compared value")?;
                     }
                 }
             }
         }
         if let Update::CompareExchange = update {
-            new = if succeeded { self.cells(operands[1]).into() } else { old.clone() };
+            new = if succeeded {
+                self.cells(operands[1]).into()
+            } else {
+                old.clone()
+            };
         }
-        self.machine.memory.find(&mut self.thread.stack, address)?.write(offset, ty, &new);
-        for (&result, cells) in results.iter().zip([&old[..], &[Cell::known(succeeded.into())]]) {
+        self.machine
+            .memory
+            .find(&mut self.thread.stack, address)?
+            .write(offset, ty, &new);
+        for (&result, cells) in results
+            .iter()
+            .zip([&old[..], &[Cell::known(succeeded.into())]])
+        {
             self.set(result, cells);
         }
         Ok(())
@@ -152,12 +232,20 @@ impl Step<'_, '_> {
         self.decisive(self.operand(2), "a length")
     }
 
-    pub(super) fn copy_memory(&mut self, destination: &Place, source: &Place, may_overlap: bool) -> Result<(), Fault> {
+    pub(super) fn copy_memory(
+        &mut self,
+        destination: &Place,
+        source: &Place,
+        may_overlap: bool,
+    ) -> Result<(), Fault> {
         let length = self.length()?;
         if length == 0 {
             return Ok(());
         }
-        let (to, from) = (self.locate_operand(0, destination)?, self.locate_operand(1, source)?);
+        let (to, from) = (
+            self.locate_operand(0, destination)?,
+            self.locate_operand(1, source)?,
+        );
         if !may_overlap && (1..length).contains(&to.abs_diff(from)) {
             return Err(Fault::undefined("the operands of a memcpy overlap"));
         }
@@ -174,7 +262,8 @@ impl Step<'_, '_> {
             return Ok(());
         }
         pack(&[self.operand(1)], ValueType::I8, &mut byte);
-        let (allocation, offset) = self.reach(self.locate_operand(0, place)?, length, Touch::Write)?;
+        let (allocation, offset) =
+            self.reach(self.locate_operand(0, place)?, length, Touch::Write)?;
         allocation.bytes[offset..][..length as usize].fill(byte[0]);
         Ok(())
     }

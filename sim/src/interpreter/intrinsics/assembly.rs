@@ -15,7 +15,10 @@ use crate::ptx::snippet::{HostMemory, Lane, Operand, Snippet};
 
 impl Call<'_, '_> {
     pub fn inline_assembly(&mut self, assembly: &InlineAsm) {
-        let inputs = assembly.constraints.split(',').filter(|code| !code.is_empty() && !code.starts_with(['=', '~']));
+        let inputs = assembly
+            .constraints
+            .split(',')
+            .filter(|code| !code.is_empty() && !code.starts_with(['=', '~']));
         if let Err(fault) = self.snippet(&assembly.template, &inputs.collect::<Vec<_>>()) {
             self.builder.fail(fault);
         }
@@ -23,33 +26,64 @@ impl Call<'_, '_> {
 
     /// An instruction whose `$N` count through the results, then the operands.
     pub(super) fn instruction(&mut self, text: &str) -> Translated {
-        let codes: Vec<_> = (0..self.operands.len()).map(|index| self.immediate(index).map_or("r", |_| "n")).collect();
+        let codes: Vec<_> = (0..self.operands.len())
+            .map(|index| self.immediate(index).map_or("r", |_| "n"))
+            .collect();
         self.snippet(text, &codes).ok()
     }
 
     /// `codes` holds the constraint of each operand.
     fn snippet(&mut self, template: &str, codes: &[&str]) -> Result<(), Fault> {
         if codes.len() != self.operands.len()
-            || self.operands.iter().chain(self.results).any(|operand| operand.ty.bits() > 64)
+            || self
+                .operands
+                .iter()
+                .chain(self.results)
+                .any(|operand| operand.ty.bits() > 64)
         {
-            return Err(Fault::unsupported("inline assembly with an aggregate, indirect or wide operand"));
+            return Err(Fault::unsupported(
+                "inline assembly with an aggregate, indirect or wide operand",
+            ));
         }
         let register = |ty: ValueType| Operand::Register {
-            bits: if ty.bits() == 1 { 1 } else { ty.bits().next_power_of_two().max(16) as u8 },
+            bits: if ty.bits() == 1 {
+                1
+            } else {
+                ty.bits().next_power_of_two().max(16) as u8
+            },
         };
-        let mut declared: Vec<_> = self.results.iter().map(|result| register(result.ty)).collect();
+        let mut declared: Vec<_> = self
+            .results
+            .iter()
+            .map(|result| register(result.ty))
+            .collect();
         for (index, &code) in codes.iter().enumerate() {
             let constant = self.immediate(index).filter(|_| matches!(code, "n" | "i"));
             let ty = self.operands[index].ty;
-            let value =
-                |bits| if ty.bits() == 1 { bits as i64 } else { super::super::cell::sign_extend(bits, ty.bits()) };
+            let value = |bits| {
+                if ty.bits() == 1 {
+                    bits as i64
+                } else {
+                    super::super::cell::sign_extend(bits, ty.bits())
+                }
+            };
             declared.push(constant.map_or(register(ty), |bits| Operand::Immediate(value(bits))));
         }
-        let ties: Vec<_> =
-            codes.iter().map(|code| code.parse().ok().filter(|&output: &usize| output < self.results.len())).collect();
+        let ties: Vec<_> = codes
+            .iter()
+            .map(|code| {
+                code.parse()
+                    .ok()
+                    .filter(|&output: &usize| output < self.results.len())
+            })
+            .collect();
         let snippet = Snippet::parse(template, &declared)?;
         let run = move |wave: &mut Wave| run(&snippet, &ties, wave);
-        self.builder.emit(Operation::Collective(Box::new(run)), self.operands, self.results);
+        self.builder.emit(
+            Operation::Collective(Box::new(run)),
+            self.operands,
+            self.results,
+        );
         Ok(())
     }
 }
@@ -66,7 +100,10 @@ fn run(snippet: &Snippet, ties: &[Option<usize>], wave: &mut Wave) -> Result<(),
             values.push(cell.bits);
             tie.iter().for_each(|&output| values[output] = cell.bits);
         }
-        lanes.push(Lane { thread: step.thread.number, values });
+        lanes.push(Lane {
+            thread: step.thread.number,
+            values,
+        });
     }
     let first = wave.lane(wave.first_lane());
     let (launch, block) = (first.machine.launch, first.machine.block);
@@ -101,18 +138,43 @@ fn locate(space: Space, pointer: u64) -> Result<u64, Fault> {
 }
 
 impl HostMemory for WaveMemory<'_, '_, '_> {
-    fn load(&mut self, thread: u32, space: Space, address: u64, out: &mut [u8]) -> Result<(), Fault> {
+    fn load(
+        &mut self,
+        thread: u32,
+        space: Space,
+        address: u64,
+        out: &mut [u8],
+    ) -> Result<(), Fault> {
         let ty = ValueType::I8.with_lanes(out.len().max(1) as u32);
-        let cells = self.wave.lane(thread % self.wave.size()).load(locate(space, address)?, ty, 1)?;
+        let cells =
+            self.wave
+                .lane(thread % self.wave.size())
+                .load(locate(space, address)?, ty, 1)?;
         self.is_exact &= cells.iter().all(|cell| cell.unknown == 0);
-        out.iter_mut().zip(cells).for_each(|(byte, cell)| *byte = cell.bits as u8);
+        out.iter_mut()
+            .zip(cells)
+            .for_each(|(byte, cell)| *byte = cell.bits as u8);
         Ok(())
     }
 
-    fn store(&mut self, thread: u32, space: Space, address: u64, bytes: &[u8]) -> Result<(), Fault> {
+    fn store(
+        &mut self,
+        thread: u32,
+        space: Space,
+        address: u64,
+        bytes: &[u8],
+    ) -> Result<(), Fault> {
         let unknown = if self.is_exact { 0 } else { 0xff };
-        let cells: Vec<_> = bytes.iter().map(|&byte| Cell { unknown, ..Cell::known(byte.into()) }).collect();
+        let cells: Vec<_> = bytes
+            .iter()
+            .map(|&byte| Cell {
+                unknown,
+                ..Cell::known(byte.into())
+            })
+            .collect();
         let ty = ValueType::I8.with_lanes(bytes.len().max(1) as u32);
-        self.wave.lane(thread % self.wave.size()).store(locate(space, address)?, ty, &cells)
+        self.wave
+            .lane(thread % self.wave.size())
+            .store(locate(space, address)?, ty, &cells)
     }
 }

@@ -21,10 +21,18 @@ pub(super) fn make_resource(call: &mut Call) -> Translated {
     call.ty().filter(|ty| ty.bits() == 128)?;
     call.native(4, |step| {
         let base = step.address(step.operand(0))? % (1 << BASE_BITS);
-        let [stride, length, flags] = [1, 2, 3].map(|index| step.decisive(step.operand(index), "a buffer resource"));
+        let [stride, length, flags] =
+            [1, 2, 3].map(|index| step.decisive(step.operand(index), "a buffer resource"));
         let low = base | stride? << BASE_BITS;
-        let low = if step.operand(0).is_address() { Cell::address(low, u64::MAX) } else { Cell::known(low) };
-        let (cells, result) = ([low, Cell::known(length? as u32 as u64 | flags? << 32)], step.instruction.results[0]);
+        let low = if step.operand(0).is_address() {
+            Cell::address(low, u64::MAX)
+        } else {
+            Cell::known(low)
+        };
+        let (cells, result) = (
+            [low, Cell::known(length? as u32 as u64 | flags? << 32)],
+            step.instruction.results[0],
+        );
         step.set(result, &reinterpret(&cells, ValueType::I128, result.ty));
         Ok(())
     })
@@ -46,7 +54,10 @@ pub(super) fn access(call: &mut Call, name: &str) -> Translated {
                         None => cells.push(Cell::known(0)),
                     }
                 }
-                step.set(step.instruction.results[0], &reinterpret(&cells, piece.with_lanes(cells.len() as u32), ty));
+                step.set(
+                    step.instruction.results[0],
+                    &reinterpret(&cells, piece.with_lanes(cells.len() as u32), ty),
+                );
                 Ok(())
             })
         }
@@ -55,9 +66,15 @@ pub(super) fn access(call: &mut Call, name: &str) -> Translated {
             call.native(4, |step| {
                 let value = step.instruction.operands[0];
                 let piece = piece_of(value.ty);
-                let pieces =
-                    reinterpret(step.cells(value), value.ty, piece.with_lanes(value.ty.bits().div_ceil(piece.bits())));
-                for (cell, offset) in pieces.into_iter().zip((0..).step_by(piece.store_bytes() as usize)) {
+                let pieces = reinterpret(
+                    step.cells(value),
+                    value.ty,
+                    piece.with_lanes(value.ty.bits().div_ceil(piece.bits())),
+                );
+                for (cell, offset) in pieces
+                    .into_iter()
+                    .zip((0..).step_by(piece.store_bytes() as usize))
+                {
                     if let Some(address) = locate(step, 1, offset, piece)? {
                         step.store(address, piece, &[cell])?;
                     }
@@ -88,7 +105,10 @@ fn atomic(call: &mut Call, operation: &str) -> Translated {
     let run = move |step: &mut Step| {
         let operands = &step.instruction.operands;
         let offset = step.operand(values + 1).bits + step.operand(values + 2).bits;
-        check_alignment(offset, operands[0].ty.store_bytes().next_power_of_two().into())?;
+        check_alignment(
+            offset,
+            operands[0].ty.store_bytes().next_power_of_two().into(),
+        )?;
         if let Some(address) = locate(step, values, 0, operands[0].ty)? {
             return step.atomic(address, update, &operands[..values]);
         }
@@ -98,7 +118,8 @@ fn atomic(call: &mut Call, operation: &str) -> Translated {
         }
         Ok(())
     };
-    call.builder.emit(Operation::Native(Box::new(run)), &operands, call.results);
+    call.builder
+        .emit(Operation::Native(Box::new(run)), &operands, call.results);
     Some(())
 }
 
@@ -115,16 +136,31 @@ fn piece_of(ty: ValueType) -> ValueType {
 fn locate(step: &Step, first: usize, offset: u32, piece: ValueType) -> Result<Option<u64>, Fault> {
     let resource = step.instruction.operands[first];
     let cells = reinterpret(step.cells(resource), resource.ty, ValueType::I128);
-    let (low, high) = (step.address(cells[0])?, step.decisive(cells[1], "a buffer resource")?);
-    let [lane_offset, wave_offset] = [1, 2].map(|index| step.decisive(step.operand(first + index), "a buffer offset"));
+    let (low, high) = (
+        step.address(cells[0])?,
+        step.decisive(cells[1], "a buffer resource")?,
+    );
+    let [lane_offset, wave_offset] =
+        [1, 2].map(|index| step.decisive(step.operand(first + index), "a buffer offset"));
     let (offset, wave_offset) = (lane_offset? + u64::from(offset), wave_offset?);
-    let (length, flags, size) = (high as u32 as u64, high >> 32, u64::from(piece.store_bytes()));
-    if low >> BASE_BITS != 0 || flags & ADD_THREAD_ID != 0 || (step.is_strict() && flags & FORMAT_MASK == 0) {
-        return Err(Fault::unsupported("a buffer resource with a stride, a swizzle or no format"));
+    let (length, flags, size) = (
+        high as u32 as u64,
+        high >> 32,
+        u64::from(piece.store_bytes()),
+    );
+    if low >> BASE_BITS != 0
+        || flags & ADD_THREAD_ID != 0
+        || (step.is_strict() && flags & FORMAT_MASK == 0)
+    {
+        return Err(Fault::unsupported(
+            "a buffer resource with a stride, a swizzle or no format",
+        ));
     }
     let in_range = offset + size <= length;
     if step.is_strict() && in_range != (offset + wave_offset + size <= length) {
-        return Err(Fault::undefined("processors disagree on whether this buffer access is in range"));
+        return Err(Fault::undefined(
+            "processors disagree on whether this buffer access is in range",
+        ));
     }
     Ok(in_range.then_some(low + offset + wave_offset))
 }

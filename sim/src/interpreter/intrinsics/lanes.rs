@@ -29,7 +29,9 @@ impl Wave<'_, '_> {
         let value = self.control(first, index)?;
         for lane in self.active_lanes() {
             if self.lane(lane).is_strict() && self.control(lane, index)? != value {
-                return Err(Fault::undefined("lanes disagree on an operand that must be uniform"));
+                return Err(Fault::undefined(
+                    "lanes disagree on an operand that must be uniform",
+                ));
             }
         }
         Ok(value)
@@ -40,14 +42,24 @@ impl Wave<'_, '_> {
     }
 
     /// Gives each active lane the value that `choose` names for it.
-    pub(super) fn gather(&mut self, choose: impl Fn(&mut Self, u32) -> Result<Source, Fault>) -> Result<(), Fault> {
+    pub(super) fn gather(
+        &mut self,
+        choose: impl Fn(&mut Self, u32) -> Result<Source, Fault>,
+    ) -> Result<(), Fault> {
         let (operands, result) = (&self.instruction.operands, self.instruction.results[0]);
         for lane in self.active_lanes() {
             let source = choose(self, lane)?;
-            let mut cells: Cells = self.lane(lane).cells(result).iter().map(|_| Cell::known(0)).collect();
+            let mut cells: Cells = self
+                .lane(lane)
+                .cells(result)
+                .iter()
+                .map(|_| Cell::known(0))
+                .collect();
             match source {
                 Source::Operand { index, .. } if operands[index].ty != result.ty => {
-                    return Err(Fault::bad_input("a cross-lane operation changes the type of its operand"));
+                    return Err(Fault::bad_input(
+                        "a cross-lane operation changes the type of its operand",
+                    ));
                 }
                 Source::Operand { index, lane } if self.is_active(lane) => {
                     cells = self.lane(lane).cells(operands[index]).into()
@@ -64,20 +76,31 @@ impl Wave<'_, '_> {
     pub(super) fn ballot(&mut self, index: usize) -> (u64, bool) {
         self.active_lanes().fold((0, true), |(mask, exact), lane| {
             let cell = self.lane(lane).operand(index);
-            (mask | u64::from(cell.bits != 0) << lane, exact && cell.unknown == 0)
+            (
+                mask | u64::from(cell.bits != 0) << lane,
+                exact && cell.unknown == 0,
+            )
         })
     }
 
     /// Gives every active lane one result.
     pub(super) fn broadcast(&mut self, bits: u64, exact: bool) {
         let result = self.instruction.results[0];
-        self.active_lanes().for_each(|lane| set_packed(&mut self.lane(lane), result, bits, exact));
+        self.active_lanes()
+            .for_each(|lane| set_packed(&mut self.lane(lane), result, bits, exact));
     }
 
     /// Gives every active lane the fold of the lanes' first operands.
     pub(super) fn reduce(&mut self, combine: impl Fn(u64, u64) -> u64) {
-        let cells: Vec<_> = self.active_lanes().map(|lane| self.lane(lane).operand(0)).collect();
-        let total = cells.iter().map(|cell| cell.bits).reduce(combine).unwrap_or(0);
+        let cells: Vec<_> = self
+            .active_lanes()
+            .map(|lane| self.lane(lane).operand(0))
+            .collect();
+        let total = cells
+            .iter()
+            .map(|cell| cell.bits)
+            .reduce(combine)
+            .unwrap_or(0);
         self.broadcast(total, cells.iter().all(|cell| cell.unknown == 0));
     }
 }
@@ -94,6 +117,10 @@ pub(super) fn reduction(name: &str, width: u32) -> Option<impl Fn(u64, u64) -> u
         _ => return None,
     };
     // Flipping the sign bit turns signed order into unsigned order.
-    let bias = if matches!(name, "min" | "max") { 1 << (width.min(64) - 1) } else { 0 };
+    let bias = if matches!(name, "min" | "max") {
+        1 << (width.min(64) - 1)
+    } else {
+        0
+    };
     Some(move |left: u64, right: u64| combine(left ^ bias, right ^ bias) ^ bias)
 }

@@ -15,18 +15,41 @@ pub(super) fn translate(call: &mut Call, name: &str) -> Translated {
     let opcode = Opcode::matrix_intrinsic(name)?;
     let number = |index| call.immediate(index).unwrap_or(0) as u8;
     let (controls, places) = match () {
-        () if name.starts_with("mfma") => {
-            (Controls { cbsz: number(3), abid: number(4), blgp: number(5), ..Controls::default() }, [0, 1, 2])
-        }
+        () if name.starts_with("mfma") => (
+            Controls {
+                cbsz: number(3),
+                abid: number(4),
+                blgp: number(5),
+                ..Controls::default()
+            },
+            [0, 1, 2],
+        ),
         // Each integer factor follows its signedness.
         () if name.contains(".iu") => (
-            Controls { signed: [number(0) != 0, number(2) != 0], clamp: number(5) != 0, ..Controls::default() },
+            Controls {
+                signed: [number(0) != 0, number(2) != 0],
+                clamp: number(5) != 0,
+                ..Controls::default()
+            },
             [1, 3, 4],
         ),
-        () => (Controls { high_half: number(3) != 0, ..Controls::default() }, [0, 1, 2]),
+        () => (
+            Controls {
+                high_half: number(3) != 0,
+                ..Controls::default()
+            },
+            [0, 1, 2],
+        ),
     };
-    let operands = places.map(|index| call.operand(index).filter(|operand| operand.ty.bits().is_multiple_of(32)));
-    let operands = [operands[0]?, operands[1]?, operands[2].filter(|addend| Some(addend.ty) == call.ty())?];
+    let operands = places.map(|index| {
+        call.operand(index)
+            .filter(|operand| operand.ty.bits().is_multiple_of(32))
+    });
+    let operands = [
+        operands[0]?,
+        operands[1]?,
+        operands[2].filter(|addend| Some(addend.ty) == call.ty())?,
+    ];
     call.builder.emit(
         Operation::Collective(Box::new(move |wave| run(wave, opcode, controls))),
         &operands,
@@ -45,18 +68,31 @@ fn run(wave: &mut Wave, opcode: Opcode, controls: Controls) -> Result<(), Fault>
         let operand = wave.instruction.operands[index];
         let mut lanes = vec![vec![0; dwords(operand.ty).lanes() as usize]; wave.size() as usize];
         for lane in wave.active_lanes() {
-            let cells = reinterpret(wave.lane(lane).cells(operand), operand.ty, dwords(operand.ty));
+            let cells = reinterpret(
+                wave.lane(lane).cells(operand),
+                operand.ty,
+                dwords(operand.ty),
+            );
             is_exact &= cells.iter().all(|cell| cell.unknown == 0);
             lanes[lane as usize] = cells.iter().map(|cell| cell.bits as u32).collect();
         }
         lanes
     });
     multiply_add(opcode, controls, [&left, &right], &mut sum)?;
-    let (result, unknown) = (wave.instruction.results[0], if is_exact { 0 } else { u32::MAX.into() });
+    let (result, unknown) = (
+        wave.instruction.results[0],
+        if is_exact { 0 } else { u32::MAX.into() },
+    );
     for lane in wave.active_lanes() {
-        let cells: Cells =
-            sum[lane as usize].iter().map(|&dword| Cell { unknown, ..Cell::known(dword.into()) }).collect();
-        wave.lane(lane).set(result, &reinterpret(&cells, dwords(result.ty), result.ty));
+        let cells: Cells = sum[lane as usize]
+            .iter()
+            .map(|&dword| Cell {
+                unknown,
+                ..Cell::known(dword.into())
+            })
+            .collect();
+        wave.lane(lane)
+            .set(result, &reinterpret(&cells, dwords(result.ty), result.ty));
     }
     Ok(())
 }

@@ -37,7 +37,9 @@ impl Call<'_, '_> {
             _ => None,
         };
         if translated.is_none() {
-            self.builder.fail(Fault::unsupported(format!("the interpreter has no meaning for @{name}")));
+            self.builder.fail(Fault::unsupported(format!(
+                "the interpreter has no meaning for @{name}"
+            )));
         }
     }
 
@@ -95,28 +97,57 @@ impl Call<'_, '_> {
     }
 
     /// The same, with the lane's number too.
-    fn per_lane<const N: usize>(&mut self, function: impl Fn(u32, [u64; N]) -> u64 + 'static) -> Translated {
-        let fits =
-            self.operands.len() >= N && self.operands.iter().chain(self.results).all(|operand| operand.ty.bits() <= 64);
+    fn per_lane<const N: usize>(
+        &mut self,
+        function: impl Fn(u32, [u64; N]) -> u64 + 'static,
+    ) -> Translated {
+        let fits = self.operands.len() >= N
+            && self
+                .operands
+                .iter()
+                .chain(self.results)
+                .all(|operand| operand.ty.bits() <= 64);
         self.ty().filter(|_| fits)?;
         self.native(N, move |step| {
-            let cells: [Cell; N] = std::array::from_fn(|index| packed(step, step.instruction.operands[index]));
+            let cells: [Cell; N] =
+                std::array::from_fn(|index| packed(step, step.instruction.operands[index]));
             let bits = function(step.lane_id(), cells.map(|cell| cell.bits));
-            set_packed(step, step.instruction.results[0], bits, cells.iter().all(|cell| cell.unknown == 0));
+            set_packed(
+                step,
+                step.instruction.results[0],
+                bits,
+                cells.iter().all(|cell| cell.unknown == 0),
+            );
             Ok(())
         })
     }
 
     /// An operation on one thread that reads the first `count` operands.
-    fn native(&mut self, count: usize, run: impl Fn(&mut Step) -> Result<(), Fault> + 'static) -> Translated {
-        self.builder.emit(Operation::Native(Box::new(run)), self.operands.get(..count)?, self.results);
+    fn native(
+        &mut self,
+        count: usize,
+        run: impl Fn(&mut Step) -> Result<(), Fault> + 'static,
+    ) -> Translated {
+        self.builder.emit(
+            Operation::Native(Box::new(run)),
+            self.operands.get(..count)?,
+            self.results,
+        );
         Some(())
     }
 
     /// An operation on a wave that reads the first `count` operands and gives a result.
-    fn collective(&mut self, count: usize, run: impl Fn(&mut Wave) -> Result<(), Fault> + 'static) -> Translated {
+    fn collective(
+        &mut self,
+        count: usize,
+        run: impl Fn(&mut Wave) -> Result<(), Fault> + 'static,
+    ) -> Translated {
         self.results.first()?;
-        self.builder.emit(Operation::Collective(Box::new(run)), self.operands.get(..count)?, self.results);
+        self.builder.emit(
+            Operation::Collective(Box::new(run)),
+            self.operands.get(..count)?,
+            self.results,
+        );
         Some(())
     }
 }
@@ -133,11 +164,16 @@ fn packed(step: &Step, operand: Operand) -> Cell {
 fn set_packed(step: &mut Step, result: Operand, bits: u64, exact: bool) {
     let integer = ValueType::int(result.ty.bits());
     let mask = integer.element_mask();
-    let cell = if exact { Cell::known(bits & mask) } else { Cell::unspecified(bits, mask) };
+    let cell = if exact {
+        Cell::known(bits & mask)
+    } else {
+        Cell::unspecified(bits, mask)
+    };
     step.set(result, &reinterpret(&[cell], integer, result.ty));
 }
 
 /// Whether `name` is `stem`, perhaps followed by a dot and more.
 fn has_stem(name: &str, stem: &str) -> bool {
-    name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    name.strip_prefix(stem)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

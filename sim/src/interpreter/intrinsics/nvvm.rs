@@ -46,22 +46,41 @@ pub(super) fn translate(call: &mut Call, name: &str) -> Translated {
 
 /// The intrinsics whose names spell out their PTX instruction.
 fn as_instruction(call: &mut Call, words: &[&str]) -> Translated {
-    let waits = |function: &Function| !function.symbol.dead && function.name().starts_with("llvm.nvvm.cp.async.wait");
+    let waits = |function: &Function| {
+        !function.symbol.dead && function.name().starts_with("llvm.nvvm.cp.async.wait")
+    };
     if words.starts_with(&["cp", "async"]) && !call.image.module.functions.values().any(waits) {
-        call.builder.fail(Fault::undefined("nothing waits for this asynchronous copy"));
+        call.builder
+            .fail(Fault::undefined("nothing waits for this asynchronous copy"));
     }
     let list = |first: usize, count: usize| {
-        (first..first + count).map(|index| format!("${index}")).collect::<Vec<_>>().join(", ")
+        (first..first + count)
+            .map(|index| format!("${index}"))
+            .collect::<Vec<_>>()
+            .join(", ")
     };
     let (results, operands) = (call.results.len(), call.operands.len());
-    let matrix =
-        |name: &[&str], space: &str| format!("{}{}.b16", name.join("."), if space == "p3" { ".shared" } else { "" });
+    let matrix = |name: &[&str], space: &str| {
+        format!(
+            "{}{}.b16",
+            name.join("."),
+            if space == "p3" { ".shared" } else { "" }
+        )
+    };
     let text = match words {
         [name @ .., "b16", space] if name.first() == Some(&"ldmatrix") => {
-            format!("{} {{{}}}, [${results}];", matrix(name, space), list(0, results))
+            format!(
+                "{} {{{}}}, [${results}];",
+                matrix(name, space),
+                list(0, results)
+            )
         }
         [name @ .., "b16", space] if name.first() == Some(&"stmatrix") => {
-            format!("{} [$0], {{{}}};", matrix(name, space), list(1, operands.checked_sub(1)?))
+            format!(
+                "{} [$0], {{{}}};",
+                matrix(name, space),
+                list(1, operands.checked_sub(1)?)
+            )
         }
         ["cp", "async", cache, "shared", "global", size] => {
             format!("cp.async.{cache}.shared.global [$0], [$1], {size};")
@@ -78,24 +97,40 @@ fn as_instruction(call: &mut Call, words: &[&str]) -> Translated {
                 _ => return None,
             };
             let factors = operands.checked_sub(results)?;
-            let right = if shape.starts_with("m16") { factors / 3 } else { factors / 2 };
+            let right = if shape.starts_with("m16") {
+                factors / 3
+            } else {
+                factors / 2
+            };
             let groups = [
                 (0, results),
                 (results, factors - right),
                 (results + factors - right, right),
                 (results + factors, results),
             ];
-            let groups = groups.map(|(first, count)| format!("{{{}}}", list(first, count))).join(", ");
+            let groups = groups
+                .map(|(first, count)| format!("{{{}}}", list(first, count)))
+                .join(", ");
             format!("mma.sync.aligned.{shape}.row.col.{result}.{input}.{input}.{addend} {groups};")
         }
-        ["prmt", mode] => format!("prmt.b32.{mode} $0, $1, {};", if operands == 2 { "0, $2" } else { "$2, $3" }),
+        ["prmt", mode] => format!(
+            "prmt.b32.{mode} $0, $1, {};",
+            if operands == 2 { "0, $2" } else { "$2, $3" }
+        ),
         ["bmsk", mode] => format!("bmsk.{mode}.b32 $0, $1, $2;"),
         [kind @ ("sext" | "zext"), mode] => {
-            format!("szext.{mode}.{}32 $0, $1, $2;", if *kind == "sext" { 's' } else { 'u' })
+            format!(
+                "szext.{mode}.{}32 $0, $1, $2;",
+                if *kind == "sext" { 's' } else { 'u' }
+            )
         }
         ["flo", sign, width] => format!(
             "bfind{}.{sign}{} $0, $1;",
-            if call.immediate(1)? == 1 { ".shiftamt" } else { "" },
+            if call.immediate(1)? == 1 {
+                ".shiftamt"
+            } else {
+                ""
+            },
             width.strip_prefix('i')?
         ),
         _ => return None,
@@ -106,14 +141,22 @@ fn as_instruction(call: &mut Call, words: &[&str]) -> Translated {
 /// Answers the question through which libdevice picks its code.
 pub(super) fn reflect(call: &mut Call) -> Translated {
     let flag = |name, default| call.image.module.flag(name).unwrap_or(default);
-    let (flushes, division, root) =
-        (flag("nvvm-reflect-ftz", 0), flag("nvvm-reflect-prec-div", 1), flag("nvvm-reflect-prec-sqrt", 1));
+    let (flushes, division, root) = (
+        flag("nvvm-reflect-ftz", 0),
+        flag("nvvm-reflect-prec-div", 1),
+        flag("nvvm-reflect-prec-sqrt", 1),
+    );
     let mask = call.ty().filter(|ty| ty.bits() <= 64)?.element_mask();
     call.native(1, move |step| {
-        let place = Place { address_space: GENERIC, offset: 0, access: Access::plain(Align::ONE) };
+        let place = Place {
+            address_space: GENERIC,
+            offset: 0,
+            access: Access::plain(Align::ONE),
+        };
         let (start, mut question) = (step.locate_operand(0, &place)?, Vec::new());
         while question.last() != Some(&0) {
-            question.push(step.load(start + question.len() as u64, ValueType::I8, 1)?[0].bits as u8);
+            question
+                .push(step.load(start + question.len() as u64, ValueType::I8, 1)?[0].bits as u8);
         }
         let answer = match &question[..] {
             b"__CUDA_ARCH\0" => step.machine.options.cuda_arch.into(),
@@ -152,17 +195,25 @@ fn integer(call: &mut Call, words: &[&str]) -> Translated {
         ["mulhi", _] => call.integer(IntOp::UMulHigh, 2),
         ["mul24", kind] => {
             let is_signed = *kind == "i";
-            call.pure(move |[left, right]| (field(left, 0, 24, is_signed) * field(right, 0, 24, is_signed)) as u64)
+            call.pure(move |[left, right]| {
+                (field(left, 0, 24, is_signed) * field(right, 0, 24, is_signed)) as u64
+            })
         }
         ["sad", "s" | "i" | "ll"] => call.pure(move |[left, right, sum]| {
-            sign_extend(left, width).abs_diff(sign_extend(right, width)).wrapping_add(sum)
+            sign_extend(left, width)
+                .abs_diff(sign_extend(right, width))
+                .wrapping_add(sum)
         }),
         ["sad", _] => call.pure(|[left, right, sum]| left.abs_diff(right).wrapping_add(sum)),
         ["rotate", "right", _] => rotate(call, IntOp::FunnelRight, call.operand(1)?),
         ["rotate", _] => rotate(call, IntOp::FunnelLeft, call.operand(1)?),
         ["swap", "lo", "hi", "b64"] => call.pure(|[value]| value.rotate_left(32)),
-        ["fshl", "clamp", ..] => call.pure(|[high, low, amount]| (high << 32 | low) >> (32 - amount.min(32))),
-        ["fshr", "clamp", ..] => call.pure(|[high, low, amount]| (high << 32 | low) >> amount.min(32)),
+        ["fshl", "clamp", ..] => {
+            call.pure(|[high, low, amount]| (high << 32 | low) >> (32 - amount.min(32)))
+        }
+        ["fshr", "clamp", ..] => {
+            call.pure(|[high, low, amount]| (high << 32 | low) >> amount.min(32))
+        }
         ["d2i", "lo"] => call.pure(|[value]| value),
         ["d2i", "hi"] => call.pure(|[value]| value >> 32),
         ["lohi", "i2d"] => call.pure(|[low, high]| high << 32 | low),
@@ -186,14 +237,35 @@ fn integer(call: &mut Call, words: &[&str]) -> Translated {
 
 fn float(call: &mut Call, words: &[&str]) -> Translated {
     let (head, modifiers) = words.split_first()?;
-    let (has, source, ty) = (|word| modifiers.contains(&word), call.operand(0)?.ty, call.ty()?);
-    let modes =
-        [("rz", Rounding::TowardZero), ("rm", Rounding::Down), ("rp", Rounding::Up), ("rna", Rounding::NearestAway)];
-    let clamps = [("sat", Clamp::Unit), ("relu", Clamp::Relu), ("satfinite", Clamp::Finite)];
+    let (has, source, ty) = (
+        |word| modifiers.contains(&word),
+        call.operand(0)?.ty,
+        call.ty()?,
+    );
+    let modes = [
+        ("rz", Rounding::TowardZero),
+        ("rm", Rounding::Down),
+        ("rp", Rounding::Up),
+        ("rna", Rounding::NearestAway),
+    ];
+    let clamps = [
+        ("sat", Clamp::Unit),
+        ("relu", Clamp::Relu),
+        ("satfinite", Clamp::Finite),
+    ];
     let base = FloatOp {
-        rounding: modes.into_iter().find(|&(word, _)| has(word)).map_or(Rounding::NearestEven, |(_, mode)| mode),
-        denormals: DenormalMode { flush_f32: has("ftz"), flush_other: has("ftz") && source == ty },
-        clamp: clamps.into_iter().find(|&(word, _)| has(word)).map_or(Clamp::None, |(_, clamp)| clamp),
+        rounding: modes
+            .into_iter()
+            .find(|&(word, _)| has(word))
+            .map_or(Rounding::NearestEven, |(_, mode)| mode),
+        denormals: DenormalMode {
+            flush_f32: has("ftz"),
+            flush_other: has("ftz") && source == ty,
+        },
+        clamp: clamps
+            .into_iter()
+            .find(|&(word, _)| has(word))
+            .map_or(Clamp::None, |(_, clamp)| clamp),
         approximate: has("approx") || has("full"),
         ..FloatOp::new(FloatKind::Convert)
     };
@@ -213,8 +285,22 @@ fn float(call: &mut Call, words: &[&str]) -> Translated {
         "mul" => (op(FloatKind::Mul), 2),
         "div" => (op(FloatKind::Div), 2),
         "fma" => (op(FloatKind::Fma), 3),
-        "fmin" => (op(if has("nan") { FloatKind::Minimum } else { FloatKind::MinimumNum }), 2),
-        "fmax" => (op(if has("nan") { FloatKind::Maximum } else { FloatKind::MaximumNum }), 2),
+        "fmin" => (
+            op(if has("nan") {
+                FloatKind::Minimum
+            } else {
+                FloatKind::MinimumNum
+            }),
+            2,
+        ),
+        "fmax" => (
+            op(if has("nan") {
+                FloatKind::Maximum
+            } else {
+                FloatKind::MaximumNum
+            }),
+            2,
+        ),
         "sqrt" if modifiers == ["f"] => (call.builder.float_op(FloatKind::Sqrt), 1),
         "sqrt" => (op(FloatKind::Sqrt), 1),
         "rcp" => (op(FloatKind::Reciprocal), 1),
@@ -228,11 +314,26 @@ fn float(call: &mut Call, words: &[&str]) -> Translated {
         "ceil" => integral(Rounding::Up),
         "trunc" => integral(Rounding::TowardZero),
         "round" => integral(Rounding::NearestEven),
-        "saturate" => (FloatOp { clamp: Clamp::Unit, ..base }, 1),
+        "saturate" => (
+            FloatOp {
+                clamp: Clamp::Unit,
+                ..base
+            },
+            1,
+        ),
         "fabs" | "abs" | "neg" => {
-            let flushed = call.builder.compute(Operation::Float(base), &call.operands[..1], source);
-            let value =
-                call.builder.float(if *head == "neg" { FloatKind::Neg } else { FloatKind::Abs }, &[flushed], source);
+            let flushed = call
+                .builder
+                .compute(Operation::Float(base), &call.operands[..1], source);
+            let value = call.builder.float(
+                if *head == "neg" {
+                    FloatKind::Neg
+                } else {
+                    FloatKind::Abs
+                },
+                &[flushed],
+                source,
+            );
             return call.give(value);
         }
         _ => return convert(call, head.split_once('2')?, base),
@@ -243,24 +344,54 @@ fn float(call: &mut Call, words: &[&str]) -> Translated {
 /// `from` and `to` are the two sides of a name such as `f2ull`.
 fn convert(call: &mut Call, (from, to): (&str, &str), base: FloatOp) -> Translated {
     let (value, ty) = (call.operand(0)?, call.ty()?);
-    let narrowed = |call: &mut Call, value, ty| call.builder.compute(Operation::Float(base), &[value], ty);
+    let narrowed =
+        |call: &mut Call, value, ty| call.builder.compute(Operation::Float(base), &[value], ty);
     let result = match (from, to) {
         ("i" | "ll" | "ui" | "ull", "f" | "d") => {
-            return call.float(FloatOp { kind: FloatKind::FromInt { signed: !from.starts_with('u') }, ..base }, 1);
+            return call.float(
+                FloatOp {
+                    kind: FloatKind::FromInt {
+                        signed: !from.starts_with('u'),
+                    },
+                    ..base
+                },
+                1,
+            );
         }
         ("f" | "d", "i" | "ll" | "ui" | "ull") => {
-            let kind = FloatKind::ToInt { signed: !to.starts_with('u'), saturates: true };
-            let whole = call.builder.compute(Operation::Float(FloatOp { kind, ..base }), &[value], ty);
+            let kind = FloatKind::ToInt {
+                signed: !to.starts_with('u'),
+                saturates: true,
+            };
+            let whole =
+                call.builder
+                    .compute(Operation::Float(FloatOp { kind, ..base }), &[value], ty);
             // PTX turns NaN into the sign bit alone when either side has 64 bits.
-            let for_nan = call.builder.number(ty, if from == "d" || ty.bits() == 64 { ty.sign_mask() } else { 0 });
-            let is_nan = call.builder.float(FloatKind::Compare(FloatPredicate::Uno), &[value, value], ValueType::I1);
-            call.builder.compute(Operation::Select, &[is_nan, for_nan, whole], ty)
+            let for_nan = call.builder.number(
+                ty,
+                if from == "d" || ty.bits() == 64 {
+                    ty.sign_mask()
+                } else {
+                    0
+                },
+            );
+            let is_nan = call.builder.float(
+                FloatKind::Compare(FloatPredicate::Uno),
+                &[value, value],
+                ValueType::I1,
+            );
+            call.builder
+                .compute(Operation::Select, &[is_nan, for_nan, whole], ty)
         }
         ("d", "f") => narrowed(call, value, ValueType::F32),
         ("f", "h" | "f16") => narrowed(call, value, ValueType::F16),
         ("f", "bf16") => narrowed(call, value, ValueType::BF16),
         ("ff", "f16x2" | "bf16x2") => {
-            let element = if to == "f16x2" { ValueType::F16 } else { ValueType::BF16 };
+            let element = if to == "f16x2" {
+                ValueType::F16
+            } else {
+                ValueType::BF16
+            };
             let halves = [call.operand(1)?, value].map(|value| narrowed(call, value, element));
             call.builder.concatenate(halves, element.with_lanes(2))
         }
@@ -275,9 +406,14 @@ fn memory(call: &mut Call, words: &[&str]) -> Translated {
         ["isspacep", "local"] => is_in_segment(call, Some(PRIVATE)),
         ["isspacep", "global"] => is_in_segment(call, None),
         ["ldg" | "ldu", "global", ..] => {
-            let place =
-                Place { address_space: GENERIC, offset: 0, access: Access::plain(Align::of(call.immediate(1)?)) };
-            let value = call.builder.compute(Operation::Load(place), &call.operands[..1], call.ty()?);
+            let place = Place {
+                address_space: GENERIC,
+                offset: 0,
+                access: Access::plain(Align::of(call.immediate(1)?)),
+            };
+            let value =
+                call.builder
+                    .compute(Operation::Load(place), &call.operands[..1], call.ty()?);
             call.give(value)
         }
         _ => None,
@@ -286,15 +422,29 @@ fn memory(call: &mut Call, words: &[&str]) -> Translated {
 
 fn barrier(call: &mut Call, words: &[&str]) -> Translated {
     let (zero, operands) = (call.builder.number(ValueType::I32, 0), call.operands);
-    let (name, count) = (call.operand(0), if words.contains(&"count") { call.operand(1)? } else { zero });
+    let (name, count) = (
+        call.operand(0),
+        if words.contains(&"count") {
+            call.operand(1)?
+        } else {
+            zero
+        },
+    );
     let (reduction, operands) = match words {
         ["bar", "warp", "sync"] => {
             let meet = |wave: &mut Wave| for_each_group(wave, Some(0), |_| Ok(()));
-            call.builder.emit(Operation::Collective(Box::new(meet)), &[name?], &[]);
+            call.builder
+                .emit(Operation::Collective(Box::new(meet)), &[name?], &[]);
             return Some(());
         }
         ["barrier", "cta", kind @ ("sync" | "arrive"), ..] => {
-            call.builder.emit(Operation::Barrier { waits: *kind == "sync" }, &[name?, count], &[]);
+            call.builder.emit(
+                Operation::Barrier {
+                    waits: *kind == "sync",
+                },
+                &[name?, count],
+                &[],
+            );
             return Some(());
         }
         ["barrier0", reduction] => (reduction, [zero, zero, name?]),
@@ -302,13 +452,29 @@ fn barrier(call: &mut Call, words: &[&str]) -> Translated {
         _ => return None,
     };
     // "All" counts the threads whose predicate is false.
-    let (predicate, polarity) = (operands[2], if *reduction == "and" { IntPredicate::Eq } else { IntPredicate::Ne });
+    let (predicate, polarity) = (
+        operands[2],
+        if *reduction == "and" {
+            IntPredicate::Eq
+        } else {
+            IntPredicate::Ne
+        },
+    );
     let nothing = call.builder.number(predicate.ty, 0);
-    let counted = call.builder.integer(IntOp::Compare(polarity), &[predicate, nothing], ValueType::I1);
-    let mut result =
-        call.builder.compute(Operation::Barrier { waits: true }, &[operands[0], operands[1], counted], ValueType::I32);
+    let counted = call.builder.integer(
+        IntOp::Compare(polarity),
+        &[predicate, nothing],
+        ValueType::I1,
+    );
+    let mut result = call.builder.compute(
+        Operation::Barrier { waits: true },
+        &[operands[0], operands[1], counted],
+        ValueType::I32,
+    );
     if *reduction != "popc" {
-        result = call.builder.integer(IntOp::Compare(polarity), &[result, zero], ValueType::I1);
+        result = call
+            .builder
+            .integer(IntOp::Compare(polarity), &[result, zero], ValueType::I1);
     }
     let result = call.builder.resize(IntOp::Resize, result, call.ty()?);
     call.give(result)
@@ -323,7 +489,9 @@ fn cross_lane(call: &mut Call, words: &[&str]) -> Translated {
             Ok(())
         }),
         ["shfl", "sync", mode, ..] | ["shfl", mode, ..] => {
-            let mode = ["up", "down", "bfly", "idx"].iter().position(|known| known == mode)?;
+            let mode = ["up", "down", "bfly", "idx"]
+                .iter()
+                .position(|known| known == mode)?;
             call.collective(first + 3, move |wave| shuffle(wave, first, mode))
         }
         ["vote", mode, ..] => {
@@ -344,7 +512,9 @@ fn cross_lane(call: &mut Call, words: &[&str]) -> Translated {
         }
         ["match", kind @ ("any" | "all"), "sync", ..] => {
             let needs_all = *kind == "all";
-            call.collective(2, move |wave| for_each_group(wave, Some(0), |wave| match_values(wave, needs_all)))
+            call.collective(2, move |wave| {
+                for_each_group(wave, Some(0), |wave| match_values(wave, needs_all))
+            })
         }
         ["redux", "sync", operation] => {
             let combine = reduction(operation, 32)?;
@@ -386,28 +556,51 @@ fn for_each_group(
 fn shuffle(wave: &mut Wave, first: usize, mode: usize) -> Result<(), Fault> {
     for_each_group(wave, first.checked_sub(1), |wave| {
         wave.gather(|wave, lane| {
-            let (distance, control) =
-                (wave.control(lane, first + 1)? as i32 & 31, wave.control(lane, first + 2)? as i32);
+            let (distance, control) = (
+                wave.control(lane, first + 1)? as i32 & 31,
+                wave.control(lane, first + 2)? as i32,
+            );
             let (own, segment) = (lane as i32, control >> 8 & 31);
             let limit = own & segment | control & 31 & !segment;
-            let source = [own - distance, own + distance, own ^ distance, own & segment | distance & !segment][mode];
-            let in_range = if mode == 0 { source >= limit } else { source <= limit };
+            let source = [
+                own - distance,
+                own + distance,
+                own ^ distance,
+                own & segment | distance & !segment,
+            ][mode];
+            let in_range = if mode == 0 {
+                source >= limit
+            } else {
+                source <= limit
+            };
             if let Some(&flag) = wave.instruction.results.get(1) {
                 wave.lane(lane).set(flag, &[Cell::known(in_range.into())]);
             }
-            Ok(Source::Operand { index: first, lane: if in_range { source as u32 } else { lane } })
+            Ok(Source::Operand {
+                index: first,
+                lane: if in_range { source as u32 } else { lane },
+            })
         })
     })
 }
 
 fn match_values(wave: &mut Wave, needs_all: bool) -> Result<(), Fault> {
-    let values =
-        wave.active_lanes().map(|lane| Ok((lane, wave.control(lane, 1)?))).collect::<Result<Vec<_>, Fault>>()?;
+    let values = wave
+        .active_lanes()
+        .map(|lane| Ok((lane, wave.control(lane, 1)?)))
+        .collect::<Result<Vec<_>, Fault>>()?;
     for &(lane, own) in &values {
-        let equal: u64 = values.iter().filter(|&&(_, value)| value == own).map(|&(lane, _)| 1 << lane).sum();
+        let equal: u64 = values
+            .iter()
+            .filter(|&&(_, value)| value == own)
+            .map(|&(lane, _)| 1 << lane)
+            .sum();
         let all = equal == wave.active;
-        for (&result, bits) in
-            wave.instruction.results.iter().zip([if needs_all && !all { 0 } else { equal }, all.into()])
+        for (&result, bits) in wave
+            .instruction
+            .results
+            .iter()
+            .zip([if needs_all && !all { 0 } else { equal }, all.into()])
         {
             wave.lane(lane).set(result, &[Cell::known(bits)]);
         }

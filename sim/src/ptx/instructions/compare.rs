@@ -50,7 +50,9 @@ pub(super) fn outcome_of(ordering: Option<Ordering>) -> u8 {
 }
 
 pub(super) fn set(decoder: &mut Decoder) -> Decoded {
-    let accepted = decoder.take_with(accepted_outcomes).ok_or_else(|| decoder.unsupported())?;
+    let accepted = decoder
+        .take_with(accepted_outcomes)
+        .ok_or_else(|| decoder.unsupported())?;
     let combiner = decoder.take_one_of(&["and", "or", "xor"]);
     let combine: fn(bool, bool) -> bool = match combiner {
         Some("and") => |a, b| a & b,
@@ -58,28 +60,52 @@ pub(super) fn set(decoder: &mut Decoder) -> Decoded {
         _ => |a, b| a ^ b,
     };
     let flush = decoder.flag("ftz");
-    let result = if decoder.opcode == "set" { decoder.value_type()? } else { Type::PREDICATE };
+    let result = if decoder.opcode == "set" {
+        decoder.value_type()?
+    } else {
+        Type::PREDICATE
+    };
     let mut ty = decoder.value_type()?;
     if accepted & UNSIGNED != 0 {
         ty.kind = Kind::Unsigned;
     }
     let [destination, second] = decoder.destination_and_predicate(result)?;
     let [a, b] = [decoder.source(ty)?, decoder.source(ty)?];
-    let other = if combiner.is_some() { decoder.source(Type::PREDICATE)? } else { Source::constant(0) };
-    let (element, truth) = (ty.element(), result.format().map_or(u64::MAX, |format| format.one()));
+    let other = if combiner.is_some() {
+        decoder.source(Type::PREDICATE)?
+    } else {
+        Source::constant(0)
+    };
+    let (element, truth) = (
+        ty.element(),
+        result.format().map_or(u64::MAX, |format| format.one()),
+    );
     let holds = move |a, b| outcome(element, flush, a, b) & accepted != 0;
     if decoder.opcode == "set" || (ty.lanes == 1 && second.register == 0) {
         let function = Box::new(move |[a, b, other, _]: [u64; 4]| {
-            ty.map_lanes([a, b], |[a, b]| if combine(holds(a, b), other != 0) { truth } else { 0 })
+            ty.map_lanes([a, b], |[a, b]| {
+                if combine(holds(a, b), other != 0) {
+                    truth
+                } else {
+                    0
+                }
+            })
         });
-        return Ok(Operation::Compute { destination, sources: [a, b, other].into_iter().collect(), function });
+        return Ok(Operation::Compute {
+            destination,
+            sources: [a, b, other].into_iter().collect(),
+            function,
+        });
     }
     // The second predicate takes the upper lane of a pair, or else the opposite of the first.
     Ok(Operation::effect(move |thread, context| {
         let [a, b, other] = [a, b, other].map(|source| thread.read(&source, context));
         let lane = |index| holds(element.lane(a, index), element.lane(b, index));
         thread.write(&destination, combine(lane(0), other != 0).into());
-        thread.write(&second, combine(if ty.lanes == 1 { !lane(0) } else { lane(1) }, other != 0).into());
+        thread.write(
+            &second,
+            combine(if ty.lanes == 1 { !lane(0) } else { lane(1) }, other != 0).into(),
+        );
         Ok(())
     }))
 }
@@ -87,12 +113,16 @@ pub(super) fn set(decoder: &mut Decoder) -> Decoded {
 pub(super) fn select(decoder: &mut Decoder) -> Decoded {
     let ty = decoder.value_type()?;
     if decoder.opcode == "selp" {
-        return decoder.compute(ty, [ty, ty, Type::PREDICATE], |[a, b, condition]| if condition != 0 { a } else { b });
+        return decoder.compute(ty, [ty, ty, Type::PREDICATE], |[a, b, condition]| {
+            if condition != 0 { a } else { b }
+        });
     }
     let (selector, flush) = (decoder.value_type()?, decoder.flag("ftz"));
-    decoder.compute(
-        ty,
-        [ty, ty, selector],
-        move |[a, b, c]| if outcome(selector, flush, c, 0) & (GREATER | EQUAL) != 0 { a } else { b },
-    )
+    decoder.compute(ty, [ty, ty, selector], move |[a, b, c]| {
+        if outcome(selector, flush, c, 0) & (GREATER | EQUAL) != 0 {
+            a
+        } else {
+            b
+        }
+    })
 }

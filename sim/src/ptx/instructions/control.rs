@@ -7,9 +7,17 @@ use crate::{Fault, FaultKind};
 
 pub(super) fn branch(decoder: &mut Decoder) -> Decoded {
     decoder.flag("uni");
-    let index = if decoder.flag("idx") { decoder.source(Type::B32)? } else { Source::constant(0) };
+    let index = if decoder.flag("idx") {
+        decoder.source(Type::B32)?
+    } else {
+        Source::constant(0)
+    };
     match decoder.operand()? {
-        Operand::Targets { first, count } => Ok(Operation::Branch { first, count, index }),
+        Operand::Targets { first, count } => Ok(Operation::Branch {
+            first,
+            count,
+            index,
+        }),
         _ => Err(Fault::bad_input("expected a list of branch targets")),
     }
 }
@@ -21,17 +29,39 @@ pub(super) fn call(decoder: &mut Decoder) -> Decoded {
     let arguments = places(decoder)?;
     // What remains names the possible callees.
     decoder.ignore_operands();
-    Ok(Operation::Call(Box::new(Call { callee, arguments, results })))
+    Ok(Operation::Call(Box::new(Call {
+        callee,
+        arguments,
+        results,
+    })))
 }
 
 /// The parenthesised list that is next, if one is.
 fn places(decoder: &mut Decoder) -> Result<Vec<Place>, Fault> {
-    let Some(Operand::Arguments(list)) = decoder.peek_operand() else { return Ok(Vec::new()) };
+    let Some(Operand::Arguments(list)) = decoder.peek_operand() else {
+        return Ok(Vec::new());
+    };
     let places = list.iter().map(|values| match *values.as_slice() {
-        [Value { source, kind: ValueKind::Variable { space: Space::Param, bytes, .. } }] => {
-            Place::Memory { address: source, size: bytes as usize }
-        }
-        [Value { source, kind: ValueKind::Integer | ValueKind::Float(_) }] => Place::Literal(source.addend),
+        [
+            Value {
+                source,
+                kind:
+                    ValueKind::Variable {
+                        space: Space::Param,
+                        bytes,
+                        ..
+                    },
+            },
+        ] => Place::Memory {
+            address: source,
+            size: bytes as usize,
+        },
+        [
+            Value {
+                source,
+                kind: ValueKind::Integer | ValueKind::Float(_),
+            },
+        ] => Place::Literal(source.addend),
         _ => Place::Values(values.iter().map(|value| value.source).collect()),
     });
     let places = places.collect();
@@ -55,12 +85,24 @@ pub(super) fn barrier(decoder: &mut Decoder) -> Decoded {
     if decoder.flag("cluster") {
         // A cluster is one block, so waiting for it is a barrier, which covers the arrival too.
         super::memory::ignore_ordering(decoder);
-        let barrier = Barrier { id: Source::constant(0), threads: None, waits: true, aligned, reduction: None };
+        let barrier = Barrier {
+            id: Source::constant(0),
+            threads: None,
+            waits: true,
+            aligned,
+            reduction: None,
+        };
         let waits = decoder.take_one_of(&["arrive", "wait"]) == Some("wait");
-        return Ok(if waits { Operation::Barrier(Box::new(barrier)) } else { Operation::nothing() });
+        return Ok(if waits {
+            Operation::Barrier(Box::new(barrier))
+        } else {
+            Operation::nothing()
+        });
     }
     decoder.flag("cta");
-    let mode = decoder.take_one_of(&["sync", "arrive", "red"]).ok_or_else(|| decoder.unsupported())?;
+    let mode = decoder
+        .take_one_of(&["sync", "arrive", "red"])
+        .ok_or_else(|| decoder.unsupported())?;
     let result = match mode {
         "red" => {
             let (reduction, ty): (Reduction, _) = (decoder.required()?, decoder.value_type()?);
@@ -70,12 +112,24 @@ pub(super) fn barrier(decoder: &mut Decoder) -> Decoded {
     };
     let id = decoder.source(Type::B32)?;
     let has_count = decoder.operands_left() > usize::from(result.is_some());
-    let threads = if has_count { Some(decoder.source(Type::B32)?) } else { None };
+    let threads = if has_count {
+        Some(decoder.source(Type::B32)?)
+    } else {
+        None
+    };
     let reduction = match result {
-        Some((reduction, destination)) => Some((reduction, destination, decoder.source(Type::PREDICATE)?)),
+        Some((reduction, destination)) => {
+            Some((reduction, destination, decoder.source(Type::PREDICATE)?))
+        }
         None => None,
     };
-    Ok(Operation::Barrier(Box::new(Barrier { id, threads, waits: mode != "arrive", aligned, reduction })))
+    Ok(Operation::Barrier(Box::new(Barrier {
+        id,
+        threads,
+        waits: mode != "arrive",
+        aligned,
+        reduction,
+    })))
 }
 
 /// An instruction about ordering, caching or timing, none of which the simulator has.

@@ -18,9 +18,15 @@ pub(super) fn convert(decoder: &mut Decoder) -> Decoded {
     let pair = move |high, low| to_lane.truncate(high) << to_lane.bits | to_lane.truncate(low);
     match (to.lanes, from.lanes) {
         (1, 1) => decoder.compute(to, [from], move |[a]| conversion(a)),
-        (2, 1) => decoder.compute(to, [from; 2], move |[high, low]| pair(conversion(high), conversion(low))),
-        (2, 2) => decoder
-            .compute(to, [from], move |[a]| pair(conversion(from_lane.lane(a, 1)), conversion(from_lane.lane(a, 0)))),
+        (2, 1) => decoder.compute(to, [from; 2], move |[high, low]| {
+            pair(conversion(high), conversion(low))
+        }),
+        (2, 2) => decoder.compute(to, [from], move |[a]| {
+            pair(
+                conversion(from_lane.lane(a, 1)),
+                conversion(from_lane.lane(a, 0)),
+            )
+        }),
         _ => Err(decoder.unsupported()),
     }
 }
@@ -31,7 +37,9 @@ fn lane_conversion(decoder: &mut Decoder, to: Type, from: Type) -> Result<Conver
     let flush = decoder.flag("ftz");
     // Only single precision is ever flushed.
     let read = move |value| match from.kind {
-        Kind::Float(format) => format.to_f64(format.flush_if(flush && format == Format::F32, value)),
+        Kind::Float(format) => {
+            format.to_f64(format.flush_if(flush && format == Format::F32, value))
+        }
         Kind::Minifloat(format) => format.decode(value),
         _ => Format::F32.to_f64(value),
     };
@@ -42,27 +50,43 @@ fn lane_conversion(decoder: &mut Decoder, to: Type, from: Type) -> Result<Conver
         },
         _ if to.is_integer() => {
             decoder.flag("sat");
-            let rounding = to_integral
-                .ok_or_else(|| Fault::bad_input("a conversion to an integer needs .rni, .rzi, .rmi or .rpi"))?;
-            let from_nan = if from.bits == 64 || to.bits == 64 { 1 << (to.bits - 1) } else { 0 };
+            let rounding = to_integral.ok_or_else(|| {
+                Fault::bad_input("a conversion to an integer needs .rni, .rzi, .rmi or .rpi")
+            })?;
+            let from_nan = if from.bits == 64 || to.bits == 64 {
+                1 << (to.bits - 1)
+            } else {
+                0
+            };
             Box::new(move |value| match read(value) {
                 number if number.is_nan() => from_nan,
                 number => to.saturate(Format::F64.to_signed(number.to_bits(), 128, rounding)),
             })
         }
         Kind::Float(format) => {
-            let finish = Finish { flush: flush && format == Format::F32, ..Finish::decode(decoder, format) };
+            let finish = Finish {
+                flush: flush && format == Format::F32,
+                ..Finish::decode(decoder, format)
+            };
             let largest = format.infinity() - u64::from(decoder.flag("satfinite"));
             Box::new(move |value| {
                 let rounded = match to_integral {
                     _ if from.is_integer() => format.round_signed(from.number(value), rounding),
-                    Some(mode) => format.round_to_integral(format.round_f64(read(value), rounding), mode),
+                    Some(mode) => {
+                        format.round_to_integral(format.round_f64(read(value), rounding), mode)
+                    }
                     None => format.round_f64(read(value), rounding),
                 };
-                finish.apply(if format.is_infinite(rounded) { format.copy_sign(largest, rounded) } else { rounded })
+                finish.apply(if format.is_infinite(rounded) {
+                    format.copy_sign(largest, rounded)
+                } else {
+                    rounded
+                })
             })
         }
-        Kind::Minifloat(format) if decoder.flag("satfinite") && rounding == Rounding::NearestEven => {
+        Kind::Minifloat(format)
+            if decoder.flag("satfinite") && rounding == Rounding::NearestEven =>
+        {
             let relu = decoder.flag("relu");
             Box::new(move |value| match read(value) {
                 number if relu && number <= 0.0 => 0,
@@ -75,8 +99,14 @@ fn lane_conversion(decoder: &mut Decoder, to: Type, from: Type) -> Result<Conver
             let finish = Finish::decode(decoder, format);
             let largest = format.infinity() - (u64::from(decoder.flag("satfinite")) << DROPPED);
             Box::new(move |value| {
-                let magnitude = (rounding.shift_right(format.abs(value).into(), DROPPED, false) as u64) << DROPPED;
-                finish.apply(if format.is_nan(value) { value } else { format.copy_sign(magnitude.min(largest), value) })
+                let magnitude = (rounding.shift_right(format.abs(value).into(), DROPPED, false)
+                    as u64)
+                    << DROPPED;
+                finish.apply(if format.is_nan(value) {
+                    value
+                } else {
+                    format.copy_sign(magnitude.min(largest), value)
+                })
             })
         }
         _ => return Err(decoder.unsupported()),
@@ -91,9 +121,11 @@ fn pack(decoder: &mut Decoder, to: Type, from: Type) -> Decoded {
     let narrow = move |value| to.truncate(to.saturate(from.number(value)));
     let pair = move |high, low| narrow(high) << to.bits | narrow(low);
     if decoder.flag("b32") {
-        decoder.compute(Type::B32, [from, from, Type::B32], move |[high, low, rest]| {
-            rest << (2 * to.bits) | pair(high, low)
-        })
+        decoder.compute(
+            Type::B32,
+            [from, from, Type::B32],
+            move |[high, low, rest]| rest << (2 * to.bits) | pair(high, low),
+        )
     } else {
         decoder.compute(Type::B32, [from; 2], move |[high, low]| pair(high, low))
     }

@@ -60,20 +60,31 @@ impl Value {
             (ValueKind::Sink, ..) => return Err(Fault::bad_input("`_` has no value to read")),
             (ValueKind::Register, ..) => self.check_width(value_type).map(|()| literal)?,
             (ValueKind::Integer, Kind::Predicate, _) => (literal != 0).into(),
-            (ValueKind::Integer, Kind::Float(format @ (Format::F32 | Format::F64)), _) if value_type.lanes == 1 => {
+            (ValueKind::Integer, Kind::Float(format @ (Format::F32 | Format::F64)), _)
+                if value_type.lanes == 1 =>
+            {
                 format.round_signed((literal as i64).into(), Rounding::NearestEven)
             }
-            (ValueKind::Float(from), _, Some(to)) if from != to => from.convert(literal, to, Rounding::NearestEven),
+            (ValueKind::Float(from), _, Some(to)) if from != to => {
+                from.convert(literal, to, Rounding::NearestEven)
+            }
             _ => literal,
         };
-        Ok(Source { base: self.source.base, addend, value_type })
+        Ok(Source {
+            base: self.source.base,
+            addend,
+            value_type,
+        })
     }
 
     pub fn write_as(self, value_type: Type) -> Result<Destination, Fault> {
         match self.source.base {
             _ if self.kind == ValueKind::Sink => Ok(Destination::SINK),
             Base::Register(register) if self.source.addend == 0 => {
-                self.check_width(value_type).map(|()| Destination { register, value_type })
+                self.check_width(value_type).map(|()| Destination {
+                    register,
+                    value_type,
+                })
             }
             _ => Err(Fault::bad_input("a result needs a register")),
         }
@@ -84,7 +95,9 @@ impl Value {
         if declared >= used && (declared == 1) == (used == 1) {
             return Ok(());
         }
-        Err(Fault::bad_input(format!("a {declared}-bit register stands where the instruction needs {used} bit(s)")))
+        Err(Fault::bad_input(format!(
+            "a {declared}-bit register stands where the instruction needs {used} bit(s)"
+        )))
     }
 }
 
@@ -96,7 +109,11 @@ pub(crate) struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     pub fn new(opcode: &'a str) -> Self {
-        Self { opcode, modifiers: SmallVec::new(), operands: VecDeque::new() }
+        Self {
+            opcode,
+            modifiers: SmallVec::new(),
+            operands: VecDeque::new(),
+        }
     }
 
     pub fn add_modifier(&mut self, modifier: &'a str) {
@@ -111,10 +128,14 @@ impl<'a> Decoder<'a> {
     pub fn finish(self, decoded: Decoded) -> Decoded {
         let operation = decoded?;
         match self.modifiers.first() {
-            Some(modifier) => Err(Fault::unsupported(format!("`{}` with `.{modifier}`", self.opcode))),
-            None if !self.operands.is_empty() => {
-                Err(Fault::bad_input(format!("too many operands for `{}`", self.opcode)))
-            }
+            Some(modifier) => Err(Fault::unsupported(format!(
+                "`{}` with `.{modifier}`",
+                self.opcode
+            ))),
+            None if !self.operands.is_empty() => Err(Fault::bad_input(format!(
+                "too many operands for `{}`",
+                self.opcode
+            ))),
             None => Ok(operation),
         }
     }
@@ -125,13 +146,20 @@ impl<'a> Decoder<'a> {
 
     /// The opcode and the modifiers not yet taken.
     pub fn mnemonic(&self) -> String {
-        self.modifiers.iter().fold(self.opcode.to_owned(), |text, modifier| text + "." + modifier)
+        self.modifiers
+            .iter()
+            .fold(self.opcode.to_owned(), |text, modifier| {
+                text + "." + modifier
+            })
     }
 
     /// Takes the first modifier that `parse` accepts.
     pub fn take_with<T>(&mut self, parse: impl Fn(&'a str) -> Option<T>) -> Option<T> {
-        let (index, parsed) =
-            self.modifiers.iter().enumerate().find_map(|(index, word)| Some((index, parse(word)?)))?;
+        let (index, parsed) = self
+            .modifiers
+            .iter()
+            .enumerate()
+            .find_map(|(index, word)| Some((index, parse(word)?)))?;
         self.modifiers.remove(index);
         Some(parsed)
     }
@@ -170,24 +198,36 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn peek_type(&self) -> Result<Type, Fault> {
-        self.modifiers.iter().find_map(|word| Type::parse(word)).ok_or_else(|| self.unsupported())
+        self.modifiers
+            .iter()
+            .find_map(|word| Type::parse(word))
+            .ok_or_else(|| self.unsupported())
     }
 
     /// The next type, which fits in 64 bits.
     pub fn value_type(&mut self) -> Result<Type, Fault> {
-        self.take_with(Type::parse).filter(|parsed| parsed.bits <= 64).ok_or_else(|| self.unsupported())
+        self.take_with(Type::parse)
+            .filter(|parsed| parsed.bits <= 64)
+            .ok_or_else(|| self.unsupported())
     }
 
     pub fn float_type(&mut self) -> Result<(Type, Format), Fault> {
         let value_type = self.value_type()?;
-        Ok((value_type, value_type.format().ok_or_else(|| self.unsupported())?))
+        Ok((
+            value_type,
+            value_type.format().ok_or_else(|| self.unsupported())?,
+        ))
     }
 
     /// The type and number of the elements of a scalar, a vector or a `b128`.
     pub fn vector_type(&mut self) -> Result<(Type, usize), Fault> {
-        let count =
-            self.take_with(|word| ["v2", "v4", "v8"].iter().position(|&known| known == word)).map_or(1, |log| 2 << log);
-        Ok(self.take_with(Type::parse).ok_or_else(|| self.unsupported())?.split_wide(count))
+        let count = self
+            .take_with(|word| ["v2", "v4", "v8"].iter().position(|&known| known == word))
+            .map_or(1, |log| 2 << log);
+        Ok(self
+            .take_with(Type::parse)
+            .ok_or_else(|| self.unsupported())?
+            .split_wide(count))
     }
 
     pub fn space(&mut self) -> Space {
@@ -211,18 +251,25 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn operand(&mut self) -> Result<Operand, Fault> {
-        self.operands.pop_front().ok_or_else(|| Fault::bad_input(format!("too few operands for `{}`", self.opcode)))
+        self.operands
+            .pop_front()
+            .ok_or_else(|| Fault::bad_input(format!("too few operands for `{}`", self.opcode)))
     }
 
     pub fn values(&mut self) -> Result<SmallVec<[Value; 1]>, Fault> {
-        let Operand::Values(values) = self.operand()? else { return Err(Fault::bad_input("expected a value")) };
+        let Operand::Values(values) = self.operand()? else {
+            return Err(Fault::bad_input("expected a value"));
+        };
         Ok(values)
     }
 
     fn exactly(&mut self, count: usize) -> Result<SmallVec<[Value; 1]>, Fault> {
         match self.values()? {
             values if values.len() == count => Ok(values),
-            values => Err(Fault::bad_input(format!("an operand has {} elements instead of {count}", values.len()))),
+            values => Err(Fault::bad_input(format!(
+                "an operand has {} elements instead of {count}",
+                values.len()
+            ))),
         }
     }
 
@@ -235,48 +282,87 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn optional_source(&mut self, value_type: Type) -> Result<Option<Source>, Fault> {
-        if self.operands.is_empty() { Ok(None) } else { self.source(value_type).map(Some) }
+        if self.operands.is_empty() {
+            Ok(None)
+        } else {
+            self.source(value_type).map(Some)
+        }
     }
 
     pub fn sources(&mut self, value_type: Type, count: usize) -> Result<Vec<Source>, Fault> {
-        self.exactly(count)?.iter().map(|value| value.read_as(value_type)).collect()
+        self.exactly(count)?
+            .iter()
+            .map(|value| value.read_as(value_type))
+            .collect()
     }
 
     pub fn destination(&mut self, value_type: Type) -> Result<Destination, Fault> {
         self.value()?.write_as(value_type)
     }
 
-    pub fn destinations(&mut self, value_type: Type, count: usize) -> Result<Vec<Destination>, Fault> {
-        self.exactly(count)?.iter().map(|value| value.write_as(value_type)).collect()
+    pub fn destinations(
+        &mut self,
+        value_type: Type,
+        count: usize,
+    ) -> Result<Vec<Destination>, Fault> {
+        self.exactly(count)?
+            .iter()
+            .map(|value| value.write_as(value_type))
+            .collect()
     }
 
     /// `d` or `d|p`.
-    pub fn destination_and_predicate(&mut self, value_type: Type) -> Result<[Destination; 2], Fault> {
+    pub fn destination_and_predicate(
+        &mut self,
+        value_type: Type,
+    ) -> Result<[Destination; 2], Fault> {
         match *self.values()? {
             [value] => Ok([value.write_as(value_type)?, Destination::SINK]),
-            [value, predicate] => Ok([value.write_as(value_type)?, predicate.write_as(Type::PREDICATE)?]),
+            [value, predicate] => Ok([
+                value.write_as(value_type)?,
+                predicate.write_as(Type::PREDICATE)?,
+            ]),
             _ => Err(Fault::bad_input("expected one or two results")),
         }
     }
 
     /// The address, in `space`, of an access of `size` bytes.
     pub fn address(&mut self, space: Space, size: usize) -> Result<Source, Fault> {
-        let Operand::Address(value) = self.operand()? else { return Err(Fault::bad_input("expected an address")) };
-        let mut address = Source { value_type: Type::B64.with_bits(value.source.value_type.bits), ..value.source };
-        let ValueKind::Variable { space: declared, start, bytes } = value.kind else { return Ok(address) };
+        let Operand::Address(value) = self.operand()? else {
+            return Err(Fault::bad_input("expected an address"));
+        };
+        let mut address = Source {
+            value_type: Type::B64.with_bits(value.source.value_type.bits),
+            ..value.source
+        };
+        let ValueKind::Variable {
+            space: declared,
+            start,
+            bytes,
+        } = value.kind
+        else {
+            return Ok(address);
+        };
         // Variables on the stack lie side by side, so only this check can tell them apart.
         let offset = address.addend.wrapping_sub(start);
         if matches!(declared, Space::Param | Space::Local)
             && (offset >= bytes || offset + size as u64 > bytes.next_multiple_of(size as u64))
         {
-            let message = format!("access of {size} bytes at offset {} of a variable of {bytes}", offset as i64);
+            let message = format!(
+                "access of {size} bytes at offset {} of a variable of {bytes}",
+                offset as i64
+            );
             return Err(Fault::new(FaultKind::OutOfBounds, message));
         }
         match (space, declared) {
             (Space::Generic, _) => address.addend = address.addend.wrapping_add(declared.window()),
             (Space::Local, Space::Param) => {}
             _ if space == declared => {}
-            _ => return Err(Fault::bad_input(format!("a .{space} access to a .{declared} variable"))),
+            _ => {
+                return Err(Fault::bad_input(format!(
+                    "a .{space} access to a .{declared} variable"
+                )));
+            }
         }
         Ok(address)
     }
@@ -289,8 +375,13 @@ impl<'a> Decoder<'a> {
         function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
     ) -> Decoded {
         let (destination, sources) = self.result_and_sources(result, &sources)?;
-        let function = Box::new(move |values: [u64; 4]| function(std::array::from_fn(|index| values[index])));
-        Ok(Operation::Compute { destination, sources, function })
+        let function =
+            Box::new(move |values: [u64; 4]| function(std::array::from_fn(|index| values[index])));
+        Ok(Operation::Compute {
+            destination,
+            sources,
+            function,
+        })
     }
 
     /// As [`Self::compute`] with one type for all operands, applied to each lane if the type is packed.
@@ -299,7 +390,9 @@ impl<'a> Decoder<'a> {
         value_type: Type,
         function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
     ) -> Decoded {
-        self.compute(value_type, [value_type; N], move |values| value_type.map_lanes(values, &function))
+        self.compute(value_type, [value_type; N], move |values| {
+            value_type.map_lanes(values, &function)
+        })
     }
 
     pub fn result_and_sources(
@@ -308,6 +401,12 @@ impl<'a> Decoder<'a> {
         sources: &[Type],
     ) -> Result<(Destination, SmallVec<[Source; 4]>), Fault> {
         let destination = self.destination(result)?;
-        Ok((destination, sources.iter().map(|&value_type| self.source(value_type)).collect::<Result<_, _>>()?))
+        Ok((
+            destination,
+            sources
+                .iter()
+                .map(|&value_type| self.source(value_type))
+                .collect::<Result<_, _>>()?,
+        ))
     }
 }

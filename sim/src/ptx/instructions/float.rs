@@ -15,7 +15,12 @@ pub(super) struct Finish {
 
 impl Finish {
     pub fn decode(decoder: &mut Decoder, format: Format) -> Self {
-        Self { format, flush: decoder.flag("ftz"), saturate: decoder.flag("sat"), relu: decoder.flag("relu") }
+        Self {
+            format,
+            flush: decoder.flag("ftz"),
+            saturate: decoder.flag("sat"),
+            relu: decoder.flag("relu"),
+        }
     }
 
     #[inline]
@@ -37,7 +42,11 @@ impl Finish {
 }
 
 pub(super) fn canonical_nan(format: Format) -> u64 {
-    if format == Format::F64 { format.nan() } else { format.sign_bit() - 1 }
+    if format == Format::F64 {
+        format.nan()
+    } else {
+        format.sign_bit() - 1
+    }
 }
 
 /// An instruction that flushes its inputs as it does its result.
@@ -47,7 +56,11 @@ fn operation<const N: usize>(
     function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
 ) -> Decoded {
     let finish = Finish::decode(decoder, format);
-    decoder.lanewise(ty, move |values| finish.apply(function(values.map(|value| format.flush_if(finish.flush, value)))))
+    decoder.lanewise(ty, move |values| {
+        finish.apply(function(
+            values.map(|value| format.flush_if(finish.flush, value)),
+        ))
+    })
 }
 
 pub(super) fn arithmetic(decoder: &mut Decoder) -> Decoded {
@@ -58,27 +71,39 @@ pub(super) fn arithmetic(decoder: &mut Decoder) -> Decoded {
         "add" => operation(decoder, typed, move |[a, b]| format.add(a, b, rounding)),
         "sub" => operation(decoder, typed, move |[a, b]| format.sub(a, b, rounding)),
         "mul" => operation(decoder, typed, move |[a, b]| format.mul(a, b, rounding)),
-        "mad" | "fma" => operation(decoder, typed, move |[a, b, c]| format.fma(a, b, c, rounding)),
+        "mad" | "fma" => operation(decoder, typed, move |[a, b, c]| {
+            format.fma(a, b, c, rounding)
+        }),
         // It multiplies by a reciprocal, which is zero for a divisor above 2^126.
-        "div" if approximate => {
-            operation(decoder, typed, move |[a, b]| match format.to_f64(b).abs() > 2f64.powi(126) {
+        "div" if approximate => operation(decoder, typed, move |[a, b]| {
+            match format.to_f64(b).abs() > 2f64.powi(126) {
                 true => format.mul(a, format.copy_sign(0, b), rounding),
                 false => format.div(a, b, rounding),
-            })
-        }
+            }
+        }),
         "div" => {
             decoder.flag("full");
             operation(decoder, typed, move |[a, b]| format.div(a, b, rounding))
         }
-        "rcp" if approximate && format == Format::F64 => {
-            operation(decoder, typed, move |[a]| upper_word(format.div(format.one(), upper_word(a), rounding)))
-        }
-        "rcp" => operation(decoder, typed, move |[a]| format.div(format.one(), a, rounding)),
+        "rcp" if approximate && format == Format::F64 => operation(decoder, typed, move |[a]| {
+            upper_word(format.div(format.one(), upper_word(a), rounding))
+        }),
+        "rcp" => operation(decoder, typed, move |[a]| {
+            format.div(format.one(), a, rounding)
+        }),
         "sqrt" => operation(decoder, typed, move |[a]| format.sqrt(a, rounding)),
-        "copysign" => decoder.lanewise(ty, move |[sign, magnitude]| format.copy_sign(magnitude, sign)),
+        "copysign" => decoder.lanewise(ty, move |[sign, magnitude]| {
+            format.copy_sign(magnitude, sign)
+        }),
         "abs" | "neg" => {
-            let (flush, change) =
-                (decoder.flag("ftz"), if decoder.opcode == "abs" { Format::abs } else { Format::neg });
+            let (flush, change) = (
+                decoder.flag("ftz"),
+                if decoder.opcode == "abs" {
+                    Format::abs
+                } else {
+                    Format::neg
+                },
+            );
             decoder.lanewise(ty, move |[a]| change(format, format.flush_if(flush, a)))
         }
         _ => extremum(decoder, typed),
@@ -87,7 +112,11 @@ pub(super) fn arithmetic(decoder: &mut Decoder) -> Decoded {
 
 /// The coarse `f64` approximations read and write only the upper 32 bits.
 fn upper_word(value: u64) -> u64 {
-    if Format::F64.is_nan(value) { Format::F64.nan() } else { value >> 32 << 32 }
+    if Format::F64.is_nan(value) {
+        Format::F64.nan()
+    } else {
+        value >> 32 << 32
+    }
 }
 
 fn extremum(decoder: &mut Decoder, typed @ (_, format): (Type, Format)) -> Decoded {
@@ -99,8 +128,16 @@ fn extremum(decoder: &mut Decoder, typed @ (_, format): (Type, Format)) -> Decod
     };
     let (xor_signs, absolute) = (decoder.flag("xorsign"), decoder.flag("abs"));
     let pair = move |a: u64, b: u64| {
-        let picked = if absolute { pick(format, format.abs(a), format.abs(b)) } else { pick(format, a, b) };
-        if xor_signs { format.copy_sign(picked, a ^ b) } else { picked }
+        let picked = if absolute {
+            pick(format, format.abs(a), format.abs(b))
+        } else {
+            pick(format, a, b)
+        };
+        if xor_signs {
+            format.copy_sign(picked, a ^ b)
+        } else {
+            picked
+        }
     };
     match decoder.operands_left() {
         4 => operation(decoder, typed, move |[a, b, c]| pair(pair(a, b), c)),
@@ -119,9 +156,12 @@ pub(super) fn approximation(decoder: &mut Decoder) -> Decoded {
         "tanh" => f64::tanh,
         _ => |value| value.sqrt().recip(),
     };
-    let evaluate = move |value| format.round_f64(function(format.to_f64(value)), Rounding::NearestEven);
+    let evaluate =
+        move |value| format.round_f64(function(format.to_f64(value)), Rounding::NearestEven);
     if format == Format::F64 && decoder.flag("ftz") {
-        return operation(decoder, typed, move |[a]| upper_word(evaluate(upper_word(format.flush(a)))));
+        return operation(decoder, typed, move |[a]| {
+            upper_word(evaluate(upper_word(format.flush(a))))
+        });
     }
     operation(decoder, typed, move |[a]| evaluate(a))
 }

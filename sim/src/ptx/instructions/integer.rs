@@ -20,27 +20,39 @@ pub(super) fn arithmetic(decoder: &mut Decoder) -> Decoded {
             with_carry(decoder, ty, sets_carry)
         }
         "mad" if decoder.flag("cc") => with_carry(decoder, ty, true),
-        "add" if decoder.flag("sat") => {
-            decoder.lanewise(ty, move |[a, b]| ty.element().saturate(number(a) + number(b)))
-        }
-        "sub" if decoder.flag("sat") => {
-            decoder.lanewise(ty, move |[a, b]| ty.element().saturate(number(a) - number(b)))
-        }
+        "add" if decoder.flag("sat") => decoder.lanewise(ty, move |[a, b]| {
+            ty.element().saturate(number(a) + number(b))
+        }),
+        "sub" if decoder.flag("sat") => decoder.lanewise(ty, move |[a, b]| {
+            ty.element().saturate(number(a) - number(b))
+        }),
         "add" => decoder.lanewise(ty, |[a, b]| a.wrapping_add(b)),
         "sub" => decoder.lanewise(ty, |[a, b]| a.wrapping_sub(b)),
-        "div" => {
-            decoder.lanewise(ty, move |[a, b]| number(a).checked_div(number(b)).map_or(DIVIDED_BY_ZERO, |it| it as u64))
-        }
-        "rem" => {
-            decoder.lanewise(ty, move |[a, b]| number(a).checked_rem(number(b)).map_or(DIVIDED_BY_ZERO, |it| it as u64))
-        }
+        "div" => decoder.lanewise(ty, move |[a, b]| {
+            number(a)
+                .checked_div(number(b))
+                .map_or(DIVIDED_BY_ZERO, |it| it as u64)
+        }),
+        "rem" => decoder.lanewise(ty, move |[a, b]| {
+            number(a)
+                .checked_rem(number(b))
+                .map_or(DIVIDED_BY_ZERO, |it| it as u64)
+        }),
         "abs" => decoder.lanewise(ty, move |[a]| number(a).unsigned_abs() as u64),
         "neg" => decoder.lanewise(ty, |[a]| a.wrapping_neg()),
-        "sad" => decoder.lanewise(ty, move |[a, b, c]| c.wrapping_add(number(a).abs_diff(number(b)) as u64)),
+        "sad" => decoder.lanewise(ty, move |[a, b, c]| {
+            c.wrapping_add(number(a).abs_diff(number(b)) as u64)
+        }),
         "min" | "max" => {
-            let pick = if decoder.opcode == "min" { i128::min } else { i128::max };
+            let pick = if decoder.opcode == "min" {
+                i128::min
+            } else {
+                i128::max
+            };
             let floor = if decoder.flag("relu") { 0 } else { i128::MIN };
-            decoder.lanewise(ty, move |[a, b]| pick(number(a), number(b)).max(floor) as u64)
+            decoder.lanewise(ty, move |[a, b]| {
+                pick(number(a), number(b)).max(floor) as u64
+            })
         }
         _ => multiply(decoder, ty),
     }
@@ -79,17 +91,28 @@ fn multiply(decoder: &mut Decoder, ty: Type) -> Decoded {
     let saturates = decoder.flag("sat");
     match decoder.opcode {
         "mul" | "mul24" => decoder.compute(result, [ty, ty], move |[a, b]| multiply(a, b)),
-        _ if saturates => decoder
-            .compute(ty, [ty; 3], move |[a, b, c]| ty.saturate(ty.number(ty.extend(multiply(a, b))) + ty.number(c))),
-        _ => decoder.compute(result, [ty, ty, result], move |[a, b, c]| multiply(a, b).wrapping_add(c)),
+        _ if saturates => decoder.compute(ty, [ty; 3], move |[a, b, c]| {
+            ty.saturate(ty.number(ty.extend(multiply(a, b))) + ty.number(c))
+        }),
+        _ => decoder.compute(result, [ty, ty, result], move |[a, b, c]| {
+            multiply(a, b).wrapping_add(c)
+        }),
     }
 }
 
 /// As in the hardware, subtraction adds the complement, so after it the flag means "no borrow".
 fn with_carry(decoder: &mut Decoder, ty: Type, sets_carry: bool) -> Decoded {
-    let (subtracts, uses_carry) = (decoder.opcode.starts_with("sub"), decoder.opcode.ends_with('c'));
-    let part = if decoder.opcode.starts_with("mad") { Some(decoder.required()?) } else { None };
-    let (destination, sources) = decoder.result_and_sources(ty, &[ty; 3][..2 + usize::from(part.is_some())])?;
+    let (subtracts, uses_carry) = (
+        decoder.opcode.starts_with("sub"),
+        decoder.opcode.ends_with('c'),
+    );
+    let part = if decoder.opcode.starts_with("mad") {
+        Some(decoder.required()?)
+    } else {
+        None
+    };
+    let (destination, sources) =
+        decoder.result_and_sources(ty, &[ty; 3][..2 + usize::from(part.is_some())])?;
     Ok(Operation::effect(move |thread, context| {
         let [a, b] = [0, 1].map(|index| thread.read(&sources[index], context));
         let (left, right) = match part {
@@ -97,7 +120,8 @@ fn with_carry(decoder: &mut Decoder, ty: Type, sets_carry: bool) -> Decoded {
             None => (a, if subtracts { !b } else { b }),
         };
         let carry = if uses_carry { thread.carry } else { subtracts };
-        let sum = u128::from(ty.truncate(left)) + u128::from(ty.truncate(right)) + u128::from(carry);
+        let sum =
+            u128::from(ty.truncate(left)) + u128::from(ty.truncate(right)) + u128::from(carry);
         if sets_carry {
             thread.carry = sum >> ty.bits != 0;
         }
@@ -110,12 +134,23 @@ pub(super) fn dot_product(decoder: &mut Decoder) -> Decoded {
     let (a_type, b_type) = (decoder.value_type()?, decoder.value_type()?.with_bits(8));
     let (count, first) = match decoder.opcode {
         "dp4a" => (4, 0),
-        _ => (2, if decoder.required::<Part>()? == Part::Hi { 2 } else { 0 }),
+        _ => (
+            2,
+            if decoder.required::<Part>()? == Part::Hi {
+                2
+            } else {
+                0
+            },
+        ),
     };
     let a_type = a_type.with_bits(32 / count as u8);
     decoder.compute(Type::B32, [Type::B32; 3], move |[a, b, c]| {
         (0..count)
-            .map(|index| a_type.lane(a, index).wrapping_mul(b_type.lane(b, first + index)))
+            .map(|index| {
+                a_type
+                    .lane(a, index)
+                    .wrapping_mul(b_type.lane(b, first + index))
+            })
             .fold(c, u64::wrapping_add)
     })
 }
@@ -128,19 +163,33 @@ pub(super) fn logic(decoder: &mut Decoder) -> Decoded {
         "xor" => decoder.compute(ty, [ty; 2], |[a, b]| a ^ b),
         "not" => decoder.compute(ty, [ty], |[a]| !a),
         "cnot" => decoder.compute(ty, [ty], |[a]| (a == 0).into()),
-        "shl" => decoder.compute(ty, [ty, Type::B32], |[a, amount]| a.unbounded_shl(amount as u32)),
-        "shr" => decoder.compute(ty, [ty, Type::B32], move |[a, amount]| (ty.number(a) >> amount.min(64)) as u64),
+        "shl" => decoder.compute(ty, [ty, Type::B32], |[a, amount]| {
+            a.unbounded_shl(amount as u32)
+        }),
+        "shr" => decoder.compute(ty, [ty, Type::B32], move |[a, amount]| {
+            (ty.number(a) >> amount.min(64)) as u64
+        }),
         "shf" => {
-            let (is_left, limit) = (decoder.take_one_of(&["l", "r"]) == Some("l"), decoder.required::<Limit>()?);
+            let (is_left, limit) = (
+                decoder.take_one_of(&["l", "r"]) == Some("l"),
+                decoder.required::<Limit>()?,
+            );
             decoder.compute(Type::B32, [Type::B32; 3], move |[low, high, amount]| {
-                (high << 32 | low) >> if is_left { 32 - limit.apply(amount) } else { limit.apply(amount) }
+                (high << 32 | low)
+                    >> if is_left {
+                        32 - limit.apply(amount)
+                    } else {
+                        limit.apply(amount)
+                    }
             })
         }
         _ if decoder.operands_left() != 5 => Err(decoder.unsupported()),
         _ => decoder.compute(ty, [ty; 4], |[a, b, c, table]| {
             let term = |row: u64, input: u64, bit: u64| if row & bit != 0 { input } else { !input };
             let rows = (0..8).filter(|row| table >> row & 1 == 1);
-            rows.fold(0, |result, row| result | (term(row, a, 4) & term(row, b, 2) & term(row, c, 1)))
+            rows.fold(0, |result, row| {
+                result | (term(row, a, 4) & term(row, b, 2) & term(row, c, 1))
+            })
         }),
     }
 }
@@ -173,24 +222,44 @@ pub(super) fn bit_field(decoder: &mut Decoder) -> Decoded {
     let width = u32::from(ty.bits);
     match decoder.opcode {
         "popc" => decoder.compute(COUNT, [ty], |[a]| a.count_ones().into()),
-        "clz" => decoder.compute(COUNT, [ty], move |[a]| (ty.truncate(a).leading_zeros() + width - 64).into()),
+        "clz" => decoder.compute(COUNT, [ty], move |[a]| {
+            (ty.truncate(a).leading_zeros() + width - 64).into()
+        }),
         "brev" => decoder.compute(ty, [ty], move |[a]| a.reverse_bits() >> (64 - width)),
         "bfind" => {
             let as_shift = decoder.flag("shiftamt");
             decoder.compute(COUNT, [ty], move |[a]| {
                 let highest = if ty.number(a) < 0 { !a } else { a }.checked_ilog2();
-                highest.map_or(NOT_FOUND, |position| if as_shift { width - 1 - position } else { position }.into())
+                highest.map_or(NOT_FOUND, |position| {
+                    if as_shift {
+                        width - 1 - position
+                    } else {
+                        position
+                    }
+                    .into()
+                })
             })
         }
         // Bits past the top of the operand repeat its sign, as they do in an arithmetic shift.
-        "bfe" => decoder.compute(ty, [ty, COUNT, COUNT], move |[a, position, length]| match length & 0xff {
-            0 => 0,
-            length => ty.with_bits(length.min(64) as u8).extend((ty.number(a) >> (position & 0xff).min(64)) as u64),
-        }),
-        "bfi" => decoder.compute(ty, [ty, ty, COUNT, COUNT], |[field, base, position, length]| {
-            let [field, mask] = [field, low_bits(length & 0xff)].map(|bits| bits.unbounded_shl(position as u32 & 0xff));
-            (base & !mask) | (field & mask)
-        }),
+        "bfe" => decoder.compute(
+            ty,
+            [ty, COUNT, COUNT],
+            move |[a, position, length]| match length & 0xff {
+                0 => 0,
+                length => ty
+                    .with_bits(length.min(64) as u8)
+                    .extend((ty.number(a) >> (position & 0xff).min(64)) as u64),
+            },
+        ),
+        "bfi" => decoder.compute(
+            ty,
+            [ty, ty, COUNT, COUNT],
+            |[field, base, position, length]| {
+                let [field, mask] = [field, low_bits(length & 0xff)]
+                    .map(|bits| bits.unbounded_shl(position as u32 & 0xff));
+                (base & !mask) | (field & mask)
+            },
+        ),
         "bmsk" => {
             let limit: Limit = decoder.required()?;
             decoder.compute(ty, [COUNT; 2], move |[position, length]| {
@@ -199,13 +268,17 @@ pub(super) fn bit_field(decoder: &mut Decoder) -> Decoded {
         }
         "szext" => {
             let limit: Limit = decoder.required()?;
-            decoder.compute(ty, [ty, COUNT], move |[a, length]| match limit.apply(length) {
-                0 => 0,
-                length => ty.with_bits(length as u8).extend(a),
+            decoder.compute(ty, [ty, COUNT], move |[a, length]| {
+                match limit.apply(length) {
+                    0 => 0,
+                    length => ty.with_bits(length as u8).extend(a),
+                }
             })
         }
         _ => decoder.compute(COUNT, [COUNT; 3], |[mask, base, offset]| {
-            let (offset, is_set) = (offset as i32, |position: &u64| *position < 32 && mask >> position & 1 == 1);
+            let (offset, is_set) = (offset as i32, |position: &u64| {
+                *position < 32 && mask >> position & 1 == 1
+            });
             let skipped = (offset.unsigned_abs() as usize).saturating_sub(1);
             match offset {
                 0 => Some(base).filter(is_set),

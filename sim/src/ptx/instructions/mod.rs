@@ -26,7 +26,9 @@ pub(super) fn find(opcode: &str) -> Option<fn(&mut Decoder) -> Decoded> {
         "addc" | "subc" | "madc" | "mul24" | "mad24" | "rem" | "sad" => integer::arithmetic,
         "dp2a" | "dp4a" => integer::dot_product,
         "and" | "or" | "xor" | "not" | "cnot" | "lop3" | "shl" | "shr" | "shf" => integer::logic,
-        "popc" | "clz" | "brev" | "bfind" | "bfe" | "bfi" | "bmsk" | "szext" | "fns" => integer::bit_field,
+        "popc" | "clz" | "brev" | "bfind" | "bfe" | "bfi" | "bmsk" | "szext" | "fns" => {
+            integer::bit_field
+        }
         "fma" | "rcp" | "sqrt" | "copysign" => float::arithmetic,
         "rsqrt" | "sin" | "cos" | "lg2" | "ex2" | "tanh" => float::approximation,
         "testp" => float::test,
@@ -47,8 +49,10 @@ pub(super) fn find(opcode: &str) -> Option<fn(&mut Decoder) -> Decoded> {
         "call" => control::call,
         "ret" | "exit" | "trap" | "brkpt" => control::stop,
         "bar" | "barrier" => control::barrier,
-        "membar" | "fence" | "prefetch" | "prefetchu" | "applypriority" | "discard" | "createpolicy" | "nanosleep"
-        | "pmevent" | "griddepcontrol" | "setmaxnreg" => control::hint,
+        "membar" | "fence" | "prefetch" | "prefetchu" | "applypriority" | "discard"
+        | "createpolicy" | "nanosleep" | "pmevent" | "griddepcontrol" | "setmaxnreg" => {
+            control::hint
+        }
         "shfl" => warp::shuffle,
         "vote" | "activemask" | "elect" => warp::vote,
         "match" => warp::matching,
@@ -62,5 +66,9 @@ pub(super) fn find(opcode: &str) -> Option<fn(&mut Decoder) -> Decoded> {
 }
 
 fn arithmetic(decoder: &mut Decoder) -> Decoded {
-    if decoder.peek_type()?.is_integer() { integer::arithmetic(decoder) } else { float::arithmetic(decoder) }
+    if decoder.peek_type()?.is_integer() {
+        integer::arithmetic(decoder)
+    } else {
+        float::arithmetic(decoder)
+    }
 }

@@ -10,9 +10,22 @@ use crate::ptx::types::{Space, Type};
 pub(super) fn mov(decoder: &mut Decoder) -> Decoded {
     let (element, count) = decoder.vector_type()?;
     let (targets, mut values) = (decoder.values()?, decoder.values()?);
-    if let (&[literal @ Value { kind: ValueKind::Integer, .. }], 64, 2) = (values.as_slice(), element.bits, count) {
+    if let (
+        &[
+            literal @ Value {
+                kind: ValueKind::Integer,
+                ..
+            },
+        ],
+        64,
+        2,
+    ) = (values.as_slice(), element.bits, count)
+    {
         // A literal for a `b128` gives only the low half.
-        values.push(Value { source: Source::constant(0), ..literal });
+        values.push(Value {
+            source: Source::constant(0),
+            ..literal
+        });
     }
     let total_bits = usize::from(element.bits) * count;
     let part_type = |parts: usize| match parts {
@@ -20,26 +33,52 @@ pub(super) fn mov(decoder: &mut Decoder) -> Decoded {
         1 | 2 | 4 if (8..=64).contains(&(total_bits / parts)) && total_bits <= 128 => {
             Ok(Type::B64.with_bits((total_bits / parts) as u8))
         }
-        _ => Err(Fault::bad_input(format!("{total_bits} bits do not divide into {parts} operands"))),
+        _ => Err(Fault::bad_input(format!(
+            "{total_bits} bits do not divide into {parts} operands"
+        ))),
     };
     let (to, from) = (part_type(targets.len())?, part_type(values.len())?);
     if let ([target], 1..=4) = (targets.as_slice(), values.len()) {
-        let sources = values.iter().map(|value| value.read_as(from)).collect::<Result<_, _>>()?;
+        let sources = values
+            .iter()
+            .map(|value| value.read_as(from))
+            .collect::<Result<_, _>>()?;
         let join = move |parts: [u64; 4]| {
-            parts.iter().rfold(0, |whole: u64, part| whole.unbounded_shl(from.bits.into()) | part)
+            parts.iter().rfold(0, |whole: u64, part| {
+                whole.unbounded_shl(from.bits.into()) | part
+            })
         };
-        return Ok(Operation::Compute { destination: target.write_as(to)?, sources, function: Box::new(join) });
+        return Ok(Operation::Compute {
+            destination: target.write_as(to)?,
+            sources,
+            function: Box::new(join),
+        });
     }
-    let sources: Vec<_> = values.iter().map(|value| value.read_as(from)).collect::<Result<_, _>>()?;
-    let destinations: Vec<_> = targets.iter().map(|target| target.write_as(to)).collect::<Result<_, _>>()?;
+    let sources: Vec<_> = values
+        .iter()
+        .map(|value| value.read_as(from))
+        .collect::<Result<_, _>>()?;
+    let destinations: Vec<_> = targets
+        .iter()
+        .map(|target| target.write_as(to))
+        .collect::<Result<_, _>>()?;
     Ok(Operation::effect(move |thread, context| {
-        let mut parts: Values = sources.iter().map(|source| thread.read(source, context)).collect();
+        let mut parts: Values = sources
+            .iter()
+            .map(|source| thread.read(source, context))
+            .collect();
         if to.bits != from.bits {
-            let whole =
-                parts.iter().rfold(0, |whole: u128, &part| whole << from.bits | u128::from(from.truncate(part)));
-            parts = (0..destinations.len()).map(|index| (whole >> (index * usize::from(to.bits))) as u64).collect();
+            let whole = parts.iter().rfold(0, |whole: u128, &part| {
+                whole << from.bits | u128::from(from.truncate(part))
+            });
+            parts = (0..destinations.len())
+                .map(|index| (whole >> (index * usize::from(to.bits))) as u64)
+                .collect();
         }
-        destinations.iter().zip(parts).for_each(|(destination, part)| thread.write(destination, part));
+        destinations
+            .iter()
+            .zip(parts)
+            .for_each(|(destination, part)| thread.write(destination, part));
         Ok(())
     }))
 }
@@ -60,7 +99,10 @@ pub(super) fn permute(decoder: &mut Decoder) -> Decoded {
     decoder.compute(Type::B32, [Type::B32; 3], move |[low, high, selector]| {
         let selector = mode.map_or(selector, |(_, selectors)| selectors[selector as usize & 3]);
         let bytes = (high << 32 | low).to_le_bytes();
-        let pick = |index: usize| match (bytes[selector as usize >> (4 * index) & 7], selector >> (4 * index) & 8) {
+        let pick = |index: usize| match (
+            bytes[selector as usize >> (4 * index) & 7],
+            selector >> (4 * index) & 8,
+        ) {
             (byte, 0) => byte,
             (byte, _) => (byte as i8 >> 7) as u8,
         };
@@ -77,7 +119,11 @@ pub(super) fn address_space(decoder: &mut Decoder) -> Decoded {
             (actual == space || (actual, space) == (Space::Param, Space::Global)).into()
         });
     }
-    let offset = if decoder.flag("to") { space.window().wrapping_neg() } else { space.window() };
+    let offset = if decoder.flag("to") {
+        space.window().wrapping_neg()
+    } else {
+        space.window()
+    };
     let ty = decoder.value_type()?;
     decoder.compute(ty, [ty], move |[address]| address.wrapping_add(offset))
 }
@@ -108,11 +154,19 @@ pub(super) fn stack(decoder: &mut Decoder) -> Decoded {
         }));
     }
     let destination = decoder.destination(ty)?;
-    let (size, alignment) = (decoder.optional_source(ty)?, decoder.optional_source(Type::B32)?);
-    let alignment =
-        alignment.map_or(if size.is_some() { DEFAULT_ALIGNMENT } else { 1 }, |it| it.addend.clamp(1, 1 << 23));
+    let (size, alignment) = (
+        decoder.optional_source(ty)?,
+        decoder.optional_source(Type::B32)?,
+    );
+    let alignment = alignment.map_or(if size.is_some() { DEFAULT_ALIGNMENT } else { 1 }, |it| {
+        it.addend.clamp(1, 1 << 23)
+    });
     Ok(Operation::effect(move |thread, context| {
-        let address = thread.grow_stack(size.map_or(0, |size| thread.read(&size, context)), alignment, context)?;
+        let address = thread.grow_stack(
+            size.map_or(0, |size| thread.read(&size, context)),
+            alignment,
+            context,
+        )?;
         thread.write(&destination, address);
         Ok(())
     }))

@@ -12,17 +12,25 @@ pub(super) fn split(opcode: &str) -> Option<(&str, u8)> {
         digit @ (b'2' | b'4') => (&opcode[..opcode.len() - 1], digit - b'0'),
         _ => (opcode, 1),
     };
-    let known = ["vadd", "vsub", "vavrg", "vabsdiff", "vmin", "vmax", "vshl", "vshr", "vset"];
+    let known = [
+        "vadd", "vsub", "vavrg", "vabsdiff", "vmin", "vmax", "vshl", "vshr", "vset",
+    ];
     known.contains(&operation).then_some((operation, lanes))
 }
 
 pub(super) fn video(decoder: &mut Decoder) -> Decoded {
     let (name, lanes) = split(decoder.opcode).ok_or_else(|| decoder.unsupported())?;
-    let result = if name == "vset" { Type::new(Kind::Unsigned, 32) } else { decoder.value_type()? };
+    let result = if name == "vset" {
+        Type::new(Kind::Unsigned, 32)
+    } else {
+        decoder.value_type()?
+    };
     let [result, left, right] =
         [result, decoder.value_type()?, decoder.value_type()?].map(|it| it.with_bits(32 / lanes));
-    let (limit, accepted) =
-        (decoder.choice().unwrap_or(Limit::Clamp), decoder.take_with(accepted_outcomes).unwrap_or(0));
+    let (limit, accepted) = (
+        decoder.choice().unwrap_or(Limit::Clamp),
+        decoder.take_with(accepted_outcomes).unwrap_or(0),
+    );
     let operation: Box<dyn Fn(i128, i128) -> i128 + Send + Sync> = match name {
         "vadd" => Box::new(|a, b| a + b),
         "vsub" => Box::new(|a, b| a - b),
@@ -36,20 +44,27 @@ pub(super) fn video(decoder: &mut Decoder) -> Decoded {
     };
     let (saturates, secondary) = (decoder.flag("sat"), decoder.choice::<Update>());
     let evaluate = move |a, b, c| {
-        let lane = |index| match operation(left.number(left.lane(a, index)), right.number(right.lane(b, index))) {
+        let lane = |index| match operation(
+            left.number(left.lane(a, index)),
+            right.number(right.lane(b, index)),
+        ) {
             number if saturates => result.saturate(number),
             number => number as u64,
         };
         let lanes = (0..usize::from(lanes)).map(lane);
         match secondary {
-            Some(update) => {
-                lanes.fold(result.with_bits(32).extend(c), |sum, lane| update.apply(result, false, sum, lane))
-            }
-            None => lanes.rfold(0, |packed, lane| packed << result.bits | result.truncate(lane)),
+            Some(update) => lanes.fold(result.with_bits(32).extend(c), |sum, lane| {
+                update.apply(result, false, sum, lane)
+            }),
+            None => lanes.rfold(0, |packed, lane| {
+                packed << result.bits | result.truncate(lane)
+            }),
         }
     };
     match decoder.operands_left() {
         3 => decoder.compute(Type::B32, [Type::B32; 2], move |[a, b]| evaluate(a, b, 0)),
-        _ => decoder.compute(Type::B32, [Type::B32; 3], move |[a, b, c]| evaluate(a, b, c)),
+        _ => decoder.compute(Type::B32, [Type::B32; 3], move |[a, b, c]| {
+            evaluate(a, b, c)
+        }),
     }
 }

@@ -24,9 +24,20 @@ impl Fragment {
         let Some(Operand::Values(values)) = decoder.peek_operand() else {
             return Err(Fault::bad_input("expected a fragment"));
         };
-        let fragment = Self { rows, columns, element, registers: values.len() };
-        let fits = fragment.per_lane() * WARP_SIZE >= rows * columns && element.bits >= 8 && element.lanes == 1;
-        if fits { Ok(fragment) } else { Err(decoder.unsupported()) }
+        let fragment = Self {
+            rows,
+            columns,
+            element,
+            registers: values.len(),
+        };
+        let fits = fragment.per_lane() * WARP_SIZE >= rows * columns
+            && element.bits >= 8
+            && element.lanes == 1;
+        if fits {
+            Ok(fragment)
+        } else {
+            Err(decoder.unsupported())
+        }
     }
 
     fn per_lane(self) -> usize {
@@ -40,33 +51,54 @@ impl Fragment {
     }
 
     fn element(self, registers: &[u64], index: usize) -> u64 {
-        self.element.lane(registers[index / per_register(self.element)], index % per_register(self.element))
+        self.element.lane(
+            registers[index / per_register(self.element)],
+            index % per_register(self.element),
+        )
     }
 
     /// `first` is the place of the fragment's first register among each lane's sources.
     fn at(self, group: &Group, first: usize, row: usize, column: usize) -> f64 {
         let index = row * self.columns + column;
-        number(self.element, self.element(&group.sources[index / self.per_lane()][first..], index % self.per_lane()))
+        number(
+            self.element,
+            self.element(
+                &group.sources[index / self.per_lane()][first..],
+                index % self.per_lane(),
+            ),
+        )
     }
 
     fn pack(self, elements: &[u64]) -> Values {
         let pack = |chunk: &[u64]| {
-            chunk.iter().rfold(0, |packed: u64, next| packed.unbounded_shl(self.element.bits.into()) | next)
+            chunk.iter().rfold(0, |packed: u64, next| {
+                packed.unbounded_shl(self.element.bits.into()) | next
+            })
         };
-        elements.chunks(per_register(self.element)).map(pack).collect()
+        elements
+            .chunks(per_register(self.element))
+            .map(pack)
+            .collect()
     }
 }
 
 fn parse_shape(word: &str) -> Option<[usize; 3]> {
     let (m, rest) = word.strip_prefix('m')?.split_once('n')?;
     let (n, k) = rest.split_once('k')?;
-    let extent = |digits: &str| digits.parse().ok().filter(|extent| (1..=32).contains(extent));
+    let extent = |digits: &str| {
+        digits
+            .parse()
+            .ok()
+            .filter(|extent| (1..=32).contains(extent))
+    };
     Some([extent(m)?, extent(n)?, extent(k)?])
 }
 
 pub(super) fn wmma(decoder: &mut Decoder) -> Decoded {
     decoder.ignore(|word| matches!(word, "sync" | "aligned" | "rn"));
-    let [m, n, k] = decoder.take_with(parse_shape).ok_or_else(|| decoder.unsupported())?;
+    let [m, n, k] = decoder
+        .take_with(parse_shape)
+        .ok_or_else(|| decoder.unsupported())?;
     if decoder.flag("mma") {
         return multiply(decoder, [m, n, k]);
     }
@@ -76,32 +108,80 @@ pub(super) fn wmma(decoder: &mut Decoder) -> Decoded {
         _ => [m, n],
     };
     let by_rows = decoder.take_one_of(&["row", "col"]) == Some("row");
-    let access = Access { space: decoder.space(), element: decoder.value_type()?, count: 1 };
+    let access = Access {
+        space: decoder.space(),
+        element: decoder.value_type()?,
+        count: 1,
+    };
     let dense = Source::constant(if by_rows { columns } else { rows } as u64);
     let address_of = move |sources: &[u64], (row, column): (usize, usize)| {
-        let (line, within) = if by_rows { (row, column) } else { (column, row) };
-        sources[0].wrapping_add((line as u64 * sources[1] + within as u64) * access.element.bytes() as u64)
+        let (line, within) = if by_rows {
+            (row, column)
+        } else {
+            (column, row)
+        };
+        sources[0].wrapping_add(
+            (line as u64 * sources[1] + within as u64) * access.element.bytes() as u64,
+        )
     };
     if decoder.take_one_of(&["load", "store"]) == Some("load") {
         let fragment = Fragment::next(decoder, extents, access.element)?;
         let destinations = decoder.destinations(register(access.element), fragment.registers)?;
-        let sources = [decoder.address(access.space, 1)?, decoder.optional_source(Type::B32)?.unwrap_or(dense)];
-        return collective(Members::WholeWarp, destinations, sources, move |group, thread, context| {
-            let load =
-                |position| Ok(access.load(address_of(&group.sources[thread.lane()], position), thread, context)?[0]);
-            Ok(fragment.pack(&fragment.positions(thread.lane()).map(load).collect::<Result<Vec<_>, Fault>>()?))
-        });
+        let sources = [
+            decoder.address(access.space, 1)?,
+            decoder.optional_source(Type::B32)?.unwrap_or(dense),
+        ];
+        return collective(
+            Members::WholeWarp,
+            destinations,
+            sources,
+            move |group, thread, context| {
+                let load = |position| {
+                    Ok(access.load(
+                        address_of(&group.sources[thread.lane()], position),
+                        thread,
+                        context,
+                    )?[0])
+                };
+                Ok(fragment.pack(
+                    &fragment
+                        .positions(thread.lane())
+                        .map(load)
+                        .collect::<Result<Vec<_>, Fault>>()?,
+                ))
+            },
+        );
     }
-    let (address, fragment) = (decoder.address(access.space, 1)?, Fragment::next(decoder, extents, access.element)?);
+    let (address, fragment) = (
+        decoder.address(access.space, 1)?,
+        Fragment::next(decoder, extents, access.element)?,
+    );
     let registers = decoder.sources(register(access.element), fragment.registers)?;
-    let sources = [vec![address, decoder.optional_source(Type::B32)?.unwrap_or(dense)], registers].concat();
-    collective(Members::WholeWarp, [], sources, move |group, thread, context| {
-        let own = &group.sources[thread.lane()];
-        for (index, position) in fragment.positions(thread.lane()).enumerate() {
-            access.store(address_of(own, position), &[fragment.element(&own[2..], index)], thread, context)?;
-        }
-        Ok(Values::new())
-    })
+    let sources = [
+        vec![
+            address,
+            decoder.optional_source(Type::B32)?.unwrap_or(dense),
+        ],
+        registers,
+    ]
+    .concat();
+    collective(
+        Members::WholeWarp,
+        [],
+        sources,
+        move |group, thread, context| {
+            let own = &group.sources[thread.lane()];
+            for (index, position) in fragment.positions(thread.lane()).enumerate() {
+                access.store(
+                    address_of(own, position),
+                    &[fragment.element(&own[2..], index)],
+                    thread,
+                    context,
+                )?;
+            }
+            Ok(Values::new())
+        },
+    )
 }
 
 fn multiply(decoder: &mut Decoder, [m, n, k]: [usize; 3]) -> Decoded {
@@ -122,12 +202,21 @@ fn multiply(decoder: &mut Decoder, [m, n, k]: [usize; 3]) -> Decoded {
         Ok(move |group: &Group, row, column| fragment.at(group, first, row, column))
     };
     let [a, b, c] = [input([m, k], a)?, input([k, n], b)?, input([m, n], c)?];
-    collective(Members::WholeWarp, destinations, sources, move |group, thread, _| {
-        let sum = |(row, column)| {
-            (0..k).fold(c(group, row, column), |sum, at| a(group, row, at).mul_add(b(group, at, column), sum))
-        };
-        let elements: Vec<_> =
-            d.positions(thread.lane()).map(|position| round_sum(d.element, saturate, sum(position))).collect();
-        Ok(d.pack(&elements))
-    })
+    collective(
+        Members::WholeWarp,
+        destinations,
+        sources,
+        move |group, thread, _| {
+            let sum = |(row, column)| {
+                (0..k).fold(c(group, row, column), |sum, at| {
+                    a(group, row, at).mul_add(b(group, at, column), sum)
+                })
+            };
+            let elements: Vec<_> = d
+                .positions(thread.lane())
+                .map(|position| round_sum(d.element, saturate, sum(position)))
+                .collect();
+            Ok(d.pack(&elements))
+        },
+    )
 }

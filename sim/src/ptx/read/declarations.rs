@@ -48,14 +48,20 @@ impl<'a> Reader<'a> {
         if let Token::Dotted("texref" | "surfref" | "samplerref") = self.tokens.peek_second() {
             self.tokens.advance();
             self.tokens.advance();
-            let handle = Value { source: Source::constant(0), kind: ValueKind::Integer };
-            self.scopes.declare(self.tokens.name()?, Binding::Value(handle));
+            let handle = Value {
+                source: Source::constant(0),
+                kind: ValueKind::Integer,
+            };
+            self.scopes
+                .declare(self.tokens.name()?, Binding::Value(handle));
             return self.tokens.skip_past(b';');
         }
         let specifiers = self.specifiers()?;
         self.comma_separated(|reader| match specifiers.space {
             None => reader.registers(&specifiers).map(drop),
-            Some(space @ (Space::Local | Space::Param)) => reader.frame_variable(&specifiers, space).map(drop),
+            Some(space @ (Space::Local | Space::Param)) => {
+                reader.frame_variable(&specifiers, space).map(drop)
+            }
             Some(space) => reader.module_variable(&specifiers, space),
         })?;
         self.tokens.expect(b';')
@@ -77,17 +83,38 @@ impl<'a> Reader<'a> {
                 Some(Space::Param) => reader.frame_variable(&specifiers, Space::Param)?,
                 None if !reader.function.is_kernel => {
                     let name = reader.registers(&specifiers)?;
-                    Place::Values(reader.named_values(name, start)?.iter().map(|value| value.source).collect())
+                    Place::Values(
+                        reader
+                            .named_values(name, start)?
+                            .iter()
+                            .map(|value| value.source)
+                            .collect(),
+                    )
                 }
-                _ => return Err(reader.tokens.error("a parameter must be in the .param space")),
+                _ => {
+                    return Err(reader
+                        .tokens
+                        .error("a parameter must be in the .param space"));
+                }
             };
-            let text = reader.tokens.since(start).split("//").next().unwrap_or_default();
-            let text = text.split_whitespace().filter(|&word| word != ".param").collect::<Vec<_>>().join(" ");
+            let text = reader
+                .tokens
+                .since(start)
+                .split("//")
+                .next()
+                .unwrap_or_default();
+            let text = text
+                .split_whitespace()
+                .filter(|&word| word != ".param")
+                .collect::<Vec<_>>()
+                .join(" ");
             let kind = match specifiers.value_type.kind {
                 _ if place.size() != specifiers.value_type.bytes() => ParameterKind::Untyped,
                 _ if specifiers.is_pointer => ParameterKind::Pointer,
                 Kind::Float(_) => ParameterKind::Float,
-                Kind::Signed | Kind::Unsigned if specifiers.value_type.bits < 64 => ParameterKind::Integer,
+                Kind::Signed | Kind::Unsigned if specifiers.value_type.bits < 64 => {
+                    ParameterKind::Integer
+                }
                 _ => ParameterKind::Untyped,
             };
             let parameter = Parameter::new(text, place.size(), kind);
@@ -119,8 +146,14 @@ impl<'a> Reader<'a> {
                     match self.tokens.current {
                         // After `.ptr` the alignment is that of the memory pointed to.
                         Token::Integer(_) if is_pointer => {}
-                        Token::Integer(bytes @ ..=MAX_ALIGNMENT) if bytes.is_power_of_two() => alignment = Some(bytes),
-                        _ => return Err(self.tokens.expected(&format!("a power of two up to {MAX_ALIGNMENT}"))),
+                        Token::Integer(bytes @ ..=MAX_ALIGNMENT) if bytes.is_power_of_two() => {
+                            alignment = Some(bytes)
+                        }
+                        _ => {
+                            return Err(self
+                                .tokens
+                                .expected(&format!("a power of two up to {MAX_ALIGNMENT}")));
+                        }
                     }
                 }
                 "v2" => lanes = 2,
@@ -129,13 +162,22 @@ impl<'a> Reader<'a> {
                 "ptr" => is_pointer = true,
                 "global" | "shared" | "const" | "local" if is_pointer => {}
                 "texref" | "surfref" | "samplerref" => value_type = Some(Type::B64),
-                _ => value_type = Some(Type::parse(word).ok_or_else(|| self.tokens.expected("a type"))?),
+                _ => {
+                    value_type =
+                        Some(Type::parse(word).ok_or_else(|| self.tokens.expected("a type"))?)
+                }
             }
             self.tokens.advance();
         }
         let value_type = value_type.ok_or_else(|| self.tokens.expected("a type"))?;
         let (value_type, lanes) = value_type.split_wide(lanes);
-        Ok(Specifiers { space, value_type, lanes: lanes as u8, alignment, is_pointer })
+        Ok(Specifiers {
+            space,
+            value_type,
+            lanes: lanes as u8,
+            alignment,
+            is_pointer,
+        })
     }
 
     fn registers(&mut self, specifiers: &Specifiers) -> Result<&'a str, Fault> {
@@ -145,8 +187,14 @@ impl<'a> Reader<'a> {
             count = Some(self.tokens.integer()?);
             self.tokens.expect(b'>')?;
         }
-        self.scopes
-            .declare(name, Binding::Registers { value_type: specifiers.value_type, lanes: specifiers.lanes, count });
+        self.scopes.declare(
+            name,
+            Binding::Registers {
+                value_type: specifiers.value_type,
+                lanes: specifiers.lanes,
+                count,
+            },
+        );
         Ok(name)
     }
 
@@ -154,39 +202,84 @@ impl<'a> Reader<'a> {
         let name = self.tokens.name()?;
         let mut extents = Vec::new();
         while self.tokens.take(b'[') {
-            extents.push(if self.tokens.current == Token::Symbol(b']') { 0 } else { self.tokens.integer()? });
+            extents.push(if self.tokens.current == Token::Symbol(b']') {
+                0
+            } else {
+                self.tokens.integer()?
+            });
             self.tokens.expect(b']')?;
         }
-        let bytes = extents.iter().fold(specifiers.element_bytes(), |bytes, &extent| bytes.saturating_mul(extent));
+        let bytes = extents
+            .iter()
+            .fold(specifiers.element_bytes(), |bytes, &extent| {
+                bytes.saturating_mul(extent)
+            });
         self.check_size(bytes, MAX_ALLOCATION_BYTES, "a variable")?;
-        Ok(Declarator { name, extents, bytes })
+        Ok(Declarator {
+            name,
+            extents,
+            bytes,
+        })
     }
 
     fn check_size(&self, bytes: u64, limit: u64, what: &str) -> Result<(), Fault> {
-        if bytes <= limit { Ok(()) } else { Err(self.tokens.error(format!("{what} may take at most {limit} bytes"))) }
+        if bytes <= limit {
+            Ok(())
+        } else {
+            Err(self
+                .tokens
+                .error(format!("{what} may take at most {limit} bytes")))
+        }
     }
 
-    fn bind_variable(&mut self, declarator: &Declarator<'a>, space: Space, base: Base, addend: u64) -> Place {
-        let source = Source { base, addend, value_type: Type::B64 };
-        let kind = ValueKind::Variable { space, start: addend, bytes: declarator.bytes };
-        self.scopes.declare(declarator.name, Binding::Value(Value { source, kind }));
-        Place::Memory { address: source, size: declarator.bytes as usize }
+    fn bind_variable(
+        &mut self,
+        declarator: &Declarator<'a>,
+        space: Space,
+        base: Base,
+        addend: u64,
+    ) -> Place {
+        let source = Source {
+            base,
+            addend,
+            value_type: Type::B64,
+        };
+        let kind = ValueKind::Variable {
+            space,
+            start: addend,
+            bytes: declarator.bytes,
+        };
+        self.scopes
+            .declare(declarator.name, Binding::Value(Value { source, kind }));
+        Place::Memory {
+            address: source,
+            size: declarator.bytes as usize,
+        }
     }
 
-    fn kernel_parameter(&mut self, specifiers: &Specifiers, used_bytes: &mut u64) -> Result<Place, Fault> {
+    fn kernel_parameter(
+        &mut self,
+        specifiers: &Specifiers,
+        used_bytes: &mut u64,
+    ) -> Result<Place, Fault> {
         let declarator = self.declarator(specifiers)?;
         let offset = used_bytes.next_multiple_of(specifiers.alignment());
         *used_bytes = offset + declarator.bytes;
         self.check_size(*used_bytes, MAX_ALLOCATION_BYTES, "a kernel's parameters")?;
-        Ok(self.bind_variable(&declarator, Space::Param, Base::Zero, KERNEL_PARAMETERS + offset))
+        Ok(self.bind_variable(
+            &declarator,
+            Space::Param,
+            Base::Zero,
+            KERNEL_PARAMETERS + offset,
+        ))
     }
 
     fn frame_variable(&mut self, specifiers: &Specifiers, space: Space) -> Result<Place, Fault> {
         let declarator = self.declarator(specifiers)?;
         let generous = specifiers.alignment().max(VECTOR_ALIGNMENT);
         // A variable that states its alignment gets no more than that, so that an access that assumes more faults.
-        let offset =
-            self.function.frame_bytes.next_multiple_of(generous) + specifiers.alignment.unwrap_or(0) % generous;
+        let offset = self.function.frame_bytes.next_multiple_of(generous)
+            + specifiers.alignment.unwrap_or(0) % generous;
         self.function.frame_bytes = offset + declarator.bytes;
         self.function.frame_alignment = self.function.frame_alignment.max(generous);
         Ok(self.bind_variable(&declarator, space, Base::Frame, offset))
@@ -195,12 +288,19 @@ impl<'a> Reader<'a> {
     fn module_variable(&mut self, specifiers: &Specifiers, space: Space) -> Result<(), Fault> {
         let declarator = self.declarator(specifiers)?;
         // A definition completes an earlier `.extern` declaration, whose uses must reach it.
-        let index = match self.scopes.resolve(declarator.name).map(|resolved| resolved.binding) {
-            Some(Binding::Value(Value { source: Source { base: Base::Variable(index), .. }, .. }))
-                if self.scopes.depth() == 0 =>
-            {
-                index
-            }
+        let index = match self
+            .scopes
+            .resolve(declarator.name)
+            .map(|resolved| resolved.binding)
+        {
+            Some(Binding::Value(Value {
+                source:
+                    Source {
+                        base: Base::Variable(index),
+                        ..
+                    },
+                ..
+            })) if self.scopes.depth() == 0 => index,
             _ => self.program.variables.len() as u32,
         };
         self.bind_variable(&declarator, space, Base::Variable(index), 0);
@@ -213,12 +313,20 @@ impl<'a> Reader<'a> {
             relocations: Vec::new(),
         };
         if space == Space::Shared {
-            self.check_size(declarator.bytes, MAX_SHARED_BYTES.into(), "a shared variable")?;
+            self.check_size(
+                declarator.bytes,
+                MAX_SHARED_BYTES.into(),
+                "a shared variable",
+            )?;
         } else if self.tokens.take(b'=') {
             self.initialiser(specifiers, &declarator, &mut variable)?;
         }
         self.variable_bytes += variable.size.unwrap_or(0) as u64;
-        self.check_size(self.variable_bytes, 2 * MAX_ALLOCATION_BYTES, "a module's variables")?;
+        self.check_size(
+            self.variable_bytes,
+            2 * MAX_ALLOCATION_BYTES,
+            "a module's variables",
+        )?;
         match self.program.variables.get_mut(index as usize) {
             Some(declared) if variable.contents.is_empty() && declared.size >= variable.size => {}
             Some(declared) => *declared = variable,
@@ -238,7 +346,11 @@ impl<'a> Reader<'a> {
         // The bytes that a list at each depth stands for, innermost first.
         let mut spans = vec![specifiers.element_bytes()];
         for extent in declarator.extents.iter().skip(1).rev() {
-            spans.push(spans[spans.len() - 1].saturating_mul(*extent).clamp(1, limit));
+            spans.push(
+                spans[spans.len() - 1]
+                    .saturating_mul(*extent)
+                    .clamp(1, limit),
+            );
         }
         let (mut depth, mut position) = (0, 0);
         loop {
@@ -248,7 +360,9 @@ impl<'a> Reader<'a> {
             if self.tokens.current != Token::Symbol(b'}') {
                 let end = position + specifiers.value_type.bytes() as u64;
                 if end > limit {
-                    return Err(self.tokens.error(format!("too many initial values for `{}`", declarator.name)));
+                    return Err(self
+                        .tokens
+                        .error(format!("too many initial values for `{}`", declarator.name)));
                 }
                 variable.contents.resize(position as usize, 0);
                 self.initial_value(specifiers.value_type, variable)?;
@@ -256,7 +370,10 @@ impl<'a> Reader<'a> {
             }
             while depth > 0 && self.tokens.take(b'}') {
                 depth -= 1;
-                let span = spans.len().checked_sub(depth).and_then(|level| spans.get(level));
+                let span = spans
+                    .len()
+                    .checked_sub(depth)
+                    .and_then(|level| spans.get(level));
                 position = position.next_multiple_of(span.copied().unwrap_or(1));
             }
             if depth == 0 {
@@ -270,35 +387,56 @@ impl<'a> Reader<'a> {
     /// A number or an address, perhaps as `generic(name)`, perhaps cut to one byte as in `0xff00(name)`.
     fn initial_value(&mut self, value_type: Type, variable: &mut Variable) -> Result<(), Fault> {
         let mut mask = None;
-        if let (Token::Integer(bits @ 1..), Token::Symbol(b'(')) = (self.tokens.current, self.tokens.peek_second()) {
+        if let (Token::Integer(bits @ 1..), Token::Symbol(b'(')) =
+            (self.tokens.current, self.tokens.peek_second())
+        {
             mask = Some(bits);
             self.tokens.skip_past(b'(')?;
         }
-        let is_generic =
-            self.tokens.current == Token::Name("generic") && self.tokens.peek_second() == Token::Symbol(b'(');
+        let is_generic = self.tokens.current == Token::Name("generic")
+            && self.tokens.peek_second() == Token::Symbol(b'(');
         if is_generic {
             self.tokens.skip_past(b'(')?;
         }
         let mut value = self.value()?;
         if is_generic {
             self.tokens.expect(b')')?;
-            let window = if let ValueKind::Variable { space, .. } = value.kind { space.window() } else { 0 };
-            value.source.addend = value.source.addend.wrapping_add(window).wrapping_add(self.offset_terms()?);
+            let window = if let ValueKind::Variable { space, .. } = value.kind {
+                space.window()
+            } else {
+                0
+            };
+            value.source.addend = value
+                .source
+                .addend
+                .wrapping_add(window)
+                .wrapping_add(self.offset_terms()?);
         }
         if mask.is_some() {
             self.tokens.expect(b')')?;
         }
-        let Source { base, addend, .. } =
-            value.read_as(value_type).map_err(|fault| self.tokens.error(fault.message()))?;
-        let (offset, bytes, shift) = (variable.contents.len(), value_type.bytes(), mask.map_or(0, u64::trailing_zeros));
+        let Source { base, addend, .. } = value
+            .read_as(value_type)
+            .map_err(|fault| self.tokens.error(fault.message()))?;
+        let (offset, bytes, shift) = (
+            variable.contents.len(),
+            value_type.bytes(),
+            mask.map_or(0, u64::trailing_zeros),
+        );
         match base {
             Base::Zero => {}
-            Base::Variable(index) => {
-                variable.relocations.push(Relocation { offset, bytes, variable: index, addend, shift })
-            }
+            Base::Variable(index) => variable.relocations.push(Relocation {
+                offset,
+                bytes,
+                variable: index,
+                addend,
+                shift,
+            }),
             _ => return Err(self.tokens.error("an initial value must be a constant")),
         }
-        variable.contents.extend(&(addend >> shift).to_le_bytes()[..bytes]);
+        variable
+            .contents
+            .extend(&(addend >> shift).to_le_bytes()[..bytes]);
         Ok(())
     }
 }

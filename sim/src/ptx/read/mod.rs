@@ -21,7 +21,10 @@ pub(super) fn module(text: &str) -> Result<Program, Fault> {
     let mut reader = Reader {
         tokens: Tokens::new(text),
         scopes: Scopes::default(),
-        program: Program { text: text.to_owned(), ..Program::default() },
+        program: Program {
+            text: text.to_owned(),
+            ..Program::default()
+        },
         function: Function::default(),
         register_numbers: FxHashMap::default(),
         variable_bytes: 0,
@@ -46,9 +49,12 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn module_directive(&mut self) -> Result<(), Fault> {
-        let Token::Dotted(directive) = self.tokens.current else { return Err(self.tokens.expected("a directive")) };
+        let Token::Dotted(directive) = self.tokens.current else {
+            return Err(self.tokens.expected("a directive"));
+        };
         match directive {
-            "version" | "visible" | "extern" | "weak" | "common" | "target" | "address_size" | "section" | "alias" => {}
+            "version" | "visible" | "extern" | "weak" | "common" | "target" | "address_size"
+            | "section" | "alias" => {}
             "entry" | "func" => return self.function(),
             "global" | "const" | "shared" => return self.declarations(),
             "tex" => return self.tokens.skip_past(b';'),
@@ -57,12 +63,17 @@ impl<'a> Reader<'a> {
         let start = self.tokens.offset;
         self.tokens.advance();
         match directive {
-            "version" if !matches!(self.tokens.current, Token::Float(..)) => Err(self.tokens.expected("a version")),
-            "version" => Ok(_ = self.tokens.advance()),
-            "target" => self.comma_separated(|reader| reader.tokens.name()).map(drop),
-            "address_size" if self.tokens.integer()? != 64 => {
-                Err(self.tokens.locate(Fault::unsupported("addresses that are not 64 bits wide"), start))
+            "version" if !matches!(self.tokens.current, Token::Float(..)) => {
+                Err(self.tokens.expected("a version"))
             }
+            "version" => Ok(_ = self.tokens.advance()),
+            "target" => self
+                .comma_separated(|reader| reader.tokens.name())
+                .map(drop),
+            "address_size" if self.tokens.integer()? != 64 => Err(self.tokens.locate(
+                Fault::unsupported("addresses that are not 64 bits wide"),
+                start,
+            )),
             "section" => self.tokens.skip_past(b'}'),
             "alias" => self.alias(),
             _ => Ok(()),
@@ -83,23 +94,36 @@ impl<'a> Reader<'a> {
         let alias = self.tokens.name()?;
         self.tokens.expect(b',')?;
         let aliasee = self.tokens.name()?;
-        let (Some(index), Some(original)) = (self.function_index(alias), self.function_index(aliasee)) else {
+        let (Some(index), Some(original)) =
+            (self.function_index(alias), self.function_index(aliasee))
+        else {
             return Err(self.tokens.error("an alias needs two declared functions"));
         };
-        self.program.functions[index] = Function { name: alias.to_owned(), ..self.program.functions[original].clone() };
+        self.program.functions[index] = Function {
+            name: alias.to_owned(),
+            ..self.program.functions[original].clone()
+        };
         self.tokens.expect(b';')
     }
 
     fn function_index(&self, name: &str) -> Option<usize> {
         match self.scopes.resolve(name)?.binding {
-            Binding::Value(Value { kind: ValueKind::Function(index), .. }) => Some(index),
+            Binding::Value(Value {
+                kind: ValueKind::Function(index),
+                ..
+            }) => Some(index),
             _ => None,
         }
     }
 
     fn function(&mut self) -> Result<(), Fault> {
         let is_kernel = self.tokens.advance() == Token::Dotted("entry");
-        self.function = Function { is_kernel, registers: 1, frame_alignment: 1, ..Function::default() };
+        self.function = Function {
+            is_kernel,
+            registers: 1,
+            frame_alignment: 1,
+            ..Function::default()
+        };
         self.register_numbers.clear();
         self.skip_attribute()?;
         // The results come before the name, but belong in the function's scope, which the name must outlive.
@@ -109,12 +133,19 @@ impl<'a> Reader<'a> {
         }
         let (name_offset, name) = (self.tokens.offset, self.tokens.name()?);
         self.function.name = name.to_owned();
-        let index = self.function_index(name).unwrap_or_else(|| self.declare_function(name));
+        let index = self
+            .function_index(name)
+            .unwrap_or_else(|| self.declare_function(name));
         self.scopes.open();
         let parameters = std::mem::replace(&mut self.tokens, results);
-        self.function.results = self.parameter_list()?.into_iter().map(|(place, _)| place).collect();
+        self.function.results = self
+            .parameter_list()?
+            .into_iter()
+            .map(|(place, _)| place)
+            .collect();
         self.tokens = parameters;
-        (self.function.parameters, self.function.signature) = self.parameter_list()?.into_iter().unzip();
+        (self.function.parameters, self.function.signature) =
+            self.parameter_list()?.into_iter().unzip();
         self.function_directives()?;
         if self.tokens.take(b';') {
             self.scopes.close(&mut self.program.branch_targets);
@@ -123,7 +154,10 @@ impl<'a> Reader<'a> {
         }
         match (self.program.functions[index].entry, self.function.entry) {
             (Some(_), Some(_)) => {
-                return Err(self.tokens.locate(Fault::bad_input(format!("`{name}` is defined twice")), name_offset));
+                return Err(self.tokens.locate(
+                    Fault::bad_input(format!("`{name}` is defined twice")),
+                    name_offset,
+                ));
             }
             (Some(_), None) => {}
             (None, _) => self.program.functions[index] = std::mem::take(&mut self.function),
@@ -135,7 +169,13 @@ impl<'a> Reader<'a> {
         let index = self.program.functions.len();
         self.program.functions.push(Function::default());
         let source = Source::constant(FUNCTIONS + index as u64 * FUNCTION_STRIDE);
-        self.scopes.declare(name, Binding::Value(Value { source, kind: ValueKind::Function(index) }));
+        self.scopes.declare(
+            name,
+            Binding::Value(Value {
+                source,
+                kind: ValueKind::Function(index),
+            }),
+        );
         index
     }
 
@@ -148,14 +188,18 @@ impl<'a> Reader<'a> {
             self.tokens.advance();
             let mut extents = [1; 3];
             if let Token::Integer(_) = self.tokens.current {
-                for (extent, number) in extents.iter_mut().zip(self.comma_separated(|reader| reader.tokens.integer())?)
+                for (extent, number) in extents
+                    .iter_mut()
+                    .zip(self.comma_separated(|reader| reader.tokens.integer())?)
                 {
                     *extent = number as u32;
                 }
             }
             match directive {
                 "reqntid" => self.function.required_block = Some(extents),
-                "maxntid" => self.function.max_threads = extents.into_iter().reduce(u32::saturating_mul),
+                "maxntid" => {
+                    self.function.max_threads = extents.into_iter().reduce(u32::saturating_mul)
+                }
                 "reqnctapercluster" if extents != [1; 3] => self.function.needs_clusters = true,
                 _ => {}
             }
@@ -171,7 +215,9 @@ impl<'a> Reader<'a> {
             let offset = self.tokens.offset;
             match self.tokens.current {
                 Token::Symbol(b'{') if self.scopes.depth() >= MAX_NESTING => {
-                    return Err(self.tokens.error(format!("braces nest more than {MAX_NESTING} deep")));
+                    return Err(self
+                        .tokens
+                        .error(format!("braces nest more than {MAX_NESTING} deep")));
                 }
                 Token::Symbol(symbol @ (b'{' | b'}' | b';')) => {
                     self.tokens.advance();
@@ -181,19 +227,28 @@ impl<'a> Reader<'a> {
                         _ => {}
                     }
                 }
-                Token::Dotted("reg" | "param" | "local" | "shared" | "global" | "const") => self.declarations()?,
+                Token::Dotted("reg" | "param" | "local" | "shared" | "global" | "const") => {
+                    self.declarations()?
+                }
                 Token::Dotted(_) => self.annotation()?,
-                Token::Name(name) if self.tokens.peek_second() == Token::Symbol(b':') => self.label(name)?,
+                Token::Name(name) if self.tokens.peek_second() == Token::Symbol(b':') => {
+                    self.label(name)?
+                }
                 _ => self.instruction()?,
             }
             if self.scopes.depth() == 0 {
-                self.program.code.push(Instruction { guard: None, operation: Operation::Return, offset });
+                self.program.code.push(Instruction {
+                    guard: None,
+                    operation: Operation::Return,
+                    offset,
+                });
             }
         }
         match self.scopes.first_unresolved_label() {
-            Some(label) => {
-                Err(self.tokens.locate(Fault::bad_input(format!("there is no label `{}`", label.name)), label.offset))
-            }
+            Some(label) => Err(self.tokens.locate(
+                Fault::bad_input(format!("there is no label `{}`", label.name)),
+                label.offset,
+            )),
             None => Ok(()),
         }
     }
@@ -210,45 +265,67 @@ impl<'a> Reader<'a> {
                 self.tokens.advance();
                 let first = self.program.branch_targets.len();
                 let count = self.comma_separated(Self::label_use)?.len();
-                self.scopes.declare(name, Binding::BranchTargets { first, count });
+                self.scopes
+                    .declare(name, Binding::BranchTargets { first, count });
                 self.tokens.expect(b';')
             }
             _ if self.scopes.declare_label(name, self.program.code.len()) => Ok(()),
-            _ => Err(self.tokens.locate(Fault::bad_input(format!("the label `{name}` is defined twice")), offset)),
+            _ => Err(self.tokens.locate(
+                Fault::bad_input(format!("the label `{name}` is defined twice")),
+                offset,
+            )),
         }
     }
 
     /// Reads a label's name and returns the index of the branch target that will hold its instruction.
     fn label_use(&mut self) -> Result<usize, Fault> {
         let (offset, target) = (self.tokens.offset, self.program.branch_targets.len());
-        self.scopes.use_label(LabelUse { name: self.tokens.name()?, offset, target });
+        self.scopes.use_label(LabelUse {
+            name: self.tokens.name()?,
+            offset,
+            target,
+        });
         self.program.branch_targets.push(0);
         Ok(target)
     }
 
     fn instruction(&mut self) -> Result<(), Fault> {
         let offset = self.tokens.offset;
-        let guard = if self.tokens.take(b'@') { Some(self.guard()?) } else { None };
+        let guard = if self.tokens.take(b'@') {
+            Some(self.guard()?)
+        } else {
+            None
+        };
         let operation = match self.operation() {
             Ok(operation) => operation,
-            Err(fault) if fault.kind() == FaultKind::BadInput => return Err(self.tokens.locate(fault, offset)),
+            Err(fault) if fault.kind() == FaultKind::BadInput => {
+                return Err(self.tokens.locate(fault, offset));
+            }
             Err(fault) => Operation::fail(fault),
         };
-        self.program.code.push(Instruction { guard, operation, offset });
+        self.program.code.push(Instruction {
+            guard,
+            operation,
+            offset,
+        });
         self.tokens.skip_past(b';')
     }
 
     fn guard(&mut self) -> Result<Source, Fault> {
         let offset = self.tokens.offset;
-        self.value()?.read_as(Type::PREDICATE).map_err(|fault| self.tokens.locate(fault, offset))
+        self.value()?
+            .read_as(Type::PREDICATE)
+            .map_err(|fault| self.tokens.locate(fault, offset))
     }
 
     /// Reads up to the semicolon, unless the instruction is unsupported.
     fn operation(&mut self) -> Result<Operation, Fault> {
-        let Token::Name(opcode) = self.tokens.current else { return Err(self.tokens.expected("an instruction")) };
+        let Token::Name(opcode) = self.tokens.current else {
+            return Err(self.tokens.expected("an instruction"));
+        };
         self.tokens.advance();
-        let decode =
-            instructions::find(opcode).ok_or_else(|| Fault::unsupported(format!("the instruction `{opcode}`")))?;
+        let decode = instructions::find(opcode)
+            .ok_or_else(|| Fault::unsupported(format!("the instruction `{opcode}`")))?;
         let mut decoder = Decoder::new(opcode);
         while let Token::Dotted(modifier) = self.tokens.current {
             decoder.add_modifier(modifier);
@@ -264,7 +341,10 @@ impl<'a> Reader<'a> {
         decoder.finish(operation)
     }
 
-    fn comma_separated<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T, Fault>) -> Result<Vec<T>, Fault> {
+    fn comma_separated<T>(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Result<T, Fault>,
+    ) -> Result<Vec<T>, Fault> {
         let mut items = vec![item(self)?];
         while self.tokens.take(b',') {
             items.push(item(self)?);
@@ -273,8 +353,16 @@ impl<'a> Reader<'a> {
     }
 
     /// A list, perhaps empty, whose opening bracket has been read.
-    fn list_until<T>(&mut self, closer: u8, item: impl FnMut(&mut Self) -> Result<T, Fault>) -> Result<Vec<T>, Fault> {
-        let items = if self.tokens.current == Token::Symbol(closer) { Vec::new() } else { self.comma_separated(item)? };
+    fn list_until<T>(
+        &mut self,
+        closer: u8,
+        item: impl FnMut(&mut Self) -> Result<T, Fault>,
+    ) -> Result<Vec<T>, Fault> {
+        let items = if self.tokens.current == Token::Symbol(closer) {
+            Vec::new()
+        } else {
+            self.comma_separated(item)?
+        };
         self.tokens.expect(closer)?;
         Ok(items)
     }

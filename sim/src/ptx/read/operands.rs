@@ -17,7 +17,10 @@ type Values = SmallVec<[Value; 1]>;
 impl Reader<'_> {
     pub(super) fn operand(&mut self, opcode: &str) -> Result<Operand, Fault> {
         if opcode == "bra" {
-            return Ok(Operand::Targets { first: self.label_use()?, count: 1 });
+            return Ok(Operand::Targets {
+                first: self.label_use()?,
+                count: 1,
+            });
         }
         if self.tokens.take(b'[') {
             let address = self.value()?;
@@ -35,7 +38,9 @@ impl Reader<'_> {
         }
         if let ("brx" | "call", Token::Name(name)) = (opcode, self.tokens.current) {
             let table = match self.scopes.resolve(name).map(|resolved| resolved.binding) {
-                Some(Binding::BranchTargets { first, count }) => Some(Operand::Targets { first, count }),
+                Some(Binding::BranchTargets { first, count }) => {
+                    Some(Operand::Targets { first, count })
+                }
                 Some(Binding::CallSignature) => Some(Operand::Values(Values::new())),
                 _ => None,
             };
@@ -71,7 +76,11 @@ impl Reader<'_> {
         };
         if let [value] = values.as_mut_slice() {
             // Adding one to a single bit inverts it.
-            value.source.addend = value.source.addend.wrapping_add(self.offset_terms()?).wrapping_add(negated.into());
+            value.source.addend = value
+                .source
+                .addend
+                .wrapping_add(self.offset_terms()?)
+                .wrapping_add(negated.into());
         }
         Ok(values)
     }
@@ -81,7 +90,10 @@ impl Reader<'_> {
         let mut sum = 0u64;
         while self.tokens.take(b'+') || self.tokens.current == Token::Symbol(b'-') {
             match self.literal()? {
-                Value { kind: ValueKind::Integer, source } => sum = sum.wrapping_add(source.addend),
+                Value {
+                    kind: ValueKind::Integer,
+                    source,
+                } => sum = sum.wrapping_add(source.addend),
                 _ => return Err(self.tokens.error("an offset must be an integer")),
             }
         }
@@ -95,7 +107,10 @@ impl Reader<'_> {
             Token::Float(format, bits) => {
                 self.tokens.advance();
                 let source = Source::constant(if negative { format.neg(bits) } else { bits });
-                return Ok(Value { source, kind: ValueKind::Float(format) });
+                return Ok(Value {
+                    source,
+                    kind: ValueKind::Float(format),
+                });
             }
             Token::Integer(integer) => integer,
             Token::Name("WARP_SZ") => WARP_SIZE as u64,
@@ -106,39 +121,86 @@ impl Reader<'_> {
         while self.tokens.take(b'*') {
             integer = integer.wrapping_mul(self.tokens.integer()?);
         }
-        let source = Source::constant(if negative { integer.wrapping_neg() } else { integer });
-        Ok(Value { source, kind: ValueKind::Integer })
+        let source = Source::constant(if negative {
+            integer.wrapping_neg()
+        } else {
+            integer
+        });
+        Ok(Value {
+            source,
+            kind: ValueKind::Integer,
+        })
     }
 
     /// What a name that has been read stands for, with the component that follows it, if any.
     pub(super) fn named_values(&mut self, name: &str, offset: usize) -> Result<Values, Fault> {
         let mut component = None;
         if let Token::Dotted(word) = self.tokens.current {
-            let position = ["x", "y", "z", "w", "r", "g", "b", "a"].iter().position(|&known| known == word);
-            component =
-                Some(position.ok_or_else(|| Fault::unsupported(format!("the operand selector `.{word}`")))? as u8 % 4);
+            let position = ["x", "y", "z", "w", "r", "g", "b", "a"]
+                .iter()
+                .position(|&known| known == word);
+            component = Some(
+                position
+                    .ok_or_else(|| Fault::unsupported(format!("the operand selector `.{word}`")))?
+                    as u8
+                    % 4,
+            );
             self.tokens.advance();
         }
-        let one = |base, kind| Ok(smallvec![Value { source: Source { base, addend: 0, value_type: Type::B64 }, kind }]);
-        match (self.scopes.resolve(name).map(|resolved| (resolved.binding, resolved.identity)), component) {
+        let one = |base, kind| {
+            Ok(smallvec![Value {
+                source: Source {
+                    base,
+                    addend: 0,
+                    value_type: Type::B64
+                },
+                kind
+            }])
+        };
+        match (
+            self.scopes
+                .resolve(name)
+                .map(|resolved| (resolved.binding, resolved.identity)),
+            component,
+        ) {
             (Some((Binding::Value(value), _)), None) => Ok(smallvec![value]),
-            (Some((Binding::Registers { value_type, lanes, .. }, identity)), _) if component < Some(lanes) => {
+            (
+                Some((
+                    Binding::Registers {
+                        value_type, lanes, ..
+                    },
+                    identity,
+                )),
+                _,
+            ) if component < Some(lanes) => {
                 let first = *self.register_numbers.entry(identity).or_insert_with(|| {
                     self.function.registers += usize::from(lanes);
                     self.function.registers as u32 - u32::from(lanes)
                 });
-                let lane = |lane| Source { base: Base::Register(first + u32::from(lane)), addend: 0, value_type };
+                let lane = |lane| Source {
+                    base: Base::Register(first + u32::from(lane)),
+                    addend: 0,
+                    value_type,
+                };
                 let selected = component.map_or(0..lanes, |lane| lane..lane + 1);
-                Ok(selected.map(|index| Value { source: lane(index), kind: ValueKind::Register }).collect())
+                Ok(selected
+                    .map(|index| Value {
+                        source: lane(index),
+                        kind: ValueKind::Register,
+                    })
+                    .collect())
             }
             (None, None) if name == "_" => one(Base::Zero, ValueKind::Sink),
-            (None, Some(3)) if Special::parse(name, Some(0)).is_some() => one(Base::Zero, ValueKind::Integer),
+            (None, Some(3)) if Special::parse(name, Some(0)).is_some() => {
+                one(Base::Zero, ValueKind::Integer)
+            }
             (None, _) if let Some(special) = Special::parse(name, component) => {
                 one(Base::Special(special), ValueKind::Special)
             }
-            _ => Err(self
-                .tokens
-                .locate(Fault::bad_input(format!("`{name}` is not a declared register or variable")), offset)),
+            _ => Err(self.tokens.locate(
+                Fault::bad_input(format!("`{name}` is not a declared register or variable")),
+                offset,
+            )),
         }
     }
 }

@@ -81,7 +81,10 @@ impl<'a> Scopes<'a> {
 
     pub fn declare(&mut self, name: &'a str, binding: Binding) {
         self.declarations += 1;
-        self.bindings.entry(name).or_default().push((self.declarations, binding));
+        self.bindings
+            .entry(name)
+            .or_default()
+            .push((self.declarations, binding));
         self.innermost.names.push(name);
     }
 
@@ -100,15 +103,30 @@ impl<'a> Scopes<'a> {
 
     pub fn resolve(&self, name: &str) -> Option<Resolved> {
         let stem = name.trim_end_matches(|character: char| character.is_ascii_digit());
-        let in_family = name[stem.len()..].parse().ok().and_then(|number| self.innermost_binding(stem, Some(number)));
-        self.innermost_binding(name, None).into_iter().chain(in_family).max_by_key(|resolved| resolved.identity)
+        let in_family = name[stem.len()..]
+            .parse()
+            .ok()
+            .and_then(|number| self.innermost_binding(stem, Some(number)));
+        self.innermost_binding(name, None)
+            .into_iter()
+            .chain(in_family)
+            .max_by_key(|resolved| resolved.identity)
     }
 
     fn innermost_binding(&self, name: &str, number: Option<u64>) -> Option<Resolved> {
-        let &(serial, binding) = self.bindings.get(name)?.iter().rfind(|(_, binding)| match binding {
-            Binding::Registers { count: Some(count), .. } => number.is_some_and(|number| number < *count),
-            _ => number.is_none(),
-        })?;
-        Some(Resolved { binding, identity: (serial, number.unwrap_or(0)) })
+        let &(serial, binding) =
+            self.bindings
+                .get(name)?
+                .iter()
+                .rfind(|(_, binding)| match binding {
+                    Binding::Registers {
+                        count: Some(count), ..
+                    } => number.is_some_and(|number| number < *count),
+                    _ => number.is_none(),
+                })?;
+        Some(Resolved {
+            binding,
+            identity: (serial, number.unwrap_or(0)),
+        })
     }
 }

@@ -30,7 +30,12 @@ pub(super) struct Tokens<'a> {
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str) -> Self {
-        let mut tokens = Self { text, current: Token::End, offset: 0, end: 0 };
+        let mut tokens = Self {
+            text,
+            current: Token::End,
+            offset: 0,
+            end: 0,
+        };
         tokens.advance();
         tokens
     }
@@ -50,9 +55,14 @@ impl<'a> Tokens<'a> {
                 (Token::Name(&rest[..length]), length)
             }
             [b'0'..=b'9', ..] => number(rest),
-            [b'"', ..] => rest[1..].find('"').map_or((Token::Invalid, 1), |length| (Token::String, length + 2)),
+            [b'"', ..] => rest[1..]
+                .find('"')
+                .map_or((Token::Invalid, 1), |length| (Token::String, length + 2)),
             &[symbol @ b'!'..=b'~', ..] => (Token::Symbol(symbol), 1),
-            _ => (Token::Invalid, rest.chars().next().map_or(1, char::len_utf8)),
+            _ => (
+                Token::Invalid,
+                rest.chars().next().map_or(1, char::len_utf8),
+            ),
         };
         self.end = self.offset + length;
         std::mem::replace(&mut self.current, token)
@@ -61,7 +71,9 @@ impl<'a> Tokens<'a> {
     fn skip_blanks(&self, mut offset: usize) -> usize {
         loop {
             let past = |closer: &str| {
-                self.text[offset + 2..].find(closer).map_or(self.text.len(), |at| offset + 2 + at + closer.len())
+                self.text[offset + 2..]
+                    .find(closer)
+                    .map_or(self.text.len(), |at| offset + 2 + at + closer.len())
             };
             offset = match self.text.as_bytes()[offset..] {
                 [b' ' | b'\t' | b'\n' | b'\r' | 0, ..] => offset + 1,
@@ -80,7 +92,9 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn skip_line(&mut self) {
-        self.end = self.text[self.offset..].find('\n').map_or(self.text.len(), |newline| self.offset + newline);
+        self.end = self.text[self.offset..]
+            .find('\n')
+            .map_or(self.text.len(), |newline| self.offset + newline);
         self.advance();
     }
 
@@ -101,17 +115,25 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn expect(&mut self, symbol: u8) -> Result<(), Fault> {
-        if self.take(symbol) { Ok(()) } else { Err(self.expected(&format!("`{}`", char::from(symbol)))) }
+        if self.take(symbol) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{}`", char::from(symbol))))
+        }
     }
 
     pub fn name(&mut self) -> Result<&'a str, Fault> {
-        let Token::Name(name) = self.current else { return Err(self.expected("a name")) };
+        let Token::Name(name) = self.current else {
+            return Err(self.expected("a name"));
+        };
         self.advance();
         Ok(name)
     }
 
     pub fn integer(&mut self) -> Result<u64, Fault> {
-        let Token::Integer(value) = self.current else { return Err(self.expected("an integer")) };
+        let Token::Integer(value) = self.current else {
+            return Err(self.expected("an integer"));
+        };
         self.advance();
         Ok(value)
     }
@@ -124,7 +146,10 @@ impl<'a> Tokens<'a> {
     pub fn expected(&self, what: &str) -> Fault {
         self.error(match self.current {
             Token::End => format!("expected {what}, found the end of the file"),
-            _ => format!("expected {what}, found `{}`", &self.text[self.offset..self.end]),
+            _ => format!(
+                "expected {what}, found `{}`",
+                &self.text[self.offset..self.end]
+            ),
         })
     }
 
@@ -156,13 +181,23 @@ fn number(text: &str) -> (Token<'_>, usize) {
     let token = match word.as_bytes() {
         [b'0', b'x' | b'X', ..] => digits(16).map(Token::Integer),
         [b'0', b'b' | b'B', ..] => digits(2).map(Token::Integer),
-        [b'0', b'f' | b'F', hex @ ..] if hex.len() == 8 => digits(16).map(|bits| Token::Float(Format::F32, bits)),
-        [b'0', b'd' | b'D', hex @ ..] if hex.len() == 16 => digits(16).map(|bits| Token::Float(Format::F64, bits)),
+        [b'0', b'f' | b'F', hex @ ..] if hex.len() == 8 => {
+            digits(16).map(|bits| Token::Float(Format::F32, bits))
+        }
+        [b'0', b'd' | b'D', hex @ ..] if hex.len() == 16 => {
+            digits(16).map(|bits| Token::Float(Format::F64, bits))
+        }
         _ if text[length..].starts_with('.') || word.contains(['e', 'E']) => {
-            while matches!(text.as_bytes()[length - 1..], [_, b'.', ..] | [b'e' | b'E', b'+' | b'-', ..]) {
+            while matches!(
+                text.as_bytes()[length - 1..],
+                [_, b'.', ..] | [b'e' | b'E', b'+' | b'-', ..]
+            ) {
                 length += word_end(&text[length..], false);
             }
-            text[..length].parse().ok().map(|value: f64| Token::Float(Format::F64, value.to_bits()))
+            text[..length]
+                .parse()
+                .ok()
+                .map(|value: f64| Token::Float(Format::F64, value.to_bits()))
         }
         [b'0', ..] => u64::from_str_radix(word, 8).ok().map(Token::Integer),
         _ => word.parse().ok().map(Token::Integer),

@@ -7,8 +7,8 @@ use thiserror::Error;
 
 use crate::layout::*;
 use crate::{
-    Accepts, Dpp, Encoding, Extension, Flags, Format, Generation, Inst, Kind, Modifiers, Opcode, Operand, Sdwa,
-    SdwaSelect, SdwaUnused, Switches, ValueType, dual,
+    Accepts, Dpp, Encoding, Extension, Flags, Format, Generation, Inst, Kind, Modifiers, Opcode,
+    Operand, Sdwa, SdwaSelect, SdwaUnused, Switches, ValueType, dual,
 };
 
 /// What one instruction word holds. It has not been [validated](Inst::validate).
@@ -31,20 +31,32 @@ pub enum DecodeError {
 /// Each format before those whose header is a prefix of its own. `Vop3` and `Vop3p` stand for their variants too.
 const FORMATS_BY_PRECEDENCE: [Format; 17] = {
     use Format::*;
-    [Vop1, Vopc, Vop2, Sop1, Sopc, Sopp, Sopk, Sop2, Smem, Vop3p, Vop3, Ds, Flat, Global, Scratch, Mubuf, Mtbuf]
+    [
+        Vop1, Vopc, Vop2, Sop1, Sopc, Sopp, Sopk, Sop2, Smem, Vop3p, Vop3, Ds, Flat, Global,
+        Scratch, Mubuf, Mtbuf,
+    ]
 };
 
 const NUMBERS_PER_FORMAT: usize = 1024;
 
 fn opcode_of(format: Format, number: u32, generation: Generation) -> Option<Opcode> {
-    static INDEXES: [OnceLock<Vec<Option<Opcode>>>; Generation::COUNT] = [const { OnceLock::new() }; _];
+    static INDEXES: [OnceLock<Vec<Option<Opcode>>>; Generation::COUNT] =
+        [const { OnceLock::new() }; _];
     let slot = |format: Format, number: usize| format as usize * NUMBERS_PER_FORMAT + number;
     let index = INDEXES[generation as usize].get_or_init(|| {
         let mut index = vec![None; Format::COUNT * NUMBERS_PER_FORMAT];
-        for &opcode in Opcode::ALL.iter().filter(|opcode| !opcode.row().has(Flags::ALIAS)) {
-            let Some(native) = opcode.form(generation) else { continue };
-            let long =
-                Inst { encoding: Encoding::Long, ..Inst::new(opcode, &[], &[]) }.encoded_form(native, generation);
+        for &opcode in Opcode::ALL
+            .iter()
+            .filter(|opcode| !opcode.row().has(Flags::ALIAS))
+        {
+            let Some(native) = opcode.form(generation) else {
+                continue;
+            };
+            let long = Inst {
+                encoding: Encoding::Long,
+                ..Inst::new(opcode, &[], &[])
+            }
+            .encoded_form(native, generation);
             for form in [native, long] {
                 let format = match form.format {
                     Format::Vop3b => Format::Vop3,
@@ -63,16 +75,34 @@ fn opcode_of(format: Format, number: u32, generation: Generation) -> Option<Opco
 pub fn decode(words: &[u32], generation: Generation) -> Result<Decoded, DecodeError> {
     let &first = words.first().ok_or(DecodeError::Truncated)?;
     let bits = u64::from(first) | u64::from(words.get(1).copied().unwrap_or(0)) << 32;
-    let mut decoder = Decoder { words, bits, used: 1, generation, layout: Layout::of(generation) };
+    let mut decoder = Decoder {
+        words,
+        bits,
+        used: 1,
+        generation,
+        layout: Layout::of(generation),
+    };
     let is_dual = generation == Generation::Gfx11 && first & dual::HEADER_MASK == dual::HEADER;
-    let halves = if is_dual { decoder.dual() } else { decoder.single().map(|inst| (inst, None)) };
+    let halves = if is_dual {
+        decoder.dual()
+    } else {
+        decoder.single().map(|inst| (inst, None))
+    };
     let (mut inst, mut partner) = halves.ok_or(DecodeError::Unknown(first))?;
-    if inst.literal().or(partner.and_then(|partner| partner.literal())).is_some() {
+    if inst
+        .literal()
+        .or(partner.and_then(|partner| partner.literal()))
+        .is_some()
+    {
         let literal = decoder.next_word() as u32;
         for inst in std::iter::once(&mut inst).chain(&mut partner) {
             for (source, spec) in inst.sources.iter_mut().zip(inst.opcode.row().sources()) {
                 if let Operand::Literal(bits) = source {
-                    *bits = if spec.ty.bits() == 16 { literal & 0xffff } else { literal };
+                    *bits = if spec.ty.bits() == 16 {
+                        literal & 0xffff
+                    } else {
+                        literal
+                    };
                 }
             }
         }
@@ -80,7 +110,11 @@ pub fn decode(words: &[u32], generation: Generation) -> Result<Decoded, DecodeEr
     if decoder.used > words.len() {
         Err(DecodeError::Truncated)
     } else {
-        Ok(Decoded { inst, partner, dwords: decoder.used })
+        Ok(Decoded {
+            inst,
+            partner,
+            dwords: decoder.used,
+        })
     }
 }
 
@@ -93,11 +127,19 @@ struct Decoder<'a> {
 }
 
 fn vector_register(number: u8, is_agpr: bool) -> Operand {
-    if is_agpr { Operand::Agpr(number) } else { Operand::Vgpr(number) }
+    if is_agpr {
+        Operand::Agpr(number)
+    } else {
+        Operand::Vgpr(number)
+    }
 }
 
 fn in_bank(operand: Operand, is_agpr: bool) -> Operand {
-    if let Operand::Vgpr(number) = operand { vector_register(number, is_agpr) } else { operand }
+    if let Operand::Vgpr(number) = operand {
+        vector_register(number, is_agpr)
+    } else {
+        operand
+    }
 }
 
 fn pair_mask(fields: [Field; 2], bits: u64) -> u8 {
@@ -136,16 +178,33 @@ impl Decoder<'_> {
             .find(|(_, header)| self.bits as u32 & header.mask == header.bits)?;
         let opcode = opcode_of(format, header.opcode.get(self.bits), self.generation)?;
         let native = opcode.form(self.generation)?.format;
-        let format = if native == Format::Mfma { native } else { format };
+        let format = if native == Format::Mfma {
+            native
+        } else {
+            format
+        };
         let mut inst = Inst::new(opcode, &[], &[]);
         for &(switch, bit) in self.layout.switches(format) {
-            inst.modifiers.switches.set(switch, self.bits >> bit & 1 != 0);
+            inst.modifiers
+                .switches
+                .set(switch, self.bits >> bit & 1 != 0);
         }
         if native.has_two_encodings() {
-            inst.encoding = if format == native { Encoding::Short } else { Encoding::Long };
+            inst.encoding = if format == native {
+                Encoding::Short
+            } else {
+                Encoding::Long
+            };
         }
-        let is_scalar_alu = matches!(format, Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk | Format::Sopp);
-        self.used = if is_scalar_alu || format.has_two_encodings() { 1 } else { 2 };
+        let is_scalar_alu = matches!(
+            format,
+            Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk | Format::Sopp
+        );
+        self.used = if is_scalar_alu || format.has_two_encodings() {
+            1
+        } else {
+            2
+        };
         match format {
             _ if is_scalar_alu => self.scalar(&mut inst, format)?,
             Format::Vop1 | Format::Vop2 | Format::Vopc => self.short(&mut inst, format)?,
@@ -168,13 +227,22 @@ impl Decoder<'_> {
     fn dual(&mut self) -> Option<(Inst, Option<Inst>)> {
         self.used = 2;
         let first_result = dual::RESULT[0].byte(self.bits);
-        let results = [first_result, dual::RESULT[1].byte(self.bits) << 1 | !first_result & 1];
+        let results = [
+            first_result,
+            dual::RESULT[1].byte(self.bits) << 1 | !first_result & 1,
+        ];
         let half = |slot: usize| {
-            let &(opcode, _) =
-                dual::DUAL_OPCODES.iter().find(|(_, number)| *number == dual::OPCODE[slot].byte(self.bits))?;
-            let sources = [self.operand(dual::FIRST_SOURCE[slot])?, Operand::None, Operand::VCC];
+            let &(opcode, _) = dual::DUAL_OPCODES
+                .iter()
+                .find(|(_, number)| *number == dual::OPCODE[slot].byte(self.bits))?;
+            let sources = [
+                self.operand(dual::FIRST_SOURCE[slot])?,
+                Operand::None,
+                Operand::VCC,
+            ];
             let mut inst = Inst::new(opcode, &[Operand::Vgpr(results[slot])], &sources);
-            inst.sources[opcode.row().second_short_source()] = Operand::Vgpr(dual::SECOND_SOURCE[slot].byte(self.bits));
+            inst.sources[opcode.row().second_short_source()] =
+                Operand::Vgpr(dual::SECOND_SOURCE[slot].byte(self.bits));
             complete(&mut inst);
             Some(inst)
         };
@@ -188,12 +256,20 @@ impl Decoder<'_> {
             inst.sources[0] = inst.defs[0];
             if row.has(Flags::IMMEDIATE) {
                 let is_signed = inst.has_signed_immediate();
-                inst.immediate =
-                    if is_signed { sop::IMMEDIATE.signed(self.bits) } else { sop::IMMEDIATE.get(self.bits) as i32 };
+                inst.immediate = if is_signed {
+                    sop::IMMEDIATE.signed(self.bits)
+                } else {
+                    sop::IMMEDIATE.get(self.bits) as i32
+                };
             }
             return Some(());
         }
-        for (index, _) in row.sources().iter().enumerate().filter(|(_, spec)| !spec.tied) {
+        for (index, _) in row
+            .sources()
+            .iter()
+            .enumerate()
+            .filter(|(_, spec)| !spec.tied)
+        {
             inst.sources[index] = self.operand(sop::SOURCES[index])?;
         }
         if row.has(Flags::IMMEDIATE) {
@@ -208,9 +284,19 @@ impl Decoder<'_> {
         let offset = smem::OFFSET.signed(self.bits);
         let register = self.operand(smem::REGISTER_OFFSET)?;
         (inst.immediate, inst.sources[1]) = match self.generation {
-            Generation::Gfx11 => (offset, if register == Operand::NULL { Operand::None } else { register }),
+            Generation::Gfx11 => (
+                offset,
+                if register == Operand::NULL {
+                    Operand::None
+                } else {
+                    register
+                },
+            ),
             Generation::Gfx942 => {
-                match (smem::HAS_OFFSET.is_set(self.bits), smem::HAS_REGISTER_OFFSET.is_set(self.bits)) {
+                match (
+                    smem::HAS_OFFSET.is_set(self.bits),
+                    smem::HAS_REGISTER_OFFSET.is_set(self.bits),
+                ) {
                     (true, true) => (offset, register),
                     (true, false) => (offset, Operand::None),
                     (false, true) => (0, register),
@@ -240,7 +326,10 @@ impl Decoder<'_> {
                 fetch_inactive: dpp::FETCH_INACTIVE.is_set(word),
             })
         } else {
-            Extension::Dpp8 { selects: dpp::SELECTS.get(word), fetch_inactive: code == DPP8_FETCH_INACTIVE_CODE }
+            Extension::Dpp8 {
+                selects: dpp::SELECTS.get(word),
+                fetch_inactive: code == DPP8_FETCH_INACTIVE_CODE,
+            }
         };
         Some(Operand::Vgpr(dpp::SOURCE.byte(word)))
     }
@@ -248,7 +337,10 @@ impl Decoder<'_> {
     fn vector_result(&self, inst: &Inst, field: Field) -> Option<Operand> {
         match inst.opcode.row().defs[0].accepts {
             Accepts::SGPR => self.operand(field),
-            accepts => Some(vector_register(field.byte(self.bits), accepts == Accepts::AGPR)),
+            accepts => Some(vector_register(
+                field.byte(self.bits),
+                accepts == Accepts::AGPR,
+            )),
         }
     }
 
@@ -264,11 +356,19 @@ impl Decoder<'_> {
         inst.sources[row.second_short_source()] = Operand::Vgpr(short::SOURCES[1].byte(self.bits));
         match short::SOURCES[0].get(self.bits) {
             SDWA_CODE => self.sdwa(inst, format)?,
-            code => inst.sources[0] = in_bank(self.first_source(inst, code)?, row.sources[0].accepts == Accepts::AGPR),
+            code => {
+                inst.sources[0] = in_bank(
+                    self.first_source(inst, code)?,
+                    row.sources[0].accepts == Accepts::AGPR,
+                )
+            }
         }
         let halves = inst.half_register_mask(self.generation);
         let [first, second, third, _] = &mut inst.sources;
-        for (index, operand) in [first, second, third, &mut inst.defs[0]].into_iter().enumerate() {
+        for (index, operand) in [first, second, third, &mut inst.defs[0]]
+            .into_iter()
+            .enumerate()
+        {
             if let (Operand::Vgpr(number), 1) = (operand, halves >> index & 1) {
                 inst.modifiers.op_sel |= *number >> 7 << index;
                 *number %= HIGH_HALF as u8;
@@ -281,8 +381,16 @@ impl Decoder<'_> {
         let word = self.next_word();
         let mut controls = Sdwa::default();
         let numbers = [sdwa::SOURCE.get(word), short::SOURCES[1].get(self.bits)];
-        for (index, number) in numbers.into_iter().enumerate().take(if format == Format::Vop1 { 1 } else { 2 }) {
-            let base = if sdwa::IS_SCALAR[index].is_set(word) { 0 } else { VGPR_CODE };
+        for (index, number) in numbers
+            .into_iter()
+            .enumerate()
+            .take(if format == Format::Vop1 { 1 } else { 2 })
+        {
+            let base = if sdwa::IS_SCALAR[index].is_set(word) {
+                0
+            } else {
+                VGPR_CODE
+            };
             inst.sources[index] = self.layout.operand(base + number)?;
             controls.sources[index] = SdwaSelect::from_repr(sdwa::SELECT[index].byte(word))?;
             controls.sign_extend[index] = sdwa::SIGN_EXTEND[index].is_set(word);
@@ -292,7 +400,9 @@ impl Decoder<'_> {
         if format != Format::Vopc {
             controls.result = SdwaSelect::from_repr(sdwa::RESULT_SELECT.byte(word))?;
             controls.unused = SdwaUnused::from_repr(sdwa::UNUSED.byte(word))?;
-            inst.modifiers.switches.set(Switches::CLAMP, sdwa::CLAMP.is_set(word));
+            inst.modifiers
+                .switches
+                .set(Switches::CLAMP, sdwa::CLAMP.is_set(word));
             inst.modifiers.omod = sdwa::OMOD.byte(word);
         } else if sdwa::HAS_SCALAR_RESULT.is_set(word) {
             inst.defs[0] = self.layout.operand(sdwa::SCALAR_RESULT.get(word))?;
@@ -304,9 +414,18 @@ impl Decoder<'_> {
     fn long(&mut self, inst: &mut Inst, format: Format) -> Option<()> {
         let (row, bits) = (inst.opcode.row(), self.bits);
         inst.defs[0] = self.vector_result(inst, long::RESULT)?;
-        for (index, spec) in row.sources().iter().enumerate().filter(|(_, spec)| !spec.tied) {
+        for (index, spec) in row
+            .sources()
+            .iter()
+            .enumerate()
+            .filter(|(_, spec)| !spec.tied)
+        {
             let code = long::SOURCES[index].get(bits);
-            let source = if index == 0 { self.first_source(inst, code)? } else { self.layout.operand(code)? };
+            let source = if index == 0 {
+                self.first_source(inst, code)?
+            } else {
+                self.layout.operand(code)?
+            };
             inst.sources[index] = in_bank(source, spec.accepts == Accepts::AGPR);
         }
         if format == Format::Mfma {
@@ -317,16 +436,25 @@ impl Decoder<'_> {
         modifiers.neg = long::NEG.byte(bits);
         if format == Format::Vop3p {
             let sources = (1 << row.source_count.min(3)) - 1;
-            *if row.has(Flags::MIXED) { &mut modifiers.abs } else { &mut modifiers.neg_hi } = long::ABS.byte(bits);
+            *if row.has(Flags::MIXED) {
+                &mut modifiers.abs
+            } else {
+                &mut modifiers.neg_hi
+            } = long::ABS.byte(bits);
             modifiers.op_sel = long::PACKED_OP_SEL.byte(bits);
-            modifiers.op_sel_hi = (long::OP_SEL_HI.byte(bits) | long::THIRD_OP_SEL_HI.byte(bits) << 2) & sources;
+            modifiers.op_sel_hi =
+                (long::OP_SEL_HI.byte(bits) | long::THIRD_OP_SEL_HI.byte(bits) << 2) & sources;
             return Some(());
         }
         modifiers.omod = long::OMOD.byte(bits);
         if row.defs[1].ty == ValueType::LaneMask {
             inst.defs[1] = self.operand(long::SCALAR_RESULT)?;
         } else {
-            *modifiers = Modifiers { abs: long::ABS.byte(bits), op_sel: long::OP_SEL.byte(bits), ..*modifiers };
+            *modifiers = Modifiers {
+                abs: long::ABS.byte(bits),
+                op_sel: long::OP_SEL.byte(bits),
+                ..*modifiers
+            };
         }
         Some(())
     }
@@ -340,7 +468,8 @@ impl Decoder<'_> {
         if inst.opcode.row().tied_source().is_none() {
             inst.sources[2] = in_bank(inst.sources[2], result_is_agpr);
         }
-        let [cbsz, abid, blgp] = [mfma::CBSZ, mfma::ABID, mfma::BLGP].map(|field| field.byte(self.bits));
+        let [cbsz, abid, blgp] =
+            [mfma::CBSZ, mfma::ABID, mfma::BLGP].map(|field| field.byte(self.bits));
         if cbsz | abid | blgp != 0 {
             inst.extension = Extension::Broadcast { cbsz, abid, blgp };
         }
@@ -351,25 +480,38 @@ impl Decoder<'_> {
     }
 
     fn address(&self, is_present: bool) -> Operand {
-        if is_present { Operand::Vgpr(memory::ADDRESS.byte(self.bits)) } else { Operand::None }
+        if is_present {
+            Operand::Vgpr(memory::ADDRESS.byte(self.bits))
+        } else {
+            Operand::None
+        }
     }
 
     fn ds(&self, inst: &mut Inst) -> Option<()> {
         inst.immediate = memory::DS_OFFSET.get(self.bits) as i32;
         inst.defs[0] = self.data(memory::RESULT, self.layout.ds_agpr);
         inst.sources[0] = self.address(true);
-        for (index, field) in ds_data_order(inst.opcode, self.generation).into_iter().zip(memory::DATA) {
+        for (index, field) in ds_data_order(inst.opcode, self.generation)
+            .into_iter()
+            .zip(memory::DATA)
+        {
             inst.sources[index] = self.data(field, self.layout.ds_agpr);
         }
-        (self.layout.gds.is_set(self.bits) == inst.opcode.row().has(Flags::GLOBAL_SYNC)).then_some(())
+        (self.layout.gds.is_set(self.bits) == inst.opcode.row().has(Flags::GLOBAL_SYNC))
+            .then_some(())
     }
 
     fn flat(&self, inst: &mut Inst, format: Format) -> Option<()> {
         inst.immediate = memory::FLAT_OFFSET.signed(self.bits);
         inst.defs[0] = self.data(memory::RESULT, self.layout.memory_agpr);
-        inst.sources[0] = self.address(format != Format::Scratch || self.layout.scratch_has_vaddr.is_set(self.bits));
+        inst.sources[0] = self
+            .address(format != Format::Scratch || self.layout.scratch_has_vaddr.is_set(self.bits));
         let has_scalar_address = memory::SCALAR_ADDRESS.byte(self.bits) != self.layout.no_saddr[1];
-        inst.sources[1] = if has_scalar_address { self.operand(memory::SCALAR_ADDRESS)? } else { Operand::None };
+        inst.sources[1] = if has_scalar_address {
+            self.operand(memory::SCALAR_ADDRESS)?
+        } else {
+            Operand::None
+        };
         inst.sources[2] = self.data(memory::DATA[0], self.layout.memory_agpr);
         Some(())
     }

@@ -1,7 +1,9 @@
 //! VOPD: two short vector instructions that RDNA3 issues as one. Both read their sources before either writes.
 
 use crate::layout::{Field, Layout, field};
-use crate::{Encoded, Extension, Generation, Inst, InvalidInst, Modifiers, Opcode, Operand, Problem};
+use crate::{
+    Encoded, Extension, Generation, Inst, InvalidInst, Modifiers, Opcode, Operand, Problem,
+};
 
 pub(crate) const HEADER_MASK: u32 = 0xfc00_0000;
 pub(crate) const HEADER: u32 = 0xc800_0000;
@@ -32,21 +34,29 @@ pub(crate) const DUAL_OPCODES: [(Opcode, u8); 16] = [
 ];
 
 fn dual_number(inst: &Inst, generation: Generation) -> Option<u8> {
-    let &(_, number) = DUAL_OPCODES.iter().find(|(opcode, _)| *opcode == inst.opcode)?;
+    let &(_, number) = DUAL_OPCODES
+        .iter()
+        .find(|(opcode, _)| *opcode == inst.opcode)?;
     let is_plain = inst.extension == Extension::None && inst.modifiers == Modifiers::default();
     (is_plain && inst.fits_short(generation)).then_some(number)
 }
 
 /// The opcode numbers of two instructions that can be issued together in this order.
 fn pair_numbers(x: &Inst, y: &Inst, generation: Generation) -> Option<[u8; 2]> {
-    let numbers = [dual_number(x, generation).filter(|&number| number < 16)?, dual_number(y, generation)?];
+    let numbers = [
+        dual_number(x, generation).filter(|&number| number < 16)?,
+        dual_number(y, generation)?,
+    ];
     let in_different_banks = |left, right, banks: u8| match (left, right) {
         (Operand::Vgpr(left), Operand::Vgpr(right)) => left % banks != right % banks,
         _ => true,
     };
     let mut scalars = smallvec::SmallVec::<[Operand; 8]>::new();
     for source in x.sources.into_iter().chain(y.sources) {
-        if matches!(source, Operand::Sgpr(_) | Operand::Special(_) | Operand::Literal(_)) && !scalars.contains(&source)
+        if matches!(
+            source,
+            Operand::Sgpr(_) | Operand::Special(_) | Operand::Literal(_)
+        ) && !scalars.contains(&source)
         {
             scalars.push(source);
         }
@@ -56,7 +66,9 @@ fn pair_numbers(x: &Inst, y: &Inst, generation: Generation) -> Option<[u8; 2]> {
         && in_different_banks(x.sources[0], y.sources[0], 4)
         && in_different_banks(x.sources[1], y.sources[1], 4)
         && in_different_banks(x.sources[2], y.sources[2], 2)
-        && x.literal().zip(y.literal()).is_none_or(|(left, right)| left == right)
+        && x.literal()
+            .zip(y.literal())
+            .is_none_or(|(left, right)| left == right)
         && scalars.len() <= 2;
     fits.then_some(numbers)
 }
@@ -79,7 +91,8 @@ pub fn encode_dual(x: &Inst, y: &Inst, generation: Generation) -> Result<Encoded
         inst.validate(generation)?;
         bits |= OPCODE[slot].put(numbers[slot])
             | FIRST_SOURCE[slot].put(layout.code(inst.sources[0]))
-            | SECOND_SOURCE[slot].put(layout.code(inst.sources[inst.opcode.row().second_short_source()]))
+            | SECOND_SOURCE[slot]
+                .put(layout.code(inst.sources[inst.opcode.row().second_short_source()]))
             | RESULT[slot].put((layout.code(inst.defs[0]) & 0xff) >> slot);
     }
     let mut encoded = Encoded::wide(bits);

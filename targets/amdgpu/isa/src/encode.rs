@@ -2,8 +2,8 @@
 
 use crate::layout::*;
 use crate::{
-    Extension, Flags, Form, Format, Generation, Inst, InvalidInst, Kind, Modifiers, Operand, OperandSpec, Sdwa,
-    Switches,
+    Extension, Flags, Form, Format, Generation, Inst, InvalidInst, Kind, Modifiers, Operand,
+    OperandSpec, Sdwa, Switches,
 };
 
 /// One to three dwords, to be stored little-endian.
@@ -24,11 +24,17 @@ impl Encoded {
     }
 
     pub(crate) fn wide(bits: u64) -> Self {
-        Self { words: [bits as u32, (bits >> 32) as u32, 0], length: 2 }
+        Self {
+            words: [bits as u32, (bits >> 32) as u32, 0],
+            length: 2,
+        }
     }
 
     fn narrow(bits: u64) -> Self {
-        Self { words: [bits as u32, 0, 0], length: 1 }
+        Self {
+            words: [bits as u32, 0, 0],
+            length: 1,
+        }
     }
 }
 
@@ -36,7 +42,11 @@ impl Inst {
     /// Validates and encodes the instruction.
     pub fn encode(&self, generation: Generation) -> Result<Encoded, InvalidInst> {
         let form = self.checked_form(generation)?;
-        let encoder = Encoder { inst: self, generation, layout: Layout::of(generation) };
+        let encoder = Encoder {
+            inst: self,
+            generation,
+            layout: Layout::of(generation),
+        };
         let mut encoded = encoder.encode(form);
         if let Some(literal) = self.literal() {
             encoded.push(literal);
@@ -54,8 +64,15 @@ impl Inst {
             Format::Vop2 => LONG_VOP2,
             _ => 0,
         };
-        let format = if self.opcode.row().def_count == 2 { Format::Vop3b } else { Format::Vop3 };
-        Form { format, number: base + form.number }
+        let format = if self.opcode.row().def_count == 2 {
+            Format::Vop3b
+        } else {
+            Format::Vop3
+        };
+        Form {
+            format,
+            number: base + form.number,
+        }
     }
 
     /// The switches with the bit that makes an atomic return its value.
@@ -90,11 +107,17 @@ impl Encoder<'_> {
             Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk | Format::Sopp => {
                 Encoded::narrow(bits | self.scalar(format))
             }
-            Format::Vop1 | Format::Vop2 | Format::Vopc => Encoded::narrow(bits | self.short(format)),
-            Format::Vop3 | Format::Vop3b | Format::Vop3p | Format::Mfma => Encoded::wide(bits | self.long(format)),
+            Format::Vop1 | Format::Vop2 | Format::Vopc => {
+                Encoded::narrow(bits | self.short(format))
+            }
+            Format::Vop3 | Format::Vop3b | Format::Vop3p | Format::Mfma => {
+                Encoded::wide(bits | self.long(format))
+            }
             Format::Smem => Encoded::wide(bits | self.smem()),
             Format::Ds => Encoded::wide(bits | self.ds()),
-            Format::Flat | Format::Global | Format::Scratch => Encoded::wide(bits | self.flat(format)),
+            Format::Flat | Format::Global | Format::Scratch => {
+                Encoded::wide(bits | self.flat(format))
+            }
             Format::Mubuf | Format::Mtbuf => Encoded::wide(bits | self.mubuf()),
         };
         if let Some(extension) = self.extension(format) {
@@ -109,7 +132,11 @@ impl Encoder<'_> {
 
     /// Zero for a tied source, which has no field.
     fn source(&self, index: usize) -> u32 {
-        if self.inst.opcode.row().sources[index].tied { 0 } else { self.layout.code(self.inst.sources[index]) }
+        if self.inst.opcode.row().sources[index].tied {
+            0
+        } else {
+            self.layout.code(self.inst.sources[index])
+        }
     }
 
     fn uses_agprs(&self) -> bool {
@@ -121,15 +148,20 @@ impl Encoder<'_> {
         match format {
             Format::Sopp => sop::IMMEDIATE.put(self.inst.immediate),
             Format::Sopk => {
-                let register = if self.inst.literal().is_some() { 0 } else { self.def(0) | self.source(0) };
+                let register = if self.inst.literal().is_some() {
+                    0
+                } else {
+                    self.def(0) | self.source(0)
+                };
                 sop::RESULT.put(register) | sop::IMMEDIATE.put(self.inst.immediate)
             }
             _ => {
                 let operands = sop::RESULT.put(self.def(0))
                     | sop::SOURCES[0].put(self.source(0))
                     | sop::SOURCES[1].put(self.source(1));
-                let immediate =
-                    row.has(Flags::IMMEDIATE).then(|| sop::SOURCES[row.sources().len()].put(self.inst.immediate));
+                let immediate = row
+                    .has(Flags::IMMEDIATE)
+                    .then(|| sop::SOURCES[row.sources().len()].put(self.inst.immediate));
                 operands | immediate.unwrap_or(0)
             }
         }
@@ -166,14 +198,24 @@ impl Encoder<'_> {
         match self.inst.extension {
             Extension::None | Extension::Broadcast { .. } | Extension::BufferFormat(_) => code,
             Extension::Dpp(_) => DPP_CODE,
-            Extension::Dpp8 { fetch_inactive: false, .. } => DPP8_CODE,
-            Extension::Dpp8 { fetch_inactive: true, .. } => DPP8_FETCH_INACTIVE_CODE,
+            Extension::Dpp8 {
+                fetch_inactive: false,
+                ..
+            } => DPP8_CODE,
+            Extension::Dpp8 {
+                fetch_inactive: true,
+                ..
+            } => DPP8_FETCH_INACTIVE_CODE,
             Extension::Sdwa(_) => SDWA_CODE,
         }
     }
 
     fn half_bit(&self, spec: OperandSpec, op_sel_bit: u8) -> u32 {
-        if spec.is_half(self.generation) && self.inst.modifiers.op_sel & op_sel_bit != 0 { HIGH_HALF } else { 0 }
+        if spec.is_half(self.generation) && self.inst.modifiers.op_sel & op_sel_bit != 0 {
+            HIGH_HALF
+        } else {
+            0
+        }
     }
 
     fn short_source(&self, index: usize) -> u32 {
@@ -187,7 +229,8 @@ impl Encoder<'_> {
             bits |= short::SOURCES[1].put(self.short_source(row.second_short_source()));
         }
         if format != Format::Vopc {
-            bits |= short::RESULT.put(self.def(0) | self.half_bit(row.defs[0], Modifiers::RESULT_HIGH));
+            bits |=
+                short::RESULT.put(self.def(0) | self.half_bit(row.defs[0], Modifiers::RESULT_HIGH));
         }
         bits
     }
@@ -203,9 +246,13 @@ impl Encoder<'_> {
         operands
             | match format {
                 Format::Vop3 => {
-                    long::ABS.put(modifiers.abs) | long::OP_SEL.put(modifiers.op_sel) | long::OMOD.put(modifiers.omod)
+                    long::ABS.put(modifiers.abs)
+                        | long::OP_SEL.put(modifiers.op_sel)
+                        | long::OMOD.put(modifiers.omod)
                 }
-                Format::Vop3b => long::SCALAR_RESULT.put(self.def(1)) | long::OMOD.put(modifiers.omod),
+                Format::Vop3b => {
+                    long::SCALAR_RESULT.put(self.def(1)) | long::OMOD.put(modifiers.omod)
+                }
                 Format::Vop3p => {
                     // The bits of sources that do not exist are set.
                     let op_sel_hi = modifiers.op_sel_hi | 7 << inst.opcode.row().source_count;
@@ -223,16 +270,24 @@ impl Encoder<'_> {
         let banks = mfma::RESULT_IS_AGPR.put(is_agpr(inst.defs[0]))
             | mfma::SOURCE_IS_AGPR[0].put(is_agpr(inst.sources[0]))
             | mfma::SOURCE_IS_AGPR[1].put(is_agpr(inst.sources[1]));
-        let Extension::Broadcast { cbsz, abid, blgp } = inst.extension else { return banks };
+        let Extension::Broadcast { cbsz, abid, blgp } = inst.extension else {
+            return banks;
+        };
         banks | mfma::CBSZ.put(cbsz) | mfma::ABID.put(abid) | mfma::BLGP.put(blgp)
     }
 
     fn extension(&self, format: Format) -> Option<u64> {
         let is_short = format.has_two_encodings();
-        let source = if is_short { self.short_source(0) } else { self.source(0) };
+        let source = if is_short {
+            self.short_source(0)
+        } else {
+            self.source(0)
+        };
         match self.inst.extension {
             Extension::None | Extension::Broadcast { .. } | Extension::BufferFormat(_) => None,
-            Extension::Dpp8 { selects, .. } => Some(dpp::SOURCE.put(source) | dpp::SELECTS.put(selects)),
+            Extension::Dpp8 { selects, .. } => {
+                Some(dpp::SOURCE.put(source) | dpp::SELECTS.put(selects))
+            }
             Extension::Dpp(controls) => Some(
                 dpp::SOURCE.put(source)
                     | dpp::CONTROL.put(controls.control)
@@ -240,7 +295,11 @@ impl Encoder<'_> {
                     | dpp::BOUND_CONTROL.put(controls.bound_control)
                     | dpp::BANK_MASK.put(controls.bank_mask)
                     | dpp::ROW_MASK.put(controls.row_mask)
-                    | if is_short { self.signs(dpp::NEG, dpp::ABS) } else { 0 },
+                    | if is_short {
+                        self.signs(dpp::NEG, dpp::ABS)
+                    } else {
+                        0
+                    },
             ),
             Extension::Sdwa(controls) => Some(self.sdwa(controls, format)),
         }
@@ -248,7 +307,10 @@ impl Encoder<'_> {
 
     fn signs(&self, neg_fields: [Field; 2], abs_fields: [Field; 2]) -> u64 {
         let Modifiers { neg, abs, .. } = self.inst.modifiers;
-        neg_fields[0].put(neg) | neg_fields[1].put(neg >> 1) | abs_fields[0].put(abs) | abs_fields[1].put(abs >> 1)
+        neg_fields[0].put(neg)
+            | neg_fields[1].put(neg >> 1)
+            | abs_fields[0].put(abs)
+            | abs_fields[1].put(abs >> 1)
     }
 
     fn sdwa(&self, controls: Sdwa, format: Format) -> u64 {
@@ -261,7 +323,9 @@ impl Encoder<'_> {
         }
         bits | match format {
             Format::Vopc if inst.defs[0] == Operand::VCC => 0,
-            Format::Vopc => sdwa::SCALAR_RESULT.put(self.def(0)) | sdwa::HAS_SCALAR_RESULT.put(true),
+            Format::Vopc => {
+                sdwa::SCALAR_RESULT.put(self.def(0)) | sdwa::HAS_SCALAR_RESULT.put(true)
+            }
             _ => {
                 sdwa::RESULT_SELECT.put(controls.result as u8)
                     | sdwa::UNUSED.put(controls.unused as u8)
@@ -274,7 +338,10 @@ impl Encoder<'_> {
     fn ds(&self) -> u64 {
         let [first, second] = ds_data_order(self.inst.opcode, self.generation);
         memory::DS_OFFSET.put(self.inst.immediate)
-            | self.layout.gds.put(self.inst.opcode.row().has(Flags::GLOBAL_SYNC))
+            | self
+                .layout
+                .gds
+                .put(self.inst.opcode.row().has(Flags::GLOBAL_SYNC))
             | self.layout.ds_agpr.put(self.uses_agprs())
             | memory::ADDRESS.put(self.source(0))
             | memory::DATA[0].put(self.source(first))
@@ -290,7 +357,10 @@ impl Encoder<'_> {
         };
         memory::FLAT_OFFSET.put(inst.immediate)
             | self.layout.memory_agpr.put(self.uses_agprs())
-            | self.layout.scratch_has_vaddr.put(format == Format::Scratch && inst.sources[0] != Operand::None)
+            | self
+                .layout
+                .scratch_has_vaddr
+                .put(format == Format::Scratch && inst.sources[0] != Operand::None)
             | memory::ADDRESS.put(self.source(0))
             | memory::SCALAR_ADDRESS.put(scalar_address)
             | memory::DATA[0].put(self.source(2))
@@ -299,8 +369,16 @@ impl Encoder<'_> {
 
     fn mubuf(&self) -> u64 {
         let inst = self.inst;
-        let data = if inst.sources[3] == Operand::None { inst.defs[0] } else { inst.sources[3] };
-        let data_format = if let Extension::BufferFormat(data_format) = inst.extension { data_format } else { 0 };
+        let data = if inst.sources[3] == Operand::None {
+            inst.defs[0]
+        } else {
+            inst.sources[3]
+        };
+        let data_format = if let Extension::BufferFormat(data_format) = inst.extension {
+            data_format
+        } else {
+            0
+        };
         memory::BUFFER_OFFSET.put(inst.immediate)
             | memory::BUFFER_FORMAT.put(data_format)
             | self.layout.memory_agpr.put(self.uses_agprs())

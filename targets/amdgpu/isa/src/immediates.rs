@@ -11,7 +11,11 @@ pub struct WaitCounts {
 }
 
 impl WaitCounts {
-    pub const ZERO: Self = Self { vm: 0, export: 0, lgkm: 0 };
+    pub const ZERO: Self = Self {
+        vm: 0,
+        export: 0,
+        lgkm: 0,
+    };
 
     /// The largest counts, which wait for nothing.
     pub const fn none(generation: Generation) -> Self {
@@ -21,16 +25,28 @@ impl WaitCounts {
     pub const fn from_immediate(immediate: i32, generation: Generation) -> Self {
         let (vm, export, lgkm) = match generation {
             Generation::Gfx11 => (immediate >> 10 & 63, immediate & 7, immediate >> 4 & 63),
-            Generation::Gfx942 => (immediate & 15 | immediate >> 10 & 48, immediate >> 4 & 7, immediate >> 8 & 15),
+            Generation::Gfx942 => (
+                immediate & 15 | immediate >> 10 & 48,
+                immediate >> 4 & 7,
+                immediate >> 8 & 15,
+            ),
         };
-        Self { vm: vm as u8, export: export as u8, lgkm: lgkm as u8 }
+        Self {
+            vm: vm as u8,
+            export: export as u8,
+            lgkm: lgkm as u8,
+        }
     }
 
     /// A count above the generation's largest becomes the largest.
     pub fn immediate(self, generation: Generation) -> i32 {
         let most = Self::none(generation);
-        let [vm, export, lgkm] =
-            [self.vm.min(most.vm), self.export.min(most.export), self.lgkm.min(most.lgkm)].map(i32::from);
+        let [vm, export, lgkm] = [
+            self.vm.min(most.vm),
+            self.export.min(most.export),
+            self.lgkm.min(most.lgkm),
+        ]
+        .map(i32::from);
         match generation {
             Generation::Gfx11 => vm << 10 | lgkm << 4 | export,
             Generation::Gfx942 => vm & 15 | (vm & 48) << 10 | export << 4 | lgkm << 8,

@@ -167,10 +167,16 @@ impl Inst {
             defs: padded(defs),
             sources: padded(sources),
             immediate: 0,
-            modifiers: Modifiers { op_sel_hi: opcode.usual_op_sel_hi(), ..Modifiers::default() },
+            modifiers: Modifiers {
+                op_sel_hi: opcode.usual_op_sel_hi(),
+                ..Modifiers::default()
+            },
             extension: Extension::None,
         };
-        if let Some(tied) = row.tied_source().filter(|&tied| inst.sources[tied] == Operand::None) {
+        if let Some(tied) = row
+            .tied_source()
+            .filter(|&tied| inst.sources[tied] == Operand::None)
+        {
             inst.sources[tied] = inst.defs[0];
         }
         inst
@@ -201,7 +207,14 @@ impl Inst {
         if index == 0 && row.unit == Unit::VectorMemory {
             match self.opcode.space() {
                 Some(Space::Global) if self.sources[1] != Operand::None => return 1,
-                Some(Space::Buffer) if self.modifiers.switches.contains(Switches::OFFEN | Switches::IDXEN) => return 2,
+                Some(Space::Buffer)
+                    if self
+                        .modifiers
+                        .switches
+                        .contains(Switches::OFFEN | Switches::IDXEN) =>
+                {
+                    return 2;
+                }
                 _ => {}
             }
         }
@@ -210,15 +223,31 @@ impl Inst {
 
     /// The literal that follows the instruction, as its last dword.
     pub fn literal(&self) -> Option<u32> {
-        self.sources.iter().find_map(|source| if let Operand::Literal(bits) = source { Some(*bits) } else { None })
+        self.sources.iter().find_map(|source| {
+            if let Operand::Literal(bits) = source {
+                Some(*bits)
+            } else {
+                None
+            }
+        })
     }
 
     /// The same instruction with the first two sources exchanged, if there is one.
     pub fn commuted(&self, generation: Generation) -> Option<Self> {
-        let opcode = self.opcode.commuted().filter(|opcode| opcode.exists_on(generation))?;
+        let opcode = self
+            .opcode
+            .commuted()
+            .filter(|opcode| opcode.exists_on(generation))?;
         let mut inst = Self { opcode, ..*self };
         inst.sources.swap(0, 1);
-        let Modifiers { neg, abs, neg_hi, op_sel, op_sel_hi, .. } = &mut inst.modifiers;
+        let Modifiers {
+            neg,
+            abs,
+            neg_hi,
+            op_sel,
+            op_sel_hi,
+            ..
+        } = &mut inst.modifiers;
         for mask in [neg, abs, neg_hi, op_sel, op_sel_hi] {
             *mask = *mask & !3 | (*mask & 1) << 1 | *mask >> 1 & 1;
         }
@@ -227,7 +256,9 @@ impl Inst {
 
     /// Whether a VOP1, VOP2 or VOPC opcode takes its long encoding.
     pub fn is_long(&self, generation: Generation) -> bool {
-        self.opcode.form(generation).is_some_and(|form| form.format.has_two_encodings())
+        self.opcode
+            .form(generation)
+            .is_some_and(|form| form.format.has_two_encodings())
             && match self.encoding {
                 Encoding::Short => false,
                 Encoding::Long => true,
@@ -247,10 +278,16 @@ impl Inst {
                     Generation::Gfx11 if row.has(Flags::SIDE_EFFECTS) => Counters::empty(),
                     _ => Counters::VM,
                 };
-                if self.opcode.space() == Some(Space::Flat) { counter | Counters::LGKM } else { counter }
+                if self.opcode.space() == Some(Space::Flat) {
+                    counter | Counters::LGKM
+                } else {
+                    counter
+                }
             }
             _ => match self.opcode {
-                Opcode::SSendmsg | Opcode::SSendmsgRtnB32 | Opcode::SSendmsgRtnB64 => Counters::LGKM,
+                Opcode::SSendmsg | Opcode::SSendmsgRtnB32 | Opcode::SSendmsgRtnB64 => {
+                    Counters::LGKM
+                }
                 _ => Counters::empty(),
             },
         }
@@ -273,7 +310,15 @@ impl Opcode {
     /// The `op_sel_hi` with which a packed instruction works on both halves in place.
     pub fn usual_op_sel_hi(self) -> u8 {
         let row = self.row();
-        let packed = row.forms.iter().flatten().any(|form| form.format == Format::Vop3p);
-        if packed && !row.has(Flags::MIXED) { (1 << row.source_count) - 1 } else { 0 }
+        let packed = row
+            .forms
+            .iter()
+            .flatten()
+            .any(|form| form.format == Format::Vop3p);
+        if packed && !row.has(Flags::MIXED) {
+            (1 << row.source_count) - 1
+        } else {
+            0
+        }
     }
 }

@@ -1,7 +1,10 @@
 //! Where each field lies in an instruction's first 64 bits, for the encoder and the decoder alike.
 
 use crate::{Accepts, Row};
-use crate::{AtomicOp, Format, Generation, InlineFloat, Kind, Opcode, Operand, OperandSpec, Special, Switches};
+use crate::{
+    AtomicOp, Format, Generation, InlineFloat, Kind, Opcode, Operand, OperandSpec, Special,
+    Switches,
+};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Field {
@@ -79,8 +82,13 @@ pub(crate) struct Layout {
     pub(crate) mubuf_unsupported: Field,
 }
 
-const GFX11_BUFFER_SWITCHES: SwitchBits =
-    &[(Switches::IDXEN, 55), (Switches::OFFEN, 54), (Switches::GLC, 14), (Switches::SLC, 12), (Switches::DLC, 13)];
+const GFX11_BUFFER_SWITCHES: SwitchBits = &[
+    (Switches::IDXEN, 55),
+    (Switches::OFFEN, 54),
+    (Switches::GLC, 14),
+    (Switches::SLC, 12),
+    (Switches::DLC, 13),
+];
 
 const GFX11: Layout = Layout {
     smem: header(0xfc00_0000, 0xf400_0000, field(18, 8)),
@@ -93,7 +101,11 @@ const GFX11: Layout = Layout {
     m0: 125,
     null: 124,
     smem_switches: &[(Switches::GLC, 14), (Switches::DLC, 13)],
-    flat_switches: &[(Switches::GLC, 14), (Switches::SLC, 15), (Switches::DLC, 13)],
+    flat_switches: &[
+        (Switches::GLC, 14),
+        (Switches::SLC, 15),
+        (Switches::DLC, 13),
+    ],
     mubuf_switches: GFX11_BUFFER_SWITCHES,
     mtbuf_switches: GFX11_BUFFER_SWITCHES,
     ds_agpr: MISSING,
@@ -180,7 +192,11 @@ impl Layout {
     }
 
     const fn segment(&self, number: u32) -> Header {
-        header(0xfc00_0000 | 3 << self.segment_shift, 0xdc00_0000 | number << self.segment_shift, field(18, 7))
+        header(
+            0xfc00_0000 | 3 << self.segment_shift,
+            0xdc00_0000 | number << self.segment_shift,
+            field(18, 7),
+        )
     }
 
     pub(crate) const fn switches(&self, format: Format) -> SwitchBits {
@@ -245,14 +261,18 @@ impl OperandSpec {
 impl Row {
     /// The source that a short encoding's second field holds.
     pub(crate) fn second_short_source(&self) -> usize {
-        if self.sources[1].is_only_literal() { 2 } else { 1 }
+        if self.sources[1].is_only_literal() {
+            2
+        } else {
+            1
+        }
     }
 }
 
 /// The sources that are a DS instruction's first and second data. CDNA has a compare-and-swap's the other way round.
 pub(crate) fn ds_data_order(opcode: Opcode, generation: Generation) -> [usize; 2] {
-    let swapped =
-        matches!(opcode.row().kind, Kind::Atomic(AtomicOp::CompareSwap, _)) && generation == Generation::Gfx942;
+    let swapped = matches!(opcode.row().kind, Kind::Atomic(AtomicOp::CompareSwap, _))
+        && generation == Generation::Gfx942;
     if swapped { [2, 1] } else { [1, 2] }
 }
 

@@ -30,8 +30,8 @@ pub use operand::{InlineFloat, Operand, Special, ValueType};
 pub use parse::{ParseError, Parsed, parse};
 pub use print::print_dual;
 pub use row::{
-    Accepts, Access, AtomicOp, Condition, Counters, Flags, Form, Format, Kind, MatrixElement, MatrixShape, OperandSpec,
-    Row, Unit,
+    Accepts, Access, AtomicOp, Condition, Counters, Flags, Form, Format, Kind, MatrixElement,
+    MatrixShape, OperandSpec, Row, Unit,
 };
 pub use table::Opcode;
 pub use validate::{InvalidInst, Problem};

@@ -2,7 +2,10 @@
 
 use strum::EnumCount;
 
-use crate::{Access, AtomicOp, Condition, Flags, Form, Format, Generation, Kind, Opcode, Row, Unit, ValueType};
+use crate::{
+    Access, AtomicOp, Condition, Flags, Form, Format, Generation, Kind, Opcode, Row, Unit,
+    ValueType,
+};
 
 /// The family of instructions through which memory is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumCount)]
@@ -46,10 +49,15 @@ static INDEX: Index = {
         let row = opcode.row();
         match (row.kind, opcode.space()) {
             (Kind::Compare(condition), _) => {
-                index.compares[comparer(row) as usize][row.sources[0].ty as usize][condition as usize] = Some(opcode);
+                index.compares[comparer(row) as usize][row.sources[0].ty as usize]
+                    [condition as usize] = Some(opcode);
             }
-            (Kind::Load(access), Some(space)) => index.loads[space as usize][access as usize] = Some(opcode),
-            (Kind::Store(access), Some(space)) => index.stores[space as usize][access as usize] = Some(opcode),
+            (Kind::Load(access), Some(space)) => {
+                index.loads[space as usize][access as usize] = Some(opcode)
+            }
+            (Kind::Store(access), Some(space)) => {
+                index.stores[space as usize][access as usize] = Some(opcode)
+            }
             (Kind::Atomic(op, ty), Some(space)) => {
                 let variants = &mut index.atomics[space as usize][op as usize][ty as usize];
                 match space {
@@ -116,26 +124,57 @@ impl Opcode {
     /// `mfma.f32.16x16x32.fp8.bf8`, `wmma.f32.16x16x16.f16.v8f32.v16f16`.
     pub fn matrix_intrinsic(name: &str) -> Option<Self> {
         // Reading the mnemonics is slow, and every intrinsic is asked about.
-        if !["mfma.", "smfmac.", "wmma."].iter().any(|family| name.starts_with(family)) {
+        if !["mfma.", "smfmac.", "wmma."]
+            .iter()
+            .any(|family| name.starts_with(family))
+        {
             return None;
         }
         // Intrinsics leave out the number of blocks, and do not always part the shape from the type.
         let letters = |text: &'static str| {
-            let is_block_count = |word: &str| word.strip_suffix('b').is_some_and(|count| count.parse::<u8>().is_ok());
-            text.split('_').skip(1).filter(move |word| !is_block_count(word)).flat_map(str::bytes)
+            let is_block_count = |word: &str| {
+                word.strip_suffix('b')
+                    .is_some_and(|count| count.parse::<u8>().is_ok())
+            };
+            text.split('_')
+                .skip(1)
+                .filter(move |word| !is_block_count(word))
+                .flat_map(str::bytes)
         };
-        Self::ALL.iter().rev().copied().take_while(|opcode| opcode.row().unit == Unit::Matrix).find(|opcode| {
-            let mut wanted = name.bytes().filter(|&letter| letter != b'.');
-            letters(opcode.mnemonic(Generation::Gfx942)).all(|letter| wanted.next() == Some(letter))
-        })
+        Self::ALL
+            .iter()
+            .rev()
+            .copied()
+            .take_while(|opcode| opcode.row().unit == Unit::Matrix)
+            .find(|opcode| {
+                let mut wanted = name.bytes().filter(|&letter| letter != b'.');
+                letters(opcode.mnemonic(Generation::Gfx942))
+                    .all(|letter| wanted.next() == Some(letter))
+            })
     }
 
     /// `buffer_load_format_*`, `tbuffer_store_d16_format_*` and their kin, for one to four components.
-    pub fn formatted_buffer(components: u32, is_half: bool, stores: bool, is_typed: bool) -> Option<Self> {
+    pub fn formatted_buffer(
+        components: u32,
+        is_half: bool,
+        stores: bool,
+        is_typed: bool,
+    ) -> Option<Self> {
         let last = components.checked_sub(1).filter(|&last| last < 4)? as u16;
         let number = u16::from(is_half) << 3 | u16::from(stores) << 2 | last;
-        let form = Form { format: if is_typed { Format::Mtbuf } else { Format::Mubuf }, number };
-        Self::ALL.iter().rev().copied().find(|opcode| opcode.form(Generation::Gfx11) == Some(form))
+        let form = Form {
+            format: if is_typed {
+                Format::Mtbuf
+            } else {
+                Format::Mubuf
+            },
+            number,
+        };
+        Self::ALL
+            .iter()
+            .rev()
+            .copied()
+            .find(|opcode| opcode.form(Generation::Gfx11) == Some(form))
     }
 
     /// The opcode that gives the same result with the first two sources exchanged.
@@ -153,8 +192,14 @@ impl Opcode {
     /// The comparison that gives the opposite answer.
     pub fn inverted(self) -> Option<Self> {
         let row = self.row();
-        let Kind::Compare(condition) = row.kind else { return None };
-        compare(comparer(row), condition.inverted(row.sources[0].ty), row.sources[0].ty)
+        let Kind::Compare(condition) = row.kind else {
+            return None;
+        };
+        compare(
+            comparer(row),
+            condition.inverted(row.sources[0].ty),
+            row.sources[0].ty,
+        )
     }
 
     /// The family of a memory instruction.

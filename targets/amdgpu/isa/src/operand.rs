@@ -35,7 +35,16 @@ impl ValueType {
     }
 
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64 | Self::V2F16 | Self::V2Bf16 | Self::V2F32)
+        matches!(
+            self,
+            Self::F16
+                | Self::Bf16
+                | Self::F32
+                | Self::F64
+                | Self::V2F16
+                | Self::V2Bf16
+                | Self::V2F32
+        )
     }
 
     pub const fn is_signed(self) -> bool {
@@ -43,7 +52,10 @@ impl ValueType {
     }
 
     pub const fn is_packed(self) -> bool {
-        matches!(self, Self::V2B16 | Self::V2F16 | Self::V2Bf16 | Self::V2B32 | Self::V2F32)
+        matches!(
+            self,
+            Self::V2B16 | Self::V2F16 | Self::V2Bf16 | Self::V2B32 | Self::V2F32
+        )
     }
 
     /// The bits that a constant of this type occupies. A constant of a pair of dwords fills only the first.
@@ -70,8 +82,12 @@ pub enum InlineFloat {
     InverseTwoPi,
 }
 
-const INLINE_F16: [u64; 9] = [0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118];
-const INLINE_BF16: [u64; 9] = [0x3f00, 0xbf00, 0x3f80, 0xbf80, 0x4000, 0xc000, 0x4080, 0xc080, 0x3e22];
+const INLINE_F16: [u64; 9] = [
+    0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118,
+];
+const INLINE_BF16: [u64; 9] = [
+    0x3f00, 0xbf00, 0x3f80, 0xbf80, 0x4000, 0xc000, 0x4080, 0xc080, 0x3e22,
+];
 const INLINE_F32: [u64; 9] = [
     0x3f00_0000,
     0xbf00_0000,
@@ -111,7 +127,9 @@ impl InlineFloat {
 }
 
 /// A read-only value of the hardware, numbered by its operand code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, FromRepr, strum::IntoStaticStr, strum::EnumString)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, FromRepr, strum::IntoStaticStr, strum::EnumString,
+)]
 #[strum(serialize_all = "snake_case")]
 #[repr(u8)]
 pub enum Special {
@@ -161,7 +179,9 @@ impl Operand {
         if (-16..=64).contains(&signed) {
             return Some(Self::Int(signed as i8));
         }
-        let index = InlineFloat::patterns(ty).iter().position(|&pattern| pattern == bits)?;
+        let index = InlineFloat::patterns(ty)
+            .iter()
+            .position(|&pattern| pattern == bits)?;
         InlineFloat::from_repr(InlineFloat::Half as u8 + index as u8).map(Self::Float)
     }
 

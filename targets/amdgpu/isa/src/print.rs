@@ -2,8 +2,8 @@
 
 use crate::syntax::*;
 use crate::{
-    Extension, Flags, Format, Generation, HardwareRegister, InlineFloat, Inst, Kind, Modifiers, Opcode, Operand, Sdwa,
-    Switches, ValueType, WaitCounts,
+    Extension, Flags, Format, Generation, HardwareRegister, InlineFloat, Inst, Kind, Modifiers,
+    Opcode, Operand, Sdwa, Switches, ValueType, WaitCounts,
 };
 
 impl Inst {
@@ -11,8 +11,15 @@ impl Inst {
     /// literal or of a branch's distance.
     pub fn print(&self, generation: Generation, symbol: Option<&str>, text: &mut String) {
         text.push_str(self.opcode.mnemonic(generation));
-        let Some(form) = self.opcode.form(generation) else { return };
-        let mut printer = Printer { inst: self, generation, symbol, text };
+        let Some(form) = self.opcode.form(generation) else {
+            return;
+        };
+        let mut printer = Printer {
+            inst: self,
+            generation,
+            symbol,
+            text,
+        };
         printer.suffix(form.format);
         printer.operands(form.format);
         printer.modifiers(form.format);
@@ -35,7 +42,13 @@ pub fn print_dual(x: &Inst, y: &Inst, generation: Generation, text: &mut String)
         if inst.opcode == Opcode::VCndmaskB32 {
             slots.pop();
         }
-        Printer { inst, generation, symbol: None, text }.list(&slots, Format::Vop2);
+        Printer {
+            inst,
+            generation,
+            symbol: None,
+            text,
+        }
+        .list(&slots, Format::Vop2);
     }
 }
 
@@ -45,7 +58,9 @@ impl Operand {
         let (bank, first) = match self {
             Self::Sgpr(first) => {
                 if first >= 106
-                    && let Some((name, ..)) = SCALAR_NAMES.iter().find(|named| (named.1, named.2) == (self, dwords))
+                    && let Some((name, ..)) = SCALAR_NAMES
+                        .iter()
+                        .find(|named| (named.1, named.2) == (self, dwords))
                 {
                     return text.push_str(name);
                 }
@@ -94,7 +109,8 @@ impl Printer<'_> {
         self.put(if value < 0 { "-0x" } else { "0x" });
         let magnitude = value.unsigned_abs();
         for digit in (0..=magnitude.max(1).ilog2() / 4).rev() {
-            self.text.push(b"0123456789abcdef"[(magnitude >> (digit * 4) & 15) as usize].into());
+            self.text
+                .push(b"0123456789abcdef"[(magnitude >> (digit * 4) & 15) as usize].into());
         }
         self
     }
@@ -102,14 +118,19 @@ impl Printer<'_> {
     /// `name` and the value, unless that is zero.
     fn option(&mut self, name: &str, value: impl Into<i32>) -> &mut Self {
         let value = value.into();
-        if value == 0 { self } else { self.put(name).decimal(value) }
+        if value == 0 {
+            self
+        } else {
+            self.put(name).decimal(value)
+        }
     }
 
     /// `name:[a,b,...]` for `count` fields of `width` bits.
     fn fields(&mut self, name: &str, packed: u32, width: u8, count: u8) {
         self.put(" ").put(name).put(":[");
         for index in 0..count {
-            self.put_if(index > 0, ",").decimal(packed >> (index * width) & ((1 << width) - 1));
+            self.put_if(index > 0, ",")
+                .decimal(packed >> (index * width) & ((1 << width) - 1));
         }
         self.put("]");
     }
@@ -119,16 +140,24 @@ impl Printer<'_> {
         let is_long = inst.is_long(self.generation);
         match inst.extension {
             Extension::Sdwa(_) => self.put("_sdwa"),
-            Extension::Dpp(_) | Extension::Dpp8 { .. } => {
-                self.put_if(is_long || !format.has_two_encodings(), "_e64").put("_dpp")
-            }
+            Extension::Dpp(_) | Extension::Dpp8 { .. } => self
+                .put_if(is_long || !format.has_two_encodings(), "_e64")
+                .put("_dpp"),
             _ if is_long => self.put("_e64"),
-            _ => self.put_if(format.has_two_encodings() && !inst.opcode.row().has(Flags::ONLY_SHORT), "_e32"),
+            _ => self.put_if(
+                format.has_two_encodings() && !inst.opcode.row().has(Flags::ONLY_SHORT),
+                "_e32",
+            ),
         };
     }
 
     fn operands(&mut self, format: Format) {
-        self.list(&self.inst.slots(format, self.inst.defs[0] != Operand::None, self.generation), format);
+        self.list(
+            &self
+                .inst
+                .slots(format, self.inst.defs[0] != Operand::None, self.generation),
+            format,
+        );
     }
 
     fn list(&mut self, slots: &[Slot], format: Format) {
@@ -138,7 +167,8 @@ impl Printer<'_> {
             self.put(if position == 0 { " " } else { ", " });
             match slot {
                 Slot::Def(index) => {
-                    inst.defs[index].print_register(inst.def_dwords(index, self.generation), self.text);
+                    inst.defs[index]
+                        .print_register(inst.def_dwords(index, self.generation), self.text);
                     self.half(halves & Modifiers::RESULT_HIGH);
                 }
                 Slot::Source(1) if format == Format::Smem && inst.sources[1] == Operand::None => {
@@ -151,7 +181,14 @@ impl Printer<'_> {
     }
 
     fn half(&mut self, op_sel_bit: u8) {
-        self.put_if(op_sel_bit != 0, if self.inst.modifiers.op_sel & op_sel_bit != 0 { ".h" } else { ".l" });
+        self.put_if(
+            op_sel_bit != 0,
+            if self.inst.modifiers.op_sel & op_sel_bit != 0 {
+                ".h"
+            } else {
+                ".l"
+            },
+        );
     }
 
     fn source(&mut self, index: usize, halves: u8, format: Format) {
@@ -164,7 +201,9 @@ impl Printer<'_> {
         // A minus sign before a number would be read as part of it.
         let spelled_neg = neg && !abs && source.is_constant();
         let sign_extend = matches!(inst.extension, Extension::Sdwa(sdwa) if sdwa.sign_extend.get(index) == Some(&true));
-        self.put_if(sign_extend, "sext(").put_if(neg, if spelled_neg { "neg(" } else { "-" }).put_if(abs, "|");
+        self.put_if(sign_extend, "sext(")
+            .put_if(neg, if spelled_neg { "neg(" } else { "-" })
+            .put_if(abs, "|");
         match source {
             Operand::None => _ = self.put("off"),
             Operand::Special(special) => _ = self.put(special.into()),
@@ -181,7 +220,9 @@ impl Printer<'_> {
                 self.half(halves & !Modifiers::RESULT_HIGH & 1 << index);
             }
         }
-        self.put_if(abs, "|").put_if(spelled_neg, ")").put_if(sign_extend, ")");
+        self.put_if(abs, "|")
+            .put_if(spelled_neg, ")")
+            .put_if(sign_extend, ")");
     }
 
     fn literal(&mut self, bits: u32, index: usize) {
@@ -192,8 +233,11 @@ impl Printer<'_> {
         let spec = self.inst.opcode.row().sources[index];
         let could_be_inline = |bits| Operand::inline(bits, spec.ty).is_some();
         let is_forced = !spec.is_only_literal()
-            && (could_be_inline(bits.into()) || spec.ty == ValueType::F64 && could_be_inline(u64::from(bits) << 32));
-        self.put_if(is_forced, "lit(").hex(bits).put_if(is_forced, ")");
+            && (could_be_inline(bits.into())
+                || spec.ty == ValueType::F64 && could_be_inline(u64::from(bits) << 32));
+        self.put_if(is_forced, "lit(")
+            .hex(bits)
+            .put_if(is_forced, ")");
     }
 
     fn immediate(&mut self) {
@@ -203,10 +247,18 @@ impl Printer<'_> {
         match (inst.opcode, self.symbol) {
             (opcode, Some(symbol)) if opcode.row().has(Flags::BRANCHES) => self.put(symbol),
             (opcode, None) if opcode.row().has(Flags::BRANCHES) => self.decimal(inst.immediate),
-            (Opcode::SWaitcnt, _) if counts.immediate(self.generation) == bits => self.wait_counts(counts),
+            (Opcode::SWaitcnt, _) if counts.immediate(self.generation) == bits => {
+                self.wait_counts(counts)
+            }
             (Opcode::SGetregB32 | Opcode::SSetregB32 | Opcode::SSetregImm32B32, _) => {
                 let HardwareRegister { id, offset, width } = HardwareRegister::from_immediate(bits);
-                self.put("hwreg(").decimal(id).put(", ").decimal(offset).put(", ").decimal(width).put(")")
+                self.put("hwreg(")
+                    .decimal(id)
+                    .put(", ")
+                    .decimal(offset)
+                    .put(", ")
+                    .decimal(width)
+                    .put(")")
             }
             _ if bits < 64 => self.decimal(bits),
             _ => self.hex(bits),
@@ -220,9 +272,14 @@ impl Printer<'_> {
             ("expcnt(", counts.export, most.export),
             ("lgkmcnt(", counts.lgkm, most.lgkm),
         ];
-        let shown = all.into_iter().filter(|&(_, count, limit)| count < limit || counts == most);
+        let shown = all
+            .into_iter()
+            .filter(|&(_, count, limit)| count < limit || counts == most);
         for (position, (name, count, _)) in shown.enumerate() {
-            self.put_if(position > 0, " ").put(name).decimal(count).put(")");
+            self.put_if(position > 0, " ")
+                .put(name)
+                .decimal(count)
+                .put(")");
         }
         self
     }
@@ -235,11 +292,12 @@ impl Printer<'_> {
         if let Extension::BufferFormat(data_format) = inst.extension {
             self.put(" format:").decimal(data_format);
         }
-        self.put_if(inst.has_switch(Switches::IDXEN), " idxen").put_if(inst.has_switch(Switches::OFFEN), " offen");
+        self.put_if(inst.has_switch(Switches::IDXEN), " idxen")
+            .put_if(inst.has_switch(Switches::OFFEN), " offen");
         match (format, inst.opcode.row().kind) {
-            (_, Kind::LoadPair(_) | Kind::StorePair(_)) => {
-                self.option(" offset0:", inst.immediate & 0xff).option(" offset1:", inst.immediate >> 8)
-            }
+            (_, Kind::LoadPair(_) | Kind::StorePair(_)) => self
+                .option(" offset0:", inst.immediate & 0xff)
+                .option(" offset1:", inst.immediate >> 8),
             (Format::Smem, _) if inst.sources[1] == Operand::None => self,
             (
                 Format::Smem
@@ -266,10 +324,18 @@ impl Printer<'_> {
         let inst = self.inst;
         let modifiers = inst.modifiers;
         if format == Format::Vop3p {
-            let neg_lo = if inst.opcode.row().has(Flags::MIXED) { 0 } else { modifiers.neg };
+            let neg_lo = if inst.opcode.row().has(Flags::MIXED) {
+                0
+            } else {
+                modifiers.neg
+            };
             for (name, mask, usual) in [
                 ("op_sel", modifiers.op_sel, 0),
-                ("op_sel_hi", modifiers.op_sel_hi, inst.opcode.usual_op_sel_hi()),
+                (
+                    "op_sel_hi",
+                    modifiers.op_sel_hi,
+                    inst.opcode.usual_op_sel_hi(),
+                ),
                 ("neg_lo", neg_lo, 0),
                 ("neg_hi", modifiers.neg_hi, 0),
             ] {
@@ -277,25 +343,44 @@ impl Printer<'_> {
                     self.fields(name, mask.into(), 1, inst.op_sel_sources());
                 }
             }
-        } else if modifiers.op_sel != 0 && modifiers.op_sel & !inst.half_register_mask(self.generation) != 0 {
+        } else if modifiers.op_sel != 0
+            && modifiers.op_sel & !inst.half_register_mask(self.generation) != 0
+        {
             let sources = inst.op_sel_sources();
-            self.fields("op_sel", (modifiers.op_sel & 7 | modifiers.op_sel >> 3 << sources).into(), 1, sources + 1);
+            self.fields(
+                "op_sel",
+                (modifiers.op_sel & 7 | modifiers.op_sel >> 3 << sources).into(),
+                1,
+                sources + 1,
+            );
         }
         self.put_if(inst.has_switch(Switches::CLAMP), " clamp");
-        self.put_if(modifiers.omod != 0, " ").put(OMOD_NAMES[usize::from(modifiers.omod & 3)]);
+        self.put_if(modifiers.omod != 0, " ")
+            .put(OMOD_NAMES[usize::from(modifiers.omod & 3)]);
         match inst.extension {
             Extension::None | Extension::BufferFormat(_) => {}
             Extension::Dpp(dpp) => {
                 match dpp_control_name(dpp.control, self.generation) {
-                    Some((name, _)) if dpp.control < 0x100 => self.fields(name, dpp.control.into(), 2, 4),
-                    Some((name, Some(argument))) => _ = self.put(" ").put(name).put(":").decimal(argument),
+                    Some((name, _)) if dpp.control < 0x100 => {
+                        self.fields(name, dpp.control.into(), 2, 4)
+                    }
+                    Some((name, Some(argument))) => {
+                        _ = self.put(" ").put(name).put(":").decimal(argument)
+                    }
                     Some((name, None)) => _ = self.put(" ").put(name),
                     None => _ = self.put(" dpp_ctrl:").hex(dpp.control),
                 }
-                self.put(" row_mask:").hex(dpp.row_mask & 15).put(" bank_mask:").hex(dpp.bank_mask & 15);
-                self.option(" bound_ctrl:", dpp.bound_control).option(" fi:", dpp.fetch_inactive);
+                self.put(" row_mask:")
+                    .hex(dpp.row_mask & 15)
+                    .put(" bank_mask:")
+                    .hex(dpp.bank_mask & 15);
+                self.option(" bound_ctrl:", dpp.bound_control)
+                    .option(" fi:", dpp.fetch_inactive);
             }
-            Extension::Dpp8 { selects, fetch_inactive } => {
+            Extension::Dpp8 {
+                selects,
+                fetch_inactive,
+            } => {
                 self.fields("dpp8", selects, 3, 8);
                 self.option(" fi:", fetch_inactive);
             }
@@ -318,7 +403,10 @@ impl Printer<'_> {
             Opcode::VCvtF32Fp8 | Opcode::VCvtF32Bf8 | Opcode::VCvtPkF32Fp8 | Opcode::VCvtPkF32Bf8
         );
         if format != Format::Vopc && !widens_fp8 {
-            self.put(" dst_sel:").put(sdwa.result.into()).put(" dst_unused:").put(sdwa.unused.into());
+            self.put(" dst_sel:")
+                .put(sdwa.result.into())
+                .put(" dst_unused:")
+                .put(sdwa.unused.into());
         }
         self.put(" src0_sel:").put(sdwa.sources[0].into());
         if format != Format::Vop1 {

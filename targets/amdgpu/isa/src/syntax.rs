@@ -13,8 +13,17 @@ pub(crate) enum Slot {
     Immediate,
 }
 
-pub(crate) const INLINE_FLOAT_NAMES: [&str; 9] =
-    ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"];
+pub(crate) const INLINE_FLOAT_NAMES: [&str; 9] = [
+    "0.5",
+    "-0.5",
+    "1.0",
+    "-1.0",
+    "2.0",
+    "-2.0",
+    "4.0",
+    "-4.0",
+    "0.15915494",
+];
 /// `1 / (2 * pi)` needs more digits as a double.
 pub(crate) const INVERSE_TWO_PI_F64: &str = "0.15915494309189532";
 pub(crate) const OMOD_NAMES: [&str; 4] = ["", "mul:2", "mul:4", "div:2"];
@@ -33,11 +42,22 @@ pub(crate) const SCALAR_NAMES: [(&str, Operand, u32); 9] = [
 ];
 
 /// In the order in which they are printed, after any offset.
-pub(crate) fn cache_switch_names(format: Format, generation: Generation) -> [(Switches, &'static str); 3] {
+pub(crate) fn cache_switch_names(
+    format: Format,
+    generation: Generation,
+) -> [(Switches, &'static str); 3] {
     if generation == Generation::Gfx942 && format != Format::Smem {
-        [(Switches::SC0, "sc0"), (Switches::NT, "nt"), (Switches::SC1, "sc1")]
+        [
+            (Switches::SC0, "sc0"),
+            (Switches::NT, "nt"),
+            (Switches::SC1, "sc1"),
+        ]
     } else {
-        [(Switches::GLC, "glc"), (Switches::SLC, "slc"), (Switches::DLC, "dlc")]
+        [
+            (Switches::GLC, "glc"),
+            (Switches::SLC, "slc"),
+            (Switches::DLC, "dlc"),
+        ]
     }
 }
 
@@ -56,7 +76,12 @@ const fn family(
     arguments: Option<(u16, u16)>,
     only_on: Option<Generation>,
 ) -> DppFamily {
-    DppFamily { name, first_control, arguments, only_on }
+    DppFamily {
+        name,
+        first_control,
+        arguments,
+        only_on,
+    }
 }
 
 pub(crate) const DPP_FAMILIES: [DppFamily; 15] = [
@@ -72,18 +97,31 @@ pub(crate) const DPP_FAMILIES: [DppFamily; 15] = [
     family("row_half_mirror", 0x141, None, None),
     family("row_bcast", 0x142, Some((15, 15)), Some(Generation::Gfx942)),
     family("row_bcast", 0x143, Some((31, 31)), Some(Generation::Gfx942)),
-    family("row_newbcast", 0x150, Some((0, 15)), Some(Generation::Gfx942)),
+    family(
+        "row_newbcast",
+        0x150,
+        Some((0, 15)),
+        Some(Generation::Gfx942),
+    ),
     family("row_share", 0x150, Some((0, 15)), Some(Generation::Gfx11)),
     family("row_xmask", 0x160, Some((0, 15)), Some(Generation::Gfx11)),
 ];
 
 /// The name and argument of a DPP control that the generation has.
-pub(crate) fn dpp_control_name(control: u16, generation: Generation) -> Option<(&'static str, Option<u16>)> {
-    DPP_FAMILIES.iter().filter(|family| family.only_on.is_none_or(|only| only == generation)).find_map(|family| {
-        let (first, last) = family.arguments.unwrap_or_default();
-        let argument = control.checked_sub(family.first_control)?.checked_add(first)?;
-        (argument <= last).then_some((family.name, family.arguments.map(|_| argument)))
-    })
+pub(crate) fn dpp_control_name(
+    control: u16,
+    generation: Generation,
+) -> Option<(&'static str, Option<u16>)> {
+    DPP_FAMILIES
+        .iter()
+        .filter(|family| family.only_on.is_none_or(|only| only == generation))
+        .find_map(|family| {
+            let (first, last) = family.arguments.unwrap_or_default();
+            let argument = control
+                .checked_sub(family.first_control)?
+                .checked_add(first)?;
+            (argument <= last).then_some((family.name, family.arguments.map(|_| argument)))
+        })
 }
 
 impl Dpp {
@@ -95,13 +133,22 @@ impl Dpp {
 
 impl Inst {
     /// The operands in the order of the text. `has_result` is for an atomic, whose result is optional.
-    pub(crate) fn slots(&self, format: Format, has_result: bool, generation: Generation) -> SmallVec<[Slot; 6]> {
+    pub(crate) fn slots(
+        &self,
+        format: Format,
+        has_result: bool,
+        generation: Generation,
+    ) -> SmallVec<[Slot; 6]> {
         let row = self.opcode.row();
         let is_written = |index: &usize| *index < row.sources().len() && !row.sources[*index].tied;
         let mut slots = SmallVec::new();
         if matches!(format, Format::Mubuf | Format::Mtbuf) {
             if !row.sources().is_empty() {
-                let data = if row.has(Flags::WRITES_MEMORY) { Slot::Source(3) } else { Slot::Def(0) };
+                let data = if row.has(Flags::WRITES_MEMORY) {
+                    Slot::Source(3)
+                } else {
+                    Slot::Def(0)
+                };
                 slots.extend([data, Slot::Source(0), Slot::Source(1), Slot::Source(2)]);
             }
             return slots;
@@ -128,13 +175,21 @@ impl Inst {
     /// Whether a scalar instruction sign-extends its 16-bit immediate.
     pub(crate) fn has_signed_immediate(&self) -> bool {
         let row = self.opcode.row();
-        row.has(Flags::BRANCHES) || row.defs[0].ty == ValueType::I32 || row.sources[0].ty == ValueType::I32
+        row.has(Flags::BRANCHES)
+            || row.defs[0].ty == ValueType::I32
+            || row.sources[0].ty == ValueType::I32
     }
 
     /// How many sources an `op_sel` list has entries for. In VOP3, an entry for the result follows them.
     pub(crate) fn op_sel_sources(&self) -> u8 {
         let row = self.opcode.row();
-        let is_accumulated = matches!(self.opcode, Opcode::VFmacF16 | Opcode::VCvtSrFp8F32 | Opcode::VCvtSrBf8F32);
-        row.sources().iter().filter(|source| !source.tied || is_accumulated).count() as u8
+        let is_accumulated = matches!(
+            self.opcode,
+            Opcode::VFmacF16 | Opcode::VCvtSrFp8F32 | Opcode::VCvtSrBf8F32
+        );
+        row.sources()
+            .iter()
+            .filter(|source| !source.tied || is_accumulated)
+            .count() as u8
     }
 }

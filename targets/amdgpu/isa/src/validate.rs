@@ -5,8 +5,8 @@ use thiserror::Error;
 use crate::layout::{HIGH_HALF, Layout};
 use crate::syntax::dpp_control_name;
 use crate::{
-    Accepts, Encoding, Extension, Flags, Form, Format, Generation, Inst, Kind, Modifiers, Opcode, Operand, OperandSpec,
-    Switches, Unit, ValueType,
+    Accepts, Encoding, Extension, Flags, Form, Format, Generation, Inst, Kind, Modifiers, Opcode,
+    Operand, OperandSpec, Switches, Unit, ValueType,
 };
 
 /// The rule that an instruction breaks. Operands are counted as in its row.
@@ -63,22 +63,29 @@ fn require(holds: bool, problem: Problem) -> Result<(), Problem> {
 #[inline(always)]
 fn fits(operand: Operand, accepts: Accepts, dwords: u32, generation: Generation) -> bool {
     let vector_tuple = |first: u8| {
-        u32::from(first) + dwords <= 256 && (dwords == 1 || first.is_multiple_of(2) || !generation.has_agprs())
+        u32::from(first) + dwords <= 256
+            && (dwords == 1 || first.is_multiple_of(2) || !generation.has_agprs())
     };
     match operand {
         Operand::None => accepts.contains(Accepts::NONE),
         Operand::Sgpr(first) => {
             let end = u32::from(first) + dwords;
             let exists = match operand {
-                Operand::NULL => return accepts.contains(Accepts::SGPR) && generation == Generation::Gfx11,
+                Operand::NULL => {
+                    return accepts.contains(Accepts::SGPR) && generation == Generation::Gfx11;
+                }
                 Operand::M0 => dwords == 1,
                 Operand::VCC | Operand::VCC_HI | Operand::EXEC | Operand::EXEC_HI => dwords <= 2,
                 _ => end <= generation.sgpr_count(),
             };
-            accepts.contains(Accepts::SGPR) && exists && u32::from(first).is_multiple_of(dwords.min(4))
+            accepts.contains(Accepts::SGPR)
+                && exists
+                && u32::from(first).is_multiple_of(dwords.min(4))
         }
         Operand::Vgpr(first) => accepts.contains(Accepts::VGPR) && vector_tuple(first),
-        Operand::Agpr(first) => accepts.contains(Accepts::AGPR) && generation.has_agprs() && vector_tuple(first),
+        Operand::Agpr(first) => {
+            accepts.contains(Accepts::AGPR) && generation.has_agprs() && vector_tuple(first)
+        }
         Operand::Special(_) => accepts.contains(Accepts::SGPR | Accepts::INLINE),
         Operand::Int(value) => accepts.contains(Accepts::INLINE) && (-16..=64).contains(&value),
         Operand::Float(_) => accepts.contains(Accepts::INLINE),
@@ -103,9 +110,14 @@ impl Inst {
                 self.check_vector_encoding(native.format, form.format, generation)?;
                 self.check_constant_bus(generation)?;
             } else {
-                let plain = Modifiers { switches: self.modifiers.switches, ..Modifiers::default() };
+                let plain = Modifiers {
+                    switches: self.modifiers.switches,
+                    ..Modifiers::default()
+                };
                 let extension_fits = match self.extension {
-                    Extension::BufferFormat(data_format) => form.format == Format::Mtbuf && data_format < 128,
+                    Extension::BufferFormat(data_format) => {
+                        form.format == Format::Mtbuf && data_format < 128
+                    }
                     other => other == Extension::None && form.format != Format::Mtbuf,
                 };
                 require(self.modifiers == plain && extension_fits, Problem::Modifier)?;
@@ -113,57 +125,90 @@ impl Inst {
             let allowed = match self.extension {
                 _ if self.modifiers.switches.is_empty() => return Ok(form),
                 Extension::Sdwa(_) if form.format != Format::Vopc => Switches::CLAMP,
-                _ => Layout::of(generation).switches(form.format).iter().map(|&(switch, _)| switch).collect(),
+                _ => Layout::of(generation)
+                    .switches(form.format)
+                    .iter()
+                    .map(|&(switch, _)| switch)
+                    .collect(),
             };
             require(allowed.contains(self.modifiers.switches), Problem::Modifier)?;
             Ok(form)
         };
-        check().map_err(|problem| InvalidInst { opcode: self.opcode, generation, problem })
+        check().map_err(|problem| InvalidInst {
+            opcode: self.opcode,
+            generation,
+            problem,
+        })
     }
 
     fn check_operands(&self, format: Format, generation: Generation) -> Result<(), Problem> {
         let row = self.opcode.row();
         for (index, (&def, spec)) in self.defs.iter().zip(&row.defs).enumerate() {
-            require(fits(def, spec.accepts, spec.dwords(generation), generation), Problem::Result(index))?;
+            require(
+                fits(def, spec.accepts, spec.dwords(generation), generation),
+                Problem::Result(index),
+            )?;
         }
         let literal = self.literal();
         for (index, (&source, spec)) in self.sources.iter().zip(&row.sources).enumerate() {
-            if matches!(source, Operand::None) && spec.accepts.contains(Accepts::NONE) && !spec.tied {
+            if matches!(source, Operand::None) && spec.accepts.contains(Accepts::NONE) && !spec.tied
+            {
                 continue;
             }
             require(
-                fits(source, spec.accepts, self.source_dwords(index, generation), generation),
+                fits(
+                    source,
+                    spec.accepts,
+                    self.source_dwords(index, generation),
+                    generation,
+                ),
                 Problem::Source(index),
             )?;
-            require(!spec.tied || source == self.defs[0] || self.defs[0] == Operand::None, Problem::Untied(index))?;
+            require(
+                !spec.tied || source == self.defs[0] || self.defs[0] == Operand::None,
+                Problem::Untied(index),
+            )?;
             if let Operand::Literal(bits) = source {
                 require(literal == Some(bits), Problem::Literal)?;
-                require(spec.ty.bits() > 16 || bits <= 0xffff, Problem::Source(index))?;
+                require(
+                    spec.ty.bits() > 16 || bits <= 0xffff,
+                    Problem::Source(index),
+                )?;
             }
         }
         let shares_bank_with_result = match format {
             Format::Mfma if row.tied_source().is_none() => &self.sources[2..],
-            Format::Ds | Format::Flat | Format::Global | Format::Scratch | Format::Mubuf | Format::Mtbuf => {
-                &self.sources[1..]
-            }
+            Format::Ds
+            | Format::Flat
+            | Format::Global
+            | Format::Scratch
+            | Format::Mubuf
+            | Format::Mtbuf => &self.sources[1..],
             _ => &[],
         };
-        let uses = |bank: fn(&Operand) -> bool| bank(&self.defs[0]) || shares_bank_with_result.iter().any(bank);
-        let mixed =
-            uses(|operand| matches!(operand, Operand::Agpr(_))) && uses(|operand| matches!(operand, Operand::Vgpr(_)));
+        let uses = |bank: fn(&Operand) -> bool| {
+            bank(&self.defs[0]) || shares_bank_with_result.iter().any(bank)
+        };
+        let mixed = uses(|operand| matches!(operand, Operand::Agpr(_)))
+            && uses(|operand| matches!(operand, Operand::Vgpr(_)));
         require(!mixed, Problem::MixedBanks)?;
         match format {
-            Format::Ds if row.has(Flags::GLOBAL_SYNC) && generation.has_agprs() => {
-                require(!matches!(self.sources[0], Operand::Vgpr(number) if number % 2 == 1), Problem::Source(0))
-            }
+            Format::Ds if row.has(Flags::GLOBAL_SYNC) && generation.has_agprs() => require(
+                !matches!(self.sources[0], Operand::Vgpr(number) if number % 2 == 1),
+                Problem::Source(0),
+            ),
             Format::Mubuf | Format::Mtbuf => {
                 let has_address = self.sources[0] != Operand::None;
-                require(has_address == self.has_switch(Switches::OFFEN | Switches::IDXEN), Problem::Source(0))
+                require(
+                    has_address == self.has_switch(Switches::OFFEN | Switches::IDXEN),
+                    Problem::Source(0),
+                )
             }
             // These codes mean "no scalar address".
-            Format::Global | Format::Scratch => {
-                require(!matches!(self.sources[1], Operand::NULL | Operand::EXEC_HI), Problem::Source(1))
-            }
+            Format::Global | Format::Scratch => require(
+                !matches!(self.sources[1], Operand::NULL | Operand::EXEC_HI),
+                Problem::Source(1),
+            ),
             Format::Sopk if self.opcode == Opcode::SWaitcntVscnt => {
                 require(self.sources[0] == Operand::NULL, Problem::Source(0))
             }
@@ -190,13 +235,23 @@ impl Inst {
     /// RDNA's `v_cmpx` writes EXEC alone, and its text has no result.
     pub(crate) fn has_hidden_exec_result(&self, generation: Generation) -> bool {
         let row = self.opcode.row();
-        generation == Generation::Gfx11 && row.unit == Unit::VectorAlu && row.has(Flags::WRITES_EXEC)
+        generation == Generation::Gfx11
+            && row.unit == Unit::VectorAlu
+            && row.has(Flags::WRITES_EXEC)
     }
 
     /// The mask of the sources for which `property` holds.
     fn sources_where(&self, property: impl Fn(OperandSpec, Operand) -> bool) -> u8 {
-        let sources = self.opcode.row().sources().iter().zip(self.sources).enumerate();
-        sources.map(|(index, (&spec, source))| u8::from(property(spec, source)) << index).sum()
+        let sources = self
+            .opcode
+            .row()
+            .sources()
+            .iter()
+            .zip(self.sources)
+            .enumerate();
+        sources
+            .map(|(index, (&spec, source))| u8::from(property(spec, source)) << index)
+            .sum()
     }
 
     /// The `op_sel` bits that belong to VGPRs named as halves.
@@ -205,26 +260,42 @@ impl Inst {
         if !generation.has_half_registers() || row.has(Flags::MIXED) {
             return 0;
         }
-        let is_half =
-            |spec: OperandSpec, operand| spec.is_half(generation) && !spec.tied && matches!(operand, Operand::Vgpr(_));
-        self.sources_where(is_half) | if is_half(row.defs[0], self.defs[0]) { Modifiers::RESULT_HIGH } else { 0 }
+        let is_half = |spec: OperandSpec, operand| {
+            spec.is_half(generation) && !spec.tied && matches!(operand, Operand::Vgpr(_))
+        };
+        self.sources_where(is_half)
+            | if is_half(row.defs[0], self.defs[0]) {
+                Modifiers::RESULT_HIGH
+            } else {
+                0
+            }
     }
 
     /// Whether the operands and modifiers of a VOP1, VOP2 or VOPC opcode fit its short encoding.
     pub fn fits_short(&self, generation: Generation) -> bool {
         let row = self.opcode.row();
         let modifiers = self.modifiers;
-        let carries_are_vcc =
-            self.sources_where(|spec, source| spec.ty == ValueType::LaneMask && source != Operand::VCC) == 0
-                && matches!(self.defs[1], Operand::None | Operand::VCC);
+        let carries_are_vcc = self
+            .sources_where(|spec, source| spec.ty == ValueType::LaneMask && source != Operand::VCC)
+            == 0
+            && matches!(self.defs[1], Operand::None | Operand::VCC);
         if let Extension::Sdwa(_) = self.extension {
             return carries_are_vcc && modifiers.op_sel == 0;
         }
-        let signs_fit = if let Extension::Dpp(_) = self.extension { 3 } else { 0 };
+        let signs_fit = if let Extension::Dpp(_) = self.extension {
+            3
+        } else {
+            0
+        };
         let halves = self.half_register_mask(generation);
-        let is_beyond_halves = |operand| matches!(operand, Operand::Vgpr(number) if u32::from(number) >= HIGH_HALF);
+        let is_beyond_halves =
+            |operand| matches!(operand, Operand::Vgpr(number) if u32::from(number) >= HIGH_HALF);
         let halves_fit = halves == 0 || {
-            let result = if is_beyond_halves(self.defs[0]) { Modifiers::RESULT_HIGH } else { 0 };
+            let result = if is_beyond_halves(self.defs[0]) {
+                Modifiers::RESULT_HIGH
+            } else {
+                0
+            };
             (self.sources_where(|_, source| is_beyond_halves(source)) | result) & halves == 0
         };
         carries_are_vcc
@@ -232,23 +303,40 @@ impl Inst {
             && (row.defs[0].ty != ValueType::LaneMask
                 || self.defs[0] == Operand::VCC
                 || self.has_hidden_exec_result(generation))
-            && matches!(self.sources[row.second_short_source()], Operand::None | Operand::Vgpr(_))
+            && matches!(
+                self.sources[row.second_short_source()],
+                Operand::None | Operand::Vgpr(_)
+            )
             && (modifiers.neg | modifiers.abs) & !signs_fit == 0
             && modifiers.op_sel & !halves == 0
             && modifiers.omod == 0
             && modifiers.switches.is_empty()
     }
 
-    fn check_vector_encoding(&self, native: Format, format: Format, generation: Generation) -> Result<(), Problem> {
+    fn check_vector_encoding(
+        &self,
+        native: Format,
+        format: Format,
+        generation: Generation,
+    ) -> Result<(), Problem> {
         let row = self.opcode.row();
         if format.has_two_encodings() {
-            require(self.encoding == Encoding::Shortest || self.fits_short(generation), Problem::Encoding)?;
+            require(
+                self.encoding == Encoding::Shortest || self.fits_short(generation),
+                Problem::Encoding,
+            )?;
         } else {
             require(!row.has(Flags::ONLY_SHORT), Problem::Encoding)?;
-            require(self.literal().is_none() || generation.has_long_literals(), Problem::Literal)?;
+            require(
+                self.literal().is_none() || generation.has_long_literals(),
+                Problem::Literal,
+            )?;
         }
         if self.modifiers != Modifiers::default() {
-            require(self.modifiers_apply(native, format, generation), Problem::Modifier)?;
+            require(
+                self.modifiers_apply(native, format, generation),
+                Problem::Modifier,
+            )?;
         }
         let is_rdna = generation == Generation::Gfx11;
         let reads_a_vgpr = matches!(self.sources[0], Operand::Vgpr(_)) && self.literal().is_none();
@@ -256,10 +344,14 @@ impl Inst {
         let extension_fits = match self.extension {
             Extension::None => true,
             Extension::Dpp(dpp) => {
-                takes_dpp && dpp_control_name(dpp.control, generation).is_some() && (is_rdna || !dpp.fetch_inactive)
+                takes_dpp
+                    && dpp_control_name(dpp.control, generation).is_some()
+                    && (is_rdna || !dpp.fetch_inactive)
             }
             Extension::Dpp8 { .. } => takes_dpp && is_rdna,
-            Extension::Sdwa(_) => !is_rdna && format.has_two_encodings() && self.literal().is_none(),
+            Extension::Sdwa(_) => {
+                !is_rdna && format.has_two_encodings() && self.literal().is_none()
+            }
             Extension::Broadcast { .. } => format == Format::Mfma,
             Extension::BufferFormat(_) => false,
         };
@@ -268,17 +360,30 @@ impl Inst {
 
     fn modifiers_apply(&self, native: Format, format: Format, generation: Generation) -> bool {
         let row = self.opcode.row();
-        let Modifiers { neg, abs, neg_hi, op_sel, op_sel_hi, omod, .. } = self.modifiers;
+        let Modifiers {
+            neg,
+            abs,
+            neg_hi,
+            op_sel,
+            op_sel_hi,
+            omod,
+            ..
+        } = self.modifiers;
         if format == Format::Vop3p {
             let unused = if row.has(Flags::MIXED) { neg_hi } else { abs };
-            return unused | omod == 0 && (neg | abs | neg_hi | op_sel | op_sel_hi) >> row.source_count.min(3) == 0;
+            return unused | omod == 0
+                && (neg | abs | neg_hi | op_sel | op_sel_hi) >> row.source_count.min(3) == 0;
         }
         let takes_bits = row.has(Flags::SIGN_MODIFIERS);
         let signed = self.sources_where(|spec, _| {
             !spec.tied && (spec.ty.is_float() || takes_bits && spec.ty != ValueType::LaneMask)
         });
         let halves = self.sources_where(|spec, _| spec.ty.bits() == 16)
-            | if row.defs[0].ty.bits() == 16 { Modifiers::RESULT_HIGH } else { 0 };
+            | if row.defs[0].ty.bits() == 16 {
+                Modifiers::RESULT_HIGH
+            } else {
+                0
+            };
         let selectable = match self.opcode {
             Opcode::VPermlane16B32 | Opcode::VPermlanex16B32 => 0b11,
             _ if self.opcode.is_legacy_half() => 0,
@@ -287,7 +392,11 @@ impl Inst {
             _ if native == Format::Vop3 || generation.has_half_registers() => halves,
             _ => 0,
         };
-        let signed = if matches!(row.kind, Kind::Matrix(_)) { 0 } else { signed };
+        let signed = if matches!(row.kind, Kind::Matrix(_)) {
+            0
+        } else {
+            signed
+        };
         (neg | abs) & !signed == 0
             && (abs == 0 || format != Format::Vop3b)
             && op_sel & !selectable == 0
@@ -303,21 +412,31 @@ impl Inst {
             // M0 reaches the lane selector by another path.
             Operand::M0 if self.opcode == Opcode::VWritelaneB32 && index == 1 => None,
             Operand::Literal(_) => Some((self.sources[index], 1)),
-            source @ (Operand::Sgpr(_) | Operand::Special(_)) => Some((source, row.sources[index].dwords(generation))),
+            source @ (Operand::Sgpr(_) | Operand::Special(_)) => {
+                Some((source, row.sources[index].dwords(generation)))
+            }
             _ => None,
         };
         let reads = [read(0), read(1), read(2)];
-        let named = (0..reads.len()).filter(|&index| reads[index].is_some() && !reads[..index].contains(&reads[index]));
+        let named = (0..reads.len())
+            .filter(|&index| reads[index].is_some() && !reads[..index].contains(&reads[index]));
         named.count() + usize::from(row.has(Flags::READS_VCC | Flags::READS_M0))
     }
 
     fn check_constant_bus(&self, generation: Generation) -> Result<(), Problem> {
-        let is_scalar =
-            |source: &&Operand| matches!(source, Operand::Sgpr(_) | Operand::Special(_) | Operand::Literal(_));
+        let is_scalar = |source: &&Operand| {
+            matches!(
+                source,
+                Operand::Sgpr(_) | Operand::Special(_) | Operand::Literal(_)
+            )
+        };
         let is_implicit = self.opcode.row().has(Flags::READS_VCC | Flags::READS_M0);
         if self.sources.iter().filter(is_scalar).count() + usize::from(is_implicit) <= 1 {
             return Ok(());
         }
-        require(self.constant_bus_uses(generation) <= self.opcode.constant_bus_limit(generation), Problem::ConstantBus)
+        require(
+            self.constant_bus_uses(generation) <= self.opcode.constant_bus_limit(generation),
+            Problem::ConstantBus,
+        )
     }
 }

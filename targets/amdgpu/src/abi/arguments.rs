@@ -31,15 +31,28 @@ pub(crate) struct KernelArguments {
 impl KernelArguments {
     /// `None` if the arguments take more than the 1 MiB that a scalar load's offset can span.
     pub fn of(module: &Module, kernel: &Function) -> Option<KernelArguments> {
-        let mut layout = KernelArguments { align: Align::of(4), ..KernelArguments::default() };
+        let mut layout = KernelArguments {
+            align: Align::of(4),
+            ..KernelArguments::default()
+        };
         for (index, &param) in module.signature(kernel.signature).params.iter().enumerate() {
             let attributes = kernel.attributes.param(index);
-            let pointee =
-                attributes.pointee.filter(|_| attributes.flags.intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF));
+            let pointee = attributes.pointee.filter(|_| {
+                attributes
+                    .flags
+                    .intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF)
+            });
             let ty = pointee.unwrap_or(param);
-            let align = pointee.and(attributes.align).unwrap_or(module.types.align(ty));
-            let (offset, bytes) = (align.round_up(layout.explicit_bytes.into()), module.types.size(ty));
-            layout.explicit_bytes = offset.checked_add(bytes).filter(|&end| end < (1 << 20) - 512)? as u32;
+            let align = pointee
+                .and(attributes.align)
+                .unwrap_or(module.types.align(ty));
+            let (offset, bytes) = (
+                align.round_up(layout.explicit_bytes.into()),
+                module.types.size(ty),
+            );
+            layout.explicit_bytes = offset
+                .checked_add(bytes)
+                .filter(|&end| end < (1 << 20) - 512)? as u32;
             layout.explicit.push(Argument {
                 offset: offset as u32,
                 bytes: bytes as u32,

@@ -48,14 +48,22 @@ impl Inputs {
     pub fn of_geometry(register: Geometry) -> Inputs {
         use Geometry::*;
         match register {
-            ThreadIdX | ThreadIdY | ThreadIdZ => Inputs::from_bits_retain(Inputs::WORKITEM_X.bits() << register.axis()),
-            BlockIdX | BlockIdY | BlockIdZ => Inputs::from_bits_retain(Inputs::WORKGROUP_X.bits() << register.axis()),
+            ThreadIdX | ThreadIdY | ThreadIdZ => {
+                Inputs::from_bits_retain(Inputs::WORKITEM_X.bits() << register.axis())
+            }
+            BlockIdX | BlockIdY | BlockIdZ => {
+                Inputs::from_bits_retain(Inputs::WORKGROUP_X.bits() << register.axis())
+            }
             _ => Inputs::HIDDEN_ARGUMENTS,
         }
     }
 
     pub fn user_sgprs(self) -> u32 {
-        if self.contains(Inputs::PADDING) { 16 - self.count(Inputs::WORKGROUPS) } else { 2 * self.count(Inputs::PAIRS) }
+        if self.contains(Inputs::PADDING) {
+            16 - self.count(Inputs::WORKGROUPS)
+        } else {
+            2 * self.count(Inputs::PAIRS)
+        }
     }
 
     fn count(self, among: Inputs) -> u32 {
@@ -69,7 +77,11 @@ impl Inputs {
 
     /// The last axis whose work-item id is wanted: 0, 1 or 2. The fields of later axes hold zero.
     pub fn last_workitem_axis(self) -> u32 {
-        if self.contains(Inputs::WORKITEM_Z) { 2 } else { self.contains(Inputs::WORKITEM_Y).into() }
+        if self.contains(Inputs::WORKITEM_Z) {
+            2
+        } else {
+            self.contains(Inputs::WORKITEM_Y).into()
+        }
     }
 
     /// Where a kernel that enables these inputs finds one of them.
@@ -80,12 +92,17 @@ impl Inputs {
         let earlier = self & Inputs::from_bits_retain(input.bits() - 1);
         match input.intersects(Inputs::PAIRS) {
             true => Reg::sgpr(2 * earlier.count(Inputs::PAIRS) as u8, 2),
-            false => Reg::sgpr((self.user_sgprs() + earlier.count(Inputs::WORKGROUPS)) as u8, 1),
+            false => Reg::sgpr(
+                (self.user_sgprs() + earlier.count(Inputs::WORKGROUPS)) as u8,
+                1,
+            ),
         }
     }
 
     /// The registers in which a function gets these inputs.
     pub fn passed(self) -> impl Iterator<Item = (Inputs, Reg)> {
-        PASSED.into_iter().filter(move |&(input, _)| self.intersects(input))
+        PASSED
+            .into_iter()
+            .filter(move |&(input, _)| self.intersects(input))
     }
 }

@@ -49,28 +49,44 @@ impl Symbol {
     /// Whether the loader may bind the name to another object's definition, so that code reads it from a table.
     pub fn is_preemptible(self, module: &Module) -> bool {
         let symbol = self.declaration(module);
-        let is_bound = symbol.linkage.is_local() || symbol.dso_local || symbol.visibility != Visibility::Default;
+        let is_bound = symbol.linkage.is_local()
+            || symbol.dso_local
+            || symbol.visibility != Visibility::Default;
         !is_bound || symbol.linkage == Linkage::ExternWeak
     }
 }
 
 /// The sizes that `reqd_work_group_size` fixes.
 pub(crate) fn required_workgroup_size(function: &Function) -> Option<[u32; 3]> {
-    let mut sizes = function.attributes.numbers("reqd_work_group_size").filter(|&size| size != 0);
+    let mut sizes = function
+        .attributes
+        .numbers("reqd_work_group_size")
+        .filter(|&size| size != 0);
     Some([sizes.next()?, sizes.next()?, sizes.next()?])
 }
 
 /// The most work-items that a workgroup running `function` can have.
 pub(crate) fn max_workgroup_size(function: &Function) -> u32 {
-    let required = required_workgroup_size(function).map(|sizes| sizes.into_iter().fold(1, u32::saturating_mul));
-    let stated = required.or_else(|| function.attributes.numbers("amdgpu-flat-work-group-size").nth(1));
-    stated.filter(|size| (1..=LARGEST_WORKGROUP).contains(size)).unwrap_or(LARGEST_WORKGROUP)
+    let required = required_workgroup_size(function)
+        .map(|sizes| sizes.into_iter().fold(1, u32::saturating_mul));
+    let stated = required.or_else(|| {
+        function
+            .attributes
+            .numbers("amdgpu-flat-work-group-size")
+            .nth(1)
+    });
+    stated
+        .filter(|size| (1..=LARGEST_WORKGROUP).contains(size))
+        .unwrap_or(LARGEST_WORKGROUP)
 }
 
 pub(crate) fn geometry_bound(function: &Function, register: Geometry) -> u32 {
     use Geometry::*;
     let size = || {
-        required_workgroup_size(function).map_or_else(|| max_workgroup_size(function), |sizes| sizes[register.axis()])
+        required_workgroup_size(function).map_or_else(
+            || max_workgroup_size(function),
+            |sizes| sizes[register.axis()],
+        )
     };
     match register {
         ThreadIdX | ThreadIdY | ThreadIdZ => size() - 1,

@@ -4,8 +4,8 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use warpwave_core::dag::Geometry;
 use warpwave_core::ir::{
-    Body, CallingConvention, Constant, ConstantId, DenormalMode, Function, FunctionId, GlobalId, Intrinsic, Module, Op,
-    address_space,
+    Body, CallingConvention, Constant, ConstantId, DenormalMode, Function, FunctionId, GlobalId,
+    Intrinsic, Module, Op, address_space,
 };
 use warpwave_core::target::Options;
 use warpwave_core::{Error, Result};
@@ -56,26 +56,53 @@ pub(crate) struct ModulePlan {
 
 impl ModulePlan {
     pub fn new(target: &Amdgpu, module: &Module, options: &Options) -> Result<ModulePlan> {
-        let mut plan = ModulePlan { functions: SecondaryMap::with_capacity(module.functions.len()) };
-        for (id, function) in module.functions.iter().filter(|(_, function)| !function.symbol.dead) {
-            let locate = |error: Error| error.at(function.symbol.position).in_function(function.name());
+        let mut plan = ModulePlan {
+            functions: SecondaryMap::with_capacity(module.functions.len()),
+        };
+        for (id, function) in module
+            .functions
+            .iter()
+            .filter(|(_, function)| !function.symbol.dead)
+        {
+            let locate = |error: Error| {
+                error
+                    .at(function.symbol.position)
+                    .in_function(function.name())
+            };
             plan.functions[id] = match &function.body {
-                Some(body) => plan_definition(target, module, function, body, options).map_err(locate)?,
-                None => FunctionPlan { inputs: declared_inputs(target, function), ..FunctionPlan::default() },
+                Some(body) => {
+                    plan_definition(target, module, function, body, options).map_err(locate)?
+                }
+                None => FunctionPlan {
+                    inputs: declared_inputs(target, function),
+                    ..FunctionPlan::default()
+                },
             };
         }
-        for (id, _) in module.functions.iter().filter(|(_, function)| function.body.is_some()) {
+        for (id, _) in module
+            .functions
+            .iter()
+            .filter(|(_, function)| function.body.is_some())
+        {
             plan.separate_intrinsics(module, id)?;
         }
         plan.propagate_to_callers(module);
-        for (id, _) in module.functions.iter().filter(|(_, function)| function.is_kernel()) {
+        for (id, _) in module
+            .functions
+            .iter()
+            .filter(|(_, function)| function.is_kernel())
+        {
             let kernel = &mut plan.functions[id];
-            if kernel.arguments.explicit_bytes != 0 || kernel.inputs.contains(Inputs::HIDDEN_ARGUMENTS) {
+            if kernel.arguments.explicit_bytes != 0
+                || kernel.inputs.contains(Inputs::HIDDEN_ARGUMENTS)
+            {
                 kernel.inputs |= Inputs::KERNARG_POINTER;
             }
             // The hardware always supplies these two.
             kernel.inputs |= Inputs::WORKGROUP_X | Inputs::WORKITEM_X;
-            kernel.inputs.set(Inputs::PADDING, target.processor.needs_sixteen_input_sgprs);
+            kernel
+                .inputs
+                .set(Inputs::PADDING, target.processor.needs_sixteen_input_sgprs);
         }
         lds::lay_out(target.processor, module, &mut plan)?;
         Ok(plan)
@@ -84,14 +111,20 @@ impl ModulePlan {
     /// Takes the inputs of the intrinsics among a function's callees, and drops those from the list.
     fn separate_intrinsics(&mut self, module: &Module, id: FunctionId) -> Result<()> {
         let mut callees = std::mem::take(&mut self.functions[id].callees);
-        let intrinsics = callees.extract_if(.., |&mut callee| is_intrinsic(&module.functions[callee]));
-        let inputs: Inputs = intrinsics.map(|intrinsic| self.functions[intrinsic].inputs).collect();
+        let intrinsics =
+            callees.extract_if(.., |&mut callee| is_intrinsic(&module.functions[callee]));
+        let inputs: Inputs = intrinsics
+            .map(|intrinsic| self.functions[intrinsic].inputs)
+            .collect();
         // Later versions, which are the ones written, moved every hidden argument.
         if inputs.contains(Inputs::HIDDEN_ARGUMENTS)
-            && module.flag("amdhsa_code_object_version").is_some_and(|version| version < 500)
+            && module
+                .flag("amdhsa_code_object_version")
+                .is_some_and(|version| version < 500)
         {
             let symbol = &module.functions[id].symbol;
-            let error = Error::unsupported("the hidden arguments of a code object version before 5");
+            let error =
+                Error::unsupported("the hidden arguments of a code object version before 5");
             return Err(error.at(symbol.position).in_function(&symbol.name));
         }
         self.functions[id].inputs |= inputs;
@@ -103,11 +136,21 @@ impl ModulePlan {
     fn propagate_to_callers(&mut self, module: &Module) {
         let mut callers: SecondaryMap<FunctionId, Vec<FunctionId>> = SecondaryMap::new();
         for (caller, plan) in self.functions.iter() {
-            plan.callees.iter().for_each(|&callee| callers[callee].push(caller));
+            plan.callees
+                .iter()
+                .for_each(|&callee| callers[callee].push(caller));
         }
-        let mut changed: Vec<FunctionId> = module.functions.keys().filter(|&id| !callers[id].is_empty()).collect();
+        let mut changed: Vec<FunctionId> = module
+            .functions
+            .keys()
+            .filter(|&id| !callers[id].is_empty())
+            .collect();
         while let Some(callee) = changed.pop() {
-            let FunctionPlan { inputs, reaches_shared_lds, .. } = self.functions[callee];
+            let FunctionPlan {
+                inputs,
+                reaches_shared_lds,
+                ..
+            } = self.functions[callee];
             for &caller in &callers[callee] {
                 let plan = &mut self.functions[caller];
                 if !plan.inputs.contains(inputs) || reaches_shared_lds && !plan.reaches_shared_lds {
@@ -129,14 +172,18 @@ fn declared_inputs(target: &Amdgpu, function: &Function) -> Inputs {
     if !is_intrinsic(function) {
         return permitted_inputs(function);
     }
-    match intrinsics::resolve(function.name(), target.generation()).map(|op| intrinsics::row(op.code).form) {
+    match intrinsics::resolve(function.name(), target.generation())
+        .map(|op| intrinsics::row(op.code).form)
+    {
         Some(Form::Input(input)) => input,
         _ => Inputs::empty(),
     }
 }
 
 fn permitted_inputs(function: &Function) -> Inputs {
-    let permitted = UNUSED_INPUTS.iter().filter(|(attribute, _)| function.attributes.string(attribute).is_none());
+    let permitted = UNUSED_INPUTS
+        .iter()
+        .filter(|(attribute, _)| function.attributes.string(attribute).is_none());
     permitted.map(|&(_, input)| input).collect()
 }
 
@@ -150,9 +197,14 @@ fn plan_definition(
     if let CallingConvention::Other(number) = function.convention {
         return Err(Error::unsupported(format!("calling convention {number}")));
     }
-    let listed_features = function.attributes.string("target-features").unwrap_or_default();
+    let listed_features = function
+        .attributes
+        .string("target-features")
+        .unwrap_or_default();
     let mut plan = FunctionPlan {
-        features: target.features.with_attributes(listed_features, target.processor)?,
+        features: target
+            .features
+            .with_attributes(listed_features, target.processor)?,
         denormals: function.attributes.denormal_mode(),
         ..FunctionPlan::default()
     };
@@ -161,12 +213,22 @@ fn plan_definition(
         plan.arguments = KernelArguments::of(module, function)
             .ok_or_else(|| Error::limit("the kernel's arguments take more than 1 MiB"))?;
     }
-    let has_lds = module.globals.values().any(|global| global.address_space == address_space::SHARED);
+    let has_lds = module
+        .globals
+        .values()
+        .any(|global| global.address_space == address_space::SHARED);
     for &inst in body.blocks.values().flat_map(|block| &block.insts) {
         let operands = body.operands(inst);
         match body[inst].op {
-            Op::Intrinsic(intrinsic) => plan.inputs |= geometry(intrinsic).map(Inputs::of_geometry).unwrap_or_default(),
-            Op::Call { .. } => match operands[operands.len() - 1].as_constant().map(|id| &module.constants[id]) {
+            Op::Intrinsic(intrinsic) => {
+                plan.inputs |= geometry(intrinsic)
+                    .map(Inputs::of_geometry)
+                    .unwrap_or_default()
+            }
+            Op::Call { .. } => match operands[operands.len() - 1]
+                .as_constant()
+                .map(|id| &module.constants[id])
+            {
                 Some(Constant::Function(callee)) => plan.callees.push(*callee),
                 Some(Constant::InlineAsm(_)) => {}
                 _ => plan.calls_indirectly = true,
@@ -174,7 +236,10 @@ fn plan_definition(
             _ => {}
         }
         if has_lds {
-            operands.iter().filter_map(|operand| operand.as_constant()).for_each(|id| note_lds(module, id, &mut plan));
+            operands
+                .iter()
+                .filter_map(|operand| operand.as_constant())
+                .for_each(|id| note_lds(module, id, &mut plan));
         }
     }
     plan.callees.sort_unstable();
@@ -182,7 +247,8 @@ fn plan_definition(
     if plan.calls_indirectly {
         plan.inputs |= permitted_inputs(function);
     }
-    plan.reaches_shared_lds = plan.calls_indirectly || !function.is_kernel() && !plan.lds_addresses.is_empty();
+    plan.reaches_shared_lds =
+        plan.calls_indirectly || !function.is_kernel() && !plan.lds_addresses.is_empty();
     Ok(plan)
 }
 
@@ -191,11 +257,15 @@ fn note_lds(module: &Module, constant: ConstantId, plan: &mut FunctionPlan) {
     let mut pending = smallvec::SmallVec::<[ConstantId; 4]>::from_elem(constant, 1);
     while let Some(next) = pending.pop() {
         match &module.constants[next] {
-            Constant::Global(global) if module.globals[*global].address_space == address_space::SHARED => {
+            Constant::Global(global)
+                if module.globals[*global].address_space == address_space::SHARED =>
+            {
                 plan.lds_addresses.insert(*global, 0);
             }
             Constant::Splat(member) => pending.push(*member),
-            Constant::Aggregate(members) | Constant::Expression(_, members) => pending.extend_from_slice(members),
+            Constant::Aggregate(members) | Constant::Expression(_, members) => {
+                pending.extend_from_slice(members)
+            }
             _ => {}
         }
     }

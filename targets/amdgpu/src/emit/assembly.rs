@@ -29,14 +29,36 @@ macro_rules! put_line {
 /// A name as the assembler reads it: in quotes unless it is an identifier that no operand could be.
 fn quoted(name: &str) -> Cow<'_, str> {
     let is_identifier = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$'));
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$'));
     let is_reserved = Operand::parse_register(name).is_some()
-        || ["src_", "ttmp", "acc", "flat_scratch", "xnack_mask", "shared_", "private_"]
-            .iter()
-            .any(|start| name.starts_with(start))
+        || [
+            "src_",
+            "ttmp",
+            "acc",
+            "flat_scratch",
+            "xnack_mask",
+            "shared_",
+            "private_",
+        ]
+        .iter()
+        .any(|start| name.starts_with(start))
         || matches!(
             name,
-            "v" | "s" | "a" | "off" | "scc" | "vccz" | "execz" | "tba" | "tma" | "pc" | "lit" | "abs" | "neg" | "sext"
+            "v" | "s"
+                | "a"
+                | "off"
+                | "scc"
+                | "vccz"
+                | "execz"
+                | "tba"
+                | "tma"
+                | "pc"
+                | "lit"
+                | "abs"
+                | "neg"
+                | "sext"
         );
     if is_identifier && !is_reserved {
         name.into()
@@ -47,7 +69,10 @@ fn quoted(name: &str) -> Cow<'_, str> {
 
 fn checked_name(symbol: &ir::Symbol) -> Result<Cow<'_, str>> {
     if symbol.name.contains(['\n', '\r', '\0']) {
-        return Err(Error::unsupported("a line break in a symbol's name, in assembly text").at(symbol.position));
+        return Err(
+            Error::unsupported("a line break in a symbol's name, in assembly text")
+                .at(symbol.position),
+        );
     }
     Ok(quoted(name_of(symbol)))
 }
@@ -59,21 +84,39 @@ struct Printer<'a> {
 
 pub(super) fn write(contents: &Contents) -> Result<String> {
     let module = contents.module;
-    let functions = contents.functions.iter().map(|function| Symbol::Function(function.id));
+    let functions = contents
+        .functions
+        .iter()
+        .map(|function| Symbol::Function(function.id));
     let mut names = FxHashMap::default();
-    for symbol in functions.chain(contents.variables.iter().map(|variable| Symbol::Global(variable.id))) {
+    for symbol in functions.chain(
+        contents
+            .variables
+            .iter()
+            .map(|variable| Symbol::Global(variable.id)),
+    ) {
         names.insert(symbol, checked_name(symbol.declaration(module))?);
     }
     let mut undefined = Vec::new();
-    for symbol in contents.references().chain(contents.aliases.iter().map(|alias| alias.target)) {
+    for symbol in contents
+        .references()
+        .chain(contents.aliases.iter().map(|alias| alias.target))
+    {
         if let Entry::Vacant(entry) = names.entry(symbol) {
             entry.insert(checked_name(symbol.declaration(module))?);
             undefined.push(symbol);
         }
     }
 
-    let words: usize = contents.functions.iter().map(|function| function.code.words.len()).sum();
-    let mut printer = Printer { out: String::with_capacity(4096 + words * TEXT_BYTES_PER_WORD), names: &names };
+    let words: usize = contents
+        .functions
+        .iter()
+        .map(|function| function.code.words.len())
+        .sum();
+    let mut printer = Printer {
+        out: String::with_capacity(4096 + words * TEXT_BYTES_PER_WORD),
+        names: &names,
+    };
     put_line!(
         printer.out,
         "\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version {}",
@@ -83,16 +126,34 @@ pub(super) fn write(contents: &Contents) -> Result<String> {
     if !module.assembly.is_empty() {
         put_line!(printer.out, "{}", module.assembly);
     }
-    contents.functions.iter().for_each(|function| printer.function(function));
+    contents
+        .functions
+        .iter()
+        .for_each(|function| printer.function(function));
     if !contents.functions.is_empty() {
-        let CodePadding { word, align_log2, words } = CodePadding::of(contents.generation());
-        put_line!(printer.out, "\n\t.text\n\t.p2alignl {align_log2}, {word:#x}\n\t.fill {words}, 4, {word:#x}");
+        let CodePadding {
+            word,
+            align_log2,
+            words,
+        } = CodePadding::of(contents.generation());
+        put_line!(
+            printer.out,
+            "\n\t.text\n\t.p2alignl {align_log2}, {word:#x}\n\t.fill {words}, 4, {word:#x}"
+        );
     }
-    contents.variables.iter().for_each(|variable| printer.variable(variable));
+    contents
+        .variables
+        .iter()
+        .for_each(|variable| printer.variable(variable));
     for alias in &contents.aliases {
         let name = checked_name(alias.symbol)?;
         printer.scope(&name, Scope::of(alias.symbol));
-        put_line!(printer.out, "\t.set {name}, {}{:+}", names[&alias.target], alias.offset);
+        put_line!(
+            printer.out,
+            "\t.set {name}, {}{:+}",
+            names[&alias.target],
+            alias.offset
+        );
     }
     for symbol in undefined {
         printer.scope(&names[&symbol], Scope::of(symbol.declaration(module)));
@@ -119,15 +180,28 @@ impl Printer<'_> {
 
     fn label(&mut self, name: &str, scope: Scope, align: Align, kind: &str) {
         self.scope(name, scope);
-        put_line!(self.out, "\t.p2align {}\n\t.type {name},@{kind}\n{name}:", align.log2());
+        put_line!(
+            self.out,
+            "\t.p2align {}\n\t.type {name},@{kind}\n{name}:",
+            align.log2()
+        );
     }
 
     fn function(&mut self, function: &Function) {
         let names = self.names;
         let name = &names[&Symbol::Function(function.id)];
         self.out.push_str("\n\t.text\n");
-        self.label(name, Scope::of_function(function.ir), function.align, "function");
-        function.code.print(function.id.index(), &|number| &names[&Symbol::from_number(number)], &mut self.out);
+        self.label(
+            name,
+            Scope::of_function(function.ir),
+            function.align,
+            "function",
+        );
+        function.code.print(
+            function.id.index(),
+            &|number| &names[&Symbol::from_number(number)],
+            &mut self.out,
+        );
         put_line!(self.out, "\t.size {name}, .-{name}");
         if let Some(descriptor) = &function.descriptor {
             self.descriptor(name, function, descriptor);
@@ -135,9 +209,18 @@ impl Printer<'_> {
     }
 
     fn descriptor(&mut self, name: &str, function: &Function, descriptor: &Descriptor) {
-        put_line!(self.out, "\t.section .rodata,\"a\",@progbits\n\t.p2align 6\n\t.amdhsa_kernel {name}");
+        put_line!(
+            self.out,
+            "\t.section .rodata,\"a\",@progbits\n\t.p2align 6\n\t.amdhsa_kernel {name}"
+        );
         descriptor.for_each_field(function.plan, |field| {
-            self.out.extend(["\t\t.amdhsa_", field.directive, " ", itoa::Buffer::new().format(field.value), "\n"]);
+            self.out.extend([
+                "\t\t.amdhsa_",
+                field.directive,
+                " ",
+                itoa::Buffer::new().format(field.value),
+                "\n",
+            ]);
         });
         self.out.push_str("\t.end_amdhsa_kernel\n");
     }
@@ -149,18 +232,36 @@ impl Printer<'_> {
             Storage::Writable => "\"aw\",@progbits",
             Storage::Zeroed => "\"aw\",@nobits",
         };
-        put_line!(self.out, "\n\t.section {},{attributes}", quoted(variable.section));
+        put_line!(
+            self.out,
+            "\n\t.section {},{attributes}",
+            quoted(variable.section)
+        );
         self.label(name, Scope::of(variable.symbol), variable.align, "object");
         let mut position = 0;
         for relocation in &variable.image.relocations {
-            let Some(base) = relocation.value.base else { continue };
+            let Some(base) = relocation.value.base else {
+                continue;
+            };
             self.bytes(&variable.image.bytes[position..relocation.position]);
-            let directive = if relocation.bytes == 8 { "quad" } else { "long" };
-            put_line!(self.out, "\t.{directive} {}{:+}", self.names[&symbol_of(base)], relocation.value.offset);
+            let directive = if relocation.bytes == 8 {
+                "quad"
+            } else {
+                "long"
+            };
+            put_line!(
+                self.out,
+                "\t.{directive} {}{:+}",
+                self.names[&symbol_of(base)],
+                relocation.value.offset
+            );
             position = relocation.position + relocation.bytes;
         }
         self.bytes(&variable.image.bytes[position..]);
-        let zeros = variable.size.max(1).saturating_sub(variable.image.bytes.len() as u64);
+        let zeros = variable
+            .size
+            .max(1)
+            .saturating_sub(variable.image.bytes.len() as u64);
         if zeros != 0 {
             put_line!(self.out, "\t.zero {zeros}");
         }
@@ -170,7 +271,10 @@ impl Printer<'_> {
     fn bytes(&mut self, bytes: &[u8]) {
         for line in bytes.chunks(BYTES_PER_LINE) {
             for (index, &byte) in line.iter().enumerate() {
-                self.out.extend([if index == 0 { "\t.byte " } else { "," }, itoa::Buffer::new().format(byte)]);
+                self.out.extend([
+                    if index == 0 { "\t.byte " } else { "," },
+                    itoa::Buffer::new().format(byte),
+                ]);
             }
             self.out.push('\n');
         }

@@ -1,7 +1,9 @@
 //! What the output file holds, before it is given a form.
 
 use warpwave_amdgpu_isa::Generation;
-use warpwave_core::ir::{self, Align, FunctionId, Global, GlobalId, Linkage, Module, Visibility, address_space};
+use warpwave_core::ir::{
+    self, Align, FunctionId, Global, GlobalId, Linkage, Module, Visibility, address_space,
+};
 use warpwave_core::{Error, Result};
 use warpwave_lowering::initializer::{Base, Image};
 
@@ -71,10 +73,17 @@ impl Scope {
     pub fn of(symbol: &ir::Symbol) -> Scope {
         let binding = match symbol.linkage {
             Linkage::Internal | Linkage::Private => Binding::Local,
-            Linkage::ExternWeak | Linkage::LinkOnce | Linkage::Weak | Linkage::Common => Binding::Weak,
-            Linkage::External | Linkage::AvailableExternally | Linkage::Appending => Binding::Global,
+            Linkage::ExternWeak | Linkage::LinkOnce | Linkage::Weak | Linkage::Common => {
+                Binding::Weak
+            }
+            Linkage::External | Linkage::AvailableExternally | Linkage::Appending => {
+                Binding::Global
+            }
         };
-        Scope { binding, visibility: symbol.visibility }
+        Scope {
+            binding,
+            visibility: symbol.visibility,
+        }
     }
 
     /// The runtime must find a kernel's descriptor, which holds a fixed distance to the code.
@@ -83,8 +92,15 @@ impl Scope {
         if !function.is_kernel() {
             return scope;
         }
-        let binding = if scope.binding == Binding::Weak { Binding::Weak } else { Binding::Global };
-        Scope { binding, visibility: Visibility::Protected }
+        let binding = if scope.binding == Binding::Weak {
+            Binding::Weak
+        } else {
+            Binding::Global
+        };
+        Scope {
+            binding,
+            visibility: Visibility::Protected,
+        }
     }
 }
 
@@ -115,7 +131,10 @@ pub(super) fn symbol_of(base: Base) -> Symbol {
 fn checked_align(symbol: &ir::Symbol, natural: Align) -> Result<Align> {
     let align = symbol.align.unwrap_or(natural).max(natural);
     if align > MAX_ALIGN {
-        return Err(Error::limit(format!("`{}` is aligned to more than 16 MiB", symbol.name)).at(symbol.position));
+        return Err(
+            Error::limit(format!("`{}` is aligned to more than 16 MiB", symbol.name))
+                .at(symbol.position),
+        );
     }
     Ok(align)
 }
@@ -130,28 +149,70 @@ impl<'a> Contents<'a> {
         let mut functions = Vec::with_capacity(compiled.len());
         for ((id, code), usage) in compiled.iter().zip(usage::totals(module, plan, compiled)) {
             let (ir, plan) = (&module.functions[*id], &plan.functions[*id]);
+            let descriptor = ir
+                .is_kernel()
+                .then(|| Descriptor::new(target.generation(), plan, usage, code))
+                .transpose();
             let descriptor =
-                ir.is_kernel().then(|| Descriptor::new(target.generation(), plan, usage, code)).transpose();
-            let descriptor = descriptor.map_err(|error| error.at(ir.symbol.position).in_function(ir.name()))?;
-            let align = checked_align(&ir.symbol, if ir.is_kernel() { KERNEL_ALIGN } else { FUNCTION_ALIGN })?;
-            functions.push(Function { id: *id, ir, plan, code, align, descriptor });
+                descriptor.map_err(|error| error.at(ir.symbol.position).in_function(ir.name()))?;
+            let align = checked_align(
+                &ir.symbol,
+                if ir.is_kernel() {
+                    KERNEL_ALIGN
+                } else {
+                    FUNCTION_ALIGN
+                },
+            )?;
+            functions.push(Function {
+                id: *id,
+                ir,
+                plan,
+                code,
+                align,
+                descriptor,
+            });
         }
         let mut variables = Vec::new();
         for (id, global) in module.globals.iter() {
-            variables.extend(variable(module, id, global).map_err(|error| error.at(global.symbol.position))?);
+            variables.extend(
+                variable(module, id, global).map_err(|error| error.at(global.symbol.position))?,
+            );
         }
-        let live_aliases = module.aliases.iter().filter(|alias| !alias.symbol.dead && !alias.symbol.linkage.is_local());
+        let live_aliases = module
+            .aliases
+            .iter()
+            .filter(|alias| !alias.symbol.dead && !alias.symbol.linkage.is_local());
         let aliases = live_aliases
             .map(|it| alias(module, it).map_err(|error| error.at(it.symbol.position)))
             .collect::<Result<_>>()?;
         // A function that was compiled for one setting restricts the whole file to it.
         let common = |setting: fn(&Features) -> Option<bool>| {
-            let stated = functions.iter().find_map(|function| setting(&function.plan.features));
-            stated.or(setting(&target.features)).filter(|_| target.generation() == Generation::Gfx942)
+            let stated = functions
+                .iter()
+                .find_map(|function| setting(&function.plan.features));
+            stated
+                .or(setting(&target.features))
+                .filter(|_| target.generation() == Generation::Gfx942)
         };
-        let (xnack, sram_ecc) = (common(|features| features.xnack), common(|features| features.sram_ecc));
-        let version = if module.flag("amdhsa_code_object_version") == Some(600) { 6 } else { 5 };
-        Ok(Contents { target, module, version, xnack, sram_ecc, functions, variables, aliases })
+        let (xnack, sram_ecc) = (
+            common(|features| features.xnack),
+            common(|features| features.sram_ecc),
+        );
+        let version = if module.flag("amdhsa_code_object_version") == Some(600) {
+            6
+        } else {
+            5
+        };
+        Ok(Contents {
+            target,
+            module,
+            version,
+            xnack,
+            sram_ecc,
+            functions,
+            variables,
+            aliases,
+        })
     }
 
     pub fn generation(&self) -> Generation {
@@ -159,7 +220,9 @@ impl<'a> Contents<'a> {
     }
 
     pub fn kernels(&self) -> impl Iterator<Item = (&Function<'a>, &Descriptor)> {
-        self.functions.iter().filter_map(|function| Some((function, function.descriptor.as_ref()?)))
+        self.functions
+            .iter()
+            .filter_map(|function| Some((function, function.descriptor.as_ref()?)))
     }
 
     /// Such as `amdgcn-amd-amdhsa--gfx942:xnack-`.
@@ -175,32 +238,59 @@ impl<'a> Contents<'a> {
 
     /// The symbols that code and initialisers refer to, with repeats.
     pub fn references(&self) -> impl Iterator<Item = Symbol> {
-        let in_code = self.functions.iter().flat_map(|function| &function.code.relocations);
-        let in_data = self.variables.iter().flat_map(|variable| &variable.image.relocations);
+        let in_code = self
+            .functions
+            .iter()
+            .flat_map(|function| &function.code.relocations);
+        let in_data = self
+            .variables
+            .iter()
+            .flat_map(|variable| &variable.image.relocations);
         (in_code.map(|relocation| Symbol::from_number(relocation.symbol)))
             .chain(in_data.filter_map(|relocation| relocation.value.base.map(symbol_of)))
     }
 }
 
-fn variable<'a>(module: &'a Module, id: GlobalId, global: &'a Global) -> Result<Option<Variable<'a>>> {
+fn variable<'a>(
+    module: &'a Module,
+    id: GlobalId,
+    global: &'a Global,
+) -> Result<Option<Variable<'a>>> {
     let symbol = &global.symbol;
     let size = module.types.size(global.ty);
-    if matches!(symbol.name.as_str(), "llvm.global_ctors" | "llvm.global_dtors") && size != 0 {
+    if matches!(
+        symbol.name.as_str(),
+        "llvm.global_ctors" | "llvm.global_dtors"
+    ) && size != 0
+    {
         return Err(Error::unsupported(format!("@{}", symbol.name)));
     }
     let is_stored = !symbol.dead
         && !symbol.is_reserved()
         && symbol.linkage != Linkage::AvailableExternally
         && !ALL_ONES_NULLS.contains(&global.address_space);
-    let Some(initializer) = global.initializer.filter(|_| is_stored) else { return Ok(None) };
+    let Some(initializer) = global.initializer.filter(|_| is_stored) else {
+        return Ok(None);
+    };
     let image = Image::of(module, initializer, &ALL_ONES_NULLS)?;
-    if image.relocations.iter().any(|relocation| !matches!(relocation.bytes, 4 | 8)) {
-        return Err(Error::unsupported("an address of fewer than 32 bits in an initialiser"));
+    if image
+        .relocations
+        .iter()
+        .any(|relocation| !matches!(relocation.bytes, 4 | 8))
+    {
+        return Err(Error::unsupported(
+            "an address of fewer than 32 bits in an initialiser",
+        ));
     }
-    let is_read_only = global.is_constant && !global.externally_initialized && image.relocations.is_empty();
+    let is_read_only =
+        global.is_constant && !global.externally_initialized && image.relocations.is_empty();
     let (section, storage) = match symbol.section.as_deref() {
         // One name must not ask for two kinds of storage.
-        Some(name) if ![".text", ".rodata", ".data", ".bss", ".note"].iter().any(|own| name.starts_with(own)) => {
+        Some(name)
+            if ![".text", ".rodata", ".data", ".bss", ".note"]
+                .iter()
+                .any(|own| name.starts_with(own)) =>
+        {
             (name, Storage::Writable)
         }
         _ if is_read_only => (".rodata", Storage::ReadOnly),
@@ -208,13 +298,32 @@ fn variable<'a>(module: &'a Module, id: GlobalId, global: &'a Global) -> Result<
         _ => (".data", Storage::Writable),
     };
     // Scalar loads read whole aligned dwords.
-    let natural = symbol.align.unwrap_or(module.types.align(global.ty)).max(Align::of(4));
-    Ok(Some(Variable { id, symbol, section, storage, align: checked_align(symbol, natural)?, size, image }))
+    let natural = symbol
+        .align
+        .unwrap_or(module.types.align(global.ty))
+        .max(Align::of(4));
+    Ok(Some(Variable {
+        id,
+        symbol,
+        section,
+        storage,
+        align: checked_align(symbol, natural)?,
+        size,
+        image,
+    }))
 }
 
 fn alias<'a>(module: &Module, alias: &'a ir::Alias) -> Result<Alias<'a>> {
     let image = Image::of(module, alias.aliasee, &ALL_ONES_NULLS)?;
-    let address = image.relocations.first().and_then(|it| Some((symbol_of(it.value.base?), it.value.offset)));
-    let (target, offset) = address.ok_or_else(|| Error::unsupported("an alias of something other than a symbol"))?;
-    Ok(Alias { symbol: &alias.symbol, target, offset })
+    let address = image
+        .relocations
+        .first()
+        .and_then(|it| Some((symbol_of(it.value.base?), it.value.offset)));
+    let (target, offset) =
+        address.ok_or_else(|| Error::unsupported("an alias of something other than a symbol"))?;
+    Ok(Alias {
+        symbol: &alias.symbol,
+        target,
+        offset,
+    })
 }

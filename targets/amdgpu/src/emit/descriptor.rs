@@ -41,11 +41,21 @@ pub(super) struct Field {
 
 fn field(directive: &'static str, value: impl Into<u32>, dword: usize, shift: u32) -> Field {
     let value = value.into();
-    Field { directive, value, dword, bits: value << shift }
+    Field {
+        directive,
+        value,
+        dword,
+        bits: value << shift,
+    }
 }
 
 impl Descriptor {
-    pub fn new(generation: Generation, plan: &FunctionPlan, mut usage: Usage, code: &Code) -> Result<Descriptor> {
+    pub fn new(
+        generation: Generation,
+        plan: &FunctionPlan,
+        mut usage: Usage,
+        code: &Code,
+    ) -> Result<Descriptor> {
         usage.sgprs = usage.sgprs.max(plan.inputs.sgprs());
         usage.vgprs = usage.vgprs.max(1);
         // A wave's scratch size is a 15-bit count of 256 bytes on RDNA3, and a 13-bit count of 1024 on CDNA3.
@@ -68,7 +78,12 @@ impl Descriptor {
             arguments.explicit_bytes.next_multiple_of(4)
         };
         let prefetched_lines = code.words.len().div_ceil(CACHE_LINE_WORDS).min(63) as u32;
-        Ok(Descriptor { generation, usage, argument_bytes, prefetched_lines })
+        Ok(Descriptor {
+            generation,
+            usage,
+            argument_bytes,
+            prefetched_lines,
+        })
     }
 
     /// With the registers that the hardware keeps after the kernel's own.
@@ -86,46 +101,136 @@ impl Descriptor {
     }
 
     pub fn total_vgprs(&self) -> u32 {
-        if self.usage.agprs == 0 { self.usage.vgprs } else { self.first_agpr() + self.usage.agprs }
+        if self.usage.agprs == 0 {
+            self.usage.vgprs
+        } else {
+            self.first_agpr() + self.usage.agprs
+        }
     }
 
     pub fn for_each_field(&self, plan: &FunctionPlan, visit: impl FnMut(Field)) {
-        let Descriptor { usage, generation, .. } = *self;
+        let Descriptor {
+            usage, generation, ..
+        } = *self;
         let has = |input| plan.inputs.contains(input);
         let denormal_mode = |flushes: bool| if flushes { 0 } else { KEEP_DENORMALS };
         let granules = |registers: u32| registers.div_ceil(REGISTER_GRANULE).max(1) - 1;
-        let sgpr_granules = if generation == Generation::Gfx11 { 0 } else { granules(self.total_sgprs()) };
+        let sgpr_granules = if generation == Generation::Gfx11 {
+            0
+        } else {
+            granules(self.total_sgprs())
+        };
         let common = [
             field("group_segment_fixed_size", plan.lds_bytes, LDS_SIZE, 0),
-            field("private_segment_fixed_size", usage.stack_bytes, SCRATCH_SIZE, 0),
+            field(
+                "private_segment_fixed_size",
+                usage.stack_bytes,
+                SCRATCH_SIZE,
+                0,
+            ),
             field("kernarg_size", self.argument_bytes, ARGUMENT_SIZE, 0),
             field("user_sgpr_count", plan.inputs.user_sgprs(), RSRC2, 1),
-            field("user_sgpr_dispatch_ptr", has(Inputs::DISPATCH_POINTER), PROPERTIES, 1),
-            field("user_sgpr_queue_ptr", has(Inputs::QUEUE_POINTER), PROPERTIES, 2),
-            field("user_sgpr_kernarg_segment_ptr", has(Inputs::KERNARG_POINTER), PROPERTIES, 3),
-            field("user_sgpr_dispatch_id", has(Inputs::DISPATCH_ID), PROPERTIES, 4),
-            field("uses_dynamic_stack", usage.has_dynamic_stack, PROPERTIES, 11),
-            field("enable_private_segment", usage.has_dynamic_stack || usage.stack_bytes != 0, RSRC2, 0),
-            field("system_sgpr_workgroup_id_x", has(Inputs::WORKGROUP_X), RSRC2, 7),
-            field("system_sgpr_workgroup_id_y", has(Inputs::WORKGROUP_Y), RSRC2, 8),
-            field("system_sgpr_workgroup_id_z", has(Inputs::WORKGROUP_Z), RSRC2, 9),
-            field("system_vgpr_workitem_id", plan.inputs.last_workitem_axis(), RSRC2, 11),
+            field(
+                "user_sgpr_dispatch_ptr",
+                has(Inputs::DISPATCH_POINTER),
+                PROPERTIES,
+                1,
+            ),
+            field(
+                "user_sgpr_queue_ptr",
+                has(Inputs::QUEUE_POINTER),
+                PROPERTIES,
+                2,
+            ),
+            field(
+                "user_sgpr_kernarg_segment_ptr",
+                has(Inputs::KERNARG_POINTER),
+                PROPERTIES,
+                3,
+            ),
+            field(
+                "user_sgpr_dispatch_id",
+                has(Inputs::DISPATCH_ID),
+                PROPERTIES,
+                4,
+            ),
+            field(
+                "uses_dynamic_stack",
+                usage.has_dynamic_stack,
+                PROPERTIES,
+                11,
+            ),
+            field(
+                "enable_private_segment",
+                usage.has_dynamic_stack || usage.stack_bytes != 0,
+                RSRC2,
+                0,
+            ),
+            field(
+                "system_sgpr_workgroup_id_x",
+                has(Inputs::WORKGROUP_X),
+                RSRC2,
+                7,
+            ),
+            field(
+                "system_sgpr_workgroup_id_y",
+                has(Inputs::WORKGROUP_Y),
+                RSRC2,
+                8,
+            ),
+            field(
+                "system_sgpr_workgroup_id_z",
+                has(Inputs::WORKGROUP_Z),
+                RSRC2,
+                9,
+            ),
+            field(
+                "system_vgpr_workitem_id",
+                plan.inputs.last_workitem_axis(),
+                RSRC2,
+                11,
+            ),
             Field {
                 directive: "next_free_vgpr",
                 value: self.total_vgprs(),
                 dword: RSRC1,
                 bits: granules(self.total_vgprs()),
             },
-            Field { directive: "next_free_sgpr", value: usage.sgprs, dword: RSRC1, bits: sgpr_granules << 6 },
-            Field { directive: "reserve_vcc", value: usage.uses_vcc.into(), dword: RSRC1, bits: 0 },
-            field("float_denorm_mode_32", denormal_mode(plan.denormals.flush_f32), RSRC1, 16),
-            field("float_denorm_mode_16_64", denormal_mode(plan.denormals.flush_other), RSRC1, 18),
+            Field {
+                directive: "next_free_sgpr",
+                value: usage.sgprs,
+                dword: RSRC1,
+                bits: sgpr_granules << 6,
+            },
+            Field {
+                directive: "reserve_vcc",
+                value: usage.uses_vcc.into(),
+                dword: RSRC1,
+                bits: 0,
+            },
+            field(
+                "float_denorm_mode_32",
+                denormal_mode(plan.denormals.flush_f32),
+                RSRC1,
+                16,
+            ),
+            field(
+                "float_denorm_mode_16_64",
+                denormal_mode(plan.denormals.flush_other),
+                RSRC1,
+                18,
+            ),
             field("dx10_clamp", true, RSRC1, 21),
             field("ieee_mode", true, RSRC1, 23),
         ];
         let rdna = [
             field("wavefront_size32", true, PROPERTIES, 10),
-            field("workgroup_processor_mode", !plan.features.cu_mode, RSRC1, 29),
+            field(
+                "workgroup_processor_mode",
+                !plan.features.cu_mode,
+                RSRC1,
+                29,
+            ),
             field("memory_ordered", true, RSRC1, 30),
             field("forward_progress", true, RSRC1, 31),
             field("inst_pref_size", self.prefetched_lines, RSRC3, 4),
@@ -137,7 +242,11 @@ impl Descriptor {
             bits: self.first_agpr() / 4 - 1,
         }];
         let rdna = rdna.into_iter().filter(|_| generation == Generation::Gfx11);
-        common.into_iter().chain(rdna).chain(cdna.into_iter().filter(|_| generation.has_agprs())).for_each(visit);
+        common
+            .into_iter()
+            .chain(rdna)
+            .chain(cdna.into_iter().filter(|_| generation.has_agprs()))
+            .for_each(visit);
     }
 
     /// The bytes, with zero for the distance to the code.

@@ -34,7 +34,13 @@ pub(super) struct Section {
 }
 
 impl Section {
-    pub fn new(name: impl Into<String>, kind: u32, flags: u32, align: u64, bytes: Vec<u8>) -> Section {
+    pub fn new(
+        name: impl Into<String>,
+        kind: u32,
+        flags: u32,
+        align: u64,
+        bytes: Vec<u8>,
+    ) -> Section {
         let entry_bytes = match kind {
             elf::SHT_SYMTAB | elf::SHT_DYNSYM => SYMBOL_BYTES,
             elf::SHT_RELA => RELOCATION_BYTES,
@@ -42,7 +48,15 @@ impl Section {
             elf::SHT_HASH => 4,
             _ => 0,
         };
-        Section { name: name.into(), kind, flags, align: Align::of(align), bytes, entry_bytes, ..Section::default() }
+        Section {
+            name: name.into(),
+            kind,
+            flags,
+            align: Align::of(align),
+            bytes,
+            entry_bytes,
+            ..Section::default()
+        }
     }
 
     /// Takes the bytes of a section of code or data.
@@ -56,7 +70,13 @@ impl Section {
         let bytes = std::mem::take(&mut section.bytes);
         Section {
             size: section.size,
-            ..Section::new(section.name, kind, flags | elf::SHF_ALLOC, section.align.bytes(), bytes)
+            ..Section::new(
+                section.name,
+                kind,
+                flags | elf::SHF_ALLOC,
+                section.align.bytes(),
+                bytes,
+            )
         }
     }
 
@@ -142,19 +162,31 @@ impl SymbolTable {
     /// Adds `.symtab` and `.strtab`.
     pub fn append_to(self, sections: &mut Vec<Section>) {
         let (link, info) = (sections.len() as u32 + 1, self.first_global);
-        sections.push(Section { link, info, ..Section::new(".symtab", elf::SHT_SYMTAB, 0, 8, self.symbols) });
+        sections.push(Section {
+            link,
+            info,
+            ..Section::new(".symtab", elf::SHT_SYMTAB, 0, 8, self.symbols)
+        });
         sections.push(Section::new(".strtab", elf::SHT_STRTAB, 0, 1, self.strings));
     }
 }
 
 fn add_string(strings: &mut Vec<u8>, parts: &[&str]) -> u32 {
     let start = strings.len() as u32;
-    parts.iter().for_each(|part| strings.extend_from_slice(part.as_bytes()));
+    parts
+        .iter()
+        .for_each(|part| strings.extend_from_slice(part.as_bytes()));
     strings.push(0);
     start
 }
 
-pub(super) fn add_relocation(bytes: &mut Vec<u8>, offset: u64, kind: u32, symbol: u32, addend: i64) {
+pub(super) fn add_relocation(
+    bytes: &mut Vec<u8>,
+    offset: u64,
+    kind: u32,
+    symbol: u32,
+    addend: i64,
+) {
     let r_info = U64::new(LE, u64::from(symbol) << 32 | u64::from(kind));
     bytes.extend_from_slice(bytes_of(&Rela64 {
         r_offset: U64::new(LE, offset),
@@ -168,7 +200,9 @@ fn processor_flags(contents: &Contents) -> u32 {
     let setting = |setting: Option<bool>| setting.map_or(1, |is_on| 2 + u32::from(is_on));
     match contents.generation() {
         Generation::Gfx11 => 0x41,
-        Generation::Gfx942 => 0x4c | setting(contents.xnack) << 8 | setting(contents.sram_ecc) << 10,
+        Generation::Gfx942 => {
+            0x4c | setting(contents.xnack) << 8 | setting(contents.sram_ecc) << 10
+        }
     }
 }
 
@@ -181,11 +215,19 @@ pub(super) fn write(
 ) -> Vec<u8> {
     sections.push(Section::new(".shstrtab", elf::SHT_STRTAB, 0, 1, Vec::new()));
     let mut names = Vec::new();
-    let name_offsets: Vec<_> = sections.iter().map(|section| add_string(&mut names, &[&section.name])).collect();
+    let name_offsets: Vec<_> = sections
+        .iter()
+        .map(|section| add_string(&mut names, &[&section.name]))
+        .collect();
     let last = sections.len() - 1;
     sections[last].bytes = names;
 
-    let mut file = Vec::with_capacity(sections.iter().map(|section| section.bytes.len() + 512).sum());
+    let mut file = Vec::with_capacity(
+        sections
+            .iter()
+            .map(|section| section.bytes.len() + 512)
+            .sum(),
+    );
     file.resize(FILE_HEADER_BYTES, 0);
     file.extend_from_slice(bytes_of_slice(segments));
     for section in &mut sections[1..] {
@@ -212,7 +254,14 @@ pub(super) fn write(
         e_machine: U16::new(LE, elf::EM_AMDGPU),
         e_version: U32::new(LE, elf::EV_CURRENT.into()),
         e_entry: U64::new(LE, 0),
-        e_phoff: U64::new(LE, if segments.is_empty() { 0 } else { FILE_HEADER_BYTES as u64 }),
+        e_phoff: U64::new(
+            LE,
+            if segments.is_empty() {
+                0
+            } else {
+                FILE_HEADER_BYTES as u64
+            },
+        ),
         e_shoff: U64::new(LE, file.len() as u64),
         e_flags: U32::new(LE, processor_flags(contents)),
         e_ehsize: U16::new(LE, FILE_HEADER_BYTES as u16),
@@ -233,7 +282,14 @@ pub(super) fn write(
             sh_size: U64::new(LE, section.size()),
             sh_link: U32::new(LE, section.link),
             sh_info: U32::new(LE, section.info),
-            sh_addralign: U64::new(LE, if section.kind == elf::SHT_NULL { 0 } else { section.align.bytes() }),
+            sh_addralign: U64::new(
+                LE,
+                if section.kind == elf::SHT_NULL {
+                    0
+                } else {
+                    section.align.bytes()
+                },
+            ),
             sh_entsize: U64::new(LE, section.entry_bytes as u64),
         }));
     }

@@ -68,7 +68,9 @@ pub(super) struct Layout<'a> {
 impl<'a> Layout<'a> {
     pub fn new(contents: &Contents<'a>) -> Result<Layout<'a>> {
         if !contents.module.assembly.trim().is_empty() {
-            return Err(Error::unsupported("module-level assembly in a binary file; write assembly text instead"));
+            return Err(Error::unsupported(
+                "module-level assembly in a binary file; write assembly text instead",
+            ));
         }
         let mut layout = Layout {
             sections: Vec::new(),
@@ -77,27 +79,49 @@ impl<'a> Layout<'a> {
             symbol_numbers: FxHashMap::default(),
         };
         layout.section(".text", Storage::Code);
-        let words: usize = contents.functions.iter().map(|function| function.code.words.len()).sum();
+        let words: usize = contents
+            .functions
+            .iter()
+            .map(|function| function.code.words.len())
+            .sum();
         layout.sections[TEXT].bytes.reserve(4 * words + 2048);
         for function in &contents.functions {
-            let locate = |error: Error| error.at(function.ir.symbol.position).in_function(function.ir.name());
+            let locate = |error: Error| {
+                error
+                    .at(function.ir.symbol.position)
+                    .in_function(function.ir.name())
+            };
             layout.add_function(contents, function).map_err(locate)?;
         }
         if !contents.functions.is_empty() {
-            let CodePadding { word, align_log2, words } = CodePadding::of(contents.generation());
+            let CodePadding {
+                word,
+                align_log2,
+                words,
+            } = CodePadding::of(contents.generation());
             let text = &mut layout.sections[TEXT];
             text.pad(Align::of(1 << align_log2), word);
             text.append(std::iter::repeat_n(word, words).flat_map(u32::to_le_bytes));
         }
         for variable in &contents.variables {
-            layout.add_variable(contents, variable).map_err(|error| error.at(variable.symbol.position))?;
+            layout
+                .add_variable(contents, variable)
+                .map_err(|error| error.at(variable.symbol.position))?;
         }
         for alias in &contents.aliases {
             let number = layout.symbol(contents, alias.target);
             let target = layout.symbols[number];
-            let place = target.place.map(|(section, offset)| (section, offset.wrapping_add_signed(alias.offset)));
+            let place = target
+                .place
+                .map(|(section, offset)| (section, offset.wrapping_add_signed(alias.offset)));
             let (name, scope) = ([name_of(alias.symbol), ""], Scope::of(alias.symbol));
-            layout.symbols.push(Entry { name, scope, place, position: alias.symbol.position, ..target });
+            layout.symbols.push(Entry {
+                name,
+                scope,
+                place,
+                position: alias.symbol.position,
+                ..target
+            });
         }
         Ok(layout)
     }
@@ -135,14 +159,21 @@ impl<'a> Layout<'a> {
     fn add_function(&mut self, contents: &Contents<'a>, function: &Function<'a>) -> Result<()> {
         let code = function.code;
         if let Some(cause) = &code.unencodable {
-            return Err(Error::unsupported(format!("inline assembly in a binary file: {cause}")));
+            return Err(Error::unsupported(format!(
+                "inline assembly in a binary file: {cause}"
+            )));
         }
         let start = self.sections[TEXT].pad(function.align, S_NOP);
         self.sections[TEXT].append(code.words.iter().flat_map(|word| word.to_le_bytes()));
         self.sections[TEXT].check_size(0)?;
         let number = self.symbol(contents, Symbol::Function(function.id));
         let (place, size) = (Some((TEXT, start)), 4 * code.words.len() as u64);
-        self.symbols[number] = Entry { place, size, scope: Scope::of_function(function.ir), ..self.symbols[number] };
+        self.symbols[number] = Entry {
+            place,
+            size,
+            scope: Scope::of_function(function.ir),
+            ..self.symbols[number]
+        };
         for relocation in &code.relocations {
             let symbol = self.symbol(contents, Symbol::from_number(relocation.symbol));
             let offset = start + u64::from(relocation.offset);
@@ -153,16 +184,29 @@ impl<'a> Layout<'a> {
                 addend: relocation.addend,
             });
         }
-        let Some(descriptor) = &function.descriptor else { return Ok(()) };
+        let Some(descriptor) = &function.descriptor else {
+            return Ok(());
+        };
         let index = self.section(".rodata", Storage::ReadOnly);
         let section = &mut self.sections[index];
         let start = section.pad(Align::of(DESCRIPTOR_BYTES as u64), 0);
         section.append(descriptor.bytes(function.plan));
         let (offset, addend) = (start + ENTRY_OFFSET, ENTRY_OFFSET as i64);
-        section.references.push(Reference { offset, kind: relocation::RELATIVE_64, symbol: number, addend });
+        section.references.push(Reference {
+            offset,
+            kind: relocation::RELATIVE_64,
+            symbol: number,
+            addend,
+        });
         let kernel = self.symbols[number];
         let (name, place) = ([kernel.name[0], ".kd"], Some((index, start)));
-        self.symbols.push(Entry { name, place, size: DESCRIPTOR_BYTES as u64, is_function: false, ..kernel });
+        self.symbols.push(Entry {
+            name,
+            place,
+            size: DESCRIPTOR_BYTES as u64,
+            is_function: false,
+            ..kernel
+        });
         Ok(())
     }
 
@@ -180,12 +224,30 @@ impl<'a> Layout<'a> {
             section.bytes.resize(section.size as usize, 0);
         }
         let number = self.symbol(contents, Symbol::Global(variable.id));
-        self.symbols[number] = Entry { place: Some((index, start)), size: variable.size, ..self.symbols[number] };
+        self.symbols[number] = Entry {
+            place: Some((index, start)),
+            size: variable.size,
+            ..self.symbols[number]
+        };
         for address in &variable.image.relocations {
-            let Some(base) = address.value.base else { continue };
-            let kind = if address.bytes == 8 { relocation::ABSOLUTE_64 } else { relocation::ABSOLUTE_32 };
-            let (offset, symbol) = (start + address.position as u64, self.symbol(contents, symbol_of(base)));
-            self.sections[index].references.push(Reference { offset, kind, symbol, addend: address.value.offset });
+            let Some(base) = address.value.base else {
+                continue;
+            };
+            let kind = if address.bytes == 8 {
+                relocation::ABSOLUTE_64
+            } else {
+                relocation::ABSOLUTE_32
+            };
+            let (offset, symbol) = (
+                start + address.position as u64,
+                self.symbol(contents, symbol_of(base)),
+            );
+            self.sections[index].references.push(Reference {
+                offset,
+                kind,
+                symbol,
+                addend: address.value.offset,
+            });
         }
         Ok(())
     }
@@ -197,7 +259,12 @@ impl Section<'_> {
         self.align = self.align.max(align);
         let end = align.round_up(self.size);
         if self.storage != Storage::Zeroed {
-            self.bytes.extend(word.to_le_bytes().into_iter().cycle().take((end - self.size) as usize));
+            self.bytes.extend(
+                word.to_le_bytes()
+                    .into_iter()
+                    .cycle()
+                    .take((end - self.size) as usize),
+            );
         }
         self.size = end;
         end
@@ -209,9 +276,16 @@ impl Section<'_> {
     }
 
     fn check_size(&self, more: u64) -> Result<()> {
-        let limit = if self.storage == Storage::Zeroed { MAX_ZEROED_BYTES } else { MAX_SECTION_BYTES };
+        let limit = if self.storage == Storage::Zeroed {
+            MAX_ZEROED_BYTES
+        } else {
+            MAX_SECTION_BYTES
+        };
         if self.size.saturating_add(more) > limit {
-            return Err(Error::limit(format!("more than {limit} bytes in the section {}", self.name)));
+            return Err(Error::limit(format!(
+                "more than {limit} bytes in the section {}",
+                self.name
+            )));
         }
         Ok(())
     }

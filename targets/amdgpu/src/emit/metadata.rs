@@ -10,6 +10,7 @@ use super::descriptor::Descriptor;
 use crate::abi::{self, Inputs};
 
 /// Kind, offset, size, and the attribute by which a front end says that the kernel does not need the service.
+#[rustfmt::skip]
 const HIDDEN_ARGUMENTS: [(&str, u32, u32, Option<&str>); 18] = [
     ("hidden_block_count_x", 0, 4, None),
     ("hidden_block_count_y", 4, 4, None),
@@ -51,7 +52,12 @@ pub(super) fn of<'a>(contents: &'a Contents) -> Value<'a> {
     Map(vec![
         (
             "amdhsa.kernels",
-            List(contents.kernels().map(|(function, descriptor)| kernel(contents, function, descriptor)).collect()),
+            List(
+                contents
+                    .kernels()
+                    .map(|(function, descriptor)| kernel(contents, function, descriptor))
+                    .collect(),
+            ),
         ),
         ("amdhsa.target", Value::Text(contents.target_id().into())),
         ("amdhsa.version", List(vec![Number(1), Number(2)])),
@@ -60,7 +66,11 @@ pub(super) fn of<'a>(contents: &'a Contents) -> Value<'a> {
 
 fn argument(kind: &str, offset: u32, bytes: u32) -> Vec<(&'static str, Value<'_>)> {
     let mut entries = Vec::with_capacity(5);
-    entries.extend([(".offset", Number(offset)), (".size", Number(bytes)), (".value_kind", text(kind))]);
+    entries.extend([
+        (".offset", Number(offset)),
+        (".size", Number(bytes)),
+        (".value_kind", text(kind)),
+    ]);
     entries
 }
 
@@ -69,8 +79,14 @@ fn arguments<'a>(contents: &Contents, function: &Function<'a>) -> Vec<Value<'a>>
     let types = contents.module.signature(ir.signature).params;
     let mut list = Vec::new();
     for (index, (placed, &ty)) in plan.arguments.explicit.iter().zip(types).enumerate() {
-        let is_pointer = !placed.is_in_place && matches!(contents.module.types[ty], Type::Pointer(_));
-        let (kind, space) = match contents.module.types.address_space(ty).filter(|_| is_pointer) {
+        let is_pointer =
+            !placed.is_in_place && matches!(contents.module.types[ty], Type::Pointer(_));
+        let (kind, space) = match contents
+            .module
+            .types
+            .address_space(ty)
+            .filter(|_| is_pointer)
+        {
             Some(address_space::GENERIC) => ("global_buffer", Some("generic")),
             Some(address_space::GLOBAL) => ("global_buffer", Some("global")),
             Some(address_space::CONSTANT) => ("global_buffer", Some("constant")),
@@ -79,7 +95,12 @@ fn arguments<'a>(contents: &Contents, function: &Function<'a>) -> Vec<Value<'a>>
         };
         let mut entries = argument(kind, placed.offset, placed.bytes);
         entries.extend(space.map(|space| (".address_space", text(space))));
-        entries.extend(ir.param_names.get(index).filter(|name| !name.is_empty()).map(|name| (".name", text(name))));
+        entries.extend(
+            ir.param_names
+                .get(index)
+                .filter(|name| !name.is_empty())
+                .map(|name| (".name", text(name))),
+        );
         if space == Some("local") {
             let align = ir.attributes.param(index).align.unwrap_or_default();
             entries.push((".pointee_align", Number(align.bytes().min(1 << 16) as u32)));
@@ -92,15 +113,23 @@ fn arguments<'a>(contents: &Contents, function: &Function<'a>) -> Vec<Value<'a>>
             .filter(|(.., waiver)| waiver.is_none_or(|key| ir.attributes.string(key).is_none()));
         let hidden = wanted
             .map(|(kind, offset, bytes, _)| (kind, offset, bytes))
-            .chain(plan.uses_dynamic_lds.then_some(("hidden_dynamic_lds_size", DYNAMIC_LDS_SIZE_OFFSET, 4)))
+            .chain(plan.uses_dynamic_lds.then_some((
+                "hidden_dynamic_lds_size",
+                DYNAMIC_LDS_SIZE_OFFSET,
+                4,
+            )))
             .chain(plan.inputs.contains(Inputs::QUEUE_POINTER).then_some((
                 "hidden_queue_ptr",
                 QUEUE_POINTER_OFFSET,
                 8,
             )));
-        list.extend(
-            hidden.map(|(kind, offset, bytes)| Map(argument(kind, plan.arguments.hidden_offset() + offset, bytes))),
-        );
+        list.extend(hidden.map(|(kind, offset, bytes)| {
+            Map(argument(
+                kind,
+                plan.arguments.hidden_offset() + offset,
+                bytes,
+            ))
+        }));
     }
     list
 }
@@ -108,17 +137,33 @@ fn arguments<'a>(contents: &Contents, function: &Function<'a>) -> Vec<Value<'a>>
 fn kernel<'a>(contents: &Contents, function: &Function<'a>, descriptor: &Descriptor) -> Value<'a> {
     let Function { ir, plan, code, .. } = *function;
     let (name, generation) = (name_of(&ir.symbol), contents.generation());
-    let least_align = if plan.inputs.contains(Inputs::HIDDEN_ARGUMENTS) { 8 } else { 4 };
+    let least_align = if plan.inputs.contains(Inputs::HIDDEN_ARGUMENTS) {
+        8
+    } else {
+        4
+    };
     let mut entries = vec![
         (".name", text(name)),
         (".symbol", Value::Text([name, ".kd"].concat().into())),
         (".args", List(arguments(contents, function))),
         (".kernarg_segment_size", Number(descriptor.argument_bytes)),
-        (".kernarg_segment_align", Number((plan.arguments.align.bytes() as u32).max(least_align))),
+        (
+            ".kernarg_segment_align",
+            Number((plan.arguments.align.bytes() as u32).max(least_align)),
+        ),
         (".group_segment_fixed_size", Number(plan.lds_bytes)),
-        (".private_segment_fixed_size", Number(descriptor.usage.stack_bytes)),
-        (".uses_dynamic_stack", Flag(descriptor.usage.has_dynamic_stack)),
-        (".max_flat_workgroup_size", Number(abi::max_workgroup_size(ir))),
+        (
+            ".private_segment_fixed_size",
+            Number(descriptor.usage.stack_bytes),
+        ),
+        (
+            ".uses_dynamic_stack",
+            Flag(descriptor.usage.has_dynamic_stack),
+        ),
+        (
+            ".max_flat_workgroup_size",
+            Number(abi::max_workgroup_size(ir)),
+        ),
         (".wavefront_size", Number(generation.wave_size())),
         (".sgpr_count", Number(descriptor.total_sgprs())),
         (".vgpr_count", Number(descriptor.total_vgprs())),
@@ -127,12 +172,21 @@ fn kernel<'a>(contents: &Contents, function: &Function<'a>, descriptor: &Descrip
         if generation.has_agprs() {
             (".agpr_count", Number(descriptor.usage.agprs))
         } else {
-            (".workgroup_processor_mode", Number((!plan.features.cu_mode).into()))
+            (
+                ".workgroup_processor_mode",
+                Number((!plan.features.cu_mode).into()),
+            )
         },
     ];
-    entries
-        .extend(abi::required_workgroup_size(ir).map(|sizes| (".reqd_workgroup_size", List(sizes.map(Number).into()))));
-    if ir.attributes.string("uniform-work-group-size").is_some_and(|value| value != "false") {
+    entries.extend(
+        abi::required_workgroup_size(ir)
+            .map(|sizes| (".reqd_workgroup_size", List(sizes.map(Number).into()))),
+    );
+    if ir
+        .attributes
+        .string("uniform-work-group-size")
+        .is_some_and(|value| value != "false")
+    {
         entries.push((".uniform_work_group_size", Number(1)));
     }
     Map(entries)
@@ -164,7 +218,12 @@ impl Value<'_> {
     pub fn print(&self, indent: usize, continues: bool, out: &mut String) {
         let start_line = |is_first: bool, out: &mut String| match (is_first, continues) {
             (true, true) => out.push(' '),
-            _ => out.extend(is_first.then_some('\n').into_iter().chain(std::iter::repeat_n(' ', indent))),
+            _ => out.extend(
+                is_first
+                    .then_some('\n')
+                    .into_iter()
+                    .chain(std::iter::repeat_n(' ', indent)),
+            ),
         };
         match self {
             Number(number) => out.extend([" ", itoa::Buffer::new().format(*number), "\n"]),
@@ -191,11 +250,16 @@ impl Value<'_> {
 
 /// Tags and quotes any text that YAML could take for something else.
 fn print_text(text: &str, out: &mut String) {
-    const KEYWORDS: [&str; 12] =
-        ["y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf", "infinity"];
+    const KEYWORDS: [&str; 12] = [
+        "y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf", "infinity",
+    ];
     let is_plain = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-'))
-        && !KEYWORDS.iter().any(|keyword| keyword.eq_ignore_ascii_case(text));
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-'))
+        && !KEYWORDS
+            .iter()
+            .any(|keyword| keyword.eq_ignore_ascii_case(text));
     if is_plain {
         return out.extend([" ", text, "\n"]);
     }
@@ -203,7 +267,9 @@ fn print_text(text: &str, out: &mut String) {
     for character in text.chars() {
         match character {
             // The assembler reads these as the end of a string or the start of a comment.
-            '"' | '\\' | ';' | '#' | '/' | '\0'..' ' | '\x7f' => out.push_str(&format!("\\x{:02x}", character as u32)),
+            '"' | '\\' | ';' | '#' | '/' | '\0'..' ' | '\x7f' => {
+                out.push_str(&format!("\\x{:02x}", character as u32))
+            }
             _ => out.push(character),
         }
     }

@@ -39,7 +39,9 @@ pub(crate) fn write(
         FileType::Assembly => assembly::write(&contents).map(String::into_bytes),
         FileType::Object => Ok(relocatable::write(&contents, Layout::new(&contents)?)),
         FileType::CodeObject => shared::write(&contents, Layout::new(&contents)?),
-        _ => Err(Error::usage("this kind of output file is not available for AMD processors")),
+        _ => Err(Error::usage(
+            "this kind of output file is not available for AMD processors",
+        )),
     }
 }
 
@@ -53,8 +55,16 @@ struct CodePadding {
 impl CodePadding {
     fn of(generation: Generation) -> CodePadding {
         match generation {
-            Generation::Gfx11 => CodePadding { word: S_CODE_END, align_log2: 7, words: 96 },
-            Generation::Gfx942 => CodePadding { word: S_NOP, align_log2: 6, words: 256 },
+            Generation::Gfx11 => CodePadding {
+                word: S_CODE_END,
+                align_log2: 7,
+                words: 96,
+            },
+            Generation::Gfx942 => CodePadding {
+                word: S_NOP,
+                align_log2: 6,
+                words: 256,
+            },
         }
     }
 }

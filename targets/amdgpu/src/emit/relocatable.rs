@@ -10,8 +10,18 @@ pub(super) fn write(contents: &Contents, mut layout: Layout) -> Vec<u8> {
     let mut sections = vec![Section::default()];
     sections.extend(layout.sections.iter_mut().map(Section::take));
     sections.push(Section::metadata_note(contents));
-    let table = SymbolTable::new(&layout.symbols, |_| true, |(section, offset)| (section as u16 + 1, offset));
-    let referring = || layout.sections.iter().zip(1..).filter(|(section, _)| !section.references.is_empty());
+    let table = SymbolTable::new(
+        &layout.symbols,
+        |_| true,
+        |(section, offset)| (section as u16 + 1, offset),
+    );
+    let referring = || {
+        layout
+            .sections
+            .iter()
+            .zip(1..)
+            .filter(|(section, _)| !section.references.is_empty())
+    };
     let link = (sections.len() + referring().count()) as u32;
     for (section, info) in referring() {
         let mut bytes = Vec::with_capacity(section.references.len() * elf::RELOCATION_BYTES);
@@ -27,7 +37,13 @@ pub(super) fn write(contents: &Contents, mut layout: Layout) -> Vec<u8> {
         sections.push(Section {
             link,
             info,
-            ..Section::new([".rela", section.name].concat(), SHT_RELA, SHF_INFO_LINK, 8, bytes)
+            ..Section::new(
+                [".rela", section.name].concat(),
+                SHT_RELA,
+                SHF_INFO_LINK,
+                8,
+                bytes,
+            )
         });
     }
     table.append_to(&mut sections);

@@ -30,7 +30,11 @@ fn is_exported(entry: &Entry) -> bool {
 }
 
 fn is_through_table(reference: &Reference) -> bool {
-    [RelocationKind::TableRelativeLow as u32, RelocationKind::TableRelativeHigh as u32].contains(&reference.kind)
+    [
+        RelocationKind::TableRelativeLow as u32,
+        RelocationKind::TableRelativeHigh as u32,
+    ]
+    .contains(&reference.kind)
 }
 
 /// An undefined weak symbol is at address zero.
@@ -40,12 +44,17 @@ fn needs_loader(entry: &Entry) -> bool {
 
 fn check_reference(reference: &Reference, entry: &Entry) -> Result<()> {
     let is_address = reference.kind == relocation::ABSOLUTE_64 || is_through_table(reference);
-    let can_be_imported = is_address && (!needs_loader(entry) || !entry.is_function && is_exported(entry));
+    let can_be_imported =
+        is_address && (!needs_loader(entry) || !entry.is_function && is_exported(entry));
     let error = match entry.place {
-        None if !can_be_imported => Error::invalid(format!("a code object needs a definition of `{}`", entry.name[0])),
-        _ if reference.kind == relocation::ABSOLUTE_32 => {
-            Error::unsupported(format!("a 32-bit address of `{}` in a code object", entry.name[0]))
-        }
+        None if !can_be_imported => Error::invalid(format!(
+            "a code object needs a definition of `{}`",
+            entry.name[0]
+        )),
+        _ if reference.kind == relocation::ABSOLUTE_32 => Error::unsupported(format!(
+            "a 32-bit address of `{}` in a code object",
+            entry.name[0]
+        )),
         _ => return Ok(()),
     };
     Err(error.at(entry.position))
@@ -79,7 +88,11 @@ impl<'a> Linker<'a> {
     fn new(contents: &Contents, mut layout: Layout<'a>) -> Result<Linker<'a>> {
         let (mut table_symbols, mut table_slots) = (Vec::new(), vec![None; layout.symbols.len()]);
         let mut relocations = 0;
-        for reference in layout.sections.iter().flat_map(|section| &section.references) {
+        for reference in layout
+            .sections
+            .iter()
+            .flat_map(|section| &section.references)
+        {
             let entry = &layout.symbols[reference.symbol];
             check_reference(reference, entry)?;
             let takes_slot = is_through_table(reference) && table_slots[reference.symbol].is_none();
@@ -87,8 +100,9 @@ impl<'a> Linker<'a> {
                 table_slots[reference.symbol] = Some(table_symbols.len());
                 table_symbols.push(reference.symbol);
             }
-            relocations +=
-                usize::from((takes_slot || reference.kind == relocation::ABSOLUTE_64) && needs_loader(entry));
+            relocations += usize::from(
+                (takes_slot || reference.kind == relocation::ABSOLUTE_64) && needs_loader(entry),
+            );
         }
         let exported = SymbolTable::new(&layout.symbols, is_exported, |_| (0, 0));
         let loaded = |name, kind, align, link: usize, bytes| Section {
@@ -98,15 +112,39 @@ impl<'a> Linker<'a> {
         let mut sections = vec![
             Section::default(),
             Section::metadata_note(contents),
-            Section { info: 1, ..loaded(".dynsym", SHT_DYNSYM, 8, DYNSTR, vec![0; exported.symbols.len()]) },
-            loaded(".hash", SHT_HASH, 4, DYNSYM, hash_table(&layout.symbols, &exported)),
+            Section {
+                info: 1,
+                ..loaded(
+                    ".dynsym",
+                    SHT_DYNSYM,
+                    8,
+                    DYNSTR,
+                    vec![0; exported.symbols.len()],
+                )
+            },
+            loaded(
+                ".hash",
+                SHT_HASH,
+                4,
+                DYNSYM,
+                hash_table(&layout.symbols, &exported),
+            ),
             loaded(".dynstr", SHT_STRTAB, 1, 0, exported.strings),
-            loaded(".rela.dyn", SHT_RELA, 8, DYNSYM, vec![0; relocations * RELOCATION_BYTES]),
+            loaded(
+                ".rela.dyn",
+                SHT_RELA,
+                8,
+                DYNSYM,
+                vec![0; relocations * RELOCATION_BYTES],
+            ),
         ];
         let mut numbers = vec![0; layout.sections.len()];
         let mut add = |storage: Storage, sections: &mut Vec<Section>| {
-            for (section, number) in
-                layout.sections.iter_mut().zip(&mut numbers).filter(|(section, _)| section.storage == storage)
+            for (section, number) in layout
+                .sections
+                .iter_mut()
+                .zip(&mut numbers)
+                .filter(|(section, _)| section.storage == storage)
             {
                 *number = sections.len();
                 sections.push(Section::take(section));
@@ -115,17 +153,45 @@ impl<'a> Linker<'a> {
         };
         let first_code = add(Storage::ReadOnly, &mut sections);
         let dynamic = add(Storage::Code, &mut sections);
-        let writable = |section| Section { flags: SHF_ALLOC | SHF_WRITE, ..section };
-        sections.push(writable(loaded(".dynamic", SHT_DYNAMIC, 8, DYNSTR, vec![0; DYNAMIC_ENTRIES * 16])));
-        sections.push(writable(loaded(".got", SHT_PROGBITS, 8, 0, vec![0; table_symbols.len() * 8])));
+        let writable = |section| Section {
+            flags: SHF_ALLOC | SHF_WRITE,
+            ..section
+        };
+        sections.push(writable(loaded(
+            ".dynamic",
+            SHT_DYNAMIC,
+            8,
+            DYNSTR,
+            vec![0; DYNAMIC_ENTRIES * 16],
+        )));
+        sections.push(writable(loaded(
+            ".got",
+            SHT_PROGBITS,
+            8,
+            0,
+            vec![0; table_symbols.len() * 8],
+        )));
         add(Storage::Writable, &mut sections);
         add(Storage::Zeroed, &mut sections);
-        Ok(Linker { layout, sections, numbers, table_symbols, table_slots, first_code, dynamic })
+        Ok(Linker {
+            layout,
+            sections,
+            numbers,
+            table_symbols,
+            table_slots,
+            first_code,
+            dynamic,
+        })
     }
 
     /// The segments follow one another in the file, and lie a page apart in memory.
     fn assign_addresses(&mut self) -> [ProgramHeader64<LE>; SEGMENTS] {
-        let page = self.sections.iter().map(|section| section.align).fold(PAGE, Align::max).bytes();
+        let page = self
+            .sections
+            .iter()
+            .map(|section| section.align)
+            .fold(PAGE, Align::max)
+            .bytes();
         let header_bytes = (SEGMENTS * size_of::<ProgramHeader64<LE>>()) as u64;
         let mut end = FILE_HEADER_BYTES as u64 + header_bytes;
         for (number, section) in self.sections.iter_mut().enumerate().skip(1) {
@@ -136,15 +202,30 @@ impl<'a> Linker<'a> {
         }
         let span = |kind, flags, align, sections: &[Section]| {
             let (first, last) = (&sections[0], &sections[sections.len() - 1]);
-            let stored = sections.iter().rfind(|section| section.kind != SHT_NOBITS).unwrap_or(first);
-            let sizes = [stored, last].map(|section| section.offset + section.size() - first.offset);
+            let stored = sections
+                .iter()
+                .rfind(|section| section.kind != SHT_NOBITS)
+                .unwrap_or(first);
+            let sizes =
+                [stored, last].map(|section| section.offset + section.size() - first.offset);
             segment(kind, flags, align, [first.offset, first.address], sizes)
         };
         let (sections, dynamic) = (&self.sections, self.dynamic);
         [
-            segment(PT_PHDR, PF_R, 8, [FILE_HEADER_BYTES as u64; 2], [header_bytes; 2]),
+            segment(
+                PT_PHDR,
+                PF_R,
+                8,
+                [FILE_HEADER_BYTES as u64; 2],
+                [header_bytes; 2],
+            ),
             span(PT_LOAD, PF_R, page, &sections[..self.first_code]),
-            span(PT_LOAD, PF_R | PF_X, page, &sections[self.first_code..dynamic]),
+            span(
+                PT_LOAD,
+                PF_R | PF_X,
+                page,
+                &sections[self.first_code..dynamic],
+            ),
             span(PT_LOAD, PF_R | PF_W, page, &sections[dynamic..]),
             span(PT_DYNAMIC, PF_R | PF_W, 8, &sections[dynamic..=dynamic]),
             span(PT_NOTE, PF_R, 4, &sections[NOTE..=NOTE]),
@@ -153,7 +234,10 @@ impl<'a> Linker<'a> {
 
     fn locate(&self, (section, offset): (usize, u64)) -> (u16, u64) {
         let number = self.numbers[section];
-        (number as u16, self.sections[number].address.wrapping_add(offset))
+        (
+            number as u16,
+            self.sections[number].address.wrapping_add(offset),
+        )
     }
 
     fn symbol_table(&self, keep: fn(&Entry) -> bool) -> SymbolTable {
@@ -162,8 +246,12 @@ impl<'a> Linker<'a> {
 
     /// Fills in distances, and lists the addresses that the loader must write.
     fn relocate(&mut self, exported: &SymbolTable) {
-        let addresses: Vec<_> =
-            self.layout.symbols.iter().map(|entry| entry.place.map(|place| self.locate(place).1)).collect();
+        let addresses: Vec<_> = self
+            .layout
+            .symbols
+            .iter()
+            .map(|entry| entry.place.map(|place| self.locate(place).1))
+            .collect();
         let mut relocations = Vec::new();
         let mut leave_to_loader = |place: u64, symbol: usize, addend: i64| match addresses[symbol] {
             Some(address) => elf::add_relocation(
@@ -174,7 +262,13 @@ impl<'a> Linker<'a> {
                 addend.wrapping_add_unsigned(address),
             ),
             None if needs_loader(&self.layout.symbols[symbol]) => {
-                elf::add_relocation(&mut relocations, place, relocation::ABSOLUTE_64, exported.indices[symbol], addend);
+                elf::add_relocation(
+                    &mut relocations,
+                    place,
+                    relocation::ABSOLUTE_64,
+                    exported.indices[symbol],
+                    addend,
+                );
             }
             None => {}
         };
@@ -182,7 +276,13 @@ impl<'a> Linker<'a> {
         for (&symbol, place) in self.table_symbols.iter().zip((table..).step_by(8)) {
             leave_to_loader(place, symbol, 0);
         }
-        for (references, &number) in self.layout.sections.iter().map(|section| &section.references).zip(&self.numbers) {
+        for (references, &number) in self
+            .layout
+            .sections
+            .iter()
+            .map(|section| &section.references)
+            .zip(&self.numbers)
+        {
             let section = &mut self.sections[number];
             for reference in references {
                 let place = section.address + reference.offset;
@@ -190,11 +290,21 @@ impl<'a> Linker<'a> {
                     leave_to_loader(place, reference.symbol, reference.addend);
                     continue;
                 }
-                let slot = self.table_slots[reference.symbol].filter(|_| is_through_table(reference));
-                let target = slot.map(|slot| table + 8 * slot as u64).or(addresses[reference.symbol]).unwrap_or(0);
-                let distance = target.wrapping_add_signed(reference.addend).wrapping_sub(place).to_le_bytes();
-                let is_high = [RelocationKind::RelativeHigh as u32, RelocationKind::TableRelativeHigh as u32]
-                    .contains(&reference.kind);
+                let slot =
+                    self.table_slots[reference.symbol].filter(|_| is_through_table(reference));
+                let target = slot
+                    .map(|slot| table + 8 * slot as u64)
+                    .or(addresses[reference.symbol])
+                    .unwrap_or(0);
+                let distance = target
+                    .wrapping_add_signed(reference.addend)
+                    .wrapping_sub(place)
+                    .to_le_bytes();
+                let is_high = [
+                    RelocationKind::RelativeHigh as u32,
+                    RelocationKind::TableRelativeHigh as u32,
+                ]
+                .contains(&reference.kind);
                 let part = match reference.kind {
                     relocation::RELATIVE_64 => &distance[..],
                     _ if is_high => &distance[4..],
@@ -222,9 +332,16 @@ impl<'a> Linker<'a> {
             (DT_NULL, 0),
         ];
         // Readers refuse the address of an empty table, which lies in no segment.
-        let entries = &entries[if sections[RELA].bytes.is_empty() { 3 } else { 0 }..];
-        let mut bytes: Vec<_> =
-            entries.iter().flat_map(|&(tag, value)| [tag.into(), value]).flat_map(u64::to_le_bytes).collect();
+        let entries = &entries[if sections[RELA].bytes.is_empty() {
+            3
+        } else {
+            0
+        }..];
+        let mut bytes: Vec<_> = entries
+            .iter()
+            .flat_map(|&(tag, value)| [tag.into(), value])
+            .flat_map(u64::to_le_bytes)
+            .collect();
         bytes.resize(DYNAMIC_ENTRIES * 16, 0);
         self.sections[self.dynamic].bytes = bytes;
     }
@@ -253,9 +370,18 @@ fn segment(
 fn hash_table(entries: &[Entry], exported: &SymbolTable) -> Vec<u8> {
     let count = exported.count();
     let (mut buckets, mut chains) = (vec![0; count as usize], vec![0; count as usize]);
-    for (entry, &index) in entries.iter().zip(&exported.indices).filter(|(_, index)| **index != 0) {
+    for (entry, &index) in entries
+        .iter()
+        .zip(&exported.indices)
+        .filter(|(_, index)| **index != 0)
+    {
         let bucket = &mut buckets[(hash(entry.name.concat().as_bytes()) % count) as usize];
         chains[index as usize] = std::mem::replace(bucket, index);
     }
-    [count, count].into_iter().chain(buckets).chain(chains).flat_map(u32::to_le_bytes).collect()
+    [count, count]
+        .into_iter()
+        .chain(buckets)
+        .chain(chains)
+        .flat_map(u32::to_le_bytes)
+        .collect()
 }

@@ -22,8 +22,22 @@ pub(super) struct Usage {
 
 impl Usage {
     fn of(resources: &Resources) -> Usage {
-        let &Resources { sgprs, vgprs, agprs, uses_vcc, has_dynamic_stack, .. } = resources;
-        Usage { sgprs, vgprs, agprs, uses_vcc, has_dynamic_stack, ..Usage::default() }
+        let &Resources {
+            sgprs,
+            vgprs,
+            agprs,
+            uses_vcc,
+            has_dynamic_stack,
+            ..
+        } = resources;
+        Usage {
+            sgprs,
+            vgprs,
+            agprs,
+            uses_vcc,
+            has_dynamic_stack,
+            ..Usage::default()
+        }
     }
 
     fn include(&mut self, other: Usage) {
@@ -48,9 +62,17 @@ enum Visit {
 }
 
 /// One entry for each of `functions`.
-pub(super) fn totals(module: &Module, plan: &ModulePlan, functions: &[(FunctionId, Code)]) -> Vec<Usage> {
-    let mut visits: SecondaryMap<FunctionId, Visit> = SecondaryMap::with_capacity(module.functions.len());
-    let mut anything = Usage { has_dynamic_stack: true, ..Usage::default() };
+pub(super) fn totals(
+    module: &Module,
+    plan: &ModulePlan,
+    functions: &[(FunctionId, Code)],
+) -> Vec<Usage> {
+    let mut visits: SecondaryMap<FunctionId, Visit> =
+        SecondaryMap::with_capacity(module.functions.len());
+    let mut anything = Usage {
+        has_dynamic_stack: true,
+        ..Usage::default()
+    };
     for (index, (id, code)) in functions.iter().enumerate() {
         visits[*id] = Visit::Unseen(index);
         if !module.functions[*id].is_kernel() {
@@ -74,13 +96,17 @@ pub(super) fn totals(module: &Module, plan: &ModulePlan, functions: &[(FunctionI
                     total.include(if let Visit::Done(usage) = visit {
                         usage
                     } else {
-                        Usage { reaches_anything: true, ..Usage::default() }
+                        Usage {
+                            reaches_anything: true,
+                            ..Usage::default()
+                        }
                     });
                     stack.push((index, next + 1));
                 }
                 None => {
                     total.include(Usage::of(&code.resources));
-                    total.stack_bytes = total.stack_bytes.saturating_add(code.resources.frame_bytes);
+                    total.stack_bytes =
+                        total.stack_bytes.saturating_add(code.resources.frame_bytes);
                     total.reaches_anything |= planned.calls_indirectly;
                     if total.reaches_anything {
                         total.include(anything);

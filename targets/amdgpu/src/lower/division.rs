@@ -17,13 +17,20 @@ const WIDE_SCALE: f32 = f32::from_bits(0x5f7f_fffc);
 
 pub(super) fn divide(b: &mut dyn Builder, x: NodeId, y: NodeId) -> NodeId {
     let ty = b.type_of(x);
-    if ty == ValueType::I64 && [x, y].iter().all(|&operand| b.dag().unsigned_width(operand) <= 32) {
+    if ty == ValueType::I64
+        && [x, y]
+            .iter()
+            .all(|&operand| b.dag().unsigned_width(operand) <= 32)
+    {
         let [x, y] = [x, y].map(|operand| b.node(Op::Truncate, ValueType::I32, &[operand]));
         let quotient = divide(b, x, y);
         return b.node(Op::ZeroExtend, ty, &[quotient]);
     }
-    let (mut reciprocal, refinements) =
-        if ty == ValueType::I64 { (wide_estimate(b, y), 2) } else { (estimate(b, y), 1) };
+    let (mut reciprocal, refinements) = if ty == ValueType::I64 {
+        (wide_estimate(b, y), 2)
+    } else {
+        (estimate(b, y), 1)
+    };
     let negated = b.negate(y);
     for _ in 0..refinements {
         let error = b.binary(Op::Mul, negated, reciprocal);
@@ -35,8 +42,10 @@ pub(super) fn divide(b: &mut dyn Builder, x: NodeId, y: NodeId) -> NodeId {
     let mut remainder = b.binary(Op::Sub, x, product);
     for _ in 0..2 {
         let is_too_low = b.compare(IntPredicate::Uge, remainder, y);
-        let (next_quotient, next_remainder) =
-            (b.binary_constant(Op::Add, quotient, 1), b.binary(Op::Sub, remainder, y));
+        let (next_quotient, next_remainder) = (
+            b.binary_constant(Op::Add, quotient, 1),
+            b.binary(Op::Sub, remainder, y),
+        );
         quotient = b.select(is_too_low, next_quotient, quotient);
         remainder = b.select(is_too_low, next_remainder, remainder);
     }

@@ -17,12 +17,26 @@ pub(super) struct Base {
     log_of_two: f64,
 }
 
-pub(super) const NATURAL: Base = Base { log2_of_base: consts::LOG2_E, log_of_two: consts::LN_2 };
-pub(super) const DECIMAL: Base = Base { log2_of_base: consts::LOG2_10, log_of_two: consts::LOG10_2 };
+pub(super) const NATURAL: Base = Base {
+    log2_of_base: consts::LOG2_E,
+    log_of_two: consts::LN_2,
+};
+pub(super) const DECIMAL: Base = Base {
+    log2_of_base: consts::LOG2_10,
+    log_of_two: consts::LOG10_2,
+};
 
 pub(super) fn sine_or_cosine(b: &mut dyn Builder, op: Op, x: NodeId) -> NodeId {
     let turns = multiply_by(b, x, 1.0 / consts::TAU);
-    b.unary(if op == Op::FSin { Helper::Sine } else { Helper::Cosine }.op(), turns)
+    b.unary(
+        if op == Op::FSin {
+            Helper::Sine
+        } else {
+            Helper::Cosine
+        }
+        .op(),
+        turns,
+    )
 }
 
 pub(super) fn exp2(b: &mut dyn Builder, x: NodeId) -> NodeId {
@@ -49,7 +63,10 @@ pub(super) fn exponential(b: &mut dyn Builder, base: &Base, x: NodeId, flags: Fl
     let exponent = b.node(Op::FpToSiSat, ValueType::I32, &[whole]);
     let mut result = b.binary(Op::FLdexp, power, exponent);
     // Far outside the range of results the fraction is not small, or is NaN.
-    for (side, limit, value) in [(FloatPredicate::Olt, -151.0, 0.0), (FloatPredicate::Ogt, 129.0, f64::INFINITY)] {
+    for (side, limit, value) in [
+        (FloatPredicate::Olt, -151.0, 0.0),
+        (FloatPredicate::Ogt, 129.0, f64::INFINITY),
+    ] {
         let [limit, value] = [limit, value].map(|number| b.float_constant(ValueType::F32, number));
         let is_outside = b.compare_floats(side, high, limit);
         result = b.select(is_outside, value, result);
@@ -81,7 +98,8 @@ pub(super) fn logarithm(b: &mut dyn Builder, base: &Base, x: NodeId, flags: Flag
 /// `x * factor` rounded, and what rounding it and the factor lost.
 fn exact_product(b: &mut dyn Builder, x: NodeId, factor: f64) -> (NodeId, NodeId) {
     let leading = f64::from(factor as f32);
-    let [leading, trailing] = [leading, factor - leading].map(|part| b.float_constant(ValueType::F32, part));
+    let [leading, trailing] =
+        [leading, factor - leading].map(|part| b.float_constant(ValueType::F32, part));
     let high = b.binary(Op::FMul, x, leading);
     let negated = b.unary(Op::FNeg, high);
     let error = fma(b, x, leading, negated);

@@ -14,12 +14,19 @@ use crate::Amdgpu;
 use crate::intrinsics::{self, Form, Helper};
 
 pub(crate) fn lower(target: &Amdgpu, b: &mut dyn Builder, node: Request<'_>) -> Lowered {
-    let Request { op, ty, operands, flags } = node;
+    let Request {
+        op,
+        ty,
+        operands,
+        flags,
+    } = node;
     Lowered::Replace(match op {
         Op::ExtractSubvector(first) => extract_subvector(b, ty, operands[0], first),
         // Rounding through `f32` would round twice.
         Op::FpRound if b.type_of(operands[0]) == ValueType::F64 => return Lowered::Expand,
-        Op::SiToFp | Op::UiToFp if (b.type_of(operands[0]), ty) == (ValueType::I16, ValueType::F16) => {
+        Op::SiToFp | Op::UiToFp
+            if (b.type_of(operands[0]), ty) == (ValueType::I16, ValueType::F16) =>
+        {
             return Lowered::Keep;
         }
         Op::SiToFp | Op::UiToFp => return Lowered::Promote,
@@ -43,7 +50,9 @@ pub(crate) fn lower(target: &Amdgpu, b: &mut dyn Builder, node: Request<'_>) -> 
         Op::FLog2 => elementary::log2(b, operands[0]),
         Op::FLog => elementary::logarithm(b, &elementary::NATURAL, operands[0], flags),
         Op::FLog10 => elementary::logarithm(b, &elementary::DECIMAL, operands[0], flags),
-        Op::Target(target_op) if intrinsics::row(target_op.code).form == Form::WaveSize && ty == ValueType::I32 => {
+        Op::Target(target_op)
+            if intrinsics::row(target_op.code).form == Form::WaveSize && ty == ValueType::I32 =>
+        {
             b.constant(ty, target.generation().wave_size().into())
         }
         _ => return Lowered::Keep,
@@ -60,14 +69,24 @@ fn wide_funnel_shift(b: &mut dyn Builder, op: Op, [high, low]: [NodeId; 2], amou
     let (low, high) = (b.halves(low), b.halves(high));
     let dwords = &[low.0, low.1, high.0, high.1][rightwards as usize / 32..];
     let amount = b.constant(ValueType::I32, rightwards % 32);
-    let [low, high] = [0, 1].map(|index| b.node(Op::Fshr, ValueType::I32, &[dwords[index + 1], dwords[index], amount]));
+    let [low, high] = [0, 1].map(|index| {
+        b.node(
+            Op::Fshr,
+            ValueType::I32,
+            &[dwords[index + 1], dwords[index], amount],
+        )
+    });
     b.pair(low, high)
 }
 
 /// The chosen lanes, gathered into a vector. Pairs of 16-bit lanes that fill a register move whole.
 fn extract_subvector(b: &mut dyn Builder, ty: ValueType, source: NodeId, first: u32) -> NodeId {
     let source_lanes = b.type_of(source).lanes();
-    if ty.element_bits() == 16 && [first, ty.lanes(), source_lanes].iter().all(|lanes| lanes.is_multiple_of(2)) {
+    if ty.element_bits() == 16
+        && [first, ty.lanes(), source_lanes]
+            .iter()
+            .all(|lanes| lanes.is_multiple_of(2))
+    {
         let registers = b.bitcast(source, ValueType::I32.with_lanes(source_lanes / 2));
         let chosen = gather(b, registers, first / 2, ty.lanes() / 2);
         return b.bitcast(chosen, ty);
@@ -76,7 +95,9 @@ fn extract_subvector(b: &mut dyn Builder, ty: ValueType, source: NodeId, first: 
 }
 
 fn gather(b: &mut dyn Builder, source: NodeId, first: u32, count: u32) -> NodeId {
-    let lanes: SmallVec<[NodeId; 16]> = (first..first + count).map(|lane| b.lane(source, lane)).collect();
+    let lanes: SmallVec<[NodeId; 16]> = (first..first + count)
+        .map(|lane| b.lane(source, lane))
+        .collect();
     b.vector(&lanes)
 }
 
@@ -103,7 +124,8 @@ fn is_below(b: &mut dyn Builder, value: NodeId, limit: f64) -> NodeId {
 
 /// `value * 2^exponent` where `condition` holds, and else `value`.
 fn scale_if(b: &mut dyn Builder, condition: NodeId, value: NodeId, exponent: i64) -> NodeId {
-    let [exponent, zero] = [exponent, 0].map(|exponent| b.signed_constant(ValueType::I32, exponent));
+    let [exponent, zero] =
+        [exponent, 0].map(|exponent| b.signed_constant(ValueType::I32, exponent));
     let exponent = b.select(condition, exponent, zero);
     b.binary(Op::FLdexp, value, exponent)
 }
@@ -111,6 +133,10 @@ fn scale_if(b: &mut dyn Builder, condition: NodeId, value: NodeId, exponent: i64
 /// Whether an `f32` may be subnormal, which the approximate instructions would read as zero.
 fn may_be_subnormal(b: &dyn Builder, value: NodeId) -> bool {
     let dag = b.dag();
-    let is_half = dag.as_unary(value, Op::FpExtend).is_some_and(|narrow| dag[narrow].ty == ValueType::F16);
-    !(b.context().denormals.flush_f32 || is_half || matches!(dag[value].op, Op::SiToFp | Op::UiToFp))
+    let is_half = dag
+        .as_unary(value, Op::FpExtend)
+        .is_some_and(|narrow| dag[narrow].ty == ValueType::F16);
+    !(b.context().denormals.flush_f32
+        || is_half
+        || matches!(dag[value].op, Op::SiToFp | Op::UiToFp))
 }

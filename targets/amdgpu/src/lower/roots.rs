@@ -16,7 +16,9 @@ pub(super) fn single(b: &mut dyn Builder, x: NodeId, flags: Flags) -> NodeId {
         if flags.contains(Flags::APPROXIMATE) || !may_be_subnormal(b, x) {
             return b.unary(Helper::Root.op(), x);
         }
-        return with_small_inputs_scaled(b, x, -126, 32, |b, scaled| b.unary(Helper::Root.op(), scaled));
+        return with_small_inputs_scaled(b, x, -126, 32, |b, scaled| {
+            b.unary(Helper::Root.op(), scaled)
+        });
     }
     if b.context().denormals.flush_f32 {
         return with_small_inputs_scaled(b, x, -96, 32, |b, scaled| goldschmidt(b, scaled, 1));

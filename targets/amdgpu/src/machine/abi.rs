@@ -24,7 +24,8 @@ pub(super) fn callee_saved(bank: Bank) -> RegisterSet {
     match bank {
         // Above the argument registers, groups of eight alternate between caller and callee.
         Bank::Scalar => {
-            RegisterSet::repeating(0x00ff_00ff_00ff_00ff) & RegisterSet::range(32, 96) | RegisterSet::range(96, 106)
+            RegisterSet::repeating(0x00ff_00ff_00ff_00ff) & RegisterSet::range(32, 96)
+                | RegisterSet::range(96, 106)
         }
         Bank::Vector => RegisterSet::repeating(0xff00_ff00_ff00_ff00) & RegisterSet::range(40, 256),
         _ => RegisterSet::range(32, 256),

@@ -98,8 +98,19 @@ pub(crate) struct Code {
 }
 
 impl Code {
-    pub(super) fn new(generation: Generation, resources: Resources, unencodable: Option<String>) -> Self {
-        Self { resources, words: Vec::new(), relocations: Vec::new(), unencodable, marks: Vec::new(), generation }
+    pub(super) fn new(
+        generation: Generation,
+        resources: Resources,
+        unencodable: Option<String>,
+    ) -> Self {
+        Self {
+            resources,
+            words: Vec::new(),
+            relocations: Vec::new(),
+            unencodable,
+            marks: Vec::new(),
+            generation,
+        }
     }
 
     /// Each instruction, with the IR instruction that it came from if selection named any.
@@ -110,7 +121,9 @@ impl Code {
                 match *mark {
                     Mark::Origin(inst) => origin = Some(inst),
                     Mark::Label(_) => origin = None,
-                    Mark::Assembly { words, .. } if self.unencodable.is_some() => word = (at + words) as usize,
+                    Mark::Assembly { words, .. } if self.unencodable.is_some() => {
+                        word = (at + words) as usize
+                    }
                     _ => {}
                 }
             }
@@ -122,41 +135,74 @@ impl Code {
 
     /// Appends the instructions as assembly text, which is decoded from the words so that the two cannot differ.
     /// Labels are `.LBB<function_number>_<n>`.
-    pub fn print<'a>(&self, function_number: usize, symbol_name: &dyn Fn(u32) -> &'a str, text: &mut String) {
+    pub fn print<'a>(
+        &self,
+        function_number: usize,
+        symbol_name: &dyn Fn(u32) -> &'a str,
+        text: &mut String,
+    ) {
         let mut marks = self.marks.iter().enumerate().peekable();
         let mut expression = String::new();
         let mut word = 0;
         loop {
             expression.clear();
-            while let Some((index, (_, mark))) = marks.next_if(|(_, (at, _))| *at as usize == word) {
+            while let Some((index, (_, mark))) = marks.next_if(|(_, (at, _))| *at as usize == word)
+            {
                 // Writing to a string cannot fail.
                 let _ = match *mark {
                     Mark::Origin(_) => Ok(()),
                     Mark::Label(label) => writeln!(text, ".LBB{function_number}_{label}:"),
                     Mark::Branch(label) => write!(expression, ".LBB{function_number}_{label}"),
-                    Mark::Symbol(Relocation { kind, symbol, addend, .. }) => {
-                        write!(expression, "{}@{}{addend:+}", symbol_name(symbol), kind.specifier())
+                    Mark::Symbol(Relocation {
+                        kind,
+                        symbol,
+                        addend,
+                        ..
+                    }) => {
+                        write!(
+                            expression,
+                            "{}@{}{addend:+}",
+                            symbol_name(symbol),
+                            kind.specifier()
+                        )
                     }
-                    Mark::Distance { anchor, target, is_high } => {
+                    Mark::Distance {
+                        anchor,
+                        target,
+                        is_high,
+                    } => {
                         let anchor = format!(".Lpost_getpc{function_number}_{anchor}");
                         if !is_high {
                             text.extend([&anchor, ":\n"]);
                         }
                         let half = if is_high { ">>32" } else { "&4294967295" };
-                        write!(expression, "(.LBB{function_number}_{target}-{anchor}){half}")
+                        write!(
+                            expression,
+                            "(.LBB{function_number}_{target}-{anchor}){half}"
+                        )
                     }
-                    Mark::Assembly { text: ref statements, words } => {
+                    Mark::Assembly {
+                        text: ref statements,
+                        words,
+                    } => {
                         word += words as usize;
-                        let statements = statements.replace(UNIQUE_NUMBER, &format!("{function_number}_{index}"));
+                        let statements = statements
+                            .replace(UNIQUE_NUMBER, &format!("{function_number}_{index}"));
                         writeln!(text, "\t;;#ASMSTART\n\t{statements}\n\t;;#ASMEND")
                     }
                 };
             }
-            let Ok(decoded) = decode(&self.words[word..], self.generation) else { return };
+            let Ok(decoded) = decode(&self.words[word..], self.generation) else {
+                return;
+            };
             text.push('\t');
             match &decoded.partner {
                 Some(partner) => print_dual(&decoded.inst, partner, self.generation, text),
-                None => decoded.inst.print(self.generation, Some(expression.as_str()).filter(|e| !e.is_empty()), text),
+                None => decoded.inst.print(
+                    self.generation,
+                    Some(expression.as_str()).filter(|e| !e.is_empty()),
+                    text,
+                ),
             }
             text.push('\n');
             word += decoded.dwords;

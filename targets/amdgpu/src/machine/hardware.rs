@@ -127,17 +127,29 @@ impl Hardware {
 
     /// The most VGPRs and AGPRs together with which this many waves fit one SIMD.
     pub fn vector_budget(&self, waves: u32) -> u32 {
-        let share = self.vector_file / waves.clamp(1, self.max_waves) / self.vector_granule * self.vector_granule;
-        share.min(if self.generation.has_agprs() { 2 * ADDRESSABLE_VECTORS } else { ADDRESSABLE_VECTORS })
+        let share = self.vector_file / waves.clamp(1, self.max_waves) / self.vector_granule
+            * self.vector_granule;
+        share.min(if self.generation.has_agprs() {
+            2 * ADDRESSABLE_VECTORS
+        } else {
+            ADDRESSABLE_VECTORS
+        })
     }
 
     /// How many waves fit one SIMD if each takes this many VGPRs and AGPRs together.
     pub fn occupancy(&self, vector_registers: u32) -> u32 {
-        (self.vector_file / vector_registers.max(1).next_multiple_of(self.vector_granule)).min(self.max_waves)
+        (self.vector_file
+            / vector_registers
+                .max(1)
+                .next_multiple_of(self.vector_granule))
+        .min(self.max_waves)
     }
 
     /// The waves that one SIMD must hold for a workgroup of this size to start at all.
     pub fn waves_for_workgroup(&self, workgroup_size: u32) -> u32 {
-        workgroup_size.div_ceil(self.generation.wave_size()).div_ceil(self.simds_per_workgroup).max(1)
+        workgroup_size
+            .div_ceil(self.generation.wave_size())
+            .div_ceil(self.simds_per_workgroup)
+            .max(1)
     }
 }

@@ -136,7 +136,12 @@ impl std::fmt::Debug for Reg {
         let file = ["s", "m", "v", "a", "ss", "vs"][self.file() as usize];
         match self.dwords() {
             1 => write!(formatter, "{sigil}{file}{}", self.id()),
-            dwords => write!(formatter, "{sigil}{file}[{}:{}]", self.id(), self.id() + dwords - 1),
+            dwords => write!(
+                formatter,
+                "{sigil}{file}[{}:{}]",
+                self.id(),
+                self.id() + dwords - 1
+            ),
         }
     }
 }
@@ -161,25 +166,39 @@ impl Operand {
     }
 
     pub const fn reg(&self) -> Option<Reg> {
-        if let Self::Reg(reg) = self { Some(*reg) } else { None }
+        if let Self::Reg(reg) = self {
+            Some(*reg)
+        } else {
+            None
+        }
     }
 
     /// The units of a virtual register, and none for anything else.
     #[inline]
     pub(super) const fn virtual_units(self) -> Range<usize> {
         match self {
-            Self::Reg(reg) if !reg.is_physical() => reg.id() as usize..(reg.id() + reg.dwords()) as usize,
+            Self::Reg(reg) if !reg.is_physical() => {
+                reg.id() as usize..(reg.id() + reg.dwords()) as usize
+            }
             _ => 0..0,
         }
     }
 
     pub(super) const fn dwords(self) -> u32 {
-        if let Self::Reg(reg) = self { reg.dwords() } else { 1 }
+        if let Self::Reg(reg) = self {
+            reg.dwords()
+        } else {
+            1
+        }
     }
 
     /// One dword of a register. Anything else stands for each of its dwords.
     pub(super) const fn dword(self, index: u32) -> Self {
-        if let Self::Reg(reg) = self { Self::Reg(reg.dword(index)) } else { self }
+        if let Self::Reg(reg) = self {
+            Self::Reg(reg.dword(index))
+        } else {
+            self
+        }
     }
 }
 
@@ -221,15 +240,32 @@ pub(crate) struct Controls {
 impl Controls {
     /// No modifiers: as `Default`, but with the usual `op_sel_hi` of a packed opcode.
     pub fn plain(opcode: Opcode) -> Self {
-        Self { modifiers: Modifiers { op_sel_hi: opcode.usual_op_sel_hi(), ..Modifiers::default() }, ..Self::default() }
+        Self {
+            modifiers: Modifiers {
+                op_sel_hi: opcode.usual_op_sel_hi(),
+                ..Modifiers::default()
+            },
+            ..Self::default()
+        }
     }
 
     pub fn immediate(immediate: i32) -> Self {
-        Self { immediate, ..Self::default() }
+        Self {
+            immediate,
+            ..Self::default()
+        }
     }
 
     pub fn memory(offset: i32, switches: Switches, memory: MemoryOrder) -> Self {
-        Self { immediate: offset, modifiers: Modifiers { switches, ..Modifiers::default() }, memory, ..Self::default() }
+        Self {
+            immediate: offset,
+            modifiers: Modifiers {
+                switches,
+                ..Modifiers::default()
+            },
+            memory,
+            ..Self::default()
+        }
     }
 }
 
@@ -294,7 +330,11 @@ pub(super) struct Unit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Exit {
     Jump(u32),
-    Branch { opcode: Opcode, taken: u32, otherwise: u32 },
+    Branch {
+        opcode: Opcode,
+        taken: u32,
+        otherwise: u32,
+    },
     End,
 }
 
@@ -302,7 +342,9 @@ impl Exit {
     pub fn successors(self) -> impl Iterator<Item = u32> + Clone {
         match self {
             Self::Jump(target) => [Some(target), None],
-            Self::Branch { taken, otherwise, .. } => [Some(taken), Some(otherwise)],
+            Self::Branch {
+                taken, otherwise, ..
+            } => [Some(taken), Some(otherwise)],
             Self::End => [None, None],
         }
         .into_iter()
@@ -340,7 +382,9 @@ impl Predecessors {
     pub fn rebuild(&mut self, blocks: usize, edges: impl Iterator<Item = (u32, u32)> + Clone) {
         self.starts.clear();
         self.starts.resize(blocks + 2, 0);
-        edges.clone().for_each(|(_, to)| self.starts[to as usize + 2] += 1);
+        edges
+            .clone()
+            .for_each(|(_, to)| self.starts[to as usize + 2] += 1);
         for block in 2..blocks + 2 {
             self.starts[block] += self.starts[block - 1];
         }
@@ -384,7 +428,13 @@ impl Program {
         self.loops.clear();
         self.units.clear();
         self.used_banks = 0;
-        let physical = Unit { file: File::Scalar, offset: 0, dwords: 1, is_variable: true, is_spill_temporary: false };
+        let physical = Unit {
+            file: File::Scalar,
+            offset: 0,
+            dwords: 1,
+            is_variable: true,
+            is_spill_temporary: false,
+        };
         self.units.resize(FIRST_VIRTUAL as usize, physical);
     }
 
@@ -392,14 +442,22 @@ impl Program {
         let reg = Reg::new(file, self.units.len() as u32, dwords);
         let dwords = dwords as u8;
         self.used_banks |= 1 << file.bank() as u8;
-        let unit = |offset| Unit { file, offset, dwords, is_variable: false, is_spill_temporary: false };
+        let unit = |offset| Unit {
+            file,
+            offset,
+            dwords,
+            is_variable: false,
+            is_spill_temporary: false,
+        };
         self.units.extend((0..dwords).map(unit));
         reg
     }
 
     pub fn new_variable(&mut self, file: File, dwords: u32) -> Reg {
         let reg = self.new_reg(file, dwords);
-        self.units_mut(reg).iter_mut().for_each(|unit| unit.is_variable = true);
+        self.units_mut(reg)
+            .iter_mut()
+            .for_each(|unit| unit.is_variable = true);
         reg
     }
 
@@ -429,17 +487,31 @@ impl Program {
     #[inline]
     pub fn operands_of(&self, instruction: &Instruction) -> (&[Operand], &[Operand]) {
         let all = &self.operands[instruction.first_operand as usize..];
-        all[..(instruction.definitions + instruction.uses) as usize].split_at(instruction.definitions as usize)
+        all[..(instruction.definitions + instruction.uses) as usize]
+            .split_at(instruction.definitions as usize)
     }
 
-    pub fn push(&mut self, operation: Operation, definitions: &[Operand], uses: &[Operand]) -> &mut Instruction {
+    pub fn push(
+        &mut self,
+        operation: Operation,
+        definitions: &[Operand],
+        uses: &[Operand],
+    ) -> &mut Instruction {
         let first_operand = self.operands.len() as u32;
         // These are too short for a call of `memcpy` to pay.
-        definitions.iter().chain(uses).for_each(|&operand| self.operands.push(operand));
+        definitions
+            .iter()
+            .chain(uses)
+            .for_each(|&operand| self.operands.push(operand));
         self.push_with_operands(operation, first_operand, definitions.len() as u32)
     }
 
-    fn push_with_operands(&mut self, operation: Operation, first_operand: u32, definitions: u32) -> &mut Instruction {
+    fn push_with_operands(
+        &mut self,
+        operation: Operation,
+        first_operand: u32,
+        definitions: u32,
+    ) -> &mut Instruction {
         let uses = self.operands.len() as u32 - first_operand - definitions;
         let (flags, controls) = Default::default();
         self.instructions.push_mut(Instruction {
@@ -454,14 +526,19 @@ impl Program {
     }
 
     /// One parallel copy. A source that is not a register fills every dword of its destination.
-    pub fn push_copy(&mut self, moves: impl Iterator<Item = (Reg, Operand)> + Clone) -> &mut Instruction {
+    pub fn push_copy(
+        &mut self,
+        moves: impl Iterator<Item = (Reg, Operand)> + Clone,
+    ) -> &mut Instruction {
         let first_operand = self.operands.len() as u32;
         for (to, _) in moves.clone() {
-            self.operands.extend((0..to.dwords()).map(|dword| Operand::Reg(to.dword(dword))));
+            self.operands
+                .extend((0..to.dwords()).map(|dword| Operand::Reg(to.dword(dword))));
         }
         let definitions = self.operands.len() as u32 - first_operand;
         for (to, from) in moves {
-            self.operands.extend((0..to.dwords()).map(|dword| from.dword(dword)));
+            self.operands
+                .extend((0..to.dwords()).map(|dword| from.dword(dword)));
         }
         self.push_with_operands(Operation::Copy, first_operand, definitions)
     }
@@ -472,13 +549,21 @@ impl Program {
 
     #[inline]
     pub fn predecessors(&self, block: u32, per_lane: bool) -> &[u32] {
-        if per_lane { self.logical_predecessors.of(block) } else { self.linear_predecessors.of(block) }
+        if per_lane {
+            self.logical_predecessors.of(block)
+        } else {
+            self.linear_predecessors.of(block)
+        }
     }
 
     /// The end of the slots that a value holds if it is live out of the block.
     pub fn live_out_end(&self, block: u32, per_lane: bool) -> u32 {
         let block = &self.blocks[block as usize];
-        if per_lane { block.logical_end } else { block.end }
+        if per_lane {
+            block.logical_end
+        } else {
+            block.end
+        }
     }
 }
 
@@ -489,7 +574,11 @@ impl std::fmt::Display for Program {
             for slot in block.start + 1..block.end {
                 let instruction = &self.instructions[slot as usize];
                 let (definitions, uses) = self.operands_of(instruction);
-                writeln!(formatter, "{slot:6}: {definitions:?} = {:?} {uses:?}", instruction.operation)?;
+                writeln!(
+                    formatter,
+                    "{slot:6}: {definitions:?} = {:?} {uses:?}",
+                    instruction.operation
+                )?;
             }
             writeln!(formatter, "        {:?}", block.exit)?;
         }

@@ -15,7 +15,9 @@ mod schedule;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use builder::{AssemblyInput, AssemblyOutput, Block, Builder, Condition, InlineAssembly, Settings};
+pub(crate) use builder::{
+    AssemblyInput, AssemblyOutput, Block, Builder, Condition, InlineAssembly, Settings,
+};
 pub(crate) use code::{Code, RelocationKind, Resources, SymbolReference};
 pub(crate) use ir::{Controls, File, MAX_TUPLE_DWORDS, MemoryOrder, Operand, Reg};
 

@@ -24,8 +24,16 @@ impl Address {
     /// A private address that is not negative.
     pub fn private(base: Operand, offset: i32) -> Address {
         match is_per_lane(base) {
-            true => Address { vector: base, scalar: Operand::NONE, offset },
-            false => Address { vector: Operand::NONE, scalar: base, offset },
+            true => Address {
+                vector: base,
+                scalar: Operand::NONE,
+                offset,
+            },
+            false => Address {
+                vector: Operand::NONE,
+                scalar: base,
+                offset,
+            },
         }
     }
 }
@@ -35,7 +43,9 @@ impl Selector<'_> {
     pub(super) fn constant_address(&self, id: NodeId) -> Option<u32> {
         match self.dag[id].op {
             Op::GlobalAddress(global) => self.plan.lds_addresses.get(&global).copied(),
-            Op::FrameAddress(offset) if self.context.function.is_kernel() => Some(self.frame_offset + offset),
+            Op::FrameAddress(offset) if self.context.function.is_kernel() => {
+                Some(self.frame_offset + offset)
+            }
             _ => None,
         }
     }
@@ -58,16 +68,26 @@ impl Selector<'_> {
             Op::FunctionAddress(function) => Symbol::Function(function),
             Op::FrameAddress(offset) => {
                 let base = self.builder.frame_base().unwrap_or(ZERO);
-                return self.builder.emit(SAddI32, &[base, constant(self.frame_offset + offset)]);
+                return self
+                    .builder
+                    .emit(SAddI32, &[base, constant(self.frame_offset + offset)]);
             }
             _ => unreachable!("only addresses float without being constants"),
         };
         let through_table = symbol.is_preemptible(self.context.module);
-        let mut address =
-            self.builder.symbol_address(SymbolReference { symbol: symbol.number(), offset: 0, through_table });
+        let mut address = self.builder.symbol_address(SymbolReference {
+            symbol: symbol.number(),
+            offset: 0,
+            through_table,
+        });
         if through_table {
-            let controls = Controls { memory: MemoryOrder::Invariant, ..Controls::default() };
-            address = self.builder.emit_with(SLoadB64, &[address.into()], controls);
+            let controls = Controls {
+                memory: MemoryOrder::Invariant,
+                ..Controls::default()
+            };
+            address = self
+                .builder
+                .emit_with(SLoadB64, &[address.into()], controls);
         }
         address.part(0, self.dwords_of(id).min(2))
     }
@@ -77,7 +97,9 @@ impl Selector<'_> {
         let is_sum = match self.foldable(id)? {
             Op::Add => true,
             Op::Or => {
-                let [left, right] = self.operands(id).map(|operand| self.dag.possible_bits(operand));
+                let [left, right] = self
+                    .operands(id)
+                    .map(|operand| self.dag.possible_bits(operand));
                 left & right == 0 || self.dag[id].flags.contains(Flags::DISJOINT)
             }
             _ => false,
@@ -86,7 +108,9 @@ impl Selector<'_> {
     }
 
     fn constant_term(&self, id: NodeId) -> Option<i64> {
-        self.dag.signed_constant(id).or_else(|| self.constant_address(id).map(i64::from))
+        self.dag
+            .signed_constant(id)
+            .or_else(|| self.constant_address(id).map(i64::from))
     }
 
     /// Takes constant terms off an address while `allows(sum, rest, total)` holds. `None` is an address of 0.
@@ -98,16 +122,22 @@ impl Selector<'_> {
         let mut offset = 0;
         // A variable's address and a constant are the most that folding leaves apart, on either side of an index.
         for _ in 0..3 {
-            if let Some(total) =
-                self.constant_term(id).map(|term| term.wrapping_add(offset)).filter(|&total| allows(id, id, total))
+            if let Some(total) = self
+                .constant_term(id)
+                .map(|term| term.wrapping_add(offset))
+                .filter(|&total| allows(id, id, total))
             {
                 return (None, total as i32);
             }
-            let Some([left, right]) = self.addends(id) else { break };
-            let split = [(left, right), (right, left)].into_iter().find_map(|(rest, term)| {
-                let total = self.constant_term(term)?.wrapping_add(offset);
-                allows(id, rest, total).then_some((rest, total))
-            });
+            let Some([left, right]) = self.addends(id) else {
+                break;
+            };
+            let split = [(left, right), (right, left)]
+                .into_iter()
+                .find_map(|(rest, term)| {
+                    let total = self.constant_term(term)?.wrapping_add(offset);
+                    allows(id, rest, total).then_some((rest, total))
+                });
             let Some(found) = split else { break };
             (id, offset) = found;
         }
@@ -124,27 +154,38 @@ impl Selector<'_> {
     }
 
     pub(super) fn fits(&self, format: Format, offset: i64) -> bool {
-        i32::try_from(offset).is_ok_and(|offset| self.generation.offset_range(format).contains(&offset))
+        i32::try_from(offset)
+            .is_ok_and(|offset| self.generation.offset_range(format).contains(&offset))
     }
 
     /// The operands of a vector memory instruction.
     pub(super) fn address(&mut self, id: NodeId, segment: Segment) -> Address {
-        let vector_only = |vector, offset| Address { vector, scalar: Operand::NONE, offset };
+        let vector_only = |vector, offset| Address {
+            vector,
+            scalar: Operand::NONE,
+            offset,
+        };
         match segment {
             Segment::Lds => {
-                let (base, offset) = self.split_offset(id, |_, _, total| self.fits(Format::Ds, total));
+                let (base, offset) =
+                    self.split_offset(id, |_, _, total| self.fits(Format::Ds, total));
                 vector_only(base.map_or(ZERO, |base| self.word(base)), offset)
             }
             Segment::Scratch => self.private_address(id),
             Segment::Flat => {
                 // The base alone picks the aperture, so it must point into the same object.
                 let stays_inside = |sum: NodeId| {
-                    self.dag[sum].flags.intersects(Flags::IN_BOUNDS | Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP)
+                    self.dag[sum].flags.intersects(
+                        Flags::IN_BOUNDS | Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP,
+                    )
                 };
                 let (base, offset) = self.split_offset(id, |sum, rest, total| {
                     sum != rest && stays_inside(sum) && self.fits(Format::Flat, total)
                 });
-                vector_only(self.register(base.unwrap_or(id), File::Vector).into(), offset)
+                vector_only(
+                    self.register(base.unwrap_or(id), File::Vector).into(),
+                    offset,
+                )
             }
             Segment::Constant32 => {
                 let dwords = [self.word(id), self.constant_segment()];
@@ -163,7 +204,9 @@ impl Selector<'_> {
         match self.split_offset(id, allows) {
             (None, offset) => Address::private(Operand::NONE, offset),
             (Some(base), offset) => match self.dag[base].op {
-                Op::FrameAddress(object) => self.frame_address(self.frame_offset + object + offset as u32),
+                Op::FrameAddress(object) => {
+                    self.frame_address(self.frame_offset + object + offset as u32)
+                }
                 _ => Address::private(self.word(base), offset),
             },
         }
@@ -179,30 +222,48 @@ impl Selector<'_> {
         if self.fits(Format::Scratch, offset.into()) {
             return Address::private(base, offset as i32);
         }
-        let sum = self.add(if base == Operand::NONE { ZERO } else { base }, constant(offset));
+        let sum = self.add(
+            if base == Operand::NONE { ZERO } else { base },
+            constant(offset),
+        );
         Address::private(sum, 0)
     }
 
     fn global_address(&mut self, id: NodeId) -> Address {
-        let (base, total) = self.split_offset(id, |sum, rest, total| sum != rest && total.unsigned_abs() < 1 << 30);
+        let (base, total) = self.split_offset(id, |sum, rest, total| {
+            sum != rest && total.unsigned_abs() < 1 << 30
+        });
         let base = base.unwrap_or(id);
         // What the immediate cannot hold is a round number, so that neighbours share the sum.
         let range = self.generation.offset_range(Format::Global);
-        let offset = (total - range.start()).rem_euclid(range.end() - range.start() + 1) + range.start();
+        let offset =
+            (total - range.start()).rem_euclid(range.end() - range.start() + 1) + range.start();
         match self.scalar_base_and_index(base) {
-            _ if !self.is_in_vgprs(base) => {
-                Address { vector: ZERO, scalar: self.advanced(base, total - offset).into(), offset }
-            }
-            Some((base, index)) => {
-                Address { vector: self.word(index), scalar: self.advanced(base, total - offset).into(), offset }
-            }
-            None => Address { vector: self.advanced(base, total - offset).into(), scalar: Operand::NONE, offset },
+            _ if !self.is_in_vgprs(base) => Address {
+                vector: ZERO,
+                scalar: self.advanced(base, total - offset).into(),
+                offset,
+            },
+            Some((base, index)) => Address {
+                vector: self.word(index),
+                scalar: self.advanced(base, total - offset).into(),
+                offset,
+            },
+            None => Address {
+                vector: self.advanced(base, total - offset).into(),
+                scalar: Operand::NONE,
+                offset,
+            },
         }
     }
 
     /// An address plus a constant, in one register that all who need this sum share.
     pub(super) fn advanced(&mut self, base: NodeId, bytes: i32) -> Reg {
-        let file = if self.is_in_vgprs(base) { File::Vector } else { File::Scalar };
+        let file = if self.is_in_vgprs(base) {
+            File::Vector
+        } else {
+            File::Scalar
+        };
         if bytes == 0 {
             return self.register(base, file);
         }
@@ -211,27 +272,43 @@ impl Selector<'_> {
             if selector.dwords_of(base) == 1 {
                 let base = selector.word(base);
                 let sum = selector.add(base, step[0]);
-                return selector.builder.move_to(File::Vector, sum, isa::ValueType::B32, 1);
+                return selector
+                    .builder
+                    .move_to(File::Vector, sum, isa::ValueType::B32, 1);
             }
             let base = selector.halves(base);
             let sum = selector.carry_chain(true, base, step);
-            selector.builder.tuple(file, &[0, 1].map(|half| selector.values.dword(sum, half)))
+            selector
+                .builder
+                .tuple(file, &[0, 1].map(|half| selector.values.dword(sum, half)))
         })
     }
 
     /// An address as a base in SGPRs plus an unsigned 32-bit index.
     fn scalar_base_and_index(&mut self, id: NodeId) -> Option<(NodeId, NodeId)> {
         let [left, right] = self.addends(id)?;
-        let is_form =
-            |&(base, index): &(NodeId, NodeId)| self.dag.unsigned_width(index) <= 32 && !self.is_in_vgprs(base);
+        let is_form = |&(base, index): &(NodeId, NodeId)| {
+            self.dag.unsigned_width(index) <= 32 && !self.is_in_vgprs(base)
+        };
         [(left, right), (right, left)].into_iter().find(is_form)
     }
 
     /// The operands of a scalar load. The hardware drops the low two bits of each term.
-    pub(super) fn scalar_address(&mut self, id: NodeId, segment: Segment, skipped_bytes: u32) -> ([Operand; 2], i32) {
+    pub(super) fn scalar_address(
+        &mut self,
+        id: NodeId,
+        segment: Segment,
+        skipped_bytes: u32,
+    ) -> ([Operand; 2], i32) {
         if segment == Segment::Constant32 {
             let dwords = [self.word(id), self.constant_segment()];
-            return ([self.builder.tuple(File::Scalar, &dwords).into(), Operand::NONE], 0);
+            return (
+                [
+                    self.builder.tuple(File::Scalar, &dwords).into(),
+                    Operand::NONE,
+                ],
+                0,
+            );
         }
         let allows = |sum, rest, total: i64| {
             let start = total - i64::from(skipped_bytes);
@@ -245,39 +322,70 @@ impl Selector<'_> {
         }
         let is_aligned = |&(_, index): &(NodeId, NodeId)| self.dag.known_zeros(index) & 3 == 3;
         match self.scalar_base_and_index(base).filter(is_aligned) {
-            Some((base, index)) => ([self.register(base, File::Scalar).into(), self.word(index)], offset),
-            None => ([self.register(base, File::Scalar).into(), Operand::NONE], offset),
+            Some((base, index)) => (
+                [self.register(base, File::Scalar).into(), self.word(index)],
+                offset,
+            ),
+            None => (
+                [self.register(base, File::Scalar).into(), Operand::NONE],
+                offset,
+            ),
         }
     }
 
     /// The high half of every 32-bit constant address.
     fn constant_segment(&self) -> Operand {
-        let text = self.context.function.attributes.string("amdgpu-32bit-address-high-bits").unwrap_or_default();
+        let text = self
+            .context
+            .function
+            .attributes
+            .string("amdgpu-32bit-address-high-bits")
+            .unwrap_or_default();
         constant(
-            text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16)).unwrap_or(0),
+            text.strip_prefix("0x")
+                .map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16))
+                .unwrap_or(0),
         )
     }
 
     /// The high half of the flat addresses of LDS or of scratch.
     pub(super) fn aperture(&mut self, segment: Segment) -> Operand {
-        let base = if segment == Segment::Lds { Special::SrcSharedBase } else { Special::SrcPrivateBase };
-        self.builder.emit(SMovB64, &[isa::Operand::Special(base).into()]).dword(1).into()
+        let base = if segment == Segment::Lds {
+            Special::SrcSharedBase
+        } else {
+            Special::SrcPrivateBase
+        };
+        self.builder
+            .emit(SMovB64, &[isa::Operand::Special(base).into()])
+            .dword(1)
+            .into()
     }
 
     /// In LDS and in scratch, 0 is a valid address and the null pointer is -1.
-    pub(super) fn cast_address(&mut self, pointer: NodeId, from: u32, to: u32, may_be_null: bool) -> Value {
+    pub(super) fn cast_address(
+        &mut self,
+        pointer: NodeId,
+        from: u32,
+        to: u32,
+        may_be_null: bool,
+    ) -> Value {
         let (Some(source), Some(destination)) = (Segment::of(from), Segment::of(to)) else {
             return self.refuse(format_args!("a cast from address space {from} to {to}"));
         };
-        let is_object = |id: NodeId| matches!(self.dag[id].op, Op::GlobalAddress(_) | Op::FrameAddress(_));
-        let is_inside_object = self.dag[pointer].op == Op::Add && self.dag.operands(pointer).any(is_object);
+        let is_object =
+            |id: NodeId| matches!(self.dag[id].op, Op::GlobalAddress(_) | Op::FrameAddress(_));
+        let is_inside_object =
+            self.dag[pointer].op == Op::Add && self.dag.operands(pointer).any(is_object);
         let may_be_null = may_be_null && !is_object(pointer) && !is_inside_object;
         let low = self.word(pointer);
         match (source, destination) {
             (Segment::Lds | Segment::Scratch, _) if to == address_space::GENERIC => {
                 let flat = [low, self.aperture(source)];
-                let flat =
-                    if may_be_null { self.unless_null(&[low], ONES, &flat, &[ZERO; 2]) } else { flat[..].into() };
+                let flat = if may_be_null {
+                    self.unless_null(&[low], ONES, &flat, &[ZERO; 2])
+                } else {
+                    flat[..].into()
+                };
                 self.values.join(&flat)
             }
             (Segment::Flat, Segment::Lds | Segment::Scratch) if may_be_null => {
@@ -286,7 +394,9 @@ impl Selector<'_> {
             }
             (Segment::Flat, Segment::Lds | Segment::Scratch) => low.into(),
             // No address lies in both, so the result is poison.
-            (Segment::Lds | Segment::Scratch, _) | (_, Segment::Lds | Segment::Scratch) => Value::NONE,
+            (Segment::Lds | Segment::Scratch, _) | (_, Segment::Lds | Segment::Scratch) => {
+                Value::NONE
+            }
             (_, Segment::Constant32) => low.into(),
             (Segment::Constant32, _) => self.pair(low, self.constant_segment()),
             _ => self.value(pointer),
@@ -301,9 +411,18 @@ impl Selector<'_> {
         cast_null: &[Operand],
     ) -> super::Operands {
         if pointer.iter().all(|&dword| bits_of(dword).is_some()) {
-            return if pointer.iter().all(|&dword| dword == null) { cast_null } else { cast }.into();
+            return if pointer.iter().all(|&dword| dword == null) {
+                cast_null
+            } else {
+                cast
+            }
+            .into();
         }
-        let (scalar, vector) = if pointer.len() == 1 { (SCmpLgU32, VCmpNeU32) } else { (SCmpLgU64, VCmpNeU64) };
+        let (scalar, vector) = if pointer.len() == 1 {
+            (SCmpLgU32, VCmpNeU32)
+        } else {
+            (SCmpLgU64, VCmpNeU64)
+        };
         let sources = [self.tuple(pointer), null];
         if any_per_lane(pointer) {
             let mask = self.emit(vector, &sources);

@@ -24,13 +24,28 @@ struct Atomic<'a> {
 
 impl Selector<'_> {
     /// A read-modify-write, or with `None` a compare-and-swap.
-    pub(super) fn atomic(&mut self, id: NodeId, operation: Option<RmwOp>, memory: &Memory) -> Value {
-        let Some(segment) = self.segment(memory) else { return Value::NONE };
+    pub(super) fn atomic(
+        &mut self,
+        id: NodeId,
+        operation: Option<RmwOp>,
+        memory: &Memory,
+    ) -> Value {
+        let Some(segment) = self.segment(memory) else {
+            return Value::NONE;
+        };
         let returns = self.is_read(id) || operation == Some(RmwOp::Xchg) && segment == Segment::Lds;
-        let Some(opcode) = memory_rules::atomic_opcode(self.target.processor, operation, memory, returns) else {
+        let Some(opcode) =
+            memory_rules::atomic_opcode(self.target.processor, operation, memory, returns)
+        else {
             return self.refuse(format_args!("this atomic operation on {}", memory.ty));
         };
-        let atomic = Atomic { opcode, memory, segment, address: self.address(self.operand(id, 0), segment), returns };
+        let atomic = Atomic {
+            opcode,
+            memory,
+            segment,
+            address: self.address(self.operand(id, 0), segment),
+            returns,
+        };
         let values: SmallVec<[NodeId; 2]> = self.dag.operands(id).skip(1).rev().collect();
         let data: Operands = match (segment, &values[..]) {
             (Segment::Scratch, &[replacement, expected]) => {
@@ -40,15 +55,29 @@ impl Selector<'_> {
                 let step = self.word(step);
                 return self.count_once(&atomic, operation == Some(RmwOp::Add), step);
             }
-            (Segment::Lds, _) | (_, [_]) => values.iter().map(|&id| self.register(id, File::Vector).into()).collect(),
+            (Segment::Lds, _) | (_, [_]) => values
+                .iter()
+                .map(|&id| self.register(id, File::Vector).into())
+                .collect(),
             _ => Operands::from_elem(self.concatenate(&values).into(), 1),
         };
-        self.emit_atomic(&atomic, &data).map_or(Value::NONE, Value::from)
+        self.emit_atomic(&atomic, &data)
+            .map_or(Value::NONE, Value::from)
     }
 
     fn emit_atomic(&mut self, atomic: &Atomic<'_>, data: &[Operand]) -> Option<Reg> {
-        let &Atomic { opcode, memory, segment, address, returns } = atomic;
-        let direction = if returns { Direction::Exchange } else { Direction::Update };
+        let &Atomic {
+            opcode,
+            memory,
+            segment,
+            address,
+            returns,
+        } = atomic;
+        let direction = if returns {
+            Direction::Exchange
+        } else {
+            Direction::Update
+        };
         let sources = Self::memory_sources(segment, address, data);
         let controls = self.begin_access(memory, segment, direction, address.offset);
         let result = returns.then(|| self.builder.emit_with(opcode, &sources, controls));
@@ -65,41 +94,81 @@ impl Selector<'_> {
             && memory.ty == ValueType::I32
             && !memory.access.flags.contains(AccessFlags::VOLATILE)
             && self.context.options.opt_level > 0
-            && self.operands::<2>(id).iter().all(|&operand| !self.is_in_vgprs(operand))
+            && self
+                .operands::<2>(id)
+                .iter()
+                .all(|&operand| !self.is_in_vgprs(operand))
     }
 
     /// The first lane makes one atomic for the wave, and each gets the value that it would have seen in lane order.
     fn count_once(&mut self, atomic: &Atomic<'_>, adds: bool, step: Operand) -> Value {
-        let active = self.builder.emit(self.builder.hardware().mask.and, &[ONES, Operand::EXEC]);
+        let active = self
+            .builder
+            .emit(self.builder.hardware().mask.and, &[ONES, Operand::EXEC]);
         let mut rank = ZERO;
         for (dword, opcode) in (0..active.dwords()).zip([VMbcntLoU32B32, VMbcntHiU32B32]) {
             rank = self.emit(opcode, &[active.dword(dword).into(), rank]);
         }
         let is_first = self.builder.emit(VCmpEqU32, &[ZERO, rank]);
-        let old = atomic.returns.then(|| self.builder.new_reg(File::Vector, 1));
-        let (first_lane, done) = (self.builder.create_block(&[]), self.builder.create_block(old.as_slice()));
+        let old = atomic
+            .returns
+            .then(|| self.builder.new_reg(File::Vector, 1));
+        let (first_lane, done) = (
+            self.builder.create_block(&[]),
+            self.builder.create_block(old.as_slice()),
+        );
         let skipped = old.map(|_| Operand::Undefined);
-        self.builder.branch(Condition::Divergent(is_first), (first_lane, &[]), (done, skipped.as_slice()));
+        self.builder.branch(
+            Condition::Divergent(is_first),
+            (first_lane, &[]),
+            (done, skipped.as_slice()),
+        );
         self.builder.begin_block(first_lane);
-        let lanes = self.emit(if active.dwords() == 1 { SBcnt1I32B32 } else { SBcnt1I32B64 }, &[active.into()]);
+        let lanes = self.emit(
+            if active.dwords() == 1 {
+                SBcnt1I32B32
+            } else {
+                SBcnt1I32B64
+            },
+            &[active.into()],
+        );
         let total = self.times(lanes, step);
         let result = self.emit_atomic(atomic, &[total]).map(Operand::from);
         self.builder.jump(done, result.as_slice());
         self.builder.begin_block(done);
         let Some(old) = old else { return Value::NONE };
         let (old, earlier) = (self.builder.copy(File::Scalar, old), self.times(rank, step));
-        self.emit(if adds { VAddNcU32 } else { VSubNcU32 }, &[old.into(), earlier]).into()
+        self.emit(
+            if adds { VAddNcU32 } else { VSubNcU32 },
+            &[old.into(), earlier],
+        )
+        .into()
     }
 
     fn times(&mut self, count: Operand, step: Operand) -> Operand {
-        if step == constant(1) { count } else { self.either(SMulI32, VMulLoU32, &[count, step]) }
+        if step == constant(1) {
+            count
+        } else {
+            self.either(SMulI32, VMulLoU32, &[count, step])
+        }
     }
 
-    fn private_compare_and_swap(&mut self, address: Address, expected: NodeId, replacement: NodeId) -> Value {
-        let (expected, replacement) = (self.register(expected, File::Vector), self.dwords(replacement));
+    fn private_compare_and_swap(
+        &mut self,
+        address: Address,
+        expected: NodeId,
+        replacement: NodeId,
+    ) -> Value {
+        let (expected, replacement) = (
+            self.register(expected, File::Vector),
+            self.dwords(replacement),
+        );
         let count = expected.dwords();
         let old = self.load_private(address, 4 * count);
-        let is_expected = self.emit(if count == 1 { VCmpEqU32 } else { VCmpEqU64 }, &[old.into(), expected.into()]);
+        let is_expected = self.emit(
+            if count == 1 { VCmpEqU32 } else { VCmpEqU64 },
+            &[old.into(), expected.into()],
+        );
         let kept: Operands = (0..count).map(|index| old.dword(index).into()).collect();
         let new = self.choose_by(None, is_expected, &replacement, &kept);
         self.store_private(address, &new, 4 * count);

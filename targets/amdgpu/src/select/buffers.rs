@@ -33,35 +33,60 @@ fn formatted_opcode(moved: ValueType, stores: bool, is_typed: bool) -> Option<Op
         32 => false,
         _ => return None,
     };
-    Opcode::formatted_buffer(moved.bits() / moved.element().bits(), is_half, stores, is_typed)
+    Opcode::formatted_buffer(
+        moved.bits() / moved.element().bits(),
+        is_half,
+        stores,
+        is_typed,
+    )
 }
 
 impl Selector<'_> {
-    pub(super) fn buffer_intrinsic(&mut self, id: NodeId, op: TargetOp, form: Form, operands: &[NodeId]) -> Selected {
+    pub(super) fn buffer_intrinsic(
+        &mut self,
+        id: NodeId,
+        op: TargetOp,
+        form: Form,
+        operands: &[NodeId],
+    ) -> Selected {
         let module = self.context.module;
         let declaration = &module.functions[op.declaration.expand()?];
         let signature = module.signature(declaration.signature);
         // An operand's carrier may be wider than what is to be moved.
-        let stores = matches!(form, Form::BufferStore | Form::FormattedBuffer { stores: true, .. });
+        let stores = matches!(
+            form,
+            Form::BufferStore | Form::FormattedBuffer { stores: true, .. }
+        );
         let mut extension = Extension::None;
         let mut untyped;
-        let moved = module.types.value_type(if stores { *signature.params.first()? } else { signature.result });
+        let moved = module.types.value_type(if stores {
+            *signature.params.first()?
+        } else {
+            signature.result
+        });
         let (opcode, data, address) = match (form, operands) {
             (Form::MakeResource, &[base, stride, records, flags])
                 if self.dwords_of(base) == 2 && self.dwords_of(id) == 4 =>
             {
-                let ([low, high], [stride, records, flags]) = (self.halves(base), self.words([stride, records, flags]));
-                let (high, stride) =
-                    (self.logic(Op::And, high, constant(0xffff)), self.shift(Op::Shl, stride, constant(16)));
+                let ([low, high], [stride, records, flags]) =
+                    (self.halves(base), self.words([stride, records, flags]));
+                let (high, stride) = (
+                    self.logic(Op::And, high, constant(0xffff)),
+                    self.shift(Op::Shl, stride, constant(16)),
+                );
                 let dwords = [low, self.logic(Op::Or, high, stride), records, flags];
                 return Some(self.tuple(&dwords).into());
             }
-            (Form::ScalarBufferLoad, &[resource, offset, _]) if moved.bits() >= 32 && self.dwords_of(resource) == 4 => {
+            (Form::ScalarBufferLoad, &[resource, offset, _])
+                if moved.bits() >= 32 && self.dwords_of(resource) == 4 =>
+            {
                 return self.scalar_buffer_load(id, resource, offset);
             }
-            (Form::BufferLoad, _) => {
-                (Opcode::load(Space::Buffer, access_of(moved.store_bytes(), false)?)?, None, operands)
-            }
+            (Form::BufferLoad, _) => (
+                Opcode::load(Space::Buffer, access_of(moved.store_bytes(), false)?)?,
+                None,
+                operands,
+            ),
             (Form::BufferStore, [value, address @ ..]) => {
                 let (access, data) = self.stored_data(*value, moved.store_bytes())?;
                 (Opcode::store(Space::Buffer, access)?, Some(data), address)
@@ -71,20 +96,28 @@ impl Selector<'_> {
                 untyped = SmallVec::<[NodeId; 6]>::from_slice(address);
                 if is_typed {
                     let data_format = untyped.remove(address.len().checked_sub(2)?);
-                    extension =
-                        Extension::BufferFormat(self.dag.constant(data_format).filter(|&code| code < 128)? as u8);
+                    extension = Extension::BufferFormat(
+                        self.dag.constant(data_format).filter(|&code| code < 128)? as u8,
+                    );
                 }
                 let opcode = formatted_opcode(moved, stores, is_typed)?;
-                let data = values.first().map(|&value| self.register(value, File::Vector).part(0, dwords_in(moved)));
+                let data = values
+                    .first()
+                    .map(|&value| self.register(value, File::Vector).part(0, dwords_in(moved)));
                 (opcode, data, &untyped[..])
             }
             (Form::BufferAtomic(operation), _) => {
-                let (values, address) = operands.split_at_checked(if operation.is_some() { 1 } else { 2 })?;
+                let (values, address) =
+                    operands.split_at_checked(if operation.is_some() { 1 } else { 2 })?;
                 if values.iter().any(|&value| self.dag[value].ty != moved) {
                     return None;
                 }
                 let (atomic, ty) = memory_rules::atomic_operation(operation, moved)?;
-                (Opcode::atomic(Space::Buffer, atomic, ty, true)?, Some(self.concatenate(values)), address)
+                (
+                    Opcode::atomic(Space::Buffer, atomic, ty, true)?,
+                    Some(self.concatenate(values)),
+                    address,
+                )
             }
             _ => return None,
         };
@@ -93,7 +126,11 @@ impl Selector<'_> {
         if declaration.name().contains(".atomic.") {
             address.controls.memory = MemoryOrder::Ordered;
         }
-        let returns = if matches!(form, Form::BufferAtomic(_)) { self.is_read(id) } else { !stores };
+        let returns = if matches!(form, Form::BufferAtomic(_)) {
+            self.is_read(id)
+        } else {
+            !stores
+        };
         if matches!(form, Form::BufferAtomic(_)) {
             address.controls.modifiers.switches.remove(Switches::GLC);
         }
@@ -102,15 +139,26 @@ impl Selector<'_> {
             [address.resource, address.scalar_offset],
             dwords,
             |selector, [resource, offset]| {
-                let sources = [address.vector, resource, offset, data.map_or(Operand::NONE, Operand::from)];
+                let sources = [
+                    address.vector,
+                    resource,
+                    offset,
+                    data.map_or(Operand::NONE, Operand::from),
+                ];
                 let sources = &sources[..opcode.row().sources().len()];
                 if !returns {
-                    selector.builder.emit_effect(opcode, sources, address.controls);
+                    selector
+                        .builder
+                        .emit_effect(opcode, sources, address.controls);
                     return None;
                 }
                 // A compare-and-swap returns the old value in the first half of its data.
-                let result = selector.builder.new_reg(File::Vector, data.map_or(dwords, |data| data.dwords()));
-                selector.builder.emit_to(opcode, &[result.into()], sources, address.controls);
+                let result = selector
+                    .builder
+                    .new_reg(File::Vector, data.map_or(dwords, |data| data.dwords()));
+                selector
+                    .builder
+                    .emit_to(opcode, &[result.into()], sources, address.controls);
                 Some(result.part(0, dwords))
             },
         ))
@@ -118,7 +166,8 @@ impl Selector<'_> {
 
     /// In SGPRs, unless it differs between lanes.
     fn uniform_if_possible(&mut self, id: NodeId) -> Operand {
-        let is_divergent = self.divergence.of(id) == Uniformity::Divergent || self.divergence.escapes(id);
+        let is_divergent =
+            self.divergence.of(id) == Uniformity::Divergent || self.divergence.escapes(id);
         match is_divergent && self.is_in_vgprs(id) {
             true => self.register(id, File::Vector).into(),
             false if self.dwords_of(id) == 1 => Some(self.word(id))
@@ -130,36 +179,72 @@ impl Selector<'_> {
 
     /// Reads `resource, [index,] offset, scalar offset, cache policy`.
     fn buffer_address(&mut self, operands: &[NodeId]) -> Option<BufferAddress> {
-        let (&[resource, ref index @ .., offset, scalar_offset, policy], true) = (operands, operands.len() <= 5) else {
+        let (&[resource, ref index @ .., offset, scalar_offset, policy], true) =
+            (operands, operands.len() <= 5)
+        else {
             return None;
         };
-        let policy = self.dag.constant(policy).filter(|_| self.dwords_of(resource) == 4)?;
+        let policy = self
+            .dag
+            .constant(policy)
+            .filter(|_| self.dwords_of(resource) == 4)?;
         let mut switches = Switches::empty();
-        let last = if self.target.processor.caches == Caches::Rdna { (2, Switches::DLC) } else { (4, Switches::SC1) };
+        let last = if self.target.processor.caches == Caches::Rdna {
+            (2, Switches::DLC)
+        } else {
+            (4, Switches::SC1)
+        };
         for (bit, switch) in [(0, Switches::GLC), (1, Switches::SLC), last] {
-            switches.set(switch, policy >> bit & 1 != 0 || policy & VOLATILE != 0 && switch != Switches::SLC);
+            switches.set(
+                switch,
+                policy >> bit & 1 != 0 || policy & VOLATILE != 0 && switch != Switches::SLC,
+            );
         }
-        let allows = |sum, rest, total| self.fits(Format::Mubuf, total) && self.cannot_wrap(sum, rest);
+        let allows =
+            |sum, rest, total| self.fits(Format::Mubuf, total) && self.cannot_wrap(sum, rest);
         let (offset, immediate) = self.split_offset(offset, allows);
         switches.set(Switches::IDXEN, !index.is_empty());
         switches.set(Switches::OFFEN, offset.is_some());
-        let parts: super::Operands = index.iter().copied().chain(offset).map(|id| self.word(id)).collect();
+        let parts: super::Operands = index
+            .iter()
+            .copied()
+            .chain(offset)
+            .map(|id| self.word(id))
+            .collect();
         let vector = match parts[..] {
             [] => Operand::NONE,
             [only] => only,
             _ => self.builder.tuple(File::Vector, &parts).into(),
         };
-        let order = if policy & VOLATILE != 0 { MemoryOrder::Ordered } else { MemoryOrder::Plain };
-        let [resource, scalar_offset] = [resource, scalar_offset].map(|id| self.uniform_if_possible(id));
-        Some(BufferAddress { vector, resource, scalar_offset, controls: Controls::memory(immediate, switches, order) })
+        let order = if policy & VOLATILE != 0 {
+            MemoryOrder::Ordered
+        } else {
+            MemoryOrder::Plain
+        };
+        let [resource, scalar_offset] =
+            [resource, scalar_offset].map(|id| self.uniform_if_possible(id));
+        Some(BufferAddress {
+            vector,
+            resource,
+            scalar_offset,
+            controls: Controls::memory(immediate, switches, order),
+        })
     }
 
     fn scalar_buffer_load(&mut self, id: NodeId, resource: NodeId, offset: NodeId) -> Selected {
         let count = self.dwords_of(id);
         let sources = [resource, offset].map(|operand| self.uniform_if_possible(operand));
         Some(self.for_each_distinct(sources, count, |selector, sources| {
-            let loaded = selector.load_scalars(Space::ScalarBuffer, sources, 0, count, MemoryOrder::Invariant);
-            let dwords: super::Operands = (0..count).map(|index| selector.values.dword(loaded, index)).collect();
+            let loaded = selector.load_scalars(
+                Space::ScalarBuffer,
+                sources,
+                0,
+                count,
+                MemoryOrder::Invariant,
+            );
+            let dwords: super::Operands = (0..count)
+                .map(|index| selector.values.dword(loaded, index))
+                .collect();
             Some(selector.builder.tuple(File::Scalar, &dwords))
         }))
     }

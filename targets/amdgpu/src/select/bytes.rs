@@ -18,13 +18,17 @@ type Byte = Option<(NodeId, u32)>;
 
 /// One bit for each byte that may be non-zero.
 fn occupied_bytes(bits: u64) -> u32 {
-    (0..4).map(|byte| u32::from(bits >> (8 * byte) & 0xff != 0) << byte).sum()
+    (0..4)
+        .map(|byte| u32::from(bits >> (8 * byte) & 0xff != 0) << byte)
+        .sum()
 }
 
 impl Selector<'_> {
     /// An `Or` as byte permutations, if they take fewer instructions than the nodes that they replace.
     pub(super) fn permute_bytes(&mut self, id: NodeId) -> Option<Operand> {
-        let [left, right] = self.operands(id).map(|operand| occupied_bytes(self.dag.possible_bits(operand)));
+        let [left, right] = self
+            .operands(id)
+            .map(|operand| occupied_bytes(self.dag.possible_bits(operand)));
         if left & right != 0 {
             return None;
         }
@@ -37,7 +41,12 @@ impl Selector<'_> {
             }
         }
         // A shift or a mask can share the instruction of an `or`.
-        let count = |op: Op| replaced.iter().filter(|&&node| self.dag[node].op == op).count();
+        let count = |op: Op| {
+            replaced
+                .iter()
+                .filter(|&&node| self.dag[node].op == op)
+                .count()
+        };
         let plain_cost = replaced.len() - count(Op::Or).min(count(Op::Shl) + count(Op::And));
         if sources.len() < 2 && plain_cost < 2 || plain_cost < sources.len() {
             return None;
@@ -60,7 +69,12 @@ impl Selector<'_> {
     }
 
     /// Follows one byte to where it comes from, and notes the nodes on the way that only `root` needs.
-    fn trace_byte(&self, root: NodeId, mut byte: u32, replaced: &mut SmallVec<[NodeId; 16]>) -> Byte {
+    fn trace_byte(
+        &self,
+        root: NodeId,
+        mut byte: u32,
+        replaced: &mut SmallVec<[NodeId; 16]>,
+    ) -> Byte {
         let (mut id, mut is_private) = (root, true);
         let is_zero = |id: NodeId, byte: u32| self.dag.possible_bits(id) >> (8 * byte) & 0xff == 0;
         for _ in 0..SEARCH_DEPTH {
@@ -68,16 +82,26 @@ impl Selector<'_> {
                 return None;
             }
             let (node, op) = (&self.dag[id], self.foldable(id));
-            let amount = || self.dag.constant(self.operand(id, 1)).filter(|by| by % 8 == 0).map(|by| by as u32 / 8);
+            let amount = || {
+                self.dag
+                    .constant(self.operand(id, 1))
+                    .filter(|by| by % 8 == 0)
+                    .map(|by| by as u32 / 8)
+            };
             let (side, from) = match op {
                 Some(Op::Or) if is_zero(self.operand(id, 1), byte) => (0, byte),
                 Some(Op::Or) if is_zero(self.operand(id, 0), byte) => (1, byte),
                 Some(Op::And)
-                    if self.dag.constant(self.operand(id, 1)).is_some_and(|mask| mask >> (8 * byte) & 0xff == 0xff) =>
+                    if self
+                        .dag
+                        .constant(self.operand(id, 1))
+                        .is_some_and(|mask| mask >> (8 * byte) & 0xff == 0xff) =>
                 {
                     (0, byte)
                 }
-                Some(Op::Shl) if let Some(from) = amount().and_then(|by| byte.checked_sub(by)) => (0, from),
+                Some(Op::Shl) if let Some(from) = amount().and_then(|by| byte.checked_sub(by)) => {
+                    (0, from)
+                }
                 Some(Op::Srl | Op::Sra) if let Some(by) = amount() => (0, byte + by),
                 Some(Op::ZeroExtend | Op::AnyExtend | Op::SignExtend | Op::Truncate) => (0, byte),
                 _ => break,
@@ -87,7 +111,8 @@ impl Selector<'_> {
                 break;
             }
             is_private &= id == root || self.uses[id.index()] == 1;
-            let is_free = matches!(node.op, Op::AnyExtend | Op::Truncate) || id != root && self.is_shared(id);
+            let is_free =
+                matches!(node.op, Op::AnyExtend | Op::Truncate) || id != root && self.is_shared(id);
             if is_private && !is_free && !replaced.contains(&id) {
                 replaced.push(id);
             }

@@ -58,7 +58,11 @@ fn cut(context: &FunctionContext<'_>, params: &[TypeId]) -> (Slots, Vec<u32>) {
         types.for_each_leaf(param, 0, &mut |leaf, _| {
             let ty = types.value_type(leaf);
             let (part, count) = tables.passed_parts(ty);
-            dwords.extend((0..count).map(|index| dwords_in(part).min((ty.bits() - index * part.bits()).div_ceil(32))));
+            dwords.extend(
+                (0..count).map(|index| {
+                    dwords_in(part).min((ty.bits() - index * part.bits()).div_ceil(32))
+                }),
+            );
         });
     }
     (tables.slots(types, params), dwords)
@@ -68,10 +72,18 @@ impl Locations {
     pub fn of_parameters(context: &FunctionContext<'_>) -> Locations {
         let signature = context.module.signature(context.function.signature);
         if context.function.is_kernel() {
-            let slots = context.target.tables().slots(&context.module.types, signature.params);
-            return Locations { slots, ..Locations::default() };
+            let slots = context
+                .target
+                .tables()
+                .slots(&context.module.types, signature.params);
+            return Locations {
+                slots,
+                ..Locations::default()
+            };
         }
-        Locations::new(context, signature, |param| context.function.attributes.param(param))
+        Locations::new(context, signature, |param| {
+            context.function.attributes.param(param)
+        })
     }
 
     fn new(
@@ -79,11 +91,17 @@ impl Locations {
         signature: Signature<'_>,
         attributes_of: impl Fn(usize) -> ParamAttributes,
     ) -> Locations {
-        let ((slots, dwords), (result_slots, result_dwords)) =
-            (cut(context, signature.params), cut(context, &[signature.result]));
+        let ((slots, dwords), (result_slots, result_dwords)) = (
+            cut(context, signature.params),
+            cut(context, &[signature.result]),
+        );
         let returns_in_memory = result_dwords.iter().sum::<u32>() as usize > RESULT_VGPRS;
-        let mut sgprs = ARGUMENT_SGPRS.into_iter().flatten().map(|number| Reg::sgpr(number, 1));
-        let mut vgprs = (returns_in_memory.into()..ARGUMENT_VGPRS).map(|number| Reg::vgpr(number, 1));
+        let mut sgprs = ARGUMENT_SGPRS
+            .into_iter()
+            .flatten()
+            .map(|number| Reg::sgpr(number, 1));
+        let mut vgprs =
+            (returns_in_memory.into()..ARGUMENT_VGPRS).map(|number| Reg::vgpr(number, 1));
         let mut stack_bytes = 0u32;
         // An absurd size or alignment saturates, and the frame's limit then refuses it.
         let mut reserve = |bytes: u64, align: Align| {
@@ -96,7 +114,8 @@ impl Locations {
             let ParamAttributes { flags, align, .. } = attributes_of(param);
             let object = (flags.contains(ParamFlags::WAS_BY_VAL))
                 .then(|| reserve(context.module.types.size(ty), align.unwrap_or(Align::ONE)));
-            while let Some((slot, count)) = parts.next_if(|(slot, _)| slot.param as usize == param) {
+            while let Some((slot, count)) = parts.next_if(|(slot, _)| slot.param as usize == param)
+            {
                 let place = |dword: u32| match object {
                     Some(start) => Place::Stack {
                         offset: start + slot.offset + 4 * dword,
@@ -105,14 +124,26 @@ impl Locations {
                     None => {
                         let scalar = flags.contains(ParamFlags::IN_REG).then(|| sgprs.next());
                         let register = scalar.flatten().or_else(|| vgprs.next());
-                        register
-                            .map_or_else(|| Place::Stack { offset: reserve(4, Align::ONE), bytes: 4 }, Place::Register)
+                        register.map_or_else(
+                            || Place::Stack {
+                                offset: reserve(4, Align::ONE),
+                                bytes: 4,
+                            },
+                            Place::Register,
+                        )
                     }
                 };
                 places.push((0..count).map(place).collect());
             }
         }
-        Locations { slots, places, stack_bytes, result_slots, result_dwords, returns_in_memory }
+        Locations {
+            slots,
+            places,
+            stack_bytes,
+            result_slots,
+            result_dwords,
+            returns_in_memory,
+        }
     }
 
     pub fn is_scalar(&self, slot: u32) -> bool {
@@ -131,8 +162,13 @@ impl Locations {
 }
 
 impl Selector<'_> {
-    pub(super) fn receive_parameters(&mut self, arguments: &[(NodeId, u32)], locations: &Locations) {
-        let stack = (locations.stack_bytes != 0).then(|| self.builder.incoming_stack_arguments(locations.stack_bytes));
+    pub(super) fn receive_parameters(
+        &mut self,
+        arguments: &[(NodeId, u32)],
+        locations: &Locations,
+    ) {
+        let stack = (locations.stack_bytes != 0)
+            .then(|| self.builder.incoming_stack_arguments(locations.stack_bytes));
         if locations.returns_in_memory {
             self.result_address = Some(self.builder.input(Reg::vgpr(0, 1)));
         }
@@ -166,7 +202,9 @@ impl Selector<'_> {
                     let address = self.private_offset(base.into(), slot.offset);
                     self.store_private(address, dwords, bytes);
                 }
-                None => dwords.iter().for_each(|&dword| returned.push((Reg::vgpr(returned.len() as u8, 1), dword))),
+                None => dwords
+                    .iter()
+                    .for_each(|&dword| returned.push((Reg::vgpr(returned.len() as u8, 1), dword))),
             }
         }
         self.builder.ret(&returned);
@@ -174,13 +212,24 @@ impl Selector<'_> {
 
     pub(super) fn call(&mut self, id: NodeId) -> Value {
         let (module, body, callee) = (self.context.module, self.context.body, self.operand(id, 0));
-        let ir::Op::Call { signature, attributes } = body[self.dag[id].source].op else {
+        let ir::Op::Call {
+            signature,
+            attributes,
+        } = body[self.dag[id].source].op
+        else {
             return self.refuse_node(id).into();
         };
-        let known = if let Op::FunctionAddress(function) = self.dag[callee].op { Some(function) } else { None };
+        let known = if let Op::FunctionAddress(function) = self.dag[callee].op {
+            Some(function)
+        } else {
+            None
+        };
         match known.map(|function| &module.functions[function]) {
             Some(function) if function.is_kernel() => {
-                return self.fail(Error::invalid(format!("the kernel `{}` is called", function.name())));
+                return self.fail(Error::invalid(format!(
+                    "the kernel `{}` is called",
+                    function.name()
+                )));
             }
             Some(function) if function.body.is_none() && function.symbol.is_reserved() => {
                 return self.refuse(format_args!("the intrinsic `{}`", function.name()));
@@ -188,42 +237,71 @@ impl Selector<'_> {
             _ => {}
         }
         let signature = module.signature(signature);
-        let stated =
-            [body.call_attributes.get(attributes), known.map(|function| &module.functions[function].attributes)];
+        let stated = [
+            body.call_attributes.get(attributes),
+            known.map(|function| &module.functions[function].attributes),
+        ];
         let locations = Locations::new(self.context, signature, |param| {
             let both = || stated.iter().flatten().map(|list| list.param(param));
-            ParamAttributes { flags: both().map(|own| own.flags).collect(), ..both().next().unwrap_or_default() }
+            ParamAttributes {
+                flags: both().map(|own| own.flags).collect(),
+                ..both().next().unwrap_or_default()
+            }
         });
         let mut arguments = self.pass_arguments(id, &locations);
-        let inputs =
-            known.map_or(self.plan.inputs, |function| self.module_plan.functions[function].inputs & self.plan.inputs);
+        let inputs = known.map_or(self.plan.inputs, |function| {
+            self.module_plan.functions[function].inputs & self.plan.inputs
+        });
         for (input, physical) in inputs.passed() {
             let value = self.input(input);
-            arguments
-                .extend((0..physical.dwords()).map(|index| (physical.dword(index), self.values.dword(value, index))));
+            arguments.extend(
+                (0..physical.dwords())
+                    .map(|index| (physical.dword(index), self.values.dword(value, index))),
+            );
         }
         let buffer = locations.returns_in_memory.then(|| {
-            let (bytes, align) = (module.types.size(signature.result), module.types.align(signature.result));
-            let offset =
-                self.builder.reserve_stack(bytes.next_multiple_of(8), (align.bytes() as u32).clamp(4, STACK_ALIGNMENT));
+            let (bytes, align) = (
+                module.types.size(signature.result),
+                module.types.align(signature.result),
+            );
+            let offset = self.builder.reserve_stack(
+                bytes.next_multiple_of(8),
+                (align.bytes() as u32).clamp(4, STACK_ALIGNMENT),
+            );
             let address = self.add(self.builder.frame_base().unwrap_or(ZERO), constant(offset));
             arguments.push((Reg::vgpr(0, 1), address));
             offset
         });
-        let result_count = if buffer.is_some() { 0 } else { locations.result_dwords.iter().sum::<u32>() as u8 };
-        let result_registers: SmallVec<[Reg; 8]> = (0..result_count).map(|number| Reg::vgpr(number, 1)).collect();
-        let file = if self.is_in_vgprs(callee) { File::Vector } else { File::Scalar };
+        let result_count = if buffer.is_some() {
+            0
+        } else {
+            locations.result_dwords.iter().sum::<u32>() as u8
+        };
+        let result_registers: SmallVec<[Reg; 8]> = (0..result_count)
+            .map(|number| Reg::vgpr(number, 1))
+            .collect();
+        let file = if self.is_in_vgprs(callee) {
+            File::Vector
+        } else {
+            File::Scalar
+        };
         let address = self.register(callee, file);
         if address.dwords() != 2 {
             return self.refuse("a call through a pointer that is not of 64 bits");
         }
-        let mut returned = self.builder.call(address, &arguments, &result_registers).into_iter().map(Operand::from);
+        let mut returned = self
+            .builder
+            .call(address, &arguments, &result_registers)
+            .into_iter()
+            .map(Operand::from);
         for (result, (slot, bytes)) in self.dag.results(id).zip(locations.result_parts()) {
             let dwords = match buffer {
                 Some(offset) => {
                     let address = self.frame_address(offset + slot.offset);
                     let loaded = self.load_private(address, bytes);
-                    (0..loaded.dwords()).map(|index| loaded.dword(index).into()).collect()
+                    (0..loaded.dwords())
+                        .map(|index| loaded.dword(index).into())
+                        .collect()
                 }
                 None => returned.by_ref().take(bytes.div_ceil(4) as usize).collect(),
             };
@@ -233,7 +311,11 @@ impl Selector<'_> {
     }
 
     /// Stores the arguments that go on the stack, and returns the others with their registers.
-    fn pass_arguments(&mut self, call: NodeId, locations: &Locations) -> SmallVec<[(Reg, Operand); 16]> {
+    fn pass_arguments(
+        &mut self,
+        call: NodeId,
+        locations: &Locations,
+    ) -> SmallVec<[(Reg, Operand); 16]> {
         let mut in_registers = SmallVec::new();
         for (argument, places) in self.dag.operands(call).skip(1).zip(&locations.places) {
             for (&place, dword) in places.iter().zip(self.dwords(argument)) {
@@ -256,7 +338,11 @@ impl Selector<'_> {
         let bytes = self.round_up(bytes, STACK_ALIGNMENT);
         let top = self.builder.stack_pointer().into();
         let align = align.bytes().min(1 << 31) as u32;
-        let start = if align > STACK_ALIGNMENT { self.round_up(top, align) } else { top };
+        let start = if align > STACK_ALIGNMENT {
+            self.round_up(top, align)
+        } else {
+            top
+        };
         let end = self.add(start, bytes);
         self.builder.set_stack_pointer(end);
         start
@@ -274,14 +360,22 @@ impl Selector<'_> {
     }
 
     pub(super) fn trap(&mut self, op: Op) -> Value {
-        self.builder.emit_effect(STrap, &[], Controls::immediate(if op == Op::Trap { TRAP } else { DEBUG_TRAP }));
+        self.builder.emit_effect(
+            STrap,
+            &[],
+            Controls::immediate(if op == Op::Trap { TRAP } else { DEBUG_TRAP }),
+        );
         // A privileged RDNA3 wave ignores `s_trap 2`, so it also does what the trap handler would have.
         if op == Op::Trap && self.has(SSendmsgRtnB32) {
-            let doorbell = self.builder.emit_with(SSendmsgRtnB32, &[], Controls::immediate(GET_DOORBELL));
+            let doorbell =
+                self.builder
+                    .emit_with(SSendmsgRtnB32, &[], Controls::immediate(GET_DOORBELL));
             let queue = self.logic(Op::And, doorbell.into(), constant(DOORBELL_BITS));
             let message = self.logic(Op::Or, queue, constant(ABORT_QUEUE));
-            self.builder.emit_effect(SSendmsg, &[message], Controls::immediate(INTERRUPT));
-            self.builder.emit_effect(SSethalt, &[], Controls::immediate(FATAL_HALT));
+            self.builder
+                .emit_effect(SSendmsg, &[message], Controls::immediate(INTERRUPT));
+            self.builder
+                .emit_effect(SSethalt, &[], Controls::immediate(FATAL_HALT));
         }
         Value::NONE
     }

@@ -8,7 +8,9 @@ use warpwave_core::ir::IntPredicate;
 use warpwave_lowering::divergence::Uniformity;
 
 use super::sources::Source;
-use super::values::{ONES, Value, ZERO, any_per_lane, bits_of, constant, is_lane_mask, is_per_lane};
+use super::values::{
+    ONES, Value, ZERO, any_per_lane, bits_of, constant, is_lane_mask, is_per_lane,
+};
 use super::{Operands, Selector};
 use crate::machine::{self, Controls, File, Operand};
 
@@ -55,15 +57,21 @@ impl Selector<'_> {
         match self.dag[id].op {
             Op::SetCc(condition) => self.compare(condition, first, self.operand(id, 1)),
             Op::IsFpClass(classes) => {
-                let opcode = [VCmpClassF16, VCmpClassF32, VCmpClassF64][self.dag[first].ty.bits() as usize / 32];
+                let opcode = [VCmpClassF16, VCmpClassF32, VCmpClassF64]
+                    [self.dag[first].ty.bits() as usize / 32];
                 let mut test = self.prepare(opcode, [first.into()]);
                 test.sources.push(constant(classes.into()));
                 self.finish(test)
             }
             _ => {
                 let word = self.word(first);
-                let is_flag = self.dag[first].ty.bits() >= 32 && self.dag.unsigned_width(first) <= 1;
-                let bit = if is_flag { word } else { self.logic(Op::And, word, constant(1)) };
+                let is_flag =
+                    self.dag[first].ty.bits() >= 32 && self.dag.unsigned_width(first) <= 1;
+                let bit = if is_flag {
+                    word
+                } else {
+                    self.logic(Op::And, word, constant(1))
+                };
                 self.emit(VCmpNeU32, &[ZERO, bit])
             }
         }
@@ -72,7 +80,8 @@ impl Selector<'_> {
     /// A lane mask from a vector comparison.
     pub(super) fn compare(&mut self, condition: Condition, left: NodeId, right: NodeId) -> Operand {
         let (condition, bits) = self.narrowed(condition, left, right);
-        match outcomes(condition).and_then(|outcomes| Opcode::vector_compare(outcomes, compared_type(condition, bits)))
+        match outcomes(condition)
+            .and_then(|outcomes| Opcode::vector_compare(outcomes, compared_type(condition, bits)))
         {
             Some(opcode) => self.vector(opcode, &[left, right]),
             None => self.refuse_node(self.current),
@@ -115,7 +124,8 @@ impl Selector<'_> {
             return None;
         }
         let (condition, bits) = self.narrowed(condition, left, right);
-        let opcode = Opcode::scalar_compare(outcomes(condition)?, compared_type(condition, bits.max(32)));
+        let opcode =
+            Opcode::scalar_compare(outcomes(condition)?, compared_type(condition, bits.max(32)));
         let sources = match (bits, opcode) {
             (16, _) => [left, right].map(|id| self.extend_low_bits(condition.is_signed(), id, 16)),
             (32, _) => self.words([left, right]),
@@ -134,18 +144,31 @@ impl Selector<'_> {
         // A low half of 0 or of all ones may leave nothing to decide.
         match (order, bits_of(b[0])) {
             (Outcomes::Less | Outcomes::GreaterEqual, Some(0)) => return (high_test, [a[1], b[1]]),
-            (Outcomes::Greater | Outcomes::LessEqual, Some(u32::MAX)) => return (high_test, [a[1], b[1]]),
+            (Outcomes::Greater | Outcomes::LessEqual, Some(u32::MAX)) => {
+                return (high_test, [a[1], b[1]]);
+            }
             _ => {}
         }
         // a < b is the borrow of a - b, once the sign bits are flipped.
-        let (mut a, mut b) = if matches!(order, Outcomes::Less | Outcomes::GreaterEqual) { (a, b) } else { (b, a) };
+        let (mut a, mut b) = if matches!(order, Outcomes::Less | Outcomes::GreaterEqual) {
+            (a, b)
+        } else {
+            (b, a)
+        };
         if condition.is_signed() {
             [a[1], b[1]] = [a[1], b[1]].map(|high| self.logic(Op::Xor, high, constant(1 << 31)));
         }
         self.set_scc((SCmpLtU32, [a[0], b[0]]));
         self.emit(SSubbU32, &[a[1], b[1]]);
         let borrow = self.emit(SCselectB32, &[ONES, ZERO]);
-        (if matches!(order, Outcomes::Less | Outcomes::Greater) { SCmpLgU32 } else { SCmpEqU32 }, [borrow, ZERO])
+        (
+            if matches!(order, Outcomes::Less | Outcomes::Greater) {
+                SCmpLgU32
+            } else {
+                SCmpEqU32
+            },
+            [borrow, ZERO],
+        )
     }
 
     /// How to put an `i1` into SCC, unless it is a lane mask.
@@ -160,13 +183,21 @@ impl Selector<'_> {
             return Some((inverted, sources));
         }
         // Comparing again costs as much as testing the stored answer, unless the comparison takes several steps.
-        let is_one_step = self.dag.operands(id).all(|operand| self.dag[operand].ty == ValueType::I32);
-        let repeated = if is_one_step || self.uses[id.index()] == 1 { self.direct_test(id) } else { None };
+        let is_one_step = self
+            .dag
+            .operands(id)
+            .all(|operand| self.dag[operand].ty == ValueType::I32);
+        let repeated = if is_one_step || self.uses[id.index()] == 1 {
+            self.direct_test(id)
+        } else {
+            None
+        };
         repeated.or_else(|| Some((SCmpLgU32, [self.word(id), ZERO])))
     }
 
     pub(super) fn set_scc(&mut self, (opcode, sources): Test) {
-        self.builder.emit_effect(opcode, &sources, Controls::default());
+        self.builder
+            .emit_effect(opcode, &sources, Controls::default());
     }
 
     fn shared_flag(&mut self, test: Test) -> Operand {
@@ -213,8 +244,9 @@ impl Selector<'_> {
             let (inner, _) = self.fold_constant(inverted, Op::Xor)?;
             Some((inverting?, [kept, inner]))
         };
-        let (opcode, nodes) =
-            complemented(left, right).or_else(|| complemented(right, left)).unwrap_or((plain, [left, right]));
+        let (opcode, nodes) = complemented(left, right)
+            .or_else(|| complemented(right, left))
+            .unwrap_or((plain, [left, right]));
         let masks = nodes.map(|id| self.mask(id));
         self.mask_operation(opcode, masks)
     }
@@ -224,7 +256,8 @@ impl Selector<'_> {
             return self.emit(opcode, &masks);
         }
         let result = self.builder.new_lane_mask().into();
-        self.builder.emit_to(opcode, &[result], &masks, Controls::default());
+        self.builder
+            .emit_to(opcode, &[result], &masks, Controls::default());
         result
     }
 
@@ -232,7 +265,8 @@ impl Selector<'_> {
         let [condition, if_true, if_false] = self.operands(id);
         match self.dag[id].ty {
             ValueType::I1 => {
-                let [condition, if_true, if_false] = [condition, if_true, if_false].map(|id| self.mask(id));
+                let [condition, if_true, if_false] =
+                    [condition, if_true, if_false].map(|id| self.mask(id));
                 let opcodes = &self.builder.hardware().mask;
                 return match (if_true, if_false) {
                     (ZERO, _) => self.mask_operation(opcodes.and_not, [if_false, condition]),
@@ -246,9 +280,15 @@ impl Selector<'_> {
                 .into();
             }
             ValueType::F32 if !self.is_shared(id) => {
-                let sources = [if_false, if_true].map(|id| self.strip_signs(Source::from(id), true));
-                if sources.iter().any(|source| source.negated || source.absolute) {
-                    return self.vector_from(VCndmaskB32, &[sources[0], sources[1], condition.into()]).into();
+                let sources =
+                    [if_false, if_true].map(|id| self.strip_signs(Source::from(id), true));
+                if sources
+                    .iter()
+                    .any(|source| source.negated || source.absolute)
+                {
+                    return self
+                        .vector_from(VCndmaskB32, &[sources[0], sources[1], condition.into()])
+                        .into();
                 }
             }
             _ => {}
@@ -261,9 +301,22 @@ impl Selector<'_> {
         self.values.join(&chosen)
     }
 
-    pub(super) fn choose_dwords(&mut self, condition: NodeId, if_true: &[Operand], if_false: &[Operand]) -> Operands {
-        let test = if any_per_lane(if_true) || any_per_lane(if_false) { None } else { self.test(condition) };
-        let mask = if test.is_none() { self.nearby_mask(condition) } else { ZERO };
+    pub(super) fn choose_dwords(
+        &mut self,
+        condition: NodeId,
+        if_true: &[Operand],
+        if_false: &[Operand],
+    ) -> Operands {
+        let test = if any_per_lane(if_true) || any_per_lane(if_false) {
+            None
+        } else {
+            self.test(condition)
+        };
+        let mask = if test.is_none() {
+            self.nearby_mask(condition)
+        } else {
+            ZERO
+        };
         self.choose_by(test, mask, if_true, if_false)
     }
 
@@ -274,7 +327,10 @@ impl Selector<'_> {
         match self.foldable(id) {
             Some(Op::SetCc(condition @ Condition::Int(_)))
                 if self.dag[id].block == self.block
-                    && self.dag.constant(self.operand(id, 1)).is_some_and(|constant| constant <= 64)
+                    && self
+                        .dag
+                        .constant(self.operand(id, 1))
+                        .is_some_and(|constant| constant <= 64)
                     && (is_far || self.is_shared(id) && self.uses[id.index()] == 1) =>
             {
                 self.compare(condition, self.operand(id, 0), self.operand(id, 1))
@@ -295,9 +351,15 @@ impl Selector<'_> {
             self.set_scc(test);
         }
         let mask = match mask {
-            Operand::Fixed(_) if test.is_none() => {
-                self.builder.move_to(File::Scalar, mask, isa::ValueType::B32, self.generation.lane_mask_dwords()).into()
-            }
+            Operand::Fixed(_) if test.is_none() => self
+                .builder
+                .move_to(
+                    File::Scalar,
+                    mask,
+                    isa::ValueType::B32,
+                    self.generation.lane_mask_dwords(),
+                )
+                .into(),
             _ => mask,
         };
         let choose = |(&taken, &other): (&Operand, &Operand)| match test {

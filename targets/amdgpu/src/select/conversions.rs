@@ -13,20 +13,30 @@ impl Selector<'_> {
     /// Extends or truncates an integer.
     pub(super) fn resize(&mut self, id: NodeId) -> Value {
         let (op, ty, source) = (self.dag[id].op, self.dag[id].ty, self.operand(id, 0));
-        let from_bits = if let Op::SignExtendInReg(bits) = op { bits } else { self.dag[source].ty.bits() };
+        let from_bits = if let Op::SignExtendInReg(bits) = op {
+            bits
+        } else {
+            self.dag[source].ty.bits()
+        };
         let is_signed = matches!(op, Op::SignExtend | Op::SignExtendInReg(_));
         let low = match op {
             _ if ty == ValueType::I1 => return self.condition(id).into(),
-            _ if self.dag[source].ty == ValueType::I1 => {
-                self.choose_dwords(source, &[if is_signed { ONES } else { constant(1) }], &[ZERO])[0]
-            }
+            _ if self.dag[source].ty == ValueType::I1 => self.choose_dwords(
+                source,
+                &[if is_signed { ONES } else { constant(1) }],
+                &[ZERO],
+            )[0],
             Op::Truncate | Op::AnyExtend => self.word(source),
             _ => self.extend_low_bits(is_signed, source, from_bits),
         };
         match ty.bits() {
             64 if !is_signed => self.pair(low, ZERO),
             64 => {
-                let high = if from_bits == 1 { low } else { self.shift(Op::Sra, low, constant(31)) };
+                let high = if from_bits == 1 {
+                    low
+                } else {
+                    self.shift(Op::Sra, low, constant(31))
+                };
                 self.pair(low, high)
             }
             _ => low.into(),
@@ -36,9 +46,13 @@ impl Selector<'_> {
     /// The low `bits` of a value, extended to a dword.
     pub(super) fn extend_low_bits(&mut self, is_signed: bool, id: NodeId, bits: u32) -> Operand {
         let inner = self.fold(id, Op::Truncate).map_or(id, |[wider]| wider);
-        let shifted = self.fold_constant(inner, Op::Srl).or_else(|| self.fold_constant(inner, Op::Sra));
+        let shifted = self
+            .fold_constant(inner, Op::Srl)
+            .or_else(|| self.fold_constant(inner, Op::Sra));
         let (dword, offset) = match shifted {
-            Some((value, by)) if by as u32 + bits <= self.dag[inner].ty.bits().min(32) => (self.word(value), by as u32),
+            Some((value, by)) if by as u32 + bits <= self.dag[inner].ty.bits().min(32) => {
+                (self.word(value), by as u32)
+            }
             _ if bits <= 16 => {
                 let half = self.half(id);
                 (half.dword, if half.is_high { 16 } else { 0 })
@@ -49,16 +63,27 @@ impl Selector<'_> {
         let is_clean = match self.dag[id].op {
             _ if is_signed || self.dag[id].ty.bits() != bits => false,
             Op::Load(memory) => memory.extension != Extension::Sign && !self.is_shared(id),
-            Op::And => self.dag.signed_constant(self.operand(id, 1)).is_some_and(|mask| mask >= 0),
+            Op::And => self
+                .dag
+                .signed_constant(self.operand(id, 1))
+                .is_some_and(|mask| mask >= 0),
             _ => false,
         };
-        if is_clean { dword } else { self.bit_field(is_signed, dword, offset, bits) }
+        if is_clean {
+            dword
+        } else {
+            self.bit_field(is_signed, dword, offset, bits)
+        }
     }
 
     /// Converts to, from or between floating-point types.
     pub(super) fn convert(&mut self, id: NodeId) -> Operand {
         let source = self.operand(id, 0);
-        let opcode = match (self.dag[id].op, self.dag[source].ty.bits(), self.dag[id].ty.bits()) {
+        let opcode = match (
+            self.dag[id].op,
+            self.dag[source].ty.bits(),
+            self.dag[id].ty.bits(),
+        ) {
             (Op::FpExtend, 16, 32) => VCvtF32F16,
             (Op::FpExtend, 32, 64) => VCvtF64F32,
             (Op::FpExtend, 16, 64) => {
@@ -87,10 +112,18 @@ impl Selector<'_> {
 
     /// An integer below 256 as an `f32`, read straight from the byte that it was taken from.
     fn convert_byte(&mut self, id: NodeId) -> Operand {
-        let unmasked = self.fold_constant(id, Op::And).filter(|&(_, mask)| mask == 0xff).map_or(id, |(inner, _)| inner);
-        let shifted = self.fold_constant(unmasked, Op::Srl).filter(|(_, by)| by.is_multiple_of(8));
+        let unmasked = self
+            .fold_constant(id, Op::And)
+            .filter(|&(_, mask)| mask == 0xff)
+            .map_or(id, |(inner, _)| inner);
+        let shifted = self
+            .fold_constant(unmasked, Op::Srl)
+            .filter(|(_, by)| by.is_multiple_of(8));
         let (source, by) = shifted.unwrap_or((unmasked, 0));
-        self.vector([VCvtF32Ubyte0, VCvtF32Ubyte1, VCvtF32Ubyte2, VCvtF32Ubyte3][by as usize / 8], &[source])
+        self.vector(
+            [VCvtF32Ubyte0, VCvtF32Ubyte1, VCvtF32Ubyte2, VCvtF32Ubyte3][by as usize / 8],
+            &[source],
+        )
     }
 
     /// A vector from its lanes, or an integer from its halves.
@@ -100,19 +133,25 @@ impl Selector<'_> {
             return self.pack(low, high).into();
         }
         let mut dwords = Operands::new();
-        self.dag.operands(id).for_each(|lane| dwords.extend(self.dwords(lane)));
+        self.dag
+            .operands(id)
+            .for_each(|lane| dwords.extend(self.dwords(lane)));
         self.values.join(&dwords)
     }
 
     fn pack(&mut self, low: Half, high: Half) -> Operand {
         let is_vector = any_per_lane(&[low.dword, high.dword]);
-        let in_place = |half: Half, wanted_high: bool| half.dword == Operand::Undefined || half.is_high == wanted_high;
+        let in_place = |half: Half, wanted_high: bool| {
+            half.dword == Operand::Undefined || half.is_high == wanted_high
+        };
         match (bits_of(low.dword), bits_of(high.dword)) {
             (Some(low), Some(high)) => constant(high << 16 | low & 0xffff),
             _ if high.dword == Operand::Undefined => {
                 self.shift(Op::Srl, low.dword, constant(16 * u32::from(low.is_high)))
             }
-            _ if low.dword == Operand::Undefined || low.dword == high.dword && in_place(low, false) && high.is_high => {
+            _ if low.dword == Operand::Undefined
+                || low.dword == high.dword && in_place(low, false) && high.is_high =>
+            {
                 self.shift(Op::Shl, high.dword, constant(16 * u32::from(!high.is_high)))
             }
             (_, Some(0)) => self.bit_field(false, low.dword, 16 * u32::from(low.is_high), 16),
@@ -122,8 +161,17 @@ impl Selector<'_> {
                 self.emit(VAlignbitB32, &[high.dword, low.dword, constant(16)])
             }
             _ if is_vector => {
-                let bytes = |half: Half, first: u32| 0x0100 + 0x0101 * (first + 2 * u32::from(half.is_high));
-                self.emit(VPermB32, &[high.dword, low.dword, constant(bytes(high, 4) << 16 | bytes(low, 0))])
+                let bytes = |half: Half, first: u32| {
+                    0x0100 + 0x0101 * (first + 2 * u32::from(half.is_high))
+                };
+                self.emit(
+                    VPermB32,
+                    &[
+                        high.dword,
+                        low.dword,
+                        constant(bytes(high, 4) << 16 | bytes(low, 0)),
+                    ],
+                )
             }
             _ => {
                 let (opcode, first) = match (low.is_high, high.is_high) {

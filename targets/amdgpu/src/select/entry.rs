@@ -17,16 +17,31 @@ const WORKITEM_ID_BITS: u32 = 10;
 
 /// The input that a node is, if it is one.
 pub(super) fn input_of(dag: &Dag, id: NodeId) -> Option<Inputs> {
-    let Op::Target(op) = dag[id].op else { return None };
-    if let Form::Input(input) = intrinsics::row(op.code).form { Some(input) } else { None }
+    let Op::Target(op) = dag[id].op else {
+        return None;
+    };
+    if let Form::Input(input) = intrinsics::row(op.code).form {
+        Some(input)
+    } else {
+        None
+    }
 }
 
 impl Selector<'_> {
     /// Gives every live `Argument` its value.
     pub(super) fn receive_arguments(&mut self, locations: &Locations) {
-        let live = self.dag.nodes(BlockId::ENTRY).filter(|id| self.uses[id.index()] != 0);
+        let live = self
+            .dag
+            .nodes(BlockId::ENTRY)
+            .filter(|id| self.uses[id.index()] != 0);
         let arguments: SmallVec<[(NodeId, u32); 16]> = live
-            .filter_map(|id| if let Op::Argument(slot) = self.dag[id].op { Some((id, slot)) } else { None })
+            .filter_map(|id| {
+                if let Op::Argument(slot) = self.dag[id].op {
+                    Some((id, slot))
+                } else {
+                    None
+                }
+            })
             .collect();
         if self.context.function.is_kernel() {
             self.load_kernel_arguments(&arguments, &locations.slots);
@@ -44,9 +59,14 @@ impl Selector<'_> {
         };
         let is_in_place = |slot: &Slot| layout.explicit[slot.param as usize].is_in_place;
         let mut wanted = SmallVec::<[bool; 64]>::from_elem(false, total as usize);
-        for slot in arguments.iter().map(|&(_, slot)| &slots[slot as usize]).filter(|slot| !is_in_place(slot)) {
+        for slot in arguments
+            .iter()
+            .map(|&(_, slot)| &slots[slot as usize])
+            .filter(|slot| !is_in_place(slot))
+        {
             let bytes = bytes_of(slot);
-            (bytes.start / 4..bytes.end.div_ceil(4)).for_each(|dword| wanted[dword as usize] = true);
+            (bytes.start / 4..bytes.end.div_ceil(4))
+                .for_each(|dword| wanted[dword as usize] = true);
         }
         let dwords = self.load_wanted_dwords(&wanted);
         for &(id, slot) in arguments {
@@ -66,34 +86,67 @@ impl Selector<'_> {
         let mut next = 0;
         while let Some(first) = (next..wanted.len()).find(|&dword| wanted[dword]) {
             // Starting at an even dword keeps each 64-bit argument in an aligned pair of registers.
-            let first = if first % 2 == 1 && wanted.get(first + 1) == Some(&true) { first - 1 } else { first };
+            let first = if first % 2 == 1 && wanted.get(first + 1) == Some(&true) {
+                first - 1
+            } else {
+                first
+            };
             let is_worthwhile = |&size: &usize| {
                 let run = wanted.get(first..first + size).unwrap_or_default();
-                2 * run.iter().filter(|&&is_wanted| is_wanted).count() >= size && run[size / 2..].contains(&true)
+                2 * run.iter().filter(|&&is_wanted| is_wanted).count() >= size
+                    && run[size / 2..].contains(&true)
             };
             let size = [16, 8, 4, 2].into_iter().find(is_worthwhile).unwrap_or(1);
-            let loaded = self.load_input_dwords(Inputs::KERNARG_POINTER, 4 * first as u32, size as u32);
-            (0..size).for_each(|index| dwords[first + index] = self.values.dword(loaded, index as u32));
+            let loaded =
+                self.load_input_dwords(Inputs::KERNARG_POINTER, 4 * first as u32, size as u32);
+            (0..size)
+                .for_each(|index| dwords[first + index] = self.values.dword(loaded, index as u32));
             next = first + size;
         }
         dwords
     }
 
     fn unpack_argument(&mut self, dwords: &[Operand], start: u32, slot: &Slot) -> Value {
-        let (first, shift, bytes) = (start as usize / 4, start % 4 * 8, slot.memory_type.store_bytes());
-        let dword = |index: usize| dwords.get(first + index).copied().unwrap_or(Operand::Undefined);
+        let (first, shift, bytes) = (
+            start as usize / 4,
+            start % 4 * 8,
+            slot.memory_type.store_bytes(),
+        );
+        let dword = |index: usize| {
+            dwords
+                .get(first + index)
+                .copied()
+                .unwrap_or(Operand::Undefined)
+        };
         let mut parts = Operands::new();
         for index in 0..bytes.div_ceil(4) as usize {
             parts.push(match shift {
-                _ if shift == 0 || shift + 8 * bytes <= 32 => self.shift(Op::Srl, dword(index), constant(shift)),
+                _ if shift == 0 || shift + 8 * bytes <= 32 => {
+                    self.shift(Op::Srl, dword(index), constant(shift))
+                }
                 _ => self.funnel_shift(false, dword(index + 1), dword(index), constant(shift)),
             });
         }
         let module = self.context.module;
-        let ty = module.types.value_type(module.signature(self.context.function.signature).params[slot.param as usize]);
-        let flags = self.context.function.attributes.param(slot.param as usize).flags;
-        if flags.intersects(ParamFlags::SIGN_EXTEND | ParamFlags::ZERO_EXTEND) && ty.is_int() && ty.bits() < 32 {
-            parts[0] = self.bit_field(flags.contains(ParamFlags::SIGN_EXTEND), parts[0], 0, ty.bits());
+        let ty = module.types.value_type(
+            module.signature(self.context.function.signature).params[slot.param as usize],
+        );
+        let flags = self
+            .context
+            .function
+            .attributes
+            .param(slot.param as usize)
+            .flags;
+        if flags.intersects(ParamFlags::SIGN_EXTEND | ParamFlags::ZERO_EXTEND)
+            && ty.is_int()
+            && ty.bits() < 32
+        {
+            parts[0] = self.bit_field(
+                flags.contains(ParamFlags::SIGN_EXTEND),
+                parts[0],
+                0,
+                ty.bits(),
+            );
         }
         match parts[..] {
             [_, _] => self.tuple(&parts).into(),
@@ -116,7 +169,11 @@ impl Selector<'_> {
             true if input == Inputs::HIDDEN_ARGUMENTS => {
                 return self.kernarg_address(self.plan.arguments.hidden_offset());
             }
-            true => self.plan.inputs.intersects(input).then(|| self.plan.inputs.kernel_register(input)),
+            true => self
+                .plan
+                .inputs
+                .intersects(input)
+                .then(|| self.plan.inputs.kernel_register(input)),
             false => input.passed().next().map(|(_, physical)| physical),
         };
         physical.map_or(ZERO.into(), |physical| self.builder.input(physical).into())
@@ -130,7 +187,9 @@ impl Selector<'_> {
             }
             _ => (input, 0),
         };
-        let Value::Whole(base) = self.input(base) else { unreachable!("an input is one register") };
+        let Value::Whole(base) = self.input(base) else {
+            unreachable!("an input is one register")
+        };
         (base, distance)
     }
 
@@ -151,11 +210,16 @@ impl Selector<'_> {
         let (value, shift, bits) = match register {
             _ if self.dag.geometry_bounds[register as usize] == 0 => return ZERO,
             ThreadIdX | ThreadIdY | ThreadIdZ => {
-                let is_last = self.context.function.is_kernel() && self.plan.inputs.last_workitem_axis() == axis;
+                let is_last = self.context.function.is_kernel()
+                    && self.plan.inputs.last_workitem_axis() == axis;
                 (
                     self.input(Inputs::of_geometry(register)),
                     WORKITEM_ID_BITS * axis,
-                    if is_last && axis == 0 { 32 } else { WORKITEM_ID_BITS },
+                    if is_last && axis == 0 {
+                        32
+                    } else {
+                        WORKITEM_ID_BITS
+                    },
                 )
             }
             BlockIdX | BlockIdY | BlockIdZ => (self.input(Inputs::of_geometry(register)), 0, 32),
@@ -164,11 +228,21 @@ impl Selector<'_> {
                     return constant(sizes[register.axis()]);
                 }
                 let offset = hidden::GROUP_SIZES + 2 * axis;
-                (self.load_input_dwords(Inputs::HIDDEN_ARGUMENTS, offset & !3, 1), offset % 4 * 8, 16)
+                (
+                    self.load_input_dwords(Inputs::HIDDEN_ARGUMENTS, offset & !3, 1),
+                    offset % 4 * 8,
+                    16,
+                )
             }
-            GridDimX | GridDimY | GridDimZ => {
-                (self.load_input_dwords(Inputs::HIDDEN_ARGUMENTS, hidden::BLOCK_COUNTS + 4 * axis, 1), 0, 32)
-            }
+            GridDimX | GridDimY | GridDimZ => (
+                self.load_input_dwords(
+                    Inputs::HIDDEN_ARGUMENTS,
+                    hidden::BLOCK_COUNTS + 4 * axis,
+                    1,
+                ),
+                0,
+                32,
+            ),
         };
         self.bit_field(false, self.values.dword(value, 0), shift, bits)
     }

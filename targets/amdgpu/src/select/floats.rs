@@ -12,7 +12,11 @@ use super::values::{Value, any_per_lane, constant};
 use crate::machine::{Controls, Operand};
 
 /// The bits of the mode register that keep subnormal `f32` inputs and results.
-const F32_DENORMAL_MODE: HardwareRegister = HardwareRegister { id: HardwareRegister::MODE, offset: 4, width: 2 };
+const F32_DENORMAL_MODE: HardwareRegister = HardwareRegister {
+    id: HardwareRegister::MODE,
+    offset: 4,
+    width: 2,
+};
 
 /// An operation's instruction for `f16`, `f32`, `f64`, `v2f16` and `v2f32`.
 fn opcode_for(op: Op, ty: ValueType) -> Option<Opcode> {
@@ -35,8 +39,16 @@ fn opcode_for(op: Op, ty: ValueType) -> Option<Opcode> {
         Op::FSqrt => &[VSqrtF16],
         _ => return None,
     };
-    let types = [ValueType::F16, ValueType::F32, ValueType::F64, ValueType::V2F16, ValueType::V2F32];
-    opcodes.get(types.iter().position(|&known| known == ty)?).copied()
+    let types = [
+        ValueType::F16,
+        ValueType::F32,
+        ValueType::F64,
+        ValueType::V2F16,
+        ValueType::V2F32,
+    ];
+    opcodes
+        .get(types.iter().position(|&known| known == ty)?)
+        .copied()
 }
 
 impl Selector<'_> {
@@ -49,12 +61,15 @@ impl Selector<'_> {
             Op::FDiv => Some(self.divide(id)),
             Op::FCanonicalize => Some(self.canonicalize(first)),
             Op::FMinimumNum | Op::FMaximumNum => self.extreme_number(id),
-            Op::FAdd | Op::FMul | Op::FMinNum | Op::FMaxNum if ty == ValueType::F32 => opcode_for(op, ty)
-                .and_then(|opcode| self.fold_dpp(opcode, self.operands(id)))
-                .or_else(|| self.fuse_extremes(id)),
+            Op::FAdd | Op::FMul | Op::FMinNum | Op::FMaxNum if ty == ValueType::F32 => {
+                opcode_for(op, ty)
+                    .and_then(|opcode| self.fold_dpp(opcode, self.operands(id)))
+                    .or_else(|| self.fuse_extremes(id))
+            }
             Op::Fma if ty == ValueType::F32 => self.mixed_fma(id),
-            Op::FSub if opcode_for(op, ty).is_none() => opcode_for(Op::FAdd, ty)
-                .map(|add| self.vector_from(add, &[first.into(), -Source::from(self.operand(id, 1))])),
+            Op::FSub if opcode_for(op, ty).is_none() => opcode_for(Op::FAdd, ty).map(|add| {
+                self.vector_from(add, &[first.into(), -Source::from(self.operand(id, 1))])
+            }),
             _ => None,
         };
         match (fused, opcode_for(op, ty)) {
@@ -75,13 +90,21 @@ impl Selector<'_> {
         {
             return negated.into();
         }
-        let signs = if ty.element_bits() == 16 { 0x8000_8000 } else { 0x8000_0000 };
+        let signs = if ty.element_bits() == 16 {
+            0x8000_8000
+        } else {
+            0x8000_0000
+        };
         let absolute = self.fold(operand, Op::FAbs).filter(|_| op == Op::FNeg);
         let mut dwords = self.dwords(absolute.map_or(operand, |[inner]| inner));
         for index in usize::from(ty == ValueType::F64)..dwords.len() {
             let dword = dwords[index];
             dwords[index] = match op {
-                Op::FNeg => self.logic(if absolute.is_some() { Op::Or } else { Op::Xor }, dword, constant(signs)),
+                Op::FNeg => self.logic(
+                    if absolute.is_some() { Op::Or } else { Op::Xor },
+                    dword,
+                    constant(signs),
+                ),
                 Op::FAbs => self.logic(Op::And, dword, constant(!signs)),
                 _ => {
                     let sign = self.dwords(self.operand(id, 1))[index];
@@ -101,7 +124,10 @@ impl Selector<'_> {
     /// -(x * y) = x * -y
     fn negate_product(&mut self, product: NodeId) -> Option<Operand> {
         let [x, y] = self.absorb(product, Op::FMul)?;
-        Some(self.vector_from(opcode_for(Op::FMul, self.dag[product].ty)?, &[x.into(), -Source::from(y)]))
+        Some(self.vector_from(
+            opcode_for(Op::FMul, self.dag[product].ty)?,
+            &[x.into(), -Source::from(y)],
+        ))
     }
 
     /// Quiets a NaN and flushes as the mode says, which the result of any arithmetic has had done.
@@ -109,7 +135,8 @@ impl Selector<'_> {
         use Op::*;
         let ty = self.dag[id].ty;
         let is_canonical = match self.dag[id].op {
-            FAdd | FSub | FMul | FDiv | Fma | FCanonicalize | FMinimumNum | FMaximumNum | SiToFp | UiToFp => true,
+            FAdd | FSub | FMul | FDiv | Fma | FCanonicalize | FMinimumNum | FMaximumNum
+            | SiToFp | UiToFp => true,
             Constant(bits) => bits == 0 || float_value(ty, bits).abs() >= 0.001,
             _ => false,
         };
@@ -123,8 +150,11 @@ impl Selector<'_> {
     /// The instructions answer a signalling NaN with a NaN, so each operand is quieted first.
     fn extreme_number(&mut self, id: NodeId) -> Option<Operand> {
         let node = &self.dag[id];
-        let opcode = opcode_for(node.op, node.ty).filter(|_| !node.flags.contains(Flags::NO_NANS))?;
-        let sources = self.operands::<2>(id).map(|operand| self.canonicalize(operand));
+        let opcode =
+            opcode_for(node.op, node.ty).filter(|_| !node.flags.contains(Flags::NO_NANS))?;
+        let sources = self
+            .operands::<2>(id)
+            .map(|operand| self.canonicalize(operand));
         Some(self.emit(opcode, &sources))
     }
 
@@ -133,11 +163,23 @@ impl Selector<'_> {
         if matches!(op, Op::FMinNum | Op::FMaxNum)
             && let Some(([x, y], z)) = self.absorb_either(op, left, right)
         {
-            return Some(self.vector(if op == Op::FMinNum { VMin3F32 } else { VMax3F32 }, &[x, y, z]));
+            return Some(self.vector(
+                if op == Op::FMinNum {
+                    VMin3F32
+                } else {
+                    VMax3F32
+                },
+                &[x, y, z],
+            ));
         }
         // min(max(x, low), high) is the median, also for a quiet NaN, which gives `low`.
-        let [x, low] = self.absorb(left, Op::FMaxNum).filter(|_| op == Op::FMinNum)?;
-        let [Some(floor), Some(ceiling)] = [low, right].map(|bound| self.dag.constant(bound)) else { return None };
+        let [x, low] = self
+            .absorb(left, Op::FMaxNum)
+            .filter(|_| op == Op::FMinNum)?;
+        let [Some(floor), Some(ceiling)] = [low, right].map(|bound| self.dag.constant(bound))
+        else {
+            return None;
+        };
         (float_value(ValueType::F32, floor) < float_value(ValueType::F32, ceiling))
             .then(|| self.vector(VMed3F32, &[x, low, right]))
     }
@@ -146,13 +188,25 @@ impl Selector<'_> {
     fn mixed_fma(&mut self, id: NodeId) -> Option<Operand> {
         let narrow = |selector: &Self, source: Source| {
             let [half] = selector.fold(source.node, Op::FpExtend)?;
-            (selector.dag[half].ty == ValueType::F16)
-                .then(|| selector.strip_signs(Source { node: half, ..source }, true))
+            (selector.dag[half].ty == ValueType::F16).then(|| {
+                selector.strip_signs(
+                    Source {
+                        node: half,
+                        ..source
+                    },
+                    true,
+                )
+            })
         };
-        let sources = self.operands::<3>(id).map(|operand| self.strip_signs(operand.into(), true));
+        let sources = self
+            .operands::<3>(id)
+            .map(|operand| self.strip_signs(operand.into(), true));
         // Where many products share an extension, it costs less than the long encoding does.
-        let saves = |source: &Source| narrow(self, *source).is_some() && self.uses[source.node.index()] <= 2;
-        let is_constant = |source: &Source| self.dag.constant(source.node).is_some_and(|bits| bits != 0);
+        let saves = |source: &Source| {
+            narrow(self, *source).is_some() && self.uses[source.node.index()] <= 2
+        };
+        let is_constant =
+            |source: &Source| self.dag.constant(source.node).is_some_and(|bits| bits != 0);
         if !sources.iter().any(saves) || sources.iter().any(is_constant) {
             return None;
         }
@@ -170,7 +224,11 @@ impl Selector<'_> {
             modifiers.op_sel |= u8::from(half.is_high) << index;
             self.typed_constant(half.dword, isa::ValueType::F16)
         });
-        Some(self.builder.emit_with(VFmaMixF32, &operands, controls).into())
+        Some(
+            self.builder
+                .emit_with(VFmaMixF32, &operands, controls)
+                .into(),
+        )
     }
 
     fn divide(&mut self, id: NodeId) -> Operand {
@@ -179,12 +237,23 @@ impl Selector<'_> {
             return self.divide_exactly(x, y);
         }
         let is_reciprocal = self.dag.constant(x) == Some(float_bits(node.ty, 1.0));
-        let may_be_inexact = node.flags.contains(Flags::LOW_PRECISION) || !self.context.options.precise_division;
-        if node.flags.contains(Flags::APPROXIMATE) || may_be_inexact && is_reciprocal && self.plan.denormals.flush_f32 {
+        let may_be_inexact =
+            node.flags.contains(Flags::LOW_PRECISION) || !self.context.options.precise_division;
+        if node.flags.contains(Flags::APPROXIMATE)
+            || may_be_inexact && is_reciprocal && self.plan.denormals.flush_f32
+        {
             let reciprocal = self.vector(VRcpF32, &[y]);
-            return if is_reciprocal { reciprocal } else { self.multiply_by(x, reciprocal) };
+            return if is_reciprocal {
+                reciprocal
+            } else {
+                self.multiply_by(x, reciprocal)
+            };
         }
-        if may_be_inexact { self.divide_mantissas(x, y) } else { self.divide_exactly(x, y) }
+        if may_be_inexact {
+            self.divide_mantissas(x, y)
+        } else {
+            self.divide_exactly(x, y)
+        }
     }
 
     fn multiply_by(&mut self, left: NodeId, right: Operand) -> Operand {
@@ -208,8 +277,22 @@ impl Selector<'_> {
         let ty = self.dag[x].ty;
         let is_double = ty == ValueType::F64;
         let [scale, reciprocate, multiply, fma, last_fma, fix_up] = match is_double {
-            true => [VDivScaleF64, VRcpF64, VMulF64, VFmaF64, VDivFmasF64, VDivFixupF64],
-            false => [VDivScaleF32, VRcpF32, VMulF32, VFmaF32, VDivFmasF32, VDivFixupF32],
+            true => [
+                VDivScaleF64,
+                VRcpF64,
+                VMulF64,
+                VFmaF64,
+                VDivFmasF64,
+                VDivFixupF64,
+            ],
+            false => [
+                VDivScaleF32,
+                VRcpF32,
+                VMulF32,
+                VFmaF32,
+                VDivFmasF32,
+                VDivFixupF32,
+            ],
         };
         let [[denominator, _], [numerator, was_scaled]] = [y, x].map(|scaled| {
             let prepared = self.prepare(scale, [scaled, y, x].map(Source::from));
@@ -218,7 +301,10 @@ impl Selector<'_> {
         let mut subtracting = Controls::default();
         subtracting.modifiers.neg = 1;
         let residual = |selector: &mut Self, factor: Operand, goal: Operand| -> Operand {
-            selector.builder.emit_with(fma, &[denominator, factor, goal], subtracting).into()
+            selector
+                .builder
+                .emit_with(fma, &[denominator, factor, goal], subtracting)
+                .into()
         };
         let mut reciprocal = self.emit(reciprocate, &[denominator]);
         let switches_mode = !is_double && self.plan.denormals.flush_f32;
@@ -226,7 +312,11 @@ impl Selector<'_> {
             self.keep_subnormals(true);
         }
         for _ in 0..if is_double { 2 } else { 1 } {
-            let error = residual(self, reciprocal, isa::Operand::Float(isa::InlineFloat::One).into());
+            let error = residual(
+                self,
+                reciprocal,
+                isa::Operand::Float(isa::InlineFloat::One).into(),
+            );
             reciprocal = self.emit(fma, &[error, reciprocal, reciprocal]);
         }
         let mut quotient = self.emit(multiply, &[numerator, reciprocal]);
@@ -241,17 +331,27 @@ impl Selector<'_> {
         let quotient = self.emit(last_fma, &[error, reciprocal, quotient, was_scaled]);
         let mut result = self.prepare(fix_up, [x, y, x].map(Source::from));
         let modifiers = &mut result.controls.modifiers;
-        (modifiers.neg, modifiers.abs, result.sources[0]) = (modifiers.neg & !1, modifiers.abs & !1, quotient);
+        (modifiers.neg, modifiers.abs, result.sources[0]) =
+            (modifiers.neg & !1, modifiers.abs & !1, quotient);
         self.finish(result)
     }
 
     fn keep_subnormals(&mut self, keep: bool) {
         let single = if keep { 3 } else { 0 };
         if self.has(SDenormMode) {
-            let others = if self.plan.denormals.flush_other { 0 } else { 3 };
-            return self.builder.emit_effect(SDenormMode, &[], Controls::immediate(others << 2 | single));
+            let others = if self.plan.denormals.flush_other {
+                0
+            } else {
+                3
+            };
+            return self.builder.emit_effect(
+                SDenormMode,
+                &[],
+                Controls::immediate(others << 2 | single),
+            );
         }
         let field = Controls::immediate(F32_DENORMAL_MODE.immediate());
-        self.builder.emit_effect(SSetregImm32B32, &[constant(single as u32)], field);
+        self.builder
+            .emit_effect(SSetregImm32B32, &[constant(single as u32)], field);
     }
 }

@@ -49,8 +49,12 @@ impl Selector<'_> {
     /// Also gives the low dword of a 64-bit sum, difference, product or left shift by less than 32.
     pub(super) fn integer(&mut self, id: NodeId) -> Operand {
         let (op, ty) = (self.dag[id].op, self.dag[id].ty);
-        let ignores_high_bits = matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Shl) && !ty.is_vector();
-        if ty.element_bits() == 16 && !ignores_high_bits && !matches!(op, Op::And | Op::Or | Op::Xor) {
+        let ignores_high_bits =
+            matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Shl) && !ty.is_vector();
+        if ty.element_bits() == 16
+            && !ignores_high_bits
+            && !matches!(op, Op::And | Op::Or | Op::Xor)
+        {
             return self.narrow_integer(id);
         }
         if self.dag.operands(id).len() == 1 {
@@ -100,15 +104,24 @@ impl Selector<'_> {
 
     fn narrow_integer(&mut self, id: NodeId) -> Operand {
         let (op, is_packed) = (self.dag[id].op, self.dag[id].ty.is_vector());
-        let Some(&(_, packed, single)) = NARROW.iter().find(|row| row.0 == op) else { return self.refuse_node(id) };
+        let Some(&(_, packed, single)) = NARROW.iter().find(|row| row.0 == op) else {
+            return self.refuse_node(id);
+        };
         let [left, right] = self.operands(id);
         if op == Op::Add
             && let Some(([x, y], addend)) = self.absorb_either(Op::Mul, left, right)
         {
             return self.vector(VPkMadU16, &[x, y, addend]);
         }
-        let sources = if op.is_shift() { [right, left] } else { [left, right] };
-        let prepared = self.prepare(if is_packed { packed } else { single }, sources.map(Into::into));
+        let sources = if op.is_shift() {
+            [right, left]
+        } else {
+            [left, right]
+        };
+        let prepared = self.prepare(
+            if is_packed { packed } else { single },
+            sources.map(Into::into),
+        );
         self.finish(prepared.clamped(saturates(op)))
     }
 
@@ -138,7 +151,11 @@ impl Selector<'_> {
 
     /// The number of leading or trailing zeros, or -1 for zero.
     pub(super) fn find_bit(&mut self, op: Op, value: Operand) -> Operand {
-        let (scalar, vector) = if op == Op::Ctlz { (SClzI32U32, VClzI32U32) } else { (SCtzI32B32, VCtzI32B32) };
+        let (scalar, vector) = if op == Op::Ctlz {
+            (SClzI32U32, VClzI32U32)
+        } else {
+            (SCtzI32B32, VCtzI32B32)
+        };
         self.either(scalar, vector, &[value])
     }
 
@@ -151,7 +168,12 @@ impl Selector<'_> {
     }
 
     /// The operands of whichever side is an `op` worth absorbing, and the other side.
-    pub(super) fn absorb_either(&self, op: Op, left: NodeId, right: NodeId) -> Option<([NodeId; 2], NodeId)> {
+    pub(super) fn absorb_either(
+        &self,
+        op: Op,
+        left: NodeId,
+        right: NodeId,
+    ) -> Option<([NodeId; 2], NodeId)> {
         let first = self.absorb(left, op).map(|inner| (inner, right));
         first.or_else(|| self.absorb(right, op).map(|inner| (inner, left)))
     }
@@ -159,14 +181,25 @@ impl Selector<'_> {
     /// One vector instruction for `op` and the operation that gives one of its operands.
     fn fuse(&mut self, op: Op, left: NodeId, right: NodeId) -> Option<Operand> {
         let ty = self.dag[left].ty;
-        if let Some(&(_, opcode)) = REDUCING.iter().find(|row| row.0 == op && ty == ValueType::I32)
+        if let Some(&(_, opcode)) = REDUCING
+            .iter()
+            .find(|row| row.0 == op && ty == ValueType::I32)
             && let Some(reduced) = self.fold_dpp(opcode, [left, right])
         {
             return Some(reduced);
         }
         let candidates: &[(Op, Opcode)] = match op {
-            Op::Add => &[(Op::Mul, VMadU32U24), (Op::Shl, VLshlAddU32), (Op::Add, VAdd3U32), (Op::Xor, VXadU32)],
-            Op::Or => &[(Op::Shl, VLshlOrB32), (Op::And, VAndOrB32), (Op::Or, VOr3B32)],
+            Op::Add => &[
+                (Op::Mul, VMadU32U24),
+                (Op::Shl, VLshlAddU32),
+                (Op::Add, VAdd3U32),
+                (Op::Xor, VXadU32),
+            ],
+            Op::Or => &[
+                (Op::Shl, VLshlOrB32),
+                (Op::And, VAndOrB32),
+                (Op::Or, VOr3B32),
+            ],
             Op::Xor => &[(Op::Xor, VXor3B32)],
             Op::Shl => &[(Op::Add, VAddLshlU32)],
             Op::SMin => &[(Op::SMin, VMin3I32), (Op::SMax, VMed3I32)],
@@ -180,7 +213,9 @@ impl Selector<'_> {
                 Op::Shl => self.absorb(left, inner).map(|operands| (operands, right)),
                 _ => self.absorb_either(inner, left, right),
             };
-            let Some(([x, y], other)) = found else { continue };
+            let Some(([x, y], other)) = found else {
+                continue;
+            };
             match opcode {
                 VMadU32U24 if ty == ValueType::I16 || self.fit_unsigned([x, y], 24) => {}
                 VMadU32U24 if self.fit_signed([x, y], 24) => opcode = VMadI32I24,
@@ -189,10 +224,18 @@ impl Selector<'_> {
                 VMadU32U24 => {
                     let [x, y, addend] = self.words([x, y, other]);
                     let addend = self.tuple(&[addend, Operand::Undefined]);
-                    return Some(self.builder.emit(VMadU64U32, &[x, y, addend]).dword(0).into());
+                    return Some(
+                        self.builder
+                            .emit(VMadU64U32, &[x, y, addend])
+                            .dword(0)
+                            .into(),
+                    );
                 }
                 VLshlAddU32 | VLshlOrB32 if ty.is_vector() => continue,
-                VLshlAddU32 if ty == ValueType::I64 && self.dag.constant(y).is_none_or(|amount| amount >= 32) => {
+                VLshlAddU32
+                    if ty == ValueType::I64
+                        && self.dag.constant(y).is_none_or(|amount| amount >= 32) =>
+                {
                     continue;
                 }
                 VMed3I32 | VMed3U32 if !self.is_clamp(op, y, other) => continue,
@@ -211,8 +254,14 @@ impl Selector<'_> {
             Op::SMin | Op::SMax => self.dag.signed_constant(id),
             _ => self.dag.constant(id).map(|bits| bits as i64),
         };
-        let (Some(inner), Some(bound)) = (number(inner_bound), number(outer_bound)) else { return false };
-        if matches!(outer, Op::SMin | Op::UMin) { inner <= bound } else { inner >= bound }
+        let (Some(inner), Some(bound)) = (number(inner_bound), number(outer_bound)) else {
+            return false;
+        };
+        if matches!(outer, Op::SMin | Op::UMin) {
+            inner <= bound
+        } else {
+            inner >= bound
+        }
     }
 
     pub(super) fn fit_unsigned(&self, nodes: [NodeId; 2], bits: u32) -> bool {
@@ -225,7 +274,9 @@ impl Selector<'_> {
 
     /// x * (2^k + 1) = (x << k) + x
     fn multiplies_by_shifting(&self, factor: NodeId) -> bool {
-        self.dag.constant(factor).is_some_and(|factor| (factor as u32).wrapping_sub(1).is_power_of_two())
+        self.dag
+            .constant(factor)
+            .is_some_and(|factor| (factor as u32).wrapping_sub(1).is_power_of_two())
     }
 
     fn multiply(&mut self, left: NodeId, right: NodeId) -> Operand {
@@ -235,9 +286,10 @@ impl Selector<'_> {
 
             _ if self.fit_unsigned([left, right], 24) => self.emit(VMulU32U24, &sources),
             _ if self.fit_signed([left, right], 24) => self.emit(VMulI32I24, &sources),
-            _ if self.multiplies_by_shifting(right) => {
-                self.emit(VLshlAddU32, &[a, constant((bits_of(b).unwrap_or(2) - 1).ilog2()), a])
-            }
+            _ if self.multiplies_by_shifting(right) => self.emit(
+                VLshlAddU32,
+                &[a, constant((bits_of(b).unwrap_or(2) - 1).ilog2()), a],
+            ),
             _ => self.emit(VMulLoU32, &sources),
         }
     }
@@ -255,7 +307,9 @@ impl Selector<'_> {
         let [a, b] = self.words([left, right]);
         // (x >> k) & (2^n - 1) is a bit field.
         if op == Op::And
-            && let Some(width) = bits_of(b).and_then(|mask| mask.checked_add(1)).filter(|size| size.is_power_of_two())
+            && let Some(width) = bits_of(b)
+                .and_then(|mask| mask.checked_add(1))
+                .filter(|size| size.is_power_of_two())
             && let Some((value, offset)) = self.fold_constant(left, Op::Srl)
             && (self.dag[left].ty == ValueType::I32 || offset as u32 + width.ilog2() <= 16)
         {
@@ -268,7 +322,9 @@ impl Selector<'_> {
             return self.emit(VBfiB32, &sources);
         }
         for (kept, inverted) in [(a, right), (b, left)] {
-            let Some(inner) = self.complemented(inverted).filter(|_| op != Op::Xor) else { continue };
+            let Some(inner) = self.complemented(inverted).filter(|_| op != Op::Xor) else {
+                continue;
+            };
             let inner = self.word(inner);
             return self.logic_with_complement(op, kept, inner);
         }
@@ -276,7 +332,12 @@ impl Selector<'_> {
     }
 
     /// `kept & ~inverted` or `kept | ~inverted`.
-    pub(super) fn logic_with_complement(&mut self, op: Op, kept: Operand, inverted: Operand) -> Operand {
+    pub(super) fn logic_with_complement(
+        &mut self,
+        op: Op,
+        kept: Operand,
+        inverted: Operand,
+    ) -> Operand {
         match (op, any_per_lane(&[kept, inverted])) {
             (Op::And, false) => self.emit(SAndNot1B32, &[kept, inverted]),
             (_, false) => self.emit(SOrNot1B32, &[kept, inverted]),
@@ -298,21 +359,33 @@ impl Selector<'_> {
         if op == Op::Xor {
             let (masked, other) = self.absorb_either(Op::And, left, right)?;
             return orders(masked).into_iter().find_map(|(difference, mask)| {
-                let (_, chosen) = orders(self.absorb(difference, Op::Xor)?).into_iter().find(|pair| pair.0 == other)?;
+                let (_, chosen) = orders(self.absorb(difference, Op::Xor)?)
+                    .into_iter()
+                    .find(|pair| pair.0 == other)?;
                 Some([mask, chosen, other])
             });
         }
-        let sides = [self.absorb(left, Op::And).filter(|_| op == Op::Or)?, self.absorb(right, Op::And)?];
-        let are_opposite = |mask: NodeId, inverse: NodeId| match (self.dag.constant(mask), self.dag.constant(inverse)) {
+        let sides = [
+            self.absorb(left, Op::And).filter(|_| op == Op::Or)?,
+            self.absorb(right, Op::And)?,
+        ];
+        let are_opposite = |mask: NodeId, inverse: NodeId| match (
+            self.dag.constant(mask),
+            self.dag.constant(inverse),
+        ) {
             (Some(mask), Some(inverse)) => mask ^ inverse == self.dag[left].ty.element_mask(),
             _ => self.complemented(inverse) == Some(mask),
         };
-        [(sides[0], sides[1]), (sides[1], sides[0])].into_iter().find_map(|(set, clear)| {
-            orders(set).into_iter().find_map(|(mask, chosen)| {
-                let (_, other) = orders(clear).into_iter().find(|&(inverse, _)| are_opposite(mask, inverse))?;
-                Some([mask, chosen, other])
+        [(sides[0], sides[1]), (sides[1], sides[0])]
+            .into_iter()
+            .find_map(|(set, clear)| {
+                orders(set).into_iter().find_map(|(mask, chosen)| {
+                    let (_, other) = orders(clear)
+                        .into_iter()
+                        .find(|&(inverse, _)| are_opposite(mask, inverse))?;
+                    Some([mask, chosen, other])
+                })
             })
-        })
     }
 
     /// `And`, `Or` or `Xor` of two dwords.
@@ -332,18 +405,31 @@ impl Selector<'_> {
 
     /// The amount of a shift of this many bits, without a mask that the hardware applies anyway.
     pub(super) fn shift_amount(&mut self, amount: NodeId, bits: u64) -> Operand {
-        let unmasked = self.fold_constant(amount, Op::And).filter(|(_, mask)| !mask & (bits - 1) == 0);
+        let unmasked = self
+            .fold_constant(amount, Op::And)
+            .filter(|(_, mask)| !mask & (bits - 1) == 0);
         self.word(unmasked.map_or(amount, |(inner, _)| inner))
     }
 
     fn shift_of_nodes(&mut self, op: Op, value: NodeId, amount: NodeId) -> Operand {
-        if let Some(by) = self.dag.constant(amount).map(|by| by as u32).filter(|_| op != Op::Shl) {
+        if let Some(by) = self
+            .dag
+            .constant(amount)
+            .map(|by| by as u32)
+            .filter(|_| op != Op::Shl)
+        {
             // (x << j) >> k and (x & mask) >> k are bit fields.
-            let shifted = self.fold_constant(value, Op::Shl).filter(|&(_, up)| up as u32 <= by);
-            let masked = self.fold_constant(value, Op::And).filter(|&(_, mask)| ((mask >> by) + 1).is_power_of_two());
+            let shifted = self
+                .fold_constant(value, Op::Shl)
+                .filter(|&(_, up)| up as u32 <= by);
+            let masked = self
+                .fold_constant(value, Op::And)
+                .filter(|&(_, mask)| ((mask >> by) + 1).is_power_of_two());
             let field = match (shifted, masked) {
                 (Some((inner, up)), _) => Some((inner, by - up as u32, 32 - by)),
-                (_, Some((inner, mask))) if op == Op::Srl => Some((inner, by, (mask >> by).count_ones())),
+                (_, Some((inner, mask))) if op == Op::Srl => {
+                    Some((inner, by, (mask >> by).count_ones()))
+                }
                 _ => None,
             };
             if let Some((inner, offset, width)) = field {
@@ -359,7 +445,9 @@ impl Selector<'_> {
         let (scalar, vector, fold): (_, _, fn(u32, u32) -> u32) = match op {
             Op::Shl => (SLshlB32, VLshlrevB32, u32::wrapping_shl),
             Op::Srl => (SLshrB32, VLshrrevB32, u32::wrapping_shr),
-            _ => (SAshrI32, VAshrrevI32, |bits, by| (bits as i32).wrapping_shr(by) as u32),
+            _ => (SAshrI32, VAshrrevI32, |bits, by| {
+                (bits as i32).wrapping_shr(by) as u32
+            }),
         };
         match (bits_of(value), bits_of(amount)) {
             (Some(bits), Some(by)) => constant(fold(bits, by)),
@@ -370,26 +458,51 @@ impl Selector<'_> {
     }
 
     /// `width` bits from bit `offset` on, extended.
-    pub(super) fn bit_field(&mut self, signed: bool, value: Operand, offset: u32, width: u32) -> Operand {
+    pub(super) fn bit_field(
+        &mut self,
+        signed: bool,
+        value: Operand,
+        offset: u32,
+        width: u32,
+    ) -> Operand {
         if offset + width >= 32 {
-            return self.shift(if signed { Op::Sra } else { Op::Srl }, value, constant(offset));
+            return self.shift(
+                if signed { Op::Sra } else { Op::Srl },
+                value,
+                constant(offset),
+            );
         }
         match (signed, offset, width) {
             (false, 0, _) => self.logic(Op::And, value, constant((1 << width) - 1)),
-            _ if is_per_lane(value) => {
-                self.emit(if signed { VBfeI32 } else { VBfeU32 }, &[value, constant(offset), constant(width)])
-            }
+            _ if is_per_lane(value) => self.emit(
+                if signed { VBfeI32 } else { VBfeU32 },
+                &[value, constant(offset), constant(width)],
+            ),
             (true, 0, 8) => self.emit(SSextI32I8, &[value]),
             (true, 0, 16) => self.emit(SSextI32I16, &[value]),
-            _ => self.emit(if signed { SBfeI32 } else { SBfeU32 }, &[value, constant(width << 16 | offset)]),
+            _ => self.emit(
+                if signed { SBfeI32 } else { SBfeU32 },
+                &[value, constant(width << 16 | offset)],
+            ),
         }
     }
 
     /// The high dword of `high:low` shifted left, or its low dword shifted right, by `amount` modulo 32.
-    pub(super) fn funnel_shift(&mut self, is_left: bool, high: Operand, low: Operand, amount: Operand) -> Operand {
+    pub(super) fn funnel_shift(
+        &mut self,
+        is_left: bool,
+        high: Operand,
+        low: Operand,
+        amount: Operand,
+    ) -> Operand {
         if !any_per_lane(&[high, low, amount]) {
-            let (pair, amount) = (self.tuple(&[low, high]), self.logic(Op::And, amount, constant(31)));
-            let shifted = self.builder.emit(if is_left { SLshlB64 } else { SLshrB64 }, &[pair, amount]);
+            let (pair, amount) = (
+                self.tuple(&[low, high]),
+                self.logic(Op::And, amount, constant(31)),
+            );
+            let shifted = self
+                .builder
+                .emit(if is_left { SLshlB64 } else { SLshrB64 }, &[pair, amount]);
             return shifted.dword(is_left.into()).into();
         }
         match bits_of(amount).map(|by| by % 32) {

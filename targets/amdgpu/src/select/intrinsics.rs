@@ -24,20 +24,36 @@ impl Selector<'_> {
             Value::Whole(Operand::Reg(reg)) => reg.dwords() == selector.dwords_of(id),
             _ => true,
         };
-        let selected = self.select_form(id, op, row.form, &operands).filter(|value| fills_result(self, value));
+        let selected = self
+            .select_form(id, op, row.form, &operands)
+            .filter(|value| fills_result(self, value));
         selected.unwrap_or_else(|| {
-            let name =
-                op.declaration.expand().map_or(row.name, |function| self.context.module.functions[function].name());
-            self.fail(Error::unsupported(format!("`{name}` with these operands on {}", self.target.processor.name)))
+            let name = op.declaration.expand().map_or(row.name, |function| {
+                self.context.module.functions[function].name()
+            });
+            self.fail(Error::unsupported(format!(
+                "`{name}` with these operands on {}",
+                self.target.processor.name
+            )))
         })
     }
 
-    fn select_form(&mut self, id: NodeId, op: TargetOp, form: Form, operands: &[NodeId]) -> Selected {
+    fn select_form(
+        &mut self,
+        id: NodeId,
+        op: TargetOp,
+        form: Form,
+        operands: &[NodeId],
+    ) -> Selected {
         let ty = self.dag[id].ty;
-        let size_class = operands.first().map(|&first| self.dag[first].ty.bits() as usize / 32);
+        let size_class = operands
+            .first()
+            .map(|&first| self.dag[first].ty.bits() as usize / 32);
         Some(match (form, operands) {
             (Form::Vector(opcode), _) => self.checked_vector(opcode, operands, false)?.into(),
-            (Form::BySize(opcodes), _) => self.checked_vector((*opcodes.get(size_class?)?)?, operands, false)?.into(),
+            (Form::BySize(opcodes), _) => self
+                .checked_vector((*opcodes.get(size_class?)?)?, operands, false)?
+                .into(),
             (Form::Clamped(opcode), [sources @ .., clamp]) => {
                 self.dot_product(opcode, sources, 3, self.flag(*clamp)?)?
             }
@@ -47,7 +63,11 @@ impl Selector<'_> {
             }
             (Form::Scalar(opcodes), &[value]) => {
                 let value = self.register(value, File::Scalar);
-                self.emit(*opcodes.get(self.dwords_of(id).checked_sub(1)? as usize)?, &[value.into()]).into()
+                self.emit(
+                    *opcodes.get(self.dwords_of(id).checked_sub(1)? as usize)?,
+                    &[value.into()],
+                )
+                .into()
             }
             (Form::CountLanes(opcode), &[_, addend])
                 if opcode == VMbcntHiU32B32 && self.generation.wave_size() == 32 =>
@@ -68,48 +88,84 @@ impl Selector<'_> {
                 self.finish(conversion).into()
             }
             (Form::DivideScale, &[numerator, denominator, scales_numerator]) => {
-                let scaled = if self.flag(scales_numerator)? { numerator } else { denominator };
-                let opcode = if size_class == Some(2) { VDivScaleF64 } else { VDivScaleF32 };
-                let prepared = self.prepare(opcode, [scaled, denominator, numerator].map(Source::from));
+                let scaled = if self.flag(scales_numerator)? {
+                    numerator
+                } else {
+                    denominator
+                };
+                let opcode = if size_class == Some(2) {
+                    VDivScaleF64
+                } else {
+                    VDivScaleF32
+                };
+                let prepared =
+                    self.prepare(opcode, [scaled, denominator, numerator].map(Source::from));
                 let results = self.finish_pair(prepared);
-                self.dag.results(id).zip(results).for_each(|(result, reg)| self.values.set(result, reg.into()));
+                self.dag
+                    .results(id)
+                    .zip(results)
+                    .for_each(|(result, reg)| self.values.set(result, reg.into()));
                 Value::NONE
             }
             (Form::DivideFma, &[a, b, c, was_scaled])
-                if [a, b, c, was_scaled].map(|id| self.dag[id].ty) == [ty, ty, ty, ValueType::I1] =>
+                if [a, b, c, was_scaled].map(|id| self.dag[id].ty)
+                    == [ty, ty, ty, ValueType::I1] =>
             {
-                let mut prepared = self
-                    .prepare(if ty == ValueType::F64 { VDivFmasF64 } else { VDivFmasF32 }, [a, b, c].map(Source::from));
+                let mut prepared = self.prepare(
+                    if ty == ValueType::F64 {
+                        VDivFmasF64
+                    } else {
+                        VDivFmasF32
+                    },
+                    [a, b, c].map(Source::from),
+                );
                 prepared.sources.push(self.mask(was_scaled));
                 self.finish(prepared).into()
             }
             (Form::FastDivide, &[x, y]) => self.divide_mantissas(x, y).into(),
             (Form::ClampedRsq, &[x]) => self.clamped_reciprocal_root(x)?.into(),
             (Form::WideMultiply24 { signed }, _) => {
-                let opcodes = if signed { [VMulI32I24, VMulHiI32I24] } else { [VMulU32U24, VMulHiU32U24] };
+                let opcodes = if signed {
+                    [VMulI32I24, VMulHiI32I24]
+                } else {
+                    [VMulU32U24, VMulHiU32U24]
+                };
                 let halves = opcodes.get(..self.dwords_of(id) as usize)?.iter();
-                let halves: Option<Operands> =
-                    halves.map(|&opcode| self.checked_vector(opcode, operands, false)).collect();
+                let halves: Option<Operands> = halves
+                    .map(|&opcode| self.checked_vector(opcode, operands, false))
+                    .collect();
                 self.values.join(&halves?)
             }
-            (Form::Matrix, _) => self.matrix(intrinsics::matrix_opcode(op.code), operands)?.into(),
+            (Form::Matrix, _) => self
+                .matrix(intrinsics::matrix_opcode(op.code), operands)?
+                .into(),
 
             (Form::Input(input), []) => self.input(input),
             (Form::LdsSize, []) => constant(self.plan.lds_bytes).into(),
             (Form::IsShared | Form::IsPrivate, &[pointer]) if self.dwords_of(pointer) == 2 => {
                 let high = self.halves(pointer)[1];
-                let aperture = self.aperture(if form == Form::IsShared { Segment::Lds } else { Segment::Scratch });
+                let aperture = self.aperture(if form == Form::IsShared {
+                    Segment::Lds
+                } else {
+                    Segment::Scratch
+                });
                 self.emit(VCmpEqU32, &[aperture, high]).into()
             }
-            (Form::CastNonNull, &[pointer]) if !ty.is_vector() && !self.dag[pointer].ty.is_vector() => {
+            (Form::CastNonNull, &[pointer])
+                if !ty.is_vector() && !self.dag[pointer].ty.is_vector() =>
+            {
                 let module = self.context.module;
-                let signature = module.signature(module.functions[op.declaration.expand()?].signature);
-                let [from, to] = [signature.params[0], signature.result].map(|ty| module.types.address_space(ty));
+                let signature =
+                    module.signature(module.functions[op.declaration.expand()?].signature);
+                let [from, to] = [signature.params[0], signature.result]
+                    .map(|ty| module.types.address_space(ty));
                 self.cast_address(pointer, from?, to?, false)
             }
 
             (Form::Control(opcode), [] | [_]) => {
-                let immediate = operands.first().map_or(Some(0), |&immediate| self.immediate(immediate))?;
+                let immediate = operands
+                    .first()
+                    .map_or(Some(0), |&immediate| self.immediate(immediate))?;
                 self.without_result(opcode, &[], Controls::immediate(immediate))
             }
             (Form::Message(opcode), &[message, m0]) => {
@@ -117,26 +173,51 @@ impl Selector<'_> {
                 self.without_result(opcode, &[m0], Controls::immediate(self.immediate(message)?))
             }
             (Form::ReadState(opcode), _) if operands.len() == usize::from(opcode == SGetregB32) => {
-                let immediate = operands.first().map_or(Some(0), |&immediate| self.immediate(immediate))?;
-                self.builder.emit_with(opcode, &[], Controls::immediate(immediate)).into()
+                let immediate = operands
+                    .first()
+                    .map_or(Some(0), |&immediate| self.immediate(immediate))?;
+                self.builder
+                    .emit_with(opcode, &[], Controls::immediate(immediate))
+                    .into()
             }
             (Form::SetRegister, &[field, value]) => {
                 let value = self.word(value);
-                let opcode = if bits_of(value).is_some() { SSetregImm32B32 } else { SSetregB32 };
-                self.without_result(opcode, &[value], Controls::immediate(self.immediate(field)?))
+                let opcode = if bits_of(value).is_some() {
+                    SSetregImm32B32
+                } else {
+                    SSetregB32
+                };
+                self.without_result(
+                    opcode,
+                    &[value],
+                    Controls::immediate(self.immediate(field)?),
+                )
             }
             (Form::Counter(opcode), &[pointer, _]) => {
                 let m0 = self.word(pointer);
                 self.builder
-                    .emit_with(opcode, &[m0], Controls::memory(0, Switches::empty(), MemoryOrder::Ordered))
+                    .emit_with(
+                        opcode,
+                        &[m0],
+                        Controls::memory(0, Switches::empty(), MemoryOrder::Ordered),
+                    )
                     .into()
             }
             (Form::SaturatingSubtract, &[pointer, value]) => {
                 let (address, value) = (self.address(pointer, Segment::Global), self.word(value));
-                let controls = Controls::memory(address.offset, Switches::empty(), MemoryOrder::Ordered);
-                self.builder.emit_with(GlobalAtomicCsubU32, &[address.vector, address.scalar, value], controls).into()
+                let controls =
+                    Controls::memory(address.offset, Switches::empty(), MemoryOrder::Ordered);
+                self.builder
+                    .emit_with(
+                        GlobalAtomicCsubU32,
+                        &[address.vector, address.scalar, value],
+                        controls,
+                    )
+                    .into()
             }
-            (Form::GlobalSync(opcode), [value @ .., counter]) if value.len() == opcode.row().sources().len() => {
+            (Form::GlobalSync(opcode), [value @ .., counter])
+                if value.len() == opcode.row().sources().len() =>
+            {
                 self.global_sync(opcode, value.first().copied(), *counter)
             }
             (Form::Barrier, []) => self.barrier(),
@@ -169,7 +250,11 @@ impl Selector<'_> {
 
     /// Whether the processor has the opcode, and the nodes are as many and as wide as its sources.
     fn suits(&self, opcode: Opcode, nodes: &[NodeId]) -> bool {
-        let widths = opcode.row().sources().iter().map(|spec| spec.dwords(self.generation));
+        let widths = opcode
+            .row()
+            .sources()
+            .iter()
+            .map(|spec| spec.dwords(self.generation));
         self.has(opcode) && widths.eq(nodes.iter().map(|&id| self.dwords_of(id)))
     }
 
@@ -181,7 +266,13 @@ impl Selector<'_> {
     }
 
     /// `signs` says which factors are signed, where one instruction serves for both kinds.
-    fn dot_product(&mut self, opcode: Opcode, nodes: &[NodeId], signs: u8, clamp: bool) -> Selected {
+    fn dot_product(
+        &mut self,
+        opcode: Opcode,
+        nodes: &[NodeId],
+        signs: u8,
+        clamp: bool,
+    ) -> Selected {
         let opcode = match opcode {
             VDot4I32I8 if !self.has(opcode) => VDot4I32Iu8,
             VDot8I32I4 if !self.has(opcode) => VDot8I32Iu4,
@@ -205,17 +296,46 @@ impl Selector<'_> {
         }
         let counter = self.word(counter);
         sources.push(self.shift(Op::Shl, counter, constant(16)));
-        self.builder.emit_effect(opcode, &sources, Controls::memory(0, Switches::empty(), MemoryOrder::Ordered));
+        self.builder.emit_effect(
+            opcode,
+            &sources,
+            Controls::memory(0, Switches::empty(), MemoryOrder::Ordered),
+        );
         // The hardware wants a full wait directly after it.
         self.without_result(SWaitcnt, &[], Controls::immediate(0))
     }
 
     fn widen_float8(&mut self, opcode: Opcode, packed: NodeId, part: u64) -> Selected {
-        let first = if matches!(opcode, VCvtF32Fp8 | VCvtF32Bf8) { SdwaSelect::Byte0 } else { SdwaSelect::Word0 };
-        let sources = [SdwaSelect::from_repr(first as u8 + (part & 3) as u8)?, SdwaSelect::Dword];
-        let extension = if part == 0 { Extension::None } else { Extension::Sdwa(Sdwa { sources, ..Sdwa::default() }) };
+        let first = if matches!(opcode, VCvtF32Fp8 | VCvtF32Bf8) {
+            SdwaSelect::Byte0
+        } else {
+            SdwaSelect::Word0
+        };
+        let sources = [
+            SdwaSelect::from_repr(first as u8 + (part & 3) as u8)?,
+            SdwaSelect::Dword,
+        ];
+        let extension = if part == 0 {
+            Extension::None
+        } else {
+            Extension::Sdwa(Sdwa {
+                sources,
+                ..Sdwa::default()
+            })
+        };
         let packed = self.word(packed);
-        Some(self.builder.emit_with(opcode, &[packed], Controls { extension, ..Controls::default() }).into())
+        Some(
+            self.builder
+                .emit_with(
+                    opcode,
+                    &[packed],
+                    Controls {
+                        extension,
+                        ..Controls::default()
+                    },
+                )
+                .into(),
+        )
     }
 
     fn clamped_reciprocal_root(&mut self, x: NodeId) -> Option<Operand> {
@@ -228,8 +348,10 @@ impl Selector<'_> {
         let mut result = self.vector(root, &[x]);
         for (opcode, bound) in [(minimum, largest), (maximum, -largest)] {
             let bits = float_bits(ty, bound);
-            let bound =
-                self.tuple(&[constant(bits as u32), constant((bits >> 32) as u32)][..self.dwords_of(x) as usize]);
+            let bound = self.tuple(
+                &[constant(bits as u32), constant((bits >> 32) as u32)]
+                    [..self.dwords_of(x) as usize],
+            );
             result = self.emit(opcode, &[result, bound]);
         }
         Some(result)
@@ -240,15 +362,23 @@ impl Selector<'_> {
         let field = |id: NodeId| self.dag.constant(id).map(|bits| bits as u8);
         let is_sparse = opcode.row().sources().len() == 4;
         let (nodes, broadcast): (SmallVec<[NodeId; 4]>, _) = match *operands {
-            [a, b, addend, index, cbsz, abid] if is_sparse => {
-                ([a, b, index, addend].into(), [field(cbsz)?, field(abid)?, 0])
-            }
+            [a, b, addend, index, cbsz, abid] if is_sparse => (
+                [a, b, index, addend].into(),
+                [field(cbsz)?, field(abid)?, 0],
+            ),
             [a_signed, a, b_signed, b, addend, clamp] if self.dag[a_signed].ty == ValueType::I1 => {
-                controls.modifiers.neg = u8::from(self.flag(a_signed)?) | u8::from(self.flag(b_signed)?) << 1;
-                controls.modifiers.switches.set(Switches::CLAMP, self.flag(clamp)?);
+                controls.modifiers.neg =
+                    u8::from(self.flag(a_signed)?) | u8::from(self.flag(b_signed)?) << 1;
+                controls
+                    .modifiers
+                    .switches
+                    .set(Switches::CLAMP, self.flag(clamp)?);
                 ([a, b, addend][..].into(), [0; 3])
             }
-            [a, b, addend, cbsz, abid, blgp] => ([a, b, addend][..].into(), [field(cbsz)?, field(abid)?, field(blgp)?]),
+            [a, b, addend, cbsz, abid, blgp] => (
+                [a, b, addend][..].into(),
+                [field(cbsz)?, field(abid)?, field(blgp)?],
+            ),
             [a, b, addend, writes_high] => {
                 controls.modifiers.op_sel = u8::from(self.flag(writes_high)?) << 2;
                 ([a, b, addend][..].into(), [0; 3])
@@ -265,11 +395,15 @@ impl Selector<'_> {
         }
         let read = |(&id, spec): (&NodeId, &isa::OperandSpec)| {
             let dwords = self.dwords(id);
-            let is_splat = dwords.iter().all(|&dword| dword == dwords[0]) && !is_per_lane(dwords[0]);
+            let is_splat =
+                dwords.iter().all(|&dword| dword == dwords[0]) && !is_per_lane(dwords[0]);
             let is_inline = dwords[0] == ZERO
                 || spec.ty.bits() == 32
                     && !spec.ty.is_packed()
-                    && matches!(dwords[0], Operand::Fixed(isa::Operand::Int(_) | isa::Operand::Float(_)));
+                    && matches!(
+                        dwords[0],
+                        Operand::Fixed(isa::Operand::Int(_) | isa::Operand::Float(_))
+                    );
             match is_splat && is_inline && spec.accepts.contains(isa::Accepts::INLINE) {
                 true => dwords[0],
                 false => self.register(id, File::Vector).into(),

@@ -17,16 +17,32 @@ use crate::machine::{self, Controls, File, Operand, Reg};
 const FIRST_INTEGER_PREDICATE: u64 = 32;
 
 fn writes_every_lane(controls: &Controls) -> bool {
-    matches!(controls.extension, Extension::Dpp(Dpp { row_mask: 15, bank_mask: 15, bound_control: true, .. }))
+    matches!(
+        controls.extension,
+        Extension::Dpp(Dpp {
+            row_mask: 15,
+            bank_mask: 15,
+            bound_control: true,
+            ..
+        })
+    )
 }
 
 impl Selector<'_> {
-    pub(super) fn lane_intrinsic(&mut self, id: NodeId, form: Form, operands: &[NodeId]) -> Selected {
+    pub(super) fn lane_intrinsic(
+        &mut self,
+        id: NodeId,
+        form: Form,
+        operands: &[NodeId],
+    ) -> Selected {
         match (form, operands) {
             (Form::ReadFirstLane, &[value]) if self.dag[value].ty == ValueType::I1 => {
                 let number = self.choose_dwords(value, &[ONES], &[ZERO])[0];
                 let first = self.builder.emit(SMovB32, &[number]);
-                Some(self.tuple(&[first.into(); 2][..self.dwords_of(id) as usize]).into())
+                Some(
+                    self.tuple(&[first.into(); 2][..self.dwords_of(id) as usize])
+                        .into(),
+                )
             }
             // Whatever is shared is read from the first lane when it is defined.
             (Form::ReadFirstLane, &[value]) => self.each_dword(id, [value], |_, [dword]| dword),
@@ -44,51 +60,88 @@ impl Selector<'_> {
                 })
             }
             (Form::Permute(opcode), &[index, value]) => {
-                let (index, offset) = self.split_offset(index, |_, _, total| (0..256).contains(&total));
+                let (index, offset) =
+                    self.split_offset(index, |_, _, total| (0..256).contains(&total));
                 let index = index.map_or(ZERO, |index| self.word(index));
-                self.move_lanes(id, [value], opcode, Controls::immediate(offset), |[dword]| {
-                    [index, dword].into_iter().collect()
-                })
+                self.move_lanes(
+                    id,
+                    [value],
+                    opcode,
+                    Controls::immediate(offset),
+                    |[dword]| [index, dword].into_iter().collect(),
+                )
             }
-            (Form::Swizzle, &[value, pattern]) => {
-                self.move_lanes(id, [value], DsSwizzleB32, Controls::immediate(self.immediate(pattern)?), |dwords| {
+            (Form::Swizzle, &[value, pattern]) => self.move_lanes(
+                id,
+                [value],
+                DsSwizzleB32,
+                Controls::immediate(self.immediate(pattern)?),
+                |dwords| dwords[..].into(),
+            ),
+            (Form::Permute64, &[value]) => {
+                self.move_lanes(id, [value], VPermlane64B32, Controls::default(), |dwords| {
                     dwords[..].into()
                 })
-            }
-            (Form::Permute64, &[value]) => {
-                self.move_lanes(id, [value], VPermlane64B32, Controls::default(), |dwords| dwords[..].into())
             }
             (Form::UpdateDpp, &[old, value, ref pattern @ ..]) => {
                 let controls = self.dpp_controls(pattern)?;
                 let writes_all = writes_every_lane(&controls);
-                let sources =
-                    |[new, old]: [Operand; 2]| [new, if writes_all { Operand::Undefined } else { old }][..].into();
+                let sources = |[new, old]: [Operand; 2]| {
+                    [new, if writes_all { Operand::Undefined } else { old }][..].into()
+                };
                 self.move_lanes(id, [value, old], VMovB32Tied, controls, sources)
             }
-            (Form::MoveDpp, &[value, ref pattern @ ..]) => {
-                self.move_lanes(id, [value, value], VMovB32Tied, self.dpp_controls(pattern)?, |dwords| {
-                    dwords[..].into()
-                })
-            }
+            (Form::MoveDpp, &[value, ref pattern @ ..]) => self.move_lanes(
+                id,
+                [value, value],
+                VMovB32Tied,
+                self.dpp_controls(pattern)?,
+                |dwords| dwords[..].into(),
+            ),
             (Form::MoveDpp8, &[value, selects]) if self.has(VPermlane16B32) => {
-                let extension =
-                    Extension::Dpp8 { selects: self.dag.constant(selects)? as u32 & 0xff_ffff, fetch_inactive: false };
+                let extension = Extension::Dpp8 {
+                    selects: self.dag.constant(selects)? as u32 & 0xff_ffff,
+                    fetch_inactive: false,
+                };
                 self.move_lanes(
                     id,
                     [value, value],
                     VMovB32Tied,
-                    Controls { extension, ..Controls::default() },
+                    Controls {
+                        extension,
+                        ..Controls::default()
+                    },
                     |dwords| dwords[..].into(),
                 )
             }
-            (Form::PermuteRow(opcode), &[old, value, low_selects, high_selects, fetch_inactive, bound_control]) => {
+            (
+                Form::PermuteRow(opcode),
+                &[
+                    old,
+                    value,
+                    low_selects,
+                    high_selects,
+                    fetch_inactive,
+                    bound_control,
+                ],
+            ) => {
                 let mut controls = Controls::default();
                 controls.modifiers.op_sel =
                     u8::from(self.flag(fetch_inactive)?) | u8::from(self.flag(bound_control)?) << 1;
                 let is_old_unread = controls.modifiers.op_sel != 0;
                 let [low, high] = self.words([low_selects, high_selects]);
                 let sources = |[new, old]: [Operand; 2]| {
-                    [new, low, high, if is_old_unread { Operand::Undefined } else { old }][..].into()
+                    [
+                        new,
+                        low,
+                        high,
+                        if is_old_unread {
+                            Operand::Undefined
+                        } else {
+                            old
+                        },
+                    ][..]
+                        .into()
                 };
                 self.move_lanes(id, [value, old], opcode, controls, sources)
             }
@@ -102,7 +155,9 @@ impl Selector<'_> {
                 self.active_lanes(id, mask)
             }
             (Form::InverseBallot, &[bits]) if self.dwords_of(bits) >= self.dwords_of(id) => {
-                let bits = self.register(bits, File::Scalar).part(0, self.dwords_of(id));
+                let bits = self
+                    .register(bits, File::Scalar)
+                    .part(0, self.dwords_of(id));
                 Some(self.builder.copy(File::LaneMask, bits).into())
             }
             (Form::Reduce(op), &[value, _]) if self.dag[value].ty == ValueType::I32 => {
@@ -125,8 +180,9 @@ impl Selector<'_> {
             return None;
         }
         let values = values.map(|value| self.dwords(value));
-        let results: Operands =
-            (0..values[0].len()).map(|index| each(self, std::array::from_fn(|which| values[which][index]))).collect();
+        let results: Operands = (0..values[0].len())
+            .map(|index| each(self, std::array::from_fn(|which| values[which][index])))
+            .collect();
         Some(self.values.join(&results))
     }
 
@@ -139,25 +195,44 @@ impl Selector<'_> {
         sources: impl Fn([Operand; N]) -> Operands,
     ) -> Selected {
         self.each_dword(id, values, |selector, dwords| {
-            selector.builder.emit_with(opcode, &sources(dwords), controls).into()
+            selector
+                .builder
+                .emit_with(opcode, &sources(dwords), controls)
+                .into()
         })
     }
 
     /// A commutative instruction that reads one of its operands through the `update.dpp` that gives it.
-    pub(super) fn fold_dpp(&mut self, opcode: Opcode, [left, right]: [NodeId; 2]) -> Option<Operand> {
-        let (moved, other, controls) = [(left, right), (right, left)].into_iter().find_map(|(side, other)| {
-            let side = self.absorb(side, Op::Bitcast).map_or(side, |[inner]| inner);
-            let op @ Op::Target(TargetOp { code, .. }) = self.dag[side].op else { return None };
-            let is_dpp = intrinsics::row(code).form == Form::UpdateDpp && self.dag.operands(side).len() == 6;
-            let [_, moved, pattern @ ..] = is_dpp.then(|| self.absorb::<6>(side, op))??;
-            Some((moved, other, self.dpp_controls(&pattern).filter(writes_every_lane)?))
-        })?;
+    pub(super) fn fold_dpp(
+        &mut self,
+        opcode: Opcode,
+        [left, right]: [NodeId; 2],
+    ) -> Option<Operand> {
+        let (moved, other, controls) =
+            [(left, right), (right, left)]
+                .into_iter()
+                .find_map(|(side, other)| {
+                    let side = self.absorb(side, Op::Bitcast).map_or(side, |[inner]| inner);
+                    let op @ Op::Target(TargetOp { code, .. }) = self.dag[side].op else {
+                        return None;
+                    };
+                    let is_dpp = intrinsics::row(code).form == Form::UpdateDpp
+                        && self.dag.operands(side).len() == 6;
+                    let [_, moved, pattern @ ..] = is_dpp.then(|| self.absorb::<6>(side, op))??;
+                    Some((
+                        moved,
+                        other,
+                        self.dpp_controls(&pattern).filter(writes_every_lane)?,
+                    ))
+                })?;
         let sources = self.words([moved, other]);
         Some(self.builder.emit_with(opcode, &sources, controls).into())
     }
 
     fn dpp_controls(&self, pattern: &[NodeId]) -> Option<Controls> {
-        let &[control, row_mask, bank_mask, bound_control] = pattern else { return None };
+        let &[control, row_mask, bank_mask, bound_control] = pattern else {
+            return None;
+        };
         let dpp = Dpp {
             control: self.dag.constant(control)?.try_into().ok()?,
             row_mask: self.dag.constant(row_mask)? as u8 & 15,
@@ -165,32 +240,49 @@ impl Selector<'_> {
             bound_control: self.flag(bound_control)?,
             fetch_inactive: false,
         };
-        dpp.exists_on(self.generation).then(|| Controls { extension: Extension::Dpp(dpp), ..Controls::default() })
+        dpp.exists_on(self.generation).then(|| Controls {
+            extension: Extension::Dpp(dpp),
+            ..Controls::default()
+        })
     }
 
     /// A comparison whose predicate is given by LLVM's number. Any other number gives poison.
-    fn compare_by_number(&mut self, form: Form, left: NodeId, right: NodeId, number: u64) -> Option<Operand> {
-        let is_named = |(index, condition): (u64, Condition)| (index == number).then_some(condition);
+    fn compare_by_number(
+        &mut self,
+        form: Form,
+        left: NodeId,
+        right: NodeId,
+        number: u64,
+    ) -> Option<Operand> {
+        let is_named =
+            |(index, condition): (u64, Condition)| (index == number).then_some(condition);
         let condition = match form {
-            Form::CompareFloats => (0..).zip(FloatPredicate::iter().map(Condition::Float)).find_map(is_named),
-            _ => (FIRST_INTEGER_PREDICATE..).zip(IntPredicate::iter().map(Condition::Int)).find_map(is_named),
+            Form::CompareFloats => (0..)
+                .zip(FloatPredicate::iter().map(Condition::Float))
+                .find_map(is_named),
+            _ => (FIRST_INTEGER_PREDICATE..)
+                .zip(IntPredicate::iter().map(Condition::Int))
+                .find_map(is_named),
         };
         let ty = self.dag[left].ty;
         match condition {
             None | Some(Condition::Float(FloatPredicate::False)) => Some(ZERO),
             Some(Condition::Float(FloatPredicate::True)) => Some(ONES),
-            Some(Condition::Int(IntPredicate::Ne)) if ty == ValueType::I1 && self.dag.constant(right) == Some(0) => {
+            Some(Condition::Int(IntPredicate::Ne))
+                if ty == ValueType::I1 && self.dag.constant(right) == Some(0) =>
+            {
                 Some(self.mask(left))
             }
-            Some(condition) => {
-                (matches!(ty.bits(), 16 | 32 | 64) && !ty.is_vector()).then(|| self.compare(condition, left, right))
-            }
+            Some(condition) => (matches!(ty.bits(), 16 | 32 | 64) && !ty.is_vector())
+                .then(|| self.compare(condition, left, right)),
         }
     }
 
     /// The active lanes of a mask, as an integer of the node's width.
     fn active_lanes(&mut self, id: NodeId, mask: Operand) -> Selected {
-        let bits = self.builder.emit(self.builder.hardware().mask.and, &[mask, Operand::EXEC]);
+        let bits = self
+            .builder
+            .emit(self.builder.hardware().mask.and, &[mask, Operand::EXEC]);
         match self.dwords_of(id) {
             2 if bits.dwords() == 1 => Some(self.pair(bits.into(), ZERO)),
             dwords @ (1 | 2) => Some(bits.part(0, dwords).into()),
@@ -219,15 +311,24 @@ impl Selector<'_> {
             _ => [SCtzI32B64, SBitset0B64, SCmpLgU64],
         };
         let active = self.emit(self.builder.hardware().mask.and, &[ONES, Operand::EXEC]);
-        let [remaining, total] =
-            [self.generation.lane_mask_dwords(), 1].map(|dwords| self.builder.new_reg(File::Scalar, dwords));
-        let (step, done) = (self.builder.create_block(&[remaining, total]), self.builder.create_block(&[]));
+        let [remaining, total] = [self.generation.lane_mask_dwords(), 1]
+            .map(|dwords| self.builder.new_reg(File::Scalar, dwords));
+        let (step, done) = (
+            self.builder.create_block(&[remaining, total]),
+            self.builder.create_block(&[]),
+        );
         self.builder.jump(step, &[active, identity]);
         self.builder.begin_block(step);
         let lane = self.emit(find, &[remaining.into()]);
-        let term = if is_per_lane(value) { self.emit(VReadlaneB32, &[value, lane]) } else { value };
-        let (total, remaining) =
-            (self.emit(opcode, &[total.into(), term]), self.emit(clear, &[lane, remaining.into()]));
+        let term = if is_per_lane(value) {
+            self.emit(VReadlaneB32, &[value, lane])
+        } else {
+            value
+        };
+        let (total, remaining) = (
+            self.emit(opcode, &[total.into(), term]),
+            self.emit(clear, &[lane, remaining.into()]),
+        );
         self.builder.branch(
             machine::Condition::Scalar(compare, [remaining, ZERO]),
             (step, &[remaining, total]),
@@ -248,30 +349,43 @@ impl Selector<'_> {
         if !operands.into_iter().any(is_per_lane) {
             return body(self, operands).map_or(Value::NONE, Value::from);
         }
-        let merged = (result_dwords != 0).then(|| self.builder.new_reg(File::Vector, result_dwords));
+        let merged =
+            (result_dwords != 0).then(|| self.builder.new_reg(File::Vector, result_dwords));
         let [header, serving, done] = [(); 3].map(|()| self.builder.create_block(&[]));
         let latch = self.builder.create_block(merged.as_slice());
         self.builder.jump(header, &[]);
         self.builder.begin_block(header);
         let mut served: Option<Reg> = None;
         let shared = operands.map(|operand| {
-            let Some(reg) = operand.reg().filter(|_| is_per_lane(operand)) else { return operand };
+            let Some(reg) = operand.reg().filter(|_| is_per_lane(operand)) else {
+                return operand;
+            };
             let first = self.builder.copy(File::Scalar, reg);
             for dword in 0..reg.dwords() {
-                let equal = self.emit(VCmpEqU32, &[first.dword(dword).into(), reg.dword(dword).into()]);
+                let equal = self.emit(
+                    VCmpEqU32,
+                    &[first.dword(dword).into(), reg.dword(dword).into()],
+                );
                 served = served
                     .map_or(equal, |so_far| {
-                        self.mask_operation(self.builder.hardware().mask.and, [so_far.into(), equal])
+                        self.mask_operation(
+                            self.builder.hardware().mask.and,
+                            [so_far.into(), equal],
+                        )
                     })
                     .reg();
             }
             first.into()
         });
-        let served = machine::Condition::Divergent(served.expect("an operand differs between lanes"));
+        let served =
+            machine::Condition::Divergent(served.expect("an operand differs between lanes"));
         self.builder.branch(
             served,
             (serving, &[]),
-            (latch, &Operands::from_elem(Operand::Undefined, result_dwords as usize)),
+            (
+                latch,
+                &Operands::from_elem(Operand::Undefined, result_dwords as usize),
+            ),
         );
         self.builder.begin_block(serving);
         let result = body(self, shared).map(Operand::from);

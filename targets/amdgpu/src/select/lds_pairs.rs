@@ -27,13 +27,22 @@ struct Place {
 fn encode_offsets(offsets: [i32; 2], element: i32) -> Option<(i32, i32, bool)> {
     let lowest = offsets[0].min(offsets[1]);
     // A round step lets neighbouring pairs share the sum.
-    let choices = [(0, 1), (0, LONG_STRIDE), (lowest - lowest % (128 * element) + lowest % element, 1)];
+    let choices = [
+        (0, 1),
+        (0, LONG_STRIDE),
+        (lowest - lowest % (128 * element) + lowest % element, 1),
+    ];
     choices.into_iter().find_map(|(step, stride)| {
         let unit = element * stride;
         let field = |offset: i32| {
-            Some((offset - step) / unit).filter(|&count| count * unit == offset - step && count <= LARGEST_OFFSET)
+            Some((offset - step) / unit)
+                .filter(|&count| count * unit == offset - step && count <= LARGEST_OFFSET)
         };
-        Some((step, field(offsets[1])? << 8 | field(offsets[0])?, stride == LONG_STRIDE))
+        Some((
+            step,
+            field(offsets[1])? << 8 | field(offsets[0])?,
+            stride == LONG_STRIDE,
+        ))
     })
 }
 
@@ -45,26 +54,51 @@ impl Selector<'_> {
             _ => return None,
         };
         let bytes = memory.ty.store_bytes();
-        let is_plain = u32::from(memory.address_space) == address_space::SHARED && memory.access.is_simple();
-        (is_plain && matches!(bytes, 4 | 8 | 16) && 2 * memory.access.align.bytes() >= bytes.max(8).into()).then(|| {
-            let (base, offset) = self.split_offset(pointer, |_, _, total| self.fits(Format::Ds, total));
-            Place { base, offset, bytes: bytes as i32 }
+        let is_plain =
+            u32::from(memory.address_space) == address_space::SHARED && memory.access.is_simple();
+        (is_plain
+            && matches!(bytes, 4 | 8 | 16)
+            && 2 * memory.access.align.bytes() >= bytes.max(8).into())
+        .then(|| {
+            let (base, offset) =
+                self.split_offset(pointer, |_, _, total| self.fits(Format::Ds, total));
+            Place {
+                base,
+                offset,
+                bytes: bytes as i32,
+            }
         })
     }
 
     /// The instruction, address and controls for two elements, if their offsets can be encoded.
-    fn pair_access(&mut self, is_load: bool, first: Place, second_offset: i32) -> Option<(Opcode, Operand, Controls)> {
-        let (step, immediate, is_long) = encode_offsets([first.offset, second_offset], first.bytes)?;
+    fn pair_access(
+        &mut self,
+        is_load: bool,
+        first: Place,
+        second_offset: i32,
+    ) -> Option<(Opcode, Operand, Controls)> {
+        let (step, immediate, is_long) =
+            encode_offsets([first.offset, second_offset], first.bytes)?;
         let opcodes = match is_load {
-            true => [[DsLoad2addrB32, DsLoad2addrStride64B32], [DsLoad2addrB64, DsLoad2addrStride64B64]],
-            false => [[DsStore2addrB32, DsStore2addrStride64B32], [DsStore2addrB64, DsStore2addrStride64B64]],
+            true => [
+                [DsLoad2addrB32, DsLoad2addrStride64B32],
+                [DsLoad2addrB64, DsLoad2addrStride64B64],
+            ],
+            false => [
+                [DsStore2addrB32, DsStore2addrStride64B32],
+                [DsStore2addrB64, DsStore2addrStride64B64],
+            ],
         };
         let address = match first.base {
             Some(base) if step == 0 => self.word(base),
             Some(base) => self.advanced(base, step).into(),
             None => constant(step as u32),
         };
-        Some((opcodes[first.bytes as usize / 8][usize::from(is_long)], address, Controls::immediate(immediate)))
+        Some((
+            opcodes[first.bytes as usize / 8][usize::from(is_long)],
+            address,
+            Controls::immediate(immediate),
+        ))
     }
 
     /// The next access of the same kind and base that `id` can be made together with. No store lies between them,
@@ -72,7 +106,10 @@ impl Selector<'_> {
     fn find_partner(&self, id: NodeId, place: Place) -> Option<(NodeId, Place)> {
         let is_load = matches!(self.dag[id].op, Op::Load(_));
         let following = (id.index() + 1..self.dag.terminator(self.block).index()).map(NodeId::new);
-        for next in following.filter(|next| self.uses[next.index()] != 0).take(SEARCH_DISTANCE) {
+        for next in following
+            .filter(|next| self.uses[next.index()] != 0)
+            .take(SEARCH_DISTANCE)
+        {
             let effect = self.dag[next].op.effect();
             let other = self.lds_place(next).filter(|other| {
                 matches!(self.dag[next].op, Op::Load(_)) == is_load
@@ -96,13 +133,20 @@ impl Selector<'_> {
         }
         let place = self.lds_place(id)?;
         if !is_aligned(self.dag[id].op.memory()) {
-            let half = Place { bytes: place.bytes / 2, ..place };
-            let (opcode, address, controls) = self.pair_access(true, half, half.offset + half.bytes)?;
+            let half = Place {
+                bytes: place.bytes / 2,
+                ..place
+            };
+            let (opcode, address, controls) =
+                self.pair_access(true, half, half.offset + half.bytes)?;
             return Some(self.builder.emit_with(opcode, &[address], controls).into());
         }
         let (partner, other) = self.find_partner(id, place).filter(|_| place.bytes <= 8)?;
         let (opcode, address, controls) = self.pair_access(true, place, other.offset)?;
-        let (both, dwords) = (self.builder.emit_with(opcode, &[address], controls), place.bytes as u32 / 4);
+        let (both, dwords) = (
+            self.builder.emit_with(opcode, &[address], controls),
+            place.bytes as u32 / 4,
+        );
         self.values.set(partner, both.part(dwords, dwords).into());
         Some(both.part(0, dwords).into())
     }
@@ -112,7 +156,10 @@ impl Selector<'_> {
         let (mut first, value) = (self.lds_place(id)?, self.operand(id, 0));
         let (second_offset, data) = if let Some(earlier) = self.waiting_store.take() {
             let second = std::mem::replace(&mut first, self.lds_place(earlier)?);
-            (second.offset, [self.operand(earlier, 0), value].map(|value| self.register(value, File::Vector)))
+            (
+                second.offset,
+                [self.operand(earlier, 0), value].map(|value| self.register(value, File::Vector)),
+            )
         } else if is_aligned(self.dag[id].op.memory()) {
             self.find_partner(id, first).filter(|_| first.bytes <= 8)?;
             self.waiting_store = Some(id);
@@ -121,7 +168,10 @@ impl Selector<'_> {
             first.bytes /= 2;
             let dwords = self.dwords(value);
             let halves: [&[Operand]; 2] = dwords.split_at(dwords.len() / 2).into();
-            (first.offset + first.bytes, halves.map(|half| self.builder.tuple(File::Vector, half)))
+            (
+                first.offset + first.bytes,
+                halves.map(|half| self.builder.tuple(File::Vector, half)),
+            )
         };
         let (opcode, address, controls) = self.pair_access(false, first, second_offset)?;
         Some(self.without_result(opcode, &[address, data[0].into(), data[1].into()], controls))
@@ -140,7 +190,10 @@ mod tests {
     fn offsets_take_the_cheapest_form_that_holds_them() {
         assert_eq!(encode_offsets([8, 1020], 4), Some((0, 255 << 8 | 2, false)));
         assert_eq!(encode_offsets([0, 2048], 4), Some((0, 8 << 8, true)));
-        assert_eq!(encode_offsets([4100, 4112], 4), Some((4096, 4 << 8 | 1, false)));
+        assert_eq!(
+            encode_offsets([4100, 4112], 4),
+            Some((4096, 4 << 8 | 1, false))
+        );
         assert_eq!(encode_offsets([4, 4000], 4), None);
     }
 }

@@ -34,7 +34,10 @@ pub(super) fn access_of(bytes: u32, is_signed: bool) -> Option<Access> {
 pub(super) fn scalar_position(dag: &Dag, id: NodeId, memory: &Memory) -> Option<u32> {
     let is_unchanging = match Segment::of(memory.address_space.into())? {
         Segment::Constant | Segment::Constant32 => true,
-        Segment::Global => memory.access.flags.intersects(AccessFlags::INVARIANT | AccessFlags::NO_CLOBBER),
+        Segment::Global => memory
+            .access
+            .flags
+            .intersects(AccessFlags::INVARIANT | AccessFlags::NO_CLOBBER),
         _ => false,
     };
     if !is_unchanging || !memory.access.is_simple() {
@@ -46,21 +49,28 @@ pub(super) fn scalar_position(dag: &Dag, id: NodeId, memory: &Memory) -> Option<
     let (base, offset) = dag.base_and_offset(dag.operand(id, 0));
     let is_input = input_of(dag, base).is_some();
     let position = offset as u32 % 4;
-    (is_input && (0..4096).contains(&offset) && position + memory.ty.store_bytes() <= 4).then_some(position)
+    (is_input && (0..4096).contains(&offset) && position + memory.ty.store_bytes() <= 4)
+        .then_some(position)
 }
 
 impl Selector<'_> {
     pub(super) fn segment(&mut self, memory: &Memory) -> Option<Segment> {
         let segment = Segment::of(memory.address_space.into());
         if segment.is_none() {
-            self.refuse(format_args!("an access to address space {}", memory.address_space));
+            self.refuse(format_args!(
+                "an access to address space {}",
+                memory.address_space
+            ));
         }
         segment
     }
 
     pub(super) fn load(&mut self, id: NodeId, memory: &Memory) -> Value {
-        let Some(segment) = self.segment(memory) else { return Value::NONE };
-        if let Some(position) = scalar_position(self.dag, id, memory).filter(|_| self.is_shared(id)) {
+        let Some(segment) = self.segment(memory) else {
+            return Value::NONE;
+        };
+        if let Some(position) = scalar_position(self.dag, id, memory).filter(|_| self.is_shared(id))
+        {
             return self.scalar_load(id, memory, segment, position);
         }
         if let Some(value) = self.paired_load(id) {
@@ -73,7 +83,11 @@ impl Selector<'_> {
 
         let address = self.address(self.operand(id, 0), segment);
         let controls = self.begin_access(memory, segment, Direction::Load, address.offset);
-        let result = self.builder.emit_with(opcode, &Self::memory_sources(segment, address, &[]), controls);
+        let result = self.builder.emit_with(
+            opcode,
+            &Self::memory_sources(segment, address, &[]),
+            controls,
+        );
         self.end_access(memory, segment, Direction::Load);
         result.into()
     }
@@ -85,16 +99,29 @@ impl Selector<'_> {
         sources
     }
 
-    fn scalar_load(&mut self, id: NodeId, memory: &Memory, segment: Segment, position: u32) -> Value {
+    fn scalar_load(
+        &mut self,
+        id: NodeId,
+        memory: &Memory,
+        segment: Segment,
+        position: u32,
+    ) -> Value {
         let (sources, offset) = self.scalar_address(self.operand(id, 0), segment, position);
-        let is_invariant = segment != Segment::Global || memory.access.flags.contains(AccessFlags::INVARIANT);
-        let order = if is_invariant { MemoryOrder::Invariant } else { MemoryOrder::Plain };
+        let is_invariant =
+            segment != Segment::Global || memory.access.flags.contains(AccessFlags::INVARIANT);
+        let order = if is_invariant {
+            MemoryOrder::Invariant
+        } else {
+            MemoryOrder::Plain
+        };
         let value = self.load_scalars(Space::Scalar, sources, offset, dwords_in(memory.ty), order);
         let (word, bits) = (self.values.dword(value, 0), memory.ty.bits());
         match memory.extension {
             _ if bits >= 32 => value,
             Extension::Any if position == 0 => value,
-            extension => self.bit_field(extension == Extension::Sign, word, 8 * position, bits).into(),
+            extension => self
+                .bit_field(extension == Extension::Sign, word, 8 * position, bits)
+                .into(),
         }
     }
 
@@ -108,11 +135,22 @@ impl Selector<'_> {
         order: MemoryOrder,
     ) -> Value {
         let mut dwords = Operands::new();
-        while let Some(size) = (count - dwords.len() as u32).min(16).checked_ilog2().map(|log2| 1 << log2) {
+        while let Some(size) = (count - dwords.len() as u32)
+            .min(16)
+            .checked_ilog2()
+            .map(|log2| 1 << log2)
+        {
             let opcode = access_of(4 * size, false).and_then(|access| Opcode::load(space, access));
-            let controls =
-                Controls { immediate: offset + 4 * dwords.len() as i32, memory: order, ..Controls::default() };
-            let loaded = self.builder.emit_with(opcode.expect("every power of two has a load"), &sources, controls);
+            let controls = Controls {
+                immediate: offset + 4 * dwords.len() as i32,
+                memory: order,
+                ..Controls::default()
+            };
+            let loaded = self.builder.emit_with(
+                opcode.expect("every power of two has a load"),
+                &sources,
+                controls,
+            );
             if size == count {
                 return loaded.into();
             }
@@ -125,8 +163,19 @@ impl Selector<'_> {
     pub(super) fn stored_data(&mut self, id: NodeId, bytes: u32) -> Option<(Access, Reg)> {
         if bytes <= 2 {
             let half = self.half(id);
-            if let Some(dword) = half.dword.reg().filter(|_| half.is_high && is_per_lane(half.dword)) {
-                return Some((if bytes == 1 { Access::D16HiU8 } else { Access::D16HiB16 }, dword));
+            if let Some(dword) = half
+                .dword
+                .reg()
+                .filter(|_| half.is_high && is_per_lane(half.dword))
+            {
+                return Some((
+                    if bytes == 1 {
+                        Access::D16HiU8
+                    } else {
+                        Access::D16HiB16
+                    },
+                    dword,
+                ));
             }
         }
         let data = self.register(id, File::Vector);
@@ -135,7 +184,9 @@ impl Selector<'_> {
     }
 
     pub(super) fn store(&mut self, id: NodeId, memory: &Memory) -> Value {
-        let Some(segment) = self.segment(memory) else { return Value::NONE };
+        let Some(segment) = self.segment(memory) else {
+            return Value::NONE;
+        };
         if let Some(done) = self.paired_store(id) {
             return done;
         }
@@ -148,7 +199,11 @@ impl Selector<'_> {
         };
         let address = self.address(pointer, segment);
         let controls = self.begin_access(memory, segment, Direction::Store, address.offset);
-        self.builder.emit_effect(opcode, &Self::memory_sources(segment, address, &[data.into()]), controls);
+        self.builder.emit_effect(
+            opcode,
+            &Self::memory_sources(segment, address, &[data.into()]),
+            controls,
+        );
         self.end_access(memory, segment, Direction::Store);
         Value::NONE
     }
@@ -158,7 +213,12 @@ impl Selector<'_> {
         self.uses[id.index()] > 1
     }
 
-    pub(super) fn without_result(&mut self, opcode: Opcode, sources: &[Operand], controls: Controls) -> Value {
+    pub(super) fn without_result(
+        &mut self,
+        opcode: Opcode,
+        sources: &[Operand],
+        controls: Controls,
+    ) -> Value {
         self.builder.emit_effect(opcode, sources, controls);
         Value::NONE
     }
@@ -171,7 +231,8 @@ impl Selector<'_> {
 
     /// A plain load of 1, 2, 4 or 8 bytes of scratch.
     pub(super) fn load_private(&mut self, address: Address, bytes: u32) -> Reg {
-        let opcode = access_of(bytes, false).and_then(|access| Opcode::load(Space::Scratch, access));
+        let opcode =
+            access_of(bytes, false).and_then(|access| Opcode::load(Space::Scratch, access));
         let sources = [address.vector, address.scalar];
         self.builder.emit_with(
             opcode.expect("a register's size has a load"),
@@ -181,8 +242,13 @@ impl Selector<'_> {
     }
 
     pub(super) fn store_private(&mut self, address: Address, dwords: &[Operand], bytes: u32) {
-        let opcode = access_of(bytes, false).and_then(|access| Opcode::store(Space::Scratch, access));
-        let sources = [address.vector, address.scalar, self.builder.tuple(File::Vector, dwords).into()];
+        let opcode =
+            access_of(bytes, false).and_then(|access| Opcode::store(Space::Scratch, access));
+        let sources = [
+            address.vector,
+            address.scalar,
+            self.builder.tuple(File::Vector, dwords).into(),
+        ];
         self.builder.emit_effect(
             opcode.expect("a register's size has a store"),
             &sources,

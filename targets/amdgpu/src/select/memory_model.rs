@@ -28,7 +28,11 @@ pub(super) enum Direction {
 impl Direction {
     /// The counters that say when such an access is done.
     fn counters(self, segment: Segment) -> Counters {
-        let vector = if matches!(self, Direction::Load | Direction::Exchange) { Counters::VM } else { Counters::VS };
+        let vector = if matches!(self, Direction::Load | Direction::Exchange) {
+            Counters::VM
+        } else {
+            Counters::VS
+        };
         match segment {
             Segment::Lds => Counters::LGKM,
             Segment::Flat => vector | Counters::LGKM,
@@ -78,15 +82,18 @@ impl Selector<'_> {
             _ if access.ordering.releases() => self.release(scope),
             _ => {}
         }
-        let is_constant =
-            matches!(segment, Segment::Constant | Segment::Constant32) || access.flags.contains(AccessFlags::INVARIANT);
+        let is_constant = matches!(segment, Segment::Constant | Segment::Constant32)
+            || access.flags.contains(AccessFlags::INVARIANT);
         let order = match direction {
             _ if !access.is_simple() => MemoryOrder::Ordered,
             Direction::Load if is_constant => MemoryOrder::Invariant,
             _ => self.object_order(direction),
         };
-        let switches =
-            if segment == Segment::Lds { Switches::empty() } else { self.cache_bits(memory, scope, direction) };
+        let switches = if segment == Segment::Lds {
+            Switches::empty()
+        } else {
+            self.cache_bits(memory, scope, direction)
+        };
         Controls::memory(offset, switches, order)
     }
 
@@ -94,7 +101,9 @@ impl Selector<'_> {
     fn object_order(&self, direction: Direction) -> MemoryOrder {
         let pointer = self.operand(self.current, usize::from(direction == Direction::Store));
         let object = warpwave_lowering::distinct_object(self.context, self.dag, pointer);
-        object.and_then(|object| object.index().try_into().ok()).map_or(MemoryOrder::Plain, MemoryOrder::Object)
+        object
+            .and_then(|object| object.index().try_into().ok())
+            .map_or(MemoryOrder::Plain, MemoryOrder::Object)
     }
 
     fn cache_bits(&self, memory: &Memory, scope: Scope, direction: Direction) -> Switches {
@@ -105,11 +114,15 @@ impl Selector<'_> {
             (Caches::Rdna, Direction::Load) if is_volatile => Switches::GLC | Switches::DLC,
             (Caches::Rdna, Direction::Store) if is_volatile => Switches::DLC,
             (Caches::Rdna, Direction::Load) if is_streamed => Switches::SLC | Switches::DLC,
-            (Caches::Rdna, Direction::Store) if is_streamed => Switches::GLC | Switches::SLC | Switches::DLC,
+            (Caches::Rdna, Direction::Store) if is_streamed => {
+                Switches::GLC | Switches::SLC | Switches::DLC
+            }
             (Caches::Rdna, Direction::Load) if self.spans_caches(scope) => Switches::GLC,
             (Caches::Rdna, _) => Switches::empty(),
             // On an atomic, `sc0` asks for the old value.
-            (Caches::Scoped, Direction::Exchange | Direction::Update) if scope == Scope::System => Switches::SC1,
+            (Caches::Scoped, Direction::Exchange | Direction::Update) if scope == Scope::System => {
+                Switches::SC1
+            }
             (Caches::Scoped, Direction::Exchange | Direction::Update) => Switches::empty(),
             (Caches::Scoped, _) if is_volatile => scope_bits(Scope::System),
             (Caches::Scoped, _) if is_streamed => Switches::NT,
@@ -127,7 +140,8 @@ impl Selector<'_> {
         {
             self.builder.wait_for(counters);
         }
-        if access.ordering.acquires() && direction != Direction::Store && scope >= Scope::Workgroup {
+        if access.ordering.acquires() && direction != Direction::Store && scope >= Scope::Workgroup
+        {
             self.builder.wait_for(counters & self.counters_for(scope));
             self.invalidate(scope);
         }
@@ -195,6 +209,10 @@ impl Selector<'_> {
     }
 
     fn control(&mut self, opcode: Opcode, switches: Switches) {
-        self.builder.emit_effect(opcode, &[], Controls::memory(0, switches, MemoryOrder::Ordered));
+        self.builder.emit_effect(
+            opcode,
+            &[],
+            Controls::memory(0, switches, MemoryOrder::Ordered),
+        );
     }
 }

@@ -54,18 +54,30 @@ pub(crate) struct Workspace {
 }
 
 impl Workspace {
-    pub fn compile(&mut self, target: &Amdgpu, plan: &ModulePlan, function: &LoweredFunction<'_>) -> Result<Code> {
+    pub fn compile(
+        &mut self,
+        target: &Amdgpu,
+        plan: &ModulePlan,
+        function: &LoweredFunction<'_>,
+    ) -> Result<Code> {
         let (context, dag) = (function.context, function.dag);
         self.builder.reset(Settings {
             generation: target.generation(),
             is_kernel: context.function.is_kernel(),
             max_workgroup_size: abi::max_workgroup_size(context.function),
-            min_waves: context.function.attributes.numbers("amdgpu-waves-per-eu").next().unwrap_or(1),
+            min_waves: context
+                .function
+                .attributes
+                .numbers("amdgpu-waves-per-eu")
+                .next()
+                .unwrap_or(1),
             optimize: context.options.opt_level > 0,
             verify: context.options.verify,
         });
         let arguments = calls::Locations::of_parameters(context);
-        self.divergence.analyze(dag, function.uses, |id| uniformity::rule(context, dag, &arguments, id));
+        self.divergence.analyze(dag, function.uses, |id| {
+            uniformity::rule(context, dag, &arguments, id)
+        });
         self.values.reset(dag.node_count());
         self.builder.reserve(2 * dag.node_count());
         let mut selector = Selector {
@@ -92,12 +104,18 @@ impl Workspace {
         selector.select_function();
         let selected = selector.error.map_or(Ok(()), Err);
         let compiled = selected.and_then(|()| {
-            self.pipeline.run(&mut self.builder).map_err(|error| match error {
-                machine::Error::Unsupported(cause) => Error::unsupported(cause),
-                machine::Error::Internal(cause) => Error::internal(cause),
-            })
+            self.pipeline
+                .run(&mut self.builder)
+                .map_err(|error| match error {
+                    machine::Error::Unsupported(cause) => Error::unsupported(cause),
+                    machine::Error::Internal(cause) => Error::internal(cause),
+                })
         });
-        compiled.map_err(|error| error.at(context.function.symbol.position).in_function(context.function.name()))
+        compiled.map_err(|error| {
+            error
+                .at(context.function.symbol.position)
+                .in_function(context.function.name())
+        })
     }
 }
 
@@ -135,13 +153,18 @@ impl Selector<'_> {
         let dag = self.dag;
         self.create_blocks();
         self.receive_arguments(self.locations);
-        self.frame_offset = self.builder.reserve_stack(dag.frame.size.into(), dag.frame.align.bytes() as u32);
+        self.frame_offset = self
+            .builder
+            .reserve_stack(dag.frame.size.into(), dag.frame.align.bytes() as u32);
         for block in dag.blocks.keys() {
             if block != BlockId::ENTRY {
                 self.builder.begin_block(self.machine_block(block));
             }
             (self.block, self.reader) = (block, block);
-            for id in dag.nodes(block).filter(|&id| self.uses[id.index()] != 0 && !dag[id].op.is_floating()) {
+            for id in dag
+                .nodes(block)
+                .filter(|&id| self.uses[id.index()] != 0 && !dag[id].op.is_floating())
+            {
                 self.current = id;
                 if self.context.options.report {
                     self.builder.set_origin(Some(dag[id].source));
@@ -169,10 +192,14 @@ impl Selector<'_> {
             And | Or | Xor if ty == ValueType::I1 => self.combine_conditions(id).into(),
             Select => self.choose(id),
             SignExtend | ZeroExtend | AnyExtend | Truncate | SignExtendInReg(_) => self.resize(id),
-            FpExtend | FpRound | FpToSi | FpToUi | FpToSiSat | FpToUiSat | SiToFp | UiToFp => self.convert(id).into(),
+            FpExtend | FpRound | FpToSi | FpToUi | FpToSiSat | FpToUiSat | SiToFp | UiToFp => {
+                self.convert(id).into()
+            }
             BuildPair | BuildVector => self.build(id),
             ExtractLane(lane) => self.extract_lane(id, lane),
-            AddrSpaceCast { from, to } => self.cast_address(self.operand(id, 0), from.into(), to.into(), true),
+            AddrSpaceCast { from, to } => {
+                self.cast_address(self.operand(id, 0), from.into(), to.into(), true)
+            }
             Load(memory) => self.load(id, &memory),
             Store(memory) => self.store(id, &memory),
             AtomicRmw(operation, memory) => self.atomic(id, Some(operation), &memory),
@@ -201,15 +228,23 @@ impl Selector<'_> {
         for block in self.dag.blocks.keys().skip(1) {
             registers.clear();
             accumulators.clear();
-            for param in self.dag.params(block).filter(|param| self.uses[param.index()] != 0) {
+            for param in self
+                .dag
+                .params(block)
+                .filter(|param| self.uses[param.index()] != 0)
+            {
                 let dwords = self.dwords_of(param);
-                let lane = self.accumulator_lane(block, param).and_then(|(product, first)| {
-                    let width = values::dwords_in(self.dag[product].ty);
-                    let (whole, taken) =
-                        accumulators.entry(product).or_insert_with(|| (self.builder.new_reg(File::Vector, width), 0));
-                    let wanted = ((1 << dwords) - 1) << first;
-                    (std::mem::replace(taken, *taken | wanted) & wanted == 0).then(|| whole.part(first, dwords))
-                });
+                let lane = self
+                    .accumulator_lane(block, param)
+                    .and_then(|(product, first)| {
+                        let width = values::dwords_in(self.dag[product].ty);
+                        let (whole, taken) = accumulators
+                            .entry(product)
+                            .or_insert_with(|| (self.builder.new_reg(File::Vector, width), 0));
+                        let wanted = ((1 << dwords) - 1) << first;
+                        (std::mem::replace(taken, *taken | wanted) & wanted == 0)
+                            .then(|| whole.part(first, dwords))
+                    });
                 let register = match lane {
                     Some(lane) => lane,
                     None if self.is_shared(param) => self.builder.new_reg(File::Scalar, dwords),
@@ -230,11 +265,17 @@ impl Selector<'_> {
         if matches!(dag[lane].op, Op::BuildVector | Op::Bitcast) {
             lane = dag.operand(lane, 0);
         }
-        let Op::ExtractLane(index) = dag[lane].op else { return None };
-        let (product, first) = (dag.operand(lane, 0), index * values::dwords_in(dag[lane].ty));
+        let Op::ExtractLane(index) = dag[lane].op else {
+            return None;
+        };
+        let (product, first) = (
+            dag.operand(lane, 0),
+            index * values::dwords_in(dag[lane].ty),
+        );
         let is_product = matches!(dag[product].op, Op::Target(op) if crate::intrinsics::row(op.code).form == crate::intrinsics::Form::Matrix);
         let width = values::dwords_in(dag[product].ty);
-        let fits = first + values::dwords_in(dag[param].ty) <= width && width <= machine::MAX_TUPLE_DWORDS;
+        let fits =
+            first + values::dwords_in(dag[param].ty) <= width && width <= machine::MAX_TUPLE_DWORDS;
         (is_product && fits).then_some((product, first))
     }
 
@@ -250,10 +291,15 @@ impl Selector<'_> {
                 self.builder.jump(self.machine_block(to), &arguments);
             }
             (Op::Branch(_), &[then, otherwise]) => {
-                let [then_arguments, other_arguments] = [then, otherwise].map(|to| self.edge_arguments(to));
+                let [then_arguments, other_arguments] =
+                    [then, otherwise].map(|to| self.edge_arguments(to));
                 let condition = self.branch_condition(id);
                 let [then, otherwise] = [then, otherwise].map(|to| self.machine_block(to));
-                self.builder.branch(condition, (then, &then_arguments), (otherwise, &other_arguments));
+                self.builder.branch(
+                    condition,
+                    (then, &then_arguments),
+                    (otherwise, &other_arguments),
+                );
             }
             _ => self.builder.unreachable(),
         }
@@ -307,7 +353,10 @@ impl Selector<'_> {
     /// As [`Self::fold`], if that saves a vector instruction in this block.
     fn absorb<const N: usize>(&self, id: NodeId, op: Op) -> Option<[NodeId; N]> {
         let node = &self.dag[id];
-        let is_saved = node.op.is(op) && self.uses[id.index()] == 1 && node.block == self.block && !self.is_shared(id);
+        let is_saved = node.op.is(op)
+            && self.uses[id.index()] == 1
+            && node.block == self.block
+            && !self.is_shared(id);
         is_saved.then(|| self.operands(id))
     }
 
@@ -320,17 +369,25 @@ impl Selector<'_> {
     /// Stops selection after the current node.
     fn fail(&mut self, error: Error) -> Value {
         let source = self.context.body.insts.get(self.dag[self.current].source);
-        self.error.get_or_insert(error.at(source.map(|inst| inst.origin.position).unwrap_or_default()));
+        self.error
+            .get_or_insert(error.at(source.map(|inst| inst.origin.position).unwrap_or_default()));
         Value::NONE
     }
 
     fn refuse(&mut self, what: impl std::fmt::Display) -> Value {
-        self.fail(Error::unsupported(format!("{what} on {}", self.target.processor.name)))
+        self.fail(Error::unsupported(format!(
+            "{what} on {}",
+            self.target.processor.name
+        )))
     }
 
     /// For a node that the tables should have kept away.
     fn refuse_node(&mut self, id: NodeId) -> Operand {
-        self.refuse(format_args!("{} of {}", self.dag[id].op.opcode(), self.dag[id].ty));
+        self.refuse(format_args!(
+            "{} of {}",
+            self.dag[id].op.opcode(),
+            self.dag[id].ty
+        ));
         Operand::Undefined
     }
 }

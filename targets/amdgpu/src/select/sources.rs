@@ -1,7 +1,9 @@
 //! Vector instructions whose sources are nodes, with negation, absolute value and the choice of a half folded in.
 
 use smallvec::SmallVec;
-use warpwave_amdgpu_isa::{self as isa, Extension, Opcode, OperandSpec, Sdwa, SdwaSelect, Switches};
+use warpwave_amdgpu_isa::{
+    self as isa, Extension, Opcode, OperandSpec, Sdwa, SdwaSelect, Switches,
+};
 use warpwave_core::dag::{NodeId, Op};
 
 use super::Selector;
@@ -18,7 +20,11 @@ pub(super) struct Source {
 
 impl From<NodeId> for Source {
     fn from(node: NodeId) -> Source {
-        Source { node, negated: false, absolute: false }
+        Source {
+            node,
+            negated: false,
+            absolute: false,
+        }
     }
 }
 
@@ -26,7 +32,10 @@ impl std::ops::Neg for Source {
     type Output = Source;
 
     fn neg(self) -> Source {
-        Source { negated: !self.negated, ..self }
+        Source {
+            negated: !self.negated,
+            ..self
+        }
     }
 }
 
@@ -67,12 +76,21 @@ impl Selector<'_> {
     }
 
     pub(super) fn finish_pair(&mut self, prepared: Prepared) -> [Reg; 2] {
-        self.builder.emit_pair(prepared.opcode, &prepared.sources, prepared.controls)
+        self.builder
+            .emit_pair(prepared.opcode, &prepared.sources, prepared.controls)
     }
 
     /// Reads the opcode's first sources. The caller may add the others.
-    pub(super) fn prepare(&mut self, opcode: Opcode, sources: impl IntoIterator<Item = Source>) -> Prepared {
-        let mut prepared = Prepared { opcode, sources: SmallVec::new(), controls: Controls::plain(opcode) };
+    pub(super) fn prepare(
+        &mut self,
+        opcode: Opcode,
+        sources: impl IntoIterator<Item = Source>,
+    ) -> Prepared {
+        let mut prepared = Prepared {
+            opcode,
+            sources: SmallVec::new(),
+            controls: Controls::plain(opcode),
+        };
         for (source, spec) in sources.into_iter().zip(opcode.row().sources()) {
             let operand = self.read_source(source, spec, &mut prepared);
             prepared.sources.push(operand);
@@ -80,11 +98,22 @@ impl Selector<'_> {
         prepared
     }
 
-    fn read_source(&mut self, mut source: Source, spec: &OperandSpec, prepared: &mut Prepared) -> Operand {
+    fn read_source(
+        &mut self,
+        mut source: Source,
+        spec: &OperandSpec,
+        prepared: &mut Prepared,
+    ) -> Operand {
         let bit = 1 << prepared.sources.len();
         let row = prepared.opcode.row();
-        let is_pairwise = spec.ty.is_packed() && prepared.opcode.usual_op_sel_hi() != 0 && !row.has(isa::Flags::DOT);
-        if spec.ty.is_float() && !spec.tied && !row.has(isa::Flags::DOT) && spec.ty.is_packed() == is_pairwise {
+        let is_pairwise = spec.ty.is_packed()
+            && prepared.opcode.usual_op_sel_hi() != 0
+            && !row.has(isa::Flags::DOT);
+        if spec.ty.is_float()
+            && !spec.tied
+            && !row.has(isa::Flags::DOT)
+            && spec.ty.is_packed() == is_pairwise
+        {
             source = self.strip_signs(source, !is_pairwise && row.defs().len() == 1);
         }
         let modifiers = &mut prepared.controls.modifiers;
@@ -92,7 +121,8 @@ impl Selector<'_> {
         modifiers.abs |= if source.absolute { bit } else { 0 };
         if is_pairwise {
             modifiers.neg_hi |= if source.negated { bit } else { 0 };
-            let (operand, [low_reads_high, high_reads_high]) = self.packed_source(source.node, spec.ty);
+            let (operand, [low_reads_high, high_reads_high]) =
+                self.packed_source(source.node, spec.ty);
             modifiers.op_sel |= if low_reads_high { bit } else { 0 };
             modifiers.op_sel_hi &= if high_reads_high { !0 } else { !bit };
             return operand;
@@ -108,7 +138,11 @@ impl Selector<'_> {
                     }
                 }
                 let word = self.word(source.node);
-                if ty.bits() == 16 || ty.is_packed() { self.typed_constant(word, ty) } else { word }
+                if ty.bits() == 16 || ty.is_packed() {
+                    self.typed_constant(word, ty)
+                } else {
+                    word
+                }
             }
         }
     }
@@ -129,7 +163,10 @@ impl Selector<'_> {
     fn read_high_half(&self, prepared: &mut Prepared) -> bool {
         let (index, controls) = (prepared.sources.len(), &mut prepared.controls);
         let row = prepared.opcode.row();
-        let is_short = prepared.opcode.form(self.generation).is_some_and(|form| form.format.has_two_encodings());
+        let is_short = prepared
+            .opcode
+            .form(self.generation)
+            .is_some_and(|form| form.format.has_two_encodings());
         if self.generation.has_half_registers() || !is_short && row.sources().len() == 3 {
             controls.modifiers.op_sel |= 1 << index;
             return true;
@@ -137,8 +174,11 @@ impl Selector<'_> {
         if !is_short || row.sources().len() > 2 {
             return false;
         }
-        let mut selection =
-            if let Extension::Sdwa(selection) = controls.extension { selection } else { Sdwa::default() };
+        let mut selection = if let Extension::Sdwa(selection) = controls.extension {
+            selection
+        } else {
+            Sdwa::default()
+        };
         selection.sources[index] = SdwaSelect::Word1;
         controls.extension = Extension::Sdwa(selection);
         true
@@ -146,7 +186,9 @@ impl Selector<'_> {
 
     /// Encodes a constant dword again, for a source that reads 16-bit numbers.
     pub(super) fn typed_constant(&self, word: Operand, ty: isa::ValueType) -> Operand {
-        let Some(bits) = bits_of(word) else { return word };
+        let Some(bits) = bits_of(word) else {
+            return word;
+        };
         match isa::Operand::constant(bits.into(), ty) {
             // What a floating-point inline constant puts into these differs between instructions.
             Some(isa::Operand::Float(_)) if ty != isa::ValueType::F16 => {
@@ -167,25 +209,42 @@ impl Selector<'_> {
         let ty = self.dag[inner].ty;
         let high_of = match self.foldable(inner) {
             Some(Op::ExtractLane(1)) if ty.bits() == 16 => Some(0),
-            Some(Op::Srl | Op::Sra) if !ty.is_vector() => match self.dag.constant(self.operand(inner, 1)) {
-                Some(amount @ (16 | 48)) => Some(amount as u32 / 32),
-                _ => None,
-            },
+            Some(Op::Srl | Op::Sra) if !ty.is_vector() => {
+                match self.dag.constant(self.operand(inner, 1)) {
+                    Some(amount @ (16 | 48)) => Some(amount as u32 / 32),
+                    _ => None,
+                }
+            }
             _ => None,
         };
-        let Some(dword) = high_of else { return Half { dword: self.word(id), is_high: false } };
+        let Some(dword) = high_of else {
+            return Half {
+                dword: self.word(id),
+                is_high: false,
+            };
+        };
         let whole = self.value(self.operand(inner, 0));
         let dword = self.values.dword(whole, dword);
         match bits_of(dword) {
-            Some(bits) => Half { dword: constant(bits >> 16), is_high: false },
-            None => Half { dword, is_high: true },
+            Some(bits) => Half {
+                dword: constant(bits >> 16),
+                is_high: false,
+            },
+            None => Half {
+                dword,
+                is_high: true,
+            },
         }
     }
 
     /// The aligned pair of registers that holds a lane of a tuple, and whether the lane is its second.
     fn enclosing_pair(&mut self, lane: NodeId) -> Option<(Reg, bool)> {
-        let Op::ExtractLane(index) = self.foldable(lane)? else { return None };
-        let Value::Whole(Operand::Reg(tuple)) = self.value(self.operand(lane, 0)) else { return None };
+        let Op::ExtractLane(index) = self.foldable(lane)? else {
+            return None;
+        };
+        let Value::Whole(Operand::Reg(tuple)) = self.value(self.operand(lane, 0)) else {
+            return None;
+        };
         (index | 1 < tuple.dwords()).then(|| (tuple.part(index & !1, 2), index % 2 == 1))
     }
 
@@ -200,19 +259,26 @@ impl Selector<'_> {
                 return (low.0.into(), [low.1, high.1]);
             }
             return match self.dwords(id)[..] {
-                [low, high] if low == high => match bits_of(low).and_then(|bits| isa::Operand::inline(bits.into(), ty))
-                {
-                    Some(inline) => (inline.into(), [false; 2]),
-                    None => (self.tuple(&[low, Operand::Undefined]), [false; 2]),
-                },
+                [low, high] if low == high => {
+                    match bits_of(low).and_then(|bits| isa::Operand::inline(bits.into(), ty)) {
+                        Some(inline) => (inline.into(), [false; 2]),
+                        None => (self.tuple(&[low, Operand::Undefined]), [false; 2]),
+                    }
+                }
                 _ => (self.wide_operand(id, ty), IN_PLACE),
             };
         }
         let word = self.word(id);
         if let Some(bits) = bits_of(word) {
-            let element = if ty == isa::ValueType::V2F16 { isa::ValueType::F16 } else { isa::ValueType::B16 };
+            let element = if ty == isa::ValueType::V2F16 {
+                isa::ValueType::F16
+            } else {
+                isa::ValueType::B16
+            };
             return match self.typed_constant(word, element) {
-                Operand::Fixed(isa::Operand::Literal(_)) => (self.typed_constant(word, ty), IN_PLACE),
+                Operand::Fixed(isa::Operand::Literal(_)) => {
+                    (self.typed_constant(word, ty), IN_PLACE)
+                }
                 inline if bits >> 16 == bits & 0xffff => (inline, [false; 2]),
                 _ => (self.typed_constant(word, ty), IN_PLACE),
             };

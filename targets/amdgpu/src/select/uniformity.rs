@@ -14,14 +14,21 @@ const INHERITS: Rule = Rule::AtBest(Shared);
 const VECTOR_ONLY: Rule = Rule::AtBest(Replicated);
 
 #[inline]
-pub(super) fn rule(context: &FunctionContext<'_>, dag: &Dag, arguments: &Locations, id: NodeId) -> Rule {
+pub(super) fn rule(
+    context: &FunctionContext<'_>,
+    dag: &Dag,
+    arguments: &Locations,
+    id: NodeId,
+) -> Rule {
     use Op::*;
     let ty = dag[id].ty;
     match dag[id].op {
-        Argument(slot) if !context.function.is_kernel() && !arguments.is_scalar(slot) => Rule::Always(Divergent),
-        Geometry(self::Geometry::ThreadIdX | self::Geometry::ThreadIdY | self::Geometry::ThreadIdZ) => {
+        Argument(slot) if !context.function.is_kernel() && !arguments.is_scalar(slot) => {
             Rule::Always(Divergent)
         }
+        Geometry(
+            self::Geometry::ThreadIdX | self::Geometry::ThreadIdY | self::Geometry::ThreadIdZ,
+        ) => Rule::Always(Divergent),
         Load(access) => match Segment::of(access.address_space.into()) {
             // One private address names a different place in each thread.
             Some(Segment::Flat | Segment::Scratch) => Rule::Always(Divergent),
@@ -31,14 +38,22 @@ pub(super) fn rule(context: &FunctionContext<'_>, dag: &Dag, arguments: &Locatio
         AtomicRmw(..) | CmpXchg(_) | Call => Rule::Always(Divergent),
         DynamicAlloca(_) => Rule::Always(Shared),
         Result(index) if dag[dag.operand(id, 0)].op == InlineAsm => {
-            Rule::Always(if assembly::is_scalar_output(context, dag, id, index) { Shared } else { Divergent })
+            Rule::Always(if assembly::is_scalar_output(context, dag, id, index) {
+                Shared
+            } else {
+                Divergent
+            })
         }
         Target(op) => intrinsic_rule(intrinsics::row(op.code).form),
         // The reciprocal that starts an integer division returns to the scalar unit.
         FpToUiSat => Rule::SharedIfUniform,
-        Argument(_) | Result(_) | Bitcast | Freeze | Select | BuildVector | ExtractLane(_) => INHERITS,
+        Argument(_) | Result(_) | Bitcast | Freeze | Select | BuildVector | ExtractLane(_) => {
+            INHERITS
+        }
         And | Or | Xor | FNeg | FAbs | FCopySign => INHERITS,
-        SetCc(Condition::Float(_)) | IsFpClass(_) | FpToSi | FpToUi | FpToSiSat | FrexpExponent => VECTOR_ONLY,
+        SetCc(Condition::Float(_)) | IsFpClass(_) | FpToSi | FpToUi | FpToSiSat | FrexpExponent => {
+            VECTOR_ONLY
+        }
         Sra | Srl | SMin | SMax | UMin | UMax if ty == ValueType::I16 => VECTOR_ONLY,
         _ if ty.is_float() || ty.is_vector() => VECTOR_ONLY,
         _ => INHERITS,
@@ -48,12 +63,10 @@ pub(super) fn rule(context: &FunctionContext<'_>, dag: &Dag, arguments: &Locatio
 fn intrinsic_rule(form: Form) -> Rule {
     use Form::*;
     match form {
-        ReadFirstLane | ReadLane | Ballot | CompareIntegers | CompareFloats | Reduce(_) | Scalar(_) | ReadState(_) => {
-            Rule::Always(Shared)
-        }
-        Input(_) | IsShared | IsPrivate | CastNonNull | WaveSize | LdsSize | MakeResource | ScalarBufferLoad => {
-            INHERITS
-        }
+        ReadFirstLane | ReadLane | Ballot | CompareIntegers | CompareFloats | Reduce(_)
+        | Scalar(_) | ReadState(_) => Rule::Always(Shared),
+        Input(_) | IsShared | IsPrivate | CastNonNull | WaveSize | LdsSize | MakeResource
+        | ScalarBufferLoad => INHERITS,
         Vector(_)
         | BySize(_)
         | Clamped(_)

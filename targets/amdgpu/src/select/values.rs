@@ -99,8 +99,12 @@ pub(super) fn constant(bits: u32) -> Operand {
 
 /// The bits of a constant dword.
 pub(super) fn bits_of(operand: Operand) -> Option<u32> {
-    let Operand::Fixed(fixed) = operand else { return None };
-    fixed.constant_bits(isa::ValueType::B32).map(|bits| bits as u32)
+    let Operand::Fixed(fixed) = operand else {
+        return None;
+    };
+    fixed
+        .constant_bits(isa::ValueType::B32)
+        .map(|bits| bits as u32)
 }
 
 pub(super) fn is_per_lane(operand: Operand) -> bool {
@@ -108,7 +112,9 @@ pub(super) fn is_per_lane(operand: Operand) -> bool {
 }
 
 pub(super) fn is_lane_mask(operand: Operand) -> bool {
-    operand.reg().is_some_and(|reg| reg.file() == File::LaneMask)
+    operand
+        .reg()
+        .is_some_and(|reg| reg.file() == File::LaneMask)
 }
 
 pub(super) fn any_per_lane(operands: &[Operand]) -> bool {
@@ -128,7 +134,9 @@ impl Selector<'_> {
         self.values.set(id, value);
         if self.divergence.escapes(id) {
             let kept = match value {
-                Value::Whole(Operand::Reg(flag)) if self.dag[id].ty == ValueType::I1 && flag.file() == File::Scalar => {
+                Value::Whole(Operand::Reg(flag))
+                    if self.dag[id].ty == ValueType::I1 && flag.file() == File::Scalar =>
+                {
                     self.builder.copy(File::LaneMask, flag).into()
                 }
                 _ if self.dag[id].ty == ValueType::I1 => value,
@@ -142,18 +150,30 @@ impl Selector<'_> {
     fn move_dwords(&mut self, value: Value, count: u32, file: File) -> Value {
         let is_misplaced = |reg: &Reg| reg.file().is_per_lane() != file.is_per_lane();
         if let Value::Whole(whole) = value {
-            return whole.reg().filter(is_misplaced).map_or(value, |reg| self.builder.copy(file, reg).into());
+            return whole
+                .reg()
+                .filter(is_misplaced)
+                .map_or(value, |reg| self.builder.copy(file, reg).into());
         }
-        let mut dwords: Operands = (0..count).map(|index| self.values.dword(value, index)).collect();
+        let mut dwords: Operands = (0..count)
+            .map(|index| self.values.dword(value, index))
+            .collect();
         for dword in &mut dwords {
-            *dword = dword.reg().filter(is_misplaced).map_or(*dword, |reg| self.builder.copy(file, reg).into());
+            *dword = dword
+                .reg()
+                .filter(is_misplaced)
+                .map_or(*dword, |reg| self.builder.copy(file, reg).into());
         }
         self.values.join(&dwords)
     }
 
     pub(super) fn dwords_of(&self, id: NodeId) -> u32 {
         let ty = self.dag[id].ty;
-        if ty == ValueType::I1 { self.generation.lane_mask_dwords() } else { dwords_in(ty) }
+        if ty == ValueType::I1 {
+            self.generation.lane_mask_dwords()
+        } else {
+            dwords_in(ty)
+        }
     }
 
     /// May emit instructions that write SCC, as every way of reading a node may.
@@ -163,7 +183,11 @@ impl Selector<'_> {
         if node.op.is_floating() {
             return self.floating_value(id);
         }
-        if self.divergence.escapes(id) && self.divergence.leaves_loop(self.dag, node.block, self.reader) {
+        if self.divergence.escapes(id)
+            && self
+                .divergence
+                .leaves_loop(self.dag, node.block, self.reader)
+        {
             return self.values.after_loop[&id];
         }
         self.values.get(id)
@@ -172,25 +196,43 @@ impl Selector<'_> {
     fn floating_value(&mut self, id: NodeId) -> Value {
         let ty = self.dag[id].ty;
         match self.dag[id].op {
-            Op::Constant(bits) if ty.bits() == 64 => self.pair(constant(bits as u32), constant((bits >> 32) as u32)),
+            Op::Constant(bits) if ty.bits() == 64 => {
+                self.pair(constant(bits as u32), constant((bits >> 32) as u32))
+            }
             // Small negative numbers are then inline constants, and true is a full mask.
-            Op::Constant(bits) if ty.is_int() => constant(sign_extend(bits, ty.bits()) as u32).into(),
+            Op::Constant(bits) if ty.is_int() => {
+                constant(sign_extend(bits, ty.bits()) as u32).into()
+            }
             Op::Constant(bits) => constant(bits as u32).into(),
             Op::Undef => Value::NONE,
             _ => match self.constant_address(id) {
                 Some(address) if ty.bits() == 64 => self.pair(constant(address), ZERO),
                 Some(address) => constant(address).into(),
-                None => {
-                    self.made_once(id, Derived::Whole(File::Scalar), |selector| selector.materialize_address(id)).into()
-                }
+                None => self
+                    .made_once(id, Derived::Whole(File::Scalar), |selector| {
+                        selector.materialize_address(id)
+                    })
+                    .into(),
             },
         }
     }
 
     /// What `make` gives, or what it gave for an earlier reader whose register is still good here.
-    pub(super) fn made_once(&mut self, id: NodeId, what: Derived, make: impl FnOnce(&mut Self) -> Reg) -> Reg {
-        let is_good = |block| self.dag.dominates(block, self.block) && self.block <= self.dag.blocks[block].loop_end;
-        if let Some(&(_, reg)) = self.values.made.get(&(id, what)).filter(|&&(block, _)| is_good(block)) {
+    pub(super) fn made_once(
+        &mut self,
+        id: NodeId,
+        what: Derived,
+        make: impl FnOnce(&mut Self) -> Reg,
+    ) -> Reg {
+        let is_good = |block| {
+            self.dag.dominates(block, self.block) && self.block <= self.dag.blocks[block].loop_end
+        };
+        if let Some(&(_, reg)) = self
+            .values
+            .made
+            .get(&(id, what))
+            .filter(|&&(block, _)| is_good(block))
+        {
             return reg;
         }
         let reg = make(self);
@@ -216,14 +258,20 @@ impl Selector<'_> {
     /// The low and the high dword of a 64-bit value.
     pub(super) fn halves(&mut self, id: NodeId) -> [Operand; 2] {
         let (value, known_zeros) = (self.value(id), self.dag.known_zeros(id));
-        [0, 1].map(
-            |half| if (known_zeros >> (32 * half)) as u32 == u32::MAX { ZERO } else { self.values.dword(value, half) },
-        )
+        [0, 1].map(|half| {
+            if (known_zeros >> (32 * half)) as u32 == u32::MAX {
+                ZERO
+            } else {
+                self.values.dword(value, half)
+            }
+        })
     }
 
     pub(super) fn dwords(&mut self, id: NodeId) -> Operands {
         let value = self.value(id);
-        (0..self.dwords_of(id)).map(|index| self.values.dword(value, index)).collect()
+        (0..self.dwords_of(id))
+            .map(|index| self.values.dword(value, index))
+            .collect()
     }
 
     /// An `i1` as a lane mask, 0 or -1.
@@ -245,7 +293,8 @@ impl Selector<'_> {
         match self.value(id) {
             Value::Whole(Operand::Reg(reg)) if reg.file() == file => reg,
             Value::Whole(single) if count == 1 || single.reg().is_some() => {
-                self.builder.move_to(file, single, isa::ValueType::B32, count)
+                self.builder
+                    .move_to(file, single, isa::ValueType::B32, count)
             }
             _ => {
                 let dwords = self.dwords(id);
@@ -253,7 +302,9 @@ impl Selector<'_> {
                 if count > 2 && file.is_per_lane() {
                     return self.builder.tuple(file, &dwords);
                 }
-                self.made_once(id, Derived::Whole(file), |selector| selector.builder.tuple(file, &dwords))
+                self.made_once(id, Derived::Whole(file), |selector| {
+                    selector.builder.tuple(file, &dwords)
+                })
             }
         }
     }
@@ -265,20 +316,34 @@ impl Selector<'_> {
             return whole;
         }
         if self.dwords_of(id) == 2
-            && let [Some(low), Some(high)] = [0, 1].map(|half| bits_of(self.values.dword(value, half)))
+            && let [Some(low), Some(high)] =
+                [0, 1].map(|half| bits_of(self.values.dword(value, half)))
             && let Some(fixed) = isa::Operand::constant(u64::from(high) << 32 | u64::from(low), ty)
             && ty.bits() == 64
             && !ty.is_packed()
         {
             return fixed.into();
         }
-        let file = if self.is_in_vgprs(id) { File::Vector } else { File::Scalar };
+        let file = if self.is_in_vgprs(id) {
+            File::Vector
+        } else {
+            File::Scalar
+        };
         self.register(id, file).into()
     }
 
     /// The dwords as one register, scalar if they all are.
     pub(super) fn tuple(&mut self, dwords: &[Operand]) -> Operand {
-        self.builder.tuple(if any_per_lane(dwords) { File::Vector } else { File::Scalar }, dwords).into()
+        self.builder
+            .tuple(
+                if any_per_lane(dwords) {
+                    File::Vector
+                } else {
+                    File::Scalar
+                },
+                dwords,
+            )
+            .into()
     }
 
     pub(super) fn emit(&mut self, opcode: Opcode, sources: &[Operand]) -> Operand {
@@ -286,7 +351,19 @@ impl Selector<'_> {
     }
 
     /// The scalar instruction if it can read the sources, and else the vector one.
-    pub(super) fn either(&mut self, scalar: Opcode, vector: Opcode, sources: &[Operand]) -> Operand {
-        self.emit(if any_per_lane(sources) { vector } else { scalar }, sources)
+    pub(super) fn either(
+        &mut self,
+        scalar: Opcode,
+        vector: Opcode,
+        sources: &[Operand],
+    ) -> Operand {
+        self.emit(
+            if any_per_lane(sources) {
+                vector
+            } else {
+                scalar
+            },
+            sources,
+        )
     }
 }

@@ -20,8 +20,10 @@ impl Selector<'_> {
             return self.wide_unary(id);
         }
         let [left, right] = self.operands(id);
-        let is_short_shift = op == Op::Shl && self.dag.constant(right).is_some_and(|amount| amount < 32);
-        if (matches!(op, Op::Add | Op::Mul) || is_short_shift) && self.dag.unsigned_width(id) <= 32 {
+        let is_short_shift =
+            op == Op::Shl && self.dag.constant(right).is_some_and(|amount| amount < 32);
+        if (matches!(op, Op::Add | Op::Mul) || is_short_shift) && self.dag.unsigned_width(id) <= 32
+        {
             let low = self.integer(id);
             return self.pair(low, ZERO);
         }
@@ -61,7 +63,10 @@ impl Selector<'_> {
     /// `(index << k) + base` in one instruction.
     fn add_scaled(&mut self, scaled: NodeId, base: NodeId) -> Option<Operand> {
         let (index, amount) = self.fold_constant(scaled, Op::Shl)?;
-        let (is_unsigned, is_signed) = (self.dag.unsigned_width(index) <= 32, self.dag.signed_width(index) <= 32);
+        let (is_unsigned, is_signed) = (
+            self.dag.unsigned_width(index) <= 32,
+            self.dag.signed_width(index) <= 32,
+        );
         if self.has(VLshlAddU64)
             && amount <= MAX_FUSED_SHIFT
             && (!self.is_shared(scaled) || self.uses[scaled.index()] == 1)
@@ -71,23 +76,43 @@ impl Selector<'_> {
         }
         (amount < 31 && !self.is_shared(scaled) && (is_unsigned || is_signed)).then(|| {
             let (index, base) = (self.word(index), self.wide_operand(base, B64));
-            self.emit(if is_unsigned { VMadU64U32 } else { VMadI64I32 }, &[index, constant(1 << amount), base])
+            self.emit(
+                if is_unsigned { VMadU64U32 } else { VMadI64I32 },
+                &[index, constant(1 << amount), base],
+            )
         })
     }
 
     /// The sum or the difference of two pairs of dwords.
     pub(super) fn carry_chain(&mut self, is_sum: bool, a: [Operand; 2], b: [Operand; 2]) -> Value {
         if b[0] == ZERO || is_sum && a[0] == ZERO {
-            let high = if is_sum { self.add(a[1], b[1]) } else { self.either(SSubI32, VSubNcU32, &[a[1], b[1]]) };
+            let high = if is_sum {
+                self.add(a[1], b[1])
+            } else {
+                self.either(SSubI32, VSubNcU32, &[a[1], b[1]])
+            };
             return self.pair(if b[0] == ZERO { a[0] } else { b[0] }, high);
         }
         if !any_per_lane(&[a[0], a[1], b[0], b[1]]) {
-            let [first, second] = if is_sum { [SAddU32, SAddcU32] } else { [SSubU32, SSubbU32] };
-            let (low, high) = (self.emit(first, &[a[0], b[0]]), self.emit(second, &[a[1], b[1]]));
+            let [first, second] = if is_sum {
+                [SAddU32, SAddcU32]
+            } else {
+                [SSubU32, SSubbU32]
+            };
+            let (low, high) = (
+                self.emit(first, &[a[0], b[0]]),
+                self.emit(second, &[a[1], b[1]]),
+            );
             return self.pair(low, high);
         }
-        let [first, second] = if is_sum { [VAddCoU32, VAddCoCiU32] } else { [VSubCoU32, VSubCoCiU32] };
-        let [low, carry] = self.builder.emit_pair(first, &[a[0], b[0]], Controls::default());
+        let [first, second] = if is_sum {
+            [VAddCoU32, VAddCoCiU32]
+        } else {
+            [VSubCoU32, VSubCoCiU32]
+        };
+        let [low, carry] = self
+            .builder
+            .emit_pair(first, &[a[0], b[0]], Controls::default());
         let high = self.emit(second, &[a[1], b[1], carry.into()]);
         self.pair(low.into(), high)
     }
@@ -99,15 +124,28 @@ impl Selector<'_> {
         let (low, mut high, whole);
         if addend.is_some() || any_per_lane(&[a[0], a[1], b[0], b[1]]) {
             let addend = addend.map_or(ZERO, |addend| self.wide_operand(addend, B64));
-            let product = self.builder.emit(if is_signed { VMadI64I32 } else { VMadU64U32 }, &[a[0], b[0], addend]);
-            (low, high, whole) = (product.dword(0).into(), product.dword(1).into(), Some(product));
+            let product = self.builder.emit(
+                if is_signed { VMadI64I32 } else { VMadU64U32 },
+                &[a[0], b[0], addend],
+            );
+            (low, high, whole) = (
+                product.dword(0).into(),
+                product.dword(1).into(),
+                Some(product),
+            );
         } else {
             low = self.emit(SMulI32, &[a[0], b[0]]);
-            (high, whole) = (self.emit(if is_signed { SMulHiI32 } else { SMulHiU32 }, &[a[0], b[0]]), None);
+            (high, whole) = (
+                self.emit(if is_signed { SMulHiI32 } else { SMulHiU32 }, &[a[0], b[0]]),
+                None,
+            );
         }
-        let crossed = [[a[0], b[1]], [a[1], b[0]]].into_iter().filter(|factors| !is_signed && !factors.contains(&ZERO));
-        let crossed: smallvec::SmallVec<[Operand; 2]> =
-            crossed.map(|factors| self.either(SMulI32, VMulLoU32, &factors)).collect();
+        let crossed = [[a[0], b[1]], [a[1], b[0]]]
+            .into_iter()
+            .filter(|factors| !is_signed && !factors.contains(&ZERO));
+        let crossed: smallvec::SmallVec<[Operand; 2]> = crossed
+            .map(|factors| self.either(SMulI32, VMulLoU32, &factors))
+            .collect();
         match (&crossed[..], whole) {
             ([], Some(product)) => return product.into(),
             (&[first, second], Some(_)) => high = self.emit(VAdd3U32, &[high, first, second]),
@@ -128,11 +166,16 @@ impl Selector<'_> {
             };
             return self.emit(opcode, &[a, b]).into();
         }
-        let inverted = |kept, other| Some((kept, self.complemented(other).filter(|_| op != Op::Xor)?));
+        let inverted =
+            |kept, other| Some((kept, self.complemented(other).filter(|_| op != Op::Xor)?));
         let inverted = inverted(left, right).or_else(|| inverted(right, left));
         let (left, right) = inverted.unwrap_or((left, right));
         let (a, b) = (self.halves(left), self.halves(right));
-        let combine = if inverted.is_some() { Self::logic_with_complement } else { Self::logic };
+        let combine = if inverted.is_some() {
+            Self::logic_with_complement
+        } else {
+            Self::logic
+        };
         let [low, high] = [0, 1].map(|half| combine(self, op, a[half], b[half]));
         self.pair(low, high)
     }
@@ -148,19 +191,27 @@ impl Selector<'_> {
                 let sign = self.shift(op, high, constant(31));
                 (sign, sign)
             }
-            (Op::Sra, Some(by @ 32..)) => (self.shift(op, high, constant(by - 32)), self.shift(op, high, constant(31))),
+            (Op::Sra, Some(by @ 32..)) => (
+                self.shift(op, high, constant(by - 32)),
+                self.shift(op, high, constant(31)),
+            ),
             (Op::Srl, Some(_)) if high == ZERO => (self.shift(op, low, by), ZERO),
-            (Op::Sra, Some(_)) if self.dag.signed_width(value) <= 32 => (self.shift(op, low, by), high),
+            (Op::Sra, Some(_)) if self.dag.signed_width(value) <= 32 => {
+                (self.shift(op, low, by), high)
+            }
             // Two 32-bit shifts need no tuple, and either may turn out to be unused.
-            (Op::Shl, Some(by @ 1..)) if is_vector && high == ZERO => {
-                (self.shift(op, low, constant(by)), self.shift(Op::Srl, low, constant(32 - by)))
-            }
-            (Op::Shl, Some(1..)) if is_vector && !is_whole => {
-                (self.shift(op, low, by), self.funnel_shift(true, high, low, by))
-            }
-            (_, Some(_)) if is_vector && !is_whole && op != Op::Shl => {
-                (self.funnel_shift(false, high, low, by), self.shift(op, high, by))
-            }
+            (Op::Shl, Some(by @ 1..)) if is_vector && high == ZERO => (
+                self.shift(op, low, constant(by)),
+                self.shift(Op::Srl, low, constant(32 - by)),
+            ),
+            (Op::Shl, Some(1..)) if is_vector && !is_whole => (
+                self.shift(op, low, by),
+                self.funnel_shift(true, high, low, by),
+            ),
+            (_, Some(_)) if is_vector && !is_whole && op != Op::Shl => (
+                self.funnel_shift(false, high, low, by),
+                self.shift(op, high, by),
+            ),
             _ => {
                 let (scalar, vector) = match op {
                     Op::Shl => (SLshlB64, VLshlrevB64),
@@ -168,8 +219,12 @@ impl Selector<'_> {
                     _ => (SAshrI64, VAshrrevI64),
                 };
                 let value = self.wide_operand(value, B64);
-                return if is_vector { self.emit(vector, &[by, value]) } else { self.emit(scalar, &[value, by]) }
-                    .into();
+                return if is_vector {
+                    self.emit(vector, &[by, value])
+                } else {
+                    self.emit(scalar, &[value, by])
+                }
+                .into();
             }
         };
         self.pair(low, high)
@@ -179,8 +234,12 @@ impl Selector<'_> {
         let (op, operand) = (self.dag[id].op, self.operand(id, 0));
         let [low, high] = self.halves(operand);
         let (low, high) = match op {
-            Op::BSwap => [high, low].map(|half| self.emit(VPermB32, &[ZERO, half, constant(REVERSE_BYTES)])).into(),
-            Op::BitReverse => [high, low].map(|half| self.either(SBrevB32, VBfrevB32, &[half])).into(),
+            Op::BSwap => [high, low]
+                .map(|half| self.emit(VPermB32, &[ZERO, half, constant(REVERSE_BYTES)]))
+                .into(),
+            Op::BitReverse => [high, low]
+                .map(|half| self.either(SBrevB32, VBfrevB32, &[half]))
+                .into(),
             Op::Ctpop if high == ZERO => (self.count_bits(low, ZERO), ZERO),
             Op::Ctpop | Op::Ctlz | Op::Cttz if !any_per_lane(&[low, high]) => {
                 (self.scalar_bit_count(op, operand), ZERO)
@@ -190,11 +249,17 @@ impl Selector<'_> {
                 (self.count_bits(high, first), ZERO)
             }
             Op::Ctlz | Op::Cttz => {
-                let [near, far] =
-                    if op == Op::Ctlz { [high, low] } else { [low, high] }.map(|half| self.find_bit(op, half));
+                let [near, far] = if op == Op::Ctlz {
+                    [high, low]
+                } else {
+                    [low, high]
+                }
+                .map(|half| self.find_bit(op, half));
                 let mut saturating = Controls::default();
                 saturating.modifiers.switches = Switches::CLAMP;
-                let far = self.builder.emit_with(VAddNcU32, &[far, constant(32)], saturating);
+                let far = self
+                    .builder
+                    .emit_with(VAddNcU32, &[far, constant(32)], saturating);
                 (self.emit(VMin3U32, &[near, far.into(), constant(64)]), ZERO)
             }
             _ => return self.refuse_node(id).into(),
@@ -207,7 +272,14 @@ impl Selector<'_> {
         if op == Op::Ctpop {
             return self.emit(SBcnt1I32B64, &[value]);
         }
-        let position = self.emit(if op == Op::Ctlz { SClzI32U64 } else { SCtzI32B64 }, &[value]);
+        let position = self.emit(
+            if op == Op::Ctlz {
+                SClzI32U64
+            } else {
+                SCtzI32B64
+            },
+            &[value],
+        );
         self.emit(SMinU32, &[position, constant(64)])
     }
 }

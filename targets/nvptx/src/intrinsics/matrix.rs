@@ -24,7 +24,10 @@ const ELEMENTS: [(&str, usize, Since); 13] = [
 ];
 
 fn element(name: &str) -> Option<(usize, Since)> {
-    ELEMENTS.iter().find(|&&(known, ..)| known == name).map(|&(_, bits, since)| (bits, since))
+    ELEMENTS
+        .iter()
+        .find(|&&(known, ..)| known == name)
+        .map(|&(_, bits, since)| (bits, since))
 }
 
 /// The registers in which each of a warp's threads holds its share of `count` elements.
@@ -37,7 +40,12 @@ fn fragment(count: usize, name: &str) -> Option<usize> {
 fn dimensions(shape: &str) -> Option<[usize; 3]> {
     let (m, rest) = shape.strip_prefix('m')?.split_once('n')?;
     let (n, k) = rest.split_once('k')?;
-    let size = |digits: &str| digits.parse().ok().filter(|&size: &usize| size.is_power_of_two() && size <= 256);
+    let size = |digits: &str| {
+        digits
+            .parse()
+            .ok()
+            .filter(|&size: &usize| size.is_power_of_two() && size <= 256)
+    };
     Some([size(m)?, size(n)?, size(k)?])
 }
 
@@ -56,14 +64,22 @@ fn operand_types<'a>(named: &[&'a str]) -> Option<[&'a str; 4]> {
 
 /// The operand list of a product whose fragments have these sizes.
 fn fragments(sizes: [usize; 4]) -> String {
-    let starts = sizes.iter().scan(0, |next, &size| Some(std::mem::replace(next, *next + size)));
-    starts.zip(sizes).map(|(first, size)| vector(first, size)).collect::<Vec<_>>().join(", ")
+    let starts = sizes
+        .iter()
+        .scan(0, |next, &size| Some(std::mem::replace(next, *next + size)));
+    starts
+        .zip(sizes)
+        .map(|(first, size)| vector(first, size))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// Removes one of `choices` from the dotted parts of a name, and gives it as a modifier.
 fn take_modifier(parts: &mut Vec<&str>, choices: &[&str]) -> String {
     let position = parts.iter().position(|part| choices.contains(part));
-    position.map_or(String::new(), |position| format!(".{}", parts.remove(position)))
+    position.map_or(String::new(), |position| {
+        format!(".{}", parts.remove(position))
+    })
 }
 
 /// `.and.popc` or `.xor.popc`, which a product of single bits has.
@@ -76,21 +92,47 @@ pub(super) fn mma(name: &str) -> Option<Intrinsic> {
     let bit_operation = take_bit_operation(&mut parts);
     let saturation = take_modifier(&mut parts, &["satfinite"]);
     let sparse = take_modifier(&mut parts, &["sp"]);
-    let is_ordered = !(take_modifier(&mut parts, &["ordered"]) + &take_modifier(&mut parts, &["metadata"])).is_empty();
-    let [_, shape, a_layout @ ("row" | "col"), b_layout @ ("row" | "col"), ref named @ ..] = parts[..] else {
+    let is_ordered = !(take_modifier(&mut parts, &["ordered"])
+        + &take_modifier(&mut parts, &["metadata"]))
+        .is_empty();
+    let [
+        _,
+        shape,
+        a_layout @ ("row" | "col"),
+        b_layout @ ("row" | "col"),
+        ref named @ ..,
+    ] = parts[..]
+    else {
         return None;
     };
     let ([m, n, k], [d, a, b, c]) = (dimensions(shape)?, operand_types(named)?);
     // Volta's shape is four products at once, and a sparse A is half zeros.
-    let copies = if shape == "m8n8k4" && a == "f16" { 4 } else { 1 };
+    let copies = if shape == "m8n8k4" && a == "f16" {
+        4
+    } else {
+        1
+    };
     let a_count = if sparse.is_empty() { m * k } else { m * k / 2 };
     let size = |count: usize, name: &str| fragment(copies * count, name);
-    let sizes = [size(m * n, d)?, size(a_count, a)?, size(n * k, b)?, size(m * n, c)?];
+    let sizes = [
+        size(m * n, d)?,
+        size(a_count, a)?,
+        size(n * k, b)?,
+        size(m * n, c)?,
+    ];
     let total: usize = sizes.iter().sum();
-    let metadata = if sparse.is_empty() { String::new() } else { format!(", ${total}, !{}", total + 1) };
+    let metadata = if sparse.is_empty() {
+        String::new()
+    } else {
+        format!(", ${total}, !{}", total + 1)
+    };
     let order = if is_ordered { "::ordered_metadata" } else { "" };
-    let mnemonic = format!("mma{sparse}{order}.sync.aligned.{shape}.{a_layout}.{b_layout}{saturation}");
-    let template = format!("{mnemonic}.{d}.{a}.{b}.{c}{bit_operation} \t{}{metadata}", fragments(sizes));
+    let mnemonic =
+        format!("mma{sparse}{order}.sync.aligned.{shape}.{a_layout}.{b_layout}{saturation}");
+    let template = format!(
+        "{mnemonic}.{d}.{a}.{b}.{c}{bit_operation} \t{}{metadata}",
+        fragments(sizes)
+    );
     let by_shape = match (m, k, a) {
         _ if is_ordered => Since(80, 85),
         _ if !sparse.is_empty() => Since(80, 71),
@@ -100,7 +142,11 @@ pub(super) fn mma(name: &str) -> Option<Intrinsic> {
         _ => Since(80, 70),
     };
     let (_, by_element) = element(a)?;
-    Some(Intrinsic::new(template, Effect::Pinned, Since(by_shape.0.max(by_element.0), by_shape.1.max(by_element.1))))
+    Some(Intrinsic::new(
+        template,
+        Effect::Pinned,
+        Since(by_shape.0.max(by_element.0), by_shape.1.max(by_element.1)),
+    ))
 }
 
 pub(super) fn wmma(name: &str) -> Option<Intrinsic> {
@@ -113,27 +159,52 @@ pub(super) fn wmma(name: &str) -> Option<Intrinsic> {
         ("b", _) => fragment(n * k, name),
         _ => fragment(m * n, name),
     };
-    const ACCESS: &str = "(load|store).(a|b|c|d).(row|col)(.stride|).(f16|f32|f64|bf16|tf32|s32|s8|u8|s4|u4|b1)";
+    const ACCESS: &str =
+        "(load|store).(a|b|c|d).(row|col)(.stride|).(f16|f32|f64|bf16|tf32|s32|s8|u8|s4|u4|b1)";
     if let Some(&[access, matrix, layout, stride, name]) = captures(ACCESS, operation).as_deref() {
         let count = size(matrix, name)?;
         let (address, operands) = match access {
             "load" => (count, format!("{}, [${count}]", vector(0, count))),
             _ => (0, format!("[$0], {}", vector(1, count))),
         };
-        let stride = if stride.is_empty() { String::new() } else { format!(", ${}", count + 1) };
-        let mnemonic = format!("wmma.{access}.{matrix}.sync.aligned.{layout}.{shape}&{address}.{name}");
-        return Some(Intrinsic::new(format!("{mnemonic} \t{operands}{stride}"), Effect::Writes, element(name)?.1));
+        let stride = if stride.is_empty() {
+            String::new()
+        } else {
+            format!(", ${}", count + 1)
+        };
+        let mnemonic =
+            format!("wmma.{access}.{matrix}.sync.aligned.{layout}.{shape}&{address}.{name}");
+        return Some(Intrinsic::new(
+            format!("{mnemonic} \t{operands}{stride}"),
+            Effect::Writes,
+            element(name)?.1,
+        ));
     }
     let mut parts: Vec<&str> = operation.split('.').collect();
     let bit_operation = take_bit_operation(&mut parts);
     let rounding = take_modifier(&mut parts, &["rn", "rz", "rm", "rp"]);
     let saturation = take_modifier(&mut parts, &["satfinite"]);
-    let ["mma", a_layout @ ("row" | "col"), b_layout @ ("row" | "col"), ref named @ ..] = parts[..] else {
+    let [
+        "mma",
+        a_layout @ ("row" | "col"),
+        b_layout @ ("row" | "col"),
+        ref named @ ..,
+    ] = parts[..]
+    else {
         return None;
     };
     let [d, a, b, c] = operand_types(named)?;
-    let types = if a == "f16" { format!("{d}.{c}") } else { format!("{d}.{a}.{b}.{c}") };
+    let types = if a == "f16" {
+        format!("{d}.{c}")
+    } else {
+        format!("{d}.{a}.{b}.{c}")
+    };
     let operands = fragments([size("d", d)?, size("a", a)?, size("b", b)?, size("c", c)?]);
-    let mnemonic = format!("wmma.mma{bit_operation}.sync.aligned.{a_layout}.{b_layout}.{shape}{rounding}");
-    Some(Intrinsic::new(format!("{mnemonic}.{types}{saturation} \t{operands}"), Effect::Pinned, element(a)?.1))
+    let mnemonic =
+        format!("wmma.mma{bit_operation}.sync.aligned.{a_layout}.{b_layout}.{shape}{rounding}");
+    Some(Intrinsic::new(
+        format!("{mnemonic}.{types}{saturation} \t{operands}"),
+        Effect::Pinned,
+        element(a)?.1,
+    ))
 }

@@ -63,7 +63,10 @@ impl Intrinsic {
     }
 
     pub fn target_op(&self) -> TargetOp {
-        TargetOp { result_bits: self.result_bits, ..TargetOp::new(self.equivalent as u32, self.effect) }
+        TargetOp {
+            result_bits: self.result_bits,
+            ..TargetOp::new(self.equivalent as u32, self.effect)
+        }
     }
 }
 

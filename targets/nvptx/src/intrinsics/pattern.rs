@@ -42,21 +42,32 @@ fn split_once(text: &str, separator: u8) -> Option<(&str, &str)> {
 
 /// Recurses once for each group of the pattern.
 fn matches(pattern: &'static str, name: &str, captures: &mut Captures) -> bool {
-    let common = pattern.bytes().zip(name.bytes()).take_while(|&(wanted, found)| wanted == found && wanted != b'(');
+    let common = pattern
+        .bytes()
+        .zip(name.bytes())
+        .take_while(|&(wanted, found)| wanted == found && wanted != b'(');
     let common = common.count();
     let (pattern, name) = (&pattern[common..], &name[common..]);
     match pattern.as_bytes().first() {
-        None => name.is_empty() || name.strip_prefix(".p").is_some_and(|space| space.parse::<u32>().is_ok()),
+        None => {
+            name.is_empty()
+                || name
+                    .strip_prefix(".p")
+                    .is_some_and(|space| space.parse::<u32>().is_ok())
+        }
         Some(b'*') => name.is_empty() || name.starts_with('.'),
         Some(b'(') => {
             let (group, rest) = split_once(&pattern[1..], b')').expect("a group is closed");
             let mut untried = Some(group);
             while let Some(group) = untried {
                 let alternative;
-                (alternative, untried) =
-                    split_once(group, b'|').map_or((group, None), |(first, more)| (first, Some(more)));
-                let (spelling, capture) = split_once(alternative, b'=').unwrap_or((alternative, alternative));
-                let Some(name) = name.strip_prefix(spelling) else { continue };
+                (alternative, untried) = split_once(group, b'|')
+                    .map_or((group, None), |(first, more)| (first, Some(more)));
+                let (spelling, capture) =
+                    split_once(alternative, b'=').unwrap_or((alternative, alternative));
+                let Some(name) = name.strip_prefix(spelling) else {
+                    continue;
+                };
                 captures.push(capture);
                 if matches(rest, name, captures) {
                     return true;
@@ -75,7 +86,10 @@ pub(super) fn substitute(text: &str, captures: &[&str]) -> String {
     let mut result = String::with_capacity(text.len() + 32);
     result.extend(pieces.next());
     for piece in pieces {
-        result.extend([captures[usize::from(piece.as_bytes()[0] - b'1')], &piece[1..]]);
+        result.extend([
+            captures[usize::from(piece.as_bytes()[0] - b'1')],
+            &piece[1..],
+        ]);
     }
     result
 }
@@ -88,7 +102,10 @@ mod tests {
     fn groups_backtrack_and_translate() {
         let found = captures("fma(.ftz|).(f=f32|f16|f16x2)", "fma.f16x2").unwrap();
         assert_eq!(substitute("fma#1.#2 $0", &found), "fma.f16x2 $0");
-        assert_eq!(captures("fma(.ftz|).(f=f32|f16)", "fma.ftz.f").unwrap()[..], [".ftz", "f32"]);
+        assert_eq!(
+            captures("fma(.ftz|).(f=f32|f16)", "fma.ftz.f").unwrap()[..],
+            [".ftz", "f32"]
+        );
     }
 
     #[test]

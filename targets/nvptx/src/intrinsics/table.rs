@@ -24,12 +24,24 @@ struct Row {
 const fn pure(pattern: &'static str, template: &'static str) -> Row {
     let (effect, since, equivalent) = (Effect::Pure, Since::ALWAYS, Equivalent::None);
     let initials = pattern::initials(pattern);
-    Row { pattern, initials, template, effect, since, is_processor_specific: false, equivalent, result_bits: 0 }
+    Row {
+        pattern,
+        initials,
+        template,
+        effect,
+        since,
+        is_processor_specific: false,
+        equivalent,
+        result_bits: 0,
+    }
 }
 
 /// An operation that stays, and stays in order.
 const fn ordered(pattern: &'static str, template: &'static str) -> Row {
-    Row { effect: Effect::Writes, ..pure(pattern, template) }
+    Row {
+        effect: Effect::Writes,
+        ..pure(pattern, template)
+    }
 }
 
 /// An intrinsic that always becomes generic operations.
@@ -39,11 +51,17 @@ const fn rewritten(pattern: &'static str, equivalent: Equivalent) -> Row {
 
 impl Row {
     const fn since(self, capability: u32, ptx: u32) -> Row {
-        Row { since: Since(capability, ptx), ..self }
+        Row {
+            since: Since(capability, ptx),
+            ..self
+        }
     }
 
     const fn specific(self) -> Row {
-        Row { is_processor_specific: true, ..self }
+        Row {
+            is_processor_specific: true,
+            ..self
+        }
     }
 
     const fn or(self, equivalent: Equivalent) -> Row {
@@ -51,13 +69,26 @@ impl Row {
     }
 
     const fn bits(self, result_bits: u8) -> Row {
-        Row { result_bits, ..self }
+        Row {
+            result_bits,
+            ..self
+        }
     }
 }
 
 pub(super) fn look_up(name: &str) -> Option<Intrinsic> {
     let initial = pattern::initial(*name.as_bytes().first()?);
-    let rows = [REGISTERS, WARPS, FLOATS, CONVERSIONS, INTEGERS, MEMORY, SYNCHRONIZATION].into_iter().flatten();
+    let rows = [
+        REGISTERS,
+        WARPS,
+        FLOATS,
+        CONVERSIONS,
+        INTEGERS,
+        MEMORY,
+        SYNCHRONIZATION,
+    ]
+    .into_iter()
+    .flatten();
     let (row, captures) = rows
         .filter(|row| row.initials & initial != 0)
         .find_map(|row| Some((row, pattern::captures(row.pattern, name)?)))?;
@@ -67,8 +98,22 @@ pub(super) fn look_up(name: &str) -> Option<Intrinsic> {
         None => template.push_str(" \t$0.."),
         Some(space) => template.insert(space + 1, '\t'),
     }
-    let Row { effect, since, is_processor_specific, equivalent, result_bits, .. } = *row;
-    Some(Intrinsic { template, effect, since, is_processor_specific, equivalent, result_bits })
+    let Row {
+        effect,
+        since,
+        is_processor_specific,
+        equivalent,
+        result_bits,
+        ..
+    } = *row;
+    Some(Intrinsic {
+        template,
+        effect,
+        since,
+        is_processor_specific,
+        equivalent,
+        result_bits,
+    })
 }
 
 #[rustfmt::skip]

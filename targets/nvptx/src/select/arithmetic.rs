@@ -21,17 +21,33 @@ impl Selector<'_> {
     pub(super) fn geometry(&mut self, id: NodeId, register: Geometry) {
         let name = ["%tid", "%ctaid", "%ntid", "%nctaid"][register as usize / 3];
         let destination = self.define(id);
-        put!(self.out, "\tmov.u32 \t", destination, ", ", name, [".x", ".y", ".z"][register.axis()], ";\n");
+        put!(
+            self.out,
+            "\tmov.u32 \t",
+            destination,
+            ", ",
+            name,
+            [".x", ".y", ".z"][register.axis()],
+            ";\n"
+        );
     }
 
     /// The modifier of an instruction that computes with `ty`.
     pub(super) fn ftz(&self, ty: ValueType) -> &'static str {
-        if ty == ValueType::F32 && self.context.denormals.flush_f32 { ".ftz" } else { "" }
+        if ty == ValueType::F32 && self.context.denormals.flush_f32 {
+            ".ftz"
+        } else {
+            ""
+        }
     }
 
     pub(super) fn precision(&self, id: NodeId) -> Precision {
         let (node, options) = (&self.dag[id], self.context.options);
-        let is_precise = if node.op == Op::FDiv { options.precise_division } else { options.precise_square_root };
+        let is_precise = if node.op == Op::FDiv {
+            options.precise_division
+        } else {
+            options.precise_square_root
+        };
         if node.ty != ValueType::F32 {
             Precision::Exact
         } else if node.flags.contains(Flags::APPROXIMATE) {
@@ -56,14 +72,19 @@ impl Selector<'_> {
     pub(super) fn arithmetic(&mut self, id: NodeId) -> Option<()> {
         let (dag, node) = (self.dag, &self.dag[id]);
         let (ty, ftz) = (node.ty, self.ftz(node.ty));
-        let (as_signed, as_unsigned, as_bits) = (typed(ty, true), typed(ty, false), Class::of(ty).suffix());
+        let (as_signed, as_unsigned, as_bits) =
+            (typed(ty, true), typed(ty, false), Class::of(ty).suffix());
         let source_type = dag[dag.operands(id).next()?].ty;
         let from = |is_signed: bool| typed(source_type, is_signed);
         let float = |name: &'static str, modifier: &'static str| [name, modifier, ftz, as_signed];
         let integer = |name: &'static str, suffix: &'static str| [name, suffix, "", ""];
         let to_integral = |mode: &'static str| [mode, ftz, as_signed, as_signed];
         // Only a conversion between `f32` and `f64` can meet a subnormal `f32` and keep it.
-        let conversion_ftz = if ty.bits() + source_type.bits() == 96 { self.ftz(ValueType::F32) } else { "" };
+        let conversion_ftz = if ty.bits() + source_type.bits() == 96 {
+            self.ftz(ValueType::F32)
+        } else {
+            ""
+        };
         let mnemonic = match node.op {
             Op::Add => integer("add", as_signed),
             Op::Sub => integer("sub", as_signed),
@@ -93,8 +114,14 @@ impl Selector<'_> {
             Op::FSub => float("sub", self.rounding(node.flags)),
             Op::FMul => float("mul", self.rounding(node.flags)),
             Op::Fma => float("fma", ".rn"),
-            Op::FDiv => float("div", [".approx", ".full", ".rn"][self.precision(id) as usize]),
-            Op::FSqrt => float("sqrt", [".approx", ".approx", ".rn"][self.precision(id) as usize]),
+            Op::FDiv => float(
+                "div",
+                [".approx", ".full", ".rn"][self.precision(id) as usize],
+            ),
+            Op::FSqrt => float(
+                "sqrt",
+                [".approx", ".approx", ".rn"][self.precision(id) as usize],
+            ),
             Op::FNeg => ["neg", "", "", as_signed],
             Op::FAbs => ["abs", "", "", as_signed],
             Op::FMinNum | Op::FMinimumNum => float("min", ""),
@@ -138,10 +165,17 @@ impl Selector<'_> {
             }
             Op::SignExtend => {
                 let flag = self.source(operand(0));
-                self.emit(id, &["selp", signed(ty.bits())], &[Operand::Int(-1), Operand::Int(0), flag]);
+                self.emit(
+                    id,
+                    &["selp", signed(ty.bits())],
+                    &[Operand::Int(-1), Operand::Int(0), flag],
+                );
             }
             op @ (Op::Ctlz | Op::Ctpop) => {
-                let (name, source) = (if op == Op::Ctlz { "clz" } else { "popc" }, self.source(operand(0)));
+                let (name, source) = (
+                    if op == Op::Ctlz { "clz" } else { "popc" },
+                    self.source(operand(0)),
+                );
                 let count = self.temporary(Class::B32, &[name, Class::of(ty).suffix()], &[source]);
                 self.define_from(id, count);
             }
@@ -155,13 +189,19 @@ impl Selector<'_> {
     }
 
     fn compare(&mut self, id: NodeId, condition: Condition) {
-        const INTEGER: [&str; 10] = [".eq", ".ne", ".gt", ".ge", ".lt", ".le", ".gt", ".ge", ".lt", ".le"];
-        const FLOAT: [&str; 14] =
-            [".eq", ".gt", ".ge", ".lt", ".le", ".ne", ".num", ".nan", ".equ", ".gtu", ".geu", ".ltu", ".leu", ".neu"];
+        const INTEGER: [&str; 10] = [
+            ".eq", ".ne", ".gt", ".ge", ".lt", ".le", ".gt", ".ge", ".lt", ".le",
+        ];
+        const FLOAT: [&str; 14] = [
+            ".eq", ".gt", ".ge", ".lt", ".le", ".ne", ".num", ".nan", ".equ", ".gtu", ".geu",
+            ".ltu", ".leu", ".neu",
+        ];
         let dag = self.dag;
         let ty = dag[dag.operand(id, 0)].ty;
         let (relation, suffix) = match condition {
-            Condition::Int(predicate) if condition.is_signed() => (INTEGER[predicate as usize], signed(ty.bits())),
+            Condition::Int(predicate) if condition.is_signed() => {
+                (INTEGER[predicate as usize], signed(ty.bits()))
+            }
             Condition::Int(predicate) => (INTEGER[predicate as usize], unsigned(ty.bits())),
             Condition::Float(predicate) => (FLOAT[predicate as usize - 1], typed(ty, true)),
         };
@@ -170,7 +210,15 @@ impl Selector<'_> {
             let sources = [0, 1].map(|index| self.source(dag.operand(id, index)));
             let first = self.define(id);
             self.mnemonic(&mnemonic);
-            put!(self.out, first, "|", first.lane(1), ", ", sources[..], ";\n");
+            put!(
+                self.out,
+                first,
+                "|",
+                first.lane(1),
+                ", ",
+                sources[..],
+                ";\n"
+            );
         } else {
             self.emit_from(id, &mnemonic, dag.operands(id));
         }
@@ -179,11 +227,20 @@ impl Selector<'_> {
     fn select(&mut self, id: NodeId) {
         let (dag, ty) = (self.dag, self.dag[id].ty);
         if matches!(ty, ValueType::F32 | ValueType::F64) {
-            return self.emit_from(id, &["selp", typed(ty, true)], [1, 2, 0].map(|index| dag.operand(id, index)));
+            return self.emit_from(
+                id,
+                &["selp", typed(ty, true)],
+                [1, 2, 0].map(|index| dag.operand(id, index)),
+            );
         }
-        let [condition, if_true, if_false] = [0, 1, 2].map(|index| self.bits(dag.operand(id, index)));
+        let [condition, if_true, if_false] =
+            [0, 1, 2].map(|index| self.bits(dag.operand(id, index)));
         if ty != ValueType::I1 {
-            return self.emit(id, &["selp", Class::of(ty).suffix()], &[if_true, if_false, condition]);
+            return self.emit(
+                id,
+                &["selp", Class::of(ty).suffix()],
+                &[if_true, if_false, condition],
+            );
         }
         // `selp` takes no predicates.
         let taken = self.temporary(Class::Predicate, &["and.pred"], &[condition, if_true]);

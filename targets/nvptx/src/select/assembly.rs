@@ -31,25 +31,39 @@ fn register_class(code: &str) -> Option<Class> {
 }
 
 fn unsupported_constraint(constraint: &str) -> Error {
-    Error::unsupported(format!("the inline assembly constraint '{constraint}' on this operand"))
+    Error::unsupported(format!(
+        "the inline assembly constraint '{constraint}' on this operand"
+    ))
 }
 
 impl<'a> Selector<'a> {
     pub(super) fn inline_assembly(&mut self, id: NodeId) -> Result<()> {
         let (dag, module) = (self.dag, self.context.module);
-        let callee = self.context.body.operands(dag[id].source).last().and_then(|callee| callee.as_constant());
-        let Some(Constant::InlineAsm(assembly)) = callee.map(|callee| &module.constants[callee]) else {
+        let callee = self
+            .context
+            .body
+            .operands(dag[id].source)
+            .last()
+            .and_then(|callee| callee.as_constant());
+        let Some(Constant::InlineAsm(assembly)) = callee.map(|callee| &module.constants[callee])
+        else {
             return Err(Error::internal("inline assembly without its text"));
         };
         let (mut inputs, mut results) = (dag.operands(id), dag.results(id));
         let mut arguments: SmallVec<[Argument<'a>; 16]> = SmallVec::new();
         let mut outputs: SmallVec<[(NodeId, Reg); 8]> = SmallVec::new();
         let mismatch = || Error::internal("inline assembly with more constraints than operands");
-        for constraint in assembly.constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~')) {
+        for constraint in assembly
+            .constraints
+            .split(',')
+            .filter(|it| !it.is_empty() && !it.starts_with('~'))
+        {
             let code = constraint.trim_start_matches(['=', '&', '%', '*']);
             let argument = if constraint.starts_with('=') && !constraint.contains('*') {
                 let result = results.next().ok_or_else(mismatch)?;
-                let class = self.constraint_class(code, result).ok_or_else(|| unsupported_constraint(constraint))?;
+                let class = self
+                    .constraint_class(code, result)
+                    .ok_or_else(|| unsupported_constraint(constraint))?;
                 let register = self.allocate(class, 1);
                 outputs.push((result, register));
                 Some(Argument::Register(register))
@@ -58,7 +72,10 @@ impl<'a> Selector<'a> {
             } else {
                 self.assembly_input(inputs.next().ok_or_else(mismatch)?, code, &arguments)
             };
-            if let Some(Argument::Register(Reg { class: Class::B128, .. })) = argument {
+            if let Some(Argument::Register(Reg {
+                class: Class::B128, ..
+            })) = argument
+            {
                 self.require(Since::WIDE_REGISTERS, "a 128-bit register")?;
             }
             arguments.push(argument.ok_or_else(|| unsupported_constraint(constraint))?);
@@ -78,12 +95,20 @@ impl<'a> Selector<'a> {
     fn constraint_class(&self, code: &str, value: NodeId) -> Option<Class> {
         let (class, ty) = (register_class(code)?, self.dag[value].ty);
         let needs_exact_size = self.is_tuple(ty) || class == Class::B128;
-        (!needs_exact_size || matches!((class, ty.bits()), (Class::B64, 64) | (Class::B128, 128))).then_some(class)
+        (!needs_exact_size || matches!((class, ty.bits()), (Class::B64, 64) | (Class::B128, 128)))
+            .then_some(class)
     }
 
-    fn assembly_input(&mut self, input: NodeId, code: &str, earlier: &[Argument<'a>]) -> Option<Argument<'a>> {
+    fn assembly_input(
+        &mut self,
+        input: NodeId,
+        code: &str,
+        earlier: &[Argument<'a>],
+    ) -> Option<Argument<'a>> {
         if let Ok(tied) = code.parse::<usize>() {
-            let Argument::Register(output) = *earlier.get(tied)? else { return None };
+            let Argument::Register(output) = *earlier.get(tied)? else {
+                return None;
+            };
             let is_wide = self.dag[input].ty.bits() > 64;
             if is_wide != (output.class == Class::B128) {
                 return None;
@@ -100,13 +125,17 @@ impl<'a> Selector<'a> {
                 (Op::Constant(flag), _) if self.dag[input].ty.bits() == 1 => {
                     return Some(Argument::Number(Operand::Int(flag as i64)));
                 }
-                (Op::Constant(_), _) if self.dag[input].ty.is_int() || self.dag[input].ty.bits() >= 32 => {
+                (Op::Constant(_), _)
+                    if self.dag[input].ty.is_int() || self.dag[input].ty.bits() >= 32 =>
+                {
                     return Some(Argument::Number(self.source(input)));
                 }
                 (Op::FunctionAddress(function), _) => {
                     return Some(Argument::Symbol(Base::Symbol(self.refer_to(function))));
                 }
-                (Op::GlobalAddress(_), Some((symbol, ..))) => return Some(Argument::Symbol(symbol)),
+                (Op::GlobalAddress(_), Some((symbol, ..))) => {
+                    return Some(Argument::Symbol(symbol));
+                }
                 _ => {}
             }
         }
@@ -114,11 +143,17 @@ impl<'a> Selector<'a> {
             let value = self.whole(input);
             return Some(Argument::Register(self.resized(value, class)));
         }
-        (code.contains('m') && !self.is_tuple(self.dag[input].ty)).then(|| Argument::Memory(self.register(input)))
+        (code.contains('m') && !self.is_tuple(self.dag[input].ty))
+            .then(|| Argument::Memory(self.register(input)))
     }
 
     /// Prints the template with `$N`, `${N:modifier}`, `$$` and `${:uid}` replaced.
-    fn expand_assembly(&mut self, id: NodeId, assembly: &InlineAsm, arguments: &[Argument<'_>]) -> Result<()> {
+    fn expand_assembly(
+        &mut self,
+        id: NodeId,
+        assembly: &InlineAsm,
+        arguments: &[Argument<'_>],
+    ) -> Result<()> {
         let mut rest = assembly.template.as_str();
         while let Some((text, after)) = rest.split_once('$') {
             text.print(&mut self.out);
@@ -129,7 +164,10 @@ impl<'a> Selector<'a> {
             };
             rest = remainder;
             let (number, modifier) = reference.split_once(':').unwrap_or((reference, ""));
-            let argument = number.parse().ok().and_then(|index: usize| arguments.get(index));
+            let argument = number
+                .parse()
+                .ok()
+                .and_then(|index: usize| arguments.get(index));
             match (argument, modifier) {
                 _ if reference == "$" => put!(self.out, "$"),
                 (None, "uid") => put!(self.out, self.context.id.as_u32(), "_", id.index() as u32),
@@ -137,10 +175,16 @@ impl<'a> Selector<'a> {
                 (None, "private") => put!(self.out, "$L__"),
                 (Some(Argument::Register(register)), "" | "r") => register.print(&mut self.out),
                 (Some(Argument::Number(number)), "" | "c") => number.print(&mut self.out),
-                (Some(&Argument::Number(Operand::Int(number))), "n") => put!(self.out, number.wrapping_neg()),
+                (Some(&Argument::Number(Operand::Int(number))), "n") => {
+                    put!(self.out, number.wrapping_neg())
+                }
                 (Some(Argument::Symbol(symbol)), "" | "c") => symbol.print(&mut self.out),
                 (Some(Argument::Memory(address)), "") => put!(self.out, "[", address, "]"),
-                _ => return Err(Error::invalid(format!("'${reference}' in inline assembly names no operand"))),
+                _ => {
+                    return Err(Error::invalid(format!(
+                        "'${reference}' in inline assembly names no operand"
+                    )));
+                }
             }
         }
         rest.print(&mut self.out);

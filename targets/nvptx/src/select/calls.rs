@@ -15,7 +15,10 @@ fn access_bits(param: Param, slot: Slot) -> (u32, u32) {
     match param {
         Param::Bytes { align, .. } => {
             let bits = 8 * slot.memory_type.store_bytes();
-            (bits, (8 * align.at_offset(slot.offset.into()).bytes()).min(bits.into()) as u32)
+            (
+                bits,
+                (8 * align.at_offset(slot.offset.into()).bytes()).min(bits.into()) as u32,
+            )
         }
         Param::Scalar { bits } => (bits, bits),
         Param::Empty => unreachable!("a parameter with a slot has a size"),
@@ -27,13 +30,37 @@ impl Selector<'_> {
         let (class, (bits, step)) = (Class::of(slot.ty), access_bits(param, slot));
         for shift in (0..bits).step_by(step as usize) {
             let mut part = self.allocate(class, 1);
-            let (suffix, offset) = (if step == bits { untyped(step) } else { unsigned(step) }, slot.offset + shift / 8);
-            put!(self.out, "\tld.param", suffix, " \t", part, ", [", name, Offset(offset.into()), "];\n");
+            let (suffix, offset) = (
+                if step == bits {
+                    untyped(step)
+                } else {
+                    unsigned(step)
+                },
+                slot.offset + shift / 8,
+            );
+            put!(
+                self.out,
+                "\tld.param",
+                suffix,
+                " \t",
+                part,
+                ", [",
+                name,
+                Offset(offset.into()),
+                "];\n"
+            );
             if shift != 0 {
-                let shifted =
-                    self.temporary(class, &["shl", class.suffix()], &[part.into(), Operand::Int(shift.into())]);
+                let shifted = self.temporary(
+                    class,
+                    &["shl", class.suffix()],
+                    &[part.into(), Operand::Int(shift.into())],
+                );
                 let lower = self.value(id).register;
-                part = self.temporary(class, &["or", class.suffix()], &[lower.into(), shifted.into()]);
+                part = self.temporary(
+                    class,
+                    &["or", class.suffix()],
+                    &[lower.into(), shifted.into()],
+                );
             }
             self.value(id).register = part;
         }
@@ -43,22 +70,47 @@ impl Selector<'_> {
         let (class, (bits, step)) = (Class::of(slot.ty), access_bits(param, slot));
         for shift in (0..bits).step_by(step as usize) {
             let part = match value {
-                Operand::Int(bits) => Operand::Int(warpwave_core::dag::sign_extend((bits >> shift) as u64, step)),
+                Operand::Int(bits) => Operand::Int(warpwave_core::dag::sign_extend(
+                    (bits >> shift) as u64,
+                    step,
+                )),
                 _ if shift == 0 => value,
-                _ => self.temporary(class, &["shr", class.unsigned()], &[value, Operand::Int(shift.into())]).into(),
+                _ => self
+                    .temporary(
+                        class,
+                        &["shr", class.unsigned()],
+                        &[value, Operand::Int(shift.into())],
+                    )
+                    .into(),
             };
             let offset = Offset((slot.offset + shift / 8).into());
-            put!(self.out, "\tst.param", untyped(step), " \t[", name, offset, "], ", part, ";\n");
+            put!(
+                self.out,
+                "\tst.param",
+                untyped(step),
+                " \t[",
+                name,
+                offset,
+                "], ",
+                part,
+                ";\n"
+            );
         }
     }
 
     fn slots(&self, types: &[ir::TypeId]) -> Slots {
-        self.context.target.tables().slots(&self.context.module.types, types)
+        self.context
+            .target
+            .tables()
+            .slots(&self.context.module.types, types)
     }
 
     pub(super) fn argument(&mut self, id: NodeId, index: u32) {
         let slot = self.arguments[index as usize];
-        let name = ParamName::Own { function: self.function_name(), index: slot.param };
+        let name = ParamName::Own {
+            function: self.function_name(),
+            index: slot.param,
+        };
         self.load_slot(id, name, self.prototype.params[slot.param as usize], slot);
     }
 
@@ -76,16 +128,30 @@ impl Selector<'_> {
 
     pub(super) fn call(&mut self, id: NodeId) -> Result<()> {
         let (dag, module, body) = (self.dag, self.context.module, self.context.body);
-        let ir::Op::Call { signature, attributes } = body[dag[id].source].op else {
+        let ir::Op::Call {
+            signature,
+            attributes,
+        } = body[dag[id].source].op
+        else {
             return Err(Error::internal("a call that came from no call"));
         };
         let callee = dag.operand(id, 0);
-        let named = if let Op::FunctionAddress(function) = dag[callee].op { Some(function) } else { None };
+        let named = if let Op::FunctionAddress(function) = dag[callee].op {
+            Some(function)
+        } else {
+            None
+        };
         if let Some(function) = named.map(|function| &module.functions[function]) {
             if function.symbol.is_reserved() {
-                return Err(Error::unsupported(format!("the intrinsic @{}", function.name())));
+                return Err(Error::unsupported(format!(
+                    "the intrinsic @{}",
+                    function.name()
+                )));
             } else if function.is_kernel() {
-                return Err(Error::unsupported(format!("a call to the kernel @{}", function.name())));
+                return Err(Error::unsupported(format!(
+                    "a call to the kernel @{}",
+                    function.name()
+                )));
             }
         }
         // ptxas holds a direct call to the callee's own parameters, so one with others goes through a pointer.
@@ -96,11 +162,18 @@ impl Selector<'_> {
             (None, None) => Prototype::new(module, signature, &Attributes::default(), false),
         };
         let pointer = direct.is_none().then(|| self.register(callee));
-        let values: SmallVec<[Operand; 8]> = dag.operands(id).skip(1).map(|value| self.bits(value)).collect();
+        let values: SmallVec<[Operand; 8]> = dag
+            .operands(id)
+            .skip(1)
+            .map(|value| self.bits(value))
+            .collect();
 
         put!(self.out, "\t{\n");
-        let names = prototype.declared().map(|(param, index)| (param, ParamName::Outgoing(index)));
-        let result = Some((prototype.result, ParamName::CallResult)).filter(|&(param, _)| param != Param::Empty);
+        let names = prototype
+            .declared()
+            .map(|(param, index)| (param, ParamName::Outgoing(index)));
+        let result = Some((prototype.result, ParamName::CallResult))
+            .filter(|&(param, _)| param != Param::Empty);
         for (param, name) in names.chain(result) {
             put!(self.out, "\t");
             param.declare(&mut self.out, &name);
@@ -111,18 +184,41 @@ impl Selector<'_> {
         }
         let signature = module.signature(signature);
         for (value, slot) in values.into_iter().zip(self.slots(signature.params)) {
-            self.store_slot(value, ParamName::Outgoing(slot.param), prototype.params[slot.param as usize], slot);
+            self.store_slot(
+                value,
+                ParamName::Outgoing(slot.param),
+                prototype.params[slot.param as usize],
+                slot,
+            );
         }
-        put!(self.out, if pointer.is_some() { "\tcall \t" } else { "\tcall.uni \t" });
+        put!(
+            self.out,
+            if pointer.is_some() {
+                "\tcall \t"
+            } else {
+                "\tcall.uni \t"
+            }
+        );
         if result.is_some() {
             put!(self.out, "(", ParamName::CallResult, "), ");
         }
-        let arguments: SmallVec<[_; 8]> = prototype.declared().map(|(_, index)| ParamName::Outgoing(index)).collect();
+        let arguments: SmallVec<[_; 8]> = prototype
+            .declared()
+            .map(|(_, index)| ParamName::Outgoing(index))
+            .collect();
         if let Some(function) = direct {
             let name = self.refer_to(function);
             put!(self.out, name, ", (", arguments[..], ");\n");
         } else if let Some(pointer) = pointer {
-            put!(self.out, pointer, ", (", arguments[..], "), prototype_", id.index() as u32, ";\n");
+            put!(
+                self.out,
+                pointer,
+                ", (",
+                arguments[..],
+                "), prototype_",
+                id.index() as u32,
+                ";\n"
+            );
         }
         for (result, slot) in dag.results(id).zip(self.slots(&[signature.result])) {
             if self.value(result).is_read {
@@ -134,7 +230,12 @@ impl Selector<'_> {
     }
 
     fn call_prototype(&mut self, call: NodeId, prototype: &Prototype) {
-        put!(self.out, "\tprototype_", call.index() as u32, " : .callprototype (");
+        put!(
+            self.out,
+            "\tprototype_",
+            call.index() as u32,
+            " : .callprototype ("
+        );
         prototype.result.declare(&mut self.out, &"_");
         put!(self.out, ") _ (");
         for (position, (param, _)) in prototype.declared().enumerate() {

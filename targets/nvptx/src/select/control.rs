@@ -17,13 +17,17 @@ impl Print for Label {
 impl<'a> Selector<'a> {
     fn live_params(&self, block: BlockId) -> impl Iterator<Item = NodeId> + use<'a> {
         let uses = self.uses;
-        self.dag.params(block).filter(move |param| uses[param.index()] != 0)
+        self.dag
+            .params(block)
+            .filter(move |param| uses[param.index()] != 0)
     }
 
     /// The predicate that a branch tests, and whether it branches to its first successor when that is true.
     fn condition(&self, branch: NodeId) -> (NodeId, bool) {
         let condition = self.dag.operand(branch, 0);
-        self.dag.as_binary_constant(condition, Op::Xor).map_or((condition, true), |(inner, flip)| (inner, flip == 0))
+        self.dag
+            .as_binary_constant(condition, Op::Xor)
+            .map_or((condition, true), |(inner, flip)| (inner, flip == 0))
     }
 
     /// The backward sweep's step for the edges that leave `block`.
@@ -38,11 +42,13 @@ impl<'a> Selector<'a> {
             self.read(self.condition(terminator).0);
         }
         for &to in successors {
-            self.live_params(to).for_each(|param| self.read(dag.edge_argument(block, param)));
+            self.live_params(to)
+                .for_each(|param| self.read(dag.edge_argument(block, param)));
         }
         let back_edges = successors.iter().filter(|&&to| to <= block);
         for &header in back_edges.clone() {
-            let is_last_way_back = dag.blocks[header].loop_end == block && back_edges.clone().count() == 1;
+            let is_last_way_back =
+                dag.blocks[header].loop_end == block && back_edges.clone().count() == 1;
             for param in self.live_params(header) {
                 let value = self.value(param);
                 value.is_shadowed |= value.is_read || !is_last_way_back;
@@ -58,9 +64,16 @@ impl<'a> Selector<'a> {
         } else {
             put!(self.out, "// %bb.", block.as_u32(), ":\n");
         }
-        let mut latches = dag.predecessors(block).iter().filter(|&&from| from >= block);
+        let mut latches = dag
+            .predecessors(block)
+            .iter()
+            .filter(|&&from| from >= block);
         let body = self.context.body;
-        if latches.any(|&latch| body[body.terminator(latch)].flags.contains(Flags::NO_UNROLL)) {
+        if latches.any(|&latch| {
+            body[body.terminator(latch)]
+                .flags
+                .contains(Flags::NO_UNROLL)
+        }) {
             put!(self.out, "\t.pragma \"nounroll\";\n");
         }
         for param in self.live_params(block) {
@@ -103,7 +116,11 @@ impl<'a> Selector<'a> {
             [if_true, if_false] => {
                 let (condition, sense) = self.condition(dag.terminator(block));
                 let is_swapped = if_true == next || if_false <= block;
-                let (taken, other) = if is_swapped { (if_false, if_true) } else { (if_true, if_false) };
+                let (taken, other) = if is_swapped {
+                    (if_false, if_true)
+                } else {
+                    (if_true, if_false)
+                };
                 self.pass_arguments(block, taken);
                 let predicate = self.register(condition);
                 put!(

@@ -34,7 +34,10 @@ impl<T: Print> Print for Lanes<'_, T> {
 /// Whether other threads can see this memory, so that ordering means something.
 fn is_visible_to_others(memory: Memory) -> bool {
     use address_space::*;
-    matches!(memory.address_space.into(), GENERIC | GLOBAL | SHARED | CLUSTER_SPACE)
+    matches!(
+        memory.address_space.into(),
+        GENERIC | GLOBAL | SHARED | CLUSTER_SPACE
+    )
 }
 
 fn vector_suffix(lanes: usize) -> Result<&'static str> {
@@ -54,8 +57,12 @@ impl<'a> Selector<'a> {
         let (mut base, mut offset) = (address, 0i64);
         // Folding leaves at most one addition of a constant on each side of an `or`.
         for _ in 0..3 {
-            let disjoint = dag.as_binary_constant(base, Op::Or).filter(|&(x, bits)| dag.possible_bits(x) & bits == 0);
-            let Some((inner, bits)) = dag.as_binary_constant(base, Op::Add).or(disjoint) else { break };
+            let disjoint = dag
+                .as_binary_constant(base, Op::Or)
+                .filter(|&(x, bits)| dag.possible_bits(x) & bits == 0);
+            let Some((inner, bits)) = dag.as_binary_constant(base, Op::Add).or(disjoint) else {
+                break;
+            };
             let total = offset.saturating_add(sign_extend(bits, dag[base].ty.bits()));
             if total.unsigned_abs() >= 1 << 30 {
                 break;
@@ -74,9 +81,12 @@ impl<'a> Selector<'a> {
 
     fn address(&mut self, address: NodeId, memory: Memory) -> Address<'a> {
         let (base, offset) = self.split_address(address);
-        let is_own_space = |space: u32| space == memory.address_space.into() && space != address_space::GENERIC;
+        let is_own_space =
+            |space: u32| space == memory.address_space.into() && space != address_space::GENERIC;
         match self.symbol(base) {
-            Some((symbol, start, space)) if is_own_space(space) && start < 1 << 30 => Address(symbol, start + offset),
+            Some((symbol, start, space)) if is_own_space(space) && start < 1 << 30 => {
+                Address(symbol, start + offset)
+            }
             _ => Address(Base::Register(self.register(base)), offset),
         }
     }
@@ -96,7 +106,12 @@ impl<'a> Selector<'a> {
         }
         let scope = self.scope(scope);
         if !self.features.has(Since::MEMORY_MODEL) {
-            put!(self.out, "\tmembar", if scope == ".gpu" { ".gl" } else { scope }, ";\n");
+            put!(
+                self.out,
+                "\tmembar",
+                if scope == ".gpu" { ".gl" } else { scope },
+                ";\n"
+            );
             return;
         }
         let kind = match ordering {
@@ -110,7 +125,12 @@ impl<'a> Selector<'a> {
 
     /// Prints the fence that must come before an access, and gives the access its semantics and its scope.
     fn start_ordered(&mut self, memory: Memory, reads: bool, writes: bool) -> [&'static str; 2] {
-        let Access { ordering, scope, flags, .. } = memory.access;
+        let Access {
+            ordering,
+            scope,
+            flags,
+            ..
+        } = memory.access;
         let is_rmw = reads && writes;
         if memory.access.is_simple() || !is_visible_to_others(memory) {
             return ["", ""];
@@ -123,7 +143,14 @@ impl<'a> Selector<'a> {
         let scope_name = self.scope(if is_volatile { Scope::System } else { scope });
         match (has_model && ordering != Ordering::NotAtomic, is_rmw) {
             (false, false) => [".volatile", ""],
-            (false, true) => ["", if self.features.has(Since::SCOPED_ATOMICS) { scope_name } else { "" }],
+            (false, true) => [
+                "",
+                if self.features.has(Since::SCOPED_ATOMICS) {
+                    scope_name
+                } else {
+                    ""
+                },
+            ],
             (true, _) if scope == Scope::SingleThread => [".relaxed", scope_name],
             // The fence above an atomic operation has released already.
             (true, true) if ordering == Ordering::SeqCst => [".acquire", scope_name],
@@ -138,8 +165,13 @@ impl<'a> Selector<'a> {
 
     /// Prints the fence that an acquiring access needs after it where there is no memory model.
     fn finish_ordered(&mut self, memory: Memory) {
-        let Access { ordering, scope, .. } = memory.access;
-        if ordering.acquires() && is_visible_to_others(memory) && !self.features.has(Since::MEMORY_MODEL) {
+        let Access {
+            ordering, scope, ..
+        } = memory.access;
+        if ordering.acquires()
+            && is_visible_to_others(memory)
+            && !self.features.has(Since::MEMORY_MODEL)
+        {
             self.fence(ordering, scope);
         }
     }
@@ -149,7 +181,10 @@ impl<'a> Selector<'a> {
         let is_whole = self.is_tuple(ty) && memory.access.ordering != Ordering::NotAtomic;
         if is_whole && ty.bits() > 64 {
             if ty.bits() != 128 {
-                return Err(Error::unsupported(format!("an atomic access of {} bits", ty.bits())));
+                return Err(Error::unsupported(format!(
+                    "an atomic access of {} bits",
+                    ty.bits()
+                )));
             }
             self.require(Since::WIDE_ATOMICS, "an atomic access of 128 bits")?;
         }
@@ -167,15 +202,32 @@ impl<'a> Selector<'a> {
             put!(self.out, whole, ", ", address, ";\n");
             self.define_from(id, whole);
         } else {
-            let is_invariant = memory.access.flags.contains(AccessFlags::INVARIANT) && memory.access.is_simple();
-            let cache =
-                if is_invariant && u32::from(memory.address_space) == address_space::GLOBAL { ".nc" } else { "" };
+            let is_invariant =
+                memory.access.flags.contains(AccessFlags::INVARIANT) && memory.access.is_simple();
+            let cache = if is_invariant && u32::from(memory.address_space) == address_space::GLOBAL
+            {
+                ".nc"
+            } else {
+                ""
+            };
             let first = self.define(id);
             let count = if self.is_tuple(ty) { ty.lanes() } else { 1 };
             let lanes: SmallVec<[Reg; 8]> = (0..count).map(|lane| first.lane(lane)).collect();
             let bits = memory.ty.bits() / count;
-            let element = if memory.extension == Extension::Sign { signed(bits) } else { untyped(bits) };
-            self.mnemonic(&["ld", semantics, scope, space, cache, vector_suffix(lanes.len())?, element]);
+            let element = if memory.extension == Extension::Sign {
+                signed(bits)
+            } else {
+                untyped(bits)
+            };
+            self.mnemonic(&[
+                "ld",
+                semantics,
+                scope,
+                space,
+                cache,
+                vector_suffix(lanes.len())?,
+                element,
+            ]);
             put!(self.out, Lanes(&lanes), ", ", address, ";\n");
         }
         self.finish_ordered(memory);
@@ -185,7 +237,9 @@ impl<'a> Selector<'a> {
 
     fn writable_space(memory: Memory) -> Result<&'static str> {
         match memory.address_space.into() {
-            address_space::CONSTANT | PARAM_SPACE => Err(Error::unsupported("a write to constant or parameter memory")),
+            address_space::CONSTANT | PARAM_SPACE => Err(Error::unsupported(
+                "a write to constant or parameter memory",
+            )),
             space => state_space(space),
         }
     }
@@ -202,16 +256,30 @@ impl<'a> Selector<'a> {
             (lanes, element)
         };
         let [semantics, scope] = self.start_ordered(memory, false, true);
-        self.mnemonic(&["st", semantics, scope, space, vector_suffix(lanes.len())?, element]);
+        self.mnemonic(&[
+            "st",
+            semantics,
+            scope,
+            space,
+            vector_suffix(lanes.len())?,
+            element,
+        ]);
         put!(self.out, address, ", ", Lanes(&lanes), ";\n");
         Ok(())
     }
 
     /// A read-modify-write, or with `None` a compare-and-swap.
-    pub(super) fn atomic(&mut self, id: NodeId, operation: Option<RmwOp>, memory: Memory) -> Result<()> {
+    pub(super) fn atomic(
+        &mut self,
+        id: NodeId,
+        operation: Option<RmwOp>,
+        memory: Memory,
+    ) -> Result<()> {
         let (dag, ty, space) = (self.dag, self.dag[id].ty, Self::writable_space(memory)?);
         if !is_visible_to_others(memory) {
-            return Err(Error::unsupported("an atomic operation on thread-private memory"));
+            return Err(Error::unsupported(
+                "an atomic operation on thread-private memory",
+            ));
         }
         let (class, bits) = (Class::of(ty), ty.bits());
         let (name, suffix) = match operation {
@@ -227,8 +295,19 @@ impl<'a> Selector<'a> {
             Some(RmwOp::UMin) => (".min", unsigned(bits)),
             Some(RmwOp::UIncWrap) => (".inc", unsigned(bits)),
             Some(RmwOp::UDecWrap) => (".dec", unsigned(bits)),
-            Some(RmwOp::FAdd) => (if ty.element_bits() == 16 { ".add.noftz" } else { ".add" }, typed(ty, false)),
-            Some(other) => return Err(Error::internal(format!("atomicrmw {other} was not expanded"))),
+            Some(RmwOp::FAdd) => (
+                if ty.element_bits() == 16 {
+                    ".add.noftz"
+                } else {
+                    ".add"
+                },
+                typed(ty, false),
+            ),
+            Some(other) => {
+                return Err(Error::internal(format!(
+                    "atomicrmw {other} was not expanded"
+                )));
+            }
         };
         let address = self.address(dag.operand(id, 0), memory);
         let mut sources: SmallVec<[Operand; 2]> = SmallVec::new();
@@ -240,7 +319,9 @@ impl<'a> Selector<'a> {
             };
             sources.push(match (operation, source) {
                 (Some(RmwOp::Sub), Operand::Int(value)) => Operand::Int(value.wrapping_neg()),
-                (Some(RmwOp::Sub), _) => self.temporary(class, &["neg", signed(bits)], &[source]).into(),
+                (Some(RmwOp::Sub), _) => self
+                    .temporary(class, &["neg", signed(bits)], &[source])
+                    .into(),
                 _ => source,
             });
         }
@@ -265,11 +346,18 @@ impl<'a> Selector<'a> {
         for (mnemonic, space) in [("cvta", from), ("cvta.to", to)] {
             match space {
                 address_space::GENERIC => continue,
-                PARAM_SPACE => self.require(Since::PARAM_ADDRESSES, "the address of a kernel's parameter")?,
+                PARAM_SPACE => self.require(
+                    Since::PARAM_ADDRESSES,
+                    "the address of a kernel's parameter",
+                )?,
                 CLUSTER_SPACE => self.require(Since::CLUSTERS, "the shared memory of a cluster")?,
                 _ => {}
             }
-            pointer = self.temporary(class, &[mnemonic, state_space(space)?, self.pointer_suffix()], &[pointer.into()]);
+            pointer = self.temporary(
+                class,
+                &[mnemonic, state_space(space)?, self.pointer_suffix()],
+                &[pointer.into()],
+            );
         }
         self.define_from(id, pointer);
         Ok(())
@@ -284,9 +372,11 @@ impl<'a> Selector<'a> {
             Operand::Reg(self.resized(register, class))
         });
         let pointer = match (dag[id].op, operand) {
-            (Op::DynamicAlloca(align), Some(size)) => {
-                self.temporary(class, &["alloca", suffix], &[size, Operand::Int(align.bytes().max(8) as i64)])
-            }
+            (Op::DynamicAlloca(align), Some(size)) => self.temporary(
+                class,
+                &["alloca", suffix],
+                &[size, Operand::Int(align.bytes().max(8) as i64)],
+            ),
             (_, Some(saved)) => {
                 put!(self.out, "\tstackrestore", suffix, " \t", saved, ";\n");
                 return Ok(());

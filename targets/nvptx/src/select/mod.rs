@@ -98,9 +98,18 @@ pub(crate) fn select(
     features: &Features,
     names: &Names<'_>,
 ) -> Result<SelectedFunction> {
-    let LoweredFunction { context, dag, uses, .. } = lowered;
-    let FunctionContext { module, function, .. } = *context;
-    let unknown = Value { register: Reg::NONE, is_read: false, has_pattern: false, is_shadowed: false };
+    let LoweredFunction {
+        context, dag, uses, ..
+    } = lowered;
+    let FunctionContext {
+        module, function, ..
+    } = *context;
+    let unknown = Value {
+        register: Reg::NONE,
+        is_read: false,
+        has_pattern: false,
+        is_shadowed: false,
+    };
     scratch.values.clear();
     scratch.values.resize(dag.node_count(), unknown);
     scratch.unpacks.clear();
@@ -114,7 +123,10 @@ pub(crate) fn select(
         features,
         names,
         prototype: Prototype::of(module, function),
-        arguments: context.target.tables().slots(&module.types, module.signature(function.signature).params),
+        arguments: context
+            .target
+            .tables()
+            .slots(&module.types, module.signature(function.signature).params),
         out: Vec::with_capacity(32 * dag.node_count()),
         scratch,
         registers: Default::default(),
@@ -142,7 +154,9 @@ impl<'a> Selector<'a> {
 
     /// Notes that the function uses `what`, or refuses it if the processor or the PTX version lacks it.
     fn require(&mut self, since: Since, what: &str) -> Result<()> {
-        self.ptx_version = self.ptx_version.max(self.features.version_for(since, what)?);
+        self.ptx_version = self
+            .ptx_version
+            .max(self.features.version_for(since, what)?);
         Ok(())
     }
 
@@ -151,13 +165,17 @@ impl<'a> Selector<'a> {
         for block in dag.blocks.keys().rev() {
             self.read_edges(block);
             for id in dag.nodes(block).rev() {
-                if self.uses[id.index()] != 0 && (self.value(id).is_read || dag[id].effect == Effect::Writes) {
+                if self.uses[id.index()] != 0
+                    && (self.value(id).is_read || dag[id].effect == Effect::Writes)
+                {
                     self.value(id).is_read = true;
                     self.read_operands(id);
                 }
             }
         }
-        self.scratch.unpacks.sort_unstable_by_key(|&(load, place, _)| (std::cmp::Reverse(load), place));
+        self.scratch
+            .unpacks
+            .sort_unstable_by_key(|&(load, place, _)| (std::cmp::Reverse(load), place));
     }
 
     fn read_operands(&mut self, id: NodeId) {
@@ -168,16 +186,25 @@ impl<'a> Selector<'a> {
                 let address_index = usize::from(matches!(dag[id].op, Op::Store(_)));
                 for (index, operand) in dag.operands(id).enumerate() {
                     let is_address = index == address_index;
-                    if is_address { self.read_address(operand) } else { self.read(operand) }
+                    if is_address {
+                        self.read_address(operand)
+                    } else {
+                        self.read(operand)
+                    }
                 }
             }
             op => match self.pattern(id) {
                 Some(pattern) => {
                     self.value(id).has_pattern = true;
-                    pattern.operands().into_iter().flatten().for_each(|operand| self.read(operand));
+                    pattern
+                        .operands()
+                        .into_iter()
+                        .flatten()
+                        .for_each(|operand| self.read(operand));
                 }
                 None if op.is(Op::BuildVector) && dag[id].ty == ValueType::V4I8 => {
-                    dag.operands(id).for_each(|lane| self.read(self.low_byte(lane).0));
+                    dag.operands(id)
+                        .for_each(|lane| self.read(self.low_byte(lane).0));
                 }
                 None => {
                     if let Op::ExtractLane(lane) = op {
@@ -201,8 +228,14 @@ impl<'a> Selector<'a> {
             if value.is_read && value.register == Reg::NONE {
                 let source = dag[id].source;
                 self.mark_source(source);
-                let position = self.context.body.insts.get(source).map(|inst| inst.origin.position);
-                self.node(id).map_err(|error| error.at(position.unwrap_or_default()))?;
+                let position = self
+                    .context
+                    .body
+                    .insts
+                    .get(source)
+                    .map(|inst| inst.origin.position);
+                self.node(id)
+                    .map_err(|error| error.at(position.unwrap_or_default()))?;
             }
         }
         while let Some(id) = self.scratch.materialized.pop() {
@@ -213,15 +246,25 @@ impl<'a> Selector<'a> {
 
     /// Ties the text that follows to an IR instruction, for profilers and for the report.
     fn mark_source(&mut self, source: InstId) {
-        let FunctionContext { module, body, options, .. } = *self.context;
+        let FunctionContext {
+            module,
+            body,
+            options,
+            ..
+        } = *self.context;
         if options.report {
             self.sources.push((self.out.len(), source));
         }
         if module.debug_info.locations.is_empty() {
             return;
         }
-        let location = body.insts.get(source).and_then(|inst| module.debug_info.location(inst.origin.debug_location));
-        if let Some(SourceLocation { file, line, column }) = location.filter(|_| location != self.location) {
+        let location = body
+            .insts
+            .get(source)
+            .and_then(|inst| module.debug_info.location(inst.origin.debug_location));
+        if let Some(SourceLocation { file, line, column }) =
+            location.filter(|_| location != self.location)
+        {
             put!(self.out, "\t.loc\t", file + 1, " ", line, " ", column, "\n");
             self.location = location;
         }
@@ -233,7 +276,9 @@ impl<'a> Selector<'a> {
             _ if self.value(id).has_pattern => self.emit_pattern(id),
             Op::Argument(slot) => self.argument(id, slot),
             Op::Geometry(register) => self.geometry(id, register),
-            Op::AddrSpaceCast { from, to } => self.address_space_cast(id, from.into(), to.into())?,
+            Op::AddrSpaceCast { from, to } => {
+                self.address_space_cast(id, from.into(), to.into())?
+            }
             Op::Load(memory) => self.load(id, memory)?,
             Op::Store(memory) => self.store(id, memory)?,
             Op::AtomicRmw(operation, memory) => self.atomic(id, Some(operation), memory)?,
@@ -250,9 +295,17 @@ impl<'a> Selector<'a> {
             Op::Call => self.call(id)?,
             Op::InlineAsm => self.inline_assembly(id)?,
             Op::Target(target) => self.intrinsic(id, target)?,
-            Op::BuildVector | Op::BuildPair | Op::ExtractLane(_) | Op::InsertLane(_) | Op::Shuffle => self.packed(id),
+            Op::BuildVector
+            | Op::BuildPair
+            | Op::ExtractLane(_)
+            | Op::InsertLane(_)
+            | Op::Shuffle => self.packed(id),
             op => self.arithmetic(id).ok_or_else(|| {
-                Error::internal(format!("no PTX instruction for {} of type {}", op.opcode(), node.ty))
+                Error::internal(format!(
+                    "no PTX instruction for {} of type {}",
+                    op.opcode(),
+                    node.ty
+                ))
             })?,
         }
         Ok(())
@@ -260,32 +313,84 @@ impl<'a> Selector<'a> {
 
     /// Adds the header, whose declarations are known only now.
     fn finish(mut self) -> Result<SelectedFunction> {
-        let FunctionContext { module, function, id, options, .. } = *self.context;
+        let FunctionContext {
+            module,
+            function,
+            id,
+            options,
+            ..
+        } = *self.context;
         let mut text = Vec::with_capacity(256 + 64 * self.prototype.params.len());
         put!(text, "\n");
-        write_linked_header(&mut text, module, self.features, function, self.function_name(), &self.prototype)?;
+        write_linked_header(
+            &mut text,
+            module,
+            self.features,
+            function,
+            self.function_name(),
+            &self.prototype,
+        )?;
         if function.is_kernel() {
             write_kernel_directives(&mut text, self.features, &function.attributes);
         }
         put!(text, "\n{\n");
         let frame = self.dag.frame;
         if frame.size != 0 {
-            put!(text, "\t.local .align ", frame.align.bytes(), " .b8 \t", FRAME, "[", frame.size, "];\n");
+            put!(
+                text,
+                "\t.local .align ",
+                frame.align.bytes(),
+                " .b8 \t",
+                FRAME,
+                "[",
+                frame.size,
+                "];\n"
+            );
         }
-        for (class, count) in Class::ALL.into_iter().zip(self.registers).filter(|&(_, count)| count != 0) {
-            put!(text, "\t.reg ", class.suffix(), " \t", class.prefix(), "<", count + 1, ">;\n");
+        for (class, count) in Class::ALL
+            .into_iter()
+            .zip(self.registers)
+            .filter(|&(_, count)| count != 0)
+        {
+            put!(
+                text,
+                "\t.reg ",
+                class.suffix(),
+                " \t",
+                class.prefix(),
+                "<",
+                count + 1,
+                ">;\n"
+            );
         }
         put!(text, "\n");
-        let report = options.report.then(|| report(id, &self.out, &self.sources, self.registers));
+        let report = options
+            .report
+            .then(|| report(id, &self.out, &self.sources, self.registers));
         put!(self.out, "}\n");
         self.out.shrink_to_fit();
-        let Selector { out: body, undeclared, ptx_version, location, .. } = self;
-        Ok(SelectedFunction { header: text, body, undeclared, ptx_version, has_locations: location.is_some(), report })
+        let Selector {
+            out: body,
+            undeclared,
+            ptx_version,
+            location,
+            ..
+        } = self;
+        Ok(SelectedFunction {
+            header: text,
+            body,
+            undeclared,
+            ptx_version,
+            has_locations: location.is_some(),
+            report,
+        })
     }
 
     /// The name of a function that is called or has its address taken.
     fn refer_to(&mut self, function: FunctionId) -> &'a str {
-        if function.index() > self.context.id.index() || self.context.module.functions[function].body.is_none() {
+        if function.index() > self.context.id.index()
+            || self.context.module.functions[function].body.is_none()
+        {
             self.undeclared.push(function);
         }
         &self.names.functions[function]

@@ -58,11 +58,17 @@ impl<'a> Selector<'a> {
     pub(super) fn read(&mut self, id: NodeId) {
         let (dag, id) = (self.dag, self.uncast(id));
         match dag[id].op {
-            Op::BuildVector if self.is_tuple(dag[id].ty) => dag.operands(id).for_each(|lane| self.read(lane)),
-            Op::ExtractLane(_) if self.is_tuple(dag[dag.operand(id, 0)].ty) => self.read(dag.operand(id, 0)),
+            Op::BuildVector if self.is_tuple(dag[id].ty) => {
+                dag.operands(id).for_each(|lane| self.read(lane))
+            }
+            Op::ExtractLane(_) if self.is_tuple(dag[dag.operand(id, 0)].ty) => {
+                self.read(dag.operand(id, 0))
+            }
             Op::BuildVector if self.constant(id).is_some() => {}
             Op::Argument(_) if self.symbol(id).is_some() => {}
-            Op::GlobalAddress(global) if self.context.module.globals[global].address_space == address_space::SHARED => {
+            Op::GlobalAddress(global)
+                if self.context.module.globals[global].address_space == address_space::SHARED =>
+            {
                 self.scratch.shared_addresses.push(id);
             }
             op => self.value(id).is_read = !op.is_floating(),
@@ -83,14 +89,21 @@ impl<'a> Selector<'a> {
     pub(super) fn allocate(&mut self, class: Class, count: u32) -> Reg {
         let used = &mut self.registers[class as usize];
         *used += count;
-        Reg { class, number: *used + 1 - count }
+        Reg {
+            class,
+            number: *used + 1 - count,
+        }
     }
 
     /// Gives `id` its register, or one for each lane of a tuple.
     #[inline]
     pub(super) fn define(&mut self, id: NodeId) -> Reg {
         let ty = self.dag[id].ty;
-        let (class, count) = if self.is_tuple(ty) { (Class::of(ty.element()), ty.lanes()) } else { (Class::of(ty), 1) };
+        let (class, count) = if self.is_tuple(ty) {
+            (Class::of(ty.element()), ty.lanes())
+        } else {
+            (Class::of(ty), 1)
+        };
         let register = self.allocate(class, count);
         self.value(id).register = register;
         register
@@ -103,11 +116,16 @@ impl<'a> Selector<'a> {
                 let space = self.context.module.globals[global].address_space;
                 Some((Base::Symbol(&self.names.globals[global]), 0, space))
             }
-            Op::FrameAddress(offset) => Some((Base::Symbol(FRAME), offset.into(), address_space::PRIVATE)),
+            Op::FrameAddress(offset) => {
+                Some((Base::Symbol(FRAME), offset.into(), address_space::PRIVATE))
+            }
             Op::Argument(slot) if self.context.function.is_kernel() => {
                 let index = self.arguments[slot as usize].param;
                 kernel_pointee(self.context.function.attributes.param(index as usize))?;
-                let name = ParamName::Own { function: self.function_name(), index };
+                let name = ParamName::Own {
+                    function: self.function_name(),
+                    index,
+                };
                 Some((Base::Param(name), 0, crate::symbols::PARAM_SPACE))
             }
             _ => None,
@@ -143,21 +161,47 @@ impl<'a> Selector<'a> {
             }
             // A variable of the generic address space lives in global memory.
             (_, Some((name, _, address_space::GENERIC))) => {
-                put!(self.out, "\tcvta.global", register.class.unsigned(), " \t", register, ", ", name, ";\n");
+                put!(
+                    self.out,
+                    "\tcvta.global",
+                    register.class.unsigned(),
+                    " \t",
+                    register,
+                    ", ",
+                    name,
+                    ";\n"
+                );
             }
             // Nothing is declared for a frame or a parameter of no size.
-            (Op::FrameAddress(_), _) if self.dag.frame.size == 0 => self.copy(register, Operand::Int(0)),
+            (Op::FrameAddress(_), _) if self.dag.frame.size == 0 => {
+                self.copy(register, Operand::Int(0))
+            }
             (_, Some((Base::Param(ParamName::Own { index, .. }), ..)))
                 if self.prototype.params[index as usize] == crate::signature::Param::Empty =>
             {
                 self.copy(register, Operand::Int(0));
             }
             (_, Some((name, offset, _))) => {
-                put!(self.out, mov, register.class.unsigned(), " \t", register, ", ", name, Offset(offset), ";\n");
+                put!(
+                    self.out,
+                    mov,
+                    register.class.unsigned(),
+                    " \t",
+                    register,
+                    ", ",
+                    name,
+                    Offset(offset),
+                    ";\n"
+                );
             }
             _ => {
-                let bits = self.constant(id).expect("a node that is read and has no register is a constant");
-                self.copy(register, Operand::Int(sign_extend(bits, node.ty.bits().min(64))));
+                let bits = self
+                    .constant(id)
+                    .expect("a node that is read and has no register is a constant");
+                self.copy(
+                    register,
+                    Operand::Int(sign_extend(bits, node.ty.bits().min(64))),
+                );
             }
         }
         register
@@ -194,21 +238,28 @@ impl<'a> Selector<'a> {
             _ if !self.is_tuple(ty) => smallvec::smallvec![self.bits(id)],
             Op::BuildVector => dag.operands(id).map(|lane| self.bits(lane)).collect(),
             Op::Undef => smallvec::smallvec![Operand::Int(0); ty.lanes() as usize],
-            _ => (0..ty.lanes()).map(|lane| self.register(id).lane(lane).into()).collect(),
+            _ => (0..ty.lanes())
+                .map(|lane| self.register(id).lane(lane).into())
+                .collect(),
         }
     }
 
     /// Starts an instruction whose mnemonic is `parts`, joined.
     pub(super) fn mnemonic(&mut self, parts: &[&str]) {
         self.out.push(b'\t');
-        parts.iter().filter(|part| !part.is_empty()).for_each(|part| part.print(&mut self.out));
+        parts
+            .iter()
+            .filter(|part| !part.is_empty())
+            .for_each(|part| part.print(&mut self.out));
         put!(self.out, " \t");
     }
 
     pub(super) fn instruction(&mut self, mnemonic: &[&str], destination: Reg, sources: &[Operand]) {
         self.mnemonic(mnemonic);
         destination.print(&mut self.out);
-        sources.iter().for_each(|source| put!(self.out, ", ", source));
+        sources
+            .iter()
+            .for_each(|source| put!(self.out, ", ", source));
         put!(self.out, ";\n");
     }
 
@@ -219,14 +270,28 @@ impl<'a> Selector<'a> {
     }
 
     /// The same, with the nodes that are its sources.
-    pub(super) fn emit_from(&mut self, id: NodeId, mnemonic: &[&str], sources: impl IntoIterator<Item = NodeId>) {
+    pub(super) fn emit_from(
+        &mut self,
+        id: NodeId,
+        mnemonic: &[&str],
+        sources: impl IntoIterator<Item = NodeId>,
+    ) {
         let mut operands = [Operand::Int(0); 3];
-        let count = sources.into_iter().zip(&mut operands).map(|(node, operand)| *operand = self.source(node)).count();
+        let count = sources
+            .into_iter()
+            .zip(&mut operands)
+            .map(|(node, operand)| *operand = self.source(node))
+            .count();
         self.emit(id, mnemonic, &operands[..count]);
     }
 
     /// An instruction that computes a step on the way to a node.
-    pub(super) fn temporary(&mut self, class: Class, mnemonic: &[&str], sources: &[Operand]) -> Reg {
+    pub(super) fn temporary(
+        &mut self,
+        class: Class,
+        mnemonic: &[&str],
+        sources: &[Operand],
+    ) -> Reg {
         let destination = self.allocate(class, 1);
         self.instruction(mnemonic, destination, sources);
         destination
@@ -240,14 +305,28 @@ impl<'a> Selector<'a> {
     pub(super) fn resized(&mut self, register: Reg, class: Class) -> Reg {
         match (register.class, class) {
             (from, to) if from == to => register,
-            (Class::Predicate, _) => {
-                self.temporary(class, &["selp", class.suffix()], &[Operand::Int(1), Operand::Int(0), register.into()])
-            }
+            (Class::Predicate, _) => self.temporary(
+                class,
+                &["selp", class.suffix()],
+                &[Operand::Int(1), Operand::Int(0), register.into()],
+            ),
             (from, Class::Predicate) => {
-                let bit = self.temporary(from, &["and", from.suffix()], &[register.into(), Operand::Int(1)]);
-                self.temporary(class, &["setp.ne", from.suffix()], &[bit.into(), Operand::Int(0)])
+                let bit = self.temporary(
+                    from,
+                    &["and", from.suffix()],
+                    &[register.into(), Operand::Int(1)],
+                );
+                self.temporary(
+                    class,
+                    &["setp.ne", from.suffix()],
+                    &[bit.into(), Operand::Int(0)],
+                )
             }
-            (from, _) => self.temporary(class, &["cvt", class.unsigned(), from.unsigned()], &[register.into()]),
+            (from, _) => self.temporary(
+                class,
+                &["cvt", class.unsigned(), from.unsigned()],
+                &[register.into()],
+            ),
         }
     }
 
@@ -261,7 +340,16 @@ impl<'a> Selector<'a> {
             parts
         };
         let whole = self.allocate(class, 1);
-        put!(self.out, "\tmov", class.suffix(), " \t", whole, ", {", parts, "};\n");
+        put!(
+            self.out,
+            "\tmov",
+            class.suffix(),
+            " \t",
+            whole,
+            ", {",
+            parts,
+            "};\n"
+        );
         whole
     }
 
@@ -284,7 +372,16 @@ impl<'a> Selector<'a> {
 
     fn split(&mut self, whole: Reg, first: Reg, count: u32) {
         let parts: SmallVec<[Reg; 4]> = (0..count).map(|lane| first.lane(lane)).collect();
-        put!(self.out, "\tmov", whole.class.suffix(), " \t{", parts[..], "}, ", whole, ";\n");
+        put!(
+            self.out,
+            "\tmov",
+            whole.class.suffix(),
+            " \t{",
+            parts[..],
+            "}, ",
+            whole,
+            ";\n"
+        );
     }
 
     /// One register with all of `id`, which may be a tuple of at most 128 bits.

@@ -11,10 +11,17 @@ impl Selector<'_> {
     pub(super) fn plan_unpack(&mut self, id: NodeId, lane: u32) {
         let dag = self.dag;
         let word = self.uncast(dag.operand(id, 0));
-        let Op::ExtractLane(word_number) = dag[word].op else { return };
+        let Op::ExtractLane(word_number) = dag[word].op else {
+            return;
+        };
         let load = dag.operand(word, 0);
-        if matches!(dag[load].op, Op::Load(_)) && self.is_tuple(dag[load].ty) && dag[load].block == dag[id].block {
-            self.scratch.unpacks.push((load, 4 * word_number + lane, id));
+        if matches!(dag[load].op, Op::Load(_))
+            && self.is_tuple(dag[load].ty)
+            && dag[load].block == dag[id].block
+        {
+            self.scratch
+                .unpacks
+                .push((load, 4 * word_number + lane, id));
         }
     }
 
@@ -35,8 +42,15 @@ impl Selector<'_> {
 
     /// A `prmt` that takes these bytes, the least significant first.
     pub(super) fn permute(&mut self, first: Operand, second: Operand, places: [u32; 4]) -> Reg {
-        let selector = places.into_iter().rev().fold(0, |selector, place| selector << 4 | place as u16);
-        self.temporary(Class::B32, &["prmt.b32"], &[first, second, Operand::Selector(selector)])
+        let selector = places
+            .into_iter()
+            .rev()
+            .fold(0, |selector, place| selector << 4 | place as u16);
+        self.temporary(
+            Class::B32,
+            &["prmt.b32"],
+            &[first, second, Operand::Selector(selector)],
+        )
     }
 
     pub(super) fn packed(&mut self, id: NodeId) {
@@ -45,7 +59,8 @@ impl Selector<'_> {
         let result = match dag[id].op {
             Op::BuildVector if ty == ValueType::V4I8 => {
                 let [low, high] = [0, 2].map(|lane| {
-                    let [(first, even), (second, odd)] = [lane, lane + 1].map(|lane| self.low_byte(operand(lane)));
+                    let [(first, even), (second, odd)] =
+                        [lane, lane + 1].map(|lane| self.low_byte(operand(lane)));
                     let words = [self.word(first), self.word(second)];
                     self.permute(words[0], words[1], [even, 4 + odd, 0, 0])
                 });
@@ -61,17 +76,26 @@ impl Selector<'_> {
             }
             Op::ExtractLane(lane) => {
                 let (word, half) = (self.register(operand(0)), self.allocate(Class::B16, 1));
-                let (before, after) = if lane == 0 { ("{", ", _}, ") } else { ("{_, ", "}, ") };
+                let (before, after) = if lane == 0 {
+                    ("{", ", _}, ")
+                } else {
+                    ("{_, ", "}, ")
+                };
                 put!(self.out, "\tmov.b32 \t", before, half, after, word, ";\n");
                 half
             }
             Op::InsertLane(lane) => {
                 let (word, byte) = (self.word(operand(0)), self.word(operand(1)));
-                self.permute(word, byte, [0, 1, 2, 3].map(|place| if place == lane { 4 } else { place }))
+                self.permute(
+                    word,
+                    byte,
+                    [0, 1, 2, 3].map(|place| if place == lane { 4 } else { place }),
+                )
             }
             _ => {
                 let (first, second) = (self.word(operand(0)), self.word(operand(1)));
-                let places = [2, 3, 4, 5].map(|index| dag.constant(operand(index)).unwrap_or(0) as u32 & 7);
+                let places =
+                    [2, 3, 4, 5].map(|index| dag.constant(operand(index)).unwrap_or(0) as u32 & 7);
                 self.permute(first, second, places)
             }
         };

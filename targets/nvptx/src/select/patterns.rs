@@ -38,20 +38,39 @@ pub(super) struct Fused {
 impl Fused {
     fn new(parts: &[&'static str], nodes: &[NodeId]) -> Fused {
         let mnemonic = std::array::from_fn(|index| parts.get(index).copied().unwrap_or(""));
-        Fused { mnemonic, operands: std::array::from_fn(|index| nodes.get(index).copied()), immediate: None }
+        Fused {
+            mnemonic,
+            operands: std::array::from_fn(|index| nodes.get(index).copied()),
+            immediate: None,
+        }
     }
 }
 
 impl Selector<'_> {
     pub(super) fn emit_pattern(&mut self, id: NodeId) {
-        match self.pattern(id).expect("the backward sweep found the pattern") {
-            Pattern::Single(Fused { mnemonic, operands, immediate }) => {
+        match self
+            .pattern(id)
+            .expect("the backward sweep found the pattern")
+        {
+            Pattern::Single(Fused {
+                mnemonic,
+                operands,
+                immediate,
+            }) => {
                 let nodes = operands.into_iter().flatten().map(|node| self.source(node));
-                let sources: SmallVec<[Operand; 4]> = nodes.chain(immediate.map(Operand::Int)).collect();
+                let sources: SmallVec<[Operand; 4]> =
+                    nodes.chain(immediate.map(Operand::Int)).collect();
                 self.emit(id, &mnemonic, &sources);
             }
-            Pattern::Permutation(Permutation { first, second, places }) => {
-                let words = [self.word(first), second.map_or(Operand::Int(0), |second| self.word(second))];
+            Pattern::Permutation(Permutation {
+                first,
+                second,
+                places,
+            }) => {
+                let words = [
+                    self.word(first),
+                    second.map_or(Operand::Int(0), |second| self.word(second)),
+                ];
                 let permuted = self.permute(words[0], words[1], places);
                 self.define_from(id, permuted);
             }
@@ -62,10 +81,18 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn pattern(&self, id: NodeId) -> Option<Pattern> {
         use Op::*;
-        let may_move_bytes =
-            matches!(self.dag[id].op, And | Or | ZeroExtend | SignExtend | SignExtendInReg(_) | BuildVector);
-        let permutation = if may_move_bytes { self.permutation(id) } else { None };
-        permutation.map(Pattern::Permutation).or_else(|| self.fused(id).map(Pattern::Single))
+        let may_move_bytes = matches!(
+            self.dag[id].op,
+            And | Or | ZeroExtend | SignExtend | SignExtendInReg(_) | BuildVector
+        );
+        let permutation = if may_move_bytes {
+            self.permutation(id)
+        } else {
+            None
+        };
+        permutation
+            .map(Pattern::Permutation)
+            .or_else(|| self.fused(id).map(Pattern::Single))
     }
 
     #[inline]
@@ -73,7 +100,9 @@ impl Selector<'_> {
         let (dag, ty) = (self.dag, self.dag[id].ty);
         let operand = |index: usize| dag.operand(id, index);
         match dag[id].op {
-            Op::Add if !ty.is_vector() => self.multiply_add(id, 0).or_else(|| self.multiply_add(id, 1)),
+            Op::Add if !ty.is_vector() => self
+                .multiply_add(id, 0)
+                .or_else(|| self.multiply_add(id, 1)),
             Op::Mul | Op::Shl if ty == ValueType::I64 => self.wide_product(id),
             Op::Sub if dag.constant(operand(0)) == Some(0) => {
                 Some(Fused::new(&["neg", typed(ty, true)], &[operand(1)]))
@@ -82,12 +111,20 @@ impl Selector<'_> {
                 Some(Fused::new(&["not", Class::of(ty).suffix()], &[operand(0)]))
             }
             Op::FDiv => self.reciprocal(id),
-            Op::FMinNum | Op::FMaxNum | Op::FMinimumNum | Op::FMaximumNum if ty.element_bits() >= 32 => {
+            Op::FMinNum | Op::FMaxNum | Op::FMinimumNum | Op::FMaximumNum
+                if ty.element_bits() >= 32 =>
+            {
                 self.saturation(id)
             }
             Op::BuildVector if ty.is_float() && self.features.has(Since::AMPERE_FLOATS) => {
-                let wide = |lane| dag.as_unary(lane, Op::FpRound).filter(|&wide| dag[wide].ty == ValueType::F32);
-                Some(Fused::new(&["cvt.rn", typed(ty, true), ".f32"], &[wide(operand(1))?, wide(operand(0))?]))
+                let wide = |lane| {
+                    dag.as_unary(lane, Op::FpRound)
+                        .filter(|&wide| dag[wide].ty == ValueType::F32)
+                };
+                Some(Fused::new(
+                    &["cvt.rn", typed(ty, true), ".f32"],
+                    &[wide(operand(1))?, wide(operand(0))?],
+                ))
             }
             _ => None,
         }
@@ -106,15 +143,25 @@ impl Selector<'_> {
     /// x * y + z, with the product on this side.
     fn multiply_add(&self, sum: NodeId, side: usize) -> Option<Fused> {
         let (dag, ty, product) = (self.dag, self.dag[sum].ty, self.dag.operand(sum, side));
-        let (left, right) = dag.as_binary(product, Op::Mul).filter(|_| self.can_absorb(sum, product))?;
+        let (left, right) = dag
+            .as_binary(product, Op::Mul)
+            .filter(|_| self.can_absorb(sum, product))?;
         let is_wide = ty == ValueType::I64 && self.wide_product(product).is_some();
-        (!is_wide).then(|| Fused::new(&["mad.lo", typed(ty, true)], &[left, right, dag.operand(sum, 1 - side)]))
+        (!is_wide).then(|| {
+            Fused::new(
+                &["mad.lo", typed(ty, true)],
+                &[left, right, dag.operand(sum, 1 - side)],
+            )
+        })
     }
 
     /// The `i32` that `wide` extends in the given way, or in any way if that gives the same.
     fn narrow(&self, wide: NodeId, is_signed: bool) -> Option<NodeId> {
         let dag = self.dag;
-        let narrow = dag.operands(wide).next().filter(|&narrow| dag[narrow].ty == ValueType::I32)?;
+        let narrow = dag
+            .operands(wide)
+            .next()
+            .filter(|&narrow| dag[narrow].ty == ValueType::I32)?;
         let is_extension = match dag[wide].op {
             Op::SignExtend => is_signed,
             Op::ZeroExtend => !is_signed || dag.is_non_negative(narrow),
@@ -132,32 +179,53 @@ impl Selector<'_> {
             _ => dag.signed_constant(right),
         };
         [false, true].into_iter().find_map(|is_signed| {
-            let (left, mnemonic) = (self.narrow(left, is_signed)?, ["mul.wide", typed(ValueType::I32, is_signed)]);
+            let (left, mnemonic) = (
+                self.narrow(left, is_signed)?,
+                ["mul.wide", typed(ValueType::I32, is_signed)],
+            );
             let Some(factor) = factor else {
-                return Some(Fused::new(&mnemonic, &[left, self.narrow(right, is_signed)?]));
+                return Some(Fused::new(
+                    &mnemonic,
+                    &[left, self.narrow(right, is_signed)?],
+                ));
             };
-            let fits = if is_signed { i32::try_from(factor).is_ok() } else { u32::try_from(factor).is_ok() };
-            fits.then(|| Fused { immediate: Some(factor), ..Fused::new(&mnemonic, &[left]) })
+            let fits = if is_signed {
+                i32::try_from(factor).is_ok()
+            } else {
+                u32::try_from(factor).is_ok()
+            };
+            fits.then(|| Fused {
+                immediate: Some(factor),
+                ..Fused::new(&mnemonic, &[left])
+            })
         })
     }
 
     fn is_float(&self, id: NodeId, value: f64) -> bool {
-        self.dag.constant(id).is_some_and(|bits| bits == float_bits(self.dag[id].ty, value))
+        self.dag
+            .constant(id)
+            .is_some_and(|bits| bits == float_bits(self.dag[id].ty, value))
     }
 
     /// 1 / x and 1 / sqrt(x)
     fn reciprocal(&self, id: NodeId) -> Option<Fused> {
         let (dag, ty) = (self.dag, self.dag[id].ty);
-        let (_, divisor) = dag.as_binary(id, Op::FDiv).filter(|&(dividend, _)| self.is_float(dividend, 1.0))?;
+        let (_, divisor) = dag
+            .as_binary(id, Op::FDiv)
+            .filter(|&(dividend, _)| self.is_float(dividend, 1.0))?;
         let is_exact = self.precision(id) == Precision::Exact;
-        let radicand =
-            dag.as_unary(divisor, Op::FSqrt).filter(|_| !is_exact && self.precision(divisor) != Precision::Exact);
+        let radicand = dag
+            .as_unary(divisor, Op::FSqrt)
+            .filter(|_| !is_exact && self.precision(divisor) != Precision::Exact);
         let name = match radicand {
             Some(_) => "rsqrt.approx",
             None if is_exact => "rcp.rn",
             None => "rcp.approx",
         };
-        Some(Fused::new(&[name, self.ftz(ty), typed(ty, true)], &[radicand.unwrap_or(divisor)]))
+        Some(Fused::new(
+            &[name, self.ftz(ty), typed(ty, true)],
+            &[radicand.unwrap_or(divisor)],
+        ))
     }
 
     /// min(max(x, 0), 1). In the other order a NaN gives 1, so that one needs `nnan`.
@@ -169,16 +237,24 @@ impl Selector<'_> {
                 .filter(|&(_, limit)| self.is_float(limit, bound))
                 .map(|(value, _)| value)
         };
-        let (minimum, maximum) = ([Op::FMinNum, Op::FMinimumNum], [Op::FMaxNum, Op::FMaximumNum]);
+        let (minimum, maximum) = (
+            [Op::FMinNum, Op::FMinimumNum],
+            [Op::FMaxNum, Op::FMaximumNum],
+        );
         let value = match bounded(id, minimum, 1.0) {
             Some(inner) => bounded(inner, maximum, 0.0)?,
             None => {
-                let inner = bounded(id, maximum, 0.0).filter(|&inner| dag[inner].flags.contains(Flags::NO_NANS))?;
+                let inner = bounded(id, maximum, 0.0)
+                    .filter(|&inner| dag[inner].flags.contains(Flags::NO_NANS))?;
                 bounded(inner, minimum, 1.0)?
             }
         };
         let suffix = typed(ty, true);
-        let name = if self.ftz(ty).is_empty() { "cvt.sat" } else { "cvt.ftz.sat" };
+        let name = if self.ftz(ty).is_empty() {
+            "cvt.sat"
+        } else {
+            "cvt.ftz.sat"
+        };
         Some(Fused::new(&[name, suffix, suffix], &[value]))
     }
 }

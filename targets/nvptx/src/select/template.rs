@@ -11,9 +11,13 @@ use crate::text::{Operand, Print, put, unsigned};
 
 /// Takes the decimal number that `text` starts with.
 fn take_number(text: &mut &[u8]) -> Option<usize> {
-    let (digits, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let (digits, rest) =
+        text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
     *text = rest;
-    digits.iter().map(|digit| usize::from(digit - b'0')).reduce(|number, digit| 10 * number + digit)
+    digits
+        .iter()
+        .map(|digit| usize::from(digit - b'0'))
+        .reduce(|number, digit| 10 * number + digit)
 }
 
 fn take_prefix(text: &mut &[u8], prefix: &[u8]) -> bool {
@@ -22,18 +26,32 @@ fn take_prefix(text: &mut &[u8], prefix: &[u8]) -> bool {
 
 impl Selector<'_> {
     pub(super) fn intrinsic(&mut self, id: NodeId, target: TargetOp) -> Result<()> {
-        let declaration = target.declaration.expand().ok_or_else(|| Error::internal("an operation without a name"))?;
+        let declaration = target
+            .declaration
+            .expand()
+            .ok_or_else(|| Error::internal("an operation without a name"))?;
         let name = self.context.module.functions[declaration].name();
-        let known = self.scratch.intrinsics.remove(&declaration).or_else(|| intrinsics::describe(name));
-        let intrinsic = known.ok_or_else(|| Error::unsupported(format!("the intrinsic @{name}")))?;
+        let known = self
+            .scratch
+            .intrinsics
+            .remove(&declaration)
+            .or_else(|| intrinsics::describe(name));
+        let intrinsic =
+            known.ok_or_else(|| Error::unsupported(format!("the intrinsic @{name}")))?;
         self.require(intrinsic.since, name)?;
         if intrinsic.is_processor_specific && !self.features.processor.name.ends_with(['a', 'f']) {
-            return Err(Error::unsupported(format!("{name} needs a processor's own features, such as sm_90a's")));
+            return Err(Error::unsupported(format!(
+                "{name} needs a processor's own features, such as sm_90a's"
+            )));
         }
         let mut line = std::mem::take(&mut self.scratch.pending);
         line.clear();
         self.expand_template(&mut line, id, &intrinsic)
-            .ok_or_else(|| Error::invalid(format!("@{name} has the wrong operands, or one that must be a constant")))?;
+            .ok_or_else(|| {
+                Error::invalid(format!(
+                    "@{name} has the wrong operands, or one that must be a constant"
+                ))
+            })?;
         self.out.push(b'\t');
         self.out.extend_from_slice(&line);
         put!(self.out, if line.starts_with(b"{") { "\n" } else { ";\n" });
@@ -42,10 +60,18 @@ impl Selector<'_> {
         Ok(())
     }
 
-    fn expand_template(&mut self, line: &mut Vec<u8>, id: NodeId, intrinsic: &Intrinsic) -> Option<()> {
+    fn expand_template(
+        &mut self,
+        line: &mut Vec<u8>,
+        id: NodeId,
+        intrinsic: &Intrinsic,
+    ) -> Option<()> {
         let dag = self.dag;
-        let mut values: SmallVec<[NodeId; 16]> =
-            if dag[id].ty == ValueType::OTHER { dag.results(id).collect() } else { smallvec::smallvec![id] };
+        let mut values: SmallVec<[NodeId; 16]> = if dag[id].ty == ValueType::OTHER {
+            dag.results(id).collect()
+        } else {
+            smallvec::smallvec![id]
+        };
         let result_count = values.len();
         values.iter().for_each(|&result| _ = self.define(result));
         values.extend(dag.operands(id));
@@ -56,12 +82,14 @@ impl Selector<'_> {
             mnemonic.print(line);
             return Some(());
         }
-        let mut rest = Some(intrinsic.template.as_bytes()).filter(|template| !template.is_empty())?;
+        let mut rest =
+            Some(intrinsic.template.as_bytes()).filter(|template| !template.is_empty())?;
         let (mut depth, mut mentioned) = (0, 0);
         while let Some((&byte, after)) = rest.split_first() {
             rest = after;
             if !matches!(byte, b'$' | b'!' | b'&' | b'^' | b'<') {
-                depth += i32::from(matches!(byte, b'[' | b'{')) - i32::from(matches!(byte, b']' | b'}'));
+                depth +=
+                    i32::from(matches!(byte, b'[' | b'{')) - i32::from(matches!(byte, b']' | b'}'));
                 line.extend((byte != b'>').then_some(byte));
                 continue;
             }
@@ -75,11 +103,20 @@ impl Selector<'_> {
             mentioned = mentioned.max(last + 1);
             match byte {
                 b'!' => put!(*line, dag.constant(*values.get(first)?)?),
-                b'&' => put!(*line, self.space_of_argument(id, first.checked_sub(result_count)?)?),
+                b'&' => put!(
+                    *line,
+                    self.space_of_argument(id, first.checked_sub(result_count)?)?
+                ),
                 b'^' => put!(*line, unsigned(dag[*values.get(first)?].ty.bits())),
                 b'<' => {
-                    let flag = values.get(first).map_or(Some(0), |&flag| dag.constant(flag))?;
-                    let end = if (flag != 0) == is_negated { b'>' } else { b'?' };
+                    let flag = values
+                        .get(first)
+                        .map_or(Some(0), |&flag| dag.constant(flag))?;
+                    let end = if (flag != 0) == is_negated {
+                        b'>'
+                    } else {
+                        b'?'
+                    };
                     rest = &rest[rest.iter().position(|&byte| byte == end)? + 1..];
                 }
                 _ => {
@@ -97,7 +134,9 @@ impl Selector<'_> {
         let ty = self.dag[value].ty;
         match self.dag[value].op {
             _ if self.is_tuple(ty) => put!(*line, "{", self.lanes(value)[..], "}"),
-            Op::Constant(_) if allows_immediate && ty.bits() >= 32 => self.source(value).print(line),
+            Op::Constant(_) if allows_immediate && ty.bits() >= 32 => {
+                self.source(value).print(line)
+            }
             // The handle of a texture or a surface is its name.
             Op::GlobalAddress(global)
                 if crate::globals::opaque_type(&self.context.module.globals[global]).is_some() =>
@@ -110,8 +149,12 @@ impl Selector<'_> {
 
     /// The state space that an intrinsic's pointer argument is in.
     fn space_of_argument(&self, id: NodeId, index: usize) -> Option<&'static str> {
-        let (module, Op::Target(target)) = (self.context.module, self.dag[id].op) else { return None };
-        let params = module.signature(module.functions[target.declaration.expand()?].signature).params;
+        let (module, Op::Target(target)) = (self.context.module, self.dag[id].op) else {
+            return None;
+        };
+        let params = module
+            .signature(module.functions[target.declaration.expand()?].signature)
+            .params;
         state_space(module.types.address_space(*params.get(index)?)?).ok()
     }
 }

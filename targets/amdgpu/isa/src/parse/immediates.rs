@@ -18,8 +18,12 @@ const HARDWARE_REGISTERS: [(&str, u8); 12] = [
     ("HW_REG_SHADER_CYCLES", 29),
 ];
 
-const MESSAGES: [(&str, i32); 4] =
-    [("MSG_INTERRUPT", 1), ("MSG_DEALLOC_VGPRS", 3), ("MSG_RTN_GET_DOORBELL", 128), ("MSG_RTN_GET_REALTIME", 131)];
+const MESSAGES: [(&str, i32); 4] = [
+    ("MSG_INTERRUPT", 1),
+    ("MSG_DEALLOC_VGPRS", 3),
+    ("MSG_RTN_GET_DOORBELL", 128),
+    ("MSG_RTN_GET_REALTIME", 131),
+];
 
 /// The fields of `s_waitcnt_depctr`: name, shift and largest value.
 const DEPENDENCY_COUNTERS: [(&str, u32, i32); 7] = [
@@ -51,15 +55,25 @@ const INDEXED_OPERANDS: [&str; 4] = ["SRC0", "SRC1", "SRC2", "DST"];
 
 /// Whether the immediate is written as several `name(value)` terms.
 pub(super) fn takes_several_tokens(opcode: Opcode) -> bool {
-    matches!(opcode, Opcode::SWaitcnt | Opcode::SWaitcntDepctr | Opcode::SDelayAlu)
+    matches!(
+        opcode,
+        Opcode::SWaitcnt | Opcode::SWaitcntDepctr | Opcode::SDelayAlu
+    )
 }
 
 fn named<T: Copy + TryFrom<i64>>(text: &str, names: &[(&str, T)]) -> Option<T> {
-    names.iter().find(|(name, _)| *name == text.trim()).map(|&(_, value)| value).or_else(|| number(text))
+    names
+        .iter()
+        .find(|(name, _)| *name == text.trim())
+        .map(|&(_, value)| value)
+        .or_else(|| number(text))
 }
 
 fn position(text: &str, names: &[&str]) -> Option<i32> {
-    names.iter().position(|name| *name == text.trim()).map(|index| index as i32)
+    names
+        .iter()
+        .position(|name| *name == text.trim())
+        .map(|index| index as i32)
 }
 
 pub(super) fn parse(inst: &Inst, tokens: &[&str], generation: Generation) -> Option<i32> {
@@ -69,12 +83,19 @@ pub(super) fn parse(inst: &Inst, tokens: &[&str], generation: Generation) -> Opt
         let wraps = inst.has_signed_immediate() && (0x8000..=0xffff).contains(&value);
         return Some(if wraps { value - 0x1_0000 } else { value });
     }
-    let mut terms = tokens.iter().flat_map(|token| token.split(['&', '|'])).filter(|term| !term.is_empty());
+    let mut terms = tokens
+        .iter()
+        .flat_map(|token| token.split(['&', '|']))
+        .filter(|term| !term.is_empty());
     match inst.opcode {
         Opcode::SWaitcnt => {
             let most = WaitCounts::none(generation);
             let counts = terms.try_fold(most, |counts, term| {
-                let count = |name, most| argument(term, name).and_then(number::<u8>).filter(|&count| count <= most);
+                let count = |name, most| {
+                    argument(term, name)
+                        .and_then(number::<u8>)
+                        .filter(|&count| count <= most)
+                };
                 (count("vmcnt", most.vm).map(|vm| WaitCounts { vm, ..counts }))
                     .or(count("expcnt", most.export).map(|export| WaitCounts { export, ..counts }))
                     .or(count("lgkmcnt", most.lgkm).map(|lgkm| WaitCounts { lgkm, ..counts }))
@@ -83,27 +104,36 @@ pub(super) fn parse(inst: &Inst, tokens: &[&str], generation: Generation) -> Opt
         }
         Opcode::SWaitcntDepctr => terms.try_fold(0xff9f, |bits, term| {
             DEPENDENCY_COUNTERS.iter().find_map(|&(name, shift, most)| {
-                let count = number::<i32>(argument(term, name)?).filter(|count| (0..=most).contains(count))?;
+                let count = number::<i32>(argument(term, name)?)
+                    .filter(|count| (0..=most).contains(count))?;
                 Some(bits & !(most << shift) | count << shift)
             })
         }),
         Opcode::SDelayAlu => terms.try_fold(0, |bits, term| {
-            let fields =
-                [("instid0", &DELAY_CAUSES[..], 0), ("instskip", &DELAY_DISTANCES, 4), ("instid1", &DELAY_CAUSES, 7)];
-            fields
-                .iter()
-                .find_map(|&(name, values, shift)| Some(bits | position(argument(term, name)?, values)? << shift))
+            let fields = [
+                ("instid0", &DELAY_CAUSES[..], 0),
+                ("instskip", &DELAY_DISTANCES, 4),
+                ("instid1", &DELAY_CAUSES, 7),
+            ];
+            fields.iter().find_map(|&(name, values, shift)| {
+                Some(bits | position(argument(term, name)?, values)? << shift)
+            })
         }),
         Opcode::SGetregB32 | Opcode::SSetregB32 | Opcode::SSetregImm32B32 => {
             let mut fields = argument(tokens[0], "hwreg")?.split(',');
             let id = named(fields.next()?, &HARDWARE_REGISTERS)?;
-            let (offset, width) = (fields.next().map_or(Some(0), number)?, fields.next().map_or(Some(32), number)?);
+            let (offset, width) = (
+                fields.next().map_or(Some(0), number)?,
+                fields.next().map_or(Some(32), number)?,
+            );
             (id < 64 && offset < 32 && (1..=32).contains(&width))
                 .then(|| HardwareRegister { id, offset, width }.immediate())
         }
         Opcode::SSetGprIdxOn => argument(tokens[0], "gpr_idx")?
             .split(',')
-            .try_fold(0, |bits, name| Some(bits | 1 << position(name, &INDEXED_OPERANDS)?)),
+            .try_fold(0, |bits, name| {
+                Some(bits | 1 << position(name, &INDEXED_OPERANDS)?)
+            }),
         _ => named(argument(tokens[0], "sendmsg")?, &MESSAGES),
     }
 }

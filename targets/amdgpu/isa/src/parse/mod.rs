@@ -11,7 +11,10 @@ use strum::IntoEnumIterator;
 use thiserror::Error;
 
 use crate::syntax::Slot;
-use crate::{Encoding, Extension, Flags, Format, Generation, Inst, InvalidInst, Kind, Opcode, Operand, Sdwa, Switches};
+use crate::{
+    Encoding, Extension, Flags, Format, Generation, Inst, InvalidInst, Kind, Opcode, Operand, Sdwa,
+    Switches,
+};
 
 /// A valid instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,9 +42,13 @@ pub enum ParseError {
 fn opcode_named(mnemonic: &str, generation: Generation) -> Option<Opcode> {
     static SORTED: OnceLock<Vec<(&str, Opcode)>> = OnceLock::new();
     let sorted = SORTED.get_or_init(|| {
-        let opcodes = Opcode::ALL.iter().filter(|opcode| !opcode.row().has(Flags::ALIAS));
+        let opcodes = Opcode::ALL
+            .iter()
+            .filter(|opcode| !opcode.row().has(Flags::ALIAS));
         let mut names: Vec<_> = opcodes
-            .flat_map(|&opcode| Generation::iter().map(move |generation| (opcode.mnemonic(generation), opcode)))
+            .flat_map(|&opcode| {
+                Generation::iter().map(move |generation| (opcode.mnemonic(generation), opcode))
+            })
             .collect();
         names.sort_unstable();
         names
@@ -49,9 +56,12 @@ fn opcode_named(mnemonic: &str, generation: Generation) -> Option<Opcode> {
     let candidates = sorted[sorted.partition_point(|&(name, _)| name < mnemonic)..]
         .iter()
         .take_while(|&&(name, _)| name == mnemonic);
-    candidates
-        .map(|&(_, opcode)| opcode)
-        .max_by_key(|opcode| (opcode.exists_on(generation), opcode.mnemonic(generation) == mnemonic))
+    candidates.map(|&(_, opcode)| opcode).max_by_key(|opcode| {
+        (
+            opcode.exists_on(generation),
+            opcode.mnemonic(generation) == mnemonic,
+        )
+    })
 }
 
 /// Splits at the commas and spaces outside brackets.
@@ -65,20 +75,28 @@ fn tokens(line: &str) -> SmallVec<[&str; 12]> {
         }
         depth == 0 && (character == ',' || character.is_whitespace())
     };
-    line.split(is_separator).filter(|token| !token.is_empty()).collect()
+    line.split(is_separator)
+        .filter(|token| !token.is_empty())
+        .collect()
 }
 
 /// A decimal, hexadecimal or binary integer.
 fn integer(text: &str) -> Option<i64> {
     let text = text.trim();
-    let (is_negative, digits) = text.strip_prefix('-').map_or((false, text), |digits| (true, digits));
+    let (is_negative, digits) = text
+        .strip_prefix('-')
+        .map_or((false, text), |digits| (true, digits));
     let (radix, digits) = match digits.split_at_checked(2) {
         Some(("0x" | "0X", digits)) => (16, digits),
         Some(("0b", digits)) => (2, digits),
         _ => (10, digits),
     };
     let magnitude = u64::from_str_radix(digits, radix).ok()? as i64;
-    Some(if is_negative { magnitude.wrapping_neg() } else { magnitude })
+    Some(if is_negative {
+        magnitude.wrapping_neg()
+    } else {
+        magnitude
+    })
 }
 
 fn number<T: TryFrom<i64>>(text: &str) -> Option<T> {
@@ -87,31 +105,47 @@ fn number<T: TryFrom<i64>>(text: &str) -> Option<T> {
 
 /// What stands between the brackets of `name(...)`.
 fn argument<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    Some(text.strip_prefix(name)?.strip_prefix('(')?.strip_suffix(')')?.trim())
+    Some(
+        text.strip_prefix(name)?
+            .strip_prefix('(')?
+            .strip_suffix(')')?
+            .trim(),
+    )
 }
 
 /// Parses one instruction, with no label or comment around it.
 pub fn parse(line: &str, generation: Generation) -> Result<Parsed<'_>, ParseError> {
     let tokens = tokens(line);
     let (&word, mut rest) = tokens.split_first().unwrap_or((&"", &[]));
-    let (mnemonic, is_sdwa) = word.strip_suffix("_sdwa").map_or((word, false), |mnemonic| (mnemonic, true));
+    let (mnemonic, is_sdwa) = word
+        .strip_suffix("_sdwa")
+        .map_or((word, false), |mnemonic| (mnemonic, true));
     let mnemonic = mnemonic.strip_suffix("_dpp").unwrap_or(mnemonic);
-    let (mnemonic, encoding) = match (mnemonic.strip_suffix("_e32"), mnemonic.strip_suffix("_e64")) {
+    let (mnemonic, encoding) = match (mnemonic.strip_suffix("_e32"), mnemonic.strip_suffix("_e64"))
+    {
         (Some(mnemonic), _) => (mnemonic, Encoding::Short),
         (_, Some(mnemonic)) => (mnemonic, Encoding::Long),
         _ => (mnemonic, Encoding::Shortest),
     };
-    let opcode = opcode_named(mnemonic, generation).ok_or_else(|| ParseError::UnknownMnemonic(word.into()))?;
-    let mut inst = Inst { encoding, ..Inst::new(opcode, &[], &[]) };
+    let opcode = opcode_named(mnemonic, generation)
+        .ok_or_else(|| ParseError::UnknownMnemonic(word.into()))?;
+    let mut inst = Inst {
+        encoding,
+        ..Inst::new(opcode, &[], &[])
+    };
     let Some(form) = opcode.form(generation) else {
-        return inst.validate(generation).map(|()| Parsed { inst, label: None }).map_err(Into::into);
+        return inst
+            .validate(generation)
+            .map(|()| Parsed { inst, label: None })
+            .map_err(Into::into);
     };
     if is_sdwa {
         inst.extension = Extension::Sdwa(Sdwa::default());
     }
     let row = opcode.row();
     let is_optional_atomic = matches!(row.kind, Kind::Atomic(..)) && form.format != Format::Ds;
-    let has_result = !is_optional_atomic || rest.iter().any(|&token| matches!(token, "glc" | "sc0"));
+    let has_result =
+        !is_optional_atomic || rest.iter().any(|&token| matches!(token, "glc" | "sc0"));
     let mut slots = inst.slots(form.format, has_result, generation);
     if inst.has_hidden_exec_result(generation) {
         inst.defs[0] = Operand::EXEC;
@@ -124,7 +158,12 @@ pub fn parse(line: &str, generation: Generation) -> Result<Parsed<'_>, ParseErro
         return Err(ParseError::MissingOperand(word.into()));
     }
 
-    let mut parser = Parser { inst, generation, format: form.format, widths: SmallVec::new() };
+    let mut parser = Parser {
+        inst,
+        generation,
+        format: form.format,
+        widths: SmallVec::new(),
+    };
     let mut label = None;
     for slot in slots {
         let is_spread = slot == Slot::Immediate && immediates::takes_several_tokens(opcode);
@@ -133,21 +172,30 @@ pub fn parse(line: &str, generation: Generation) -> Result<Parsed<'_>, ParseErro
         if slot == Slot::Immediate && row.has(Flags::BRANCHES) && integer(own[0]).is_none() {
             label = Some(own[0]);
         } else {
-            parser.slot(slot, own).ok_or_else(|| ParseError::Operand(own.join(" ")))?;
+            parser
+                .slot(slot, own)
+                .ok_or_else(|| ParseError::Operand(own.join(" ")))?;
         }
     }
     for &token in rest {
-        parser.modifier(token).ok_or_else(|| ParseError::Modifier(token.into()))?;
+        parser
+            .modifier(token)
+            .ok_or_else(|| ParseError::Modifier(token.into()))?;
     }
 
-    let Parser { mut inst, widths, .. } = parser;
+    let Parser {
+        mut inst, widths, ..
+    } = parser;
     if is_optional_atomic {
         inst.modifiers.switches.remove(Switches::GLC);
         if has_result && form.format == Format::Mubuf {
             inst.defs[0] = inst.sources[3];
         }
     }
-    if let Some(tied) = row.tied_source().filter(|&tied| inst.sources[tied] == Operand::None) {
+    if let Some(tied) = row
+        .tied_source()
+        .filter(|&tied| inst.sources[tied] == Operand::None)
+    {
         inst.sources[tied] = inst.defs[0];
     }
     for (slot, dwords, token) in widths {
@@ -180,7 +228,9 @@ impl<'a> Parser<'a> {
                 self.inst.immediate = number(tokens[0])?;
             }
             Slot::Source(index) => self.inst.sources[index] = self.source(tokens[0], index)?,
-            Slot::Immediate => self.inst.immediate = immediates::parse(&self.inst, tokens, self.generation)?,
+            Slot::Immediate => {
+                self.inst.immediate = immediates::parse(&self.inst, tokens, self.generation)?
+            }
         }
         Some(())
     }

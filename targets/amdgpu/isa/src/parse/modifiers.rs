@@ -16,8 +16,14 @@ fn fields(list: &str, width: u32, most: usize) -> Option<u32> {
 impl Parser<'_> {
     pub(super) fn modifier(&mut self, token: &str) -> Option<()> {
         let inst = &mut self.inst;
-        let other_switches = [(Switches::CLAMP, "clamp"), (Switches::OFFEN, "offen"), (Switches::IDXEN, "idxen")];
-        let mut switches = cache_switch_names(self.format, self.generation).into_iter().chain(other_switches);
+        let other_switches = [
+            (Switches::CLAMP, "clamp"),
+            (Switches::OFFEN, "offen"),
+            (Switches::IDXEN, "idxen"),
+        ];
+        let mut switches = cache_switch_names(self.format, self.generation)
+            .into_iter()
+            .chain(other_switches);
         if let Some((switch, _)) = switches.find(|&(_, name)| name == token) {
             inst.modifiers.switches |= switch;
             return Some(());
@@ -28,7 +34,10 @@ impl Parser<'_> {
         }
         let (name, value) = token.split_once(':').unwrap_or((token, ""));
         let mask = || fields(value, 1, 4).map(|mask| mask as u8);
-        let is_pair = matches!(inst.opcode.row().kind, Kind::LoadPair(_) | Kind::StorePair(_));
+        let is_pair = matches!(
+            inst.opcode.row().kind,
+            Kind::LoadPair(_) | Kind::StorePair(_)
+        );
         match name {
             "offset" if !is_pair => inst.immediate = number(value)?,
             "offset0" if is_pair => inst.immediate |= i32::from(number::<u8>(value)?),
@@ -48,7 +57,12 @@ impl Parser<'_> {
             "src0_sel" => self.sdwa().sources[0] = value.parse().ok()?,
             "src1_sel" => self.sdwa().sources[1] = value.parse().ok()?,
             "cbsz" | "abid" | "blgp" | "neg" => self.broadcast(name, value)?,
-            "dpp8" => inst.extension = Extension::Dpp8 { selects: fields(value, 3, 8)?, fetch_inactive: false },
+            "dpp8" => {
+                inst.extension = Extension::Dpp8 {
+                    selects: fields(value, 3, 8)?,
+                    fetch_inactive: false,
+                }
+            }
             _ => self.dpp(name, value)?,
         }
         Some(())
@@ -76,20 +90,29 @@ impl Parser<'_> {
             ("bank_mask", Extension::Dpp(dpp)) => dpp.bank_mask = mask()?,
             // Both `bound_ctrl:0` and `bound_ctrl:1` set the bit.
             ("bound_ctrl", Extension::Dpp(dpp)) => dpp.bound_control = mask()? <= 1,
-            ("fi", Extension::Dpp(Dpp { fetch_inactive, .. }) | Extension::Dpp8 { fetch_inactive, .. }) => {
+            (
+                "fi",
+                Extension::Dpp(Dpp { fetch_inactive, .. }) | Extension::Dpp8 { fetch_inactive, .. },
+            ) => {
                 *fetch_inactive = mask()? != 0;
             }
             (_, extension @ Extension::None) => {
-                let argument =
-                    if name == "quad_perm" { fields(value, 2, 4).map(|selects| selects as u16) } else { number(value) };
-                let control = DPP_FAMILIES.iter().filter(|family| family.name == name).find_map(|family| {
-                    let Some((first, last)) = family.arguments else {
-                        return value.is_empty().then_some(family.first_control);
-                    };
-                    argument
-                        .filter(|argument| (first..=last).contains(argument))
-                        .map(|argument| family.first_control + argument - first)
-                })?;
+                let argument = if name == "quad_perm" {
+                    fields(value, 2, 4).map(|selects| selects as u16)
+                } else {
+                    number(value)
+                };
+                let control = DPP_FAMILIES
+                    .iter()
+                    .filter(|family| family.name == name)
+                    .find_map(|family| {
+                        let Some((first, last)) = family.arguments else {
+                            return value.is_empty().then_some(family.first_control);
+                        };
+                        argument
+                            .filter(|argument| (first..=last).contains(argument))
+                            .map(|argument| family.first_control + argument - first)
+                    })?;
                 *extension = Extension::Dpp(Dpp {
                     control,
                     row_mask: 15,

@@ -28,7 +28,9 @@ use crate::AtomicOp::*;
 use crate::Condition::*;
 use crate::Kind::*;
 use crate::ValueType::*;
-use crate::{Access, Flags, Form, Format, Generation, Kind, MatrixElement as Of, OperandSpec, Row, Unit};
+use crate::{
+    Access, Flags, Form, Format, Generation, Kind, MatrixElement as Of, OperandSpec, Row, Unit,
+};
 use Opcode::*;
 
 /// A mnemonic's characters, then its length in the last byte.
@@ -114,14 +116,22 @@ const fn unit(format: Format, flags: Flags, kind: Kind) -> Unit {
         Format::Sop1 | Format::Sop2 | Format::Sopk | Format::Sopc => Unit::ScalarAlu,
         Format::Smem => Unit::ScalarMemory,
         Format::Ds => Unit::Lds,
-        Format::Flat | Format::Global | Format::Scratch | Format::Mubuf | Format::Mtbuf => Unit::VectorMemory,
+        Format::Flat | Format::Global | Format::Scratch | Format::Mubuf | Format::Mtbuf => {
+            Unit::VectorMemory
+        }
         _ if matches!(kind, Matrix(_)) => Unit::Matrix,
         _ if flags.contains(Flags::TRANSCENDENTAL) => Unit::Transcendental,
         _ => Unit::VectorAlu,
     }
 }
 
-const fn row(defs: &[OperandSpec], sources: &[OperandSpec], flags: u32, kind: Kind, on: &[(Generation, Form)]) -> Row {
+const fn row(
+    defs: &[OperandSpec],
+    sources: &[OperandSpec],
+    flags: u32,
+    kind: Kind,
+    on: &[(Generation, Form)],
+) -> Row {
     let mut forms = [None; Generation::COUNT];
     let mut index = 0;
     while index < on.len() {
@@ -139,13 +149,25 @@ const fn row(defs: &[OperandSpec], sources: &[OperandSpec], flags: u32, kind: Ki
         flags = flags.union(Flags::READS_EXEC);
     }
     let (def_count, source_count) = (defs.len() as u8, sources.len() as u8);
-    Row { flags, kind, unit, defs: padded(defs), sources: padded(sources), def_count, source_count, forms }
+    Row {
+        flags,
+        kind,
+        unit,
+        defs: padded(defs),
+        sources: padded(sources),
+        def_count,
+        source_count,
+        forms,
+    }
 }
 
 const fn mnemonic(text: &str) -> Mnemonic {
     let mut bytes = [0; 32];
     let [characters @ .., length] = &mut bytes;
-    characters.split_at_mut(text.len()).0.copy_from_slice(text.as_bytes());
+    characters
+        .split_at_mut(text.len())
+        .0
+        .copy_from_slice(text.as_bytes());
     *length = text.len() as u8;
     bytes
 }

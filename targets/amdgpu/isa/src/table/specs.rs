@@ -12,11 +12,21 @@ pub(super) const LANE_SELECT: OperandSpec = tuple(Accepts::SGPR.union(Accepts::I
 pub(super) const BUFFER_OFFSET: OperandSpec = LANE_SELECT;
 
 const fn value(accepts: Accepts, ty: ValueType) -> OperandSpec {
-    OperandSpec { accepts, ty, dwords: ty.bits().div_ceil(32) as u8, tied: false }
+    OperandSpec {
+        accepts,
+        ty,
+        dwords: ty.bits().div_ceil(32) as u8,
+        tied: false,
+    }
 }
 
 const fn tuple(accepts: Accepts, dwords: u8) -> OperandSpec {
-    OperandSpec { accepts, ty: ValueType::B32, dwords, tied: false }
+    OperandSpec {
+        accepts,
+        ty: ValueType::B32,
+        dwords,
+        tied: false,
+    }
 }
 
 pub(super) const fn sgpr(ty: ValueType) -> OperandSpec {
@@ -56,17 +66,35 @@ pub(super) const fn data(dwords: u8) -> OperandSpec {
 
 /// A matrix addend: registers, or one inline constant for every element.
 pub(super) const fn accumulator(dwords: u8, ty: ValueType) -> OperandSpec {
-    OperandSpec { ty, ..tuple(VECTOR.union(Accepts::INLINE), dwords) }
+    OperandSpec {
+        ty,
+        ..tuple(VECTOR.union(Accepts::INLINE), dwords)
+    }
 }
 
 pub(super) const fn optional(spec: OperandSpec) -> OperandSpec {
-    OperandSpec { accepts: spec.accepts.union(Accepts::NONE), ..spec }
+    OperandSpec {
+        accepts: spec.accepts.union(Accepts::NONE),
+        ..spec
+    }
 }
 
 pub(super) const fn tied(spec: OperandSpec) -> OperandSpec {
     OperandSpec { tied: true, ..spec }
 }
 
-pub(super) const fn matrix(size: u8, depth: u8, blocks: u8, passes: u8, factors: [MatrixElement; 2]) -> Kind {
-    Kind::Matrix(MatrixShape { size, depth, blocks, passes, factors })
+pub(super) const fn matrix(
+    size: u8,
+    depth: u8,
+    blocks: u8,
+    passes: u8,
+    factors: [MatrixElement; 2],
+) -> Kind {
+    Kind::Matrix(MatrixShape {
+        size,
+        depth,
+        blocks,
+        passes,
+        factors,
+    })
 }

@@ -43,7 +43,9 @@ impl Builder {
     pub fn reserve_stack(&mut self, bytes: u64, alignment: u32) -> u32 {
         let offset = u64::from(self.frame.bytes).next_multiple_of(alignment.max(1).into());
         if offset.saturating_add(bytes) > MAX_FRAME_BYTES {
-            self.fail(Error::Unsupported(format!("the stack frame exceeds {MAX_FRAME_BYTES} bytes for each lane")));
+            self.fail(Error::Unsupported(format!(
+                "the stack frame exceeds {MAX_FRAME_BYTES} bytes for each lane"
+            )));
             return 0;
         }
         self.frame.bytes = (offset + bytes) as u32;
@@ -71,14 +73,21 @@ impl Builder {
     /// Moves the stack pointer, for a dynamic `alloca` or `llvm.stackrestore`. It must stay a multiple of 16.
     pub fn set_stack_pointer(&mut self, value: Operand) {
         self.frame.has_dynamic_objects = true;
-        self.emit_to(Opcode::SMovB32, &[Operand::STACK_POINTER], &[value], Default::default());
+        self.emit_to(
+            Opcode::SMovB32,
+            &[Operand::STACK_POINTER],
+            &[value],
+            Default::default(),
+        );
     }
 
     /// The 64-bit address, in SGPRs, of a symbol or of its entry in the global offset table. Writes SCC.
     pub fn symbol_address(&mut self, reference: SymbolReference) -> Reg {
         let result = self.new_reg(File::Scalar, 2);
-        self.program.push(Operation::SymbolAddress, &[result.into()], &[]).controls.immediate =
-            self.symbols.len() as i32;
+        self.program
+            .push(Operation::SymbolAddress, &[result.into()], &[])
+            .controls
+            .immediate = self.symbols.len() as i32;
         self.symbols.push(reference);
         self.scc_writer = None;
         result
@@ -89,12 +98,20 @@ impl Builder {
     /// Each argument names its physical register; those on the stack are stored beforehand, from
     /// [`Operand::STACK_POINTER`] on. An address in VGPRs may differ between lanes: the call is then made once for each
     /// value, in a loop of new blocks.
-    pub fn call(&mut self, callee: Reg, arguments: &[(Reg, Operand)], results: &[Reg]) -> SmallVec<[Reg; 4]> {
+    pub fn call(
+        &mut self,
+        callee: Reg,
+        arguments: &[(Reg, Operand)],
+        results: &[Reg],
+    ) -> SmallVec<[Reg; 4]> {
         self.frame.has_calls = true;
         if !callee.file().is_per_lane() {
             return self.call_uniformly(callee, arguments, results);
         }
-        let merged: SmallVec<[Reg; 4]> = results.iter().map(|reg| self.new_reg(File::Vector, reg.dwords())).collect();
+        let merged: SmallVec<[Reg; 4]> = results
+            .iter()
+            .map(|reg| self.new_reg(File::Vector, reg.dwords()))
+            .collect();
         let [header, calling, done] = [(); 3].map(|()| self.create_block(&[]));
         let latch = self.create_block(&merged);
         self.jump(header, &[]);
@@ -108,7 +125,11 @@ impl Builder {
             (latch, &Operands::from_elem(Operand::Undefined, dwords)),
         );
         self.begin_block(calling);
-        let values: Operands = self.call_uniformly(first, arguments, results).into_iter().map(Operand::Reg).collect();
+        let values: Operands = self
+            .call_uniformly(first, arguments, results)
+            .into_iter()
+            .map(Operand::Reg)
+            .collect();
         self.jump(latch, &values);
         self.begin_block(latch);
         self.branch(Condition::Divergent(served), (done, &[]), (header, &[]));
@@ -116,17 +137,28 @@ impl Builder {
         merged
     }
 
-    fn call_uniformly(&mut self, callee: Reg, arguments: &[(Reg, Operand)], results: &[Reg]) -> SmallVec<[Reg; 4]> {
-        let mut moves: SmallVec<[(Reg, Operand); 16]> =
-            arguments.iter().map(|&(physical, value)| (physical, self.readable_from(physical.file(), value))).collect();
+    fn call_uniformly(
+        &mut self,
+        callee: Reg,
+        arguments: &[(Reg, Operand)],
+        results: &[Reg],
+    ) -> SmallVec<[Reg; 4]> {
+        let mut moves: SmallVec<[(Reg, Operand); 16]> = arguments
+            .iter()
+            .map(|&(physical, value)| (physical, self.readable_from(physical.file(), value)))
+            .collect();
         moves.push((abi::RETURN_ADDRESS, callee.into()));
         let first = self.program.instructions.len();
         self.program.push_copy(moves.iter().copied());
         let read: Operands = moves.iter().map(|&(physical, _)| physical.into()).collect();
         let written: Operands = results.iter().map(|&physical| physical.into()).collect();
         self.program.push(Operation::Call, &written, &read).flags = Flags::BARRIER;
-        let values: SmallVec<[Reg; 4]> = results.iter().map(|reg| self.new_reg(reg.file(), reg.dwords())).collect();
-        self.program.push_copy(values.iter().copied().zip(written.iter().copied()));
+        let values: SmallVec<[Reg; 4]> = results
+            .iter()
+            .map(|reg| self.new_reg(reg.file(), reg.dwords()))
+            .collect();
+        self.program
+            .push_copy(values.iter().copied().zip(written.iter().copied()));
         self.glue_from(first);
         self.recent_moves.clear();
         self.scc_writer = None;
@@ -136,19 +168,34 @@ impl Builder {
     /// Ends the block by returning. Each value names its physical register, the same at every return.
     pub fn ret(&mut self, values: &[(Reg, Operand)]) {
         if self.returns.exit.is_none() {
-            self.returns.registers.extend(values.iter().map(|&(physical, _)| physical));
+            self.returns
+                .registers
+                .extend(values.iter().map(|&(physical, _)| physical));
         }
         let exit = self.exit_block();
-        let dwords = |&(physical, value): &(Reg, Operand)| (0..physical.dwords()).map(move |dword| value.dword(dword));
+        let dwords = |&(physical, value): &(Reg, Operand)| {
+            (0..physical.dwords()).map(move |dword| value.dword(dword))
+        };
         self.jump(exit, &values.iter().flat_map(dwords).collect::<Operands>());
     }
 
     /// Ends a block whose end no lane reaches.
     pub fn unreachable(&mut self) {
-        let Some(&current) = self.layout.last() else { return };
+        let Some(&current) = self.layout.last() else {
+            return;
+        };
         self.returns.dead_ends.push(current);
         // The edge is redirected when the exit block's parameters are known.
-        self.end_block(None, [Some(super::Edge { target: current, arguments: 0..0 }), None]);
+        self.end_block(
+            None,
+            [
+                Some(super::Edge {
+                    target: current,
+                    arguments: 0..0,
+                }),
+                None,
+            ],
+        );
     }
 
     fn exit_block(&mut self) -> Block {
@@ -156,21 +203,32 @@ impl Builder {
             return exit;
         }
         let registers = self.returns.registers.iter();
-        let parameters: Vec<Reg> = registers.map(|reg| self.program.new_reg(reg.file(), reg.dwords())).collect();
+        let parameters: Vec<Reg> = registers
+            .map(|reg| self.program.new_reg(reg.file(), reg.dwords()))
+            .collect();
         let exit = self.create_block(&parameters);
         *self.returns.exit.insert(exit)
     }
 
     pub(super) fn add_exit_block(&mut self) {
         let exit = self.exit_block();
-        let dwords = self.returns.registers.iter().map(|reg| reg.dwords() as usize).sum();
+        let dwords = self
+            .returns
+            .registers
+            .iter()
+            .map(|reg| reg.dwords() as usize)
+            .sum();
         let undefined = self.edge(exit, &Operands::from_elem(Operand::Undefined, dwords));
         for &Block(block) in &self.returns.dead_ends {
             self.blocks[block as usize].edges[0] = Some(undefined.clone());
         }
         self.begin_block(exit);
-        let values = self.blocks[exit.0 as usize].parameters(&self.parameters).iter().map(|&value| value.into());
-        let mut moves: Vec<(Reg, Operand)> = self.returns.registers.iter().copied().zip(values).collect();
+        let values = self.blocks[exit.0 as usize]
+            .parameters(&self.parameters)
+            .iter()
+            .map(|&value| value.into());
+        let mut moves: Vec<(Reg, Operand)> =
+            self.returns.registers.iter().copied().zip(values).collect();
         if !self.settings.is_kernel {
             moves.push((abi::RETURN_ADDRESS, self.input(abi::RETURN_ADDRESS).into()));
         }

@@ -56,7 +56,14 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub const fn kernel(generation: Generation) -> Self {
-        Self { generation, is_kernel: true, max_workgroup_size: 1024, min_waves: 1, optimize: true, verify: false }
+        Self {
+            generation,
+            is_kernel: true,
+            max_workgroup_size: 1024,
+            min_waves: 1,
+            optimize: true,
+            verify: false,
+        }
     }
 
     pub(super) const fn hardware(&self) -> &'static Hardware {
@@ -66,7 +73,11 @@ impl Settings {
     /// The most VGPRs and AGPRs together that the function may use.
     pub(super) fn vector_budget(&self) -> u32 {
         let hardware = self.hardware();
-        hardware.vector_budget(hardware.waves_for_workgroup(self.max_workgroup_size).max(self.min_waves))
+        hardware.vector_budget(
+            hardware
+                .waves_for_workgroup(self.max_workgroup_size)
+                .max(self.min_waves),
+        )
     }
 }
 
@@ -207,7 +218,10 @@ impl Builder {
     pub fn create_block(&mut self, parameters: &[Reg]) -> Block {
         let first = self.parameters.len() as u32;
         self.parameters.extend_from_slice(parameters);
-        self.blocks.push(SourceBlock { parameters: first..self.parameters.len() as u32, ..SourceBlock::default() });
+        self.blocks.push(SourceBlock {
+            parameters: first..self.parameters.len() as u32,
+            ..SourceBlock::default()
+        });
         Block(self.blocks.len() as u32 - 1)
     }
 
@@ -237,7 +251,12 @@ impl Builder {
     }
 
     /// As [`Self::emit_with`], and returns the carry or other second result too.
-    pub fn emit_pair(&mut self, opcode: Opcode, sources: &[Operand], controls: Controls) -> [Reg; 2] {
+    pub fn emit_pair(
+        &mut self,
+        opcode: Opcode,
+        sources: &[Operand],
+        controls: Controls,
+    ) -> [Reg; 2] {
         let specs = opcode.row().defs();
         let mut results = [Reg::sgpr(0, 1); 2];
         for (result, spec) in results.iter_mut().zip(specs) {
@@ -249,7 +268,12 @@ impl Builder {
             };
             *result = self.new_reg(file, spec.dwords(self.generation()));
         }
-        self.emit_to(opcode, &[results[0].into(), results[1].into()][..specs.len()], sources, controls);
+        self.emit_to(
+            opcode,
+            &[results[0].into(), results[1].into()][..specs.len()],
+            sources,
+            controls,
+        );
         results
     }
 
@@ -260,18 +284,32 @@ impl Builder {
 
     /// Emits an instruction whose results the caller chose: new registers (a lane mask made by a scalar instruction
     /// must be a [`File::LaneMask`]), or fixed ones such as the stack pointer.
-    pub fn emit_to(&mut self, opcode: Opcode, results: &[Operand], sources: &[Operand], controls: Controls) {
+    pub fn emit_to(
+        &mut self,
+        opcode: Opcode,
+        results: &[Operand],
+        sources: &[Operand],
+        controls: Controls,
+    ) {
         if opcode.form(self.generation()).is_none() {
             let processor = self.generation().processor();
-            return self.fail(Error::Unsupported(format!("{processor} has no instruction {opcode:?}")));
+            return self.fail(Error::Unsupported(format!(
+                "{processor} has no instruction {opcode:?}"
+            )));
         }
         let is_part = |reg: Reg| u32::from(self.program.unit(reg.id()).dwords) != reg.dwords();
         if results.iter().filter_map(Operand::reg).any(is_part) {
-            return self.fail(Error::Internal(format!("{opcode:?} writes only a part of a register")));
+            return self.fail(Error::Internal(format!(
+                "{opcode:?} writes only a part of a register"
+            )));
         }
         let mut sources = operands::Sources::from_slice(sources);
         let implicit = opcode.row().flags & (isa::Flags::READS_VCC | isa::Flags::READS_M0);
-        let implicit_source = if implicit.is_empty() { None } else { sources.pop() };
+        let implicit_source = if implicit.is_empty() {
+            None
+        } else {
+            sources.pop()
+        };
         let opcode = self.legalize_sources(opcode, &mut sources, &controls);
         let row = opcode.row();
         let mut glue_from = self.program.instructions.len();
@@ -303,17 +341,23 @@ impl Builder {
         if row.has(isa::Flags::READS_SCC) {
             match self.scc_writer {
                 Some(writer) => glue_from = writer,
-                None => self.fail(Error::Internal(format!("nothing in its block sets SCC for {opcode:?}"))),
+                None => self.fail(Error::Internal(format!(
+                    "nothing in its block sets SCC for {opcode:?}"
+                ))),
             }
         }
         if row.has(isa::Flags::WRITES_SCC) {
             self.scc_writer = Some(self.program.instructions.len());
         }
         let writes_fixed = |result: &Operand| matches!(result, Operand::Fixed(fixed) if *fixed != isa::Operand::None);
-        let instruction = self.program.push(Operation::Machine(opcode), results, &sources);
+        let instruction = self
+            .program
+            .push(Operation::Machine(opcode), results, &sources);
         instruction.controls = controls;
         instruction.flags.set(Flags::EARLY_CLOBBER, early_clobber);
-        if row.has(isa::Flags::SIDE_EFFECTS | isa::Flags::WRITES_EXEC) || results.iter().any(writes_fixed) {
+        if row.has(isa::Flags::SIDE_EFFECTS | isa::Flags::WRITES_EXEC)
+            || results.iter().any(writes_fixed)
+        {
             instruction.flags |= Flags::BARRIER;
         }
         self.glue_from(glue_from);
@@ -325,7 +369,11 @@ impl Builder {
             Operand::Undefined => Operand::constant32(0),
             _ => value,
         };
-        self.program.push(Operation::Machine(Opcode::SMovB32), &[isa::Operand::M0.into()], &[value]);
+        self.program.push(
+            Operation::Machine(Opcode::SMovB32),
+            &[isa::Operand::M0.into()],
+            &[value],
+        );
     }
 
     /// Keeps everything emitted since instruction `first` together.
@@ -347,8 +395,10 @@ impl Builder {
         if let Some(whole) = self.already_consecutive(file, parts) {
             return whole;
         }
-        let parts: smallvec::SmallVec<[Operand; 8]> =
-            parts.iter().map(|&part| self.readable_from(file, part)).collect();
+        let parts: smallvec::SmallVec<[Operand; 8]> = parts
+            .iter()
+            .map(|&part| self.readable_from(file, part))
+            .collect();
         let result = self.new_reg(file, parts.iter().map(|part| part.dwords()).sum());
         let places = parts.iter().scan(0, |next, &part| {
             let first = std::mem::replace(next, *next + part.dwords());
@@ -371,15 +421,19 @@ impl Builder {
             end += part.reg().filter(|part| part.id() == end)?.dwords();
         }
         let unit = self.program.unit(first.id());
-        (end - first.id() <= u32::from(unit.dwords - unit.offset)).then(|| Reg::new(file, first.id(), end - first.id()))
+        (end - first.id() <= u32::from(unit.dwords - unit.offset))
+            .then(|| Reg::new(file, first.id(), end - first.id()))
     }
 
     /// The operand, or for a scalar destination the first active lane of a vector one.
     fn readable_from(&mut self, file: File, source: Operand) -> Operand {
         match source {
             Operand::Reg(reg) if reg.file().is_per_lane() && !file.is_per_lane() => {
-                let read = |dword| Operand::Reg(self.emit(Opcode::VReadfirstlaneB32, &[reg.dword(dword).into()]));
-                let dwords: smallvec::SmallVec<[Operand; 8]> = (0..reg.dwords()).map(read).collect();
+                let read = |dword| {
+                    Operand::Reg(self.emit(Opcode::VReadfirstlaneB32, &[reg.dword(dword).into()]))
+                };
+                let dwords: smallvec::SmallVec<[Operand; 8]> =
+                    (0..reg.dwords()).map(read).collect();
                 self.tuple(file, &dwords).into()
             }
             _ => source,
@@ -394,7 +448,9 @@ impl Builder {
 
     /// Emits nothing, but no instruction is scheduled across it.
     pub fn scheduling_barrier(&mut self) {
-        self.program.push(Operation::SchedulingBarrier, &[], &[]).flags = Flags::BARRIER;
+        self.program
+            .push(Operation::SchedulingBarrier, &[], &[])
+            .flags = Flags::BARRIER;
     }
 
     /// Ends the block. The arguments fill the target's parameters dword by dword, as the parts of a [`Self::tuple`]
@@ -405,7 +461,12 @@ impl Builder {
     }
 
     /// Ends the block. If both targets are the same block, their arguments must be the same too.
-    pub fn branch(&mut self, condition: Condition, then: (Block, &[Operand]), otherwise: (Block, &[Operand])) {
+    pub fn branch(
+        &mut self,
+        condition: Condition,
+        then: (Block, &[Operand]),
+        otherwise: (Block, &[Operand]),
+    ) {
         if then.0 == otherwise.0 {
             return self.jump(then.0, then.1);
         }
@@ -432,7 +493,9 @@ impl Builder {
                 continue;
             }
             for _ in 0..parameter.dwords() {
-                let Some((argument, dword)) = split.take().or_else(|| Some((*remaining.next()?, 0))) else {
+                let Some((argument, dword)) =
+                    split.take().or_else(|| Some((*remaining.next()?, 0)))
+                else {
                     self.fail(Error::Internal("an edge has too few arguments".into()));
                     break;
                 };
@@ -444,11 +507,16 @@ impl Builder {
         if split.is_some() || remaining.next().is_some() {
             self.fail(Error::Internal("an edge has too many arguments".into()));
         }
-        Edge { target, arguments: first..self.arguments.len() as u32 }
+        Edge {
+            target,
+            arguments: first..self.arguments.len() as u32,
+        }
     }
 
     fn end_block(&mut self, condition: Option<Condition>, edges: [Option<Edge>; 2]) {
-        let Some(&Block(current)) = self.layout.last() else { return };
+        let Some(&Block(current)) = self.layout.last() else {
+            return;
+        };
         let block = &mut self.blocks[current as usize];
         block.instructions.end = self.program.instructions.len() as u32;
         (block.condition, block.edges) = (condition, edges);
@@ -467,8 +535,15 @@ impl Builder {
         }
         self.add_exit_block();
         let begun = |edge: &Edge| self.blocks[edge.target.0 as usize].position.is_some();
-        if !self.blocks.iter().flat_map(|block| block.edges.iter().flatten()).all(begun) {
-            self.fail(Error::Internal("an edge leads to a block that was never begun".into()));
+        if !self
+            .blocks
+            .iter()
+            .flat_map(|block| block.edges.iter().flatten())
+            .all(begun)
+        {
+            self.fail(Error::Internal(
+                "an edge leads to a block that was never begun".into(),
+            ));
         }
         self.error.take().map_or(Ok(()), Err)
     }

@@ -1,7 +1,9 @@
 //! Makes an instruction's sources fit its encoding.
 
 use smallvec::SmallVec;
-use warpwave_amdgpu_isa::{self as isa, Accepts, Extension, Format, Modifiers, Opcode, OperandSpec, ValueType};
+use warpwave_amdgpu_isa::{
+    self as isa, Accepts, Extension, Format, Modifiers, Opcode, OperandSpec, ValueType,
+};
 
 use super::Builder;
 use crate::machine::ir::{Bank, Controls, File, Flags, Operand, Reg};
@@ -48,7 +50,9 @@ fn uses_constant_bus(operand: Operand) -> bool {
     match operand {
         Operand::Reg(reg) => reg.bank() == Bank::Scalar,
         Operand::Fixed(isa::Operand::Sgpr(_)) => operand != isa::Operand::NULL.into(),
-        Operand::Fixed(fixed) => matches!(fixed, isa::Operand::Literal(_) | isa::Operand::Special(_)),
+        Operand::Fixed(fixed) => {
+            matches!(fixed, isa::Operand::Literal(_) | isa::Operand::Special(_))
+        }
         Operand::Undefined => false,
     }
 }
@@ -70,48 +74,81 @@ impl Builder {
         sources: &mut Sources,
         controls: &Controls,
     ) -> Opcode {
-        let Some(form) = opcode.form(self.generation()) else { return opcode };
+        let Some(form) = opcode.form(self.generation()) else {
+            return opcode;
+        };
         if sources.len() != opcode.row().sources().len() {
             sources.resize(opcode.row().sources().len(), Operand::NONE);
         }
         if self.fits_as_it_is(opcode, sources, controls) {
             return opcode;
         }
-        let unmodified = controls.modifiers == Modifiers::default() && controls.extension == Extension::None;
+        let unmodified =
+            controls.modifiers == Modifiers::default() && controls.extension == Extension::None;
         // The short encodings want a VGPR second.
         if matches!(form.format, Format::Vop2 | Format::Vopc)
             && unmodified
             && !is_vgpr(sources[1])
             && is_vgpr(sources[0])
-            && let Some(commuted) = opcode.commuted().filter(|commuted| commuted.form(self.generation()).is_some())
+            && let Some(commuted) = opcode
+                .commuted()
+                .filter(|commuted| commuted.form(self.generation()).is_some())
         {
             opcode = commuted;
             sources.swap(0, 1);
         }
         let row = opcode.row();
-        let is_dpp = matches!(controls.extension, Extension::Dpp(_) | Extension::Dpp8 { .. });
+        let is_dpp = matches!(
+            controls.extension,
+            Extension::Dpp(_) | Extension::Dpp8 { .. }
+        );
         let only_short = row.has(isa::Flags::ONLY_SHORT) && form.format == Format::Vop2;
-        for (index, spec) in row.sources().iter().enumerate().filter(|(_, spec)| !spec.tied) {
+        for (index, spec) in row
+            .sources()
+            .iter()
+            .enumerate()
+            .filter(|(_, spec)| !spec.tied)
+        {
             let mut spec = *spec;
             if (is_dpp || only_short && index == 1) && spec.accepts.contains(Accepts::VGPR) {
                 spec.accepts = Accepts::VGPR;
             }
             // Beside a scalar base, a global address is only an offset.
-            let is_offset = index == 0 && form.format == Format::Global && sources[1] != Operand::NONE;
-            let dwords = if is_offset { 1 } else { spec.dwords(self.generation()) };
+            let is_offset =
+                index == 0 && form.format == Format::Global && sources[1] != Operand::NONE;
+            let dwords = if is_offset {
+                1
+            } else {
+                spec.dwords(self.generation())
+            };
             sources[index] = self.fit_source(sources[index], spec, dwords);
         }
         if row.unit.is_vector_alu() {
-            let has_mask = row.defs().iter().chain(row.sources()).any(|spec| spec.ty == ValueType::LaneMask);
+            let has_mask = row
+                .defs()
+                .iter()
+                .chain(row.sources())
+                .any(|spec| spec.ty == ValueType::LaneMask);
             let is_short = matches!(form.format, Format::Vop1 | Format::Vop2)
                 && unmodified
                 && !has_mask
                 && (only_short || sources.get(1).is_none_or(|&second| is_vgpr(second)));
             let holds_literal = is_short || self.generation().has_long_literals() && !is_dpp;
             self.share_constant_bus(opcode, sources, holds_literal);
-        } else if sources.len() == 2 && is_literal(sources[0]) && is_literal(sources[1]) && sources[0] != sources[1] {
+        } else if sources.len() == 2
+            && is_literal(sources[0])
+            && is_literal(sources[1])
+            && sources[0] != sources[1]
+        {
             let spec = row.sources()[0];
-            sources[0] = self.move_to(File::Scalar, sources[0], spec.ty, spec.dwords(self.generation())).into();
+            sources[0] = self
+                .move_to(
+                    File::Scalar,
+                    sources[0],
+                    spec.ty,
+                    spec.dwords(self.generation()),
+                )
+                .into();
         }
         opcode
     }
@@ -120,11 +157,15 @@ impl Builder {
     fn fits_as_it_is(&self, opcode: Opcode, sources: &[Operand], controls: &Controls) -> bool {
         let row = opcode.row();
         let fits = |(index, (source, spec)): (usize, (&Operand, &OperandSpec))| match *source {
-            Operand::Reg(reg) if reg.dwords() > 1 && self.program.unit(reg.id()).offset != 0 => false,
+            Operand::Reg(reg) if reg.dwords() > 1 && self.program.unit(reg.id()).offset != 0 => {
+                false
+            }
             Operand::Reg(reg) if reg.file() == File::Vector => spec.accepts.contains(Accepts::VGPR),
             _ if index > 0 && row.unit.is_vector_alu() => false,
             Operand::Reg(reg) => reg.bank() == Bank::Scalar && spec.accepts.contains(Accepts::SGPR),
-            Operand::Fixed(isa::Operand::Int(_) | isa::Operand::Float(_)) => spec.accepts.contains(Accepts::INLINE),
+            Operand::Fixed(isa::Operand::Int(_) | isa::Operand::Float(_)) => {
+                spec.accepts.contains(Accepts::INLINE)
+            }
             _ => *source == Operand::NONE,
         };
         matches!(controls.extension, Extension::None)
@@ -134,7 +175,9 @@ impl Builder {
 
     fn fit_source(&mut self, source: Operand, spec: OperandSpec, dwords: u32) -> Operand {
         let needs = match source {
-            Operand::Undefined if spec.accepts.contains(Accepts::INLINE) => return Operand::constant32(0),
+            Operand::Undefined if spec.accepts.contains(Accepts::INLINE) => {
+                return Operand::constant32(0);
+            }
             Operand::Undefined => return self.undefined(home_file(spec.accepts), dwords).into(),
             Operand::Reg(reg) => match reg.bank() {
                 Bank::Scalar => Accepts::SGPR,
@@ -143,14 +186,21 @@ impl Builder {
             },
             Operand::Fixed(isa::Operand::None) => return source,
             Operand::Fixed(isa::Operand::Literal(_)) => Accepts::LITERAL,
-            Operand::Fixed(constant) if constant.is_constant() && spec.accepts == Accepts::LITERAL => {
-                return isa::Operand::Literal(constant.constant_bits(spec.ty).unwrap_or_default() as u32).into();
+            Operand::Fixed(constant)
+                if constant.is_constant() && spec.accepts == Accepts::LITERAL =>
+            {
+                return isa::Operand::Literal(
+                    constant.constant_bits(spec.ty).unwrap_or_default() as u32
+                )
+                .into();
             }
             Operand::Fixed(constant) if constant.is_constant() => Accepts::INLINE,
             Operand::Fixed(_) => Accepts::SGPR,
         };
         if !spec.accepts.contains(needs) {
-            return self.move_to(home_file(spec.accepts), source, spec.ty, dwords).into();
+            return self
+                .move_to(home_file(spec.accepts), source, spec.ty, dwords)
+                .into();
         }
         source.reg().map_or(source, |reg| self.aligned(reg).into())
     }
@@ -161,19 +211,33 @@ impl Builder {
             return reg;
         }
         let alignment = self.hardware().alignment(reg.bank(), reg.dwords() as u8);
-        if u32::from(self.program.unit(reg.id()).offset) % alignment == 0 { reg } else { self.copy(reg.file(), reg) }
+        if u32::from(self.program.unit(reg.id()).offset) % alignment == 0 {
+            reg
+        } else {
+            self.copy(reg.file(), reg)
+        }
     }
 
     /// Moves to VGPRs the SGPRs and literals that exceed what one vector instruction may read.
     fn share_constant_bus(&mut self, opcode: Opcode, sources: &mut Sources, holds_literal: bool) {
         let specs = opcode.row().sources();
-        let scalars = sources.iter().filter(|&&source| uses_constant_bus(source)).count();
+        let scalars = sources
+            .iter()
+            .filter(|&&source| uses_constant_bus(source))
+            .count();
         let has_bad_literal = !holds_literal && sources.iter().any(|&source| is_literal(source));
         if scalars + usize::from(opcode.row().has(isa::Flags::READS_VCC)) <= 1 && !has_bad_literal {
             return;
         }
-        let is_wide_shift = matches!(opcode, Opcode::VLshlrevB64 | Opcode::VLshrrevB64 | Opcode::VAshrrevI64);
-        let width = if is_wide_shift { 1 } else { self.hardware().constant_bus };
+        let is_wide_shift = matches!(
+            opcode,
+            Opcode::VLshlrevB64 | Opcode::VLshrrevB64 | Opcode::VAshrrevI64
+        );
+        let width = if is_wide_shift {
+            1
+        } else {
+            self.hardware().constant_bus
+        };
         let mut on_bus = Sources::new();
         if opcode.row().has(isa::Flags::READS_VCC) {
             on_bus.push(isa::Operand::VCC.into());
@@ -194,12 +258,18 @@ impl Builder {
                     sources[index] = self.move_to(File::Vector, source, spec.ty, dwords).into();
                     continue;
                 }
-                if is_literal(source) && (!holds_literal || on_bus.iter().any(|&other| is_literal(other))) {
+                if is_literal(source)
+                    && (!holds_literal || on_bus.iter().any(|&other| is_literal(other)))
+                {
                     let moved = self.move_to(File::Scalar, source, spec.ty, dwords).into();
                     let same = |(other, other_spec): &(&mut Operand, &OperandSpec)| {
                         **other == source && other_spec.ty == spec.ty && !other_spec.tied
                     };
-                    sources.iter_mut().zip(specs).filter(same).for_each(|(other, _)| *other = moved);
+                    sources
+                        .iter_mut()
+                        .zip(specs)
+                        .filter(same)
+                        .for_each(|(other, _)| *other = moved);
                 }
                 on_bus.push(sources[index]);
             }
@@ -227,12 +297,20 @@ impl Builder {
             },
         };
         let now = self.program.instructions.len() as u32;
-        let distance = if file.is_per_lane() { VECTOR_REUSE_DISTANCE } else { SCALAR_REUSE_DISTANCE };
+        let distance = if file.is_per_lane() {
+            VECTOR_REUSE_DISTANCE
+        } else {
+            SCALAR_REUSE_DISTANCE
+        };
         let recent = &mut self.recent_moves.0;
         let is_same = |known: &&mut RecentMove| {
             known.source == moved && (known.result.file(), known.result.dwords()) == (file, dwords)
         };
-        if let Some(known) = recent.iter_mut().filter(is_same).find(|known| now - known.last_used <= distance) {
+        if let Some(known) = recent
+            .iter_mut()
+            .filter(is_same)
+            .find(|known| now - known.last_used <= distance)
+        {
             known.last_used = now;
             return known.result;
         }
@@ -244,12 +322,21 @@ impl Builder {
             Moved::Reg(reg) => self.copy(file, reg),
             Moved::Bits(bits) => {
                 let result = self.new_reg(file, dwords);
-                let half = |dword: u32| (result.dword(dword), Operand::constant32((bits >> (dword % 2 * 32)) as u32));
+                let half = |dword: u32| {
+                    (
+                        result.dword(dword),
+                        Operand::constant32((bits >> (dword % 2 * 32)) as u32),
+                    )
+                };
                 self.program.push_copy((0..dwords).map(half));
                 result
             }
         };
-        self.recent_moves.0.push(RecentMove { source: moved, result, last_used: now });
+        self.recent_moves.0.push(RecentMove {
+            source: moved,
+            result,
+            last_used: now,
+        });
         result
     }
 
@@ -270,6 +357,9 @@ impl Builder {
             Operand::Fixed(_) => self.move_to(result.file(), old, ty, result.dwords()).into(),
             _ => self.readable_from(result.file(), old),
         };
-        self.program.push_move(result, old).flags.set(Flags::EARLY_CLOBBER, exclusive);
+        self.program
+            .push_move(result, old)
+            .flags
+            .set(Flags::EARLY_CLOBBER, exclusive);
     }
 }

@@ -62,7 +62,10 @@ impl ControlFlow {
             let block = &builder.blocks[block.0 as usize];
             let position = |edge: &Edge| builder.blocks[edge.target.0 as usize].position;
             Successors {
-                targets: block.edges.each_ref().map(|edge| edge.as_ref().and_then(position).unwrap_or(NONE)),
+                targets: block
+                    .edges
+                    .each_ref()
+                    .map(|edge| edge.as_ref().and_then(position).unwrap_or(NONE)),
                 divergent: matches!(block.condition, Some(Condition::Divergent(_))),
             }
         }));
@@ -70,27 +73,63 @@ impl ControlFlow {
         let mut escaping = escaping_masks::redirect(builder, &self.plan);
         self.number_blocks(builder);
         self.variables.clear();
-        let variable = |parameter: &Reg| builder.program.new_variable(parameter.file(), parameter.dwords());
-        self.variables.extend(builder.parameters.iter().map(variable));
+        let variable = |parameter: &Reg| {
+            builder
+                .program
+                .new_variable(parameter.file(), parameter.dwords())
+        };
+        self.variables
+            .extend(builder.parameters.iter().map(variable));
         let spare = std::mem::take(&mut builder.program.spare_instructions);
         let source = std::mem::replace(&mut builder.program.instructions, spare);
         builder.program.instructions.clear();
-        builder.program.instructions.reserve(source.len() + 4 * self.plan.nodes.len());
+        builder
+            .program
+            .instructions
+            .reserve(source.len() + 4 * self.plan.nodes.len());
 
-        let mut starts: Vec<_> = escaping.iter().map(|escaping| (escaping.preheader, escaping.accumulated)).collect();
+        let mut starts: Vec<_> = escaping
+            .iter()
+            .map(|escaping| (escaping.preheader, escaping.accumulated))
+            .collect();
         starts.sort_by_key(|&(preheader, _)| preheader);
         escaping.sort_by_key(|escaping| escaping.defining_node);
-        let (mut starts, mut escaping) = (starts.into_iter().peekable(), escaping.into_iter().peekable());
-        let Self { plan, states, variables, moves, clean_masks, .. } = self;
+        let (mut starts, mut escaping) = (
+            starts.into_iter().peekable(),
+            escaping.into_iter().peekable(),
+        );
+        let Self {
+            plan,
+            states,
+            variables,
+            moves,
+            clean_masks,
+            ..
+        } = self;
         let mask = &builder.hardware().mask;
-        let mut lowering = Lowering { builder, plan, states, source: &source, variables, moves, clean_masks, mask };
+        let mut lowering = Lowering {
+            builder,
+            plan,
+            states,
+            source: &source,
+            variables,
+            moves,
+            clean_masks,
+            mask,
+        };
         for node in 0..plan.nodes.len() as u32 {
             lowering.gate(node);
             lowering.body(node);
             while let Some((_, accumulated)) = starts.next_if(|&(preheader, _)| preheader == node) {
-                lowering.builder.program.push_move(accumulated, Operand::Undefined);
+                lowering
+                    .builder
+                    .program
+                    .push_move(accumulated, Operand::Undefined);
             }
-            while let Some(EscapingMask { mask, accumulated, .. }) = escaping.next_if(|e| e.defining_node == node) {
+            while let Some(EscapingMask {
+                mask, accumulated, ..
+            }) = escaping.next_if(|e| e.defining_node == node)
+            {
                 lowering.merge_active_lanes(accumulated, mask.into());
             }
             lowering.leave(node);
@@ -105,10 +144,18 @@ impl ControlFlow {
         let mut next_block = 0;
         for (index, node) in self.plan.nodes.iter().enumerate() {
             let body = next_block + u32::from(node.gated);
-            next_block =
-                body + 1 + (0..2).filter(|&side| needs_edge_block(&self.plan, index as u32, side)).count() as u32;
-            let mut state =
-                NodeState { body, pending: None, derived_mask: None, first_opened: NONE, next_opened: NONE };
+            next_block = body
+                + 1
+                + (0..2)
+                    .filter(|&side| needs_edge_block(&self.plan, index as u32, side))
+                    .count() as u32;
+            let mut state = NodeState {
+                body,
+                pending: None,
+                derived_mask: None,
+                first_opened: NONE,
+                next_opened: NONE,
+            };
             // A kernel ends whatever EXEC holds.
             let ends_kernel = builder.settings.is_kernel && index + 1 == self.plan.nodes.len();
             if node.gated && !ends_kernel {
@@ -135,21 +182,38 @@ impl ControlFlow {
             parent: planned.parent,
         };
         program.loops.extend(self.plan.loops.iter().map(extent));
-        let linear_edges = (program.blocks.iter().zip(0..))
-            .flat_map(|(block, index)| block.exit.successors().map(move |successor| (index, successor)));
-        program.linear_predecessors.rebuild(program.blocks.len(), linear_edges);
-        let linear_block = |block: u32| body(self.plan.node_of_block[block as usize]);
-        let logical_edges = self.successors.iter().zip(0..).flat_map(|(successors, block)| {
-            let targets = successors.targets.into_iter().filter(|&target| target != NONE);
-            targets.map(move |target| (linear_block(block), linear_block(target)))
+        let linear_edges = (program.blocks.iter().zip(0..)).flat_map(|(block, index)| {
+            block
+                .exit
+                .successors()
+                .map(move |successor| (index, successor))
         });
-        program.logical_predecessors.rebuild(program.blocks.len(), logical_edges);
+        program
+            .linear_predecessors
+            .rebuild(program.blocks.len(), linear_edges);
+        let linear_block = |block: u32| body(self.plan.node_of_block[block as usize]);
+        let logical_edges = self
+            .successors
+            .iter()
+            .zip(0..)
+            .flat_map(|(successors, block)| {
+                let targets = successors
+                    .targets
+                    .into_iter()
+                    .filter(|&target| target != NONE);
+                targets.map(move |target| (linear_block(block), linear_block(target)))
+            });
+        program
+            .logical_predecessors
+            .rebuild(program.blocks.len(), logical_edges);
     }
 }
 
 /// One side of a uniform branch parks its lanes in a block of its own.
 fn needs_edge_block(plan: &Plan, node: u32, side: usize) -> bool {
-    let Node { divergent, targets, .. } = plan.node(node);
+    let Node {
+        divergent, targets, ..
+    } = plan.node(node);
     !divergent && targets[1] != NONE && plan.must_park(node, side)
 }
 
@@ -162,8 +226,18 @@ impl Lowering<'_> {
         let program = &mut self.builder.program;
         let start = program.instructions.len() as u32;
         program.push(Operation::Label, &[], &[]);
-        let (enclosing_loop, loop_depth) = (self.plan.node(node).enclosing_loop, self.plan.loop_depth(node));
-        program.blocks.push(LinearBlock { start, end: 0, logical_end: 0, exit: Exit::End, enclosing_loop, loop_depth });
+        let (enclosing_loop, loop_depth) = (
+            self.plan.node(node).enclosing_loop,
+            self.plan.loop_depth(node),
+        );
+        program.blocks.push(LinearBlock {
+            start,
+            end: 0,
+            logical_end: 0,
+            exit: Exit::End,
+            enclosing_loop,
+            loop_depth,
+        });
     }
 
     fn end_block(&mut self, exit: Exit) {
@@ -187,7 +261,9 @@ impl Lowering<'_> {
     }
 
     fn emit(&mut self, opcode: Opcode, result: impl Into<Operand>, sources: &[Operand]) {
-        self.builder.program.push(Operation::Machine(opcode), &[result.into()], sources);
+        self.builder
+            .program
+            .push(Operation::Machine(opcode), &[result.into()], sources);
     }
 
     fn compute(&mut self, opcode: Opcode, sources: [Operand; 2]) -> Operand {
@@ -210,7 +286,11 @@ impl Lowering<'_> {
             (_, Some(pending)) if planned.reconverges || planned.gate_sees_other_lanes => {
                 self.emit(self.mask.mov, Operand::EXEC, &[pending.into()]);
             }
-            (_, Some(pending)) => self.emit(self.mask.or, Operand::EXEC, &[Operand::EXEC, pending.into()]),
+            (_, Some(pending)) => self.emit(
+                self.mask.or,
+                Operand::EXEC,
+                &[Operand::EXEC, pending.into()],
+            ),
             (_, None) => {}
         }
         self.end_block(self.enter_unless_empty(node, planned.when_gate_empty));
@@ -219,9 +299,11 @@ impl Lowering<'_> {
     fn enter_unless_empty(&self, node: u32, when_empty: Destination) -> Exit {
         let body = self.states[node as usize].body;
         match self.block_at(when_empty) {
-            Some(taken) if !self.may_run_empty(node, when_empty) => {
-                Exit::Branch { opcode: Opcode::SCbranchExecz, taken, otherwise: body }
-            }
+            Some(taken) if !self.may_run_empty(node, when_empty) => Exit::Branch {
+                opcode: Opcode::SCbranchExecz,
+                taken,
+                otherwise: body,
+            },
             _ => Exit::Jump(body),
         }
     }
@@ -229,9 +311,13 @@ impl Lowering<'_> {
     /// Whether the node is short, changes nothing when no lane is active, and leads where skipping it would.
     fn may_run_empty(&self, node: u32, when_empty: Destination) -> bool {
         let planned = self.plan.node(node);
-        let NodeKind::Block(position) = planned.kind else { return false };
+        let NodeKind::Block(position) = planned.kind else {
+            return false;
+        };
         let block = self.source_block(position);
-        let ([Some(edge), None], true) = (&block.edges, planned.routes[0].wave_goes_to == when_empty) else {
+        let ([Some(edge), None], true) =
+            (&block.edges, planned.routes[0].wave_goes_to == when_empty)
+        else {
             return false;
         };
         let is_harmless = |instruction: &Instruction| match instruction.operation {
@@ -243,24 +329,45 @@ impl Lowering<'_> {
             }
             operation => operation == Operation::Copy,
         };
-        let parameters = self.builder.blocks[edge.target.0 as usize].parameters(&self.builder.parameters);
+        let parameters =
+            self.builder.blocks[edge.target.0 as usize].parameters(&self.builder.parameters);
         block.instructions.end - block.instructions.start <= LONGEST_UNSKIPPED_BLOCK
             && edge.arguments.end - edge.arguments.start <= 4 * LONGEST_UNSKIPPED_BLOCK
-            && parameters.iter().all(|parameter| parameter.file() != File::Scalar)
-            && self.source[block.instructions.start as usize..block.instructions.end as usize].iter().all(is_harmless)
+            && parameters
+                .iter()
+                .all(|parameter| parameter.file() != File::Scalar)
+            && self.source[block.instructions.start as usize..block.instructions.end as usize]
+                .iter()
+                .all(is_harmless)
     }
 
     fn body(&mut self, node: u32) {
         self.begin_block(node);
         self.clean_masks.clear();
-        let NodeKind::Block(position) = self.plan.node(node).kind else { return };
-        let SourceBlock { parameters, instructions, .. } = self.source_block(position).clone();
-        let Builder { program, inputs, parameters: all_parameters, .. } = &mut *self.builder;
+        let NodeKind::Block(position) = self.plan.node(node).kind else {
+            return;
+        };
+        let SourceBlock {
+            parameters,
+            instructions,
+            ..
+        } = self.source_block(position).clone();
+        let Builder {
+            program,
+            inputs,
+            parameters: all_parameters,
+            ..
+        } = &mut *self.builder;
         if position == 0 {
             program.push_copy(inputs.iter().map(|&(reg, physical)| (reg, physical.into())));
         }
         if !parameters.is_empty() {
-            let pair = |index: u32| (all_parameters[index as usize], self.variables[index as usize].into());
+            let pair = |index: u32| {
+                (
+                    all_parameters[index as usize],
+                    self.variables[index as usize].into(),
+                )
+            };
             program.push_copy(parameters.map(pair));
         }
         let instructions = &self.source[instructions.start as usize..instructions.end as usize];
@@ -270,7 +377,8 @@ impl Lowering<'_> {
                 && opcode.row().unit == isa::Unit::VectorAlu
                 && matches!(opcode.row().kind, isa::Kind::Compare(_) | isa::Kind::Class)
             {
-                self.clean_masks.extend(program.operands_of(instruction).0[0].reg());
+                self.clean_masks
+                    .extend(program.operands_of(instruction).0[0].reg());
             }
         }
     }
@@ -278,17 +386,25 @@ impl Lowering<'_> {
     fn opened_by(&self, node: u32) -> smallvec::SmallVec<[u32; 4]> {
         let listed = |next: u32| (next != NONE).then_some(next);
         let first = listed(self.states[node as usize].first_opened);
-        std::iter::successors(first, |&opened| listed(self.states[opened as usize].next_opened)).collect()
+        std::iter::successors(first, |&opened| {
+            listed(self.states[opened as usize].next_opened)
+        })
+        .collect()
     }
 
     fn leave(&mut self, node: u32) {
         let planned = self.plan.node(node);
         let opened = self.opened_by(node);
-        for &gated in
-            opened.iter().filter(|gated| !planned.targets.contains(gated) || planned.kind == NodeKind::Preheader)
+        for &gated in opened
+            .iter()
+            .filter(|gated| !planned.targets.contains(gated) || planned.kind == NodeKind::Preheader)
         {
             // Bounds the live ranges, which would otherwise follow the paths that skip every predecessor.
-            for index in self.source_block(self.plan.block_entered_by(gated)).parameters.clone() {
+            for index in self
+                .source_block(self.plan.block_entered_by(gated))
+                .parameters
+                .clone()
+            {
                 let variable = self.variables[index as usize];
                 if !variable.file().is_per_lane() {
                     self.builder.program.push_move(variable, Operand::Undefined);
@@ -303,7 +419,9 @@ impl Lowering<'_> {
         }
         let mut saved = None;
         for &gated in &opened {
-            let Some(pending) = self.states[gated as usize].pending else { continue };
+            let Some(pending) = self.states[gated as usize].pending else {
+                continue;
+            };
             let side = planned.targets.iter().position(|&target| target == gated);
             if self.plan.node(gated).reconverges {
                 saved = Some(pending);
@@ -333,15 +451,28 @@ impl Lowering<'_> {
 
     fn pass_arguments(&mut self, node: u32, block: &SourceBlock) {
         self.moves.clear();
-        for (edge, &target) in block.edges.iter().flatten().zip(&self.plan.node(node).targets) {
+        for (edge, &target) in block
+            .edges
+            .iter()
+            .flatten()
+            .zip(&self.plan.node(node).targets)
+        {
             let target = self.plan.node(target);
             let joins_other_lanes = target.gated && target.region_start != node;
             let mut next_argument = edge.arguments.start as usize;
-            for index in self.builder.blocks[edge.target.0 as usize].parameters.clone() {
+            for index in self.builder.blocks[edge.target.0 as usize]
+                .parameters
+                .clone()
+            {
                 let variable = self.variables[index as usize];
                 if variable.file() != File::LaneMask {
-                    let arguments = &self.builder.arguments[next_argument..][..variable.dwords() as usize];
-                    self.moves.extend((0..).zip(arguments).map(|(dword, &argument)| (variable.dword(dword), argument)));
+                    let arguments =
+                        &self.builder.arguments[next_argument..][..variable.dwords() as usize];
+                    self.moves.extend(
+                        (0..)
+                            .zip(arguments)
+                            .map(|(dword, &argument)| (variable.dword(dword), argument)),
+                    );
                     next_argument += arguments.len();
                     continue;
                 }
@@ -361,17 +492,29 @@ impl Lowering<'_> {
 
     /// The mask's bits for the active lanes, and zero for the others.
     fn active_lanes_of(&mut self, mask: Operand) -> Operand {
-        let is_clean = mask.reg().is_some_and(|mask| self.clean_masks.contains(&mask));
-        if is_clean { mask } else { self.compute(self.mask.and, [mask, Operand::EXEC]) }
+        let is_clean = mask
+            .reg()
+            .is_some_and(|mask| self.clean_masks.contains(&mask));
+        if is_clean {
+            mask
+        } else {
+            self.compute(self.mask.and, [mask, Operand::EXEC])
+        }
     }
 
     fn merge_active_lanes(&mut self, variable: Reg, mask: Operand) {
         match mask {
             Operand::Undefined => {}
             Operand::Fixed(isa::Operand::Int(0)) => {
-                self.emit(self.mask.and_not, variable, &[variable.into(), Operand::EXEC]);
+                self.emit(
+                    self.mask.and_not,
+                    variable,
+                    &[variable.into(), Operand::EXEC],
+                );
             }
-            Operand::Fixed(_) => self.emit(self.mask.or, variable, &[variable.into(), Operand::EXEC]),
+            Operand::Fixed(_) => {
+                self.emit(self.mask.or, variable, &[variable.into(), Operand::EXEC])
+            }
             Operand::Reg(_) => {
                 let active = self.active_lanes_of(mask);
                 let inactive = self.compute(self.mask.and_not, [variable.into(), Operand::EXEC]);
@@ -399,10 +542,14 @@ impl Lowering<'_> {
         let mut opcode = Opcode::SCbranchScc1;
         match condition {
             Condition::Scalar(compare, sources) => {
-                self.builder.program.push(Operation::Machine(compare), &[], &sources);
+                self.builder
+                    .program
+                    .push(Operation::Machine(compare), &[], &sources);
             }
             Condition::UniformMask(mask) if self.clean_masks.contains(&mask) => {
-                self.builder.program.push_move(Reg::vcc(self.builder.generation()), mask.into());
+                self.builder
+                    .program
+                    .push_move(Reg::vcc(self.builder.generation()), mask.into());
                 opcode = Opcode::SCbranchVccnz;
             }
             Condition::UniformMask(mask) | Condition::Divergent(mask) => {
@@ -414,9 +561,15 @@ impl Lowering<'_> {
         let body = self.states[node as usize].body;
         let [taken, otherwise] = [0, 1].map(|side| match has_block[side] {
             true => body + 1 + u32::from(side == 1 && has_block[0]),
-            false => self.block_at(self.plan.node(node).routes[side].wave_goes_to).unwrap_or(body + 1),
+            false => self
+                .block_at(self.plan.node(node).routes[side].wave_goes_to)
+                .unwrap_or(body + 1),
         });
-        self.end_block(Exit::Branch { opcode, taken, otherwise });
+        self.end_block(Exit::Branch {
+            opcode,
+            taken,
+            otherwise,
+        });
         for side in (0..2).filter(|&side| has_block[side]) {
             self.begin_block(node);
             self.take_edge(node, side);
@@ -428,7 +581,9 @@ impl Lowering<'_> {
         let select_lanes = [self.mask.and, self.mask.and_not];
         for side in (0..2).filter(|&side| self.plan.must_park(node, side)) {
             let target = planned.targets[side];
-            let Some(pending) = self.states[target as usize].pending else { continue };
+            let Some(pending) = self.states[target as usize].pending else {
+                continue;
+            };
             let sources = [Operand::EXEC, condition.into()];
             if !self.starts_pending_mask(node, side) {
                 let lanes = if side == 0 {
@@ -438,7 +593,8 @@ impl Lowering<'_> {
                 };
                 self.emit(self.mask.or, pending, &[pending.into(), lanes]);
             } else if let (Some(saved), 1) = (saved, self.plan.node(target).incoming_edges) {
-                self.states[target as usize].derived_mask = Some((select_lanes[side], saved, condition));
+                self.states[target as usize].derived_mask =
+                    Some((select_lanes[side], saved, condition));
             } else {
                 self.emit(select_lanes[side], pending, &sources);
             }
@@ -446,14 +602,24 @@ impl Lowering<'_> {
         let continuing = (0..2).find(|&side| self.plan.carries_lanes(node, side));
         match (continuing, saved) {
             (Some(side), Some(saved)) => {
-                self.emit([self.mask.and_save_exec, self.mask.and_not_save_exec][side], saved, &[condition.into()]);
+                self.emit(
+                    [self.mask.and_save_exec, self.mask.and_not_save_exec][side],
+                    saved,
+                    &[condition.into()],
+                );
             }
-            (Some(side), None) => self.emit(select_lanes[side], Operand::EXEC, &[Operand::EXEC, condition.into()]),
+            (Some(side), None) => self.emit(
+                select_lanes[side],
+                Operand::EXEC,
+                &[Operand::EXEC, condition.into()],
+            ),
             (None, Some(saved)) => self.emit(self.mask.mov, saved, &[Operand::EXEC]),
             (None, None) => {}
         }
         let exit = match continuing.map(|side| planned.routes[side].wave_goes_to) {
-            Some(Destination::Body(near)) => self.enter_unless_empty(near, planned.when_branch_empties),
+            Some(Destination::Body(near)) => {
+                self.enter_unless_empty(near, planned.when_branch_empties)
+            }
             _ => self.jump_to(planned.when_branch_empties),
         };
         self.end_block(exit);

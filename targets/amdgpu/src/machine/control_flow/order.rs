@@ -51,40 +51,58 @@ impl BlockOrder {
         self.find_dominators(builder, count as u32);
         self.find_parents(count);
         for block in (1..count).rev() {
-            let Place { parent, subtree, .. } = self.places[block];
+            let Place {
+                parent, subtree, ..
+            } = self.places[block];
             self.places[parent as usize].subtree += subtree;
         }
         for block in 1..count {
-            let Place { parent, subtree, .. } = self.places[block];
+            let Place {
+                parent, subtree, ..
+            } = self.places[block];
             let next = &mut self.places[parent as usize].next_position;
             let position = std::mem::replace(next, *next + subtree);
             self.places[block].next_position = position + 1;
             builder.blocks[builder.layout[block].0 as usize].position = Some(position);
         }
-        builder.layout.sort_by_key(|block| builder.blocks[block.0 as usize].position);
+        builder
+            .layout
+            .sort_by_key(|block| builder.blocks[block.0 as usize].position);
     }
 
     fn find_dominators(&mut self, builder: &Builder, count: u32) {
         for block in 0..count {
-            if let Some(&dominator) = self.places.get(self.places[block as usize].dominator as usize) {
+            if let Some(&dominator) = self
+                .places
+                .get(self.places[block as usize].dominator as usize)
+            {
                 let (near, far) = (
                     self.places[dominator.jump as usize],
                     self.places[self.places[dominator.jump as usize].jump as usize],
                 );
                 let place = &mut self.places[block as usize];
                 place.depth = dominator.depth + 1;
-                place.jump =
-                    if dominator.depth - near.depth == near.depth - far.depth { near.jump } else { place.dominator };
+                place.jump = if dominator.depth - near.depth == near.depth - far.depth {
+                    near.jump
+                } else {
+                    place.dominator
+                };
             }
-            let edges = builder.blocks[builder.layout[block as usize].0 as usize].edges.iter().flatten();
+            let edges = builder.blocks[builder.layout[block as usize].0 as usize]
+                .edges
+                .iter()
+                .flatten();
             for target in edges.filter_map(|edge| builder.blocks[edge.target.0 as usize].position) {
                 if target <= block {
                     self.places[target as usize].loop_end = block;
                     continue;
                 }
                 let known = self.places[target as usize].dominator;
-                self.places[target as usize].dominator =
-                    if known == NONE { block } else { self.common_dominator(known, block) };
+                self.places[target as usize].dominator = if known == NONE {
+                    block
+                } else {
+                    self.common_dominator(known, block)
+                };
             }
         }
     }
@@ -112,10 +130,18 @@ impl BlockOrder {
     fn find_parents(&mut self, count: usize) {
         let mut open = NONE;
         for block in 1..count as u32 {
-            while self.places.get(open as usize).is_some_and(|header| header.loop_end < block) {
+            while self
+                .places
+                .get(open as usize)
+                .is_some_and(|header| header.loop_end < block)
+            {
                 open = self.places[open as usize].outer_header;
             }
-            let Place { dominator, loop_end, .. } = self.places[block as usize];
+            let Place {
+                dominator,
+                loop_end,
+                ..
+            } = self.places[block as usize];
             let mut parent = if dominator == NONE { 0 } else { dominator };
             let mut header = if self.places[parent as usize].loop_end > 0 {
                 parent
@@ -125,7 +151,10 @@ impl BlockOrder {
             while header != open && header != NONE {
                 (parent, header) = (header, self.places[header as usize].outer_header);
             }
-            (self.places[block as usize].parent, self.places[block as usize].outer_header) = (parent, open);
+            (
+                self.places[block as usize].parent,
+                self.places[block as usize].outer_header,
+            ) = (parent, open);
             if loop_end > 0 {
                 open = block;
             }

@@ -133,7 +133,9 @@ impl Plan {
     }
 
     pub fn loop_depth(&self, node: u32) -> u32 {
-        self.loops.get(self.node(node).enclosing_loop as usize).map_or(0, |enclosing| enclosing.depth)
+        self.loops
+            .get(self.node(node).enclosing_loop as usize)
+            .map_or(0, |enclosing| enclosing.depth)
     }
 
     /// The block whose parameters an edge to this node fills.
@@ -152,7 +154,9 @@ impl Plan {
         match self.node(node).routes[side].wave_goes_to {
             Destination::Body(_) => true,
             Destination::Gate(gate) => {
-                gate == target && !self.node(gate).gate_sees_other_lanes && !self.node(gate).reconverges
+                gate == target
+                    && !self.node(gate).gate_sees_other_lanes
+                    && !self.node(gate).reconverges
             }
             Destination::Nowhere => false,
         }
@@ -160,8 +164,12 @@ impl Plan {
 
     /// Whether the lanes of an edge have to be added to its target's pending mask.
     pub fn must_park(&self, node: u32, side: usize) -> bool {
-        let Node { routes, targets, .. } = self.node(node);
-        routes[side].parks && !self.node(targets[side]).reconverges && !self.carries_lanes(node, side)
+        let Node {
+            routes, targets, ..
+        } = self.node(node);
+        routes[side].parks
+            && !self.node(targets[side]).reconverges
+            && !self.carries_lanes(node, side)
     }
 
     fn add_nodes(&mut self, blocks: &[Successors]) {
@@ -172,7 +180,11 @@ impl Plan {
         last_back_edge.clear();
         last_back_edge.resize(blocks.len(), NONE);
         for (block, successors) in blocks.iter().enumerate() {
-            for target in successors.targets.into_iter().filter(|&target| target as usize <= block) {
+            for target in successors
+                .targets
+                .into_iter()
+                .filter(|&target| target as usize <= block)
+            {
                 last_back_edge[target as usize] = block as u32;
             }
         }
@@ -183,7 +195,13 @@ impl Plan {
                 self.node_mut(preheader).targets[0] = preheader + 1;
                 let depth = self.loop_depth(preheader) + 1;
                 // Until the loop closes, `latch` holds the last block that must be inside it.
-                self.loops.push(Loop { preheader, latch: loop_end, parent: current, depth, divergent: false });
+                self.loops.push(Loop {
+                    preheader,
+                    latch: loop_end,
+                    parent: current,
+                    depth,
+                    divergent: false,
+                });
                 current = self.loops.len() as u32 - 1;
             }
             let node = self.add_node(NodeKind::Block(block as u32), current);
@@ -208,7 +226,10 @@ impl Plan {
             reconverges: false,
             gated: false,
             gate_sees_other_lanes: false,
-            routes: [Route { parks: false, wave_goes_to: Destination::Nowhere }; 2],
+            routes: [Route {
+                parks: false,
+                wave_goes_to: Destination::Nowhere,
+            }; 2],
             when_branch_empties: Destination::Nowhere,
             when_gate_empty: Destination::Nowhere,
             parked_at_gate: NONE,
@@ -222,21 +243,38 @@ impl Plan {
         for (block, successors) in blocks.iter().enumerate() {
             let source = self.node_of_block[block];
             self.node_mut(source).divergent = successors.divergent;
-            for (side, &target_block) in successors.targets.iter().enumerate().filter(|(_, target)| **target != NONE) {
+            for (side, &target_block) in successors
+                .targets
+                .iter()
+                .enumerate()
+                .filter(|(_, target)| **target != NONE)
+            {
                 let mut target = self.node_of_block[target_block as usize];
                 if let Some(entered) = self.loops.get(self.node(target).enclosing_loop as usize)
                     && entered.preheader + 1 == target
                 {
-                    target = if source < target { entered.preheader } else { entered.latch };
+                    target = if source < target {
+                        entered.preheader
+                    } else {
+                        entered.latch
+                    };
                 }
                 let target_loop = self.node(target).enclosing_loop;
-                if self.loops.get(target_loop as usize).is_some_and(|entered| source <= entered.preheader) {
-                    return Err(Error::Internal(format!("block {block} jumps into the middle of a loop")));
+                if self
+                    .loops
+                    .get(target_loop as usize)
+                    .is_some_and(|entered| source <= entered.preheader)
+                {
+                    return Err(Error::Internal(format!(
+                        "block {block} jumps into the middle of a loop"
+                    )));
                 }
                 // Seen from outside, lanes that leave a loop come from its preheader.
                 let (mut origin, mut left) = (source, self.node(source).enclosing_loop);
                 while left != target_loop {
-                    let Loop { preheader, parent, .. } = self.loops[left as usize];
+                    let Loop {
+                        preheader, parent, ..
+                    } = self.loops[left as usize];
                     (origin, left) = (preheader, parent);
                 }
                 self.node_mut(source).targets[side] = target;
@@ -264,7 +302,12 @@ impl Plan {
                 start = start.min(inner_start);
                 cursor = inner_start.min(cursor - 1);
             }
-            let jumps_past = |jumper: u32| self.node(jumper).targets.iter().any(|&to| to != NONE && to > node);
+            let jumps_past = |jumper: u32| {
+                self.node(jumper)
+                    .targets
+                    .iter()
+                    .any(|&to| to != NONE && to > node)
+            };
             while jumpers.last().is_some_and(|&jumper| !jumps_past(jumper)) {
                 jumpers.pop();
             }
@@ -284,11 +327,19 @@ impl Plan {
             }
             self.node_mut(node).parked_at_body = self.union(self.node(node).parked_at_body, others);
         }
-        let Node { kind, targets, divergent, enclosing_loop, parked_at_body: parked, .. } = *self.node(node);
+        let Node {
+            kind,
+            targets,
+            divergent,
+            enclosing_loop,
+            parked_at_body: parked,
+            ..
+        } = *self.node(node);
         match kind {
             NodeKind::Preheader => {
                 self.node_mut(node).routes[0].wave_goes_to = Destination::Body(node + 1);
-                self.open_loops.push((self.node(node + 1).enclosing_loop, self.exits.len()));
+                self.open_loops
+                    .push((self.node(node + 1).enclosing_loop, self.exits.len()));
             }
             NodeKind::Latch => {
                 let header = self.loops[enclosing_loop as usize].preheader + 1;
@@ -322,12 +373,14 @@ impl Plan {
         let targets = self.node(node).targets;
         let near = u8::from(targets[1] < targets[0]);
         let mut parked = self.park(node, 1 - near, parked);
-        if targets[near as usize] < self.first(parked) && !self.leaves_loop(targets[near as usize]) {
+        if targets[near as usize] < self.first(parked) && !self.leaves_loop(targets[near as usize])
+        {
             self.go_to_body(node, near, parked);
         } else {
             parked = self.park(node, near, parked);
             if self.first(parked) == targets[near as usize] {
-                self.node_mut(node).routes[near as usize].wave_goes_to = Destination::Gate(targets[near as usize]);
+                self.node_mut(node).routes[near as usize].wave_goes_to =
+                    Destination::Gate(targets[near as usize]);
             }
         }
         self.go_to_next_parked(Decision::BranchEmpties(node), parked);
@@ -358,7 +411,9 @@ impl Plan {
             Decision::BranchEmpties(node) => {
                 let node = self.node_mut(node);
                 node.when_branch_empties = gate;
-                node.routes.iter().all(|route| route.wave_goes_to == Destination::Nowhere)
+                node.routes
+                    .iter()
+                    .all(|route| route.wave_goes_to == Destination::Nowhere)
             }
             Decision::GateEmpty(node) => {
                 self.node_mut(node).when_gate_empty = gate;
@@ -391,13 +446,21 @@ impl Plan {
     }
 
     fn leaves_loop(&self, target: u32) -> bool {
-        self.open_loops.last().is_some_and(|&(current, _)| target > self.loops[current as usize].latch)
+        self.open_loops
+            .last()
+            .is_some_and(|&(current, _)| target > self.loops[current as usize].latch)
     }
 
     /// From outside, a loop is one block with many edges, which are divergent if any lane was ever parked beyond it.
     fn close_loop(&mut self) {
-        let Some((closed, first_exit)) = self.open_loops.pop() else { return };
-        let Loop { preheader, divergent, .. } = self.loops[closed as usize];
+        let Some((closed, first_exit)) = self.open_loops.pop() else {
+            return;
+        };
+        let Loop {
+            preheader,
+            divergent,
+            ..
+        } = self.loops[closed as usize];
         let mut parked = self.node(preheader).parked_at_body;
         let exits = self.exits.split_off(first_exit);
         if !divergent {
@@ -446,7 +509,10 @@ impl Plan {
         let (mut left_rest, mut right_rest) = (left, right);
         let (mut left_is_all, mut right_is_all) = (true, true);
         while left_rest != right_rest && left_rest != NONE && right_rest != NONE {
-            let (from_left, from_right) = (self.cells[left_rest as usize], self.cells[right_rest as usize]);
+            let (from_left, from_right) = (
+                self.cells[left_rest as usize],
+                self.cells[right_rest as usize],
+            );
             self.scratch.push(from_left.node.min(from_right.node));
             if from_left.node <= from_right.node {
                 left_rest = from_left.rest;

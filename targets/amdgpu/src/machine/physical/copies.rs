@@ -25,7 +25,10 @@ pub(super) enum Place {
 
 impl Place {
     fn is_per_lane(self) -> bool {
-        matches!(self, Self::Vector(_) | Self::Accumulator(_) | Self::Scratch(_))
+        matches!(
+            self,
+            Self::Vector(_) | Self::Accumulator(_) | Self::Scratch(_)
+        )
     }
 
     /// The operand that names it, unless it is a spill slot.
@@ -90,22 +93,30 @@ impl Emitter<'_> {
         self.allocation.temporaries[purpose as usize]
     }
 
-    pub fn parallel_copy(&mut self, definitions: &[ir::Operand], uses: &[ir::Operand]) -> Result<(), Error> {
+    pub fn parallel_copy(
+        &mut self,
+        definitions: &[ir::Operand],
+        uses: &[ir::Operand],
+    ) -> Result<(), Error> {
         let mut moves = std::mem::take(&mut self.moves);
         moves.clear();
         for (to, from) in definitions.iter().filter_map(ir::Operand::reg).zip(uses) {
             let from = match *from {
                 ir::Operand::Undefined => continue,
                 ir::Operand::Reg(reg) => self.place(reg),
-                ir::Operand::Fixed(fixed) => match (self.fixed(fixed), fixed.constant_bits(ValueType::B32)) {
-                    (_, Some(bits)) => Place::Constant(bits as u32),
-                    (Operand::Sgpr(number), _) => Place::Scalar(number),
-                    _ => return Err(Error::Internal(format!("a copy reads {fixed:?}"))),
-                },
+                ir::Operand::Fixed(fixed) => {
+                    match (self.fixed(fixed), fixed.constant_bits(ValueType::B32)) {
+                        (_, Some(bits)) => Place::Constant(bits as u32),
+                        (Operand::Sgpr(number), _) => Place::Scalar(number),
+                        _ => return Err(Error::Internal(format!("a copy reads {fixed:?}"))),
+                    }
+                }
             };
             let to = self.place(to);
             if from.is_per_lane() && !to.is_per_lane() {
-                return Err(Error::Internal("a copy moves a vector register to a scalar one".into()));
+                return Err(Error::Internal(
+                    "a copy moves a vector register to a scalar one".into(),
+                ));
             }
             if to != from {
                 moves.push(Move { to, from });
@@ -127,7 +138,10 @@ impl Emitter<'_> {
         moves.dedup_by_key(|each| each.to);
         let writer_of = |place: Place| moves.binary_search_by_key(&place, |each| each.to).ok();
         let mut readers = SmallVec::<[u32; 16]>::from_elem(0, moves.len());
-        moves.iter().filter_map(|each| writer_of(each.from)).for_each(|writer| readers[writer] += 1);
+        moves
+            .iter()
+            .filter_map(|each| writer_of(each.from))
+            .for_each(|writer| readers[writer] += 1);
         let mut sequence = SmallVec::<[Move; 16]>::new();
         for first in 0..moves.len() {
             let mut next = Some(first);
@@ -138,19 +152,26 @@ impl Emitter<'_> {
             }
         }
         let stores_same_constant = |left: &Move, right: &Move| {
-            matches!((left.to, right.to, left.from), (Place::Scratch(_), Place::Scratch(_), Place::Constant(_)))
-                && left.from == right.from
+            matches!(
+                (left.to, right.to, left.from),
+                (Place::Scratch(_), Place::Scratch(_), Place::Constant(_))
+            ) && left.from == right.from
         };
         let mut rest = &sequence[..];
         while let [first, others @ ..] = rest {
-            let repeats = others.iter().take_while(|other| stores_same_constant(first, other)).count();
+            let repeats = others
+                .iter()
+                .take_while(|other| stores_same_constant(first, other))
+                .count();
             if repeats == 0 {
                 rest = &rest[self.move_widest(rest)..];
                 continue;
             }
             let transit = Place::Vector(self.temporary(Temporary::Transit));
             self.move_dword(transit, first.from);
-            rest[..=repeats].iter().for_each(|each| self.move_dword(each.to, transit));
+            rest[..=repeats]
+                .iter()
+                .for_each(|each| self.move_dword(each.to, transit));
             rest = &rest[repeats + 1..];
         }
         for first in 0..moves.len() {
@@ -167,9 +188,14 @@ impl Emitter<'_> {
 
     /// Each move's source is the next one's destination, and the last reads the first's.
     fn rotate(&mut self, cycle: &[Move]) {
-        let Some((last, others)) = cycle.split_last() else { return };
+        let Some((last, others)) = cycle.split_last() else {
+            return;
+        };
         if cycle.iter().all(|each| matches!(each.to, Place::Vector(_))) {
-            for (to, from) in others.iter().filter_map(|each| each.to.operand().zip(each.from.operand())) {
+            for (to, from) in others
+                .iter()
+                .filter_map(|each| each.to.operand().zip(each.from.operand()))
+            {
                 self.push(Opcode::VSwapB32, &[to], &[from]);
             }
             return;
@@ -181,15 +207,18 @@ impl Emitter<'_> {
             _ => Place::Scalar(abi::SPILL_SCALAR_TEMPORARIES[0]),
         };
         self.move_dword(spare, last.from);
-        others.iter().for_each(|each| self.move_dword(each.to, each.from));
+        others
+            .iter()
+            .for_each(|each| self.move_dword(each.to, each.from));
         self.move_dword(last.to, spare);
     }
 
     /// Makes as many of the first moves as one instruction can, and returns how many that is.
     fn move_widest(&mut self, moves: &[Move]) -> usize {
         let Move { to, from } = moves[0];
-        let continues =
-            |pair: &&[Move]| pair[0].to.is_followed_by(pair[1].to) && pair[0].from.is_followed_by(pair[1].from);
+        let continues = |pair: &&[Move]| {
+            pair[0].to.is_followed_by(pair[1].to) && pair[0].from.is_followed_by(pair[1].from)
+        };
         let run = 1 + moves.windows(2).take(3).take_while(continues).count();
         let is_aligned = |number: u8| number.is_multiple_of(2) || !self.generation.has_agprs();
         match (to, from) {
@@ -208,14 +237,25 @@ impl Emitter<'_> {
             Place::Vector(number) if number.is_multiple_of(2) => Some(Opcode::VMovB64),
             _ => None,
         };
-        let source = moves.get(1).filter(|high| to.is_followed_by(high.to)).and_then(|high| match (from, high.from) {
-            (Place::Constant(low), Place::Constant(high)) => {
-                Operand::inline(u64::from(high) << 32 | u64::from(low), ValueType::B64)
-            }
-            (Place::Scalar(number) | Place::Vector(number), _) if run > 1 && number.is_multiple_of(2) => from.operand(),
-            _ => None,
-        });
-        match (opcode.filter(|opcode| opcode.exists_on(self.generation)), to.operand(), source) {
+        let source = moves
+            .get(1)
+            .filter(|high| to.is_followed_by(high.to))
+            .and_then(|high| match (from, high.from) {
+                (Place::Constant(low), Place::Constant(high)) => {
+                    Operand::inline(u64::from(high) << 32 | u64::from(low), ValueType::B64)
+                }
+                (Place::Scalar(number) | Place::Vector(number), _)
+                    if run > 1 && number.is_multiple_of(2) =>
+                {
+                    from.operand()
+                }
+                _ => None,
+            });
+        match (
+            opcode.filter(|opcode| opcode.exists_on(self.generation)),
+            to.operand(),
+            source,
+        ) {
             (Some(opcode), Some(result), Some(source)) => {
                 self.push(opcode, &[result], &[source]);
                 2
@@ -228,39 +268,68 @@ impl Emitter<'_> {
     }
 
     /// Loads or stores up to four VGPRs.
-    fn transfer(&mut self, direction: fn(Space, Access) -> Option<Opcode>, register: u8, offset: u32, dwords: usize) {
+    fn transfer(
+        &mut self,
+        direction: fn(Space, Access) -> Option<Opcode>,
+        register: u8,
+        offset: u32,
+        dwords: usize,
+    ) {
         let access = [Access::B32, Access::B64, Access::B96, Access::B128][dwords - 1];
-        let opcode = direction(Space::Scratch, access).expect("every generation has these scratch accesses");
-        let (page, offset) = (offset & !LARGEST_SCRATCH_OFFSET, offset & LARGEST_SCRATCH_OFFSET);
+        let opcode =
+            direction(Space::Scratch, access).expect("every generation has these scratch accesses");
+        let (page, offset) = (
+            offset & !LARGEST_SCRATCH_OFFSET,
+            offset & LARGEST_SCRATCH_OFFSET,
+        );
         let mut address = Operand::None;
         if page != 0 {
             address = Operand::Vgpr(self.temporary(Temporary::Address));
             self.push(Opcode::VMovB32, &[address], &[Operand::constant32(page)]);
         }
-        self.scratch_access(opcode, Operand::Vgpr(register), [address, self.frame.base], offset);
+        self.scratch_access(
+            opcode,
+            Operand::Vgpr(register),
+            [address, self.frame.base],
+            offset,
+        );
     }
 
     fn move_dword(&mut self, to: Place, from: Place) {
         let is_literal = matches!(from.operand(), Some(Operand::Literal(_)));
         let opcode = match (to, from) {
-            (Place::Scalar(number), Place::Constant(bits)) if is_literal && i16::try_from(bits as i32).is_ok() => {
+            (Place::Scalar(number), Place::Constant(bits))
+                if is_literal && i16::try_from(bits as i32).is_ok() =>
+            {
                 let short = Inst::new(Opcode::SMovkI32, &[Operand::Sgpr(number)], &[]);
                 return self.push_line(short.with_immediate(bits as i32), LineKind::Plain);
             }
             (Place::Scalar(_), Place::Scalar(_) | Place::Constant(_)) => Opcode::SMovB32,
-            (Place::Vector(_), Place::Vector(_) | Place::Scalar(_) | Place::Constant(_)) => Opcode::VMovB32,
+            (Place::Vector(_), Place::Vector(_) | Place::Scalar(_) | Place::Constant(_)) => {
+                Opcode::VMovB32
+            }
             (Place::Vector(_), Place::Accumulator(_)) => Opcode::VAccvgprReadB32,
             (Place::Accumulator(_), Place::Accumulator(_)) => Opcode::VAccvgprMovB32,
-            (Place::Accumulator(_), Place::Vector(_) | Place::Constant(_)) if !is_literal => Opcode::VAccvgprWriteB32,
+            (Place::Accumulator(_), Place::Vector(_) | Place::Constant(_)) if !is_literal => {
+                Opcode::VAccvgprWriteB32
+            }
             _ => return self.move_indirectly(to, from, is_literal),
         };
-        self.push(opcode, &[to.operand().unwrap_or_default()], &[from.operand().unwrap_or_default()]);
+        self.push(
+            opcode,
+            &[to.operand().unwrap_or_default()],
+            &[from.operand().unwrap_or_default()],
+        );
     }
 
     fn move_indirectly(&mut self, to: Place, from: Place, is_literal: bool) {
         match (to, from) {
-            (Place::Vector(number), Place::Scratch(offset)) => self.transfer(Opcode::load, number, offset, 1),
-            (Place::Scratch(offset), Place::Vector(number)) => self.transfer(Opcode::store, number, offset, 1),
+            (Place::Vector(number), Place::Scratch(offset)) => {
+                self.transfer(Opcode::load, number, offset, 1)
+            }
+            (Place::Scratch(offset), Place::Vector(number)) => {
+                self.transfer(Opcode::store, number, offset, 1)
+            }
             (Place::Scalar(number), Place::Lane(slot)) if u32::from(number) < ir::M0 => {
                 self.read_lane(Operand::Sgpr(number), slot);
             }
@@ -273,12 +342,20 @@ impl Emitter<'_> {
             (Place::Scalar(number), Place::ScalarScratch(offset)) if u32::from(number) < ir::M0 => {
                 let transit = self.temporary(Temporary::Transit);
                 self.move_in_first_lane(Place::Vector(transit), Place::Scratch(offset));
-                self.push(Opcode::VReadlaneB32, &[Operand::Sgpr(number)], &[Operand::Vgpr(transit), Operand::Int(0)]);
+                self.push(
+                    Opcode::VReadlaneB32,
+                    &[Operand::Sgpr(number)],
+                    &[Operand::Vgpr(transit), Operand::Int(0)],
+                );
             }
             _ => {
-                let stays_scalar = !to.is_per_lane() || matches!(from, Place::Lane(_) | Place::ScalarScratch(_));
-                let transit =
-                    if stays_scalar { SCALAR_TRANSIT } else { Place::Vector(self.temporary(Temporary::Transit)) };
+                let stays_scalar =
+                    !to.is_per_lane() || matches!(from, Place::Lane(_) | Place::ScalarScratch(_));
+                let transit = if stays_scalar {
+                    SCALAR_TRANSIT
+                } else {
+                    Place::Vector(self.temporary(Temporary::Transit))
+                };
                 self.move_dword(transit, from);
                 self.move_dword(to, transit);
             }

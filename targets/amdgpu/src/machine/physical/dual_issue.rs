@@ -35,14 +35,20 @@ fn may_cross(line: &Line) -> bool {
     line.kind == LineKind::Plain
         && line.unit != Unit::Control
         && !line.writes_any(Span::EXEC)
-        && !line.inst.opcode.row().has(Flags::WRITES_EXEC | Flags::SIDE_EFFECTS)
+        && !line
+            .inst
+            .opcode
+            .row()
+            .has(Flags::WRITES_EXEC | Flags::SIDE_EFFECTS)
 }
 
 /// The two in an order, and with sources exchanged, so that their opcodes and register banks fit.
 fn arrange(first: Inst, second: Inst, generation: Generation) -> Option<(Inst, Inst)> {
     let variants = |inst: Inst| std::iter::once(inst).chain(inst.commuted(generation));
     variants(first)
-        .flat_map(|first| variants(second).flat_map(move |second| [(first, second), (second, first)]))
+        .flat_map(|first| {
+            variants(second).flat_map(move |second| [(first, second), (second, first)])
+        })
         .find(|(x, y)| can_pair(x, y, generation))
 }
 
@@ -70,15 +76,24 @@ fn pair_first(lines: &mut [Line], generation: Generation) {
         }
         let result = candidate.writes[0];
         let is_independent = |earlier: &Line| {
-            !earlier.writes_any(result) && !earlier.writes.iter().any(|&written| candidate.reads_any(written))
+            !earlier.writes_any(result)
+                && !earlier
+                    .writes
+                    .iter()
+                    .any(|&written| candidate.reads_any(written))
         };
         // Both halves read before either writes, so only the lines in between must not read the moved result.
         if lines[..second].iter().all(is_independent)
-            && !lines[1..second].iter().any(|between| between.reads_any(result))
+            && !lines[1..second]
+                .iter()
+                .any(|between| between.reads_any(result))
             && let Some((x, y)) = arrange(lines[0].inst, candidate.inst, generation)
         {
             lines[1..=second].rotate_right(1);
-            lines[0] = Line { origin: lines[0].origin, ..Line::new(x, LineKind::FirstOfPair, generation) };
+            lines[0] = Line {
+                origin: lines[0].origin,
+                ..Line::new(x, LineKind::FirstOfPair, generation)
+            };
             lines[1] = Line::new(y, LineKind::SecondOfPair, generation);
             return;
         }

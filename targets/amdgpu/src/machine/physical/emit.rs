@@ -21,25 +21,54 @@ pub(super) struct Emitter<'a> {
     pub moves: Vec<Move>,
 }
 
-pub(super) fn emit(builder: &Builder, allocation: &Allocation, listing: &mut Listing) -> Result<Resources, Error> {
+pub(super) fn emit(
+    builder: &Builder,
+    allocation: &Allocation,
+    listing: &mut Listing,
+) -> Result<Resources, Error> {
     listing.lines.clear();
-    listing.lines.reserve(2 * builder.program.instructions.len());
+    listing
+        .lines
+        .reserve(2 * builder.program.instructions.len());
     listing.blocks.clear();
     listing.assembly.clear();
     let (hardware, generation) = (builder.hardware(), builder.generation());
     let frame = FrameLayout::new(builder, allocation);
-    let mut emitter = Emitter { builder, allocation, hardware, generation, frame, listing, moves: Vec::new() };
+    let mut emitter = Emitter {
+        builder,
+        allocation,
+        hardware,
+        generation,
+        frame,
+        listing,
+        moves: Vec::new(),
+    };
     let mut start = 0;
     emitter.prologue();
     for block in &builder.program.blocks {
-        for instruction in &builder.program.instructions[block.start as usize + 1..block.end as usize] {
+        for instruction in
+            &builder.program.instructions[block.start as usize + 1..block.end as usize]
+        {
             let first = emitter.listing.lines.len();
             emitter.instruction(instruction)?;
-            emitter.listing.lines[first..].iter_mut().for_each(|line| line.origin = instruction.origin);
+            emitter.listing.lines[first..]
+                .iter_mut()
+                .for_each(|line| line.origin = instruction.origin);
         }
         // Writing VCC in halves, as a reload does, leaves its zero flag stale.
-        if matches!(block.exit, Exit::Branch { opcode: Opcode::SCbranchVccnz, .. }) && allocation.scalar_slots > 0 {
-            emitter.push(hardware.mask.mov, &[isa::Operand::VCC], &[isa::Operand::VCC]);
+        if matches!(
+            block.exit,
+            Exit::Branch {
+                opcode: Opcode::SCbranchVccnz,
+                ..
+            }
+        ) && allocation.scalar_slots > 0
+        {
+            emitter.push(
+                hardware.mask.mov,
+                &[isa::Operand::VCC],
+                &[isa::Operand::VCC],
+            );
         }
         let end = emitter.listing.lines.len();
         emitter.listing.blocks.push(Block {
@@ -58,7 +87,9 @@ impl Emitter<'_> {
 
     #[inline]
     pub fn push_line(&mut self, inst: Inst, kind: LineKind) {
-        self.listing.lines.push(Line::new(inst, kind, self.generation));
+        self.listing
+            .lines
+            .push(Line::new(inst, kind, self.generation));
     }
 
     fn register(&self, reg: Reg) -> isa::Operand {
@@ -72,10 +103,14 @@ impl Emitter<'_> {
 
     pub fn fixed(&self, operand: isa::Operand) -> isa::Operand {
         match operand {
-            isa::Operand::Sgpr(abi::ARGUMENT_BASE_PLACEHOLDER) if self.allocation.realigns_frame => {
+            isa::Operand::Sgpr(abi::ARGUMENT_BASE_PLACEHOLDER)
+                if self.allocation.realigns_frame =>
+            {
                 isa::Operand::Sgpr(abi::BASE_POINTER)
             }
-            isa::Operand::Sgpr(abi::FRAME_BASE_PLACEHOLDER | abi::ARGUMENT_BASE_PLACEHOLDER) => self.frame.base,
+            isa::Operand::Sgpr(abi::FRAME_BASE_PLACEHOLDER | abi::ARGUMENT_BASE_PLACEHOLDER) => {
+                self.frame.base
+            }
             _ => operand,
         }
     }
@@ -95,14 +130,26 @@ impl Emitter<'_> {
         match instruction.operation {
             Operation::Machine(opcode) => {
                 let controls = instruction.controls;
-                let (immediate, modifiers, extension) = (controls.immediate, controls.modifiers, controls.extension);
+                let (immediate, modifiers, extension) =
+                    (controls.immediate, controls.modifiers, controls.extension);
                 let (defs, sources, encoding) = Default::default();
-                let mut inst = Inst { opcode, immediate, modifiers, extension, defs, sources, encoding };
+                let mut inst = Inst {
+                    opcode,
+                    immediate,
+                    modifiers,
+                    extension,
+                    defs,
+                    sources,
+                    encoding,
+                };
                 for (place, &result) in inst.defs.iter_mut().zip(definitions) {
                     *place = self.operand(result);
                 }
                 // An implicit VCC is listed after the sources that the row names.
-                for (place, &source) in inst.sources[..opcode.row().sources().len()].iter_mut().zip(uses) {
+                for (place, &source) in inst.sources[..opcode.row().sources().len()]
+                    .iter_mut()
+                    .zip(uses)
+                {
                     *place = self.operand(source);
                 }
                 shrink(&mut inst, self.generation);
@@ -126,22 +173,45 @@ impl Emitter<'_> {
                     self.push_line(add.with_immediate(instruction.controls.immediate), kind);
                 }
             }
-            Operation::Call => {
-                self.push_line(Inst::new(Opcode::SSwappcB64, &return_address, &return_address), LineKind::Call)
+            Operation::Call => self.push_line(
+                Inst::new(Opcode::SSwappcB64, &return_address, &return_address),
+                LineKind::Call,
+            ),
+            Operation::Return if self.builder.settings.is_kernel => {
+                self.push(Opcode::SEndpgm, &[], &[])
             }
-            Operation::Return if self.builder.settings.is_kernel => self.push(Opcode::SEndpgm, &[], &[]),
             Operation::Return => {
                 self.epilogue();
-                self.push_line(Inst::new(Opcode::SSetpcB64, &[], &return_address), LineKind::Return);
+                self.push_line(
+                    Inst::new(Opcode::SSetpcB64, &[], &return_address),
+                    LineKind::Return,
+                );
             }
             Operation::Assembly => {
-                let operands: Vec<Reg> = definitions.iter().chain(uses).filter_map(Operand::reg).collect();
-                let text =
-                    self.fill_template(&self.builder.assembly[instruction.controls.immediate as usize], &operands)?;
-                let spans = |regs: &[Reg]| regs.iter().map(|&reg| Span::of(self.register(reg), reg.dwords())).collect();
+                let operands: Vec<Reg> = definitions
+                    .iter()
+                    .chain(uses)
+                    .filter_map(Operand::reg)
+                    .collect();
+                let text = self.fill_template(
+                    &self.builder.assembly[instruction.controls.immediate as usize],
+                    &operands,
+                )?;
+                let spans = |regs: &[Reg]| {
+                    regs.iter()
+                        .map(|&reg| Span::of(self.register(reg), reg.dwords()))
+                        .collect()
+                };
                 let (written, read) = operands.split_at(definitions.len());
-                let assembly = Assembly { text, reads: spans(read), writes: spans(written) };
-                self.push_line(placeholder().with_immediate(self.listing.assembly.len() as i32), LineKind::Assembly);
+                let assembly = Assembly {
+                    text,
+                    reads: spans(read),
+                    writes: spans(written),
+                };
+                self.push_line(
+                    placeholder().with_immediate(self.listing.assembly.len() as i32),
+                    LineKind::Assembly,
+                );
                 self.listing.assembly.push(assembly);
             }
             Operation::Wait(counters) => self.push_line(placeholder(), LineKind::Wait(counters)),
@@ -156,20 +226,33 @@ impl Emitter<'_> {
         while let Some((before, after)) = rest.split_once('$') {
             text.push_str(before);
             let reference;
-            (reference, rest) = match after.strip_prefix('{').and_then(|braced| braced.split_once('}')) {
+            (reference, rest) = match after
+                .strip_prefix('{')
+                .and_then(|braced| braced.split_once('}'))
+            {
                 Some(split) => split,
                 None if after.starts_with('$') => after.split_at(1),
-                None => {
-                    after.split_at(after.find(|character: char| !character.is_ascii_digit()).unwrap_or(after.len()))
-                }
+                None => after.split_at(
+                    after
+                        .find(|character: char| !character.is_ascii_digit())
+                        .unwrap_or(after.len()),
+                ),
             };
             let (number, modifier) = reference.split_once(':').unwrap_or((reference, ""));
-            match (number.parse().ok().and_then(|number: usize| assembly.operands.get(number)), modifier) {
+            match (
+                number
+                    .parse()
+                    .ok()
+                    .and_then(|number: usize| assembly.operands.get(number)),
+                modifier,
+            ) {
                 (Some(&TemplateOperand::Register(index)), _) => {
                     let reg = operands[index as usize];
                     self.register(reg).print_register(reg.dwords(), &mut text);
                 }
-                (Some(&TemplateOperand::Immediate(value)), "n") => text.push_str(&value.wrapping_neg().to_string()),
+                (Some(&TemplateOperand::Immediate(value)), "n") => {
+                    text.push_str(&value.wrapping_neg().to_string())
+                }
                 (Some(&TemplateOperand::Immediate(value)), _) => text.push_str(&value.to_string()),
                 (Some(TemplateOperand::Clobber(name)), _) => text.push_str(name),
                 (None, _) if reference == "$" => text.push('$'),
@@ -177,7 +260,11 @@ impl Emitter<'_> {
                 (None, "private") => text.push_str(".L"),
                 // The printer knows the function's number, and replaces this with one unique in the module.
                 (None, "uid") => text.push_str(crate::machine::code::UNIQUE_NUMBER),
-                (None, _) => return Err(Error::Unsupported(format!("inline assembly has no operand `${reference}`"))),
+                (None, _) => {
+                    return Err(Error::Unsupported(format!(
+                        "inline assembly has no operand `${reference}`"
+                    )));
+                }
             }
         }
         text.push_str(rest);
@@ -185,20 +272,31 @@ impl Emitter<'_> {
     }
 
     fn resources(&self) -> Resources {
-        let Allocation { used, scalar_slots, vector_slots, .. } = self.allocation;
+        let Allocation {
+            used,
+            scalar_slots,
+            vector_slots,
+            ..
+        } = self.allocation;
         let [scalars, vectors, accumulators] = *used;
         let (vgprs, agprs) = (vectors.extent(), accumulators.extent());
         Resources {
             sgprs: ((scalars | self.frame.scratch_scalars) & RegisterSet::range(0, VCC)).extent(),
             vgprs,
             agprs,
-            uses_vcc: scalars.contains(VCC) || scalars.contains(VCC + 1) || !self.builder.settings.is_kernel,
+            uses_vcc: scalars.contains(VCC)
+                || scalars.contains(VCC + 1)
+                || !self.builder.settings.is_kernel,
             frame_bytes: self.frame.bytes,
             has_calls: self.builder.frame.has_calls,
             has_dynamic_stack: self.builder.frame.has_dynamic_objects,
             spilled_sgprs: *scalar_slots,
             spilled_vgprs: *vector_slots,
-            occupancy: self.hardware.occupancy(if agprs == 0 { vgprs } else { vgprs.next_multiple_of(4) + agprs }),
+            occupancy: self.hardware.occupancy(if agprs == 0 {
+                vgprs
+            } else {
+                vgprs.next_multiple_of(4) + agprs
+            }),
         }
     }
 }
@@ -210,10 +308,16 @@ fn shrink(inst: &mut Inst, generation: Generation) {
         Opcode::VFmaF64 if Opcode::VFmacF64.exists_on(generation) => Opcode::VFmacF64,
         _ => return,
     };
-    if inst.defs[0] != inst.sources[2] || inst.modifiers != Modifiers::default() || inst.extension != Extension::None {
+    if inst.defs[0] != inst.sources[2]
+        || inst.modifiers != Modifiers::default()
+        || inst.extension != Extension::None
+    {
         return;
     }
-    let mut short = Inst { opcode: accumulating, ..*inst };
+    let mut short = Inst {
+        opcode: accumulating,
+        ..*inst
+    };
     if !short.sources[1].is_vector_register() {
         short.sources.swap(0, 1);
     }

@@ -36,18 +36,42 @@ pub(super) struct FrameLayout {
 impl FrameLayout {
     pub fn new(builder: &Builder, allocation: &Allocation) -> Self {
         let vector_spills = builder.frame.bytes.next_multiple_of(4);
-        let in_memory = allocation.vector_slots.saturating_sub(allocation.spare_accumulators.len() as u32);
+        let in_memory = allocation
+            .vector_slots
+            .saturating_sub(allocation.spare_accumulators.len() as u32);
         let scalar_spills = vector_spills + 4 * in_memory;
-        let realignment = if allocation.realigns_frame { builder.frame.alignment } else { 0 };
-        let save_area = scalar_spills + 4 * (allocation.scalar_slots - allocation.scalar_slots_in_lanes) + realignment;
+        let realignment = if allocation.realigns_frame {
+            builder.frame.alignment
+        } else {
+            0
+        };
+        let save_area = scalar_spills
+            + 4 * (allocation.scalar_slots - allocation.scalar_slots_in_lanes)
+            + realignment;
         let (mut base, mut saved, mut saved_whole) = (Operand::None, Vec::new(), Vec::new());
         if !builder.settings.is_kernel {
-            base = if allocation.uses_frame_pointer { FRAME_POINTER } else { STACK_POINTER };
-            saved_whole
-                .extend(allocation.lane_registers.iter().chain(&allocation.temporaries).map(|&n| Operand::Vgpr(n)));
-            let to_save =
-                |bank: Bank| (allocation.used[bank as usize] & abi::callee_saved(bank)).iter().map(|n| n as u8);
-            saved.extend(to_save(Bank::Vector).map(Operand::Vgpr).filter(|register| !saved_whole.contains(register)));
+            base = if allocation.uses_frame_pointer {
+                FRAME_POINTER
+            } else {
+                STACK_POINTER
+            };
+            saved_whole.extend(
+                allocation
+                    .lane_registers
+                    .iter()
+                    .chain(&allocation.temporaries)
+                    .map(|&n| Operand::Vgpr(n)),
+            );
+            let to_save = |bank: Bank| {
+                (allocation.used[bank as usize] & abi::callee_saved(bank))
+                    .iter()
+                    .map(|n| n as u8)
+            };
+            saved.extend(
+                to_save(Bank::Vector)
+                    .map(Operand::Vgpr)
+                    .filter(|register| !saved_whole.contains(register)),
+            );
             saved.extend(to_save(Bank::Accumulator).map(Operand::Agpr));
         }
         let save_bytes = 4 * (saved.len() + saved_whole.len()) as u32;
@@ -56,8 +80,21 @@ impl FrameLayout {
             bytes = bytes.next_multiple_of(abi::STACK_ALIGNMENT);
         }
         let is_far = save_bytes > 0 && save_area + save_bytes > LARGEST_SCRATCH_OFFSET;
-        let scratch_scalars = if is_far { RegisterSet::single(SAVE_AREA_POINTER.into()) } else { RegisterSet::EMPTY };
-        Self { base, vector_spills, scalar_spills, bytes, scratch_scalars, save_area, saved, saved_whole }
+        let scratch_scalars = if is_far {
+            RegisterSet::single(SAVE_AREA_POINTER.into())
+        } else {
+            RegisterSet::EMPTY
+        };
+        Self {
+            base,
+            vector_spills,
+            scalar_spills,
+            bytes,
+            scratch_scalars,
+            save_area,
+            saved,
+            saved_whole,
+        }
     }
 }
 
@@ -73,13 +110,22 @@ impl Emitter<'_> {
         // The caller's loads may still be on their way into the argument registers.
         self.push(Opcode::SWaitcnt, &[], &[]);
         self.transfer_saved_vectors(Opcode::ScratchStoreB32);
-        for (register, lane) in self.allocation.saved_scalars.iter().zip(self.allocation.scalar_slots_in_lanes..) {
+        for (register, lane) in self
+            .allocation
+            .saved_scalars
+            .iter()
+            .zip(self.allocation.scalar_slots_in_lanes..)
+        {
             self.write_lane(lane, Operand::Sgpr(register as u8));
         }
         if self.allocation.realigns_frame {
             let alignment = self.builder.frame.alignment;
             self.push(Opcode::SMovB32, &[BASE_POINTER], &[STACK_POINTER]);
-            self.push(Opcode::SAddI32, &[FRAME_POINTER], &[STACK_POINTER, Operand::constant32(alignment - 1)]);
+            self.push(
+                Opcode::SAddI32,
+                &[FRAME_POINTER],
+                &[STACK_POINTER, Operand::constant32(alignment - 1)],
+            );
             self.push(
                 Opcode::SAndB32,
                 &[FRAME_POINTER],
@@ -89,16 +135,29 @@ impl Emitter<'_> {
             self.push(Opcode::SMovB32, &[FRAME_POINTER], &[STACK_POINTER]);
         }
         if self.allocation.uses_frame_pointer {
-            self.push(Opcode::SAddI32, &[STACK_POINTER], &[STACK_POINTER, frame_bytes]);
+            self.push(
+                Opcode::SAddI32,
+                &[STACK_POINTER],
+                &[STACK_POINTER, frame_bytes],
+            );
         }
     }
 
     pub fn epilogue(&mut self) {
         if self.allocation.uses_frame_pointer {
-            let on_entry = if self.allocation.realigns_frame { BASE_POINTER } else { FRAME_POINTER };
+            let on_entry = if self.allocation.realigns_frame {
+                BASE_POINTER
+            } else {
+                FRAME_POINTER
+            };
             self.push(Opcode::SMovB32, &[STACK_POINTER], &[on_entry]);
         }
-        for (register, lane) in self.allocation.saved_scalars.iter().zip(self.allocation.scalar_slots_in_lanes..) {
+        for (register, lane) in self
+            .allocation
+            .saved_scalars
+            .iter()
+            .zip(self.allocation.scalar_slots_in_lanes..)
+        {
             self.read_lane(Operand::Sgpr(register as u8), lane);
         }
         self.transfer_saved_vectors(Opcode::ScratchLoadB32);
@@ -109,7 +168,14 @@ impl Emitter<'_> {
         let (mut base, mut offset) = (STACK_POINTER, self.frame.save_area);
         if self.frame.scratch_scalars != RegisterSet::EMPTY {
             base = Operand::Sgpr(SAVE_AREA_POINTER);
-            self.push(Opcode::SAddI32, &[base], &[STACK_POINTER, Operand::constant32(std::mem::take(&mut offset))]);
+            self.push(
+                Opcode::SAddI32,
+                &[base],
+                &[
+                    STACK_POINTER,
+                    Operand::constant32(std::mem::take(&mut offset)),
+                ],
+            );
         }
         let mut transfer = |emitter: &mut Self, registers: Vec<Operand>| {
             for register in registers {
@@ -119,24 +185,40 @@ impl Emitter<'_> {
         };
         transfer(self, self.frame.saved.clone());
         if !self.frame.saved_whole.is_empty() {
-            self.push(self.hardware.mask.or_save_exec, &[Operand::VCC], &[Operand::Int(-1)]);
+            self.push(
+                self.hardware.mask.or_save_exec,
+                &[Operand::VCC],
+                &[Operand::Int(-1)],
+            );
             transfer(self, self.frame.saved_whole.clone());
             self.push(self.hardware.mask.mov, &[Operand::EXEC], &[Operand::VCC]);
         }
     }
 
-    pub fn scratch_access(&mut self, opcode: Opcode, data: Operand, [vector, scalar]: [Operand; 2], offset: u32) {
+    pub fn scratch_access(
+        &mut self,
+        opcode: Opcode,
+        data: Operand,
+        [vector, scalar]: [Operand; 2],
+        offset: u32,
+    ) {
         let inst = match opcode.row().defs() {
             [] => Inst::new(opcode, &[], &[vector, scalar, data]),
             _ => Inst::new(opcode, &[data], &[vector, scalar]),
         };
-        self.push_line(inst.with_immediate(offset as i32), super::listing::LineKind::Plain);
+        self.push_line(
+            inst.with_immediate(offset as i32),
+            super::listing::LineKind::Plain,
+        );
     }
 
     fn lane(&self, slot: u32) -> [Operand; 2] {
         let wave_size = self.generation.wave_size();
         let register = self.allocation.lane_registers[(slot / wave_size) as usize];
-        [Operand::Vgpr(register), Operand::Int((slot % wave_size) as i8)]
+        [
+            Operand::Vgpr(register),
+            Operand::Int((slot % wave_size) as i8),
+        ]
     }
 
     pub fn write_lane(&mut self, slot: u32, value: Operand) {

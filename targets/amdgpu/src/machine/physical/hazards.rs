@@ -5,7 +5,8 @@
 
 use smallvec::SmallVec;
 use warpwave_amdgpu_isa::{
-    Extension, Flags, Generation, Kind, MatrixElement, MatrixShape, Modifiers, Opcode, SdwaSelect, Space, Unit,
+    Extension, Flags, Generation, Kind, MatrixElement, MatrixShape, Modifiers, Opcode, SdwaSelect,
+    Space, Unit,
 };
 
 use super::listing::{Assembly, Facts, Line, LineKind, Listing, REGISTER_COUNT, Span};
@@ -44,7 +45,12 @@ struct Events(SmallVec<[Event; 4]>);
 
 impl Events {
     fn add(&mut self, cause: Cause, span: Span) {
-        self.0.push(Event { cause, span, age: 0, transcendentals: 0 });
+        self.0.push(Event {
+            cause,
+            span,
+            age: 0,
+            transcendentals: 0,
+        });
     }
 }
 
@@ -74,13 +80,20 @@ pub(super) fn cure(listing: &mut Listing, generation: Generation) {
         }
     };
     listing.propagate(Events::default(), |listing, block, _, events| {
-        visit(&mut listing.lines[listing.blocks[block].lines.clone()], &listing.assembly, events);
+        visit(
+            &mut listing.lines[listing.blocks[block].lines.clone()],
+            &listing.assembly,
+            events,
+        );
     });
 }
 
 /// What follows is unknown, so every hazard has to be over.
 fn leaves_our_code(line: &Line) -> bool {
-    matches!(line.kind, LineKind::Call | LineKind::Return | LineKind::Assembly)
+    matches!(
+        line.kind,
+        LineKind::Call | LineKind::Return | LineKind::Assembly
+    )
 }
 
 /// How many vector ALU instructions, or transcendental ones, put a transcendental result out of danger.
@@ -95,14 +108,16 @@ fn rdna3_block(lines: &mut [Line], _: &[Assembly], events: &mut Events) {
             continue;
         }
         let halves = &lines[index..index + 1 + usize::from(line.kind == LineKind::FirstOfPair)];
-        let (mut waits_for_vector_alu, mut needs_vector_no_op) = (line.waits_for_vector_alu, line.needs_vector_no_op);
+        let (mut waits_for_vector_alu, mut needs_vector_no_op) =
+            (line.waits_for_vector_alu, line.needs_vector_no_op);
         for event in &events.0 {
             if event.cause == Cause::TranscendentalWrite {
-                let is_read = line.unit.is_vector_alu() && halves.iter().any(|half| half.reads_any(event.span));
+                let is_read = line.unit.is_vector_alu()
+                    && halves.iter().any(|half| half.reads_any(event.span));
                 waits_for_vector_alu |= is_read || leaves_our_code(line);
             } else {
-                let is_factor =
-                    line.unit == Unit::Matrix && line.reads[..2].iter().any(|read| read.overlaps(event.span));
+                let is_factor = line.unit == Unit::Matrix
+                    && line.reads[..2].iter().any(|read| read.overlaps(event.span));
                 needs_vector_no_op |= is_factor || leaves_our_code(line);
             }
         }
@@ -123,8 +138,10 @@ fn rdna3_block(lines: &mut [Line], _: &[Assembly], events: &mut Events) {
             (_, Kind::Matrix(shape)) => events.add(Cause::MatrixWrite(shape), line.writes[0]),
             _ => {}
         }
-        (lines[index].waits_for_vector_alu, lines[index].needs_vector_no_op) =
-            (waits_for_vector_alu, needs_vector_no_op);
+        (
+            lines[index].waits_for_vector_alu,
+            lines[index].needs_vector_no_op,
+        ) = (waits_for_vector_alu, needs_vector_no_op);
     }
 }
 
@@ -132,7 +149,11 @@ fn cdna3_block(lines: &mut [Line], assembly: &[Assembly], events: &mut Events) {
     for line in lines {
         let waits = u8::from(line.wait.counts_something());
         for event in &events.0 {
-            let needed = if leaves_our_code(line) { lifetime(event.cause) } else { cdna3_distance(event, line) };
+            let needed = if leaves_our_code(line) {
+                lifetime(event.cause)
+            } else {
+                cdna3_distance(event, line)
+            };
             line.no_ops = line.no_ops.max(needed.saturating_sub(event.age + waits));
         }
         let own = match line.kind {
@@ -145,7 +166,12 @@ fn cdna3_block(lines: &mut [Line], assembly: &[Assembly], events: &mut Events) {
             event.age < lifetime(event.cause)
         });
         if line.kind == LineKind::Assembly {
-            for &span in assembly[line.inst.immediate as usize].writes.iter().filter(|span| span.is_vector()).take(8) {
+            for &span in assembly[line.inst.immediate as usize]
+                .writes
+                .iter()
+                .filter(|span| span.is_vector())
+                .take(8)
+            {
                 events.add(Cause::PartialWrite, span);
             }
         } else {
@@ -165,16 +191,34 @@ fn cdna3_events(line: &Line, events: &mut Events) {
         }
         (Unit::VectorAlu | Unit::Transcendental, _) => {
             for span in line.writes.into_iter().filter(|span| !span.is_empty()) {
-                events.add(if span.is_vector() { Cause::VectorWrite } else { Cause::ScalarWrite }, span);
+                events.add(
+                    if span.is_vector() {
+                        Cause::VectorWrite
+                    } else {
+                        Cause::ScalarWrite
+                    },
+                    span,
+                );
             }
             let is_partial = match inst.extension {
                 Extension::Sdwa(sdwa) => sdwa.result != SdwaSelect::Dword,
-                _ => inst.modifiers.op_sel & (Modifiers::RESULT_HIGH | 4) != 0 || inst.opcode == Opcode::VFmaMixhiF16,
+                _ => {
+                    inst.modifiers.op_sel & (Modifiers::RESULT_HIGH | 4) != 0
+                        || inst.opcode == Opcode::VFmaMixhiF16
+                }
             };
             for (holds, cause, span) in [
-                (line.unit == Unit::Transcendental, Cause::TranscendentalWrite, line.writes[0]),
+                (
+                    line.unit == Unit::Transcendental,
+                    Cause::TranscendentalWrite,
+                    line.writes[0],
+                ),
                 (is_partial, Cause::PartialWrite, line.writes[0]),
-                (row.has(Flags::DOT), Cause::DotWrite(inst.opcode), line.writes[0]),
+                (
+                    row.has(Flags::DOT),
+                    Cause::DotWrite(inst.opcode),
+                    line.writes[0],
+                ),
                 (row.has(Flags::WRITES_EXEC), Cause::ScalarWrite, Span::EXEC),
             ] {
                 if holds {
@@ -183,7 +227,11 @@ fn cdna3_events(line: &Line, events: &mut Events) {
             }
         }
         (Unit::VectorMemory, _) if row.has(Flags::WRITES_MEMORY) => {
-            let data = line.reads[if inst.opcode.space() == Some(Space::Buffer) { 3 } else { 2 }];
+            let data = line.reads[if inst.opcode.space() == Some(Space::Buffer) {
+                3
+            } else {
+                2
+            }];
             if data.registers().len() > 2 {
                 events.add(Cause::WideStoreRead, data);
             }
@@ -232,22 +280,34 @@ fn cdna3_distance(event: &Event, line: &Line) -> u8 {
         Cause::VectorWrite if reads && reads_a_lane => 1,
         Cause::ScalarWrite if event.span.overlaps(Span::EXEC) && is_dpp => 5,
         Cause::ScalarWrite
-            if event.span.overlaps(Span::EXEC) && (reads_a_lane || names_a_lane || line.unit == Unit::Matrix) =>
+            if event.span.overlaps(Span::EXEC)
+                && (reads_a_lane || names_a_lane || line.unit == Unit::Matrix) =>
         {
             4
         }
         Cause::ScalarWrite if reads && line.unit == Unit::VectorMemory => 5,
         Cause::ScalarWrite if names_a_lane && line.reads[1].overlaps(event.span) => 4,
-        Cause::ScalarWrite if event.span.overlaps(Span::VCC) && opcode.row().has(Flags::READS_VCC) => 4,
+        Cause::ScalarWrite
+            if event.span.overlaps(Span::VCC) && opcode.row().has(Flags::READS_VCC) =>
+        {
+            4
+        }
         Cause::ScalarWrite if reads && is_alu => 2,
         Cause::TranscendentalWrite if reads && is_alu && line.unit != Unit::Transcendental => 1,
         Cause::PartialWrite if is_alu && (reads || writes) => 1,
-        Cause::DotWrite(dot) if dot == opcode && line.reads[..2].iter().any(|read| read.overlaps(event.span)) => 3,
+        Cause::DotWrite(dot)
+            if dot == opcode && line.reads[..2].iter().any(|read| read.overlaps(event.span)) =>
+        {
+            3
+        }
         Cause::DotWrite(dot) if dot != opcode && (reads || writes) => 3,
-        Cause::MatrixWrite(shape) if line.unit == Unit::Matrix => matrix_distance(shape, event.span, line),
+        Cause::MatrixWrite(shape) if line.unit == Unit::Matrix => {
+            matrix_distance(shape, event.span, line)
+        }
         Cause::MatrixWrite(shape) if reads || writes => result_latency(shape, reads && !is_alu),
         Cause::MatrixWrite(shape)
-            if shape.factors[0] == MatrixElement::F64 && matches!(opcode, Opcode::VFmaF64 | Opcode::VFmacF64) =>
+            if shape.factors[0] == MatrixElement::F64
+                && matches!(opcode, Opcode::VFmaF64 | Opcode::VFmacF64) =>
         {
             2
         }
@@ -255,7 +315,10 @@ fn cdna3_distance(event: &Event, line: &Line) -> u8 {
         Cause::WideStoreRead if writes && is_alu => 2,
         Cause::M0Write if opcode.row().has(Flags::READS_M0) => 1,
         Cause::HardwareRegisterWrite
-            if matches!(opcode, Opcode::SGetregB32 | Opcode::SSetregB32 | Opcode::SSetregImm32B32) =>
+            if matches!(
+                opcode,
+                Opcode::SGetregB32 | Opcode::SSetregB32 | Opcode::SSetregImm32B32
+            ) =>
         {
             2
         }
@@ -267,7 +330,12 @@ fn cdna3_distance(event: &Event, line: &Line) -> u8 {
 fn matrix_distance(shape: MatrixShape, written: Span, line: &Line) -> u8 {
     let is_double = shape.factors[0] == MatrixElement::F64;
     match line.reads[2] {
-        _ if line.reads[..2].iter().any(|factor| factor.overlaps(written)) => result_latency(shape, false),
+        _ if line.reads[..2]
+            .iter()
+            .any(|factor| factor.overlaps(written)) =>
+        {
+            result_latency(shape, false)
+        }
         // A whole accumulator is forwarded, except by the shortest instructions.
         accumulator if accumulator == written && is_double && shape.size == 4 => 4,
         accumulator if accumulator == written && shape.passes == 2 => 2,
@@ -291,13 +359,20 @@ fn break_memory_clauses(lines: &mut [Line]) {
             start += 1;
             continue;
         }
-        if matches!(line.kind, LineKind::Wait(_) | LineKind::Assembly) && !line.wait.counts_something() {
+        if matches!(line.kind, LineKind::Wait(_) | LineKind::Assembly)
+            && !line.wait.counts_something()
+        {
             continue;
         }
-        let has =
-            |spans: &[Span], mark: u8| spans.iter().flat_map(|span| span.registers()).any(|n| touched[n] & mark != 0);
+        let has = |spans: &[Span], mark: u8| {
+            spans
+                .iter()
+                .flat_map(|span| span.registers())
+                .any(|n| touched[n] & mark != 0)
+        };
         let overwrites_itself = line.reads_any(line.writes[0]);
-        let continues = index > start && line.unit == lines[start].unit && !line.wait.counts_something();
+        let continues =
+            index > start && line.unit == lines[start].unit && !line.wait.counts_something();
         let conflicts = continues
             && has_loads
             && (is_self_overwriting
@@ -308,13 +383,23 @@ fn break_memory_clauses(lines: &mut [Line]) {
         // After stores alone nothing has been written yet, but their sources still count.
         let conflicts = conflicts || continues && has(&line.writes, READ);
         if !continues || conflicts {
-            let earlier = lines[start..index].iter().flat_map(|line| line.reads.iter().chain(&line.writes));
-            earlier.flat_map(|span| span.registers()).for_each(|register| touched[register] = 0);
-            (start, has_loads, is_self_overwriting) = (index + usize::from(!is_memory), false, false);
+            let earlier = lines[start..index]
+                .iter()
+                .flat_map(|line| line.reads.iter().chain(&line.writes));
+            earlier
+                .flat_map(|span| span.registers())
+                .for_each(|register| touched[register] = 0);
+            (start, has_loads, is_self_overwriting) =
+                (index + usize::from(!is_memory), false, false);
         }
         if is_memory {
-            line.reads.iter().flat_map(|span| span.registers()).for_each(|register| touched[register] |= READ);
-            line.writes[0].registers().for_each(|register| touched[register] |= WRITTEN);
+            line.reads
+                .iter()
+                .flat_map(|span| span.registers())
+                .for_each(|register| touched[register] |= READ);
+            line.writes[0]
+                .registers()
+                .for_each(|register| touched[register] |= WRITTEN);
             has_loads |= !line.writes[0].is_empty();
             is_self_overwriting |= overwrites_itself;
         }

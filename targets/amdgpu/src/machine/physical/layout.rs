@@ -30,7 +30,11 @@ struct Branch {
 
 impl Branch {
     fn words(self) -> usize {
-        if self.is_long { LONG_JUMP_WORDS + usize::from(self.opcode != Opcode::SBranch) } else { 1 }
+        if self.is_long {
+            LONG_JUMP_WORDS + usize::from(self.opcode != Opcode::SBranch)
+        } else {
+            1
+        }
     }
 }
 
@@ -97,18 +101,29 @@ impl Layout {
             if self.blocks[index].is_reached {
                 self.encode_lines(listing, block.lines.clone(), builder)?;
                 if block.drains {
-                    self.encode_wait(Wait { vm: 0, lgkm: 0, ..Wait::NONE }, generation)?;
+                    self.encode_wait(
+                        Wait {
+                            vm: 0,
+                            lgkm: 0,
+                            ..Wait::NONE
+                        },
+                        generation,
+                    )?;
                 }
             }
             let placed = &mut self.blocks[index];
-            (placed.words, placed.marks) = (first_word..self.words.len(), first_mark..self.marks.len());
+            (placed.words, placed.marks) =
+                (first_word..self.words.len(), first_mark..self.marks.len());
         }
         let mut code = Code::new(generation, resources, self.unencodable.take());
         if self.lengthen_branches() {
             if !allocation.has_long_branch_pair {
                 return Err(Error::Internal("a long branch has no registers".into()));
             }
-            code.resources.sgprs = code.resources.sgprs.max(u32::from(abi::LONG_BRANCH_PAIR) + 2);
+            code.resources.sgprs = code
+                .resources
+                .sgprs
+                .max(u32::from(abi::LONG_BRANCH_PAIR) + 2);
         }
         self.concatenate(&mut code, generation)?;
         Ok(code)
@@ -116,14 +131,22 @@ impl Layout {
 
     fn skip_empty_blocks(&mut self, listing: &Listing) {
         self.blocks.clear();
-        self.blocks.resize(listing.blocks.len(), PlacedBlock::default());
+        self.blocks
+            .resize(listing.blocks.len(), PlacedBlock::default());
         for (index, block) in listing.blocks.iter().enumerate().rev() {
-            for header in block.exit.successors().filter(|&successor| successor as usize <= index) {
+            for header in block
+                .exit
+                .successors()
+                .filter(|&successor| successor as usize <= index)
+            {
                 self.blocks[header as usize].is_loop_header = true;
             }
-            let is_empty = block.lines.is_empty() && !block.drains && !self.blocks[index].is_loop_header;
+            let is_empty =
+                block.lines.is_empty() && !block.drains && !self.blocks[index].is_loop_header;
             self.blocks[index].forwards_to = match block.exit {
-                Exit::Jump(target) if is_empty && target as usize > index => self.blocks[target as usize].forwards_to,
+                Exit::Jump(target) if is_empty && target as usize > index => {
+                    self.blocks[target as usize].forwards_to
+                }
                 Exit::Jump(header) if is_empty => header,
                 _ => index as u32,
             };
@@ -144,39 +167,69 @@ impl Layout {
                 continue;
             }
             let resolve = |block: u32| self.blocks[block as usize].forwards_to;
-            let branch = |opcode, target| (target != next).then_some(Branch { opcode, target, is_long: false });
+            let branch = |opcode, target| {
+                (target != next).then_some(Branch {
+                    opcode,
+                    target,
+                    is_long: false,
+                })
+            };
             let branches = match block.exit {
                 Exit::End => [None, None],
                 Exit::Jump(target) => [branch(Opcode::SBranch, resolve(target)), None],
-                Exit::Branch { opcode, taken, otherwise } => match (resolve(taken), resolve(otherwise)) {
-                    (taken, otherwise) if taken == otherwise => [branch(Opcode::SBranch, taken), None],
-                    (taken, otherwise) if taken == next || otherwise as usize <= index => {
-                        [branch(inverted(opcode), otherwise), branch(Opcode::SBranch, taken)]
+                Exit::Branch {
+                    opcode,
+                    taken,
+                    otherwise,
+                } => match (resolve(taken), resolve(otherwise)) {
+                    (taken, otherwise) if taken == otherwise => {
+                        [branch(Opcode::SBranch, taken), None]
                     }
-                    (taken, otherwise) => [branch(opcode, taken), branch(Opcode::SBranch, otherwise)],
+                    (taken, otherwise) if taken == next || otherwise as usize <= index => [
+                        branch(inverted(opcode), otherwise),
+                        branch(Opcode::SBranch, taken),
+                    ],
+                    (taken, otherwise) => {
+                        [branch(opcode, taken), branch(Opcode::SBranch, otherwise)]
+                    }
                 },
             };
-            branches.iter().flatten().for_each(|branch| self.blocks[branch.target as usize].is_target = true);
+            branches
+                .iter()
+                .flatten()
+                .for_each(|branch| self.blocks[branch.target as usize].is_target = true);
             self.blocks[index].branches = branches;
             next = index as u32;
         }
     }
 
-    fn encode_lines(&mut self, listing: &Listing, lines: Range<usize>, builder: &Builder) -> Result<(), Error> {
+    fn encode_lines(
+        &mut self,
+        listing: &Listing,
+        lines: Range<usize>,
+        builder: &Builder,
+    ) -> Result<(), Error> {
         let generation = builder.generation();
         for index in lines {
             let line = &listing.lines[index];
             if let Some(origin) = line.origin.expand() {
-                self.marks.push((self.words.len() as u32, Mark::Origin(origin)));
+                self.marks
+                    .push((self.words.len() as u32, Mark::Origin(origin)));
             }
             if line.is_delayed() || line.alu_delay != 0 || line.clause_followers != 0 {
                 self.encode_delays(line, generation)?;
             }
             match line.kind {
-                LineKind::Plain | LineKind::Call | LineKind::Return => push(&mut self.words, &line.inst, generation)?,
+                LineKind::Plain | LineKind::Call | LineKind::Return => {
+                    push(&mut self.words, &line.inst, generation)?
+                }
                 LineKind::FirstOfPair => {
-                    let pair = isa::encode_dual(&line.inst, &listing.lines[index + 1].inst, generation);
-                    self.words.extend_from_slice(pair.map_err(|error| Error::Internal(error.to_string()))?.words());
+                    let pair =
+                        isa::encode_dual(&line.inst, &listing.lines[index + 1].inst, generation);
+                    self.words.extend_from_slice(
+                        pair.map_err(|error| Error::Internal(error.to_string()))?
+                            .words(),
+                    );
                 }
                 LineKind::SymbolLow | LineKind::SymbolHigh => {
                     let reference = builder.symbols[line.inst.immediate as usize];
@@ -188,13 +241,20 @@ impl Layout {
                         (_, true) => (RelocationKind::TableRelativeHigh, 12),
                     };
                     let addend = reference.offset.wrapping_add(distance);
-                    let relocation = Relocation { offset: 0, kind, symbol: reference.symbol, addend };
-                    self.marks.push((self.words.len() as u32, Mark::Symbol(relocation)));
+                    let relocation = Relocation {
+                        offset: 0,
+                        kind,
+                        symbol: reference.symbol,
+                        addend,
+                    };
+                    self.marks
+                        .push((self.words.len() as u32, Mark::Symbol(relocation)));
                     push(&mut self.words, &line.inst.with_immediate(0), generation)?;
                 }
-                LineKind::Assembly => {
-                    self.encode_assembly(&listing.assembly[line.inst.immediate as usize].text, generation)?
-                }
+                LineKind::Assembly => self.encode_assembly(
+                    &listing.assembly[line.inst.immediate as usize].text,
+                    generation,
+                )?,
                 LineKind::SecondOfPair | LineKind::Wait(_) => {}
             }
         }
@@ -206,7 +266,11 @@ impl Layout {
             self.encode_wait(line.wait, generation)?;
         }
         if line.waits_for_vector_alu {
-            push(&mut self.words, &control(Opcode::SWaitcntDepctr, WAIT_FOR_VECTOR_ALU), generation)?;
+            push(
+                &mut self.words,
+                &control(Opcode::SWaitcntDepctr, WAIT_FOR_VECTOR_ALU),
+                generation,
+            )?;
         }
         if line.needs_vector_no_op {
             push(&mut self.words, &control(Opcode::VNop, 0), generation)?;
@@ -214,13 +278,23 @@ impl Layout {
         let mut wait_states = line.no_ops;
         while wait_states > 0 {
             let now = wait_states.min(LONGEST_NO_OP);
-            push(&mut self.words, &control(Opcode::SNop, i32::from(now) - 1), generation)?;
+            push(
+                &mut self.words,
+                &control(Opcode::SNop, i32::from(now) - 1),
+                generation,
+            )?;
             wait_states -= now;
         }
-        for (opcode, operand) in [(Opcode::SDelayAlu, line.alu_delay), (Opcode::SClause, line.clause_followers.into())]
-        {
+        for (opcode, operand) in [
+            (Opcode::SDelayAlu, line.alu_delay),
+            (Opcode::SClause, line.clause_followers.into()),
+        ] {
             if operand != 0 {
-                push(&mut self.words, &control(opcode, operand.into()), generation)?;
+                push(
+                    &mut self.words,
+                    &control(opcode, operand.into()),
+                    generation,
+                )?;
             }
         }
         Ok(())
@@ -228,11 +302,23 @@ impl Layout {
 
     fn encode_wait(&mut self, wait: Wait, generation: Generation) -> Result<(), Error> {
         if wait.counts_something() {
-            let counts = WaitCounts { vm: wait.vm, lgkm: wait.lgkm, export: u8::MAX };
-            push(&mut self.words, &control(Opcode::SWaitcnt, counts.immediate(generation)), generation)?;
+            let counts = WaitCounts {
+                vm: wait.vm,
+                lgkm: wait.lgkm,
+                export: u8::MAX,
+            };
+            push(
+                &mut self.words,
+                &control(Opcode::SWaitcnt, counts.immediate(generation)),
+                generation,
+            )?;
         }
         if wait.drains_stores {
-            push(&mut self.words, &Inst::new(Opcode::SWaitcntVscnt, &[], &[Operand::NULL]), generation)?;
+            push(
+                &mut self.words,
+                &Inst::new(Opcode::SWaitcntVscnt, &[], &[Operand::NULL]),
+                generation,
+            )?;
         }
         Ok(())
     }
@@ -241,7 +327,12 @@ impl Layout {
     fn encode_assembly(&mut self, text: &str, generation: Generation) -> Result<(), Error> {
         let start = self.words.len();
         for line in text.lines() {
-            let statement = line.split(';').next().and_then(|code| code.split("//").next()).unwrap_or_default().trim();
+            let statement = line
+                .split(';')
+                .next()
+                .and_then(|code| code.split("//").next())
+                .unwrap_or_default()
+                .trim();
             if statement.is_empty() {
                 continue;
             }
@@ -249,14 +340,20 @@ impl Layout {
                 Ok(isa::Parsed { inst, label: None }) => push(&mut self.words, &inst, generation)?,
                 _ => {
                     self.unencodable.get_or_insert_with(|| statement.to_owned());
-                    let padding = statement.strip_prefix(".space").and_then(|bytes| bytes.trim().parse::<usize>().ok());
-                    let words =
-                        padding.map_or(WORDS_OF_UNKNOWN_LINE, |bytes| bytes.div_ceil(4).min(MOST_PADDING_WORDS));
+                    let padding = statement
+                        .strip_prefix(".space")
+                        .and_then(|bytes| bytes.trim().parse::<usize>().ok());
+                    let words = padding.map_or(WORDS_OF_UNKNOWN_LINE, |bytes| {
+                        bytes.div_ceil(4).min(MOST_PADDING_WORDS)
+                    });
                     self.words.resize(self.words.len() + words, 0);
                 }
             }
         }
-        let mark = Mark::Assembly { text: text.into(), words: (self.words.len() - start) as u32 };
+        let mark = Mark::Assembly {
+            text: text.into(),
+            words: (self.words.len() - start) as u32,
+        };
         self.marks.push((start as u32, mark));
         Ok(())
     }
@@ -265,7 +362,14 @@ impl Layout {
     fn assign_addresses(&mut self) -> usize {
         self.blocks.iter_mut().fold(0, |address, block| {
             block.address = address;
-            address + block.words.len() + block.branches.iter().flatten().map(|branch| branch.words()).sum::<usize>()
+            address
+                + block.words.len()
+                + block
+                    .branches
+                    .iter()
+                    .flatten()
+                    .map(|branch| branch.words())
+                    .sum::<usize>()
         })
     }
 
@@ -304,36 +408,80 @@ impl Layout {
             for (word, mark) in marks.by_ref().take(block.marks.len()) {
                 let word = (word as usize - block.words.start + block.address) as u32;
                 if let Mark::Symbol(relocation) = mark {
-                    code.relocations.push(Relocation { offset: 4 * (word + 1), ..relocation });
+                    code.relocations.push(Relocation {
+                        offset: 4 * (word + 1),
+                        ..relocation
+                    });
                 }
                 code.marks.push((word, mark));
             }
-            code.words.extend_from_slice(&self.words[block.words.clone()]);
+            code.words
+                .extend_from_slice(&self.words[block.words.clone()]);
             for &branch in block.branches.iter().flatten() {
-                encode_branch(code, branch, self.blocks[branch.target as usize].address, generation)?;
+                encode_branch(
+                    code,
+                    branch,
+                    self.blocks[branch.target as usize].address,
+                    generation,
+                )?;
             }
         }
         Ok(())
     }
 }
 
-fn encode_branch(code: &mut Code, branch: Branch, address: usize, generation: Generation) -> Result<(), Error> {
+fn encode_branch(
+    code: &mut Code,
+    branch: Branch,
+    address: usize,
+    generation: Generation,
+) -> Result<(), Error> {
     let distance_after_next = |code: &Code| address as i64 - code.words.len() as i64 - 1;
     if !branch.is_long {
-        code.marks.push((code.words.len() as u32, Mark::Branch(branch.target)));
+        code.marks
+            .push((code.words.len() as u32, Mark::Branch(branch.target)));
         let inst = control(branch.opcode, distance_after_next(code) as i32);
         return push(&mut code.words, &inst, generation);
     }
     if branch.opcode != Opcode::SBranch {
-        push(&mut code.words, &control(inverted(branch.opcode), LONG_JUMP_WORDS as i32), generation)?;
+        push(
+            &mut code.words,
+            &control(inverted(branch.opcode), LONG_JUMP_WORDS as i32),
+            generation,
+        )?;
     }
-    let (pair, bytes) = (Operand::Sgpr(abi::LONG_BRANCH_PAIR), 4 * distance_after_next(code));
-    push(&mut code.words, &Inst::new(Opcode::SGetpcB64, &[pair], &[]), generation)?;
+    let (pair, bytes) = (
+        Operand::Sgpr(abi::LONG_BRANCH_PAIR),
+        4 * distance_after_next(code),
+    );
+    push(
+        &mut code.words,
+        &Inst::new(Opcode::SGetpcB64, &[pair], &[]),
+        generation,
+    )?;
     let anchor = code.words.len() as u32;
-    for (opcode, half, is_high) in [(Opcode::SAddU32, pair, false), (Opcode::SAddcU32, pair.offset(1), true)] {
-        code.marks.push((code.words.len() as u32, Mark::Distance { anchor, target: branch.target, is_high }));
+    for (opcode, half, is_high) in [
+        (Opcode::SAddU32, pair, false),
+        (Opcode::SAddcU32, pair.offset(1), true),
+    ] {
+        code.marks.push((
+            code.words.len() as u32,
+            Mark::Distance {
+                anchor,
+                target: branch.target,
+                is_high,
+            },
+        ));
         let literal = Operand::Literal(if is_high { bytes >> 32 } else { bytes } as u32);
-        push(&mut code.words, &Inst::new(opcode, &[half], &[half, literal]), generation)?;
+        push(
+            &mut code.words,
+            &Inst::new(opcode, &[half], &[half, literal]),
+            generation,
+        )?;
     }
-    push(&mut code.words, &Inst::new(Opcode::SSetpcB64, &[], &[pair]), generation)
+    push(
+        &mut code.words,
+        &Inst::new(Opcode::SSetpcB64, &[], &[pair]),
+        generation,
+    )
 }

@@ -21,9 +21,18 @@ pub(super) struct Span {
 }
 
 impl Span {
-    pub const EXEC: Self = Self { start: 126, end: 128 };
-    pub const VCC: Self = Self { start: 106, end: 108 };
-    pub const M0: Self = Self { start: 124, end: 125 };
+    pub const EXEC: Self = Self {
+        start: 126,
+        end: 128,
+    };
+    pub const VCC: Self = Self {
+        start: 106,
+        end: 108,
+    };
+    pub const M0: Self = Self {
+        start: 124,
+        end: 125,
+    };
 
     pub fn of(operand: Operand, dwords: u32) -> Self {
         let start = match operand {
@@ -33,7 +42,10 @@ impl Span {
             Operand::Agpr(first) => FIRST_AGPR + u16::from(first),
             _ => return Self::default(),
         };
-        Self { start, end: (start + dwords as u16).min(REGISTER_COUNT as u16) }
+        Self {
+            start,
+            end: (start + dwords as u16).min(REGISTER_COUNT as u16),
+        }
     }
 
     pub fn registers(self) -> Range<usize> {
@@ -79,7 +91,11 @@ pub(super) struct Wait {
 }
 
 impl Wait {
-    pub const NONE: Self = Self { vm: u8::MAX, lgkm: u8::MAX, drains_stores: false };
+    pub const NONE: Self = Self {
+        vm: u8::MAX,
+        lgkm: u8::MAX,
+        drains_stores: false,
+    };
 
     pub fn counts_something(self) -> bool {
         self.vm != u8::MAX || self.lgkm != u8::MAX
@@ -128,7 +144,8 @@ impl Line {
             clause_followers: 0,
         };
         for index in 0..row.sources().len() {
-            line.reads[index] = Span::of(inst.sources[index], inst.source_dwords(index, generation));
+            line.reads[index] =
+                Span::of(inst.sources[index], inst.source_dwords(index, generation));
         }
         for (index, spec) in row.defs().iter().enumerate() {
             line.writes[index] = Span::of(inst.defs[index], spec.dwords(generation));
@@ -145,7 +162,10 @@ impl Line {
 
     /// Whether a wait or a no-op comes first.
     pub fn is_delayed(&self) -> bool {
-        self.wait != Wait::NONE || self.no_ops > 0 || self.waits_for_vector_alu || self.needs_vector_no_op
+        self.wait != Wait::NONE
+            || self.no_ops > 0
+            || self.waits_for_vector_alu
+            || self.needs_vector_no_op
     }
 
     pub fn reads_any(&self, span: Span) -> bool {
@@ -187,7 +207,11 @@ pub(super) trait Facts: Default + Clone {
 impl Listing {
     /// Visits the blocks in order, and then again those whose facts changed, until none does. `visit` gets the block,
     /// the number of the sweep and the facts at the top, and leaves the facts at the bottom.
-    pub fn propagate<F: Facts>(&mut self, at_entry: F, mut visit: impl FnMut(&mut Self, usize, u32, &mut F)) {
+    pub fn propagate<F: Facts>(
+        &mut self,
+        at_entry: F,
+        mut visit: impl FnMut(&mut Self, usize, u32, &mut F),
+    ) {
         let mut at_top = vec![(F::default(), true); self.blocks.len()];
         at_top[0].0 = at_entry;
         let mut facts = F::default();
@@ -199,7 +223,11 @@ impl Listing {
                 }
                 facts.clone_from(&at_top[block].0);
                 visit(self, block, sweep, &mut facts);
-                for successor in self.blocks[block].exit.successors().map(|successor| successor as usize) {
+                for successor in self.blocks[block]
+                    .exit
+                    .successors()
+                    .map(|successor| successor as usize)
+                {
                     let (known, changed) = &mut at_top[successor];
                     *changed |= known.absorb(&facts);
                     if *changed && successor <= block {

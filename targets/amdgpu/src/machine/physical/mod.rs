@@ -31,11 +31,13 @@ impl Finisher {
             dual_issue::pair(&mut self.listing, hardware.generation);
         }
         // A wait counts as a wait state, so hazards come after.
-        self.waits.insert(&mut self.listing, hardware, builder.settings.is_kernel);
+        self.waits
+            .insert(&mut self.listing, hardware, builder.settings.is_kernel);
         hazards::cure(&mut self.listing, hardware.generation);
         if hardware.has_issue_hints && builder.settings.optimize {
             issue_hints::add(&mut self.listing);
         }
-        self.layout.encode(&self.listing, builder, allocation, resources)
+        self.layout
+            .encode(&self.listing, builder, allocation, resources)
     }
 }

@@ -54,7 +54,8 @@ impl Facts for Outstanding {
         self.in_flight |= other.in_flight;
         let known = self.loads.len();
         for load in &other.loads {
-            match self.loads[..known].binary_search_by_key(&(load.register, load.counter), |l| (l.register, l.counter))
+            match self.loads[..known]
+                .binary_search_by_key(&(load.register, load.counter), |l| (l.register, l.counter))
             {
                 Ok(index) if self.loads[index].age <= load.age => continue,
                 Ok(index) => self.loads[index].age = load.age,
@@ -81,7 +82,9 @@ pub(super) struct Waits {
 
 fn writes_global_memory(line: &Line) -> bool {
     let opcode = line.inst.opcode;
-    line.unit == Unit::VectorMemory && opcode.row().has(Flags::WRITES_MEMORY) && opcode.space() != Some(Space::Scratch)
+    line.unit == Unit::VectorMemory
+        && opcode.row().has(Flags::WRITES_MEMORY)
+        && opcode.space() != Some(Space::Scratch)
 }
 
 impl Waits {
@@ -92,50 +95,75 @@ impl Waits {
         // The largest encodable count means "do not wait".
         let none = WaitCounts::none(hardware.generation);
         self.largest_count = [none.vm, none.lgkm].map(|count| u32::from(count) - 1);
-        let in_flight = if is_kernel { InFlight::empty() } else { InFlight::STORES };
-        listing.propagate(Outstanding { loads: Vec::new(), in_flight }, |listing, block, sweep, facts| {
-            self.restore(facts);
-            let Listing { lines, blocks, assembly } = listing;
-            for index in blocks[block].lines.clone() {
-                let line = &lines[index];
-                if line.kind == LineKind::SecondOfPair {
-                    continue;
-                }
-                let mut wait = Wait::NONE;
-                match line.kind {
-                    _ if self.in_flight.is_empty() => {}
-                    LineKind::Assembly => {
-                        let assembly = &assembly[line.inst.immediate as usize];
-                        assembly
-                            .reads
+        let in_flight = if is_kernel {
+            InFlight::empty()
+        } else {
+            InFlight::STORES
+        };
+        listing.propagate(
+            Outstanding {
+                loads: Vec::new(),
+                in_flight,
+            },
+            |listing, block, sweep, facts| {
+                self.restore(facts);
+                let Listing {
+                    lines,
+                    blocks,
+                    assembly,
+                } = listing;
+                for index in blocks[block].lines.clone() {
+                    let line = &lines[index];
+                    if line.kind == LineKind::SecondOfPair {
+                        continue;
+                    }
+                    let mut wait = Wait::NONE;
+                    match line.kind {
+                        _ if self.in_flight.is_empty() => {}
+                        LineKind::Assembly => {
+                            let assembly = &assembly[line.inst.immediate as usize];
+                            assembly
+                                .reads
+                                .iter()
+                                .chain(&assembly.writes)
+                                .for_each(|&span| self.require(span, None, &mut wait));
+                        }
+                        LineKind::Wait(counters) => wait = self.drain(counters, hardware),
+                        LineKind::Return => {
+                            wait = self.drain(Counters::VM | Counters::LGKM, hardware)
+                        }
+                        _ if self.loaded.is_empty() => {}
+                        LineKind::FirstOfPair => lines[index..index + 2]
                             .iter()
-                            .chain(&assembly.writes)
-                            .for_each(|&span| self.require(span, None, &mut wait));
+                            .for_each(|half| self.require_operands(half, &mut wait)),
+                        _ => self.require_operands(line, &mut wait),
                     }
-                    LineKind::Wait(counters) => wait = self.drain(counters, hardware),
-                    LineKind::Return => wait = self.drain(Counters::VM | Counters::LGKM, hardware),
-                    _ if self.loaded.is_empty() => {}
-                    LineKind::FirstOfPair => {
-                        lines[index..index + 2].iter().for_each(|half| self.require_operands(half, &mut wait))
+                    if self.in_flight.contains(InFlight::OVERTAKABLE_LOAD)
+                        && writes_global_memory(line)
+                    {
+                        wait.lgkm = 0;
                     }
-                    _ => self.require_operands(line, &mut wait),
+                    self.complete(wait);
+                    self.issue(line, hardware);
+                    lines[index].wait = wait;
                 }
-                if self.in_flight.contains(InFlight::OVERTAKABLE_LOAD) && writes_global_memory(line) {
-                    wait.lgkm = 0;
+                let goes_round = blocks[block]
+                    .exit
+                    .successors()
+                    .any(|successor| successor as usize <= block);
+                if sweep >= PRECISE_SWEEPS && goes_round && !self.loaded.is_empty() {
+                    blocks[block].drains = true;
                 }
-                self.complete(wait);
-                self.issue(line, hardware);
-                lines[index].wait = wait;
-            }
-            let goes_round = blocks[block].exit.successors().any(|successor| successor as usize <= block);
-            if sweep >= PRECISE_SWEEPS && goes_round && !self.loaded.is_empty() {
-                blocks[block].drains = true;
-            }
-            if blocks[block].drains {
-                self.complete(Wait { vm: 0, lgkm: 0, ..Wait::NONE });
-            }
-            self.save(facts);
-        });
+                if blocks[block].drains {
+                    self.complete(Wait {
+                        vm: 0,
+                        lgkm: 0,
+                        ..Wait::NONE
+                    });
+                }
+                self.save(facts);
+            },
+        );
     }
 
     fn restore(&mut self, facts: &Outstanding) {
@@ -143,8 +171,14 @@ impl Waits {
         self.issued = self.issued.map(|issued| issued + OLDEST + 1);
         self.in_flight = facts.in_flight;
         self.loaded.clear();
-        for &PendingLoad { register, counter, age } in &facts.loads {
-            self.serials[register as usize][counter as usize] = self.issued[counter as usize] - u32::from(age);
+        for &PendingLoad {
+            register,
+            counter,
+            age,
+        } in &facts.loads
+        {
+            self.serials[register as usize][counter as usize] =
+                self.issued[counter as usize] - u32::from(age);
             self.loaded.push(register);
         }
     }
@@ -158,17 +192,26 @@ impl Waits {
             for (counter, serial) in self.serials[register as usize].into_iter().enumerate() {
                 if serial > self.completed[counter] {
                     let age = (self.issued[counter] - serial).min(OLDEST) as u8;
-                    facts.loads.push(PendingLoad { register, counter: counter as u8, age });
+                    facts.loads.push(PendingLoad {
+                        register,
+                        counter: counter as u8,
+                        age,
+                    });
                 }
             }
         }
     }
 
     fn require_operands(&self, line: &Line, wait: &mut Wait) {
-        line.reads.iter().for_each(|&span| self.require(span, None, wait));
+        line.reads
+            .iter()
+            .for_each(|&span| self.require(span, None, wait));
         // Vector loads write their registers in the order of issue.
-        let is_ordered_load = line.unit == Unit::VectorMemory && line.inst.opcode.space() != Some(Space::Flat);
-        line.writes.iter().for_each(|&span| self.require(span, is_ordered_load.then_some(VM), wait));
+        let is_ordered_load =
+            line.unit == Unit::VectorMemory && line.inst.opcode.space() != Some(Space::Flat);
+        line.writes
+            .iter()
+            .for_each(|&span| self.require(span, is_ordered_load.then_some(VM), wait));
     }
 
     fn require(&self, span: Span, follows_in_order: Option<usize>, wait: &mut Wait) {
@@ -180,20 +223,27 @@ impl Waits {
                 if self.in_flight.contains(UNORDERED[counter]) {
                     *count = 0;
                 } else if follows_in_order != Some(counter) {
-                    *count =
-                        (*count).min((self.issued[counter] - serials[counter]).min(self.largest_count[counter]) as u8);
+                    *count = (*count).min(
+                        (self.issued[counter] - serials[counter]).min(self.largest_count[counter])
+                            as u8,
+                    );
                 }
             }
         }
     }
 
     fn drain(&self, counters: Counters, hardware: &Hardware) -> Wait {
-        let for_vm = if hardware.has_store_counter { Counters::VM } else { Counters::VM | Counters::VS };
-        let count =
-            |asked: Counters, counter: InFlight| match counters.intersects(asked) && self.in_flight.contains(counter) {
-                true => 0,
-                false => u8::MAX,
-            };
+        let for_vm = if hardware.has_store_counter {
+            Counters::VM
+        } else {
+            Counters::VM | Counters::VS
+        };
+        let count = |asked: Counters, counter: InFlight| match counters.intersects(asked)
+            && self.in_flight.contains(counter)
+        {
+            true => 0,
+            false => u8::MAX,
+        };
         Wait {
             vm: count(for_vm, InFlight::VM),
             lgkm: count(Counters::LGKM, InFlight::LGKM),
@@ -210,7 +260,8 @@ impl Waits {
                 self.in_flight -= ANY[counter] | UNORDERED[counter];
             }
             if count != u8::MAX && !self.in_flight.contains(UNORDERED[counter]) {
-                self.completed[counter] = self.completed[counter].max(self.issued[counter] - u32::from(count));
+                self.completed[counter] =
+                    self.completed[counter].max(self.issued[counter] - u32::from(count));
             }
         }
         if wait.lgkm == 0 {
@@ -228,17 +279,31 @@ impl Waits {
         match line.kind {
             // A function waits for all loads when it starts and before it returns.
             LineKind::Call => {
-                self.complete(Wait { vm: 0, lgkm: 0, ..Wait::NONE });
+                self.complete(Wait {
+                    vm: 0,
+                    lgkm: 0,
+                    ..Wait::NONE
+                });
                 self.in_flight |= InFlight::STORES;
             }
             // Its own results are its own business, but a fence must cover what it issues.
-            LineKind::Assembly => self.in_flight |= InFlight::VM | InFlight::LGKM | InFlight::STORES,
+            LineKind::Assembly => {
+                self.in_flight |= InFlight::VM | InFlight::LGKM | InFlight::STORES
+            }
             LineKind::Plain if line.inst.opcode == Opcode::SWaitcnt => {
                 let counts = WaitCounts::from_immediate(line.inst.immediate, hardware.generation);
                 let real = |count: u8, counter: usize| {
-                    if u32::from(count) > self.largest_count[counter] { u8::MAX } else { count }
+                    if u32::from(count) > self.largest_count[counter] {
+                        u8::MAX
+                    } else {
+                        count
+                    }
                 };
-                self.complete(Wait { vm: real(counts.vm, VM), lgkm: real(counts.lgkm, LGKM), ..Wait::NONE });
+                self.complete(Wait {
+                    vm: real(counts.vm, VM),
+                    lgkm: real(counts.lgkm, LGKM),
+                    ..Wait::NONE
+                });
             }
             LineKind::Plain if !line.unit.is_vector_alu() => self.raise_counters(line, hardware),
             _ => {}
@@ -253,8 +318,9 @@ impl Waits {
         if raised.contains(Counters::VS) {
             self.in_flight |= InFlight::STORES;
         }
-        for (counter, _) in
-            [(VM, Counters::VM), (LGKM, Counters::LGKM)].into_iter().filter(|&(_, bit)| raised.contains(bit))
+        for (counter, _) in [(VM, Counters::VM), (LGKM, Counters::LGKM)]
+            .into_iter()
+            .filter(|&(_, bit)| raised.contains(bit))
         {
             self.issued[counter] += 1;
             self.in_flight |= ANY[counter];

@@ -24,7 +24,12 @@ impl Request {
     const TEMPORARY: u32 = 255;
 
     fn new(class: u32, dwords: u8, start: u32, first_unit: u32) -> Self {
-        Self(u64::from(class) << 56 | u64::from(32 - dwords) << 51 | u64::from(start) << 24 | u64::from(first_unit))
+        Self(
+            u64::from(class) << 56
+                | u64::from(32 - dwords) << 51
+                | u64::from(start) << 24
+                | u64::from(first_unit),
+        )
     }
 
     fn class(self) -> u32 {
@@ -52,7 +57,13 @@ pub(super) struct Limits {
 impl Limits {
     pub fn new(builder: &Builder, bank: Bank, available: RegisterSet) -> Self {
         let preferred = (!builder.settings.is_kernel).then(|| !abi::callee_saved(bank));
-        Self { bank, available, held_back: None, shares_leftovers: false, preferred }
+        Self {
+            bank,
+            available,
+            held_back: None,
+            shares_leftovers: false,
+            preferred,
+        }
     }
 }
 
@@ -79,8 +90,14 @@ pub(super) struct Problem<'a> {
 impl Problem<'_> {
     /// The first unit of each group of the bank that is live anywhere, and the slots that its ranges span.
     pub fn groups_of(&self, bank: Bank) -> impl Iterator<Item = (u32, std::ops::Range<u32>)> {
-        let end = if self.program.uses_bank(bank) { self.program.units.len() } else { FIRST_VIRTUAL as usize };
-        let units = self.program.units[FIRST_VIRTUAL as usize..end].iter().zip(FIRST_VIRTUAL..);
+        let end = if self.program.uses_bank(bank) {
+            self.program.units.len()
+        } else {
+            FIRST_VIRTUAL as usize
+        };
+        let units = self.program.units[FIRST_VIRTUAL as usize..end]
+            .iter()
+            .zip(FIRST_VIRTUAL..);
         let firsts = units.filter(move |&(unit, first)| {
             (unit.offset == 0) & (unit.file.bank() == bank) && self.groups.is_root(first)
         });
@@ -98,7 +115,12 @@ impl Problem<'_> {
 
 impl Assigner {
     /// Writes the location of each group's columns. Returns whether every group got one.
-    pub fn assign(&mut self, problem: &mut Problem<'_>, limits: Limits, locations: &mut [u32]) -> bool {
+    pub fn assign(
+        &mut self,
+        problem: &mut Problem<'_>,
+        limits: Limits,
+        locations: &mut [u32],
+    ) -> bool {
         self.refused.clear();
         self.used = RegisterSet::EMPTY;
         self.requests.clear();
@@ -113,13 +135,23 @@ impl Assigner {
         self.requests.sort_unstable();
         self.occupancy.reset(problem.program.instructions.len());
         self.sweep.reset(problem.program.instructions.len());
-        for fixed in problem.liveness.fixed.iter().filter(|fixed| fixed.bank == limits.bank) {
+        for fixed in problem
+            .liveness
+            .fixed
+            .iter()
+            .filter(|fixed| fixed.bank == limits.bank)
+        {
             self.occupancy.take(fixed.start, fixed.end, fixed.registers);
         }
         for index in 0..self.requests.len() {
             let first = self.requests[index].first_unit();
-            let is_interval = limits.held_back.is_none() && self.requests[index].class() == Request::INTERVAL;
-            let place = if is_interval { Self::place_interval } else { Self::place };
+            let is_interval =
+                limits.held_back.is_none() && self.requests[index].class() == Request::INTERVAL;
+            let place = if is_interval {
+                Self::place_interval
+            } else {
+                Self::place
+            };
             if !place(self, problem, &limits, first, locations) {
                 self.refused.push(first);
                 if limits.held_back.is_none() {
@@ -129,16 +161,37 @@ impl Assigner {
         }
         if limits.shares_leftovers {
             let mut refused = std::mem::take(&mut self.refused);
-            refused.retain(|&first| !self.place(problem, &Limits { held_back: None, ..limits }, first, locations));
+            refused.retain(|&first| {
+                !self.place(
+                    problem,
+                    &Limits {
+                        held_back: None,
+                        ..limits
+                    },
+                    first,
+                    locations,
+                )
+            });
             self.refused = refused;
         }
         self.refused.is_empty()
     }
 
-    fn place(&mut self, problem: &Problem<'_>, limits: &Limits, first: u32, locations: &mut [u32]) -> bool {
-        let Some(base) = self.choose(problem, limits, first) else { return false };
+    fn place(
+        &mut self,
+        problem: &Problem<'_>,
+        limits: &Limits,
+        first: u32,
+        locations: &mut [u32],
+    ) -> bool {
+        let Some(base) = self.choose(problem, limits, first) else {
+            return false;
+        };
         for column in 0..u32::from(problem.program.unit(first).dwords) {
-            let (unit, register) = ((first + column) as usize, RegisterSet::single(base + column));
+            let (unit, register) = (
+                (first + column) as usize,
+                RegisterSet::single(base + column),
+            );
             problem.liveness.ranges[unit]
                 .iter()
                 .for_each(|range| self.occupancy.take(range.start, range.end, register));
@@ -148,10 +201,18 @@ impl Assigner {
         true
     }
 
-    fn place_interval(&mut self, problem: &Problem<'_>, limits: &Limits, unit: u32, locations: &mut [u32]) -> bool {
+    fn place_interval(
+        &mut self,
+        problem: &Problem<'_>,
+        limits: &Limits,
+        unit: u32,
+        locations: &mut [u32],
+    ) -> bool {
         let range = problem.liveness.ranges[unit as usize][0];
         self.sweep.advance_to(range.start);
-        let Some(register) = self.choose(problem, limits, unit) else { return false };
+        let Some(register) = self.choose(problem, limits, unit) else {
+            return false;
+        };
         self.sweep.take_until(range.end, register);
         self.used.insert(register);
         locations[unit as usize] = register;
@@ -168,7 +229,8 @@ impl Assigner {
                 (1, 1) => Request::INTERVAL,
                 _ => Request::ORDINARY,
             };
-            self.requests.push(Request::new(class, dwords, slots.start, first_unit));
+            self.requests
+                .push(Request::new(class, dwords, slots.start, first_unit));
         });
     }
 
@@ -181,22 +243,32 @@ impl Assigner {
             let frequency = 8f32.powi(block.loop_depth.min(8) as i32);
             for instruction in &program.instructions[block.start as usize..block.end as usize] {
                 let (definitions, uses) = program.operands_of(instruction);
-                for reg in definitions.iter().chain(uses).filter_map(Operand::reg).filter(|reg| !reg.is_physical()) {
+                for reg in definitions
+                    .iter()
+                    .chain(uses)
+                    .filter_map(Operand::reg)
+                    .filter(|reg| !reg.is_physical())
+                {
                     self.mentions[problem.groups.find(reg.id()) as usize] += frequency;
                 }
             }
         }
-        self.requests.extend(problem.groups_of(bank).map(|(first_unit, slots)| {
-            let unit = program.unit(first_unit);
-            let columns = first_unit as usize..first_unit as usize + unit.dwords as usize;
-            let ranges = problem.liveness.ranges[columns.clone()].iter().flatten();
-            let area: f32 = ranges.map(|range| (range.end - range.start) as f32).sum();
-            let density = self.mentions[columns].iter().sum::<f32>() / area;
-            // Only the exponent counts, so that groups of about equal cost still pack well.
-            let cheapness = Request::TEMPORARY - (density.to_bits() >> 23).max(1);
-            let class = if unit.is_spill_temporary { Request::TEMPORARY } else { cheapness };
-            Request::new(class, unit.dwords, slots.start, first_unit)
-        }));
+        self.requests
+            .extend(problem.groups_of(bank).map(|(first_unit, slots)| {
+                let unit = program.unit(first_unit);
+                let columns = first_unit as usize..first_unit as usize + unit.dwords as usize;
+                let ranges = problem.liveness.ranges[columns.clone()].iter().flatten();
+                let area: f32 = ranges.map(|range| (range.end - range.start) as f32).sum();
+                let density = self.mentions[columns].iter().sum::<f32>() / area;
+                // Only the exponent counts, so that groups of about equal cost still pack well.
+                let cheapness = Request::TEMPORARY - (density.to_bits() >> 23).max(1);
+                let class = if unit.is_spill_temporary {
+                    Request::TEMPORARY
+                } else {
+                    cheapness
+                };
+                Request::new(class, unit.dwords, slots.start, first_unit)
+            }));
     }
 
     fn choose(&self, problem: &Problem<'_>, limits: &Limits, first: u32) -> Option<u32> {
@@ -217,20 +289,24 @@ impl Assigner {
                 hint = VCC;
             }
         }
-        let mut bases = RegisterSet::repeating(match problem.hardware.alignment(limits.bank, unit.dwords) {
-            1 => u64::MAX,
-            2 => 0x5555_5555_5555_5555,
-            _ => 0x1111_1111_1111_1111,
-        });
+        let mut bases =
+            RegisterSet::repeating(match problem.hardware.alignment(limits.bank, unit.dwords) {
+                1 => u64::MAX,
+                2 => 0x5555_5555_5555_5555,
+                _ => 0x1111_1111_1111_1111,
+            });
         for (ranges, column) in columns.iter().zip(0..) {
             let mut taken = self.sweep.active;
-            ranges.iter().for_each(|range| taken |= self.occupancy.taken(range.start, range.end));
+            ranges
+                .iter()
+                .for_each(|range| taken |= self.occupancy.taken(range.start, range.end));
             bases = bases & (available & !taken).shifted_down(column);
         }
         if bases.contains(hint) {
             return Some(hint);
         }
-        let within = |set: RegisterSet| (bases & set & set.shifted_down(u32::from(unit.dwords) - 1)).first();
+        let within =
+            |set: RegisterSet| (bases & set & set.shifted_down(u32::from(unit.dwords) - 1)).first();
         limits.preferred.and_then(within).or_else(|| bases.first())
     }
 }

@@ -17,7 +17,10 @@ type Value = (u32, Bank);
 type Place = (u32, Bank);
 
 fn values(operands: &[Operand]) -> impl Iterator<Item = Value> + Clone {
-    operands.iter().filter_map(Operand::reg).flat_map(|reg| reg.units().map(move |unit| (unit, reg.bank())))
+    operands
+        .iter()
+        .filter_map(Operand::reg)
+        .flat_map(|reg| reg.units().map(move |unit| (unit, reg.bank())))
 }
 
 fn is_physical((unit, _): Value) -> bool {
@@ -38,10 +41,18 @@ struct Checker<'a> {
 
 pub(in crate::machine) fn check(program: &Program, allocation: &Allocation) -> Result<(), Error> {
     let (first_definition, copied_from) = Default::default();
-    let mut checker = Checker { program, allocation, first_definition, copied_from };
+    let mut checker = Checker {
+        program,
+        allocation,
+        first_definition,
+        copied_from,
+    };
     checker.find_definitions();
     let checked = checker.live_out_sets().and_then(|live_out| {
-        live_out.iter().enumerate().try_for_each(|(block, live_out)| checker.check_block(block, live_out))
+        live_out
+            .iter()
+            .enumerate()
+            .try_for_each(|(block, live_out)| checker.check_block(block, live_out))
     });
     checked.map_err(|problem| Error::Internal(format!("bad register allocation: {problem}")))
 }
@@ -64,9 +75,18 @@ impl Checker<'_> {
                 for (index, value) in values(definitions).enumerate() {
                     self.first_definition.entry(value).or_insert(block as u32);
                     let is_copy = instruction.operation == Operation::Copy;
-                    let source = if is_copy { values(&uses[index..=index]).next() } else { None };
-                    let source = source.filter(|&source| !is_physical(source) && !program.unit(source.0).is_variable);
-                    self.copied_from.entry(value).and_modify(|known| *known = None).or_insert(source);
+                    let source = if is_copy {
+                        values(&uses[index..=index]).next()
+                    } else {
+                        None
+                    };
+                    let source = source.filter(|&source| {
+                        !is_physical(source) && !program.unit(source.0).is_variable
+                    });
+                    self.copied_from
+                        .entry(value)
+                        .and_modify(|known| *known = None)
+                        .or_insert(source);
                 }
             }
         }
@@ -91,13 +111,22 @@ impl Checker<'_> {
                 }
                 live.extend(values(uses));
             }
-            for &value in live.iter().filter(|&&value| block != 0 || !is_physical(value)) {
-                let defined = self.first_definition.get(&value).filter(|_| block != 0 && !is_physical(value));
-                let &defined =
-                    defined.ok_or_else(|| format!("{value:?} is read in or after block {block} but not written"))?;
+            for &value in live
+                .iter()
+                .filter(|&&value| block != 0 || !is_physical(value))
+            {
+                let defined = self
+                    .first_definition
+                    .get(&value)
+                    .filter(|_| block != 0 && !is_physical(value));
+                let &defined = defined.ok_or_else(|| {
+                    format!("{value:?} is read in or after block {block} but not written")
+                })?;
                 for &predecessor in self.program.predecessors(block as u32, is_per_lane(value)) {
                     // The wave may skip a scalar's definition, but only along with every lane that would read it.
-                    if (is_per_lane(value) || predecessor >= defined) && live_out[predecessor as usize].insert(value) {
+                    if (is_per_lane(value) || predecessor >= defined)
+                        && live_out[predecessor as usize].insert(value)
+                    {
                         pending.insert(predecessor as usize);
                     }
                 }
@@ -108,7 +137,9 @@ impl Checker<'_> {
 
     fn check_block(&self, block: usize, live_out: &BTreeSet<Value>) -> Result<(), String> {
         let mut live = FxHashMap::<Place, SmallVec<[Value; 2]>>::default();
-        live_out.iter().for_each(|&value| live.entry(self.place(value)).or_default().push(value));
+        live_out
+            .iter()
+            .for_each(|&value| live.entry(self.place(value)).or_default().push(value));
         for (index, instruction) in self.instructions(block).iter().enumerate().rev() {
             let locate = |problem| format!("{problem}, at instruction {index} of block {block}");
             let (definitions, uses) = self.program.operands_of(instruction);
@@ -120,13 +151,18 @@ impl Checker<'_> {
                 .map_err(locate)?;
             self.check_writes(instruction, &live).map_err(locate)?;
             for value in values(definitions) {
-                live.entry(self.place(value)).or_default().retain(|other| *other != value);
+                live.entry(self.place(value))
+                    .or_default()
+                    .retain(|other| *other != value);
             }
             if instruction.operation == Operation::Call {
                 let is_lost = |&(register, bank): &Place| {
                     bank <= Bank::Accumulator && !abi::callee_saved(bank).contains(register)
                 };
-                if let Some((_, lost)) = live.iter().find(|(place, holders)| !holders.is_empty() && is_lost(place)) {
+                if let Some((_, lost)) = live
+                    .iter()
+                    .find(|(place, holders)| !holders.is_empty() && is_lost(place))
+                {
                     return Err(locate(format!("{:?} does not survive the call", lost[0])));
                 }
             }
@@ -145,8 +181,14 @@ impl Checker<'_> {
         if locations.windows(2).any(|pair| pair[1] != pair[0] + 1) {
             return Err(format!("{reg:?} is not in consecutive registers"));
         }
-        let mut set_aside = self.allocation.lane_registers.iter().chain(&self.allocation.temporaries);
-        if reg.bank() == Bank::Vector && set_aside.any(|&register| locations.contains(&register.into())) {
+        let mut set_aside = self
+            .allocation
+            .lane_registers
+            .iter()
+            .chain(&self.allocation.temporaries);
+        if reg.bank() == Bank::Vector
+            && set_aside.any(|&register| locations.contains(&register.into()))
+        {
             return Err(format!("{reg:?} is in a register of the spill code"));
         }
         Ok(())
@@ -161,13 +203,16 @@ impl Checker<'_> {
         let is_copy = instruction.operation == Operation::Copy;
         let mut sources = FxHashMap::default();
         if is_copy {
-            sources.extend(values(definitions).zip(uses.iter().map(|source| values(&[*source]).next())));
+            sources.extend(
+                values(definitions).zip(uses.iter().map(|source| values(&[*source]).next())),
+            );
         }
         for (index, value) in values(definitions).enumerate() {
             let place = self.place(value);
             let source = sources.get(&value).copied().flatten();
             if is_copy
-                && (uses[index] == Operand::Undefined || source.is_some_and(|source| self.place(source) == place))
+                && (uses[index] == Operand::Undefined
+                    || source.is_some_and(|source| self.place(source) == place))
             {
                 continue;
             }
@@ -175,7 +220,12 @@ impl Checker<'_> {
                 let other = sources.get(&other).copied().flatten().unwrap_or(other);
                 source.is_some_and(|source| self.origin(source) == self.origin(other))
             };
-            let mut others = live.get(&place).into_iter().flatten().copied().filter(|&other| other != value);
+            let mut others = live
+                .get(&place)
+                .into_iter()
+                .flatten()
+                .copied()
+                .filter(|&other| other != value);
             if let Some(other) = others.find(|&other| !holds_same_bits(other)) {
                 return Err(format!("writing {value:?} to {place:?} destroys {other:?}"));
             }

@@ -30,32 +30,45 @@ impl Groups {
         let mut copies = std::mem::take(&mut self.copies);
         copies.clear();
         for block in &program.blocks {
-            let is_copy = |&slot: &u32| program.instructions[slot as usize].operation == Operation::Copy;
+            let is_copy =
+                |&slot: &u32| program.instructions[slot as usize].operation == Operation::Copy;
             let key = |slot| u64::from(!block.loop_depth) << 32 | u64::from(slot);
             copies.extend((block.start..block.end).filter(is_copy).map(key));
         }
         copies.sort_unstable();
         let pairs = || {
             copies.iter().flat_map(|&key| {
-                let (definitions, uses) = program.operands_of(&program.instructions[key as u32 as usize]);
-                definitions.iter().zip(uses).filter_map(|(to, from)| to.reg().zip(from.reg()))
+                let (definitions, uses) =
+                    program.operands_of(&program.instructions[key as u32 as usize]);
+                definitions
+                    .iter()
+                    .zip(uses)
+                    .filter_map(|(to, from)| to.reg().zip(from.reg()))
             })
         };
         for (to, from) in pairs().filter(|(to, from)| !to.is_physical() && !from.is_physical()) {
             self.try_merge(program, ranges, hardware, to.id(), from.id());
         }
         // Accumulating in place has a shorter encoding, which can also be issued in pairs.
-        for instruction in
-            program.instructions.iter().filter(|each| each.operation == Operation::Machine(Opcode::VFmaF32))
+        for instruction in program
+            .instructions
+            .iter()
+            .filter(|each| each.operation == Operation::Machine(Opcode::VFmaF32))
         {
-            if let ([Operand::Reg(sum)], [_, _, Operand::Reg(addend)]) = program.operands_of(instruction) {
+            if let ([Operand::Reg(sum)], [_, _, Operand::Reg(addend)]) =
+                program.operands_of(instruction)
+            {
                 self.try_merge(program, ranges, hardware, sum.id(), addend.id());
             }
         }
         self.hints.clear();
         self.hints.resize(program.units.len(), NO_HINT);
         for (to, from) in pairs().filter(|(to, from)| to.is_physical() != from.is_physical()) {
-            let (physical, other) = if to.is_physical() { (to, from) } else { (from, to) };
+            let (physical, other) = if to.is_physical() {
+                (to, from)
+            } else {
+                (from, to)
+            };
             let column = self.find(other.id());
             let unit = program.unit(column);
             if unit.file.bank() == physical.bank()
@@ -81,15 +94,27 @@ impl Groups {
         self.parents[unit as usize] == unit
     }
 
-    fn try_merge(&mut self, program: &Program, ranges: &mut [Ranges], hardware: &Hardware, to: u32, from: u32) {
+    fn try_merge(
+        &mut self,
+        program: &Program,
+        ranges: &mut [Ranges],
+        hardware: &Hardware,
+        to: u32,
+        from: u32,
+    ) {
         let (mut inner, mut outer) = (self.find(to), self.find(from));
         if program.unit(inner).dwords > program.unit(outer).dwords {
             std::mem::swap(&mut inner, &mut outer);
         }
         let (inner_unit, outer_unit) = (program.unit(inner), program.unit(outer));
         let bank = inner_unit.file.bank();
-        let Some(offset) = outer_unit.offset.checked_sub(inner_unit.offset) else { return };
-        let (inner, outer) = (inner - u32::from(inner_unit.offset), outer - u32::from(inner_unit.offset));
+        let Some(offset) = outer_unit.offset.checked_sub(inner_unit.offset) else {
+            return;
+        };
+        let (inner, outer) = (
+            inner - u32::from(inner_unit.offset),
+            outer - u32::from(inner_unit.offset),
+        );
         if inner == outer
             || bank != outer_unit.file.bank()
             || inner_unit.is_spill_temporary
@@ -100,8 +125,10 @@ impl Groups {
         {
             return;
         }
-        let columns =
-            || (0..inner_unit.dwords as usize).map(|column| (inner as usize + column, outer as usize + column));
+        let columns = || {
+            (0..inner_unit.dwords as usize)
+                .map(|column| (inner as usize + column, outer as usize + column))
+        };
         if columns().any(|(inner, outer)| interfere(&ranges[inner], &ranges[outer])) {
             self.last_refused = (inner, outer);
             return;
@@ -120,17 +147,27 @@ impl Groups {
 }
 
 fn interfere(left: &[Range], right: &[Range]) -> bool {
-    let (few, many) = if left.len() < right.len() { (left, right) } else { (right, left) };
+    let (few, many) = if left.len() < right.len() {
+        (left, right)
+    } else {
+        (right, left)
+    };
     few.iter().any(|range| {
         let first = many.partition_point(|other| other.end <= range.start);
-        many[first..].iter().take_while(|other| other.start < range.end).any(|other| other.value != range.value)
+        many[first..]
+            .iter()
+            .take_while(|other| other.start < range.end)
+            .any(|other| other.value != range.value)
     })
 }
 
 /// Adds a range, absorbing those that it overlaps (which hold the same value).
 fn insert(ranges: &mut Ranges, mut range: Range) {
     let first = ranges.partition_point(|other| other.end <= range.start);
-    let overlapped = ranges[first..].iter().take_while(|other| other.start < range.end).count();
+    let overlapped = ranges[first..]
+        .iter()
+        .take_while(|other| other.start < range.end)
+        .count();
     if overlapped == 0 {
         ranges.insert(first, range);
         return;

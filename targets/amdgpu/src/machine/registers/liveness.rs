@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 
 use super::occupancy::RegisterSet;
 use crate::machine::abi;
-use crate::machine::ir::{Bank, FIRST_VIRTUAL, Flags, Instruction, Operand, Operation, Program, Reg};
+use crate::machine::ir::{
+    Bank, FIRST_VIRTUAL, Flags, Instruction, Operand, Operation, Program, Reg,
+};
 
 const NONE: u32 = u32::MAX;
 
@@ -70,8 +72,13 @@ impl Liveness {
         self.ranges.clear();
         self.ranges.resize_with(program.units.len(), Ranges::new);
         self.states.clear();
-        let initial = |unit| UnitState { value: unit, first_definition_block: NONE, crosses_blocks: false };
-        self.states.extend((0..program.units.len() as u32).map(initial));
+        let initial = |unit| UnitState {
+            value: unit,
+            first_definition_block: NONE,
+            crosses_blocks: false,
+        };
+        self.states
+            .extend((0..program.units.len() as u32).map(initial));
         self.physical_written.clear();
         self.physical_written.resize(FIRST_VIRTUAL as usize, [0; 3]);
         self.fixed.clear();
@@ -81,11 +88,23 @@ impl Liveness {
         for (index, block) in program.blocks.iter().enumerate() {
             self.block_of_slot.resize(block.end as usize, index as u32);
             for slot in block.start + 1..block.end {
-                self.scan(program, &program.instructions[slot as usize], slot, index as u32);
+                self.scan(
+                    program,
+                    &program.instructions[slot as usize],
+                    slot,
+                    index as u32,
+                );
             }
         }
         self.marks.clear();
-        self.marks.resize(program.blocks.len(), BlockMarks { last_range: 0, has_ranges_of: NONE, live_out: NONE });
+        self.marks.resize(
+            program.blocks.len(),
+            BlockMarks {
+                last_range: 0,
+                has_ranges_of: NONE,
+                live_out: NONE,
+            },
+        );
         let mut budget = WALK_BUDGET_PER_INSTRUCTION * program.instructions.len();
         for index in 0..self.crossing_units.len() {
             let unit = self.crossing_units[index];
@@ -111,7 +130,11 @@ impl Liveness {
                     Some(open) if open.start >= block_start => open.end = slot,
                     _ => {
                         let state = &mut self.states[unit as usize];
-                        ranges.push(Range { start: block_start, end: slot, value: state.value });
+                        ranges.push(Range {
+                            start: block_start,
+                            end: slot,
+                            value: state.value,
+                        });
                         if !std::mem::replace(&mut state.crosses_blocks, true) {
                             self.crossing_units.push(unit);
                         }
@@ -123,13 +146,20 @@ impl Liveness {
         let is_copy = instruction.operation == Operation::Copy;
         let start = slot - u32::from(early_clobber && !is_copy);
         for (index, definition) in definitions.iter().enumerate() {
-            let Some(reg) = definition.reg() else { continue };
+            let Some(reg) = definition.reg() else {
+                continue;
+            };
             if reg.is_physical() {
                 self.write_physical(reg, start, slot);
                 continue;
             }
-            let source = if is_copy && !early_clobber { uses[index].reg() } else { None };
-            let source = source.filter(|source| !source.is_physical() && !program.unit(source.id()).is_variable);
+            let source = if is_copy && !early_clobber {
+                uses[index].reg()
+            } else {
+                None
+            };
+            let source = source
+                .filter(|source| !source.is_physical() && !program.unit(source.id()).is_variable);
             for unit in reg.units() {
                 let value = source.map_or(unit, |source| self.states[source.id() as usize].value);
                 let state = &mut self.states[unit as usize];
@@ -138,13 +168,24 @@ impl Liveness {
                     state.value = value;
                 }
                 let ranges = &mut self.ranges[unit as usize];
-                let start = ranges.last().map_or(start, |previous| previous.end.max(start));
-                ranges.push(Range { start, end: slot + 1, value });
+                let start = ranges
+                    .last()
+                    .map_or(start, |previous| previous.end.max(start));
+                ranges.push(Range {
+                    start,
+                    end: slot + 1,
+                    value,
+                });
             }
         }
         if instruction.operation == Operation::Call {
             for bank in Bank::REGISTERS {
-                self.fixed.push(FixedRange { bank, registers: !abi::callee_saved(bank), start: slot - 1, end: slot });
+                self.fixed.push(FixedRange {
+                    bank,
+                    registers: !abi::callee_saved(bank),
+                    start: slot - 1,
+                    end: slot,
+                });
             }
         }
     }
@@ -160,20 +201,36 @@ impl Liveness {
         for register in reg.units() {
             self.physical_written[register as usize][reg.bank() as usize] = slot;
         }
-        self.add_fixed(reg.bank(), RegisterSet::range(reg.units().start, reg.units().end), start, slot + 1);
+        self.add_fixed(
+            reg.bank(),
+            RegisterSet::range(reg.units().start, reg.units().end),
+            start,
+            slot + 1,
+        );
     }
 
     fn add_fixed(&mut self, bank: Bank, registers: RegisterSet, start: u32, end: u32) {
         self.named[bank as usize] |= registers;
         match self.fixed.last_mut() {
-            Some(last) if (last.bank, last.start, last.end) == (bank, start, end) => last.registers |= registers,
-            _ => self.fixed.push(FixedRange { bank, registers, start, end }),
+            Some(last) if (last.bank, last.start, last.end) == (bank, start, end) => {
+                last.registers |= registers
+            }
+            _ => self.fixed.push(FixedRange {
+                bank,
+                registers,
+                start,
+                end,
+            }),
         }
     }
 
     /// Extends the unit's ranges backwards from the blocks that read it, and returns how many edges that took.
     fn walk_to_definitions(&mut self, program: &Program, unit: u32) -> usize {
-        let UnitState { value, first_definition_block, .. } = self.states[unit as usize];
+        let UnitState {
+            value,
+            first_definition_block,
+            ..
+        } = self.states[unit as usize];
         let per_lane = program.unit(unit).file.is_per_lane();
         let ranges = &mut self.walked;
         ranges.clear();
@@ -196,7 +253,9 @@ impl Liveness {
                 steps += 1;
                 let marks = &mut self.marks[predecessor as usize];
                 // On a path that skips the definition no lane reaches a use, so the value does not matter there.
-                if predecessor < first_definition_block || std::mem::replace(&mut marks.live_out, unit) == unit {
+                if predecessor < first_definition_block
+                    || std::mem::replace(&mut marks.live_out, unit) == unit
+                {
                     continue;
                 }
                 let end = program.live_out_end(predecessor, per_lane);
@@ -205,10 +264,13 @@ impl Liveness {
                     continue;
                 }
                 let start = program.blocks[predecessor as usize].start;
-                let walked =
-                    ranges.last_mut().filter(|last| last.start == end && self.block_of_slot[end as usize] == block);
+                let walked = ranges
+                    .last_mut()
+                    .filter(|last| last.start == end && self.block_of_slot[end as usize] == block);
                 match walked {
-                    Some(last) if self.marks[block as usize].has_ranges_of != unit => last.start = start,
+                    Some(last) if self.marks[block as usize].has_ranges_of != unit => {
+                        last.start = start
+                    }
                     _ => ranges.push(Range { start, end, value }),
                 }
                 self.worklist.push(predecessor);
@@ -231,7 +293,8 @@ impl Liveness {
     fn widen_to_hull(&mut self, program: &Program, unit: u32) {
         let ranges = &mut self.ranges[unit as usize];
         let (start, mut end) = (ranges[0].start, ranges[ranges.len() - 1].end);
-        let mut enclosing = program.blocks[self.block_of_slot[end as usize - 1] as usize].enclosing_loop;
+        let mut enclosing =
+            program.blocks[self.block_of_slot[end as usize - 1] as usize].enclosing_loop;
         while let Some(extent) = program.loops.get(enclosing as usize)
             && program.blocks[extent.header as usize].start > start
         {
@@ -239,6 +302,10 @@ impl Liveness {
             enclosing = extent.parent;
         }
         ranges.clear();
-        ranges.push(Range { start, end, value: NONE - unit });
+        ranges.push(Range {
+            start,
+            end,
+            value: NONE - unit,
+        });
     }
 }

@@ -62,7 +62,10 @@ impl Allocator {
         let mut locations = std::mem::take(&mut self.allocation.locations);
         locations.clear();
         locations.extend(0..FIRST_VIRTUAL);
-        self.allocation = Allocation { locations, ..Allocation::default() };
+        self.allocation = Allocation {
+            locations,
+            ..Allocation::default()
+        };
         self.analyze(builder)?;
         self.allocation.used = self.liveness.named;
         // Scalars go first, because their spills take VGPRs.
@@ -74,11 +77,19 @@ impl Allocator {
 
     fn analyze(&mut self, builder: &Builder) -> Result<(), Error> {
         if builder.program.units.len() > MAX_UNITS {
-            return Err(Error::Unsupported(format!("the function has more than {MAX_UNITS} register values")));
+            return Err(Error::Unsupported(format!(
+                "the function has more than {MAX_UNITS} register values"
+            )));
         }
         self.liveness.compute(&builder.program);
-        self.groups.build(&builder.program, &mut self.liveness.ranges, builder.hardware());
-        self.allocation.locations.resize(builder.program.units.len(), 0);
+        self.groups.build(
+            &builder.program,
+            &mut self.liveness.ranges,
+            builder.hardware(),
+        );
+        self.allocation
+            .locations
+            .resize(builder.program.units.len(), 0);
         Ok(())
     }
 
@@ -86,12 +97,16 @@ impl Allocator {
         let (frame, is_kernel) = (builder.frame, builder.settings.is_kernel);
         let allocation = &mut self.allocation;
         allocation.realigns_frame = !is_kernel && frame.alignment > abi::STACK_ALIGNMENT;
-        allocation.uses_frame_pointer =
-            !is_kernel && (frame.has_calls || frame.has_dynamic_objects || allocation.realigns_frame);
+        allocation.uses_frame_pointer = !is_kernel
+            && (frame.has_calls || frame.has_dynamic_objects || allocation.realigns_frame);
         allocation.has_long_branch_pair = may_need_long_branches(builder);
         let mut reserved = RegisterSet::EMPTY;
         for (register, dwords, is_needed) in [
-            (abi::STACK_POINTER, 1, !is_kernel || frame.needs_stack_pointer()),
+            (
+                abi::STACK_POINTER,
+                1,
+                !is_kernel || frame.needs_stack_pointer(),
+            ),
             (abi::FRAME_POINTER, 1, allocation.uses_frame_pointer),
             (abi::BASE_POINTER, 1, allocation.realigns_frame),
             (abi::LONG_BRANCH_PAIR, 2, allocation.has_long_branch_pair),
@@ -102,7 +117,8 @@ impl Allocator {
         }
         let available = RegisterSet::range(0, builder.generation().sgpr_count()) & !reserved;
         if !self.assign(builder, Limits::new(builder, Bank::Scalar, available)) {
-            let for_spill_code = RegisterSet::range(abi::SPILL_EXEC_SAVE.into(), abi::LONG_BRANCH_PAIR.into());
+            let for_spill_code =
+                RegisterSet::range(abi::SPILL_EXEC_SAVE.into(), abi::LONG_BRANCH_PAIR.into());
             reserved |= for_spill_code;
             self.spill_until_assigned(builder, Bank::Scalar, available & !for_spill_code)?;
             self.allocation.scalar_slots = self.assign_slots(builder, Bank::ScalarSpill);
@@ -110,10 +126,15 @@ impl Allocator {
         self.keep_assignment(&builder.program, Bank::Scalar);
         let allocation = &mut self.allocation;
         let used = &mut allocation.used[Bank::Scalar as usize];
-        *used |= reserved & !RegisterSet::range(abi::LONG_BRANCH_PAIR.into(), u32::from(abi::LONG_BRANCH_PAIR) + 2);
+        *used |= reserved
+            & !RegisterSet::range(
+                abi::LONG_BRANCH_PAIR.into(),
+                u32::from(abi::LONG_BRANCH_PAIR) + 2,
+            );
         if !is_kernel {
-            allocation.saved_scalars =
-                *used & abi::callee_saved(Bank::Scalar) & !RegisterSet::single(abi::STACK_POINTER.into());
+            allocation.saved_scalars = *used
+                & abi::callee_saved(Bank::Scalar)
+                & !RegisterSet::single(abi::STACK_POINTER.into());
         }
         Ok(())
     }
@@ -125,10 +146,16 @@ impl Allocator {
         }
         let accumulators = spill::matrix_results(&builder.program, &mut self.groups);
         let all = RegisterSet::range(0, ADDRESSABLE_VECTORS);
-        if accumulators.is_empty() || self.assign(builder, Limits::new(builder, Bank::Vector, all)) {
+        if accumulators.is_empty() || self.assign(builder, Limits::new(builder, Bank::Vector, all))
+        {
             return Ok(());
         }
-        spill::spill(&mut builder.program, &mut self.groups, &accumulators, File::Accumulator);
+        spill::spill(
+            &mut builder.program,
+            &mut self.groups,
+            &accumulators,
+            File::Accumulator,
+        );
         self.analyze(builder)
     }
 
@@ -142,25 +169,32 @@ impl Allocator {
                 self.spill_until_assigned(builder, Bank::Accumulator, available)?;
             }
             self.keep_assignment(&builder.program, Bank::Accumulator);
-            needs_temporaries = self.allocation.used[Bank::Accumulator as usize] != RegisterSet::EMPTY;
+            needs_temporaries =
+                self.allocation.used[Bank::Accumulator as usize] != RegisterSet::EMPTY;
         }
         let agprs = self.allocation.used[Bank::Accumulator as usize].extent();
         let limit = (budget.saturating_sub(agprs).max(budget / 2) / 4 * 4).min(ADDRESSABLE_VECTORS);
         let mut available = RegisterSet::range(0, limit);
 
         let wave_size = builder.generation().wave_size();
-        let in_lanes = self.allocation.scalar_slots.min(MAX_LANE_REGISTERS.min(limit / 8) * wave_size);
+        let in_lanes = self
+            .allocation
+            .scalar_slots
+            .min(MAX_LANE_REGISTERS.min(limit / 8) * wave_size);
         self.allocation.scalar_slots_in_lanes = in_lanes;
         let lane_registers = (in_lanes + self.allocation.saved_scalars.len()).div_ceil(wave_size);
-        self.allocation.lane_registers = self.reserve_vectors(builder, &mut available, lane_registers as usize)?;
+        self.allocation.lane_registers =
+            self.reserve_vectors(builder, &mut available, lane_registers as usize)?;
         needs_temporaries |= in_lanes < self.allocation.scalar_slots;
         if needs_temporaries {
-            self.allocation.temporaries = self.reserve_vectors(builder, &mut available, VECTOR_TEMPORARIES)?;
+            self.allocation.temporaries =
+                self.reserve_vectors(builder, &mut available, VECTOR_TEMPORARIES)?;
         }
         let overflows = !self.assign(builder, Limits::new(builder, Bank::Vector, available));
         if overflows {
             if !needs_temporaries {
-                self.allocation.temporaries = self.reserve_vectors(builder, &mut available, VECTOR_TEMPORARIES)?;
+                self.allocation.temporaries =
+                    self.reserve_vectors(builder, &mut available, VECTOR_TEMPORARIES)?;
             }
             self.spill_until_assigned(builder, Bank::Vector, available)?;
         }
@@ -169,7 +203,10 @@ impl Allocator {
             let slots = self.assign_slots(builder, Bank::VectorSpill);
             self.allocation.vector_slots = slots;
             if has_agprs && builder.settings.is_kernel && !builder.frame.has_calls {
-                let end = (budget - limit).min(ADDRESSABLE_VECTORS).min(agprs + slots).max(agprs);
+                let end = (budget - limit)
+                    .min(ADDRESSABLE_VECTORS)
+                    .min(agprs + slots)
+                    .max(agprs);
                 self.allocation.spare_accumulators = agprs..end;
                 self.allocation.used[Bank::Accumulator as usize] |= RegisterSet::range(agprs, end);
             }
@@ -189,7 +226,11 @@ impl Allocator {
         if builder.frame.has_calls {
             candidates = candidates & abi::callee_saved(Bank::Vector);
         }
-        let reserved: Vec<u8> = candidates.iter().take(count).map(|register| register as u8).collect();
+        let reserved: Vec<u8> = candidates
+            .iter()
+            .take(count)
+            .map(|register| register as u8)
+            .collect();
         if reserved.len() < count {
             return Err(Error::Unsupported("no VGPR is left for spill code".into()));
         }
@@ -201,14 +242,34 @@ impl Allocator {
     }
 
     fn assign(&mut self, builder: &Builder, limits: Limits) -> bool {
-        let Self { liveness, groups, assigner, allocation } = self;
-        let mut problem = Problem { program: &builder.program, liveness, groups, hardware: builder.hardware() };
+        let Self {
+            liveness,
+            groups,
+            assigner,
+            allocation,
+        } = self;
+        let mut problem = Problem {
+            program: &builder.program,
+            liveness,
+            groups,
+            hardware: builder.hardware(),
+        };
         assigner.assign(&mut problem, limits, &mut allocation.locations)
     }
 
     fn assign_slots(&mut self, builder: &Builder, bank: Bank) -> u32 {
-        let Self { liveness, groups, allocation, .. } = self;
-        let problem = Problem { program: &builder.program, liveness, groups, hardware: builder.hardware() };
+        let Self {
+            liveness,
+            groups,
+            allocation,
+            ..
+        } = self;
+        let problem = Problem {
+            program: &builder.program,
+            liveness,
+            groups,
+            hardware: builder.hardware(),
+        };
         let slots = spill::assign_slots(&problem, bank, &mut allocation.locations);
         self.spread_locations(&builder.program, bank);
         slots
@@ -216,20 +277,49 @@ impl Allocator {
 
     /// Spills what does not fit below some registers that are held back for spill code, and holds back more each time
     /// that the result still does not fit.
-    fn spill_until_assigned(&mut self, builder: &mut Builder, bank: Bank, available: RegisterSet) -> Result<(), Error> {
+    fn spill_until_assigned(
+        &mut self,
+        builder: &mut Builder,
+        bank: Bank,
+        available: RegisterSet,
+    ) -> Result<(), Error> {
         let limits = Limits::new(builder, bank, available);
         let mut count = spill::BATCH_DWORDS;
         loop {
             let first_held_back = available.extent().saturating_sub(count) / 4 * 4;
             let held_back = Some(RegisterSet::range(first_held_back, ADDRESSABLE_VECTORS));
-            if self.assign(builder, Limits { held_back, ..limits }) {
+            if self.assign(
+                builder,
+                Limits {
+                    held_back,
+                    ..limits
+                },
+            ) {
                 return Ok(());
             }
-            self.assigner.refused.retain(|&first| !builder.program.unit(first).is_spill_temporary);
-            let file = if bank == Bank::Scalar { File::ScalarSpill } else { File::VectorSpill };
-            spill::spill(&mut builder.program, &mut self.groups, &self.assigner.refused, file);
+            self.assigner
+                .refused
+                .retain(|&first| !builder.program.unit(first).is_spill_temporary);
+            let file = if bank == Bank::Scalar {
+                File::ScalarSpill
+            } else {
+                File::VectorSpill
+            };
+            spill::spill(
+                &mut builder.program,
+                &mut self.groups,
+                &self.assigner.refused,
+                file,
+            );
             self.analyze(builder)?;
-            if self.assign(builder, Limits { held_back, shares_leftovers: true, ..limits }) {
+            if self.assign(
+                builder,
+                Limits {
+                    held_back,
+                    shares_leftovers: true,
+                    ..limits
+                },
+            ) {
                 return Ok(());
             }
             if first_held_back == 0 {
@@ -251,7 +341,9 @@ impl Allocator {
     /// Gives the members of each group the location of their column.
     fn spread_locations(&mut self, program: &Program, bank: Bank) {
         let locations = &mut self.allocation.locations;
-        for unit in (FIRST_VIRTUAL..program.units.len() as u32).filter(|&unit| program.unit(unit).file.bank() == bank) {
+        for unit in (FIRST_VIRTUAL..program.units.len() as u32)
+            .filter(|&unit| program.unit(unit).file.bank() == bank)
+        {
             locations[unit as usize] = locations[self.groups.find(unit) as usize];
         }
     }
@@ -264,7 +356,11 @@ fn may_need_long_branches(builder: &Builder) -> bool {
     const BYTES_PER_DWORD: usize = 40;
     let program = &builder.program;
     let most_bytes = || {
-        let dwords: usize = program.operands.iter().map(|operand| operand.dwords() as usize).sum();
+        let dwords: usize = program
+            .operands
+            .iter()
+            .map(|operand| operand.dwords() as usize)
+            .sum();
         program.instructions.len() * BYTES_PER_INSTRUCTION + dwords * BYTES_PER_DWORD
     };
     program.blocks.len() > 2 && (!builder.assembly.is_empty() || most_bytes() >= REACH_BYTES)

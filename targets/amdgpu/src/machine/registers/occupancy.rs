@@ -17,7 +17,11 @@ impl RegisterSet {
     pub const fn range(start: u32, end: u32) -> Self {
         const fn below(bound: u32, word: u32) -> u64 {
             let bits = bound.saturating_sub(64 * word);
-            if bits >= 64 { u64::MAX } else { (1 << bits) - 1 }
+            if bits >= 64 {
+                u64::MAX
+            } else {
+                (1 << bits) - 1
+            }
         }
         Self([
             below(end, 0) & !below(start, 0),
@@ -53,7 +57,9 @@ impl RegisterSet {
     /// One more than the highest member.
     pub fn extent(self) -> u32 {
         let word = self.0.iter().rposition(|&word| word != 0);
-        word.map_or(0, |word| 64 * (word as u32 + 1) - self.0[word].leading_zeros())
+        word.map_or(0, |word| {
+            64 * (word as u32 + 1) - self.0[word].leading_zeros()
+        })
     }
 
     pub fn len(self) -> u32 {
@@ -78,7 +84,12 @@ impl RegisterSet {
     #[inline(always)]
     fn combine(self, other: Self, operation: impl Fn(u64, u64) -> u64) -> Self {
         let ([a, b, c, d], [e, f, g, h]) = (self.0, other.0);
-        Self([operation(a, e), operation(b, f), operation(c, g), operation(d, h)])
+        Self([
+            operation(a, e),
+            operation(b, f),
+            operation(c, g),
+            operation(d, h),
+        ])
     }
 }
 
@@ -133,7 +144,11 @@ pub(super) struct Occupancy {
 #[inline]
 fn filling_parents(start: usize, end: usize) -> (usize, usize) {
     let (first, last) = (start.next_multiple_of(FAN_OUT), end / FAN_OUT * FAN_OUT);
-    if first < last { (first, last) } else { (end, end) }
+    if first < last {
+        (first, last)
+    } else {
+        (end, end)
+    }
 }
 
 impl Occupancy {
@@ -154,8 +169,12 @@ impl Occupancy {
     pub fn take(&mut self, start: u32, end: u32, registers: RegisterSet) {
         let (start, end) = (start as usize, end as usize);
         let (mut first, mut last, mut inner) = (start, end - 1, filling_parents(start, end));
-        self.slots[start..inner.0].iter_mut().for_each(|slot| *slot |= registers);
-        self.slots[inner.1..end].iter_mut().for_each(|slot| *slot |= registers);
+        self.slots[start..inner.0]
+            .iter_mut()
+            .for_each(|slot| *slot |= registers);
+        self.slots[inner.1..end]
+            .iter_mut()
+            .for_each(|slot| *slot |= registers);
         let fill = |span: &mut Span| {
             span.taken_somewhere |= registers;
             span.taken_throughout |= registers;
@@ -179,8 +198,12 @@ impl Occupancy {
         let (start, end) = (start as usize, end as usize);
         let (mut first, mut last, mut inner) = (start, end - 1, filling_parents(start, end));
         let mut taken = RegisterSet::EMPTY;
-        self.slots[start..inner.0].iter().for_each(|&slot| taken |= slot);
-        self.slots[inner.1..end].iter().for_each(|&slot| taken |= slot);
+        self.slots[start..inner.0]
+            .iter()
+            .for_each(|&slot| taken |= slot);
+        self.slots[inner.1..end]
+            .iter()
+            .for_each(|&slot| taken |= slot);
         for &level_start in &self.level_starts {
             let level = &self.spans[level_start..];
             (first, last) = (first / FAN_OUT, last / FAN_OUT);
@@ -188,8 +211,12 @@ impl Occupancy {
             if inner.0 < inner.1 {
                 let (start, end) = (inner.0 / FAN_OUT, inner.1 / FAN_OUT);
                 inner = filling_parents(start, end);
-                level[start..inner.0].iter().for_each(|span| taken |= span.taken_somewhere);
-                level[inner.1..end].iter().for_each(|span| taken |= span.taken_somewhere);
+                level[start..inner.0]
+                    .iter()
+                    .for_each(|span| taken |= span.taken_somewhere);
+                level[inner.1..end]
+                    .iter()
+                    .for_each(|span| taken |= span.taken_somewhere);
             }
         }
         taken
@@ -241,7 +268,10 @@ mod tests {
     fn the_tree_agrees_with_a_plain_array() {
         let mut random = Random::new(1);
         for slots in [1, 7, 8, 9, 64, 65, 700] {
-            let (mut tree, mut plain) = (Occupancy::default(), vec![RegisterSet::EMPTY; slots as usize]);
+            let (mut tree, mut plain) = (
+                Occupancy::default(),
+                vec![RegisterSet::EMPTY; slots as usize],
+            );
             tree.reset(slots as usize);
             for register in 0..256 {
                 let mut range = || {
@@ -251,9 +281,13 @@ mod tests {
                 };
                 let (start, end) = range();
                 tree.take(start, end, RegisterSet::single(register));
-                plain[start as usize..end as usize].iter_mut().for_each(|slot| slot.insert(register));
+                plain[start as usize..end as usize]
+                    .iter_mut()
+                    .for_each(|slot| slot.insert(register));
                 let (start, end) = range();
-                let expected = plain[start as usize..end as usize].iter().fold(RegisterSet::EMPTY, |all, &s| all | s);
+                let expected = plain[start as usize..end as usize]
+                    .iter()
+                    .fold(RegisterSet::EMPTY, |all, &s| all | s);
                 assert_eq!(tree.taken(start, end), expected);
             }
         }
@@ -261,7 +295,10 @@ mod tests {
 
     #[test]
     fn shifts_cross_words() {
-        assert_eq!(RegisterSet::range(62, 130).shifted_down(3), RegisterSet::range(59, 127));
+        assert_eq!(
+            RegisterSet::range(62, 130).shifted_down(3),
+            RegisterSet::range(59, 127)
+        );
         assert_eq!(RegisterSet::range(62, 130).shifted_down(0).extent(), 130);
     }
 }

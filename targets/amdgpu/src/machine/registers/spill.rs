@@ -12,7 +12,9 @@ use warpwave_amdgpu_isa as isa;
 
 use super::assign::Problem;
 use super::coalesce::Groups;
-use crate::machine::ir::{Bank, FIRST_VIRTUAL, File, Flags, Instruction, MAX_TUPLE_DWORDS, Operation, Program, Reg};
+use crate::machine::ir::{
+    Bank, FIRST_VIRTUAL, File, Flags, Instruction, MAX_TUPLE_DWORDS, Operation, Program, Reg,
+};
 
 /// The most dwords that the temporaries of a batch of several instructions take.
 pub(super) const BATCH_DWORDS: u32 = 8;
@@ -20,10 +22,17 @@ const LONGEST_BATCH: usize = 24;
 
 /// The first units of the VGPR groups that matrix instructions accumulate in.
 pub(super) fn matrix_results(program: &Program, groups: &mut Groups) -> Vec<u32> {
-    let products = program.instructions.iter().filter(|instruction| is_matrix_product(instruction));
+    let products = program
+        .instructions
+        .iter()
+        .filter(|instruction| is_matrix_product(instruction));
     let results = products.filter_map(|product| program.operands_of(product).0[0].reg());
-    let columns = results.filter(|result| result.file() == File::Vector).map(|result| groups.find(result.id()));
-    columns.map(|column| column - u32::from(program.unit(column).offset)).collect()
+    let columns = results
+        .filter(|result| result.file() == File::Vector)
+        .map(|result| groups.find(result.id()));
+    columns
+        .map(|column| column - u32::from(program.unit(column).offset))
+        .collect()
 }
 
 fn is_matrix_product(instruction: &Instruction) -> bool {
@@ -43,7 +52,14 @@ pub(super) fn spill(program: &mut Program, groups: &mut Groups, refused: &[u32],
         }
     }
     let old = std::mem::take(&mut program.instructions);
-    let mut rewriter = Rewriter { program, groups, is_spilled, held: Vec::new(), batch: Vec::new(), spare: None };
+    let mut rewriter = Rewriter {
+        program,
+        groups,
+        is_spilled,
+        held: Vec::new(),
+        batch: Vec::new(),
+        spare: None,
+    };
     let mut new_index = Vec::with_capacity(old.len() + 1);
     for instruction in &old {
         rewriter.rewrite(instruction);
@@ -81,9 +97,13 @@ impl Rewriter<'_> {
     /// The instruction's spilled registers, sources first, with their places in the operand list.
     fn spilled_operands(&self, instruction: &Instruction) -> SmallVec<[(u32, Reg); 4]> {
         let first_use = instruction.first_operand + instruction.definitions;
-        let places = (first_use..first_use + instruction.uses).chain(instruction.first_operand..first_use);
-        let registers = places.filter_map(|place| Some((place, self.program.operands[place as usize].reg()?)));
-        registers.filter(|(_, reg)| self.is_spilled[reg.id() as usize]).collect()
+        let places =
+            (first_use..first_use + instruction.uses).chain(instruction.first_operand..first_use);
+        let registers =
+            places.filter_map(|place| Some((place, self.program.operands[place as usize].reg()?)));
+        registers
+            .filter(|(_, reg)| self.is_spilled[reg.id() as usize])
+            .collect()
     }
 
     fn in_spill_file(&self, reg: Reg) -> Reg {
@@ -96,16 +116,26 @@ impl Rewriter<'_> {
 
     fn rewrite(&mut self, instruction: &Instruction) {
         let spilled = self.spilled_operands(instruction);
-        let is_in_agprs =
-            |&(_, reg): &(u32, Reg)| self.program.unit(reg.id()).file == File::Accumulator && reg.dwords() > 1;
+        let is_in_agprs = |&(_, reg): &(u32, Reg)| {
+            self.program.unit(reg.id()).file == File::Accumulator && reg.dwords() > 1
+        };
         let is_copy = instruction.operation == Operation::Copy;
-        let works_in_place = |operand: &(u32, Reg)| is_copy || is_matrix_product(instruction) && is_in_agprs(operand);
+        let works_in_place = |operand: &(u32, Reg)| {
+            is_copy || is_matrix_product(instruction) && is_in_agprs(operand)
+        };
         let in_place: SmallVec<[bool; 8]> = spilled.iter().map(works_in_place).collect();
-        let names_results = self.program.operands_of(instruction).0.iter().all(|result| result.reg().is_some());
+        let names_results = self
+            .program
+            .operands_of(instruction)
+            .0
+            .iter()
+            .all(|result| result.reg().is_some());
         // A batch stays within one block and one value of EXEC.
         let stands_alone = match instruction.operation {
             _ if in_place.contains(&true) => true,
-            Operation::Machine(opcode) => !names_results || opcode.row().has(isa::Flags::WRITES_EXEC),
+            Operation::Machine(opcode) => {
+                !names_results || opcode.row().has(isa::Flags::WRITES_EXEC)
+            }
             _ => !is_copy,
         };
         if stands_alone || self.batch.len() == LONGEST_BATCH || !self.fits_batch(&spilled) {
@@ -113,7 +143,11 @@ impl Rewriter<'_> {
         }
         for ((place, reg), in_place) in spilled.into_iter().zip(in_place) {
             let is_result = place < instruction.first_operand + instruction.definitions;
-            let replacement = if in_place { self.in_spill_file(reg) } else { self.hold(reg, is_result) };
+            let replacement = if in_place {
+                self.in_spill_file(reg)
+            } else {
+                self.hold(reg, is_result)
+            };
             self.program.operands[place as usize] = replacement.into();
         }
         self.batch.push(*instruction);
@@ -126,8 +160,12 @@ impl Rewriter<'_> {
         let mut columns: SmallVec<[Reg; 16]> = self.held.iter().map(|held| held.columns).collect();
         for &(_, reg) in spilled {
             let wanted = self.columns_of(reg);
-            let overlaps = |other: &Reg| other.id() < wanted.units().end && wanted.id() < other.units().end;
-            if columns.iter().any(|other| *other != wanted && overlaps(other)) {
+            let overlaps =
+                |other: &Reg| other.id() < wanted.units().end && wanted.id() < other.units().end;
+            if columns
+                .iter()
+                .any(|other| *other != wanted && overlaps(other))
+            {
                 return false;
             }
             if !columns.contains(&wanted) {
@@ -139,11 +177,20 @@ impl Rewriter<'_> {
 
     fn hold(&mut self, reg: Reg, is_result: bool) -> Reg {
         let (columns, spilled) = (self.columns_of(reg), self.in_spill_file(reg));
-        let index = self.held.iter().position(|held| held.columns == columns).unwrap_or_else(|| {
-            let temporary = self.new_temporary(reg);
-            self.held.push(Held { columns, temporary, loaded_from: (!is_result).then_some(spilled), stored_to: None });
-            self.held.len() - 1
-        });
+        let index = self
+            .held
+            .iter()
+            .position(|held| held.columns == columns)
+            .unwrap_or_else(|| {
+                let temporary = self.new_temporary(reg);
+                self.held.push(Held {
+                    columns,
+                    temporary,
+                    loaded_from: (!is_result).then_some(spilled),
+                    stored_to: None,
+                });
+                self.held.len() - 1
+            });
         let held = &mut self.held[index];
         held.stored_to = is_result.then_some(spilled).or(held.stored_to);
         held.temporary
@@ -152,8 +199,13 @@ impl Rewriter<'_> {
     fn new_temporary(&mut self, like: Reg) -> Reg {
         let is_single_vgpr = like.file() == File::Vector && like.dwords() == 1;
         let tuple = self.spare.take_if(|_| is_single_vgpr).unwrap_or_else(|| {
-            let tuple = self.program.new_variable(like.file(), if is_single_vgpr { 4 } else { like.dwords() });
-            self.program.units_mut(tuple).iter_mut().for_each(|unit| unit.is_spill_temporary = true);
+            let tuple = self
+                .program
+                .new_variable(like.file(), if is_single_vgpr { 4 } else { like.dwords() });
+            self.program
+                .units_mut(tuple)
+                .iter_mut()
+                .for_each(|unit| unit.is_spill_temporary = true);
             tuple
         });
         if tuple.dwords() > like.dwords() {
@@ -163,12 +215,18 @@ impl Rewriter<'_> {
     }
 
     fn end_batch(&mut self) {
-        let loads = self.held.iter().filter_map(|held| Some((held.temporary, held.loaded_from?.into())));
+        let loads = self
+            .held
+            .iter()
+            .filter_map(|held| Some((held.temporary, held.loaded_from?.into())));
         if loads.clone().next().is_some() {
             self.program.push_copy(loads).flags = Flags::EARLY_CLOBBER;
         }
         self.program.instructions.append(&mut self.batch);
-        let stores = self.held.iter().filter_map(|held| Some((held.stored_to?, held.temporary.into())));
+        let stores = self
+            .held
+            .iter()
+            .filter_map(|held| Some((held.stored_to?, held.temporary.into())));
         if stores.clone().next().is_some() {
             self.program.push_copy(stores);
         }
@@ -181,7 +239,8 @@ impl Rewriter<'_> {
 pub(super) fn assign_slots(problem: &Problem<'_>, bank: Bank, locations: &mut [u32]) -> u32 {
     let mut groups: Vec<_> = problem.groups_of(bank).collect();
     groups.sort_by_key(|(_, slots)| slots.start);
-    let mut by_width = vec![BinaryHeap::<Reverse<(u32, u32)>>::new(); MAX_TUPLE_DWORDS as usize + 1];
+    let mut by_width =
+        vec![BinaryHeap::<Reverse<(u32, u32)>>::new(); MAX_TUPLE_DWORDS as usize + 1];
     let mut total = 0;
     for (first, slots) in groups {
         let dwords = problem.program.unit(first).dwords;
@@ -197,7 +256,10 @@ pub(super) fn assign_slots(problem: &Problem<'_>, bank: Bank, locations: &mut [u
             }
         };
         places.push(Reverse((slots.end, base)));
-        (locations[first as usize..][..dwords as usize].iter_mut().zip(base..)).for_each(|(slot, place)| *slot = place);
+        (locations[first as usize..][..dwords as usize]
+            .iter_mut()
+            .zip(base..))
+        .for_each(|(slot, place)| *slot = place);
     }
     total
 }

@@ -102,8 +102,20 @@ impl Scheduler {
         self.output.clear();
         self.output.reserve(builder.program.instructions.len());
         self.find_loops(builder);
-        let Builder { program, blocks, layout, inputs, parameters, arguments, settings, .. } = builder;
-        inputs.retain(|(reg, _)| reg.units().any(|unit| self.nodes.units[unit as usize].remaining > 0));
+        let Builder {
+            program,
+            blocks,
+            layout,
+            inputs,
+            parameters,
+            arguments,
+            settings,
+            ..
+        } = builder;
+        inputs.retain(|(reg, _)| {
+            reg.units()
+                .any(|unit| self.nodes.units[unit as usize].remaining > 0)
+        });
         let mut pass = Pass {
             scheduler: self,
             program,
@@ -111,15 +123,23 @@ impl Scheduler {
             next_load: 0,
             unflushed: [0; 3],
             pressure: 0,
-            pressure_limit: settings.vector_budget().min(ADDRESSABLE_VECTORS).saturating_sub(REGISTER_MARGIN),
-            free_pressure: settings.hardware().vector_budget(u32::MAX).saturating_sub(2 * REGISTER_MARGIN),
+            pressure_limit: settings
+                .vector_budget()
+                .min(ADDRESSABLE_VECTORS)
+                .saturating_sub(REGISTER_MARGIN),
+            free_pressure: settings
+                .hardware()
+                .vector_budget(u32::MAX)
+                .saturating_sub(2 * REGISTER_MARGIN),
             ahead: [0; 3],
             issued: 0,
             arrived: [0; 3],
             first_node_before_loop: NONE,
             searches: 0,
         };
-        inputs.iter().for_each(|&(reg, _)| pass.define(&[reg.into()]));
+        inputs
+            .iter()
+            .for_each(|&(reg, _)| pass.define(&[reg.into()]));
         let mut loop_end = None;
         for (position, block) in layout.iter().enumerate() {
             let block = &mut blocks[block.0 as usize];
@@ -128,7 +148,10 @@ impl Scheduler {
                 loop_end = loop_end.max(Some(pass.scheduler.loop_ends[position]));
                 pass.first_node_before_loop = pass.block.end;
             }
-            block.parameters(parameters).iter().for_each(|&parameter| pass.define(&[parameter.into()]));
+            block
+                .parameters(parameters)
+                .iter()
+                .for_each(|&parameter| pass.define(&[parameter.into()]));
             let start = pass.scheduler.output.len() as u32;
             if settings.optimize {
                 pass.schedule_block();
@@ -141,7 +164,8 @@ impl Scheduler {
                 pass.leave_loop();
             }
         }
-        program.spare_instructions = std::mem::replace(&mut program.instructions, std::mem::take(&mut self.output));
+        program.spare_instructions =
+            std::mem::replace(&mut program.instructions, std::mem::take(&mut self.output));
     }
 
     fn find_loops(&mut self, builder: &Builder) {
@@ -149,8 +173,9 @@ impl Scheduler {
         self.loop_ends.resize(builder.layout.len(), NONE);
         for (block, position) in builder.layout.iter().zip(0..) {
             for edge in builder.blocks[block.0 as usize].edges.iter().flatten() {
-                if let Some(header) =
-                    builder.blocks[edge.target.0 as usize].position.filter(|&header| header <= position)
+                if let Some(header) = builder.blocks[edge.target.0 as usize]
+                    .position
+                    .filter(|&header| header <= position)
                 {
                     self.loop_ends[header as usize] = position;
                 }
@@ -192,18 +217,24 @@ impl<'a> Pass<'a> {
     }
 
     fn is_in_flight(&self, node: u32) -> bool {
-        self.node(node)
-            .queue
-            .is_some_and(|queue| self.scheduler.states[node as usize].serial > self.arrived[queue as usize])
+        self.node(node).queue.is_some_and(|queue| {
+            self.scheduler.states[node as usize].serial > self.arrived[queue as usize]
+        })
     }
 
     fn schedule_block(&mut self) {
         self.find_memory_order();
-        (self.next_load, self.unflushed, self.ahead, self.arrived) = (0, [0; 3], [0; 3], [self.issued; 3]);
+        (self.next_load, self.unflushed, self.ahead, self.arrived) =
+            (0, [0; 3], [0; 3], [self.issued; 3]);
         let mut unflushed = self.block.start;
         self.issue_loads_ahead(self.block.start);
         for node in self.block.clone() {
-            let Node { role, memories, follows_loads, .. } = *self.node(node);
+            let Node {
+                role,
+                memories,
+                follows_loads,
+                ..
+            } = *self.node(node);
             match role {
                 _ if self.is_scheduled(node) || follows_loads => {}
                 Role::Pure => self.demand(node, node),
@@ -213,7 +244,8 @@ impl<'a> Pass<'a> {
                     self.demand(node, node);
                 }
                 Role::Barrier => {
-                    (std::mem::replace(&mut unflushed, node)..=node).for_each(|earlier| self.demand(earlier, node));
+                    (std::mem::replace(&mut unflushed, node)..=node)
+                        .for_each(|earlier| self.demand(earlier, node));
                     self.issue_loads_ahead(node);
                 }
             }
@@ -223,7 +255,13 @@ impl<'a> Pass<'a> {
 
     /// Lists the loads, each with the last store or barrier that it cannot pass.
     fn find_memory_order(&mut self) {
-        let Scheduler { nodes, states, loads, stores, .. } = self.scheduler;
+        let Scheduler {
+            nodes,
+            states,
+            loads,
+            stores,
+            ..
+        } = self.scheduler;
         loads.clear();
         stores.clear();
         let mut barrier = NONE;
@@ -238,10 +276,13 @@ impl<'a> Pass<'a> {
                 }
                 Role::Load => {
                     let stops = |&(crossed, &store): &(usize, &u32)| {
-                        crossed == MOST_STORES_CROSSED || may_alias(self.program, node, &nodes.nodes[store as usize])
+                        crossed == MOST_STORES_CROSSED
+                            || may_alias(self.program, node, &nodes.nodes[store as usize])
                     };
-                    let store = (!node.memories.is_empty()).then(|| stores.iter().rev().enumerate().find(stops));
-                    states[index as usize].follows = store.flatten().map_or(barrier, |(_, &store)| store);
+                    let store = (!node.memories.is_empty())
+                        .then(|| stores.iter().rev().enumerate().find(stops));
+                    states[index as usize].follows =
+                        store.flatten().map_or(barrier, |(_, &store)| store);
                     loads.push(index);
                 }
             }
@@ -250,8 +291,17 @@ impl<'a> Pass<'a> {
 
     /// Issues the loads before a store that read what it may write.
     fn flush_loads(&mut self, written: Memories, store: u32) {
-        for (index, memory) in Memories::all().iter().enumerate().filter(|&(_, memory)| written.contains(memory)) {
-            while let Some(&load) = self.scheduler.loads.get(self.unflushed[index]).filter(|&&load| load < store) {
+        for (index, memory) in Memories::all()
+            .iter()
+            .enumerate()
+            .filter(|&(_, memory)| written.contains(memory))
+        {
+            while let Some(&load) = self
+                .scheduler
+                .loads
+                .get(self.unflushed[index])
+                .filter(|&&load| load < store)
+            {
                 self.unflushed[index] += 1;
                 if self.node(load).memories.contains(memory) {
                     self.demand(load, store);
@@ -297,12 +347,17 @@ impl<'a> Pass<'a> {
         let distance = ready_at - self.scheduler.output.len() as u32;
         for node in position + 1..self.block.end.min(position + FILLERS_EXAMINED * distance) {
             let now = self.scheduler.output.len() as u32;
-            if now >= ready_at || self.pressure >= self.free_pressure || self.node(position).role == Role::Barrier {
+            if now >= ready_at
+                || self.pressure >= self.free_pressure
+                || self.node(position).role == Role::Barrier
+            {
                 return;
             }
             match self.node(node).role {
                 Role::Barrier => return,
-                Role::Pure if !self.is_scheduled(node) && self.is_ready(node, now) => self.append(node),
+                Role::Pure if !self.is_scheduled(node) && self.is_ready(node, now) => {
+                    self.append(node)
+                }
                 _ => {}
             }
         }
@@ -319,11 +374,17 @@ impl<'a> Pass<'a> {
 
     /// The wave is about to stall, so first everything is issued that can overlap with the stall.
     fn wait_for(&mut self, load: u32, position: u32) {
-        let Some(queue) = self.node(load).queue else { return };
+        let Some(queue) = self.node(load).queue else {
+            return;
+        };
         self.issue_loads_ahead(position);
         // Faster queues finish meanwhile, and scalar loads can only be waited for all together.
         self.arrived[..queue as usize].fill(self.issued);
-        self.arrived[queue as usize] = if queue == Queue::Scalar { self.issued } else { self.state(load).serial };
+        self.arrived[queue as usize] = if queue == Queue::Scalar {
+            self.issued
+        } else {
+            self.state(load).serial
+        };
         self.issue_loads_ahead(position);
     }
 
@@ -346,7 +407,9 @@ impl<'a> Pass<'a> {
             if self.is_scheduled(load) {
                 continue;
             }
-            let Some(queue) = self.node(load).queue else { continue };
+            let Some(queue) = self.node(load).queue else {
+                continue;
+            };
             let dwords = self.result_dwords(load);
             is_full[queue as usize] |= !self.has_room(queue, dwords);
             if is_full[queue as usize] || !self.find_cone(load) {
@@ -354,7 +417,8 @@ impl<'a> Pass<'a> {
                 continue;
             }
             self.scheduler.cone.sort_unstable();
-            (0..self.scheduler.cone.len()).for_each(|member| self.append(self.scheduler.cone[member]));
+            (0..self.scheduler.cone.len())
+                .for_each(|member| self.append(self.scheduler.cone[member]));
         }
     }
 
@@ -369,18 +433,27 @@ impl<'a> Pass<'a> {
 
     fn result_dwords(&self, load: u32) -> u32 {
         let last = self.instructions(load).last();
-        last.and_then(|last| self.program.operands_of(last).0.first()).map_or(0, |result| result.dwords())
+        last.and_then(|last| self.program.operands_of(last).0.first())
+            .map_or(0, |result| result.dwords())
     }
 
     /// Whether moving above the node, or reading its result, has to wait.
     fn blocks(&self, node: u32) -> bool {
-        if self.is_scheduled(node) { self.is_in_flight(node) } else { self.node(node).role != Role::Pure }
+        if self.is_scheduled(node) {
+            self.is_in_flight(node)
+        } else {
+            self.node(node).role != Role::Pure
+        }
     }
 
     /// Collects the load and the unscheduled arithmetic that it needs, if all of that can be issued without a stall.
     fn find_cone(&mut self, load: u32) -> bool {
-        let NodeState { follows, blocker, .. } = *self.state(load);
-        if follows != NONE && !self.is_scheduled(follows) || blocker == load || blocker != NONE && self.blocks(blocker)
+        let NodeState {
+            follows, blocker, ..
+        } = *self.state(load);
+        if follows != NONE && !self.is_scheduled(follows)
+            || blocker == load
+            || blocker != NONE && self.blocks(blocker)
         {
             return false;
         }
@@ -401,7 +474,9 @@ impl<'a> Pass<'a> {
                     cone.push(producer);
                 }
             });
-            cone[known..].iter().for_each(|&added| self.state(added).visited_by = self.searches);
+            cone[known..]
+                .iter()
+                .for_each(|&added| self.state(added).visited_by = self.searches);
             if cone.len() > LARGEST_CONE {
                 blocker = load;
             }
@@ -418,13 +493,16 @@ impl<'a> Pass<'a> {
             self.read(uses);
             // A tied result was counted at the copy that filled it.
             let result = definitions.first().and_then(Operand::reg);
-            if !instruction.flags.contains(Flags::GLUED) || !uses.iter().any(|source| source.reg() == result) {
+            if !instruction.flags.contains(Flags::GLUED)
+                || !uses.iter().any(|source| source.reg() == result)
+            {
                 self.define(definitions);
             }
             self.scheduler.output.push(*instruction);
         }
         self.state(node).is_scheduled = true;
-        self.state(node).ready_at = self.scheduler.output.len() as u32 + u32::from(self.node(node).result_delay);
+        self.state(node).ready_at =
+            self.scheduler.output.len() as u32 + u32::from(self.node(node).result_delay);
         if let Some(queue) = self.node(node).queue {
             let dwords = self.result_dwords(node);
             self.issued += 1;
@@ -434,14 +512,22 @@ impl<'a> Pass<'a> {
     }
 
     fn define(&mut self, operands: &[Operand]) {
-        for reg in operands.iter().filter_map(Operand::reg).filter(|reg| reg.file().is_per_lane()) {
+        for reg in operands
+            .iter()
+            .filter_map(Operand::reg)
+            .filter(|reg| reg.file().is_per_lane())
+        {
             let is_read = |&unit: &u32| self.scheduler.nodes.units[unit as usize].remaining > 0;
             self.pressure += reg.units().filter(is_read).count() as u32;
         }
     }
 
     fn read(&mut self, operands: &[Operand]) {
-        for reg in operands.iter().filter_map(Operand::reg).filter(|reg| !reg.is_physical()) {
+        for reg in operands
+            .iter()
+            .filter_map(Operand::reg)
+            .filter(|reg| !reg.is_physical())
+        {
             let producer = self.scheduler.nodes.units[reg.id() as usize].producer;
             if self.block.contains(&producer)
                 && let Some(queue) = self.node(producer).queue

@@ -85,7 +85,11 @@ pub(super) struct Nodes {
 }
 
 /// Calls `read` with each operand of the block's branch.
-pub(super) fn for_each_exit_operand(block: &SourceBlock, arguments: &[Operand], mut read: impl FnMut(&[Operand])) {
+pub(super) fn for_each_exit_operand(
+    block: &SourceBlock,
+    arguments: &[Operand],
+    mut read: impl FnMut(&[Operand]),
+) {
     for edge in block.edges.iter().flatten() {
         read(&arguments[edge.arguments.start as usize..edge.arguments.end as usize]);
     }
@@ -104,7 +108,12 @@ impl Nodes {
         self.nodes.clear();
         self.nodes.reserve(program.instructions.len());
         self.units.clear();
-        let unread = UnitUses { remaining: 0, producer: NONE, feeds_loads_of: NONE, has_other_readers_in: NONE };
+        let unread = UnitUses {
+            remaining: 0,
+            producer: NONE,
+            feeds_loads_of: NONE,
+            has_other_readers_in: NONE,
+        };
         self.units.resize(program.units.len(), unread);
         self.of_block.clear();
         self.of_block.resize(builder.layout.len(), 0..0);
@@ -112,14 +121,24 @@ impl Nodes {
             let block = &builder.blocks[block.0 as usize];
             for_each_exit_operand(block, &builder.arguments, |operands| {
                 for operand in operands {
-                    self.units[operand.virtual_units()].iter_mut().for_each(|unit| unit.remaining += 1);
+                    self.units[operand.virtual_units()]
+                        .iter_mut()
+                        .for_each(|unit| unit.remaining += 1);
                 }
             });
             let first_node = self.nodes.len();
             let mut end = block.instructions.end;
             for start in block.instructions.clone().rev() {
-                if !program.instructions[start as usize].flags.contains(Flags::GLUED) {
-                    self.add(program, start..std::mem::replace(&mut end, start), position as u32, hardware);
+                if !program.instructions[start as usize]
+                    .flags
+                    .contains(Flags::GLUED)
+                {
+                    self.add(
+                        program,
+                        start..std::mem::replace(&mut end, start),
+                        position as u32,
+                        hardware,
+                    );
                 }
             }
             self.nodes[first_node..].reverse();
@@ -127,7 +146,9 @@ impl Nodes {
             for (node, index) in self.nodes[first_node..].iter().zip(first_node as u32..) {
                 for instruction in program.instructions_in(&node.instructions) {
                     for result in program.operands_of(instruction).0 {
-                        self.units[result.virtual_units()].iter_mut().for_each(|unit| unit.producer = index);
+                        self.units[result.virtual_units()]
+                            .iter_mut()
+                            .for_each(|unit| unit.producer = index);
                     }
                 }
             }
@@ -136,7 +157,10 @@ impl Nodes {
 
     fn is_dead(&self, program: &Program, instruction: &Instruction, hardware: &Hardware) -> bool {
         for result in program.operands_of(instruction).0 {
-            if self.units[result.virtual_units()].iter().any(|unit| unit.remaining > 0) {
+            if self.units[result.virtual_units()]
+                .iter()
+                .any(|unit| unit.remaining > 0)
+            {
                 return false;
             }
         }
@@ -150,19 +174,34 @@ impl Nodes {
         let operands = &mut program.operands[copy.first_operand as usize..];
         let (results, sources) = operands.split_at_mut(copy.definitions as usize);
         for (result, source) in results.iter().zip(sources) {
-            if self.units[result.virtual_units()].iter().any(|unit| unit.remaining == 0) {
+            if self.units[result.virtual_units()]
+                .iter()
+                .any(|unit| unit.remaining == 0)
+            {
                 *source = Operand::Undefined;
             }
         }
     }
 
-    fn add(&mut self, program: &mut Program, mut instructions: Range<u32>, block: u32, hardware: &Hardware) {
-        while program.instructions_in(&instructions).last().is_some_and(|last| self.is_dead(program, last, hardware)) {
+    fn add(
+        &mut self,
+        program: &mut Program,
+        mut instructions: Range<u32>,
+        block: u32,
+        hardware: &Hardware,
+    ) {
+        while program
+            .instructions_in(&instructions)
+            .last()
+            .is_some_and(|last| self.is_dead(program, last, hardware))
+        {
             instructions.end -= 1;
         }
         match *program.instructions_in(&instructions) {
             [] => return,
-            [.., last] if last.operation == Operation::Copy && last.definitions > 1 => self.prune_copy(program, last),
+            [.., last] if last.operation == Operation::Copy && last.definitions > 1 => {
+                self.prune_copy(program, last)
+            }
             _ => {}
         }
         let members = program.instructions_in(&instructions);
@@ -183,7 +222,11 @@ impl Nodes {
             for source in program.operands_of(instruction).1 {
                 for unit in &mut self.units[source.virtual_units()] {
                     unit.remaining += 1;
-                    *(if is_for_a_load { &mut unit.feeds_loads_of } else { &mut unit.has_other_readers_in }) = block;
+                    *(if is_for_a_load {
+                        &mut unit.feeds_loads_of
+                    } else {
+                        &mut unit.has_other_readers_in
+                    }) = block;
                 }
             }
         }
@@ -195,7 +238,9 @@ fn classify(instruction: &Instruction, node: &mut Node, hardware: &Hardware) {
     if instruction.flags.contains(Flags::BARRIER) {
         node.role = Role::Barrier;
     }
-    let Operation::Machine(opcode) = instruction.operation else { return };
+    let Operation::Machine(opcode) = instruction.operation else {
+        return;
+    };
     let row = opcode.row();
     node.result_delay = match (row.unit, row.kind) {
         (isa::Unit::Transcendental, _) => hardware.transcendental_delay,
@@ -213,9 +258,14 @@ fn classify(instruction: &Instruction, node: &mut Node, hardware: &Hardware) {
     }
     let order = instruction.controls.memory;
     let writes = row.has(isa::Flags::WRITES_MEMORY);
-    node.role = node.role.max(if writes || order == MemoryOrder::Ordered { Role::Store } else { Role::Load });
+    node.role = node.role.max(if writes || order == MemoryOrder::Ordered {
+        Role::Store
+    } else {
+        Role::Load
+    });
     node.memories |= match (order, opcode.space()) {
-        (MemoryOrder::Ordered, _) | (MemoryOrder::Plain | MemoryOrder::Object(_), Some(Space::Flat)) => Memories::all(),
+        (MemoryOrder::Ordered, _)
+        | (MemoryOrder::Plain | MemoryOrder::Object(_), Some(Space::Flat)) => Memories::all(),
         (MemoryOrder::Invariant, _) if !writes => Memories::empty(),
         // A lane exchange goes through the LDS unit, but touches no memory.
         _ if row.has(isa::Flags::CROSS_LANE) => Memories::empty(),
@@ -230,8 +280,10 @@ pub(super) fn may_alias(program: &Program, left: &Node, right: &Node) -> bool {
     if !left.memories.intersects(right.memories) {
         return false;
     }
-    let ([left], [right]) = (program.instructions_in(&left.instructions), program.instructions_in(&right.instructions))
-    else {
+    let ([left], [right]) = (
+        program.instructions_in(&left.instructions),
+        program.instructions_in(&right.instructions),
+    ) else {
         return true;
     };
     match (left.controls.memory, right.controls.memory) {
@@ -249,14 +301,24 @@ pub(super) fn may_alias(program: &Program, left: &Node, right: &Node) -> bool {
 type Address<'a> = (Space, &'a [Operand]);
 
 /// The address registers of a plain load or store, and the bytes from there that it covers.
-fn extent<'a>(program: &'a Program, instruction: &Instruction) -> Option<(Address<'a>, Range<i32>)> {
-    let Operation::Machine(opcode) = instruction.operation else { return None };
-    let (Kind::Load(access) | Kind::Store(access)) = opcode.row().kind else { return None };
+fn extent<'a>(
+    program: &'a Program,
+    instruction: &Instruction,
+) -> Option<(Address<'a>, Range<i32>)> {
+    let Operation::Machine(opcode) = instruction.operation else {
+        return None;
+    };
+    let (Kind::Load(access) | Kind::Store(access)) = opcode.row().kind else {
+        return None;
+    };
     let space = opcode.space()?;
     // Lanes of one wave may talk through LDS without a barrier, so there an offset proves nothing.
     if !matches!(space, Space::Global | Space::Scratch) {
         return None;
     }
     let offset = instruction.controls.immediate;
-    Some(((space, &program.operands_of(instruction).1[..2]), offset..offset + access.bytes() as i32))
+    Some((
+        (space, &program.operands_of(instruction).1[..2]),
+        offset..offset + access.bytes() as i32,
+    ))
 }

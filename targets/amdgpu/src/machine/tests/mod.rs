@@ -30,11 +30,16 @@ impl Random {
 fn agree_with_their_lanes(shape: Shape, seeds: u64) -> (u32, u32) {
     let (mut builder, mut pipeline) = (Builder::default(), Pipeline::default());
     let mut spilled = (0, 0);
-    for (seed, generation) in (0..seeds).flat_map(|seed| [(seed, Generation::Gfx11), (seed, Generation::Gfx942)]) {
+    for (seed, generation) in
+        (0..seeds).flat_map(|seed| [(seed, Generation::Gfx11), (seed, Generation::Gfx942)])
+    {
         let mut random = Random::new(seed);
         let mut functions = Vec::new();
         for callees in 0..=shape.callees {
-            functions.push(TestFunction::random(&mut random, Shape { callees, ..shape }));
+            functions.push(TestFunction::random(
+                &mut random,
+                Shape { callees, ..shape },
+            ));
         }
         let mut codes = Vec::new();
         for (index, function) in functions.iter().enumerate() {
@@ -46,22 +51,37 @@ fn agree_with_their_lanes(shape: Shape, seeds: u64) -> (u32, u32) {
                 ..Settings::kernel(generation)
             });
             // Large and over-aligned objects push the spill slots beyond the reach of an offset.
-            builder.reserve_stack([0, 40, 5000][(seed as usize + index) % 3], [4, 64][seed as usize % 2]);
+            builder.reserve_stack(
+                [0, 40, 5000][(seed as usize + index) % 3],
+                [4, 64][seed as usize % 2],
+            );
             function.build(&mut builder);
             let code = pipeline.run(&mut builder);
-            codes
-                .push(code.unwrap_or_else(|error| panic!("seed {seed}, {generation:?}: {error}\n{}", builder.program)));
+            codes.push(code.unwrap_or_else(|error| {
+                panic!("seed {seed}, {generation:?}: {error}\n{}", builder.program)
+            }));
         }
         let kernel = &codes[shape.callees as usize];
-        spilled = (spilled.0 + kernel.resources.spilled_sgprs, spilled.1 + kernel.resources.spilled_vgprs);
+        spilled = (
+            spilled.0 + kernel.resources.spilled_sgprs,
+            spilled.1 + kernel.resources.spilled_vgprs,
+        );
         let uniform_input = random.below(u32::MAX);
-        let lanes = if shape.operations > 100 { 3 } else { generation.wave_size() - random.below(4) };
+        let lanes = if shape.operations > 100 {
+            3
+        } else {
+            generation.wave_size() - random.below(4)
+        };
         let inputs: Vec<u32> = (0..lanes).map(|_| random.below(u32::MAX)).collect();
         let traces = Wave::run(generation, &codes, uniform_input, &inputs);
         for (lane, &input) in inputs.iter().enumerate() {
             let mut expected = Vec::new();
             programs::evaluate(&functions, [input, uniform_input], &mut expected);
-            assert!(traces[lane] == expected, "seed {seed}, {generation:?}, lane {lane}:\n{}", text(kernel));
+            assert!(
+                traces[lane] == expected,
+                "seed {seed}, {generation:?}, lane {lane}:\n{}",
+                text(kernel)
+            );
         }
     }
     spilled
@@ -73,8 +93,14 @@ fn text(code: &super::Code) -> String {
     text
 }
 
-const SMALL: Shape =
-    Shape { blocks: 12, operations: 4, divergent_percent: 60, keeps_values_alive: false, callees: 0, min_waves: 1 };
+const SMALL: Shape = Shape {
+    blocks: 12,
+    operations: 4,
+    divergent_percent: 60,
+    keeps_values_alive: false,
+    callees: 0,
+    min_waves: 1,
+};
 
 #[test]
 fn divergent_graphs() {
@@ -83,29 +109,62 @@ fn divergent_graphs() {
 
 #[test]
 fn mostly_uniform_graphs() {
-    agree_with_their_lanes(Shape { divergent_percent: 15, ..SMALL }, 100);
+    agree_with_their_lanes(
+        Shape {
+            divergent_percent: 15,
+            ..SMALL
+        },
+        100,
+    );
 }
 
 #[test]
 fn uniform_graphs_with_scalar_parameters() {
-    agree_with_their_lanes(Shape { divergent_percent: 0, ..SMALL }, 40);
+    agree_with_their_lanes(
+        Shape {
+            divergent_percent: 0,
+            ..SMALL
+        },
+        40,
+    );
 }
 
 #[test]
 fn calls_preserve_what_they_must() {
-    agree_with_their_lanes(Shape { blocks: 5, operations: 8, callees: 2, keeps_values_alive: true, ..SMALL }, 20);
+    agree_with_their_lanes(
+        Shape {
+            blocks: 5,
+            operations: 8,
+            callees: 2,
+            keeps_values_alive: true,
+            ..SMALL
+        },
+        20,
+    );
 }
 
 #[test]
 fn both_files_spill() {
-    let crowded = Shape { blocks: 6, operations: 200, keeps_values_alive: true, min_waves: 16, ..SMALL };
+    let crowded = Shape {
+        blocks: 6,
+        operations: 200,
+        keeps_values_alive: true,
+        min_waves: 16,
+        ..SMALL
+    };
     let (sgprs, vgprs) = agree_with_their_lanes(crowded, 3);
     assert!(sgprs > 0 && vgprs > 0);
 }
 
 #[test]
 fn scalar_spills_outgrow_their_lanes() {
-    let huge = Shape { blocks: 2, operations: 1500, keeps_values_alive: true, min_waves: 16, ..SMALL };
+    let huge = Shape {
+        blocks: 2,
+        operations: 1500,
+        keeps_values_alive: true,
+        min_waves: 16,
+        ..SMALL
+    };
     let (sgprs, _) = agree_with_their_lanes(huge, 1);
     // At this occupancy, the lanes hold 384 SGPRs on gfx1100 and 512 on gfx942.
     assert!(sgprs > 384 + 512, "{sgprs}");
@@ -114,7 +173,24 @@ fn scalar_spills_outgrow_their_lanes() {
 #[test]
 fn many_larger_graphs() {
     for divergent_percent in [10, 40, 90] {
-        agree_with_their_lanes(Shape { blocks: 30, operations: 2, divergent_percent, ..SMALL }, 250);
+        agree_with_their_lanes(
+            Shape {
+                blocks: 30,
+                operations: 2,
+                divergent_percent,
+                ..SMALL
+            },
+            250,
+        );
     }
-    agree_with_their_lanes(Shape { blocks: 14, operations: 50, keeps_values_alive: true, min_waves: 16, ..SMALL }, 25);
+    agree_with_their_lanes(
+        Shape {
+            blocks: 14,
+            operations: 50,
+            keeps_values_alive: true,
+            min_waves: 16,
+            ..SMALL
+        },
+        25,
+    );
 }

@@ -113,17 +113,32 @@ impl Generator<'_> {
     fn operation(&mut self) {
         let [left, right] = [(); 2].map(|()| self.pick(File::Vector));
         let (file, operation) = match self.random.below(11) {
-            0..3 => (File::Scalar, Operation::Add(self.pick(File::Scalar), self.argument(File::Scalar))),
-            3 => (File::Vector, Operation::Add(left, self.argument(File::Vector))),
-            4 => (File::LaneMask, Operation::Less(left, self.argument(File::Vector))),
-            5 => (File::Vector, Operation::Select(self.pick(File::LaneMask), left, right)),
+            0..3 => (
+                File::Scalar,
+                Operation::Add(self.pick(File::Scalar), self.argument(File::Scalar)),
+            ),
+            3 => (
+                File::Vector,
+                Operation::Add(left, self.argument(File::Vector)),
+            ),
+            4 => (
+                File::LaneMask,
+                Operation::Less(left, self.argument(File::Vector)),
+            ),
+            5 => (
+                File::Vector,
+                Operation::Select(self.pick(File::LaneMask), left, right),
+            ),
             6 => (File::Vector, Operation::Funnel(left, right)),
             7 => (File::Vector, Operation::Load(left)),
             8 => (File::Vector, Operation::Observe(left)),
             9 if self.shape.callees > 0 => {
                 let callees = [(); 2].map(|()| self.random.below(self.shape.callees));
                 let mask = self.chance(40).then(|| self.pick(File::LaneMask));
-                (File::Vector, Operation::Call(callees, mask, left, self.pick(File::Scalar)))
+                (
+                    File::Vector,
+                    Operation::Call(callees, mask, left, self.pick(File::Scalar)),
+                )
             }
             _ => (File::Vector, Operation::Xor(left, right)),
         };
@@ -132,32 +147,54 @@ impl Generator<'_> {
 
     /// A loop goes round while its count is below a small bound.
     fn test(&mut self, count: Option<Value>) -> Test {
-        let file = if self.chance(self.shape.divergent_percent) { File::Vector } else { File::Scalar };
+        let file = if self.chance(self.shape.divergent_percent) {
+            File::Vector
+        } else {
+            File::Scalar
+        };
         let picked = self.pick(file);
         let (left, right) = match count {
-            Some(count) => (count, Argument::Value(self.add(file, Operation::And(picked, 3)))),
+            Some(count) => (
+                count,
+                Argument::Value(self.add(file, Operation::And(picked, 3))),
+            ),
             None if file == File::Vector && self.chance(50) => {
-                return Test::Mask { mask: self.pick(File::LaneMask), is_uniform: false };
+                return Test::Mask {
+                    mask: self.pick(File::LaneMask),
+                    is_uniform: false,
+                };
             }
             None => (picked, Argument::Constant(self.random.below(u32::MAX))),
         };
         if file == File::Scalar && self.chance(70) {
             return Test::Less(left, right);
         }
-        Test::Mask { mask: self.add(File::LaneMask, Operation::Less(left, right)), is_uniform: file == File::Scalar }
+        Test::Mask {
+            mask: self.add(File::LaneMask, Operation::Less(left, right)),
+            is_uniform: file == File::Scalar,
+        }
     }
 
     fn returned(&mut self) -> Value {
         let mut sum = self.pick(File::Vector);
         let [scalars, masks, vectors] = self.visible.clone().map(|mut values| {
-            values.drain(..if self.shape.keeps_values_alive { 0 } else { values.len().saturating_sub(3) });
+            values.drain(
+                ..if self.shape.keeps_values_alive {
+                    0
+                } else {
+                    values.len().saturating_sub(3)
+                },
+            );
             values
         });
         for value in scalars.into_iter().chain(vectors) {
             sum = self.add(File::Vector, Operation::Add(sum, Argument::Value(value)));
         }
         for mask in masks {
-            let other = self.add(File::Vector, Operation::Add(sum, Argument::Constant(mask as u32)));
+            let other = self.add(
+                File::Vector,
+                Operation::Add(sum, Argument::Constant(mask as u32)),
+            );
             sum = self.add(File::Vector, Operation::Select(mask, sum, other));
         }
         self.add(File::Vector, Operation::Observe(sum));
@@ -171,16 +208,26 @@ fn random_graph(random: &mut Random, blocks: usize) -> (Vec<Vec<usize>>, Vec<Opt
     // The headers of the loops around each block, outermost first.
     let mut nests: Vec<Vec<usize>> = vec![Vec::new()];
     for block in 1..blocks {
-        let mut nest: Vec<usize> = nests[block - 1].iter().copied().filter(|&h| loop_ends[h] >= Some(block)).collect();
-        let limit = nest.last().and_then(|&header| loop_ends[header]).map_or(blocks - 1, |end| end);
+        let mut nest: Vec<usize> = nests[block - 1]
+            .iter()
+            .copied()
+            .filter(|&h| loop_ends[h] >= Some(block))
+            .collect();
+        let limit = nest
+            .last()
+            .and_then(|&header| loop_ends[header])
+            .map_or(blocks - 1, |end| end);
         if block < limit && nest.len() < 3 && random.below(4) == 0 {
             loop_ends[block] = Some(block + random.below((limit - block) as u32) as usize);
             nest.push(block);
         }
         nests.push(nest);
     }
-    let may_enter =
-        |from: usize, to: usize| nests[to].iter().all(|header| *header == to || nests[from].contains(header));
+    let may_enter = |from: usize, to: usize| {
+        nests[to]
+            .iter()
+            .all(|header| *header == to || nests[from].contains(header))
+    };
     let mut successors = vec![Vec::new(); blocks];
     let mut is_reached = vec![false; blocks];
     for block in 0..blocks - 1 {
@@ -191,20 +238,42 @@ fn random_graph(random: &mut Random, blocks: usize) -> (Vec<Vec<usize>>, Vec<Opt
                 return target;
             }
         };
-        let closes = nests[block].last().filter(|&&header| loop_ends[header] == Some(block));
-        let first = if is_reached[block + 1] { forward(random) } else { block + 1 };
+        let closes = nests[block]
+            .last()
+            .filter(|&&header| loop_ends[header] == Some(block));
+        let first = if is_reached[block + 1] {
+            forward(random)
+        } else {
+            block + 1
+        };
         // One edge stays in the loop, so that every block of a loop can reach its end.
-        let loop_end = nests[block].iter().filter_map(|&header| loop_ends[header]).filter(|&end| end > block).min();
-        let first = if loop_end.is_some_and(|end| first > end) { block + 1 } else { first };
+        let loop_end = nests[block]
+            .iter()
+            .filter_map(|&header| loop_ends[header])
+            .filter(|&end| end > block)
+            .min();
+        let first = if loop_end.is_some_and(|end| first > end) {
+            block + 1
+        } else {
+            first
+        };
         let second = match (closes, random.below(10)) {
             (Some(&header), _) => header,
-            (None, 0..2) if !nests[block].is_empty() => nests[block][random.below(nests[block].len() as u32) as usize],
+            (None, 0..2) if !nests[block].is_empty() => {
+                nests[block][random.below(nests[block].len() as u32) as usize]
+            }
             (None, 0..8) => forward(random),
             (None, 8) if is_reached[block + 1] && nests[block].is_empty() => continue,
             _ => first,
         };
-        successors[block] = if first == second { vec![first] } else { vec![second, first] };
-        successors[block].iter().for_each(|&target| is_reached[target] = true);
+        successors[block] = if first == second {
+            vec![first]
+        } else {
+            vec![second, first]
+        };
+        successors[block]
+            .iter()
+            .for_each(|&target| is_reached[target] = true);
     }
     (successors, loop_ends)
 }
@@ -213,13 +282,25 @@ impl TestFunction {
     pub fn random(random: &mut Random, shape: Shape) -> Self {
         let (successors, loop_ends) = random_graph(random, shape.blocks as usize);
         let (files, visible) = (vec![File::Vector, File::Scalar], [vec![1], vec![], vec![0]]);
-        let mut generator = Generator { random, shape, files, visible, operations: Vec::new() };
+        let mut generator = Generator {
+            random,
+            shape,
+            files,
+            visible,
+            operations: Vec::new(),
+        };
         let mut blocks: Vec<TestBlock> = successors.iter().map(|_| TestBlock::default()).collect();
         for (block, loop_end) in blocks.iter_mut().zip(&loop_ends).skip(1) {
-            block.parameters.extend(loop_end.map(|_| generator.new_value(File::Scalar)));
+            block
+                .parameters
+                .extend(loop_end.map(|_| generator.new_value(File::Scalar)));
             for _ in 0..generator.random.below(5) {
                 let files = [File::Vector, File::Vector, File::LaneMask, File::Scalar];
-                let file = files[generator.random.below(if shape.divergent_percent == 0 { 4 } else { 3 }) as usize];
+                let file =
+                    files[generator
+                        .random
+                        .below(if shape.divergent_percent == 0 { 4 } else { 3 })
+                        as usize];
                 block.parameters.push(generator.new_value(file));
             }
         }
@@ -244,40 +325,79 @@ impl TestFunction {
             }
             if loop_ends[index].is_some() {
                 let count = blocks[index].parameters[0];
-                next_counts[index] = generator.add(File::Scalar, Operation::Add(count, Argument::Constant(1)));
+                next_counts[index] =
+                    generator.add(File::Scalar, Operation::Add(count, Argument::Constant(1)));
             }
             (0..generator.random.below(2 * shape.operations)).for_each(|_| generator.operation());
             match successors[index][..] {
                 [] => blocks[index].returned = generator.returned(),
-                [first, _] => blocks[index].test = Some(generator.test((first <= index).then(|| next_counts[first]))),
+                [first, _] => {
+                    blocks[index].test =
+                        Some(generator.test((first <= index).then(|| next_counts[first])))
+                }
                 _ => {}
             }
             for &target in &successors[index] {
                 let argument = |&parameter: &Value| generator.argument(generator.files[parameter]);
-                let mut arguments: Vec<Argument> = blocks[target].parameters.iter().map(argument).collect();
+                let mut arguments: Vec<Argument> =
+                    blocks[target].parameters.iter().map(argument).collect();
                 if loop_ends[target].is_some() {
-                    arguments[0] =
-                        if target <= index { Argument::Value(next_counts[target]) } else { Argument::Constant(0) };
+                    arguments[0] = if target <= index {
+                        Argument::Value(next_counts[target])
+                    } else {
+                        Argument::Constant(0)
+                    };
                 }
                 blocks[index].edges.push((target, arguments));
             }
             blocks[index].operations = std::mem::take(&mut generator.operations);
-            let loop_end = loop_ends[..=index].iter().flatten().copied().filter(|&end| end >= index).min();
-            let last_reader = loop_end.filter(|_| shape.divergent_percent > 0).unwrap_or(usize::MAX);
+            let loop_end = loop_ends[..=index]
+                .iter()
+                .flatten()
+                .copied()
+                .filter(|&end| end >= index)
+                .min();
+            let last_reader = loop_end
+                .filter(|_| shape.divergent_percent > 0)
+                .unwrap_or(usize::MAX);
             last_readers.resize(generator.files.len(), last_reader);
-            blocks[index].parameters.iter().for_each(|&parameter| last_readers[parameter] = last_reader);
+            blocks[index]
+                .parameters
+                .iter()
+                .for_each(|&parameter| last_readers[parameter] = last_reader);
             visible_at_end.push(generator.visible.clone());
         }
-        Self { files: generator.files, blocks }
+        Self {
+            files: generator.files,
+            blocks,
+        }
     }
 
     pub fn build(&self, builder: &mut Builder) {
-        let mut regs = vec![builder.input(Reg::vgpr(0, 1)), builder.input(Reg::sgpr(0, 1))];
-        let new_reg =
-            |&file: &File| if file == File::LaneMask { builder.new_lane_mask() } else { builder.new_reg(file, 1) };
+        let mut regs = vec![
+            builder.input(Reg::vgpr(0, 1)),
+            builder.input(Reg::sgpr(0, 1)),
+        ];
+        let new_reg = |&file: &File| {
+            if file == File::LaneMask {
+                builder.new_lane_mask()
+            } else {
+                builder.new_reg(file, 1)
+            }
+        };
         regs.extend(self.files[2..].iter().map(new_reg));
-        let parameters = |block: &TestBlock| block.parameters.iter().map(|&value| regs[value]).collect::<Vec<_>>();
-        let blocks: Vec<_> = self.blocks.iter().map(|block| builder.create_block(&parameters(block))).collect();
+        let parameters = |block: &TestBlock| {
+            block
+                .parameters
+                .iter()
+                .map(|&value| regs[value])
+                .collect::<Vec<_>>()
+        };
+        let blocks: Vec<_> = self
+            .blocks
+            .iter()
+            .map(|block| builder.create_block(&parameters(block)))
+            .collect();
         for (index, block) in self.blocks.iter().enumerate() {
             if index > 0 {
                 builder.begin_block(blocks[index]);
@@ -285,14 +405,23 @@ impl TestFunction {
             for &(value, operation) in &block.operations {
                 regs[value] = build_operation(builder, &regs, self.files[value], operation);
             }
-            let operands = |arguments: &[Argument]| arguments.iter().map(|&a| operand(&regs, a)).collect::<Vec<_>>();
+            let operands = |arguments: &[Argument]| {
+                arguments
+                    .iter()
+                    .map(|&a| operand(&regs, a))
+                    .collect::<Vec<_>>()
+            };
             match (&block.edges[..], block.test) {
                 ([(then, first), (otherwise, second)], Some(test)) => {
                     let condition = match test {
-                        Test::Less(left, right) => {
-                            Condition::Scalar(Opcode::SCmpLtU32, [regs[left].into(), operand(&regs, right)])
-                        }
-                        Test::Mask { mask, is_uniform: true } => Condition::UniformMask(regs[mask]),
+                        Test::Less(left, right) => Condition::Scalar(
+                            Opcode::SCmpLtU32,
+                            [regs[left].into(), operand(&regs, right)],
+                        ),
+                        Test::Mask {
+                            mask,
+                            is_uniform: true,
+                        } => Condition::UniformMask(regs[mask]),
                         Test::Mask { mask, .. } => Condition::Divergent(regs[mask]),
                     };
                     builder.branch(
@@ -320,28 +449,39 @@ fn build_operation(builder: &mut Builder, regs: &[Reg], file: File, operation: O
     let reg = |value: Value| Operand::Reg(regs[value]);
     let by_file = |scalar, vector| if file == File::Scalar { scalar } else { vector };
     match operation {
-        Operation::Add(left, right) => {
-            builder.emit(by_file(Opcode::SAddU32, Opcode::VAddNcU32), &[reg(left), operand(regs, right)])
-        }
+        Operation::Add(left, right) => builder.emit(
+            by_file(Opcode::SAddU32, Opcode::VAddNcU32),
+            &[reg(left), operand(regs, right)],
+        ),
         Operation::Xor(left, right) => builder.emit(Opcode::VXorB32, &[reg(left), reg(right)]),
-        Operation::And(left, bits) => {
-            builder.emit(by_file(Opcode::SAndB32, Opcode::VAndB32), &[reg(left), Operand::constant32(bits)])
+        Operation::And(left, bits) => builder.emit(
+            by_file(Opcode::SAndB32, Opcode::VAndB32),
+            &[reg(left), Operand::constant32(bits)],
+        ),
+        Operation::Less(left, right) => {
+            builder.emit(Opcode::VCmpLtU32, &[reg(left), operand(regs, right)])
         }
-        Operation::Less(left, right) => builder.emit(Opcode::VCmpLtU32, &[reg(left), operand(regs, right)]),
         Operation::Select(mask, then, otherwise) => {
             builder.emit(Opcode::VCndmaskB32, &[reg(otherwise), reg(then), reg(mask)])
         }
         Operation::Funnel(low, high) => {
             let pair = builder.tuple(File::Vector, &[reg(low), reg(high)]);
-            builder.emit(Opcode::VLshlrevB64, &[Operand::constant32(7), pair.into()]).dword(1)
+            builder
+                .emit(Opcode::VLshlrevB64, &[Operand::constant32(7), pair.into()])
+                .dword(1)
         }
         Operation::Load(address) => builder.emit(Opcode::DsLoadB32, &[reg(address)]),
         Operation::Observe(value) => {
-            builder.emit_effect(Opcode::DsStoreB32, &[reg(value), reg(value)], Controls::default());
+            builder.emit_effect(
+                Opcode::DsStoreB32,
+                &[reg(value), reg(value)],
+                Controls::default(),
+            );
             regs[value]
         }
         Operation::Call(callees, mask, argument, uniform_argument) => {
-            let [first, second] = callees.map(|callee| Operand::constant32(address_of_function(callee as usize)));
+            let [first, second] =
+                callees.map(|callee| Operand::constant32(address_of_function(callee as usize)));
             let address = match mask {
                 Some(mask) => {
                     let low = builder.emit(Opcode::VCndmaskB32, &[second, first, reg(mask)]);
@@ -349,14 +489,21 @@ fn build_operation(builder: &mut Builder, regs: &[Reg], file: File, operation: O
                 }
                 None => builder.tuple(File::Scalar, &[first, Operand::constant32(0)]),
             };
-            let arguments = [(Reg::vgpr(0, 1), reg(argument)), (Reg::sgpr(0, 1), reg(uniform_argument))];
+            let arguments = [
+                (Reg::vgpr(0, 1), reg(argument)),
+                (Reg::sgpr(0, 1), reg(uniform_argument)),
+            ];
             builder.call(address, &arguments, &[Reg::vgpr(0, 1)])[0]
         }
     }
 }
 
 /// Runs the last of the functions for one lane.
-pub(super) fn evaluate(functions: &[TestFunction], inputs: [u32; 2], observed: &mut Vec<u32>) -> u32 {
+pub(super) fn evaluate(
+    functions: &[TestFunction],
+    inputs: [u32; 2],
+    observed: &mut Vec<u32>,
+) -> u32 {
     let function = &functions[functions.len() - 1];
     let mut values = inputs.to_vec();
     values.resize(function.files.len(), 0);
@@ -372,13 +519,20 @@ pub(super) fn evaluate(functions: &[TestFunction], inputs: [u32; 2], observed: &
                 Operation::Xor(left, right) => values[left] ^ values[right],
                 Operation::And(left, bits) => values[left] & bits,
                 Operation::Less(left, right) => (values[left] < read(&values, right)).into(),
-                Operation::Select(mask, then, otherwise) => values[if values[mask] != 0 { then } else { otherwise }],
+                Operation::Select(mask, then, otherwise) => {
+                    values[if values[mask] != 0 { then } else { otherwise }]
+                }
                 Operation::Funnel(low, high) => values[high] << 7 | values[low] >> 25,
                 Operation::Load(address) => !values[address],
                 Operation::Observe(value) => *observed.push_mut(values[value]),
                 Operation::Call(callees, mask, argument, uniform_argument) => {
-                    let callee = callees[usize::from(mask.is_some_and(|mask| values[mask] == 0))] as usize;
-                    evaluate(&functions[..=callee], [values[argument], values[uniform_argument]], observed)
+                    let callee =
+                        callees[usize::from(mask.is_some_and(|mask| values[mask] == 0))] as usize;
+                    evaluate(
+                        &functions[..=callee],
+                        [values[argument], values[uniform_argument]],
+                        observed,
+                    )
                 }
             };
         }
@@ -386,9 +540,18 @@ pub(super) fn evaluate(functions: &[TestFunction], inputs: [u32; 2], observed: &
             Test::Less(left, right) => values[left] < read(&values, right),
             Test::Mask { mask, .. } => values[mask] != 0,
         });
-        let Some((target, arguments)) = block.edges.get(usize::from(!holds)) else { return values[block.returned] };
-        let passed: Vec<u32> = arguments.iter().map(|&argument| read(&values, argument)).collect();
+        let Some((target, arguments)) = block.edges.get(usize::from(!holds)) else {
+            return values[block.returned];
+        };
+        let passed: Vec<u32> = arguments
+            .iter()
+            .map(|&argument| read(&values, argument))
+            .collect();
         block = &function.blocks[*target];
-        block.parameters.iter().zip(passed).for_each(|(&parameter, bits)| values[parameter] = bits);
+        block
+            .parameters
+            .iter()
+            .zip(passed)
+            .for_each(|(&parameter, bits)| values[parameter] = bits);
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use warpwave_amdgpu_isa::{Counters, Generation, Inst, Kind, Opcode, Operand, Unit, WaitCounts, decode};
+use warpwave_amdgpu_isa::{
+    Counters, Generation, Inst, Kind, Opcode, Operand, Unit, WaitCounts, decode,
+};
 
 use crate::machine::Code;
 
@@ -31,7 +33,12 @@ pub(super) struct Wave {
 
 impl Wave {
     /// Runs the last of the functions, and returns what each lane stored to LDS.
-    pub fn run(generation: Generation, functions: &[Code], uniform_input: u32, inputs: &[u32]) -> Vec<Vec<u32>> {
+    pub fn run(
+        generation: Generation,
+        functions: &[Code],
+        uniform_input: u32,
+        inputs: &[u32],
+    ) -> Vec<Vec<u32>> {
         let mut wave = Self {
             generation,
             scalars: [JUNK; 128],
@@ -46,16 +53,25 @@ impl Wave {
         wave.vectors[0][..inputs.len()].copy_from_slice(inputs);
         wave.write(Operand::EXEC, 0, 2, u64::MAX >> (64 - inputs.len()));
         for _ in 0..1_000_000 {
-            let (function, offset) = (wave.address as u32 / FUNCTION_BYTES, wave.address as u32 % FUNCTION_BYTES);
-            let decoded = decode(&functions[function as usize].words[offset as usize / 4..], generation).unwrap();
+            let (function, offset) = (
+                wave.address as u32 / FUNCTION_BYTES,
+                wave.address as u32 % FUNCTION_BYTES,
+            );
+            let decoded = decode(
+                &functions[function as usize].words[offset as usize / 4..],
+                generation,
+            )
+            .unwrap();
             wave.address += 4 * decoded.dwords as u64;
             match decoded.inst.opcode.row().unit {
                 _ if decoded.inst.opcode == Opcode::SEndpgm => return wave.observed,
                 Unit::Control | Unit::ScalarAlu => wave.scalar(&decoded.inst),
                 Unit::Lds | Unit::VectorMemory => wave.memory(&decoded.inst),
                 _ => {
-                    let writes: Writes =
-                        std::iter::once(decoded.inst).chain(decoded.partner).flat_map(|i| wave.vector(&i)).collect();
+                    let writes: Writes = std::iter::once(decoded.inst)
+                        .chain(decoded.partner)
+                        .flat_map(|i| wave.vector(&i))
+                        .collect();
                     wave.apply(writes);
                 }
             }
@@ -73,22 +89,31 @@ impl Wave {
     }
 
     fn write(&mut self, register: Operand, lane: usize, dwords: u32, bits: u64) {
-        (0..dwords).for_each(|index| *self.dword(register.offset(index as u8), lane) = (bits >> (32 * index)) as u32);
+        (0..dwords).for_each(|index| {
+            *self.dword(register.offset(index as u8), lane) = (bits >> (32 * index)) as u32
+        });
     }
 
     fn apply(&mut self, writes: Writes) {
-        writes.into_iter().for_each(|(register, lane, bits)| *self.dword(register, lane) = bits);
+        writes
+            .into_iter()
+            .for_each(|(register, lane, bits)| *self.dword(register, lane) = bits);
     }
 
     fn read(&mut self, register: Operand, lane: usize, dwords: u32) -> u64 {
-        (0..dwords).map(|index| u64::from(*self.dword(register.offset(index as u8), lane)) << (32 * index)).sum()
+        (0..dwords)
+            .map(|index| u64::from(*self.dword(register.offset(index as u8), lane)) << (32 * index))
+            .sum()
     }
 
     fn sources(&mut self, inst: &Inst, lane: usize) -> [u64; 3] {
-        std::array::from_fn(|index| match (inst.sources[index], inst.opcode.row().sources().get(index)) {
-            (Operand::None, _) | (_, None) => 0,
-            (source, Some(spec)) => (source.constant_bits(spec.ty))
-                .unwrap_or_else(|| self.read(source, lane, spec.dwords(self.generation).min(2))),
+        std::array::from_fn(|index| {
+            match (inst.sources[index], inst.opcode.row().sources().get(index)) {
+                (Operand::None, _) | (_, None) => 0,
+                (source, Some(spec)) => (source.constant_bits(spec.ty)).unwrap_or_else(|| {
+                    self.read(source, lane, spec.dwords(self.generation).min(2))
+                }),
+            }
         })
     }
 
@@ -108,7 +133,9 @@ impl Wave {
             SBranch => true,
             SCbranchScc0 | SCbranchScc1 => self.scc == (inst.opcode == SCbranchScc1),
             SCbranchExecz | SCbranchExecnz => (exec == 0) == (inst.opcode == SCbranchExecz),
-            SCbranchVccz | SCbranchVccnz => (self.mask(Operand::VCC) == 0) == (inst.opcode == SCbranchVccz),
+            SCbranchVccz | SCbranchVccnz => {
+                (self.mask(Operand::VCC) == 0) == (inst.opcode == SCbranchVccz)
+            }
             _ => false,
         };
         let mut set_exec = |bits: u64| {
@@ -129,15 +156,26 @@ impl Wave {
             SCmpLtU32 => (left < right).into(),
             SGetpcB64 => self.address,
             SSetpcB64 | SSwappcB64 => std::mem::replace(&mut self.address, left),
-            SWaitcnt => return self.wait(WaitCounts::from_immediate(inst.immediate, self.generation)),
+            SWaitcnt => {
+                return self.wait(WaitCounts::from_immediate(inst.immediate, self.generation));
+            }
             _ if inst.opcode.row().unit == Unit::Control => {
-                return self.address =
-                    self.address.wrapping_add_signed(4 * i64::from(taken) * i64::from(inst.immediate as i16));
+                return self.address = self
+                    .address
+                    .wrapping_add_signed(4 * i64::from(taken) * i64::from(inst.immediate as i16));
             }
             other => panic!("{other:?} is not modelled"),
         };
-        if inst.opcode.row().has(warpwave_amdgpu_isa::Flags::WRITES_SCC) {
-            self.scc = if matches!(inst.opcode, SAddU32 | SAddcU32) { result >> 32 != 0 } else { result != 0 };
+        if inst
+            .opcode
+            .row()
+            .has(warpwave_amdgpu_isa::Flags::WRITES_SCC)
+        {
+            self.scc = if matches!(inst.opcode, SAddU32 | SAddcU32) {
+                result >> 32 != 0
+            } else {
+                result != 0
+            };
         }
         if inst.defs[0] != Operand::None {
             self.write(inst.defs[0], 0, inst.def_dwords(0, self.generation), result);
@@ -171,7 +209,9 @@ impl Wave {
                     mask |= u64::from(condition.holds(Some(left.cmp(&right)))) << lane;
                     continue;
                 }
-                (VMovB32 | VMovB64 | VAccvgprReadB32 | VAccvgprWriteB32 | VAccvgprMovB32, _) => left,
+                (VMovB32 | VMovB64 | VAccvgprReadB32 | VAccvgprWriteB32 | VAccvgprMovB32, _) => {
+                    left
+                }
                 (VSwapB32, _) => {
                     writes.push((inst.sources[0], lane, *self.dword(result, lane)));
                     left
@@ -192,7 +232,13 @@ impl Wave {
     }
 
     fn halves(&self, inst: &Inst, lane: usize, bits: u64) -> Writes {
-        let half = |index: u32| (inst.defs[0].offset(index as u8), lane, (bits >> (32 * index)) as u32);
+        let half = |index: u32| {
+            (
+                inst.defs[0].offset(index as u8),
+                lane,
+                (bits >> (32 * index)) as u32,
+            )
+        };
         (0..inst.def_dwords(0, self.generation)).map(half).collect()
     }
 
@@ -205,7 +251,11 @@ impl Wave {
                 (Opcode::DsLoadB32, _) => writes.push((inst.defs[0], lane, !vector)),
                 (Opcode::DsStoreB32, _) => self.observed[lane].push(vector),
                 (_, Kind::Load(access)) => writes.extend((0..access.bytes() / 4).map(|dword| {
-                    (inst.defs[0].offset(dword as u8), lane, self.scratch.get(&address(dword)).copied().unwrap_or(JUNK))
+                    (
+                        inst.defs[0].offset(dword as u8),
+                        lane,
+                        self.scratch.get(&address(dword)).copied().unwrap_or(JUNK),
+                    )
                 })),
                 (_, Kind::Store(access)) => {
                     for dword in 0..access.bytes() / 4 {
