@@ -1,8 +1,8 @@
 //! Runs a kernel from IR, PTX or a code object.
 
 use warpwave_core::read;
-use warpwave_sim::ptx;
-pub use warpwave_sim::{Argument, Fault, FaultKind, Launch, Outputs, ScalarType};
+pub use warpwave_sim::{Argument, Fault, FaultKind, Launch, Outputs, ScalarType, Trace};
+use warpwave_sim::{amdgcn, ptx};
 
 use crate::stages::{Form, Stages, interpreter_options, reference_module};
 use crate::targets::AsTarget;
@@ -59,17 +59,47 @@ pub enum RunError {
 
 /// Runs `launch` and returns its buffers. The kind of `program` is told from its contents.
 pub fn run(program: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outputs, RunError> {
+    run_with(program, options, launch, None)
+}
+
+/// As [`run`], with the instructions that the first block's first thread (PTX) or wave (AMD) executed.
+pub fn trace(
+    program: &[u8],
+    options: &RunOptions,
+    launch: &Launch,
+) -> Result<(Outputs, Trace), RunError> {
+    if options.device || options.stage != Stage::Machine {
+        return Err(options.locate(Fault::bad_input(
+            "only emitted code on a simulator can be traced",
+        )));
+    }
+    let mut trace = Trace::default();
+    let outputs = run_with(program, options, launch, Some(&mut trace))?;
+    Ok((outputs, trace))
+}
+
+fn run_with(
+    program: &[u8],
+    options: &RunOptions,
+    launch: &Launch,
+    trace: Option<&mut Trace>,
+) -> Result<Outputs, RunError> {
     match FileKind::of(program) {
-        FileKind::Ir => run_ir(program, options, launch),
+        FileKind::Ir => run_ir(program, options, launch, trace),
         _ if options.stage != Stage::Machine => Err(options.locate(Fault::bad_input(format!(
             "stage `{}` needs LLVM IR, not emitted code",
             options.stage
         )))),
-        _ => run_emitted(program, options, launch).map_err(|fault| options.locate(fault)),
+        _ => run_emitted(program, options, launch, trace).map_err(|fault| options.locate(fault)),
     }
 }
 
-fn run_ir(program: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outputs, RunError> {
+fn run_ir(
+    program: &[u8],
+    options: &RunOptions,
+    launch: &Launch,
+    trace: Option<&mut Trace>,
+) -> Result<Outputs, RunError> {
     let source = Source::new(options.name(), program);
     let (text, located) = (read::decode(program), |error| source.locate(error));
     let (compiler, module) = (options.compiler()?, source.read()?);
@@ -88,7 +118,7 @@ fn run_ir(program: &[u8], options: &RunOptions, launch: &Launch) -> Result<Outpu
                 file_name: format!("{} (compiled)", options.name()),
                 ..RunOptions::default()
             };
-            return run_emitted(stages.code().map_err(located)?, options, launch)
+            return run_emitted(stages.code().map_err(located)?, options, launch, trace)
                 .map_err(|fault| emitted.locate(fault));
         }
         stages.run(Form::Legal, launch).map_err(located)?
@@ -101,12 +131,13 @@ pub(crate) fn run_emitted(
     code: &[u8],
     options: &RunOptions,
     launch: &Launch,
+    trace: Option<&mut Trace>,
 ) -> Result<Outputs, Fault> {
     match (FileKind::of(code), options.device) {
         (FileKind::CodeObject, true) => Err(Fault::unsupported("only PTX runs on a device")),
-        (FileKind::CodeObject, false) => warpwave_sim::amdgcn::run(code, launch),
+        (FileKind::CodeObject, false) => amdgcn::CodeObject::parse(code)?.run_with(launch, trace),
         (_, true) => ptx::device::run(&String::from_utf8_lossy(code), launch),
-        (_, false) => ptx::run(&String::from_utf8_lossy(code), launch),
+        (_, false) => ptx::Program::parse(&String::from_utf8_lossy(code))?.run_with(launch, trace),
     }
 }
 

@@ -150,7 +150,12 @@ impl<'a> Stages<'a> {
             Form::Prepared => Ok(warpwave_sim::ir::run(module, launch, options)),
             Form::Built => run_dags(&self.built, Stage::Built),
             Form::Legal => run_dags(&self.legal, Stage::Legal),
-            Form::Machine => Ok(run_emitted(self.code()?, &RunOptions::default(), launch)),
+            Form::Machine => Ok(run_emitted(
+                self.code()?,
+                &RunOptions::default(),
+                launch,
+                None,
+            )),
         }
     }
 

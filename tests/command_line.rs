@@ -123,6 +123,64 @@ fn targets_are_listed_and_compared() {
     assert!(call(&folder, "completions bash", 0).contains("--mcpu"));
 }
 
+/// A loop of three iterations in the first thread, and of more in every other.
+const COUNTDOWN: &str = "define ptx_kernel void @k() {
+  %slot = alloca i32
+  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %warp = lshr i32 %thread, 6
+  %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+  %extra = add i32 %warp, %block
+  %count = add i32 %extra, 3
+  br label %loop
+loop:
+  %left = phi i32 [ %count, %0 ], [ %next, %loop ]
+  store volatile i32 %left, ptr %slot
+  %next = sub i32 %left, 1
+  %done = icmp eq i32 %next, 0
+  br i1 %done, label %end, label %loop, !llvm.loop !0
+end:
+  ret void
+}
+!0 = distinct !{!0, !1}
+!1 = !{!\"llvm.loop.unroll.disable\"}";
+
+fn a_trace_follows_the_first_thread() {
+    let folder = folder("trace", COUNTDOWN);
+    let trace = |program: &str| -> Vec<(String, String)> {
+        let words = format!("run {program} --kernel k --grid 2 --block 128 --trace -");
+        let split = |line: &str| {
+            line.split_once(' ')
+                .map(|(place, text)| (place.into(), text.into()))
+        };
+        call(&folder, &words, 0).lines().flat_map(split).collect()
+    };
+    let count = |trace: &[(String, String)], start| {
+        trace
+            .iter()
+            .filter(|(_, text)| text.starts_with(start))
+            .count()
+    };
+
+    let ptx = call(&folder, "in.ll -mcpu=sm_90 -o -", 0);
+    let lines: Vec<_> = ptx.lines().collect();
+    let executed = trace("in.ll -mcpu=sm_90");
+    assert_eq!(count(&executed, "st."), 3);
+    for (place, text) in &executed {
+        let line = lines[place.parse::<usize>().unwrap() - 1];
+        assert_eq!(
+            line.split_whitespace().collect::<Vec<_>>().join(" "),
+            format!("{text};")
+        );
+    }
+
+    call(&folder, "in.ll -mcpu=gfx942 -filetype=obj", 0);
+    let executed = trace("in.o");
+    assert_eq!(count(&executed, "scratch_store"), 3);
+    assert_eq!(executed[0].0, "0");
+    assert_eq!(executed.last().unwrap().1, "s_endpgm");
+    call(&folder, "run in.ll --kernel k --stage ir --trace -", 2);
+}
+
 pub fn trials() -> Vec<Trial> {
     crate::trials![
         flags_are_spelled_as_in_llc,
@@ -132,5 +190,6 @@ pub fn trials() -> Vec<Trial> {
         a_mistyped_processor_gets_a_suggestion,
         threads_do_not_change_the_output,
         targets_are_listed_and_compared,
+        a_trace_follows_the_first_thread,
     ]
 }

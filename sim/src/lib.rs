@@ -9,7 +9,9 @@ pub mod ir;
 pub mod launch;
 pub mod memory;
 pub mod ptx;
+mod trace;
 
 pub use fault::{Fault, FaultKind};
 pub use interpreter::{Difference, Options, Reference};
 pub use launch::{Argument, Launch, Outputs, ScalarType};
+pub use trace::Trace;

@@ -33,6 +33,10 @@ pub struct Options {
     #[arg(long)]
     device: bool,
 
+    /// List in FILE the instructions that the first thread (PTX) or wave (AMD) executes
+    #[arg(long, value_name = "FILE", conflicts_with = "device")]
+    trace: Option<PathBuf>,
+
     /// Take the functions that FILE needs from this library
     #[arg(long, value_name = "LIBRARY")]
     link: Vec<PathBuf>,
@@ -43,9 +47,9 @@ pub struct Options {
 }
 
 pub fn execute(options: &Options) -> Result<()> {
-    if options.device && options.stage != Stage::Machine {
+    if (options.device || options.trace.is_some()) && options.stage != Stage::Machine {
         return Err(Error::usage(
-            "--device runs emitted code, so it does not go with --stage ir or --stage legal",
+            "--device and --trace run emitted code, so they do not go with --stage ir or --stage legal",
         ));
     }
     let (launch, headers) = options.launch.load()?;
@@ -62,10 +66,22 @@ pub fn execute(options: &Options) -> Result<()> {
         .map(|path| files::read(path))
         .collect::<Result<_>>()?;
 
-    let outputs =
-        warpwave::run::run(&program, &run_options, &launch).map_err(|error| match error {
-            RunError::Compile(error) => error.into(),
-            error => Error::failed(error),
-        })?;
+    let outputs = match &options.trace {
+        Some(path) => {
+            let (outputs, trace) = warpwave::run::trace(&program, &run_options, &launch)?;
+            files::write(path, trace.to_string().as_bytes())?;
+            outputs
+        }
+        None => warpwave::run::run(&program, &run_options, &launch)?,
+    };
     headers.save(&outputs, &options.out)
+}
+
+impl From<RunError> for Error {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::Compile(error) => error.into(),
+            error => Self::failed(error),
+        }
+    }
 }

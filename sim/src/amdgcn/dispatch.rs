@@ -11,7 +11,7 @@ use super::step::Step;
 use super::wave::{State, Wave};
 use crate::launch::{Parameter, ParameterKind};
 use crate::memory::{GlobalMemory, LOCAL_WINDOW, Region, SHARED_WINDOW, fill_with_junk};
-use crate::{Fault, Launch, Outputs};
+use crate::{Fault, Launch, Outputs, Trace};
 
 const MAX_LDS_BYTES: u32 = 65536;
 const MAX_ARGUMENT_BYTES: u32 = 1 << 20;
@@ -28,6 +28,15 @@ const TIME_SLICE: u32 = 4096;
 
 impl CodeObject {
     pub fn run(&self, launch: &Launch) -> Result<Outputs, Fault> {
+        self.run_with(launch, None)
+    }
+
+    /// Runs `launch`, and adds to `trace` what the first wave of its first block executes.
+    pub fn run_with(
+        &self,
+        launch: &Launch,
+        mut trace: Option<&mut Trace>,
+    ) -> Result<Outputs, Fault> {
         let (kernel, descriptor_offset) = (self
             .kernels
             .iter()
@@ -39,7 +48,7 @@ impl CodeObject {
         let mut dispatch = Dispatch::new(self, kernel, *descriptor_offset, launch)?;
         for block in launch.blocks() {
             dispatch
-                .run_block(block)
+                .run_block(block, trace.take())
                 .map_err(|fault| fault.in_block(block))?;
         }
         Ok(dispatch.memories.global.into_outputs())
@@ -313,7 +322,7 @@ impl<'a> Dispatch<'a> {
         wave
     }
 
-    fn run_block(&mut self, block: [u32; 3]) -> Result<(), Fault> {
+    fn run_block(&mut self, block: [u32; 3], mut trace: Option<&mut Trace>) -> Result<(), Fault> {
         self.memories.lds = Region::junk("LDS", 0, self.lds_bytes as usize);
         let wave_count = self
             .launch
@@ -322,9 +331,17 @@ impl<'a> Dispatch<'a> {
         let mut waves: Vec<_> = (0..wave_count)
             .map(|index| (index, self.start_wave(block, index, wave_count)))
             .collect();
+        let image = &self.object.image;
         while !waves.is_empty() {
             for (index, wave) in &mut waves {
-                self.run_slice(wave).map_err(|fault| {
+                let outcome = match trace.as_deref_mut().filter(|_| *index == 0) {
+                    Some(trace) => self.run_slice(wave, |step, offset| {
+                        let line = || format!("{:x} {}", image.listed_address(offset), step.text());
+                        trace.record(offset, line)
+                    }),
+                    None => self.run_slice(wave, |_, _| Ok(())),
+                };
+                outcome.map_err(|fault| {
                     let thread = *index * self.generation().wave_size() + wave.blamed_lane as u32;
                     fault.in_thread(self.launch.thread_index(thread))
                 })?;
@@ -340,7 +357,12 @@ impl<'a> Dispatch<'a> {
         Ok(())
     }
 
-    fn run_slice(&mut self, wave: &mut Wave) -> Result<(), Fault> {
+    /// `observe` sees each instruction, with its offset in the image, before it is executed.
+    fn run_slice(
+        &mut self,
+        wave: &mut Wave,
+        mut observe: impl FnMut(&Step, u64) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
         for _ in 0..TIME_SLICE {
             if wave.state != State::Running {
                 break;
@@ -352,6 +374,7 @@ impl<'a> Dispatch<'a> {
                 .steps_left
                 .checked_sub(cost)
                 .ok_or_else(|| Fault::step_limit(self.launch.step_limit))?;
+            observe(&step, offset)?;
             execute::issue(&step, wave, &mut self.memories)
                 .map_err(|fault| step.blame(fault, offset))?;
         }

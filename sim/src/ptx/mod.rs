@@ -24,9 +24,9 @@ mod types;
 pub use program::Program;
 pub use types::Space;
 
-use crate::{Fault, Launch, Outputs};
+use crate::{Fault, Launch, Outputs, Trace};
 use program::Function;
-use thread::{Context, Thread};
+use thread::{Context, Thread, Tracer};
 
 const WARP_SIZE: usize = 32;
 
@@ -42,12 +42,18 @@ impl Program {
     }
 
     pub fn run(&self, launch: &Launch) -> Result<Outputs, Fault> {
+        self.run_with(launch, None)
+    }
+
+    /// Runs `launch`, and adds to `trace` what the first thread of its first block executes.
+    pub fn run_with(&self, launch: &Launch, trace: Option<&mut Trace>) -> Result<Outputs, Fault> {
         let kernel = self.kernel(launch)?;
         if kernel.needs_clusters {
             return Err(Fault::unsupported("clusters of more than one block"));
         }
         let mut context = Context::new(self, launch);
         context.spaces.set_kernel_parameters(kernel);
+        context.tracer = trace.map(|trace| Tracer::new(self, trace));
         let mut threads: Vec<_> = (0..launch.threads_per_block())
             .map(|linear| Thread::new(launch, linear))
             .collect();
@@ -57,6 +63,7 @@ impl Program {
                 thread.start(kernel, &context)?;
             }
             block::run(&mut threads, &mut context)?;
+            context.tracer = None;
         }
         Ok(context.spaces.into_outputs())
     }

@@ -24,15 +24,24 @@ pub struct Program {
 impl Program {
     /// Adds the text and position of the instruction at `index` to a fault.
     pub(super) fn locate(&self, fault: Fault, index: usize) -> Fault {
-        let offset = self.code[index].offset;
-        let statement = self.text[offset..].split(';').next().unwrap_or_default();
-        let words: Vec<_> = statement.split_whitespace().collect();
-        let fault = if statement.starts_with('}') {
+        let fault = if self.is_closing_brace(index) {
             fault
         } else {
-            fault.at_instruction(words.join(" "))
+            fault.at_instruction(self.statement(index))
         };
-        at_offset(fault, &self.text, offset)
+        at_offset(fault, &self.text, self.code[index].offset)
+    }
+
+    /// Whether the instruction at `index` is the return that the end of a function implies.
+    pub(super) fn is_closing_brace(&self, index: usize) -> bool {
+        self.text[self.code[index].offset..].starts_with('}')
+    }
+
+    /// The text of the instruction at `index`, on one line.
+    pub(super) fn statement(&self, index: usize) -> String {
+        let rest = &self.text[self.code[index].offset..];
+        let statement = rest.split(';').next().unwrap_or_default();
+        statement.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 }
 

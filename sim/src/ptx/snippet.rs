@@ -133,6 +133,7 @@ impl Snippet {
             spaces,
             block,
             steps: 0,
+            tracer: None,
         };
         let mut threads: Vec<_> = (first..first + count)
             .map(|linear| Thread::new(launch, linear))

@@ -6,7 +6,7 @@ use super::program::{Base, Call, Destination, Function, Operation, Place, Progra
 use super::spaces::{FUNCTION_STRIDE, FUNCTIONS, STACK_START, Spaces};
 use super::{WARP_SIZE, runtime};
 use crate::memory::{GlobalMemory, Region, junk};
-use crate::{Fault, FaultKind, Launch};
+use crate::{Fault, FaultKind, Launch, Trace};
 
 /// The most bytes of registers and stack for one thread, and for one block.
 const THREAD_STATE_LIMIT: u64 = 16 << 20;
@@ -21,6 +21,8 @@ pub(crate) struct Context<'a> {
     pub spaces: Spaces<'a>,
     pub block: [u32; 3],
     pub steps: u64,
+    /// Present while a traced block runs.
+    pub tracer: Option<Tracer<'a>>,
 }
 
 impl<'a> Context<'a> {
@@ -32,12 +34,40 @@ impl<'a> Context<'a> {
             spaces,
             block: [0; 3],
             steps: 0,
+            tracer: None,
         }
     }
 
     pub fn start_block(&mut self, block: [u32; 3]) {
         self.block = block;
         self.spaces.refill_shared();
+    }
+}
+
+pub(crate) struct Tracer<'a> {
+    trace: &'a mut Trace,
+    /// The offset of each line break in the program's text.
+    line_ends: Vec<usize>,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(program: &Program, trace: &'a mut Trace) -> Self {
+        let line_ends = program.text.match_indices('\n').map(|(offset, _)| offset);
+        Self {
+            trace,
+            line_ends: line_ends.collect(),
+        }
+    }
+
+    fn record(&mut self, program: &Program, position: usize) -> Result<(), Fault> {
+        if program.is_closing_brace(position) {
+            return Ok(());
+        }
+        self.trace.record(position as u64, || {
+            let offset = program.code[position].offset;
+            let line = self.line_ends.partition_point(|&end| end < offset) + 1;
+            format!("{line} {}", program.statement(position))
+        })
     }
 }
 
@@ -157,11 +187,23 @@ impl Thread {
 
     /// Runs until the thread waits or exits, or for `steps` instructions.
     pub fn run(&mut self, steps: u64, context: &mut Context) -> Result<(), Fault> {
+        if self.linear == 0 && context.tracer.is_some() {
+            self.take_turn::<true>(steps, context)
+        } else {
+            self.take_turn::<false>(steps, context)
+        }
+    }
+
+    fn take_turn<const TRACED: bool>(
+        &mut self,
+        steps: u64,
+        context: &mut Context,
+    ) -> Result<(), Fault> {
         let limit = context.launch.step_limit;
         let pause = limit.min(context.steps + steps);
         while context.steps < pause {
             context.steps += 1;
-            if let Err(fault) = self.step(context) {
+            if let Err(fault) = self.step::<TRACED>(context) {
                 return Err(self.locate(fault, context));
             }
             if !matches!(self.state, State::Ready) {
@@ -176,8 +218,11 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn step(&mut self, context: &mut Context) -> Result<(), Fault> {
+    fn step<const TRACED: bool>(&mut self, context: &mut Context) -> Result<(), Fault> {
         let program = context.program;
+        if TRACED && let Some(tracer) = &mut context.tracer {
+            tracer.record(program, self.position)?;
+        }
         let instruction = &program.code[self.position];
         if let Some(guard) = &instruction.guard
             && self.read(guard, context) == 0

@@ -137,6 +137,12 @@ impl Image {
         Ok(())
     }
 
+    /// The address that a disassembler shows for `offset`. In a relocatable file each section counts from zero.
+    pub(in crate::amdgcn) fn listed_address(&self, offset: u64) -> u64 {
+        let starts = self.section_offsets.iter().flatten().copied();
+        offset - starts.filter(|&start| start <= offset).max().unwrap_or(0)
+    }
+
     /// The offset of a symbol that the image defines.
     pub(super) fn offset_of(&self, symbol: &ElfSymbol64<LittleEndian>) -> Option<u64> {
         let SymbolSection::Section(section) = symbol.section() else {
