@@ -118,8 +118,13 @@ fn run_ir(
                 file_name: format!("{} (compiled)", options.name()),
                 ..RunOptions::default()
             };
-            return run_emitted(stages.code().map_err(located)?, options, launch, trace)
-                .map_err(|fault| emitted.locate(fault));
+            return run_emitted(
+                stages.code().map_err(located)?,
+                options,
+                &stages.launch_of_code(launch),
+                trace,
+            )
+            .map_err(|fault| emitted.locate(fault));
         }
         stages.run(Form::Legal, launch).map_err(located)?
     };

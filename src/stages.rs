@@ -1,5 +1,6 @@
 //! Runs a module at each step of its compilation.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use warpwave_core::dag::Dag;
@@ -132,6 +133,19 @@ impl<'a> Stages<'a> {
             .map_err(Error::clone)
     }
 
+    /// `launch`, with the name that the kernel has in the code.
+    pub fn launch_of_code<'l>(&self, launch: &'l Launch) -> Cow<'l, Launch> {
+        let (module, target) = (self.prepared.module(), self.prepared.target());
+        let mut launch = Cow::Borrowed(launch);
+        let name = module
+            .function_named(&launch.kernel)
+            .map(|id| target.emitted_name(module, id));
+        if let Some(name) = name.filter(|name| *name != launch.kernel) {
+            launch.to_mut().kernel = name;
+        }
+        launch
+    }
+
     /// The outer error is the compiler's.
     pub fn run(&self, form: Form, launch: &Launch) -> Result<Result<Outputs, Fault>> {
         let (module, target) = (self.prepared.module(), self.prepared.target());
@@ -153,7 +167,7 @@ impl<'a> Stages<'a> {
             Form::Machine => Ok(run_emitted(
                 self.code()?,
                 &RunOptions::default(),
-                launch,
+                &self.launch_of_code(launch),
                 None,
             )),
         }

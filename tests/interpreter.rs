@@ -77,6 +77,9 @@ fn faults() {
             "%p = getelementptr i8, ptr %out, i32 2  store i32 0, ptr %p".into(),
             Some(FaultKind::Misaligned),
         ),
+        ("call void @llvm.stackrestore.p0(ptr %out)".into(), Some(FaultKind::UndefinedBehaviour)),
+        ("%m = call ptr @llvm.stacksave.p0()  %p = alloca i32, i32 %thread  call void @llvm.stackrestore.p0(ptr %m)".into(), None),
+        (branch_on(r#"call i32 asm sideeffect "addc.u32 $0, 0, 0;", "=r"()"#), Some(FaultKind::UndefinedBehaviour)),
         ("store i32 %thread, ptr %out".into(), Some(FaultKind::Race)),
         ("store i32 7, ptr %out".into(), None),
         (

@@ -9,6 +9,7 @@ mod differential;
 mod generator;
 mod interpreter;
 mod legalization;
+mod math;
 mod page;
 
 use std::path::Path;
@@ -57,6 +58,7 @@ fn main() -> ExitCode {
         command_line::trials,
         custom_target::trials,
         legalization::trials,
+        math::trials,
         page::trials,
         interpreter::trials,
     ];

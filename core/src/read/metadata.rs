@@ -17,6 +17,7 @@ pub(super) enum Operand {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Attachment {
     Access(AccessFlags),
+    CallAlignments,
     ExcludedSpaces,
     Precision,
     Loop,
@@ -32,7 +33,10 @@ impl Attachment {
                 Attachment::Access(AccessFlags::NO_FINE_GRAINED_MEMORY)
             }
             b"amdgpu.no.remote.memory" => Attachment::Access(AccessFlags::NO_REMOTE_MEMORY),
-            b"amdgpu.ignore.denormal.mode" => Attachment::Access(AccessFlags::IGNORE_DENORMAL_MODE),
+            b"amdgpu.ignore.denormal.mode" | b"atomic.ignore.denormal.mode" => {
+                Attachment::Access(AccessFlags::IGNORE_DENORMAL_MODE)
+            }
+            b"callalign" => Attachment::CallAlignments,
             b"noalias.addrspace" => Attachment::ExcludedSpaces,
             b"fpmath" => Attachment::Precision,
             b"llvm.loop" => Attachment::Loop,
@@ -58,6 +62,11 @@ pub(super) trait Metadata {
     }
 
     fn attach(&mut self, inst: InstId, attachment: Attachment, node: u32) -> Result<()> {
+        if attachment == Attachment::CallAlignments {
+            let entries = self.numbers(node)?;
+            self.assembler().align_call(inst, &entries);
+            return Ok(());
+        }
         let is_known = self
             .assembler()
             .known_attachments
@@ -96,7 +105,7 @@ pub(super) trait Metadata {
 
     fn holds(&mut self, attachment: Attachment, node: u32) -> Result<bool> {
         Ok(match attachment {
-            Attachment::Access(_) => true,
+            Attachment::Access(_) | Attachment::CallAlignments => true,
             Attachment::ExcludedSpaces => {
                 let bounds = self.numbers(node)?;
                 bounds
@@ -217,6 +226,41 @@ impl Assembler {
         } else {
             None
         }
+    }
+
+    /// An entry of `!callalign` has an alignment in its low 16 bits. Above them 0 is the result and 1 the first argument.
+    fn align_call(&mut self, call: InstId, entries: &[u64]) {
+        let body = &mut self.open.body;
+        let Op::Call {
+            signature,
+            attributes,
+        } = body[call].op
+        else {
+            return;
+        };
+        let mut aligned = body
+            .call_attributes
+            .get(attributes)
+            .cloned()
+            .unwrap_or_default();
+        let argument_count = body.operands(call).len() - 1;
+        aligned
+            .params
+            .resize(argument_count, ParamAttributes::default());
+        for &entry in entries {
+            let param = match (entry >> 16).checked_sub(1) {
+                None => Some(&mut aligned.result),
+                Some(index) => aligned.params.get_mut(index as usize),
+            };
+            if let Some(param) = param.filter(|param| !param.flags.contains(ParamFlags::BY_VAL)) {
+                param.stack_align = param.stack_align.or(alignment(entry & 0xffff).ok());
+            }
+        }
+        let attributes = body.call_attributes.push(aligned);
+        body[call].op = Op::Call {
+            signature,
+            attributes,
+        };
     }
 
     fn annotate(&mut self, symbol: ConstantId, key: &str, value: u64) {

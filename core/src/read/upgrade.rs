@@ -81,8 +81,14 @@ impl Assembler {
                 )
             }
             (Builtin::NvvmAtomic(op), &[pointer, value]) => {
-                // These have always meant a plain `atom`, which is relaxed and spans the device.
+                // These have always meant a plain `atom`, which is relaxed, spans the device and may flush.
+                let mut flags = AccessFlags::empty();
+                flags.set(
+                    AccessFlags::IGNORE_DENORMAL_MODE,
+                    op == RmwOp::FAdd && result == TypeId::FLOAT,
+                );
                 let access = Access {
+                    flags,
                     ordering: Ordering::Monotonic,
                     scope: Scope::Agent,
                     ..self.natural(result)

@@ -9,7 +9,7 @@ pub use output::*;
 pub use tables::{Action, Row, TableKind, Tables};
 
 use crate::dag::{Builder, Geometry, Memory, NodeId, Op, TargetOp};
-use crate::ir::{DataLayout, Flags, Function, Module, RmwOp};
+use crate::ir::{DataLayout, Flags, Function, FunctionId, Module, RmwOp};
 use crate::{Result, ValueType};
 
 /// One processor with its features. The shared passes read its tables and call its hooks; none asks which it is.
@@ -68,6 +68,11 @@ pub trait Target: Send + Sync {
         Lowered::Expand
     }
 
+    /// What the emitted code calls a function of a prepared module.
+    fn emitted_name(&self, module: &Module, function: FunctionId) -> String {
+        module.functions[function].name().to_owned()
+    }
+
     /// Compiles a prepared module. `warpwave_lowering::map_functions` gives each function's legal DAG.
     fn emit(&self, module: &Module, options: &Options) -> Result<Output>;
 }
@@ -118,6 +123,12 @@ pub struct IrRules {
     pub cuda_arch: u32,
     /// The intrinsic that tells whether a generic pointer is private, if a 64-bit atomic does nothing through such a one.
     pub private_test: Option<&'static str>,
+    /// The address spaces in which the atomic addition of `f32` flushes subnormal numbers, whatever the function's mode.
+    pub flushing_atomic_spaces: &'static [u32],
+    /// Whether every `atomicrmw` is taken as `monotonic`.
+    pub relaxes_atomic_updates: bool,
+    /// Whether a narrow integer argument or result with no extension attribute is zero-extended.
+    pub zero_extends_by_default: bool,
 }
 
 /// How to compile. The default is `-O2` to assembly text on one thread.

@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use warpwave_core::dag::{Builder, NodeId, Op, TargetOp};
 use warpwave_core::ir::{
-    CallAttributesId, Constant, Flags, FunctionId, InstId, ParamFlags, TypeId, Value,
+    CallAttributesId, Constant, Flags, FunctionId, InstId, ParamFlags, Type, TypeId, Value,
 };
 use warpwave_core::target::{Slot, Slots};
 use warpwave_core::{Error, Result, ValueType};
@@ -196,13 +196,14 @@ impl Build<'_> {
     /// Cuts a value into its slots.
     fn send(&mut self, value: Value, flags: ParamFlags, registers: &mut Nodes) -> Result<()> {
         let mut slots = self.slots(&[self.type_of(value)])?.into_iter();
+        let is_zero_extended = flags.contains(ParamFlags::ZERO_EXTEND)
+            || self.b.context.target.ir_rules().zero_extends_by_default
+                && matches!(self.module.types[self.type_of(value)], Type::Int(..64));
         for leaf in self.leaves_of(value)? {
             let ty = self.b.type_of(leaf);
             let extend = match () {
                 () if flags.contains(ParamFlags::SIGN_EXTEND) => Op::SignExtend,
-                () if flags.contains(ParamFlags::ZERO_EXTEND) || !ty.bits().is_multiple_of(8) => {
-                    Op::ZeroExtend
-                }
+                () if is_zero_extended || !ty.bits().is_multiple_of(8) => Op::ZeroExtend,
                 () => Op::AnyExtend,
             };
             let (part, count) = self.b.tables.passed_parts(ty);

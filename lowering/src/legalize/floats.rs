@@ -158,7 +158,18 @@ impl DagBuilder<'_> {
                 let quotient = self.node_with(FDiv, ty, operands, flags);
                 let whole = self.unary(FTrunc, quotient);
                 let negated = self.unary(FNeg, whole);
-                self.node(Fma, ty, &[negated, y, x])
+                let mut rest = self.node(Fma, ty, &[negated, y, x]);
+                if !flags.contains(Flags::NO_INFINITIES) {
+                    // Zero times an infinite divisor would be NaN.
+                    let zero = self.constant(ty, 0);
+                    let is_smaller = self.compare_floats(Oeq, whole, zero);
+                    rest = self.select(is_smaller, x, rest);
+                }
+                if flags.contains(Flags::NO_SIGNED_ZEROS) {
+                    rest
+                } else {
+                    self.binary(FCopySign, rest, x)
+                }
             }
             FExp | FExp10 if flags.contains(Flags::APPROXIMATE) => {
                 let scale = self.float_constant(ty, if op == FExp { LOG2_E } else { LOG2_10 });

@@ -1,7 +1,7 @@
 //! Raises the alignment of loads and stores to what the address arithmetic proves.
 
 use warpwave_core::ir::address_space::SHARED;
-use warpwave_core::ir::{Align, BinaryOp, CastOp, Constant, InstId, Module, Op, Value};
+use warpwave_core::ir::{Align, BinaryOp, CastOp, Constant, Global, InstId, Module, Op, Value};
 
 use super::address::address_operand;
 use super::editor::Editor;
@@ -10,21 +10,38 @@ use super::table::InstTable;
 /// No access gains from more.
 const MOST_USEFUL: Align = Align::of(32);
 
+/// The static shared memory that every processor gives a block.
+const LEAST_SHARED_BYTES: u64 = 48 << 10;
+
 /// Aligns the module's own shared arrays for the widest access that fits in them.
+///
+/// That can put padding between them. Where a kernel may have none to spare, the alignment stops at one that divides
+/// every variable's size, which adds no padding in any order.
 pub(super) fn align_shared_variables(module: &mut Module) {
+    const WIDEST: Align = Align::of(16);
+    let (mut padded_bytes, mut free_of_padding) = (0u64, WIDEST);
+    let is_shared = |global: &Global| global.address_space == SHARED && !global.symbol.dead;
+    for global in module.globals.values().filter(|global| is_shared(global)) {
+        let size = module.types.size(global.ty);
+        let padding = global.symbol.align.unwrap_or(WIDEST).max(WIDEST).bytes();
+        // The launch may give a dynamic array all that is left.
+        let bytes = global
+            .initializer
+            .map_or(u64::MAX, |_| size.saturating_add(padding));
+        padded_bytes = padded_bytes.saturating_add(bytes);
+        free_of_padding = free_of_padding.at_offset(size);
+    }
+    let most = if padded_bytes <= LEAST_SHARED_BYTES {
+        WIDEST
+    } else {
+        free_of_padding
+    };
     for global in module.globals.values_mut() {
-        if global.address_space == SHARED
-            && global.initializer.is_some()
-            && global.symbol.linkage.is_local()
-        {
-            let widest = Align::of(1 << module.types.size(global.ty).clamp(1, 16).ilog2());
-            global.symbol.align = Some(
-                global
-                    .symbol
-                    .align
-                    .unwrap_or(module.types.align(global.ty))
-                    .max(widest),
-            );
+        if is_shared(global) && global.initializer.is_some() && global.symbol.linkage.is_local() {
+            let fitting =
+                Align::of(1 << module.types.size(global.ty).clamp(1, most.bytes()).ilog2());
+            let own = global.symbol.align.unwrap_or(module.types.align(global.ty));
+            global.symbol.align = Some(own.max(fitting));
         }
     }
 }

@@ -174,7 +174,7 @@ impl Translator<'_, '_> {
                 self.convert(loaded, ty, memory.extension)
             }
             Op::AtomicRmw(op, memory) => self.atomic(
-                Update::new(op, self.builder.denormals),
+                Update::new(op, memory.access.flags, self.builder.denormals),
                 memory,
                 &operands,
                 ty,

@@ -19,6 +19,7 @@ use crate::{Fault, FaultKind, Launch};
 mod access;
 
 const MAX_CALL_DEPTH: usize = 10_000;
+const UNSET_CARRY: Cell = Cell::unspecified(0, 1);
 
 pub(super) type Cells = SmallVec<[Cell; 4]>;
 
@@ -61,6 +62,8 @@ pub(crate) struct Thread<'a> {
     callers: Vec<Frame<'a>>,
     pub(super) cells: Vec<Cell>,
     stack: Segment,
+    /// PTX's carry flag, which passes from one piece of inline assembly to the next, but not across a call.
+    pub(super) carry: Cell,
 }
 
 impl<'a> Thread<'a> {
@@ -78,6 +81,7 @@ impl<'a> Thread<'a> {
             callers: Vec::new(),
             cells: Vec::new(),
             stack: Segment::default(),
+            carry: UNSET_CARRY,
         }
     }
 
@@ -97,6 +101,29 @@ impl<'a> Thread<'a> {
     pub(super) fn resume(&mut self) {
         self.frame.next += 1;
         self.state = State::Running;
+    }
+
+    /// What `stacksave` gives while the running call has no stack objects. Each object adds one. The mark fits 32 bits,
+    /// and tells the depth of the call.
+    fn first_stack_mark(&self) -> u64 {
+        0xa000_0000 | (self.callers.len() as u64 % 256) << 21
+    }
+
+    fn own_stack_objects(&self) -> u64 {
+        (self.stack.allocations.len() - self.frame.stack_depth) as u64
+    }
+
+    fn restore_stack(&mut self, mark: u64) -> Result<(), Fault> {
+        let kept = mark.wrapping_sub(self.first_stack_mark());
+        if kept > self.own_stack_objects() {
+            return Err(Fault::undefined(
+                "the value did not come from a `stacksave` of this call that still holds",
+            ));
+        }
+        self.stack
+            .allocations
+            .truncate(self.frame.stack_depth + kept as usize);
+        Ok(())
     }
 
     fn make_room(&mut self) {
@@ -333,17 +360,12 @@ impl<'s, 'a> Step<'s, 'a> {
                 ));
             }
             Operation::StackSave => {
-                self.set_result(Cell::address(
-                    self.thread.stack.allocations.len() as u64,
-                    results[0].ty.element_mask(),
-                ));
+                let mark = self.thread.first_stack_mark() + self.thread.own_stack_objects();
+                self.set_result(Cell::address(mark, results[0].ty.element_mask()));
             }
             Operation::StackRestore => {
-                let depth = self.address(self.operand(0))? as usize;
-                self.thread
-                    .stack
-                    .allocations
-                    .truncate(depth.max(self.thread.frame.stack_depth));
+                let mark = self.address(self.operand(0))?;
+                self.thread.restore_stack(mark)?;
             }
             Operation::Load(place) => {
                 let cells = self.load(
@@ -656,6 +678,7 @@ impl<'s, 'a> Step<'s, 'a> {
             },
         );
         self.thread.callers.push(caller);
+        self.thread.carry = UNSET_CARRY;
         self.thread.make_room();
         self.scatter(&values, arguments, &function.parameters)
     }
@@ -670,6 +693,7 @@ impl<'s, 'a> Step<'s, 'a> {
             .allocations
             .truncate(self.thread.frame.stack_depth);
         self.thread.frame = caller;
+        self.thread.carry = UNSET_CARRY;
         let call = self.thread.instruction();
         self.thread.frame.next += 1;
         self.scatter(&values, &self.instruction.operands, &call.results)

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use smallvec::SmallVec;
-use warpwave_core::ir::{Access, DenormalMode, Flags, RmwOp};
+use warpwave_core::ir::{Access, AccessFlags, DenormalMode, Flags, RmwOp};
 use warpwave_core::{Position, ValueType};
 
 use super::cell::{Cell, cell_count, cell_widths, cells_per_lane, low_bits};
@@ -165,12 +165,9 @@ pub(crate) enum Operation {
 }
 
 impl Update {
-    pub fn new(op: RmwOp, denormals: DenormalMode) -> Self {
-        // Whether an atomic addition flushes depends on the memory that it reaches.
-        let denormals = DenormalMode {
-            flush_f32: true,
-            ..denormals
-        };
+    /// Where the mode or `flags` allow flushing, whether it happens depends on the memory that the operation reaches.
+    pub fn new(op: RmwOp, flags: AccessFlags, mut denormals: DenormalMode) -> Self {
+        denormals.flush_f32 |= flags.contains(AccessFlags::IGNORE_DENORMAL_MODE);
         let float = |kind| {
             Self::Float(FloatOp {
                 denormals,

@@ -287,7 +287,7 @@ impl<'m> Translator<'_, 'm> {
             }
             Op::AtomicRmw(op, access) => self.atomic(
                 inst,
-                Update::new(op, self.builder.denormals),
+                Update::new(op, access.flags, self.builder.denormals),
                 access,
                 &operands,
             )?,

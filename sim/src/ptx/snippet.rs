@@ -37,6 +37,8 @@ pub struct Lane {
     pub thread: u32,
     /// One value for each operand, read before the run and written after it. An immediate's is ignored.
     pub values: Vec<u64>,
+    /// The carry flag, read and written likewise.
+    pub carry: bool,
 }
 
 /// Decoded inline assembly.
@@ -44,6 +46,9 @@ pub struct Snippet {
     program: Program,
     /// The register of each operand that has one.
     registers: Vec<Option<Destination>>,
+    /// Whether it uses the carry flag before it sets it.
+    pub reads_carry: bool,
+    pub sets_carry: bool,
 }
 
 impl Snippet {
@@ -94,8 +99,21 @@ impl Snippet {
             }),
             Operand::Immediate(_) => None,
         };
+        let (mut reads_carry, mut sets_carry) = (false, false);
+        for index in 0..program.code.len() {
+            let statement = program.statement(index);
+            let has_word = |words: &[&str]| {
+                statement
+                    .split([' ', '.'])
+                    .any(|word| words.contains(&word))
+            };
+            reads_carry |= !sets_carry && has_word(&["addc", "subc", "madc"]);
+            sets_carry |= has_word(&["cc"]);
+        }
         Ok(Self {
             program,
+            reads_carry,
+            sets_carry,
             registers: operands.iter().map(register).collect(),
         })
     }
@@ -143,6 +161,7 @@ impl Snippet {
             let thread = thread
                 .ok_or_else(|| Fault::bad_input("the lanes of a snippet must be in one warp"))?;
             thread.start(&self.program.functions[0], &context)?;
+            thread.carry = lane.carry;
             for (register, &value) in self.registers.iter().zip(&lane.values) {
                 thread.write(&register.unwrap_or(Destination::SINK), value);
             }
@@ -150,6 +169,7 @@ impl Snippet {
         block::run(&mut threads, &mut context).map_err(Fault::without_position)?;
         for lane in lanes {
             let thread = &threads[(lane.thread - first) as usize];
+            lane.carry = thread.carry;
             for (register, value) in self.registers.iter().zip(&mut lane.values) {
                 *value = register.map_or(*value, |it| {
                     it.value_type.extend(thread.register(it.register))

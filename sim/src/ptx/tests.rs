@@ -293,6 +293,7 @@ fn a_snippet_uses_its_operands_and_the_host_memory() {
     let launch = Launch::new("", [1; 3], [64, 1, 1], Vec::new());
     for (guard, expected) in [(0, 5), (1, 9)] {
         let mut lanes = [Lane {
+            carry: false,
             thread: 37,
             values: vec![0, 0, guard, 0],
         }];
@@ -325,6 +326,7 @@ fn loaded_tiles_multiply_as_matrices() {
     let snippet = Snippet::parse(template, &[Operand::Register { bits: 32 }; 5]).unwrap();
     let mut lanes: Vec<_> = (0..32)
         .map(|thread| Lane {
+            carry: false,
             thread,
             values: vec![16 * u64::from(thread); 5],
         })

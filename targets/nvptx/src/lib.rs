@@ -13,7 +13,7 @@ mod tables;
 mod text;
 
 use warpwave_core::dag::{Builder, Geometry, Memory, TargetOp};
-use warpwave_core::ir::{DataLayout, Function, Module, RmwOp, address_space};
+use warpwave_core::ir::{DataLayout, Function, FunctionId, Module, RmwOp, address_space};
 use warpwave_core::target::{IrRules, Lowered, Options, Output, Request, Tables, Target, Vendor};
 use warpwave_core::{Result, ValueType};
 
@@ -35,6 +35,11 @@ impl Nvptx {
         rules.vendor = Some(Vendor::Nvidia);
         rules.param_address_space = symbols::PARAM_SPACE;
         rules.cuda_arch = 10 * features.processor.capability;
+        rules.relaxes_atomic_updates = features.has_relaxed_rmw;
+        rules.zero_extends_by_default = true;
+        if !features.has(Since::UNFLUSHED_ATOMICS) {
+            rules.flushing_atomic_spaces = &[address_space::GENERIC, address_space::GLOBAL];
+        }
         Ok(Nvptx {
             tables: tables::build(&features),
             features,
@@ -84,7 +89,7 @@ impl Target for Nvptx {
         use RmwOp::*;
         let since = match (operation, memory.ty.bits()) {
             (None | Some(Xchg), 32 | 64) => Since::ALWAYS,
-            (None | Some(Xchg), 128) => Since::WIDE_ATOMICS,
+            (None | Some(Xchg), 128) => return self.features.can_rise_to(Since::WIDE_ATOMICS),
             (Some(Add | Sub | And | Or | Xor | Max | Min | UMax | UMin), 32 | 64)
                 if !memory.ty.is_vector() =>
             {
@@ -137,6 +142,10 @@ impl Target for Nvptx {
 
     fn lower(&self, builder: &mut dyn Builder, node: Request<'_>) -> Lowered {
         lower::lower(&self.features, builder, node)
+    }
+
+    fn emitted_name(&self, module: &Module, function: FunctionId) -> String {
+        symbols::Names::new(module).functions[function].to_string()
     }
 
     fn emit(&self, module: &Module, options: &Options) -> Result<Output> {

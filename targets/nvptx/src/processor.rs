@@ -67,8 +67,15 @@ pub const PROCESSORS: &[Processor] = &[
     processor("sm_121f", 121, 88, "Blackwell (GB10), with its family's features"),
 ];
 
-/// The PTX versions: for each major number, the last minor one.
-const PTX_VERSIONS: [(u32, u32); 6] = [(4, 3), (5, 0), (6, 5), (7, 8), (8, 8), (9, 2)];
+/// The PTX versions: for each major number that is complete, the last minor one. Every later version is accepted.
+const PTX_VERSIONS: [(u32, u32); 5] = [(4, 3), (5, 0), (6, 5), (7, 8), (8, 8)];
+
+/// The version in a feature's name, such as `ptx87`.
+pub(crate) fn ptx_version(name: &str) -> Option<u32> {
+    let ptx: u32 = name.strip_prefix("ptx")?.parse().ok()?;
+    let is_listed = |&(major, last): &(u32, u32)| ptx / 10 == major && ptx % 10 <= last;
+    (ptx >= 90 || PTX_VERSIONS.iter().any(is_listed)).then_some(ptx)
+}
 
 /// The version that is used if none is named and the processor needs no later one. CUDA 11.8's drivers read it.
 const DEFAULT_PTX: u32 = 78;
@@ -93,6 +100,10 @@ impl Since {
     pub const PACKED_INTEGERS: Since = Since(90, 80);
     pub const WIDE_REGISTERS: Since = Since(70, 83);
     pub const WIDE_ATOMICS: Since = Since(90, 84);
+    pub const UNFLUSHED_ATOMICS: Since = Since(90, 94);
+    pub const MEMORY_MAPPED_IO: Since = Since(70, 82);
+    pub const BLOCKS_ARE_CLUSTERS: Since = Since(90, 90);
+    pub const LARGE_PARAMETERS: Since = Since(70, 81);
     pub const ONE_WAY_FENCES: Since = Since(90, 86);
     pub const WIDE_ACCESSES: Since = Since(100, 88);
     pub const DYNAMIC_STACK: Since = Since(52, 73);
@@ -107,7 +118,7 @@ impl Since {
 pub(crate) struct Features {
     pub processor: Processor,
     pub ptx: u32,
-    /// Whether the user named the version. If not, it rises to what the module's intrinsics need.
+    /// Whether the user named the version. If not, it rises to what the module needs.
     pub is_ptx_fixed: bool,
     pub pointer_bits: u32,
     /// Whether the triple names OpenCL's driver and not CUDA's.
@@ -133,14 +144,7 @@ impl Features {
             .filter(|feature| !feature.is_empty())
         {
             let name = feature.trim_start_matches(['+', '-']);
-            let version = name
-                .strip_prefix("ptx")
-                .and_then(|digits| digits.parse::<u32>().ok());
-            match version.filter(|ptx| {
-                PTX_VERSIONS
-                    .iter()
-                    .any(|&(major, last)| ptx / 10 == major && ptx % 10 <= last)
-            }) {
+            match ptx_version(name) {
                 Some(version) if !feature.starts_with('-') => named = named.max(Some(version)),
                 Some(_) => {}
                 None if name == "relaxed-rmw" => has_relaxed_rmw = !feature.starts_with('-'),
@@ -177,6 +181,11 @@ impl Features {
     #[inline]
     pub fn has(&self, since: Since) -> bool {
         self.processor.capability >= since.0 && self.ptx >= since.1
+    }
+
+    /// Whether the instruction exists, in a later version if none was named. Its use must then raise the version.
+    pub fn can_rise_to(&self, since: Since) -> bool {
+        self.processor.capability >= since.0 && (self.ptx >= since.1 || !self.is_ptx_fixed)
     }
 
     /// The PTX version that a module with `what` in it must declare.

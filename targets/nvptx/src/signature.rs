@@ -8,7 +8,7 @@ use warpwave_core::ir::{
 use warpwave_core::{Error, Result};
 
 use crate::processor::{Features, Since};
-use crate::symbols::{linkage, state_space};
+use crate::symbols::{Local, Names, linkage, state_space};
 use crate::text::{Print, put, typed, untyped};
 
 /// PTX allows no parameter a larger alignment.
@@ -32,18 +32,19 @@ pub(crate) enum Param {
 impl Param {
     pub fn new(module: &Module, ty: TypeId, attributes: ParamAttributes, is_kernel: bool) -> Param {
         let types = &module.types;
-        let bytes = |ty: TypeId, stated: Option<Align>| match types.size(ty) {
+        let bytes = |ty: TypeId, align: Align| match types.size(ty) {
             0 => Param::Empty,
             size => Param::Bytes {
                 size,
-                align: types
-                    .align(ty)
-                    .max(stated.unwrap_or_default())
-                    .min(MAX_PARAM_ALIGN),
+                align: align.min(MAX_PARAM_ALIGN),
             },
         };
         if let Some(pointee) = kernel_pointee(attributes).filter(|_| is_kernel) {
-            return bytes(pointee, attributes.align.max(attributes.stack_align));
+            let stated = attributes.align.max(attributes.stack_align);
+            return bytes(
+                pointee,
+                types.align(pointee).max(stated.unwrap_or_default()),
+            );
         }
         match types[ty] {
             Type::Int(..=64) | Type::Float | Type::Double | Type::Pointer(_) => {
@@ -52,7 +53,7 @@ impl Param {
                     bits: bits.max(if is_kernel { 8 } else { 32 }),
                 }
             }
-            _ => bytes(ty, attributes.stack_align),
+            _ => bytes(ty, attributes.stack_align.unwrap_or(types.align(ty))),
         }
     }
 
@@ -116,6 +117,17 @@ impl Prototype {
         )
     }
 
+    /// The size of the parameters, each at its alignment.
+    pub fn bytes(&self) -> u64 {
+        self.params.iter().fold(0, |end, param| match *param {
+            Param::Empty => end,
+            Param::Scalar { bits } => {
+                end.next_multiple_of(u64::from(bits / 8)) + u64::from(bits / 8)
+            }
+            Param::Bytes { size, align } => align.round_up(end) + size.min(u32::MAX.into()),
+        })
+    }
+
     /// The parameters that are declared, each with its number in the IR.
     pub fn declared(&self) -> impl Iterator<Item = (Param, u32)> {
         self.params
@@ -126,31 +138,12 @@ impl Prototype {
     }
 }
 
-/// The name of a variable in the `.param` space.
-#[derive(Clone, Copy)]
-pub(crate) enum ParamName<'a> {
-    Own { function: &'a str, index: u32 },
-    OwnResult,
-    Outgoing(u32),
-    CallResult,
-}
-
-impl Print for ParamName<'_> {
-    fn print(&self, out: &mut Vec<u8>) {
-        match *self {
-            ParamName::Own { function, index } => put!(*out, function, "_param_", index),
-            ParamName::OwnResult => put!(*out, "func_retval0"),
-            ParamName::Outgoing(index) => put!(*out, "param", index),
-            ParamName::CallResult => put!(*out, "retval0"),
-        }
-    }
-}
-
 /// Everything from `.func` or `.entry` to the body's opening brace or the declaration's semicolon.
 pub(crate) fn write_header(
     out: &mut Vec<u8>,
     module: &Module,
     features: &Features,
+    names: &Names<'_>,
     function: &Function,
     name: &str,
     prototype: &Prototype,
@@ -172,7 +165,7 @@ pub(crate) fn write_header(
     }
     if prototype.result != Param::Empty {
         put!(*out, "(");
-        prototype.result.declare(out, &ParamName::OwnResult);
+        prototype.result.declare(out, &names.local(Local::Result));
         put!(*out, ") ");
     }
     put!(*out, name, "(");
@@ -180,10 +173,10 @@ pub(crate) fn write_header(
     let mut separator = "\n\t";
     for (param, index) in prototype.declared() {
         put!(*out, std::mem::replace(&mut separator, ",\n\t"));
-        let name = ParamName::Own {
+        let name = names.local(Local::Param {
             function: name,
             index,
-        };
+        });
         match param {
             Param::Scalar { .. } if function.is_kernel() => {
                 write_kernel_scalar(
@@ -221,12 +214,13 @@ pub(crate) fn write_linked_header(
     out: &mut Vec<u8>,
     module: &Module,
     features: &Features,
+    names: &Names<'_>,
     function: &Function,
     name: &str,
     prototype: &Prototype,
 ) -> Result<()> {
     put!(*out, linkage(&function.symbol, function.body.is_some()));
-    write_header(out, module, features, function, name, prototype)
+    write_header(out, module, features, names, function, name, prototype)
 }
 
 fn write_kernel_scalar(
@@ -263,19 +257,44 @@ const DIRECTIVES: [(&str, &str, Since); 6] = [
     ("nvvm.maxntid", "\n.maxntid ", Since::ALWAYS),
     ("nvvm.minctasm", "\n.minnctapersm ", Since::ALWAYS),
     ("nvvm.maxnreg", "\n.maxnreg ", Since::ALWAYS),
-    (
-        "nvvm.cluster_dim",
-        "\n.explicitcluster\n.reqnctapercluster ",
-        Since::CLUSTERS,
-    ),
+    ("nvvm.cluster_dim", "\n.reqnctapercluster ", Since::CLUSTERS),
     ("nvvm.maxclusterrank", "\n.maxclusterrank ", Since::CLUSTERS),
 ];
 
+/// The most bytes of a kernel's parameters, before and since [`Since::LARGE_PARAMETERS`].
+const MAX_SMALL_PARAMETER_BYTES: u64 = 4352;
+const MAX_PARAMETER_BYTES: u64 = 32764;
+
+/// Returns the PTX version that the kernel's header needs.
 pub(crate) fn write_kernel_directives(
     out: &mut Vec<u8>,
     features: &Features,
     attributes: &Attributes,
-) {
+    prototype: &Prototype,
+) -> Result<u32> {
+    let mut version = match prototype.bytes() {
+        ..=MAX_SMALL_PARAMETER_BYTES => features.ptx,
+        bytes @ ..=MAX_PARAMETER_BYTES => features.version_for(
+            Since::LARGE_PARAMETERS,
+            &format!("a kernel with {bytes} bytes of parameters"),
+        )?,
+        _ => {
+            let message = format!("a kernel has at most {MAX_PARAMETER_BYTES} bytes of parameters");
+            return Err(Error::limit(message));
+        }
+    };
+    let has_size = |key| attributes.numbers(key).any(|size| size != 0);
+    if attributes.string("nvvm.blocksareclusters").is_some() {
+        if !has_size("nvvm.reqntid") || !has_size("nvvm.cluster_dim") {
+            return Err(Error::invalid(
+                "nvvm.blocksareclusters needs nvvm.reqntid and nvvm.cluster_dim",
+            ));
+        }
+        version = features.version_for(Since::BLOCKS_ARE_CLUSTERS, "nvvm.blocksareclusters")?;
+        put!(*out, "\n.blocksareclusters");
+    } else if attributes.string("nvvm.cluster_dim").is_some() && features.has(Since::CLUSTERS) {
+        put!(*out, "\n.explicitcluster");
+    }
     for (key, directive, since) in DIRECTIVES {
         let numbers: SmallVec<[u32; 3]> = attributes.numbers(key).take(3).collect();
         // ptxas takes no bound beside an exact size.
@@ -284,16 +303,9 @@ pub(crate) fn write_kernel_directives(
             "nvvm.maxclusterrank" => "nvvm.cluster_dim",
             _ => "",
         };
-        if numbers.is_empty()
-            || !features.has(since)
-            || attributes.numbers(exact).any(|size| size != 0)
-        {
-            continue;
-        }
-        if !numbers.contains(&0) {
+        if !numbers.is_empty() && !numbers.contains(&0) && features.has(since) && !has_size(exact) {
             put!(*out, directive, numbers[..]);
-        } else if key == "nvvm.cluster_dim" {
-            put!(*out, "\n.explicitcluster");
         }
     }
+    Ok(version)
 }

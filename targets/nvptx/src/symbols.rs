@@ -4,8 +4,10 @@ use std::borrow::Cow;
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashSet;
-use warpwave_core::ir::{FunctionId, GlobalId, Linkage, Module, Symbol, address_space};
+use warpwave_core::ir::{BlockId, FunctionId, GlobalId, Linkage, Module, Symbol, address_space};
 use warpwave_core::{Error, Result};
+
+use crate::text::{Print, put};
 
 /// The shared memory of all the blocks of a cluster.
 pub(crate) const CLUSTER_SPACE: u32 = 7;
@@ -45,6 +47,8 @@ pub(crate) struct Names<'a> {
     pub functions: PrimaryMap<FunctionId, Cow<'a, str>>,
     pub globals: PrimaryMap<GlobalId, Cow<'a, str>>,
     pub aliases: Vec<Cow<'a, str>>,
+    /// Ends the names of parameters, labels and frames, so that none hides a symbol. It is nearly always empty.
+    pub local_suffix: String,
 }
 
 impl<'a> Names<'a> {
@@ -75,23 +79,91 @@ impl<'a> Names<'a> {
             }
             name
         };
-        Names {
+        let mut names = Names {
             functions: functions().map(&mut name_of).collect(),
             globals: globals().map(&mut name_of).collect(),
             aliases: aliases().map(&mut name_of).collect(),
+            local_suffix: String::new(),
+        };
+        if names.all().any(looks_local) {
+            let endings: FxHashSet<_> = names
+                .all()
+                .filter_map(|name| name.rsplit('$').next())
+                .collect();
+            let unused = (0..=endings.len()).find(|number| !endings.contains(&*number.to_string()));
+            names.local_suffix =
+                format!("${}", unused.expect("there are more numbers than endings"));
+        }
+        names
+    }
+
+    fn all(&self) -> impl Iterator<Item = &str> {
+        let symbols = self.functions.values().chain(self.globals.values());
+        symbols.chain(&self.aliases).map(|name| &**name)
+    }
+
+    pub fn local(&'a self, local: Local<'a>) -> LocalName<'a> {
+        LocalName(local, &self.local_suffix)
+    }
+}
+
+/// What a function declares under a name that the compiler makes up.
+#[derive(Clone, Copy)]
+pub(crate) enum Local<'a> {
+    Param {
+        function: &'a str,
+        index: u32,
+    },
+    Result,
+    CallArgument(u32),
+    CallResult,
+    CallPrototype(u32),
+    Label(BlockId),
+    /// The `.local` array that holds the allocas.
+    Frame,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct LocalName<'a>(Local<'a>, &'a str);
+
+impl Print for LocalName<'_> {
+    fn print(&self, out: &mut Vec<u8>) {
+        match self.0 {
+            Local::Param { function, index } => put!(*out, function, "_param_", index),
+            Local::Result => put!(*out, "func_retval0"),
+            Local::CallArgument(index) => put!(*out, "param", index),
+            Local::CallResult => put!(*out, "retval0"),
+            Local::CallPrototype(number) => put!(*out, "prototype_", number),
+            Local::Label(block) => put!(*out, "$L__BB", block.as_u32()),
+            Local::Frame => put!(*out, "__local_depot"),
+        }
+        if !self.1.is_empty() {
+            put!(*out, self.1);
         }
     }
+}
+
+/// Whether some [`Local`] could have this name.
+fn looks_local(name: &str) -> bool {
+    let stem = name.trim_end_matches(|character: char| character.is_ascii_digit());
+    stem.ends_with("_param_")
+        || matches!(
+            stem,
+            "func_retval" | "param" | "retval" | "prototype_" | "$L__BB" | "__local_depot"
+        )
 }
 
 fn is_identifier_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$'
 }
 
+/// The words that ptxas keeps for itself.
+const RESERVED: [&str; 7] = ["", "_", "$", "WARP_SZ", "A7", "function_name", "inlined_at"];
+
 fn is_identifier(name: &str) -> bool {
-    !matches!(
-        name.as_bytes(),
-        [] | [b'_' | b'$'] | [b'0'..=b'9', ..] | b"WARP_SZ"
-    ) && name.bytes().all(is_identifier_byte)
+    name.bytes().all(is_identifier_byte)
+        && !name.starts_with(|first: char| first.is_ascii_digit())
+        && !RESERVED.contains(&name)
 }
 
 /// Spells each forbidden character `_$_`, as LLVM does.

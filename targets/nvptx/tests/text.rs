@@ -13,9 +13,13 @@ fn compile_with(cpu: &str, features: &str, options: &Options, ir: &str) -> Resul
 
 /// The PTX on one line, with single spaces.
 fn ptx(cpu: &str, ir: &str) -> String {
+    ptx_with(cpu, "", ir)
+}
+
+fn ptx_with(cpu: &str, features: &str, ir: &str) -> String {
     let mut options = Options::default();
     options.verify = true;
-    let text = String::from_utf8(compile_with(cpu, "", &options, ir).unwrap().bytes).unwrap();
+    let text = String::from_utf8(compile_with(cpu, features, &options, ir).unwrap().bytes).unwrap();
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
@@ -306,4 +310,135 @@ fn a_report_classifies_each_instruction() {
         .collect();
     use InstructionClass::*;
     assert_eq!(classes, [Memory, Float, Memory, Control]);
+}
+
+#[test]
+fn relaxing_covers_the_updates_that_become_loops() {
+    let ir = "define void @f(ptr %p, float %x) {
+                atomicrmw fmin ptr %p, float %x seq_cst
+                atomicrmw or ptr %p, i8 1 acq_rel
+                atomicrmw fadd ptr %p, float %x seq_cst
+                ret void
+              }";
+    let text = ptx_with("sm_80", "+relaxed-rmw", ir);
+    assert!(!text.contains("fence") && !text.contains(".acq"), "{text}");
+}
+
+#[test]
+fn an_atomic_sum_is_guarded_only_where_it_could_flush_wrongly() {
+    let sum = |features, attributes: &str, space: u32, addend: &str| {
+        let ir = format!(
+            "define void @f(ptr addrspace({space}) %p, float %x) {attributes} {{
+               atomicrmw fadd ptr addrspace({space}) %p, float {addend} monotonic
+               ret void
+             }}"
+        );
+        let text = ptx_with("sm_90", features, &ir);
+        [".add.f32", ".cas.", ".add.noftz.f32"].map(|piece| text.contains(piece))
+    };
+    let flushing = r#""denormal-fp-math-f32"="preserve-sign""#;
+    assert_eq!(sum("", "", 1, "%x"), [true, true, false]);
+    assert_eq!(sum("", "", 0, "0.0"), [false, true, false]);
+    assert_eq!(sum("", "", 1, "1.0"), [true, false, false]);
+    assert_eq!(sum("", "", 3, "%x"), [true, false, false]);
+    assert_eq!(sum("", flushing, 1, "%x"), [true, false, false]);
+    assert_eq!(sum("+ptx94", "", 1, "%x"), [false, false, true]);
+    let own = "define void @f(ptr %p, float %x) {
+                 call float @llvm.nvvm.atomic.load.add.f32.p0(ptr %p, float %x)
+                 ret void
+               }";
+    assert!(!ptx("sm_90", own).contains(".cas."));
+}
+
+#[test]
+fn relaxed_volatile_accesses_are_memory_mapped() {
+    let ir = "define void @f(ptr addrspace(1) %device, ptr %other) {
+                %v = load atomic volatile i16, ptr addrspace(1) %device unordered, align 2
+                store atomic volatile i16 %v, ptr %other monotonic, align 2
+                ret void
+              }";
+    assert_in_order(
+        &ptx("sm_80", ir),
+        &[
+            ".version 8.2",
+            "ld.mmio.relaxed.sys.global",
+            "st.volatile.b16",
+        ],
+    );
+    assert_in_order(&ptx_with("sm_80", "+ptx81", ir), &["ld.volatile.global"]);
+}
+
+#[test]
+fn a_grid_of_clusters_is_declared_or_refused() {
+    let ir = r#"define ptx_kernel void @k() "nvvm.reqntid"="64" "nvvm.cluster_dim"="4" "nvvm.blocksareclusters" { ret void }"#;
+    let text = ptx("sm_90", ir);
+    assert_in_order(
+        &text,
+        &[".version 9.0", ".blocksareclusters", ".reqnctapercluster 4"],
+    );
+    assert!(!text.contains(".explicitcluster"));
+    assert_refused("sm_80", "", ir, ErrorKind::Unsupported, "sm_90");
+    assert_refused("sm_90", "+ptx88", ir, ErrorKind::Unsupported, "+ptx90");
+    assert_refused(
+        "sm_90",
+        "",
+        &ir.replace("reqntid", "maxntid"),
+        ErrorKind::Invalid,
+        "reqntid",
+    );
+}
+
+#[test]
+fn the_version_rises_to_what_the_module_needs() {
+    let swap = "define void @f(ptr %p, i128 %x) { cmpxchg ptr %p, i128 0, i128 %x monotonic monotonic ret void }";
+    assert_in_order(&ptx("sm_90", swap), &[".version 8.4", ".cas.b128"]);
+    let large = "define ptx_kernel void @k(ptr byval([2000 x i32]) %p) { ret void }";
+    assert_in_order(&ptx("sm_80", large), &[".version 8.1"]);
+    assert_refused(
+        "sm_80",
+        "+ptx80",
+        large,
+        ErrorKind::Unsupported,
+        "8000 bytes",
+    );
+    assert_in_order(&ptx_with("sm_80", "+ptx101", ""), &[".version 10.1"]);
+}
+
+#[test]
+fn an_indirect_call_has_the_stated_alignments() {
+    let ir = "define void @f(ptr %callee) {
+                %r = call [2 x i16] %callee(i32 0, <4 x i32> zeroinitializer), !callalign !0
+                ret void
+              }
+              !0 = !{i32 32, i32 131080}";
+    let prototype =
+        ".callprototype (.param .align 32 .b8 _[4]) _ (.param .b32 _, .param .align 8 .b8 _[16])";
+    assert_in_order(&ptx("sm_80", ir), &[prototype]);
+}
+
+#[test]
+fn narrow_integers_travel_zero_extended() {
+    let ir = "declare void @g(i8, i24, i8 signext)
+              define i16 @f() { call void @g(i8 -1, i24 -1, i8 -1) ret i16 -2 }";
+    let expected = [
+        "[param0], 255;",
+        "[param1], 16777215;",
+        "[param2], -1;",
+        "[func_retval0], 65534;",
+    ];
+    assert_in_order(&ptx("sm_80", ir), &expected);
+}
+
+#[test]
+fn shared_arrays_are_not_padded_where_room_is_short() {
+    let with_words = |words: u32| {
+        let ir = format!(
+            "@odd = internal addrspace(3) global [5 x i32] poison
+             @rest = internal addrspace(3) global [{words} x i32] poison
+             define void @f() {{ store i32 0, ptr addrspace(3) @odd store i32 0, ptr addrspace(3) @rest ret void }}"
+        );
+        ptx("sm_80", &ir)
+    };
+    assert_in_order(&with_words(100), &[".align 16 .b8 rest"]);
+    assert_in_order(&with_words(12283), &[".align 4 .b8 rest"]);
 }

@@ -6,14 +6,20 @@ use warpwave_core::dag::Memory;
 use warpwave_core::ir::BinaryOp::{self, Add, And, LShr, Or, Shl, Sub, Xor};
 use warpwave_core::ir::IntPredicate::{Eq, Ne, Uge, Ugt};
 use warpwave_core::ir::{
-    Access, AccessFlags, Align, CallAttributesId, CastOp, Constant, Function, FunctionId, InstId,
-    Intrinsic, Module, Op, Ordering, RmwOp, Symbol, Type, TypeId, Value, address_space,
+    Access, AccessFlags, Align, CallAttributesId, CastOp, Constant, FloatPredicate, Function,
+    FunctionId, InstId, Intrinsic, Module, Op, Ordering, RmwOp, Symbol, Type, TypeId, Value,
+    address_space,
 };
 use warpwave_core::target::IrRules;
 
 use crate::prepare::editor::{Editor, Step};
 
 pub(super) fn expand(editor: &mut Editor, inst: InstId) -> Result<Step> {
+    if let Op::AtomicRmw(_, access) = &mut editor.body[inst].op
+        && editor.context.rules.relaxes_atomic_updates
+    {
+        access.ordering = Ordering::Monotonic;
+    }
     let (op, ty) = (editor.body[inst].op, editor.body[inst].ty);
     let (Op::AtomicRmw(_, access) | Op::CmpXchg(access)) = op else {
         return Ok(Step::Keep);
@@ -103,6 +109,9 @@ fn emulate(editor: &mut Editor, op: Op, ty: TypeId, operands: &[Value]) -> Resul
         Op::AtomicRmw(op, access) if !editor.has_atomic(Some(op), ty, pointer, access) => {
             Word::around(editor, pointer, ty, access)?.modify(editor, op, operand)
         }
+        Op::AtomicRmw(RmwOp::FAdd, access) if flushes_wrongly(editor, ty, pointer, access) => {
+            return add_without_flushing(editor, pointer, operand, access);
+        }
         Op::CmpXchg(access)
             if !editor.has_atomic(None, editor.type_of(operand), pointer, access) =>
         {
@@ -112,6 +121,57 @@ fn emulate(editor: &mut Editor, op: Op, ty: TypeId, operands: &[Value]) -> Resul
         }
         _ => return Ok(None),
     }))
+}
+
+/// Whether the target's atomic addition would flush subnormal numbers that the function keeps.
+fn flushes_wrongly(editor: &Editor, ty: TypeId, pointer: Value, access: Access) -> bool {
+    let spaces = editor.context.rules.flushing_atomic_spaces;
+    ty == TypeId::FLOAT
+        && editor
+            .address_space(pointer)
+            .is_some_and(|space| spaces.contains(&space))
+        && !access.flags.contains(AccessFlags::IGNORE_DENORMAL_MODE)
+        && !editor.context.options.flush_f32
+        && !editor.function().attributes.denormal_mode().flush_f32
+}
+
+/// The flushing instruction where it is exact, and else a loop.
+///
+/// It is exact for an addend of 2^-101 or more: a subnormal number is under half the distance to the addend's
+/// neighbours, so it cannot change the sum, and a sum that cancels is a multiple of 2^-125.
+fn add_without_flushing(
+    editor: &mut Editor,
+    pointer: Value,
+    addend: Value,
+    access: Access,
+) -> Result<Option<Value>> {
+    const LEAST_EXACT: u32 = (127 - 101) << 23;
+    let word = Word::around(editor, pointer, TypeId::FLOAT, access)?;
+    if let Some(bits) = editor.unsigned(addend) {
+        let is_tiny = bits as u32 & (u32::MAX >> 1) < LEAST_EXACT;
+        return Ok(is_tiny.then(|| word.add_tiny(editor, addend)));
+    }
+    // The branch may not depend on poison.
+    let addend = editor.emit(Op::Freeze, TypeId::FLOAT, &[addend]);
+    let magnitude = editor.intrinsic(Intrinsic::FAbs, &[addend]);
+    let least = editor.int(TypeId::FLOAT, LEAST_EXACT.into());
+    let is_exact = editor.emit(
+        Op::FCmp(FloatPredicate::Uge),
+        TypeId::I1,
+        &[magnitude, least],
+    );
+    let [old] = editor.choose(is_exact, |editor, is_exact| {
+        [if is_exact {
+            editor.emit(
+                Op::AtomicRmw(RmwOp::FAdd, access),
+                TypeId::FLOAT,
+                &[pointer, addend],
+            )
+        } else {
+            word.add_tiny(editor, addend)
+        }]
+    });
+    Ok(Some(old))
 }
 
 /// No other thread can see private memory.
@@ -324,6 +384,26 @@ impl Word {
             let replacement = self.insert(editor, guess, new);
             let (found, _) = self.swap(editor, guess, replacement);
             ([found], editor.icmp(Ne, found, guess))
+        });
+        self.extract(editor, old)
+    }
+
+    /// A tiny addend, above all zero, leaves most numbers as they are. A swap that fails on such a number has done
+    /// the addition, so contention does not keep the loop going.
+    fn add_tiny(&self, editor: &mut Editor, addend: Value) -> Value {
+        let sum = |editor: &mut Editor, word: Value| {
+            let old = self.extract(editor, word);
+            let new = apply(editor, RmwOp::FAdd, old, addend);
+            self.place(editor, new)
+        };
+        let guess = editor.zero(self.ty);
+        let replacement = sum(editor, guess);
+        let [old, _] = editor.repeat([guess, replacement], |editor, [guess, replacement]| {
+            let (found, _) = self.swap(editor, guess, replacement);
+            let next = sum(editor, found);
+            let has_failed = editor.icmp(Ne, found, guess);
+            let would_change = editor.icmp(Ne, found, next);
+            ([found, next], editor.binary(And, has_failed, would_change))
         });
         self.extract(editor, old)
     }

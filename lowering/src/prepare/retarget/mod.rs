@@ -73,6 +73,18 @@ pub(super) fn adapt_module(module: &mut Module, source: Vendor, target: &dyn Tar
         .values_mut()
         .filter(|function| !function.attributes.strings.is_empty())
     {
+        // The grid would count clusters, which the other vendor does not have.
+        if function
+            .attributes
+            .string("nvvm.blocksareclusters")
+            .is_some()
+        {
+            let message = format!(
+                "nvvm.blocksareclusters is not supported on {}",
+                target.processor()
+            );
+            return Err(Error::unsupported(message).at(function.symbol.position));
+        }
         adapt_attributes(&mut function.attributes, source);
     }
     if source == Vendor::Amd {

@@ -100,7 +100,9 @@ fn run(snippet: &Snippet, ties: &[Option<usize>], wave: &mut Wave) -> Result<(),
             values.push(cell.bits);
             tie.iter().for_each(|&output| values[output] = cell.bits);
         }
+        is_exact &= !snippet.reads_carry || step.thread.carry.unknown == 0;
         lanes.push(Lane {
+            carry: step.thread.carry.bits != 0,
             thread: step.thread.number,
             values,
         });
@@ -111,6 +113,12 @@ fn run(snippet: &Snippet, ties: &[Option<usize>], wave: &mut Wave) -> Result<(),
     snippet.run(launch, block, &mut lanes, &mut memory)?;
     let is_exact = memory.is_exact;
     for (lane, outputs) in wave.active_lanes().zip(lanes) {
+        if snippet.sets_carry {
+            wave.lane(lane).thread.carry = Cell {
+                unknown: (!is_exact).into(),
+                ..Cell::known(outputs.carry.into())
+            };
+        }
         results
             .iter()
             .zip(outputs.values)

@@ -1,7 +1,7 @@
 //! AMDGPU's raw buffer resources: a base address and a length, outside which loads give zero and stores do nothing.
 
 use warpwave_core::ValueType;
-use warpwave_core::ir::{DenormalMode, RmwOp};
+use warpwave_core::ir::{AccessFlags, DenormalMode, RmwOp};
 
 use super::super::cell::Cell;
 use super::super::execute::{Cells, Step, reinterpret};
@@ -88,7 +88,13 @@ pub(super) fn access(call: &mut Call, name: &str) -> Translated {
 }
 
 fn atomic(call: &mut Call, operation: &str) -> Translated {
-    let of = |op| Update::new(op, DenormalMode::default());
+    let of = |op| {
+        Update::new(
+            op,
+            AccessFlags::IGNORE_DENORMAL_MODE,
+            DenormalMode::default(),
+        )
+    };
     let (update, values) = match operation {
         "cmpswap" => (Update::CompareExchange, 2),
         "swap" => (Update::Exchange, 1),

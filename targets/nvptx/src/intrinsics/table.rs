@@ -44,6 +44,14 @@ const fn ordered(pattern: &'static str, template: &'static str) -> Row {
     }
 }
 
+/// An operation that follows a pointer or a handle, so that it may run only where the source runs it.
+const fn reading(pattern: &'static str, template: &'static str) -> Row {
+    Row {
+        effect: Effect::Reads,
+        ..pure(pattern, template)
+    }
+}
+
 /// An intrinsic that always becomes generic operations.
 const fn rewritten(pattern: &'static str, equivalent: Equivalent) -> Row {
     pure(pattern, "").or(equivalent)
@@ -240,7 +248,7 @@ const INTEGERS: &[Row] = &[
 
 #[rustfmt::skip]
 const MEMORY: &[Row] = &[
-    rewritten("ldu.global.(i|f|p)*", Equivalent::UniformLoad),
+    reading("ldu.global.(i|f|p)*", "").or(Equivalent::UniformLoad),
     pure("isspacep.(const|global|local|shared)", "isspacep.#1"),
     pure("isspacep.shared.cluster", "isspacep.shared::cluster").since(90, 78),
     pure("(mapa|getctarank)(|.shared.cluster=.shared::cluster)", "#1#2^1").since(90, 78),
@@ -286,10 +294,10 @@ const MEMORY: &[Row] = &[
     ).since(90, 80),
 
     rewritten("texsurf.handle.internal", Equivalent::Operand),
-    pure("istypep.(texture=texref|surface=surfref|sampler=samplerref)", "istypep.#1"),
-    pure("(txq|suq).(width|height|depth|array.size=array_size)", "#1.#2.b32 $0, [$1]"),
-    pure("(txq|suq).channel.(order|data.type=data_type)", "#1.channel_#2.b32 $0, [$1]"),
-    pure("txq.num.(samples|mipmap.levels=mipmap_levels)", "txq.num_#1.b32 $0, [$1]"),
+    reading("istypep.(texture=texref|surface=surfref|sampler=samplerref)", "istypep.#1"),
+    reading("(txq|suq).(width|height|depth|array.size=array_size)", "#1.#2.b32 $0, [$1]"),
+    reading("(txq|suq).channel.(order|data.type=data_type)", "#1.channel_#2.b32 $0, [$1]"),
+    reading("txq.num.(samples|mipmap.levels=mipmap_levels)", "txq.num_#1.b32 $0, [$1]"),
 ];
 
 #[rustfmt::skip]

@@ -7,7 +7,8 @@ use warpwave_core::target::{Slot, Slots};
 use warpwave_core::{Error, Result};
 
 use super::Selector;
-use crate::signature::{Param, ParamName, Prototype};
+use crate::signature::{Param, Prototype};
+use crate::symbols::{Local, LocalName};
 use crate::text::{Class, Offset, Operand, put, unsigned, untyped};
 
 /// The bits that a slot takes in its parameter, and the most that one access can move: fewer in a packed struct.
@@ -26,7 +27,7 @@ fn access_bits(param: Param, slot: Slot) -> (u32, u32) {
 }
 
 impl Selector<'_> {
-    fn load_slot(&mut self, id: NodeId, name: ParamName<'_>, param: Param, slot: Slot) {
+    fn load_slot(&mut self, id: NodeId, name: LocalName<'_>, param: Param, slot: Slot) {
         let (class, (bits, step)) = (Class::of(slot.ty), access_bits(param, slot));
         for shift in (0..bits).step_by(step as usize) {
             let mut part = self.allocate(class, 1);
@@ -66,7 +67,7 @@ impl Selector<'_> {
         }
     }
 
-    fn store_slot(&mut self, value: Operand, name: ParamName<'_>, param: Param, slot: Slot) {
+    fn store_slot(&mut self, value: Operand, name: LocalName<'_>, param: Param, slot: Slot) {
         let (class, (bits, step)) = (Class::of(slot.ty), access_bits(param, slot));
         for shift in (0..bits).step_by(step as usize) {
             let part = match value {
@@ -107,10 +108,7 @@ impl Selector<'_> {
 
     pub(super) fn argument(&mut self, id: NodeId, index: u32) {
         let slot = self.arguments[index as usize];
-        let name = ParamName::Own {
-            function: self.function_name(),
-            index: slot.param,
-        };
+        let name = self.param_name(slot.param);
         self.load_slot(id, name, self.prototype.params[slot.param as usize], slot);
     }
 
@@ -120,7 +118,12 @@ impl Selector<'_> {
         for (value, slot) in dag.operands(id).zip(self.slots(&[result])) {
             if dag[value].op != Op::Undef {
                 let value = self.bits(value);
-                self.store_slot(value, ParamName::OwnResult, self.prototype.result, slot);
+                self.store_slot(
+                    value,
+                    self.names.local(Local::Result),
+                    self.prototype.result,
+                    slot,
+                );
             }
         }
         put!(self.out, "\tret;\n");
@@ -168,25 +171,29 @@ impl Selector<'_> {
             .map(|value| self.bits(value))
             .collect();
 
+        let names = self.names;
+        let argument_name = |index| names.local(Local::CallArgument(index));
+        let result_name = names.local(Local::CallResult);
+        let prototype_name = names.local(Local::CallPrototype(id.index() as u32));
         put!(self.out, "\t{\n");
-        let names = prototype
+        let declared = prototype
             .declared()
-            .map(|(param, index)| (param, ParamName::Outgoing(index)));
-        let result = Some((prototype.result, ParamName::CallResult))
-            .filter(|&(param, _)| param != Param::Empty);
-        for (param, name) in names.chain(result) {
+            .map(|(param, index)| (param, argument_name(index)));
+        let result =
+            Some((prototype.result, result_name)).filter(|&(param, _)| param != Param::Empty);
+        for (param, name) in declared.chain(result) {
             put!(self.out, "\t");
             param.declare(&mut self.out, &name);
             put!(self.out, ";\n");
         }
         if pointer.is_some() {
-            self.call_prototype(id, &prototype);
+            self.call_prototype(prototype_name, &prototype);
         }
         let signature = module.signature(signature);
         for (value, slot) in values.into_iter().zip(self.slots(signature.params)) {
             self.store_slot(
                 value,
-                ParamName::Outgoing(slot.param),
+                argument_name(slot.param),
                 prototype.params[slot.param as usize],
                 slot,
             );
@@ -200,11 +207,11 @@ impl Selector<'_> {
             }
         );
         if result.is_some() {
-            put!(self.out, "(", ParamName::CallResult, "), ");
+            put!(self.out, "(", result_name, "), ");
         }
         let arguments: SmallVec<[_; 8]> = prototype
             .declared()
-            .map(|(_, index)| ParamName::Outgoing(index))
+            .map(|(_, index)| argument_name(index))
             .collect();
         if let Some(function) = direct {
             let name = self.refer_to(function);
@@ -215,27 +222,22 @@ impl Selector<'_> {
                 pointer,
                 ", (",
                 arguments[..],
-                "), prototype_",
-                id.index() as u32,
+                "), ",
+                prototype_name,
                 ";\n"
             );
         }
         for (result, slot) in dag.results(id).zip(self.slots(&[signature.result])) {
             if self.value(result).is_read {
-                self.load_slot(result, ParamName::CallResult, prototype.result, slot);
+                self.load_slot(result, result_name, prototype.result, slot);
             }
         }
         put!(self.out, "\t}\n");
         Ok(())
     }
 
-    fn call_prototype(&mut self, call: NodeId, prototype: &Prototype) {
-        put!(
-            self.out,
-            "\tprototype_",
-            call.index() as u32,
-            " : .callprototype ("
-        );
+    fn call_prototype(&mut self, name: LocalName<'_>, prototype: &Prototype) {
+        put!(self.out, "\t", name, " : .callprototype (");
         prototype.result.declare(&mut self.out, &"_");
         put!(self.out, ") _ (");
         for (position, (param, _)) in prototype.declared().enumerate() {

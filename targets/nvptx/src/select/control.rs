@@ -4,17 +4,14 @@ use warpwave_core::dag::{NodeId, Op};
 use warpwave_core::ir::{BlockId, Flags};
 
 use super::Selector;
-use crate::text::{Class, Operand, Print, Reg, put};
-
-struct Label(BlockId);
-
-impl Print for Label {
-    fn print(&self, out: &mut Vec<u8>) {
-        put!(*out, "$L__BB", self.0.as_u32());
-    }
-}
+use crate::symbols::{Local, LocalName};
+use crate::text::{Class, Operand, Reg, put};
 
 impl<'a> Selector<'a> {
+    fn label(&self, block: BlockId) -> LocalName<'a> {
+        self.names.local(Local::Label(block))
+    }
+
     fn live_params(&self, block: BlockId) -> impl Iterator<Item = NodeId> + use<'a> {
         let uses = self.uses;
         self.dag
@@ -60,7 +57,7 @@ impl<'a> Selector<'a> {
     pub(super) fn start_block(&mut self, block: BlockId) {
         let dag = self.dag;
         if self.scratch.is_labelled[block] {
-            put!(self.out, Label(block), ":\n");
+            put!(self.out, self.label(block), ":\n");
         } else {
             put!(self.out, "// %bb.", block.as_u32(), ":\n");
         }
@@ -128,7 +125,7 @@ impl<'a> Selector<'a> {
                     if sense == is_swapped { "\t@!" } else { "\t@" },
                     predicate,
                     " bra \t",
-                    Label(taken),
+                    self.label(taken),
                     ";\n"
                 );
                 self.scratch.is_labelled[taken] = true;
@@ -138,7 +135,7 @@ impl<'a> Selector<'a> {
         };
         self.pass_arguments(block, last);
         if last != next {
-            put!(self.out, "\tbra.uni \t", Label(last), ";\n");
+            put!(self.out, "\tbra.uni \t", self.label(last), ";\n");
             self.scratch.is_labelled[last] = true;
         }
     }

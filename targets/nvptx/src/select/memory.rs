@@ -140,6 +140,15 @@ impl<'a> Selector<'a> {
             self.fence(ordering, scope);
         }
         let is_volatile = flags.contains(AccessFlags::VOLATILE);
+        if is_volatile && !is_rmw && matches!(ordering, Ordering::Unordered | Ordering::Monotonic) {
+            // Only `.mmio` promises that the access is made exactly as written, and is never combined or cached.
+            let is_global = u32::from(memory.address_space) == address_space::GLOBAL;
+            if !is_global || !self.features.can_rise_to(Since::MEMORY_MAPPED_IO) {
+                return [".volatile", ""];
+            }
+            self.ptx_version = self.ptx_version.max(Since::MEMORY_MAPPED_IO.1);
+            return [".mmio.relaxed", ".sys"];
+        }
         let scope_name = self.scope(if is_volatile { Scope::System } else { scope });
         match (has_model && ordering != Ordering::NotAtomic, is_rmw) {
             (false, false) => [".volatile", ""],
@@ -268,6 +277,16 @@ impl<'a> Selector<'a> {
         Ok(())
     }
 
+    /// Whether an atomic addition of `f32` needs `.noftz`. Where that does not exist, preparation has guarded it.
+    fn keeps_subnormals(&self, memory: Memory) -> bool {
+        self.features.has(Since::UNFLUSHED_ATOMICS)
+            && !self.context.denormals.flush_f32
+            && !memory
+                .access
+                .flags
+                .contains(AccessFlags::IGNORE_DENORMAL_MODE)
+    }
+
     /// A read-modify-write, or with `None` a compare-and-swap.
     pub(super) fn atomic(
         &mut self,
@@ -282,6 +301,9 @@ impl<'a> Selector<'a> {
             ));
         }
         let (class, bits) = (Class::of(ty), ty.bits());
+        if bits == 128 {
+            self.require(Since::WIDE_ATOMICS, "an atomic operation on 128 bits")?;
+        }
         let (name, suffix) = match operation {
             None => (".cas", class.suffix()),
             Some(RmwOp::Xchg) => (".exch", class.suffix()),
@@ -296,7 +318,8 @@ impl<'a> Selector<'a> {
             Some(RmwOp::UIncWrap) => (".inc", unsigned(bits)),
             Some(RmwOp::UDecWrap) => (".dec", unsigned(bits)),
             Some(RmwOp::FAdd) => (
-                if ty.element_bits() == 16 {
+                if ty.element_bits() == 16 || ty == ValueType::F32 && self.keeps_subnormals(memory)
+                {
                     ".add.noftz"
                 } else {
                     ".add"
@@ -324,10 +347,6 @@ impl<'a> Selector<'a> {
                     .into(),
                 _ => source,
             });
-        }
-        let mut memory = memory;
-        if self.features.has_relaxed_rmw && operation.is_some() {
-            memory.access.ordering = Ordering::Monotonic;
         }
         let [semantics, scope] = self.start_ordered(memory, true, true);
         let old = self.allocate(class, 1);

@@ -26,11 +26,8 @@ use crate::intrinsics::Intrinsic;
 use crate::processor::{Features, Since};
 use crate::report::report;
 use crate::signature::{Prototype, write_kernel_directives, write_linked_header};
-use crate::symbols::Names;
+use crate::symbols::{Local, LocalName, Names};
 use crate::text::{Class, Reg, put};
-
-/// The `.local` array that holds a function's frame.
-const FRAME: &str = "__local_depot";
 
 pub(crate) struct SelectedFunction {
     /// The signature and the declarations.
@@ -150,6 +147,11 @@ impl<'a> Selector<'a> {
 
     fn function_name(&self) -> &'a str {
         &self.names.functions[self.context.id]
+    }
+
+    fn param_name(&self, index: u32) -> LocalName<'a> {
+        let function = self.function_name();
+        self.names.local(Local::Param { function, index })
     }
 
     /// Notes that the function uses `what`, or refuses it if the processor or the PTX version lacks it.
@@ -326,12 +328,24 @@ impl<'a> Selector<'a> {
             &mut text,
             module,
             self.features,
+            self.names,
             function,
             self.function_name(),
             &self.prototype,
         )?;
         if function.is_kernel() {
-            write_kernel_directives(&mut text, self.features, &function.attributes);
+            let version = write_kernel_directives(
+                &mut text,
+                self.features,
+                &function.attributes,
+                &self.prototype,
+            )
+            .map_err(|error| {
+                error
+                    .at(function.symbol.position)
+                    .in_function(function.name())
+            })?;
+            self.ptx_version = self.ptx_version.max(version);
         }
         put!(text, "\n{\n");
         let frame = self.dag.frame;
@@ -341,7 +355,7 @@ impl<'a> Selector<'a> {
                 "\t.local .align ",
                 frame.align.bytes(),
                 " .b8 \t",
-                FRAME,
+                self.names.local(Local::Frame),
                 "[",
                 frame.size,
                 "];\n"

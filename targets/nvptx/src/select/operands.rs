@@ -5,8 +5,9 @@ use warpwave_core::ValueType;
 use warpwave_core::dag::{NodeId, Op, sign_extend};
 use warpwave_core::ir::address_space;
 
-use super::{FRAME, Selector};
-use crate::signature::{ParamName, kernel_pointee};
+use super::Selector;
+use crate::signature::{Param, kernel_pointee};
+use crate::symbols::{Local, LocalName, PARAM_SPACE};
 use crate::text::{Class, Offset, Operand, Print, Reg, put, unsigned};
 
 /// What an address starts from.
@@ -14,7 +15,7 @@ use crate::text::{Class, Offset, Operand, Print, Reg, put, unsigned};
 pub(super) enum Base<'a> {
     Register(Reg),
     Symbol(&'a str),
-    Param(ParamName<'a>),
+    Local(LocalName<'a>),
 }
 
 impl Print for Base<'_> {
@@ -22,7 +23,7 @@ impl Print for Base<'_> {
         match self {
             Base::Register(register) => register.print(out),
             Base::Symbol(name) => name.print(out),
-            Base::Param(name) => name.print(out),
+            Base::Local(name) => name.print(out),
         }
     }
 }
@@ -116,17 +117,15 @@ impl<'a> Selector<'a> {
                 let space = self.context.module.globals[global].address_space;
                 Some((Base::Symbol(&self.names.globals[global]), 0, space))
             }
-            Op::FrameAddress(offset) => {
-                Some((Base::Symbol(FRAME), offset.into(), address_space::PRIVATE))
-            }
+            Op::FrameAddress(offset) => Some((
+                Base::Local(self.names.local(Local::Frame)),
+                offset.into(),
+                address_space::PRIVATE,
+            )),
             Op::Argument(slot) if self.context.function.is_kernel() => {
                 let index = self.arguments[slot as usize].param;
                 kernel_pointee(self.context.function.attributes.param(index as usize))?;
-                let name = ParamName::Own {
-                    function: self.function_name(),
-                    index,
-                };
-                Some((Base::Param(name), 0, crate::symbols::PARAM_SPACE))
+                Some((Base::Local(self.param_name(index)), 0, PARAM_SPACE))
             }
             _ => None,
         }
@@ -176,8 +175,9 @@ impl<'a> Selector<'a> {
             (Op::FrameAddress(_), _) if self.dag.frame.size == 0 => {
                 self.copy(register, Operand::Int(0))
             }
-            (_, Some((Base::Param(ParamName::Own { index, .. }), ..)))
-                if self.prototype.params[index as usize] == crate::signature::Param::Empty =>
+            (Op::Argument(slot), Some(_))
+                if self.prototype.params[self.arguments[slot as usize].param as usize]
+                    == Param::Empty =>
             {
                 self.copy(register, Operand::Int(0));
             }

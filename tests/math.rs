@@ -1,0 +1,51 @@
+//! The floating-point operations whose results `diff` leaves open, or bounds only loosely.
+
+use libtest_mimic::Trial;
+use warpwave::run::{Argument, Launch, RunOptions, run};
+
+fn an_approximate_remainder_keeps_its_special_cases() {
+    let ir = "define ptx_kernel void @k(ptr addrspace(1) %p) {
+                %both = load <8 x float>, ptr addrspace(1) %p
+                %x = shufflevector <8 x float> %both, <8 x float> poison, <4 x i32> <i32 0, i32 1, i32 2, i32 3>
+                %y = shufflevector <8 x float> %both, <8 x float> poison, <4 x i32> <i32 4, i32 5, i32 6, i32 7>
+                %rest = frem afn <4 x float> %x, %y
+                store <4 x float> %rest, ptr addrspace(1) %p
+                ret void
+              }";
+    let bytes = |values: &[f32]| {
+        values
+            .iter()
+            .flat_map(|value| value.to_le_bytes())
+            .collect::<Vec<_>>()
+    };
+    let operands = [
+        3.0,
+        -5.0,
+        -4.0,
+        7.0,
+        f32::INFINITY,
+        f32::NEG_INFINITY,
+        2.0,
+        4.0,
+    ];
+    let launch = Launch::new(
+        "k",
+        [1; 3],
+        [1; 3],
+        vec![Argument::Buffer(bytes(&operands))],
+    );
+    for cpu in ["sm_90", "gfx1100"] {
+        let mut options = RunOptions::default();
+        options.cpu = Some(cpu.to_owned());
+        let outputs = run(ir.as_bytes(), &options, &launch).unwrap();
+        assert_eq!(
+            outputs.buffers[0].as_ref().unwrap()[..16],
+            bytes(&[3.0, -5.0, -0.0, 3.0]),
+            "{cpu}"
+        );
+    }
+}
+
+pub fn trials() -> Vec<Trial> {
+    crate::trials![an_approximate_remainder_keeps_its_special_cases,]
+}
