@@ -307,6 +307,14 @@ impl Opcode {
         )
     }
 
+    /// Whether it converts from an 8-bit floating-point format.
+    pub const fn widens_float8(self) -> bool {
+        matches!(
+            self,
+            Self::VCvtF32Fp8 | Self::VCvtF32Bf8 | Self::VCvtPkF32Fp8 | Self::VCvtPkF32Bf8
+        )
+    }
+
     /// The `op_sel_hi` with which a packed instruction works on both halves in place.
     pub fn usual_op_sel_hi(self) -> u8 {
         let row = self.row();

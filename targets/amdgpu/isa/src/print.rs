@@ -398,11 +398,7 @@ impl Printer<'_> {
     }
 
     fn sdwa(&mut self, sdwa: Sdwa, format: Format) {
-        let widens_fp8 = matches!(
-            self.inst.opcode,
-            Opcode::VCvtF32Fp8 | Opcode::VCvtF32Bf8 | Opcode::VCvtPkF32Fp8 | Opcode::VCvtPkF32Bf8
-        );
-        if format != Format::Vopc && !widens_fp8 {
+        if format != Format::Vopc && !self.inst.opcode.widens_float8() {
             self.put(" dst_sel:")
                 .put(sdwa.result.into())
                 .put(" dst_unused:")

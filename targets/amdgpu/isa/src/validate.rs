@@ -171,7 +171,7 @@ impl Inst {
             if let Operand::Literal(bits) = source {
                 require(literal == Some(bits), Problem::Literal)?;
                 require(
-                    spec.ty.bits() > 16 || bits <= 0xffff,
+                    spec.ty.bits() > 16 || (-0x8000..=0xffff).contains(&(bits as i32)),
                     Problem::Source(index),
                 )?;
             }

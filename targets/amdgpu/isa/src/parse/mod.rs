@@ -13,7 +13,7 @@ use thiserror::Error;
 use crate::syntax::Slot;
 use crate::{
     Encoding, Extension, Flags, Format, Generation, Inst, InvalidInst, Kind, Opcode, Operand, Sdwa,
-    Switches,
+    Switches, ValueType,
 };
 
 /// A valid instruction.
@@ -34,6 +34,8 @@ pub enum ParseError {
     Operand(String),
     #[error("invalid modifier `{0}`")]
     Modifier(String),
+    #[error("`{0}` has several encodings")]
+    Ambiguous(String),
     #[error(transparent)]
     Invalid(#[from] InvalidInst),
 }
@@ -80,7 +82,7 @@ fn tokens(line: &str) -> SmallVec<[&str; 12]> {
         .collect()
 }
 
-/// A decimal, hexadecimal or binary integer.
+/// A decimal, hexadecimal, binary or, with a leading zero, octal integer.
 fn integer(text: &str) -> Option<i64> {
     let text = text.trim();
     let (is_negative, digits) = text
@@ -88,7 +90,8 @@ fn integer(text: &str) -> Option<i64> {
         .map_or((false, text), |digits| (true, digits));
     let (radix, digits) = match digits.split_at_checked(2) {
         Some(("0x" | "0X", digits)) => (16, digits),
-        Some(("0b", digits)) => (2, digits),
+        Some(("0b" | "0B", digits)) => (2, digits),
+        Some(_) if digits.starts_with('0') => (8, digits),
         _ => (10, digits),
     };
     let magnitude = u64::from_str_radix(digits, radix).ok()? as i64;
@@ -139,9 +142,6 @@ pub fn parse(line: &str, generation: Generation) -> Result<Parsed<'_>, ParseErro
             .map(|()| Parsed { inst, label: None })
             .map_err(Into::into);
     };
-    if is_sdwa {
-        inst.extension = Extension::Sdwa(Sdwa::default());
-    }
     let row = opcode.row();
     let is_optional_atomic = matches!(row.kind, Kind::Atomic(..)) && form.format != Format::Ds;
     let has_result =
@@ -164,6 +164,9 @@ pub fn parse(line: &str, generation: Generation) -> Result<Parsed<'_>, ParseErro
         format: form.format,
         widths: SmallVec::new(),
     };
+    if is_sdwa {
+        parser.sdwa();
+    }
     let mut label = None;
     for slot in slots {
         let is_spread = slot == Slot::Immediate && immediates::takes_several_tokens(opcode);
@@ -209,7 +212,54 @@ pub fn parse(line: &str, generation: Generation) -> Result<Parsed<'_>, ParseErro
         }
     }
     inst.validate(generation)?;
+    if is_ambiguous(&inst, is_sdwa, rest, generation) {
+        return Err(ParseError::Ambiguous(line.into()));
+    }
     Ok(Parsed { inst, label })
+}
+
+/// Whether the text leaves a choice of encodings, which LLVM's assembler makes by rules that are not followed here.
+fn is_ambiguous(inst: &Inst, names_sdwa: bool, modifiers: &[&str], generation: Generation) -> bool {
+    let row = inst.opcode.row();
+    let format = inst.opcode.form(generation).map(|form| form.format);
+    let leaves_encoding_open = format.is_some_and(Format::has_two_encodings)
+        && inst.encoding != Encoding::Long
+        && !names_sdwa;
+    // The sign of a constant may be folded into it.
+    let mut signs = inst.modifiers.neg | inst.modifiers.abs;
+    if let Extension::Sdwa(Sdwa {
+        sign_extend: [first, second],
+        ..
+    }) = inst.extension
+    {
+        signs |= u8::from(first) | u8::from(second) << 1;
+    }
+    let signs_a_constant = (0..)
+        .zip(inst.sources)
+        .any(|(index, source)| source.is_constant() && signs >> index & 1 != 0);
+    // Of the integer operations only sums clamp in the long encoding. The others would need SDWA.
+    let mnemonic = inst.opcode.mnemonic(generation);
+    let clamps_bits = inst.has_switch(Switches::CLAMP)
+        && inst.extension == Extension::None
+        && !row.sources[0].ty.is_float()
+        && !(mnemonic.starts_with("v_add") || mnemonic.starts_with("v_sub"));
+    // An integer beside a half may be read as a half.
+    let differs_as_half = |bits: u32| {
+        bits > 0xffff || bits > 64 && Operand::inline(bits.into(), ValueType::F16).is_some()
+    };
+    let mixes_constants = row.sources[0].ty == ValueType::F16
+        && matches!(row.sources[1].ty, ValueType::B16 | ValueType::I16)
+        && matches!(inst.sources[1], Operand::Literal(bits) if differs_as_half(bits));
+    let has_empty_offset = format == Some(Format::Smem)
+        && inst.immediate == 0
+        && modifiers.iter().any(|word| word.starts_with("offset"));
+    let has_idle_modifier = row.sources().is_empty()
+        && (inst.has_switch(Switches::NT)
+            || row.unit.is_vector_alu() && inst.extension != Extension::None);
+    leaves_encoding_open && (signs_a_constant || clamps_bits)
+        || mixes_constants
+        || has_empty_offset
+        || has_idle_modifier
 }
 
 struct Parser<'a> {

@@ -2,7 +2,7 @@
 
 use super::{Parser, number};
 use crate::syntax::{DPP_FAMILIES, OMOD_NAMES, cache_switch_names};
-use crate::{Dpp, Extension, Flags, Format, Kind, Switches};
+use crate::{Dpp, Encoding, Extension, Flags, Format, Generation, Kind, Switches};
 
 /// Packs the entries of `[a,b,...]`, each of `width` bits, from the lowest bits up.
 fn fields(list: &str, width: u32, most: usize) -> Option<u32> {
@@ -46,7 +46,11 @@ impl Parser<'_> {
             "gds" if inst.opcode.row().has(Flags::GLOBAL_SYNC) => {}
             "op_sel" if self.format == Format::Vop3p => inst.modifiers.op_sel = mask()?,
             "op_sel" => {
-                let (mask, sources) = (mask()?, inst.op_sel_sources());
+                let sources = inst.op_sel_sources();
+                let mask = fields(value, 1, usize::from(sources) + 1)? as u8;
+                if inst.encoding == Encoding::Shortest {
+                    inst.encoding = Encoding::Long;
+                }
                 inst.modifiers.op_sel |= mask & ((1 << sources) - 1) | (mask >> sources & 1) << 3;
             }
             "op_sel_hi" => inst.modifiers.op_sel_hi = mask()?,
@@ -85,16 +89,19 @@ impl Parser<'_> {
 
     fn dpp(&mut self, name: &str, value: &str) -> Option<()> {
         let mask = || number::<u8>(value).filter(|&mask| mask < 16);
+        let flag = || mask().filter(|&bit| bit < 2).map(|bit| bit == 1);
         match (name, &mut self.inst.extension) {
             ("row_mask", Extension::Dpp(dpp)) => dpp.row_mask = mask()?,
             ("bank_mask", Extension::Dpp(dpp)) => dpp.bank_mask = mask()?,
-            // Both `bound_ctrl:0` and `bound_ctrl:1` set the bit.
-            ("bound_ctrl", Extension::Dpp(dpp)) => dpp.bound_control = mask()? <= 1,
+            // Before RDNA3 the bit was spelled `bound_ctrl:0`, so both values set it there.
+            ("bound_ctrl", Extension::Dpp(dpp)) => {
+                dpp.bound_control = flag()? || self.generation == Generation::Gfx942;
+            }
             (
                 "fi",
                 Extension::Dpp(Dpp { fetch_inactive, .. }) | Extension::Dpp8 { fetch_inactive, .. },
             ) => {
-                *fetch_inactive = mask()? != 0;
+                *fetch_inactive = flag()?;
             }
             (_, extension @ Extension::None) => {
                 let argument = if name == "quad_perm" {

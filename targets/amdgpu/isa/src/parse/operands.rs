@@ -2,7 +2,9 @@
 
 use super::{Parser, argument, integer, number};
 use crate::syntax::{INLINE_FLOAT_NAMES, SCALAR_NAMES, Slot};
-use crate::{Extension, InlineFloat, Modifiers, Operand, OperandSpec, Sdwa, ValueType};
+use crate::{
+    Extension, Format, InlineFloat, Modifiers, Operand, OperandSpec, Sdwa, SdwaUnused, ValueType,
+};
 
 impl Operand {
     /// The first register and the width of a name such as `v3`, `s[4:7]` or `vcc`.
@@ -20,6 +22,7 @@ impl Operand {
                 let (first, last) = range.split_once(':').unwrap_or((range, range));
                 (number(first)?, number(last)?)
             }
+            None if numbers.starts_with('+') => return None,
             None => (numbers.parse().ok()?, numbers.parse().ok()?),
         };
         let register = match bank {
@@ -41,46 +44,64 @@ fn half_bits(value: f64) -> Option<u64> {
     (magnitude < 0x7c00).then_some(sign | magnitude)
 }
 
+/// `None` where assemblers disagree on what a number with a point means, or it would be taken for an integer.
 fn float_bits(value: f64, ty: ValueType) -> Option<u64> {
-    match ty {
-        ValueType::F16 | ValueType::V2F16 => half_bits(value),
-        ValueType::Bf16 | ValueType::V2Bf16 => Some(u64::from((value as f32).to_bits() >> 16)),
-        ValueType::F64 | ValueType::B64 | ValueType::I64 => Some(value.to_bits()),
-        _ => Some((value as f32).to_bits().into()),
-    }
+    let bits = match ty {
+        ValueType::B16 | ValueType::I16 | ValueType::Bf16 | ValueType::V2Bf16 => return None,
+        ValueType::F16 | ValueType::V2F16 => half_bits(value)?,
+        ValueType::F64 | ValueType::B64 | ValueType::I64 => value.to_bits(),
+        _ => (value as f32).to_bits().into(),
+    };
+    let is_small_integer = matches!(Operand::inline(bits, ty), Some(Operand::Int(_)));
+    (value == 0.0 || !is_small_integer).then_some(bits)
 }
 
 fn constant(text: &str, spec: OperandSpec) -> Option<Operand> {
     let (text, is_literal) =
         argument(text, "lit").map_or((text, spec.is_only_literal()), |inner| (inner, true));
-    if !is_literal && let Some(index) = INLINE_FLOAT_NAMES.iter().position(|&name| name == text) {
+    match integer(text) {
+        Some(value) => integer_constant(value, spec, is_literal),
+        None if spec.is_only_literal() && !spec.ty.is_float() => None,
+        None => float_constant(text, spec.ty, is_literal),
+    }
+}
+
+fn float_constant(text: &str, ty: ValueType, is_literal: bool) -> Option<Operand> {
+    // As a double, the name of 1 / (2 * pi) has too few digits to be that constant.
+    let is_double = matches!(ty, ValueType::F64 | ValueType::B64 | ValueType::I64);
+    let named = INLINE_FLOAT_NAMES.iter().position(|&name| name == text);
+    if let Some(index) = named.filter(|_| !is_literal && !is_double) {
         return InlineFloat::from_repr(InlineFloat::Half as u8 + index as u8).map(Operand::Float);
     }
-    let inline = |bits: u64| Operand::inline(bits, spec.ty).filter(|_| !is_literal);
-    let Some(value) = integer(text) else {
-        let bits = float_bits(
-            text.parse().ok().filter(|value: &f64| value.is_finite())?,
-            spec.ty,
-        )?;
-        return inline(bits).or(match spec.ty {
-            ValueType::F64 => Some(Operand::Literal((bits >> 32) as u32)),
-            _ => u32::try_from(bits).ok().map(Operand::Literal),
-        });
-    };
+    let value = text.parse().ok().filter(|value: &f64| value.is_finite())?;
+    let bits = float_bits(value, ty)?;
+    let inline = Operand::inline(bits, ty).filter(|_| !is_literal);
+    inline.or(match ty {
+        ValueType::F64 => Some(Operand::Literal((bits >> 32) as u32)),
+        _ => u32::try_from(bits).ok().map(Operand::Literal),
+    })
+}
+
+fn integer_constant(value: i64, spec: OperandSpec, is_literal: bool) -> Option<Operand> {
+    let inline = |bits: u64, ty| Operand::inline(bits, ty).filter(|_| !is_literal);
     let literal_bits = spec.ty.bits().min(32);
     let fits_literal = (-1 << (literal_bits - 1)..1 << literal_bits).contains(&value);
+    let whole = Operand::Literal(value as u32);
     match spec.ty {
-        // A double's literal is written as its high dword.
-        ValueType::F64 if fits_literal => inline(value as u64)
-            .or(inline((value as u64) << 32))
-            .or(Some(Operand::Literal(value as u32))),
-        _ if fits_literal => inline(value as u64).or(Some(Operand::Literal(
-            value as u32 & u32::MAX >> (32 - literal_bits),
-        ))),
-        ValueType::F64 | ValueType::B64 | ValueType::I64 => {
+        ValueType::F64 | ValueType::B64 | ValueType::I64 if !fits_literal => {
             Operand::constant(value as u64, spec.ty)
         }
-        _ => None,
+        _ if !fits_literal => None,
+        // A double's literal is written as its high dword.
+        ValueType::F64 => inline(value as u64, spec.ty)
+            .or(inline((value as u64) << 32, spec.ty))
+            .or(Some(whole)),
+        // A short integer is spelled as the dword that holds it.
+        ValueType::B16 | ValueType::I16 => inline(value as u64, ValueType::B32).or(Some(whole)),
+        _ if spec.is_only_literal() => Some(whole),
+        _ => inline(value as u64, spec.ty).or(Some(Operand::Literal(
+            value as u32 & u32::MAX >> (32 - literal_bits),
+        ))),
     }
 }
 
@@ -107,9 +128,9 @@ impl<'a> Parser<'a> {
             *self.sdwa().sign_extend.get_mut(index)? = true;
             token = inner;
         }
-        let negated = token
-            .strip_prefix('-')
-            .filter(|rest| !rest.starts_with(|first: char| first.is_ascii_digit()));
+        let negated = token.strip_prefix('-').filter(|rest| {
+            !rest.starts_with(|first: char| first.is_ascii_digit() || matches!(first, '.' | '-'))
+        });
         if let Some(inner) = argument(token, "neg").or(negated) {
             self.inst.modifiers.neg |= 1 << index;
             token = inner;
@@ -132,7 +153,16 @@ impl<'a> Parser<'a> {
     /// The SDWA controls, which the instruction gains if it had none.
     pub(super) fn sdwa(&mut self) -> &mut Sdwa {
         if !matches!(self.inst.extension, Extension::Sdwa(_)) {
-            self.inst.extension = Extension::Sdwa(Sdwa::default());
+            // These have no way to spell the result's part.
+            let writes_all = self.format == Format::Vopc || self.inst.opcode.widens_float8();
+            self.inst.extension = Extension::Sdwa(Sdwa {
+                unused: if writes_all {
+                    SdwaUnused::Zero
+                } else {
+                    SdwaUnused::Preserve
+                },
+                ..Sdwa::default()
+            });
         }
         let Extension::Sdwa(sdwa) = &mut self.inst.extension else {
             unreachable!()

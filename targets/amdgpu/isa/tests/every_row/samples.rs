@@ -1,9 +1,5 @@
-//! Samples of every row must survive the decoder and the parser, and LLVM's assembler must agree on their bytes.
+//! Valid instructions of every row, with each kind of operand and modifier that the row takes.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
-use strum::IntoEnumIterator;
 use warpwave_amdgpu_isa::*;
 
 /// Operands of the preferred kinds where the row takes them, in registers that do not overlap.
@@ -178,9 +174,9 @@ fn extended_samples() -> Vec<Inst> {
     all
 }
 
-fn samples(generation: Generation) -> Vec<(Inst, Encoded)> {
+pub fn samples(generation: Generation) -> Vec<(Inst, Encoded)> {
     let encoded = |inst: Inst| Some((inst, inst.encode(generation).ok()?));
-    let mut all: Vec<_> = extended_samples().into_iter().filter_map(encoded).collect();
+    let mut all = Vec::new();
     for &opcode in Opcode::ALL
         .iter()
         .filter(|opcode| opcode.exists_on(generation))
@@ -220,25 +216,11 @@ fn samples(generation: Generation) -> Vec<(Inst, Encoded)> {
             "{opcode:?} has no valid sample on {generation:?}"
         );
     }
+    all.extend(extended_samples().into_iter().filter_map(encoded));
     all
 }
 
-#[test]
-fn decoding_and_parsing_give_the_same_bytes() {
-    for generation in Generation::iter() {
-        for (inst, encoded) in samples(generation) {
-            let text = inst.to_text(generation);
-            let decoded = decode(encoded.words(), generation)
-                .unwrap_or_else(|error| panic!("{text}: {error}"));
-            assert_eq!(decoded.dwords, encoded.words().len(), "{text}");
-            assert_eq!(decoded.inst.to_text(generation), text);
-            let parsed = parse(&text, generation).unwrap_or_else(|error| panic!("{text}: {error}"));
-            assert_eq!(parsed.inst.encode(generation), Ok(encoded), "{text}");
-        }
-    }
-}
-
-fn dual_samples() -> Vec<(String, Encoded)> {
+pub fn dual_samples() -> Vec<(String, Encoded)> {
     let mut all = Vec::new();
     let short = Opcode::ALL.iter().filter(|opcode| {
         opcode.row().unit == Unit::VectorAlu && opcode.exists_on(Generation::Gfx11)
@@ -270,96 +252,4 @@ fn dual_samples() -> Vec<(String, Encoded)> {
     }
     assert_eq!(all.len(), 13 * 16);
     all
-}
-
-/// The output of LLVM 22's assembler, if one is named by `LLVM_MC` or found on the path.
-fn llvm_mc(source: String, generation: Generation) -> Option<std::process::Output> {
-    let candidates = std::env::var("LLVM_MC")
-        .into_iter()
-        .chain(["llvm-mc-22".into()]);
-    let mut child = candidates.into_iter().find_map(|program: String| {
-        Command::new(program)
-            .args([
-                "-triple=amdgcn-amd-amdhsa",
-                "-mcpu",
-                generation.processor(),
-                "-show-encoding",
-            ])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .ok()
-    })?;
-    // The assembler reads all of its input before it writes anything.
-    child.stdin.take()?.write_all(source.as_bytes()).unwrap();
-    Some(child.wait_with_output().unwrap())
-}
-
-#[test]
-fn llvm_assembles_the_text_to_the_same_bytes() {
-    for generation in Generation::iter() {
-        let mut lines: Vec<_> = samples(generation)
-            .iter()
-            .map(|(inst, encoded)| (inst.to_text(generation), *encoded))
-            .collect();
-        if generation == Generation::Gfx11 {
-            lines.extend(dual_samples());
-        }
-        let source: String = lines.iter().map(|(text, _)| format!("{text}\n")).collect();
-        let Some(output) = llvm_mc(source, generation) else {
-            eprintln!("skipped: llvm-mc-22 is not installed and LLVM_MC is not set");
-            return;
-        };
-        assert!(
-            output.status.success(),
-            "{generation:?}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        let listing = String::from_utf8(output.stdout).unwrap();
-        let encodings: Vec<_> = listing
-            .lines()
-            .filter_map(|line| Some(line.split_once("encoding: ")?.1))
-            .collect();
-        assert_eq!(encodings.len(), lines.len());
-        let differences: Vec<_> = (lines.iter().zip(encodings))
-            .filter_map(|((text, encoded), theirs)| {
-                let bytes: Vec<_> = encoded
-                    .words()
-                    .iter()
-                    .flat_map(|word| word.to_le_bytes())
-                    .map(|byte| format!("{byte:#04x}"))
-                    .collect();
-                let ours = format!("[{}]", bytes.join(","));
-                (ours != theirs).then(|| format!("{text}: {ours}, not {theirs}"))
-            })
-            .collect();
-        assert!(
-            differences.is_empty(),
-            "{generation:?}:\n{}",
-            differences.join("\n")
-        );
-    }
-}
-
-#[test]
-fn every_matrix_instruction_has_an_intrinsic() {
-    for &opcode in Opcode::ALL
-        .iter()
-        .filter(|opcode| opcode.row().unit == Unit::Matrix)
-    {
-        let is_block_count = |word: &&str| {
-            word.strip_suffix('b')
-                .is_some_and(|count| count.parse::<u8>().is_ok())
-        };
-        let words: Vec<_> = opcode
-            .mnemonic(Generation::Gfx942)
-            .split('_')
-            .filter(|word| !is_block_count(word))
-            .collect();
-        assert_eq!(
-            Opcode::matrix_intrinsic(&words[1..].join(".")),
-            Some(opcode)
-        );
-    }
 }

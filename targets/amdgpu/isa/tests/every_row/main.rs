@@ -1,0 +1,118 @@
+//! Samples of every row must survive the decoder and the parser, and LLVM's assembler must agree on their bytes.
+
+mod llvm;
+mod samples;
+mod spellings;
+
+use libtest_mimic::{Arguments, Trial};
+use strum::IntoEnumIterator;
+use warpwave_amdgpu_isa::*;
+
+use self::llvm::Assembler;
+use self::samples::{dual_samples, samples};
+
+fn main() {
+    let own: [(&str, fn()); 3] = [
+        (
+            "decoding_and_parsing_give_the_same_bytes",
+            decoding_and_parsing_give_the_same_bytes,
+        ),
+        (
+            "every_matrix_instruction_has_an_intrinsic",
+            every_matrix_instruction_has_an_intrinsic,
+        ),
+        (
+            "omitted_modifiers_have_the_usual_defaults",
+            spellings::omitted_modifiers_have_the_usual_defaults,
+        ),
+    ];
+    let against_llvm: [(&str, fn(&Assembler, Generation)); 2] = [
+        (
+            "llvm_assembles_the_text_to_the_same_bytes",
+            llvm_assembles_the_text_to_the_same_bytes,
+        ),
+        (
+            "no_spelling_is_encoded_differently",
+            spellings::no_spelling_is_encoded_differently,
+        ),
+    ];
+    let mut trials = Vec::new();
+    for (name, test) in own {
+        trials.push(Trial::test(name, move || {
+            test();
+            Ok(())
+        }));
+    }
+    let assembler = Assembler::find();
+    for (name, test) in against_llvm {
+        for generation in Generation::iter() {
+            let assembler = assembler.clone();
+            let is_ignored = assembler.is_none();
+            let trial = Trial::test(format!("{name}::{}", generation.processor()), move || {
+                test(
+                    &assembler.ok_or("llvm-mc-22 is not installed, and LLVM_MC is not set")?,
+                    generation,
+                );
+                Ok(())
+            });
+            trials.push(trial.with_ignored_flag(is_ignored));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn decoding_and_parsing_give_the_same_bytes() {
+    for generation in Generation::iter() {
+        for (inst, encoded) in samples(generation) {
+            let text = inst.to_text(generation);
+            let decoded = decode(encoded.words(), generation)
+                .unwrap_or_else(|error| panic!("{text}: {error}"));
+            assert_eq!(decoded.dwords, encoded.words().len(), "{text}");
+            assert_eq!(decoded.inst.to_text(generation), text);
+            let parsed = parse(&text, generation).unwrap_or_else(|error| panic!("{text}: {error}"));
+            assert_eq!(parsed.inst.encode(generation), Ok(encoded), "{text}");
+        }
+    }
+}
+
+fn llvm_assembles_the_text_to_the_same_bytes(assembler: &Assembler, generation: Generation) {
+    let mut lines: Vec<_> = samples(generation)
+        .iter()
+        .map(|(inst, encoded)| (inst.to_text(generation), *encoded))
+        .collect();
+    if generation == Generation::Gfx11 {
+        lines.extend(dual_samples());
+    }
+    let verdicts = assembler.compare(&lines, generation);
+    assert!(
+        verdicts.refused.is_empty(),
+        "{}",
+        verdicts.refused.join("\n")
+    );
+    assert!(
+        verdicts.different.is_empty(),
+        "{}",
+        verdicts.different.join("\n")
+    );
+}
+
+fn every_matrix_instruction_has_an_intrinsic() {
+    for &opcode in Opcode::ALL
+        .iter()
+        .filter(|opcode| opcode.row().unit == Unit::Matrix)
+    {
+        let is_block_count = |word: &&str| {
+            word.strip_suffix('b')
+                .is_some_and(|count| count.parse::<u8>().is_ok())
+        };
+        let words: Vec<_> = opcode
+            .mnemonic(Generation::Gfx942)
+            .split('_')
+            .filter(|word| !is_block_count(word))
+            .collect();
+        assert_eq!(
+            Opcode::matrix_intrinsic(&words[1..].join(".")),
+            Some(opcode)
+        );
+    }
+}
