@@ -120,6 +120,17 @@ impl Attributes {
             .map_while(|number| number.trim().parse().ok())
     }
 
+    /// The upper half that a 32-bit constant pointer gets on AMD GPUs.
+    pub fn address_high_bits(&self) -> u32 {
+        let text = self.string("amdgpu-32bit-address-high-bits").unwrap_or("0");
+        let bits = match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+            Some(digits) => u32::from_str_radix(digits, 16),
+            None if text.starts_with('0') => u32::from_str_radix(text, 8),
+            None => text.parse(),
+        };
+        bits.unwrap_or(0)
+    }
+
     pub fn denormal_mode(&self) -> DenormalMode {
         let flushes =
             |mode: &str| mode.starts_with("preserve-sign") || mode.starts_with("positive-zero");

@@ -24,6 +24,8 @@ pub mod address_space {
     pub const CONSTANT: u32 = 4;
     /// Private to a thread: `.local`, scratch.
     pub const PRIVATE: u32 = 5;
+    /// On AMD GPUs, constant memory by the low half of its address.
+    pub const CONSTANT_32_BIT: u32 = 6;
 }
 
 #[derive(Clone, Default)]
@@ -42,6 +44,8 @@ pub struct Module {
     pub aliases: Vec<Alias>,
     /// The integer module flags, such as `amdhsa_code_object_version` and `nvvm-reflect-ftz`.
     pub flags: Vec<(String, u64)>,
+    /// The entries of `llvm.printf.fmts`, by which a runtime decodes a buffer of `printf` records.
+    pub printf_formats: Vec<String>,
     pub debug_info: DebugInfo,
 }
 

@@ -165,6 +165,8 @@ pub fn merge(module: &mut Module, other: &Library) -> Result<()> {
             linker.module.flags.push(flag.clone());
         }
     }
+    let formats = &source.module().printf_formats;
+    linker.module.printf_formats.extend_from_slice(formats);
     linker.run(&mut source)
 }
 

@@ -195,6 +195,10 @@ pub(super) trait Metadata {
                     .map(|value| (name.clone(), value));
                 assembler.module.flags.extend(flag);
             }
+            (b"llvm.printf.fmts", [Operand::String(format), ..]) => {
+                let formats = &mut self.assembler().module.printf_formats;
+                formats.push(format.clone());
+            }
             (b"nvvm.annotations", [Operand::Constant(symbol), pairs @ ..]) => {
                 for pair in pairs.as_chunks().0 {
                     let values = match pair {
@@ -216,7 +220,10 @@ pub(super) trait Metadata {
 }
 
 pub(super) fn is_wanted_list(name: &[u8]) -> bool {
-    matches!(name, b"llvm.module.flags" | b"nvvm.annotations")
+    matches!(
+        name,
+        b"llvm.module.flags" | b"llvm.printf.fmts" | b"nvvm.annotations"
+    )
 }
 
 impl Assembler {

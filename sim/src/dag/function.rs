@@ -40,11 +40,7 @@ pub(super) fn translate(
         .body
         .as_ref()
         .expect("only definitions are translated");
-    let mut builder = Builder::new(
-        program,
-        dag.blocks.len(),
-        function.attributes.denormal_mode(),
-    );
+    let mut builder = Builder::new(program, dag.blocks.len(), &function.attributes);
     let slots = target
         .tables()
         .slots(&module.types, module.signature(function.signature).params);

@@ -10,7 +10,7 @@ use cranelift_entity::EntityRef;
 use warpwave_core::ValueType;
 use warpwave_core::dag::Dag;
 use warpwave_core::ir::address_space::GENERIC;
-use warpwave_core::ir::{DenormalMode, FunctionId, Module, ParamFlags};
+use warpwave_core::ir::{Attributes, FunctionId, Module, ParamFlags};
 use warpwave_core::target::Target;
 
 use crate::interpreter::{
@@ -42,7 +42,7 @@ pub fn run(
 fn entry(image: &mut Image, program: &mut Program, target: &dyn Target) -> Function {
     let (module, mut builder) = (
         image.module,
-        Builder::new(program, 0, DenormalMode::default()),
+        Builder::new(program, 0, &Attributes::default()),
     );
     let kernel = &module.functions[image.kernel];
     let (signature, mut operands) = (module.signature(kernel.signature), Vec::new());

@@ -65,6 +65,7 @@ pub(super) fn compute(
             Operation::AddressSpaceCast {
                 from: from.into(),
                 to: to.into(),
+                high_bits: builder.address_high_bits,
             },
             operands,
             ty,

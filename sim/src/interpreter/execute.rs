@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 use smallvec::{SmallVec, smallvec};
 use warpwave_core::ValueType;
 use warpwave_core::ir::Flags;
-use warpwave_core::ir::address_space::{GENERIC, GLOBAL, PRIVATE, SHARED};
+use warpwave_core::ir::address_space::{CONSTANT_32_BIT, GENERIC, GLOBAL, PRIVATE, SHARED};
 
 use super::cell::{Cell, Meaning, cell_count, cell_widths, cells_per_lane, low_bits, sign_extend};
 use super::float::TypedOp;
@@ -340,12 +340,14 @@ impl<'s, 'a> Step<'s, 'a> {
                 index_bits,
                 address_space,
             } => self.offset(scale, index_bits, address_space)?,
-            &Operation::AddressSpaceCast { from, to } => {
-                self.map_lanes(|step, [pointer, ..], result| {
-                    result[0] = step.cast_pointer(pointer[0], from, to);
-                    Ok(())
-                })?
-            }
+            &Operation::AddressSpaceCast {
+                from,
+                to,
+                high_bits,
+            } => self.map_lanes(|step, [pointer, ..], result| {
+                result[0] = step.cast_pointer(pointer[0], from, to, high_bits);
+                Ok(())
+            })?,
             &Operation::Alloca {
                 size,
                 align,
@@ -579,7 +581,7 @@ impl<'s, 'a> Step<'s, 'a> {
         allocation.is_ok_and(|allocation| allocation.spans(base) && !allocation.spans(moved))
     }
 
-    fn cast_pointer(&self, pointer: Cell, from: u32, to: u32) -> Cell {
+    fn cast_pointer(&self, pointer: Cell, from: u32, to: u32, high_bits: u32) -> Cell {
         let (source, target) = (
             self.instruction.operands[0].ty,
             self.instruction.results[0].ty,
@@ -600,6 +602,14 @@ impl<'s, 'a> Step<'s, 'a> {
             _ if pointer.is_poison() => Cell::poison(mask),
             _ if self.is_outside_bank(pointer.bits, to) => Cell::unspecified(pointer.bits, mask),
             _ if segment(from).or(segment(to)).is_none() && source == target => pointer,
+            _ if from == CONSTANT_32_BIT && high_bits != 0 && segment(to).is_none() => {
+                let bits = pointer.bits | u64::from(high_bits) << 32;
+                if pointer == Cell::known(pointer.bits) {
+                    Cell::known(bits)
+                } else {
+                    Cell::unspecified(bits, mask)
+                }
+            }
             // NVPTX converts null like any other address.
             _ if pointer == Cell::known(null(from)) && segment_null != 0 => Cell::known(null(to)),
             Some(address) if to == GENERIC || segment_of(address) == segment(to) => {

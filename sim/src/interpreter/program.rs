@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use smallvec::SmallVec;
-use warpwave_core::ir::{Access, AccessFlags, DenormalMode, Flags, RmwOp};
+use warpwave_core::ir::{Access, AccessFlags, Attributes, DenormalMode, Flags, RmwOp};
 use warpwave_core::{Position, ValueType};
 
 use super::cell::{Cell, cell_count, cell_widths, cells_per_lane, low_bits};
@@ -119,6 +119,8 @@ pub(crate) enum Operation {
     AddressSpaceCast {
         from: u32,
         to: u32,
+        /// What a 32-bit constant pointer is widened with.
+        high_bits: u32,
     },
     /// `[count]`
     Alloca {
@@ -266,13 +268,14 @@ pub(crate) struct Builder<'a> {
     pub program: &'a mut Program,
     function: Function,
     pub denormals: DenormalMode,
+    pub address_high_bits: u32,
     /// These two apply to what is emitted next.
     pub flags: Flags,
     pub position: Position,
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(program: &'a mut Program, block_count: usize, denormals: DenormalMode) -> Self {
+    pub fn new(program: &'a mut Program, block_count: usize, attributes: &Attributes) -> Self {
         let labels = vec![None; 2 * block_count];
         let function = Function {
             parameters: Vec::new(),
@@ -283,7 +286,8 @@ impl<'a> Builder<'a> {
         Self {
             program,
             function,
-            denormals,
+            denormals: attributes.denormal_mode(),
+            address_high_bits: attributes.address_high_bits(),
             flags: Flags::empty(),
             position: Position::NONE,
         }

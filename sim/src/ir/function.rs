@@ -47,11 +47,7 @@ pub(super) fn translate(
         .body
         .as_ref()
         .expect("only definitions are translated");
-    let builder = Builder::new(
-        program,
-        body.blocks.len(),
-        function.attributes.denormal_mode(),
-    );
+    let builder = Builder::new(program, body.blocks.len(), &function.attributes);
     let (values, incoming, outgoing, constants, used) = Default::default();
     let mut translator = Translator {
         image,
@@ -446,6 +442,7 @@ impl<'m> Translator<'_, 'm> {
                 Operation::AddressSpaceCast {
                     from,
                     to: address_space,
+                    high_bits: self.builder.address_high_bits,
                 }
             }
             Op::Alloca { element, align } => Operation::Alloca {

@@ -6,7 +6,7 @@ mod intrinsic;
 use cranelift_entity::EntityRef;
 use warpwave_core::ValueType;
 use warpwave_core::ir::address_space::{GENERIC, PRIVATE};
-use warpwave_core::ir::{Align, DenormalMode, Module, ParamFlags};
+use warpwave_core::ir::{Align, Attributes, Module, ParamFlags};
 
 use crate::interpreter::{
     Builder, Function, Image, Memory, Mode, Operation, Program, passed_type, run_grid,
@@ -44,7 +44,7 @@ fn interpret(
 fn entry(image: &mut Image, program: &mut Program) -> Result<Function, Fault> {
     let (module, mut builder) = (
         image.module,
-        Builder::new(program, 0, DenormalMode::default()),
+        Builder::new(program, 0, &Attributes::default()),
     );
     let (kernel, types) = (&module.functions[image.kernel], &module.types);
     let (signature, mut operands) = (module.signature(kernel.signature), Vec::new());

@@ -253,7 +253,10 @@ impl Module {
                     .iter()
                     .map(move |key| format!("{pointer}, !{}, i32 1", quoted(key.as_bytes())))
             });
+        let formats = self.printf_formats.iter();
+        let formats = formats.map(|format| format!("!{}", quoted(format.as_bytes())));
         let lists = [
+            ("llvm.printf.fmts", formats.collect()),
             ("llvm.module.flags", self.flags.iter().map(flag).collect()),
             ("nvvm.annotations", Vec::from_iter(annotations)),
         ];
