@@ -21,6 +21,14 @@ pub fn trials() -> Vec<Trial> {
         a_clobbered_register_must_exist,
         a_template_can_name_its_clobbers,
         a_named_register_must_hold_its_operand,
+        an_atomic_that_pcie_lacks_needs_a_promise_or_a_loop,
+        hazards_of_inline_assembly_are_cured_after_it,
+        a_workgroup_fits_the_registers_of_its_kernel_and_callees,
+        a_callee_in_another_file_gets_every_register,
+        a_function_leaves_its_callers_denormal_mode_as_it_was,
+        forms_that_the_hardware_mishandles_are_avoided,
+        printf_formats_reach_the_metadata,
+        only_a_possible_signalling_nan_is_quieted,
     ]
 }
 
@@ -191,7 +199,7 @@ fn one_atomic_for_a_wave_gives_each_thread_its_own_ticket() {
     for cpu in ["gfx1100", "gfx942"] {
         assert_in_order(
             &try_compile(cpu, &text[DECLARATIONS.len()..]).unwrap(),
-            &["s_bcnt1", "global_atomic_sub"],
+            &["s_bcnt1", "global_atomic_"],
         );
         let code = Compiler::new()
             .cpu(cpu)
@@ -332,4 +340,179 @@ fn a_named_register_must_hold_its_operand() {
             &["the constraint", register],
         );
     }
+}
+
+fn an_atomic_that_pcie_lacks_needs_a_promise_or_a_loop() {
+    let loops = |cpu, operation, promise| {
+        let module = format!(
+            "define i64 @f(ptr addrspace(1) %p, i64 %v) {{
+            %old = atomicrmw {operation} ptr addrspace(1) %p, i64 %v syncscope(\"workgroup\") monotonic{promise}
+            ret i64 %old\n}}\n!0 = !{{}}"
+        );
+        try_compile(cpu, &module).unwrap().contains("cmpswap")
+    };
+    assert!(loops("gfx1100", "umax", ""));
+    assert!(!loops("gfx1100", "umax", ", !amdgpu.no.remote.memory !0"));
+    assert!(!loops("gfx1100", "sub", ""));
+    assert!(!loops("gfx942", "umax", ""));
+}
+
+fn hazards_of_inline_assembly_are_cured_after_it() {
+    let after = |cpu, template: &str, reader: &str| {
+        let body = format!(
+            "%x = call i32 asm \"{template}\", \"=v,v\"(i32 %lane)\n%y = {reader}\nstore i32 %y, ptr addrspace(1) %p"
+        );
+        let text = kernel(cpu, "ptr addrspace(1) inreg %p", &body);
+        text.split_once("ASMEND").unwrap().1.to_owned()
+    };
+    let permute = "call i32 @llvm.amdgcn.mov.dpp.i32(i32 %x, i32 1, i32 15, i32 15, i1 true)";
+    assert_in_order(
+        &after("gfx942", "v_not_b32 $0, $1", permute),
+        &["s_nop", "_dpp"],
+    );
+    assert_in_order(
+        &after("gfx942", "again: v_not_b32 $0, $1", "mul i32 %x, %x"),
+        &["s_nop 4", "v_mul"],
+    );
+    assert_in_order(
+        &after("gfx1100", "v_exp_f32 $0, $1", "mul i32 %x, %x"),
+        &["s_waitcnt_depctr", "v_mul"],
+    );
+}
+
+/// The number after a key of the metadata.
+fn reported(text: &str, key: &str) -> u32 {
+    let value = text.split_once(&format!("{key}: ")).unwrap().1;
+    value.lines().next().unwrap().parse().unwrap()
+}
+
+fn a_workgroup_fits_the_registers_of_its_kernel_and_callees() {
+    let module = "define void @crowded(ptr addrspace(1) %p) noinline {
+        %all = load volatile <128 x i32>, ptr addrspace(1) %p
+        store volatile <128 x i32> %all, ptr addrspace(1) %p
+        ret void\n}
+        define amdgpu_kernel void @k(ptr addrspace(1) %p) \"target-features\"=\"+cumode\" {
+        call void @crowded(ptr addrspace(1) %p)
+        ret void\n}";
+    assert!(reported(&try_compile("gfx1100", module).unwrap(), ".vgpr_count") <= 96);
+    let naming = |attribute| {
+        let body = "call void asm sideeffect \"\", \"~{v200}\"()\nret void";
+        try_compile(
+            "gfx942",
+            &format!("define amdgpu_kernel void @k() {attribute} {{\n{body}\n}}"),
+        )
+    };
+    assert_eq!(
+        reported(&naming("").unwrap(), ".max_flat_workgroup_size"),
+        512
+    );
+    let refusal = naming("\"amdgpu-flat-work-group-size\"=\"1,1024\"").unwrap_err();
+    assert!(refusal.contains("512 threads, and not 1024"), "{refusal}");
+}
+
+fn a_callee_in_another_file_gets_every_register() {
+    for (cpu, threads, registers) in [
+        ("gfx1100", 1024, 192),
+        ("gfx942", 1024, 128),
+        ("gfx942", 256, 512),
+    ] {
+        let module = format!(
+            "declare void @elsewhere()
+            define amdgpu_kernel void @k() \"amdgpu-flat-work-group-size\"=\"1,{threads}\" {{
+            call void @elsewhere()\nret void\n}}"
+        );
+        let text = try_compile(cpu, &module).unwrap();
+        assert_eq!(reported(&text, ".vgpr_count"), registers);
+        assert_eq!(reported(&text, ".sgpr_count"), 108);
+    }
+}
+
+fn a_function_leaves_its_callers_denormal_mode_as_it_was() {
+    let module = "define float @f(float %x) \"denormal-fp-math-f32\"=\"dynamic\" {
+        %q = fdiv float 3.0, %x\nret float %q\n}";
+    let text = try_compile("gfx1100", module).unwrap();
+    assert_in_order(
+        &text,
+        &["s_getreg", "s_denorm_mode 15", "v_fma", "s_setreg_b32"],
+    );
+}
+
+fn forms_that_the_hardware_mishandles_are_avoided() {
+    let body = "%pair = load <2 x i32>, ptr addrspace(4) %in, align 4
+        %low = extractelement <2 x i32> %pair, i32 0
+        %wide = call float @llvm.amdgcn.cvt.f32.bf8(i32 %low, i32 0)
+        %high = extractelement <2 x i32> %pair, i32 1
+        %at = getelementptr float, ptr addrspace(3) null, i32 %high
+        store float %wide, ptr addrspace(3) %at";
+    let text = kernel("gfx942", "ptr addrspace(4) %in", body);
+    assert!(text.contains("v_cvt_f32_bf8_sdwa"), "{text}");
+    for operands in text
+        .lines()
+        .filter_map(|line| line.strip_prefix("\ts_load_dwordx2 "))
+    {
+        let operands: Vec<_> = operands.split(", ").collect();
+        assert_ne!(operands[0], operands[1]);
+    }
+    let mut body = String::from(
+        "%base = getelementptr i8, ptr addrspace(1) %p, i32 %lane\n%sum0 = add i8 0, 0\n",
+    );
+    for index in 0..40 {
+        body += &format!(
+            "%at{index} = getelementptr i64, ptr addrspace(1) %base, i32 {index}
+            %byte{index} = load i8, ptr addrspace(1) %at{index}\n"
+        );
+    }
+    for index in 0..40 {
+        body += &format!("%sum{} = xor i8 %sum{index}, %byte{index}\n", index + 1);
+    }
+    let text = kernel(
+        "gfx1100",
+        "ptr addrspace(1) %p",
+        &(body + "store i8 %sum40, ptr addrspace(1) %p"),
+    );
+    let clauses = text
+        .lines()
+        .filter_map(|line| line.strip_prefix("\ts_clause "));
+    assert_eq!(
+        clauses.map(|length| length.parse::<u32>().unwrap()).max(),
+        Some(31),
+        "{text}"
+    );
+}
+
+fn printf_formats_reach_the_metadata() {
+    let module = "define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+        %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+        store ptr addrspace(4) %hidden, ptr addrspace(1) %p\nret void\n}";
+    assert!(!try_compile("gfx942", module).unwrap().contains("printf"));
+    let listed = format!("{module}\n!llvm.printf.fmts = !{{!0}}\n!0 = !{{!\"7:0:ready\"}}");
+    let text = try_compile("gfx942", &listed).unwrap();
+    assert_in_order(
+        &text,
+        &[
+            ".offset: 80",
+            "hidden_printf_buffer",
+            "amdhsa.printf",
+            "7:0:ready",
+        ],
+    );
+}
+
+fn only_a_possible_signalling_nan_is_quieted() {
+    let module = "define double @f(double %x, i32 %n) {
+        entry:\nbr label %loop
+        loop:
+        %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+        %most = phi double [ 0.0, %entry ], [ %more, %loop ]
+        %term = uitofp i32 %i to double
+        %more = call double @llvm.maxnum.f64(double %most, double %term)
+        %next = add i32 %i, 1
+        %again = icmp ult i32 %next, %n
+        br i1 %again, label %loop, label %done, !llvm.loop !0
+        done:
+        %least = call double @llvm.minnum.f64(double %more, double %x)
+        ret double %least\n}
+        !0 = distinct !{!0, !{!\"llvm.loop.unroll.disable\"}}";
+    let text = try_compile("gfx942", module).unwrap();
+    assert_eq!(text.matches("v_max_f64").count(), 2, "{text}");
 }

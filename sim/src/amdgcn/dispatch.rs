@@ -198,6 +198,12 @@ impl<'a> Dispatch<'a> {
                 "the kernel's descriptor or first instruction is misaligned",
             ));
         }
+        let most_threads = descriptor.most_waves * object.generation.wave_size();
+        if launch.threads_per_block() > most_threads {
+            return Err(Fault::bad_input(format!(
+                "the workgroup cannot be placed: there are registers for only {most_threads} threads"
+            )));
+        }
         let lds_bytes = descriptor.lds_bytes.saturating_add(launch.shared_bytes);
         if lds_bytes > MAX_LDS_BYTES {
             return Err(Fault::bad_input(format!(
@@ -278,7 +284,7 @@ impl<'a> Dispatch<'a> {
             object,
             launch,
             descriptor,
-            memories: Memories::new(memory, &object.image, image_base),
+            memories: Memories::new(memory, object, image_base),
             entry: entry.wrapping_add(if preloaded > 0 {
                 PRELOAD_PROLOGUE_BYTES
             } else {

@@ -4,12 +4,14 @@ use std::fmt;
 use std::ops::Range;
 
 use warpwave_amdgpu_isa::{
-    Decoded, Flags, Generation, Inst, Opcode, Operand, Row, Unit, encode_dual, print_dual,
+    Decoded, Extension, Flags, Generation, Inst, Opcode, Operand, Row, Unit, encode_dual,
+    print_dual,
 };
 
 use super::load::Descriptor;
 use crate::{Fault, FaultKind};
 
+const LONGEST_CLAUSE: i32 = 32;
 const FIRST_VGPR: u16 = 128;
 const FIRST_AGPR: u16 = FIRST_VGPR + 256;
 /// Scalar registers, VGPRs and AGPRs are numbered in one row.
@@ -215,6 +217,19 @@ impl Step {
                 "{span} is beyond the kernel's {sgprs} SGPRs, {vgprs} VGPRs and {agprs} AGPRs"
             );
             return Err(Fault::new(FaultKind::OutOfBounds, message));
+        }
+        if inst.opcode.widens_float8()
+            && inst.extension == Extension::None
+            && !inst.is_long(self.generation)
+        {
+            return Err(Fault::undefined(
+                "hazard: gfx942 converts 8-bit floats reliably only with SDWA or in the long encoding",
+            ));
+        }
+        if inst.opcode == Opcode::SClause && inst.immediate & 63 >= LONGEST_CLAUSE {
+            return Err(Fault::undefined(format!(
+                "hazard: a clause has at most {LONGEST_CLAUSE} instructions"
+            )));
         }
         match self.operation.clobbered_source(self.generation) {
             Some(span) => Err(Fault::undefined(format!(

@@ -20,6 +20,11 @@ const PROLOGUE: &str =
 
 /// A kernel with one pointer argument, 16 VGPRs, 16 AGPRs on CDNA, and denormals kept.
 fn code_object(generation: Generation, program: &str) -> CodeObject {
+    code_object_with(generation, program, 0)
+}
+
+/// The same with more granules of eight vector registers.
+fn code_object_with(generation: Generation, program: &str, extra_granules: u32) -> CodeObject {
     let mut descriptor = [0_u32; 16];
     descriptor[..5].copy_from_slice(&[LDS_BYTES, SCRATCH_BYTES, 8, 0, CODE_OFFSET as u32]);
     let (granules, wave32) = if generation == Gfx11 {
@@ -29,7 +34,7 @@ fn code_object(generation: Generation, program: &str) -> CodeObject {
     };
     descriptor[11..15].copy_from_slice(&[
         3,
-        granules | 0xaf << 16,
+        (granules + extra_granules) | 0xaf << 16,
         1 | 15 << 1 | 1 << 7,
         1 << 3 | wave32,
     ]);
@@ -375,7 +380,7 @@ fn floats_round_to_eight_bits_and_back() {
     assert_eq!(narrow(1.0625, -1.1875), 0xffff_c240);
     assert_eq!(narrow(247.0, 248.0), 0xffff_807f);
     assert_eq!(
-        first_lanes(Gfx942, "v_mov_b32 v3, 0xc2; v_cvt_f32_fp8 v2, v3"),
+        first_lanes(Gfx942, "v_mov_b32 v3, 0xc2; v_cvt_f32_fp8_sdwa v2, v3"),
         [(-1.25_f32).to_bits()]
     );
 }
@@ -454,4 +459,56 @@ fn what_is_no_code_object_is_refused() {
         CodeObject::parse(b"\x7fELF\x02\x01").unwrap_err().kind(),
         FaultKind::BadInput
     );
+}
+
+#[test]
+fn forms_that_the_hardware_mishandles_fault() {
+    let load = "s_mov_b64 s[4:5], s[2:3]; s_load_dwordx2 {}; s_waitcnt lgkmcnt(0)";
+    let cases = [
+        (
+            Gfx942,
+            "{} v2, v1",
+            "v_cvt_f32_fp8_sdwa",
+            "v_cvt_f32_fp8_e32",
+            "hazard: gfx942 converts",
+        ),
+        (Gfx11, "s_clause {}", "31", "32", "hazard: a clause"),
+        (
+            Gfx942,
+            load,
+            "s[6:7], s[4:5], 4",
+            "s[4:5], s[4:5], 4",
+            "hazard: a scalar load",
+        ),
+        (
+            Gfx942,
+            load,
+            "s[4:5], s[4:5], 8",
+            "s[4:5], s[4:5], 12",
+            "hazard: a scalar load",
+        ),
+    ];
+    for (generation, program, right, wrong, message) in cases {
+        assert_needs(generation, program, right, wrong, message);
+    }
+}
+
+#[test]
+fn a_workgroup_must_fit_the_registers() {
+    let launch = Launch::new(
+        "test",
+        [1; 3],
+        [1024, 1, 1],
+        vec![Argument::Buffer(vec![0; 4])],
+    );
+    // 96 registers in CU mode, and 128.
+    for (generation, most_granules) in [(Gfx11, 10), (Gfx942, 12)] {
+        code_object_with(generation, "", most_granules)
+            .run(&launch)
+            .unwrap();
+        let fault = code_object_with(generation, "", most_granules + 1)
+            .run(&launch)
+            .unwrap_err();
+        assert!(fault.message().contains("cannot be placed"), "{fault}");
+    }
 }

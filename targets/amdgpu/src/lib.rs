@@ -67,6 +67,11 @@ impl Amdgpu {
         })
     }
 
+    /// Whether the code must survive XNACK, which repeats a memory instruction after a page fault.
+    fn may_replay(&self) -> bool {
+        self.processor.has_xnack && self.features.xnack != Some(false)
+    }
+
     fn generation(&self) -> Generation {
         self.processor.generation
     }
@@ -103,6 +108,7 @@ impl Target for Amdgpu {
 
     fn supports_atomic(&self, operation: Option<RmwOp>, memory: &Memory) -> bool {
         memory_rules::atomic_opcode(self.processor, operation, memory, true).is_some()
+            || memory_rules::subtracts_by_adding(self.processor, operation, memory)
     }
 
     fn geometry_bound(&self, function: &Function, register: Geometry) -> u32 {

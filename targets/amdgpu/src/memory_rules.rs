@@ -8,7 +8,6 @@ use warpwave_core::ir::{AccessFlags, RmwOp, Scope, address_space};
 use crate::Processor;
 
 const REGION: u32 = 2;
-const CONSTANT_32_BIT: u32 = 6;
 const BUFFER_POINTERS: std::ops::RangeInclusive<u32> = 7..=9;
 
 /// The memory that an address space names.
@@ -31,7 +30,7 @@ impl Segment {
             address_space::SHARED => Segment::Lds,
             address_space::CONSTANT => Segment::Constant,
             address_space::PRIVATE => Segment::Scratch,
-            CONSTANT_32_BIT => Segment::Constant32,
+            address_space::CONSTANT_32_BIT => Segment::Constant32,
             other if other == REGION || BUFFER_POINTERS.contains(&other) => return None,
             _ => Segment::Global,
         })
@@ -66,6 +65,17 @@ pub(crate) fn allows_access(memory: &Memory) -> bool {
     }
 }
 
+/// Whether a subtraction must be made as the addition of the negated value, which PCIe carries.
+pub(crate) fn subtracts_by_adding(
+    processor: &Processor,
+    operation: Option<RmwOp>,
+    memory: &Memory,
+) -> bool {
+    operation == Some(RmwOp::Sub)
+        && atomic_opcode(processor, operation, memory, true).is_none()
+        && atomic_opcode(processor, Some(RmwOp::Add), memory, true).is_some()
+}
+
 /// The instruction for a read-modify-write, or with `None` a compare-and-swap, if one is right wherever the memory lies.
 pub(crate) fn atomic_opcode(
     processor: &Processor,
@@ -89,7 +99,10 @@ pub(crate) fn atomic_opcode(
                 processor.has_remote_agent_atomics && flags.contains(AccessFlags::NO_REMOTE_MEMORY)
             }
             Scope::System => flags.contains(AccessFlags::NO_REMOTE_MEMORY),
-            _ => processor.has_remote_agent_atomics || !ty.is_float(),
+            _ => {
+                processor.has_remote_agent_atomics
+                    || !ty.is_float() && flags.contains(AccessFlags::NO_REMOTE_MEMORY)
+            }
         };
     let opcode = Opcode::atomic(space, op, ty, returns)
         .filter(|opcode| opcode.exists_on(processor.generation))?;

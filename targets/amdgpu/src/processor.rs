@@ -14,6 +14,7 @@ pub struct Processor {
     pub(crate) has_remote_agent_atomics: bool,
     /// A wave starts with wrong values unless the hardware fills at least 16 SGPRs.
     pub(crate) needs_sixteen_input_sgprs: bool,
+    pub(crate) has_xnack: bool,
     pub(crate) lds_bytes: u32,
 }
 
@@ -34,6 +35,7 @@ pub const PROCESSORS: &[Processor] = &[
         caches: Caches::Scoped,
         has_remote_agent_atomics: true,
         needs_sixteen_input_sgprs: false,
+        has_xnack: true,
         lds_bytes: 65536,
     },
     Processor {
@@ -43,6 +45,7 @@ pub const PROCESSORS: &[Processor] = &[
         caches: Caches::Rdna,
         has_remote_agent_atomics: false,
         needs_sixteen_input_sgprs: true,
+        has_xnack: false,
         lds_bytes: 65536,
     },
 ];

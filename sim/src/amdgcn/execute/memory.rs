@@ -5,7 +5,7 @@ use warpwave_amdgpu_isa::{
 };
 
 use super::{atomics, extend, unimplemented};
-use crate::amdgcn::load::Image;
+use crate::amdgcn::load::{CodeObject, Image};
 use crate::amdgcn::step::Operation;
 use crate::amdgcn::wave::{Wave, lanes_in};
 use crate::float::Format;
@@ -24,6 +24,7 @@ pub(in crate::amdgcn) struct Memories<'a> {
     pub(in crate::amdgcn) lds: Region,
     image: &'a Image,
     pub(in crate::amdgcn) image_base: u64,
+    allows_replay: bool,
 }
 
 /// Where one lane's access starts.
@@ -198,12 +199,17 @@ fn set_registers(wave: &mut Wave, first: Operand, lane: usize, bytes: &[u8]) {
 }
 
 impl<'a> Memories<'a> {
-    pub(in crate::amdgcn) fn new(global: GlobalMemory, image: &'a Image, image_base: u64) -> Self {
+    pub(in crate::amdgcn) fn new(
+        global: GlobalMemory,
+        object: &'a CodeObject,
+        image_base: u64,
+    ) -> Self {
         Self {
             at_launch: global.clone(),
             global,
             lds: Region::new("LDS", 0, Vec::new()),
-            image,
+            image: &object.image,
+            allows_replay: object.allows_replay,
             image_base,
         }
     }
@@ -238,6 +244,13 @@ impl<'a> Memories<'a> {
         }
         let address = base.wrapping_add(offset);
         check_alignment(address, 4)?;
+        // Only a load that is not aligned to its size can reach into a second page, and fault with a part written.
+        let may_be_replayed = self.allows_replay && !address.is_multiple_of(access.bytes().into());
+        if may_be_replayed && operation.reads_any(operation.writes[0]) {
+            return Err(Fault::undefined(
+                "hazard: a scalar load that XNACK may replay overwrites its own address",
+            ));
+        }
         let mut bytes = [0; 64];
         let bytes = &mut bytes[..access.bytes() as usize];
         let size = clipped(bytes.len(), in_range);

@@ -21,6 +21,8 @@ pub(in crate::amdgcn) struct Descriptor {
     pub(in crate::amdgcn) sgprs: u32,
     pub(in crate::amdgcn) vgprs: u32,
     pub(in crate::amdgcn) agprs: u32,
+    /// How many of its waves fit where one workgroup runs: on a compute unit, or on RDNA a pair of them.
+    pub(in crate::amdgcn) most_waves: u32,
     /// The first value of the MODE register.
     pub(in crate::amdgcn) mode: u32,
     /// One bit for each optional user SGPR value, in the order in which they are passed.
@@ -57,7 +59,14 @@ impl Descriptor {
                 ((rsrc3 & 63) + 1) * 4,
             ),
         };
+        let is_workgroup_processor_mode = rsrc1 >> 29 & 1 != 0;
+        let (simds, register_file, granule) = match generation {
+            Generation::Gfx11 if is_workgroup_processor_mode => (4, 1536, 24),
+            Generation::Gfx11 => (2, 1536, 24),
+            Generation::Gfx942 => (4, 512, 8),
+        };
         let descriptor = Self {
+            most_waves: simds * (register_file / vector_registers.next_multiple_of(granule)),
             lds_bytes: word(0),
             scratch_bytes: word(4),
             has_scratch: rsrc2 & 1 != 0,

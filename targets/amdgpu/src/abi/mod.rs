@@ -67,6 +67,11 @@ pub(crate) fn required_workgroup_size(function: &Function) -> Option<[u32; 3]> {
 
 /// The most work-items that a workgroup running `function` can have.
 pub(crate) fn max_workgroup_size(function: &Function) -> u32 {
+    stated_workgroup_size(function).unwrap_or(LARGEST_WORKGROUP)
+}
+
+/// That number, if an attribute gives it.
+pub(crate) fn stated_workgroup_size(function: &Function) -> Option<u32> {
     let required = required_workgroup_size(function)
         .map(|sizes| sizes.into_iter().fold(1, u32::saturating_mul));
     let stated = required.or_else(|| {
@@ -75,9 +80,7 @@ pub(crate) fn max_workgroup_size(function: &Function) -> u32 {
             .numbers("amdgpu-flat-work-group-size")
             .nth(1)
     });
-    stated
-        .filter(|size| (1..=LARGEST_WORKGROUP).contains(size))
-        .unwrap_or(LARGEST_WORKGROUP)
+    stated.filter(|size| (1..=LARGEST_WORKGROUP).contains(size))
 }
 
 pub(crate) fn geometry_bound(function: &Function, register: Geometry) -> u32 {

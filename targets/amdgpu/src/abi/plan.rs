@@ -10,9 +10,10 @@ use warpwave_core::ir::{
 use warpwave_core::target::Options;
 use warpwave_core::{Error, Result};
 
-use super::{Inputs, KernelArguments, lds};
+use super::{Inputs, KernelArguments, lds, max_workgroup_size};
 use crate::Amdgpu;
 use crate::intrinsics::{self, Form};
+use crate::machine::Hardware;
 use crate::processor::Features;
 
 /// The attributes by which a front end promises that a function and its callees leave an input alone.
@@ -38,6 +39,12 @@ pub(crate) struct FunctionPlan {
     pub calls_indirectly: bool,
     pub features: Features,
     pub denormals: DenormalMode,
+    /// Whether it runs in its caller's denormal mode, whatever that is.
+    pub inherits_denormals: bool,
+    /// Whether it sets its denormal mode on entry, because a caller may have another.
+    pub sets_denormals: bool,
+    /// How many waves must fit one SIMD while it runs, for its own sake and for its callers'.
+    pub min_waves: u32,
     /// Empty unless it is a kernel.
     pub arguments: KernelArguments,
     /// The LDS that a kernel takes before any that the launch adds.
@@ -87,6 +94,7 @@ impl ModulePlan {
             plan.separate_intrinsics(module, id)?;
         }
         plan.propagate_to_callers(module);
+        plan.propagate_to_callees(module);
         for (id, _) in module
             .functions
             .iter()
@@ -130,6 +138,45 @@ impl ModulePlan {
         self.functions[id].inputs |= inputs;
         self.functions[id].callees = callees;
         Ok(())
+    }
+
+    /// Makes each function fit the register limit and the denormal mode of whatever may call it.
+    fn propagate_to_callees(&mut self, module: &Module) {
+        let defined = || {
+            module
+                .functions
+                .iter()
+                .filter(|(_, function)| function.body.is_some())
+        };
+        let mut changed: Vec<FunctionId> = defined().map(|(id, _)| id).collect();
+        let addressable: Vec<FunctionId> = defined()
+            .filter(|(_, function)| !function.is_kernel())
+            .map(|(id, _)| id)
+            .collect();
+        // There are few different limits and modes, so all calls through pointers are settled in few rounds.
+        let mut settled_for_pointers = Vec::new();
+        while let Some(caller) = changed.pop() {
+            let plan = &self.functions[caller];
+            let context = (
+                plan.min_waves,
+                Some(plan.denormals).filter(|_| !plan.inherits_denormals),
+            );
+            let mut callees = plan.callees.clone();
+            if plan.calls_indirectly && !settled_for_pointers.contains(&context) {
+                settled_for_pointers.push(context);
+                callees.clone_from(&addressable);
+            }
+            let (min_waves, denormals) = context;
+            for callee in callees {
+                let plan = &mut self.functions[callee];
+                plan.sets_denormals |=
+                    !plan.inherits_denormals && denormals != Some(plan.denormals);
+                if plan.min_waves < min_waves {
+                    plan.min_waves = min_waves;
+                    changed.push(callee);
+                }
+            }
+        }
     }
 
     /// A function's needs can grow only a dozen times, so this is linear.
@@ -206,8 +253,14 @@ fn plan_definition(
             .features
             .with_attributes(listed_features, target.processor)?,
         denormals: function.attributes.denormal_mode(),
+        inherits_denormals: !function.is_kernel() && has_dynamic_denormals(function),
         ..FunctionPlan::default()
     };
+    let hardware = Hardware::of(target.generation());
+    let for_workgroup =
+        hardware.waves_for_workgroup(max_workgroup_size(function), plan.features.cu_mode);
+    let asked = function.attributes.numbers("amdgpu-waves-per-eu").next();
+    plan.min_waves = for_workgroup.max(asked.unwrap_or(1));
     plan.denormals.flush_f32 |= options.flush_f32;
     if function.is_kernel() {
         plan.arguments = KernelArguments::of(module, function)
@@ -250,6 +303,15 @@ fn plan_definition(
     plan.reaches_shared_lds =
         plan.calls_indirectly || !function.is_kernel() && !plan.lds_addresses.is_empty();
     Ok(plan)
+}
+
+fn has_dynamic_denormals(function: &Function) -> bool {
+    let modes =
+        ["denormal-fp-math", "denormal-fp-math-f32"].map(|key| function.attributes.string(key));
+    modes
+        .into_iter()
+        .flatten()
+        .any(|mode| mode.contains("dynamic"))
 }
 
 /// Records the LDS variables that a constant names. Their addresses come later.

@@ -145,13 +145,17 @@ impl<'a> Contents<'a> {
         module: &'a Module,
         plan: &'a ModulePlan,
         compiled: &'a [(FunctionId, Code)],
+        is_linked: bool,
     ) -> Result<Self> {
         let mut functions = Vec::with_capacity(compiled.len());
-        for ((id, code), usage) in compiled.iter().zip(usage::totals(module, plan, compiled)) {
+        for ((id, code), usage) in compiled
+            .iter()
+            .zip(usage::totals(module, plan, compiled, is_linked))
+        {
             let (ir, plan) = (&module.functions[*id], &plan.functions[*id]);
             let descriptor = ir
                 .is_kernel()
-                .then(|| Descriptor::new(target.generation(), plan, usage, code))
+                .then(|| Descriptor::new(target.generation(), ir, plan, usage, code))
                 .transpose();
             let descriptor =
                 descriptor.map_err(|error| error.at(ir.symbol.position).in_function(ir.name()))?;

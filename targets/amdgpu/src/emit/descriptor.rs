@@ -1,11 +1,12 @@
 //! The kernel descriptor: the 64 bytes from which the hardware sets up a kernel's waves.
 
 use warpwave_amdgpu_isa::Generation;
+use warpwave_core::ir::Function;
 use warpwave_core::{Error, Result};
 
 use super::usage::Usage;
-use crate::abi::{FunctionPlan, Inputs, hidden};
-use crate::machine::Code;
+use crate::abi::{self, FunctionPlan, Inputs, hidden};
+use crate::machine::{Code, Hardware};
 
 pub(super) const DESCRIPTOR_BYTES: usize = 64;
 /// Where the distance from the descriptor to the code lies.
@@ -28,6 +29,7 @@ pub(super) struct Descriptor {
     generation: Generation,
     pub usage: Usage,
     pub argument_bytes: u32,
+    pub max_workgroup_size: u32,
     prefetched_lines: u32,
 }
 
@@ -52,10 +54,18 @@ fn field(directive: &'static str, value: impl Into<u32>, dword: usize, shift: u3
 impl Descriptor {
     pub fn new(
         generation: Generation,
+        function: &Function,
         plan: &FunctionPlan,
         mut usage: Usage,
         code: &Code,
     ) -> Result<Descriptor> {
+        let (hardware, cu_mode) = (Hardware::of(generation), plan.features.cu_mode);
+        let workgroup_size = abi::max_workgroup_size(function);
+        if usage.leaves_file {
+            let budget =
+                hardware.vector_budget(hardware.waves_for_workgroup(workgroup_size, cu_mode));
+            usage.allow_for_any_callee(generation, budget);
+        }
         usage.sgprs = usage.sgprs.max(plan.inputs.sgprs());
         usage.vgprs = usage.vgprs.max(1);
         // A wave's scratch size is a 15-bit count of 256 bytes on RDNA3, and a 13-bit count of 1024 on CDNA3.
@@ -78,12 +88,23 @@ impl Descriptor {
             arguments.explicit_bytes.next_multiple_of(4)
         };
         let prefetched_lines = code.words.len().div_ceil(CACHE_LINE_WORDS).min(63) as u32;
-        Ok(Descriptor {
+        let mut descriptor = Descriptor {
             generation,
             usage,
             argument_bytes,
+            max_workgroup_size: workgroup_size,
             prefetched_lines,
-        })
+        };
+        // Inline assembly can name registers beyond the limit, and callees can need different kinds.
+        let registers = descriptor.total_vgprs();
+        let possible = hardware.largest_workgroup(registers, cu_mode);
+        if possible < workgroup_size && abi::stated_workgroup_size(function).is_some() {
+            return Err(Error::limit(format!(
+                "with {registers} vector registers a workgroup can have {possible} threads, and not {workgroup_size}"
+            )));
+        }
+        descriptor.max_workgroup_size = workgroup_size.min(possible);
+        Ok(descriptor)
     }
 
     /// With the registers that the hardware keeps after the kernel's own.

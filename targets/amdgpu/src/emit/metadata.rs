@@ -11,7 +11,7 @@ use crate::abi::{self, Inputs};
 
 /// Kind, offset, size, and the attribute by which a front end says that the kernel does not need the service.
 #[rustfmt::skip]
-const HIDDEN_ARGUMENTS: [(&str, u32, u32, Option<&str>); 18] = [
+const HIDDEN_ARGUMENTS: [(&str, u32, u32, Option<&str>); 19] = [
     ("hidden_block_count_x", 0, 4, None),
     ("hidden_block_count_y", 4, 4, None),
     ("hidden_block_count_z", 8, 4, None),
@@ -25,12 +25,14 @@ const HIDDEN_ARGUMENTS: [(&str, u32, u32, Option<&str>); 18] = [
     ("hidden_global_offset_y", 48, 8, None),
     ("hidden_global_offset_z", 56, 8, None),
     ("hidden_grid_dims", 64, 2, None),
+    (PRINTF_BUFFER, 72, 8, None),
     ("hidden_hostcall_buffer", 80, 8, Some("amdgpu-no-hostcall-ptr")),
     ("hidden_multigrid_sync_arg", 88, 8, Some("amdgpu-no-multigrid-sync-arg")),
     ("hidden_heap_v1", 96, 8, Some("amdgpu-no-heap-ptr")),
     ("hidden_default_queue", 104, 8, Some("amdgpu-no-default-queue")),
     ("hidden_completion_action", 112, 8, Some("amdgpu-no-completion-action")),
 ];
+const PRINTF_BUFFER: &str = "hidden_printf_buffer";
 const DYNAMIC_LDS_SIZE_OFFSET: u32 = 120;
 const QUEUE_POINTER_OFFSET: u32 = 200;
 
@@ -49,7 +51,7 @@ fn text(text: &str) -> Value<'_> {
 }
 
 pub(super) fn of<'a>(contents: &'a Contents) -> Value<'a> {
-    Map(vec![
+    let mut entries = vec![
         (
             "amdhsa.kernels",
             List(
@@ -61,7 +63,18 @@ pub(super) fn of<'a>(contents: &'a Contents) -> Value<'a> {
         ),
         ("amdhsa.target", Value::Text(contents.target_id().into())),
         ("amdhsa.version", List(vec![Number(1), Number(2)])),
-    ])
+    ];
+    let formats = &contents.module.printf_formats;
+    if !formats.is_empty() {
+        entries.insert(
+            1,
+            (
+                "amdhsa.printf",
+                List(formats.iter().map(|format| text(format)).collect()),
+            ),
+        );
+    }
+    Map(entries)
 }
 
 fn argument(kind: &str, offset: u32, bytes: u32) -> Vec<(&'static str, Value<'_>)> {
@@ -110,7 +123,10 @@ fn arguments<'a>(contents: &Contents, function: &Function<'a>) -> Vec<Value<'a>>
     if plan.inputs.contains(Inputs::HIDDEN_ARGUMENTS) {
         let wanted = HIDDEN_ARGUMENTS
             .into_iter()
-            .filter(|(.., waiver)| waiver.is_none_or(|key| ir.attributes.string(key).is_none()));
+            .filter(|(.., waiver)| waiver.is_none_or(|key| ir.attributes.string(key).is_none()))
+            .filter(|&(kind, ..)| {
+                kind != PRINTF_BUFFER || !contents.module.printf_formats.is_empty()
+            });
         let hidden = wanted
             .map(|(kind, offset, bytes, _)| (kind, offset, bytes))
             .chain(plan.uses_dynamic_lds.then_some((
@@ -162,7 +178,7 @@ fn kernel<'a>(contents: &Contents, function: &Function<'a>, descriptor: &Descrip
         ),
         (
             ".max_flat_workgroup_size",
-            Number(abi::max_workgroup_size(ir)),
+            Number(descriptor.max_workgroup_size),
         ),
         (".wavefront_size", Number(generation.wave_size())),
         (".sgpr_count", Number(descriptor.total_sgprs())),

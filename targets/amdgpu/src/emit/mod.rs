@@ -34,7 +34,13 @@ pub(crate) fn write(
     functions: &[(FunctionId, Code)],
     file_type: FileType,
 ) -> Result<Vec<u8>> {
-    let contents = Contents::new(target, module, plan, functions)?;
+    let contents = Contents::new(
+        target,
+        module,
+        plan,
+        functions,
+        file_type == FileType::CodeObject,
+    )?;
     match file_type {
         FileType::Assembly => assembly::write(&contents).map(String::into_bytes),
         FileType::Object => Ok(relocatable::write(&contents, Layout::new(&contents)?)),

@@ -1,10 +1,11 @@
 //! The registers and scratch memory that a function needs together with everything that it may call.
 
 use cranelift_entity::SecondaryMap;
-use warpwave_core::ir::{FunctionId, Module};
+use warpwave_amdgpu_isa::Generation;
+use warpwave_core::ir::{FunctionId, Linkage, Module};
 
 use crate::abi::ModulePlan;
-use crate::machine::{Code, Resources};
+use crate::machine::{ADDRESSABLE_VECTORS, Code, Resources};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Usage {
@@ -18,6 +19,8 @@ pub(super) struct Usage {
     pub has_dynamic_stack: bool,
     /// Whether it may recurse or call something unknown, and so reach any function.
     reaches_anything: bool,
+    /// Whether it may call a function that the linker takes from another file.
+    pub leaves_file: bool,
 }
 
 impl Usage {
@@ -40,6 +43,18 @@ impl Usage {
         }
     }
 
+    /// Makes room for all that a function may use if a wave has `budget` vector registers.
+    pub fn allow_for_any_callee(&mut self, generation: Generation, budget: u32) {
+        let vgprs = budget
+            .saturating_sub(self.agprs.next_multiple_of(4))
+            .min(ADDRESSABLE_VECTORS);
+        self.vgprs = self.vgprs.max(vgprs);
+        self.agprs = self
+            .agprs
+            .max(budget.saturating_sub(self.vgprs.next_multiple_of(4)));
+        (self.sgprs, self.uses_vcc) = (generation.sgpr_count(), true);
+    }
+
     fn include(&mut self, other: Usage) {
         self.sgprs = self.sgprs.max(other.sgprs);
         self.vgprs = self.vgprs.max(other.vgprs);
@@ -48,6 +63,7 @@ impl Usage {
         self.stack_bytes = self.stack_bytes.max(other.stack_bytes);
         self.has_dynamic_stack |= other.has_dynamic_stack;
         self.reaches_anything |= other.reaches_anything;
+        self.leaves_file |= other.leaves_file;
     }
 }
 
@@ -61,12 +77,22 @@ enum Visit {
     Done(Usage),
 }
 
-/// One entry for each of `functions`.
+/// One entry for each of `functions`. Unless the file `is_linked`, a pointer or a weak name may lead out of it.
 pub(super) fn totals(
     module: &Module,
     plan: &ModulePlan,
     functions: &[(FunctionId, Code)],
+    is_linked: bool,
 ) -> Vec<Usage> {
+    let leaves_file = |id: FunctionId| {
+        let is_foreign = |&callee: &FunctionId| {
+            let callee = &module.functions[callee];
+            callee.body.is_none()
+                || matches!(callee.symbol.linkage, Linkage::Weak | Linkage::LinkOnce)
+        };
+        let planned = &plan.functions[id];
+        !is_linked && (planned.calls_indirectly || planned.callees.iter().any(is_foreign))
+    };
     let mut visits: SecondaryMap<FunctionId, Visit> =
         SecondaryMap::with_capacity(module.functions.len());
     let mut anything = Usage {
@@ -77,6 +103,7 @@ pub(super) fn totals(
         visits[*id] = Visit::Unseen(index);
         if !module.functions[*id].is_kernel() {
             anything.include(Usage::of(&code.resources));
+            anything.leaves_file |= leaves_file(*id);
         }
     }
     let mut totals = vec![Usage::default(); functions.len()];
@@ -107,7 +134,8 @@ pub(super) fn totals(
                     total.include(Usage::of(&code.resources));
                     total.stack_bytes =
                         total.stack_bytes.saturating_add(code.resources.frame_bytes);
-                    total.reaches_anything |= planned.calls_indirectly;
+                    total.leaves_file |= leaves_file(*id);
+                    total.reaches_anything |= planned.calls_indirectly || total.leaves_file;
                     if total.reaches_anything {
                         total.include(anything);
                     }

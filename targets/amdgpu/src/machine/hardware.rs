@@ -52,8 +52,8 @@ pub(crate) struct Hardware {
     pub vector_file: u32,
     pub vector_granule: u32,
     pub max_waves: u32,
-    /// Over how many SIMDs a workgroup's waves are spread.
-    pub simds_per_workgroup: u32,
+    /// Over how many SIMDs a workgroup's waves are spread, without and with `+cumode`.
+    simds_per_workgroup: [u32; 2],
     /// How many different SGPRs and literals one vector instruction may read.
     pub constant_bus: usize,
     /// `v_mad_u64_u32` writes half of its result before it has read its sources.
@@ -77,7 +77,7 @@ const GFX11: Hardware = Hardware {
     vector_file: 1536,
     vector_granule: 24,
     max_waves: 16,
-    simds_per_workgroup: 4,
+    simds_per_workgroup: [4, 2],
     constant_bus: 2,
     wide_multiply_clobbers_early: true,
     dual_issue: true,
@@ -94,7 +94,7 @@ const GFX942: Hardware = Hardware {
     vector_file: 512,
     vector_granule: 8,
     max_waves: 8,
-    simds_per_workgroup: 4,
+    simds_per_workgroup: [4, 4],
     constant_bus: 1,
     wide_multiply_clobbers_early: false,
     dual_issue: false,
@@ -106,7 +106,7 @@ const GFX942: Hardware = Hardware {
 };
 
 /// How many VGPRs, or AGPRs, an instruction can name.
-pub(super) const ADDRESSABLE_VECTORS: u32 = 256;
+pub(crate) const ADDRESSABLE_VECTORS: u32 = 256;
 
 impl Hardware {
     pub const fn of(generation: Generation) -> &'static Self {
@@ -146,10 +146,16 @@ impl Hardware {
     }
 
     /// The waves that one SIMD must hold for a workgroup of this size to start at all.
-    pub fn waves_for_workgroup(&self, workgroup_size: u32) -> u32 {
+    pub const fn waves_for_workgroup(&self, workgroup_size: u32, cu_mode: bool) -> u32 {
         workgroup_size
             .div_ceil(self.generation.wave_size())
-            .div_ceil(self.simds_per_workgroup)
-            .max(1)
+            .div_ceil(self.simds_per_workgroup[cu_mode as usize])
+    }
+
+    /// The largest workgroup that can start if each wave takes this many VGPRs and AGPRs together.
+    pub fn largest_workgroup(&self, vector_registers: u32, cu_mode: bool) -> u32 {
+        let waves =
+            self.occupancy(vector_registers) * self.simds_per_workgroup[usize::from(cu_mode)];
+        waves * self.generation.wave_size()
     }
 }

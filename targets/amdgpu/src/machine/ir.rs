@@ -299,6 +299,8 @@ bitflags! {
         const EARLY_CLOBBER = 1 << 1;
         /// Neither removed nor crossed by anything.
         const BARRIER = 1 << 2;
+        /// It ignores EXEC, and inactive lanes may keep other values in its result's registers.
+        const MEETS_INACTIVE_LANES = 1 << 3;
     }
 }
 

@@ -335,17 +335,7 @@ impl Selector<'_> {
 
     /// The high half of every 32-bit constant address.
     fn constant_segment(&self) -> Operand {
-        let text = self
-            .context
-            .function
-            .attributes
-            .string("amdgpu-32bit-address-high-bits")
-            .unwrap_or_default();
-        constant(
-            text.strip_prefix("0x")
-                .map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16))
-                .unwrap_or(0),
-        )
+        constant(self.context.function.attributes.address_high_bits())
     }
 
     /// The high half of the flat addresses of LDS or of scratch.

@@ -33,6 +33,8 @@ impl Selector<'_> {
         let Some(segment) = self.segment(memory) else {
             return Value::NONE;
         };
+        let negates = memory_rules::subtracts_by_adding(self.target.processor, operation, memory);
+        let operation = if negates { Some(RmwOp::Add) } else { operation };
         let returns = self.is_read(id) || operation == Some(RmwOp::Xchg) && segment == Segment::Lds;
         let Some(opcode) =
             memory_rules::atomic_opcode(self.target.processor, operation, memory, returns)
@@ -52,8 +54,16 @@ impl Selector<'_> {
                 return self.private_compare_and_swap(atomic.address, expected, replacement);
             }
             (Segment::Lds | Segment::Global, &[step]) if self.is_counter(id, operation, memory) => {
-                let step = self.word(step);
+                let step = if negates {
+                    self.negated_dwords(step)[0]
+                } else {
+                    self.word(step)
+                };
                 return self.count_once(&atomic, operation == Some(RmwOp::Add), step);
+            }
+            (_, &[value]) if negates => {
+                let dwords = self.negated_dwords(value);
+                Operands::from_elem(self.builder.tuple(File::Vector, &dwords).into(), 1)
             }
             (Segment::Lds, _) | (_, [_]) => values
                 .iter()
@@ -63,6 +73,20 @@ impl Selector<'_> {
         };
         self.emit_atomic(&atomic, &data)
             .map_or(Value::NONE, Value::from)
+    }
+
+    fn negated_dwords(&mut self, id: NodeId) -> Operands {
+        match self.dwords(id)[..] {
+            [low, high] => {
+                let negated = self.carry_chain(false, [ZERO; 2], [low, high]);
+                (0..2)
+                    .map(|half| self.values.dword(negated, half))
+                    .collect()
+            }
+            ref dwords => {
+                Operands::from_elem(self.either(SSubI32, VSubNcU32, &[ZERO, dwords[0]]), 1)
+            }
+        }
     }
 
     fn emit_atomic(&mut self, atomic: &Atomic<'_>, data: &[Operand]) -> Option<Reg> {

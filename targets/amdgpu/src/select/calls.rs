@@ -207,6 +207,9 @@ impl Selector<'_> {
                     .for_each(|&dword| returned.push((Reg::vgpr(returned.len() as u8, 1), dword))),
             }
         }
+        if let Some(modes) = self.callers_denormal_modes {
+            self.restore_denormal_modes(modes);
+        }
         self.builder.ret(&returned);
     }
 

@@ -4,19 +4,20 @@ use warpwave_amdgpu_isa::Opcode::{self, *};
 use warpwave_amdgpu_isa::{self as isa, HardwareRegister};
 use warpwave_core::ValueType;
 use warpwave_core::dag::{NodeId, Op, float_bits, float_value};
-use warpwave_core::ir::Flags;
+use warpwave_core::ir::{DenormalMode, Flags};
 
 use super::Selector;
 use super::sources::Source;
-use super::values::{Value, any_per_lane, constant};
-use crate::machine::{Controls, Operand};
+use super::values::{Derived, Value, any_per_lane, constant};
+use crate::machine::{Controls, Operand, Reg};
 
-/// The bits of the mode register that keep subnormal `f32` inputs and results.
-const F32_DENORMAL_MODE: HardwareRegister = HardwareRegister {
+/// The bits of the mode register that keep subnormal inputs and results: two for `f32`, then two for the other formats.
+const DENORMAL_MODES: HardwareRegister = HardwareRegister {
     id: HardwareRegister::MODE,
     offset: 4,
-    width: 2,
+    width: 4,
 };
+const KEEP_SUBNORMALS: u32 = 3;
 
 /// An operation's instruction for `f16`, `f32`, `f64`, `v2f16` and `v2f32`.
 fn opcode_for(op: Op, ty: ValueType) -> Option<Opcode> {
@@ -60,11 +61,9 @@ impl Selector<'_> {
             Op::FNeg | Op::FAbs | Op::FCopySign => return self.change_sign(id),
             Op::FDiv => Some(self.divide(id)),
             Op::FCanonicalize => Some(self.canonicalize(first)),
-            Op::FMinimumNum | Op::FMaximumNum => self.extreme_number(id),
-            Op::FAdd | Op::FMul | Op::FMinNum | Op::FMaxNum if ty == ValueType::F32 => {
-                opcode_for(op, ty)
-                    .and_then(|opcode| self.fold_dpp(opcode, self.operands(id)))
-                    .or_else(|| self.fuse_extremes(id))
+            Op::FMinNum | Op::FMaxNum | Op::FMinimumNum | Op::FMaximumNum => self.extreme(id),
+            Op::FAdd | Op::FMul if ty == ValueType::F32 => {
+                opcode_for(op, ty).and_then(|opcode| self.fold_dpp(opcode, self.operands(id)))
             }
             Op::Fma if ty == ValueType::F32 => self.mixed_fma(id),
             Op::FSub if opcode_for(op, ty).is_none() => opcode_for(Op::FAdd, ty).map(|add| {
@@ -135,9 +134,10 @@ impl Selector<'_> {
         use Op::*;
         let ty = self.dag[id].ty;
         let is_canonical = match self.dag[id].op {
-            FAdd | FSub | FMul | FDiv | Fma | FCanonicalize | FMinimumNum | FMaximumNum
-            | SiToFp | UiToFp => true,
-            Constant(bits) => bits == 0 || float_value(ty, bits).abs() >= 0.001,
+            FAdd | FSub | FMul | FDiv | Fma | FCanonicalize | SiToFp | UiToFp => true,
+            Constant(bits) => {
+                bits == 0 || ty == ValueType::F32 && float_value(ty, bits).abs() >= 0.001
+            }
             _ => false,
         };
         match opcode_for(FMaxNum, ty) {
@@ -147,41 +147,63 @@ impl Selector<'_> {
         }
     }
 
-    /// The instructions answer a signalling NaN with a NaN, so each operand is quieted first.
-    fn extreme_number(&mut self, id: NodeId) -> Option<Operand> {
-        let node = &self.dag[id];
-        let opcode =
-            opcode_for(node.op, node.ty).filter(|_| !node.flags.contains(Flags::NO_NANS))?;
-        let sources = self
-            .operands::<2>(id)
-            .map(|operand| self.canonicalize(operand));
-        Some(self.emit(opcode, &sources))
-    }
-
-    fn fuse_extremes(&mut self, id: NodeId) -> Option<Operand> {
-        let (op, [left, right]) = (self.dag[id].op, self.operands(id));
-        if matches!(op, Op::FMinNum | Op::FMaxNum)
-            && let Some(([x, y], z)) = self.absorb_either(op, left, right)
+    /// A minimum or maximum. The instructions answer a signalling NaN with a NaN, so such an operand is quieted first.
+    fn extreme(&mut self, id: NodeId) -> Option<Operand> {
+        let (node, [left, right]) = (self.dag[id], self.operands(id));
+        let opcode = opcode_for(node.op, node.ty)?;
+        if node.ty != ValueType::F32 {
+            return Some(self.with_quiet_sources(opcode, &[(id, left), (id, right)]));
+        }
+        if let Some((inner, other)) = [(left, right), (right, left)]
+            .into_iter()
+            .find(|&(inner, _)| self.absorb::<2>(inner, node.op).is_some())
         {
-            return Some(self.vector(
-                if op == Op::FMinNum {
+            let ([x, y], three) = (
+                self.operands(inner),
+                if opcode == VMinF32 {
                     VMin3F32
                 } else {
                     VMax3F32
                 },
-                &[x, y, z],
-            ));
+            );
+            return Some(self.with_quiet_sources(three, &[(inner, x), (inner, y), (id, other)]));
         }
         // min(max(x, low), high) is the median, also for a quiet NaN, which gives `low`.
-        let [x, low] = self
+        if let Some([x, low]) = self
             .absorb(left, Op::FMaxNum)
-            .filter(|_| op == Op::FMinNum)?;
-        let [Some(floor), Some(ceiling)] = [low, right].map(|bound| self.dag.constant(bound))
-        else {
-            return None;
-        };
-        (float_value(ValueType::F32, floor) < float_value(ValueType::F32, ceiling))
-            .then(|| self.vector(VMed3F32, &[x, low, right]))
+            .filter(|_| node.op == Op::FMinNum)
+            && let [Some(floor), Some(ceiling)] = [low, right].map(|bound| self.dag.constant(bound))
+            && float_value(node.ty, floor) < float_value(node.ty, ceiling)
+        {
+            return Some(self.with_quiet_sources(VMed3F32, &[(left, x), (left, low), (id, right)]));
+        }
+        if !self.may_signal(id, left) && !self.may_signal(id, right) {
+            return self.fold_dpp(opcode, [left, right]);
+        }
+        Some(self.with_quiet_sources(opcode, &[(id, left), (id, right)]))
+    }
+
+    fn may_signal(&self, user: NodeId, operand: NodeId) -> bool {
+        !self.dag[user].flags.contains(Flags::NO_NANS) && !self.is_quiet(operand)
+    }
+
+    /// Each source is given with the node that reads it.
+    fn with_quiet_sources(&mut self, opcode: Opcode, sources: &[(NodeId, NodeId)]) -> Operand {
+        let mut prepared = self.prepare(opcode, []);
+        for &(user, operand) in sources {
+            if self.may_signal(user, operand) {
+                let quiet = self.made_once(operand, Derived::Quiet, |selector| {
+                    let maximum = opcode_for(Op::FMaxNum, selector.dag[operand].ty)
+                        .expect("a type with a minimum has a maximum");
+                    let prepared = selector.prepare(maximum, [operand.into(); 2]);
+                    selector.finish_pair(prepared)[0]
+                });
+                prepared.sources.push(quiet.into());
+            } else {
+                self.add_source(&mut prepared, operand.into());
+            }
+        }
+        self.finish(prepared)
     }
 
     /// A fused multiply-add that extends its `f16` operands itself.
@@ -307,9 +329,15 @@ impl Selector<'_> {
                 .into()
         };
         let mut reciprocal = self.emit(reciprocate, &[denominator]);
-        let switches_mode = !is_double && self.plan.denormals.flush_f32;
+        let may_flush = self.plan.denormals.flush_f32 || self.plan.inherits_denormals;
+        let switches_mode = !is_double && may_flush;
+        let callers_modes =
+            (switches_mode && self.plan.inherits_denormals).then(|| self.read_denormal_modes());
         if switches_mode {
-            self.keep_subnormals(true);
+            self.set_denormal_modes(DenormalMode {
+                flush_f32: false,
+                ..self.plan.denormals
+            });
         }
         for _ in 0..if is_double { 2 } else { 1 } {
             let error = residual(
@@ -325,8 +353,10 @@ impl Selector<'_> {
             quotient = self.emit(fma, &[error, reciprocal, quotient]);
             error = residual(self, quotient, numerator);
         }
-        if switches_mode {
-            self.keep_subnormals(false);
+        match callers_modes {
+            Some(modes) => self.restore_denormal_modes(modes),
+            None if switches_mode => self.set_denormal_modes(self.plan.denormals),
+            None => {}
         }
         let quotient = self.emit(last_fma, &[error, reciprocal, quotient, was_scaled]);
         let mut result = self.prepare(fix_up, [x, y, x].map(Source::from));
@@ -336,22 +366,27 @@ impl Selector<'_> {
         self.finish(result)
     }
 
-    fn keep_subnormals(&mut self, keep: bool) {
-        let single = if keep { 3 } else { 0 };
+    pub(super) fn read_denormal_modes(&mut self) -> Reg {
+        let field = Controls::immediate(DENORMAL_MODES.immediate());
+        self.builder.emit_with(SGetregB32, &[], field)
+    }
+
+    pub(super) fn restore_denormal_modes(&mut self, modes: Reg) {
+        let field = Controls::immediate(DENORMAL_MODES.immediate());
+        self.builder.emit_effect(SSetregB32, &[modes.into()], field);
+    }
+
+    pub(super) fn set_denormal_modes(&mut self, modes: DenormalMode) {
+        let [single, others] = [modes.flush_f32, modes.flush_other]
+            .map(|flushes| if flushes { 0 } else { KEEP_SUBNORMALS });
+        let bits = others << 2 | single;
         if self.has(SDenormMode) {
-            let others = if self.plan.denormals.flush_other {
-                0
-            } else {
-                3
-            };
-            return self.builder.emit_effect(
-                SDenormMode,
-                &[],
-                Controls::immediate(others << 2 | single),
-            );
+            return self
+                .builder
+                .emit_effect(SDenormMode, &[], Controls::immediate(bits as i32));
         }
-        let field = Controls::immediate(F32_DENORMAL_MODE.immediate());
+        let field = Controls::immediate(DENORMAL_MODES.immediate());
         self.builder
-            .emit_effect(SSetregImm32B32, &[constant(single as u32)], field);
+            .emit_effect(SSetregImm32B32, &[constant(bits)], field);
     }
 }

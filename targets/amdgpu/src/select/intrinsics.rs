@@ -315,14 +315,11 @@ impl Selector<'_> {
             SdwaSelect::from_repr(first as u8 + (part & 3) as u8)?,
             SdwaSelect::Dword,
         ];
-        let extension = if part == 0 {
-            Extension::None
-        } else {
-            Extension::Sdwa(Sdwa {
-                sources,
-                ..Sdwa::default()
-            })
-        };
+        // Without SDWA, gfx942 does not always read the lowest part.
+        let extension = Extension::Sdwa(Sdwa {
+            sources,
+            ..Sdwa::default()
+        });
         let packed = self.word(packed);
         Some(
             self.builder

@@ -23,6 +23,7 @@ mod lanes;
 mod lds_pairs;
 mod memory;
 mod memory_model;
+mod quiet;
 mod sources;
 mod uniformity;
 mod values;
@@ -40,7 +41,7 @@ use warpwave_lowering::divergence::{Divergence, Uniformity};
 
 use self::values::{Value, Values};
 use crate::Amdgpu;
-use crate::abi::{self, FunctionPlan, ModulePlan};
+use crate::abi::{FunctionPlan, ModulePlan};
 use crate::machine::{self, Block, Builder, Code, File, Operand, Pipeline, Reg, Settings};
 
 /// What one thread keeps from function to function.
@@ -64,13 +65,8 @@ impl Workspace {
         self.builder.reset(Settings {
             generation: target.generation(),
             is_kernel: context.function.is_kernel(),
-            max_workgroup_size: abi::max_workgroup_size(context.function),
-            min_waves: context
-                .function
-                .attributes
-                .numbers("amdgpu-waves-per-eu")
-                .next()
-                .unwrap_or(1),
+            min_waves: plan.functions[context.id].min_waves,
+            may_replay: target.may_replay(),
             optimize: context.options.opt_level > 0,
             verify: context.options.verify,
         });
@@ -98,6 +94,7 @@ impl Workspace {
             current: NodeId::new(0),
             frame_offset: 0,
             result_address: None,
+            callers_denormal_modes: None,
             waiting_store: None,
             error: None,
         };
@@ -141,6 +138,8 @@ struct Selector<'a> {
     frame_offset: u32,
     /// Where a result that does not fit the registers goes.
     result_address: Option<Reg>,
+    /// What a function that sets its own modes restores before it returns.
+    callers_denormal_modes: Option<Reg>,
     /// An LDS store that is made together with the next.
     waiting_store: Option<NodeId>,
     error: Option<Error>,
@@ -152,6 +151,10 @@ impl Selector<'_> {
     fn select_function(&mut self) {
         let dag = self.dag;
         self.create_blocks();
+        if self.plan.sets_denormals {
+            self.callers_denormal_modes = Some(self.read_denormal_modes());
+            self.set_denormal_modes(self.plan.denormals);
+        }
         self.receive_arguments(self.locations);
         self.frame_offset = self
             .builder

@@ -91,11 +91,16 @@ impl Selector<'_> {
             sources: SmallVec::new(),
             controls: Controls::plain(opcode),
         };
-        for (source, spec) in sources.into_iter().zip(opcode.row().sources()) {
-            let operand = self.read_source(source, spec, &mut prepared);
-            prepared.sources.push(operand);
+        for source in sources.into_iter().take(opcode.row().sources().len()) {
+            self.add_source(&mut prepared, source);
         }
         prepared
+    }
+
+    pub(super) fn add_source(&mut self, prepared: &mut Prepared, source: Source) {
+        let spec = &prepared.opcode.row().sources()[prepared.sources.len()];
+        let operand = self.read_source(source, spec, prepared);
+        prepared.sources.push(operand);
     }
 
     fn read_source(

@@ -37,6 +37,8 @@ pub(super) enum Derived {
     Whole(File),
     /// An address this many bytes further on.
     Advanced(i32),
+    /// The number, with any NaN made quiet.
+    Quiet,
 }
 
 #[derive(Default)]

@@ -11,6 +11,8 @@ use warpwave_amdgpu_isa::*;
 use self::llvm::Assembler;
 use self::samples::{dual_samples, samples};
 
+type Comparison = fn(&Assembler, Generation);
+
 fn main() {
     let own: [(&str, fn()); 3] = [
         (
@@ -26,7 +28,7 @@ fn main() {
             spellings::omitted_modifiers_have_the_usual_defaults,
         ),
     ];
-    let against_llvm: [(&str, fn(&Assembler, Generation)); 2] = [
+    let against_llvm: [(&str, Comparison); 2] = [
         (
             "llvm_assembles_the_text_to_the_same_bytes",
             llvm_assembles_the_text_to_the_same_bytes,

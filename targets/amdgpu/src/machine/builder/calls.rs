@@ -15,6 +15,8 @@ const MAX_FRAME_BYTES: u64 = 1 << 18;
 pub(in crate::machine) struct Frame {
     pub bytes: u32,
     pub alignment: u32,
+    /// Room for the inactive lanes of the registers that an instruction which ignores EXEC overwrites.
+    pub inactive_lane_bytes: u32,
     pub has_calls: bool,
     pub has_dynamic_objects: bool,
     /// Whether anything reads the stack pointer, which a kernel then has to set.

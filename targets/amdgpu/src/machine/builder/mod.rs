@@ -44,10 +44,10 @@ use super::{Error, SymbolReference};
 pub(crate) struct Settings {
     pub generation: Generation,
     pub is_kernel: bool,
-    /// The upper bound of `amdgpu-flat-work-group-size`, which limits the VGPRs.
-    pub max_workgroup_size: u32,
-    /// The lower bound of `amdgpu-waves-per-eu`, or 1.
+    /// How many waves must fit one SIMD, which limits the VGPRs.
     pub min_waves: u32,
+    /// Whether a page fault may replay a memory instruction.
+    pub may_replay: bool,
     /// Whether to schedule.
     pub optimize: bool,
     /// Whether to check the register allocation.
@@ -59,8 +59,8 @@ impl Settings {
         Self {
             generation,
             is_kernel: true,
-            max_workgroup_size: 1024,
-            min_waves: 1,
+            min_waves: Hardware::of(generation).waves_for_workgroup(1024, false),
+            may_replay: generation.has_agprs(),
             optimize: true,
             verify: false,
         }
@@ -72,12 +72,7 @@ impl Settings {
 
     /// The most VGPRs and AGPRs together that the function may use.
     pub(super) fn vector_budget(&self) -> u32 {
-        let hardware = self.hardware();
-        hardware.vector_budget(
-            hardware
-                .waves_for_workgroup(self.max_workgroup_size)
-                .max(self.min_waves),
-        )
+        self.hardware().vector_budget(self.min_waves)
     }
 }
 
@@ -332,6 +327,10 @@ impl Builder {
             tied = tied.or(sources[2].reg().map(|_| 2));
         } else if matches!(opcode, Opcode::VMadU64U32 | Opcode::VMadI64I32) {
             early_clobber = self.hardware().wide_multiply_clobbers_early;
+        } else if row.unit == isa::Unit::ScalarMemory {
+            // A load that crosses into a missing page is made again, after its first part has been written.
+            let is_wide = |result: &Operand| result.dwords() > 1;
+            early_clobber = self.settings.may_replay && results.iter().any(is_wide);
         }
         if let (Some(tied), Some(result)) = (tied, results.first().and_then(Operand::reg)) {
             let old = std::mem::replace(&mut sources[tied], result.into());

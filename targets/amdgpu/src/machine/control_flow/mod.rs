@@ -356,6 +356,8 @@ impl Lowering<'_> {
             program,
             inputs,
             parameters: all_parameters,
+            settings,
+            frame,
             ..
         } = &mut *self.builder;
         if position == 0 {
@@ -371,7 +373,19 @@ impl Lowering<'_> {
             program.push_copy(parameters.map(pair));
         }
         let instructions = &self.source[instructions.start as usize..instructions.end as usize];
+        let first = program.instructions.len();
         program.instructions.extend_from_slice(instructions);
+        for instruction in &mut program.instructions[first..] {
+            if let Operation::Machine(opcode) = instruction.operation
+                && opcode.row().has(isa::Flags::IGNORES_EXEC)
+                && opcode != Opcode::VReadlaneB32
+                && (!settings.is_kernel || self.plan.leaves_lanes_waiting(node))
+            {
+                instruction.flags |= Flags::MEETS_INACTIVE_LANES;
+                let dwords = opcode.row().defs()[0].dwords(settings.generation);
+                frame.inactive_lane_bytes = frame.inactive_lane_bytes.max(4 * dwords);
+            }
+        }
         for instruction in instructions.iter().rev().take(32) {
             if let Operation::Machine(opcode) = instruction.operation
                 && opcode.row().unit == isa::Unit::VectorAlu

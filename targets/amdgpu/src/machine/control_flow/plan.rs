@@ -138,6 +138,20 @@ impl Plan {
             .map_or(0, |enclosing| enclosing.depth)
     }
 
+    /// Whether lanes may be waiting elsewhere than at the last node while this one runs.
+    pub fn leaves_lanes_waiting(&self, mut node: u32) -> bool {
+        loop {
+            if (self.first(self.node(node).parked_at_body) as usize) < self.nodes.len() - 1 {
+                return true;
+            }
+            match self.loops.get(self.node(node).enclosing_loop as usize) {
+                Some(enclosing) if enclosing.divergent => return true,
+                Some(enclosing) => node = enclosing.preheader,
+                None => return false,
+            }
+        }
+    }
+
     /// The block whose parameters an edge to this node fills.
     pub fn block_entered_by(&self, node: u32) -> u32 {
         let entered = match self.node(node).kind {

@@ -3,11 +3,13 @@
 use warpwave_amdgpu_isa::{self as isa, Extension, Generation, Inst, Modifiers, Opcode};
 
 use super::copies::Move;
-use super::frame::FrameLayout;
+use super::frame::{FrameLayout, LARGEST_SCRATCH_OFFSET};
 use super::listing::{Assembly, Block, Line, LineKind, Listing, Span};
 use crate::machine::builder::{AssemblyText, Builder, TemplateOperand};
 use crate::machine::hardware::Hardware;
-use crate::machine::ir::{Bank, Exit, Instruction, MemoryOrder, Operand, Operation, Reg, VCC};
+use crate::machine::ir::{
+    Bank, Exit, Flags, Instruction, MemoryOrder, Operand, Operation, Reg, VCC,
+};
 use crate::machine::registers::{Allocation, RegisterSet};
 use crate::machine::{Error, Resources, abi};
 
@@ -153,6 +155,11 @@ impl Emitter<'_> {
                     *place = self.operand(source);
                 }
                 shrink(&mut inst, self.generation);
+                if instruction.flags.contains(Flags::MEETS_INACTIVE_LANES) {
+                    self.transfer_inactive_lanes(Opcode::ScratchStoreB32, &inst)?;
+                    self.push_line(inst, LineKind::Plain);
+                    return self.transfer_inactive_lanes(Opcode::ScratchLoadB32, &inst);
+                }
                 self.push_line(inst, LineKind::Plain);
                 if opcode.row().unit == isa::Unit::ScalarMemory
                     && controls.memory != MemoryOrder::Invariant
@@ -217,6 +224,29 @@ impl Emitter<'_> {
             Operation::Wait(counters) => self.push_line(placeholder(), LineKind::Wait(counters)),
             Operation::Label | Operation::SchedulingBarrier => {}
         }
+        Ok(())
+    }
+
+    /// Saves or restores what the inactive lanes keep in an instruction's result.
+    fn transfer_inactive_lanes(&mut self, opcode: Opcode, inst: &Inst) -> Result<(), Error> {
+        let start = self.builder.frame.bytes.next_multiple_of(4);
+        if self.frame.vector_spills > LARGEST_SCRATCH_OFFSET {
+            return Err(Error::Unsupported(
+                "an instruction that ignores EXEC beside so large a stack frame".into(),
+            ));
+        }
+        let inverted = [isa::Operand::EXEC, isa::Operand::Int(-1)];
+        self.push(self.hardware.mask.xor, &inverted[..1], &inverted);
+        for dword in 0..inst.def_dwords(0, self.generation) {
+            let address = [isa::Operand::None, self.frame.base];
+            self.scratch_access(
+                opcode,
+                inst.defs[0].offset(dword as u8),
+                address,
+                start + 4 * dword,
+            );
+        }
+        self.push(self.hardware.mask.xor, &inverted[..1], &inverted);
         Ok(())
     }
 

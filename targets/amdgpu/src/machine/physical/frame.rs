@@ -35,7 +35,8 @@ pub(super) struct FrameLayout {
 
 impl FrameLayout {
     pub fn new(builder: &Builder, allocation: &Allocation) -> Self {
-        let vector_spills = builder.frame.bytes.next_multiple_of(4);
+        let vector_spills =
+            builder.frame.bytes.next_multiple_of(4) + builder.frame.inactive_lane_bytes;
         let in_memory = allocation
             .vector_slots
             .saturating_sub(allocation.spare_accumulators.len() as u32);

@@ -15,6 +15,8 @@ use super::listing::{Assembly, Facts, Line, LineKind, Listing, REGISTER_COUNT, S
 enum Cause {
     /// A vector ALU instruction wrote these VGPRs.
     VectorWrite,
+    /// A load writes them. Only DPP minds that, and perhaps only in LLVM's caution.
+    Load,
     /// One wrote these SGPRs, VCC or EXEC.
     ScalarWrite,
     TranscendentalWrite,
@@ -28,6 +30,8 @@ enum Cause {
     WideStoreRead,
     M0Write,
     HardwareRegisterWrite,
+    /// Inline assembly that could not be read, whose hazards last at most this long.
+    Unknown(u8),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,13 +100,60 @@ fn leaves_our_code(line: &Line) -> bool {
     )
 }
 
+/// Records the hazards that inline assembly leaves open. Those within it are its author's to cure, so each instruction
+/// is taken to have had no cure, and none to end another's hazard.
+fn follow_assembly(assembly: &Assembly, generation: Generation, events: &mut Events) {
+    const AFTER_MATRIX: u8 = 19;
+    const AFTER_OTHERS: u8 = 5;
+    let Some(lines) = assembly.lines(generation) else {
+        let has_matrix = assembly.text.contains("mfma");
+        let longest = if has_matrix {
+            AFTER_MATRIX
+        } else {
+            AFTER_OTHERS
+        };
+        return events.add(Cause::Unknown(longest), Span::default());
+    };
+    for mut line in lines {
+        match generation {
+            Generation::Gfx11 => {
+                let mut own = Events::default();
+                rdna3_block(std::slice::from_mut(&mut line), &[], &mut own);
+                events.absorb(&own);
+            }
+            Generation::Gfx942 => {
+                age(events, wait_states_of(&line));
+                cdna3_events(&line, events);
+            }
+        }
+    }
+}
+
+fn wait_states_of(line: &Line) -> u8 {
+    match line.kind {
+        LineKind::Assembly | LineKind::Wait(_) => 0,
+        _ if line.inst.opcode == Opcode::SNop => (line.inst.immediate & 7) as u8 + 1,
+        _ => 1,
+    }
+}
+
+fn age(events: &mut Events, wait_states: u8) {
+    events.0.retain(|event| {
+        event.age += wait_states;
+        event.age < lifetime(event.cause)
+    });
+}
+
 /// How many vector ALU instructions, or transcendental ones, put a transcendental result out of danger.
 const TRANSCENDENTAL_USE_DISTANCE: (u8, u8) = (6, 2);
 
-fn rdna3_block(lines: &mut [Line], _: &[Assembly], events: &mut Events) {
+fn rdna3_block(lines: &mut [Line], assembly: &[Assembly], events: &mut Events) {
     for index in 0..lines.len() {
         let line = &lines[index];
-        if events.0.is_empty() && !matches!(line.unit, Unit::Transcendental | Unit::Matrix)
+        if events.0.is_empty()
+            && !matches!(line.unit, Unit::Transcendental | Unit::Matrix)
+            && line.kind != LineKind::Assembly
+            && !line.writes_any(Span::EXEC)
             || line.kind == LineKind::SecondOfPair
         {
             continue;
@@ -110,11 +161,17 @@ fn rdna3_block(lines: &mut [Line], _: &[Assembly], events: &mut Events) {
         let halves = &lines[index..index + 1 + usize::from(line.kind == LineKind::FirstOfPair)];
         let (mut waits_for_vector_alu, mut needs_vector_no_op) =
             (line.waits_for_vector_alu, line.needs_vector_no_op);
+        let mut needs_vector_move = line.needs_vector_move;
         for event in &events.0 {
             if event.cause == Cause::TranscendentalWrite {
                 let is_read = line.unit.is_vector_alu()
                     && halves.iter().any(|half| half.reads_any(event.span));
                 waits_for_vector_alu |= is_read || leaves_our_code(line);
+            } else if let Cause::Unknown(_) = event.cause {
+                (waits_for_vector_alu, needs_vector_move) = (true, true);
+            } else if event.cause == Cause::ScalarWrite {
+                // Only inline assembly compares into EXEC, and `v_nop` does not part that from a `v_permlane`.
+                needs_vector_move |= line.unit.is_vector_alu() || leaves_our_code(line);
             } else {
                 let is_factor = line.unit == Unit::Matrix
                     && line.reads[..2].iter().any(|read| read.overlaps(event.span));
@@ -125,7 +182,7 @@ fn rdna3_block(lines: &mut [Line], _: &[Assembly], events: &mut Events) {
         let drains = waits_for_vector_alu || matches!(line.unit, Unit::VectorMemory | Unit::Lds);
         events.0.retain(|event| {
             if event.cause != Cause::TranscendentalWrite {
-                return !line.unit.is_vector_alu() && !needs_vector_no_op;
+                return !line.unit.is_vector_alu() && !needs_vector_no_op && !needs_vector_move;
             }
             event.age += u8::from(line.unit.is_vector_alu());
             event.transcendentals += u8::from(line.unit == Unit::Transcendental);
@@ -136,8 +193,19 @@ fn rdna3_block(lines: &mut [Line], _: &[Assembly], events: &mut Events) {
         match (line.unit, line.inst.opcode.row().kind) {
             (Unit::Transcendental, _) => events.add(Cause::TranscendentalWrite, line.writes[0]),
             (_, Kind::Matrix(shape)) => events.add(Cause::MatrixWrite(shape), line.writes[0]),
+            (Unit::VectorAlu, _) if line.inst.opcode.row().has(Flags::WRITES_EXEC) => {
+                events.add(Cause::ScalarWrite, Span::EXEC)
+            }
+            _ if line.kind == LineKind::Assembly => {
+                follow_assembly(
+                    &assembly[line.inst.immediate as usize],
+                    Generation::Gfx11,
+                    events,
+                );
+            }
             _ => {}
         }
+        lines[index].needs_vector_move = needs_vector_move;
         (
             lines[index].waits_for_vector_alu,
             lines[index].needs_vector_no_op,
@@ -156,24 +224,13 @@ fn cdna3_block(lines: &mut [Line], assembly: &[Assembly], events: &mut Events) {
             };
             line.no_ops = line.no_ops.max(needed.saturating_sub(event.age + waits));
         }
-        let own = match line.kind {
-            LineKind::Assembly | LineKind::Wait(_) => 0,
-            _ if line.inst.opcode == Opcode::SNop => (line.inst.immediate & 7) as u8 + 1,
-            _ => 1,
-        };
-        events.0.retain(|event| {
-            event.age += waits + line.no_ops + own;
-            event.age < lifetime(event.cause)
-        });
+        age(events, waits + line.no_ops + wait_states_of(line));
         if line.kind == LineKind::Assembly {
-            for &span in assembly[line.inst.immediate as usize]
-                .writes
-                .iter()
-                .filter(|span| span.is_vector())
-                .take(8)
-            {
-                events.add(Cause::PartialWrite, span);
-            }
+            follow_assembly(
+                &assembly[line.inst.immediate as usize],
+                Generation::Gfx942,
+                events,
+            );
         } else {
             cdna3_events(line, events);
         }
@@ -182,6 +239,9 @@ fn cdna3_block(lines: &mut [Line], assembly: &[Assembly], events: &mut Events) {
 
 fn cdna3_events(line: &Line, events: &mut Events) {
     let (inst, row) = (&line.inst, line.inst.opcode.row());
+    if matches!(line.unit, Unit::VectorMemory | Unit::Lds) && line.writes[0].is_vector() {
+        events.add(Cause::Load, line.writes[0]);
+    }
     match (line.unit, row.kind) {
         (_, Kind::Matrix(shape)) => {
             events.add(Cause::MatrixWrite(shape), line.writes[0]);
@@ -248,7 +308,8 @@ fn cdna3_events(line: &Line, events: &mut Events) {
 fn lifetime(cause: Cause) -> u8 {
     match cause {
         Cause::TranscendentalWrite | Cause::PartialWrite | Cause::M0Write => 1,
-        Cause::VectorWrite | Cause::WideStoreRead | Cause::HardwareRegisterWrite => 2,
+        Cause::VectorWrite | Cause::Load | Cause::WideStoreRead | Cause::HardwareRegisterWrite => 2,
+        Cause::Unknown(longest) => longest,
         Cause::DotWrite(_) => 3,
         Cause::ScalarWrite => 5,
         Cause::MatrixRead(shape) => shape.passes - 1,
@@ -276,7 +337,10 @@ fn cdna3_distance(event: &Event, line: &Line) -> u8 {
     let reads_a_lane = matches!(opcode, Opcode::VReadlaneB32 | Opcode::VReadfirstlaneB32);
     let names_a_lane = matches!(opcode, Opcode::VReadlaneB32 | Opcode::VWritelaneB32);
     match event.cause {
-        Cause::VectorWrite if reads && (is_dpp || line.unit == Unit::Matrix) => 2,
+        Cause::Unknown(longest) => longest,
+        // DPP keeps the old result in the lanes that it does not write.
+        Cause::VectorWrite | Cause::Load if is_dpp && (reads || writes) => 2,
+        Cause::VectorWrite if reads && line.unit == Unit::Matrix => 2,
         Cause::VectorWrite if reads && reads_a_lane => 1,
         Cause::ScalarWrite if event.span.overlaps(Span::EXEC) && is_dpp => 5,
         Cause::ScalarWrite
@@ -355,13 +419,17 @@ fn break_memory_clauses(lines: &mut [Line]) {
     for index in 0..lines.len() {
         let line = &lines[index];
         let is_memory = matches!(line.unit, Unit::ScalarMemory | Unit::VectorMemory);
+        // Inline assembly may continue a run, or start one.
+        let earlier = lines[..index].last();
+        let borders_assembly = earlier.is_some_and(|earlier| {
+            line.kind == LineKind::Assembly && index > start
+                || is_memory && earlier.kind == LineKind::Assembly
+        });
         if !is_memory && start == index {
             start += 1;
             continue;
         }
-        if matches!(line.kind, LineKind::Wait(_) | LineKind::Assembly)
-            && !line.wait.counts_something()
-        {
+        if matches!(line.kind, LineKind::Wait(_)) && !line.wait.counts_something() {
             continue;
         }
         let has = |spans: &[Span], mark: u8| {
@@ -403,6 +471,6 @@ fn break_memory_clauses(lines: &mut [Line]) {
             has_loads |= !line.writes[0].is_empty();
             is_self_overwriting |= overwrites_itself;
         }
-        lines[index].no_ops = conflicts.into();
+        lines[index].no_ops = (conflicts || borders_assembly).into();
     }
 }

@@ -13,7 +13,7 @@ const FIRST_TRANSCENDENTAL_ID: u16 = 5;
 const SCALAR_CYCLE_ID: u16 = 9;
 /// One hint can serve a second instruction, up to this many after its first.
 const LONGEST_SKIP: u16 = 5;
-const LONGEST_CLAUSE: usize = 63;
+const LONGEST_CLAUSE: usize = 32;
 
 pub(super) fn add(listing: &mut Listing) {
     for block in &listing.blocks {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use warpwave_amdgpu_isa::{self as isa, Generation, Inst, Opcode, Operand, WaitCounts};
 
-use super::listing::{Line, LineKind, Listing, Wait};
+use super::listing::{Assembly, Line, LineKind, Listing, Wait};
 use crate::machine::builder::Builder;
 use crate::machine::code::{Code, Mark, Relocation, RelocationKind};
 use crate::machine::ir::Exit;
@@ -251,10 +251,8 @@ impl Layout {
                         .push((self.words.len() as u32, Mark::Symbol(relocation)));
                     push(&mut self.words, &line.inst.with_immediate(0), generation)?;
                 }
-                LineKind::Assembly => self.encode_assembly(
-                    &listing.assembly[line.inst.immediate as usize].text,
-                    generation,
-                )?,
+                LineKind::Assembly => self
+                    .encode_assembly(&listing.assembly[line.inst.immediate as usize], generation)?,
                 LineKind::SecondOfPair | LineKind::Wait(_) => {}
             }
         }
@@ -274,6 +272,14 @@ impl Layout {
         }
         if line.needs_vector_no_op {
             push(&mut self.words, &control(Opcode::VNop, 0), generation)?;
+        }
+        if line.needs_vector_move {
+            let first = [Operand::Vgpr(0)];
+            push(
+                &mut self.words,
+                &Inst::new(Opcode::VMovB32, &first, &first),
+                generation,
+            )?;
         }
         let mut wait_states = line.no_ops;
         while wait_states > 0 {
@@ -324,20 +330,15 @@ impl Layout {
     }
 
     /// A line that is not a plain instruction is left to a real assembler, but takes about its room here.
-    fn encode_assembly(&mut self, text: &str, generation: Generation) -> Result<(), Error> {
+    fn encode_assembly(
+        &mut self,
+        assembly: &Assembly,
+        generation: Generation,
+    ) -> Result<(), Error> {
         let start = self.words.len();
-        for line in text.lines() {
-            let statement = line
-                .split(';')
-                .next()
-                .and_then(|code| code.split("//").next())
-                .unwrap_or_default()
-                .trim();
-            if statement.is_empty() {
-                continue;
-            }
-            match isa::parse(statement, generation) {
-                Ok(isa::Parsed { inst, label: None }) => push(&mut self.words, &inst, generation)?,
+        for (statement, inst) in assembly.statements(generation) {
+            match inst {
+                Some(inst) => push(&mut self.words, &inst, generation)?,
                 _ => {
                     self.unencodable.get_or_insert_with(|| statement.to_owned());
                     let padding = statement
@@ -351,7 +352,7 @@ impl Layout {
             }
         }
         let mark = Mark::Assembly {
-            text: text.into(),
+            text: assembly.text.as_str().into(),
             words: (self.words.len() - start) as u32,
         };
         self.marks.push((start as u32, mark));

@@ -118,6 +118,8 @@ pub(super) struct Line {
     pub no_ops: u8,
     pub waits_for_vector_alu: bool,
     pub needs_vector_no_op: bool,
+    /// A move of `v0` to itself comes first.
+    pub needs_vector_move: bool,
     /// The operand of an `s_delay_alu`, or zero.
     pub alu_delay: u16,
     /// How many later lines form a clause with this one.
@@ -140,6 +142,7 @@ impl Line {
             no_ops: 0,
             waits_for_vector_alu: false,
             needs_vector_no_op: false,
+            needs_vector_move: false,
             alu_delay: 0,
             clause_followers: 0,
         };
@@ -166,6 +169,7 @@ impl Line {
             || self.no_ops > 0
             || self.waits_for_vector_alu
             || self.needs_vector_no_op
+            || self.needs_vector_move
     }
 
     pub fn reads_any(&self, span: Span) -> bool {
@@ -182,6 +186,35 @@ pub(super) struct Assembly {
     pub text: String,
     pub reads: Vec<Span>,
     pub writes: Vec<Span>,
+}
+
+impl Assembly {
+    /// Each line without its comment, and its instruction if it is a plain one.
+    pub fn statements(&self, generation: Generation) -> impl Iterator<Item = (&str, Option<Inst>)> {
+        let statements = self
+            .text
+            .lines()
+            .filter_map(|line| line.split(';').next()?.split("//").next());
+        statements
+            .map(str::trim)
+            .filter(|statement| !statement.is_empty())
+            .map(move |statement| {
+                let parsed = warpwave_amdgpu_isa::parse(statement, generation).ok();
+                (
+                    statement,
+                    parsed
+                        .filter(|parsed| parsed.label.is_none())
+                        .map(|parsed| parsed.inst),
+                )
+            })
+    }
+
+    /// `None` unless all are plain instructions.
+    pub fn lines(&self, generation: Generation) -> Option<Vec<Line>> {
+        let line =
+            |(_, inst): (&str, Option<Inst>)| Some(Line::new(inst?, LineKind::Plain, generation));
+        self.statements(generation).map(line).collect()
+    }
 }
 
 pub(super) struct Block {

@@ -277,7 +277,7 @@ fn a_branch_out_of_reach_goes_through_the_program_counter() {
 fn a_matrix_loop_that_outgrows_the_vgprs_accumulates_in_agprs() {
     let mut builder = Builder::default();
     builder.reset(Settings {
-        max_workgroup_size: 256,
+        min_waves: 1,
         verify: true,
         ..Settings::kernel(Generation::Gfx942)
     });
