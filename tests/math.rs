@@ -2,6 +2,7 @@
 
 use libtest_mimic::Trial;
 use warpwave::run::{Argument, Launch, RunOptions, run};
+use warpwave::{Compiler, ErrorKind};
 
 fn an_approximate_remainder_keeps_its_special_cases() {
     let ir = "define ptx_kernel void @k(ptr addrspace(1) %p) {
@@ -46,6 +47,49 @@ fn an_approximate_remainder_keeps_its_special_cases() {
     }
 }
 
+fn dynamic_rounding_is_refused_where_the_mode_may_change() {
+    let compile = |cpu: &str, head: &str, first: &str| {
+        let ir = format!(
+            r#"define {head} void @f(ptr %p) strictfp {{
+                 {first}
+                 %sum = call float @llvm.experimental.constrained.fadd.f32(float 1.0, float 0x3E10000000000000,
+                                                                           metadata !"round.dynamic", metadata !"fpexcept.ignore")
+                 store float %sum, ptr %p
+                 ret void
+               }}"#
+        );
+        Compiler::new()
+            .cpu(cpu)
+            .compile(&ir)
+            .err()
+            .map(|error| error.kind())
+    };
+    let refused = Some(ErrorKind::Unsupported);
+    assert_eq!(compile("gfx942", "amdgpu_kernel", ""), None);
+    assert_eq!(
+        compile(
+            "gfx942",
+            "amdgpu_kernel",
+            "call void @llvm.amdgcn.s.setreg(i32 2049, i32 1)"
+        ),
+        refused
+    );
+    assert_eq!(
+        compile(
+            "gfx1100",
+            "amdgpu_kernel",
+            r#"call void asm "s_round_mode 1", ""()"#
+        ),
+        refused
+    );
+    assert_eq!(compile("gfx1100", "", ""), refused);
+    // NVIDIA's processors have no mode.
+    assert_eq!(compile("sm_90", "", ""), None);
+}
+
 pub fn trials() -> Vec<Trial> {
-    crate::trials![an_approximate_remainder_keeps_its_special_cases,]
+    crate::trials![
+        an_approximate_remainder_keeps_its_special_cases,
+        dynamic_rounding_is_refused_where_the_mode_may_change,
+    ]
 }

@@ -1,5 +1,6 @@
 """Triton compiles for both vendors through warpwave, and the simulators run the result."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,17 @@ def launch(source: ASTSource, target: Any, blocks: int, *arguments: warpwave.Arg
     threads = kernel.metadata.num_warps * target.warp_size
     scratch_buffers = (None, None)
     warpwave.run(code, kernel.name, blocks, threads, *arguments, *scratch_buffers, shared_bytes=kernel.metadata.shared)
+
+
+def test_ptx_has_tritons_own_version(target: Any) -> None:
+    if target.backend != "cuda":
+        pytest.skip("only PTX has a version")
+    source = ASTSource(softmax, {"x": "*fp32", "out": "*fp32", "columns": "i32", "WIDTH": "constexpr"}, {"WIDTH": 32})
+    ours = triton.compile(source, target).asm["ptx"]
+    triton.knobs.runtime.add_stages_inspection_hook = None
+    theirs = triton.compile(source, target).asm["ptx"]
+    assert "warpwave" not in theirs
+    assert re.findall(r"\.version .*", ours) == re.findall(r"\.version .*", theirs)
 
 
 def test_softmax(target: Any) -> None:

@@ -38,10 +38,10 @@ def _hook(
 
 
 def _make_ptx(ir: str, metadata: dict[str, Any], options: Any, capability: int) -> str:
-    from triton.backends.nvidia.compiler import get_features, sm_arch_from_capability
+    from triton.backends.nvidia.compiler import get_ptx_version_from_options, sm_arch_from_capability
 
-    # The features give the PTX version that Triton's inline assembly was written for.
-    cpu, features = sm_arch_from_capability(capability), get_features(options, capability)
+    # Triton's inline assembly is written for its ptxas, which may know a later version than its LLVM.
+    cpu, features = sm_arch_from_capability(capability), f"+ptx{get_ptx_version_from_options(options, capability)}"
     return _compile(ir, metadata, options, cpu, features, "asm").decode()
 
 

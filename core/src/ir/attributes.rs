@@ -77,6 +77,9 @@ pub struct DenormalMode {
 }
 
 impl Attributes {
+    /// The string attribute that readers give a function whose constrained operations round by the current mode.
+    pub const DYNAMIC_ROUNDING: &str = "warpwave-dynamic-rounding";
+
     pub fn param(&self, index: usize) -> ParamAttributes {
         self.params.get(index).copied().unwrap_or_default()
     }

@@ -15,6 +15,7 @@ pub(crate) struct OpenBody {
     pub body: Body,
     /// Given to each instruction that is emitted.
     pub origin: Origin,
+    pub has_dynamic_rounding: bool,
     forwards: Vec<Forward>,
     /// The first instruction of the block that has no terminator yet.
     block_start: u32,
@@ -70,6 +71,7 @@ impl Assembler {
         self.open = OpenBody {
             body,
             origin,
+            has_dynamic_rounding: false,
             forwards: Vec::new(),
             block_start: params.len() as u32,
         };
@@ -287,6 +289,10 @@ impl Assembler {
     pub fn finish_body(&mut self, function: FunctionId) -> Result<()> {
         if self.open.body.blocks.is_empty() || self.open.block_start != self.next_inst().as_u32() {
             return Err(Error::invalid("the last block has no terminator"));
+        }
+        if self.open.has_dynamic_rounding {
+            let attributes = &mut self.module.functions[function].attributes;
+            attributes.set_string(Attributes::DYNAMIC_ROUNDING, "");
         }
         self.follow_forward_chains()?;
         let mut has_expressions = false;

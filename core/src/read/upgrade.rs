@@ -304,7 +304,8 @@ impl Assembler {
                 .map(|constant| &self.module.constants[constant])
             {
                 Some(Constant::Metadata(option)) => match option.strip_prefix("round.") {
-                    None | Some("tonearest" | "dynamic") => {}
+                    None | Some("tonearest") => {}
+                    Some("dynamic") => self.open.has_dynamic_rounding = true,
                     Some(_) => {
                         return Err(Error::unsupported(format!(
                             "a constrained operation with {option}"

@@ -11,6 +11,7 @@ mod machine;
 mod memory_rules;
 mod processor;
 mod report;
+mod rounding;
 mod select;
 mod tables;
 
@@ -128,6 +129,7 @@ impl Target for Amdgpu {
     }
 
     fn emit(&self, module: &Module, options: &Options) -> Result<Output> {
+        rounding::check(module, options)?;
         let plan = abi::ModulePlan::new(self, module, options)?;
         let functions = warpwave_lowering::map_functions(
             module,

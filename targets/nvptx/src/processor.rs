@@ -104,6 +104,7 @@ impl Since {
     pub const MEMORY_MAPPED_IO: Since = Since(70, 82);
     pub const BLOCKS_ARE_CLUSTERS: Since = Since(90, 90);
     pub const LARGE_PARAMETERS: Since = Since(70, 81);
+    pub const BLOCK_PAIRS: Since = Since(100, 86);
     pub const ONE_WAY_FENCES: Since = Since(90, 86);
     pub const WIDE_ACCESSES: Since = Since(100, 88);
     pub const DYNAMIC_STACK: Since = Since(52, 73);
@@ -111,6 +112,35 @@ impl Since {
     pub const NO_RETURN: Since = Since(0, 64);
     pub const POINTER_BYTES: Since = Since(0, 71);
     pub const PARAM_ADDRESSES: Since = Since(70, 77);
+
+    /// Where both exist.
+    pub fn and(self, other: Since) -> Since {
+        Since(self.0.max(other.0), self.1.max(other.1))
+    }
+}
+
+/// What an instruction asks for besides [`Since`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Only {
+    Anywhere,
+    /// The `a` and `f` variants.
+    OwnFeatures,
+    Processors(&'static [&'static str]),
+    /// Before this compute capability, or before this PTX version.
+    Before(u32, u32),
+    /// Where samplers are apart from textures, as under OpenCL.
+    SeparateSamplers,
+}
+
+impl Only {
+    pub const HOPPER: Only = Only::Processors(&["sm_90a"]);
+    pub const SM_100_FAMILY: Only = Only::Processors(&["sm_100a", "sm_100f", "sm_103a", "sm_103f"]);
+    pub const STOCHASTIC_ROUNDING: Only = Only::Processors(&["sm_100a", "sm_103a"]);
+    pub const TENSOR_MEMORY: Only = Only::Processors(&[
+        "sm_100a", "sm_100f", "sm_101a", "sm_101f", "sm_103a", "sm_103f", "sm_110a", "sm_110f",
+    ]);
+    /// Warp-wide instructions without a mask, which need a warp to run in step.
+    pub const LOCKSTEP: Only = Only::Before(70, 64);
 }
 
 /// A processor, a PTX version and a pointer width.
@@ -186,6 +216,29 @@ impl Features {
     /// Whether the instruction exists, in a later version if none was named. Its use must then raise the version.
     pub fn can_rise_to(&self, since: Since) -> bool {
         self.processor.capability >= since.0 && (self.ptx >= since.1 || !self.is_ptx_fixed)
+    }
+
+    /// Refuses `what` if it exists only elsewhere.
+    pub fn check(&self, only: Only, what: &str) -> Result<()> {
+        let Processor {
+            name, capability, ..
+        } = self.processor;
+        let cause = match only {
+            Only::OwnFeatures if !name.ends_with(['a', 'f']) => {
+                format!("needs a processor's own features, such as sm_90a's, and not {name}")
+            }
+            Only::Processors(names) if !names.contains(&name) => {
+                format!("needs {}, not {name}", names.join(" or "))
+            }
+            Only::Before(first, ptx) if capability >= first && self.ptx >= ptx => {
+                format!("does not exist on {name} from +ptx{ptx} on")
+            }
+            Only::SeparateSamplers if !self.is_opencl => {
+                "has a sampler of its own, which needs the triple nvptx64-nvidia-nvcl".to_owned()
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::unsupported(format!("{what} {cause}")))
     }
 
     /// The PTX version that a module with `what` in it must declare.

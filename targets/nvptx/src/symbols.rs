@@ -119,6 +119,8 @@ pub(crate) enum Local<'a> {
     CallResult,
     CallPrototype(u32),
     Label(BlockId),
+    /// The label after the copies that only a block's taken branch makes.
+    NotTaken(BlockId),
     /// The `.local` array that holds the allocas.
     Frame,
 }
@@ -135,6 +137,7 @@ impl Print for LocalName<'_> {
             Local::CallResult => put!(*out, "retval0"),
             Local::CallPrototype(number) => put!(*out, "prototype_", number),
             Local::Label(block) => put!(*out, "$L__BB", block.as_u32()),
+            Local::NotTaken(block) => put!(*out, "$L__else", block.as_u32()),
             Local::Frame => put!(*out, "__local_depot"),
         }
         if !self.1.is_empty() {
@@ -149,7 +152,13 @@ fn looks_local(name: &str) -> bool {
     stem.ends_with("_param_")
         || matches!(
             stem,
-            "func_retval" | "param" | "retval" | "prototype_" | "$L__BB" | "__local_depot"
+            "func_retval"
+                | "param"
+                | "retval"
+                | "prototype_"
+                | "$L__BB"
+                | "$L__else"
+                | "__local_depot"
         )
 }
 

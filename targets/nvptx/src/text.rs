@@ -75,7 +75,7 @@ impl Print for Offset {
 }
 
 /// Registers have a size and no other type, so a bitcast costs nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Class {
     Predicate,
     B16,
@@ -121,7 +121,7 @@ impl Class {
 }
 
 /// A virtual register. They are numbered from 1 in each class.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Reg {
     pub class: Class,
     pub number: u32,

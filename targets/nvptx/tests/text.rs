@@ -442,3 +442,65 @@ fn shared_arrays_are_not_padded_where_room_is_short() {
     assert_in_order(&with_words(100), &[".align 16 .b8 rest"]);
     assert_in_order(&with_words(12283), &[".align 4 .b8 rest"]);
 }
+
+#[test]
+fn an_accumulator_keeps_its_register_through_a_loop() {
+    let ir = r#"define float @f(i32 %n) {
+                entry:
+                  %any = icmp ne i32 %n, 0
+                  br i1 %any, label %loop, label %done
+                loop:
+                  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+                  %a = phi float [ 0.0, %entry ], [ %c, %loop ]
+                  %b = fmul float %a, 0.5
+                  %c = call float asm sideeffect "start $0;", "=f,0"(float %b)
+                  %next = add i32 %i, 1
+                  %more = icmp ult i32 %next, %n
+                  br i1 %more, label %loop, label %done
+                done:
+                  %d = phi float [ 0.0, %entry ], [ %c, %loop ]
+                  %e = call float asm sideeffect "wait $0;", "=f,0"(float %d)
+                  ret float %e
+                }"#;
+    let text = ptx("sm_90a", ir);
+    assert_in_order(
+        &text,
+        &[
+            "mov.b32 %r1, 0;",
+            "bra",
+            "mul.rn.f32 %r1, %r1,",
+            "start %r1;",
+            "wait %r1;",
+        ],
+    );
+    assert!(!text.contains("mov.b32 %r1, %r"), "{text}");
+}
+
+#[test]
+fn inline_assembly_raises_the_version_to_its_functions() {
+    let ir = r#"define void @f() "target-features"="+ptx85,+sm_80" { call void asm "new;", ""() ret void }"#;
+    assert_in_order(&ptx("sm_80", ir), &[".version 8.5"]);
+}
+
+#[test]
+fn an_intrinsic_of_another_family_is_refused() {
+    let calling =
+        |name: &str| format!("define void @f() {{ call void @llvm.nvvm.{name}() ret void }}");
+    assert_refused(
+        "sm_100a",
+        "",
+        &calling("wgmma.fence.sync.aligned"),
+        ErrorKind::Unsupported,
+        "sm_90a",
+    );
+    assert_refused(
+        "sm_121f",
+        "",
+        &calling("tcgen05.wait.st"),
+        ErrorKind::Unsupported,
+        "sm_100a",
+    );
+    let vote = "define i1 @f(i1 %p) { %r = call i1 @llvm.nvvm.vote.any(i1 %p) ret i1 %r }";
+    assert_refused("sm_70", "", vote, ErrorKind::Unsupported, "+ptx64");
+    assert_in_order(&ptx_with("sm_70", "+ptx63", vote), &["vote.any.pred"]);
+}

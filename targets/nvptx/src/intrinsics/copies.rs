@@ -43,8 +43,9 @@ pub(super) fn tensor_copy(name: &str) -> Option<Intrinsic> {
         modifiers += &format!("<{flag}?{modifier}>");
         values += &format!("<{flag}?, ${value}>");
     }
-    if direction == "g2s" {
-        modifiers += &format!("<{0}?.cta_group::!{0}>", first_option + 4);
+    let group_operand = (direction == "g2s").then_some(first_option + 4);
+    if let Some(group) = group_operand {
+        modifiers += &format!("<{group}?.cta_group::!{group}>");
     }
 
     let (mnemonic, operands) = match direction {
@@ -74,9 +75,9 @@ pub(super) fn tensor_copy(name: &str) -> Option<Intrinsic> {
         }
     };
     let since = Since(90, if direction == "g2s.cta" { 86 } else { 80 });
-    Some(Intrinsic::new(
-        format!("cp.{mnemonic}{modifiers} \t{operands}{offsets}{values}"),
-        Effect::Writes,
-        since,
-    ))
+    let template = format!("cp.{mnemonic}{modifiers} \t{operands}{offsets}{values}");
+    Some(Intrinsic {
+        group_operand,
+        ..Intrinsic::new(template, Effect::Writes, since)
+    })
 }

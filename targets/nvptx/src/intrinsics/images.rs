@@ -4,7 +4,7 @@ use warpwave_core::dag::Effect;
 
 use super::pattern::captures;
 use super::{Intrinsic, vector};
-use crate::processor::Since;
+use crate::processor::{Only, Since};
 
 /// How many coordinates a point of a geometry has, an array's index included.
 fn coordinate_count(geometry: &str) -> usize {
@@ -68,7 +68,9 @@ pub(super) fn surface_access(name: &str) -> Option<Intrinsic> {
             vector(1 + count, lanes)
         ),
     };
-    Some(Intrinsic::new(template, Effect::Writes, Since::ALWAYS))
+    let is_formatted_layer = operation == "sust.p" && geometry.starts_with('a');
+    let since = Since(0, if is_formatted_layer { 41 } else { 0 });
+    Some(Intrinsic::new(template, Effect::Writes, since))
 }
 
 pub(super) fn texture_fetch(name: &str) -> Option<Intrinsic> {
@@ -112,5 +114,17 @@ pub(super) fn texture_fetch(name: &str) -> Option<Intrinsic> {
         "{mnemonic} \t{{$0..3}}, [{handles}, {}]{extra}",
         coordinates(first, count)
     );
-    Some(Intrinsic::new(template, Effect::Reads, Since::ALWAYS))
+    // ptxas lets the other forms pass with a sampler, even where textures have their own.
+    let only = match (unified, detail, geometry) {
+        ("", "", "cube" | "acube") | ("", ".level", "3d") | ("", ".grad", "a1d" | "a2d" | "3d") => {
+            Only::SeparateSamplers
+        }
+        _ => Only::Anywhere,
+    };
+    let is_recent = unified.is_empty() || detail == ".grad" && geometry.ends_with("cube");
+    let since = Since(0, if is_recent { 43 } else { 0 });
+    Some(Intrinsic {
+        only,
+        ..Intrinsic::new(template, Effect::Reads, since)
+    })
 }

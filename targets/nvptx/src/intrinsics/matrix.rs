@@ -4,7 +4,7 @@ use warpwave_core::dag::Effect;
 
 use super::pattern::captures;
 use super::{Intrinsic, vector};
-use crate::processor::Since;
+use crate::processor::{Only, Since};
 
 /// Each element type, its width, and where the first instruction that multiplies it exists.
 const ELEMENTS: [(&str, usize, Since); 13] = [
@@ -13,8 +13,8 @@ const ELEMENTS: [(&str, usize, Since); 13] = [
     ("bf16", 16, Since(80, 70)),
     ("tf32", 32, Since(80, 70)),
     ("f64", 64, Since(80, 70)),
-    ("e4m3", 8, Since(89, 87)),
-    ("e5m2", 8, Since(89, 87)),
+    ("e4m3", 8, Since(89, 84)),
+    ("e5m2", 8, Since(89, 84)),
     ("s32", 32, Since(72, 63)),
     ("s8", 8, Since(72, 65)),
     ("u8", 8, Since(72, 65)),
@@ -87,6 +87,16 @@ fn take_bit_operation(parts: &mut Vec<&str>) -> String {
     take_modifier(parts, &["and", "xor"]) + &take_modifier(parts, &["popc"])
 }
 
+/// Where a product of such elements exists.
+fn since_of_product(name: &str, bit_operation: &str) -> Option<Since> {
+    let (_, since) = element(name)?;
+    Some(if bit_operation.starts_with(".and") {
+        since.and(Since(80, 71))
+    } else {
+        since
+    })
+}
+
 pub(super) fn mma(name: &str) -> Option<Intrinsic> {
     let mut parts: Vec<&str> = name.split('.').collect();
     let bit_operation = take_bit_operation(&mut parts);
@@ -141,17 +151,25 @@ pub(super) fn mma(name: &str) -> Option<Intrinsic> {
         (.., "f64") => Since(90, 78),
         _ => Since(80, 70),
     };
-    let (_, by_element) = element(a)?;
-    Some(Intrinsic::new(
-        template,
-        Effect::Pinned,
-        Since(by_shape.0.max(by_element.0), by_shape.1.max(by_element.1)),
-    ))
+    let by_result = if a.starts_with('e') && (d == "f16" || k == 16) {
+        Since(89, 87)
+    } else {
+        Since::ALWAYS
+    };
+    let since = by_shape
+        .and(by_result)
+        .and(since_of_product(a, &bit_operation)?);
+    Some(Intrinsic::new(template, Effect::Pinned, since))
 }
 
 pub(super) fn wmma(name: &str) -> Option<Intrinsic> {
     let (shape, operation) = name.strip_prefix("wmma.")?.split_once('.')?;
     let [m, n, k] = dimensions(shape)?;
+    let by_shape = match k {
+        8 => Since(80, 70),
+        32 | 128 => Since(75, 63),
+        _ => Since::ALWAYS,
+    };
     // Half-precision inputs take eight registers in every shape.
     let size = |matrix: &str, name: &str| match (matrix, name) {
         ("a" | "b", "f16") => Some(8),
@@ -177,7 +195,7 @@ pub(super) fn wmma(name: &str) -> Option<Intrinsic> {
         return Some(Intrinsic::new(
             format!("{mnemonic} \t{operands}{stride}"),
             Effect::Writes,
-            element(name)?.1,
+            element(name)?.1.and(by_shape),
         ));
     }
     let mut parts: Vec<&str> = operation.split('.').collect();
@@ -202,9 +220,18 @@ pub(super) fn wmma(name: &str) -> Option<Intrinsic> {
     let operands = fragments([size("d", d)?, size("a", a)?, size("b", b)?, size("c", c)?]);
     let mnemonic =
         format!("wmma.mma{bit_operation}.sync.aligned.{a_layout}.{b_layout}.{shape}{rounding}");
-    Some(Intrinsic::new(
-        format!("{mnemonic}.{types}{saturation} \t{operands}"),
-        Effect::Pinned,
-        element(a)?.1,
-    ))
+    let template = format!("{mnemonic}.{types}{saturation} \t{operands}");
+    let saturates_floats = a == "f16" && !saturation.is_empty();
+    Some(Intrinsic {
+        only: if saturates_floats {
+            Only::Before(0, 65)
+        } else {
+            Only::Anywhere
+        },
+        ..Intrinsic::new(
+            template,
+            Effect::Pinned,
+            since_of_product(a, &bit_operation)?,
+        )
+    })
 }

@@ -20,15 +20,16 @@ mod table;
 
 use warpwave_core::dag::{Effect, TargetOp};
 
-use crate::processor::Since;
+use crate::processor::{Only, Since};
 
 pub(crate) struct Intrinsic {
     /// Empty if the intrinsic always becomes its equivalent.
     pub template: String,
     pub effect: Effect,
     pub since: Since,
-    /// Whether only the `a` and `f` variants of a processor have it.
-    pub is_processor_specific: bool,
+    pub only: Only,
+    /// The operand that asks for a `.cta_group`, which fewer processors have than the instruction.
+    pub group_operand: Option<usize>,
     pub equivalent: Equivalent,
     /// How many low bits of the result may be set; 0 if any may.
     pub result_bits: u8,
@@ -56,7 +57,8 @@ impl Intrinsic {
             template,
             effect,
             since,
-            is_processor_specific: false,
+            only: Only::Anywhere,
+            group_operand: None,
             equivalent: Equivalent::None,
             result_bits: 0,
         }

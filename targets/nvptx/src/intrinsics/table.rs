@@ -6,7 +6,7 @@
 use warpwave_core::dag::Effect;
 
 use super::{Equivalent, Intrinsic, pattern};
-use crate::processor::Since;
+use crate::processor::{Only, Since};
 
 #[derive(Clone, Copy)]
 struct Row {
@@ -16,7 +16,7 @@ struct Row {
     template: &'static str,
     effect: Effect,
     since: Since,
-    is_processor_specific: bool,
+    only: Only,
     equivalent: Equivalent,
     result_bits: u8,
 }
@@ -30,7 +30,7 @@ const fn pure(pattern: &'static str, template: &'static str) -> Row {
         template,
         effect,
         since,
-        is_processor_specific: false,
+        only: Only::Anywhere,
         equivalent,
         result_bits: 0,
     }
@@ -65,11 +65,12 @@ impl Row {
         }
     }
 
+    const fn only(self, only: Only) -> Row {
+        Row { only, ..self }
+    }
+
     const fn specific(self) -> Row {
-        Row {
-            is_processor_specific: true,
-            ..self
-        }
+        self.only(Only::OwnFeatures)
     }
 
     const fn or(self, equivalent: Equivalent) -> Row {
@@ -106,21 +107,11 @@ pub(super) fn look_up(name: &str) -> Option<Intrinsic> {
         None => template.push_str(" \t$0.."),
         Some(space) => template.insert(space + 1, '\t'),
     }
-    let Row {
-        effect,
-        since,
-        is_processor_specific,
-        equivalent,
-        result_bits,
-        ..
-    } = *row;
     Some(Intrinsic {
-        template,
-        effect,
-        since,
-        is_processor_specific,
-        equivalent,
-        result_bits,
+        only: row.only,
+        equivalent: row.equivalent,
+        result_bits: row.result_bits,
+        ..Intrinsic::new(template, row.effect, row.since)
     })
 }
 
@@ -130,7 +121,8 @@ const REGISTERS: &[Row] = &[
     pure("read.ptx.sreg.warpsize", "mov.u32 $0, WARP_SZ").bits(6),
     pure("read.ptx.sreg.lanemask.(eq|le|lt|ge|gt)", "mov.u32 $0, %lanemask_#1"),
     pure("read.ptx.sreg.(tid|ntid|ctaid|nctaid).w", "mov.u32 $0, %#1.w"),
-    pure("read.ptx.sreg.(nwarpid|nsmid|gridid|dynamic_smem_size|total_smem_size)", "mov.u32 $0, %#1"),
+    pure("read.ptx.sreg.(nwarpid|nsmid|gridid)", "mov.u32 $0, %#1"),
+    pure("read.ptx.sreg.(dynamic|total)_smem_size", "mov.u32 $0, %#1_smem_size").since(0, 41),
     pure("read.ptx.sreg.envreg(|1|2)(0|1|2|3|4|5|6|7|8|9)", "mov.b32 $0, %envreg#1#2"),
     pure("read.ptx.sreg.envreg(30|31)", "mov.b32 $0, %envreg#1"),
     ordered("read.ptx.sreg.(warpid|smid|clock|pm0|pm1|pm2|pm3|globaltimer.lo=globaltimer_lo)", "mov.u32 $0, %#1"),
@@ -152,18 +144,18 @@ const REGISTERS: &[Row] = &[
 const WARPS: &[Row] = &[
     ordered("shfl.sync.(up|down|bfly|idx).(i32|f32)", "shfl.sync.#1.b32 $0, $2..4, $1").since(0, 60),
     ordered("shfl.sync.(up|down|bfly|idx).(i32|f32)p", "shfl.sync.#1.b32 $0|$1, $3..5, $2").since(0, 60),
-    ordered("shfl.(up|down|bfly|idx).(i32|f32)", "shfl.#1.b32"),
-    ordered("shfl.(up|down|bfly|idx).(i32|f32)p", "shfl.#1.b32 $0|$1, $2..4"),
+    ordered("shfl.(up|down|bfly|idx).(i32|f32)", "shfl.#1.b32").only(Only::LOCKSTEP),
+    ordered("shfl.(up|down|bfly|idx).(i32|f32)p", "shfl.#1.b32 $0|$1, $2..4").only(Only::LOCKSTEP),
     ordered("vote.(all|any|uni).sync", "vote.sync.#1.pred $0, $2, $1").since(0, 60),
     ordered("vote.ballot.sync", "vote.sync.ballot.b32 $0, $2, $1").since(0, 60),
-    ordered("vote.(all=all.pred|any=any.pred|uni=uni.pred|ballot=ballot.b32)", "vote.#1"),
+    ordered("vote.(all=all.pred|any=any.pred|uni=uni.pred|ballot=ballot.b32)", "vote.#1").only(Only::LOCKSTEP),
     ordered("activemask", "activemask.b32").since(0, 62),
     ordered("match.any.sync.i(32|64)", "match.any.sync.b#1 $0, $2, $1").since(70, 60),
     ordered("match.all.sync.i(32|64)p", "match.all.sync.b#1 $0|$1, $3, $2").since(70, 60),
     ordered("redux.sync.(add|min|max)", "redux.sync.#1.s32").since(80, 70),
     ordered("redux.sync.u(min|max)", "redux.sync.#1.u32").since(80, 70),
     ordered("redux.sync.(and|or|xor)", "redux.sync.#1.b32").since(80, 70),
-    ordered("redux.sync.f(min|max)(.abs|)(.NaN|)", "redux.sync.#1#2#3.f32").since(100, 86).specific(),
+    ordered("redux.sync.f(min|max)(.abs|)(.NaN|)", "redux.sync.#1#2#3.f32").since(100, 86).only(Only::SM_100_FAMILY),
     ordered("elect.sync", "elect.sync $0|$1, $2").since(90, 80),
 
     ordered("ldmatrix.sync.aligned.m8n8.x1(.trans|).b16", "ldmatrix.sync.aligned.m8n8.x1#1&1.b16 {$0}, [$1]")
@@ -176,10 +168,11 @@ const WARPS: &[Row] = &[
         .since(90, 78),
     ordered("stmatrix.sync.aligned.m16n8.x(1|2|4).trans.b8", "stmatrix.sync.aligned.m16n8.x#1.trans&0.b8 [$0], {$1..}")
         .since(100, 86).specific(),
-    ordered("wgmma.(fence|commit_group).sync.aligned", "wgmma.#1.sync.aligned").since(90, 80).specific(),
-    ordered("wgmma.wait_group.sync.aligned", "wgmma.wait_group.sync.aligned !0").since(90, 80).specific(),
-    ordered("tcgen05.wait.(ld|st)", "tcgen05.wait::#1.sync.aligned").since(100, 86).specific(),
-    ordered("tcgen05.fence.(before|after).thread.sync", "tcgen05.fence::#1_thread_sync").since(100, 86).specific(),
+    ordered("wgmma.(fence|commit_group).sync.aligned", "wgmma.#1.sync.aligned").since(90, 80).only(Only::HOPPER),
+    ordered("wgmma.wait_group.sync.aligned", "wgmma.wait_group.sync.aligned !0").since(90, 80).only(Only::HOPPER),
+    ordered("tcgen05.wait.(ld|st)", "tcgen05.wait::#1.sync.aligned").since(100, 86).only(Only::TENSOR_MEMORY),
+    ordered("tcgen05.fence.(before|after).thread.sync", "tcgen05.fence::#1_thread_sync")
+        .since(100, 86).only(Only::TENSOR_MEMORY),
 ];
 
 #[rustfmt::skip]
@@ -187,9 +180,10 @@ const FLOATS: &[Row] = &[
     rewritten("sqrt.f", Equivalent::SquareRoot),
     pure("fmin(.ftz|).(f=f32|d=f64)", "min#1.#2").or(Equivalent::Minimum),
     pure("fmax(.ftz|).(f=f32|d=f64)", "max#1.#2").or(Equivalent::Maximum),
-    pure("f(min|max)(.ftz|)(.nan=.NaN|).(f=f32|f16|f16x2|bf16|bf16x2)", "#1#2#3.#4").since(80, 70),
-    pure("f(min|max)(.ftz|)(.nan=.NaN|).xorsign.abs.(f=f32|f16|f16x2|bf16|bf16x2)", "#1#2#3.xorsign.abs.#4")
-        .since(86, 72),
+    pure("f(min|max)(.ftz|)(.nan=.NaN|).(f=f32|f16|f16x2)", "#1#2#3.#4").since(80, 70),
+    pure("f(min|max)(.nan=.NaN|).(bf16|bf16x2)", "#1#2.#3").since(80, 70),
+    pure("f(min|max)(.ftz|)(.nan=.NaN|).xorsign.abs.(f=f32|f16|f16x2)", "#1#2#3.xorsign.abs.#4").since(86, 72),
+    pure("f(min|max)(.nan=.NaN|).xorsign.abs.(bf16|bf16x2)", "#1#2.xorsign.abs.#3").since(86, 72),
     pure("(add|mul|fma|div|rcp|sqrt).(rn|rz|rm|rp)(.ftz|)(.sat|).(f=f32|d=f64)", "#1.#2#3#4.#5"),
     pure("fma.rn(.ftz|)(.sat|).(f16|f16x2)", "fma.rn#1#2.#3").since(53, 42),
     pure("fma.rn(.ftz|).relu.(f16|f16x2)", "fma.rn#1.relu.#2").since(80, 70),
@@ -200,7 +194,7 @@ const FLOATS: &[Row] = &[
     pure("ex2.approx.(f16|f16x2|v2f16=f16x2)", "ex2.approx.#1").since(75, 70),
     pure("ex2.approx.ftz.(bf16|v2bf16=bf16x2)", "ex2.approx.ftz.#1").since(90, 78),
     pure("tanh.approx.(f32|f16|v2f16=f16x2)", "tanh.approx.#1").since(75, 70),
-    pure("fabs(.ftz|).(f32|f64)", "abs#1.#2"),
+    pure("fabs(.ftz.f32|.f32|.f64)", "abs#1"),
     pure("fabs(.ftz|).(f16|v2f16=f16x2)", "abs#1.#2").since(53, 65),
     pure("(fabs=abs|abs|neg).(bf16|bf16x2|v2bf16=bf16x2)", "#1.#2").since(80, 70),
     pure("(floor=rmi|ceil=rpi|round=rni|trunc=rzi)(.ftz|).(f=f32|d=f64)", "cvt.#1#2.#3.#3"),
@@ -216,9 +210,10 @@ const CONVERSIONS: &[Row] = &[
     rewritten("d2i.hi", Equivalent::HighWord),
     rewritten("lohi.i2d", Equivalent::JoinWords),
     pure("f2h.rn(.ftz|)", "cvt.rn#1.f16.f32"),
+    pure("f2f16.(rn|rz)", "cvt.#1.f16.f32"),
     pure("(f2|ff2)(f16|bf16|f16x2|bf16x2).(rn|rz)(.relu|)", "cvt.#3#4.#2.f32").since(80, 70),
     pure("(f2|ff2)(f16|bf16|f16x2|bf16x2).(rn|rz)(.relu|).satfinite", "cvt.#3#4.satfinite.#2.f32").since(80, 81),
-    pure("ff2(f16x2|bf16x2).rs(.relu|)(.satfinite|)", "cvt.rs#2#3.#1.f32").since(100, 87).specific(),
+    pure("ff2(f16x2|bf16x2).rs(.relu|)(.satfinite|)", "cvt.rs#2#3.#1.f32").since(100, 87).only(Only::STOCHASTIC_ROUNDING),
     pure("f2tf32.rna", "cvt.rna.tf32.f32").since(80, 70),
     pure("f2tf32.rna.satfinite", "cvt.rna.satfinite.tf32.f32").since(80, 81),
     pure("f2tf32.(rn|rz)(.relu|)", "cvt.#1#2.tf32.f32").since(90, 78),
@@ -252,12 +247,14 @@ const MEMORY: &[Row] = &[
     pure("isspacep.(const|global|local|shared)", "isspacep.#1"),
     pure("isspacep.shared.cluster", "isspacep.shared::cluster").since(90, 78),
     pure("(mapa|getctarank)(|.shared.cluster=.shared::cluster)", "#1#2^1").since(90, 78),
-    ordered("atomic.(add|inc|dec).gen.i.(cta|sys).i(32|64)", "atom.#2&1.#1.u#3 $0, [$1], $2").since(60, 50),
+    ordered("atomic.add.gen.i.(cta|sys).i(32|64)", "atom.#1&1.add.u#2 $0, [$1], $2").since(60, 50),
+    ordered("atomic.(inc|dec).gen.i.(cta|sys).i32", "atom.#2&1.#1.u32 $0, [$1], $2").since(60, 50),
     ordered("atomic.(min|max).gen.i.(cta|sys).i(32|64)", "atom.#2&1.#1.s#3 $0, [$1], $2").since(60, 50),
-    ordered("atomic.(and|or|xor|exch|cas).gen.i.(cta|sys).i(16|32|64)", "atom.#2&1.#1.b#3 $0, [$1], $2..")
-        .since(60, 50),
-    ordered("atomic.add.gen.f.(cta|sys).(f32|f64|f16=noftz.f16|bf16=noftz.bf16)", "atom.#1&1.add.#2 $0, [$1], $2")
-        .since(60, 50),
+    ordered("atomic.(and|or|xor|exch|cas).gen.i.(cta|sys).i(32|64)", "atom.#2&1.#1.b#3 $0, [$1], $2..").since(60, 50),
+    ordered("atomic.cas.gen.i.(cta|sys).i16", "atom.#1&1.cas.b16 $0, [$1], $2..").since(70, 63),
+    ordered("atomic.add.gen.f.(cta|sys).(f32|f64)", "atom.#1&1.add.#2 $0, [$1], $2").since(60, 50),
+    ordered("atomic.add.gen.f.(cta|sys).f16", "atom.#1&1.add.noftz.f16 $0, [$1], $2").since(70, 63),
+    ordered("atomic.add.gen.f.(cta|sys).bf16", "atom.#1&1.add.noftz.bf16 $0, [$1], $2").since(90, 78),
     ordered("prefetch(|.global|.local).(L1|L2)", "prefetch#1.#2 [$0]"),
     ordered("prefetch.global.L2.evict.(last|normal)", "prefetch.global.L2::evict_#1 [$0]").since(80, 74),
     ordered("prefetch.tensormap", "prefetch&0.tensormap [$0]").since(90, 80),
@@ -295,9 +292,10 @@ const MEMORY: &[Row] = &[
 
     rewritten("texsurf.handle.internal", Equivalent::Operand),
     reading("istypep.(texture=texref|surface=surfref|sampler=samplerref)", "istypep.#1"),
-    reading("(txq|suq).(width|height|depth|array.size=array_size)", "#1.#2.b32 $0, [$1]"),
+    reading("(txq|suq).(width|height|depth)", "#1.#2.b32 $0, [$1]"),
+    reading("(txq|suq).array.size", "#1.array_size.b32 $0, [$1]").since(0, 41),
     reading("(txq|suq).channel.(order|data.type=data_type)", "#1.channel_#2.b32 $0, [$1]"),
-    reading("txq.num.(samples|mipmap.levels=mipmap_levels)", "txq.num_#1.b32 $0, [$1]"),
+    reading("txq.num.(samples|mipmap.levels=mipmap_levels)", "txq.num_#1.b32 $0, [$1]").since(0, 41),
 ];
 
 #[rustfmt::skip]
@@ -346,15 +344,31 @@ const SYNCHRONIZATION: &[Row] = &[
         "mbarrier.#1_tx.relaxed.#2.shared::#3.b64 [$0], $1",
     ).since(90, 80),
     ordered(
-        "mbarrier.arrive(.drop=_drop|)(.expect.tx=.expect_tx|)(.relaxed|=.release).scope.(cta|cluster).space.cta",
-        "mbarrier.arrive#1#2#3.#4.shared::cta.b64 $0, [$1], $2",
+        "mbarrier.arrive(.drop=_drop|)(.expect.tx=.expect_tx|).scope.(cta|cluster).space.cta",
+        "mbarrier.arrive#1#2.release.#3.shared::cta.b64 $0, [$1], $2",
+    ).since(90, 80),
+    ordered(
+        "mbarrier.arrive(.drop=_drop|)(.expect.tx=.expect_tx|).relaxed.scope.(cta|cluster).space.cta",
+        "mbarrier.arrive#1#2.relaxed.#3.shared::cta.b64 $0, [$1], $2",
     ).since(90, 86),
     ordered(
-        "mbarrier.arrive(.drop=_drop|)(.expect.tx=.expect_tx|)(.relaxed|=.release).scope.(cta|cluster).space.cluster",
-        "mbarrier.arrive#1#2#3.#4.shared::cluster.b64 _, [$0], $1",
+        "mbarrier.arrive(.drop=_drop|)(.expect.tx=.expect_tx|).scope.(cta|cluster).space.cluster",
+        "mbarrier.arrive#1#2.release.#3.shared::cluster.b64 _, [$0], $1",
+    ).since(90, 80),
+    ordered(
+        "mbarrier.arrive(.drop=_drop|)(.expect.tx=.expect_tx|).relaxed.scope.(cta|cluster).space.cluster",
+        "mbarrier.arrive#1#2.relaxed.#3.shared::cluster.b64 _, [$0], $1",
     ).since(90, 86),
     ordered(
-        "mbarrier.(test|try).wait(.parity|)(.tl|)(.relaxed|=.acquire).scope.(cta|cluster).space.cta",
-        "mbarrier.#1_wait#2#4.#5.shared::cta.b64 $0, [$1], $2..",
+        "mbarrier.test.wait(.parity|).scope.cta.space.cta",
+        "mbarrier.test_wait#1.acquire.cta.shared::cta.b64 $0, [$1], $2",
+    ).since(80, 80),
+    ordered(
+        "mbarrier.(test|try).wait(.parity|)(.tl|).scope.(cta|cluster).space.cta",
+        "mbarrier.#1_wait#2.acquire.#4.shared::cta.b64 $0, [$1], $2..",
+    ).since(90, 80),
+    ordered(
+        "mbarrier.(test|try).wait(.parity|)(.tl|).relaxed.scope.(cta|cluster).space.cta",
+        "mbarrier.#1_wait#2.relaxed.#4.shared::cta.b64 $0, [$1], $2..",
     ).since(90, 86),
 ];

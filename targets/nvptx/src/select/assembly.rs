@@ -1,13 +1,14 @@
 //! Inline assembly.
 
 use smallvec::SmallVec;
-use warpwave_core::dag::{NodeId, Op};
+use warpwave_core::dag::{NodeId, Op, Opcode};
 use warpwave_core::ir::{Constant, InlineAsm};
 use warpwave_core::{Error, Result};
 
 use super::Selector;
+use super::coalesce::Point;
 use super::operands::Base;
-use crate::processor::Since;
+use crate::processor::{Since, ptx_version};
 use crate::text::{Class, Operand, Print, Reg, put};
 
 /// What `$N` stands for.
@@ -36,41 +37,102 @@ fn unsupported_constraint(constraint: &str) -> Error {
     ))
 }
 
+/// The constraints that `$N` counts: all but the clobbers.
+fn constraints(assembly: &InlineAsm) -> impl Iterator<Item = &str> {
+    let all = assembly.constraints.split(',');
+    all.filter(|constraint| !constraint.is_empty() && !constraint.starts_with('~'))
+}
+
+/// Whether the constraint is a result's. Any other is an operand's.
+fn is_output(constraint: &str) -> bool {
+    constraint.starts_with('=') && !constraint.contains('*')
+}
+
 impl<'a> Selector<'a> {
+    fn assembly_of(&self, id: NodeId) -> Option<&'a InlineAsm> {
+        let callee = self.context.body.operands(self.dag[id].source).last()?;
+        match &self.context.module.constants[callee.as_constant()?] {
+            Constant::InlineAsm(assembly) => Some(assembly),
+            _ => None,
+        }
+    }
+
+    /// Whether any inline assembly has a tied operand.
+    pub(super) fn find_ties(&self) -> bool {
+        let dag = self.dag;
+        let statements = (0..dag.node_count())
+            .map(NodeId::new)
+            .filter(|&id| dag[id].op.opcode() == Opcode::InlineAsm);
+        statements
+            .filter_map(|id| self.assembly_of(id))
+            .any(|assembly| {
+                assembly
+                    .constraints
+                    .bytes()
+                    .any(|byte| byte.is_ascii_digit())
+            })
+    }
+
+    /// For each operand, the result that it is tied to.
+    pub(super) fn tied_outputs(&self, id: NodeId) -> SmallVec<[Option<NodeId>; 16]> {
+        let all = || self.assembly_of(id).into_iter().flat_map(constraints);
+        let mut results = self.dag.results(id);
+        let outputs: SmallVec<[_; 16]> = all()
+            .map(|constraint| is_output(constraint).then(|| results.next())?)
+            .collect();
+        let inputs = all().filter(|constraint| !is_output(constraint));
+        inputs
+            .map(|constraint| *outputs.get(constraint.parse::<usize>().ok()?)?)
+            .collect()
+    }
+
+    /// An input that is not tied lasts while the outputs are written, as the text may read it at any time.
+    pub(super) fn read_assembly_inputs(&mut self, id: NodeId) {
+        let outputs = self.tied_outputs(id);
+        for (index, input) in self.dag.operands(id).enumerate() {
+            let is_tied = outputs.get(index).is_some_and(Option::is_some);
+            self.point = if is_tied {
+                Point::reading(id)
+            } else {
+                Point::writing(id)
+            };
+            self.read(input);
+        }
+    }
+
     pub(super) fn inline_assembly(&mut self, id: NodeId) -> Result<()> {
-        let (dag, module) = (self.dag, self.context.module);
-        let callee = self
-            .context
-            .body
-            .operands(dag[id].source)
-            .last()
-            .and_then(|callee| callee.as_constant());
-        let Some(Constant::InlineAsm(assembly)) = callee.map(|callee| &module.constants[callee])
-        else {
-            return Err(Error::internal("inline assembly without its text"));
-        };
+        let dag = self.dag;
+        let assembly = self
+            .assembly_of(id)
+            .ok_or_else(|| Error::internal("inline assembly without its text"))?;
+        self.rise_to_stated_version();
+        let mut tied_inputs = Vec::new();
         let (mut inputs, mut results) = (dag.operands(id), dag.results(id));
         let mut arguments: SmallVec<[Argument<'a>; 16]> = SmallVec::new();
         let mut outputs: SmallVec<[(NodeId, Reg); 8]> = SmallVec::new();
         let mismatch = || Error::internal("inline assembly with more constraints than operands");
-        for constraint in assembly
-            .constraints
-            .split(',')
-            .filter(|it| !it.is_empty() && !it.starts_with('~'))
-        {
+        for constraint in constraints(assembly) {
             let code = constraint.trim_start_matches(['=', '&', '%', '*']);
-            let argument = if constraint.starts_with('=') && !constraint.contains('*') {
+            let argument = if is_output(constraint) {
                 let result = results.next().ok_or_else(mismatch)?;
                 let class = self
                     .constraint_class(code, result)
                     .ok_or_else(|| unsupported_constraint(constraint))?;
-                let register = self.allocate(class, 1);
+                let register = match self.value(result).shared {
+                    shared if shared != Reg::NONE && shared.class == class => shared,
+                    _ => self.allocate(class, 1),
+                };
                 outputs.push((result, register));
                 Some(Argument::Register(register))
             } else if constraint.contains('*') && !code.contains('m') {
                 None
             } else {
-                self.assembly_input(inputs.next().ok_or_else(mismatch)?, code, &arguments)
+                self.assembly_input(
+                    inputs.next().ok_or_else(mismatch)?,
+                    code,
+                    &arguments,
+                    &mut tied_inputs,
+                )
             };
             if let Some(Argument::Register(Reg {
                 class: Class::B128, ..
@@ -80,15 +142,28 @@ impl<'a> Selector<'a> {
             }
             arguments.push(argument.ok_or_else(|| unsupported_constraint(constraint))?);
         }
+        self.copy_together(&mut tied_inputs);
         put!(self.out, "\t");
         self.expand_assembly(id, assembly, &arguments)?;
         put!(self.out, "\n");
         for (result, register) in outputs {
             if self.value(result).is_read {
                 self.define_from(result, register);
+                self.move_to_shared(result);
             }
         }
         Ok(())
+    }
+
+    /// The text is not read, so the version that its front end wrote it for must stand in for what it needs.
+    fn rise_to_stated_version(&mut self) {
+        let stated = self.context.function.attributes.string("target-features");
+        if let Some(stated) = stated.filter(|_| !self.features.is_ptx_fixed) {
+            let versions = stated
+                .split(',')
+                .filter_map(|feature| ptx_version(feature.strip_prefix('+')?));
+            self.ptx_version = versions.fold(self.ptx_version, u32::max);
+        }
     }
 
     /// The class that `code` asks for, if the value can be moved to or from it.
@@ -104,6 +179,7 @@ impl<'a> Selector<'a> {
         input: NodeId,
         code: &str,
         earlier: &[Argument<'a>],
+        tied_inputs: &mut Vec<(Reg, Operand)>,
     ) -> Option<Argument<'a>> {
         if let Ok(tied) = code.parse::<usize>() {
             let Argument::Register(output) = *earlier.get(tied)? else {
@@ -116,7 +192,7 @@ impl<'a> Selector<'a> {
             if self.dag[input].op != Op::Undef {
                 let value = self.whole(input);
                 let value = self.resized(value, output.class);
-                self.copy(output, value.into());
+                tied_inputs.push((output, value.into()));
             }
             return Some(Argument::Register(output));
         }

@@ -12,7 +12,7 @@ impl<'a> Selector<'a> {
         self.names.local(Local::Label(block))
     }
 
-    fn live_params(&self, block: BlockId) -> impl Iterator<Item = NodeId> + use<'a> {
+    pub(super) fn live_params(&self, block: BlockId) -> impl Iterator<Item = NodeId> + use<'a> {
         let uses = self.uses;
         self.dag
             .params(block)
@@ -84,16 +84,23 @@ impl<'a> Selector<'a> {
 
     /// The register in which a parameter's value arrives.
     fn incoming_register(&mut self, param: NodeId) -> Reg {
-        let shadows = u32::from(self.value(param).is_shadowed);
-        if self.value(param).register == Reg::NONE {
+        let value = self.value(param);
+        if value.shared != Reg::NONE {
+            value.register = value.shared;
+            return value.shared;
+        }
+        let shadows = u32::from(value.is_shadowed);
+        if value.register == Reg::NONE {
             self.value(param).register = self.allocate(Class::of(self.dag[param].ty), 1 + shadows);
         }
         self.value(param).register.lane(shadows)
     }
 
-    /// Gives the parameters of `to` their values.
-    fn pass_arguments(&mut self, from: BlockId, to: BlockId) {
+    /// Gives the parameters of `to` their values. The copies into shared registers are returned and not made: those
+    /// registers may hold other values on another edge.
+    fn pass_arguments(&mut self, from: BlockId, to: BlockId) -> Vec<(Reg, Operand)> {
         let dag = self.dag;
+        let mut into_shared = Vec::new();
         for param in self.live_params(to) {
             let argument = dag.edge_argument(from, param);
             let source = match dag[argument].op {
@@ -102,8 +109,29 @@ impl<'a> Selector<'a> {
                 _ => self.bits(argument),
             };
             let incoming = self.incoming_register(param);
-            self.copy(incoming, source);
+            if self.value(param).shared == Reg::NONE {
+                self.copy(incoming, source);
+            } else if source != incoming.into() {
+                into_shared.push((incoming, source));
+            }
         }
+        into_shared
+    }
+
+    fn jump(&mut self, to: BlockId) {
+        put!(self.out, "\tbra.uni \t", self.label(to), ";\n");
+        self.scratch.is_labelled[to] = true;
+    }
+
+    fn jump_if(&mut self, predicate: Reg, sense: bool, label: LocalName<'_>) {
+        put!(
+            self.out,
+            if sense { "\t@" } else { "\t@!" },
+            predicate,
+            " bra \t",
+            label,
+            ";\n"
+        );
     }
 
     pub(super) fn branch(&mut self, block: BlockId) {
@@ -118,25 +146,33 @@ impl<'a> Selector<'a> {
                 } else {
                     (if_true, if_false)
                 };
-                self.pass_arguments(block, taken);
+                let mut copies = self.pass_arguments(block, taken);
                 let predicate = self.register(condition);
-                put!(
-                    self.out,
-                    if sense == is_swapped { "\t@!" } else { "\t@" },
-                    predicate,
-                    " bra \t",
-                    self.label(taken),
-                    ";\n"
-                );
-                self.scratch.is_labelled[taken] = true;
+                // ptxas serialises `wgmma` if accumulators get their zeros after the test that guards the loop.
+                if !copies
+                    .iter()
+                    .any(|&(to, _)| self.is_occupied(to, dag.terminator(block)))
+                {
+                    self.copy_together(&mut copies);
+                    self.jump_if(predicate, sense != is_swapped, self.label(taken));
+                    self.scratch.is_labelled[taken] = true;
+                } else {
+                    let not_taken = self.names.local(Local::NotTaken(block));
+                    self.jump_if(predicate, sense == is_swapped, not_taken);
+                    self.copy_together(&mut copies);
+                    self.jump(taken);
+                    put!(self.out, not_taken, ":\n");
+                }
                 other
             }
             ref only => only[0],
         };
-        self.pass_arguments(block, last);
+        let mut copies = self.pass_arguments(block, last);
+        if !copies.is_empty() {
+            self.copy_together(&mut copies);
+        }
         if last != next {
-            put!(self.out, "\tbra.uni \t", self.label(last), ";\n");
-            self.scratch.is_labelled[last] = true;
+            self.jump(last);
         }
     }
 }

@@ -7,6 +7,7 @@ mod arithmetic;
 mod assembly;
 mod bytes;
 mod calls;
+mod coalesce;
 mod control;
 mod memory;
 mod operands;
@@ -22,6 +23,7 @@ use warpwave_core::target::{FunctionReport, Slots};
 use warpwave_core::{Error, Result, ValueType};
 use warpwave_lowering::LoweredFunction;
 
+use self::coalesce::{Point, Ranges};
 use crate::intrinsics::Intrinsic;
 use crate::processor::{Features, Since};
 use crate::report::report;
@@ -46,6 +48,8 @@ pub(crate) struct SelectedFunction {
 struct Value {
     /// Where it is, or where its first lane is.
     register: Reg,
+    /// The register that it will have in common with the values that are tied to it.
+    shared: Reg,
     is_read: bool,
     /// Whether [`Selector::pattern`] has one for it.
     has_pattern: bool,
@@ -66,6 +70,9 @@ pub(crate) struct Scratch {
     shared_addresses: Vec<NodeId>,
     /// The lanes to unpack right after a vector load: the load, the lane's place in it, and the lane. Next one last.
     unpacks: Vec<(NodeId, u32, NodeId)>,
+    /// Each value and where it is read, if the function has tied operands.
+    reads: Vec<(NodeId, Point)>,
+    shared_ranges: FxHashMap<Reg, Ranges>,
     is_labelled: SecondaryMap<BlockId, bool>,
     intrinsics: FxHashMap<FunctionId, Intrinsic>,
 }
@@ -87,6 +94,9 @@ struct Selector<'a> {
     sources: Vec<(usize, InstId)>,
     undeclared: Vec<FunctionId>,
     ptx_version: u32,
+    has_ties: bool,
+    /// Where the backward sweep is.
+    point: Point,
 }
 
 pub(crate) fn select(
@@ -103,6 +113,7 @@ pub(crate) fn select(
     } = *context;
     let unknown = Value {
         register: Reg::NONE,
+        shared: Reg::NONE,
         is_read: false,
         has_pattern: false,
         is_shadowed: false,
@@ -110,6 +121,8 @@ pub(crate) fn select(
     scratch.values.clear();
     scratch.values.resize(dag.node_count(), unknown);
     scratch.unpacks.clear();
+    scratch.reads.clear();
+    scratch.shared_ranges.clear();
     scratch.materialized.clear();
     scratch.shared_addresses.clear();
     scratch.is_labelled.clear();
@@ -131,8 +144,14 @@ pub(crate) fn select(
         sources: Vec::new(),
         undeclared: Vec::new(),
         ptx_version: features.ptx,
+        has_ties: false,
+        point: Point::default(),
     };
+    selector.has_ties = selector.find_ties();
     selector.find_read_nodes();
+    if selector.has_ties {
+        selector.coalesce();
+    }
     dag.blocks
         .keys()
         .try_for_each(|block| selector.block(block))
@@ -165,12 +184,14 @@ impl<'a> Selector<'a> {
     fn find_read_nodes(&mut self) {
         let dag = self.dag;
         for block in dag.blocks.keys().rev() {
+            self.point = Point::reading(dag.terminator(block));
             self.read_edges(block);
             for id in dag.nodes(block).rev() {
                 if self.uses[id.index()] != 0
                     && (self.value(id).is_read || dag[id].effect == Effect::Writes)
                 {
                     self.value(id).is_read = true;
+                    self.point = Point::reading(id);
                     self.read_operands(id);
                 }
             }
@@ -184,6 +205,7 @@ impl<'a> Selector<'a> {
         let dag = self.dag;
         match dag[id].op {
             Op::Jump | Op::Branch(_) => {}
+            Op::InlineAsm if self.has_ties => self.read_assembly_inputs(id),
             Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) => {
                 let address_index = usize::from(matches!(dag[id].op, Op::Store(_)));
                 for (index, operand) in dag.operands(id).enumerate() {
@@ -238,6 +260,7 @@ impl<'a> Selector<'a> {
                     .map(|inst| inst.origin.position);
                 self.node(id)
                     .map_err(|error| error.at(position.unwrap_or_default()))?;
+                self.move_to_shared(id);
             }
         }
         while let Some(id) = self.scratch.materialized.pop() {

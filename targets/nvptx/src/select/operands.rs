@@ -72,7 +72,12 @@ impl<'a> Selector<'a> {
             {
                 self.scratch.shared_addresses.push(id);
             }
-            op => self.value(id).is_read = !op.is_floating(),
+            op => {
+                self.value(id).is_read = !op.is_floating();
+                if self.has_ties {
+                    self.scratch.reads.push((id, self.point));
+                }
+            }
         }
     }
 
@@ -105,7 +110,10 @@ impl<'a> Selector<'a> {
         } else {
             (Class::of(ty), 1)
         };
-        let register = self.allocate(class, count);
+        let register = match self.value(id).shared {
+            Reg::NONE => self.allocate(class, count),
+            shared => shared,
+        };
         self.value(id).register = register;
         register
     }

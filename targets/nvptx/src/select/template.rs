@@ -6,6 +6,7 @@ use warpwave_core::{Error, Result, ValueType};
 
 use super::Selector;
 use crate::intrinsics::{self, Intrinsic};
+use crate::processor::{Only, Since};
 use crate::symbols::state_space;
 use crate::text::{Operand, Print, put, unsigned};
 
@@ -38,11 +39,15 @@ impl Selector<'_> {
             .or_else(|| intrinsics::describe(name));
         let intrinsic =
             known.ok_or_else(|| Error::unsupported(format!("the intrinsic @{name}")))?;
+        self.features.check(intrinsic.only, name)?;
         self.require(intrinsic.since, name)?;
-        if intrinsic.is_processor_specific && !self.features.processor.name.ends_with(['a', 'f']) {
-            return Err(Error::unsupported(format!(
-                "{name} needs a processor's own features, such as sm_90a's"
-            )));
+        let group = intrinsic
+            .group_operand
+            .and_then(|index| self.dag.operands(id).nth(index));
+        if group.is_some_and(|group| self.dag.constant(group) != Some(0)) {
+            let what = format!("{name} with a cta_group");
+            self.features.check(Only::TENSOR_MEMORY, &what)?;
+            self.require(Since::BLOCK_PAIRS, &what)?;
         }
         let mut line = std::mem::take(&mut self.scratch.pending);
         line.clear();
