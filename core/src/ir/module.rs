@@ -194,6 +194,9 @@ pub struct Signature<'a> {
 }
 
 impl Module {
+    /// The flag that readers give a module with `!nvvmir.version`: one in NVIDIA's dialect.
+    pub const NVVM_IR: &str = "nvvmir";
+
     pub fn type_of(&self, body: &Body, value: Value) -> TypeId {
         match value.kind() {
             ValueKind::Inst(inst) => body[inst].ty,

@@ -199,6 +199,12 @@ pub(super) trait Metadata {
                 let formats = &mut self.assembler().module.printf_formats;
                 formats.push(format.clone());
             }
+            (b"nvvmir.version", _) => {
+                let module = &mut self.assembler().module;
+                if module.flag(Module::NVVM_IR).is_none() {
+                    module.flags.push((Module::NVVM_IR.to_owned(), 1));
+                }
+            }
             (b"nvvm.annotations", [Operand::Constant(symbol), pairs @ ..]) => {
                 for pair in pairs.as_chunks().0 {
                     let values = match pair {
@@ -222,7 +228,7 @@ pub(super) trait Metadata {
 pub(super) fn is_wanted_list(name: &[u8]) -> bool {
     matches!(
         name,
-        b"llvm.module.flags" | b"llvm.printf.fmts" | b"nvvm.annotations"
+        b"llvm.module.flags" | b"llvm.printf.fmts" | b"nvvm.annotations" | b"nvvmir.version"
     )
 }
 

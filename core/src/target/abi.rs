@@ -9,8 +9,8 @@ use crate::ir::{TypeId, Types};
 /// One register's worth of a parameter or a result.
 ///
 /// A parameter that is itself an integer of fewer than 32 bits travels as an `i32`, extended as its `signext` or
-/// `zeroext` attribute or [`super::IrRules::zero_extends_by_default`] says. Otherwise, bits of `ty` above those of `memory_type` are unspecified, except that a sender
-/// clears the rest of an `i1`'s byte.
+/// `zeroext` attribute says, and in NVVM IR with zeros if it has neither. Otherwise, bits of `ty` above those of
+/// `memory_type` are unspecified, except that a sender clears the rest of an `i1`'s byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slot {
     /// The parameter's number; 0 in a result.

@@ -127,8 +127,6 @@ pub struct IrRules {
     pub flushing_atomic_spaces: &'static [u32],
     /// Whether every `atomicrmw` is taken as `monotonic`.
     pub relaxes_atomic_updates: bool,
-    /// Whether a narrow integer argument or result with no extension attribute is zero-extended.
-    pub zero_extends_by_default: bool,
 }
 
 /// How to compile. The default is `-O2` to assembly text on one thread.

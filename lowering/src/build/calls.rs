@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use warpwave_core::dag::{Builder, NodeId, Op, TargetOp};
 use warpwave_core::ir::{
-    CallAttributesId, Constant, Flags, FunctionId, InstId, ParamFlags, Type, TypeId, Value,
+    CallAttributesId, Constant, Flags, FunctionId, InstId, Module, ParamFlags, Type, TypeId, Value,
 };
 use warpwave_core::target::{Slot, Slots};
 use warpwave_core::{Error, Result, ValueType};
@@ -197,8 +197,8 @@ impl Build<'_> {
     fn send(&mut self, value: Value, flags: ParamFlags, registers: &mut Nodes) -> Result<()> {
         let mut slots = self.slots(&[self.type_of(value)])?.into_iter();
         let is_zero_extended = flags.contains(ParamFlags::ZERO_EXTEND)
-            || self.b.context.target.ir_rules().zero_extends_by_default
-                && matches!(self.module.types[self.type_of(value)], Type::Int(..64));
+            || matches!(self.module.types[self.type_of(value)], Type::Int(..32))
+                && self.module.flag(Module::NVVM_IR).is_some();
         for leaf in self.leaves_of(value)? {
             let ty = self.b.type_of(leaf);
             let extend = match () {

@@ -36,7 +36,6 @@ impl Nvptx {
         rules.param_address_space = symbols::PARAM_SPACE;
         rules.cuda_arch = 10 * features.processor.capability;
         rules.relaxes_atomic_updates = features.has_relaxed_rmw;
-        rules.zero_extends_by_default = true;
         if !features.has(Since::UNFLUSHED_ATOMICS) {
             rules.flushing_atomic_spaces = &[address_space::GENERIC, address_space::GLOBAL];
         }

@@ -417,9 +417,11 @@ fn an_indirect_call_has_the_stated_alignments() {
 }
 
 #[test]
-fn narrow_integers_travel_zero_extended() {
+fn narrow_integers_travel_zero_extended_in_nvvm_ir() {
     let ir = "declare void @g(i8, i24, i8 signext)
-              define i16 @f() { call void @g(i8 -1, i24 -1, i8 -1) ret i16 -2 }";
+              define i16 @f() { call void @g(i8 -1, i24 -1, i8 -1) ret i16 -2 }
+              !nvvmir.version = !{!0}
+              !0 = !{i32 2, i32 0}";
     let expected = [
         "[param0], 255;",
         "[param1], 16777215;",

@@ -114,12 +114,10 @@ pub(super) fn texture_fetch(name: &str) -> Option<Intrinsic> {
         "{mnemonic} \t{{$0..3}}, [{handles}, {}]{extra}",
         coordinates(first, count)
     );
-    // ptxas lets the other forms pass with a sampler, even where textures have their own.
+    // Where textures have their own samplers, ptxas lets only the simplest forms pass with another.
     let only = match (unified, detail, geometry) {
-        ("", "", "cube" | "acube") | ("", ".level", "3d") | ("", ".grad", "a1d" | "a2d" | "3d") => {
-            Only::SeparateSamplers
-        }
-        _ => Only::Anywhere,
+        (".unified", ..) | (_, _, "1d" | "2d") | (_, "", "3d") => Only::Anywhere,
+        _ => Only::SeparateSamplers,
     };
     let is_recent = unified.is_empty() || detail == ".grad" && geometry.ends_with("cube");
     let since = Since(0, if is_recent { 43 } else { 0 });
