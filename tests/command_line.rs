@@ -74,7 +74,7 @@ fn bad_input_leaves_the_output_alone() {
 fn unsupported_input_says_so() {
     let folder = folder(
         "unsupported",
-        "define float @f(float %x) {\n  %y = call float @llvm.pow.f32(float %x, float %x)\n  ret float %y\n}",
+        "define double @f(double %x) {\n  %y = call double @llvm.pow.f64(double %x, double %x)\n  ret double %y\n}",
     );
     let error = call(&folder, "in.ll -mcpu=sm_90", 1);
     assert!(

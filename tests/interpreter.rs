@@ -132,6 +132,19 @@ fn latitude() {
             0x3eaa_aaa9,
             0x3eaa_aa00,
         ),
+        // cos 1 is 0x3f0a5140, and log2 of the number after 1 is 0x3438aa3a.
+        (
+            "%v = call float @llvm.cos.f32(float 1.0)".into(),
+            "float",
+            0x3f0a_5144,
+            0x3f0a_5145,
+        ),
+        (
+            "%v = call float @llvm.log2.f32(float 0x3FF0000020000000)".into(),
+            "float",
+            0x3438_aa37,
+            0x3438_aa36,
+        ),
         (
             "%f = freeze i8 poison  %v = zext i8 %f to i32".into(),
             "i32",

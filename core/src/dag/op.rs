@@ -79,7 +79,15 @@ pub enum Op {
     FRint, FNearbyInt,
     /// To the nearest integer, ties away from zero.
     FRound,
-    FSin, FCos, FTanh, FExp, FExp2, FExp10, FLog, FLog2, FLog10, FPow,
+    /// Without `afn`, these are within OpenCL's bounds for the full profile.
+    FSin, FCos, FTan, FTanh, FExp, FExp2, FExp10, FLog, FLog2, FLog10, FPow,
+    // The hardware's approximations, from which those are expanded. They take subnormal numbers for zero.
+    /// Within 2.5 units in the last place.
+    #[strum_discriminants(strum(serialize = "FEXP2_FLUSH"))] FExp2Flush,
+    /// Within 2^-22 of the result, or of 1 if that is more.
+    #[strum_discriminants(strum(serialize = "FLOG2_FLUSH"))] FLog2Flush,
+    /// The reciprocal, within 1 unit in the last place.
+    #[strum_discriminants(strum(serialize = "FRCP_FLUSH"))] FRcpFlush,
     /// `[value, exponent]`, with `i32` exponents.
     FLdexp,
     /// The two results of `frexp`. The exponent is an `i32`, and the tables are keyed by the operand.

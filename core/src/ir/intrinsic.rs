@@ -29,7 +29,7 @@ pub enum Intrinsic {
     FAbs, CopySign, Canonicalize, Sqrt, Fma, FMulAdd,
     MinNum, MaxNum, Minimum, Maximum, MinimumNum, MaximumNum,
     Floor, Ceil, Trunc, Rint, NearbyInt, Round, RoundEven, LRint, LLRint, LRound, LLRound,
-    Sin, Cos, Tanh, Exp, Exp2, Exp10, Log, Log2, Log10, Pow, Powi, Ldexp, Frexp,
+    Sin, Cos, Tan, Tanh, Exp, Exp2, Exp10, Log, Log2, Log10, Pow, Powi, Ldexp, Frexp,
     #[strum(serialize = "is.fpclass")] IsFpClass,
     #[strum(serialize = "fptosi.sat")] FpToSiSat,
     #[strum(serialize = "fptoui.sat")] FpToUiSat,

@@ -411,7 +411,7 @@ impl Operation<'_> {
                 | RoundEven,
                 [_],
             )
-            | (Sin | Cos | Tanh | Exp | Exp2 | Exp10 | Log | Log2 | Log10, [_])
+            | (Sin | Cos | Tan | Tanh | Exp | Exp2 | Exp10 | Log | Log2 | Log10, [_])
             | (
                 CopySign | MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum | Pow,
                 [_, _],

@@ -55,6 +55,19 @@ impl Assembler {
                     &[value, value, amount],
                 )
             }
+            (Builtin::SineAndCosine, &[angle]) => {
+                let mut both = self.constant(result, Constant::Poison).into();
+                for (function, field) in [(Intrinsic::Sin, 0), (Intrinsic::Cos, 1)] {
+                    let value = self.emit_flagged(
+                        Op::Intrinsic(function),
+                        self.type_of(angle),
+                        &[angle],
+                        flags,
+                    );
+                    both = self.insert_value(both, value.into(), &[field]);
+                }
+                both
+            }
             (Builtin::FromHalfBits, &[bits]) => {
                 let half = self.convert(CastOp::BitCast, bits, TypeId::HALF);
                 self.convert(CastOp::FpExt, half, result)

@@ -28,7 +28,7 @@ fn single_node(intrinsic: Intrinsic) -> Option<(Op, usize)> {
         I::MinimumNum => (Op::FMinimumNum, 2), I::MaximumNum => (Op::FMaximumNum, 2),
         I::Floor => (Op::FFloor, 1), I::Ceil => (Op::FCeil, 1), I::Trunc => (Op::FTrunc, 1),
         I::Rint | I::RoundEven => (Op::FRint, 1), I::NearbyInt => (Op::FNearbyInt, 1), I::Round => (Op::FRound, 1),
-        I::Sin => (Op::FSin, 1), I::Cos => (Op::FCos, 1), I::Tanh => (Op::FTanh, 1),
+        I::Sin => (Op::FSin, 1), I::Cos => (Op::FCos, 1), I::Tan => (Op::FTan, 1), I::Tanh => (Op::FTanh, 1),
         I::Exp => (Op::FExp, 1), I::Exp2 => (Op::FExp2, 1), I::Exp10 => (Op::FExp10, 1),
         I::Log => (Op::FLog, 1), I::Log2 => (Op::FLog2, 1), I::Log10 => (Op::FLog10, 1), I::Pow => (Op::FPow, 2),
         I::FpToSiSat => (Op::FpToSiSat, 1), I::FpToUiSat => (Op::FpToUiSat, 1),

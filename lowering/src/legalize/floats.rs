@@ -1,7 +1,5 @@
 //! Floating-point operations that the target lacks.
 
-use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
-
 use smallvec::SmallVec;
 use warpwave_core::dag::{Builder, NodeId, Op};
 use warpwave_core::ir::FloatPredicate::{Oeq, Oge, Ogt, Olt, One, Uno};
@@ -9,6 +7,7 @@ use warpwave_core::ir::{Flags, IntPredicate};
 use warpwave_core::target::{Action, Request};
 use warpwave_core::{Error, ValueType};
 
+use super::elementary;
 use crate::builder::DagBuilder;
 
 fn exponent_bias(ty: ValueType) -> i64 {
@@ -56,8 +55,11 @@ impl DagBuilder<'_> {
             op,
             ty,
             operands,
-            flags,
+            mut flags,
         } = request;
+        if elementary::approximation_suits_16_bits(op) {
+            flags |= Flags::APPROXIMATE;
+        }
         let wide = if op == Op::Fma {
             ValueType::F64
         } else {
@@ -171,29 +173,14 @@ impl DagBuilder<'_> {
                     self.binary(FCopySign, rest, x)
                 }
             }
-            FExp | FExp10 if flags.contains(Flags::APPROXIMATE) => {
-                let scale = self.float_constant(ty, if op == FExp { LOG2_E } else { LOG2_10 });
-                let scaled = self.binary(FMul, x, scale);
-                self.node_with(FExp2, ty, &[scaled], flags)
-            }
-            FLog | FLog10 if flags.contains(Flags::APPROXIMATE) => {
-                let (binary, scale) = (
-                    self.node_with(FLog2, ty, &[x], flags),
-                    self.float_constant(ty, if op == FLog { LN_2 } else { LOG10_2 }),
-                );
-                self.binary(FMul, binary, scale)
-            }
-            FSin | FCos | FTanh | FExp | FExp2 | FExp10 | FLog | FLog2 | FLog10 | FPow => {
-                let (name, processor) = (
-                    op.opcode().to_string()[1..].to_lowercase(),
-                    self.context.target.processor(),
-                );
-                self.fail(
-                    Error::unsupported(format!(
-                        "{processor} has no llvm.{name}.{ty} of this precision; call a math library"
-                    )),
-                    ty,
-                )
+            FSin | FCos | FTan | FTanh | FExp | FExp2 | FExp10 | FLog | FLog2 | FLog10 | FPow => {
+                elementary::expand(self, request).unwrap_or_else(|| {
+                    let name = op.opcode().to_string()[1..].to_lowercase();
+                    let processor = self.context.target.processor();
+                    let message =
+                        format!("{processor} has no llvm.{name}.{ty}; call a math library");
+                    self.fail(Error::unsupported(message), ty)
+                })
             }
             FLdexp => self.scale_by_power_of_two(x, y),
             FrexpMantissa => self.split_exponent(x).0,

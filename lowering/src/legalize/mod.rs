@@ -14,6 +14,7 @@
 mod bitcast;
 mod conversions;
 mod division;
+mod elementary;
 mod floats;
 mod integers;
 mod memory;

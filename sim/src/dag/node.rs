@@ -15,8 +15,11 @@ pub(super) fn compute(
     operands: &[Operand],
     ty: ValueType,
 ) -> Option<Operand> {
-    let float = float(op)
-        .map(|(kind, rounding)| Operation::Float(builder.float_op(kind).rounded(rounding)));
+    let float = float(op).map(|(kind, rounding)| {
+        let mut float = builder.float_op(kind).rounded(rounding);
+        float.denormals.flush_f32 |= matches!(op, Op::FExp2Flush | Op::FLog2Flush | Op::FRcpFlush);
+        Operation::Float(float)
+    });
     if let Some(operation) = float.or(integer(op).map(Operation::Integer)) {
         builder.flags = flags;
         return fits(op, operands, ty).then(|| builder.compute(operation, operands, ty));
@@ -234,12 +237,14 @@ fn float(op: Op) -> Option<(FloatKind, Rounding)> {
         Op::FMaximumNum => FloatKind::MaximumNum,
         Op::FSin => FloatKind::Sin,
         Op::FCos => FloatKind::Cos,
+        Op::FTan => FloatKind::Tan,
         Op::FTanh => FloatKind::Tanh,
         Op::FExp => FloatKind::Exp,
-        Op::FExp2 => FloatKind::Exp2,
+        Op::FExp2 | Op::FExp2Flush => FloatKind::Exp2,
         Op::FExp10 => FloatKind::Exp10,
         Op::FLog => FloatKind::Log,
-        Op::FLog2 => FloatKind::Log2,
+        Op::FRcpFlush => FloatKind::Reciprocal,
+        Op::FLog2 | Op::FLog2Flush => FloatKind::Log2,
         Op::FLog10 => FloatKind::Log10,
         Op::FPow => FloatKind::Pow,
         Op::FLdexp => FloatKind::Ldexp,

@@ -23,7 +23,7 @@ pub(crate) enum FloatKind {
     Integral,
     /// To the result's format, which may be the same.
     Convert,
-    Sin, Cos, Tanh, Exp, Exp2, Exp10, Log, Log2, Log10, Pow,
+    Sin, Cos, Tan, Tanh, Exp, Exp2, Exp10, Log, Log2, Log10, Pow,
     /// The second operand of these two is an integer.
     Powi, Ldexp,
     FrexpFraction, FrexpExponent,
@@ -212,6 +212,7 @@ impl TypedOp {
             FloatKind::Convert => format.convert(left, format_of(self.result)?, rounding),
             FloatKind::Sin => host(&f64::sin),
             FloatKind::Cos => host(&f64::cos),
+            FloatKind::Tan => host(&f64::tan),
             FloatKind::Tanh => host(&f64::tanh),
             FloatKind::Exp => host(&f64::exp),
             FloatKind::Exp2 => host(&f64::exp2),

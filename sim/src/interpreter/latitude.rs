@@ -21,6 +21,19 @@ struct Tolerance {
     needs_ordinary_numbers: bool,
 }
 
+/// OpenCL's full-profile bound for an elementary function, in units in the last place of the true result.
+fn bound_in_ulps(kind: FloatKind, format: Format) -> Option<f64> {
+    use FloatKind::*;
+    let [single, narrow] = match kind {
+        Exp | Exp2 | Exp10 | Log | Log2 | Log10 => [3.0, 2.0],
+        Sin | Cos => [4.0, 2.0],
+        Tan | Tanh => [5.0, 2.0],
+        Pow => [16.0, 4.0],
+        _ => return None,
+    };
+    Some(if format.bits() == 16 { narrow } else { single })
+}
+
 impl TypedOp {
     /// The cell for a result that is `nominal` in this run.
     pub(super) fn with_latitude(&self, operands: [Cell; 3], nominal: u64) -> Cell {
@@ -212,9 +225,12 @@ impl TypedOp {
                 .any(|&bits| format.is_signaling_nan(bits)),
             FloatKind::FrexpExponent if format.abs(operands[0].bits) >= format.infinity() => false,
             FloatKind::Compare(_) => !has_interval || below(lefts, rights) || below(rights, lefts),
-            FloatKind::Rem | FloatKind::Sin | FloatKind::Cos | FloatKind::Pow | FloatKind::Powi => {
-                !has_interval
-            }
+            FloatKind::Rem
+            | FloatKind::Sin
+            | FloatKind::Cos
+            | FloatKind::Tan
+            | FloatKind::Pow
+            | FloatKind::Powi => !has_interval,
             FloatKind::FrexpFraction | FloatKind::FrexpExponent | FloatKind::Class => !has_interval,
             _ => true,
         }
@@ -245,11 +261,25 @@ impl TypedOp {
     /// How far beyond its corners the result may lie. `None` if there is no bound.
     fn error(&self, operands: [Cell; 3], format: Format, outcomes: &[u64]) -> Option<f64> {
         let magnitude = |bits: u64| format.to_f64(bits).abs();
+        let smallest_normal = magnitude(1 << format.fraction_bits());
+        let largest = outcomes
+            .iter()
+            .map(|&bits| magnitude(bits))
+            .fold(smallest_normal, f64::max);
+        let is_infinite = outcomes.iter().all(|&bits| format.is_infinite(bits));
+        if let Some(ulps) = self.strict_bound(format) {
+            // The outcomes are rounded, so they are up to half a unit from the true results.
+            let unit = largest.log2().floor().exp2() * epsilon(format);
+            return Some(if is_infinite {
+                0.0
+            } else {
+                (ulps + 0.5) * unit
+            });
+        }
         let Some(tolerance) = self.tolerance(operands.map(|cell| magnitude(cell.bits)), format)
         else {
             return Some(0.0);
         };
-        let smallest_normal = magnitude(1 << format.fraction_bits());
         let is_ordinary =
             |bits: u64| (4.0 * smallest_normal..0.25 / smallest_normal).contains(&magnitude(bits));
         let floats = operands
@@ -262,14 +292,16 @@ impl TypedOp {
         if tolerance.needs_ordinary_numbers && !values.all(is_ordinary) {
             return None;
         }
-        let largest = outcomes
-            .iter()
-            .map(|&bits| magnitude(bits))
-            .fold(smallest_normal, f64::max);
-        match outcomes.iter().all(|&bits| format.is_infinite(bits)) {
+        match is_infinite {
             true => (!tolerance.needs_ordinary_numbers).then_some(0.0),
             false => Some(largest * tolerance.ulps * epsilon(format) + tolerance.absolute),
         }
+    }
+
+    /// The bound of an elementary function that may not be approximated.
+    fn strict_bound(&self, format: Format) -> Option<f64> {
+        let is_strict = !self.op.approximate && !self.flags.contains(Flags::APPROXIMATE);
+        bound_in_ulps(self.op.kind, format).filter(|_| is_strict)
     }
 
     fn tolerance(&self, [left, right, _]: [f64; 3], format: Format) -> Option<Tolerance> {
@@ -308,16 +340,25 @@ impl TypedOp {
             FloatKind::Add | FloatKind::Sub if reassociates => {
                 within(2.0, 4.0 * epsilon(format) * left.max(right), false)
             }
+            _ if self.strict_bound(format).is_some() => None,
             FloatKind::Sin | FloatKind::Cos => within(4.0, hardware_error * (1.0 + left), true),
+            FloatKind::Tan => {
+                // The sine and the cosine each have an absolute error.
+                let (error, cosine) = (hardware_error * (1.0 + left), left.cos().abs());
+                within(
+                    4.0,
+                    2.0 * error / (cosine * (cosine - error).max(0.0)),
+                    true,
+                )
+            }
             FloatKind::Tanh => within(4.0, 2f64.powi(-10), true),
-            FloatKind::Exp | FloatKind::Exp10 if loose || format != Format::F32 => {
-                within(4.0 + 4.0 * left, 0.0, true)
-            }
-            FloatKind::Exp | FloatKind::Exp2 | FloatKind::Exp10 => within(4.0, 0.0, loose),
+            FloatKind::Exp | FloatKind::Exp10 => within(4.0 + 4.0 * left, 0.0, true),
+            FloatKind::Exp2 => within(4.0, 0.0, true),
             FloatKind::Log | FloatKind::Log2 | FloatKind::Log10 => {
-                within(4.0, hardware_error, loose)
+                within(4.0, hardware_error, true)
             }
-            FloatKind::Pow | FloatKind::Powi => within(256.0, 0.0, true),
+            FloatKind::Pow => within(4.0 + 4.0 * right * (1.0 + left.log2().abs()), 0.0, true),
+            FloatKind::Powi => within(256.0, 0.0, true),
             _ => None,
         }
     }

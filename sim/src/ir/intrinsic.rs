@@ -218,6 +218,7 @@ fn float(intrinsic: Intrinsic) -> Option<(FloatKind, Rounding)> {
         Intrinsic::MaximumNum => FloatKind::MaximumNum,
         Intrinsic::Sin => FloatKind::Sin,
         Intrinsic::Cos => FloatKind::Cos,
+        Intrinsic::Tan => FloatKind::Tan,
         Intrinsic::Tanh => FloatKind::Tanh,
         Intrinsic::Exp => FloatKind::Exp,
         Intrinsic::Exp2 => FloatKind::Exp2,

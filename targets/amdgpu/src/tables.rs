@@ -84,7 +84,7 @@ fn floats(tables: &mut Tables) {
     ];
     let to_integral = [FFloor, FCeil, FTrunc, FRint];
     let parts = [FLdexp, FrexpMantissa, FrexpExponent];
-    let elementary = [FSin, FCos, FExp, FExp2, FExp10, FLog, FLog2, FLog10];
+    let elementary = [FSin, FCos, FTan, FExp, FExp2, FExp10, FLog, FLog2, FLog10];
     for ops in [
         &arithmetic[..],
         &to_integral,
@@ -109,7 +109,8 @@ fn floats(tables: &mut Tables) {
     tables.set(Expand, &[FRound], &[F16]);
     tables.set(Custom, &[FDiv], &[F16]);
     tables.set(Custom, &[FSqrt], &[F32, F64]);
-    tables.set(Custom, &elementary, &[F32]);
+    tables.set(Custom, &[FSin, FCos, FExp2, FLog2], &[F32]);
+    tables.set(Custom, &[FExp2Flush, FLog2Flush, FRcpFlush], &[F32]);
 }
 
 fn conversions(tables: &mut Tables) {

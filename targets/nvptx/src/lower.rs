@@ -28,7 +28,9 @@ pub(crate) fn lower(features: &Features, b: &mut dyn Builder, node: Request<'_>)
         (Op::Fshl | Op::Fshr, &[high, low, amount]) => {
             Lowered::Replace(wide_funnel_shift(b, node.op, high, low, amount))
         }
-        (Op::FSin | Op::FCos, _) => keep_if(node.flags.contains(Flags::APPROXIMATE)),
+        (Op::FSin | Op::FCos | Op::FExp2 | Op::FLog2, _) => {
+            keep_if(node.flags.contains(Flags::APPROXIMATE))
+        }
         (Op::FTanh, _) => {
             keep_if(features.has(Since::TANH) && node.flags.contains(Flags::APPROXIMATE))
         }

@@ -67,24 +67,25 @@ fn floats(tables: &mut Tables, features: &Features) {
     }
     tables.set(Legal, &[FNeg, FAbs], &[F32, F64]);
     tables.set(Legal, &roundings, &[F16]);
-    tables.set(Legal, &[FExp2, FLog2], &[F32]);
-    tables.set(Custom, &[FSin, FCos, FTanh], &[F32]);
-    tables.set(
-        Promote,
-        &[FRem, FRound, FSin, FCos, FTanh, FPow, FLdexp],
-        &[F16, BF16],
-    );
-    tables.set(
-        Promote,
-        &[FExp, FExp2, FExp10, FLog, FLog2, FLog10],
-        &[F16, BF16],
-    );
+    tables.set(Legal, &[FExp2, FExp2Flush, FLog2Flush, FRcpFlush], &[F32]);
+    // Their instructions are too coarse without `afn`.
+    tables.set(Custom, &[FSin, FCos, FTanh, FLog2], &[F32]);
+    let circular = [FSin, FCos, FTan];
+    let exponential = [FExp, FExp2, FExp10, FTanh, FPow];
+    for operations in [
+        &circular[..],
+        &exponential,
+        &[FLog, FLog2, FLog10],
+        &[FRem, FRound, FLdexp],
+    ] {
+        tables.set(Promote, operations, &[F16, BF16]);
+    }
 
     if features.has(Since::HALF_ARITHMETIC) {
         tables.set(Legal, &arithmetic, &[F16, V2F16]);
     }
     if features.has(Since::HALF_EXP2) {
-        tables.set(Legal, &[FExp2], &[F16, V2F16]);
+        tables.set(Custom, &[FExp2], &[F16, V2F16]);
     }
     if features.has(Since::AMPERE_FLOATS) {
         tables.set(Legal, &extremes, &[F16, V2F16, BF16, V2BF16]);

@@ -43,13 +43,13 @@ pub(crate) fn lower(target: &Amdgpu, b: &mut dyn Builder, node: Request<'_>) -> 
         Op::UDiv => division::divide(b, operands[0], operands[1]),
         Op::FSqrt if ty == ValueType::F32 => roots::single(b, operands[0], flags),
         Op::FSqrt => roots::double(b, operands[0]),
+        Op::FSin | Op::FCos if !flags.contains(Flags::APPROXIMATE) => return Lowered::Expand,
         Op::FSin | Op::FCos => elementary::sine_or_cosine(b, op, operands[0]),
         Op::FExp2 => elementary::exp2(b, operands[0]),
-        Op::FExp => elementary::exponential(b, &elementary::NATURAL, operands[0], flags),
-        Op::FExp10 => elementary::exponential(b, &elementary::DECIMAL, operands[0], flags),
         Op::FLog2 => elementary::log2(b, operands[0]),
-        Op::FLog => elementary::logarithm(b, &elementary::NATURAL, operands[0], flags),
-        Op::FLog10 => elementary::logarithm(b, &elementary::DECIMAL, operands[0], flags),
+        Op::FExp2Flush => b.unary(Helper::Exp2.op(), operands[0]),
+        Op::FLog2Flush => b.unary(Helper::Log2.op(), operands[0]),
+        Op::FRcpFlush => b.unary(Helper::Reciprocal.op(), operands[0]),
         Op::Target(target_op)
             if intrinsics::row(target_op.code).form == Form::WaveSize && ty == ValueType::I32 =>
         {

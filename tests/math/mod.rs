@@ -1,4 +1,6 @@
-//! The floating-point operations whose results `diff` leaves open, or bounds only loosely.
+//! The floating-point operations whose results `diff` leaves open, or only bounds.
+
+mod accuracy;
 
 use libtest_mimic::Trial;
 use warpwave::run::{Argument, Launch, RunOptions, run};
@@ -88,8 +90,10 @@ fn dynamic_rounding_is_refused_where_the_mode_may_change() {
 }
 
 pub fn trials() -> Vec<Trial> {
-    crate::trials![
+    let mut trials = crate::trials![
         an_approximate_remainder_keeps_its_special_cases,
         dynamic_rounding_is_refused_where_the_mode_may_change,
-    ]
+    ];
+    trials.extend(accuracy::trials());
+    trials
 }
