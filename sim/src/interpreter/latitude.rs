@@ -31,7 +31,11 @@ fn bound_in_ulps(kind: FloatKind, format: Format) -> Option<f64> {
         Pow => [16.0, 4.0],
         _ => return None,
     };
-    Some(if format.bits() == 16 { narrow } else { single })
+    match format {
+        Format::F32 => Some(single),
+        Format::F16 | Format::Bf16 => Some(narrow),
+        _ => None,
+    }
 }
 
 impl TypedOp {
