@@ -2,9 +2,9 @@
 
 use warpwave_core::read;
 pub use warpwave_sim::{Argument, Fault, FaultKind, Launch, Outputs, ScalarType, Trace};
-use warpwave_sim::{amdgcn, ptx};
+use warpwave_sim::{Limits, amdgcn, ptx};
 
-use crate::stages::{Form, Stages, interpreter_options, reference_module};
+use crate::stages::{Form, Stages, check_launch, interpreter_options, reference_module};
 use crate::targets::AsTarget;
 use crate::{Compiler, Library, Source};
 
@@ -37,7 +37,7 @@ pub enum Stage {
 pub struct RunOptions {
     /// What errors call the program.
     pub file_name: String,
-    /// The processor to compile IR for. `None` takes it from the module.
+    /// The processor to compile IR for, and whose limits a launch must keep. `None` takes it from the module.
     pub cpu: Option<String>,
     pub stage: Stage,
     /// Run on an NVIDIA GPU instead of the simulator.
@@ -106,6 +106,7 @@ fn run_ir(
     let outputs = if options.stage == Stage::Ir {
         let target = compiler.target_for(&module).map_err(located)?;
         let module = reference_module(module, &compiler).map_err(located)?;
+        check_launch(&module, target.as_target(), launch).map_err(|fault| options.locate(fault))?;
         warpwave_sim::ir::run(
             &module,
             launch,
@@ -113,18 +114,22 @@ fn run_ir(
         )
     } else {
         let stages = Stages::new(module, &compiler, &text).map_err(located)?;
+        stages
+            .check_launch(launch)
+            .map_err(|fault| options.locate(fault))?;
         if options.stage == Stage::Machine {
             let emitted = RunOptions {
                 file_name: format!("{} (compiled)", options.name()),
+                cpu: Some(stages.processor().to_owned()),
+                device: options.device,
                 ..RunOptions::default()
             };
-            return run_emitted(
+            let (code, launch) = (
                 stages.code().map_err(located)?,
-                options,
-                &stages.launch_of_code(launch),
-                trace,
-            )
-            .map_err(|fault| emitted.locate(fault));
+                stages.launch_of_code(launch),
+            );
+            return run_emitted(code, &emitted, &launch, trace)
+                .map_err(|fault| emitted.locate(fault));
         }
         stages.run(Form::Legal, launch).map_err(located)?
     };
@@ -140,9 +145,27 @@ pub(crate) fn run_emitted(
 ) -> Result<Outputs, Fault> {
     match (FileKind::of(code), options.device) {
         (FileKind::CodeObject, true) => Err(Fault::unsupported("only PTX runs on a device")),
-        (FileKind::CodeObject, false) => amdgcn::CodeObject::parse(code)?.run_with(launch, trace),
-        (_, true) => ptx::device::run(&String::from_utf8_lossy(code), launch),
-        (_, false) => ptx::Program::parse(&String::from_utf8_lossy(code))?.run_with(launch, trace),
+        (FileKind::CodeObject, false) => {
+            // A dispatch counts its threads, in 32 bits for each axis. The simulator checks the rest.
+            let limits = Limits {
+                block: launch.block,
+                grid: launch.block.map(|extent| u32::MAX / extent.max(1)),
+                shared_bytes: u32::MAX,
+            };
+            launch.check_limits(&limits, 0)?;
+            amdgcn::CodeObject::parse(code)?.run_with(launch, trace)
+        }
+        (_, true) => ptx::device::run(&read::decode_text(code), launch),
+        (_, false) => {
+            let program = ptx::Program::parse(&read::decode_text(code))?;
+            let mut processors = warpwave_nvptx::PROCESSORS.iter();
+            if let Some(processor) =
+                processors.find(|known| Some(known.name) == options.cpu.as_deref())
+            {
+                program.check_shared_memory(launch, processor.shared_bytes())?;
+            }
+            program.run_with(launch, trace)
+        }
     }
 }
 
@@ -188,12 +211,10 @@ enum FileKind {
 impl FileKind {
     /// PTX opens with a directive or a C comment, and IR never does.
     fn of(contents: &[u8]) -> Self {
-        match contents
-            .strip_prefix("\u{feff}".as_bytes())
-            .unwrap_or(contents)
-            .trim_ascii_start()
-        {
-            [0x7f, b'E', b'L', b'F', ..] => Self::CodeObject,
+        if contents.starts_with(b"\x7fELF") {
+            return Self::CodeObject;
+        }
+        match read::decode(contents).trim_ascii_start() {
             [b'.' | b'/', ..] => Self::Ptx,
             _ => Self::Ir,
         }

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use warpwave_core::dag::Dag;
+use warpwave_core::dag::{Dag, Geometry};
 use warpwave_core::ir::{BinaryOp, Flags, FunctionId, Module, Op};
 use warpwave_core::target::{Contraction, FileType, Target, Vendor};
 use warpwave_core::{Error, Result};
 use warpwave_lowering::{Lowering, Stage, settle_layout};
-use warpwave_sim::{Fault, Launch, Outputs};
+use warpwave_sim::{Fault, Launch, Limits, Outputs};
 
 use crate::run::{RunOptions, run_emitted};
 use crate::targets::AsTarget;
@@ -85,6 +85,24 @@ pub(crate) fn reference_module(mut module: Module, compiler: &Compiler) -> Resul
     Ok(module)
 }
 
+/// Refuses a launch that does not fit the kernel's parameters, or that the processor could not start. The emitted code
+/// keeps too little of the types to tell the former.
+pub(crate) fn check_launch(
+    module: &Module,
+    target: &dyn Target,
+    launch: &Launch,
+) -> Result<(), Fault> {
+    use Geometry::*;
+    let kernel = &module.functions[warpwave_sim::ir::launched_function(module, launch)?];
+    let bound = |register| target.geometry_bound(kernel, register);
+    let limits = Limits {
+        block: [BlockDimX, BlockDimY, BlockDimZ].map(bound),
+        grid: [GridDimX, GridDimY, GridDimZ].map(bound),
+        shared_bytes: target.shared_bytes(),
+    };
+    launch.check_limits(&limits, 0)
+}
+
 /// One module on one target. Each form is made when it is first run.
 pub(crate) struct Stages<'a> {
     prepared: Prepared,
@@ -114,6 +132,14 @@ impl<'a> Stages<'a> {
             legal,
             code,
         })
+    }
+
+    pub fn check_launch(&self, launch: &Launch) -> Result<(), Fault> {
+        check_launch(self.prepared.module(), self.prepared.target(), launch)
+    }
+
+    pub fn processor(&self) -> &str {
+        self.prepared.target().processor()
     }
 
     /// The last form that something here can run: only the two vendors' code has a simulator.

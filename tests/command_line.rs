@@ -181,6 +181,95 @@ fn a_trace_follows_the_first_thread() {
     call(&folder, "run in.ll --kernel k --stage ir --trace -", 2);
 }
 
+fn an_output_is_written_in_place_and_is_never_an_input() {
+    let folder = folder("in_place", SAMPLE);
+    let code = call(&folder, "in.ll -mcpu=sm_90 -o -", 0);
+    fs::write(folder.join("out.s"), code.repeat(2)).unwrap();
+    let held = fs::File::open(folder.join("out.s")).unwrap();
+    call(&folder, "in.ll -mcpu=sm_90 -o out.s", 0);
+    assert_eq!(std::io::read_to_string(held).unwrap(), code);
+
+    fs::hard_link(folder.join("in.ll"), folder.join("in.s")).unwrap();
+    for words in [
+        "in.ll -mcpu=sm_90",
+        "in.ll -mcpu=sm_90 -o ./in.ll",
+        "dag in.ll -mcpu=sm_90 -o in.s",
+        "- --link in.ll -o in.ll",
+    ] {
+        assert!(call(&folder, words, 2).contains("would replace the input"));
+    }
+    assert_eq!(fs::read_to_string(folder.join("in.ll")).unwrap(), SAMPLE);
+}
+
+/// Each thread writes its number into one byte.
+const MARKER: &str = "@tile = addrspace(3) global [40000 x i8] poison
+define ptx_kernel void @k(ptr %bytes, bfloat %unused) {
+  store volatile i8 0, ptr addrspace(3) @tile
+  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %place = getelementptr i8, ptr %bytes, i32 %thread
+  %number = trunc i32 %thread to i8
+  store i8 %number, ptr %place
+  ret void
+}";
+
+fn an_array_arrives_row_by_row_and_leaves_as_it_came() {
+    let folder = folder("arrays", MARKER);
+    let description =
+        b"{'descr': [('h\xf6he', '<f1')], 'fortran_order': True, 'shape': (2, 1, 3), }\n";
+    let file = |data: [u8; 6]| {
+        [
+            b"\x93NUMPY\x01\x00",
+            &[description.len() as u8, 0][..],
+            description,
+            &data,
+        ]
+        .concat()
+    };
+    let given = file([10, 20, 11, 21, 12, 22]);
+    fs::write(folder.join("arg0.npy"), &given).unwrap();
+    let words = "run in.ll -mcpu=sm_90 --kernel k --block 4 arg0.npy bf16:0";
+    call(&folder, &format!("{words} --out result"), 0);
+    assert_eq!(
+        fs::read(folder.join("result/arg0.npy")).unwrap(),
+        file([0, 3, 1, 21, 2, 22])
+    );
+    assert!(call(&folder, words, 2).contains("--out"));
+    assert_eq!(fs::read(folder.join("arg0.npy")).unwrap(), given);
+}
+
+fn a_launch_must_fit_the_kernel_and_the_processor() {
+    let folder = folder("launches", MARKER);
+    for (words, cause) in [
+        (
+            "run in.ll -mcpu=gfx942 null f16:1",
+            "does not fit `bf16 %unused`",
+        ),
+        (
+            "run in.ll -mcpu=sm_90 --stage ir --block 1,1,65 null bf16:1",
+            "at most 64",
+        ),
+        (
+            "diff in.ll --cpus sm_90 --grid 1,1,65536 null bf16:1",
+            "at most 65535",
+        ),
+        (
+            "run in.ll -mcpu=sm_75 --shared 30000 null bf16:1",
+            "70000 bytes of shared memory",
+        ),
+        (
+            "run in.ll -mcpu=gfx1100 --stage legal --shared 70000 null bf16:1",
+            "at most 65536",
+        ),
+        (
+            "run in.ll -mcpu=gfx1100 --grid 4294967295 --block 2 null bf16:1",
+            "at most 2147483647",
+        ),
+    ] {
+        let error = call(&folder, &format!("{words} --kernel k"), 1);
+        assert!(error.contains(cause), "{words}: {error}");
+    }
+}
+
 pub fn trials() -> Vec<Trial> {
     crate::trials![
         flags_are_spelled_as_in_llc,
@@ -191,5 +280,8 @@ pub fn trials() -> Vec<Trial> {
         threads_do_not_change_the_output,
         targets_are_listed_and_compared,
         a_trace_follows_the_first_thread,
+        an_output_is_written_in_place_and_is_never_an_input,
+        an_array_arrives_row_by_row_and_leaves_as_it_came,
+        a_launch_must_fit_the_kernel_and_the_processor,
     ]
 }

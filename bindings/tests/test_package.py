@@ -4,6 +4,7 @@ import threading
 import time
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -73,6 +74,32 @@ def test_ambiguous_arguments_are_refused(case: str) -> None:
     arguments = {"strided": (x[::2], None), "overlapping": (x, x[1:]), "no width": (x, 2.0)}[case]
     with pytest.raises(warpwave.UsageError, match="argument"):
         warpwave.run(SCALE, "scale", 1, 1, *arguments)  # type: ignore[arg-type]
+
+
+def test_a_transposed_array_arrives_row_by_row() -> None:
+    x = np.ones((3, 2), np.float32).T
+    warpwave.run(SCALE, "scale", 1, 3, x, np.float32(2), link=[TIMES])
+    assert x.tolist() == [[2, 2, 2], [1, 1, 1]]
+
+
+@pytest.mark.parametrize("cpu", ["sm_90", "gfx942"])
+def test_a_scalar_must_have_its_parameters_type(cpu: str) -> None:
+    source = "define ptx_kernel void @k(ptr %out, bfloat %x) { store bfloat %x, ptr %out ret void }"
+    out = np.zeros(1, ml_dtypes.bfloat16)
+    warpwave.run(source, "k", 1, 1, out, ml_dtypes.bfloat16(1.5), cpu=cpu)
+    assert out[0] == 1.5
+    for scalar in np.float16(1.5), np.int16(1):
+        with pytest.raises(warpwave.InvalidInputError, match="does not fit"):
+            warpwave.run(source, "k", 1, 1, out, scalar, cpu=cpu)
+    with pytest.raises(warpwave.InvalidInputError, match="does not fit"):
+        warpwave.run(source.replace("bfloat", "half"), "k", 1, 1, out, ml_dtypes.bfloat16(1.5), cpu=cpu)
+
+
+def test_an_impossible_launch_is_refused() -> None:
+    with pytest.raises(warpwave.InvalidInputError, match="at most 64"):
+        warpwave.run(SPIN, "spin", 1, (1, 1, 65))
+    with pytest.raises(warpwave.UsageError, match="extents"):
+        warpwave.run(SPIN, "spin", 2.5, 1)  # type: ignore[arg-type]
 
 
 def test_other_threads_run_meanwhile() -> None:

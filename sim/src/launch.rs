@@ -118,6 +118,31 @@ impl Launch {
         Ok(())
     }
 
+    /// Checks the launch against what a processor can start. `static_shared_bytes` is what the kernel declares.
+    pub fn check_limits(&self, limits: &Limits, static_shared_bytes: u64) -> Result<(), Fault> {
+        for (what, extents, most) in [
+            ("block", self.block, limits.block),
+            ("grid", self.grid, limits.grid),
+        ] {
+            if let Some(axis) = (0..3).find(|&axis| extents[axis] > most[axis]) {
+                return Err(Fault::bad_input(format!(
+                    "the {what} has the extent {} in {}, where this kernel and processor allow at most {}",
+                    extents[axis],
+                    ["x", "y", "z"][axis],
+                    most[axis]
+                )));
+            }
+        }
+        let needed = static_shared_bytes + u64::from(self.shared_bytes);
+        if needed > limits.shared_bytes.into() {
+            return Err(Fault::bad_input(format!(
+                "a block needs {needed} bytes of shared memory, and can have at most {}",
+                limits.shared_bytes
+            )));
+        }
+        Ok(())
+    }
+
     /// The fault for a program that has these kernels but not the one asked for.
     pub fn missing_kernel<'a>(&self, kernels: impl IntoIterator<Item = &'a str>) -> Fault {
         let kernels: Vec<_> = kernels.into_iter().collect();
@@ -131,6 +156,15 @@ impl Launch {
             self.kernel
         ))
     }
+}
+
+/// The largest launch that a processor can start.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub block: [u32; 3],
+    pub grid: [u32; 3],
+    /// For one block, static and dynamic together.
+    pub shared_bytes: u32,
 }
 
 /// One argument of a kernel.
@@ -226,15 +260,14 @@ impl ScalarType {
 
     /// An integer may be written signed, unsigned or in hexadecimal.
     fn parse_value(self, text: &str) -> Option<u64> {
-        match self.float_format() {
-            Some(Format::F32) => return text.parse().ok().map(|value: f32| value.to_bits().into()),
-            Some(format) => {
-                return text
-                    .parse()
-                    .ok()
-                    .map(|value| format.round_f64(value, Rounding::NearestEven));
-            }
-            None => {}
+        if let Some(format) = self.float_format() {
+            let bits = match format {
+                Format::F32 => text.parse::<f32>().ok()?.to_bits().into(),
+                _ => format.round_f64(text.parse().ok()?, Rounding::NearestEven),
+            };
+            let has_overflowed = format.is_infinite(bits)
+                && text.contains(|character: char| character.is_ascii_digit());
+            return (!has_overflowed).then_some(bits);
         }
         let value = match text {
             "true" | "false" if self == Self::I1 => i128::from(text == "true"),
@@ -267,7 +300,9 @@ pub struct Parameter {
 pub enum ParameterKind {
     Pointer,
     Integer,
-    Float,
+    /// PTX does not always tell these two apart.
+    IntegerOrPointer,
+    Float(Format),
     /// An aggregate, or a parameter whose type the program does not keep: anything of its size fits.
     Untyped,
 }
@@ -282,18 +317,21 @@ impl Parameter {
     }
 
     fn accepts(&self, argument: &Argument) -> bool {
+        use ParameterKind::*;
         let (bytes, kind) = match argument {
-            Argument::Null if self.kind == ParameterKind::Pointer => return true,
-            Argument::Buffer(_) | Argument::Null => (8, ParameterKind::Pointer),
-            Argument::Scalar(scalar, _) if scalar.float_format().is_some() => {
-                (scalar.bytes(), ParameterKind::Float)
+            Argument::Null if self.kind == Pointer => return true,
+            Argument::Buffer(_) | Argument::Null => (8, Pointer),
+            Argument::Scalar(scalar, _) => {
+                (scalar.bytes(), scalar.float_format().map_or(Integer, Float))
             }
-            Argument::Scalar(scalar, _) => (scalar.bytes(), ParameterKind::Integer),
-            Argument::Bytes(bytes) => {
-                return bytes.len() == self.bytes && self.kind != ParameterKind::Pointer;
-            }
+            Argument::Bytes(bytes) => return bytes.len() == self.bytes && self.kind != Pointer,
         };
-        bytes == self.bytes && (self.kind == kind || self.kind == ParameterKind::Untyped)
+        bytes == self.bytes
+            && (self.kind == kind
+                || matches!(
+                    (self.kind, kind),
+                    (Untyped, _) | (IntegerOrPointer, Integer | Pointer)
+                ))
     }
 }
 
@@ -316,7 +354,15 @@ mod tests {
             Ok(Argument::Scalar(ScalarType::Bf16, 0x3fc0))
         );
         assert_eq!("bytes:01fF".parse(), Ok(Argument::Bytes(vec![1, 255])));
-        for wrong in ["i8:256", "i1:2", "bytes:123", "u32:1", "f32:one", "7"] {
+        for wrong in [
+            "i8:256",
+            "i1:2",
+            "bytes:123",
+            "u32:1",
+            "f32:one",
+            "f16:1e5",
+            "7",
+        ] {
             assert!(wrong.parse::<Argument>().is_err(), "{wrong}");
         }
     }

@@ -13,5 +13,5 @@ mod trace;
 
 pub use fault::{Fault, FaultKind};
 pub use interpreter::{Difference, Options, Reference};
-pub use launch::{Argument, Launch, Outputs, ScalarType};
+pub use launch::{Argument, Launch, Limits, Outputs, ScalarType};
 pub use trace::Trace;

@@ -69,9 +69,10 @@ pub fn execute(options: &Options) -> Result<()> {
         _ if options.filetype == Kind::Null => Ok(()),
         Some(path) => files::write(path, &output.bytes),
         None if options.file == *"-" => files::print(&output.bytes),
-        None if options.file.extension().is_some_and(|own| own == extension) => Err(Error::usage(
-            "the output would replace the input; name it with -o",
-        )),
-        None => files::write(&options.file.with_extension(extension), &output.bytes),
+        None => {
+            let path = options.file.with_extension(extension);
+            files::check_output(&path, "name the output with -o")?;
+            files::write(&path, &output.bytes)
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use warpwave::run::{Argument, Launch, Outputs};
 
-use super::{Error, Result, npy};
+use super::{Error, Result, files, npy};
 
 #[derive(clap::Args)]
 pub struct LaunchOptions {
@@ -64,12 +64,26 @@ impl LaunchOptions {
 }
 
 impl BufferHeaders {
+    /// The file that each argument's buffer goes to, if it is one.
+    fn files(&self, folder: &Path) -> impl Iterator<Item = Option<(PathBuf, &npy::Header)>> {
+        let file = |(index, header): (usize, Option<_>)| {
+            Some((folder.join(format!("arg{index}.npy")), header?))
+        };
+        self.0.iter().map(Option::as_ref).enumerate().map(file)
+    }
+
+    /// Refuses a folder in which [`Self::save`] would replace an input.
+    pub fn check_folder(&self, folder: &Path) -> Result<()> {
+        let mut files = self.files(folder).flatten();
+        files.try_for_each(|(path, _)| files::check_output(&path, "name another folder with --out"))
+    }
+
     /// Writes argument i's buffer to `folder/arg<i>.npy`.
     pub fn save(&self, outputs: &Outputs, folder: &Path) -> Result<()> {
         std::fs::create_dir_all(folder).map_err(|error| Error::in_file(folder, error))?;
-        for (index, pair) in self.0.iter().zip(&outputs.buffers).enumerate() {
-            if let (Some(header), Some(data)) = pair {
-                npy::write(&folder.join(format!("arg{index}.npy")), header, data)?;
+        for pair in self.files(folder).zip(&outputs.buffers) {
+            if let (Some((path, header)), Some(data)) = pair {
+                npy::write(&path, header, data)?;
             }
         }
         Ok(())

@@ -66,6 +66,8 @@ pub fn execute(options: &Options) -> Result<()> {
         .map(|path| files::read(path))
         .collect::<Result<_>>()?;
 
+    headers.check_folder(&options.out)?;
+
     let outputs = match &options.trace {
         Some(path) => {
             let (outputs, trace) = warpwave::run::trace(&program, &run_options, &launch)?;

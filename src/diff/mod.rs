@@ -16,7 +16,7 @@ pub use self::dice::Dice;
 use self::harness::Dismantled;
 use self::random::Subject;
 use crate::run::RunError;
-use crate::stages::{Form, Stages, interpreter_options, reference_module};
+use crate::stages::{Form, Stages, check_launch, interpreter_options, reference_module};
 use crate::targets::AsTarget;
 use crate::{Compiler, Error, ErrorKind};
 
@@ -100,6 +100,10 @@ impl<'a> Comparison<'a> {
             .functions
             .values()
             .any(|function| function.body.is_none());
+        let misfit = |fault| RunError::Fault {
+            place: format!("@{}", launch.kernel),
+            fault,
+        };
         let (mut findings, mut known) = (Vec::new(), None);
         for compiler in compilers {
             let (module, target) = (
@@ -107,6 +111,7 @@ impl<'a> Comparison<'a> {
                 compiler.target_for(self.module)?,
             );
             let options = interpreter_options(&module, target.as_target(), self.source);
+            check_launch(&module, target.as_target(), launch).map_err(misfit)?;
             let key = (
                 module.types.layout().clone(),
                 options.segment_null,
@@ -119,10 +124,7 @@ impl<'a> Comparison<'a> {
             };
             let judgement = match &reference {
                 Err(fault) if fault.kind() == FaultKind::BadInput => {
-                    return Err(RunError::Fault {
-                        place: format!("@{}", launch.kernel),
-                        fault: fault.clone(),
-                    });
+                    return Err(misfit(fault.clone()));
                 }
                 Err(fault) => skipped(Obstacle::Ir, fault),
                 Ok(reference) => match Stages::new(module, compiler, self.source) {

@@ -30,14 +30,16 @@ def run(
 ) -> None:
     """Runs one launch of a kernel in LLVM IR, PTX or a code object, and updates its arrays in place.
 
-    An array is passed as a pointer to a copy of its elements, so arrays that overlap are refused. A NumPy scalar is
-    passed by value, None as a null pointer and bytes as an aggregate. A string is read as on the command line, as in
-    "bf16:1.5". After an error no array has changed.
+    An array is passed as a pointer to a copy of its elements, row by row, so arrays that overlap are refused. A NumPy
+    scalar is passed by value, None as a null pointer and bytes as an aggregate. A string is read as on the command
+    line, as in "bf16:1.5". After an error no array has changed.
     """
     arrays = {index: argument for index, argument in enumerate(arguments) if isinstance(argument, np.ndarray)}
     for index, array in arrays.items():
         if any(np.shares_memory(array, other) for earlier, other in arrays.items() if earlier < index):
             raise UsageError(f"argument {index} overlaps an earlier array")
+    if not 0 <= shared_bytes < 2**32:
+        raise UsageError(f"shared_bytes is a size, not {shared_bytes}")
     encoded = [_encode(index, argument) for index, argument in enumerate(arguments)]
     launch = _native.Launch(kernel, _extents(grid), _extents(block), shared_bytes, step_limit, encoded)
     buffers = _native.run(read_source(program), [read_source(library) for library in link], launch, cpu, stage, device)
@@ -50,9 +52,9 @@ def run(
 
 
 def _extents(extents: Extents) -> tuple[int, int, int]:
-    given = [int(extent) for extent in np.atleast_1d(extents)]
-    if not 1 <= len(given) <= 3 or not all(0 < extent < 2**32 for extent in given):
-        raise UsageError(f"expected one to three positive extents, got {extents!r}")
+    given = np.atleast_1d(extents).tolist()
+    if not 1 <= len(given) <= 3 or not all(isinstance(extent, int) and 0 < extent < 2**32 for extent in given):
+        raise UsageError(f"expected one to three positive whole extents, got {extents!r}")
     x, y, z, *_ = [*given, 1, 1]
     return x, y, z
 
@@ -62,8 +64,8 @@ def _encode(index: int, argument: Argument) -> bytes | str:
     match argument:
         case np.ndarray() if argument.dtype.hasobject or not argument.dtype.isnative:
             raise UsageError(f"argument {index}: a GPU cannot read elements of type {argument.dtype}")
-        case np.ndarray() if not argument.flags.c_contiguous:
-            raise UsageError(f"argument {index} is not C-contiguous")
+        case np.ndarray() if not argument.flags.c_contiguous and not argument.flags.f_contiguous:
+            raise UsageError(f"argument {index} is not contiguous")
         case np.ndarray():
             return argument.tobytes()
         case None:
@@ -78,6 +80,15 @@ def _encode(index: int, argument: Argument) -> bytes | str:
             return f"i{8 * argument.itemsize}:{int(argument)}"
         case np.floating():
             return f"f{8 * argument.itemsize}:{float(argument)!r}"
-        case np.generic():
+        case np.generic() if argument.dtype.name == "bfloat16":
+            return f"bf16:{float(argument.item())!r}"
+        case np.generic() if not argument.dtype.isnative or argument.dtype.hasobject:
+            raise UsageError(f"argument {index}: a GPU cannot read a value of type {argument.dtype}")
+        case np.void() | np.complexfloating():
             return f"bytes:{argument.tobytes().hex()}"
+        case np.generic() if argument.itemsize == 1:
+            # LLVM has no float of 8 bits, so a kernel takes its bits.
+            return f"i8:{argument.tobytes()[0]}"
+        case np.generic():
+            raise UsageError(f"argument {index}: no parameter has the type {argument.dtype}; pass its bytes")
     raise UsageError(f"argument {index} needs a width: write np.int32(...), np.float32(...) or the like")

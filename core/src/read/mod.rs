@@ -37,19 +37,18 @@ pub fn read(bytes: &[u8]) -> Result<Module> {
     Ok(module)
 }
 
-/// Converts UTF-16 to UTF-8 and drops a byte-order mark. Anything else comes back as it is.
+/// Text as UTF-8, from that or from UTF-16 with a byte-order mark. Bitcode comes back as it is.
 pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let (units, unit): (_, fn([u8; 2]) -> u16) = match bytes {
-        [0xef, 0xbb, 0xbf, rest @ ..] => return rest.into(),
-        [0xff, 0xfe, rest @ ..] => (rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => (rest, u16::from_be_bytes),
-        [1..=0x7f, 0, 1..=0x7f, 0, ..] => (bytes, u16::from_le_bytes),
-        [0, 1..=0x7f, 0, 1..=0x7f, ..] => (bytes, u16::from_be_bytes),
-        _ => return bytes.into(),
-    };
-    let characters = char::decode_utf16(units.as_chunks().0.iter().copied().map(unit));
-    let text: String = characters
-        .map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER))
-        .collect();
-    text.into_bytes().into()
+    if bitcode::is_bitcode(bytes) {
+        return bytes.into();
+    }
+    match decode_text(bytes) {
+        Cow::Borrowed(text) => text.as_bytes().into(),
+        Cow::Owned(text) => text.into_bytes().into(),
+    }
+}
+
+/// The same for a file that can only be text.
+pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }

@@ -25,6 +25,11 @@ pub trait Target: Send + Sync {
         32
     }
 
+    /// The most shared memory that a block can have.
+    fn shared_bytes(&self) -> u32 {
+        u32::MAX
+    }
+
     fn tables(&self) -> &Tables;
 
     fn ir_rules(&self) -> &IrRules;

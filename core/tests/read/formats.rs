@@ -91,7 +91,7 @@ fn wrapped_bitcode_reads_like_plain() {
 fn encodings_and_blanks_do_not_matter() {
     let text = str::from_utf8(TYPED_TEXT).unwrap();
     let marked = format!("\u{feff}{text}");
-    let variants: [Vec<u8>; 9] = [
+    let variants: [Vec<u8>; 8] = [
         text.replace('\n', "\r\n").into(),
         text.replace('\n', "\r").into(),
         text.replace(' ', "\t").into(),
@@ -103,7 +103,6 @@ fn encodings_and_blanks_do_not_matter() {
         [b"; caf\xe9\n", TYPED_TEXT, b"\0"].concat(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.into(),
     ];
     for variant in variants {

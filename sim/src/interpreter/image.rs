@@ -8,7 +8,9 @@ use warpwave_core::ir::{
     ParamFlags, Type, TypeId,
 };
 
-use super::cell::{Cell, cell_count, cell_widths, cells_per_lane, low_bits, sign_extend};
+use super::cell::{
+    Cell, cell_count, cell_widths, cells_per_lane, format_of, low_bits, sign_extend,
+};
 use super::memory::{Byte, Memory, generic_address, pack, unpack};
 use super::{Builder, Operand, Operation, Place};
 use crate::launch::{Parameter, ParameterKind};
@@ -59,7 +61,8 @@ fn describe_parameter(module: &Module, kernel: FunctionId, index: usize) -> Para
         Type::Pointer(_) if size == 8 => ("ptr".to_owned(), ParameterKind::Pointer),
         Type::Int(_) | Type::Pointer(_) => (value_type.to_string(), ParameterKind::Integer),
         Type::Half | Type::BFloat | Type::Float | Type::Double => {
-            (value_type.to_string(), ParameterKind::Float)
+            let format = format_of(value_type).expect("the type is a float");
+            (value_type.to_string(), ParameterKind::Float(format))
         }
         _ => (format!("{size} bytes"), ParameterKind::Untyped),
     };
@@ -74,27 +77,33 @@ fn describe_parameter(module: &Module, kernel: FunctionId, index: usize) -> Para
     )
 }
 
+/// The function that `launch` names, once the arguments are known to fit it.
+pub fn launched_function(module: &Module, launch: &Launch) -> Result<FunctionId, Fault> {
+    let defined = || {
+        module
+            .functions
+            .iter()
+            .filter(|(_, function)| function.body.is_some())
+    };
+    let kernels = || {
+        defined()
+            .filter(|(_, function)| function.is_kernel())
+            .map(|(_, function)| function.name())
+    };
+    let found = defined().find(|(_, function)| function.name() == launch.kernel);
+    let (kernel, function) = found.ok_or_else(|| launch.missing_kernel(kernels()))?;
+    let count = module.signature(function.signature).params.len();
+    launch.check(
+        &(0..count)
+            .map(|index| describe_parameter(module, kernel, index))
+            .collect::<Vec<_>>(),
+    )?;
+    Ok(kernel)
+}
+
 impl<'a> Image<'a> {
     pub fn new(module: &'a Module, launch: &'a Launch) -> Result<Self, Fault> {
-        let defined = || {
-            module
-                .functions
-                .iter()
-                .filter(|(_, function)| function.body.is_some())
-        };
-        let kernels = || {
-            defined()
-                .filter(|(_, function)| function.is_kernel())
-                .map(|(_, function)| function.name())
-        };
-        let found = defined().find(|(_, function)| function.name() == launch.kernel);
-        let (kernel, function) = found.ok_or_else(|| launch.missing_kernel(kernels()))?;
-        let count = module.signature(function.signature).params.len();
-        launch.check(
-            &(0..count)
-                .map(|index| describe_parameter(module, kernel, index))
-                .collect::<Vec<_>>(),
-        )?;
+        let kernel = launched_function(module, launch)?;
         let mut image = Self {
             module,
             launch,

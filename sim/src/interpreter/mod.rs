@@ -18,6 +18,7 @@ mod reference;
 mod schedule;
 
 pub(crate) use float::{FloatKind, FloatOp};
+pub use image::launched_function;
 pub(crate) use image::{Image, IndexPath, Stride, passed_type};
 pub(crate) use integer::{Exact, IntOp};
 pub(crate) use memory::Memory;

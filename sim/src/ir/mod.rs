@@ -8,6 +8,7 @@ use warpwave_core::ValueType;
 use warpwave_core::ir::address_space::{GENERIC, PRIVATE};
 use warpwave_core::ir::{Align, Attributes, Module, ParamFlags};
 
+pub use crate::interpreter::launched_function;
 use crate::interpreter::{
     Builder, Function, Image, Memory, Mode, Operation, Program, passed_type, run_grid,
 };

@@ -24,11 +24,18 @@ mod types;
 pub use program::Program;
 pub use types::Space;
 
-use crate::{Fault, Launch, Outputs, Trace};
+use crate::{Fault, Launch, Limits, Outputs, Trace};
 use program::Function;
 use thread::{Context, Thread, Tracer};
 
 const WARP_SIZE: usize = 32;
+
+/// Those of the most generous processor, since PTX runs on later ones than its `.target` too.
+const LIMITS: Limits = Limits {
+    block: [1024, 1024, 64],
+    grid: [i32::MAX as u32, 65535, 65535],
+    shared_bytes: 227 << 10,
+};
 
 /// Reads `text` and runs one launch of it.
 pub fn run(text: &str, launch: &Launch) -> Result<Outputs, Fault> {
@@ -104,6 +111,15 @@ impl Program {
         Ok((results?.concat(), context.spaces.into_outputs()))
     }
 
+    /// Refuses a launch whose blocks need more than `shared_bytes` of shared memory.
+    pub fn check_shared_memory(&self, launch: &Launch, shared_bytes: u32) -> Result<(), Fault> {
+        let limits = Limits {
+            shared_bytes,
+            ..LIMITS
+        };
+        launch.check_limits(&limits, self.static_shared_bytes(self.kernel(launch)?))
+    }
+
     /// The kernel that `launch` names, once the launch is known to fit it.
     fn kernel(&self, launch: &Launch) -> Result<&Function, Fault> {
         let kernels = || self.definitions().filter(|function| function.is_kernel);
@@ -111,6 +127,7 @@ impl Program {
             .find(|kernel| kernel.name == launch.kernel)
             .ok_or_else(|| launch.missing_kernel(kernels().map(|kernel| kernel.name.as_str())))?;
         launch.check(&kernel.signature)?;
+        launch.check_limits(&LIMITS, self.static_shared_bytes(kernel))?;
         if let Some([x, y, z]) = kernel.required_block.filter(|&block| block != launch.block) {
             return Err(Fault::bad_input(format!(
                 "the kernel requires a block of {x},{y},{z} threads (.reqntid)"

@@ -1,5 +1,6 @@
 //! A module after reading: functions, variables and decoded instructions.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::special::Special;
@@ -30,6 +31,27 @@ impl Program {
             fault.at_instruction(self.statement(index))
         };
         at_offset(fault, &self.text, self.code[index].offset)
+    }
+
+    /// The size of the shared variables that `kernel` names, itself or through the functions that it names.
+    pub(super) fn static_shared_bytes(&self, kernel: &Function) -> u64 {
+        let (mut seen, mut variables) = (FxHashSet::default(), FxHashSet::default());
+        let mut pending = vec![kernel];
+        while let Some(function) = pending.pop() {
+            variables.extend(function.named_variables.iter().copied());
+            let unseen = function
+                .named_functions
+                .iter()
+                .filter(|&&index| seen.insert(index));
+            pending.extend(unseen.map(|&index| &self.functions[index]));
+        }
+        let named = variables
+            .iter()
+            .map(|&index: &u32| &self.variables[index as usize]);
+        let shared = named.filter(|variable| variable.space == Space::Shared);
+        shared
+            .map(|variable| variable.size.unwrap_or(0) as u64)
+            .sum()
     }
 
     /// Whether the instruction at `index` is the return that the end of a function implies.
@@ -70,6 +92,9 @@ pub(crate) struct Function {
     pub required_block: Option<[u32; 3]>,
     pub max_threads: Option<u32>,
     pub needs_clusters: bool,
+    /// The functions and the variables that its instructions name.
+    pub named_functions: Vec<usize>,
+    pub named_variables: Vec<u32>,
 }
 
 pub(crate) struct Variable {

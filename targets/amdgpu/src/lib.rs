@@ -91,6 +91,10 @@ impl Target for Amdgpu {
         self.generation().wave_size()
     }
 
+    fn shared_bytes(&self) -> u32 {
+        self.processor.lds_bytes
+    }
+
     fn tables(&self) -> &Tables {
         &self.tables
     }

@@ -60,6 +60,10 @@ impl Target for Nvptx {
         DataLayout::parse(layout).expect("the layout is well formed")
     }
 
+    fn shared_bytes(&self) -> u32 {
+        self.features.processor.shared_bytes()
+    }
+
     fn tables(&self) -> &Tables {
         &self.tables
     }

@@ -14,6 +14,21 @@ pub struct Processor {
     pub first_ptx: u32,
 }
 
+impl Processor {
+    /// The most shared memory that a block can ask for.
+    pub fn shared_bytes(&self) -> u32 {
+        let kibibytes = match self.capability {
+            ..70 => 48,
+            70 | 72 => 96,
+            75 => 64,
+            80 | 87 => 163,
+            90..120 => 227,
+            _ => 99,
+        };
+        kibibytes << 10
+    }
+}
+
 const fn processor(
     name: &'static str,
     capability: u32,

@@ -111,10 +111,11 @@ impl<'a> Reader<'a> {
             let kind = match specifiers.value_type.kind {
                 _ if place.size() != specifiers.value_type.bytes() => ParameterKind::Untyped,
                 _ if specifiers.is_pointer => ParameterKind::Pointer,
-                Kind::Float(_) => ParameterKind::Float,
+                Kind::Float(format) => ParameterKind::Float(format),
                 Kind::Signed | Kind::Unsigned if specifiers.value_type.bits < 64 => {
                     ParameterKind::Integer
                 }
+                Kind::Signed | Kind::Unsigned => ParameterKind::IntegerOrPointer,
                 _ => ParameterKind::Untyped,
             };
             let parameter = Parameter::new(text, place.size(), kind);

@@ -163,7 +163,14 @@ impl Reader<'_> {
                 .map(|resolved| (resolved.binding, resolved.identity)),
             component,
         ) {
-            (Some((Binding::Value(value), _)), None) => Ok(smallvec![value]),
+            (Some((Binding::Value(value), _)), None) => {
+                match (value.kind, value.source.base) {
+                    (ValueKind::Function(index), _) => self.function.named_functions.push(index),
+                    (_, Base::Variable(index)) => self.function.named_variables.push(index),
+                    _ => {}
+                }
+                Ok(smallvec![value])
+            }
             (
                 Some((
                     Binding::Registers {
