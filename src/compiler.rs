@@ -6,6 +6,7 @@ use warpwave_core::ir::{Module, verify};
 use warpwave_core::read::{self, Library};
 use warpwave_core::target::{FileType, Options, Output, Row, Target};
 use warpwave_core::{Error, Result};
+use warpwave_lowering::PassLog;
 
 use crate::targets::{AnyTarget, AsTarget, Selection};
 
@@ -143,9 +144,16 @@ impl Compiler {
     pub fn prepare(&self, mut module: Module) -> Result<Prepared> {
         let target = self.target_for(&module)?;
         self.link_into(&mut module)?;
-        warpwave_lowering::prepare_module(&mut module, target.as_target(), &self.options)?;
+        let dialect = target.dialect(&module);
+        let log = warpwave_lowering::prepare_module(
+            &mut module,
+            target.as_target(),
+            &dialect,
+            &self.options,
+        )?;
         Ok(Prepared {
             module,
+            log,
             target,
             options: self.options.clone(),
         })
@@ -195,13 +203,19 @@ impl Compiler {
 /// A module that is ready for its target's DAG.
 pub struct Prepared {
     module: Module,
-    target: Arc<AnyTarget>,
+    log: PassLog,
+    pub(crate) target: Arc<AnyTarget>,
     options: Options,
 }
 
 impl Prepared {
     pub fn module(&self) -> &Module {
         &self.module
+    }
+
+    /// What [`Options::print_after`] and [`Options::time_passes`] asked for.
+    pub fn log(&self) -> &PassLog {
+        &self.log
     }
 
     pub fn target(&self) -> &dyn Target {

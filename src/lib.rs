@@ -26,6 +26,7 @@ pub use targets::{Processor, processors};
 pub use warpwave_core::read::Library;
 pub use warpwave_core::target::{Contraction, FileType, Options};
 pub use warpwave_core::{Error, ErrorKind, Result};
+pub use warpwave_lowering::{PassLog, pass_names};
 
 /// Making a module in memory, with [`ir::ModuleBuilder`].
 pub mod ir {

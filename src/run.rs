@@ -110,7 +110,7 @@ fn run_ir(
         warpwave_sim::ir::run(
             &module,
             launch,
-            interpreter_options(&module, target.as_target(), &text),
+            interpreter_options(&module, &target, &text),
         )
     } else {
         let stages = Stages::new(module, &compiler, &text).map_err(located)?;

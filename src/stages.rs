@@ -5,13 +5,14 @@ use std::cell::OnceCell;
 
 use warpwave_core::dag::{Dag, Geometry};
 use warpwave_core::ir::{BinaryOp, Flags, FunctionId, Module, Op};
-use warpwave_core::target::{Contraction, FileType, Target, Vendor};
+use warpwave_core::target::{Contraction, FileType, Target};
 use warpwave_core::{Error, Result};
 use warpwave_lowering::{Lowering, Stage, settle_layout};
+use warpwave_retarget::{Vendor, cuda_arch};
 use warpwave_sim::{Fault, Launch, Limits, Outputs};
 
 use crate::run::{RunOptions, run_emitted};
-use crate::targets::AsTarget;
+use crate::targets::{AnyTarget, AsTarget};
 use crate::{Compiler, Prepared};
 
 /// A form that the compiler gives a module, named after the step that makes it.
@@ -30,18 +31,18 @@ pub(crate) enum Form {
 /// What the interpreters must know of a target. `source` is the text that faults point into.
 pub(crate) fn interpreter_options<'a>(
     module: &Module,
-    target: &dyn Target,
+    target: &AnyTarget,
     source: &'a [u8],
 ) -> warpwave_sim::Options<'a> {
-    let mut options = match target.ir_rules().vendor {
-        Some(Vendor::Amd) => warpwave_sim::Options::amdgpu(target.wave_size()),
+    let mut options = match target.vendor() {
+        Some(Vendor::Amd) => warpwave_sim::Options::amdgpu(target.as_target().wave_size()),
         _ => warpwave_sim::Options::NVPTX,
     };
     options.has_constant_bank &= !module
         .triple
         .as_deref()
         .is_some_and(|triple| triple.starts_with("amdg"));
-    (options.cuda_arch, options.source) = (target.ir_rules().cuda_arch, source);
+    (options.cuda_arch, options.source) = (cuda_arch(target.as_target().processor()), source);
     options
 }
 
@@ -50,7 +51,8 @@ pub(crate) fn interpreter_options<'a>(
 pub(crate) fn reference_module(mut module: Module, compiler: &Compiler) -> Result<Module> {
     let target = compiler.target_for(&module)?;
     compiler.link_into(&mut module)?;
-    settle_layout(&mut module, target.as_target());
+    let dialect = target.dialect(&module);
+    settle_layout(&mut module, target.as_target(), &dialect);
     let options = compiler.settings();
     // The first flag of a name counts: the module's own for precision, the option for flushing.
     module.flags.splice(
@@ -114,8 +116,7 @@ pub(crate) struct Stages<'a> {
 
 impl<'a> Stages<'a> {
     pub fn new(module: Module, compiler: &Compiler, source: &'a [u8]) -> Result<Self> {
-        let is_amd =
-            compiler.target_for(&module)?.as_target().ir_rules().vendor == Some(Vendor::Amd);
+        let is_amd = compiler.target_for(&module)?.vendor() == Some(Vendor::Amd);
         let mut options = compiler.settings().clone();
         options.file_type = if is_amd {
             FileType::CodeObject
@@ -144,7 +145,7 @@ impl<'a> Stages<'a> {
 
     /// The last form that something here can run: only the two vendors' code has a simulator.
     pub fn last_form(&self) -> Form {
-        if self.prepared.target().ir_rules().vendor.is_some() {
+        if self.prepared.target.vendor().is_some() {
             Form::Machine
         } else {
             Form::Legal
@@ -175,7 +176,7 @@ impl<'a> Stages<'a> {
     /// The outer error is the compiler's.
     pub fn run(&self, form: Form, launch: &Launch) -> Result<Result<Outputs, Fault>> {
         let (module, target) = (self.prepared.module(), self.prepared.target());
-        let options = interpreter_options(module, target, self.source);
+        let options = interpreter_options(module, &self.prepared.target, self.source);
         let run_dags = |cell: &OnceCell<_>, stage| {
             let dags: &Result<Vec<_>> = cell.get_or_init(|| self.dags(stage));
             Ok(warpwave_sim::dag::run(

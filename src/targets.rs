@@ -3,9 +3,10 @@
 use enum_dispatch::enum_dispatch;
 use warpwave_amdgpu::Amdgpu;
 use warpwave_core::ir::Module;
-use warpwave_core::target::{Target, Vendor};
+use warpwave_core::target::Target;
 use warpwave_core::{Error, Result};
 use warpwave_nvptx::Nvptx;
+use warpwave_retarget::{Vendor, VendorDialect};
 
 /// Newer GPUs run its PTX too, so it serves when none is named. AMD's processors have no such common subset.
 const DEFAULT_NVIDIA_PROCESSOR: &str = "sm_75";
@@ -21,6 +22,22 @@ pub(crate) enum AnyTarget {
     Nvptx(Nvptx),
     Amdgpu(Amdgpu),
     Custom(Box<dyn Target>),
+}
+
+impl AnyTarget {
+    /// `None` for a target of the user's own.
+    pub fn vendor(&self) -> Option<Vendor> {
+        match self {
+            AnyTarget::Nvptx(_) => Some(Vendor::Nvidia),
+            AnyTarget::Amdgpu(_) => Some(Vendor::Amd),
+            AnyTarget::Custom(_) => None,
+        }
+    }
+
+    /// What a module means on this target.
+    pub fn dialect(&self, module: &Module) -> VendorDialect<'_> {
+        VendorDialect::new(module, self.vendor(), self.as_target().processor())
+    }
 }
 
 impl AsTarget for Nvptx {

@@ -207,7 +207,7 @@ fn verdicts() {
         define i32 @lies(ptr %p) {
           %before = load i32, ptr %p, !invariant.load !{}
           %changed = xor i32 %before, 1
-          store i32 %changed, ptr %p
+          store volatile i32 %changed, ptr %p
           %after = load i32, ptr %p, !invariant.load !{}
           ret i32 %after
         }";

@@ -1,7 +1,11 @@
 //! What every part of warpwave shares: value types, LLVM IR, the SelectionDAG and the target interface.
 
+pub mod alias;
 pub mod dag;
 pub mod error;
+pub mod evaluate;
+pub mod facts;
+pub mod graph;
 pub mod ir;
 pub mod limits;
 pub mod read;

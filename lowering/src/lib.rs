@@ -1,19 +1,25 @@
-//! IR preparation, DAG construction and legalization for any warpwave target.
+//! IR preparation and optimisation, DAG construction and legalization for any warpwave target.
 
 mod build;
 mod builder;
 mod combine;
 mod decision;
+mod dialect;
 pub mod divergence;
+pub mod edit;
 pub mod initializer;
 mod legalize;
+mod operation;
+mod optimize;
+mod passes;
 mod pipeline;
 mod prepare;
 mod rebuild;
 mod verify;
 
-pub use combine::distinct_object;
 pub use decision::{Decision, Step};
+pub use dialect::{Dialect, Neutral};
 pub use legalize::split_vector_type;
+pub use passes::{PassLog, pass_names, prepare_module};
 pub use pipeline::{LoweredFunction, Lowering, Stage, function_contexts, map_functions};
-pub use prepare::{prepare_module, settle_layout};
+pub use prepare::layout::settle_layout;

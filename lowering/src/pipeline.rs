@@ -9,11 +9,9 @@ use warpwave_core::{Error, Result};
 
 use crate::builder::DagBuilder;
 use crate::decision::Decision;
+use crate::passes::threads;
 use crate::rebuild::Rebuild;
 use crate::{build, combine, legalize, verify};
-
-/// Starting threads costs about as much as compiling this many IR instructions gains.
-const PARALLEL_INSTRUCTIONS: usize = 4000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -178,15 +176,8 @@ pub fn map_functions<S, T: Send>(
         each(state, lowering.lower(context, Stage::Legal)?)
             .map_err(|error| in_function(error, context))
     };
-    let sizes = || contexts.iter().map(|context| context.body.insts.len());
-    let is_worth_threads = options.threads != 1
-        && sizes().sum::<usize>() - sizes().max().unwrap_or(0) >= PARALLEL_INSTRUCTIONS;
-    // Where no thread can be started, this one does the work.
-    if is_worth_threads
-        && let Ok(pool) = rayon::ThreadPoolBuilder::new()
-            .num_threads(options.threads)
-            .build()
-    {
+    let sizes = contexts.iter().map(|context| context.body.insts.len());
+    if let Some(pool) = threads::pool(options, sizes, 0) {
         let answers: Vec<_> =
             pool.install(|| contexts.par_iter().map_init(start, compile).collect());
         return answers.into_iter().collect();

@@ -117,7 +117,16 @@ impl<'a> Rebuild<'a> {
             .params(block)
             .filter(|param| self.uses[param.index()] != 0)
         {
-            self.map[param.index()] = self.b.join_registers(old[param].ty, &mut registers);
+            let new = self.b.join_registers(old[param].ty, &mut registers);
+            let ty = old[param].ty;
+            if self.b.dag[new].op == Op::BlockParam
+                && ty.is_int()
+                && !ty.is_vector()
+                && ty.bits() <= 64
+            {
+                self.b.dag.set_facts(new, old.facts(param));
+            }
+            self.map[param.index()] = new;
         }
     }
 

@@ -124,7 +124,10 @@ pub(super) fn define_externals(module: &mut Module) {
             result.as_slice(),
             Origin::default(),
         )];
-        body.blocks.push(Block { insts });
+        body.blocks.push(Block {
+            unroll: Default::default(),
+            insts,
+        });
         let function = &mut module.functions[id];
         (function.body, function.symbol.linkage) = (Some(body), Linkage::External);
         keep_apart(function);

@@ -17,7 +17,7 @@ use self::harness::Dismantled;
 use self::random::Subject;
 use crate::run::RunError;
 use crate::stages::{Form, Stages, check_launch, interpreter_options, reference_module};
-use crate::targets::AsTarget;
+use crate::targets::{AnyTarget, AsTarget};
 use crate::{Compiler, Error, ErrorKind};
 
 /// How many instructions of compiled code may stand for one of the IR before the code counts as stuck.
@@ -110,7 +110,7 @@ impl<'a> Comparison<'a> {
                 reference_module(self.module.clone(), compiler)?,
                 compiler.target_for(self.module)?,
             );
-            let options = interpreter_options(&module, target.as_target(), self.source);
+            let options = interpreter_options(&module, &target, self.source);
             check_launch(&module, target.as_target(), launch).map_err(misfit)?;
             let key = (
                 module.types.layout().clone(),
@@ -195,7 +195,7 @@ impl<'a> Comparison<'a> {
                 .bytes()
                 .fold(seed, |seed, byte| Dice::new(seed ^ u64::from(byte)).bits());
             for (compiler, (target, module)) in compilers.iter().zip(&modules) {
-                let (subject, target) = (Subject::new(module.extract(id), id), target.as_target());
+                let (subject, target) = (Subject::new(module.extract(id), id), &**target);
                 let (judgement, launch) =
                     match Stages::new(subject.module.clone(), compiler, self.source) {
                         Ok(stages) => {
@@ -205,7 +205,7 @@ impl<'a> Comparison<'a> {
                     };
                 findings.push(finding(
                     function.name(),
-                    target,
+                    target.as_target(),
                     judgement,
                     &subject.module,
                     launch.as_ref(),
@@ -220,7 +220,7 @@ impl<'a> Comparison<'a> {
         &self,
         subject: &Subject,
         stages: &Stages,
-        target: &dyn Target,
+        target: &AnyTarget,
         runs: u32,
         mut dice: Dice,
     ) -> (Judgement, Option<Launch>) {

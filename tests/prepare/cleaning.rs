@@ -60,7 +60,7 @@ fn unrolling_frees_an_array() {
         fill: %i = phi i32 [0, %entry], [%next, %fill]\n%at = getelementptr i32, ptr %array, i32 %i\n%x = mul i32 %i, %t
         store i32 %x, ptr %at\n%next = add i32 %i, 1\n%more = icmp ne i32 %next, 8
         br i1 %more, label %fill, label %done
-        done: %slot = alloca i32\n%last = getelementptr i32, ptr %array, i32 7\n%r = load i32, ptr %last
+        done: %last = getelementptr i32, ptr %array, i32 7\n%r = load i32, ptr %last
         store i32 %r, ptr %own";
     let text = assert_preserved(&kernel(4, body), 4, vec![0; 16]);
     assert!(!text.contains("alloca") && !text.contains("br "), "{text}");
@@ -178,7 +178,7 @@ fn converts_small_ifs_but_does_not_speculate_a_division() {
 #[test]
 fn a_remainder_comes_from_its_quotient() {
     let body =
-        "%slot = alloca i32\n%x = load i32, ptr %own\n%d = sub i32 -2, %t\n%r = srem i32 %x, %d\n%q = sdiv i32 %x, %d
+        "%x = load i32, ptr %own\n%d = sub i32 -2, %t\n%r = srem i32 %x, %d\n%q = sdiv i32 %x, %d
         %both = xor i32 %q, %r\nstore i32 %both, ptr %own";
     let text = assert_preserved(&kernel(4, body), 8, Random(0).bytes(32));
     assert_eq!((count(&text, "sdiv"), count(&text, "srem")), (2, 0));
@@ -193,7 +193,7 @@ fn addresses_step_with_their_loop_unless_the_index_may_wrap() {
              %index = sub {flag} i8 %row, 3
              %at = getelementptr i16, ptr %middle, i8 %index\n%beside = getelementptr i8, ptr %at, i32 6
              %x = load i16, ptr %at\nstore i16 %x, ptr %beside\n%next = add {flag} i8 %i, 2
-             %more = icmp ne i8 %next, 20\nbr i1 %more, label %loop, label %done\ndone:"
+             %more = icmp ne i8 %next, 20\nbr i1 %more, label %loop, label %done, !llvm.loop !{{!{{!\"llvm.loop.unroll.disable\"}}}}\ndone:"
         );
         assert_preserved(&kernel(1024, &body), 4, Random(0).bytes(4096))
     };

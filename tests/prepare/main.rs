@@ -10,6 +10,7 @@ use warpwave_core::Result;
 use warpwave_core::ir::Module;
 use warpwave_core::target::{Options, Target};
 use warpwave_nvptx::Nvptx;
+use warpwave_retarget::{Vendor, VendorDialect};
 use warpwave_sim::{Argument, Launch, ir};
 
 const PROCESSORS: [&str; 2] = ["sm_70", "gfx1100"];
@@ -20,14 +21,16 @@ fn read(text: &str) -> Module {
 }
 
 fn prepare(text: &str, cpu: &str) -> Result<Module> {
-    let target: Box<dyn Target> = if cpu.starts_with("sm_") {
-        Box::new(Nvptx::new(None, cpu, "")?)
+    let (target, vendor): (Box<dyn Target>, _) = if cpu.starts_with("sm_") {
+        (Box::new(Nvptx::new(None, cpu, "")?), Vendor::Nvidia)
     } else {
-        Box::new(Amdgpu::new(None, cpu, "")?)
+        (Box::new(Amdgpu::new(None, cpu, "")?), Vendor::Amd)
     };
     let (mut module, mut options) = (read(text), Options::default());
     options.verify = true;
-    warpwave_lowering::prepare_module(&mut module, &*target, &options).map(|()| module)
+    let dialect = VendorDialect::new(&module, Some(vendor), cpu);
+    warpwave_lowering::prepare_module(&mut module, &*target, &dialect, &options)?;
+    Ok(module)
 }
 
 /// The prepared text of the function `@k`.

@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::{Condition, Dag, NodeId, Op, float_bits};
+use super::{Condition, Dag, Memory, NodeId, Op, float_bits};
+use crate::alias::Footprint;
 use crate::ir::{
     Body, DenormalMode, Flags, FloatPredicate, Function, FunctionId, IntPredicate, Module,
 };
@@ -19,6 +20,16 @@ pub struct FunctionContext<'a> {
     pub denormals: DenormalMode,
     pub target: &'a dyn Target,
     pub options: &'a Options,
+}
+
+impl FunctionContext<'_> {
+    /// What an access may touch.
+    #[inline]
+    pub fn footprint(&self, memory: &Memory) -> Footprint {
+        self.body
+            .footprints
+            .get(memory.footprint, memory.address_space.into())
+    }
 }
 
 /// During and after legalization, a builder legalizes what it is given: any operation on any type may be asked for.

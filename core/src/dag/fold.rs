@@ -3,8 +3,9 @@
 //! Each rule gives something simpler than it found and never forms an operation that an expansion takes apart, so
 //! folding and legalizing cannot chase each other.
 
-use super::{Builder, Condition, NodeId, Op, fold_constants, fold_vectors, sign_extend};
+use super::{Builder, Condition, NodeId, Op, fold_vectors, sign_extend};
 use crate::ValueType;
+use crate::evaluate::evaluate;
 use crate::ir::{Flags, FloatPredicate, IntPredicate};
 
 /// A simpler node with the value of `op(operands)`, if there is one.
@@ -23,7 +24,7 @@ pub fn fold(
     let is_constant = |id: NodeId| matches!(b.dag()[id].op, Op::Constant(_) | Op::Undef);
     if is_constant(first) {
         if operands.len() <= 3 && operands.iter().all(|&id| is_constant(id)) {
-            if let Some(folded) = fold_constants::fold(b, op, ty, operands) {
+            if let Some(folded) = on_constants(b, op, ty, operands) {
                 return Some(folded);
             }
         } else if op.is_commutative() {
@@ -75,6 +76,37 @@ pub fn fold(
         },
         _ => None,
     }
+}
+
+/// Folds an operation whose operands are all constants or undefined.
+fn on_constants(
+    b: &mut impl Builder,
+    op: Op,
+    ty: ValueType,
+    operands: &[NodeId],
+) -> Option<NodeId> {
+    let dag = b.dag();
+    let from = dag[operands[0]].ty;
+    if dag[operands[0]].op == Op::Undef
+        && matches!(
+            op,
+            Op::AnyExtend | Op::Truncate | Op::FNeg | Op::FpRound | Op::Bitcast
+        )
+    {
+        return Some(b.undef(ty));
+    }
+    if ty.is_vector() || from.is_vector() || ty == ValueType::OTHER || from.bits() > 64 {
+        return None;
+    }
+    // Zero is as good a choice as any for an undefined operand.
+    let value = |index| operands.get(index).and_then(|&id| dag.constant(id));
+    let values = std::array::from_fn(|index| value(index).unwrap_or(0));
+    let bits = if ty.bits() > 64 {
+        matches!(op, Op::ZeroExtend | Op::AnyExtend).then_some(values[0])?
+    } else {
+        evaluate(op, ty, from, values)?
+    };
+    Some(b.constant(ty, bits))
 }
 
 /// Gives a scalar shift its `i32` amount.
@@ -279,23 +311,7 @@ fn compare(b: &mut impl Builder, predicate: IntPredicate, x: NodeId, y: NodeId) 
     }
     let ty = b.type_of(x);
     let constant = b.dag().constant(y).filter(|_| ty.bits() <= 64)?;
-    let largest = b.dag().possible_bits(x);
-    let is_unsigned =
-        !Condition::Int(predicate).is_signed() || (largest | constant) & ty.sign_mask() == 0;
-    let known = match predicate {
-        Eq | Ne if constant & !largest != 0 => Some(predicate == Ne),
-        Ult | Slt | Uge | Sge if is_unsigned && largest < constant => {
-            Some(matches!(predicate, Ult | Slt))
-        }
-        Ult | Slt | Uge | Sge if is_unsigned && constant == 0 => {
-            Some(matches!(predicate, Uge | Sge))
-        }
-        Ule | Sle | Ugt | Sgt if is_unsigned && largest <= constant => {
-            Some(matches!(predicate, Ule | Sle))
-        }
-        _ => None,
-    };
-    if let Some(known) = known {
+    if let Some(known) = b.dag().facts(x).compare(predicate, b.dag().facts(y)) {
         return Some(b.constant(ValueType::I1, known.into()));
     }
     // A flag, extended or not, compared with 0 or 1 is the flag or its inverse.

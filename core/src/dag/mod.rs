@@ -12,7 +12,6 @@
 mod blocks;
 mod builder;
 mod fold;
-mod fold_constants;
 mod fold_vectors;
 mod known;
 mod liveness;
@@ -21,6 +20,7 @@ mod print;
 mod sharing;
 
 use std::ops::Index;
+use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
 use petgraph::Graph;
@@ -28,11 +28,12 @@ use petgraph::Graph;
 pub use blocks::Block;
 pub use builder::{Builder, FunctionContext};
 pub use fold::fold;
-pub use fold_constants::{float_bits, float_value};
 pub use op::*;
 pub use print::{NodeLabel, write_text};
 
 use crate::ValueType;
+pub use crate::evaluate::{float_bits, float_value};
+use crate::graph::Flow;
 use crate::ir::{Align, BlockId, Flags, InstId};
 
 pub type NodeId = petgraph::graph::NodeIndex<u32>;
@@ -70,7 +71,7 @@ pub struct Dag {
     graph: Graph<Node, ()>,
     /// Numbered as in the prepared IR.
     pub blocks: PrimaryMap<BlockId, Block>,
-    predecessors: Vec<BlockId>,
+    flow: Arc<Flow>,
     pub frame: Frame,
     /// The largest value of each [`Geometry`] register.
     pub geometry_bounds: [u32; 12],

@@ -3,6 +3,7 @@
 use strum::{Display, EnumCount, EnumDiscriminants, EnumIter, FromRepr, IntoStaticStr};
 
 use crate::ValueType;
+use crate::alias::FootprintId;
 use crate::ir::{
     Access, AccessFlags, Align, FloatPredicate, FunctionId, GlobalId, IntPredicate, Ordering,
     RmwOp, Scope,
@@ -328,40 +329,22 @@ pub enum Condition {
 impl Condition {
     /// The condition that holds exactly when this one does not.
     pub fn inverse(self) -> Condition {
-        use IntPredicate::*;
         match self {
-            Condition::Int(predicate) => {
-                Condition::Int([Ne, Eq, Ule, Ult, Uge, Ugt, Sle, Slt, Sge, Sgt][predicate as usize])
-            }
-            Condition::Float(predicate) => Condition::from_outcomes(predicate as usize ^ 15),
+            Condition::Int(predicate) => Condition::Int(predicate.inverse()),
+            Condition::Float(predicate) => Condition::Float(predicate.inverse()),
         }
     }
 
     /// The same comparison with its operands exchanged.
     pub fn swapped(self) -> Condition {
-        use IntPredicate::*;
         match self {
-            Condition::Int(predicate) => {
-                Condition::Int([Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge][predicate as usize])
-            }
-            Condition::Float(predicate) => {
-                let outcomes = predicate as usize;
-                Condition::from_outcomes(outcomes & 9 | (outcomes & 2) << 1 | (outcomes & 4) >> 1)
-            }
+            Condition::Int(predicate) => Condition::Int(predicate.swapped()),
+            Condition::Float(predicate) => Condition::Float(predicate.swapped()),
         }
     }
 
     pub fn is_signed(self) -> bool {
-        matches!(self, Condition::Int(predicate) if predicate >= IntPredicate::Sgt)
-    }
-
-    fn from_outcomes(outcomes: usize) -> Condition {
-        use FloatPredicate::*;
-        Condition::Float(
-            [
-                False, Oeq, Ogt, Oge, Olt, Ole, One, Ord, Uno, Ueq, Ugt, Uge, Ult, Ule, Une, True,
-            ][outcomes],
-        )
+        matches!(self, Condition::Int(predicate) if predicate.is_signed())
     }
 }
 
@@ -397,6 +380,8 @@ pub struct Memory {
     pub extension: Extension,
     /// How many bytes from the address on are known to be readable, up to 255.
     pub dereferenceable: u8,
+    /// See [`super::FunctionContext::footprint`].
+    pub footprint: FootprintId,
 }
 
 impl Memory {
@@ -407,6 +392,7 @@ impl Memory {
             address_space,
             extension: Extension::Any,
             dereferenceable: 0,
+            footprint: FootprintId::UNKNOWN,
         }
     }
 

@@ -7,6 +7,8 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 
 use super::{Attributes, ConstantId, Flags, Op, TypeId};
 use crate::Position;
+use crate::alias::{FootprintId, Footprints};
+use crate::facts::Facts;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct InstId(u32);
@@ -93,7 +95,12 @@ struct Span {
 
 impl Span {
     fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Span {
-        let start = pool.len() as u32;
+        // An empty span must be valid in every pool.
+        let start = if items.is_empty() {
+            0
+        } else {
+            pool.len() as u32
+        };
         // Most are too short for a call of `memcpy` to pay.
         items.iter().for_each(|&item| pool.push(item));
         Span {
@@ -102,6 +109,13 @@ impl Span {
         }
     }
 
+    fn repeat<T: Copy>(self, pool: &mut Vec<T>) -> Span {
+        let start = pool.len() as u32;
+        self.range().for_each(|index| pool.push(pool[index]));
+        Span { start, ..self }
+    }
+
+    #[inline]
     fn range(self) -> Range<usize> {
         self.start as usize..(self.start + self.length) as usize
     }
@@ -121,15 +135,39 @@ pub struct Inst {
     pub ty: TypeId,
     pub flags: Flags,
     pub origin: Origin,
+    /// Of a load, a store or an atomic: its entry in [`Body::footprints`].
+    pub footprint: FootprintId,
     operands: Span,
     /// In the block pool for phis and terminators, in the index pool for the rest.
     extra: Span,
+}
+
+impl Inst {
+    /// Whether [`Body::targets`] applies to it.
+    #[inline]
+    pub fn has_targets(&self) -> bool {
+        matches!(self.op, Op::Phi) || self.op.is_terminator()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Block {
     /// Phis first, one terminator last.
     pub insts: Vec<InstId>,
+    /// Of a loop's header.
+    pub unroll: Unroll,
+}
+
+/// What `!llvm.loop` asks for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unroll {
+    #[default]
+    Unspecified,
+    Never,
+    /// Fully if the number of iterations is constant, and else in part.
+    Wanted,
+    /// By this factor, which is at least 2.
+    Count(u16),
 }
 
 /// Instruction `i` is parameter `i`, for each parameter. Any other instruction that no block lists is dead.
@@ -138,6 +176,11 @@ pub struct Body {
     pub insts: PrimaryMap<InstId, Inst>,
     pub blocks: PrimaryMap<BlockId, Block>,
     pub call_attributes: PrimaryMap<CallAttributesId, Attributes>,
+    pub footprints: Footprints,
+    /// The branches that closed a loop with a hint in the source. Preparation moves each hint to [`Block::unroll`].
+    pub loop_hints: Vec<(InstId, Unroll)>,
+    /// What the optimiser knows of the bits that the hardware holds for a phi, in the order of the instructions' numbers.
+    pub phi_facts: Vec<(InstId, Facts)>,
     operand_pool: Vec<Value>,
     block_pool: Vec<BlockId>,
     index_pool: Vec<u32>,
@@ -160,11 +203,36 @@ impl Body {
             ty,
             flags: Flags::empty(),
             origin,
+            footprint: FootprintId::UNKNOWN,
             operands,
             extra: Span::default(),
         })
     }
 
+    /// An instruction like `inst`, with operands and targets of its own, that is in no block yet.
+    pub fn duplicate(&mut self, inst: InstId) -> InstId {
+        let mut copy = self.insts[inst];
+        copy.operands = copy.operands.repeat(&mut self.operand_pool);
+        if copy.has_targets() {
+            copy.extra = copy.extra.repeat(&mut self.block_pool);
+        }
+        self.insts.push(copy)
+    }
+
+    /// The same for an instruction of another body, whose operands, targets and attributes it still names.
+    pub fn import(&mut self, other: &Body, inst: InstId) -> InstId {
+        let mut copy = other[inst];
+        copy.footprint = FootprintId::UNKNOWN;
+        copy.operands = Span::append(&mut self.operand_pool, other.operands(inst));
+        copy.extra = if copy.has_targets() {
+            Span::append(&mut self.block_pool, other.targets(inst))
+        } else {
+            Span::append(&mut self.index_pool, other.indices(inst))
+        };
+        self.insts.push(copy)
+    }
+
+    #[inline]
     pub fn operands(&self, inst: InstId) -> &[Value] {
         &self.operand_pool[self.insts[inst].operands.range()]
     }

@@ -76,6 +76,23 @@ pub enum Op {
 pub const POISON_LANE: u32 = u32::MAX;
 
 impl Op {
+    /// The description of a load, a store or an atomic.
+    #[inline]
+    pub fn access(mut self) -> Option<Access> {
+        self.access_mut().copied()
+    }
+
+    #[inline]
+    pub fn access_mut(&mut self) -> Option<&mut Access> {
+        match self {
+            Op::Load(access)
+            | Op::Store(access)
+            | Op::AtomicRmw(_, access)
+            | Op::CmpXchg(access) => Some(access),
+            _ => None,
+        }
+    }
+
     pub fn is_terminator(self) -> bool {
         matches!(
             self,
@@ -122,6 +139,78 @@ keywords! {
 
     /// The threads that an atomic operation synchronizes with, narrowest first. Both vendors' names map to these.
     Scope { SingleThread, Wavefront, Workgroup, Cluster, Agent, System }
+}
+
+impl IntPredicate {
+    /// The predicate that holds exactly when this one does not.
+    pub fn inverse(self) -> IntPredicate {
+        use IntPredicate::*;
+        [Ne, Eq, Ule, Ult, Uge, Ugt, Sle, Slt, Sge, Sgt][self as usize]
+    }
+
+    /// The same comparison with its operands exchanged.
+    pub fn swapped(self) -> IntPredicate {
+        use IntPredicate::*;
+        [Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge][self as usize]
+    }
+
+    /// The same order on unsigned numbers.
+    pub fn unsigned(self) -> IntPredicate {
+        use IntPredicate::*;
+        [Eq, Ne, Ugt, Uge, Ult, Ule, Ugt, Uge, Ult, Ule][self as usize]
+    }
+
+    pub fn is_signed(self) -> bool {
+        self >= IntPredicate::Sgt
+    }
+
+    pub fn is_equality(self) -> bool {
+        self <= IntPredicate::Ne
+    }
+
+    /// Whether it holds for operands in this order.
+    #[inline]
+    pub fn admits(self, order: std::cmp::Ordering) -> bool {
+        match self.unsigned() {
+            IntPredicate::Eq => order.is_eq(),
+            IntPredicate::Ne => order.is_ne(),
+            IntPredicate::Ugt => order.is_gt(),
+            IntPredicate::Uge => order.is_ge(),
+            IntPredicate::Ult => order.is_lt(),
+            _ => order.is_le(),
+        }
+    }
+}
+
+impl FloatPredicate {
+    /// The predicate that holds exactly when this one does not.
+    pub fn inverse(self) -> FloatPredicate {
+        FloatPredicate::of_outcomes(self as usize ^ 15)
+    }
+
+    /// The same comparison with its operands exchanged.
+    pub fn swapped(self) -> FloatPredicate {
+        let outcomes = self as usize;
+        FloatPredicate::of_outcomes(outcomes & 9 | (outcomes & 2) << 1 | (outcomes & 4) >> 1)
+    }
+
+    /// Whether it holds for operands in this order, or with `None` for unordered ones.
+    pub fn admits(self, order: Option<std::cmp::Ordering>) -> bool {
+        let outcome = match order {
+            Some(std::cmp::Ordering::Equal) => FloatPredicate::Oeq,
+            Some(std::cmp::Ordering::Greater) => FloatPredicate::Ogt,
+            Some(std::cmp::Ordering::Less) => FloatPredicate::Olt,
+            None => FloatPredicate::Uno,
+        };
+        self as u8 & outcome as u8 != 0
+    }
+
+    fn of_outcomes(outcomes: usize) -> FloatPredicate {
+        use FloatPredicate::*;
+        [
+            False, Oeq, Ogt, Oge, Olt, Ole, One, Ord, Uno, Ueq, Ugt, Uge, Ult, Ule, Une, True,
+        ][outcomes]
+    }
 }
 
 impl Ordering {
@@ -201,7 +290,7 @@ bitflags! {
         const REASSOCIATE = 1 << 12;
         /// `!fpmath` allows an error of 2.5 units in the last place or more.
         const LOW_PRECISION = 1 << 13;
-        /// On a loop's closing branch: `llvm.loop.unroll.disable`.
+        /// On the closing branch of a DAG's loop, which nobody should unroll.
         const NO_UNROLL = 1 << 14;
         const FAST = 0x7f << 6;
     }

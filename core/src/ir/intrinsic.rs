@@ -4,7 +4,7 @@ use strum::{EnumIter, EnumString, IntoStaticStr};
 
 /// Operands and results are those of the LLVM intrinsic whose name, after `llvm.`, each variant carries.
 ///
-/// Readers drop the pure hints (`assume`, `lifetime.*`, `dbg.*`, `sideeffect` and the like) and replace the identities
+/// Readers drop the pure hints (`dbg.*`, `sideeffect` and the like) and replace the identities
 /// (`expect`, `launder.invariant.group`, `ssa.copy`) by their operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumIter, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -60,6 +60,16 @@ pub enum Intrinsic {
     #[strum(serialize = "va_end")] VaEnd,
     #[strum(serialize = "va_copy")] VaCopy,
 
+    // Facts for the optimiser, which preparation removes in the end.
+    Assume,
+    /// These take only the pointer.
+    #[strum(serialize = "lifetime.start")] LifetimeStart,
+    #[strum(serialize = "lifetime.end")] LifetimeEnd,
+    /// Without its operand: it only tells that some alias scopes start anew here.
+    #[strum(serialize = "noalias.scope.decl")] ScopeDeclaration,
+    /// `[value, first, end]`, from `!range`: the value if it lies in that range, which may wrap, and else poison.
+    #[strum(serialize = "warpwave.range")] Range,
+
     // Readers map both vendors' spellings of the launch geometry to these. Each gives an `i32`.
     #[strum(serialize = "warpwave.thread.id.x")] ThreadIdX,
     #[strum(serialize = "warpwave.thread.id.y")] ThreadIdY,
@@ -84,6 +94,9 @@ impl Intrinsic {
         matches!(
             self,
             MemCpy | MemMove | MemSet | Trap | DebugTrap | StackSave | StackRestore | Barrier
-        ) || matches!(self, VaStart | VaEnd | VaCopy)
+        ) || matches!(
+            self,
+            VaStart | VaEnd | VaCopy | Assume | LifetimeStart | LifetimeEnd | ScopeDeclaration
+        )
     }
 }

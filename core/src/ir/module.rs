@@ -26,6 +26,8 @@ pub mod address_space {
     pub const PRIVATE: u32 = 5;
     /// On AMD GPUs, constant memory by the low half of its address.
     pub const CONSTANT_32_BIT: u32 = 6;
+    /// All of them.
+    pub const COMMON: [u32; 5] = [GENERIC, GLOBAL, SHARED, CONSTANT, PRIVATE];
 }
 
 #[derive(Clone, Default)]

@@ -459,8 +459,10 @@ impl Operation<'_> {
                     && constants_from(3)
                     && result == TypeId::VOID
             }
-            (Trap | DebugTrap | Barrier, [])
-            | (StackRestore | VaStart | VaEnd, [_])
+            (Assume, [I1]) => result == TypeId::VOID,
+            (Range, [_, _, _]) => uniform() && self.is_int(result) && constants_from(1),
+            (Trap | DebugTrap | Barrier | ScopeDeclaration, [])
+            | (StackRestore | VaStart | VaEnd | LifetimeStart | LifetimeEnd, [_])
             | (VaCopy, [_, _]) => {
                 result == TypeId::VOID && self.types.iter().all(|&ty| self.is_pointer(ty))
             }

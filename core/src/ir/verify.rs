@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::typing::Operation;
 use super::*;
+use crate::graph::{DepthFirst, Dominators, Predecessors};
 use crate::limits::MAX_AGGREGATE_LEAVES;
 use crate::{Error, Result};
 
@@ -76,7 +77,9 @@ struct Edge {
 /// Checks one function at a time, reusing its buffers.
 #[derive(Default)]
 pub struct Verifier {
-    cfg: Cfg,
+    search: DepthFirst,
+    predecessors: Predecessors,
+    dominators: Dominators,
     places: Vec<Place>,
     edges: Vec<Edge>,
     types: Vec<TypeId>,
@@ -130,12 +133,14 @@ impl Verifier {
         body.blocks
             .keys()
             .try_for_each(|block| self.list_block(body, block))?;
-        self.cfg.compute(body);
+        self.search.compute(body);
+        self.predecessors.compute(body, |_| true);
+        self.dominators.compute(&self.search, &self.predecessors);
         self.edges.clear();
         self.edges.resize(body.blocks.len(), Edge::default());
         for (block, contents) in &body.blocks {
             let mut sources = 0;
-            for predecessor in self.cfg.predecessors(block) {
+            for predecessor in self.predecessors.of(block) {
                 sources += usize::from(
                     self.edges[predecessor.index()].successor.replace(block) != Some(block),
                 );
@@ -205,10 +210,10 @@ impl Verifier {
             return Err(Error::invalid(format!("the operand {inst} is in no block")));
         };
         let dominates = match definition.block == user.block {
-            true => definition.index < user.index || !self.cfg.is_reachable(user.block),
-            false => self.cfg.dominates(definition.block, user.block),
+            true => definition.index < user.index,
+            false => self.dominators.dominates(definition.block, user.block),
         };
-        if dominates {
+        if dominates || !self.search.is_reachable(user.block) {
             Ok(())
         } else {
             Err(Error::invalid(

@@ -20,8 +20,9 @@ pub(crate) struct Assembler {
     intrinsics: FxHashMap<String, FunctionId>,
     unnamed_symbols: u32,
     source_files: FxHashMap<Vec<u8>, u32>,
-    /// Whether a node has the property that an attachment of some kind asks about.
-    pub(super) known_attachments: FxHashMap<(super::metadata::Attachment, u32), bool>,
+    /// What a node says when it is attached as some kind.
+    pub(super) known_attachments:
+        FxHashMap<(super::metadata::Attachment, u32), super::metadata::Meaning>,
 }
 
 /// What a name after `@` stands for.

@@ -67,12 +67,9 @@ fn generic(name: &str) -> Option<Builtin> {
     }
     let name = name.strip_prefix("experimental.").unwrap_or(name);
     Some(match name {
-        "assume"
-        | "lifetime"
-        | "dbg"
+        "dbg"
         | "sideeffect"
         | "donothing"
-        | "noalias.scope.decl"
         | "invariant.start"
         | "invariant.end"
         | "var.annotation"

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::assembler::{Assembler, Callee};
+use super::metadata::Scopes;
 use crate::ir::*;
 use crate::{Error, Position, Result};
 
@@ -16,6 +17,9 @@ pub(crate) struct OpenBody {
     /// Given to each instruction that is emitted.
     pub origin: Origin,
     pub has_dynamic_rounding: bool,
+    /// The instructions with a `!range`, and its ends.
+    pub(super) ranges: Vec<(InstId, [ConstantId; 2])>,
+    pub(super) scopes: Scopes,
     forwards: Vec<Forward>,
     /// The first instruction of the block that has no terminator yet.
     block_start: u32,
@@ -71,9 +75,8 @@ impl Assembler {
         self.open = OpenBody {
             body,
             origin,
-            has_dynamic_rounding: false,
-            forwards: Vec::new(),
             block_start: params.len() as u32,
+            ..OpenBody::default()
         };
     }
 
@@ -150,6 +153,7 @@ impl Assembler {
         let start = std::mem::replace(&mut self.open.block_start, inst.as_u32() + 1);
         self.open.body.blocks.push(Block {
             insts: (start..=inst.as_u32()).map(InstId::from_u32).collect(),
+            ..Block::default()
         });
         inst.into()
     }
@@ -309,8 +313,29 @@ impl Assembler {
         if has_expressions {
             self.expand_expressions();
         }
+        if !self.open.ranges.is_empty() {
+            self.spell_out_ranges();
+        }
         self.module.functions[function].body = Some(std::mem::take(&mut self.open.body));
         Ok(())
+    }
+
+    /// An instruction with a `!range` moves to a new number, and an [`Intrinsic::Range`] of it takes over the old one.
+    fn spell_out_ranges(&mut self) {
+        let body = &mut self.open.body;
+        let ranges: FxHashMap<_, _> = self.open.ranges.drain(..).collect();
+        for block in body.blocks.keys() {
+            for inst in std::mem::take(&mut body.blocks[block].insts) {
+                if let Some(&[first, end]) = ranges.get(&inst) {
+                    let original = body[inst];
+                    let moved = body.insts.push(original);
+                    body.blocks[block].insts.push(moved);
+                    body[inst].op = Op::Intrinsic(Intrinsic::Range);
+                    body.set_operands(inst, &[moved.into(), first.into(), end.into()]);
+                }
+                body.blocks[block].insts.push(inst);
+            }
+        }
     }
 
     /// An instruction that vanishes may define one stand-in as another.

@@ -299,7 +299,9 @@ impl<'a> Linker<'a> {
             ..
         } = &library.functions[function];
         let mut attributes = attributes.clone();
-        self.translate_attributes(library, &mut attributes);
+        attributes
+            .types_mut()
+            .for_each(|ty| *ty = self.ty(library, *ty));
         Function {
             symbol,
             signature: self.ty(library, signature),
@@ -387,38 +389,12 @@ impl<'a> Linker<'a> {
 
     fn body(&mut self, source: &Source, mut body: Body) -> Body {
         let library = source.module();
-        for inst in body.insts.values_mut() {
-            (inst.op, inst.ty, inst.origin) = (
-                self.op(library, inst.op),
-                self.ty(library, inst.ty),
-                Origin::default(),
-            );
-        }
-        for operand in body.all_operands_mut() {
-            *operand = operand
-                .as_constant()
-                .map_or(*operand, |constant| self.constant(source, constant).into());
-        }
-        body.call_attributes
+        body.insts
             .values_mut()
-            .for_each(|attributes| self.translate_attributes(library, attributes));
+            .for_each(|inst| inst.origin = Origin::default());
+        body.map_types(|ty| self.ty(library, ty));
+        body.map_constants(|constant| self.constant(source, constant));
         body
-    }
-
-    fn op(&mut self, library: &Module, mut op: Op) -> Op {
-        if let Op::Alloca { element: ty, .. }
-        | Op::GetElementPtr(ty)
-        | Op::Call { signature: ty, .. } = &mut op
-        {
-            *ty = self.ty(library, *ty);
-        }
-        op
-    }
-
-    fn translate_attributes(&mut self, library: &Module, attributes: &mut Attributes) {
-        for param in attributes.params.iter_mut().chain([&mut attributes.result]) {
-            param.pointee = param.pointee.map(|pointee| self.ty(library, pointee));
-        }
     }
 
     fn ty(&mut self, library: &Module, theirs: TypeId) -> TypeId {
@@ -426,18 +402,8 @@ impl<'a> Linker<'a> {
             return own;
         }
         let mut ty = library.types[theirs].clone();
-        let (members, result) = match &mut ty {
-            Type::Vector { element, .. } | Type::Array { element, .. } => {
-                (std::slice::from_mut(element), None)
-            }
-            Type::Struct { fields, .. } => (&mut **fields, None),
-            Type::Function { result, params, .. } => (&mut **params, Some(result)),
-            _ => (&mut [][..], None),
-        };
-        members
-            .iter_mut()
-            .chain(result)
-            .for_each(|member| *member = self.ty(library, *member));
+        ty.parts_mut()
+            .for_each(|part| *part = self.ty(library, *part));
         *self.types[theirs].insert(self.module.types.intern(ty))
     }
 
@@ -452,15 +418,8 @@ impl<'a> Linker<'a> {
                 Some(Item::Global(global)) => Constant::Global(global),
                 None => library.constants[theirs].clone(),
             };
-        let parts = match &mut constant {
-            Constant::Splat(lane) => std::slice::from_mut(lane),
-            Constant::Aggregate(members) => members,
-            Constant::Expression(op, operands) => {
-                *op = self.op(library, *op);
-                operands
-            }
-            _ => &mut [][..],
-        };
+        let (named, parts) = constant.parts_mut();
+        named.into_iter().for_each(|ty| *ty = self.ty(library, *ty));
         parts
             .iter_mut()
             .for_each(|part| *part = self.constant(source, *part));

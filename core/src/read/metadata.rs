@@ -1,7 +1,10 @@
 //! The metadata that can change code.
 
+use rustc_hash::FxHashMap;
+
 use super::assembler::{Assembler, alignment};
 use crate::Result;
+use crate::alias::Footprint;
 use crate::ir::*;
 
 /// An operand of a metadata tuple. What a node's number means is up to the reader.
@@ -21,6 +24,37 @@ pub(super) enum Attachment {
     ExcludedSpaces,
     Precision,
     Loop,
+    Range,
+    InScopes,
+    ApartFromScopes,
+}
+
+/// What an attached node says.
+#[derive(Clone, Copy)]
+pub(super) enum Meaning {
+    Nothing,
+    Access(AccessFlags),
+    LowPrecision,
+    Unroll(Unroll),
+    Range([ConstantId; 2]),
+}
+
+/// The alias scopes of one function. Only as many are kept as a [`Footprint`] has bits for.
+#[derive(Default)]
+pub(super) struct Scopes {
+    /// The node of each bit.
+    nodes: Vec<u32>,
+    lists: FxHashMap<(Attachment, u32), u32>,
+}
+
+impl Scopes {
+    fn bit(&mut self, scope: u32) -> u32 {
+        if self.nodes.len() < u32::BITS as usize && !self.nodes.contains(&scope) {
+            self.nodes.push(scope);
+        }
+        let index = self.nodes.iter().position(|&known| known == scope);
+        index.map_or(0, |index| 1 << index)
+    }
 }
 
 impl Attachment {
@@ -40,6 +74,9 @@ impl Attachment {
             b"noalias.addrspace" => Attachment::ExcludedSpaces,
             b"fpmath" => Attachment::Precision,
             b"llvm.loop" => Attachment::Loop,
+            b"range" => Attachment::Range,
+            b"alias.scope" => Attachment::InScopes,
+            b"noalias" => Attachment::ApartFromScopes,
             _ => return None,
         })
     }
@@ -62,83 +99,159 @@ pub(super) trait Metadata {
     }
 
     fn attach(&mut self, inst: InstId, attachment: Attachment, node: u32) -> Result<()> {
+        if let Attachment::InScopes | Attachment::ApartFromScopes = attachment {
+            return self.attach_scopes(inst, attachment, node);
+        }
         if attachment == Attachment::CallAlignments {
             let entries = self.numbers(node)?;
             self.assembler().align_call(inst, &entries);
             return Ok(());
         }
-        let is_known = self
+        let known = self
             .assembler()
             .known_attachments
             .get(&(attachment, node))
             .copied();
-        let holds = match is_known {
-            Some(holds) => holds,
-            None => self.holds(attachment, node)?,
-        };
+        let meaning = known.map_or_else(|| self.meaning(attachment, node), Ok)?;
         let assembler = self.assembler();
         assembler
             .known_attachments
-            .insert((attachment, node), holds);
-        let inst = &mut assembler.open.body[inst];
-        match (attachment, &mut inst.op) {
-            _ if !holds => {}
-            (Attachment::Precision, _) => inst.flags |= Flags::LOW_PRECISION,
-            (Attachment::Loop, _) => inst.flags |= Flags::NO_UNROLL,
-            (
-                _,
-                Op::Load(access)
-                | Op::Store(access)
-                | Op::AtomicRmw(_, access)
-                | Op::CmpXchg(access),
-            ) => {
-                access.flags |= if let Attachment::Access(flag) = attachment {
-                    flag
-                } else {
-                    AccessFlags::NOT_PRIVATE
-                };
+            .insert((attachment, node), meaning);
+        let open = &mut assembler.open;
+        let data = &mut open.body[inst];
+        match meaning {
+            Meaning::Access(flag) if let Some(access) = data.op.access_mut() => {
+                access.flags |= flag
+            }
+            Meaning::LowPrecision => data.flags |= Flags::LOW_PRECISION,
+            Meaning::Unroll(hint) if data.op.is_terminator() => {
+                open.body.loop_hints.push((inst, hint))
+            }
+            Meaning::Range(ends)
+                if matches!(data.op, Op::Load(_) | Op::Call { .. })
+                    && ends
+                        .iter()
+                        .all(|&end| assembler.module.constants.type_of(end) == data.ty) =>
+            {
+                open.ranges.push((inst, ends))
             }
             _ => {}
         }
         Ok(())
     }
 
-    fn holds(&mut self, attachment: Attachment, node: u32) -> Result<bool> {
-        Ok(match attachment {
-            Attachment::Access(_) | Attachment::CallAlignments => true,
+    fn meaning(&mut self, attachment: Attachment, node: u32) -> Result<Meaning> {
+        let meaning = match attachment {
+            Attachment::Access(flag) => Some(Meaning::Access(flag)),
             Attachment::ExcludedSpaces => {
                 let bounds = self.numbers(node)?;
-                bounds
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .any(|&[low, high]| (low..high).contains(&address_space::PRIVATE.into()))
+                let has_private =
+                    |&[low, high]: &[u64; 2]| (low..high).contains(&address_space::PRIVATE.into());
+                let is_excluded = bounds.as_chunks().0.iter().any(has_private);
+                is_excluded.then_some(Meaning::Access(AccessFlags::NOT_PRIVATE))
             }
-            Attachment::Precision => self
-                .numbers(node)?
-                .first()
-                .is_some_and(|&ulps| f32::from_bits(ulps as u32) >= 2.5),
-            Attachment::Loop => {
-                for property in self
-                    .nodes_in(node)?
-                    .into_iter()
-                    .filter(|&property| property != node)
-                {
-                    let is_disabling = match &self.operands(property)?[..] {
-                        [Operand::String(name)] => name == "llvm.loop.unroll.disable",
-                        [Operand::String(name), count] => {
-                            name == "llvm.loop.unroll.count"
-                                && self.assembler().number_in(count) == Some(1)
-                        }
-                        _ => false,
+            Attachment::Precision => {
+                let ulps = self
+                    .numbers(node)?
+                    .first()
+                    .map_or(0.0, |&bits| f32::from_bits(bits as u32));
+                (ulps >= 2.5).then_some(Meaning::LowPrecision)
+            }
+            Attachment::Loop => self.unroll_hint(node)?.map(Meaning::Unroll),
+            Attachment::Range => match self.operands(node)?[..] {
+                [Operand::Constant(first), Operand::Constant(end)] if first != end => {
+                    let module = &self.assembler().module;
+                    let is_word = |end: ConstantId| {
+                        matches!(
+                            module.types[module.constants.type_of(end)],
+                            Type::Int(..=64)
+                        ) && module.bits_of(end.into()).is_some()
                     };
-                    if is_disabling {
-                        return Ok(true);
-                    }
+                    (is_word(first) && is_word(end)).then_some(Meaning::Range([first, end]))
                 }
-                false
+                _ => None,
+            },
+            Attachment::InScopes | Attachment::ApartFromScopes | Attachment::CallAlignments => None,
+        };
+        Ok(meaning.unwrap_or(Meaning::Nothing))
+    }
+
+    fn unroll_hint(&mut self, node: u32) -> Result<Option<Unroll>> {
+        let mut hint = None;
+        for property in self
+            .nodes_in(node)?
+            .into_iter()
+            .filter(|&property| property != node)
+        {
+            let operands = self.operands(property)?;
+            let Some((Operand::String(name), rest)) = operands.split_first() else {
+                continue;
+            };
+            let count = rest
+                .first()
+                .and_then(|count| self.assembler().number_in(count));
+            match (name.strip_prefix("llvm.loop.unroll."), count) {
+                (Some("disable"), _) | (Some("count"), Some(1)) => return Ok(Some(Unroll::Never)),
+                (Some("count"), Some(count @ 2..)) => {
+                    hint = Some(Unroll::Count(count.try_into().unwrap_or(u16::MAX)))
+                }
+                (Some("enable" | "full"), _) => hint = hint.or(Some(Unroll::Wanted)),
+                _ => {}
             }
-        })
+        }
+        Ok(hint)
+    }
+
+    fn attach_scopes(&mut self, inst: InstId, attachment: Attachment, list: u32) -> Result<()> {
+        if self.assembler().open.body[inst].op.access().is_none() {
+            return Ok(());
+        }
+        let known = self
+            .assembler()
+            .open
+            .scopes
+            .lists
+            .get(&(attachment, list))
+            .copied();
+        let bits = known.map_or_else(|| self.scope_bits(attachment, list), Ok)?;
+        let open = &mut self.assembler().open;
+        open.scopes.lists.insert((attachment, list), bits);
+        let mut footprint: Footprint = open
+            .body
+            .footprints
+            .get(open.body[inst].footprint, address_space::GENERIC);
+        if attachment == Attachment::InScopes {
+            footprint.scopes = bits;
+        } else {
+            footprint.apart_from = bits;
+        }
+        open.body[inst].footprint = open.body.footprints.intern(footprint);
+        Ok(())
+    }
+
+    /// Two accesses are apart if one names all the scopes that the other has in some domain. That is one test of bits,
+    /// because a scope is kept only where it is its domain's only one.
+    fn scope_bits(&mut self, attachment: Attachment, list: u32) -> Result<u32> {
+        let scopes = self.nodes_in(list)?;
+        if scopes.len() > 2 * u32::BITS as usize {
+            return Ok(0);
+        }
+        let mut domains = Vec::new();
+        for &scope in &scopes {
+            domains.push(
+                self.nodes_in(scope)?
+                    .into_iter()
+                    .find(|&node| node != scope),
+            );
+        }
+        let mut bits = 0;
+        for (&scope, domain) in scopes.iter().zip(&domains) {
+            let is_alone = domains.iter().filter(|other| *other == domain).count() == 1;
+            if is_alone || attachment == Attachment::ApartFromScopes {
+                bits |= self.assembler().open.scopes.bit(scope);
+            }
+        }
+        Ok(bits)
     }
 
     fn nodes_in(&mut self, node: u32) -> Result<Vec<u32>> {

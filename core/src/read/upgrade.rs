@@ -183,7 +183,9 @@ impl Assembler {
                 arguments.push(self.number(TypeId::I32, (log2(0) | log2(1) << 8).into()));
             }
             (Intrinsic::Ctlz | Intrinsic::Cttz, 1) => arguments.push(self.number(TypeId::I1, 0)),
-            (Intrinsic::Trap, 1) => arguments.clear(),
+            (Intrinsic::Trap | Intrinsic::ScopeDeclaration, 1) => arguments.clear(),
+            // Before LLVM 22 a size came first.
+            (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, 2) => _ = arguments.remove(0),
             _ => {}
         }
         Ok(self

@@ -1,12 +1,16 @@
 //! What a target tells the shared passes, and what it gives back.
 
 mod abi;
+mod costs;
 mod output;
 mod tables;
 
 pub use abi::{Slot, Slots};
+pub use costs::Costs;
 pub use output::*;
 pub use tables::{Action, Row, TableKind, Tables};
+
+use std::ops::RangeInclusive;
 
 use crate::dag::{Builder, Geometry, Memory, NodeId, Op, TargetOp};
 use crate::ir::{DataLayout, Flags, Function, FunctionId, Module, RmwOp};
@@ -33,6 +37,21 @@ pub trait Target: Send + Sync {
     fn tables(&self) -> &Tables;
 
     fn ir_rules(&self) -> &IrRules;
+
+    /// What the optimiser weighs its choices by.
+    fn costs(&self) -> Costs {
+        Costs::default()
+    }
+
+    /// The constant offsets that an access in this address space can hold at no cost.
+    fn offset_range(&self, _address_space: u32) -> RangeInclusive<i64> {
+        i32::MIN.into()..=i32::MAX.into()
+    }
+
+    /// The intrinsic that tells whether a generic pointer is private, if a 64-bit atomic does nothing through such a one.
+    fn private_test(&self) -> Option<&'static str> {
+        None
+    }
 
     /// The width of an address that reaches a load, a store or a cast, if it is not that of the module's pointers.
     fn address_bits(&self, _address_space: u32) -> Option<u32> {
@@ -103,13 +122,6 @@ pub enum Lowered {
     Replace(NodeId),
 }
 
-/// Whose intrinsics and conventions a module or a target uses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Vendor {
-    Nvidia,
-    Amd,
-}
-
 /// What IR preparation must know of a target.
 ///
 /// Whatever the rules, preparation leaves no variadic function or call (the extra arguments go into a private buffer
@@ -118,16 +130,10 @@ pub enum Vendor {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct IrRules {
-    /// `None` for a target that has neither vendor's intrinsics.
-    pub vendor: Option<Vendor>,
     /// After preparation, a kernel's `byval` or `byref` parameter points to its bytes in this read-only address space.
     pub param_address_space: u32,
     /// A dynamically indexed alloca of up to this many 32-bit words becomes a vector.
     pub max_alloca_vector_words: u32,
-    /// What `__nvvm_reflect("__CUDA_ARCH")` gives.
-    pub cuda_arch: u32,
-    /// The intrinsic that tells whether a generic pointer is private, if a 64-bit atomic does nothing through such a one.
-    pub private_test: Option<&'static str>,
     /// The address spaces in which the atomic addition of `f32` flushes subnormal numbers, whatever the function's mode.
     pub flushing_atomic_spaces: &'static [u32],
     /// Whether every `atomicrmw` is taken as `monotonic`.
@@ -142,7 +148,7 @@ pub struct Options {
     pub opt_level: u8,
     pub file_type: FileType,
     pub contraction: Contraction,
-    /// Check the legal DAG and the machine code.
+    /// Check the IR after each pass, the legal DAG and the machine code.
     pub verify: bool,
     /// Flush subnormal `f32` numbers in every function, and answer `__CUDA_FTZ` with 1.
     pub flush_f32: bool,
@@ -153,6 +159,10 @@ pub struct Options {
     pub threads: usize,
     /// Fill [`Output::functions`].
     pub report: bool,
+    /// The IR pass after which each function is printed, each time that it changes one; `all` for every pass.
+    pub print_after: Option<String>,
+    /// Measure each IR pass.
+    pub time_passes: bool,
 }
 
 impl Default for Options {
@@ -167,6 +177,8 @@ impl Default for Options {
             precise_square_root: true,
             threads: 1,
             report: false,
+            print_after: None,
+            time_passes: false,
         }
     }
 }

@@ -1,4 +1,5 @@
-use warpwave_core::ir::{BlockId, Body, Cfg};
+use warpwave_core::graph::{DepthFirst, Dominators, Predecessors};
+use warpwave_core::ir::{BlockId, Body};
 
 use super::*;
 
@@ -16,7 +17,10 @@ fn reached(body: &Body, avoided: Option<BlockId>) -> Vec<BlockId> {
 
 #[test]
 fn dominators_match_their_definition_on_random_graphs() {
-    let (mut random, mut cfg) = (Random(3), Cfg::default());
+    let mut random = Random(3);
+    let mut search = DepthFirst::default();
+    let mut predecessors = Predecessors::default();
+    let mut dominators = Dominators::default();
     for _ in 0..300 {
         let count = 2 + random.below(16);
         let mut target = || 1 + random.below(count - 1);
@@ -37,13 +41,17 @@ fn dominators_match_their_definition_on_random_graphs() {
             .next()
             .and_then(|function| function.body.as_ref())
             .unwrap();
-        cfg.compute(body);
-        assert_eq!(cfg.reverse_post_order().len(), reached(body, None).len());
+        search.compute(body);
+        predecessors.compute(body, |_| true);
+        dominators.compute(&search, &predecessors);
+        assert_eq!(search.preorder().len(), reached(body, None).len());
         for above in body.blocks.keys() {
             let undominated = reached(body, Some(above));
-            for below in body.blocks.keys() {
-                assert_eq!(cfg.dominates(above, below), !undominated.contains(&below));
-                assert!(!cfg.dominates(above, below) || cfg.order_of(above) <= cfg.order_of(below));
+            for &below in search.preorder() {
+                assert_eq!(
+                    dominators.dominates(above, below),
+                    !undominated.contains(&below)
+                );
             }
         }
     }

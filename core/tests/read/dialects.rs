@@ -137,7 +137,7 @@ fn unknown_attributes_and_metadata_are_ignored() {
     assert_prints(
         &module(text),
         &[
-            "%v1 = call i32 @f(i32 %v0)\n  ret i32 %v1",
+            "%v1 = call i32 @f(i32 %v0)\n  call void @llvm.assume(i1 true)\n",
             r#""denormal-fp-math-f32"="preserve-sign""#,
         ],
     );

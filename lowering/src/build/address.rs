@@ -1,19 +1,13 @@
 //! Pointers: `getelementptr`, `alloca` and casts between address spaces.
 //!
-//! An address is built as `base + variable parts + constant`, so that neighbouring accesses share everything but an
-//! offset that the instruction can hold.
+//! A `getelementptr` is built as `base + variable parts + constant`, so that an instruction can hold the offset.
 
-use warpwave_core::dag::{Builder, Extension, NodeId, Op};
+use warpwave_core::dag::{Builder, NodeId, Op};
 use warpwave_core::ir::{self, Align, BlockId, Flags, InstId, Type, TypeId, Value};
 use warpwave_core::{Error, Result, ValueType};
 
 use super::Build;
 use crate::builder::Nodes;
-
-/// How far into an index a constant is looked for.
-const INDEX_SEARCH_DEPTH: u32 = 4;
-/// A longer block is taken to hold neighbouring addresses.
-const NEIGHBOUR_SEARCH_LENGTH: usize = 48;
 
 impl Build<'_> {
     /// A pointer's address space, and the type in which the target takes its addresses.
@@ -147,12 +141,8 @@ impl Build<'_> {
                 continue;
             }
             let index = self.b.resize(Op::SignExtend, index, ty);
-            let (variable, steps) = self
-                .split_constant(index, ty, Extension::Any, INDEX_SEARCH_DEPTH)
-                .unwrap_or((index, 0));
-            offset = offset.wrapping_add(steps.wrapping_mul(stride));
-            let bytes = self.b.binary_constant(Op::Mul, variable, stride);
-            // The flag tells the combine that the sum points into the object of its first operand.
+            let bytes = self.b.binary_constant(Op::Mul, index, stride);
+            // The flag tells a target that the sum points into the object of its first operand.
             address = self
                 .b
                 .node_with(Op::Add, ty, &[address, bytes], Flags::IN_BOUNDS);
@@ -172,124 +162,6 @@ impl Build<'_> {
             node
         } else {
             self.b.splat(result.with_element(ty), node)
-        }
-    }
-
-    /// Writes `value`, extended to `ty`, as a variable plus a constant. `Extension::Any` means that it is a `ty` already.
-    fn split_constant(
-        &mut self,
-        value: NodeId,
-        ty: ValueType,
-        extension: Extension,
-        depth: u32,
-    ) -> Option<(NodeId, i64)> {
-        let (dag, node) = (&*self.b.dag, self.b.dag[value]);
-        if depth == 0 || ty.is_vector() || ty.bits() > 64 {
-            return None;
-        }
-        match node.op {
-            Op::SignExtend if extension != Extension::Zero => {
-                return self.split_constant(dag.operand(value, 0), ty, Extension::Sign, depth - 1);
-            }
-            Op::ZeroExtend => {
-                let narrow = dag.operand(value, 0);
-                let as_signed = node.flags.contains(Flags::NON_NEGATIVE)
-                    && !self.distributes(narrow, Extension::Zero);
-                return self.split_constant(
-                    narrow,
-                    ty,
-                    if as_signed {
-                        Extension::Sign
-                    } else {
-                        Extension::Zero
-                    },
-                    depth - 1,
-                );
-            }
-            _ if !self.distributes(value, extension) => return None,
-            _ => {}
-        }
-        let (left, right) = (dag.operand(value, 0), dag.operand(value, 1));
-        let constant = if extension == Extension::Zero {
-            dag.constant(right).map(|bits| bits as i64)
-        } else {
-            dag.signed_constant(right)
-        };
-        let left_split = self.split_constant(left, ty, extension, depth - 1);
-        let whole = |build: &mut Self, part: NodeId| (build.b.resize(extension.op(), part, ty), 0);
-        match (node.op, constant) {
-            (Op::Add | Op::Or, Some(constant)) => {
-                let (variable, inner) = left_split.unwrap_or_else(|| whole(self, left));
-                Some((variable, inner.wrapping_add(constant)))
-            }
-            (Op::Shl | Op::Mul, Some(constant)) => {
-                let (variable, inner) = left_split?;
-                let factor = if node.op == Op::Shl {
-                    1 << constant
-                } else {
-                    constant
-                };
-                Some((
-                    self.b.binary_constant(Op::Mul, variable, factor),
-                    inner.wrapping_mul(factor),
-                ))
-            }
-            (Op::Add | Op::Or, None) => {
-                let right_split = self.split_constant(right, ty, extension, depth - 1);
-                // Extending both sides costs more than the constant saves, unless a neighbour shares the sum.
-                left_split
-                    .or(right_split)
-                    .filter(|_| extension == Extension::Any || self.may_share_address())?;
-                let (left, right) = (
-                    left_split.unwrap_or_else(|| whole(self, left)),
-                    right_split.unwrap_or_else(|| whole(self, right)),
-                );
-                Some((
-                    self.b.binary(Op::Add, left.0, right.0),
-                    left.1.wrapping_add(right.1),
-                ))
-            }
-            _ => None,
-        }
-    }
-
-    /// Whether another `getelementptr` of this block may start from the current one's pointer.
-    fn may_share_address(&self) -> bool {
-        let (current, insts) = (
-            self.b.dag.current_source,
-            &self.body.blocks[self.b.dag.current_block()].insts,
-        );
-        let is_neighbour = |&inst: &InstId| {
-            inst != current
-                && matches!(self.body[inst].op, ir::Op::GetElementPtr(_))
-                && self.body.operands(inst)[0] == self.body.operands(current)[0]
-        };
-        insts.len() > NEIGHBOUR_SEARCH_LENGTH || insts.iter().any(is_neighbour)
-    }
-
-    /// Whether `value` is a sum or a product that cannot wrap, so that its operands may be extended in its place.
-    fn distributes(&self, value: NodeId, extension: Extension) -> bool {
-        let (dag, node) = (&*self.b.dag, &self.b.dag[value]);
-        if !matches!(node.op, Op::Add | Op::Or | Op::Shl | Op::Mul) {
-            return false;
-        }
-        let (left, right) = (
-            dag.possible_bits(dag.operand(value, 0)),
-            dag.possible_bits(dag.operand(value, 1)),
-        );
-        let largest = match node.op {
-            Op::Or => return node.flags.contains(Flags::DISJOINT) || left & right == 0,
-            Op::Add => left.checked_add(right),
-            Op::Mul => left.checked_mul(right),
-            _ => 1u64
-                .checked_shl(right.min(64) as u32)
-                .and_then(|factor| left.checked_mul(factor)),
-        };
-        match extension {
-            Extension::Any => true,
-            _ if largest.is_some_and(|largest| largest < node.ty.sign_mask()) => true,
-            Extension::Sign => node.flags.contains(Flags::NO_SIGNED_WRAP),
-            Extension::Zero => node.flags.contains(Flags::NO_UNSIGNED_WRAP),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The intrinsics that mean the same on every target.
 
-use warpwave_core::dag::{Builder, Geometry, NodeId, Op, Opcode};
+use warpwave_core::dag::{Builder, NodeId, Op, Opcode};
 use warpwave_core::ir::IntPredicate::{Ne, Sgt, Slt, Ugt, Ult};
 use warpwave_core::ir::{Flags, InstId, Intrinsic};
 use warpwave_core::target::Contraction;
@@ -8,40 +8,7 @@ use warpwave_core::{Error, Result, ValueType};
 
 use super::Build;
 use crate::builder::Nodes;
-
-/// The intrinsics that are one node, with the number of operands that it takes.
-#[rustfmt::skip]
-fn single_node(intrinsic: Intrinsic) -> Option<(Op, usize)> {
-    use Intrinsic as I;
-    let geometry = |register| (Op::Geometry(register), 0);
-    Some(match intrinsic {
-        I::Abs => (Op::Abs, 1), I::SMin => (Op::SMin, 2), I::SMax => (Op::SMax, 2),
-        I::UMin => (Op::UMin, 2), I::UMax => (Op::UMax, 2),
-        I::BitReverse => (Op::BitReverse, 1), I::BSwap => (Op::BSwap, 1),
-        I::Ctlz => (Op::Ctlz, 1), I::Cttz => (Op::Cttz, 1), I::Ctpop => (Op::Ctpop, 1),
-        I::SAddSat => (Op::SAddSat, 2), I::UAddSat => (Op::UAddSat, 2),
-        I::SSubSat => (Op::SSubSat, 2), I::USubSat => (Op::USubSat, 2),
-        I::FAbs => (Op::FAbs, 1), I::CopySign => (Op::FCopySign, 2), I::Canonicalize => (Op::FCanonicalize, 1),
-        I::Sqrt => (Op::FSqrt, 1), I::Fma => (Op::Fma, 3),
-        I::MinNum => (Op::FMinNum, 2), I::MaxNum => (Op::FMaxNum, 2),
-        I::Minimum => (Op::FMinimum, 2), I::Maximum => (Op::FMaximum, 2),
-        I::MinimumNum => (Op::FMinimumNum, 2), I::MaximumNum => (Op::FMaximumNum, 2),
-        I::Floor => (Op::FFloor, 1), I::Ceil => (Op::FCeil, 1), I::Trunc => (Op::FTrunc, 1),
-        I::Rint | I::RoundEven => (Op::FRint, 1), I::NearbyInt => (Op::FNearbyInt, 1), I::Round => (Op::FRound, 1),
-        I::Sin => (Op::FSin, 1), I::Cos => (Op::FCos, 1), I::Tan => (Op::FTan, 1), I::Tanh => (Op::FTanh, 1),
-        I::Exp => (Op::FExp, 1), I::Exp2 => (Op::FExp2, 1), I::Exp10 => (Op::FExp10, 1),
-        I::Log => (Op::FLog, 1), I::Log2 => (Op::FLog2, 1), I::Log10 => (Op::FLog10, 1), I::Pow => (Op::FPow, 2),
-        I::FpToSiSat => (Op::FpToSiSat, 1), I::FpToUiSat => (Op::FpToUiSat, 1),
-        I::Trap => (Op::Trap, 0), I::DebugTrap => (Op::DebugTrap, 0), I::Barrier => (Op::Barrier, 0),
-        I::ThreadIdX => geometry(Geometry::ThreadIdX), I::ThreadIdY => geometry(Geometry::ThreadIdY),
-        I::ThreadIdZ => geometry(Geometry::ThreadIdZ), I::BlockIdX => geometry(Geometry::BlockIdX),
-        I::BlockIdY => geometry(Geometry::BlockIdY), I::BlockIdZ => geometry(Geometry::BlockIdZ),
-        I::BlockDimX => geometry(Geometry::BlockDimX), I::BlockDimY => geometry(Geometry::BlockDimY),
-        I::BlockDimZ => geometry(Geometry::BlockDimZ), I::GridDimX => geometry(Geometry::GridDimX),
-        I::GridDimY => geometry(Geometry::GridDimY), I::GridDimZ => geometry(Geometry::GridDimZ),
-        _ => return None,
-    })
-}
+use crate::operation::of_intrinsic;
 
 /// The operation that a reduction applies between lanes.
 #[rustfmt::skip]
@@ -66,7 +33,7 @@ impl Build<'_> {
             .iter()
             .map(|&argument| self.value(argument))
             .collect();
-        if let Some((op, count)) = single_node(intrinsic) {
+        if let Some((op, count)) = of_intrinsic(intrinsic) {
             return Ok(Nodes::from_slice(&[self.b.node_with(
                 op,
                 ty,

@@ -8,17 +8,16 @@ mod intrinsics;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use strum::IntoEnumIterator;
-use warpwave_core::dag::{
-    Builder, Condition, Frame, Geometry, Memory, NodeId, Op, TargetOp, float_value,
-};
+use warpwave_core::dag::{Builder, Condition, Frame, Geometry, Memory, NodeId, Op, TargetOp};
 use warpwave_core::ir::{
-    self, Access, BinaryOp, BlockId, Body, CastOp, Flags, FunctionId, InstId, Module, TypeId,
+    self, Access, BlockId, Body, CastOp, Flags, FunctionId, InstId, Module, TypeId,
 };
-use warpwave_core::ir::{IntPredicate, POISON_LANE, Type, Value, ValueKind};
+use warpwave_core::ir::{IntPredicate, POISON_LANE, Type, Unroll, Value, ValueKind};
 use warpwave_core::limits::MAX_AGGREGATE_LEAVES;
 use warpwave_core::{Error, Result, ValueType};
 
 use crate::builder::{DagBuilder, Nodes};
+use crate::operation::{of_binary, of_cast};
 
 /// A phi with more entries than this is looked up by hashing.
 const SEARCHED_PHI_ENTRIES: usize = 16;
@@ -166,10 +165,7 @@ impl Build<'_> {
             build.b.node_with(op, ty, &nodes[..operands.len()], flags)
         };
         self.values[inst.index()] = match data.op {
-            ir::Op::Binary(op) => {
-                let (left, right) = (self.value(operands[0]), self.value(operands[1]));
-                self.binary(op, ty, left, right, flags)
-            }
+            ir::Op::Binary(op) => simple(self, of_binary(op)),
             ir::Op::FNeg => simple(self, Op::FNeg),
             ir::Op::ICmp(predicate) => simple(self, Op::SetCc(Condition::Int(predicate))),
             ir::Op::FCmp(predicate) => simple(self, Op::SetCc(Condition::Float(predicate))),
@@ -204,7 +200,12 @@ impl Build<'_> {
                     .append(Op::Unreachable, ValueType::OTHER, &[], Flags::empty())
             }
             ir::Op::Phi if ty != ValueType::OTHER => {
-                self.b.dag.append(Op::BlockParam, ty, &[], Flags::empty())
+                let param = self.b.dag.append(Op::BlockParam, ty, &[], Flags::empty());
+                let known = &self.body.phi_facts;
+                if let Ok(index) = known.binary_search_by_key(&inst, |&(phi, _)| phi) {
+                    self.b.dag.set_facts(param, known[index].1);
+                }
+                param
             }
             _ => {
                 let leaves = self.instruction_of_any_type(inst)?;
@@ -301,105 +302,15 @@ impl Build<'_> {
         before as usize
     }
 
-    fn binary(
-        &mut self,
-        op: BinaryOp,
-        ty: ValueType,
-        left: NodeId,
-        right: NodeId,
-        flags: Flags,
-    ) -> NodeId {
-        let op = match op {
-            BinaryOp::Add => Op::Add,
-            BinaryOp::Sub => Op::Sub,
-            BinaryOp::Mul => Op::Mul,
-            BinaryOp::UDiv => Op::UDiv,
-            BinaryOp::SDiv => Op::SDiv,
-            BinaryOp::URem => Op::URem,
-            BinaryOp::SRem => Op::SRem,
-            BinaryOp::Shl => Op::Shl,
-            BinaryOp::LShr => Op::Srl,
-            BinaryOp::AShr => Op::Sra,
-            BinaryOp::And => Op::And,
-            BinaryOp::Or => Op::Or,
-            BinaryOp::Xor => Op::Xor,
-            BinaryOp::FAdd => Op::FAdd,
-            BinaryOp::FSub => Op::FSub,
-            BinaryOp::FMul => Op::FMul,
-            BinaryOp::FDiv => Op::FDiv,
-            BinaryOp::FRem => Op::FRem,
-        };
-        let simpler = if ty.is_float() {
-            self.float_identity(op, ty, left, right, flags)
-        } else {
-            None
-        };
-        simpler.unwrap_or_else(|| self.b.node_with(op, ty, &[left, right], flags))
-    }
-
-    /// The IR may drop these operations. They are not folds, because lowering multiplies by 1 to canonicalize.
-    fn float_identity(
-        &mut self,
-        op: Op,
-        ty: ValueType,
-        left: NodeId,
-        right: NodeId,
-        flags: Flags,
-    ) -> Option<NodeId> {
-        let number = |id: NodeId| {
-            self.b
-                .dag
-                .splat_constant(id)
-                .map(|bits| float_value(ty, bits))
-        };
-        let is_zero = |value: f64, negative: bool| {
-            value == 0.0
-                && (value.is_sign_negative() == negative || flags.contains(Flags::NO_SIGNED_ZEROS))
-        };
-        match (op, number(left), number(right)) {
-            (Op::FMul | Op::FDiv, _, Some(1.0)) => Some(left),
-            (Op::FMul, Some(1.0), _) => Some(right),
-            (Op::FAdd | Op::FSub, _, Some(zero)) if is_zero(zero, op == Op::FAdd) => Some(left),
-            (Op::FAdd, Some(zero), _) if is_zero(zero, true) => Some(right),
-            (Op::FSub, Some(zero), None) if is_zero(zero, true) => {
-                Some(self.b.unary(Op::FNeg, right))
-            }
-            // x / c = x * (1 / c), if that is exact or allowed
-            (Op::FDiv, None, Some(divisor)) => {
-                let inverse = self.b.float_constant(ty, 1.0 / divisor);
-                let magnitude = self.b.dag.splat_constant(inverse)? & !ty.sign_mask();
-                let exponent = magnitude >> ty.fraction_bits();
-                let is_normal =
-                    exponent != 0 && exponent < (ty.sign_mask() >> ty.fraction_bits()) - 2;
-                let is_exact = divisor.to_bits() << 12 == 0;
-                (is_normal && (is_exact || flags.contains(Flags::ALLOW_RECIPROCAL)))
-                    .then(|| self.b.node_with(Op::FMul, ty, &[left, inverse], flags))
-            }
-            _ => None,
-        }
-    }
-
     fn cast(&mut self, op: CastOp, operand: Value, to: TypeId, flags: Flags) -> Result<NodeId> {
         let (value, ty) = (self.value(operand), self.value_type(to));
-        let op = match op {
-            CastOp::PtrToInt | CastOp::IntToPtr => {
-                return Ok(self.b.resize(Op::ZeroExtend, value, ty));
+        Ok(match of_cast(op) {
+            Some(op) => self.b.node_with(op, ty, &[value], flags),
+            None if op == CastOp::AddrSpaceCast => {
+                self.address_space_cast(value, self.type_of(operand), to)?
             }
-            CastOp::AddrSpaceCast => {
-                return self.address_space_cast(value, self.type_of(operand), to);
-            }
-            CastOp::Trunc => Op::Truncate,
-            CastOp::ZExt => Op::ZeroExtend,
-            CastOp::SExt => Op::SignExtend,
-            CastOp::FpTrunc => Op::FpRound,
-            CastOp::FpExt => Op::FpExtend,
-            CastOp::FpToUi => Op::FpToUi,
-            CastOp::FpToSi => Op::FpToSi,
-            CastOp::UiToFp => Op::UiToFp,
-            CastOp::SiToFp => Op::SiToFp,
-            CastOp::BitCast => Op::Bitcast,
-        };
-        Ok(self.b.node_with(op, ty, &[value], flags))
+            None => self.b.resize(Op::ZeroExtend, value, ty),
+        })
     }
 
     /// `extractelement` and `insertelement`. Folding turns a constant index into a lane number.
@@ -484,6 +395,7 @@ impl Build<'_> {
     ) -> Result<(NodeId, Memory)> {
         let (space, address_type) = self.address_type(self.type_of(pointer))?;
         let mut memory = Memory::new(ty, access, space);
+        memory.footprint = self.body[self.b.dag.current_source].footprint;
         if ty.lanes() == 3 {
             memory.dereferenceable = self.dereferenceable_bytes(pointer);
         }
@@ -510,9 +422,13 @@ impl Build<'_> {
                 self.push_leaves(incoming, &mut operands)?;
             }
         }
-        self.b
-            .dag
-            .append(op, ValueType::OTHER, &operands, body[inst].flags);
+        let stays_rolled = |&to: &BlockId| to <= block && body.blocks[to].unroll == Unroll::Never;
+        let mut flags = Flags::empty();
+        flags.set(
+            Flags::NO_UNROLL,
+            body.targets(inst).iter().any(stays_rolled),
+        );
+        self.b.dag.append(op, ValueType::OTHER, &operands, flags);
         Ok(())
     }
 

@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use warpwave_core::ValueType;
+use warpwave_core::alias::{Footprint, FootprintId};
 use warpwave_core::dag::{Builder, Dag, Effect, Memory, NodeId, Op};
 use warpwave_core::ir::{AccessFlags, Align};
 
-use super::alias::{Object, may_overlap, object_of};
 use crate::builder::Nodes;
 use crate::decision::Step;
 use crate::rebuild::Rebuild;
@@ -49,7 +49,9 @@ fn hull(left: &Range<i64>, right: &Range<i64>) -> Range<i64> {
 struct Group {
     base: NodeId,
     is_store: bool,
-    place: (u8, Object),
+    address_space: u8,
+    /// What the members may touch.
+    footprint: Footprint,
     flags: AccessFlags,
     members: SmallVec<[Member; 4]>,
     /// For stores, the bytes that the members span. For loads, those written since the first member.
@@ -110,13 +112,11 @@ impl Merges {
             },
             memory.access.flags,
         );
-        let (place, bytes) = (
-            (memory.address_space, object_of(&pass.b.context, dag, base)),
-            member.bytes(),
-        );
+        let (address_space, bytes) = (memory.address_space, member.bytes());
+        let footprint = pass.b.context.footprint(&memory);
         let is_own = |group: &Group| {
-            (group.base, group.is_store, group.place.0, group.flags)
-                == (base, is_store, place.0, flags)
+            (group.base, group.is_store, group.address_space, group.flags)
+                == (base, is_store, address_space, flags)
         };
         let is_invariant = |flags: AccessFlags| flags.contains(AccessFlags::INVARIANT);
         self.close(pass, |group| match () {
@@ -128,8 +128,8 @@ impl Merges {
             {
                 false
             }
-            () if (group.base, group.place.0) != (base, place.0) => {
-                may_overlap(dag, group.place, place)
+            () if (group.base, group.address_space) != (base, address_space) => {
+                group.footprint.may_overlap(&footprint)
             }
             () => {
                 group.is_store
@@ -147,7 +147,8 @@ impl Merges {
             self.open.push(Group {
                 base,
                 is_store,
-                place,
+                address_space,
+                footprint,
                 flags,
                 members: SmallVec::new(),
                 written: 0..0,
@@ -155,6 +156,7 @@ impl Merges {
             self.open.len() - 1
         });
         self.open[own].members.push(member);
+        self.open[own].footprint = self.open[own].footprint.union(footprint);
         if is_store {
             // The earlier members may sink to here too.
             let written = hull(&self.open[own].written, &bytes);
@@ -215,6 +217,12 @@ impl Merges {
             let (members, others) = rest.split_at(widest.map_or(1, |(count, _)| count));
             rest = others;
             let Some((_, ty)) = widest else { continue };
+            if members
+                .iter()
+                .any(|member| member.memory.footprint != memory.footprint)
+            {
+                memory.footprint = FootprintId::UNKNOWN;
+            }
             let nodes = || members.iter().map(|member| member.node);
             let at = if group.is_store {
                 nodes().max()

@@ -2,13 +2,12 @@
 //! neighbouring accesses.
 
 mod accesses;
-mod alias;
+
 mod peephole;
 
 use warpwave_core::dag::{Builder, NodeId, Op, fold};
 use warpwave_core::{Result, ValueType};
 
-pub use self::alias::distinct_object;
 use crate::rebuild::Rebuild;
 
 pub(crate) fn run(mut pass: Rebuild<'_>) -> Result<()> {

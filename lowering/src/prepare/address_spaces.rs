@@ -1,11 +1,12 @@
 //! Finds the address space that generic pointers point into, and moves their arithmetic and their accesses there.
 
+use warpwave_core::Result;
 use warpwave_core::ir::address_space::{CONSTANT, GENERIC, GLOBAL, PRIVATE, SHARED};
 use warpwave_core::ir::{CastOp, InstId, Intrinsic, Op, TypeId, Value};
 
-use super::address::address_operand;
-use super::editor::{Editor, Step};
-use super::table::InstTable;
+use crate::edit::InstTable;
+use crate::edit::address_operand;
+use crate::edit::{Change, Editor, Features, Step};
 
 /// A set of address spaces: bit `n` for space `n`, so that the generic space means "unknown".
 type Spaces = u8;
@@ -13,7 +14,7 @@ type Spaces = u8;
 const UNKNOWN: Spaces = 1 << GENERIC;
 
 /// Front ends for NVPTX put allocas in the generic space.
-pub(super) fn make_allocas_private(editor: &mut Editor) {
+pub(crate) fn make_allocas_private(editor: &mut Editor) -> Result<Change> {
     let private = editor.module.types.pointer(PRIVATE);
     editor.rewrite(|editor, inst| match editor.body[inst] {
         alloca if matches!(alloca.op, Op::Alloca { .. }) && alloca.ty != private => {
@@ -22,12 +23,15 @@ pub(super) fn make_allocas_private(editor: &mut Editor) {
         }
         _ => Step::Keep,
     });
+    Ok(Change::Placement)
 }
 
-/// The body must be in canonical form. Leaves dead casts behind.
-pub(super) fn infer(editor: &mut Editor) {
-    let mut spaces = InstTable::new(&editor.body, 0);
+pub(crate) fn infer(editor: &mut Editor) -> Result<Change> {
     let is_kernel = editor.function().is_kernel();
+    if !is_kernel && !editor.has(Features::SPACE_CASTS) {
+        return Ok(Change::Nothing);
+    }
+    let mut spaces = InstTable::new(&editor.body, 0);
     for parameter in editor
         .parameters()
         .filter(|&parameter| editor.body[parameter].ty == TypeId::PTR)
@@ -53,13 +57,18 @@ pub(super) fn infer(editor: &mut Editor) {
         }
         _ => editor.pointer_sources(inst).is_empty().then_some(UNKNOWN),
     };
-    editor.propagate(
-        &mut spaces,
-        UNKNOWN,
-        |ty| ty == TypeId::PTR,
-        seed,
-        of_constant,
-    );
+    let pointers: Vec<_> = editor
+        .insts()
+        .filter(|&inst| editor.body[inst].ty == TypeId::PTR)
+        .collect();
+    let mut derived = Vec::new();
+    for inst in pointers {
+        match seed(inst) {
+            Some(known) => spaces[inst] = known,
+            None => derived.push(inst),
+        }
+    }
+    editor.propagate(&derived, &mut spaces, UNKNOWN, of_constant);
 
     let mut mover = Mover {
         spaces,
@@ -70,6 +79,7 @@ pub(super) fn infer(editor: &mut Editor) {
         .iter()
         .for_each(|&inst| mover.update_operands(editor, inst));
     mover.place_twins(editor);
+    Ok(Change::Placement)
 }
 
 /// The host can only hand a kernel pointers to global memory, inside a struct too.

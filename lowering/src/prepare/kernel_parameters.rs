@@ -5,12 +5,11 @@ use warpwave_core::ir::{
     Align, CastOp, InstId, Intrinsic, Op, ParamFlags, Type, Value, address_space,
 };
 
-use super::editor::{Editor, Step};
-use super::table::InstTable;
+use crate::edit::InstTable;
+use crate::edit::{Change, Editor, Step};
 
 /// Reads each such parameter in place if it is only read, and through a copy or a generic address otherwise.
-/// The body must be in canonical form. Returns whether there was one.
-pub(super) fn place(editor: &mut Editor) -> Result<bool> {
+pub(crate) fn place(editor: &mut Editor) -> Result<Change> {
     let in_memory = |parameter: &InstId| {
         let flags = editor
             .function()
@@ -21,14 +20,14 @@ pub(super) fn place(editor: &mut Editor) -> Result<bool> {
             && editor.address_space((*parameter).into()).is_some()
     };
     let parameters: Vec<_> = editor.parameters().filter(in_memory).collect();
-    if parameters.is_empty() {
-        return Ok(false);
+    if parameters.is_empty() || !editor.function().is_kernel() {
+        return Ok(Change::Nothing);
     }
     let (roots, only_read) = trace(editor, &parameters);
     let pointer = editor
         .module
         .types
-        .pointer(editor.context.rules.param_address_space);
+        .pointer(editor.target().ir_rules().param_address_space);
     editor.rewrite(|editor, inst| match editor.body[inst].op {
         _ if !roots[inst].is_some_and(|root| only_read[root]) => Step::Keep,
         Op::Cast(_) => Step::Replace(editor.operand(inst, 0)),
@@ -73,7 +72,7 @@ pub(super) fn place(editor: &mut Editor) -> Result<bool> {
         params,
         variadic: false,
     });
-    Ok(true)
+    Ok(Change::Instructions)
 }
 
 /// The parameter that each pointer is derived from, and whether all that happens to a parameter is that it is read.

@@ -1,36 +1,32 @@
 //! Which data layout a module is compiled with.
 
-use warpwave_core::ir::address_space::{CONSTANT, GENERIC, GLOBAL, PRIVATE, SHARED};
+use warpwave_core::ir::address_space::{COMMON, GENERIC};
 use warpwave_core::ir::{Module, PointerLayout, Type, Types};
 use warpwave_core::target::Target;
 use warpwave_core::{Error, Result};
 
-use super::retarget;
-
-/// The address spaces that both vendors have.
-pub(super) const COMMON_SPACES: [u32; 5] = [GENERIC, GLOBAL, SHARED, CONSTANT, PRIVATE];
+use crate::Dialect;
 
 /// Gives a module that states no data layout that of the vendor that it was written for. The target's also replaces
 /// one whose pointers have another width, as under `llc`.
-pub fn settle_layout(module: &mut Module, target: &dyn Target) {
-    let foreign_vendor =
-        retarget::source_vendor(module).filter(|&vendor| Some(vendor) != target.ir_rules().vendor);
+pub fn settle_layout(module: &mut Module, target: &dyn Target, dialect: &dyn Dialect) {
+    let foreign_layout = dialect.foreign_layout();
     let stated_bits = module.types.layout().pointer(GENERIC).bits;
-    let conflicts = foreign_vendor.is_none()
+    let conflicts = foreign_layout.is_none()
         && target
             .address_bits(GENERIC)
             .is_some_and(|bits| bits != stated_bits);
     if !std::mem::replace(&mut module.has_data_layout, true) || conflicts {
-        module.types.set_layout(
-            foreign_vendor.map_or_else(|| target.data_layout(), retarget::default_layout),
-        );
+        module
+            .types
+            .set_layout(foreign_layout.unwrap_or_else(|| target.data_layout()));
     }
 }
 
 /// Refuses pointers that cannot stand for the target's addresses. An address space that the module never names takes
 /// the target's width instead, as preparation may make pointers into it.
-pub(super) fn fit_pointers(types: &mut Types, target: &dyn Target) -> Result<()> {
-    for space in COMMON_SPACES {
+pub(crate) fn fit_pointers(types: &mut Types, target: &dyn Target) -> Result<()> {
+    for space in COMMON {
         let bits = types.layout().pointer(space).bits;
         if matches!(bits, 32 | 64)
             && target

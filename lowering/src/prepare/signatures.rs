@@ -1,13 +1,13 @@
 //! Arguments that travel in memory: outside kernels `byval` becomes an array value, and extra arguments a buffer.
 
+use warpwave_core::Result;
 use warpwave_core::ir::{
     Access, Align, Attributes, BinaryOp, FunctionId, InstId, Intrinsic, Module, Op,
     ParamAttributes, ParamFlags, Type, TypeId, Types, Value, address_space,
 };
-use warpwave_core::target::Vendor;
 
-use super::editor::{Editor, Step};
-use super::effects::Role;
+use crate::edit::Role;
+use crate::edit::{Change, Editor, Features, Step};
 
 fn by_value(attributes: ParamAttributes) -> Option<ParamAttributes> {
     Some(attributes)
@@ -26,7 +26,7 @@ fn argument_by_value(editor: &Editor, call: InstId, index: usize) -> Option<Para
     of_callee.or_else(|| by_value(editor.body.call_attributes.get(attributes)?.param(index)))
 }
 
-pub(super) fn passes_memory(editor: &Editor, call: InstId) -> bool {
+pub(crate) fn passes_memory(editor: &Editor, call: InstId) -> bool {
     let Op::Call { signature, .. } = editor.body[call].op else {
         return false;
     };
@@ -35,7 +35,7 @@ pub(super) fn passes_memory(editor: &Editor, call: InstId) -> bool {
         || arguments.any(|index| argument_by_value(editor, call, index).is_some())
 }
 
-pub(super) fn takes_memory(module: &Module, id: FunctionId) -> bool {
+pub(crate) fn takes_memory(module: &Module, id: FunctionId) -> bool {
     let function = &module.functions[id];
     let has_by_value = !function.is_kernel()
         && function
@@ -85,7 +85,7 @@ fn fixed_signature(module: &mut Module, signature: TypeId, params: Vec<TypeId>) 
 }
 
 /// Rewrites the calls and the uses of a `va_list`. Comes before any [`rewrite_declaration`], as it reads the callees.
-pub(super) fn rewrite_uses(editor: &mut Editor) {
+fn rewrite_uses(editor: &mut Editor) {
     let buffer = editor
         .module
         .signature(editor.function().signature)
@@ -133,11 +133,10 @@ pub(super) fn rewrite_uses(editor: &mut Editor) {
 
 /// Front ends read the buffer with their own arithmetic, so its layout is that of the module's vendor.
 fn extra_align(editor: &Editor, ty: TypeId) -> Align {
-    if editor.context.source_vendor == Some(Vendor::Amd) {
-        Align::of(4)
-    } else {
-        editor.module.types.align(ty)
-    }
+    editor
+        .context
+        .dialect
+        .variadic_alignment(editor.module.types.align(ty))
 }
 
 /// Parameter `i` must be instruction `i`, so the instruction with the next number moves away.
@@ -237,7 +236,7 @@ fn pack(editor: &mut Editor, extras: &[Value]) -> Value {
 }
 
 /// Gives the body a copy of each `byval` parameter to point to. Comes before [`rewrite_declaration`].
-pub(super) fn rewrite_definition(editor: &mut Editor) {
+fn rewrite_definition(editor: &mut Editor) {
     let mut copies = Vec::new();
     for parameter in editor.parameters() {
         let stated = by_value(
@@ -266,7 +265,7 @@ pub(super) fn rewrite_definition(editor: &mut Editor) {
     editor.place_new_allocas();
 }
 
-pub(super) fn rewrite_declaration(module: &mut Module, id: FunctionId) {
+pub(crate) fn rewrite_declaration(module: &mut Module, id: FunctionId) {
     let (signature, is_kernel) = (
         module.functions[id].signature,
         module.functions[id].is_kernel(),
@@ -285,4 +284,17 @@ pub(super) fn rewrite_declaration(module: &mut Module, id: FunctionId) {
     }
     params.extend(module.signature(signature).variadic.then_some(TypeId::PTR));
     module.functions[id].signature = fixed_signature(module, signature, params);
+}
+
+/// Rewrites a function's calls, its uses of a `va_list` and its own parameters.
+pub(crate) fn rewrite(editor: &mut Editor) -> Result<Change> {
+    let takes_memory = takes_memory(editor.module, editor.id);
+    if !takes_memory && !editor.has(Features::ARGUMENTS_IN_MEMORY) {
+        return Ok(Change::Nothing);
+    }
+    rewrite_uses(editor);
+    if takes_memory && !editor.function().is_kernel() {
+        rewrite_definition(editor);
+    }
+    Ok(Change::Instructions)
 }

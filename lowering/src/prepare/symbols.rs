@@ -3,7 +3,7 @@
 use warpwave_core::ir::{Constant, ConstantId, FunctionId, GlobalId, Linkage, Module, Symbol};
 
 /// Whether another module may need this definition.
-pub(super) fn is_root(symbol: &Symbol) -> bool {
+pub(crate) fn is_root(symbol: &Symbol) -> bool {
     let discardable = matches!(
         symbol.linkage,
         Linkage::LinkOnce | Linkage::AvailableExternally
@@ -12,7 +12,7 @@ pub(super) fn is_root(symbol: &Symbol) -> bool {
 }
 
 /// Whether the linker may pick a definition that behaves differently.
-pub(super) fn may_be_replaced(symbol: &Symbol) -> bool {
+pub(crate) fn may_be_replaced(symbol: &Symbol) -> bool {
     matches!(
         symbol.linkage,
         Linkage::Weak | Linkage::LinkOnce | Linkage::Common
@@ -20,7 +20,7 @@ pub(super) fn may_be_replaced(symbol: &Symbol) -> bool {
 }
 
 /// A copy of another module's definition served only for inlining and folding. Returns whether there was one.
-pub(super) fn drop_borrowed_definitions(module: &mut Module) -> bool {
+pub(crate) fn drop_borrowed_definitions(module: &mut Module) -> bool {
     let mut dropped = false;
     for function in module
         .functions
@@ -39,7 +39,7 @@ pub(super) fn drop_borrowed_definitions(module: &mut Module) -> bool {
     dropped
 }
 
-pub(super) fn mark_dead(module: &mut Module) {
+pub(crate) fn mark_dead(module: &mut Module) {
     let mut search = Search {
         seen: vec![false; module.constants.ids().len()],
         pending: Vec::new(),

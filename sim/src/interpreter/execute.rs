@@ -365,6 +365,11 @@ impl<'s, 'a> Step<'s, 'a> {
                 let mark = self.thread.first_stack_mark() + self.thread.own_stack_objects();
                 self.set_result(Cell::address(mark, results[0].ty.element_mask()));
             }
+            Operation::Assume => {
+                if self.decisive(self.operand(0), "an assumption")? == 0 {
+                    return Err(Fault::undefined("the condition of `llvm.assume` is false"));
+                }
+            }
             Operation::StackRestore => {
                 let mark = self.address(self.operand(0))?;
                 self.thread.restore_stack(mark)?;

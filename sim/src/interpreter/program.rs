@@ -131,6 +131,8 @@ pub(crate) enum Operation {
     StackSave,
     /// `[saved]`
     StackRestore,
+    /// `[condition]`, which must hold.
+    Assume,
     /// `[pointer]`
     Load(Place),
     /// `[value, pointer]`

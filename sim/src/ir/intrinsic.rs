@@ -1,7 +1,7 @@
 //! The intrinsics that mean the same on every target.
 
 use warpwave_core::ValueType;
-use warpwave_core::ir::{Access, Align, Flags, InstId, Intrinsic};
+use warpwave_core::ir::{Access, Align, Flags, InstId, IntPredicate, Intrinsic};
 
 use super::function::{Leaves, Translator};
 use crate::float::Rounding;
@@ -67,6 +67,9 @@ impl Translator<'_, '_> {
                 Operation::Fail(Fault::new(FaultKind::Trap, "the kernel called `llvm.trap`")),
                 operands,
             ),
+            Assume => (Operation::Assume, operands),
+            LifetimeStart | LifetimeEnd | ScopeDeclaration => return Leaves::default(),
+            Range => return [self.within_range(operands, ty)].into(),
             StackSave => (Operation::StackSave, operands),
             StackRestore => (Operation::StackRestore, operands),
             Barrier => (Operation::Barrier { waits: true }, operands),
@@ -75,6 +78,18 @@ impl Translator<'_, '_> {
         let results: Leaves = types.iter().map(|&ty| self.builder.variable(ty)).collect();
         self.builder.emit(operation, operands, &results);
         results
+    }
+
+    /// `[value, first, end]`
+    fn within_range(&mut self, operands: &[Operand], ty: ValueType) -> Operand {
+        let distances = [operands[0], operands[2]]
+            .map(|point| self.builder.integer(IntOp::Sub, &[point, operands[1]], ty));
+        let is_inside =
+            self.builder
+                .integer(IntOp::Compare(IntPredicate::Ult), &distances, ValueType::I1);
+        let poison = self.builder.poison(ty);
+        self.builder
+            .compute(Operation::Select, &[is_inside, operands[0], poison], ty)
     }
 
     fn lane_wise(&self, intrinsic: Intrinsic) -> Operation {

@@ -15,10 +15,12 @@ mod rounding;
 mod select;
 mod tables;
 
-use warpwave_amdgpu_isa::Generation;
+use std::ops::RangeInclusive;
+
+use warpwave_amdgpu_isa::{Format, Generation};
 use warpwave_core::dag::{Builder, Geometry, Memory, TargetOp};
 use warpwave_core::ir::{DataLayout, Function, Module, RmwOp, address_space};
-use warpwave_core::target::{IrRules, Lowered, Options, Output, Request, Tables, Target, Vendor};
+use warpwave_core::target::{Costs, IrRules, Lowered, Options, Output, Request, Tables, Target};
 use warpwave_core::{Error, Result};
 
 use crate::memory_rules::Segment;
@@ -54,10 +56,10 @@ impl Amdgpu {
         let (name, settings) = cpu.split_once(':').unwrap_or((cpu, ""));
         let processor = Processor::named(name)?;
         let mut ir_rules = IrRules::default();
-        ir_rules.vendor = Some(Vendor::Amd);
+
         ir_rules.param_address_space = address_space::CONSTANT;
         ir_rules.max_alloca_vector_words = 16;
-        ir_rules.private_test = Some("llvm.amdgcn.is.private");
+
         Ok(Amdgpu {
             processor,
             features: Features::default()
@@ -101,6 +103,30 @@ impl Target for Amdgpu {
 
     fn ir_rules(&self) -> &IrRules {
         &self.ir_rules
+    }
+
+    fn costs(&self) -> Costs {
+        let mut costs = Costs::default();
+        costs.shared_unroll_size = 1000;
+        costs.partial_unroll_size = 150;
+        costs.runtime_unroll_size = 0;
+        costs.has_scalar_bases = true;
+        costs
+    }
+
+    fn offset_range(&self, address_space: u32) -> RangeInclusive<i64> {
+        let format = match Segment::of(address_space) {
+            Some(Segment::Lds) => Format::Ds,
+            Some(Segment::Scratch) => Format::Scratch,
+            Some(Segment::Global | Segment::Constant) => Format::Global,
+            _ => Format::Flat,
+        };
+        let range = self.generation().offset_range(format);
+        (*range.start()).into()..=(*range.end()).into()
+    }
+
+    fn private_test(&self) -> Option<&'static str> {
+        Some("llvm.amdgcn.is.private")
     }
 
     fn address_bits(&self, address_space: u32) -> Option<u32> {

@@ -14,7 +14,7 @@ mod text;
 
 use warpwave_core::dag::{Builder, Geometry, Memory, TargetOp};
 use warpwave_core::ir::{DataLayout, Function, FunctionId, Module, RmwOp, address_space};
-use warpwave_core::target::{IrRules, Lowered, Options, Output, Request, Tables, Target, Vendor};
+use warpwave_core::target::{IrRules, Lowered, Options, Output, Request, Tables, Target};
 use warpwave_core::{Result, ValueType};
 
 use processor::{Features, Since};
@@ -32,9 +32,9 @@ impl Nvptx {
     pub fn new(triple: Option<&str>, cpu: &str, features: &str) -> Result<Nvptx> {
         let features = Features::parse(triple, cpu, features)?;
         let mut rules = IrRules::default();
-        rules.vendor = Some(Vendor::Nvidia);
+
         rules.param_address_space = symbols::PARAM_SPACE;
-        rules.cuda_arch = 10 * features.processor.capability;
+
         rules.relaxes_atomic_updates = features.has_relaxed_rmw;
         if !features.has(Since::UNFLUSHED_ATOMICS) {
             rules.flushing_atomic_spaces = &[address_space::GENERIC, address_space::GLOBAL];

@@ -7,7 +7,7 @@ use warpwave_nvptx::Nvptx;
 fn compile_with(cpu: &str, features: &str, options: &Options, ir: &str) -> Result<Output> {
     let target = Nvptx::new(None, cpu, features)?;
     let mut module = warpwave_core::read::read(ir.as_bytes())?;
-    warpwave_lowering::prepare_module(&mut module, &target, options)?;
+    warpwave_lowering::prepare_module(&mut module, &target, &warpwave_lowering::Neutral, options)?;
     target.emit(&module, options)
 }
 

@@ -115,11 +115,20 @@ impl Printer<'_> {
         } else {
             ""
         })?;
-        f.write_str(if flags.contains(Flags::NO_UNROLL) {
-            ", !llvm.loop !0"
-        } else {
-            ""
-        })
+        let hint = self
+            .body
+            .loop_hints
+            .iter()
+            .find(|&&(branch, _)| branch == self.id);
+        match hint.map_or(Unroll::Unspecified, |&(_, hint)| hint) {
+            Unroll::Unspecified => Ok(()),
+            Unroll::Never => f.write_str(", !llvm.loop !0"),
+            Unroll::Wanted => f.write_str(r#", !llvm.loop !{!{!"llvm.loop.unroll.enable"}}"#),
+            Unroll::Count(count) => write!(
+                f,
+                r#", !llvm.loop !{{!{{!"llvm.loop.unroll.count", i32 {count}}}}}"#
+            ),
+        }
     }
 
     fn ty(&self, ty: TypeId) -> impl Display {

@@ -361,7 +361,10 @@ impl Module {
             };
             writeln!(f, " {{")?;
             for (id, block) in &body.blocks {
-                writeln!(f, "{id}:")?;
+                match block.unroll {
+                    Unroll::Unspecified => writeln!(f, "{id}:")?,
+                    hint => writeln!(f, "{id}: ; unroll: {hint:?}")?,
+                }
                 block
                     .insts
                     .iter()

@@ -1,13 +1,14 @@
 //! Large aggregates that only pass from memory to memory are copied there, not through registers.
 
 use rustc_hash::FxHashMap;
+use warpwave_core::Result;
 use warpwave_core::ir::{Access, Constant, InstId, Intrinsic, Op, TypeId, Value};
 
-use crate::prepare::editor::{Editor, Step};
+use crate::edit::{Change, Editor, Step};
 
 const MOST_LEAVES: u64 = 64;
 
-pub(in crate::prepare) fn is_large(editor: &Editor, ty: TypeId) -> bool {
+pub(crate) fn is_large(editor: &Editor, ty: TypeId) -> bool {
     editor.module.types.leaf_count(ty) > MOST_LEAVES
 }
 
@@ -20,8 +21,7 @@ fn large_store(editor: &Editor, inst: InstId) -> Option<(Value, Value, Access)> 
         .then_some((value, pointer, access))
 }
 
-pub(in crate::prepare) fn copy_in_memory(editor: &mut Editor) {
-    let uses = editor.use_counts();
+pub(crate) fn copy_in_memory(editor: &mut Editor) -> Result<Change> {
     // For each stored value: how often, and whether each store directly follows the definition.
     let mut stored: FxHashMap<Value, (u32, bool)> = FxHashMap::default();
     let mut previous = None;
@@ -38,7 +38,7 @@ pub(in crate::prepare) fn copy_in_memory(editor: &mut Editor) {
         if let Op::Load(access) = editor.body[inst].op
             && let Some(&(count, adjacent)) = stored.get(&inst.into())
             && access.is_simple()
-            && count == uses[inst]
+            && count == editor.use_count(inst.into())
         {
             let mut holder = (editor.operand(inst, 0), access.align);
             if !adjacent {
@@ -78,4 +78,5 @@ pub(in crate::prepare) fn copy_in_memory(editor: &mut Editor) {
         }
         Step::Remove
     });
+    Ok(Change::Instructions)
 }

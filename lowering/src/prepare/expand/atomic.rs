@@ -10,13 +10,13 @@ use warpwave_core::ir::{
     FunctionId, InstId, Intrinsic, Module, Op, Ordering, RmwOp, Symbol, Type, TypeId, Value,
     address_space,
 };
-use warpwave_core::target::IrRules;
+use warpwave_core::target::Target;
 
-use crate::prepare::editor::{Editor, Step};
+use crate::edit::{Editor, Step};
 
 pub(super) fn expand(editor: &mut Editor, inst: InstId) -> Result<Step> {
     if let Op::AtomicRmw(_, access) = &mut editor.body[inst].op
-        && editor.context.rules.relaxes_atomic_updates
+        && editor.context.target.ir_rules().relaxes_atomic_updates
     {
         access.ordering = Ordering::Monotonic;
     }
@@ -57,11 +57,8 @@ pub(super) fn expand(editor: &mut Editor, inst: InstId) -> Result<Step> {
 }
 
 /// Declares the target's test for a pointer to private memory, if its atomics need one.
-pub(in crate::prepare) fn declare_private_test(
-    module: &mut Module,
-    rules: &IrRules,
-) -> Option<FunctionId> {
-    let name = rules.private_test?;
+pub(crate) fn declare_private_test(module: &mut Module, target: &dyn Target) -> Option<FunctionId> {
+    let name = target.private_test()?;
     let signature = module.types.intern(Type::Function {
         result: TypeId::I1,
         params: [TypeId::PTR].into(),
@@ -125,7 +122,7 @@ fn emulate(editor: &mut Editor, op: Op, ty: TypeId, operands: &[Value]) -> Resul
 
 /// Whether the target's atomic addition would flush subnormal numbers that the function keeps.
 fn flushes_wrongly(editor: &Editor, ty: TypeId, pointer: Value, access: Access) -> bool {
-    let spaces = editor.context.rules.flushing_atomic_spaces;
+    let spaces = editor.target().ir_rules().flushing_atomic_spaces;
     ty == TypeId::FLOAT
         && editor
             .address_space(pointer)

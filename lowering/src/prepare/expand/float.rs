@@ -5,7 +5,7 @@ use warpwave_core::ir::IntPredicate::{Eq, Ne, Sgt, Slt, Uge, Ugt, Ult};
 use warpwave_core::ir::{CastOp, Flags, InstId, Intrinsic, Op, TypeId, Value};
 
 use super::wide::{bits_of, exponent_bias, leading_zeros, shift};
-use crate::prepare::editor::Editor;
+use crate::edit::Editor;
 
 pub(super) fn needs_loop(editor: &Editor, inst: InstId) -> bool {
     match editor.body[inst].op {

@@ -1,6 +1,6 @@
 //! Operations that need new blocks, which the DAG cannot make.
 
-pub(super) mod aggregate;
+pub(crate) mod aggregate;
 mod atomic;
 mod float;
 mod transfer;
@@ -10,11 +10,11 @@ use warpwave_core::ir::{InstId, Intrinsic, Op, Type, TypeId, Value};
 use warpwave_core::limits::MAX_EXPANDED_INSTRUCTIONS;
 use warpwave_core::{Error, Result};
 
-pub(super) use self::atomic::declare_private_test;
-pub(super) use self::transfer::{Transfer, at_offset, repeat_byte};
-use super::editor::{Editor, Step};
+pub(crate) use self::atomic::declare_private_test;
+pub(crate) use self::transfer::{Transfer, at_offset, repeat_byte};
+use crate::edit::{Change, Editor, Step};
 
-pub(super) fn may_expand(editor: &Editor, inst: InstId) -> bool {
+pub(crate) fn may_expand(editor: &Editor, inst: InstId) -> bool {
     use Intrinsic::{MemCpy, MemMove, MemSet};
     matches!(
         editor.body[inst].op,
@@ -23,7 +23,8 @@ pub(super) fn may_expand(editor: &Editor, inst: InstId) -> bool {
         || float::needs_loop(editor, inst)
 }
 
-pub(super) fn run(editor: &mut Editor) -> Result<()> {
+pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
+    let (blocks, insts) = (editor.body.blocks.len(), editor.body.insts.len());
     let mut last_division = wide::LastDivision::default();
     let most = MAX_EXPANDED_INSTRUCTIONS + 256 * editor.body.insts.len();
     editor.try_rewrite(|editor, inst| match editor.body[inst].op {
@@ -48,7 +49,14 @@ pub(super) fn run(editor: &mut Editor) -> Result<()> {
             }
             Ok(Step::Keep)
         }
-    })
+    })?;
+    // An expansion that makes nothing may still have removed an empty transfer.
+    let change = if editor.body.insts.len() > insts {
+        Change::Instructions
+    } else {
+        Change::Placement
+    };
+    Ok(change.max(Change::Blocks.when(editor.body.blocks.len() > blocks)))
 }
 
 /// Calls `expand` with the result type and the operands of a scalar instruction, or of each lane of a vector one.

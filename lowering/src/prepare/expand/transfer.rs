@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 use warpwave_core::ValueType;
+use warpwave_core::alias::Objects;
 use warpwave_core::dag::Memory;
 use warpwave_core::ir::BinaryOp::{Add, And, Mul, Sub};
 use warpwave_core::ir::IntPredicate::{Ne, Ult};
@@ -9,7 +10,7 @@ use warpwave_core::ir::{
     Access, AccessFlags, Align, CastOp, InstId, Intrinsic, Op, TypeId, Value, address_space,
 };
 
-use crate::prepare::editor::Editor;
+use crate::edit::Editor;
 
 /// The widest piece that is moved at once.
 const WIDEST: u64 = 16;
@@ -20,7 +21,7 @@ const BATCH: usize = 4;
 
 /// The operands of a memory intrinsic.
 #[derive(Clone, Copy)]
-pub(in crate::prepare) struct Transfer {
+pub(crate) struct Transfer {
     pub kind: Intrinsic,
     pub destination: Value,
     /// A pointer, or the byte of a `memset`.
@@ -188,7 +189,7 @@ impl Transfer {
     }
 }
 
-pub(in crate::prepare) fn at_offset(access: Access, offset: u64) -> Access {
+pub(crate) fn at_offset(access: Access, offset: u64) -> Access {
     Access {
         align: access.align.at_offset(offset),
         ..access
@@ -205,17 +206,14 @@ fn allows_words(editor: &Editor, space: u32, access: Access) -> bool {
 }
 
 fn may_overlap(editor: &Editor, destination: Value, source: Value) -> bool {
-    let is_apart = |own, other| {
-        matches!(own, Some(address_space::SHARED | address_space::PRIVATE)) && other != own
+    let reach = |pointer| {
+        Objects::in_space(
+            editor
+                .address_space(pointer)
+                .unwrap_or(address_space::GENERIC),
+        )
     };
-    let (first, second) = (
-        editor.address_space(destination),
-        editor.address_space(source),
-    );
-    let is_plain = |space: Option<u32>| {
-        space.is_some_and(|space| (1..=address_space::PRIVATE).contains(&space))
-    };
-    !(is_plain(first) && is_plain(second) && (is_apart(first, second) || is_apart(second, first)))
+    reach(destination).meets(reach(source))
 }
 
 fn piece_type(editor: &mut Editor, size: u64) -> TypeId {
@@ -228,7 +226,7 @@ fn piece_type(editor: &mut Editor, size: u64) -> TypeId {
 }
 
 /// A value of an integer type or vector, with lanes of at most 64 bits, that has `byte` in each of its bytes.
-pub(in crate::prepare) fn repeat_byte(editor: &mut Editor, byte: Value, ty: TypeId) -> Value {
+pub(crate) fn repeat_byte(editor: &mut Editor, byte: Value, ty: TypeId) -> Value {
     const ONES: u64 = u64::MAX / 0xff;
     if let Some(byte) = editor.unsigned(byte) {
         return editor.int(ty, (byte * ONES) as i64);

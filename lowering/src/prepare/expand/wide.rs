@@ -5,7 +5,7 @@ use warpwave_core::ir::BinaryOp::{self, Add, And, FMul, LShr, Or, Shl, Sub, Xor}
 use warpwave_core::ir::IntPredicate::{Ne, Sge, Sgt, Slt, Uge};
 use warpwave_core::ir::{CastOp, Constant, FloatPredicate, InstId, Intrinsic, Op, TypeId, Value};
 
-use crate::prepare::editor::Editor;
+use crate::edit::Editor;
 
 pub(super) fn is_wide(editor: &Editor, inst: InstId) -> bool {
     use BinaryOp::{SDiv, SRem, UDiv, URem};

@@ -87,7 +87,7 @@ impl Selector<'_> {
         let order = match direction {
             _ if !access.is_simple() => MemoryOrder::Ordered,
             Direction::Load if is_constant => MemoryOrder::Invariant,
-            _ => self.object_order(direction),
+            _ => self.object_order(memory),
         };
         let switches = if segment == Segment::Lds {
             Switches::empty()
@@ -98,11 +98,10 @@ impl Selector<'_> {
     }
 
     /// The order of the current node, a plain load or store: it may pass accesses to other objects.
-    fn object_order(&self, direction: Direction) -> MemoryOrder {
-        let pointer = self.operand(self.current, usize::from(direction == Direction::Store));
-        let object = warpwave_lowering::distinct_object(self.context, self.dag, pointer);
+    fn object_order(&self, memory: &Memory) -> MemoryOrder {
+        let object = self.context.footprint(memory).objects.only();
         object
-            .and_then(|object| object.index().try_into().ok())
+            .and_then(|object| object.try_into().ok())
             .map_or(MemoryOrder::Plain, MemoryOrder::Object)
     }
 

@@ -125,7 +125,12 @@ fn samples(declaration: &Declaration, all: &mut Vec<Sample>) {
 
 fn compile(target: &Nvptx, ir: &str) -> Result<Vec<u8>> {
     let mut module = warpwave_core::read::read(ir.as_bytes())?;
-    warpwave_lowering::prepare_module(&mut module, target, &Options::default())?;
+    warpwave_lowering::prepare_module(
+        &mut module,
+        target,
+        &warpwave_lowering::Neutral,
+        &Options::default(),
+    )?;
     Ok(target.emit(&module, &Options::default())?.bytes)
 }
 

@@ -1,0 +1,178 @@
+//! The one rule for whether two accesses may touch the same bytes.
+//!
+//! An access has a [`Footprint`]: the objects that it may lie in, each within its address space, and its alias scopes.
+//! The optimiser works the footprints out and leaves them on the accesses, so the DAG and the machine code need no
+//! analysis of their own. Two accesses from one base are told apart by their offsets instead; see [`Extent`].
+
+use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
+
+use crate::ir::address_space::{CONSTANT, GLOBAL, PRIVATE, SHARED};
+
+/// A set of objects, with [`Objects::COUNT`] bits for each of global, shared and private memory.
+///
+/// What a number stands for is up to the analysis that made the set. Several objects may share one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Objects(u128);
+
+impl Objects {
+    pub const COUNT: u32 = 42;
+    pub const NONE: Objects = Objects(0);
+    pub const ALL: Objects = Objects::numbered(0, Objects::COUNT);
+
+    /// `count` objects from number `first` on, in whichever memory they lie.
+    pub const fn numbered(first: u32, count: u32) -> Objects {
+        let in_one_memory = ((1 << count) - 1) << first;
+        Objects(in_one_memory * (1 | 1 << Objects::COUNT | 1 << (2 * Objects::COUNT)))
+    }
+
+    /// All that a pointer in an address space can reach. Any space but the common ones may be a window on any memory.
+    #[inline]
+    pub const fn in_space(address_space: u32) -> Objects {
+        let memory = match address_space {
+            GLOBAL | CONSTANT => 0,
+            SHARED => 1,
+            PRIVATE => 2,
+            _ => return Objects::ALL,
+        };
+        Objects(((1 << Objects::COUNT) - 1) << (memory * Objects::COUNT))
+    }
+
+    /// The place in the set of its only object.
+    pub fn only(self) -> Option<u32> {
+        self.0.is_power_of_two().then(|| self.0.trailing_zeros())
+    }
+
+    #[inline]
+    pub fn meets(self, other: Objects) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl BitOr for Objects {
+    type Output = Objects;
+
+    #[inline]
+    fn bitor(self, other: Objects) -> Objects {
+        Objects(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Objects {
+    #[inline]
+    fn bitor_assign(&mut self, other: Objects) {
+        self.0 |= other.0;
+    }
+}
+
+impl BitAnd for Objects {
+    type Output = Objects;
+
+    #[inline]
+    fn bitand(self, other: Objects) -> Objects {
+        Objects(self.0 & other.0)
+    }
+}
+
+impl Not for Objects {
+    type Output = Objects;
+
+    #[inline]
+    fn not(self) -> Objects {
+        Objects(self.0 ^ Objects::ALL.0)
+    }
+}
+
+/// What an access may touch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Footprint {
+    pub objects: Objects,
+    /// The scopes of `!alias.scope` that it is in, and those that `!noalias` keeps it apart from: one bit for each.
+    pub scopes: u32,
+    pub apart_from: u32,
+}
+
+impl Footprint {
+    #[inline]
+    pub const fn of(objects: Objects) -> Footprint {
+        Footprint {
+            objects,
+            scopes: 0,
+            apart_from: 0,
+        }
+    }
+
+    /// Of an access that does the work of both.
+    pub fn union(self, other: Footprint) -> Footprint {
+        Footprint {
+            objects: self.objects | other.objects,
+            scopes: self.scopes & other.scopes,
+            apart_from: self.apart_from & other.apart_from,
+        }
+    }
+
+    #[inline]
+    pub fn may_overlap(&self, other: &Footprint) -> bool {
+        let is_apart = self.scopes & other.apart_from | other.scopes & self.apart_from != 0;
+        self.objects.meets(other.objects) && !is_apart
+    }
+}
+
+/// A footprint, with the bytes at an offset from some base: an IR value, a DAG node or a register.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent<Base> {
+    pub footprint: Footprint,
+    pub base: Base,
+    /// Small enough that addresses of 32 bits cannot wrap round to each other.
+    pub offset: i32,
+    pub size: u32,
+}
+
+impl<Base: PartialEq> Extent<Base> {
+    /// Equal bases must have equal values, which one base in two iterations of a loop need not have.
+    #[inline]
+    pub fn may_overlap(&self, other: &Extent<Base>) -> bool {
+        let distance = i64::from(other.offset) - i64::from(self.offset);
+        let is_beside = distance >= self.size.into() || -distance >= other.size.into();
+        self.footprint.may_overlap(&other.footprint) && !(self.base == other.base && is_beside)
+    }
+}
+
+/// An entry of a body's [`Footprints`], small enough to travel with an access.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct FootprintId(u8);
+
+impl FootprintId {
+    /// Anything in the access's address space.
+    pub const UNKNOWN: FootprintId = FootprintId(0);
+}
+
+/// The footprints of one function's accesses.
+#[derive(Clone, Debug, Default)]
+pub struct Footprints(Vec<Footprint>);
+
+impl Footprints {
+    /// Gives [`FootprintId::UNKNOWN`] once the table is full.
+    pub fn intern(&mut self, footprint: Footprint) -> FootprintId {
+        let known = self.0.iter().position(|known| *known == footprint);
+        let Ok(number) = u8::try_from(known.unwrap_or(self.0.len()) + 1) else {
+            return FootprintId::UNKNOWN;
+        };
+        self.0.extend(known.is_none().then_some(footprint));
+        FootprintId(number)
+    }
+
+    /// Of an access in this address space.
+    #[inline]
+    pub fn get(&self, id: FootprintId, address_space: u32) -> Footprint {
+        let entry = self.0.get(usize::from(id.0).wrapping_sub(1));
+        let mut footprint = entry.copied().unwrap_or(Footprint::of(Objects::ALL));
+        footprint.objects = footprint.objects & Objects::in_space(address_space);
+        footprint
+    }
+
+    pub fn forget_scopes(&mut self) {
+        for footprint in &mut self.0 {
+            *footprint = Footprint::of(footprint.objects);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! What the optimiser weighs its choices by.
+
+/// Sizes count instructions, roughly as the target will have them. No value here can make code wrong.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Costs {
+    /// Integer arithmetic of this width costs least. Wider arithmetic whose values fit is narrowed to it.
+    pub word_bits: u32,
+    /// The largest callee that is inlined at every call, once its constant arguments are folded.
+    pub inline_size: u32,
+    /// The largest loop after full unrolling: in general, if it indexes shared memory, and if it indexes an alloca.
+    pub unroll_size: u32,
+    pub shared_unroll_size: u32,
+    pub private_unroll_size: u32,
+    /// The largest body after partial unrolling, for a constant number of iterations and for a variable one.
+    pub partial_unroll_size: u32,
+    pub runtime_unroll_size: u32,
+    /// The largest loop that is copied for the two outcomes of an invariant condition.
+    pub unswitch_size: u32,
+    /// The most work that is done in vain, and the most selects that are made, to be rid of a branch.
+    pub speculation_size: u32,
+    pub most_selects: u32,
+    /// How many more registers may be live throughout a loop for its invariants.
+    pub hoisted_words: u32,
+    /// Whether an address in global memory is best a base that all lanes share, plus an unsigned 32-bit offset.
+    pub has_scalar_bases: bool,
+}
+
+impl Default for Costs {
+    fn default() -> Costs {
+        Costs {
+            word_bits: 32,
+            inline_size: 400,
+            unroll_size: 300,
+            shared_unroll_size: 300,
+            private_unroll_size: 2700,
+            partial_unroll_size: 64,
+            runtime_unroll_size: 64,
+            unswitch_size: 40,
+            speculation_size: 6,
+            most_selects: 4,
+            hoisted_words: 48,
+            has_scalar_bases: false,
+        }
+    }
+}

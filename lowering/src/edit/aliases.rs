@@ -1,0 +1,387 @@
+//! Which objects each pointer may point into, and what each instruction may read or write.
+//!
+//! An alloca, a variable that the module defines and a `noalias` parameter each are an object of their own. All other
+//! memory is one more. A pointer that came from memory, a call or an integer may point into any object whose address
+//! has *escaped*: was used for more than accesses, comparisons and address arithmetic.
+
+use std::ops::{Index, IndexMut};
+
+use warpwave_core::alias::{Extent, Footprint, Objects};
+use warpwave_core::graph::{Flow, Loop};
+use warpwave_core::ir::address_space::{CONSTANT, GENERIC, GLOBAL, PRIVATE, SHARED};
+use warpwave_core::ir::{AccessFlags, Constant, InstId, Intrinsic, Op, ParamFlags, Scope, Value};
+
+use super::{BlockTable, Editor, Effects, InstTable};
+
+/// The objects' numbers. Allocas and variables lie in different memories, so they can have the same ones.
+const OTHERS: Objects = Objects::numbered(0, 1);
+/// Stands for [`Aliases::untraced`] until that is known.
+const UNTRACED: Objects = Objects::numbered(1, 1);
+const FIRST_PARAMETER: u32 = 2;
+const FIRST_NAMED: u32 = 22;
+const NAMED_COUNT: u32 = Objects::COUNT - FIRST_NAMED;
+const PARAMETERS: Objects = Objects::numbered(FIRST_PARAMETER, FIRST_NAMED - FIRST_PARAMETER);
+
+/// How far a pointer that is younger than the analysis is followed to an older one.
+const LONGEST_CHAIN: usize = 8;
+
+pub(crate) struct Aliases {
+    pointers: Pointers,
+    /// What a pointer of unknown origin may point into.
+    untraced: Objects,
+    /// The `noalias` parameters that are `readonly` too.
+    read_only: Objects,
+    /// What the function itself may write.
+    pub written: Objects,
+    /// What other threads may have changed by the time that this one passes a barrier.
+    shared: Objects,
+    /// For each header, what may change while its loop runs.
+    clobbered_in: BlockTable<Objects>,
+}
+
+/// The objects of each pointer. Few instructions are pointers, so the sets lie apart.
+struct Pointers {
+    indices: InstTable<u32>,
+    sets: Vec<Objects>,
+}
+
+impl Index<InstId> for Pointers {
+    type Output = Objects;
+
+    fn index(&self, inst: InstId) -> &Objects {
+        &self.sets[self.indices[inst] as usize]
+    }
+}
+
+impl IndexMut<InstId> for Pointers {
+    fn index_mut(&mut self, inst: InstId) -> &mut Objects {
+        &mut self.sets[self.indices[inst] as usize]
+    }
+}
+
+/// What a plain parameter may point into: anything that the caller can name.
+fn outside() -> Objects {
+    OTHERS | Objects::numbered(FIRST_NAMED, NAMED_COUNT) & !Objects::in_space(PRIVATE)
+}
+
+fn named(number: u32, address_space: u32) -> Objects {
+    Objects::numbered(FIRST_NAMED + number % NAMED_COUNT, 1) & Objects::in_space(address_space)
+}
+
+fn of_constant(editor: &Editor, pointer: Value) -> Objects {
+    let Some(&Constant::Global(id)) = editor.constant(pointer) else {
+        return outside();
+    };
+    let global = &editor.module.globals[id];
+    match (global.address_space, global.initializer) {
+        (space @ (GLOBAL | CONSTANT | SHARED), Some(_)) => named(id.as_u32(), space),
+        (GENERIC, Some(_)) => named(id.as_u32(), GLOBAL),
+        // All dynamic shared memory is one object.
+        (SHARED, None) => OTHERS & Objects::in_space(SHARED),
+        _ => outside(),
+    }
+}
+
+impl Aliases {
+    /// The body must be settled.
+    pub(super) fn new(editor: &Editor, flow: &Flow) -> Aliases {
+        let mut aliases = Aliases {
+            pointers: Pointers {
+                indices: InstTable::new(&editor.body, 0),
+                sets: vec![Objects::ALL],
+            },
+            untraced: outside(),
+            read_only: Objects::NONE,
+            written: Objects::NONE,
+            shared: Objects::NONE,
+            clobbered_in: BlockTable::new(&editor.body, Objects::NONE),
+        };
+        let writers = aliases.trace_pointers(editor);
+        for &writer in &writers {
+            aliases.written |= aliases.written_by(editor, writer);
+        }
+        // The other threads of a kernel run the same code. Those of a cluster may reach any shared memory.
+        let by_other_code = if editor.function().is_kernel() {
+            Objects::in_space(SHARED)
+        } else {
+            Objects::ALL
+        };
+        aliases.shared =
+            (aliases.written | aliases.untraced & by_other_code) & !Objects::in_space(PRIVATE);
+        for writer in writers {
+            if let Some(around) = flow.loops.around(editor.home(writer.into())) {
+                let clobbered = aliases.clobbered_by(editor, writer);
+                aliases.clobbered_in[around.header] |= clobbered;
+            }
+        }
+        for inner in flow.loops.iter().rev() {
+            if let Some(outer) = flow.loops.parent(inner) {
+                let clobbered = aliases.clobbered_in[inner.header];
+                aliases.clobbered_in[outer.header] |= clobbered;
+            }
+        }
+        aliases
+    }
+
+    pub fn clobbered_in_loop(&self, around: &Loop) -> Objects {
+        self.clobbered_in[around.header]
+    }
+
+    /// Whether some bytes may differ after an instruction.
+    pub fn may_write(&self, editor: &Editor, inst: InstId, extent: &Extent<Value>) -> bool {
+        match editor.body[inst].op {
+            Op::Store(access) if access.is_simple() => {
+                self.extent(editor, inst).may_overlap(extent)
+            }
+            _ => {
+                editor.effects(inst).contains(Effects::WRITES)
+                    && self
+                        .clobbered_by(editor, inst)
+                        .meets(extent.footprint.objects)
+            }
+        }
+    }
+
+    /// Whether an instruction may read some bytes, or show them to other threads.
+    pub fn may_read(&self, editor: &Editor, inst: InstId, extent: &Extent<Value>) -> bool {
+        match editor.body[inst].op {
+            Op::Load(access) if access.is_simple() => self.extent(editor, inst).may_overlap(extent),
+            _ => {
+                editor.effects(inst).contains(Effects::READS)
+                    && self
+                        .observed_by(editor, inst)
+                        .meets(extent.footprint.objects)
+            }
+        }
+    }
+
+    /// Finds the objects of the pointers and those that escape. Returns the instructions that may write.
+    fn trace_pointers(&mut self, editor: &Editor) -> Vec<InstId> {
+        let (mut pointers, mut writers) = (Vec::new(), Vec::new());
+        // For each pointer, how many of its uses keep it from escaping.
+        let mut harmless_uses = vec![0];
+        let mut phis = Vec::new();
+        let (mut next_parameter, mut next_alloca) = (FIRST_PARAMETER, 0);
+        for inst in editor.parameters().chain(editor.insts()) {
+            let op = editor.body[inst].op;
+            let is_pointer = editor.address_space(inst.into()).is_some();
+            if is_pointer {
+                let seed = match op {
+                    Op::Argument => self.of_parameter(editor, inst, &mut next_parameter),
+                    Op::Alloca { .. } => {
+                        next_alloca += 1;
+                        named(next_alloca, PRIVATE)
+                    }
+                    _ if editor.pointer_sources(inst).is_empty() => UNTRACED,
+                    _ => Objects::NONE,
+                };
+                self.pointers.indices[inst] = self.pointers.sets.len() as u32;
+                self.pointers.sets.push(seed);
+                harmless_uses.push(0);
+                pointers.push(inst);
+            }
+            let operands = editor.body.operands(inst);
+            let harmless = match op {
+                Op::Phi if is_pointer => {
+                    phis.push(inst);
+                    continue;
+                }
+                Op::Load(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) => &operands[..1],
+                Op::Store(_) => &operands[1..],
+                Op::ICmp(_)
+                | Op::Intrinsic(Intrinsic::MemCpy | Intrinsic::MemMove | Intrinsic::MemSet) => {
+                    operands
+                }
+                Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => operands,
+                _ if is_pointer => editor.pointer_sources(inst),
+                Op::Call { .. } | Op::Intrinsic(_) | Op::Fence(..) | Op::VaArg => &[],
+                _ => continue,
+            };
+            for &operand in harmless {
+                harmless_uses[self.pointers.indices.of(operand).unwrap_or(0) as usize] += 1;
+            }
+            if editor.effects(inst).contains(Effects::WRITES) {
+                writers.push(inst);
+            }
+        }
+        for &operand in phis.iter().flat_map(|&phi| editor.body.operands(phi)) {
+            harmless_uses[self.pointers.indices.of(operand).unwrap_or(0) as usize] += 1;
+        }
+
+        editor.propagate(&pointers, &mut self.pointers, Objects::ALL, |constant| {
+            of_constant(editor, constant)
+        });
+        for (&pointer, &harmless) in pointers.iter().zip(&harmless_uses[1..]) {
+            if editor.use_count(pointer.into()) > harmless {
+                self.untraced |= self.pointers[pointer];
+            }
+        }
+        for set in self
+            .pointers
+            .sets
+            .iter_mut()
+            .filter(|set| set.meets(UNTRACED) || **set == Objects::NONE)
+        {
+            *set |= self.untraced;
+        }
+        writers
+    }
+
+    fn of_parameter(
+        &mut self,
+        editor: &Editor,
+        parameter: InstId,
+        next_number: &mut u32,
+    ) -> Objects {
+        let function = editor.function();
+        let flags = function.attributes.param(parameter.as_u32() as usize).flags;
+        // The host can only hand a kernel global memory.
+        let is_from_host =
+            function.is_kernel() && editor.address_space(parameter.into()) == Some(GENERIC);
+        let reach = if is_from_host {
+            Objects::in_space(GLOBAL)
+        } else {
+            Objects::ALL
+        };
+        if !flags.contains(ParamFlags::NO_ALIAS) || *next_number == FIRST_NAMED {
+            return outside() & reach;
+        }
+        let own = Objects::numbered(*next_number, 1) & reach;
+        *next_number += 1;
+        if flags.contains(ParamFlags::READ_ONLY) {
+            self.read_only |= own;
+        }
+        own
+    }
+
+    /// The objects that a pointer may point into.
+    #[inline]
+    pub fn of(&self, editor: &Editor, pointer: Value) -> Objects {
+        let reach = Objects::in_space(editor.address_space(pointer).unwrap_or(GENERIC));
+        // A cast between two memories has no meaning that could be relied on.
+        Some(self.traced(editor, pointer) & reach)
+            .filter(|&objects| objects != Objects::NONE)
+            .unwrap_or(reach)
+    }
+
+    #[inline]
+    fn traced(&self, editor: &Editor, mut pointer: Value) -> Objects {
+        for _ in 0..LONGEST_CHAIN {
+            let Some(inst) = pointer.as_inst() else {
+                return of_constant(editor, pointer);
+            };
+            match (
+                self.pointers.indices.get(inst),
+                editor.pointer_sources(inst),
+            ) {
+                (Some(index), _) => return self.pointers.sets[index as usize],
+                (None, &[only]) => pointer = only,
+                _ => break,
+            }
+        }
+        Objects::ALL
+    }
+
+    /// Of a load, a store or an atomic.
+    #[inline]
+    pub fn footprint(&self, editor: &Editor, access: InstId, pointer: Value) -> Footprint {
+        Footprint {
+            objects: self.of(editor, pointer),
+            ..editor
+                .body
+                .footprints
+                .get(editor.body[access].footprint, GENERIC)
+        }
+    }
+
+    /// Of a load, a store or an atomic.
+    pub fn extent(&self, editor: &Editor, access: InstId) -> Extent<Value> {
+        let pointer = editor.address_of(access).expect("an access has an address");
+        let (base, offset) = editor.strip_offsets(pointer);
+        let size = editor.module.types.store_size(editor.accessed_type(access));
+        Extent {
+            footprint: self.footprint(editor, access, pointer),
+            base,
+            offset: offset as i32,
+            size: size.try_into().unwrap_or(u32::MAX),
+        }
+    }
+
+    /// Whether a load gives the same wherever it runs.
+    pub fn is_invariant(&self, editor: &Editor, load: InstId, objects: Objects) -> bool {
+        let is_marked = editor.body[load]
+            .op
+            .access()
+            .is_some_and(|access| access.flags.contains(AccessFlags::INVARIANT));
+        let is_constant = editor.address_space(editor.operand(load, 0)) == Some(CONSTANT);
+        is_marked || is_constant || Aliases::are_exclusive(objects) && !objects.meets(self.written)
+    }
+
+    /// Whether only `noalias` parameters are among them, which no other code may write meanwhile.
+    pub fn are_exclusive(objects: Objects) -> bool {
+        !objects.meets(!PARAMETERS)
+    }
+
+    /// What an instruction that writes may store to.
+    fn written_by(&self, editor: &Editor, writer: InstId) -> Objects {
+        use Intrinsic::*;
+        let objects = match editor.body[writer].op {
+            Op::Load(_) | Op::Fence(..) | Op::Intrinsic(Barrier | Trap | DebugTrap) => {
+                Objects::NONE
+            }
+            Op::Intrinsic(MemCpy | MemMove | MemSet | LifetimeStart | LifetimeEnd) => {
+                self.of(editor, editor.operand(writer, 0))
+            }
+            Op::Intrinsic(StackSave | StackRestore) => Objects::in_space(PRIVATE),
+            _ => editor
+                .address_of(writer)
+                .map_or(self.untraced, |pointer| self.of(editor, pointer)),
+        };
+        objects & !self.read_only
+    }
+
+    /// What may differ after an instruction that writes or synchronizes, by the hand of any thread.
+    pub fn clobbered_by(&self, editor: &Editor, writer: InstId) -> Objects {
+        use Intrinsic::*;
+        let op = editor.body[writer].op;
+        let (ordering, scope) = match (op, op.access()) {
+            (_, Some(access)) if access.is_simple() => return self.written_by(editor, writer),
+            (
+                Op::Intrinsic(
+                    MemCpy | MemMove | MemSet | LifetimeStart | LifetimeEnd | Trap | DebugTrap,
+                ),
+                _,
+            ) => {
+                return self.written_by(editor, writer);
+            }
+            (_, Some(access)) => (access.ordering, access.scope),
+            (Op::Fence(ordering, scope), _) => (ordering, scope),
+            _ => return self.written_by(editor, writer) | self.shared,
+        };
+        // Beyond the block it may hear from the host or from another kernel.
+        let is_far = ordering.acquires() && scope > Scope::Cluster;
+        let from_afar = if is_far {
+            self.untraced & !self.read_only & !Objects::in_space(PRIVATE)
+        } else {
+            Objects::NONE
+        };
+        self.written_by(editor, writer) | self.shared | from_afar
+    }
+
+    fn observed_by(&self, editor: &Editor, inst: InstId) -> Objects {
+        match editor.body[inst].op {
+            Op::Intrinsic(
+                Intrinsic::MemSet | Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd,
+            ) => Objects::NONE,
+            Op::Intrinsic(Intrinsic::MemCpy | Intrinsic::MemMove) => {
+                self.of(editor, editor.operand(inst, 1))
+            }
+            _ => {
+                let own = editor
+                    .address_of(inst)
+                    .map_or(self.untraced, |pointer| self.of(editor, pointer));
+                own | !Objects::in_space(PRIVATE)
+            }
+        }
+    }
+}

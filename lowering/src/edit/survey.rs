@@ -1,0 +1,202 @@
+//! Removes dead code, and takes stock of what is left, so that only the passes with work in a function run on it.
+
+use bitflags::bitflags;
+use warpwave_core::ir::{
+    BinaryOp, BlockId, CastOp, Flags, FunctionId, InstId, Intrinsic, Op, TypeId,
+};
+
+use super::{Editor, Effects, InstTable, Role};
+use crate::prepare::{expand, signatures};
+
+bitflags! {
+    #[derive(Clone, Copy, Default)]
+    pub(crate) struct Features: u32 {
+        /// Every function has this one.
+        const CODE = 1;
+        const BRANCHES = 1 << 1;
+        const LOOPS = 1 << 2;
+        const ALLOCAS = 1 << 3;
+        /// An alloca of a variable size or outside the entry block, or a change of the stack pointer.
+        const DYNAMIC_STACK = 1 << 4;
+        const SPACE_CASTS = 1 << 5;
+        const ACCESSES = 1 << 6;
+        const GENERIC_ACCESSES = 1 << 7;
+        const EXPANSIONS = 1 << 8;
+        const LARGE_STORES = 1 << 9;
+        /// An `insertvalue`, or a phi or a select of an aggregate.
+        const AGGREGATES = 1 << 10;
+        /// A direct call of a function that the module defines.
+        const CALLS = 1 << 11;
+        /// A call that the dialect answers.
+        const QUESTIONS = 1 << 12;
+        /// A call with `byval` or extra arguments, or a use of a `va_list`.
+        const ARGUMENTS_IN_MEMORY = 1 << 13;
+        /// A remainder by a variable, or a division that may become a product.
+        const DIVISIONS = 1 << 14;
+        const LIFETIMES = 1 << 15;
+        /// An instruction that only informs the optimiser.
+        const HINTS = 1 << 16;
+        const SCOPE_DECLARATIONS = 1 << 17;
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub features: Features,
+    /// The number of instructions.
+    pub size: usize,
+    /// The defined function that each direct call names.
+    pub callees: Vec<FunctionId>,
+    pub uses: InstTable<u32>,
+    pub homes: InstTable<BlockId>,
+}
+
+/// The use count of an instruction that nothing needed when the backward walk came by. A loop's phi still may.
+const PASSED: u32 = u32::MAX;
+
+impl Editor<'_> {
+    /// Removes the instructions whose results nothing needs, dead cycles of phis included, and renews the survey.
+    /// Returns whether the blocks are still tidy.
+    pub(super) fn sweep(&mut self) -> bool {
+        let mut survey = std::mem::take(&mut self.analyses.survey);
+        self.count_uses(&mut survey.uses);
+        survey.homes.reset(&self.body, BlockId::ENTRY);
+        survey.callees.clear();
+        survey.size = 0;
+        let (mut features, mut is_tidy) = (Features::CODE, true);
+        for block in self.body.blocks.keys() {
+            let mut insts = std::mem::take(&mut self.body.blocks[block].insts);
+            let (length, had_phis) = (insts.len(), self.body[insts[0]].op == Op::Phi);
+            insts.retain(|&inst| survey.uses[inst] != PASSED);
+            for &inst in &insts {
+                survey.homes[inst] = block;
+                features |= self.features_of(block, inst, &mut survey.callees);
+            }
+            let first = self.body[insts[0]].op;
+            let terminator = insts[insts.len() - 1];
+            let is_decided = self.body[terminator].op == Op::Branch
+                && self.operand(terminator, 0).as_constant().is_some();
+            let has_thinned =
+                insts.len() < length && (insts.len() == 1 || had_phis && first != Op::Phi);
+            is_tidy &= !is_decided && !(has_thinned && block != BlockId::ENTRY);
+            survey.size += insts.len();
+            self.body.blocks[block].insts = insts;
+        }
+        survey.features = features;
+        self.analyses.survey = survey;
+        is_tidy
+    }
+
+    fn count_uses(&self, uses: &mut InstTable<u32>) {
+        uses.reset(&self.body, 0);
+        let mut revived = Vec::new();
+        for &inst in self
+            .body
+            .blocks
+            .values()
+            .rev()
+            .flat_map(|block| block.insts.iter().rev())
+        {
+            if uses[inst] == 0 && !self.effects(inst).contains(Effects::MUST_RUN) {
+                uses[inst] = PASSED;
+                continue;
+            }
+            let mut next = Some(inst);
+            while let Some(user) = next {
+                for operand in self
+                    .body
+                    .operands(user)
+                    .iter()
+                    .filter_map(|operand| operand.as_inst())
+                {
+                    if uses[operand] == PASSED {
+                        uses[operand] = 0;
+                        revived.push(operand);
+                    }
+                    uses[operand] += 1;
+                }
+                next = revived.pop();
+            }
+        }
+    }
+
+    #[inline]
+    fn features_of(&self, block: BlockId, inst: InstId, callees: &mut Vec<FunctionId>) -> Features {
+        let only_if = |holds: bool, features| if holds { features } else { Features::empty() };
+        let access = |index| {
+            let is_generic = self.type_of(self.operand(inst, index)) == TypeId::PTR;
+            Features::ACCESSES | only_if(is_generic, Features::GENERIC_ACCESSES)
+        };
+        let expansion = Features::EXPANSIONS | Features::ACCESSES | Features::GENERIC_ACCESSES;
+        let data = &self.body[inst];
+        match data.op {
+            Op::GetElementPtr(_) | Op::ICmp(_) | Op::ExtractElement | Op::InsertElement => {
+                Features::empty()
+            }
+            Op::Load(_) => access(0),
+            Op::Store(_) if expand::aggregate::is_large(self, self.accessed_type(inst)) => {
+                Features::LARGE_STORES | expansion
+            }
+            Op::Store(_) => access(1),
+            Op::Jump | Op::Branch => {
+                let closes_loop = self
+                    .body
+                    .targets(inst)
+                    .iter()
+                    .any(|&target| target <= block);
+                only_if(data.op == Op::Branch, Features::BRANCHES)
+                    | only_if(closes_loop, Features::LOOPS)
+            }
+            Op::Phi | Op::Select | Op::InsertValue => only_if(
+                self.module.types.is_aggregate(data.ty),
+                Features::AGGREGATES,
+            ),
+            Op::Cast(CastOp::AddrSpaceCast) => Features::SPACE_CASTS,
+            Op::Alloca { .. } => {
+                let is_fixed =
+                    block == BlockId::ENTRY && self.unsigned(self.operand(inst, 0)).is_some();
+                Features::ALLOCAS | only_if(!is_fixed, Features::DYNAMIC_STACK)
+            }
+            Op::Intrinsic(Intrinsic::StackSave | Intrinsic::StackRestore) => {
+                Features::ALLOCAS | Features::DYNAMIC_STACK
+            }
+            Op::VaArg
+            | Op::Intrinsic(Intrinsic::VaStart | Intrinsic::VaCopy | Intrinsic::VaEnd) => {
+                Features::ARGUMENTS_IN_MEMORY
+            }
+            Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {
+                Features::LIFETIMES | Features::HINTS
+            }
+            Op::Intrinsic(Intrinsic::ScopeDeclaration) => {
+                Features::SCOPE_DECLARATIONS | Features::HINTS
+            }
+            Op::Intrinsic(Intrinsic::Assume | Intrinsic::Range) => Features::HINTS,
+            Op::Call { .. } => match self
+                .callee(inst)
+                .map(|callee| (callee, self.context.role(callee)))
+            {
+                Some((_, Role::Intrinsic)) => Features::empty(),
+                Some((_, Role::Question)) => Features::QUESTIONS,
+                known => {
+                    let defined = known.filter(|&(_, role)| role == Role::Defined);
+                    callees.extend(defined.map(|(callee, _)| callee));
+                    only_if(defined.is_some(), Features::CALLS)
+                        | only_if(
+                            signatures::passes_memory(self, inst),
+                            Features::ARGUMENTS_IN_MEMORY,
+                        )
+                }
+            },
+            _ if expand::may_expand(self, inst) => expansion,
+            Op::Binary(BinaryOp::URem | BinaryOp::SRem) => only_if(
+                self.operand(inst, 1).as_inst().is_some(),
+                Features::DIVISIONS,
+            ),
+            Op::Binary(BinaryOp::FDiv) => only_if(
+                data.flags.contains(Flags::ALLOW_RECIPROCAL),
+                Features::DIVISIONS,
+            ),
+            _ => Features::empty(),
+        }
+    }
+}

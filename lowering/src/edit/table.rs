@@ -1,0 +1,121 @@
+//! Dense side tables.
+
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
+
+use cranelift_entity::EntityRef;
+use warpwave_core::ir::{BlockId, Body, InstId, Value};
+
+/// One entry for each block or instruction that existed when the table was made.
+pub(crate) struct Table<K, T>(Vec<T>, PhantomData<K>);
+
+pub(crate) type BlockTable<T> = Table<BlockId, T>;
+pub(crate) type InstTable<T> = Table<InstId, T>;
+
+impl<K, T> Default for Table<K, T> {
+    fn default() -> Self {
+        Table(Vec::new(), PhantomData)
+    }
+}
+
+impl<T: Clone> BlockTable<T> {
+    pub fn new(body: &Body, initial: T) -> Self {
+        Table(vec![initial; body.blocks.len()], PhantomData)
+    }
+}
+
+impl BlockTable<BlockId> {
+    pub fn identity(body: &Body) -> Self {
+        Table(body.blocks.keys().collect(), PhantomData)
+    }
+
+    /// Follows entries to one that maps to itself, and shortens the path.
+    pub fn find(&mut self, mut block: BlockId) -> BlockId {
+        while self[block] != block {
+            self[block] = self[self[block]];
+            block = self[block];
+        }
+        block
+    }
+}
+
+impl<T: Copy> InstTable<T> {
+    pub fn new(body: &Body, initial: T) -> Self {
+        Table(vec![initial; body.insts.len()], PhantomData)
+    }
+
+    /// Starts again as [`InstTable::new`] does, in the old buffer.
+    pub fn reset(&mut self, body: &Body, initial: T) {
+        self.0.clear();
+        self.cover(body, initial);
+    }
+
+    /// Makes room for the younger instructions.
+    pub fn cover(&mut self, body: &Body, filler: T) {
+        self.0.resize(body.insts.len(), filler);
+    }
+
+    /// `None` for a constant, or for an instruction younger than the table.
+    pub fn of(&self, value: Value) -> Option<T> {
+        self.get(value.as_inst()?)
+    }
+}
+
+impl<K: EntityRef, T: Copy> Table<K, T> {
+    pub fn get(&self, key: K) -> Option<T> {
+        self.0.get(key.index()).copied()
+    }
+
+    /// Sets an entry that may lie beyond the end; `filler` goes into the gap.
+    pub fn set_growing(&mut self, key: K, entry: T, filler: T) {
+        if key.index() >= self.0.len() {
+            self.0.resize(key.index() + 1, filler);
+        }
+        self[key] = entry;
+    }
+}
+
+impl<K: EntityRef, T> Index<K> for Table<K, T> {
+    type Output = T;
+
+    fn index(&self, key: K) -> &T {
+        &self.0[key.index()]
+    }
+}
+
+impl<K: EntityRef, T> IndexMut<K> for Table<K, T> {
+    fn index_mut(&mut self, key: K) -> &mut T {
+        &mut self.0[key.index()]
+    }
+}
+
+/// A list for each number below a bound, all in one allocation.
+pub(crate) struct Groups<T> {
+    starts: Vec<u32>,
+    items: Vec<T>,
+}
+
+impl<T: Copy> Groups<T> {
+    /// Each list keeps the order that its items have in `pairs`.
+    pub fn new(count: usize, pairs: &[(u32, T)]) -> Groups<T> {
+        let mut starts = vec![0; count + 1];
+        for &(key, _) in pairs {
+            starts[key as usize] += 1;
+        }
+        let mut total = 0;
+        for start in &mut starts {
+            total += *start;
+            *start = total;
+        }
+        let mut items: Vec<T> = pairs.iter().map(|&(_, item)| item).collect();
+        for &(key, item) in pairs.iter().rev() {
+            starts[key as usize] -= 1;
+            items[starts[key as usize] as usize] = item;
+        }
+        Groups { starts, items }
+    }
+
+    pub fn get(&self, key: u32) -> &[T] {
+        &self.items[self.starts[key as usize] as usize..self.starts[key as usize + 1] as usize]
+    }
+}

@@ -1,0 +1,260 @@
+//! Rebuilds addresses so that accesses share their arithmetic, and loops do as little of it as they can.
+//!
+//! Accesses whose [`Affine`] forms differ only in the constant belong to one *stream*. A stream's pointer is computed
+//! once, its rarely changing terms first, and each access adds its constant, which the instruction holds for free.
+//!
+//! - Strength reduction: where the address moves by a fixed stride, the pointer is a phi that steps with the loop.
+//! - On a target with scalar bases, what differs between lanes is kept apart in a 32-bit offset, if it fits one.
+
+mod emit;
+
+use rustc_hash::FxHashMap;
+use warpwave_core::Result;
+use warpwave_core::facts::Facts;
+use warpwave_core::graph::Flow;
+use warpwave_core::ir::address_space::{CONSTANT, GLOBAL};
+use warpwave_core::ir::{BlockId, InstId, Op, Value};
+
+use self::emit::Emitter;
+use super::affine::{Affine, Scope, Term, Terms, Widening};
+use super::induction::Step;
+use super::uniformity::Uniformity;
+use crate::edit::{Change, Editor, address_operand};
+
+/// Each stepping pointer holds registers throughout its loop.
+const MOST_POINTERS: u32 = 24;
+
+/// What the accesses of a stream have in common: their loop, base, terms and stride.
+type StreamKey = (Option<BlockId>, Value, Terms, Terms);
+
+struct Stream {
+    /// The least and the greatest offset of its accesses.
+    offsets: (i64, i64),
+    /// The least and the greatest sum of its divergent terms, if that is kept apart.
+    lanes: Option<(i64, i64)>,
+}
+
+struct Access {
+    stream: usize,
+    address: Affine,
+}
+
+struct Plan<'a> {
+    flow: &'a Flow,
+    uniformity: Option<Uniformity>,
+    streams: Vec<Stream>,
+    numbers: FxHashMap<StreamKey, usize>,
+    /// In how many streams each term is.
+    popularity: FxHashMap<Term, u32>,
+    /// How many streams step with each loop.
+    pointers: FxHashMap<BlockId, u32>,
+}
+
+pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
+    let flow = editor.flow();
+    let mut plan = Plan {
+        flow: &flow,
+        uniformity: editor
+            .context
+            .costs
+            .has_scalar_bases
+            .then(|| Uniformity::new(editor, &flow)),
+        streams: Vec::new(),
+        numbers: FxHashMap::default(),
+        popularity: FxHashMap::default(),
+        pointers: FxHashMap::default(),
+    };
+    let mut accesses: Vec<(InstId, Access)> = Vec::new();
+    for inst in editor.insts() {
+        let access = editor
+            .address_of(inst)
+            .and_then(|pointer| plan.add(editor, editor.home(inst.into()), pointer));
+        accesses.extend(access.map(|access| (inst, access)));
+    }
+    accesses.retain(|(inst, access)| plan.gains(editor, *inst, access));
+    if accesses.is_empty() {
+        return Ok(Change::Nothing);
+    }
+
+    let mut emitter = Emitter::new(&plan);
+    let mut accesses = accesses.into_iter().peekable();
+    editor.rewrite(|editor, inst| {
+        if let Some((_, access)) = accesses.next_if(|(next, _)| *next == inst) {
+            let index = address_operand(editor.body[inst].op).expect("an access has an address");
+            editor.body.operands_mut(inst)[index] = emitter.address(editor, &access);
+        }
+        crate::edit::Step::Keep
+    });
+    emitter.finish(editor);
+    Ok(Change::Instructions)
+}
+
+impl<'a> Plan<'a> {
+    fn scope(&self, block: BlockId, splits_lanes: bool) -> Scope<'_> {
+        Scope {
+            flow: self.flow,
+            around: self.flow.loops.around(block),
+            uniformity: self.uniformity.as_ref().filter(|_| splits_lanes),
+            expands_counters: false,
+        }
+    }
+
+    fn add(&mut self, editor: &Editor, block: BlockId, pointer: Value) -> Option<Access> {
+        // A constant step from a plain pointer has nothing to gain.
+        let (root, _) = editor.strip_offsets(pointer);
+        editor
+            .definition(root)
+            .filter(|(op, _)| matches!(op, Op::GetElementPtr(_)))?;
+
+        let mut scope = self.scope(block, false);
+        let mut address = Affine::of(editor, scope, pointer)?;
+        let header = scope.around.map(|around| around.header);
+        let has_room = header.is_some_and(|header| {
+            self.pointers
+                .get(&header)
+                .is_none_or(|&count| count < MOST_POINTERS)
+        });
+        if has_room && is_worth_stepping(editor, scope, block, &address) {
+            scope.expands_counters = true;
+            address = Affine::of(editor, scope, pointer)?;
+        }
+        let mut lanes = None;
+        if let Some(uniformity) = self
+            .uniformity
+            .as_ref()
+            .filter(|_| matches!(editor.address_space(pointer), Some(GLOBAL | CONSTANT)))
+        {
+            scope.uniformity = Some(uniformity);
+            let split = Affine::of(editor, scope, pointer)?;
+            lanes = lane_range(editor, scope, &split);
+            address = if lanes.is_some() { split } else { address };
+        }
+
+        let key = (
+            header,
+            address.base,
+            address.terms.clone(),
+            address.stride.clone(),
+        );
+        let stream = *self.numbers.entry(key).or_insert(self.streams.len());
+        if stream == self.streams.len() {
+            self.streams.push(Stream {
+                offsets: (address.offset, address.offset),
+                lanes,
+            });
+            address
+                .pieces
+                .iter()
+                .for_each(|&piece| *self.popularity.entry(piece).or_default() += 1);
+            if let Some(header) = header.filter(|_| !address.stride.is_empty()) {
+                *self.pointers.entry(header).or_default() += 1;
+            }
+        }
+        let known = &mut self.streams[stream];
+        known.offsets = (
+            known.offsets.0.min(address.offset),
+            known.offsets.1.max(address.offset),
+        );
+        // Its accesses may have different pieces, of which different things are known.
+        known.lanes = known
+            .lanes
+            .zip(lanes)
+            .map(|(known, own)| (known.0.min(own.0), known.1.max(own.1)));
+        Some(Access { stream, address })
+    }
+
+    /// Whether an address is better rebuilt than left as it was written.
+    fn gains(&self, editor: &Editor, inst: InstId, access: &Access) -> bool {
+        let (stream, address) = (&self.streams[access.stream], &access.address);
+        let scope = self.scope(editor.home(inst.into()), false);
+        let depth = scope.around.map_or(0, |around| around.depth);
+        let pointer = editor.address_of(inst).expect("an access has an address");
+        let (root, written_offset) = editor.strip_offsets(pointer);
+        let written_terms = editor
+            .body
+            .operands(root.as_inst().expect("a root is a step"))
+            .len()
+            - 1;
+        let is_as_written = address.offset == written_offset
+            && address.pieces.len() <= 1
+            && written_terms == 1
+            && editor.operand(root.as_inst().expect("a root is a step"), 0) == address.base
+            && address
+                .pieces
+                .iter()
+                .all(|piece| address.terms.contains(piece) || stream.offsets.0 == stream.offsets.1);
+        let is_invariant = |piece: &Term| scope.rank_of_term(editor, piece).depth < depth;
+        let invariant_parts = address
+            .pieces
+            .iter()
+            .filter(|piece| is_invariant(piece))
+            .count()
+            + usize::from(scope.rank_of(editor, address.base).depth < depth);
+        let shares_product = address
+            .pieces
+            .iter()
+            .any(|piece| piece.factors[1].is_some() && self.popularity.get(piece) > Some(&1));
+        let is_plainer = stream.offsets.0 != stream.offsets.1
+            || address.pieces.len() <= 1
+            || invariant_parts > 1
+            || shares_product;
+        !address.stride.is_empty()
+            || stream.lanes.is_some() && !is_as_written
+            || stream.lanes.is_some() && depth > 0
+            || is_plainer && !is_as_written
+    }
+}
+
+/// A GPU scales an index and adds it in one instruction, so a pointer that steps must save more than that: a product, or
+/// the indices of the copies that unrolling will make.
+fn is_worth_stepping(editor: &Editor, scope: Scope, block: BlockId, address: &Affine) -> bool {
+    let Some(around) = scope
+        .around
+        .filter(|around| editor.is_invariant(address.base, around))
+    else {
+        return false;
+    };
+    let is_unconditional = scope.flow.dominates(block, around.latch);
+    address.terms.iter().any(|term| {
+        let is_counter = |(value, _)| match editor.counter(value, around) {
+            Some(counter) => {
+                term.factors[1].is_some()
+                    || is_unconditional && matches!(counter.step, Step::Constant(_))
+            }
+            None => false,
+        };
+        term.values().any(is_counter)
+    })
+}
+
+/// The least and the greatest value of some terms.
+fn range_of<'t>(editor: &Editor, terms: impl Iterator<Item = &'t Term>) -> Option<(i64, i64)> {
+    let mut sum = (0i64, 0i64);
+    for term in terms {
+        let mut range = (term.scale, term.scale);
+        for (value, widening) in term.values() {
+            let (least, most) = Facts::range(editor.facts(value)?, widening != Widening::Unsigned);
+            let (least, most) = (i64::try_from(least).ok()?, i64::try_from(most).ok()?);
+            let corners = [
+                range.0.checked_mul(least)?,
+                range.0.checked_mul(most)?,
+                range.1.checked_mul(least)?,
+                range.1.checked_mul(most)?,
+            ];
+            range = (*corners.iter().min()?, *corners.iter().max()?);
+        }
+        sum = (sum.0.checked_add(range.0)?, sum.1.checked_add(range.1)?);
+    }
+    Some(sum)
+}
+
+/// The range of an address's divergent part, if that fits an unsigned word and all lanes share the rest.
+fn lane_range(editor: &Editor, scope: Scope, address: &Affine) -> Option<(i64, i64)> {
+    let diverges = |term: &&Term| scope.rank_of_term(editor, term).diverges;
+    let is_rest_shared = !scope.rank_of(editor, address.base).diverges
+        && !address.stride.iter().any(|term| diverges(&term));
+    let has_lanes = address.pieces.iter().any(|piece| diverges(&piece));
+    range_of(editor, address.pieces.iter().filter(diverges)).filter(|&(least, most)| {
+        is_rest_shared && has_lanes && least >= 0 && most <= u32::MAX.into()
+    })
+}

@@ -1,0 +1,172 @@
+//! Integer comparisons. Those that the facts settle are constants already.
+
+use warpwave_core::ir::BinaryOp::{Add, And, SRem, Sub, Xor};
+use warpwave_core::ir::IntPredicate::{self, Eq, Ne};
+use warpwave_core::ir::{CastOp, Flags, Op, TypeId, Value};
+
+use super::Simplifier;
+
+/// The flag under which adding to both sides of a comparison leaves it as it is.
+fn needed_flag(predicate: IntPredicate) -> Flags {
+    match predicate {
+        Eq | Ne => Flags::empty(),
+        _ if predicate.is_signed() => Flags::NO_SIGNED_WRAP,
+        _ => Flags::NO_UNSIGNED_WRAP,
+    }
+}
+
+impl Simplifier<'_, '_> {
+    pub(super) fn simplify_comparison(
+        &mut self,
+        predicate: IntPredicate,
+        x: Value,
+        y: Value,
+    ) -> Option<Value> {
+        self.word_width(x)?;
+        let is_pointer = self.address_space(x).is_some();
+        let known = match () {
+            () if x == y => Some(predicate.admits(std::cmp::Ordering::Equal)),
+            () if is_pointer => self.compare_pointers(predicate, x, y),
+            () => self.compare_neighbours(predicate, x, y),
+        };
+        if let Some(outcome) = known.or_else(|| self.implied(predicate, x, y)) {
+            return Some(self.int(TypeId::I1, outcome.into()));
+        } else if is_pointer {
+            return None;
+        }
+        if let Some(simpler) = self
+            .signed(y)
+            .and_then(|c| self.compare_with_constant(predicate, x, y, c))
+        {
+            return Some(simpler);
+        }
+        let ([x, y], extension) = self.compared_as_words(x, y)?;
+        Some(self.make_icmp(
+            if extension == CastOp::ZExt {
+                predicate.unsigned()
+            } else {
+                predicate
+            },
+            x,
+            y,
+        ))
+    }
+
+    /// `a + b` against `a + c`
+    fn compare_neighbours(&self, predicate: IntPredicate, x: Value, y: Value) -> Option<bool> {
+        let split = |value| self.as_sum_with(value).unwrap_or((value, 0, Flags::all()));
+        let ((base, b, flags), (other, c, other_flags)) = (split(x), split(y));
+        let order = if predicate.is_signed() {
+            b.cmp(&c)
+        } else {
+            (b as u64).cmp(&(c as u64))
+        };
+        (base == other && (flags & other_flags).contains(needed_flag(predicate)))
+            .then(|| predicate.admits(order))
+    }
+
+    /// `y` is the constant `c`.
+    fn compare_with_constant(
+        &mut self,
+        predicate: IntPredicate,
+        x: Value,
+        y: Value,
+        c: i64,
+    ) -> Option<Value> {
+        let facts = self.facts_here(y)?;
+        // A condition, extended or not, is compared by trying both its values.
+        let (condition, if_true, if_false) = match self.definition(x).unwrap_or((Op::Argument, &[]))
+        {
+            _ if self.type_of(x) == TypeId::I1 => (x, 1, 0),
+            (Op::Cast(CastOp::ZExt), &[bit]) if self.type_of(bit) == TypeId::I1 => (bit, 1, 0),
+            (Op::Cast(CastOp::SExt), &[bit]) if self.type_of(bit) == TypeId::I1 => {
+                (bit, self.value_type(x).element_mask(), 0)
+            }
+            (Op::Select, &[condition, a, b])
+                if let (Some(a), Some(b)) = (self.unsigned(a), self.unsigned(b)) =>
+            {
+                (condition, a, b)
+            }
+            _ => return self.undo_arithmetic(predicate, x, c),
+        };
+        let outcome = |bits| {
+            warpwave_core::evaluate::compare(predicate, facts.width(), bits, facts.possible_bits())
+        };
+        Some(match (outcome(if_true), outcome(if_false)) {
+            (true, false) => condition,
+            (false, true) => self.make_not(condition),
+            (both, _) => self.int(TypeId::I1, both.into()),
+        })
+    }
+
+    /// Moves what was done to the left side over to the constant.
+    fn undo_arithmetic(&mut self, predicate: IntPredicate, x: Value, c: i64) -> Option<Value> {
+        let (Op::Binary(op), &[a, b]) = self.definition(x)? else {
+            return None;
+        };
+        // A value that is needed anyway, as a counter's next one is, may as well be the one compared.
+        if !self.has_one_use(x) {
+            return None;
+        }
+        let is_exact = self.flags_of(x).contains(needed_flag(predicate));
+        let (left, right) = match (op, self.signed(b)) {
+            (Add, Some(step)) if is_exact => {
+                let mask = self.value_type(x).element_mask();
+                let is_in_range = match predicate {
+                    Eq | Ne => true,
+                    _ if predicate.is_signed() => {
+                        self.fits_signed(x, i128::from(c) - i128::from(step))
+                    }
+                    _ => c as u64 & mask >= step as u64 & mask,
+                };
+                (
+                    a,
+                    is_in_range.then(|| self.int_like(x, c.wrapping_sub(step)))?,
+                )
+            }
+            (Xor, Some(mask)) if predicate.is_equality() => (a, self.int_like(x, c ^ mask)),
+            (Xor, None) if c == 0 && predicate.is_equality() => (a, b),
+            (Sub, None) if c == 0 && is_exact => (a, b),
+            // Whether a number is a multiple of a power of two does not depend on its sign.
+            (SRem, Some(divisor @ 1..))
+                if c == 0 && predicate.is_equality() && (divisor as u64).is_power_of_two() =>
+            {
+                (
+                    self.make_with(And, a, divisor - 1, Flags::empty()),
+                    self.int_like(x, 0),
+                )
+            }
+            _ => return None,
+        };
+        Some(self.make_icmp(predicate, left, right))
+    }
+
+    /// Two extended integers as words, with the extension that gives both back. Zero-extended ones compare unsigned.
+    pub(super) fn compared_as_words(&mut self, x: Value, y: Value) -> Option<([Value; 2], CastOp)> {
+        let word = self.context.costs.word_bits;
+        if self.bits(x) <= word || !self.is_extended(x, word) || !self.is_extended(y, word) {
+            return None;
+        }
+        let both = self.facts_here(x)?.or(self.facts_here(y)?);
+        let extension = if both.signed_width() <= word {
+            CastOp::SExt
+        } else {
+            self.extension_from_word(both)?
+        };
+        let word = self.word_type();
+        Some((
+            [x, y].map(|operand| self.make_cast(CastOp::Trunc, operand, word)),
+            extension,
+        ))
+    }
+
+    /// The comparison that holds when this one does not.
+    pub(super) fn inverse_comparison(&mut self, condition: Value) -> Option<Value> {
+        let (op, operands) = match self.definition(condition)? {
+            (Op::ICmp(predicate), &[x, y]) => (Op::ICmp(predicate.inverse()), [x, y]),
+            (Op::FCmp(predicate), &[x, y]) => (Op::FCmp(predicate.inverse()), [x, y]),
+            _ => return None,
+        };
+        Some(self.make(op, TypeId::I1, &operands, self.flags_of(condition)))
+    }
+}

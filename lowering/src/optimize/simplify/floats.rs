@@ -1,0 +1,189 @@
+//! Floating-point identities: those that are exact, and those that an instruction's flags allow.
+
+use warpwave_core::ValueType;
+use warpwave_core::dag::Opcode;
+use warpwave_core::evaluate::{float_bits, float_value, is_subnormal};
+use warpwave_core::ir::BinaryOp::{self, FAdd, FDiv, FMul, FSub};
+use warpwave_core::ir::{
+    CastOp, Constant, Flags, FloatPredicate, InstId, Intrinsic, Op, TypeId, Value,
+};
+
+use super::Simplifier;
+use crate::operation::of_binary;
+
+impl Simplifier<'_, '_> {
+    /// A scalar constant, or the constant in every lane. It is no subnormal one, whose value depends on the mode.
+    fn number_of(&self, value: Value) -> Option<f64> {
+        let bits = match *self.constant(value)? {
+            Constant::Bits(bits) => bits,
+            Constant::Splat(lane) => self.unsigned(lane.into())?,
+            Constant::Zero => 0,
+            _ => return None,
+        };
+        let ty = self.value_type(value);
+        (!is_subnormal(ty, bits)).then(|| float_value(ty, bits))
+    }
+
+    /// Whether arithmetic on this format may turn subnormal numbers into zeros.
+    fn may_flush(&self, ty: ValueType) -> bool {
+        let mode = self.function().attributes.denormal_mode();
+        let flushes_f32 = mode.flush_f32 || self.options().flush_f32;
+        match ty.element() {
+            ValueType::F32 => flushes_f32,
+            ValueType::BF16 => flushes_f32 || mode.flush_other,
+            _ => mode.flush_other,
+        }
+    }
+
+    pub(super) fn as_negation(&self, value: Value) -> Option<Value> {
+        match self.definition(value)? {
+            (Op::FNeg, &[x]) => Some(x),
+            _ => None,
+        }
+    }
+
+    pub(super) fn float_binary(
+        &mut self,
+        inst: InstId,
+        op: BinaryOp,
+        x: Value,
+        y: Value,
+    ) -> Option<Value> {
+        let (ty, flags) = (self.body[inst].ty, self.body[inst].flags);
+        let is_zero = |number: f64, is_negative: bool| {
+            number == 0.0
+                && (number.is_sign_negative() == is_negative
+                    || flags.contains(Flags::NO_SIGNED_ZEROS))
+        };
+        let negate = |walk: &mut Self, value| walk.make(Op::FNeg, ty, &[value], Flags::empty());
+        match (op, self.number_of(x), self.number_of(y)) {
+            (FMul | FDiv, _, Some(1.0)) => Some(x),
+            (FMul | FDiv, _, Some(-1.0)) => Some(negate(self, x)),
+            (FAdd | FSub, _, Some(zero)) if is_zero(zero, op == FAdd) => Some(x),
+            (FSub, Some(zero), None) if is_zero(zero, true) => Some(negate(self, y)),
+            (FMul, _, Some(0.0)) if flags.contains(Flags::NO_NANS | Flags::NO_SIGNED_ZEROS) => {
+                Some(y)
+            }
+            (FDiv, None, Some(divisor)) => self.divide_by_constant(x, divisor, flags),
+            (FAdd | FSub, ..) if let Some(negated) = self.as_negation(y) => {
+                Some(self.make_binary(if op == FAdd { FSub } else { FAdd }, x, negated, flags))
+            }
+            (FAdd, _, None) if let Some(negated) = self.as_negation(x) => {
+                Some(self.make_binary(FSub, y, negated, flags))
+            }
+            (FMul | FDiv, _, Some(number))
+                if let Some(negated) = self.as_negation(x).filter(|_| !number.is_nan()) =>
+            {
+                let opposite = self.float(ty, -number);
+                Some(self.make_binary(op, negated, opposite, flags))
+            }
+            _ => None,
+        }
+    }
+
+    /// x / c = x * (1 / c), if that is exact or allowed.
+    fn divide_by_constant(&mut self, x: Value, divisor: f64, flags: Flags) -> Option<Value> {
+        let format = self.value_type(x);
+        let exponent =
+            (float_bits(format, 1.0 / divisor) & !format.sign_mask()) >> format.fraction_bits();
+        let is_normal =
+            exponent != 0 && exponent < (format.sign_mask() >> format.fraction_bits()) - 2;
+        let is_exact = divisor.to_bits() << 12 == 0;
+        (is_normal && (is_exact || flags.contains(Flags::ALLOW_RECIPROCAL))).then(|| {
+            let inverse = self.editor.float(self.editor.type_of(x), 1.0 / divisor);
+            self.make_binary(FMul, x, inverse, flags)
+        })
+    }
+
+    /// Arithmetic that extends its operands and rounds its result back needs neither conversion. A format with over twice
+    /// the precision makes rounding twice harmless (Figueroa, "When is double rounding innocuous?", 1995).
+    pub(super) fn narrow_float_arithmetic(
+        &mut self,
+        rounding: InstId,
+        wide: Value,
+        ty: TypeId,
+    ) -> Option<Value> {
+        let (Op::Binary(op @ (FAdd | FSub | FMul)), &[x, y]) = self.definition(wide)? else {
+            return None;
+        };
+        let (from, to) = (self.value_type(wide), self.module.types.value_type(ty));
+        let is_narrow = |operand| match (self.as_cast(operand), self.number_of(operand)) {
+            (Some((CastOp::FpExt, source)), _) => self.type_of(source) == ty,
+            (_, Some(number)) => float_value(to, float_bits(to, number)) == number,
+            _ => false,
+        };
+        // bfloat has the range of float, so the wide result may be subnormal and lose its extra precision.
+        let is_innocuous = to.element() != ValueType::BF16 && !self.may_flush(to);
+        let is_native = self
+            .target()
+            .tables()
+            .is_legal(of_binary(op).opcode(), to.element());
+        if !(is_narrow(x) && is_narrow(y) && is_innocuous && is_native && self.has_one_use(wide))
+            || from.lanes() != to.lanes()
+        {
+            return None;
+        }
+        let [x, y] = [x, y].map(|operand| match self.number_of(operand) {
+            Some(number) => self.float(ty, number),
+            None => self.make_cast(CastOp::FpTrunc, operand, ty),
+        });
+        // The rounding may only be fused away, or overflow, if the conversion allowed it too.
+        let flags = self.flags_of(wide)
+            & (self.body[rounding].flags | Flags::NO_NANS | Flags::NO_SIGNED_ZEROS);
+        Some(self.make_binary(op, x, y, flags))
+    }
+
+    /// `a > b ? a : b`
+    pub(super) fn float_extreme(
+        &mut self,
+        select: InstId,
+        condition: Value,
+        x: Value,
+        y: Value,
+    ) -> Option<Value> {
+        use FloatPredicate::*;
+        let (Op::FCmp(predicate), &[a, b]) = self.definition(condition)? else {
+            return None;
+        };
+        // By now it is `a predicate b ? a : b`.
+        let predicate = match () {
+            () if (x, y) == (a, b) => predicate,
+            () if (x, y) == (b, a) => predicate.inverse(),
+            () => return None,
+        };
+        let is_maximum = match predicate {
+            Ogt | Oge | Ugt | Uge => true,
+            Olt | Ole | Ult | Ule => false,
+            _ => return None,
+        };
+        let (flags, ty, limit) = (
+            self.body[select].flags,
+            self.value_type(a),
+            self.number_of(b),
+        );
+        let gives_no_nan = (flags | self.flags_of(condition)).contains(Flags::NO_NANS)
+            || !predicate.admits(None) && limit.is_some_and(|limit| !limit.is_nan());
+        let is_sign_free =
+            flags.contains(Flags::NO_SIGNED_ZEROS) || limit.is_some_and(|limit| limit != 0.0);
+        // With a zero limit, the select gives that very zero for any other: as the extreme does that orders them.
+        let orders_zeros = limit.is_some_and(|zero| zero.is_sign_negative() != is_maximum)
+            && !predicate.admits(Some(std::cmp::Ordering::Equal));
+        // Where subnormal numbers are flushed, the select would have passed one on.
+        let keeps_subnormals = !self.may_flush(ty)
+            || limit.is_some_and(|limit| {
+                if is_maximum {
+                    limit >= 0.0
+                } else {
+                    limit <= 0.0
+                }
+            });
+        let (intrinsic, opcode) = if is_maximum {
+            (Intrinsic::MaximumNum, Opcode::FMaximumNum)
+        } else {
+            (Intrinsic::MinimumNum, Opcode::FMinimumNum)
+        };
+        let is_native = self.target().tables().is_legal(opcode, ty.element());
+        (gives_no_nan && (is_sign_free || orders_zeros) && keeps_subnormals && is_native)
+            .then(|| self.make(Op::Intrinsic(intrinsic), self.type_of(a), &[a, b], flags))
+    }
+}

@@ -1,0 +1,207 @@
+//! What the walk knows of each word: its facts where it is defined, and the conditions on the way to the current block.
+
+use warpwave_core::facts::Facts;
+use warpwave_core::ir::{BlockId, InstId, IntPredicate, Op, Value};
+
+use super::Simplifier;
+use crate::edit::{Change, InstTable};
+
+/// How many of a value's latest conditions are looked at, and how deep a condition is taken apart.
+const MOST_CONDITIONS: usize = 8;
+const MOST_PARTS_DEPTH: u32 = 4;
+
+const NONE: u32 = u32::MAX;
+
+/// `value predicate other` holds from some point of `block` on, and in the blocks that it dominates.
+#[derive(Clone, Copy)]
+struct Condition {
+    block: BlockId,
+    predicate: IntPredicate,
+    other: Value,
+    /// Of the value, given this and the conditions before it.
+    facts: Facts,
+    /// The value's previous condition.
+    previous: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Conditions {
+    all: Vec<Condition>,
+    latest: InstTable<u32>,
+}
+
+impl Simplifier<'_, '_> {
+    pub(super) fn start_facts(&mut self) {
+        let editor = &mut *self.editor;
+        editor.analyses.facts.reset(&editor.body, None);
+        editor.body.phi_facts.clear();
+        for parameter in editor.parameters() {
+            let align = editor
+                .function()
+                .attributes
+                .param(parameter.as_u32() as usize)
+                .align;
+            if let (Some(align), Some(width)) = (align, editor.word_width(parameter.into())) {
+                editor.analyses.facts[parameter] =
+                    Some(Facts::aligned(width, align.log2()).unless_poison(true));
+            }
+        }
+    }
+
+    pub(super) fn set_facts(&mut self, inst: InstId, facts: Facts) {
+        self.analyses.facts.set_growing(inst, Some(facts), None);
+    }
+
+    #[inline]
+    fn conditions_in(&self, block: BlockId, value: Value) -> impl Iterator<Item = &Condition> {
+        let at = |index: u32| self.conditions.all.get(index as usize);
+        std::iter::successors(
+            self.conditions.latest.of(value).and_then(at),
+            move |condition| at(condition.previous),
+        )
+        .take(MOST_CONDITIONS)
+        .filter(move |condition| self.flow.dominates(condition.block, block))
+    }
+
+    /// Of a word, in a block that the walk has reached.
+    #[inline]
+    pub(super) fn facts_in(&self, block: BlockId, value: Value) -> Option<Facts> {
+        match self.conditions_in(block, value).next() {
+            Some(condition) => Some(condition.facts),
+            None => self.facts(value),
+        }
+    }
+
+    #[inline]
+    pub(super) fn facts_here(&self, value: Value) -> Option<Facts> {
+        self.facts_in(self.block(), value)
+    }
+
+    pub(super) fn is_non_negative(&self, value: Value) -> bool {
+        self.facts_here(value).is_some_and(Facts::is_non_negative)
+    }
+
+    /// Brings the operands up to date. One that the conditions pin down becomes a constant.
+    #[inline]
+    pub(super) fn refine_operands(&mut self, inst: InstId) {
+        self.resolve_operands(inst);
+        if self.conditions.all.is_empty() {
+            return;
+        }
+        for index in 0..self.body.operands(inst).len() {
+            let operand = self.operand(inst, index);
+            let known = self.conditions_in(self.block(), operand).next();
+            // A pointer that equals another need not point into the same object.
+            if let Some(bits) = known.and_then(|condition| condition.facts.as_constant())
+                && self.address_space(operand).is_none()
+            {
+                self.body.operands_mut(inst)[index] = self.int_like(operand, bits as i64);
+                self.note_change(Change::Instructions);
+            }
+        }
+    }
+
+    /// The outcome of a comparison, if a condition on the same two values settles it.
+    pub(super) fn implied(&self, predicate: IntPredicate, x: Value, y: Value) -> Option<bool> {
+        use std::cmp::Ordering::{Equal, Greater, Less};
+        let reads_alike = |known: IntPredicate| {
+            let is_either = known.is_equality() || predicate.is_equality();
+            is_either
+                || known.is_signed() == predicate.is_signed()
+                || self.is_non_negative(x) && self.is_non_negative(y)
+        };
+        let relevant = self
+            .conditions_in(self.block(), x)
+            .filter(|known| known.other == y && reads_alike(known.predicate));
+        relevant.into_iter().find_map(|known| {
+            let orders = [Less, Equal, Greater]
+                .into_iter()
+                .filter(|&order| known.predicate.admits(order));
+            let mut outcomes = orders.map(|order| predicate.admits(order));
+            outcomes
+                .next()
+                .filter(|&first| outcomes.all(|outcome| outcome == first))
+        })
+    }
+
+    /// Takes in the branch through which alone the current block is entered.
+    pub(super) fn enter_conditions(&mut self) {
+        let block = self.block();
+        let mut entries = self
+            .flow
+            .predecessors(block)
+            .iter()
+            .filter(|&&from| from < block && self.is_taken(from, block));
+        if let (Some(&from), None) = (entries.next(), entries.next())
+            && let branch = self.body.terminator(from)
+            && let &[condition] = self.body.operands(branch)
+        {
+            self.assume(
+                condition,
+                self.body.targets(branch)[0] == block,
+                MOST_PARTS_DEPTH,
+            );
+        }
+    }
+
+    pub(super) fn visit_assumption(&mut self, inst: InstId) -> Option<Value> {
+        let condition = self.operand(inst, 0);
+        self.assume(condition, true, MOST_PARTS_DEPTH);
+        condition.as_constant().map(Value::from)
+    }
+
+    fn assume(&mut self, condition: Value, outcome: bool, depth: u32) {
+        let bit = self.int_like(condition, outcome.into());
+        self.add_condition(condition, IntPredicate::Eq, bit);
+        if depth == 0 {
+            return;
+        }
+        if let Some(parts) = self.parts_of(condition, outcome) {
+            parts
+                .into_iter()
+                .for_each(|part| self.assume(part, outcome, depth - 1));
+        } else if let Some(inverse) = self.as_inverse(condition) {
+            self.assume(inverse, !outcome, depth - 1);
+        } else if let Some((Op::ICmp(predicate), &[x, y])) = self.definition(condition) {
+            let predicate = if outcome {
+                predicate
+            } else {
+                predicate.inverse()
+            };
+            self.add_condition(x, predicate, y);
+            self.add_condition(y, predicate.swapped(), x);
+        }
+    }
+
+    fn add_condition(&mut self, value: Value, predicate: IntPredicate, other: Value) -> Option<()> {
+        let inst = value.as_inst()?;
+        let condition = Condition {
+            block: self.block(),
+            predicate,
+            other,
+            facts: self
+                .facts_here(value)?
+                .given(predicate, self.facts_here(other)?),
+            previous: self.conditions.latest.get(inst).unwrap_or(NONE),
+        };
+        self.conditions
+            .latest
+            .set_growing(inst, self.conditions.all.len() as u32, NONE);
+        self.conditions.all.push(condition);
+        Some(())
+    }
+
+    /// Records the facts of a word, and gives it the flags that they prove. Returns the constant that they make it.
+    #[inline]
+    pub(super) fn infer_facts(&mut self, inst: InstId) -> Option<Value> {
+        let width = self.word_width(inst.into())?;
+        let (facts, proven) =
+            self.derive_facts(inst, width, &|operand| self.facts_here(operand))?;
+        self.body[inst].flags |= proven;
+        self.set_facts(inst, facts);
+        let bits = facts
+            .as_constant()
+            .filter(|_| self.address_space(inst.into()).is_none())?;
+        Some(self.int_like(inst.into(), bits as i64))
+    }
+}

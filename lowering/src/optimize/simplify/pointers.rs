@@ -1,0 +1,128 @@
+//! Address arithmetic. A constant offset becomes one step in bytes, so that equal addresses are equal values.
+
+use warpwave_core::ir::address_space::{GENERIC, GLOBAL};
+use warpwave_core::ir::{Align, CastOp, Flags, InstId, IntPredicate, Op, TypeId, Value};
+
+use super::Simplifier;
+
+impl Simplifier<'_, '_> {
+    pub(super) fn make_offset(&mut self, pointer: Value, bytes: i64, flags: Flags) -> Value {
+        if bytes == 0 {
+            return pointer;
+        }
+        let index_type = self.index_type(pointer);
+        let bytes = self.int(index_type, bytes);
+        self.make(
+            Op::GetElementPtr(TypeId::I8),
+            self.type_of(pointer),
+            &[pointer, bytes],
+            flags,
+        )
+    }
+
+    /// The base and the offset of a constant step.
+    fn as_offset(&self, pointer: Value) -> Option<(Value, i64)> {
+        match self.definition(pointer)? {
+            (Op::GetElementPtr(TypeId::I8), &[base, bytes]) => Some((base, self.signed(bytes)?)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn simplify_address(&mut self, gep: InstId) -> Option<Value> {
+        self.word_width(gep.into())?;
+        let (base, flags) = (self.operand(gep, 0), self.body[gep].flags);
+        let Some(offset) = self.constant_offset(gep) else {
+            return self.simplify_indexing(gep);
+        };
+        if let Some((root, earlier)) = self.as_offset(base) {
+            // Two steps that stay inside an object are one that does.
+            let both = flags & self.flags_of(base);
+            let kept = if both.contains(Flags::IN_BOUNDS) {
+                both
+            } else {
+                Flags::empty()
+            };
+            return Some(self.make_offset(root, earlier.wrapping_add(offset), kept));
+        }
+        if offset == 0 {
+            return Some(base);
+        }
+        let index_type = self.index_type(base);
+        let is_plain = self.as_offset(gep.into()).is_some()
+            && self.type_of(self.operand(gep, 1)) == index_type;
+        (!is_plain).then(|| self.make_offset(base, offset, flags))
+    }
+
+    fn simplify_indexing(&mut self, gep: InstId) -> Option<Value> {
+        let (op, ty) = (self.body[gep].op, self.body[gep].ty);
+        let &[base, index] = self.body.operands(gep) else {
+            return None;
+        };
+        // (p + c) + i = (p + i) + c, where an access can hold the constant
+        let (root, offset) = self.as_offset(base)?;
+        let fits = self
+            .target()
+            .offset_range(self.address_space(base)?)
+            .contains(&offset);
+        (fits && self.home(base) == self.block()).then(|| {
+            let sum = self.make(op, ty, &[root, index], Flags::empty());
+            self.make_offset(sum, offset, Flags::empty())
+        })
+    }
+
+    pub(super) fn compare_pointers(
+        &mut self,
+        predicate: IntPredicate,
+        x: Value,
+        y: Value,
+    ) -> Option<bool> {
+        let [(base, offset), (other_base, other_offset)] =
+            [x, y].map(|pointer| self.as_offset(pointer).unwrap_or((pointer, 0)));
+        if base == other_base {
+            let stays_inside =
+                |pointer, offset| offset == 0 || self.flags_of(pointer).contains(Flags::IN_BOUNDS);
+            let is_ordered =
+                !predicate.is_signed() && stays_inside(x, offset) && stays_inside(y, other_offset);
+            return (predicate.is_equality() || is_ordered)
+                .then(|| predicate.admits(offset.cmp(&other_offset)));
+        }
+        // In the other address spaces an object may lie at address zero.
+        let is_null_test =
+            self.unsigned(y) == Some(0) && matches!(self.address_space(y), Some(GENERIC | GLOBAL));
+        (predicate.is_equality() && is_null_test && self.is_dereferenceable(x, 1, Align::ONE))
+            .then_some(predicate == IntPredicate::Ne)
+    }
+
+    /// `ptrtoint(p + i) - ptrtoint(p)`, as iterators over slices compute their length.
+    pub(super) fn pointer_difference(&mut self, x: Value, y: Value) -> Option<Value> {
+        let ((CastOp::PtrToInt, end), (CastOp::PtrToInt, start)) =
+            (self.as_cast(x)?, self.as_cast(y)?)
+        else {
+            return None;
+        };
+        let ty = self.type_of(x);
+        if self.index_type(start) != ty || self.bits(start) != self.bits(x) {
+            return None;
+        }
+        let [(base, offset), (other_base, other_offset)] =
+            [end, start].map(|pointer| self.as_offset(pointer).unwrap_or((pointer, 0)));
+        if base == other_base {
+            return Some(self.int(ty, offset.wrapping_sub(other_offset)));
+        }
+        match self.definition(end)? {
+            (Op::GetElementPtr(element), &[base, index]) if base == start => {
+                let (index, size) = (
+                    self.make_resized(CastOp::SExt, index, ty),
+                    self.module.types.size(element),
+                );
+                Some(self.make_with(
+                    warpwave_core::ir::BinaryOp::Mul,
+                    index,
+                    size as i64,
+                    Flags::empty(),
+                ))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Selects. One of conditions stays a select, since `and` and `or` would let the second one's poison through.
+
+use warpwave_core::ir::IntPredicate::{self, *};
+use warpwave_core::ir::{CastOp, Constant, Flags, InstId, Intrinsic, Op, Type, TypeId, Value};
+
+use super::Simplifier;
+
+impl Simplifier<'_, '_> {
+    pub(super) fn simplify_select(
+        &mut self,
+        inst: InstId,
+        condition: Value,
+        x: Value,
+        y: Value,
+    ) -> Option<Value> {
+        let is_poison = |value| self.constant(value) == Some(&Constant::Poison);
+        match self.unsigned(condition) {
+            Some(0) => return Some(y),
+            Some(_) => return Some(x),
+            None if x == y || is_poison(y) || self.is_undefined(condition) => return Some(x),
+            None if is_poison(x) => return Some(y),
+            None if self.type_of(condition) != TypeId::I1 => return None,
+            None => {}
+        }
+        let (ty, flags) = (self.body[inst].ty, self.body[inst].flags);
+        if self.is_worth_splitting(ty, 2) {
+            return Some(self.split_select(condition, x, y));
+        }
+        // Each side knows the condition.
+        let chosen = |value: Value, side: usize| match self.definition(value) {
+            Some((Op::Select, operands)) if operands[0] == condition => operands[side],
+            _ => value,
+        };
+        let operands = match self.as_inverse(condition) {
+            Some(inverse) => [inverse, y, x],
+            None => [condition, chosen(x, 1), chosen(y, 2)],
+        };
+        if operands != [condition, x, y] {
+            return Some(self.make(Op::Select, ty, &operands, flags));
+        }
+        match self.module.types[ty] {
+            Type::Int(..=64) => self
+                .select_of_bits(condition, x, y)
+                .or_else(|| self.select_by_comparison(condition, x, y)),
+            _ => self.float_extreme(inst, condition, x, y),
+        }
+    }
+
+    fn select_of_bits(&mut self, condition: Value, x: Value, y: Value) -> Option<Value> {
+        let ty = self.type_of(x);
+        match (self.unsigned(x)?, self.unsigned(y)?) {
+            (1, 0) => Some(self.make_cast(CastOp::ZExt, condition, ty)),
+            (0, 1) if ty == TypeId::I1 => Some(self.make_not(condition)),
+            _ => None,
+        }
+    }
+
+    fn select_by_comparison(&mut self, condition: Value, x: Value, y: Value) -> Option<Value> {
+        let (Op::ICmp(predicate), &[a, b]) = self.definition(condition)? else {
+            return None;
+        };
+        let predicate = match () {
+            () if self.type_of(a) != self.type_of(x) => return None,
+            () if (x, y) == (a, b) => predicate,
+            () if (x, y) == (b, a) => predicate.inverse(),
+            () if x == a && self.is_same_bound(predicate, b, y) => predicate,
+            () if y == a && self.is_same_bound(predicate.inverse(), b, x) => predicate.inverse(),
+            () => return self.absolute_value(predicate, [a, b], x, y),
+        };
+        // By now it is `a predicate other ? a : other`.
+        let other = if x == a { y } else { x };
+        let extreme = match predicate {
+            Eq => return Some(other),
+            Ne => return Some(a),
+            Slt | Sle => Intrinsic::SMin,
+            Sgt | Sge => Intrinsic::SMax,
+            Ult | Ule => Intrinsic::UMin,
+            Ugt | Uge => Intrinsic::UMax,
+        };
+        Some(self.make(
+            Op::Intrinsic(extreme),
+            self.type_of(a),
+            &[a, other],
+            Flags::empty(),
+        ))
+    }
+
+    /// Whether comparing with `bound` differs from comparing with `limit` only at `limit` itself, as `> -1` and `> 0` do.
+    fn is_same_bound(&self, predicate: IntPredicate, bound: Value, limit: Value) -> bool {
+        let number = |value| {
+            self.unsigned(value)
+                .and(self.facts(value))
+                .map(|facts| facts.range(predicate.is_signed()).0)
+        };
+        let step = match predicate.unsigned() {
+            Ugt | Ule => 1,
+            Ult | Uge => -1,
+            _ => return false,
+        };
+        number(bound).is_some_and(|bound| Some(bound + step) == number(limit))
+    }
+
+    /// `a < 0 ? -a : a`
+    fn absolute_value(
+        &mut self,
+        predicate: IntPredicate,
+        [a, b]: [Value; 2],
+        x: Value,
+        y: Value,
+    ) -> Option<Value> {
+        let (if_negative, otherwise) = match (predicate, self.signed(b)?) {
+            (Slt | Sle, 0) => (x, y),
+            (Sgt | Sge, 0) | (Sgt, -1) => (y, x),
+            _ => return None,
+        };
+        (otherwise == a && self.as_integer_negation(if_negative) == Some(a)).then(|| {
+            let is_least_poison = self.int(TypeId::I1, 0);
+            self.make(
+                Op::Intrinsic(Intrinsic::Abs),
+                self.type_of(a),
+                &[a, is_least_poison],
+                Flags::empty(),
+            )
+        })
+    }
+}

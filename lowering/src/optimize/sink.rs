@@ -1,0 +1,115 @@
+//! Moves an instruction down into the branch that alone needs it, or out of the loop after which alone it is needed.
+//!
+//! One backward walk gives each instruction the nearest block that dominates all its uses. Its users have moved by
+//! then, so whole expressions follow them.
+
+use warpwave_core::Result;
+use warpwave_core::graph::Flow;
+use warpwave_core::ir::{BlockId, InstId, Op};
+
+use crate::edit::{BlockTable, Change, Editor, Effects, InstTable};
+
+/// How far the dominator tree is climbed. An instruction whose uses lie further apart stays.
+const LONGEST_CLIMB: usize = 24;
+
+pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
+    let flow = editor.flow();
+    // How many instructions that write memory come before each block.
+    let mut writers_before = BlockTable::new(&editor.body, 0);
+    let mut writers = 0;
+    let mut wanted_in: InstTable<Option<BlockId>> = InstTable::new(&editor.body, None);
+    let want = |wanted_in: &mut InstTable<Option<BlockId>>, inst: InstId, block| {
+        wanted_in[inst] =
+            Some(wanted_in[inst].map_or(block, |known| common_dominator(&flow, known, block)));
+    };
+    for (block, contents) in &editor.body.blocks {
+        writers_before[block] = writers;
+        writers += contents
+            .insts
+            .iter()
+            .filter(|&&inst| editor.effects(inst).contains(Effects::WRITES))
+            .count();
+        for (from, value) in editor
+            .body
+            .phis(block)
+            .flat_map(|phi| editor.phi_entries(phi))
+        {
+            value
+                .as_inst()
+                .inspect(|&inst| want(&mut wanted_in, inst, from));
+        }
+    }
+
+    let mut moved = Vec::new();
+    for (block, contents) in editor.body.blocks.iter().rev() {
+        for &inst in contents
+            .insts
+            .iter()
+            .rev()
+            .filter(|&&inst| editor.body[inst].op != Op::Phi)
+        {
+            let effects = editor.effects(inst);
+            writers -= usize::from(effects.contains(Effects::WRITES));
+            let operands = editor
+                .body
+                .operands(inst)
+                .iter()
+                .filter_map(|operand| operand.as_inst());
+            // Past a write a load would differ, and an operation would keep more alive than it frees.
+            let may_pass_writes =
+                !effects.contains(Effects::READS) && operands.clone().count() <= 1;
+            let is_movable = !effects.intersects(Effects::MUST_RUN | Effects::PINNED)
+                && !matches!(editor.body[inst].op, Op::Call { .. });
+            let target = wanted_in[inst]
+                .filter(|&wanted| is_movable && wanted != block)
+                .and_then(|wanted| {
+                    destination(&flow, block, wanted, |target| {
+                        may_pass_writes || writers_before[target] == writers
+                    })
+                });
+            moved.extend(target.map(|target| (target, inst)));
+            operands.for_each(|operand| want(&mut wanted_in, operand, target.unwrap_or(block)));
+        }
+    }
+    if moved.is_empty() {
+        return Ok(Change::Nothing);
+    }
+    moved.reverse();
+    moved
+        .iter()
+        .for_each(|&(target, inst)| editor.set_home(inst, target));
+    for (block, contents) in editor.body.blocks.iter_mut() {
+        contents
+            .insts
+            .retain(|&inst| editor.analyses.survey.homes[inst] == block);
+    }
+    editor.insert_at_starts(&mut moved);
+    Ok(Change::Placement)
+}
+
+fn upwards(flow: &Flow, block: BlockId) -> impl Iterator<Item = BlockId> {
+    std::iter::successors(Some(block), |&block| Some(flow.dominators.parent(block)))
+        .take(LONGEST_CLIMB)
+}
+
+fn common_dominator(flow: &Flow, first: BlockId, second: BlockId) -> BlockId {
+    let (earlier, later) = (first.min(second), first.max(second));
+    upwards(flow, earlier)
+        .find(|&above| flow.dominates(above, later))
+        .unwrap_or(BlockId::ENTRY)
+}
+
+/// The lowest block on the way from `home` down to `wanted` that is one side of a branch, and in no further loop.
+fn destination(
+    flow: &Flow,
+    home: BlockId,
+    wanted: BlockId,
+    is_allowed: impl Fn(BlockId) -> bool,
+) -> Option<BlockId> {
+    upwards(flow, wanted).take_while(|&block| block > home).find(|&block| {
+        let is_level = flow.loops.around(block).is_none_or(|around| around.contains(home));
+        // What follows a loop that `home` is not in runs just as often.
+        let is_side = matches!(*flow.predecessors(block), [fork] if flow.loops.around(fork).is_none_or(|around| around.contains(home)));
+        is_level && is_side && is_allowed(block)
+    })
+}

@@ -1,0 +1,276 @@
+//! Unrolls an innermost loop by a factor. Its only way out is a test of a counter at its latch.
+//!
+//! If the factor divides a constant number of iterations, all but the last copy lose their test. Otherwise such a loop
+//! runs as many iterations as are certain, and the original runs the remainder:
+//!
+//! ```text
+//! preheader:  bulk = iterations & -factor          main:  A A A A
+//!             if bulk == 0 goto original                  if next != start + bulk * step goto main
+//!                                                         if the original's test holds goto original, else exit
+//! ```
+
+use warpwave_core::Result;
+use warpwave_core::graph::{Flow, Loop};
+use warpwave_core::ir::BinaryOp::{Add, And, LShr, Mul, Sub};
+use warpwave_core::ir::{BlockId, CastOp, IntPredicate, Op, Unroll, Value};
+
+use super::MOST_HINTED_SIZE;
+use crate::edit::{Change, Copier, Editor};
+use crate::optimize::induction::{Step, Test};
+
+/// The largest factor that the source has not asked for: with a constant number of iterations, and with a remainder.
+const MOST_CONSTANT_FACTOR: u32 = 32;
+const MOST_RUNTIME_FACTOR: u32 = 8;
+
+/// The test and the branch, which are not copied.
+const OVERHEAD: u32 = 3;
+
+struct Plan<'a> {
+    around: &'a Loop,
+    factor: u32,
+    /// The test, if a remainder is left.
+    remainder: Option<(Test, i64)>,
+}
+
+pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
+    let flow = editor.flow();
+    let mut plans: Vec<_> = flow
+        .loops
+        .iter()
+        .filter_map(|around| plan(editor, &flow, around))
+        .collect();
+    plans.retain(|plan| {
+        editor.may_grow_by(editor.length_of_blocks(plan.around.blocks()) * plan.factor as usize)
+    });
+    if plans.is_empty() {
+        return Ok(Change::Nothing);
+    }
+    editor.demote(
+        plans
+            .iter()
+            .map(|plan| plan.around.header..=plan.around.latch),
+    );
+    let mut copier = Copier::default();
+    for Plan {
+        around,
+        factor,
+        remainder,
+    } in plans
+    {
+        editor.body.blocks[around.header].unroll = Unroll::Never;
+        editor.origin = editor.body[editor.body.terminator(around.latch)].origin;
+        match remainder {
+            Some(_) => {
+                // Demotion may have put loads in the place of its start and its bound.
+                let counted = only_test(editor, &flow, around)
+                    .and_then(|test| Some((test, countable_step(editor, &test)?)));
+                counted.inspect(|&counted| {
+                    unroll_with_remainder(editor, around, factor, counted, &mut copier)
+                });
+            }
+            None => _ = repeat_body(editor, around.header, around.latch, factor, &mut copier),
+        }
+    }
+    Ok(Change::Blocks)
+}
+
+fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> {
+    let hint = editor.body.blocks[around.header].unroll;
+    if !around.is_innermost || hint == Unroll::Never {
+        return None;
+    }
+    let test = only_test(editor, flow, around)?;
+    let costs = &editor.context.costs;
+    let size = editor
+        .size_of_blocks(around.blocks())
+        .saturating_sub(OVERHEAD)
+        .max(1);
+    let most = |limit: u32, most_factor: u32| match hint {
+        Unroll::Count(count) => u32::from(count).min(MOST_HINTED_SIZE / size),
+        Unroll::Wanted => (costs.unroll_size.max(limit) / size).min(most_factor),
+        _ => (limit.saturating_sub(OVERHEAD) / size).min(most_factor),
+    };
+
+    let progress = test.progress(editor, |word| {
+        editor.facts(word).expect("a counter is a word")
+    });
+    let most_trips = progress.map_or(u64::MAX, |progress| progress.most_repeats.saturating_add(1));
+    let is_exact = progress.is_some_and(|progress| progress.is_exact);
+    let most_constant = most(costs.partial_unroll_size, MOST_CONSTANT_FACTOR);
+    // Among the divisors, a multiple of four or two merges accesses best.
+    let divisors =
+        (2..=most_constant).filter(|&factor| is_exact && most_trips.is_multiple_of(factor.into()));
+    if let Some(factor) = divisors.max_by_key(|&factor| {
+        (
+            hint == Unroll::Unspecified && factor.is_multiple_of(4),
+            factor,
+        )
+    }) {
+        return Some(Plan {
+            around,
+            factor,
+            remainder: None,
+        });
+    }
+
+    let limit = if is_exact {
+        costs.partial_unroll_size
+    } else {
+        costs.runtime_unroll_size
+    };
+    let factor = 1
+        << most(limit, MOST_RUNTIME_FACTOR)
+            .checked_ilog2()
+            .filter(|&log2| log2 > 0)?;
+    let step = countable_step(editor, &test)?;
+    // Lanes with different remainders would no longer meet in the same copy.
+    let is_convergent = editor
+        .insts_in(around.blocks())
+        .any(|inst| editor.is_convergent(inst));
+    (most_trips >= 2 * u64::from(factor) && !is_convergent).then_some(Plan {
+        around,
+        factor,
+        remainder: Some((test, step)),
+    })
+}
+
+/// The test at the latch, if the loop has no other way out.
+fn only_test(editor: &Editor, flow: &Flow, around: &Loop) -> Option<Test> {
+    let condition = *editor
+        .body
+        .operands(editor.body.terminator(around.latch))
+        .first()?;
+    let leaves = |block| {
+        editor
+            .body
+            .successors(block)
+            .iter()
+            .any(|&next| !around.contains(next))
+    };
+    let is_only = matches!(editor.definition(condition), Some((Op::ICmp(_), _)))
+        && !around.blocks().rev().skip(1).any(leaves);
+    editor
+        .tests(flow, around)
+        .first()
+        .copied()
+        .filter(|test| is_only && test.block == around.latch)
+}
+
+/// The step of a counter whose iterations a subtraction and a shift can count.
+fn countable_step(editor: &Editor, test: &Test) -> Option<i64> {
+    let Step::Constant(step) = test.counter.step else {
+        return None;
+    };
+    let ahead = if step > 0 {
+        std::cmp::Ordering::Less
+    } else {
+        std::cmp::Ordering::Greater
+    };
+    let runs_to_bound = test.predicate == IntPredicate::Ne || test.predicate.admits(ahead);
+    let is_wide_enough =
+        step.unsigned_abs().ilog2() + MOST_HINTED_SIZE.ilog2() < editor.bits(test.bound);
+    (step.unsigned_abs().is_power_of_two()
+        && runs_to_bound
+        && is_wide_enough
+        && test.offset.is_none()
+        && test.is_bound_invariant)
+        .then_some(step)
+}
+
+/// Chains `factor - 1` copies of a loop's body behind it. Returns the last one's latch, which alone keeps its test.
+fn repeat_body(
+    editor: &mut Editor,
+    header: BlockId,
+    latch: BlockId,
+    factor: u32,
+    copier: &mut Copier,
+) -> BlockId {
+    let mut links = Vec::new();
+    let mut last = latch;
+    for _ in 1..factor {
+        links.push((last, copier.peel(editor, header..=latch, last)));
+        last = copier.block(latch);
+    }
+    for (from, to) in links {
+        editor.turn_into_jump(editor.body.terminator(from), to);
+    }
+    last
+}
+
+/// At least how many iterations the loop runs: exactly as many, unless its counter wraps.
+fn count_iterations(editor: &mut Editor, test: &Test, step: i64) -> Value {
+    let (start, bound) = (test.counter.start, test.bound);
+    let ty = if editor.address_space(start).is_some() {
+        editor.index_type(start)
+    } else {
+        editor.type_of(start)
+    };
+    let [first, end] = [start, bound].map(|value| editor.cast(CastOp::PtrToInt, value, ty));
+    let distance = if step > 0 {
+        editor.binary(Sub, end, first)
+    } else {
+        editor.binary(Sub, first, end)
+    };
+    let log2 = step.unsigned_abs().ilog2().into();
+    if test.predicate == IntPredicate::Ne {
+        return editor.binary_with(LShr, distance, log2);
+    }
+    let is_strict = !test.predicate.admits(std::cmp::Ordering::Equal);
+    let last_passing = editor.binary_with(Sub, distance, is_strict.into());
+    let repeats = editor.binary_with(LShr, last_passing, log2);
+    let iterations = editor.binary_with(Add, repeats, 1);
+    let (is_ahead, none) = (editor.icmp(test.predicate, start, bound), editor.int(ty, 0));
+    editor.select(is_ahead, iterations, none)
+}
+
+fn unroll_with_remainder(
+    editor: &mut Editor,
+    around: &Loop,
+    factor: u32,
+    (test, step): (Test, i64),
+    copier: &mut Copier,
+) {
+    let (_, exit) = editor
+        .exit_of(around.latch, around)
+        .expect("the latch has the test");
+    let (has_bulk, end) = editor.before_terminator(around.preheader, |editor| {
+        let iterations = count_iterations(editor, &test, step);
+        let bulk = editor.binary_with(And, iterations, -i64::from(factor));
+        let travel = editor.binary_with(Mul, bulk, step);
+        let start = test.counter.start;
+        let end = if editor.address_space(start).is_some() {
+            editor.step(start, travel, 1)
+        } else {
+            editor.binary(Add, start, travel)
+        };
+        (editor.icmp_with(IntPredicate::Ne, bulk, 0), end)
+    });
+    let header = copier.copy_loop(editor, around.header..=around.latch, around.preheader);
+    let (latch, next) = (copier.block(around.latch), copier.value(test.counter.next));
+    let last = repeat_body(editor, header, latch, factor, copier);
+    let next = copier.value(next);
+
+    editor.body.blocks[around.preheader].insts.pop();
+    editor.move_to(around.preheader);
+    editor.branch(has_bulk, header, around.header);
+
+    // The last copy's own test moves behind the main loop, and chooses between the remainder and the exit.
+    let own_test = editor.body.blocks[last]
+        .insts
+        .pop()
+        .expect("a block has a terminator");
+    editor.move_to(last);
+    let after = editor.new_block();
+    let goes_on = editor.icmp(IntPredicate::Ne, next, end);
+    editor.branch(goes_on, header, after);
+    editor.body.blocks[after].insts.push(own_test);
+    editor.redirect(after, header, around.header);
+    editor.rename_phi_sources(exit, |from| if from == last { after } else { from });
+    for (original, copy) in editor
+        .phis_of(around.header)
+        .into_iter()
+        .zip(editor.phis_of(header))
+    {
+        editor.set_incoming(original, after, editor.incoming(copy, last));
+    }
+}

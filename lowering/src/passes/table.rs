@@ -1,0 +1,135 @@
+//! Every IR pass, in its order, with the reason for its place.
+
+use warpwave_core::Result;
+
+use crate::edit::{Change, Editor, Features};
+use crate::optimize::{
+    addresses, divisions, footprints, if_conversion, inline, licm, rotate, simplify, sink, sroa,
+    stack_slots, threading, unroll, unswitch,
+};
+use crate::prepare::{address_spaces, expand, hints, kernel_parameters, questions, signatures};
+
+pub(super) struct Pass {
+    pub name: &'static str,
+    /// It is skipped for a function that has none of these.
+    pub needs: Features,
+    /// Whether it runs at `-O0` too.
+    pub is_required: bool,
+    pub run: Run,
+}
+
+type Run = fn(&mut Editor) -> Result<Change>;
+
+pub(super) enum Entry {
+    Once(Pass),
+    /// Again while one of them finds work.
+    Repeat(&'static [Entry]),
+}
+
+const fn pass(name: &'static str, needs: Features, is_required: bool, run: Run) -> Entry {
+    Entry::Once(Pass {
+        name,
+        needs,
+        is_required,
+        run,
+    })
+}
+
+const fn required(name: &'static str, needs: Features, run: Run) -> Entry {
+    pass(name, needs, true, run)
+}
+
+const fn optional(name: &'static str, needs: Features, run: Run) -> Entry {
+    pass(name, needs, false, run)
+}
+
+const SIMPLIFY: Entry = optional("simplify", Features::CODE, simplify::run);
+const SROA: Entry = optional("sroa", Features::ALLOCAS, sroa::promote);
+const LICM: Entry = optional("licm", Features::LOOPS, licm::run);
+
+/// What every later pass takes for granted. These change signatures, so they run on one thread.
+#[rustfmt::skip]
+pub(super) const NORMALIZING: &[Entry] = &[
+    // First, because every other pass needs the canonical form.
+    required("canonicalize", Features::CODE, hints::canonicalize),
+    // These two make allocas, so they come before SROA.
+    required("signatures", Features::CODE, signatures::rewrite),
+    required("kernel-parameters", Features::CODE, kernel_parameters::place),
+];
+
+/// What makes a function smaller or plainer. Callees go first, so that they are clean before they are measured and copied.
+#[rustfmt::skip]
+pub(super) const SIMPLIFYING: &[Entry] = &[
+    // Each can free work for the others: unrolling makes an array's indices constant, and SROA a loop's bounds.
+    Entry::Repeat(&[
+        // Before inlining, which then sees constant arguments; and after it, for the allocas that were passed.
+        SROA,
+        required("inline", Features::CALLS, inline::run),
+        SROA,
+        // After SROA, which may have freed the question from a variable.
+        required("answer", Features::QUESTIONS, questions::answer),
+        SIMPLIFY,
+        // Simplification takes structs apart, which frees the addresses that they held.
+        SROA,
+        optional("thread", Features::BRANCHES, threading::run),
+        // After threading, which needs the phis that this turns into selects.
+        optional("if-convert", Features::BRANCHES, if_conversion::run),
+        // After both, so that a test of several parts is one block.
+        optional("rotate", Features::LOOPS, rotate::run),
+        // Unrolling needs folded bounds and true sizes.
+        SIMPLIFY,
+        optional("unroll", Features::LOOPS, unroll::fully),
+        SIMPLIFY,
+    ]),
+];
+
+/// What depends on the target, and would hinder the passes above or mislead the inliner.
+#[rustfmt::skip]
+pub(super) const LOWERING: &[Entry] = &[
+    required("retarget", Features::CODE, |editor| editor.context.dialect.translate(editor)),
+    // The last resort, after unrolling has made constant what indices it can.
+    optional("vector-arrays", Features::ALLOCAS, sroa::index_as_vectors),
+    required("large-copies", Features::LARGE_STORES, expand::aggregate::copy_in_memory),
+    required("private-allocas", Features::ALLOCAS, address_spaces::make_allocas_private),
+    // Before the expansions: which atomics and which wide accesses exist depends on the space.
+    required("address-spaces", Features::GENERIC_ACCESSES, address_spaces::infer),
+    required("expand", Features::EXPANSIONS, expand::run),
+    // Before hoisting, which can then move a reciprocal.
+    optional("divisions", Features::DIVISIONS, divisions::run),
+        // A cell that leaves an inner loop may leave the outer one too.
+    Entry::Repeat(&[LICM]),
+    // After hoisting, which makes the invariant conditions plain.
+    optional("unswitch", Features::LOOPS, unswitch::run),
+    SIMPLIFY,
+    // Before partial unrolling, which turns a stepping pointer into constant offsets.
+    optional("addresses", Features::ACCESSES, addresses::run),
+    optional("unroll-partly", Features::LOOPS, unroll::partly),
+    SIMPLIFY,
+    // Regrouping sums drops the wrap flags that the addresses needed.
+    optional("reassociate", Features::LOOPS, licm::reassociate),
+    LICM,
+    optional("sink", Features::BRANCHES, sink::run),
+    // It makes several objects one, so no pass may move an access afterwards.
+    optional("stack-slots", Features::LIFETIMES, stack_slots::share),
+    required("drop-hints", Features::HINTS, hints::remove),
+    // Last, because what it leaves on the accesses holds only where they now are.
+    optional("footprints", Features::ACCESSES, footprints::mark),
+];
+
+/// The names that `-print-after` takes, in the order in which the passes first run.
+pub fn pass_names() -> Vec<&'static str> {
+    let mut names = Vec::new();
+    let mut pending: Vec<&Entry> = [NORMALIZING, SIMPLIFYING, LOWERING]
+        .into_iter()
+        .flatten()
+        .rev()
+        .collect();
+    while let Some(entry) = pending.pop() {
+        match entry {
+            Entry::Once(pass) if names.contains(&pass.name) => {}
+            Entry::Once(pass) => names.push(pass.name),
+            Entry::Repeat(entries) => pending.extend(entries.iter().rev()),
+        }
+    }
+    names
+}

@@ -1,0 +1,217 @@
+//! `llvm.amdgcn.*` in neutral terms.
+
+use std::f64::consts::TAU;
+
+use warpwave_core::ir::BinaryOp::{FMul, FSub, LShr, Mul, Or, Shl};
+use warpwave_core::ir::Intrinsic::{
+    self, BlockDimX, BlockDimY, BlockDimZ, GridDimX, GridDimY, GridDimZ,
+};
+use warpwave_core::ir::{CastOp, InstId, Op, Scope, TypeId, Value};
+
+use crate::translate::{Call, callee_name};
+use warpwave_lowering::edit::{Editor, Step};
+
+/// They only steer the scheduler or the clock.
+const HINTS: [&str; 7] = [
+    "sched.barrier",
+    "sched.group.barrier",
+    "iglp.opt",
+    "s.setprio",
+    "s.sleep",
+    "s.nop",
+    "s.waitcnt",
+];
+
+pub(crate) fn translate(editor: &mut Editor, call: &Call) -> Option<Step> {
+    if call.name == "s.barrier" {
+        if last_op(editor).is_some_and(is_implied_by_barrier) {
+            let block = editor.block();
+            editor.body.blocks[block].insts.pop();
+        }
+        editor.emit(Op::Intrinsic(Intrinsic::Barrier), TypeId::VOID, &[]);
+    } else if !HINTS.contains(&call.name) {
+        return arithmetic(editor, call).map(Step::Replace);
+    }
+    Some(Step::Remove)
+}
+
+/// `s.barrier` orders no memory, so front ends put fences around it. The neutral barrier needs none.
+fn is_implied_by_barrier(op: Op) -> bool {
+    matches!(op, Op::Fence(_, scope) if scope <= Scope::Workgroup)
+}
+
+pub(crate) fn is_fence_after_barrier(editor: &Editor, inst: InstId) -> bool {
+    is_implied_by_barrier(editor.body[inst].op)
+        && last_op(editor) == Some(Op::Intrinsic(Intrinsic::Barrier))
+}
+
+fn last_op(editor: &Editor) -> Option<Op> {
+    editor.body.blocks[editor.block()]
+        .insts
+        .last()
+        .map(|&inst| editor.body[inst].op)
+}
+
+fn arithmetic(editor: &mut Editor, call: &Call) -> Option<Value> {
+    if call.has("legacy") || call.has("clamp") {
+        return None;
+    }
+    if let Some([x]) = call.alike(editor, true) {
+        return Some(match call.stem() {
+            "rcp" => editor.approximate_reciprocal(x),
+            "rsq" => editor.approximate_reciprocal_root(x),
+            "sqrt" => editor.approximately(Op::Intrinsic(Intrinsic::Sqrt), &[x]),
+            "exp2" => editor.approximately(Op::Intrinsic(Intrinsic::Exp2), &[x]),
+            "log" => editor.approximately(Op::Intrinsic(Intrinsic::Log2), &[x]),
+            // The angle is in turns.
+            stem @ ("sin" | "cos") => {
+                let (whole, turn) = (
+                    editor.intrinsic(Intrinsic::Rint, &[x]),
+                    editor.float(call.ty, TAU),
+                );
+                let turns = editor.binary(FSub, x, whole);
+                let radians = editor.binary(FMul, turns, turn);
+                editor.approximately(
+                    Op::Intrinsic(if stem == "sin" {
+                        Intrinsic::Sin
+                    } else {
+                        Intrinsic::Cos
+                    }),
+                    &[radians],
+                )
+            }
+            _ => return None,
+        });
+    }
+    if let (Some([a, b, c]), "fmed3") = (call.alike(editor, true), call.stem()) {
+        let (low, high) = (
+            editor.intrinsic(Intrinsic::MinNum, &[a, b]),
+            editor.intrinsic(Intrinsic::MaxNum, &[a, b]),
+        );
+        let high = editor.intrinsic(Intrinsic::MinNum, &[high, c]);
+        return Some(editor.intrinsic(Intrinsic::MaxNum, &[low, high]));
+    }
+    if let (Some([high, low, bytes]), "alignbyte") = (call.alike(editor, false), call.stem()) {
+        let bits = editor.binary_with(Shl, bytes, 3);
+        return Some(editor.intrinsic(Intrinsic::Fshr, &[high, low, bits]));
+    }
+    let extension = [("i24", CastOp::SExt), ("u24", CastOp::ZExt)]
+        .into_iter()
+        .find(|(name, _)| call.has(name))?
+        .1;
+    let shift = [("mul", 0), ("mulhi", 32)]
+        .into_iter()
+        .find(|(stem, _)| call.stem() == *stem)?
+        .1;
+    let factors = call
+        .alike(editor, false)
+        .filter(|_| call.ty == TypeId::I32)?;
+    Some(editor.partial_product(factors, 24, extension, shift))
+}
+
+/// A field's offset and size, and the launch registers whose product it holds. Without any it is zero.
+type Field = (i64, i64, &'static [Intrinsic]);
+
+/// The hidden kernel arguments since code object version 5. Blocks are all whole, and the grid has no offset.
+#[rustfmt::skip]
+const IMPLICIT_ARGUMENTS: &[Field] = &[
+    (0, 4, &[GridDimX]), (4, 4, &[GridDimY]), (8, 4, &[GridDimZ]),
+    (12, 2, &[BlockDimX]), (14, 2, &[BlockDimY]), (16, 2, &[BlockDimZ]), (18, 6, &[]), (40, 24, &[]),
+];
+const OLD_IMPLICIT_ARGUMENTS: &[Field] = &[(0, 24, &[])];
+#[rustfmt::skip]
+const DISPATCH_PACKET: &[Field] = &[
+    (4, 2, &[BlockDimX]), (6, 2, &[BlockDimY]), (8, 2, &[BlockDimZ]), (10, 2, &[]),
+    (12, 4, &[GridDimX, BlockDimX]), (16, 4, &[GridDimY, BlockDimY]), (20, 4, &[GridDimZ, BlockDimZ]),
+];
+
+fn fields_behind(intrinsic: &str, is_old: bool) -> Option<&'static [Field]> {
+    match intrinsic {
+        "llvm.amdgcn.implicitarg.ptr" if is_old => Some(OLD_IMPLICIT_ARGUMENTS),
+        "llvm.amdgcn.implicitarg.ptr" => Some(IMPLICIT_ARGUMENTS),
+        "llvm.amdgcn.dispatch.ptr" => Some(DISPATCH_PACKET),
+        _ => None,
+    }
+}
+
+pub(crate) fn points_to_launch_data(intrinsic: &str) -> bool {
+    fields_behind(intrinsic, false).is_some()
+}
+
+/// The value of a load from the hidden arguments or the dispatch packet.
+pub(crate) fn read_launch_data(editor: &mut Editor, load: InstId) -> Option<Value> {
+    let ty = editor.body[load].ty;
+    let (base, offset) = editor.strip_offsets(editor.operand(load, 0));
+    // Device libraries choose between a block's size and the remainder, by address or by index.
+    let (condition, choices) = match editor.definition(base)? {
+        (Op::Select, &[condition, first, second]) => (
+            condition,
+            [first, second].map(|side| editor.strip_offsets(side)),
+        ),
+        (Op::GetElementPtr(element), &[pointer, index]) => {
+            let (Op::Select, &[condition, first, second]) = editor.definition(index)? else {
+                return None;
+            };
+            let ((base, start), size) = (
+                editor.strip_offsets(pointer),
+                editor.module.types.size(element) as i64,
+            );
+            let at = |index| {
+                Some((
+                    base,
+                    editor
+                        .signed(index)?
+                        .checked_mul(size)?
+                        .checked_add(start)?,
+                ))
+            };
+            (condition, [at(first)?, at(second)?])
+        }
+        _ => return read(editor, base, offset, ty),
+    };
+    let [first, second] =
+        choices.map(|(base, start)| read(editor, base, start.checked_add(offset)?, ty));
+    Some(editor.select(condition, first?, second?))
+}
+
+fn read(editor: &mut Editor, base: Value, start: i64, ty: TypeId) -> Option<Value> {
+    let is_old = editor
+        .module
+        .flag("amdhsa_code_object_version")
+        .is_some_and(|version| version < 500);
+    let fields = fields_behind(callee_name(editor, base.as_inst()?)?, is_old)?;
+    let bits = editor.module.types.value_type(ty).bits();
+    let end = start
+        .checked_add((bits / 8).into())
+        .filter(|_| bits > 0 && bits.is_multiple_of(8))?;
+    let touched = fields
+        .iter()
+        .filter(|&&(at, size, _)| at < end && start < at + size);
+    if touched
+        .clone()
+        .map(|&(at, size, _)| end.min(at + size) - start.max(at))
+        .sum::<i64>()
+        != end - start
+    {
+        return None;
+    }
+    let number_type = editor.module.types.int(bits);
+    let mut number = editor.zero(number_type);
+    for &(at, _, registers) in touched {
+        let factors: Vec<_> = registers
+            .iter()
+            .map(|&name| editor.emit(Op::Intrinsic(name), TypeId::I32, &[]))
+            .collect();
+        let Some(field) = factors
+            .into_iter()
+            .reduce(|left, right| editor.binary(Mul, left, right))
+        else {
+            continue;
+        };
+        let field = editor.binary_with(LShr, field, 8 * (start - at).max(0));
+        let field = editor.resize(CastOp::ZExt, field, number_type);
+        let field = editor.binary_with(Shl, field, 8 * (at - start).max(0));
+        number = editor.binary(Or, number, field);
+    }
+    Some(editor.reinterpret(number, ty))
+}

@@ -1,0 +1,95 @@
+//! What a module owes to the vendor that it was written for: intrinsics, attributes, a layout and conventions.
+//!
+//! [`VendorDialect`] gives them to the shared passes. For another vendor's target, it restates them in neutral terms.
+
+mod amd;
+mod constant_space;
+mod nvidia;
+mod reflect;
+mod rounding;
+mod translate;
+
+use warpwave_core::Result;
+use warpwave_core::ir::{Align, DataLayout, InstId, Module, Value};
+use warpwave_lowering::Dialect;
+use warpwave_lowering::edit::{Change, Editor};
+
+/// Whose intrinsics and conventions a module or a target uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vendor {
+    Nvidia,
+    Amd,
+}
+
+/// One module on one target.
+pub struct VendorDialect<'a> {
+    source: Option<Vendor>,
+    target: Option<Vendor>,
+    processor: &'a str,
+}
+
+impl<'a> VendorDialect<'a> {
+    /// `target` is `None` for a processor that has neither vendor's intrinsics.
+    pub fn new(module: &Module, target: Option<Vendor>, processor: &'a str) -> VendorDialect<'a> {
+        VendorDialect {
+            source: translate::source_vendor(module).or(target),
+            target,
+            processor,
+        }
+    }
+
+    fn foreign_vendor(&self) -> Option<Vendor> {
+        self.source.filter(|_| self.source != self.target)
+    }
+}
+
+/// What `__nvvm_reflect("__CUDA_ARCH")` gives on a processor: 900 for `sm_90a`, and 0 for another vendor's.
+pub fn cuda_arch(processor: &str) -> u32 {
+    let capability = processor.strip_prefix("sm_").unwrap_or_default();
+    10 * capability
+        .trim_end_matches(char::is_alphabetic)
+        .parse()
+        .unwrap_or(0)
+}
+
+impl Dialect for VendorDialect<'_> {
+    fn foreign_layout(&self) -> Option<DataLayout> {
+        self.foreign_vendor().map(translate::default_layout)
+    }
+
+    fn adapt(&self, module: &mut Module) -> Result<()> {
+        self.foreign_vendor().map_or(Ok(()), |source| {
+            translate::adapt_module(module, source, self.processor)
+        })
+    }
+
+    fn is_pure(&self, intrinsic: &str) -> bool {
+        amd::points_to_launch_data(intrinsic)
+    }
+
+    fn is_question(&self, function: &str) -> bool {
+        matches!(
+            function,
+            "__nvvm_reflect" | "__nvvm_reflect_ocl" | "llvm.nvvm.reflect"
+        )
+    }
+
+    fn answer(&self, editor: &mut Editor, call: InstId) -> Result<Value> {
+        reflect::answer(editor, call, cuda_arch(self.processor))
+    }
+
+    fn variadic_alignment(&self, natural: Align) -> Align {
+        if self.source == Some(Vendor::Amd) {
+            Align::of(4)
+        } else {
+            natural
+        }
+    }
+
+    fn translate(&self, editor: &mut Editor) -> Result<Change> {
+        match self.foreign_vendor() {
+            Some(_) => translate::translate(editor, self.target),
+            None => Ok(Change::Nothing),
+        }
+    }
+}
