@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use warpwave_amdgpu_isa::{Generation, Operand, decode};
+use warpwave_amdgpu_isa::{Operand, Subtarget, decode};
 
 use super::execute::{self, Memories};
 use super::load::{CodeObject, DESCRIPTOR_BYTES, Descriptor, Kernel};
@@ -13,7 +13,6 @@ use crate::launch::{Parameter, ParameterKind};
 use crate::memory::{GlobalMemory, LOCAL_WINDOW, Region, SHARED_WINDOW, fill_with_junk};
 use crate::{Fault, Launch, Outputs, Trace};
 
-const MAX_LDS_BYTES: u32 = 65536;
 const MAX_ARGUMENT_BYTES: u32 = 1 << 20;
 /// What each lane gets beyond its fixed frame if the kernel recurses or calls through pointers.
 const DYNAMIC_STACK_BYTES: u32 = 16384;
@@ -189,7 +188,7 @@ impl<'a> Dispatch<'a> {
         let descriptor_address = image_base.wrapping_add(descriptor_offset);
         let mut bytes = [0; DESCRIPTOR_BYTES];
         memory.load(descriptor_address, &mut bytes)?;
-        let descriptor = Descriptor::parse(&bytes, object.generation)?;
+        let descriptor = Descriptor::parse(&bytes, object.subtarget)?;
         let (first_preloaded, preloaded) = descriptor.preload;
         let entry = descriptor_address.wrapping_add_signed(descriptor.entry_offset);
         if !descriptor_address.is_multiple_of(DESCRIPTOR_BYTES as u64) || !entry.is_multiple_of(256)
@@ -198,16 +197,17 @@ impl<'a> Dispatch<'a> {
                 "the kernel's descriptor or first instruction is misaligned",
             ));
         }
-        let most_threads = descriptor.most_waves * object.generation.wave_size();
+        let most_threads = descriptor.most_waves * object.subtarget.wave_size();
         if launch.threads_per_block() > most_threads {
             return Err(Fault::bad_input(format!(
                 "the workgroup cannot be placed: there are registers for only {most_threads} threads"
             )));
         }
         let lds_bytes = descriptor.lds_bytes.saturating_add(launch.shared_bytes);
-        if lds_bytes > MAX_LDS_BYTES {
+        let most_lds = object.subtarget.lds_bytes;
+        if lds_bytes > most_lds {
             return Err(Fault::bad_input(format!(
-                "the launch needs {lds_bytes} bytes of LDS, and there are {MAX_LDS_BYTES}"
+                "the launch needs {lds_bytes} bytes of LDS, and there are {most_lds}"
             )));
         }
         let stack_bytes = if descriptor.has_dynamic_stack {
@@ -298,8 +298,8 @@ impl<'a> Dispatch<'a> {
         })
     }
 
-    fn generation(&self) -> Generation {
-        self.object.generation
+    fn subtarget(&self) -> Subtarget {
+        self.object.subtarget
     }
 
     fn start_wave(&self, block: [u32; 3], index: u32, wave_count: u32) -> Wave {
@@ -315,9 +315,9 @@ impl<'a> Dispatch<'a> {
         {
             *sgpr = value;
         }
-        let first_thread = index * self.generation().wave_size();
+        let first_thread = index * self.subtarget().wave_size();
         let active =
-            (self.launch.threads_per_block() - first_thread).min(self.generation().wave_size());
+            (self.launch.threads_per_block() - first_thread).min(self.subtarget().wave_size());
         for (lane, packed) in (0..active).zip(wave.lanes_mut(Operand::Vgpr(0))) {
             let thread = self.launch.thread_index(first_thread + lane);
             *packed = (0..descriptor.thread_dimensions)
@@ -333,7 +333,7 @@ impl<'a> Dispatch<'a> {
         let wave_count = self
             .launch
             .threads_per_block()
-            .div_ceil(self.generation().wave_size());
+            .div_ceil(self.subtarget().wave_size());
         let mut waves: Vec<_> = (0..wave_count)
             .map(|index| (index, self.start_wave(block, index, wave_count)))
             .collect();
@@ -348,7 +348,7 @@ impl<'a> Dispatch<'a> {
                     None => self.run_slice(wave, |_, _| Ok(())),
                 };
                 outcome.map_err(|fault| {
-                    let thread = *index * self.generation().wave_size() + wave.blamed_lane as u32;
+                    let thread = *index * self.subtarget().wave_size() + wave.blamed_lane as u32;
                     fault.in_thread(self.launch.thread_index(thread))
                 })?;
             }
@@ -410,9 +410,9 @@ impl<'a> Dispatch<'a> {
             .iter()
             .map(|&word| u32::from_le_bytes(word))
             .collect();
-        let decoded = decode(&words, self.generation())
+        let decoded = decode(&words, self.subtarget())
             .map_err(|error| Fault::unsupported(format!("{error} at offset {offset:#x}")))?;
-        let step = Rc::new(Step::new(decoded, self.generation()));
+        let step = Rc::new(Step::new(decoded, self.subtarget()));
         step.check(&self.descriptor)
             .map_err(|fault| step.blame(fault, offset))?;
         self.steps.insert(address, Rc::clone(&step));

@@ -1,8 +1,8 @@
 //! MFMA and WMMA: where matrix elements lie in a wave's registers, and their product.
 //! The IR interpreter uses this too.
 
-pub use warpwave_amdgpu_isa::{Generation, Opcode};
 use warpwave_amdgpu_isa::{Kind, MatrixElement, MatrixShape, OperandSpec, ValueType};
+pub use warpwave_amdgpu_isa::{Opcode, Subtarget};
 
 use crate::Fault;
 use crate::float::{Format, Rounding};
@@ -151,22 +151,22 @@ pub fn multiply_add(
     let (Kind::Matrix(shape), None) = (row.kind, row.tied_source()) else {
         return Err(Fault::unsupported("sparse matrix multiplication"));
     };
-    let generation = if opcode.exists_on(Generation::Gfx11) {
-        Generation::Gfx11
+    let subtarget = if opcode.exists_on(Subtarget::GFX1100) {
+        Subtarget::GFX1100
     } else {
-        Generation::Gfx942
+        Subtarget::GFX942
     };
     let operands = [factors[0], factors[1], accumulator];
     let fits = |(lanes, spec): (&&Fragments, &OperandSpec)| {
-        lanes.len() == generation.wave_size() as usize
+        lanes.len() == subtarget.wave_size() as usize
             && lanes
                 .iter()
-                .all(|lane| lane.len() == spec.dwords(generation) as usize)
+                .all(|lane| lane.len() == spec.dwords(subtarget) as usize)
     };
     if !operands.iter().zip(row.sources()).all(fits) {
         return Err(Fault::bad_input(format!(
             "the operands do not fit {}",
-            opcode.mnemonic(generation)
+            opcode.mnemonic(subtarget)
         )));
     }
     let MatrixShape {
@@ -177,7 +177,7 @@ pub fn multiply_add(
         ..
     } = shape;
     let layout = Layout {
-        is_wmma: generation == Generation::Gfx11,
+        is_wmma: subtarget.wave_size() == 32,
         is_double: elements[0] == MatrixElement::F64,
         size: size.into(),
         depth: depth.into(),

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use warpwave_amdgpu_isa::{
-    Decoded, Extension, Flags, Generation, Inst, Opcode, Operand, Row, Unit, encode_dual,
+    Decoded, Extension, Feature, Flags, Inst, Opcode, Operand, Row, Subtarget, Unit, encode_dual,
     print_dual,
 };
 
@@ -99,7 +99,7 @@ pub(super) struct Operation {
 }
 
 impl Operation {
-    pub(super) fn new(inst: Inst, generation: Generation) -> Self {
+    pub(super) fn new(inst: Inst, subtarget: Subtarget) -> Self {
         let row = inst.opcode.row();
         let implicit = |choices: [(Flags, Span); 2]| {
             choices
@@ -110,7 +110,7 @@ impl Operation {
         let mut reads = [implicit([
             (
                 Flags::READS_VCC,
-                Span::of(Operand::VCC, generation.lane_mask_dwords()),
+                Span::of(Operand::VCC, subtarget.lane_mask_dwords()),
             ),
             (Flags::READS_M0, Span::M0),
         ])
@@ -121,10 +121,10 @@ impl Operation {
         ])
         .unwrap_or_default(); 3];
         for (index, &source) in inst.sources.iter().enumerate() {
-            reads[index] = Span::of(source, inst.source_dwords(index, generation));
+            reads[index] = Span::of(source, inst.source_dwords(index, subtarget));
         }
         for (index, &def) in inst.defs.iter().enumerate() {
-            writes[index] = Span::of(def, inst.def_dwords(index, generation));
+            writes[index] = Span::of(def, inst.def_dwords(index, subtarget));
         }
         if matches!(inst.opcode, Opcode::VSwapB32 | Opcode::VSwapB16) {
             (reads[1], writes[1]) = (writes[0], reads[0]);
@@ -146,10 +146,10 @@ impl Operation {
     }
 
     /// A source that the result overlaps although the hardware writes the result before it has read all sources.
-    fn clobbered_source(&self, generation: Generation) -> Option<Span> {
+    fn clobbered_source(&self, subtarget: Subtarget) -> Option<Span> {
         let is_wide_multiply = matches!(self.inst.opcode, Opcode::VMadU64U32 | Opcode::VMadI64I32);
         if !self.row.has(Flags::EARLY_CLOBBER)
-            || is_wide_multiply && generation != Generation::Gfx11
+            || is_wide_multiply && !subtarget.has(Feature::WIDE_MULTIPLY_BUG)
         {
             return None;
         }
@@ -171,23 +171,23 @@ pub(super) struct Step {
     pub(super) operation: Operation,
     pub(super) partner: Option<Operation>,
     pub(super) bytes: u64,
-    generation: Generation,
+    subtarget: Subtarget,
 }
 
 impl Step {
-    pub(super) fn new(decoded: Decoded, generation: Generation) -> Self {
+    pub(super) fn new(decoded: Decoded, subtarget: Subtarget) -> Self {
         Self {
-            operation: Operation::new(decoded.inst, generation),
-            partner: decoded.partner.map(|inst| Operation::new(inst, generation)),
+            operation: Operation::new(decoded.inst, subtarget),
+            partner: decoded.partner.map(|inst| Operation::new(inst, subtarget)),
             bytes: decoded.dwords as u64 * 4,
-            generation,
+            subtarget,
         }
     }
 
     /// The same step with other operands.
     pub(super) fn replacing(&self, inst: Inst) -> Self {
         Self {
-            operation: Operation::new(inst, self.generation),
+            operation: Operation::new(inst, self.subtarget),
             ..self.clone()
         }
     }
@@ -199,8 +199,8 @@ impl Step {
     pub(super) fn check(&self, descriptor: &Descriptor) -> Result<(), Fault> {
         let inst = &self.operation.inst;
         match &self.partner {
-            Some(partner) => encode_dual(inst, &partner.inst, self.generation).map(drop),
-            None => inst.validate(self.generation),
+            Some(partner) => encode_dual(inst, &partner.inst, self.subtarget).map(drop),
+            None => inst.validate(self.subtarget),
         }
         .map_err(|invalid| Fault::undefined(invalid.to_string()))?;
         let Descriptor {
@@ -219,8 +219,9 @@ impl Step {
             return Err(Fault::new(FaultKind::OutOfBounds, message));
         }
         if inst.opcode.widens_float8()
+            && self.subtarget.has(Feature::SHORT_FLOAT8_BUG)
             && inst.extension == Extension::None
-            && !inst.is_long(self.generation)
+            && !inst.is_long(self.subtarget)
         {
             return Err(Fault::undefined(
                 "hazard: gfx942 converts 8-bit floats reliably only with SDWA or in the long encoding",
@@ -231,7 +232,7 @@ impl Step {
                 "hazard: a clause has at most {LONGEST_CLAUSE} instructions"
             )));
         }
-        match self.operation.clobbered_source(self.generation) {
+        match self.operation.clobbered_source(self.subtarget) {
             Some(span) => Err(Fault::undefined(format!(
                 "hazard: the result overlaps the source {span}"
             ))),
@@ -245,10 +246,10 @@ impl Step {
             Some(partner) => print_dual(
                 &self.operation.inst,
                 &partner.inst,
-                self.generation,
+                self.subtarget,
                 &mut text,
             ),
-            None => self.operation.inst.print(self.generation, None, &mut text),
+            None => self.operation.inst.print(self.subtarget, None, &mut text),
         }
         text
     }

@@ -1,6 +1,6 @@
 //! Small kernels, assembled here, that pin down results and show each rule faulting.
 
-use warpwave_amdgpu_isa::Generation::{self, Gfx11, Gfx942};
+use warpwave_amdgpu_isa::{Feature, Subtarget};
 use warpwave_amdgpu_isa::{Opcode, parse};
 
 use super::CodeObject;
@@ -9,6 +9,9 @@ use super::matrix::{Controls, multiply_add};
 use crate::float::{Format, Rounding};
 use crate::memory::junk;
 use crate::{Argument, Fault, FaultKind, Launch};
+
+const GFX942: Subtarget = Subtarget::GFX942;
+const GFX1100: Subtarget = Subtarget::GFX1100;
 
 const LDS_BYTES: u32 = 256;
 const SCRATCH_BYTES: u32 = 16;
@@ -19,15 +22,15 @@ const PROLOGUE: &str =
     "s_load_b64 s[2:3], s[0:1], 0; v_lshlrev_b32 v1, 2, v0; s_waitcnt lgkmcnt(0)";
 
 /// A kernel with one pointer argument, 16 VGPRs, 16 AGPRs on CDNA, and denormals kept.
-fn code_object(generation: Generation, program: &str) -> CodeObject {
-    code_object_with(generation, program, 0)
+fn code_object(subtarget: Subtarget, program: &str) -> CodeObject {
+    code_object_with(subtarget, program, 0)
 }
 
 /// The same with more granules of eight vector registers.
-fn code_object_with(generation: Generation, program: &str, extra_granules: u32) -> CodeObject {
+fn code_object_with(subtarget: Subtarget, program: &str, extra_granules: u32) -> CodeObject {
     let mut descriptor = [0_u32; 16];
     descriptor[..5].copy_from_slice(&[LDS_BYTES, SCRATCH_BYTES, 8, 0, CODE_OFFSET as u32]);
-    let (granules, wave32) = if generation == Gfx11 {
+    let (granules, wave32) = if subtarget.wave_size() == 32 {
         (1, 1 << 10)
     } else {
         (3 | 3 << 6, 0)
@@ -44,10 +47,10 @@ fn code_object_with(generation: Generation, program: &str, extra_granules: u32) 
     let words = lines
         .filter(|line| !line.trim().is_empty())
         .flat_map(|line| {
-            let inst = parse(line, generation)
+            let inst = parse(line, subtarget)
                 .unwrap_or_else(|error| panic!("{line}: {error}"))
                 .inst;
-            inst.encode(generation).unwrap().words().to_vec()
+            inst.encode(subtarget).unwrap().words().to_vec()
         });
     let code: Vec<_> = words.flat_map(u32::to_le_bytes).collect();
     let mut image = Image::default();
@@ -76,8 +79,8 @@ fn code_object_with(generation: Generation, program: &str, extra_granules: u32) 
         required_block: None,
     };
     CodeObject {
-        generation,
-        allows_replay: generation == Gfx942,
+        subtarget,
+        allows_replay: subtarget.has(Feature::XNACK),
         image,
         kernels: vec![(kernel, 0)],
     }
@@ -85,13 +88,13 @@ fn code_object_with(generation: Generation, program: &str, extra_granules: u32) 
 
 /// Runs one wave on a buffer of dwords.
 fn run_on(
-    generation: Generation,
+    subtarget: Subtarget,
     program: &str,
     input: impl Iterator<Item = u32>,
 ) -> Result<Vec<u32>, Fault> {
     let buffer = Argument::Buffer(input.flat_map(u32::to_le_bytes).collect());
-    let launch = Launch::new("test", [1; 3], [generation.wave_size(), 1, 1], vec![buffer]);
-    let bytes = code_object(generation, program)
+    let launch = Launch::new("test", [1; 3], [subtarget.wave_size(), 1, 1], vec![buffer]);
+    let bytes = code_object(subtarget, program)
         .run(&launch)?
         .buffers
         .remove(0)
@@ -104,23 +107,17 @@ fn run_on(
         .collect())
 }
 
-fn run(generation: Generation, program: &str) -> Result<Vec<u32>, Fault> {
-    run_on(generation, program, 0..256)
+fn run(subtarget: Subtarget, program: &str) -> Result<Vec<u32>, Fault> {
+    run_on(subtarget, program, 0..256)
 }
 
 /// The program must run with `cure` in the place of `{}`, and fault with `too_little` there.
 #[track_caller]
-fn assert_needs(
-    generation: Generation,
-    program: &str,
-    cure: &str,
-    too_little: &str,
-    message: &str,
-) {
-    if let Err(fault) = run(generation, &program.replace("{}", cure)) {
+fn assert_needs(subtarget: Subtarget, program: &str, cure: &str, too_little: &str, message: &str) {
+    if let Err(fault) = run(subtarget, &program.replace("{}", cure)) {
         panic!("`{program}` with `{cure}`: {fault}");
     }
-    let fault = run(generation, &program.replace("{}", too_little)).expect_err(program);
+    let fault = run(subtarget, &program.replace("{}", too_little)).expect_err(program);
     assert!(fault.message().starts_with(message), "`{program}`: {fault}");
 }
 
@@ -172,10 +169,10 @@ fn a_load_must_be_waited_for() {
             "s_waitcnt vmcnt(0)",
         ),
     ];
-    for generation in [Gfx11, Gfx942] {
+    for subtarget in [GFX1100, GFX942] {
         for (loads, user, cure, too_little) in cases {
             assert_needs(
-                generation,
+                subtarget,
                 &format!("{loads}; {{}}; {user}"),
                 cure,
                 too_little,
@@ -188,8 +185,8 @@ fn a_load_must_be_waited_for() {
 #[test]
 fn only_cdna_counts_stores_with_loads() {
     let program = "global_load_b32 v2, v1, s[2:3]; global_store_b32 v1, v0, s[2:3]; s_waitcnt vmcnt(1); v_mov_b32 v3, v2";
-    assert!(run(Gfx942, program).is_ok());
-    assert!(run(Gfx11, program).is_err());
+    assert!(run(GFX942, program).is_ok());
+    assert!(run(GFX1100, program).is_err());
 }
 
 #[test]
@@ -265,7 +262,7 @@ fn cdna3_needs_exactly_its_wait_states() {
     };
     for (earlier, later, states) in cases {
         assert_needs(
-            Gfx942,
+            GFX942,
             &format!("{earlier}; {{}}; {later}"),
             &nops(states),
             &nops(states - 1),
@@ -279,38 +276,38 @@ fn rdna3_needs_its_cures() {
     let transcendental = "v_rcp_f32 v2, v0; {}; v_mov_b32 v3, v2";
     let other = "v_rcp_f32 v4, v0;";
     assert_needs(
-        Gfx11,
+        GFX1100,
         transcendental,
         "s_waitcnt_depctr depctr_va_vdst(0)",
         "s_nop 7",
         "hazard",
     );
     assert_needs(
-        Gfx11,
+        GFX1100,
         transcendental,
         &"v_mov_b32 v4, 0;".repeat(6),
         &"v_mov_b32 v4, 0;".repeat(5),
         "hazard",
     );
-    assert_needs(Gfx11, transcendental, &other.repeat(2), other, "hazard");
+    assert_needs(GFX1100, transcendental, &other.repeat(2), other, "hazard");
     assert_needs(
-        Gfx11,
+        GFX1100,
         "v_cmpx_eq_u32 v0, v0; {}; v_permlanex16_b32 v2, v0, 0, 0",
         "v_mov_b32 v2, v2",
         "v_nop",
         "hazard",
     );
     let wmma = "v_wmma_i32_16x16x16_iu4 v[8:15], v[2:3], v[4:5], 0; {}; v_wmma_i32_16x16x16_iu4 v[0:7], v[8:9], v[8:9], 0";
-    assert_needs(Gfx11, wmma, "v_nop", "s_nop 7", "hazard");
+    assert_needs(GFX1100, wmma, "v_nop", "s_nop 7", "hazard");
     assert_needs(
-        Gfx11,
+        GFX1100,
         "v_mad_u64_u32 v[2:3], null, {}, v0, 0",
         "v4",
         "v3",
         "hazard",
     );
     assert_needs(
-        Gfx11,
+        GFX1100,
         "v_mov_b32 v2, 3; s_mov_b32 s4, {}; scratch_load_u8 v3, v2, s4",
         "4",
         "1",
@@ -321,22 +318,22 @@ fn rdna3_needs_its_cures() {
 #[test]
 fn the_descriptor_bounds_registers_lds_and_scratch() {
     let cases = [
-        (Gfx11, "v_mov_b32 v{}, 0", "15", "16"),
-        (Gfx942, "v_mov_b32 v{}, 0", "15", "16"),
-        (Gfx942, "v_accvgpr_write_b32 a{}, 0", "15", "16"),
-        (Gfx942, "s_mov_b32 s{}, 0", "25", "26"),
-        (Gfx942, "ds_write_b32 v1, v0 offset:{}", "0", "4"),
+        (GFX1100, "v_mov_b32 v{}, 0", "15", "16"),
+        (GFX942, "v_mov_b32 v{}, 0", "15", "16"),
+        (GFX942, "v_accvgpr_write_b32 a{}, 0", "15", "16"),
+        (GFX942, "s_mov_b32 s{}, 0", "25", "26"),
+        (GFX942, "ds_write_b32 v1, v0 offset:{}", "0", "4"),
         (
-            Gfx11,
+            GFX1100,
             "scratch_store_b32 off, v0, off offset:{}",
             "12",
             "16",
         ),
     ];
-    for (generation, program, inside, outside) in cases {
-        run(generation, &program.replace("{}", inside)).unwrap();
+    for (subtarget, program, inside, outside) in cases {
+        run(subtarget, &program.replace("{}", inside)).unwrap();
         assert_eq!(
-            run(generation, &program.replace("{}", outside))
+            run(subtarget, &program.replace("{}", outside))
                 .unwrap_err()
                 .kind(),
             FaultKind::OutOfBounds
@@ -349,13 +346,13 @@ fn scalar_loads_miss_the_kernels_own_stores() {
     let program =
         "v_mov_b32 v2, 77; global_store_b32 v1, v2, s[2:3]; s_waitcnt_vscnt null, 0; s_load_b32 s4, s[2:3], 20;
         s_waitcnt lgkmcnt(0); v_mov_b32 v2, s4; global_store_b32 v1, v2, s[2:3]";
-    assert_eq!(run(Gfx11, program).unwrap()[0], 5);
+    assert_eq!(run(GFX1100, program).unwrap()[0], 5);
 }
 
 /// `v2` in the first lanes after the program.
-fn first_lanes<const N: usize>(generation: Generation, program: &str) -> [u32; N] {
+fn first_lanes<const N: usize>(subtarget: Subtarget, program: &str) -> [u32; N] {
     let output = run(
-        generation,
+        subtarget,
         &format!("{program}; s_nop 4; global_store_b32 v1, v2, s[2:3]"),
     )
     .unwrap();
@@ -365,8 +362,8 @@ fn first_lanes<const N: usize>(generation: Generation, program: &str) -> [u32; N
 #[test]
 fn a_half_result_keeps_the_other_half_only_on_rdna() {
     let program = "v_mov_b32 v2, -1; v_add_nc_u16 v2, 2, v0";
-    assert_eq!(first_lanes(Gfx11, program), [0xffff_0002, 0xffff_0003]);
-    assert_eq!(first_lanes(Gfx942, program), [2, 3]);
+    assert_eq!(first_lanes(GFX1100, program), [0xffff_0002, 0xffff_0003]);
+    assert_eq!(first_lanes(GFX942, program), [2, 3]);
 }
 
 #[test]
@@ -375,12 +372,12 @@ fn floats_round_to_eight_bits_and_back() {
         let program = format!(
             "v_mov_b32 v2, -1; v_mov_b32 v3, {low:?}; v_mov_b32 v4, {high:?}; v_cvt_pk_fp8_f32 v2, v3, v4"
         );
-        first_lanes::<1>(Gfx942, &program)[0]
+        first_lanes::<1>(GFX942, &program)[0]
     };
     assert_eq!(narrow(1.0625, -1.1875), 0xffff_c240);
     assert_eq!(narrow(247.0, 248.0), 0xffff_807f);
     assert_eq!(
-        first_lanes(Gfx942, "v_mov_b32 v3, 0xc2; v_cvt_f32_fp8_sdwa v2, v3"),
+        first_lanes(GFX942, "v_mov_b32 v3, 0xc2; v_cvt_f32_fp8_sdwa v2, v3"),
         [(-1.25_f32).to_bits()]
     );
 }
@@ -388,18 +385,18 @@ fn floats_round_to_eight_bits_and_back() {
 #[test]
 fn dpp_leaves_lanes_without_a_source_unless_bounded() {
     assert_eq!(
-        first_lanes(Gfx11, "v_mov_b32 v2, 9; v_mov_b32_dpp v2, v0 row_shr:2"),
+        first_lanes(GFX1100, "v_mov_b32 v2, 9; v_mov_b32_dpp v2, v0 row_shr:2"),
         [9, 9, 0, 1]
     );
     assert_eq!(
         first_lanes(
-            Gfx11,
+            GFX1100,
             "v_mov_b32 v2, 9; v_mov_b32_dpp v2, v0 row_shr:1 bound_ctrl:1"
         ),
         [0, 0, 1, 2]
     );
     assert_eq!(
-        first_lanes(Gfx11, "v_mov_b32_dpp v2, v0 quad_perm:[3,2,0,0]"),
+        first_lanes(GFX1100, "v_mov_b32_dpp v2, v0 quad_perm:[3,2,0,0]"),
         [3, 2, 0, 0, 7]
     );
 }
@@ -416,7 +413,7 @@ fn the_division_sequence_rounds_correctly() {
         |seed: u64| ((junk(seed) ^ junk(!seed) >> 7) >> 16) as u32 >> (seed % 24) << (seed % 24);
     for round in 0..300 {
         let input: Vec<_> = (0..128).map(|index| sample(round * 128 + index)).collect();
-        let output = run_on(Gfx942, program, input.iter().copied()).unwrap();
+        let output = run_on(GFX942, program, input.iter().copied()).unwrap();
         for lane in 0..64 {
             let (numerator, denominator) = (input[lane], input[lane + 64]);
             let expected =
@@ -466,30 +463,30 @@ fn forms_that_the_hardware_mishandles_fault() {
     let load = "s_mov_b64 s[4:5], s[2:3]; s_load_dwordx2 {}; s_waitcnt lgkmcnt(0)";
     let cases = [
         (
-            Gfx942,
+            GFX942,
             "{} v2, v1",
             "v_cvt_f32_fp8_sdwa",
             "v_cvt_f32_fp8_e32",
             "hazard: gfx942 converts",
         ),
-        (Gfx11, "s_clause {}", "31", "32", "hazard: a clause"),
+        (GFX1100, "s_clause {}", "31", "32", "hazard: a clause"),
         (
-            Gfx942,
+            GFX942,
             load,
             "s[6:7], s[4:5], 4",
             "s[4:5], s[4:5], 4",
             "hazard: a scalar load",
         ),
         (
-            Gfx942,
+            GFX942,
             load,
             "s[4:5], s[4:5], 8",
             "s[4:5], s[4:5], 12",
             "hazard: a scalar load",
         ),
     ];
-    for (generation, program, right, wrong, message) in cases {
-        assert_needs(generation, program, right, wrong, message);
+    for (subtarget, program, right, wrong, message) in cases {
+        assert_needs(subtarget, program, right, wrong, message);
     }
 }
 
@@ -502,11 +499,11 @@ fn a_workgroup_must_fit_the_registers() {
         vec![Argument::Buffer(vec![0; 4])],
     );
     // 96 registers in CU mode, and 128.
-    for (generation, most_granules) in [(Gfx11, 10), (Gfx942, 12)] {
-        code_object_with(generation, "", most_granules)
+    for (subtarget, most_granules) in [(GFX1100, 10), (GFX942, 12)] {
+        code_object_with(subtarget, "", most_granules)
             .run(&launch)
             .unwrap();
-        let fault = code_object_with(generation, "", most_granules + 1)
+        let fault = code_object_with(subtarget, "", most_granules + 1)
             .run(&launch)
             .unwrap_err();
         assert!(fault.message().contains("cannot be placed"), "{fault}");

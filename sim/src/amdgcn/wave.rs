@@ -1,6 +1,6 @@
 //! The state of one wave.
 
-use warpwave_amdgpu_isa::{Generation, Operand, Special, ValueType};
+use warpwave_amdgpu_isa::{Operand, Special, Subtarget, ValueType};
 
 use super::load::{CodeObject, Descriptor};
 use super::rules::{Hazards, Waits};
@@ -52,7 +52,7 @@ impl Mode {
 }
 
 pub(super) struct Wave {
-    pub(super) generation: Generation,
+    pub(super) subtarget: Subtarget,
     pub(super) size: usize,
     pub(super) state: State,
     /// While an instruction runs, the address of the next.
@@ -95,11 +95,11 @@ impl Wave {
         pc: u64,
         scratch_bytes: u32,
     ) -> Self {
-        let generation = object.generation;
-        let size = generation.wave_size() as usize;
+        let subtarget = object.subtarget;
+        let size = subtarget.wave_size() as usize;
         let vector_dwords = u64::from(descriptor.vgprs + descriptor.agprs) * size as u64;
         Self {
-            generation,
+            subtarget,
             size,
             state: State::Running,
             pc,
@@ -114,7 +114,7 @@ impl Wave {
             clock: 0,
             blamed_lane: 0,
             waits: Waits::default(),
-            hazards: Hazards::new(generation, object.allows_replay),
+            hazards: Hazards::new(subtarget, object.allows_replay),
         }
     }
 
@@ -123,7 +123,7 @@ impl Wave {
     }
 
     pub(super) fn set_lane_mask(&mut self, operand: Operand, mask: u64) {
-        self.set_scalar(operand, self.generation.lane_mask_dwords(), mask);
+        self.set_scalar(operand, self.subtarget.lane_mask_dwords(), mask);
     }
 
     pub(super) fn exec(&self) -> u64 {

@@ -1,6 +1,6 @@
 //! The `llvm.amdgcn` intrinsics, one row each. A [`TargetOp`]'s code is the number of its row.
 
-use warpwave_amdgpu_isa::{Generation, Opcode, Opcode::*};
+use warpwave_amdgpu_isa::{Opcode, Opcode::*, Subtarget};
 use warpwave_core::dag::{Effect, Op, TargetOp};
 use warpwave_core::ir::RmwOp;
 
@@ -323,10 +323,10 @@ impl Helper {
     }
 }
 
-pub(crate) fn resolve(name: &str, generation: Generation) -> Option<TargetOp> {
+pub(crate) fn resolve(name: &str, subtarget: Subtarget) -> Option<TargetOp> {
     let name = name.strip_prefix(PREFIX)?;
     if let Some(opcode) =
-        Opcode::matrix_intrinsic(name).filter(|opcode| opcode.exists_on(generation))
+        Opcode::matrix_intrinsic(name).filter(|opcode| opcode.exists_on(subtarget))
     {
         return Some(TargetOp::new(
             FIRST_MATRIX_CODE + opcode as u32,
@@ -379,7 +379,7 @@ mod tests {
     use super::*;
 
     fn form(name: &str) -> Option<Form> {
-        resolve(name, Generation::Gfx942).map(|op| row(op.code).form)
+        resolve(name, Subtarget::GFX942).map(|op| row(op.code).form)
     }
 
     #[test]

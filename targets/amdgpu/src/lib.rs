@@ -5,11 +5,12 @@
 
 mod abi;
 mod emit;
+mod features;
 mod intrinsics;
 mod lower;
 mod machine;
 mod memory_rules;
-mod processor;
+
 mod report;
 mod rounding;
 mod select;
@@ -17,15 +18,15 @@ mod tables;
 
 use std::ops::RangeInclusive;
 
-use warpwave_amdgpu_isa::{Format, Generation};
+use warpwave_amdgpu_isa::{Feature, Format, Subtarget};
 use warpwave_core::dag::{Builder, Geometry, Memory, TargetOp};
 use warpwave_core::ir::{DataLayout, Function, Module, RmwOp, address_space};
 use warpwave_core::target::{Costs, IrRules, Lowered, Options, Output, Request, Tables, Target};
 use warpwave_core::{Error, Result};
 
+use crate::features::Features;
 use crate::memory_rules::Segment;
-use crate::processor::Features;
-pub use crate::processor::{PROCESSORS, Processor};
+pub use warpwave_amdgpu_isa::{PROCESSORS, Processor};
 
 const DEFAULT_TRIPLE: &str = "amdgcn-amd-amdhsa";
 const DATA_LAYOUT: &str = "e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-\
@@ -34,7 +35,7 @@ const DATA_LAYOUT: &str = "e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:3
 
 /// One AMD processor, running under HSA.
 pub struct Amdgpu {
-    processor: &'static Processor,
+    subtarget: Subtarget,
     features: Features,
     tables: Tables,
     ir_rules: IrRules,
@@ -54,35 +55,37 @@ impl Amdgpu {
             )));
         }
         let (name, settings) = cpu.split_once(':').unwrap_or((cpu, ""));
-        let processor = Processor::named(name)?;
+        let subtarget = Subtarget::named(name).ok_or_else(|| {
+            let known: Vec<&str> = PROCESSORS.iter().map(|processor| processor.name).collect();
+            Error::usage(format!(
+                "unknown AMD processor `{name}`; choose one of {}",
+                known.join(", ")
+            ))
+        })?;
         let mut ir_rules = IrRules::default();
 
         ir_rules.param_address_space = address_space::CONSTANT;
         ir_rules.max_alloca_vector_words = 16;
 
         Ok(Amdgpu {
-            processor,
+            subtarget,
             features: Features::default()
                 .with_target_id(settings)?
-                .with_attributes(features, processor)?,
-            tables: tables::for_processor(processor),
+                .with_attributes(features, subtarget)?,
+            tables: tables::for_subtarget(subtarget),
             ir_rules,
         })
     }
 
     /// Whether the code must survive XNACK, which repeats a memory instruction after a page fault.
     fn may_replay(&self) -> bool {
-        self.processor.has_xnack && self.features.xnack != Some(false)
-    }
-
-    fn generation(&self) -> Generation {
-        self.processor.generation
+        self.subtarget.has(Feature::XNACK) && self.features.xnack != Some(false)
     }
 }
 
 impl Target for Amdgpu {
     fn processor(&self) -> &str {
-        self.processor.name
+        self.subtarget.name
     }
 
     fn data_layout(&self) -> DataLayout {
@@ -90,11 +93,11 @@ impl Target for Amdgpu {
     }
 
     fn wave_size(&self) -> u32 {
-        self.generation().wave_size()
+        self.subtarget.wave_size()
     }
 
     fn shared_bytes(&self) -> u32 {
-        self.processor.lds_bytes
+        self.subtarget.lds_bytes
     }
 
     fn tables(&self) -> &Tables {
@@ -121,7 +124,7 @@ impl Target for Amdgpu {
             Some(Segment::Global | Segment::Constant) => Format::Global,
             _ => Format::Flat,
         };
-        let range = self.generation().offset_range(format);
+        let range = self.subtarget.offset_range(format);
         (*range.start()).into()..=(*range.end()).into()
     }
 
@@ -138,8 +141,8 @@ impl Target for Amdgpu {
     }
 
     fn supports_atomic(&self, operation: Option<RmwOp>, memory: &Memory) -> bool {
-        memory_rules::atomic_opcode(self.processor, operation, memory, true).is_some()
-            || memory_rules::subtracts_by_adding(self.processor, operation, memory)
+        memory_rules::atomic_opcode(self.subtarget, operation, memory, true).is_some()
+            || memory_rules::subtracts_by_adding(self.subtarget, operation, memory)
     }
 
     fn geometry_bound(&self, function: &Function, register: Geometry) -> u32 {
@@ -147,7 +150,7 @@ impl Target for Amdgpu {
     }
 
     fn resolve_intrinsic(&self, name: &str) -> Option<TargetOp> {
-        intrinsics::resolve(name, self.generation())
+        intrinsics::resolve(name, self.subtarget)
     }
 
     fn target_op_name(&self, code: u32) -> &str {
@@ -178,7 +181,7 @@ impl Target for Amdgpu {
         Ok(Output::new(
             bytes,
             reported
-                .map(|(id, code)| report::report(*id, code, self.generation()))
+                .map(|(id, code)| report::report(*id, code, self.subtarget))
                 .collect(),
         ))
     }

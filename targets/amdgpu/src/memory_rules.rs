@@ -1,11 +1,9 @@
 //! The address spaces, and which accesses and atomics one instruction can make in each.
 
-use warpwave_amdgpu_isa::{self as isa, AtomicOp, Opcode, Space};
+use warpwave_amdgpu_isa::{self as isa, AtomicOp, Feature, Opcode, Space, Subtarget};
 use warpwave_core::ValueType;
 use warpwave_core::dag::Memory;
 use warpwave_core::ir::{AccessFlags, RmwOp, Scope, address_space};
-
-use crate::Processor;
 
 const REGION: u32 = 2;
 const BUFFER_POINTERS: std::ops::RangeInclusive<u32> = 7..=9;
@@ -67,18 +65,18 @@ pub(crate) fn allows_access(memory: &Memory) -> bool {
 
 /// Whether a subtraction must be made as the addition of the negated value, which PCIe carries.
 pub(crate) fn subtracts_by_adding(
-    processor: &Processor,
+    subtarget: Subtarget,
     operation: Option<RmwOp>,
     memory: &Memory,
 ) -> bool {
     operation == Some(RmwOp::Sub)
-        && atomic_opcode(processor, operation, memory, true).is_none()
-        && atomic_opcode(processor, Some(RmwOp::Add), memory, true).is_some()
+        && atomic_opcode(subtarget, operation, memory, true).is_none()
+        && atomic_opcode(subtarget, Some(RmwOp::Add), memory, true).is_some()
 }
 
 /// The instruction for a read-modify-write, or with `None` a compare-and-swap, if one is right wherever the memory lies.
 pub(crate) fn atomic_opcode(
-    processor: &Processor,
+    subtarget: Subtarget,
     operation: Option<RmwOp>,
     memory: &Memory,
     returns: bool,
@@ -96,16 +94,17 @@ pub(crate) fn atomic_opcode(
     let is_near = flags.contains(AccessFlags::NO_FINE_GRAINED_MEMORY)
         || match memory.access.scope {
             Scope::System if ty.is_float() => {
-                processor.has_remote_agent_atomics && flags.contains(AccessFlags::NO_REMOTE_MEMORY)
+                subtarget.has(Feature::REMOTE_AGENT_ATOMICS)
+                    && flags.contains(AccessFlags::NO_REMOTE_MEMORY)
             }
             Scope::System => flags.contains(AccessFlags::NO_REMOTE_MEMORY),
             _ => {
-                processor.has_remote_agent_atomics
+                subtarget.has(Feature::REMOTE_AGENT_ATOMICS)
                     || !ty.is_float() && flags.contains(AccessFlags::NO_REMOTE_MEMORY)
             }
         };
-    let opcode = Opcode::atomic(space, op, ty, returns)
-        .filter(|opcode| opcode.exists_on(processor.generation))?;
+    let opcode =
+        Opcode::atomic(space, op, ty, returns).filter(|opcode| opcode.exists_on(subtarget))?;
     (space == Space::Lds || crosses_bus || is_near).then_some(opcode)
 }
 

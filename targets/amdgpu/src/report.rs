@@ -1,19 +1,19 @@
 //! What a function became, read back from its code.
 
-use warpwave_amdgpu_isa::{Counters, Flags, Generation, Inst, Opcode, Unit, print_dual};
+use warpwave_amdgpu_isa::{Counters, Flags, Inst, Opcode, Subtarget, Unit, print_dual};
 use warpwave_core::ir::FunctionId;
 use warpwave_core::target::{FunctionReport, InstructionClass, InstructionReport};
 
 use crate::machine::Code;
 
-pub(crate) fn report(function: FunctionId, code: &Code, generation: Generation) -> FunctionReport {
+pub(crate) fn report(function: FunctionId, code: &Code, subtarget: Subtarget) -> FunctionReport {
     let instructions = code.instructions().map(|(decoded, source)| {
         let mut text = String::new();
         match &decoded.partner {
-            Some(partner) => print_dual(&decoded.inst, partner, generation, &mut text),
-            None => decoded.inst.print(generation, None, &mut text),
+            Some(partner) => print_dual(&decoded.inst, partner, subtarget, &mut text),
+            None => decoded.inst.print(subtarget, None, &mut text),
         }
-        InstructionReport::new(classify(&decoded.inst, generation), text, source)
+        InstructionReport::new(classify(&decoded.inst, subtarget), text, source)
     });
     let resources = code.resources;
     let registers = [
@@ -31,12 +31,12 @@ pub(crate) fn report(function: FunctionId, code: &Code, generation: Generation) 
     report
 }
 
-fn classify(inst: &Inst, generation: Generation) -> InstructionClass {
+fn classify(inst: &Inst, subtarget: Subtarget) -> InstructionClass {
     let row = inst.opcode.row();
     let is_named = |starts: &[&str]| {
         starts
             .iter()
-            .any(|start| inst.opcode.mnemonic(generation).starts_with(start))
+            .any(|start| inst.opcode.mnemonic(subtarget).starts_with(start))
     };
     match row.unit {
         _ if row.has(Flags::BRANCHES | Flags::JUMPS) => InstructionClass::Control,
@@ -46,7 +46,7 @@ fn classify(inst: &Inst, generation: Generation) -> InstructionClass {
         Unit::Control | Unit::VectorMemory => InstructionClass::Wait,
         Unit::Matrix => InstructionClass::Matrix,
         Unit::ScalarAlu => InstructionClass::Scalar,
-        _ if row.has(Flags::CROSS_LANE) || inst.counters(generation) != Counters::empty() => {
+        _ if row.has(Flags::CROSS_LANE) || inst.counters(subtarget) != Counters::empty() => {
             InstructionClass::Other
         }
         _ if is_named(&["v_cvt_"]) => InstructionClass::Convert,

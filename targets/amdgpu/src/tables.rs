@@ -1,19 +1,18 @@
 //! The action tables.
 
 use warpwave_amdgpu_isa as isa;
+use warpwave_amdgpu_isa::Subtarget;
 use warpwave_core::ValueType;
 use warpwave_core::dag::{Extension, Opcode::*};
 use warpwave_core::target::Action::{Custom, Expand, Legal, Promote};
 use warpwave_core::target::Tables;
 use warpwave_core::value_type::names::*;
 
-use crate::Processor;
-
-pub(crate) fn for_processor(processor: &Processor) -> Tables {
+pub(crate) fn for_subtarget(subtarget: Subtarget) -> Tables {
     let all = [
         I1, I16, I32, I64, F16, BF16, F32, F64, V2I16, V2F16, V2BF16, V2F32,
     ];
-    let has_packed_f32 = isa::Opcode::VPkFmaF32.exists_on(processor.generation);
+    let has_packed_f32 = isa::Opcode::VPkFmaF32.exists_on(subtarget);
     let registers = if has_packed_f32 {
         &all[..]
     } else {

@@ -49,7 +49,7 @@ pub(super) fn execute(operation: &Operation, wave: &mut Wave) -> Result<(), Faul
         SCodeEnd => return Err(Fault::undefined("execution ran past the end of the code")),
         SWaitcnt => wave
             .waits
-            .wait(WaitCounts::from_immediate(inst.immediate, wave.generation)),
+            .wait(WaitCounts::from_immediate(inst.immediate, wave.subtarget)),
         SSetGprIdxOn => {
             let kept = wave.scalar(Operand::M0, ValueType::B32) & !0xf0ff;
             wave.set_scalar(
@@ -83,7 +83,7 @@ pub(super) fn execute(operation: &Operation, wave: &mut Wave) -> Result<(), Faul
             } else {
                 0
             };
-            wave.set_scalar(inst.defs[0], inst.def_dwords(0, wave.generation), answer);
+            wave.set_scalar(inst.defs[0], inst.def_dwords(0, wave.subtarget), answer);
         }
         SNop
         | SSleep

@@ -98,7 +98,7 @@ fn matrix(operation: &Operation, wave: &mut Wave) -> Result<(), Fault> {
                 constant[usize::from(dword % 2)]
             }
         };
-        let dwords = inst.source_dwords(index, wave.generation) as u8;
+        let dwords = inst.source_dwords(index, wave.subtarget) as u8;
         (0..wave.size)
             .map(|lane| (0..dwords).map(|index| dword(lane, index)).collect())
             .collect()

@@ -1,7 +1,7 @@
 //! Loads, stores and atomics in every address space.
 
 use warpwave_amdgpu_isa::{
-    Access, AtomicOp, Flags, Generation, Kind, Opcode, Operand, Space, Switches, ValueType,
+    Access, AtomicOp, Feature, Flags, Kind, Opcode, Operand, Space, Subtarget, Switches, ValueType,
 };
 
 use super::{atomics, extend, unimplemented};
@@ -60,16 +60,13 @@ impl BufferResource {
         })
     }
 
-    fn bytes_in_range(&self, index: Option<u64>, offset: u64, generation: Generation) -> u64 {
-        let range_check = match generation {
-            Generation::Gfx11 => self.range_check,
-            Generation::Gfx942 => {
-                if index.is_some() && self.stride != 0 {
-                    1
-                } else {
-                    3
-                }
-            }
+    fn bytes_in_range(&self, index: Option<u64>, offset: u64, subtarget: Subtarget) -> u64 {
+        let range_check = if subtarget.has(Feature::BUFFER_RANGE_MODES) {
+            self.range_check
+        } else if index.is_some() && self.stride != 0 {
+            1
+        } else {
+            3
         };
         match range_check {
             0 | 1 if index.unwrap_or(0) >= self.records => 0,
@@ -127,7 +124,10 @@ fn place(operation: &Operation, space: Space, lane: usize, wave: &Wave) -> Resul
                 source(1, ValueType::B32).wrapping_add_signed(offset),
             );
             let has_both = !inst.sources[..2].contains(&Operand::None);
-            if wave.generation == Generation::Gfx11 && has_both && vector % 4 + uniform % 4 >= 4 {
+            if wave.subtarget.has(Feature::SCRATCH_CARRY_BUG)
+                && has_both
+                && vector % 4 + uniform % 4 >= 4
+            {
                 return Err(Fault::undefined(
                     "hazard: a scratch address carries out of the low two bits of its VGPR and SGPR parts",
                 ));
@@ -152,7 +152,7 @@ fn place(operation: &Operation, space: Space, lane: usize, wave: &Wave) -> Resul
                 + offset;
             Place::Buffer(
                 address,
-                resource.bytes_in_range(index, offset, wave.generation),
+                resource.bytes_in_range(index, offset, wave.subtarget),
             )
         }
     })
@@ -475,7 +475,7 @@ fn finish_load(access: Access, bytes: &[u8; 16], result: Operand, lane: usize, w
         is_signed,
     ) as u32;
     // With ECC, which every CDNA3 has, a load of one half clears the other.
-    let keeps_other_half = wave.generation != Generation::Gfx942;
+    let keeps_other_half = !wave.subtarget.has(Feature::SRAM_ECC);
     let register = &mut wave.lanes_mut(result)[lane];
     let old = if keeps_other_half { *register } else { 0 };
     *register = match access {

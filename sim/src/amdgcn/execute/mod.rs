@@ -32,7 +32,7 @@ pub(super) fn issue(
     let indexed = indexed_step(step, wave)?;
     let step = indexed.as_ref().unwrap_or(step);
     for operation in step.operations() {
-        wave.waits.issue(operation, wave.generation)?;
+        wave.waits.issue(operation, wave.subtarget)?;
     }
     let operation = &step.operation;
     match operation.row.unit {
@@ -124,7 +124,7 @@ fn indexed_step(step: &Step, wave: &Wave) -> Result<Option<Step>, Fault> {
         let (base, limit) = match *operand {
             _ if moved >> bit & 1 == 0 => continue,
             Operand::Vgpr(base) => (base, 256),
-            Operand::Sgpr(base) if is_scalar => (base, wave.generation.sgpr_count()),
+            Operand::Sgpr(base) if is_scalar => (base, wave.subtarget.sgpr_count()),
             _ => continue,
         };
         let dwords = span.registers().len() as u32;

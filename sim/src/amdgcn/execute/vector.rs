@@ -1,8 +1,8 @@
 //! The vector ALU's frame around a lane's arithmetic: source selection and modifiers, clamping, and writing back.
 
 use warpwave_amdgpu_isa::{
-    Extension, Flags, Format as Encoding, Inst, Kind, Modifiers, Opcode, Operand, Sdwa, SdwaSelect,
-    SdwaUnused, Switches, Unit, ValueType,
+    Extension, Feature, Flags, Format as Encoding, Inst, Kind, Modifiers, Opcode, Operand, Sdwa,
+    SdwaSelect, SdwaUnused, Switches, Unit, ValueType,
 };
 
 use super::floats::{self, Floats};
@@ -57,8 +57,8 @@ fn swap(inst: &Inst, wave: &mut Wave) -> Result<(), Fault> {
     let mut backward = Inst::new(opcode, &inst.sources[..1], &inst.defs[..1]);
     backward.modifiers.op_sel = inst.modifiers.op_sel >> 3 | (inst.modifiers.op_sel & 1) << 3;
     execute_together(
-        &Operation::new(forward, wave.generation),
-        Some(&Operation::new(backward, wave.generation)),
+        &Operation::new(forward, wave.subtarget),
+        Some(&Operation::new(backward, wave.subtarget)),
         wave,
     )
 }
@@ -103,7 +103,7 @@ fn is_vop3p(operation: &Operation, wave: &Wave) -> bool {
     operation
         .inst
         .opcode
-        .form(wave.generation)
+        .form(wave.subtarget)
         .is_some_and(|form| form.format == Encoding::Vop3p)
 }
 
@@ -418,9 +418,9 @@ fn destination(operation: &Operation, wave: &Wave) -> (SdwaSelect, SdwaUnused) {
     let keeps_other_half = || {
         let is_long_only = inst
             .opcode
-            .form(wave.generation)
+            .form(wave.subtarget)
             .is_some_and(|form| form.format == Encoding::Vop3);
-        wave.generation.has_half_registers()
+        wave.subtarget.has(Feature::HALF_REGISTERS)
             || (is_long_only || row.sources().len() == 3) && !inst.opcode.is_legacy_half()
     };
     let packs_fp8 = matches!(inst.opcode, Opcode::VCvtPkFp8F32 | Opcode::VCvtPkBf8F32);
@@ -454,7 +454,7 @@ fn write(operation: &Operation, results: &Results, wave: &mut Wave) {
     } else {
         0
     };
-    for dword in 0..inst.def_dwords(0, wave.generation) {
+    for dword in 0..inst.def_dwords(0, wave.subtarget) {
         let register = wave.lanes_mut(inst.defs[0].offset(dword as u8));
         for lane in lanes_in(results.written) {
             let part = extend(

@@ -1,6 +1,6 @@
 //! The 64 bytes from which the command processor sets up a kernel's waves.
 
-use warpwave_amdgpu_isa::Generation;
+use warpwave_amdgpu_isa::{Feature, Subtarget};
 
 use crate::Fault;
 
@@ -39,34 +39,33 @@ pub(in crate::amdgcn) struct Descriptor {
 impl Descriptor {
     pub(in crate::amdgcn) fn parse(
         bytes: &[u8; DESCRIPTOR_BYTES],
-        generation: Generation,
+        subtarget: Subtarget,
     ) -> Result<Self, Fault> {
         let word = |offset: usize| u32::from_le_bytes(bytes.as_chunks().0[offset / 4]);
         let (rsrc3, rsrc1, rsrc2, properties) = (word(44), word(48), word(52), word(56));
         let is_wave32 = properties >> 10 & 1 != 0;
-        if is_wave32 != (generation.wave_size() == 32) {
+        if is_wave32 != (subtarget.wave_size() == 32) {
             return Err(Fault::unsupported(format!(
                 "only wave{} runs on {}",
-                generation.wave_size(),
-                generation.processor()
+                subtarget.wave_size(),
+                subtarget.name
             )));
         }
         let vector_registers = ((rsrc1 & 63) + 1) * 8;
-        let (sgprs, vgprs) = match generation {
-            Generation::Gfx11 => (generation.sgpr_count(), 256),
-            Generation::Gfx942 => (
-                (((rsrc1 >> 6 & 15) + 1) * 8).next_multiple_of(16) - RESERVED_SGPRS,
-                ((rsrc3 & 63) + 1) * 4,
-            ),
+        let sgprs = if subtarget.has(Feature::COUNTED_SGPRS) {
+            (((rsrc1 >> 6 & 15) + 1) * 8).next_multiple_of(16) - RESERVED_SGPRS
+        } else {
+            subtarget.sgpr_count()
         };
-        let is_workgroup_processor_mode = rsrc1 >> 29 & 1 != 0;
-        let (simds, register_file, granule) = match generation {
-            Generation::Gfx11 if is_workgroup_processor_mode => (4, 1536, 24),
-            Generation::Gfx11 => (2, 1536, 24),
-            Generation::Gfx942 => (4, 512, 8),
+        let vgprs = if subtarget.has_agprs() {
+            ((rsrc3 & 63) + 1) * 4
+        } else {
+            256
         };
+        let cu_mode = rsrc1 >> 29 & 1 == 0;
         let descriptor = Self {
-            most_waves: simds * (register_file / vector_registers.next_multiple_of(granule)),
+            most_waves: subtarget.largest_workgroup(vector_registers, cu_mode)
+                / subtarget.wave_size(),
             lds_bytes: word(0),
             scratch_bytes: word(4),
             has_scratch: rsrc2 & 1 != 0,
@@ -74,7 +73,7 @@ impl Descriptor {
             entry_offset: i64::from(word(16)) | i64::from(word(20)) << 32,
             sgprs,
             vgprs: vgprs.min(vector_registers),
-            agprs: if generation.has_agprs() {
+            agprs: if subtarget.has_agprs() {
                 vector_registers.saturating_sub(vgprs).min(256)
             } else {
                 0
@@ -86,12 +85,13 @@ impl Descriptor {
             system_values: rsrc2 >> 7 & 15,
             thread_dimensions: ((rsrc2 >> 11 & 3) + 1).min(3),
         };
-        if generation == Generation::Gfx11
+        if subtarget.has(Feature::INPUT_SGPR_BUG)
             && descriptor.user_sgprs + descriptor.system_values.count_ones() < 16
         {
-            return Err(Fault::undefined(
-                "gfx1100 starts a wave32 kernel reliably only with 16 or more user and system SGPRs",
-            ));
+            return Err(Fault::undefined(format!(
+                "{} starts a wave32 kernel reliably only with 16 or more user and system SGPRs",
+                subtarget.name
+            )));
         }
         Ok(descriptor)
     }

@@ -11,7 +11,7 @@ pub(super) use metadata::Kernel;
 pub(super) use metadata::KernelArgument;
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSymbol, elf};
-use warpwave_amdgpu_isa::Generation;
+use warpwave_amdgpu_isa::Subtarget;
 
 use crate::Fault;
 
@@ -19,7 +19,7 @@ type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
 const HSA_ABI: u8 = 64;
 const METADATA_NOTE: u32 = 32;
-const MACHINES: [(u32, Generation); 2] = [(0x41, Generation::Gfx11), (0x4c, Generation::Gfx942)];
+
 const XNACK_MASK: u32 = 0x300;
 const XNACK_ANY: u32 = 0x100;
 const XNACK_ON: u32 = 0x300;
@@ -27,7 +27,7 @@ const XNACK_ON: u32 = 0x300;
 /// A parsed code object, ready for any number of launches.
 #[derive(Clone, Debug)]
 pub struct CodeObject {
-    pub(super) generation: Generation,
+    pub(super) subtarget: Subtarget,
     /// Whether the code claims to work where a page fault replays memory instructions.
     pub(super) allows_replay: bool,
     pub(super) image: Image,
@@ -49,12 +49,11 @@ impl CodeObject {
             ));
         }
         let flags = header.e_flags(LittleEndian);
-        let &(_, generation) = MACHINES
-            .iter()
-            .find(|(machine, _)| *machine == flags & 0xff)
+        let subtarget = Subtarget::all()
+            .find(|known| known.machine == flags & 0xff)
             .ok_or_else(|| {
                 Fault::unsupported(format!(
-                    "the code object is for machine {:#x}, not gfx1100 or gfx942",
+                    "the code object is for machine {:#x}, which is not simulated",
                     flags & 0xff
                 ))
             })?;
@@ -84,7 +83,7 @@ impl CodeObject {
             kernels.push((kernel, offset));
         }
         Ok(Self {
-            generation,
+            subtarget,
             allows_replay: matches!(flags & XNACK_MASK, XNACK_ANY | XNACK_ON),
             image,
             kernels,
@@ -93,7 +92,7 @@ impl CodeObject {
 
     /// The processor that the code is for, as `-mcpu` names it.
     pub fn processor(&self) -> &'static str {
-        self.generation.processor()
+        self.subtarget.name
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use warpwave_amdgpu_isa::{Flags, Generation, Modifiers, Opcode, Operand, Unit};
+use warpwave_amdgpu_isa::{Family, Feature, Flags, Modifiers, Opcode, Operand, Subtarget, Unit};
 
 use super::cdna3;
 use crate::Fault;
@@ -26,7 +26,7 @@ struct Recent {
 }
 
 pub(in crate::amdgcn) struct Hazards {
-    generation: Generation,
+    subtarget: Subtarget,
     allows_replay: bool,
     /// Counts wait states on CDNA3, and vector ALU instructions on RDNA3.
     now: u64,
@@ -45,9 +45,9 @@ fn violation(trigger: &str, earlier: &Step, cure: &str) -> Fault {
 }
 
 impl Hazards {
-    pub(in crate::amdgcn) fn new(generation: Generation, allows_replay: bool) -> Self {
+    pub(in crate::amdgcn) fn new(subtarget: Subtarget, allows_replay: bool) -> Self {
         Self {
-            generation,
+            subtarget,
             allows_replay,
             now: 0,
             recent: Vec::new(),
@@ -61,9 +61,9 @@ impl Hazards {
         if self.allows_replay {
             self.extend_clause(step)?;
         }
-        match self.generation {
-            Generation::Gfx11 => self.issue_on_rdna3(step)?,
-            Generation::Gfx942 => self.issue_on_cdna3(step)?,
+        match self.subtarget.family() {
+            Family::Gfx11 => self.issue_on_rdna3(step)?,
+            Family::Gfx942 => self.issue_on_cdna3(step)?,
         }
         self.recent.retain(|recent| recent.until > self.now);
         Ok(())
@@ -133,7 +133,7 @@ impl Hazards {
             Some((_, is_padded)) if inst.opcode == Opcode::VNop => *is_padded = true,
             last => *last = Some((Rc::clone(step), false)),
         }
-        if row.unit == Unit::Transcendental {
+        if row.unit == Unit::Transcendental && self.subtarget.has(Feature::TRANSCENDENTAL_USE_BUG) {
             self.recent
                 .drain(..self.recent.len().saturating_sub(TRANSCENDENTAL_DEPTH));
             self.remember(step, TRANSCENDENTAL_REACH + 1);

@@ -3,7 +3,7 @@
 //! Values arrive at once in the simulator. A load counts as complete only when no order of completion that the
 //! hardware allows could have satisfied a wait without it.
 
-use warpwave_amdgpu_isa::{Counters, Flags, Generation, Space, Unit, WaitCounts};
+use warpwave_amdgpu_isa::{Counters, Feature, Flags, Space, Subtarget, Unit, WaitCounts};
 
 use crate::Fault;
 use crate::amdgcn::step::{Operation, REGISTER_COUNT, Span};
@@ -36,12 +36,13 @@ impl Default for Waits {
     }
 }
 
-fn queues(operation: &Operation, generation: Generation) -> [Option<Queue>; 2] {
-    let counters = operation.inst.counters(generation);
+fn queues(operation: &Operation, subtarget: Subtarget) -> [Option<Queue>; 2] {
+    let counters = operation.inst.counters(subtarget);
     let is_in_order = match operation.row.unit {
         Unit::Lds => true,
         Unit::VectorMemory => {
-            generation == Generation::Gfx11 || operation.inst.opcode.space() != Some(Space::Flat)
+            subtarget.has(Feature::ORDERED_FLAT)
+                || operation.inst.opcode.space() != Some(Space::Flat)
         }
         _ => false,
     };
@@ -82,9 +83,9 @@ impl Waits {
     pub(in crate::amdgcn) fn issue(
         &mut self,
         operation: &Operation,
-        generation: Generation,
+        subtarget: Subtarget,
     ) -> Result<(), Fault> {
-        let own = queues(operation, generation);
+        let own = queues(operation, subtarget);
         if self.issued != self.completed {
             // A load may follow another into the same register if it cannot overtake it.
             let follows = match own {

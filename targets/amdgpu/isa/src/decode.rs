@@ -7,8 +7,8 @@ use thiserror::Error;
 
 use crate::layout::*;
 use crate::{
-    Accepts, Dpp, Encoding, Extension, Flags, Format, Generation, Inst, Kind, Modifiers, Opcode,
-    Operand, Sdwa, SdwaSelect, SdwaUnused, Switches, ValueType, dual,
+    Accepts, Dpp, Encoding, Extension, Feature, Flags, Format, Inst, Kind, Modifiers, Opcode,
+    Operand, PROCESSORS, Sdwa, SdwaSelect, SdwaUnused, Subtarget, Switches, ValueType, dual,
 };
 
 /// What one instruction word holds. It has not been [validated](Inst::validate).
@@ -39,24 +39,24 @@ const FORMATS_BY_PRECEDENCE: [Format; 17] = {
 
 const NUMBERS_PER_FORMAT: usize = 1024;
 
-fn opcode_of(format: Format, number: u32, generation: Generation) -> Option<Opcode> {
-    static INDEXES: [OnceLock<Vec<Option<Opcode>>>; Generation::COUNT] =
+fn opcode_of(format: Format, number: u32, subtarget: Subtarget) -> Option<Opcode> {
+    static INDEXES: [OnceLock<Vec<Option<Opcode>>>; PROCESSORS.len()] =
         [const { OnceLock::new() }; _];
     let slot = |format: Format, number: usize| format as usize * NUMBERS_PER_FORMAT + number;
-    let index = INDEXES[generation as usize].get_or_init(|| {
+    let index = INDEXES[subtarget.index()].get_or_init(|| {
         let mut index = vec![None; Format::COUNT * NUMBERS_PER_FORMAT];
         for &opcode in Opcode::ALL
             .iter()
             .filter(|opcode| !opcode.row().has(Flags::ALIAS))
         {
-            let Some(native) = opcode.form(generation) else {
+            let Some(native) = opcode.form(subtarget) else {
                 continue;
             };
             let long = Inst {
                 encoding: Encoding::Long,
                 ..Inst::new(opcode, &[], &[])
             }
-            .encoded_form(native, generation);
+            .encoded_form(native, subtarget);
             for form in [native, long] {
                 let format = match form.format {
                     Format::Vop3b => Format::Vop3,
@@ -72,17 +72,17 @@ fn opcode_of(format: Format, number: u32, generation: Generation) -> Option<Opco
 }
 
 /// Decodes the instruction at the start of `words`.
-pub fn decode(words: &[u32], generation: Generation) -> Result<Decoded, DecodeError> {
+pub fn decode(words: &[u32], subtarget: Subtarget) -> Result<Decoded, DecodeError> {
     let &first = words.first().ok_or(DecodeError::Truncated)?;
     let bits = u64::from(first) | u64::from(words.get(1).copied().unwrap_or(0)) << 32;
     let mut decoder = Decoder {
         words,
         bits,
         used: 1,
-        generation,
-        layout: Layout::of(generation),
+        subtarget,
+        layout: Layout::of(subtarget),
     };
-    let is_dual = generation == Generation::Gfx11 && first & dual::HEADER_MASK == dual::HEADER;
+    let is_dual = subtarget.has(Feature::DUAL_ISSUE) && first & dual::HEADER_MASK == dual::HEADER;
     let halves = if is_dual {
         decoder.dual()
     } else {
@@ -122,7 +122,7 @@ struct Decoder<'a> {
     words: &'a [u32],
     bits: u64,
     used: usize,
-    generation: Generation,
+    subtarget: Subtarget,
     layout: &'static Layout,
 }
 
@@ -176,8 +176,8 @@ impl Decoder<'_> {
             .into_iter()
             .map(|format| (format, self.layout.header(format)))
             .find(|(_, header)| self.bits as u32 & header.mask == header.bits)?;
-        let opcode = opcode_of(format, header.opcode.get(self.bits), self.generation)?;
-        let native = opcode.form(self.generation)?.format;
+        let opcode = opcode_of(format, header.opcode.get(self.bits), self.subtarget)?;
+        let native = opcode.form(self.subtarget)?.format;
         let format = if native == Format::Mfma {
             native
         } else {
@@ -283,8 +283,8 @@ impl Decoder<'_> {
         inst.sources[0] = self.layout.operand(smem::BASE.get(self.bits) * 2)?;
         let offset = smem::OFFSET.signed(self.bits);
         let register = self.operand(smem::REGISTER_OFFSET)?;
-        (inst.immediate, inst.sources[1]) = match self.generation {
-            Generation::Gfx11 => (
+        (inst.immediate, inst.sources[1]) = match self.layout.flags_scalar_offsets {
+            false => (
                 offset,
                 if register == Operand::NULL {
                     Operand::None
@@ -292,7 +292,7 @@ impl Decoder<'_> {
                     register
                 },
             ),
-            Generation::Gfx942 => {
+            true => {
                 match (
                     smem::HAS_OFFSET.is_set(self.bits),
                     smem::HAS_REGISTER_OFFSET.is_set(self.bits),
@@ -347,7 +347,7 @@ impl Decoder<'_> {
     fn short(&mut self, inst: &mut Inst, format: Format) -> Option<()> {
         let row = inst.opcode.row();
         let result = match format {
-            Format::Vopc if inst.has_hidden_exec_result(self.generation) => Operand::EXEC,
+            Format::Vopc if inst.has_hidden_exec_result(self.subtarget) => Operand::EXEC,
             Format::Vopc => Operand::VCC,
             _ => self.vector_result(inst, short::RESULT)?,
         };
@@ -363,7 +363,7 @@ impl Decoder<'_> {
                 )
             }
         }
-        let halves = inst.half_register_mask(self.generation);
+        let halves = inst.half_register_mask(self.subtarget);
         let [first, second, third, _] = &mut inst.sources;
         for (index, operand) in [first, second, third, &mut inst.defs[0]]
             .into_iter()
@@ -491,7 +491,7 @@ impl Decoder<'_> {
         inst.immediate = memory::DS_OFFSET.get(self.bits) as i32;
         inst.defs[0] = self.data(memory::RESULT, self.layout.ds_agpr);
         inst.sources[0] = self.address(true);
-        for (index, field) in ds_data_order(inst.opcode, self.generation)
+        for (index, field) in ds_data_order(inst.opcode, self.subtarget)
             .into_iter()
             .zip(memory::DATA)
         {

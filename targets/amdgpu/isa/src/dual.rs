@@ -2,7 +2,7 @@
 
 use crate::layout::{Field, Layout, field};
 use crate::{
-    Encoded, Extension, Generation, Inst, InvalidInst, Modifiers, Opcode, Operand, Problem,
+    Encoded, Extension, Feature, Inst, InvalidInst, Modifiers, Opcode, Operand, Problem, Subtarget,
 };
 
 pub(crate) const HEADER_MASK: u32 = 0xfc00_0000;
@@ -33,19 +33,19 @@ pub(crate) const DUAL_OPCODES: [(Opcode, u8); 16] = [
     (Opcode::VAndB32, 18),
 ];
 
-fn dual_number(inst: &Inst, generation: Generation) -> Option<u8> {
+fn dual_number(inst: &Inst, subtarget: Subtarget) -> Option<u8> {
     let &(_, number) = DUAL_OPCODES
         .iter()
         .find(|(opcode, _)| *opcode == inst.opcode)?;
     let is_plain = inst.extension == Extension::None && inst.modifiers == Modifiers::default();
-    (is_plain && inst.fits_short(generation)).then_some(number)
+    (is_plain && inst.fits_short(subtarget)).then_some(number)
 }
 
 /// The opcode numbers of two instructions that can be issued together in this order.
-fn pair_numbers(x: &Inst, y: &Inst, generation: Generation) -> Option<[u8; 2]> {
+fn pair_numbers(x: &Inst, y: &Inst, subtarget: Subtarget) -> Option<[u8; 2]> {
     let numbers = [
-        dual_number(x, generation).filter(|&number| number < 16)?,
-        dual_number(y, generation)?,
+        dual_number(x, subtarget).filter(|&number| number < 16)?,
+        dual_number(y, subtarget)?,
     ];
     let in_different_banks = |left, right, banks: u8| match (left, right) {
         (Operand::Vgpr(left), Operand::Vgpr(right)) => left % banks != right % banks,
@@ -61,7 +61,7 @@ fn pair_numbers(x: &Inst, y: &Inst, generation: Generation) -> Option<[u8; 2]> {
             scalars.push(source);
         }
     }
-    let fits = generation == Generation::Gfx11
+    let fits = subtarget.has(Feature::DUAL_ISSUE)
         && in_different_banks(x.defs[0], y.defs[0], 2)
         && in_different_banks(x.sources[0], y.sources[0], 4)
         && in_different_banks(x.sources[1], y.sources[1], 4)
@@ -74,21 +74,18 @@ fn pair_numbers(x: &Inst, y: &Inst, generation: Generation) -> Option<[u8; 2]> {
 }
 
 /// Whether the opcodes, register banks and scalar sources allow [`encode_dual`]. Dependences are not looked at.
-pub fn can_pair(x: &Inst, y: &Inst, generation: Generation) -> bool {
-    pair_numbers(x, y, generation).is_some()
+pub fn can_pair(x: &Inst, y: &Inst, subtarget: Subtarget) -> bool {
+    pair_numbers(x, y, subtarget).is_some()
 }
 
 /// Validates and encodes a pair.
-pub fn encode_dual(x: &Inst, y: &Inst, generation: Generation) -> Result<Encoded, InvalidInst> {
-    let numbers = pair_numbers(x, y, generation).ok_or(InvalidInst {
-        opcode: x.opcode,
-        generation,
-        problem: Problem::Pairing,
-    })?;
-    let layout = Layout::of(generation);
+pub fn encode_dual(x: &Inst, y: &Inst, subtarget: Subtarget) -> Result<Encoded, InvalidInst> {
+    let numbers = pair_numbers(x, y, subtarget)
+        .ok_or_else(|| InvalidInst::new(x.opcode, subtarget, Problem::Pairing))?;
+    let layout = Layout::of(subtarget);
     let mut bits = u64::from(HEADER);
     for (slot, inst) in [x, y].into_iter().enumerate() {
-        inst.validate(generation)?;
+        inst.validate(subtarget)?;
         bits |= OPCODE[slot].put(numbers[slot])
             | FIRST_SOURCE[slot].put(layout.code(inst.sources[0]))
             | SECOND_SOURCE[slot]

@@ -2,8 +2,8 @@
 
 use crate::layout::*;
 use crate::{
-    Extension, Flags, Form, Format, Generation, Inst, InvalidInst, Kind, Modifiers, Operand,
-    OperandSpec, Sdwa, Switches,
+    Extension, Flags, Form, Format, Inst, InvalidInst, Kind, Modifiers, Operand, OperandSpec, Sdwa,
+    Subtarget, Switches,
 };
 
 /// One to three dwords, to be stored little-endian.
@@ -40,12 +40,12 @@ impl Encoded {
 
 impl Inst {
     /// Validates and encodes the instruction.
-    pub fn encode(&self, generation: Generation) -> Result<Encoded, InvalidInst> {
-        let form = self.checked_form(generation)?;
+    pub fn encode(&self, subtarget: Subtarget) -> Result<Encoded, InvalidInst> {
+        let form = self.checked_form(subtarget)?;
         let encoder = Encoder {
             inst: self,
-            generation,
-            layout: Layout::of(generation),
+            subtarget,
+            layout: Layout::of(subtarget),
         };
         let mut encoded = encoder.encode(form);
         if let Some(literal) = self.literal() {
@@ -55,12 +55,12 @@ impl Inst {
     }
 
     /// The form in which the instruction is encoded: a VOP3 one if it [is long](Self::is_long).
-    pub(crate) fn encoded_form(&self, form: Form, generation: Generation) -> Form {
-        if !self.is_long(generation) {
+    pub(crate) fn encoded_form(&self, form: Form, subtarget: Subtarget) -> Form {
+        if !self.is_long(subtarget) {
             return form;
         }
         let base = match form.format {
-            Format::Vop1 => Layout::of(generation).long_vop1,
+            Format::Vop1 => Layout::of(subtarget).long_vop1,
             Format::Vop2 => LONG_VOP2,
             _ => 0,
         };
@@ -87,7 +87,7 @@ impl Inst {
 
 struct Encoder<'a> {
     inst: &'a Inst,
-    generation: Generation,
+    subtarget: Subtarget,
     layout: &'static Layout,
 }
 
@@ -177,14 +177,14 @@ impl Encoder<'_> {
         let register = self.source(1);
         result
             | smem::BASE.put(self.source(0) / 2)
-            | match (self.generation, inst.sources[1]) {
-                (Generation::Gfx11, Operand::None) => {
+            | match (self.layout.flags_scalar_offsets, inst.sources[1]) {
+                (false, Operand::None) => {
                     offset | smem::REGISTER_OFFSET.put(self.layout.code(Operand::NULL))
                 }
-                (Generation::Gfx11, _) => offset | smem::REGISTER_OFFSET.put(register),
-                (Generation::Gfx942, Operand::None) => offset | smem::HAS_OFFSET.put(true),
-                (Generation::Gfx942, _) if inst.immediate == 0 => smem::OFFSET.put(register),
-                (Generation::Gfx942, _) => {
+                (false, _) => offset | smem::REGISTER_OFFSET.put(register),
+                (true, Operand::None) => offset | smem::HAS_OFFSET.put(true),
+                (true, _) if inst.immediate == 0 => smem::OFFSET.put(register),
+                (true, _) => {
                     offset
                         | smem::HAS_OFFSET.put(true)
                         | smem::HAS_REGISTER_OFFSET.put(true)
@@ -211,7 +211,7 @@ impl Encoder<'_> {
     }
 
     fn half_bit(&self, spec: OperandSpec, op_sel_bit: u8) -> u32 {
-        if spec.is_half(self.generation) && self.inst.modifiers.op_sel & op_sel_bit != 0 {
+        if spec.is_half(self.subtarget) && self.inst.modifiers.op_sel & op_sel_bit != 0 {
             HIGH_HALF
         } else {
             0
@@ -336,7 +336,7 @@ impl Encoder<'_> {
     }
 
     fn ds(&self) -> u64 {
-        let [first, second] = ds_data_order(self.inst.opcode, self.generation);
+        let [first, second] = ds_data_order(self.inst.opcode, self.subtarget);
         memory::DS_OFFSET.put(self.inst.immediate)
             | self
                 .layout

@@ -1,6 +1,6 @@
 //! Immediates that pack several fields.
 
-use crate::Generation;
+use crate::{Family, Subtarget};
 
 /// The operand of `s_waitcnt`: how many operations of each counter may stay outstanding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,14 +18,14 @@ impl WaitCounts {
     };
 
     /// The largest counts, which wait for nothing.
-    pub const fn none(generation: Generation) -> Self {
-        Self::from_immediate(0xffff, generation)
+    pub const fn none(subtarget: Subtarget) -> Self {
+        Self::from_immediate(0xffff, subtarget)
     }
 
-    pub const fn from_immediate(immediate: i32, generation: Generation) -> Self {
-        let (vm, export, lgkm) = match generation {
-            Generation::Gfx11 => (immediate >> 10 & 63, immediate & 7, immediate >> 4 & 63),
-            Generation::Gfx942 => (
+    pub const fn from_immediate(immediate: i32, subtarget: Subtarget) -> Self {
+        let (vm, export, lgkm) = match subtarget.family() {
+            Family::Gfx11 => (immediate >> 10 & 63, immediate & 7, immediate >> 4 & 63),
+            Family::Gfx942 => (
                 immediate & 15 | immediate >> 10 & 48,
                 immediate >> 4 & 7,
                 immediate >> 8 & 15,
@@ -38,18 +38,18 @@ impl WaitCounts {
         }
     }
 
-    /// A count above the generation's largest becomes the largest.
-    pub fn immediate(self, generation: Generation) -> i32 {
-        let most = Self::none(generation);
+    /// A count above the processor's largest becomes the largest.
+    pub fn immediate(self, subtarget: Subtarget) -> i32 {
+        let most = Self::none(subtarget);
         let [vm, export, lgkm] = [
             self.vm.min(most.vm),
             self.export.min(most.export),
             self.lgkm.min(most.lgkm),
         ]
         .map(i32::from);
-        match generation {
-            Generation::Gfx11 => vm << 10 | lgkm << 4 | export,
-            Generation::Gfx942 => vm & 15 | (vm & 48) << 10 | export << 4 | lgkm << 8,
+        match subtarget.family() {
+            Family::Gfx11 => vm << 10 | lgkm << 4 | export,
+            Family::Gfx942 => vm & 15 | (vm & 48) << 10 | export << 4 | lgkm << 8,
         }
     }
 }

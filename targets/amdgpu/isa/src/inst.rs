@@ -3,7 +3,7 @@
 use bitflags::bitflags;
 use strum::{EnumString, FromRepr, IntoStaticStr};
 
-use crate::{Counters, Flags, Format, Generation, Opcode, Operand, Space, Unit};
+use crate::{Counters, Feature, Flags, Format, Opcode, Operand, Space, Subtarget, Unit};
 
 /// The choice between the two encodings of a VOP1, VOP2 or VOPC opcode. Other formats ignore it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -135,7 +135,7 @@ pub enum Extension {
         abid: u8,
         blgp: u8,
     },
-    /// The data format of an MTBUF instruction, in the generation's own numbering.
+    /// The data format of an MTBUF instruction, in the family's own numbering.
     BufferFormat(u8),
 }
 
@@ -197,12 +197,12 @@ impl Inst {
         self.modifiers.switches.intersects(switch)
     }
 
-    pub const fn def_dwords(&self, index: usize, generation: Generation) -> u32 {
-        self.opcode.row().defs[index].dwords(generation)
+    pub const fn def_dwords(&self, index: usize, subtarget: Subtarget) -> u32 {
+        self.opcode.row().defs[index].dwords(subtarget)
     }
 
     /// A global address is one VGPR beside a scalar base, and a buffer address two with both an index and an offset.
-    pub fn source_dwords(&self, index: usize, generation: Generation) -> u32 {
+    pub fn source_dwords(&self, index: usize, subtarget: Subtarget) -> u32 {
         let row = self.opcode.row();
         if index == 0 && row.unit == Unit::VectorMemory {
             match self.opcode.space() {
@@ -218,7 +218,7 @@ impl Inst {
                 _ => {}
             }
         }
-        row.sources[index].dwords(generation)
+        row.sources[index].dwords(subtarget)
     }
 
     /// The literal that follows the instruction, as its last dword.
@@ -233,11 +233,11 @@ impl Inst {
     }
 
     /// The same instruction with the first two sources exchanged, if there is one.
-    pub fn commuted(&self, generation: Generation) -> Option<Self> {
+    pub fn commuted(&self, subtarget: Subtarget) -> Option<Self> {
         let opcode = self
             .opcode
             .commuted()
-            .filter(|opcode| opcode.exists_on(generation))?;
+            .filter(|opcode| opcode.exists_on(subtarget))?;
         let mut inst = Self { opcode, ..*self };
         inst.sources.swap(0, 1);
         let Modifiers {
@@ -255,28 +255,32 @@ impl Inst {
     }
 
     /// Whether a VOP1, VOP2 or VOPC opcode takes its long encoding.
-    pub fn is_long(&self, generation: Generation) -> bool {
+    pub fn is_long(&self, subtarget: Subtarget) -> bool {
         self.opcode
-            .form(generation)
+            .form(subtarget)
             .is_some_and(|form| form.format.has_two_encodings())
             && match self.encoding {
                 Encoding::Short => false,
                 Encoding::Long => true,
-                Encoding::Shortest => !self.fits_short(generation),
+                Encoding::Shortest => !self.fits_short(subtarget),
             }
     }
 
     /// The counters that the instruction raises.
-    pub fn counters(&self, generation: Generation) -> Counters {
+    pub fn counters(&self, subtarget: Subtarget) -> Counters {
         let row = self.opcode.row();
         match row.unit {
             Unit::ScalarMemory | Unit::Lds => Counters::LGKM,
             Unit::VectorMemory => {
                 let only_writes = row.has(Flags::WRITES_MEMORY) && self.defs[0] == Operand::None;
-                let counter = match generation {
-                    Generation::Gfx11 if only_writes => Counters::VS,
-                    Generation::Gfx11 if row.has(Flags::SIDE_EFFECTS) => Counters::empty(),
-                    _ => Counters::VM,
+                let counter = if !subtarget.has(Feature::STORE_COUNTER) {
+                    Counters::VM
+                } else if only_writes {
+                    Counters::VS
+                } else if row.has(Flags::SIDE_EFFECTS) {
+                    Counters::empty()
+                } else {
+                    Counters::VM
                 };
                 if self.opcode.space() == Some(Space::Flat) {
                     counter | Counters::LGKM

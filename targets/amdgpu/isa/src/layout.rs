@@ -1,9 +1,8 @@
 //! Where each field lies in an instruction's first 64 bits, for the encoder and the decoder alike.
 
-use crate::{Accepts, Row};
+use crate::{Accepts, Family, Feature, Row};
 use crate::{
-    AtomicOp, Format, Generation, InlineFloat, Kind, Opcode, Operand, OperandSpec, Special,
-    Switches,
+    AtomicOp, Format, InlineFloat, Kind, Opcode, Operand, OperandSpec, Special, Subtarget, Switches,
 };
 
 #[derive(Clone, Copy)]
@@ -16,7 +15,7 @@ pub(crate) const fn field(shift: u8, width: u8) -> Field {
     Field { shift, width }
 }
 
-/// A field that the generation lacks: it reads as zero and holds nothing.
+/// A field that the family lacks: it reads as zero and holds nothing.
 const MISSING: Field = field(0, 0);
 
 impl Field {
@@ -56,7 +55,7 @@ const fn header(mask: u32, bits: u32, opcode: Field) -> Header {
 /// The bit of each switch that a format has.
 pub(crate) type SwitchBits = &'static [(Switches, u8)];
 
-/// The fields that differ between generations.
+/// The fields that differ between families.
 pub(crate) struct Layout {
     smem: Header,
     vop3: Header,
@@ -80,6 +79,10 @@ pub(crate) struct Layout {
     pub(crate) gds: Field,
     /// Modes that the table does not describe: a buffer load to LDS or with a status result.
     pub(crate) mubuf_unsupported: Field,
+    /// An LDS compare-and-swap takes the expected value before the new one.
+    compares_first: bool,
+    /// Two bits of a scalar load say which of its offsets are there.
+    pub(crate) flags_scalar_offsets: bool,
 }
 
 const GFX11_BUFFER_SWITCHES: SwitchBits = &[
@@ -114,6 +117,8 @@ const GFX11: Layout = Layout {
     no_saddr: [124, 124],
     gds: field(17, 1),
     mubuf_unsupported: field(53, 1),
+    compares_first: false,
+    flags_scalar_offsets: false,
 };
 
 const GFX942: Layout = Layout {
@@ -148,6 +153,8 @@ const GFX942: Layout = Layout {
     no_saddr: [0, 127],
     gds: field(16, 1),
     mubuf_unsupported: field(16, 1),
+    compares_first: true,
+    flags_scalar_offsets: true,
 };
 
 pub(crate) const LONG_VOP2: u16 = 0x100;
@@ -162,10 +169,10 @@ pub(crate) const VGPR_CODE: u32 = 256;
 pub(crate) const HIGH_HALF: u32 = 128;
 
 impl Layout {
-    pub(crate) const fn of(generation: Generation) -> &'static Self {
-        match generation {
-            Generation::Gfx11 => &GFX11,
-            Generation::Gfx942 => &GFX942,
+    pub(crate) const fn of(subtarget: Subtarget) -> &'static Self {
+        match subtarget.family() {
+            Family::Gfx11 => &GFX11,
+            Family::Gfx942 => &GFX942,
         }
     }
 
@@ -253,8 +260,8 @@ impl OperandSpec {
     }
 
     /// Whether a VGPR in this place is named as a half.
-    pub(crate) fn is_half(self, generation: Generation) -> bool {
-        self.ty.bits() == 16 && generation.has_half_registers()
+    pub(crate) fn is_half(self, subtarget: Subtarget) -> bool {
+        self.ty.bits() == 16 && subtarget.has(Feature::HALF_REGISTERS)
     }
 }
 
@@ -270,9 +277,9 @@ impl Row {
 }
 
 /// The sources that are a DS instruction's first and second data. CDNA has a compare-and-swap's the other way round.
-pub(crate) fn ds_data_order(opcode: Opcode, generation: Generation) -> [usize; 2] {
+pub(crate) fn ds_data_order(opcode: Opcode, subtarget: Subtarget) -> [usize; 2] {
     let swapped = matches!(opcode.row().kind, Kind::Atomic(AtomicOp::CompareSwap, _))
-        && generation == Generation::Gfx942;
+        && Layout::of(subtarget).compares_first;
     if swapped { [2, 1] } else { [1, 2] }
 }
 

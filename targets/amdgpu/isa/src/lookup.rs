@@ -3,7 +3,7 @@
 use strum::EnumCount;
 
 use crate::{
-    Access, AtomicOp, Condition, Flags, Form, Format, Generation, Kind, Opcode, Row, Unit,
+    Access, AtomicOp, Condition, Family, Flags, Form, Format, Kind, Opcode, Row, Subtarget, Unit,
     ValueType,
 };
 
@@ -85,7 +85,7 @@ fn compare(comparer: Comparer, condition: Condition, ty: ValueType) -> Option<Op
     INDEX.compares[comparer as usize][ty as usize][condition as usize]
 }
 
-/// The results exist on some generation; [`Opcode::exists_on`] says on which.
+/// The results exist on some processor; [`Opcode::exists_on`] says on which.
 impl Opcode {
     /// `v_cmp_*`.
     pub fn vector_compare(condition: Condition, ty: ValueType) -> Option<Self> {
@@ -148,7 +148,7 @@ impl Opcode {
             .take_while(|opcode| opcode.row().unit == Unit::Matrix)
             .find(|opcode| {
                 let mut wanted = name.bytes().filter(|&letter| letter != b'.');
-                letters(opcode.mnemonic(Generation::Gfx942))
+                letters(opcode.mnemonic_in(Family::Gfx942))
                     .all(|letter| wanted.next() == Some(letter))
             })
     }
@@ -174,7 +174,7 @@ impl Opcode {
             .iter()
             .rev()
             .copied()
-            .find(|opcode| opcode.form(Generation::Gfx11) == Some(form))
+            .find(|opcode| opcode.form(Subtarget::GFX1100) == Some(form))
     }
 
     /// The opcode that gives the same result with the first two sources exchanged.
@@ -205,11 +205,11 @@ impl Opcode {
     /// The family of a memory instruction.
     pub const fn space(self) -> Option<Space> {
         let row = self.row();
-        let mut generation = 0;
+        let mut family = 0;
         let format = loop {
-            match row.forms[generation] {
+            match row.forms[family] {
                 Some(form) => break form.format,
-                None => generation += 1,
+                None => family += 1,
             }
         };
         Some(match format {

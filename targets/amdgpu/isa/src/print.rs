@@ -2,21 +2,21 @@
 
 use crate::syntax::*;
 use crate::{
-    Extension, Flags, Format, Generation, HardwareRegister, InlineFloat, Inst, Kind, Modifiers,
-    Opcode, Operand, Sdwa, Switches, ValueType, WaitCounts,
+    Extension, Flags, Format, HardwareRegister, InlineFloat, Inst, Kind, Modifiers, Opcode,
+    Operand, Sdwa, Subtarget, Switches, ValueType, WaitCounts,
 };
 
 impl Inst {
     /// Appends the text, without indentation or a line end. `symbol` is an expression to write in place of the
     /// literal or of a branch's distance.
-    pub fn print(&self, generation: Generation, symbol: Option<&str>, text: &mut String) {
-        text.push_str(self.opcode.mnemonic(generation));
-        let Some(form) = self.opcode.form(generation) else {
+    pub fn print(&self, subtarget: Subtarget, symbol: Option<&str>, text: &mut String) {
+        text.push_str(self.opcode.mnemonic(subtarget));
+        let Some(form) = self.opcode.form(subtarget) else {
             return;
         };
         let mut printer = Printer {
             inst: self,
-            generation,
+            subtarget,
             symbol,
             text,
         };
@@ -26,25 +26,25 @@ impl Inst {
     }
 
     /// The text as a string of its own.
-    pub fn to_text(&self, generation: Generation) -> String {
+    pub fn to_text(&self, subtarget: Subtarget) -> String {
         let mut text = String::new();
-        self.print(generation, None, &mut text);
+        self.print(subtarget, None, &mut text);
         text
     }
 }
 
 /// Appends the text of a VOPD pair.
-pub fn print_dual(x: &Inst, y: &Inst, generation: Generation, text: &mut String) {
+pub fn print_dual(x: &Inst, y: &Inst, subtarget: Subtarget, text: &mut String) {
     for (prefix, inst) in [("v_dual_", x), (" :: v_dual_", y)] {
         text.push_str(prefix);
-        text.push_str(inst.opcode.mnemonic(generation).trim_start_matches("v_"));
-        let mut slots = inst.slots(Format::Vop2, true, generation);
+        text.push_str(inst.opcode.mnemonic(subtarget).trim_start_matches("v_"));
+        let mut slots = inst.slots(Format::Vop2, true, subtarget);
         if inst.opcode == Opcode::VCndmaskB32 {
             slots.pop();
         }
         Printer {
             inst,
-            generation,
+            subtarget,
             symbol: None,
             text,
         }
@@ -85,7 +85,7 @@ impl Operand {
 
 struct Printer<'a> {
     inst: &'a Inst,
-    generation: Generation,
+    subtarget: Subtarget,
     symbol: Option<&'a str>,
     text: &'a mut String,
 }
@@ -137,7 +137,7 @@ impl Printer<'_> {
 
     fn suffix(&mut self, format: Format) {
         let inst = self.inst;
-        let is_long = inst.is_long(self.generation);
+        let is_long = inst.is_long(self.subtarget);
         match inst.extension {
             Extension::Sdwa(_) => self.put("_sdwa"),
             Extension::Dpp(_) | Extension::Dpp8 { .. } => self
@@ -155,20 +155,20 @@ impl Printer<'_> {
         self.list(
             &self
                 .inst
-                .slots(format, self.inst.defs[0] != Operand::None, self.generation),
+                .slots(format, self.inst.defs[0] != Operand::None, self.subtarget),
             format,
         );
     }
 
     fn list(&mut self, slots: &[Slot], format: Format) {
         let inst = self.inst;
-        let halves = inst.half_register_mask(self.generation);
+        let halves = inst.half_register_mask(self.subtarget);
         for (position, &slot) in slots.iter().enumerate() {
             self.put(if position == 0 { " " } else { ", " });
             match slot {
                 Slot::Def(index) => {
                     inst.defs[index]
-                        .print_register(inst.def_dwords(index, self.generation), self.text);
+                        .print_register(inst.def_dwords(index, self.subtarget), self.text);
                     self.half(halves & Modifiers::RESULT_HIGH);
                 }
                 Slot::Source(1) if format == Format::Smem && inst.sources[1] == Operand::None => {
@@ -216,7 +216,7 @@ impl Printer<'_> {
             Operand::Float(value) => _ = self.put(INLINE_FLOAT_NAMES[value.index()]),
             Operand::Literal(bits) => self.literal(bits, index),
             register => {
-                register.print_register(inst.source_dwords(index, self.generation), self.text);
+                register.print_register(inst.source_dwords(index, self.subtarget), self.text);
                 self.half(halves & !Modifiers::RESULT_HIGH & 1 << index);
             }
         }
@@ -243,11 +243,11 @@ impl Printer<'_> {
     fn immediate(&mut self) {
         let inst = self.inst;
         let bits = inst.immediate & 0xffff;
-        let counts = WaitCounts::from_immediate(bits, self.generation);
+        let counts = WaitCounts::from_immediate(bits, self.subtarget);
         match (inst.opcode, self.symbol) {
             (opcode, Some(symbol)) if opcode.row().has(Flags::BRANCHES) => self.put(symbol),
             (opcode, None) if opcode.row().has(Flags::BRANCHES) => self.decimal(inst.immediate),
-            (Opcode::SWaitcnt, _) if counts.immediate(self.generation) == bits => {
+            (Opcode::SWaitcnt, _) if counts.immediate(self.subtarget) == bits => {
                 self.wait_counts(counts)
             }
             (Opcode::SGetregB32 | Opcode::SSetregB32 | Opcode::SSetregImm32B32, _) => {
@@ -266,7 +266,7 @@ impl Printer<'_> {
     }
 
     fn wait_counts(&mut self, counts: WaitCounts) -> &mut Self {
-        let most = WaitCounts::none(self.generation);
+        let most = WaitCounts::none(self.subtarget);
         let all = [
             ("vmcnt(", counts.vm, most.vm),
             ("expcnt(", counts.export, most.export),
@@ -313,7 +313,7 @@ impl Printer<'_> {
         };
         self.put_if(inst.opcode.row().has(Flags::GLOBAL_SYNC), " gds");
         let switches = inst.encoded_switches(format);
-        for (switch, name) in cache_switch_names(format, self.generation) {
+        for (switch, name) in cache_switch_names(format, self.subtarget) {
             if switches.contains(switch) {
                 self.put(" ").put(name);
             }
@@ -344,7 +344,7 @@ impl Printer<'_> {
                 }
             }
         } else if modifiers.op_sel != 0
-            && modifiers.op_sel & !inst.half_register_mask(self.generation) != 0
+            && modifiers.op_sel & !inst.half_register_mask(self.subtarget) != 0
         {
             let sources = inst.op_sel_sources();
             self.fields(
@@ -360,7 +360,7 @@ impl Printer<'_> {
         match inst.extension {
             Extension::None | Extension::BufferFormat(_) => {}
             Extension::Dpp(dpp) => {
-                match dpp_control_name(dpp.control, self.generation) {
+                match dpp_control_name(dpp.control, self.subtarget) {
                     Some((name, _)) if dpp.control < 0x100 => {
                         self.fields(name, dpp.control.into(), 2, 4)
                     }

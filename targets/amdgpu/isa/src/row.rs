@@ -3,7 +3,7 @@
 use bitflags::bitflags;
 use strum::{EnumCount, FromRepr};
 
-use crate::{Generation, Opcode, ValueType};
+use crate::{Family, Feature, Opcode, Subtarget, ValueType};
 
 /// The bit layout of an instruction. `Vop1`, `Vop2` and `Vopc` opcodes also have a long (VOP3) encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumCount)]
@@ -38,7 +38,7 @@ impl Format {
     }
 }
 
-/// An opcode on one generation.
+/// An opcode in one family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Form {
     pub format: Format,
@@ -51,10 +51,10 @@ bitflags! {
     pub struct Accepts: u8 {
         const SGPR = 1;
         const VGPR = 1 << 1;
-        /// On generations that have them.
+        /// On processors that have them.
         const AGPR = 1 << 2;
         const INLINE = 1 << 3;
-        /// In a long vector encoding, only where [`Generation::has_long_literals`].
+        /// In a long vector encoding, only with [`Feature::LONG_LITERALS`].
         const LITERAL = 1 << 4;
         /// [`crate::Operand::None`].
         const NONE = 1 << 5;
@@ -74,9 +74,9 @@ pub struct OperandSpec {
 impl OperandSpec {
     /// The width in registers. That of a vector address also depends on the instruction: see
     /// [`crate::Inst::source_dwords`].
-    pub const fn dwords(self, generation: Generation) -> u32 {
+    pub const fn dwords(self, subtarget: Subtarget) -> u32 {
         match self.ty {
-            ValueType::LaneMask => generation.lane_mask_dwords(),
+            ValueType::LaneMask => subtarget.lane_mask_dwords(),
             _ => self.dwords as u32,
         }
     }
@@ -322,7 +322,8 @@ pub struct Row {
     pub(crate) sources: [OperandSpec; 4],
     pub(crate) def_count: u8,
     pub(crate) source_count: u8,
-    pub(crate) forms: [Option<Form>; Generation::COUNT],
+    pub(crate) needs: Feature,
+    pub(crate) forms: [Option<Form>; Family::COUNT],
 }
 
 impl Row {

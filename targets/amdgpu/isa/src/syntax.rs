@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 
 use crate::layout::ds_data_order;
-use crate::{Dpp, Flags, Format, Generation, Inst, Opcode, Operand, Switches, ValueType};
+use crate::{
+    Caches, Dpp, Feature, Flags, Format, Inst, Opcode, Operand, Subtarget, Switches, ValueType,
+};
 
 /// A place in an instruction's comma-separated operand list.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,9 +46,9 @@ pub(crate) const SCALAR_NAMES: [(&str, Operand, u32); 9] = [
 /// In the order in which they are printed, after any offset.
 pub(crate) fn cache_switch_names(
     format: Format,
-    generation: Generation,
+    subtarget: Subtarget,
 ) -> [(Switches, &'static str); 3] {
-    if generation == Generation::Gfx942 && format != Format::Smem {
+    if matches!(subtarget.caches, Caches::Scoped) && format != Format::Smem {
         [
             (Switches::SC0, "sc0"),
             (Switches::NT, "nt"),
@@ -67,54 +69,49 @@ pub(crate) struct DppFamily {
     pub(crate) first_control: u16,
     /// `None` for a name without an argument.
     pub(crate) arguments: Option<(u16, u16)>,
-    pub(crate) only_on: Option<Generation>,
+    pub(crate) needs: Feature,
 }
 
 const fn family(
     name: &'static str,
     first_control: u16,
     arguments: Option<(u16, u16)>,
-    only_on: Option<Generation>,
+    needs: Feature,
 ) -> DppFamily {
     DppFamily {
         name,
         first_control,
         arguments,
-        only_on,
+        needs,
     }
 }
 
 pub(crate) const DPP_FAMILIES: [DppFamily; 15] = [
-    family("quad_perm", 0, Some((0, 255)), None),
-    family("row_shl", 0x101, Some((1, 15)), None),
-    family("row_shr", 0x111, Some((1, 15)), None),
-    family("row_ror", 0x121, Some((1, 15)), None),
-    family("wave_shl", 0x130, Some((1, 1)), Some(Generation::Gfx942)),
-    family("wave_rol", 0x134, Some((1, 1)), Some(Generation::Gfx942)),
-    family("wave_shr", 0x138, Some((1, 1)), Some(Generation::Gfx942)),
-    family("wave_ror", 0x13c, Some((1, 1)), Some(Generation::Gfx942)),
-    family("row_mirror", 0x140, None, None),
-    family("row_half_mirror", 0x141, None, None),
-    family("row_bcast", 0x142, Some((15, 15)), Some(Generation::Gfx942)),
-    family("row_bcast", 0x143, Some((31, 31)), Some(Generation::Gfx942)),
-    family(
-        "row_newbcast",
-        0x150,
-        Some((0, 15)),
-        Some(Generation::Gfx942),
-    ),
-    family("row_share", 0x150, Some((0, 15)), Some(Generation::Gfx11)),
-    family("row_xmask", 0x160, Some((0, 15)), Some(Generation::Gfx11)),
+    family("quad_perm", 0, Some((0, 255)), Feature::empty()),
+    family("row_shl", 0x101, Some((1, 15)), Feature::empty()),
+    family("row_shr", 0x111, Some((1, 15)), Feature::empty()),
+    family("row_ror", 0x121, Some((1, 15)), Feature::empty()),
+    family("wave_shl", 0x130, Some((1, 1)), Feature::WAVE_DPP),
+    family("wave_rol", 0x134, Some((1, 1)), Feature::WAVE_DPP),
+    family("wave_shr", 0x138, Some((1, 1)), Feature::WAVE_DPP),
+    family("wave_ror", 0x13c, Some((1, 1)), Feature::WAVE_DPP),
+    family("row_mirror", 0x140, None, Feature::empty()),
+    family("row_half_mirror", 0x141, None, Feature::empty()),
+    family("row_bcast", 0x142, Some((15, 15)), Feature::WAVE_DPP),
+    family("row_bcast", 0x143, Some((31, 31)), Feature::WAVE_DPP),
+    family("row_newbcast", 0x150, Some((0, 15)), Feature::WAVE_DPP),
+    family("row_share", 0x150, Some((0, 15)), Feature::DPP8),
+    family("row_xmask", 0x160, Some((0, 15)), Feature::DPP8),
 ];
 
-/// The name and argument of a DPP control that the generation has.
+/// The name and argument of a DPP control that the processor has.
 pub(crate) fn dpp_control_name(
     control: u16,
-    generation: Generation,
+    subtarget: Subtarget,
 ) -> Option<(&'static str, Option<u16>)> {
     DPP_FAMILIES
         .iter()
-        .filter(|family| family.only_on.is_none_or(|only| only == generation))
+        .filter(|family| subtarget.has(family.needs))
         .find_map(|family| {
             let (first, last) = family.arguments.unwrap_or_default();
             let argument = control
@@ -125,9 +122,9 @@ pub(crate) fn dpp_control_name(
 }
 
 impl Dpp {
-    /// Whether the generation has this pattern of lanes.
-    pub fn exists_on(self, generation: Generation) -> bool {
-        dpp_control_name(self.control, generation).is_some()
+    /// Whether the processor has this pattern of lanes.
+    pub fn exists_on(self, subtarget: Subtarget) -> bool {
+        dpp_control_name(self.control, subtarget).is_some()
     }
 }
 
@@ -137,7 +134,7 @@ impl Inst {
         &self,
         format: Format,
         has_result: bool,
-        generation: Generation,
+        subtarget: Subtarget,
     ) -> SmallVec<[Slot; 6]> {
         let row = self.opcode.row();
         let is_written = |index: &usize| *index < row.sources().len() && !row.sources[*index].tied;
@@ -153,10 +150,10 @@ impl Inst {
             }
             return slots;
         }
-        if has_result && !self.has_hidden_exec_result(generation) {
+        if has_result && !self.has_hidden_exec_result(subtarget) {
             slots.extend((0..row.defs().len()).map(Slot::Def));
         }
-        let [first_data, second_data] = ds_data_order(self.opcode, generation);
+        let [first_data, second_data] = ds_data_order(self.opcode, subtarget);
         let order: &[usize] = match format {
             Format::Ds => &[0, first_data, second_data],
             Format::Flat => &[0, 2],

@@ -5,8 +5,8 @@ use thiserror::Error;
 use crate::layout::{HIGH_HALF, Layout};
 use crate::syntax::dpp_control_name;
 use crate::{
-    Accepts, Encoding, Extension, Flags, Form, Format, Generation, Inst, Kind, Modifiers, Opcode,
-    Operand, OperandSpec, Switches, Unit, ValueType,
+    Accepts, Encoding, Extension, Feature, Flags, Form, Format, Inst, Kind, Modifiers, Opcode,
+    Operand, OperandSpec, Subtarget, Switches, Unit, ValueType,
 };
 
 /// The rule that an instruction breaks. Operands are counted as in its row.
@@ -38,20 +38,30 @@ pub enum Problem {
 
 /// An instruction that has no encoding.
 #[derive(Clone, Copy, Debug, Error, PartialEq, Eq)]
-#[error("invalid {} for {}: {problem}", opcode.mnemonic(*generation), generation.processor())]
+#[error("invalid {mnemonic} for {processor}: {problem}")]
 pub struct InvalidInst {
-    pub opcode: Opcode,
-    pub generation: Generation,
+    pub mnemonic: &'static str,
+    pub processor: &'static str,
     pub problem: Problem,
+}
+
+impl InvalidInst {
+    pub(crate) fn new(opcode: Opcode, subtarget: Subtarget, problem: Problem) -> Self {
+        Self {
+            mnemonic: opcode.mnemonic(subtarget),
+            processor: subtarget.name,
+            problem,
+        }
+    }
 }
 
 impl Opcode {
     /// How many different scalar registers and literals a vector instruction may read. Lane masks count, and so do
     /// an implicit VCC or M0.
-    pub const fn constant_bus_limit(self, generation: Generation) -> usize {
+    pub fn constant_bus_limit(self, subtarget: Subtarget) -> usize {
         match self {
             Self::VLshlrevB64 | Self::VLshrrevB64 | Self::VAshrrevI64 => 1,
-            _ => generation.constant_bus_width(),
+            _ => subtarget.constant_bus,
         }
     }
 }
@@ -61,10 +71,10 @@ fn require(holds: bool, problem: Problem) -> Result<(), Problem> {
 }
 
 #[inline(always)]
-fn fits(operand: Operand, accepts: Accepts, dwords: u32, generation: Generation) -> bool {
+fn fits(operand: Operand, accepts: Accepts, dwords: u32, subtarget: Subtarget) -> bool {
     let vector_tuple = |first: u8| {
         u32::from(first) + dwords <= 256
-            && (dwords == 1 || first.is_multiple_of(2) || !generation.has_agprs())
+            && (dwords == 1 || first.is_multiple_of(2) || !subtarget.has_agprs())
     };
     match operand {
         Operand::None => accepts.contains(Accepts::NONE),
@@ -72,11 +82,12 @@ fn fits(operand: Operand, accepts: Accepts, dwords: u32, generation: Generation)
             let end = u32::from(first) + dwords;
             let exists = match operand {
                 Operand::NULL => {
-                    return accepts.contains(Accepts::SGPR) && generation == Generation::Gfx11;
+                    return accepts.contains(Accepts::SGPR)
+                        && subtarget.has(Feature::NULL_REGISTER);
                 }
                 Operand::M0 => dwords == 1,
                 Operand::VCC | Operand::VCC_HI | Operand::EXEC | Operand::EXEC_HI => dwords <= 2,
-                _ => end <= generation.sgpr_count(),
+                _ => end <= subtarget.sgpr_count(),
             };
             accepts.contains(Accepts::SGPR)
                 && exists
@@ -84,7 +95,7 @@ fn fits(operand: Operand, accepts: Accepts, dwords: u32, generation: Generation)
         }
         Operand::Vgpr(first) => accepts.contains(Accepts::VGPR) && vector_tuple(first),
         Operand::Agpr(first) => {
-            accepts.contains(Accepts::AGPR) && generation.has_agprs() && vector_tuple(first)
+            accepts.contains(Accepts::AGPR) && subtarget.has_agprs() && vector_tuple(first)
         }
         Operand::Special(_) => accepts.contains(Accepts::SGPR | Accepts::INLINE),
         Operand::Int(value) => accepts.contains(Accepts::INLINE) && (-16..=64).contains(&value),
@@ -95,20 +106,20 @@ fn fits(operand: Operand, accepts: Accepts, dwords: u32, generation: Generation)
 
 impl Inst {
     /// Checks operand kinds, alignment, the constant bus, offsets and modifiers.
-    pub fn validate(&self, generation: Generation) -> Result<(), InvalidInst> {
-        self.checked_form(generation).map(drop)
+    pub fn validate(&self, subtarget: Subtarget) -> Result<(), InvalidInst> {
+        self.checked_form(subtarget).map(drop)
     }
 
     /// The encoded form of a valid instruction.
-    pub(crate) fn checked_form(&self, generation: Generation) -> Result<Form, InvalidInst> {
+    pub(crate) fn checked_form(&self, subtarget: Subtarget) -> Result<Form, InvalidInst> {
         let check = || {
-            let native = self.opcode.form(generation).ok_or(Problem::Unavailable)?;
-            let form = self.encoded_form(native, generation);
-            self.check_operands(form.format, generation)?;
-            self.check_immediate(form.format, generation)?;
+            let native = self.opcode.form(subtarget).ok_or(Problem::Unavailable)?;
+            let form = self.encoded_form(native, subtarget);
+            self.check_operands(form.format, subtarget)?;
+            self.check_immediate(form.format, subtarget)?;
             if self.opcode.row().unit.is_vector_alu() {
-                self.check_vector_encoding(native.format, form.format, generation)?;
-                self.check_constant_bus(generation)?;
+                self.check_vector_encoding(native.format, form.format, subtarget)?;
+                self.check_constant_bus(subtarget)?;
             } else {
                 let plain = Modifiers {
                     switches: self.modifiers.switches,
@@ -125,7 +136,7 @@ impl Inst {
             let allowed = match self.extension {
                 _ if self.modifiers.switches.is_empty() => return Ok(form),
                 Extension::Sdwa(_) if form.format != Format::Vopc => Switches::CLAMP,
-                _ => Layout::of(generation)
+                _ => Layout::of(subtarget)
                     .switches(form.format)
                     .iter()
                     .map(|&(switch, _)| switch)
@@ -134,18 +145,14 @@ impl Inst {
             require(allowed.contains(self.modifiers.switches), Problem::Modifier)?;
             Ok(form)
         };
-        check().map_err(|problem| InvalidInst {
-            opcode: self.opcode,
-            generation,
-            problem,
-        })
+        check().map_err(|problem| InvalidInst::new(self.opcode, subtarget, problem))
     }
 
-    fn check_operands(&self, format: Format, generation: Generation) -> Result<(), Problem> {
+    fn check_operands(&self, format: Format, subtarget: Subtarget) -> Result<(), Problem> {
         let row = self.opcode.row();
         for (index, (&def, spec)) in self.defs.iter().zip(&row.defs).enumerate() {
             require(
-                fits(def, spec.accepts, spec.dwords(generation), generation),
+                fits(def, spec.accepts, spec.dwords(subtarget), subtarget),
                 Problem::Result(index),
             )?;
         }
@@ -159,8 +166,8 @@ impl Inst {
                 fits(
                     source,
                     spec.accepts,
-                    self.source_dwords(index, generation),
-                    generation,
+                    self.source_dwords(index, subtarget),
+                    subtarget,
                 ),
                 Problem::Source(index),
             )?;
@@ -193,7 +200,7 @@ impl Inst {
             && uses(|operand| matches!(operand, Operand::Vgpr(_)));
         require(!mixed, Problem::MixedBanks)?;
         match format {
-            Format::Ds if row.has(Flags::GLOBAL_SYNC) && generation.has_agprs() => require(
+            Format::Ds if row.has(Flags::GLOBAL_SYNC) && subtarget.has_agprs() => require(
                 !matches!(self.sources[0], Operand::Vgpr(number) if number % 2 == 1),
                 Problem::Source(0),
             ),
@@ -212,14 +219,14 @@ impl Inst {
             Format::Sopk if self.opcode == Opcode::SWaitcntVscnt => {
                 require(self.sources[0] == Operand::NULL, Problem::Source(0))
             }
-            Format::Vopc | Format::Vop3 if self.has_hidden_exec_result(generation) => {
+            Format::Vopc | Format::Vop3 if self.has_hidden_exec_result(subtarget) => {
                 require(self.defs[0] == Operand::EXEC, Problem::Result(0))
             }
             _ => Ok(()),
         }
     }
 
-    fn check_immediate(&self, format: Format, generation: Generation) -> Result<(), Problem> {
+    fn check_immediate(&self, format: Format, subtarget: Subtarget) -> Result<(), Problem> {
         let row = self.opcode.row();
         let range = match format {
             _ if row.has(Flags::BRANCHES) => -0x8000..=0x7fff,
@@ -227,15 +234,15 @@ impl Inst {
             _ if row.has(Flags::IMMEDIATE) => 0..=0xff,
             Format::Smem | Format::Mubuf if row.sources().is_empty() => 0..=0,
             Format::Smem if row.sources[0].dwords == 4 => 0..=(1 << 20) - 1,
-            _ => generation.offset_range(format),
+            _ => subtarget.offset_range(format),
         };
         require(range.contains(&self.immediate), Problem::Immediate)
     }
 
     /// RDNA's `v_cmpx` writes EXEC alone, and its text has no result.
-    pub(crate) fn has_hidden_exec_result(&self, generation: Generation) -> bool {
+    pub(crate) fn has_hidden_exec_result(&self, subtarget: Subtarget) -> bool {
         let row = self.opcode.row();
-        generation == Generation::Gfx11
+        subtarget.has(Feature::EXEC_ONLY_COMPARES)
             && row.unit == Unit::VectorAlu
             && row.has(Flags::WRITES_EXEC)
     }
@@ -255,13 +262,13 @@ impl Inst {
     }
 
     /// The `op_sel` bits that belong to VGPRs named as halves.
-    pub(crate) fn half_register_mask(&self, generation: Generation) -> u8 {
+    pub(crate) fn half_register_mask(&self, subtarget: Subtarget) -> u8 {
         let row = self.opcode.row();
-        if !generation.has_half_registers() || row.has(Flags::MIXED) {
+        if !subtarget.has(Feature::HALF_REGISTERS) || row.has(Flags::MIXED) {
             return 0;
         }
         let is_half = |spec: OperandSpec, operand| {
-            spec.is_half(generation) && !spec.tied && matches!(operand, Operand::Vgpr(_))
+            spec.is_half(subtarget) && !spec.tied && matches!(operand, Operand::Vgpr(_))
         };
         self.sources_where(is_half)
             | if is_half(row.defs[0], self.defs[0]) {
@@ -272,7 +279,7 @@ impl Inst {
     }
 
     /// Whether the operands and modifiers of a VOP1, VOP2 or VOPC opcode fit its short encoding.
-    pub fn fits_short(&self, generation: Generation) -> bool {
+    pub fn fits_short(&self, subtarget: Subtarget) -> bool {
         let row = self.opcode.row();
         let modifiers = self.modifiers;
         let carries_are_vcc = self
@@ -287,7 +294,7 @@ impl Inst {
         } else {
             0
         };
-        let halves = self.half_register_mask(generation);
+        let halves = self.half_register_mask(subtarget);
         let is_beyond_halves =
             |operand| matches!(operand, Operand::Vgpr(number) if u32::from(number) >= HIGH_HALF);
         let halves_fit = halves == 0 || {
@@ -302,7 +309,7 @@ impl Inst {
             && halves_fit
             && (row.defs[0].ty != ValueType::LaneMask
                 || self.defs[0] == Operand::VCC
-                || self.has_hidden_exec_result(generation))
+                || self.has_hidden_exec_result(subtarget))
             && matches!(
                 self.sources[row.second_short_source()],
                 Operand::None | Operand::Vgpr(_)
@@ -317,40 +324,43 @@ impl Inst {
         &self,
         native: Format,
         format: Format,
-        generation: Generation,
+        subtarget: Subtarget,
     ) -> Result<(), Problem> {
         let row = self.opcode.row();
         if format.has_two_encodings() {
             require(
-                self.encoding == Encoding::Shortest || self.fits_short(generation),
+                self.encoding == Encoding::Shortest || self.fits_short(subtarget),
                 Problem::Encoding,
             )?;
         } else {
             require(!row.has(Flags::ONLY_SHORT), Problem::Encoding)?;
             require(
-                self.literal().is_none() || generation.has_long_literals(),
+                self.literal().is_none() || subtarget.has(Feature::LONG_LITERALS),
                 Problem::Literal,
             )?;
         }
         if self.modifiers != Modifiers::default() {
             require(
-                self.modifiers_apply(native, format, generation),
+                self.modifiers_apply(native, format, subtarget),
                 Problem::Modifier,
             )?;
         }
-        let is_rdna = generation == Generation::Gfx11;
+
         let reads_a_vgpr = matches!(self.sources[0], Operand::Vgpr(_)) && self.literal().is_none();
-        let takes_dpp = reads_a_vgpr && (format.has_two_encodings() || is_rdna);
+        let takes_dpp =
+            reads_a_vgpr && (format.has_two_encodings() || subtarget.has(Feature::LONG_DPP));
         let extension_fits = match self.extension {
             Extension::None => true,
             Extension::Dpp(dpp) => {
                 takes_dpp
-                    && dpp_control_name(dpp.control, generation).is_some()
-                    && (is_rdna || !dpp.fetch_inactive)
+                    && dpp_control_name(dpp.control, subtarget).is_some()
+                    && (subtarget.has(Feature::DPP8) || !dpp.fetch_inactive)
             }
-            Extension::Dpp8 { .. } => takes_dpp && is_rdna,
+            Extension::Dpp8 { .. } => takes_dpp && subtarget.has(Feature::DPP8),
             Extension::Sdwa(_) => {
-                !is_rdna && format.has_two_encodings() && self.literal().is_none()
+                subtarget.has(Feature::SDWA)
+                    && format.has_two_encodings()
+                    && self.literal().is_none()
             }
             Extension::Broadcast { .. } => format == Format::Mfma,
             Extension::BufferFormat(_) => false,
@@ -358,7 +368,7 @@ impl Inst {
         require(extension_fits, Problem::Encoding)
     }
 
-    fn modifiers_apply(&self, native: Format, format: Format, generation: Generation) -> bool {
+    fn modifiers_apply(&self, native: Format, format: Format, subtarget: Subtarget) -> bool {
         let row = self.opcode.row();
         let Modifiers {
             neg,
@@ -389,7 +399,7 @@ impl Inst {
             _ if self.opcode.is_legacy_half() => 0,
             Opcode::VCvtPkFp8F32 | Opcode::VCvtPkBf8F32 => Modifiers::RESULT_HIGH,
             Opcode::VCvtSrFp8F32 | Opcode::VCvtSrBf8F32 => 0b1100,
-            _ if native == Format::Vop3 || generation.has_half_registers() => halves,
+            _ if native == Format::Vop3 || subtarget.has(Feature::HALF_REGISTERS) => halves,
             _ => 0,
         };
         let signed = if matches!(row.kind, Kind::Matrix(_)) {
@@ -405,7 +415,7 @@ impl Inst {
     }
 
     /// How many different scalar registers and literals the instruction reads.
-    pub fn constant_bus_uses(&self, generation: Generation) -> usize {
+    pub fn constant_bus_uses(&self, subtarget: Subtarget) -> usize {
         let row = self.opcode.row();
         let read = |index: usize| match self.sources[index] {
             Operand::NULL => None,
@@ -413,7 +423,7 @@ impl Inst {
             Operand::M0 if self.opcode == Opcode::VWritelaneB32 && index == 1 => None,
             Operand::Literal(_) => Some((self.sources[index], 1)),
             source @ (Operand::Sgpr(_) | Operand::Special(_)) => {
-                Some((source, row.sources[index].dwords(generation)))
+                Some((source, row.sources[index].dwords(subtarget)))
             }
             _ => None,
         };
@@ -423,7 +433,7 @@ impl Inst {
         named.count() + usize::from(row.has(Flags::READS_VCC | Flags::READS_M0))
     }
 
-    fn check_constant_bus(&self, generation: Generation) -> Result<(), Problem> {
+    fn check_constant_bus(&self, subtarget: Subtarget) -> Result<(), Problem> {
         let is_scalar = |source: &&Operand| {
             matches!(
                 source,
@@ -435,7 +445,7 @@ impl Inst {
             return Ok(());
         }
         require(
-            self.constant_bus_uses(generation) <= self.opcode.constant_bus_limit(generation),
+            self.constant_bus_uses(subtarget) <= self.opcode.constant_bus_limit(subtarget),
             Problem::ConstantBus,
         )
     }

@@ -4,11 +4,11 @@
 //! a function. Each kernel's own follow. Variables without a size all start where the static ones end.
 
 use rustc_hash::FxHashMap;
+use warpwave_amdgpu_isa::Subtarget;
 use warpwave_core::ir::{Align, Constant, FunctionId, GlobalId, Module};
 use warpwave_core::{Error, Result};
 
 use super::ModulePlan;
-use crate::Processor;
 
 #[derive(Clone, Default)]
 struct Layout {
@@ -58,7 +58,7 @@ impl Layout {
     }
 }
 
-pub(super) fn lay_out(processor: &Processor, module: &Module, plan: &mut ModulePlan) -> Result<()> {
+pub(super) fn lay_out(subtarget: Subtarget, module: &Module, plan: &mut ModulePlan) -> Result<()> {
     let defined = module
         .functions
         .iter()
@@ -108,10 +108,10 @@ pub(super) fn lay_out(processor: &Processor, module: &Module, plan: &mut ModuleP
         } else {
             own.end()
         };
-        if end > processor.lds_bytes.into() {
+        if end > subtarget.lds_bytes.into() {
             let cause = format!(
                 "{end} bytes of LDS are needed, and {} has {}",
-                processor.name, processor.lds_bytes
+                subtarget.name, subtarget.lds_bytes
             );
             return Err(Error::limit(cause)
                 .at(function.symbol.position)

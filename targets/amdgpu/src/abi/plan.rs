@@ -2,6 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
+use warpwave_amdgpu_isa::Feature;
 use warpwave_core::dag::Geometry;
 use warpwave_core::ir::{
     Body, CallingConvention, Constant, ConstantId, DenormalMode, Function, FunctionId, GlobalId,
@@ -13,8 +14,8 @@ use warpwave_core::{Error, Result};
 use super::{Inputs, KernelArguments, lds, max_workgroup_size};
 use crate::Amdgpu;
 use crate::intrinsics::{self, Form};
-use crate::machine::Hardware;
-use crate::processor::Features;
+
+use crate::features::Features;
 
 /// The attributes by which a front end promises that a function and its callees leave an input alone.
 const UNUSED_INPUTS: [(&str, Inputs); 10] = [
@@ -108,11 +109,12 @@ impl ModulePlan {
             }
             // The hardware always supplies these two.
             kernel.inputs |= Inputs::WORKGROUP_X | Inputs::WORKITEM_X;
-            kernel
-                .inputs
-                .set(Inputs::PADDING, target.processor.needs_sixteen_input_sgprs);
+            kernel.inputs.set(
+                Inputs::PADDING,
+                target.subtarget.has(Feature::INPUT_SGPR_BUG),
+            );
         }
-        lds::lay_out(target.processor, module, &mut plan)?;
+        lds::lay_out(target.subtarget, module, &mut plan)?;
         Ok(plan)
     }
 
@@ -219,7 +221,7 @@ fn declared_inputs(target: &Amdgpu, function: &Function) -> Inputs {
     if !is_intrinsic(function) {
         return permitted_inputs(function);
     }
-    match intrinsics::resolve(function.name(), target.generation())
+    match intrinsics::resolve(function.name(), target.subtarget)
         .map(|op| intrinsics::row(op.code).form)
     {
         Some(Form::Input(input)) => input,
@@ -251,14 +253,15 @@ fn plan_definition(
     let mut plan = FunctionPlan {
         features: target
             .features
-            .with_attributes(listed_features, target.processor)?,
+            .with_attributes(listed_features, target.subtarget)?,
         denormals: function.attributes.denormal_mode(),
         inherits_denormals: !function.is_kernel() && has_dynamic_denormals(function),
         ..FunctionPlan::default()
     };
-    let hardware = Hardware::of(target.generation());
-    let for_workgroup =
-        hardware.waves_for_workgroup(max_workgroup_size(function), plan.features.cu_mode);
+
+    let for_workgroup = target
+        .subtarget
+        .waves_for_workgroup(max_workgroup_size(function), plan.features.cu_mode);
     let asked = function.attributes.numbers("amdgpu-waves-per-eu").next();
     plan.min_waves = for_workgroup.max(asked.unwrap_or(1));
     plan.denormals.flush_f32 |= options.flush_f32;

@@ -135,7 +135,7 @@ pub(super) fn write(contents: &Contents) -> Result<String> {
             word,
             align_log2,
             words,
-        } = CodePadding::of(contents.generation());
+        } = CodePadding::of(contents.subtarget());
         put_line!(
             printer.out,
             "\n\t.text\n\t.p2alignl {align_log2}, {word:#x}\n\t.fill {words}, 4, {word:#x}"

@@ -1,6 +1,6 @@
 //! What the output file holds, before it is given a form.
 
-use warpwave_amdgpu_isa::Generation;
+use warpwave_amdgpu_isa::{Feature, Subtarget};
 use warpwave_core::ir::{
     self, Align, FunctionId, Global, GlobalId, Linkage, Module, Visibility, address_space,
 };
@@ -11,8 +11,8 @@ use super::descriptor::Descriptor;
 use super::usage;
 use crate::Amdgpu;
 use crate::abi::{FunctionPlan, ModulePlan, Symbol};
+use crate::features::Features;
 use crate::machine::Code;
-use crate::processor::Features;
 
 const REGION: u32 = 2;
 const ALL_ONES_NULLS: [u32; 3] = [REGION, address_space::SHARED, address_space::PRIVATE];
@@ -155,7 +155,7 @@ impl<'a> Contents<'a> {
             let (ir, plan) = (&module.functions[*id], &plan.functions[*id]);
             let descriptor = ir
                 .is_kernel()
-                .then(|| Descriptor::new(target.generation(), ir, plan, usage, code))
+                .then(|| Descriptor::new(target.subtarget, ir, plan, usage, code))
                 .transpose();
             let descriptor =
                 descriptor.map_err(|error| error.at(ir.symbol.position).in_function(ir.name()))?;
@@ -190,17 +190,17 @@ impl<'a> Contents<'a> {
             .map(|it| alias(module, it).map_err(|error| error.at(it.symbol.position)))
             .collect::<Result<_>>()?;
         // A function that was compiled for one setting restricts the whole file to it.
-        let common = |setting: fn(&Features) -> Option<bool>| {
+        let common = |feature: Feature, setting: fn(&Features) -> Option<bool>| {
             let stated = functions
                 .iter()
                 .find_map(|function| setting(&function.plan.features));
             stated
                 .or(setting(&target.features))
-                .filter(|_| target.generation() == Generation::Gfx942)
+                .filter(|_| target.subtarget.has(feature))
         };
         let (xnack, sram_ecc) = (
-            common(|features| features.xnack),
-            common(|features| features.sram_ecc),
+            common(Feature::XNACK, |features| features.xnack),
+            common(Feature::SRAM_ECC, |features| features.sram_ecc),
         );
         let version = if module.flag("amdhsa_code_object_version") == Some(600) {
             6
@@ -219,8 +219,8 @@ impl<'a> Contents<'a> {
         })
     }
 
-    pub fn generation(&self) -> Generation {
-        self.target.generation()
+    pub fn subtarget(&self) -> Subtarget {
+        self.target.subtarget
     }
 
     pub fn kernels(&self) -> impl Iterator<Item = (&Function<'a>, &Descriptor)> {
@@ -231,7 +231,7 @@ impl<'a> Contents<'a> {
 
     /// Such as `amdgcn-amd-amdhsa--gfx942:xnack-`.
     pub fn target_id(&self) -> String {
-        let mut id = ["amdgcn-amd-amdhsa--", self.target.processor.name].concat();
+        let mut id = ["amdgcn-amd-amdhsa--", self.subtarget().name].concat();
         for (name, setting) in [(":sramecc", self.sram_ecc), (":xnack", self.xnack)] {
             if let Some(is_on) = setting {
                 id.extend([name, if is_on { "+" } else { "-" }]);

@@ -1,12 +1,12 @@
 //! The kernel descriptor: the 64 bytes from which the hardware sets up a kernel's waves.
 
-use warpwave_amdgpu_isa::Generation;
+use warpwave_amdgpu_isa::{Feature, Subtarget};
 use warpwave_core::ir::Function;
 use warpwave_core::{Error, Result};
 
 use super::usage::Usage;
 use crate::abi::{self, FunctionPlan, Inputs, hidden};
-use crate::machine::{Code, Hardware};
+use crate::machine::Code;
 
 pub(super) const DESCRIPTOR_BYTES: usize = 64;
 /// Where the distance from the descriptor to the code lies.
@@ -26,7 +26,7 @@ const REGISTER_GRANULE: u32 = 8;
 const CACHE_LINE_WORDS: usize = 32;
 
 pub(super) struct Descriptor {
-    generation: Generation,
+    subtarget: Subtarget,
     pub usage: Usage,
     pub argument_bytes: u32,
     pub max_workgroup_size: u32,
@@ -53,26 +53,22 @@ fn field(directive: &'static str, value: impl Into<u32>, dword: usize, shift: u3
 
 impl Descriptor {
     pub fn new(
-        generation: Generation,
+        subtarget: Subtarget,
         function: &Function,
         plan: &FunctionPlan,
         mut usage: Usage,
         code: &Code,
     ) -> Result<Descriptor> {
-        let (hardware, cu_mode) = (Hardware::of(generation), plan.features.cu_mode);
+        let cu_mode = plan.features.cu_mode;
         let workgroup_size = abi::max_workgroup_size(function);
         if usage.leaves_file {
             let budget =
-                hardware.vector_budget(hardware.waves_for_workgroup(workgroup_size, cu_mode));
-            usage.allow_for_any_callee(generation, budget);
+                subtarget.vector_budget(subtarget.waves_for_workgroup(workgroup_size, cu_mode));
+            usage.allow_for_any_callee(subtarget, budget);
         }
         usage.sgprs = usage.sgprs.max(plan.inputs.sgprs());
         usage.vgprs = usage.vgprs.max(1);
-        // A wave's scratch size is a 15-bit count of 256 bytes on RDNA3, and a 13-bit count of 1024 on CDNA3.
-        let most_scratch = match generation {
-            Generation::Gfx11 => 256 * 0x7fff,
-            Generation::Gfx942 => 1024 * 0x1fff,
-        } / generation.wave_size();
+        let most_scratch = subtarget.wave_scratch_bytes / subtarget.wave_size();
         if usage.stack_bytes > most_scratch {
             let cause = format!(
                 "{} bytes of stack for each thread are needed, and {most_scratch} are possible",
@@ -89,7 +85,7 @@ impl Descriptor {
         };
         let prefetched_lines = code.words.len().div_ceil(CACHE_LINE_WORDS).min(63) as u32;
         let mut descriptor = Descriptor {
-            generation,
+            subtarget,
             usage,
             argument_bytes,
             max_workgroup_size: workgroup_size,
@@ -97,7 +93,7 @@ impl Descriptor {
         };
         // Inline assembly can name registers beyond the limit, and callees can need different kinds.
         let registers = descriptor.total_vgprs();
-        let possible = hardware.largest_workgroup(registers, cu_mode);
+        let possible = subtarget.largest_workgroup(registers, cu_mode);
         if possible < workgroup_size && abi::stated_workgroup_size(function).is_some() {
             return Err(Error::limit(format!(
                 "with {registers} vector registers a workgroup can have {possible} threads, and not {workgroup_size}"
@@ -109,11 +105,12 @@ impl Descriptor {
 
     /// With the registers that the hardware keeps after the kernel's own.
     pub fn total_sgprs(&self) -> u32 {
-        self.usage.sgprs
-            + match self.generation {
-                Generation::Gfx11 => 2 * u32::from(self.usage.uses_vcc),
-                Generation::Gfx942 => 6,
-            }
+        let pairs = if self.subtarget.has(Feature::COUNTED_SGPRS) {
+            3
+        } else {
+            u32::from(self.usage.uses_vcc)
+        };
+        self.usage.sgprs + 2 * pairs
     }
 
     /// AGPRs follow the VGPRs in one file.
@@ -131,15 +128,15 @@ impl Descriptor {
 
     pub fn for_each_field(&self, plan: &FunctionPlan, visit: impl FnMut(Field)) {
         let Descriptor {
-            usage, generation, ..
+            usage, subtarget, ..
         } = *self;
         let has = |input| plan.inputs.contains(input);
         let denormal_mode = |flushes: bool| if flushes { 0 } else { KEEP_DENORMALS };
         let granules = |registers: u32| registers.div_ceil(REGISTER_GRANULE).max(1) - 1;
-        let sgpr_granules = if generation == Generation::Gfx11 {
-            0
-        } else {
+        let sgpr_granules = if subtarget.has(Feature::COUNTED_SGPRS) {
             granules(self.total_sgprs())
+        } else {
+            0
         };
         let common = [
             field("group_segment_fixed_size", plan.lds_bytes, LDS_SIZE, 0),
@@ -262,11 +259,13 @@ impl Descriptor {
             dword: RSRC3,
             bits: self.first_agpr() / 4 - 1,
         }];
-        let rdna = rdna.into_iter().filter(|_| generation == Generation::Gfx11);
+        let rdna = rdna
+            .into_iter()
+            .filter(|_| subtarget.has(Feature::WORKGROUP_PROCESSORS));
         common
             .into_iter()
             .chain(rdna)
-            .chain(cdna.into_iter().filter(|_| generation.has_agprs()))
+            .chain(cdna.into_iter().filter(|_| subtarget.has_agprs()))
             .for_each(visit);
     }
 

@@ -2,7 +2,8 @@
 
 use object::elf::{self, FileHeader64, Ident, ProgramHeader64, Rela64, SectionHeader64, Sym64};
 use object::{I64, LittleEndian as LE, U16, U32, U64, bytes_of, bytes_of_slice};
-use warpwave_amdgpu_isa::Generation;
+
+use warpwave_amdgpu_isa::Feature;
 use warpwave_core::ir::{Align, Visibility};
 
 use super::contents::{Binding, Contents, Storage};
@@ -196,14 +197,14 @@ pub(super) fn add_relocation(
 }
 
 fn processor_flags(contents: &Contents) -> u32 {
+    let subtarget = contents.subtarget();
     // Zero says that the processor does not have the feature.
-    let setting = |setting: Option<bool>| setting.map_or(1, |is_on| 2 + u32::from(is_on));
-    match contents.generation() {
-        Generation::Gfx11 => 0x41,
-        Generation::Gfx942 => {
-            0x4c | setting(contents.xnack) << 8 | setting(contents.sram_ecc) << 10
-        }
-    }
+    let setting = |feature: Feature, setting: Option<bool>| {
+        u32::from(subtarget.has(feature)) * setting.map_or(1, |is_on| 2 + u32::from(is_on))
+    };
+    subtarget.machine
+        | setting(Feature::XNACK, contents.xnack) << 8
+        | setting(Feature::SRAM_ECC, contents.sram_ecc) << 10
 }
 
 /// Writes the file. `sections` starts with the null section. One whose offset is zero goes after those before it.

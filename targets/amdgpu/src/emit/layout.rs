@@ -98,7 +98,7 @@ impl<'a> Layout<'a> {
                 word,
                 align_log2,
                 words,
-            } = CodePadding::of(contents.generation());
+            } = CodePadding::of(contents.subtarget());
             let text = &mut layout.sections[TEXT];
             text.pad(Align::of(1 << align_log2), word);
             text.append(std::iter::repeat_n(word, words).flat_map(u32::to_le_bytes));

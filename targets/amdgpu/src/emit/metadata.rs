@@ -152,7 +152,7 @@ fn arguments<'a>(contents: &Contents, function: &Function<'a>) -> Vec<Value<'a>>
 
 fn kernel<'a>(contents: &Contents, function: &Function<'a>, descriptor: &Descriptor) -> Value<'a> {
     let Function { ir, plan, code, .. } = *function;
-    let (name, generation) = (name_of(&ir.symbol), contents.generation());
+    let (name, subtarget) = (name_of(&ir.symbol), contents.subtarget());
     let least_align = if plan.inputs.contains(Inputs::HIDDEN_ARGUMENTS) {
         8
     } else {
@@ -180,12 +180,12 @@ fn kernel<'a>(contents: &Contents, function: &Function<'a>, descriptor: &Descrip
             ".max_flat_workgroup_size",
             Number(descriptor.max_workgroup_size),
         ),
-        (".wavefront_size", Number(generation.wave_size())),
+        (".wavefront_size", Number(subtarget.wave_size())),
         (".sgpr_count", Number(descriptor.total_sgprs())),
         (".vgpr_count", Number(descriptor.total_vgprs())),
         (".sgpr_spill_count", Number(code.resources.spilled_sgprs)),
         (".vgpr_spill_count", Number(code.resources.spilled_vgprs)),
-        if generation.has_agprs() {
+        if subtarget.has_agprs() {
             (".agpr_count", Number(descriptor.usage.agprs))
         } else {
             (

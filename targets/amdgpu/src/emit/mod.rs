@@ -13,7 +13,7 @@ mod relocatable;
 mod shared;
 mod usage;
 
-use warpwave_amdgpu_isa::Generation;
+use warpwave_amdgpu_isa::{Family, Subtarget};
 use warpwave_core::ir::{FunctionId, Module};
 use warpwave_core::target::FileType;
 use warpwave_core::{Error, Result};
@@ -59,14 +59,14 @@ struct CodePadding {
 }
 
 impl CodePadding {
-    fn of(generation: Generation) -> CodePadding {
-        match generation {
-            Generation::Gfx11 => CodePadding {
+    fn of(subtarget: Subtarget) -> CodePadding {
+        match subtarget.family() {
+            Family::Gfx11 => CodePadding {
                 word: S_CODE_END,
                 align_log2: 7,
                 words: 96,
             },
-            Generation::Gfx942 => CodePadding {
+            Family::Gfx942 => CodePadding {
                 word: S_NOP,
                 align_log2: 6,
                 words: 256,

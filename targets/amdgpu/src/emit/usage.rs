@@ -1,11 +1,11 @@
 //! The registers and scratch memory that a function needs together with everything that it may call.
 
 use cranelift_entity::SecondaryMap;
-use warpwave_amdgpu_isa::Generation;
+use warpwave_amdgpu_isa::{ADDRESSABLE_VECTORS, Subtarget};
 use warpwave_core::ir::{FunctionId, Linkage, Module};
 
 use crate::abi::ModulePlan;
-use crate::machine::{ADDRESSABLE_VECTORS, Code, Resources};
+use crate::machine::{Code, Resources};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Usage {
@@ -44,7 +44,7 @@ impl Usage {
     }
 
     /// Makes room for all that a function may use if a wave has `budget` vector registers.
-    pub fn allow_for_any_callee(&mut self, generation: Generation, budget: u32) {
+    pub fn allow_for_any_callee(&mut self, subtarget: Subtarget, budget: u32) {
         let vgprs = budget
             .saturating_sub(self.agprs.next_multiple_of(4))
             .min(ADDRESSABLE_VECTORS);
@@ -52,7 +52,7 @@ impl Usage {
         self.agprs = self
             .agprs
             .max(budget.saturating_sub(self.vgprs.next_multiple_of(4)));
-        (self.sgprs, self.uses_vcc) = (generation.sgpr_count(), true);
+        (self.sgprs, self.uses_vcc) = (subtarget.sgpr_count(), true);
     }
 
     fn include(&mut self, other: Usage) {

@@ -53,7 +53,7 @@ pub(crate) fn lower(target: &Amdgpu, b: &mut dyn Builder, node: Request<'_>) -> 
         Op::Target(target_op)
             if intrinsics::row(target_op.code).form == Form::WaveSize && ty == ValueType::I32 =>
         {
-            b.constant(ty, target.generation().wave_size().into())
+            b.constant(ty, target.subtarget.wave_size().into())
         }
         _ => return Lowered::Keep,
     })

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use warpwave_amdgpu_isa::{Decoded, Generation, decode, print_dual};
+use warpwave_amdgpu_isa::{Decoded, Subtarget, decode, print_dual};
 use warpwave_core::ir::InstId;
 
 /// Stands in inline assembly for a number that no other statement of the module has.
@@ -94,12 +94,12 @@ pub(crate) struct Code {
     pub unencodable: Option<String>,
     /// By word, in order.
     pub(super) marks: Vec<(u32, Mark)>,
-    generation: Generation,
+    subtarget: Subtarget,
 }
 
 impl Code {
     pub(super) fn new(
-        generation: Generation,
+        subtarget: Subtarget,
         resources: Resources,
         unencodable: Option<String>,
     ) -> Self {
@@ -109,7 +109,7 @@ impl Code {
             relocations: Vec::new(),
             unencodable,
             marks: Vec::new(),
-            generation,
+            subtarget,
         }
     }
 
@@ -127,7 +127,7 @@ impl Code {
                     _ => {}
                 }
             }
-            let decoded = decode(self.words.get(word..)?, self.generation).ok()?;
+            let decoded = decode(self.words.get(word..)?, self.subtarget).ok()?;
             word += decoded.dwords;
             Some((decoded, origin))
         })
@@ -192,14 +192,14 @@ impl Code {
                     }
                 };
             }
-            let Ok(decoded) = decode(&self.words[word..], self.generation) else {
+            let Ok(decoded) = decode(&self.words[word..], self.subtarget) else {
                 return;
             };
             text.push('\t');
             match &decoded.partner {
-                Some(partner) => print_dual(&decoded.inst, partner, self.generation, text),
+                Some(partner) => print_dual(&decoded.inst, partner, self.subtarget, text),
                 None => decoded.inst.print(
-                    self.generation,
+                    self.subtarget,
                     Some(expression.as_str()).filter(|e| !e.is_empty()),
                     text,
                 ),

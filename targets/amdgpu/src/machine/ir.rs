@@ -6,7 +6,6 @@ use bitflags::bitflags;
 use cranelift_entity::packed_option::PackedOption;
 use strum::FromRepr;
 use warpwave_amdgpu_isa::{self as isa, Counters, Extension, Modifiers, Opcode, Switches};
-
 use warpwave_core::ir::InstId;
 
 use super::abi;
@@ -29,7 +28,7 @@ pub(crate) enum File {
 
 /// The storage that backs a [`File`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Bank {
+pub(crate) enum Bank {
     Scalar,
     Vector,
     Accumulator,
@@ -89,8 +88,8 @@ impl Reg {
         Self::new(File::Accumulator, first as u32, dwords)
     }
 
-    pub const fn vcc(generation: isa::Generation) -> Self {
-        Self::sgpr(VCC as u8, generation.lane_mask_dwords())
+    pub const fn vcc(subtarget: isa::Subtarget) -> Self {
+        Self::sgpr(VCC as u8, subtarget.lane_mask_dwords())
     }
 
     pub const fn file(self) -> File {

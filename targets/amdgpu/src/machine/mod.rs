@@ -19,7 +19,7 @@ pub(crate) use builder::{
     AssemblyInput, AssemblyOutput, Block, Builder, Condition, InlineAssembly, Settings,
 };
 pub(crate) use code::{Code, RelocationKind, Resources, SymbolReference};
-pub(crate) use hardware::{ADDRESSABLE_VECTORS, Hardware};
+pub(crate) use hardware::Hardware;
 pub(crate) use ir::{Controls, File, MAX_TUPLE_DWORDS, MemoryOrder, Operand, Reg};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -155,7 +155,7 @@ impl Selector<'_> {
 
     pub(super) fn fits(&self, format: Format, offset: i64) -> bool {
         i32::try_from(offset)
-            .is_ok_and(|offset| self.generation.offset_range(format).contains(&offset))
+            .is_ok_and(|offset| self.subtarget.offset_range(format).contains(&offset))
     }
 
     /// The operands of a vector memory instruction.
@@ -235,7 +235,7 @@ impl Selector<'_> {
         });
         let base = base.unwrap_or(id);
         // What the immediate cannot hold is a round number, so that neighbours share the sum.
-        let range = self.generation.offset_range(Format::Global);
+        let range = self.subtarget.offset_range(Format::Global);
         let offset =
             (total - range.start()).rem_euclid(range.end() - range.start() + 1) + range.start();
         match self.scalar_base_and_index(base) {

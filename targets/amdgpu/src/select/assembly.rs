@@ -1,6 +1,6 @@
 //! Inline assembly: its constraints, and the registers that they ask for.
 
-use warpwave_amdgpu_isa::{self as isa, Generation, Opcode};
+use warpwave_amdgpu_isa::{self as isa, Opcode, Subtarget};
 use warpwave_core::ValueType;
 use warpwave_core::dag::{Dag, FunctionContext, NodeId, Op};
 use warpwave_core::ir::{Constant, InlineAsm};
@@ -80,8 +80,8 @@ fn parse_register(name: &str) -> Option<Reg> {
     }
 }
 
-/// The tuple of `dwords` registers that starts as `named` does, if the generation has it.
-fn resized(named: Reg, dwords: u32, generation: Generation) -> Option<Reg> {
+/// The tuple of `dwords` registers that starts as `named` does, if the processor has it.
+fn resized(named: Reg, dwords: u32, subtarget: Subtarget) -> Option<Reg> {
     let make = match named.file() {
         File::Vector => Reg::vgpr,
         File::Accumulator => Reg::agpr,
@@ -90,7 +90,7 @@ fn resized(named: Reg, dwords: u32, generation: Generation) -> Option<Reg> {
     let first = (0..=u8::MAX).find(|&number| make(number, 1) == named.dword(0))?;
     let end = match first {
         _ if named.file().is_per_lane() => 256,
-        ..VCC => generation.sgpr_count(),
+        ..VCC => subtarget.sgpr_count(),
         VCC..M0 => u32::from(VCC) + 2,
         M0 => u32::from(M0) + 1,
         _ => u32::from(EXEC) + 2,
@@ -167,7 +167,7 @@ impl Selector<'_> {
                 if let Some(Place::Fixed(physical)) = parse_place(code)
                     && self.exists(physical.file())
                 {
-                    if resized(physical, physical.dwords(), self.generation).is_none() {
+                    if resized(physical, physical.dwords(), self.subtarget).is_none() {
                         return self
                             .refuse(format_args!("the register `{code}` in inline assembly"));
                     }
@@ -213,7 +213,7 @@ impl Selector<'_> {
     }
 
     fn exists(&self, file: File) -> bool {
-        file != File::Accumulator || Generation::has_agprs(self.generation)
+        file != File::Accumulator || Subtarget::has_agprs(self.subtarget)
     }
 
     /// How many registers of a file hold the value. Only SGPRs can hold an `i1` as a lane mask.
@@ -235,7 +235,7 @@ impl Selector<'_> {
             Place::Fixed(named) => resized(
                 named,
                 self.assembly_dwords(result, named.file())?,
-                self.generation,
+                self.subtarget,
             )
             .map(AssemblyOutput::Fixed),
             Place::Tied(_) | Place::Immediate => None,
@@ -261,7 +261,7 @@ impl Selector<'_> {
             (Place::Fixed(named), _) => {
                 let value = self.assembly_register(id, named.file())?;
                 AssemblyInput::Fixed {
-                    physical: resized(named, value.dwords(), self.generation)?,
+                    physical: resized(named, value.dwords(), self.subtarget)?,
                     value: value.into(),
                 }
             }

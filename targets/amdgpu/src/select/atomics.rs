@@ -10,6 +10,7 @@ use super::addresses::Address;
 use super::memory_model::Direction;
 use super::values::{ONES, Value, ZERO, constant};
 use super::{Operands, Selector};
+use crate::machine::Hardware;
 use crate::machine::{Condition, File, Operand, Reg};
 use crate::memory_rules::{self, Segment};
 
@@ -33,11 +34,10 @@ impl Selector<'_> {
         let Some(segment) = self.segment(memory) else {
             return Value::NONE;
         };
-        let negates = memory_rules::subtracts_by_adding(self.target.processor, operation, memory);
+        let negates = memory_rules::subtracts_by_adding(self.subtarget, operation, memory);
         let operation = if negates { Some(RmwOp::Add) } else { operation };
         let returns = self.is_read(id) || operation == Some(RmwOp::Xchg) && segment == Segment::Lds;
-        let Some(opcode) =
-            memory_rules::atomic_opcode(self.target.processor, operation, memory, returns)
+        let Some(opcode) = memory_rules::atomic_opcode(self.subtarget, operation, memory, returns)
         else {
             return self.refuse(format_args!("this atomic operation on {}", memory.ty));
         };
@@ -128,7 +128,7 @@ impl Selector<'_> {
     fn count_once(&mut self, atomic: &Atomic<'_>, adds: bool, step: Operand) -> Value {
         let active = self
             .builder
-            .emit(self.builder.hardware().mask.and, &[ONES, Operand::EXEC]);
+            .emit(self.subtarget.mask().and, &[ONES, Operand::EXEC]);
         let mut rank = ZERO;
         for (dword, opcode) in (0..active.dwords()).zip([VMbcntLoU32B32, VMbcntHiU32B32]) {
             rank = self.emit(opcode, &[active.dword(dword).into(), rank]);

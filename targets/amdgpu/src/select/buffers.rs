@@ -1,7 +1,7 @@
 //! Accesses through buffer resources.
 
 use smallvec::SmallVec;
-use warpwave_amdgpu_isa::{Extension, Format, Opcode, Space, Switches};
+use warpwave_amdgpu_isa::{Caches, Extension, Format, Opcode, Space, Switches};
 use warpwave_core::ValueType;
 use warpwave_core::dag::{NodeId, Op, TargetOp};
 use warpwave_lowering::divergence::Uniformity;
@@ -13,7 +13,6 @@ use super::values::{constant, dwords_in};
 use crate::intrinsics::Form;
 use crate::machine::{Controls, File, MemoryOrder, Operand};
 use crate::memory_rules;
-use crate::processor::Caches;
 
 /// The bit of the last operand that marks a volatile access.
 const VOLATILE: u64 = 1 << 31;
@@ -189,10 +188,9 @@ impl Selector<'_> {
             .constant(policy)
             .filter(|_| self.dwords_of(resource) == 4)?;
         let mut switches = Switches::empty();
-        let last = if self.target.processor.caches == Caches::Rdna {
-            (2, Switches::DLC)
-        } else {
-            (4, Switches::SC1)
+        let last = match self.subtarget.caches {
+            Caches::Rdna => (2, Switches::DLC),
+            Caches::Scoped => (4, Switches::SC1),
         };
         for (bit, switch) in [(0, Switches::GLC), (1, Switches::SLC), last] {
             switches.set(

@@ -12,6 +12,7 @@ use super::values::{
     ONES, Value, ZERO, any_per_lane, bits_of, constant, is_lane_mask, is_per_lane,
 };
 use super::{Operands, Selector};
+use crate::machine::Hardware;
 use crate::machine::{self, Controls, File, Operand};
 
 /// How many nodes after a comparison its mask is still read.
@@ -202,12 +203,12 @@ impl Selector<'_> {
 
     fn shared_flag(&mut self, test: Test) -> Operand {
         self.set_scc(test);
-        self.emit(self.builder.hardware().mask.select, &[ONES, ZERO])
+        self.emit(self.subtarget.mask().select, &[ONES, ZERO])
     }
 
     /// The shared `i1` for a lane mask in which all active lanes agree.
     pub(super) fn share_mask(&mut self, mask: Operand) -> Operand {
-        let opcodes = &self.builder.hardware().mask;
+        let opcodes = self.subtarget.mask();
         self.emit(opcodes.and, &[mask, Operand::EXEC]);
         self.emit(opcodes.select, &[ONES, ZERO])
     }
@@ -227,7 +228,7 @@ impl Selector<'_> {
     /// `And`, `Or` or `Xor` of two `i1` values.
     pub(super) fn combine_conditions(&mut self, id: NodeId) -> Operand {
         let (op, [left, right]) = (self.dag[id].op, self.operands(id));
-        let opcodes = &self.builder.hardware().mask;
+        let opcodes = self.subtarget.mask();
         if op == Op::Xor
             && self.dag.constant(right).is_some()
             && let compare @ Op::SetCc(condition) = self.dag[left].op
@@ -267,7 +268,7 @@ impl Selector<'_> {
             ValueType::I1 => {
                 let [condition, if_true, if_false] =
                     [condition, if_true, if_false].map(|id| self.mask(id));
-                let opcodes = &self.builder.hardware().mask;
+                let opcodes = self.subtarget.mask();
                 return match (if_true, if_false) {
                     (ZERO, _) => self.mask_operation(opcodes.and_not, [if_false, condition]),
                     (_, ONES) => self.mask_operation(opcodes.or_not, [if_true, condition]),
@@ -357,7 +358,7 @@ impl Selector<'_> {
                     File::Scalar,
                     mask,
                     isa::ValueType::B32,
-                    self.generation.lane_mask_dwords(),
+                    self.subtarget.lane_mask_dwords(),
                 )
                 .into(),
             _ => mask,

@@ -33,7 +33,7 @@ impl Selector<'_> {
             });
             self.fail(Error::unsupported(format!(
                 "`{name}` with these operands on {}",
-                self.target.processor.name
+                self.subtarget.name
             )))
         })
     }
@@ -70,7 +70,7 @@ impl Selector<'_> {
                 .into()
             }
             (Form::CountLanes(opcode), &[_, addend])
-                if opcode == VMbcntHiU32B32 && self.generation.wave_size() == 32 =>
+                if opcode == VMbcntHiU32B32 && self.subtarget.wave_size() == 32 =>
             {
                 self.value(addend)
             }
@@ -254,7 +254,7 @@ impl Selector<'_> {
             .row()
             .sources()
             .iter()
-            .map(|spec| spec.dwords(self.generation));
+            .map(|spec| spec.dwords(self.subtarget));
         self.has(opcode) && widths.eq(nodes.iter().map(|&id| self.dwords_of(id)))
     }
 

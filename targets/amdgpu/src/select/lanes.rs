@@ -11,6 +11,7 @@ use super::intrinsics::Selected;
 use super::values::{ONES, Value, ZERO, constant, is_per_lane};
 use super::{Operands, Selector};
 use crate::intrinsics::{self, Form};
+use crate::machine::Hardware;
 use crate::machine::{self, Controls, File, Operand, Reg};
 
 /// LLVM numbers its integer predicates from here.
@@ -240,7 +241,7 @@ impl Selector<'_> {
             bound_control: self.flag(bound_control)?,
             fetch_inactive: false,
         };
-        dpp.exists_on(self.generation).then(|| Controls {
+        dpp.exists_on(self.subtarget).then(|| Controls {
             extension: Extension::Dpp(dpp),
             ..Controls::default()
         })
@@ -282,7 +283,7 @@ impl Selector<'_> {
     fn active_lanes(&mut self, id: NodeId, mask: Operand) -> Selected {
         let bits = self
             .builder
-            .emit(self.builder.hardware().mask.and, &[mask, Operand::EXEC]);
+            .emit(self.subtarget.mask().and, &[mask, Operand::EXEC]);
         match self.dwords_of(id) {
             2 if bits.dwords() == 1 => Some(self.pair(bits.into(), ZERO)),
             dwords @ (1 | 2) => Some(bits.part(0, dwords).into()),
@@ -306,12 +307,12 @@ impl Selector<'_> {
         if !is_per_lane(value) && !matches!(op, Op::Add | Op::Sub | Op::Xor) {
             return value;
         }
-        let [find, clear, compare] = match self.generation.wave_size() {
+        let [find, clear, compare] = match self.subtarget.wave_size() {
             32 => [SCtzI32B32, SBitset0B32, SCmpLgU32],
             _ => [SCtzI32B64, SBitset0B64, SCmpLgU64],
         };
-        let active = self.emit(self.builder.hardware().mask.and, &[ONES, Operand::EXEC]);
-        let [remaining, total] = [self.generation.lane_mask_dwords(), 1]
+        let active = self.emit(self.subtarget.mask().and, &[ONES, Operand::EXEC]);
+        let [remaining, total] = [self.subtarget.lane_mask_dwords(), 1]
             .map(|dwords| self.builder.new_reg(File::Scalar, dwords));
         let (step, done) = (
             self.builder.create_block(&[remaining, total]),
@@ -368,10 +369,7 @@ impl Selector<'_> {
                 );
                 served = served
                     .map_or(equal, |so_far| {
-                        self.mask_operation(
-                            self.builder.hardware().mask.and,
-                            [so_far.into(), equal],
-                        )
+                        self.mask_operation(self.subtarget.mask().and, [so_far.into(), equal])
                     })
                     .reg();
             }

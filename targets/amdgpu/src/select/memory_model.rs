@@ -4,7 +4,7 @@
 //! the levels above that one hold. LDS has one level, and a wave's own accesses stay in order.
 
 use warpwave_amdgpu_isa::Opcode::{self, *};
-use warpwave_amdgpu_isa::{Counters, Switches};
+use warpwave_amdgpu_isa::{Caches, Counters, Feature, Switches};
 use warpwave_core::dag::Memory;
 use warpwave_core::ir::{AccessFlags, Ordering, Scope};
 
@@ -13,7 +13,6 @@ use super::values::Value;
 use crate::abi;
 use crate::machine::{Controls, MemoryOrder};
 use crate::memory_rules::Segment;
-use crate::processor::Caches;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Direction {
@@ -63,7 +62,8 @@ fn scope_bits(scope: Scope) -> Switches {
 impl Selector<'_> {
     /// Whether the threads of a scope may read global memory through different caches.
     fn spans_caches(&self, scope: Scope) -> bool {
-        let is_split = self.target.processor.caches == Caches::Rdna && !self.plan.features.cu_mode;
+        let is_split =
+            self.subtarget.has(Feature::WORKGROUP_PROCESSORS) && !self.plan.features.cu_mode;
         scope > Scope::Workgroup || scope == Scope::Workgroup && is_split
     }
 
@@ -109,7 +109,7 @@ impl Selector<'_> {
         let is_plain = memory.access.ordering == Ordering::NotAtomic;
         let is_volatile = is_plain && memory.access.flags.contains(AccessFlags::VOLATILE);
         let is_streamed = is_plain && memory.access.flags.contains(AccessFlags::NON_TEMPORAL);
-        match (self.target.processor.caches, direction) {
+        match (self.subtarget.caches, direction) {
             (Caches::Rdna, Direction::Load) if is_volatile => Switches::GLC | Switches::DLC,
             (Caches::Rdna, Direction::Store) if is_volatile => Switches::DLC,
             (Caches::Rdna, Direction::Load) if is_streamed => Switches::SLC | Switches::DLC,
@@ -165,7 +165,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn barrier(&mut self) -> Value {
-        if abi::max_workgroup_size(self.context.function) <= self.generation.wave_size() {
+        if abi::max_workgroup_size(self.context.function) <= self.subtarget.wave_size() {
             self.builder.scheduling_barrier();
         } else {
             self.control(SBarrier, Switches::empty());
@@ -177,7 +177,9 @@ impl Selector<'_> {
         match scope {
             Scope::SingleThread | Scope::Wavefront => Counters::empty(),
             // A CDNA workgroup's accesses pass one cache in order.
-            Scope::Workgroup if self.target.processor.caches == Caches::Scoped => Counters::LGKM,
+            Scope::Workgroup if !self.subtarget.has(Feature::WORKGROUP_PROCESSORS) => {
+                Counters::LGKM
+            }
             _ => Counters::all(),
         }
     }
@@ -187,14 +189,14 @@ impl Selector<'_> {
     }
 
     fn release(&mut self, scope: Scope) {
-        if self.target.processor.caches == Caches::Scoped && self.spans_caches(scope) {
+        if self.has(BufferWbl2) && self.spans_caches(scope) {
             self.control(BufferWbl2, scope_bits(scope));
         }
         self.wait_for_scope(scope);
     }
 
     fn invalidate(&mut self, scope: Scope) {
-        match self.target.processor.caches {
+        match self.subtarget.caches {
             _ if !self.spans_caches(scope) => {}
             Caches::Scoped => self.control(BufferInv, scope_bits(scope)),
             Caches::Rdna => {

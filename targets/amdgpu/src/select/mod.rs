@@ -32,7 +32,7 @@ mod wide;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use warpwave_amdgpu_isa::{Generation, Opcode};
+use warpwave_amdgpu_isa::{Opcode, Subtarget};
 use warpwave_core::dag::{Dag, FunctionContext, NodeId, Op};
 use warpwave_core::ir::BlockId;
 use warpwave_core::{Error, Result, ValueType};
@@ -63,7 +63,7 @@ impl Workspace {
     ) -> Result<Code> {
         let (context, dag) = (function.context, function.dag);
         self.builder.reset(Settings {
-            generation: target.generation(),
+            subtarget: target.subtarget,
             is_kernel: context.function.is_kernel(),
             min_waves: plan.functions[context.id].min_waves,
             may_replay: target.may_replay(),
@@ -77,8 +77,7 @@ impl Workspace {
         self.values.reset(dag.node_count());
         self.builder.reserve(2 * dag.node_count());
         let mut selector = Selector {
-            target,
-            generation: target.generation(),
+            subtarget: target.subtarget,
             module_plan: plan,
             plan: &plan.functions[context.id],
             context,
@@ -117,8 +116,7 @@ impl Workspace {
 }
 
 struct Selector<'a> {
-    target: &'a Amdgpu,
-    generation: Generation,
+    subtarget: Subtarget,
     module_plan: &'a ModulePlan,
     plan: &'a FunctionPlan,
     context: &'a FunctionContext<'a>,
@@ -337,7 +335,7 @@ impl Selector<'_> {
     }
 
     fn has(&self, opcode: Opcode) -> bool {
-        opcode.exists_on(self.generation)
+        opcode.exists_on(self.subtarget)
     }
 
     /// The node's operation, if its operands may be read in its place. After a loop they may not: only the values
@@ -380,7 +378,7 @@ impl Selector<'_> {
     fn refuse(&mut self, what: impl std::fmt::Display) -> Value {
         self.fail(Error::unsupported(format!(
             "{what} on {}",
-            self.target.processor.name
+            self.subtarget.name
         )))
     }
 

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use warpwave_amdgpu_isa::{
-    self as isa, Extension, Opcode, OperandSpec, Sdwa, SdwaSelect, Switches,
+    self as isa, Extension, Feature, Opcode, OperandSpec, Sdwa, SdwaSelect, Switches,
 };
 use warpwave_core::dag::{NodeId, Op};
 
@@ -134,7 +134,7 @@ impl Selector<'_> {
         }
         match spec.ty {
             isa::ValueType::LaneMask => self.mask(source.node),
-            ty if spec.dwords(self.generation) > 1 => self.wide_operand(source.node, ty),
+            ty if spec.dwords(self.subtarget) > 1 => self.wide_operand(source.node, ty),
             ty => {
                 if ty.bits() == 16 {
                     let half = self.half(source.node);
@@ -170,9 +170,9 @@ impl Selector<'_> {
         let row = prepared.opcode.row();
         let is_short = prepared
             .opcode
-            .form(self.generation)
+            .form(self.subtarget)
             .is_some_and(|form| form.format.has_two_encodings());
-        if self.generation.has_half_registers() || !is_short && row.sources().len() == 3 {
+        if self.subtarget.has(Feature::HALF_REGISTERS) || !is_short && row.sources().len() == 3 {
             controls.modifiers.op_sel |= 1 << index;
             return true;
         }

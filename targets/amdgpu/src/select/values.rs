@@ -172,7 +172,7 @@ impl Selector<'_> {
     pub(super) fn dwords_of(&self, id: NodeId) -> u32 {
         let ty = self.dag[id].ty;
         if ty == ValueType::I1 {
-            self.generation.lane_mask_dwords()
+            self.subtarget.lane_mask_dwords()
         } else {
             dwords_in(ty)
         }

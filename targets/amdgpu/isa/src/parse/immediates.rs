@@ -1,7 +1,7 @@
 //! The symbolic spellings of scalar immediates.
 
 use super::{argument, number};
-use crate::{Generation, HardwareRegister, Inst, Opcode, WaitCounts};
+use crate::{HardwareRegister, Inst, Opcode, Subtarget, WaitCounts};
 
 const HARDWARE_REGISTERS: [(&str, u8); 12] = [
     ("HW_REG_MODE", 1),
@@ -76,7 +76,7 @@ fn position(text: &str, names: &[&str]) -> Option<i32> {
         .map(|index| index as i32)
 }
 
-pub(super) fn parse(inst: &Inst, tokens: &[&str], generation: Generation) -> Option<i32> {
+pub(super) fn parse(inst: &Inst, tokens: &[&str], subtarget: Subtarget) -> Option<i32> {
     if let [token] = tokens
         && let Some(value) = number::<i32>(token)
     {
@@ -89,7 +89,7 @@ pub(super) fn parse(inst: &Inst, tokens: &[&str], generation: Generation) -> Opt
         .filter(|term| !term.is_empty());
     match inst.opcode {
         Opcode::SWaitcnt => {
-            let most = WaitCounts::none(generation);
+            let most = WaitCounts::none(subtarget);
             let counts = terms.try_fold(most, |counts, term| {
                 let count = |name, most| {
                     argument(term, name)
@@ -100,7 +100,7 @@ pub(super) fn parse(inst: &Inst, tokens: &[&str], generation: Generation) -> Opt
                     .or(count("expcnt", most.export).map(|export| WaitCounts { export, ..counts }))
                     .or(count("lgkmcnt", most.lgkm).map(|lgkm| WaitCounts { lgkm, ..counts }))
             });
-            Some(counts?.immediate(generation))
+            Some(counts?.immediate(subtarget))
         }
         Opcode::SWaitcntDepctr => terms.try_fold(0xff9f, |bits, term| {
             DEPENDENCY_COUNTERS.iter().find_map(|&(name, shift, most)| {

@@ -12,8 +12,8 @@ use thiserror::Error;
 
 use crate::syntax::Slot;
 use crate::{
-    Encoding, Extension, Flags, Format, Generation, Inst, InvalidInst, Kind, Opcode, Operand, Sdwa,
-    Switches, ValueType,
+    Encoding, Extension, Family, Flags, Format, Inst, InvalidInst, Kind, Opcode, Operand, Sdwa,
+    Subtarget, Switches, ValueType,
 };
 
 /// A valid instruction.
@@ -40,8 +40,8 @@ pub enum ParseError {
     Invalid(#[from] InvalidInst),
 }
 
-/// Prefers the generation's own meaning of a mnemonic, but takes any generation's name for an opcode that it has.
-fn opcode_named(mnemonic: &str, generation: Generation) -> Option<Opcode> {
+/// Prefers the family's own meaning of a mnemonic, but takes any family's name for an opcode that it has.
+fn opcode_named(mnemonic: &str, subtarget: Subtarget) -> Option<Opcode> {
     static SORTED: OnceLock<Vec<(&str, Opcode)>> = OnceLock::new();
     let sorted = SORTED.get_or_init(|| {
         let opcodes = Opcode::ALL
@@ -49,7 +49,7 @@ fn opcode_named(mnemonic: &str, generation: Generation) -> Option<Opcode> {
             .filter(|opcode| !opcode.row().has(Flags::ALIAS));
         let mut names: Vec<_> = opcodes
             .flat_map(|&opcode| {
-                Generation::iter().map(move |generation| (opcode.mnemonic(generation), opcode))
+                Family::iter().map(move |family| (opcode.mnemonic_in(family), opcode))
             })
             .collect();
         names.sort_unstable();
@@ -60,8 +60,8 @@ fn opcode_named(mnemonic: &str, generation: Generation) -> Option<Opcode> {
         .take_while(|&&(name, _)| name == mnemonic);
     candidates.map(|&(_, opcode)| opcode).max_by_key(|opcode| {
         (
-            opcode.exists_on(generation),
-            opcode.mnemonic(generation) == mnemonic,
+            opcode.exists_on(subtarget),
+            opcode.mnemonic(subtarget) == mnemonic,
         )
     })
 }
@@ -117,7 +117,7 @@ fn argument<'a>(text: &'a str, name: &str) -> Option<&'a str> {
 }
 
 /// Parses one instruction, with no label or comment around it.
-pub fn parse(line: &str, generation: Generation) -> Result<Parsed<'_>, ParseError> {
+pub fn parse(line: &str, subtarget: Subtarget) -> Result<Parsed<'_>, ParseError> {
     let tokens = tokens(line);
     let (&word, mut rest) = tokens.split_first().unwrap_or((&"", &[]));
     let (mnemonic, is_sdwa) = word
@@ -130,15 +130,15 @@ pub fn parse(line: &str, generation: Generation) -> Result<Parsed<'_>, ParseErro
         (_, Some(mnemonic)) => (mnemonic, Encoding::Long),
         _ => (mnemonic, Encoding::Shortest),
     };
-    let opcode = opcode_named(mnemonic, generation)
+    let opcode = opcode_named(mnemonic, subtarget)
         .ok_or_else(|| ParseError::UnknownMnemonic(word.into()))?;
     let mut inst = Inst {
         encoding,
         ..Inst::new(opcode, &[], &[])
     };
-    let Some(form) = opcode.form(generation) else {
+    let Some(form) = opcode.form(subtarget) else {
         return inst
-            .validate(generation)
+            .validate(subtarget)
             .map(|()| Parsed { inst, label: None })
             .map_err(Into::into);
     };
@@ -146,8 +146,8 @@ pub fn parse(line: &str, generation: Generation) -> Result<Parsed<'_>, ParseErro
     let is_optional_atomic = matches!(row.kind, Kind::Atomic(..)) && form.format != Format::Ds;
     let has_result =
         !is_optional_atomic || rest.iter().any(|&token| matches!(token, "glc" | "sc0"));
-    let mut slots = inst.slots(form.format, has_result, generation);
-    if inst.has_hidden_exec_result(generation) {
+    let mut slots = inst.slots(form.format, has_result, subtarget);
+    if inst.has_hidden_exec_result(subtarget) {
         inst.defs[0] = Operand::EXEC;
     }
     if opcode == Opcode::VCndmaskB32 && rest.len() + 1 == slots.len() {
@@ -160,7 +160,7 @@ pub fn parse(line: &str, generation: Generation) -> Result<Parsed<'_>, ParseErro
 
     let mut parser = Parser {
         inst,
-        generation,
+        subtarget,
         format: form.format,
         widths: SmallVec::new(),
     };
@@ -203,25 +203,25 @@ pub fn parse(line: &str, generation: Generation) -> Result<Parsed<'_>, ParseErro
     }
     for (slot, dwords, token) in widths {
         let expected = match slot {
-            Slot::Def(index) => inst.def_dwords(index, generation),
-            Slot::Source(index) => inst.source_dwords(index, generation),
+            Slot::Def(index) => inst.def_dwords(index, subtarget),
+            Slot::Source(index) => inst.source_dwords(index, subtarget),
             Slot::Immediate => continue,
         };
         if dwords != expected {
             return Err(ParseError::Operand(token.into()));
         }
     }
-    inst.validate(generation)?;
-    if is_ambiguous(&inst, is_sdwa, rest, generation) {
+    inst.validate(subtarget)?;
+    if is_ambiguous(&inst, is_sdwa, rest, subtarget) {
         return Err(ParseError::Ambiguous(line.into()));
     }
     Ok(Parsed { inst, label })
 }
 
 /// Whether the text leaves a choice of encodings, which LLVM's assembler makes by rules that are not followed here.
-fn is_ambiguous(inst: &Inst, names_sdwa: bool, modifiers: &[&str], generation: Generation) -> bool {
+fn is_ambiguous(inst: &Inst, names_sdwa: bool, modifiers: &[&str], subtarget: Subtarget) -> bool {
     let row = inst.opcode.row();
-    let format = inst.opcode.form(generation).map(|form| form.format);
+    let format = inst.opcode.form(subtarget).map(|form| form.format);
     let leaves_encoding_open = format.is_some_and(Format::has_two_encodings)
         && inst.encoding != Encoding::Long
         && !names_sdwa;
@@ -238,7 +238,7 @@ fn is_ambiguous(inst: &Inst, names_sdwa: bool, modifiers: &[&str], generation: G
         .zip(inst.sources)
         .any(|(index, source)| source.is_constant() && signs >> index & 1 != 0);
     // Of the integer operations only sums clamp in the long encoding. The others would need SDWA.
-    let mnemonic = inst.opcode.mnemonic(generation);
+    let mnemonic = inst.opcode.mnemonic(subtarget);
     let clamps_bits = inst.has_switch(Switches::CLAMP)
         && inst.extension == Extension::None
         && !row.sources[0].ty.is_float()
@@ -264,7 +264,7 @@ fn is_ambiguous(inst: &Inst, names_sdwa: bool, modifiers: &[&str], generation: G
 
 struct Parser<'a> {
     inst: Inst,
-    generation: Generation,
+    subtarget: Subtarget,
     format: Format,
     /// The widths that registers were written with. An address's can be checked only at the end.
     widths: SmallVec<[(Slot, u32, &'a str); 6]>,
@@ -279,7 +279,7 @@ impl<'a> Parser<'a> {
             }
             Slot::Source(index) => self.inst.sources[index] = self.source(tokens[0], index)?,
             Slot::Immediate => {
-                self.inst.immediate = immediates::parse(&self.inst, tokens, self.generation)?
+                self.inst.immediate = immediates::parse(&self.inst, tokens, self.subtarget)?
             }
         }
         Some(())

@@ -2,7 +2,7 @@
 
 use super::{Parser, number};
 use crate::syntax::{DPP_FAMILIES, OMOD_NAMES, cache_switch_names};
-use crate::{Dpp, Encoding, Extension, Flags, Format, Generation, Kind, Switches};
+use crate::{Dpp, Encoding, Extension, Feature, Flags, Format, Kind, Switches};
 
 /// Packs the entries of `[a,b,...]`, each of `width` bits, from the lowest bits up.
 fn fields(list: &str, width: u32, most: usize) -> Option<u32> {
@@ -21,7 +21,7 @@ impl Parser<'_> {
             (Switches::OFFEN, "offen"),
             (Switches::IDXEN, "idxen"),
         ];
-        let mut switches = cache_switch_names(self.format, self.generation)
+        let mut switches = cache_switch_names(self.format, self.subtarget)
             .into_iter()
             .chain(other_switches);
         if let Some((switch, _)) = switches.find(|&(_, name)| name == token) {
@@ -95,7 +95,7 @@ impl Parser<'_> {
             ("bank_mask", Extension::Dpp(dpp)) => dpp.bank_mask = mask()?,
             // Before RDNA3 the bit was spelled `bound_ctrl:0`, so both values set it there.
             ("bound_ctrl", Extension::Dpp(dpp)) => {
-                dpp.bound_control = flag()? || self.generation == Generation::Gfx942;
+                dpp.bound_control = flag()? || !self.subtarget.has(Feature::LONG_DPP);
             }
             (
                 "fi",

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! [results] = [sources], FLAGS => {
-//!     Variant "mnemonic" (Generation Format number "mnemonic there, if it differs", ...) Kind;
+//!     Variant "mnemonic" [FEATURE that it needs, if any] (Family Format number "mnemonic there, if it differs", ...) Kind;
 //! }
 //! ```
 //!
@@ -29,7 +29,8 @@ use crate::Condition::*;
 use crate::Kind::*;
 use crate::ValueType::*;
 use crate::{
-    Access, Flags, Form, Format, Generation, Kind, MatrixElement as Of, OperandSpec, Row, Unit,
+    Access, Family, Feature, Flags, Form, Format, Kind, MatrixElement as Of, OperandSpec, Row,
+    Subtarget, Unit,
 };
 use Opcode::*;
 
@@ -55,7 +56,7 @@ macro_rules! define_table {
         define_table! { $($defs $sources (flag_bits!($($flag)|+)) $rows)* }
     };
     ($($defs:tt $sources:tt $flags:tt {
-        $($name:ident $mnemonic:literal ($($generation:ident $format:ident $number:literal $($renamed:literal)?),+)
+        $($name:ident $mnemonic:literal $([$needs:ident])? ($($family:ident $format:ident $number:literal $($renamed:literal)?),+)
             $($kind:expr)?;)*
     })*) => {
         /// An operation, named after its RDNA3 mnemonic if it has one and else after its CDNA3 mnemonic.
@@ -68,12 +69,12 @@ macro_rules! define_table {
         const OPCODES: &[Opcode] = &[$($($name,)*)*];
 
         static ROWS: [Row; OPCODES.len()] = [$($(
-            row(&$defs, &$sources, $flags, or_else!($($kind)?; Other),
-                &[$((Generation::$generation, Form { format: Format::$format, number: $number })),+]),
+            row(&$defs, &$sources, $flags, or_else!($($kind)?; Other), or_else!($(Feature::$needs)?; Feature::empty()),
+                &[$((Family::$family, Form { format: Format::$format, number: $number })),+]),
         )*)*];
 
-        static MNEMONICS: [[Mnemonic; Generation::COUNT]; OPCODES.len()] = [$($(
-            mnemonics($mnemonic, &[$((Generation::$generation, or_else!($($renamed)?; $mnemonic))),+]),
+        static MNEMONICS: [[Mnemonic; Family::COUNT]; OPCODES.len()] = [$($(
+            mnemonics($mnemonic, &[$((Family::$family, or_else!($($renamed)?; $mnemonic))),+]),
         )*)*];
     };
 }
@@ -88,18 +89,27 @@ impl Opcode {
         &ROWS[self as usize]
     }
 
-    /// The format and number on a generation, if the opcode exists there.
-    pub const fn form(self, generation: Generation) -> Option<Form> {
-        self.row().forms[generation as usize]
+    /// The format and number on a processor, if the opcode exists there.
+    pub const fn form(self, subtarget: Subtarget) -> Option<Form> {
+        let row = self.row();
+        if subtarget.has(row.needs) {
+            row.forms[subtarget.family() as usize]
+        } else {
+            None
+        }
     }
 
-    pub const fn exists_on(self, generation: Generation) -> bool {
-        self.form(generation).is_some()
+    pub const fn exists_on(self, subtarget: Subtarget) -> bool {
+        self.form(subtarget).is_some()
     }
 
-    /// The mnemonic without an encoding suffix. Where the opcode does not exist, that of another generation.
-    pub fn mnemonic(self, generation: Generation) -> &'static str {
-        let [characters @ .., length] = &MNEMONICS[self as usize][generation as usize];
+    /// The mnemonic without an encoding suffix. Where the opcode does not exist, that of another family.
+    pub fn mnemonic(self, subtarget: Subtarget) -> &'static str {
+        self.mnemonic_in(subtarget.family())
+    }
+
+    pub(crate) fn mnemonic_in(self, family: Family) -> &'static str {
+        let [characters @ .., length] = &MNEMONICS[self as usize][family as usize];
         std::str::from_utf8(&characters[..usize::from(*length)]).unwrap_or_default()
     }
 }
@@ -130,9 +140,10 @@ const fn row(
     sources: &[OperandSpec],
     flags: u32,
     kind: Kind,
-    on: &[(Generation, Form)],
+    needs: Feature,
+    on: &[(Family, Form)],
 ) -> Row {
-    let mut forms = [None; Generation::COUNT];
+    let mut forms = [None; Family::COUNT];
     let mut index = 0;
     while index < on.len() {
         forms[on[index].0 as usize] = Some(on[index].1);
@@ -157,6 +168,7 @@ const fn row(
         sources: padded(sources),
         def_count,
         source_count,
+        needs,
         forms,
     }
 }
@@ -172,8 +184,8 @@ const fn mnemonic(text: &str) -> Mnemonic {
     bytes
 }
 
-const fn mnemonics(usual: &str, on: &[(Generation, &str)]) -> [Mnemonic; Generation::COUNT] {
-    let mut all = [mnemonic(usual); Generation::COUNT];
+const fn mnemonics(usual: &str, on: &[(Family, &str)]) -> [Mnemonic; Family::COUNT] {
+    let mut all = [mnemonic(usual); Family::COUNT];
     let mut index = 0;
     while index < on.len() {
         all[on[index].0 as usize] = mnemonic(on[index].1);

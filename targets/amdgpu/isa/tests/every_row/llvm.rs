@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use warpwave_amdgpu_isa::{Encoded, Generation};
+use warpwave_amdgpu_isa::{Encoded, Subtarget};
 
 #[derive(Clone)]
 pub struct Assembler(String);
@@ -24,10 +24,10 @@ impl Assembler {
         runs.then_some(Self(program))
     }
 
-    pub fn compare(&self, lines: &[(String, Encoded)], generation: Generation) -> Verdicts {
+    pub fn compare(&self, lines: &[(String, Encoded)], subtarget: Subtarget) -> Verdicts {
         let mut child = Command::new(&self.0)
             .args(["-triple=amdgcn-amd-amdhsa", "-show-encoding", "-mcpu"])
-            .arg(generation.processor())
+            .arg(subtarget.name)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

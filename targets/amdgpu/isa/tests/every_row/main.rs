@@ -5,13 +5,12 @@ mod samples;
 mod spellings;
 
 use libtest_mimic::{Arguments, Trial};
-use strum::IntoEnumIterator;
 use warpwave_amdgpu_isa::*;
 
 use self::llvm::Assembler;
 use self::samples::{dual_samples, samples};
 
-type Comparison = fn(&Assembler, Generation);
+type Comparison = fn(&Assembler, Subtarget);
 
 fn main() {
     let own: [(&str, fn()); 3] = [
@@ -47,13 +46,13 @@ fn main() {
     }
     let assembler = Assembler::find();
     for (name, test) in against_llvm {
-        for generation in Generation::iter() {
+        for subtarget in Subtarget::all() {
             let assembler = assembler.clone();
             let is_ignored = assembler.is_none();
-            let trial = Trial::test(format!("{name}::{}", generation.processor()), move || {
+            let trial = Trial::test(format!("{name}::{}", subtarget.name), move || {
                 test(
                     &assembler.ok_or("llvm-mc-22 is not installed, and LLVM_MC is not set")?,
-                    generation,
+                    subtarget,
                 );
                 Ok(())
             });
@@ -64,28 +63,28 @@ fn main() {
 }
 
 fn decoding_and_parsing_give_the_same_bytes() {
-    for generation in Generation::iter() {
-        for (inst, encoded) in samples(generation) {
-            let text = inst.to_text(generation);
-            let decoded = decode(encoded.words(), generation)
+    for subtarget in Subtarget::all() {
+        for (inst, encoded) in samples(subtarget) {
+            let text = inst.to_text(subtarget);
+            let decoded = decode(encoded.words(), subtarget)
                 .unwrap_or_else(|error| panic!("{text}: {error}"));
             assert_eq!(decoded.dwords, encoded.words().len(), "{text}");
-            assert_eq!(decoded.inst.to_text(generation), text);
-            let parsed = parse(&text, generation).unwrap_or_else(|error| panic!("{text}: {error}"));
-            assert_eq!(parsed.inst.encode(generation), Ok(encoded), "{text}");
+            assert_eq!(decoded.inst.to_text(subtarget), text);
+            let parsed = parse(&text, subtarget).unwrap_or_else(|error| panic!("{text}: {error}"));
+            assert_eq!(parsed.inst.encode(subtarget), Ok(encoded), "{text}");
         }
     }
 }
 
-fn llvm_assembles_the_text_to_the_same_bytes(assembler: &Assembler, generation: Generation) {
-    let mut lines: Vec<_> = samples(generation)
+fn llvm_assembles_the_text_to_the_same_bytes(assembler: &Assembler, subtarget: Subtarget) {
+    let mut lines: Vec<_> = samples(subtarget)
         .iter()
-        .map(|(inst, encoded)| (inst.to_text(generation), *encoded))
+        .map(|(inst, encoded)| (inst.to_text(subtarget), *encoded))
         .collect();
-    if generation == Generation::Gfx11 {
+    if subtarget.has(Feature::DUAL_ISSUE) {
         lines.extend(dual_samples());
     }
-    let verdicts = assembler.compare(&lines, generation);
+    let verdicts = assembler.compare(&lines, subtarget);
     assert!(
         verdicts.refused.is_empty(),
         "{}",
@@ -108,7 +107,7 @@ fn every_matrix_instruction_has_an_intrinsic() {
                 .is_some_and(|count| count.parse::<u8>().is_ok())
         };
         let words: Vec<_> = opcode
-            .mnemonic(Generation::Gfx942)
+            .mnemonic(Subtarget::GFX942)
             .split('_')
             .filter(|word| !is_block_count(word))
             .collect();

@@ -174,12 +174,12 @@ fn extended_samples() -> Vec<Inst> {
     all
 }
 
-pub fn samples(generation: Generation) -> Vec<(Inst, Encoded)> {
-    let encoded = |inst: Inst| Some((inst, inst.encode(generation).ok()?));
+pub fn samples(subtarget: Subtarget) -> Vec<(Inst, Encoded)> {
+    let encoded = |inst: Inst| Some((inst, inst.encode(subtarget).ok()?));
     let mut all = Vec::new();
     for &opcode in Opcode::ALL
         .iter()
-        .filter(|opcode| opcode.exists_on(generation))
+        .filter(|opcode| opcode.exists_on(subtarget))
     {
         let before = all.len();
         let mut bases = [Accepts::VGPR, Accepts::AGPR, Accepts::NONE]
@@ -187,12 +187,13 @@ pub fn samples(generation: Generation) -> Vec<(Inst, Encoded)> {
             .to_vec();
         bases.dedup();
         for mut base in bases {
-            if generation == Generation::Gfx11 && opcode.mnemonic(generation).starts_with("v_cmpx")
+            if subtarget.has(Feature::EXEC_ONLY_COMPARES)
+                && opcode.mnemonic(subtarget).starts_with("v_cmpx")
             {
                 base.defs[0] = Operand::EXEC;
             }
             if opcode
-                .form(generation)
+                .form(subtarget)
                 .is_some_and(|form| form.format == Format::Mtbuf)
             {
                 base.extension = Extension::BufferFormat(22);
@@ -213,7 +214,7 @@ pub fn samples(generation: Generation) -> Vec<(Inst, Encoded)> {
         }
         assert!(
             all.len() > before,
-            "{opcode:?} has no valid sample on {generation:?}"
+            "{opcode:?} has no valid sample on {subtarget:?}"
         );
     }
     all.extend(extended_samples().into_iter().filter_map(encoded));
@@ -223,7 +224,7 @@ pub fn samples(generation: Generation) -> Vec<(Inst, Encoded)> {
 pub fn dual_samples() -> Vec<(String, Encoded)> {
     let mut all = Vec::new();
     let short = Opcode::ALL.iter().filter(|opcode| {
-        opcode.row().unit == Unit::VectorAlu && opcode.exists_on(Generation::Gfx11)
+        opcode.row().unit == Unit::VectorAlu && opcode.exists_on(Subtarget::GFX1100)
     });
     let insts: Vec<_> = short
         .map(|&opcode| plain_sample(opcode, Accepts::VGPR))
@@ -241,11 +242,11 @@ pub fn dual_samples() -> Vec<(String, Encoded)> {
                     }
                 }),
             );
-            if let Ok(encoded) = encode_dual(x, &y, Generation::Gfx11) {
-                let decoded = decode(encoded.words(), Generation::Gfx11).unwrap();
+            if let Ok(encoded) = encode_dual(x, &y, Subtarget::GFX1100) {
+                let decoded = decode(encoded.words(), Subtarget::GFX1100).unwrap();
                 assert_eq!((decoded.inst, decoded.partner), (*x, Some(y)));
                 let mut text = String::new();
-                print_dual(x, &y, Generation::Gfx11, &mut text);
+                print_dual(x, &y, Subtarget::GFX1100, &mut text);
                 all.push((text, encoded));
             }
         }

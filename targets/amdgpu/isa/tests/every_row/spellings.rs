@@ -72,9 +72,9 @@ struct Statement<'a> {
 }
 
 impl<'a> Statement<'a> {
-    fn of(inst: &Inst, text: &'a str, generation: Generation) -> Self {
+    fn of(inst: &Inst, text: &'a str, subtarget: Subtarget) -> Self {
         let (word, rest) = text.split_once(' ').unwrap_or((text, ""));
-        let (mnemonic, suffix) = word.split_at(inst.opcode.mnemonic(generation).len());
+        let (mnemonic, suffix) = word.split_at(inst.opcode.mnemonic(subtarget).len());
         let mut operands: Vec<&str> = rest
             .split(", ")
             .filter(|operand| !operand.is_empty())
@@ -154,7 +154,7 @@ impl<'a> Statement<'a> {
     }
 }
 
-pub fn no_spelling_is_encoded_differently(assembler: &Assembler, generation: Generation) {
+pub fn no_spelling_is_encoded_differently(assembler: &Assembler, subtarget: Subtarget) {
     let stride = if std::env::var_os("WHOLE_SWEEP").is_some() {
         1
     } else {
@@ -164,9 +164,9 @@ pub fn no_spelling_is_encoded_differently(assembler: &Assembler, generation: Gen
     let mut seen = BTreeSet::new();
     let mut texts = Vec::new();
     let mut count = 0;
-    for (inst, _) in samples(generation) {
-        let text = inst.to_text(generation);
-        let statement = Statement::of(&inst, &text, generation);
+    for (inst, _) in samples(subtarget) {
+        let text = inst.to_text(subtarget);
+        let statement = Statement::of(&inst, &text, subtarget);
         statement.omissions(&mut texts);
         // The first sample of a row is its plainest.
         if seen.insert(inst.opcode) {
@@ -175,14 +175,14 @@ pub fn no_spelling_is_encoded_differently(assembler: &Assembler, generation: Gen
         for text in texts.drain(..) {
             count += 1;
             if count % stride == 0
-                && let Ok(Parsed { inst, label: None }) = parse(&text, generation)
+                && let Ok(Parsed { inst, label: None }) = parse(&text, subtarget)
             {
-                accepted.insert(text, inst.encode(generation).unwrap());
+                accepted.insert(text, inst.encode(subtarget).unwrap());
             }
         }
     }
     let lines = Vec::from_iter(accepted);
-    let verdicts = assembler.compare(&lines, generation);
+    let verdicts = assembler.compare(&lines, subtarget);
     assert!(
         2 * verdicts.refused.len() < lines.len(),
         "too few spellings were compared"
@@ -195,28 +195,27 @@ pub fn no_spelling_is_encoded_differently(assembler: &Assembler, generation: Gen
 }
 
 pub fn omitted_modifiers_have_the_usual_defaults() {
-    use Generation::*;
-    for (generation, short, full) in [
+    for (subtarget, short, full) in [
         (
-            Gfx942,
+            Subtarget::GFX942,
             "v_not_b32_sdwa v0, v1 dst_sel:BYTE_1",
             "v_not_b32_sdwa v0, v1 dst_sel:BYTE_1 dst_unused:UNUSED_PRESERVE",
         ),
         (
-            Gfx942,
+            Subtarget::GFX942,
             "v_not_b32 v0, v1 row_shl:1 bound_ctrl:0",
             "v_not_b32 v0, v1 row_shl:1 bound_ctrl:1",
         ),
         (
-            Gfx11,
+            Subtarget::GFX1100,
             "v_not_b32 v0, v1 row_shl:1 bound_ctrl:0",
             "v_not_b32 v0, v1 row_shl:1",
         ),
-        (Gfx11, "s_mov_b32 s0, 017", "s_mov_b32 s0, 15"),
+        (Subtarget::GFX1100, "s_mov_b32 s0, 017", "s_mov_b32 s0, 15"),
     ] {
         assert_eq!(
-            parse(short, generation).unwrap(),
-            parse(full, generation).unwrap(),
+            parse(short, subtarget).unwrap(),
+            parse(full, subtarget).unwrap(),
             "{short}"
         );
     }

@@ -27,7 +27,9 @@ mod operands;
 
 use std::ops::Range;
 
-use warpwave_amdgpu_isa::{self as isa, Accepts, Counters, Generation, Kind, Opcode, ValueType};
+use warpwave_amdgpu_isa::{
+    self as isa, Accepts, Counters, Feature, Kind, Opcode, Subtarget, ValueType,
+};
 
 use warpwave_core::ir::InstId;
 
@@ -35,14 +37,14 @@ pub(crate) use self::assembly::{AssemblyInput, AssemblyOutput, InlineAssembly};
 pub(super) use self::assembly::{AssemblyText, TemplateOperand};
 pub(super) use self::calls::Frame;
 use self::operands::RecentMoves;
-use super::hardware::Hardware;
+
 use super::ir::{Controls, File, Flags, Operand, Operation, Program, Reg};
 use super::{Error, SymbolReference};
 
 /// What the passes need to know about the function.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Settings {
-    pub generation: Generation,
+    pub subtarget: Subtarget,
     pub is_kernel: bool,
     /// How many waves must fit one SIMD, which limits the VGPRs.
     pub min_waves: u32,
@@ -55,24 +57,20 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub const fn kernel(generation: Generation) -> Self {
+    pub const fn kernel(subtarget: Subtarget) -> Self {
         Self {
-            generation,
+            subtarget,
             is_kernel: true,
-            min_waves: Hardware::of(generation).waves_for_workgroup(1024, false),
-            may_replay: generation.has_agprs(),
+            min_waves: subtarget.waves_for_workgroup(1024, false),
+            may_replay: subtarget.has(Feature::XNACK),
             optimize: true,
             verify: false,
         }
     }
 
-    pub(super) const fn hardware(&self) -> &'static Hardware {
-        Hardware::of(self.generation)
-    }
-
     /// The most VGPRs and AGPRs together that the function may use.
     pub(super) fn vector_budget(&self) -> u32 {
-        self.hardware().vector_budget(self.min_waves)
+        self.subtarget.vector_budget(self.min_waves)
     }
 }
 
@@ -133,7 +131,7 @@ pub(crate) struct Builder {
 impl Default for Builder {
     fn default() -> Self {
         Self {
-            settings: Settings::kernel(Generation::Gfx11),
+            settings: Settings::kernel(Subtarget::GFX1100),
             program: Program::default(),
             blocks: Vec::new(),
             layout: Vec::new(),
@@ -183,12 +181,8 @@ impl Builder {
         self.program.units.reserve(2 * instructions);
     }
 
-    pub fn generation(&self) -> Generation {
-        self.settings.generation
-    }
-
-    pub fn hardware(&self) -> &'static Hardware {
-        self.settings.hardware()
+    pub fn subtarget(&self) -> Subtarget {
+        self.settings.subtarget
     }
 
     pub fn new_reg(&mut self, file: File, dwords: u32) -> Reg {
@@ -196,7 +190,7 @@ impl Builder {
     }
 
     pub fn new_lane_mask(&mut self) -> Reg {
-        self.new_reg(File::LaneMask, self.generation().lane_mask_dwords())
+        self.new_reg(File::LaneMask, self.subtarget().lane_mask_dwords())
     }
 
     /// The value that a physical register holds when the function starts. May be asked for at any time.
@@ -261,7 +255,7 @@ impl Builder {
                 _ if spec.accepts.contains(Accepts::AGPR) => File::Accumulator,
                 _ => File::Scalar,
             };
-            *result = self.new_reg(file, spec.dwords(self.generation()));
+            *result = self.new_reg(file, spec.dwords(self.subtarget()));
         }
         self.emit_to(
             opcode,
@@ -286,8 +280,8 @@ impl Builder {
         sources: &[Operand],
         controls: Controls,
     ) {
-        if opcode.form(self.generation()).is_none() {
-            let processor = self.generation().processor();
+        if opcode.form(self.subtarget()).is_none() {
+            let processor = self.subtarget().name;
             return self.fail(Error::Unsupported(format!(
                 "{processor} has no instruction {opcode:?}"
             )));
@@ -310,7 +304,7 @@ impl Builder {
         let mut glue_from = self.program.instructions.len();
         match implicit_source {
             Some(mask) if implicit == isa::Flags::READS_VCC => {
-                let vcc = Reg::vcc(self.generation());
+                let vcc = Reg::vcc(self.subtarget());
                 self.program.push_move(vcc, mask);
                 sources.push(vcc.into());
             }
@@ -326,7 +320,7 @@ impl Builder {
             // Accumulating in place is always allowed, and is what a chain of products wants.
             tied = tied.or(sources[2].reg().map(|_| 2));
         } else if matches!(opcode, Opcode::VMadU64U32 | Opcode::VMadI64I32) {
-            early_clobber = self.hardware().wide_multiply_clobbers_early;
+            early_clobber = self.subtarget().has(Feature::WIDE_MULTIPLY_BUG);
         } else if row.unit == isa::Unit::ScalarMemory {
             // A load that crosses into a missing page is made again, after its first part has been written.
             let is_wide = |result: &Operand| result.dwords() > 1;

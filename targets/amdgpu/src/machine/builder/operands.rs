@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 use warpwave_amdgpu_isa::{
-    self as isa, Accepts, Extension, Format, Modifiers, Opcode, OperandSpec, ValueType,
+    self as isa, Accepts, Extension, Feature, Format, Modifiers, Opcode, OperandSpec, ValueType,
 };
 
 use super::Builder;
+use crate::machine::Hardware;
 use crate::machine::ir::{Bank, Controls, File, Flags, Operand, Reg};
 
 pub(super) type Sources = SmallVec<[Operand; 5]>;
@@ -74,7 +75,7 @@ impl Builder {
         sources: &mut Sources,
         controls: &Controls,
     ) -> Opcode {
-        let Some(form) = opcode.form(self.generation()) else {
+        let Some(form) = opcode.form(self.subtarget()) else {
             return opcode;
         };
         if sources.len() != opcode.row().sources().len() {
@@ -92,7 +93,7 @@ impl Builder {
             && is_vgpr(sources[0])
             && let Some(commuted) = opcode
                 .commuted()
-                .filter(|commuted| commuted.form(self.generation()).is_some())
+                .filter(|commuted| commuted.form(self.subtarget()).is_some())
         {
             opcode = commuted;
             sources.swap(0, 1);
@@ -119,7 +120,7 @@ impl Builder {
             let dwords = if is_offset {
                 1
             } else {
-                spec.dwords(self.generation())
+                spec.dwords(self.subtarget())
             };
             sources[index] = self.fit_source(sources[index], spec, dwords);
         }
@@ -133,7 +134,7 @@ impl Builder {
                 && unmodified
                 && !has_mask
                 && (only_short || sources.get(1).is_none_or(|&second| is_vgpr(second)));
-            let holds_literal = is_short || self.generation().has_long_literals() && !is_dpp;
+            let holds_literal = is_short || self.subtarget().has(Feature::LONG_LITERALS) && !is_dpp;
             self.share_constant_bus(opcode, sources, holds_literal);
         } else if sources.len() == 2
             && is_literal(sources[0])
@@ -146,7 +147,7 @@ impl Builder {
                     File::Scalar,
                     sources[0],
                     spec.ty,
-                    spec.dwords(self.generation()),
+                    spec.dwords(self.subtarget()),
                 )
                 .into();
         }
@@ -210,7 +211,7 @@ impl Builder {
         if reg.dwords() == 1 {
             return reg;
         }
-        let alignment = self.hardware().alignment(reg.bank(), reg.dwords() as u8);
+        let alignment = self.subtarget().alignment(reg.bank(), reg.dwords() as u8);
         if u32::from(self.program.unit(reg.id()).offset) % alignment == 0 {
             reg
         } else {
@@ -236,7 +237,7 @@ impl Builder {
         let width = if is_wide_shift {
             1
         } else {
-            self.hardware().constant_bus
+            self.subtarget().constant_bus
         };
         let mut on_bus = Sources::new();
         if opcode.row().has(isa::Flags::READS_VCC) {
@@ -253,7 +254,7 @@ impl Builder {
                 {
                     continue;
                 }
-                let dwords = spec.dwords(self.generation());
+                let dwords = spec.dwords(self.subtarget());
                 if movable && on_bus.len() >= width {
                     sources[index] = self.move_to(File::Vector, source, spec.ty, dwords).into();
                     continue;
@@ -278,7 +279,7 @@ impl Builder {
 
     /// With a narrow constant bus, `v_writelane_b32` can read a second SGPR only if that is M0.
     pub(super) fn lane_select_needs_m0(&self, sources: &Sources) -> bool {
-        self.hardware().constant_bus == 1
+        self.subtarget().constant_bus == 1
             && sources[0] != sources[1]
             && sources[..2].iter().all(|&s| uses_constant_bus(s))
     }

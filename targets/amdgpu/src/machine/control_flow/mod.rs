@@ -16,6 +16,7 @@ use super::Error;
 use super::builder::{Builder, Condition, Edge, SourceBlock};
 use super::hardware::MaskOpcodes;
 use super::ir::{Exit, File, Flags, Instruction, LinearBlock, LoopExtent, Operand, Operation, Reg};
+use crate::machine::Hardware;
 
 /// A block this short runs faster with no lanes than a branch around it does.
 const LONGEST_UNSKIPPED_BLOCK: u32 = 12;
@@ -106,7 +107,7 @@ impl ControlFlow {
             clean_masks,
             ..
         } = self;
-        let mask = &builder.hardware().mask;
+        let mask = builder.subtarget().mask();
         let mut lowering = Lowering {
             builder,
             plan,
@@ -159,7 +160,7 @@ impl ControlFlow {
             // A kernel ends whatever EXEC holds.
             let ends_kernel = builder.settings.is_kernel && index + 1 == self.plan.nodes.len();
             if node.gated && !ends_kernel {
-                let dwords = builder.generation().lane_mask_dwords();
+                let dwords = builder.subtarget().lane_mask_dwords();
                 state.pending = Some(builder.program.new_variable(File::LaneMask, dwords));
                 let opener = &mut self.states[node.region_start as usize];
                 state.next_opened = std::mem::replace(&mut opener.first_opened, index as u32);
@@ -382,7 +383,7 @@ impl Lowering<'_> {
                 && (!settings.is_kernel || self.plan.leaves_lanes_waiting(node))
             {
                 instruction.flags |= Flags::MEETS_INACTIVE_LANES;
-                let dwords = opcode.row().defs()[0].dwords(settings.generation);
+                let dwords = opcode.row().defs()[0].dwords(settings.subtarget);
                 frame.inactive_lane_bytes = frame.inactive_lane_bytes.max(4 * dwords);
             }
         }
@@ -563,7 +564,7 @@ impl Lowering<'_> {
             Condition::UniformMask(mask) if self.clean_masks.contains(&mask) => {
                 self.builder
                     .program
-                    .push_move(Reg::vcc(self.builder.generation()), mask.into());
+                    .push_move(Reg::vcc(self.builder.subtarget()), mask.into());
                 opcode = Opcode::SCbranchVccnz;
             }
             Condition::UniformMask(mask) | Condition::Divergent(mask) => {

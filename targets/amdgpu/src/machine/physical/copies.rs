@@ -6,6 +6,7 @@ use warpwave_amdgpu_isa::{Access, Inst, Opcode, Operand, Space, ValueType};
 use super::emit::Emitter;
 use super::frame::LARGEST_SCRATCH_OFFSET;
 use super::listing::LineKind;
+use crate::machine::Hardware;
 use crate::machine::ir::{self, Bank, Reg};
 use crate::machine::{Error, abi};
 
@@ -220,7 +221,7 @@ impl Emitter<'_> {
             pair[0].to.is_followed_by(pair[1].to) && pair[0].from.is_followed_by(pair[1].from)
         };
         let run = 1 + moves.windows(2).take(3).take_while(continues).count();
-        let is_aligned = |number: u8| number.is_multiple_of(2) || !self.generation.has_agprs();
+        let is_aligned = |number: u8| number.is_multiple_of(2) || !self.subtarget.has_agprs();
         match (to, from) {
             (Place::Vector(number), Place::Scratch(offset)) if is_aligned(number) => {
                 self.transfer(Opcode::load, number, offset, run);
@@ -252,7 +253,7 @@ impl Emitter<'_> {
                 _ => None,
             });
         match (
-            opcode.filter(|opcode| opcode.exists_on(self.generation)),
+            opcode.filter(|opcode| opcode.exists_on(self.subtarget)),
             to.operand(),
             source,
         ) {
@@ -277,7 +278,7 @@ impl Emitter<'_> {
     ) {
         let access = [Access::B32, Access::B64, Access::B96, Access::B128][dwords - 1];
         let opcode =
-            direction(Space::Scratch, access).expect("every generation has these scratch accesses");
+            direction(Space::Scratch, access).expect("every subtarget has these scratch accesses");
         let (page, offset) = (
             offset & !LARGEST_SCRATCH_OFFSET,
             offset & LARGEST_SCRATCH_OFFSET,
@@ -363,7 +364,10 @@ impl Emitter<'_> {
     }
 
     fn move_in_first_lane(&mut self, to: Place, from: Place) {
-        let (mov, saved) = (self.hardware.mask.mov, Operand::Sgpr(abi::SPILL_EXEC_SAVE));
+        let (mov, saved) = (
+            self.subtarget.mask().mov,
+            Operand::Sgpr(abi::SPILL_EXEC_SAVE),
+        );
         self.push(mov, &[saved], &[Operand::EXEC]);
         self.push(mov, &[Operand::EXEC], &[Operand::Int(1)]);
         self.move_dword(to, from);

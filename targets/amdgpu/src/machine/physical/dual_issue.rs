@@ -1,6 +1,6 @@
 //! Pairs independent vector instructions into RDNA3's dual-issue (VOPD) encoding.
 
-use warpwave_amdgpu_isa::{Generation, Inst, Opcode, Unit, can_pair};
+use warpwave_amdgpu_isa::{Inst, Opcode, Subtarget, Unit, can_pair};
 
 use super::listing::{Line, LineKind, Listing, Span};
 
@@ -43,28 +43,28 @@ fn may_cross(line: &Line) -> bool {
 }
 
 /// The two in an order, and with sources exchanged, so that their opcodes and register banks fit.
-fn arrange(first: Inst, second: Inst, generation: Generation) -> Option<(Inst, Inst)> {
-    let variants = |inst: Inst| std::iter::once(inst).chain(inst.commuted(generation));
+fn arrange(first: Inst, second: Inst, subtarget: Subtarget) -> Option<(Inst, Inst)> {
+    let variants = |inst: Inst| std::iter::once(inst).chain(inst.commuted(subtarget));
     variants(first)
         .flat_map(|first| {
             variants(second).flat_map(move |second| [(first, second), (second, first)])
         })
-        .find(|(x, y)| can_pair(x, y, generation))
+        .find(|(x, y)| can_pair(x, y, subtarget))
 }
 
-pub(super) fn pair(listing: &mut Listing, generation: Generation) {
+pub(super) fn pair(listing: &mut Listing, subtarget: Subtarget) {
     for block in &listing.blocks {
         let lines = &mut listing.lines[block.lines.clone()];
         for first in 0..lines.len() {
-            if may_pair(&lines[first]) && lines[first].inst.fits_short(generation) {
+            if may_pair(&lines[first]) && lines[first].inst.fits_short(subtarget) {
                 let end = lines.len().min(first + WINDOW);
-                pair_first(&mut lines[first..end], generation);
+                pair_first(&mut lines[first..end], subtarget);
             }
         }
     }
 }
 
-fn pair_first(lines: &mut [Line], generation: Generation) {
+fn pair_first(lines: &mut [Line], subtarget: Subtarget) {
     let parity = |line: &Line| line.writes[0].registers().start % 2;
     for second in 1..lines.len() {
         let candidate = &lines[second];
@@ -87,14 +87,14 @@ fn pair_first(lines: &mut [Line], generation: Generation) {
             && !lines[1..second]
                 .iter()
                 .any(|between| between.reads_any(result))
-            && let Some((x, y)) = arrange(lines[0].inst, candidate.inst, generation)
+            && let Some((x, y)) = arrange(lines[0].inst, candidate.inst, subtarget)
         {
             lines[1..=second].rotate_right(1);
             lines[0] = Line {
                 origin: lines[0].origin,
-                ..Line::new(x, LineKind::FirstOfPair, generation)
+                ..Line::new(x, LineKind::FirstOfPair, subtarget)
             };
-            lines[1] = Line::new(y, LineKind::SecondOfPair, generation);
+            lines[1] = Line::new(y, LineKind::SecondOfPair, subtarget);
             return;
         }
     }

@@ -1,6 +1,6 @@
 //! Puts the allocated registers into the instructions, and expands the pseudo-instructions.
 
-use warpwave_amdgpu_isa::{self as isa, Extension, Generation, Inst, Modifiers, Opcode};
+use warpwave_amdgpu_isa::{self as isa, Extension, Inst, Modifiers, Opcode, Subtarget};
 
 use super::copies::Move;
 use super::frame::{FrameLayout, LARGEST_SCRATCH_OFFSET};
@@ -16,8 +16,8 @@ use crate::machine::{Error, Resources, abi};
 pub(super) struct Emitter<'a> {
     pub builder: &'a Builder,
     pub allocation: &'a Allocation,
-    pub hardware: &'static Hardware,
-    pub generation: Generation,
+
+    pub subtarget: Subtarget,
     pub frame: FrameLayout,
     pub listing: &'a mut Listing,
     pub moves: Vec<Move>,
@@ -34,13 +34,12 @@ pub(super) fn emit(
         .reserve(2 * builder.program.instructions.len());
     listing.blocks.clear();
     listing.assembly.clear();
-    let (hardware, generation) = (builder.hardware(), builder.generation());
+    let subtarget = builder.subtarget();
     let frame = FrameLayout::new(builder, allocation);
     let mut emitter = Emitter {
         builder,
         allocation,
-        hardware,
-        generation,
+        subtarget,
         frame,
         listing,
         moves: Vec::new(),
@@ -67,7 +66,7 @@ pub(super) fn emit(
         ) && allocation.scalar_slots > 0
         {
             emitter.push(
-                hardware.mask.mov,
+                subtarget.mask().mov,
                 &[isa::Operand::VCC],
                 &[isa::Operand::VCC],
             );
@@ -91,7 +90,7 @@ impl Emitter<'_> {
     pub fn push_line(&mut self, inst: Inst, kind: LineKind) {
         self.listing
             .lines
-            .push(Line::new(inst, kind, self.generation));
+            .push(Line::new(inst, kind, self.subtarget));
     }
 
     fn register(&self, reg: Reg) -> isa::Operand {
@@ -154,7 +153,7 @@ impl Emitter<'_> {
                 {
                     *place = self.operand(source);
                 }
-                shrink(&mut inst, self.generation);
+                shrink(&mut inst, self.subtarget);
                 if instruction.flags.contains(Flags::MEETS_INACTIVE_LANES) {
                     self.transfer_inactive_lanes(Opcode::ScratchStoreB32, &inst)?;
                     self.push_line(inst, LineKind::Plain);
@@ -236,8 +235,8 @@ impl Emitter<'_> {
             ));
         }
         let inverted = [isa::Operand::EXEC, isa::Operand::Int(-1)];
-        self.push(self.hardware.mask.xor, &inverted[..1], &inverted);
-        for dword in 0..inst.def_dwords(0, self.generation) {
+        self.push(self.subtarget.mask().xor, &inverted[..1], &inverted);
+        for dword in 0..inst.def_dwords(0, self.subtarget) {
             let address = [isa::Operand::None, self.frame.base];
             self.scratch_access(
                 opcode,
@@ -246,7 +245,7 @@ impl Emitter<'_> {
                 start + 4 * dword,
             );
         }
-        self.push(self.hardware.mask.xor, &inverted[..1], &inverted);
+        self.push(self.subtarget.mask().xor, &inverted[..1], &inverted);
         Ok(())
     }
 
@@ -322,7 +321,7 @@ impl Emitter<'_> {
             has_dynamic_stack: self.builder.frame.has_dynamic_objects,
             spilled_sgprs: *scalar_slots,
             spilled_vgprs: *vector_slots,
-            occupancy: self.hardware.occupancy(if agprs == 0 {
+            occupancy: self.subtarget.occupancy(if agprs == 0 {
                 vgprs
             } else {
                 vgprs.next_multiple_of(4) + agprs
@@ -332,10 +331,10 @@ impl Emitter<'_> {
 }
 
 /// Changes to a shorter instruction that does the same with these registers, if there is one.
-fn shrink(inst: &mut Inst, generation: Generation) {
+fn shrink(inst: &mut Inst, subtarget: Subtarget) {
     let accumulating = match inst.opcode {
         Opcode::VFmaF32 => Opcode::VFmacF32,
-        Opcode::VFmaF64 if Opcode::VFmacF64.exists_on(generation) => Opcode::VFmacF64,
+        Opcode::VFmaF64 if Opcode::VFmacF64.exists_on(subtarget) => Opcode::VFmacF64,
         _ => return,
     };
     if inst.defs[0] != inst.sources[2]

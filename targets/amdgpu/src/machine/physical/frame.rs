@@ -6,6 +6,7 @@
 use warpwave_amdgpu_isa::{Inst, Opcode, Operand};
 
 use super::emit::Emitter;
+use crate::machine::Hardware;
 use crate::machine::abi;
 use crate::machine::builder::Builder;
 use crate::machine::ir::Bank;
@@ -187,12 +188,12 @@ impl Emitter<'_> {
         transfer(self, self.frame.saved.clone());
         if !self.frame.saved_whole.is_empty() {
             self.push(
-                self.hardware.mask.or_save_exec,
+                self.subtarget.mask().or_save_exec,
                 &[Operand::VCC],
                 &[Operand::Int(-1)],
             );
             transfer(self, self.frame.saved_whole.clone());
-            self.push(self.hardware.mask.mov, &[Operand::EXEC], &[Operand::VCC]);
+            self.push(self.subtarget.mask().mov, &[Operand::EXEC], &[Operand::VCC]);
         }
     }
 
@@ -214,7 +215,7 @@ impl Emitter<'_> {
     }
 
     fn lane(&self, slot: u32) -> [Operand; 2] {
-        let wave_size = self.generation.wave_size();
+        let wave_size = self.subtarget.wave_size();
         let register = self.allocation.lane_registers[(slot / wave_size) as usize];
         [
             Operand::Vgpr(register),

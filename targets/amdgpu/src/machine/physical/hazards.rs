@@ -5,8 +5,8 @@
 
 use smallvec::SmallVec;
 use warpwave_amdgpu_isa::{
-    Extension, Flags, Generation, Kind, MatrixElement, MatrixShape, Modifiers, Opcode, SdwaSelect,
-    Space, Unit,
+    Extension, Family, Feature, Flags, Kind, MatrixElement, MatrixShape, Modifiers, Opcode,
+    SdwaSelect, Space, Subtarget, Unit,
 };
 
 use super::listing::{Assembly, Facts, Line, LineKind, Listing, REGISTER_COUNT, Span};
@@ -75,10 +75,10 @@ impl Facts for Events {
     }
 }
 
-pub(super) fn cure(listing: &mut Listing, generation: Generation) {
-    let visit = match generation {
-        Generation::Gfx11 => rdna3_block,
-        Generation::Gfx942 => {
+pub(super) fn cure(listing: &mut Listing, subtarget: Subtarget) {
+    let visit = match subtarget.family() {
+        Family::Gfx11 => rdna3_block,
+        Family::Gfx942 => {
             break_memory_clauses(&mut listing.lines);
             cdna3_block
         }
@@ -87,6 +87,7 @@ pub(super) fn cure(listing: &mut Listing, generation: Generation) {
         visit(
             &mut listing.lines[listing.blocks[block].lines.clone()],
             &listing.assembly,
+            subtarget,
             events,
         );
     });
@@ -102,10 +103,10 @@ fn leaves_our_code(line: &Line) -> bool {
 
 /// Records the hazards that inline assembly leaves open. Those within it are its author's to cure, so each instruction
 /// is taken to have had no cure, and none to end another's hazard.
-fn follow_assembly(assembly: &Assembly, generation: Generation, events: &mut Events) {
+fn follow_assembly(assembly: &Assembly, subtarget: Subtarget, events: &mut Events) {
     const AFTER_MATRIX: u8 = 19;
     const AFTER_OTHERS: u8 = 5;
-    let Some(lines) = assembly.lines(generation) else {
+    let Some(lines) = assembly.lines(subtarget) else {
         let has_matrix = assembly.text.contains("mfma");
         let longest = if has_matrix {
             AFTER_MATRIX
@@ -115,13 +116,13 @@ fn follow_assembly(assembly: &Assembly, generation: Generation, events: &mut Eve
         return events.add(Cause::Unknown(longest), Span::default());
     };
     for mut line in lines {
-        match generation {
-            Generation::Gfx11 => {
+        match subtarget.family() {
+            Family::Gfx11 => {
                 let mut own = Events::default();
-                rdna3_block(std::slice::from_mut(&mut line), &[], &mut own);
+                rdna3_block(std::slice::from_mut(&mut line), &[], subtarget, &mut own);
                 events.absorb(&own);
             }
-            Generation::Gfx942 => {
+            Family::Gfx942 => {
                 age(events, wait_states_of(&line));
                 cdna3_events(&line, events);
             }
@@ -147,7 +148,12 @@ fn age(events: &mut Events, wait_states: u8) {
 /// How many vector ALU instructions, or transcendental ones, put a transcendental result out of danger.
 const TRANSCENDENTAL_USE_DISTANCE: (u8, u8) = (6, 2);
 
-fn rdna3_block(lines: &mut [Line], assembly: &[Assembly], events: &mut Events) {
+fn rdna3_block(
+    lines: &mut [Line],
+    assembly: &[Assembly],
+    subtarget: Subtarget,
+    events: &mut Events,
+) {
     for index in 0..lines.len() {
         let line = &lines[index];
         if events.0.is_empty()
@@ -191,17 +197,15 @@ fn rdna3_block(lines: &mut [Line], assembly: &[Assembly], events: &mut Events) {
                 && event.transcendentals < TRANSCENDENTAL_USE_DISTANCE.1
         });
         match (line.unit, line.inst.opcode.row().kind) {
-            (Unit::Transcendental, _) => events.add(Cause::TranscendentalWrite, line.writes[0]),
+            (Unit::Transcendental, _) if subtarget.has(Feature::TRANSCENDENTAL_USE_BUG) => {
+                events.add(Cause::TranscendentalWrite, line.writes[0])
+            }
             (_, Kind::Matrix(shape)) => events.add(Cause::MatrixWrite(shape), line.writes[0]),
             (Unit::VectorAlu, _) if line.inst.opcode.row().has(Flags::WRITES_EXEC) => {
                 events.add(Cause::ScalarWrite, Span::EXEC)
             }
             _ if line.kind == LineKind::Assembly => {
-                follow_assembly(
-                    &assembly[line.inst.immediate as usize],
-                    Generation::Gfx11,
-                    events,
-                );
+                follow_assembly(&assembly[line.inst.immediate as usize], subtarget, events);
             }
             _ => {}
         }
@@ -213,7 +217,12 @@ fn rdna3_block(lines: &mut [Line], assembly: &[Assembly], events: &mut Events) {
     }
 }
 
-fn cdna3_block(lines: &mut [Line], assembly: &[Assembly], events: &mut Events) {
+fn cdna3_block(
+    lines: &mut [Line],
+    assembly: &[Assembly],
+    subtarget: Subtarget,
+    events: &mut Events,
+) {
     for line in lines {
         let waits = u8::from(line.wait.counts_something());
         for event in &events.0 {
@@ -226,11 +235,7 @@ fn cdna3_block(lines: &mut [Line], assembly: &[Assembly], events: &mut Events) {
         }
         age(events, waits + line.no_ops + wait_states_of(line));
         if line.kind == LineKind::Assembly {
-            follow_assembly(
-                &assembly[line.inst.immediate as usize],
-                Generation::Gfx942,
-                events,
-            );
+            follow_assembly(&assembly[line.inst.immediate as usize], subtarget, events);
         } else {
             cdna3_events(line, events);
         }

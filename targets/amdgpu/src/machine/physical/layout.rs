@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use warpwave_amdgpu_isa::{self as isa, Generation, Inst, Opcode, Operand, WaitCounts};
+use warpwave_amdgpu_isa::{self as isa, Inst, Opcode, Operand, Subtarget, WaitCounts};
 
 use super::listing::{Assembly, Line, LineKind, Listing, Wait};
 use crate::machine::builder::Builder;
@@ -13,7 +13,7 @@ use crate::machine::{Error, Resources, abi};
 
 /// `s_waitcnt_depctr` with only `va_vdst` at zero.
 const WAIT_FOR_VECTOR_ALU: i32 = 0x0fff;
-/// The most wait states that one `s_nop` gives on every generation.
+/// The most wait states that one `s_nop` gives on every processor.
 const LONGEST_NO_OP: u8 = 8;
 /// `s_getpc_b64`, two additions of a literal and `s_setpc_b64`.
 const LONG_JUMP_WORDS: usize = 6;
@@ -72,9 +72,9 @@ fn inverted(branch: Opcode) -> Opcode {
     }
 }
 
-fn push(words: &mut Vec<u32>, inst: &Inst, generation: Generation) -> Result<(), Error> {
-    let invalid = |error| Error::Internal(format!("{error}, in `{}`", inst.to_text(generation)));
-    words.extend_from_slice(inst.encode(generation).map_err(invalid)?.words());
+fn push(words: &mut Vec<u32>, inst: &Inst, subtarget: Subtarget) -> Result<(), Error> {
+    let invalid = |error| Error::Internal(format!("{error}, in `{}`", inst.to_text(subtarget)));
+    words.extend_from_slice(inst.encode(subtarget).map_err(invalid)?.words());
     Ok(())
 }
 
@@ -90,7 +90,7 @@ impl Layout {
         allocation: &Allocation,
         resources: Resources,
     ) -> Result<Code, Error> {
-        let generation = builder.generation();
+        let subtarget = builder.subtarget();
         self.words.clear();
         self.words.reserve(3 * listing.lines.len());
         self.marks.clear();
@@ -107,7 +107,7 @@ impl Layout {
                             lgkm: 0,
                             ..Wait::NONE
                         },
-                        generation,
+                        subtarget,
                     )?;
                 }
             }
@@ -115,7 +115,7 @@ impl Layout {
             (placed.words, placed.marks) =
                 (first_word..self.words.len(), first_mark..self.marks.len());
         }
-        let mut code = Code::new(generation, resources, self.unencodable.take());
+        let mut code = Code::new(subtarget, resources, self.unencodable.take());
         if self.lengthen_branches() {
             if !allocation.has_long_branch_pair {
                 return Err(Error::Internal("a long branch has no registers".into()));
@@ -125,7 +125,7 @@ impl Layout {
                 .sgprs
                 .max(u32::from(abi::LONG_BRANCH_PAIR) + 2);
         }
-        self.concatenate(&mut code, generation)?;
+        self.concatenate(&mut code, subtarget)?;
         Ok(code)
     }
 
@@ -209,7 +209,7 @@ impl Layout {
         lines: Range<usize>,
         builder: &Builder,
     ) -> Result<(), Error> {
-        let generation = builder.generation();
+        let subtarget = builder.subtarget();
         for index in lines {
             let line = &listing.lines[index];
             if let Some(origin) = line.origin.expand() {
@@ -217,15 +217,15 @@ impl Layout {
                     .push((self.words.len() as u32, Mark::Origin(origin)));
             }
             if line.is_delayed() || line.alu_delay != 0 || line.clause_followers != 0 {
-                self.encode_delays(line, generation)?;
+                self.encode_delays(line, subtarget)?;
             }
             match line.kind {
                 LineKind::Plain | LineKind::Call | LineKind::Return => {
-                    push(&mut self.words, &line.inst, generation)?
+                    push(&mut self.words, &line.inst, subtarget)?
                 }
                 LineKind::FirstOfPair => {
                     let pair =
-                        isa::encode_dual(&line.inst, &listing.lines[index + 1].inst, generation);
+                        isa::encode_dual(&line.inst, &listing.lines[index + 1].inst, subtarget);
                     self.words.extend_from_slice(
                         pair.map_err(|error| Error::Internal(error.to_string()))?
                             .words(),
@@ -249,36 +249,36 @@ impl Layout {
                     };
                     self.marks
                         .push((self.words.len() as u32, Mark::Symbol(relocation)));
-                    push(&mut self.words, &line.inst.with_immediate(0), generation)?;
+                    push(&mut self.words, &line.inst.with_immediate(0), subtarget)?;
                 }
                 LineKind::Assembly => self
-                    .encode_assembly(&listing.assembly[line.inst.immediate as usize], generation)?,
+                    .encode_assembly(&listing.assembly[line.inst.immediate as usize], subtarget)?,
                 LineKind::SecondOfPair | LineKind::Wait(_) => {}
             }
         }
         Ok(())
     }
 
-    fn encode_delays(&mut self, line: &Line, generation: Generation) -> Result<(), Error> {
+    fn encode_delays(&mut self, line: &Line, subtarget: Subtarget) -> Result<(), Error> {
         if line.wait != Wait::NONE {
-            self.encode_wait(line.wait, generation)?;
+            self.encode_wait(line.wait, subtarget)?;
         }
         if line.waits_for_vector_alu {
             push(
                 &mut self.words,
                 &control(Opcode::SWaitcntDepctr, WAIT_FOR_VECTOR_ALU),
-                generation,
+                subtarget,
             )?;
         }
         if line.needs_vector_no_op {
-            push(&mut self.words, &control(Opcode::VNop, 0), generation)?;
+            push(&mut self.words, &control(Opcode::VNop, 0), subtarget)?;
         }
         if line.needs_vector_move {
             let first = [Operand::Vgpr(0)];
             push(
                 &mut self.words,
                 &Inst::new(Opcode::VMovB32, &first, &first),
-                generation,
+                subtarget,
             )?;
         }
         let mut wait_states = line.no_ops;
@@ -287,7 +287,7 @@ impl Layout {
             push(
                 &mut self.words,
                 &control(Opcode::SNop, i32::from(now) - 1),
-                generation,
+                subtarget,
             )?;
             wait_states -= now;
         }
@@ -296,17 +296,13 @@ impl Layout {
             (Opcode::SClause, line.clause_followers.into()),
         ] {
             if operand != 0 {
-                push(
-                    &mut self.words,
-                    &control(opcode, operand.into()),
-                    generation,
-                )?;
+                push(&mut self.words, &control(opcode, operand.into()), subtarget)?;
             }
         }
         Ok(())
     }
 
-    fn encode_wait(&mut self, wait: Wait, generation: Generation) -> Result<(), Error> {
+    fn encode_wait(&mut self, wait: Wait, subtarget: Subtarget) -> Result<(), Error> {
         if wait.counts_something() {
             let counts = WaitCounts {
                 vm: wait.vm,
@@ -315,30 +311,26 @@ impl Layout {
             };
             push(
                 &mut self.words,
-                &control(Opcode::SWaitcnt, counts.immediate(generation)),
-                generation,
+                &control(Opcode::SWaitcnt, counts.immediate(subtarget)),
+                subtarget,
             )?;
         }
         if wait.drains_stores {
             push(
                 &mut self.words,
                 &Inst::new(Opcode::SWaitcntVscnt, &[], &[Operand::NULL]),
-                generation,
+                subtarget,
             )?;
         }
         Ok(())
     }
 
     /// A line that is not a plain instruction is left to a real assembler, but takes about its room here.
-    fn encode_assembly(
-        &mut self,
-        assembly: &Assembly,
-        generation: Generation,
-    ) -> Result<(), Error> {
+    fn encode_assembly(&mut self, assembly: &Assembly, subtarget: Subtarget) -> Result<(), Error> {
         let start = self.words.len();
-        for (statement, inst) in assembly.statements(generation) {
+        for (statement, inst) in assembly.statements(subtarget) {
             match inst {
-                Some(inst) => push(&mut self.words, &inst, generation)?,
+                Some(inst) => push(&mut self.words, &inst, subtarget)?,
                 _ => {
                     self.unencodable.get_or_insert_with(|| statement.to_owned());
                     let padding = statement
@@ -399,7 +391,7 @@ impl Layout {
         has_long
     }
 
-    fn concatenate(&mut self, code: &mut Code, generation: Generation) -> Result<(), Error> {
+    fn concatenate(&mut self, code: &mut Code, subtarget: Subtarget) -> Result<(), Error> {
         code.words.reserve(self.words.len() + 2 * self.blocks.len());
         let mut marks = self.marks.drain(..);
         for (block, label) in self.blocks.iter().zip(0..) {
@@ -423,7 +415,7 @@ impl Layout {
                     code,
                     branch,
                     self.blocks[branch.target as usize].address,
-                    generation,
+                    subtarget,
                 )?;
             }
         }
@@ -435,20 +427,20 @@ fn encode_branch(
     code: &mut Code,
     branch: Branch,
     address: usize,
-    generation: Generation,
+    subtarget: Subtarget,
 ) -> Result<(), Error> {
     let distance_after_next = |code: &Code| address as i64 - code.words.len() as i64 - 1;
     if !branch.is_long {
         code.marks
             .push((code.words.len() as u32, Mark::Branch(branch.target)));
         let inst = control(branch.opcode, distance_after_next(code) as i32);
-        return push(&mut code.words, &inst, generation);
+        return push(&mut code.words, &inst, subtarget);
     }
     if branch.opcode != Opcode::SBranch {
         push(
             &mut code.words,
             &control(inverted(branch.opcode), LONG_JUMP_WORDS as i32),
-            generation,
+            subtarget,
         )?;
     }
     let (pair, bytes) = (
@@ -458,7 +450,7 @@ fn encode_branch(
     push(
         &mut code.words,
         &Inst::new(Opcode::SGetpcB64, &[pair], &[]),
-        generation,
+        subtarget,
     )?;
     let anchor = code.words.len() as u32;
     for (opcode, half, is_high) in [
@@ -477,12 +469,12 @@ fn encode_branch(
         push(
             &mut code.words,
             &Inst::new(opcode, &[half], &[half, literal]),
-            generation,
+            subtarget,
         )?;
     }
     push(
         &mut code.words,
         &Inst::new(Opcode::SSetpcB64, &[], &[pair]),
-        generation,
+        subtarget,
     )
 }

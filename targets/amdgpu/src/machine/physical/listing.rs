@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use cranelift_entity::packed_option::PackedOption;
-use warpwave_amdgpu_isa::{Counters, Generation, Inst, Opcode, Operand, Unit};
+use warpwave_amdgpu_isa::{Counters, Inst, Opcode, Operand, Subtarget, Unit};
 use warpwave_core::ir::InstId;
 
 use crate::machine::ir::Exit;
@@ -128,7 +128,7 @@ pub(super) struct Line {
 
 impl Line {
     #[inline(always)]
-    pub fn new(inst: Inst, kind: LineKind, generation: Generation) -> Self {
+    pub fn new(inst: Inst, kind: LineKind, subtarget: Subtarget) -> Self {
         let row = inst.opcode.row();
         let mut line = Self {
             inst,
@@ -147,16 +147,15 @@ impl Line {
             clause_followers: 0,
         };
         for index in 0..row.sources().len() {
-            line.reads[index] =
-                Span::of(inst.sources[index], inst.source_dwords(index, generation));
+            line.reads[index] = Span::of(inst.sources[index], inst.source_dwords(index, subtarget));
         }
         for (index, spec) in row.defs().iter().enumerate() {
-            line.writes[index] = Span::of(inst.defs[index], spec.dwords(generation));
+            line.writes[index] = Span::of(inst.defs[index], spec.dwords(subtarget));
         }
         match inst.opcode {
             Opcode::VSwapB32 => (line.reads[1], line.writes[1]) = (line.writes[0], line.reads[0]),
             Opcode::VDivFmasF32 | Opcode::VDivFmasF64 => {
-                line.reads[3] = Span::of(Operand::VCC, generation.lane_mask_dwords())
+                line.reads[3] = Span::of(Operand::VCC, subtarget.lane_mask_dwords())
             }
             _ => {}
         }
@@ -190,7 +189,7 @@ pub(super) struct Assembly {
 
 impl Assembly {
     /// Each line without its comment, and its instruction if it is a plain one.
-    pub fn statements(&self, generation: Generation) -> impl Iterator<Item = (&str, Option<Inst>)> {
+    pub fn statements(&self, subtarget: Subtarget) -> impl Iterator<Item = (&str, Option<Inst>)> {
         let statements = self
             .text
             .lines()
@@ -199,7 +198,7 @@ impl Assembly {
             .map(str::trim)
             .filter(|statement| !statement.is_empty())
             .map(move |statement| {
-                let parsed = warpwave_amdgpu_isa::parse(statement, generation).ok();
+                let parsed = warpwave_amdgpu_isa::parse(statement, subtarget).ok();
                 (
                     statement,
                     parsed
@@ -210,10 +209,10 @@ impl Assembly {
     }
 
     /// `None` unless all are plain instructions.
-    pub fn lines(&self, generation: Generation) -> Option<Vec<Line>> {
+    pub fn lines(&self, subtarget: Subtarget) -> Option<Vec<Line>> {
         let line =
-            |(_, inst): (&str, Option<Inst>)| Some(Line::new(inst?, LineKind::Plain, generation));
-        self.statements(generation).map(line).collect()
+            |(_, inst): (&str, Option<Inst>)| Some(Line::new(inst?, LineKind::Plain, subtarget));
+        self.statements(subtarget).map(line).collect()
     }
 }
 

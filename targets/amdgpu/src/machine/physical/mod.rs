@@ -10,6 +10,8 @@ mod layout;
 mod listing;
 mod waits;
 
+use warpwave_amdgpu_isa::Feature;
+
 use self::listing::Listing;
 use super::builder::Builder;
 use super::registers::Allocation;
@@ -24,17 +26,17 @@ pub(super) struct Finisher {
 
 impl Finisher {
     pub fn finish(&mut self, builder: &Builder, allocation: &Allocation) -> Result<Code, Error> {
-        let hardware = builder.hardware();
+        let subtarget = builder.subtarget();
         let resources = emit::emit(builder, allocation, &mut self.listing)?;
         // Pairing reorders instructions, so it precedes everything that counts them.
-        if hardware.dual_issue && builder.settings.optimize {
-            dual_issue::pair(&mut self.listing, hardware.generation);
+        if subtarget.has(Feature::DUAL_ISSUE) && builder.settings.optimize {
+            dual_issue::pair(&mut self.listing, subtarget);
         }
         // A wait counts as a wait state, so hazards come after.
         self.waits
-            .insert(&mut self.listing, hardware, builder.settings.is_kernel);
-        hazards::cure(&mut self.listing, hardware.generation);
-        if hardware.has_issue_hints && builder.settings.optimize {
+            .insert(&mut self.listing, subtarget, builder.settings.is_kernel);
+        hazards::cure(&mut self.listing, subtarget);
+        if subtarget.has(Feature::ISSUE_HINTS) && builder.settings.optimize {
             issue_hints::add(&mut self.listing);
         }
         self.layout

@@ -4,10 +4,9 @@
 //! on its way into it. The operations issued since then may stay outstanding, unless some can finish out of order.
 
 use bitflags::bitflags;
-use warpwave_amdgpu_isa::{Counters, Flags, Opcode, Space, Unit, WaitCounts};
+use warpwave_amdgpu_isa::{Counters, Feature, Flags, Opcode, Space, Subtarget, Unit, WaitCounts};
 
 use super::listing::{Facts, Line, LineKind, Listing, REGISTER_COUNT, Span, Wait};
-use crate::machine::hardware::Hardware;
 
 const VM: usize = 0;
 const LGKM: usize = 1;
@@ -88,12 +87,12 @@ fn writes_global_memory(line: &Line) -> bool {
 }
 
 impl Waits {
-    pub fn insert(&mut self, listing: &mut Listing, hardware: &Hardware, is_kernel: bool) {
+    pub fn insert(&mut self, listing: &mut Listing, subtarget: Subtarget, is_kernel: bool) {
         self.serials.clear();
         self.serials.resize(REGISTER_COUNT, [0; 2]);
         (self.issued, self.completed) = ([0; 2], [0; 2]);
         // The largest encodable count means "do not wait".
-        let none = WaitCounts::none(hardware.generation);
+        let none = WaitCounts::none(subtarget);
         self.largest_count = [none.vm, none.lgkm].map(|count| u32::from(count) - 1);
         let in_flight = if is_kernel {
             InFlight::empty()
@@ -128,9 +127,9 @@ impl Waits {
                                 .chain(&assembly.writes)
                                 .for_each(|&span| self.require(span, None, &mut wait));
                         }
-                        LineKind::Wait(counters) => wait = self.drain(counters, hardware),
+                        LineKind::Wait(counters) => wait = self.drain(counters, subtarget),
                         LineKind::Return => {
-                            wait = self.drain(Counters::VM | Counters::LGKM, hardware)
+                            wait = self.drain(Counters::VM | Counters::LGKM, subtarget)
                         }
                         _ if self.loaded.is_empty() => {}
                         LineKind::FirstOfPair => lines[index..index + 2]
@@ -144,7 +143,7 @@ impl Waits {
                         wait.lgkm = 0;
                     }
                     self.complete(wait);
-                    self.issue(line, hardware);
+                    self.issue(line, subtarget);
                     lines[index].wait = wait;
                 }
                 let goes_round = blocks[block]
@@ -232,8 +231,8 @@ impl Waits {
         }
     }
 
-    fn drain(&self, counters: Counters, hardware: &Hardware) -> Wait {
-        let for_vm = if hardware.has_store_counter {
+    fn drain(&self, counters: Counters, subtarget: Subtarget) -> Wait {
+        let for_vm = if subtarget.has(Feature::STORE_COUNTER) {
             Counters::VM
         } else {
             Counters::VM | Counters::VS
@@ -247,7 +246,8 @@ impl Waits {
         Wait {
             vm: count(for_vm, InFlight::VM),
             lgkm: count(Counters::LGKM, InFlight::LGKM),
-            drains_stores: hardware.has_store_counter && count(Counters::VS, InFlight::STORES) == 0,
+            drains_stores: subtarget.has(Feature::STORE_COUNTER)
+                && count(Counters::VS, InFlight::STORES) == 0,
         }
     }
 
@@ -275,7 +275,7 @@ impl Waits {
         }
     }
 
-    fn issue(&mut self, line: &Line, hardware: &Hardware) {
+    fn issue(&mut self, line: &Line, subtarget: Subtarget) {
         match line.kind {
             // A function waits for all loads when it starts and before it returns.
             LineKind::Call => {
@@ -291,7 +291,7 @@ impl Waits {
                 self.in_flight |= InFlight::VM | InFlight::LGKM | InFlight::STORES
             }
             LineKind::Plain if line.inst.opcode == Opcode::SWaitcnt => {
-                let counts = WaitCounts::from_immediate(line.inst.immediate, hardware.generation);
+                let counts = WaitCounts::from_immediate(line.inst.immediate, subtarget);
                 let real = |count: u8, counter: usize| {
                     if u32::from(count) > self.largest_count[counter] {
                         u8::MAX
@@ -305,13 +305,13 @@ impl Waits {
                     ..Wait::NONE
                 });
             }
-            LineKind::Plain if !line.unit.is_vector_alu() => self.raise_counters(line, hardware),
+            LineKind::Plain if !line.unit.is_vector_alu() => self.raise_counters(line, subtarget),
             _ => {}
         }
     }
 
-    fn raise_counters(&mut self, line: &Line, hardware: &Hardware) {
-        let raised = line.inst.counters(hardware.generation);
+    fn raise_counters(&mut self, line: &Line, subtarget: Subtarget) {
+        let raised = line.inst.counters(subtarget);
         if line.reads_changing_memory {
             self.in_flight |= InFlight::OVERTAKABLE_LOAD;
         }
@@ -326,7 +326,7 @@ impl Waits {
             self.in_flight |= ANY[counter];
             let is_in_order = line.unit == Unit::Lds
                 || line.unit == Unit::VectorMemory
-                    && (hardware.orders_flat_accesses || !raised.contains(Counters::LGKM));
+                    && (subtarget.has(Feature::ORDERED_FLAT) || !raised.contains(Counters::LGKM));
             if !is_in_order {
                 self.in_flight |= UNORDERED[counter];
             }

@@ -1,5 +1,7 @@
 //! Chooses the physical registers of one bank: the lowest that are free for a group's whole life.
 
+use warpwave_amdgpu_isa::Subtarget;
+
 use super::coalesce::{Groups, NO_HINT};
 use super::liveness::Liveness;
 use super::occupancy::{Occupancy, RegisterSet, Sweep};
@@ -84,7 +86,7 @@ pub(super) struct Problem<'a> {
     pub program: &'a Program,
     pub liveness: &'a Liveness,
     pub groups: &'a mut Groups,
-    pub hardware: &'a Hardware,
+    pub subtarget: Subtarget,
 }
 
 impl Problem<'_> {
@@ -289,12 +291,13 @@ impl Assigner {
                 hint = VCC;
             }
         }
-        let mut bases =
-            RegisterSet::repeating(match problem.hardware.alignment(limits.bank, unit.dwords) {
+        let mut bases = RegisterSet::repeating(
+            match problem.subtarget.alignment(limits.bank, unit.dwords) {
                 1 => u64::MAX,
                 2 => 0x5555_5555_5555_5555,
                 _ => 0x1111_1111_1111_1111,
-            });
+            },
+        );
         for (ranges, column) in columns.iter().zip(0..) {
             let mut taken = self.sweep.active;
             ranges

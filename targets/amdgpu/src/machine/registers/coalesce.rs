@@ -3,7 +3,7 @@
 //! A *group* is a virtual register together with those merged into it, each at some dword offset. Only a register that
 //! fits inside the other is merged, so no group is wider than an operand.
 
-use warpwave_amdgpu_isa::Opcode;
+use warpwave_amdgpu_isa::{Opcode, Subtarget};
 
 use super::liveness::{Range, Ranges};
 use crate::machine::hardware::Hardware;
@@ -23,7 +23,7 @@ pub(super) struct Groups {
 }
 
 impl Groups {
-    pub fn build(&mut self, program: &Program, ranges: &mut [Ranges], hardware: &Hardware) {
+    pub fn build(&mut self, program: &Program, ranges: &mut [Ranges], subtarget: Subtarget) {
         self.parents.clear();
         self.parents.extend(0..program.units.len() as u32);
         self.last_refused = (0, 0);
@@ -47,7 +47,7 @@ impl Groups {
             })
         };
         for (to, from) in pairs().filter(|(to, from)| !to.is_physical() && !from.is_physical()) {
-            self.try_merge(program, ranges, hardware, to.id(), from.id());
+            self.try_merge(program, ranges, subtarget, to.id(), from.id());
         }
         // Accumulating in place has a shorter encoding, which can also be issued in pairs.
         for instruction in program
@@ -58,7 +58,7 @@ impl Groups {
             if let ([Operand::Reg(sum)], [_, _, Operand::Reg(addend)]) =
                 program.operands_of(instruction)
             {
-                self.try_merge(program, ranges, hardware, sum.id(), addend.id());
+                self.try_merge(program, ranges, subtarget, sum.id(), addend.id());
             }
         }
         self.hints.clear();
@@ -98,7 +98,7 @@ impl Groups {
         &mut self,
         program: &Program,
         ranges: &mut [Ranges],
-        hardware: &Hardware,
+        subtarget: Subtarget,
         to: u32,
         from: u32,
     ) {
@@ -120,7 +120,7 @@ impl Groups {
             || inner_unit.is_spill_temporary
             || outer_unit.is_spill_temporary
             || offset + inner_unit.dwords > outer_unit.dwords
-            || u32::from(offset) % hardware.alignment(bank, inner_unit.dwords) != 0
+            || u32::from(offset) % subtarget.alignment(bank, inner_unit.dwords) != 0
             || self.last_refused == (inner, outer)
         {
             return;

@@ -11,13 +11,14 @@ mod liveness;
 mod occupancy;
 mod spill;
 
+use warpwave_amdgpu_isa::ADDRESSABLE_VECTORS;
+
 use self::assign::{Assigner, Limits, Problem};
 pub(super) use self::checker::check;
 use self::coalesce::Groups;
 use self::liveness::Liveness;
 pub(super) use self::occupancy::RegisterSet;
 use super::builder::Builder;
-use super::hardware::ADDRESSABLE_VECTORS;
 use super::ir::{Bank, FIRST_VIRTUAL, File, MAX_UNITS, Program};
 use super::{Error, abi};
 
@@ -85,7 +86,7 @@ impl Allocator {
         self.groups.build(
             &builder.program,
             &mut self.liveness.ranges,
-            builder.hardware(),
+            builder.subtarget(),
         );
         self.allocation
             .locations
@@ -115,7 +116,7 @@ impl Allocator {
                 reserved |= RegisterSet::range(register.into(), u32::from(register) + dwords);
             }
         }
-        let available = RegisterSet::range(0, builder.generation().sgpr_count()) & !reserved;
+        let available = RegisterSet::range(0, builder.subtarget().sgpr_count()) & !reserved;
         if !self.assign(builder, Limits::new(builder, Bank::Scalar, available)) {
             let for_spill_code =
                 RegisterSet::range(abi::SPILL_EXEC_SAVE.into(), abi::LONG_BRANCH_PAIR.into());
@@ -161,7 +162,7 @@ impl Allocator {
 
     fn allocate_vectors(&mut self, builder: &mut Builder) -> Result<(), Error> {
         let budget = builder.settings.vector_budget();
-        let has_agprs = builder.generation().has_agprs();
+        let has_agprs = builder.subtarget().has_agprs();
         let mut needs_temporaries = false;
         if has_agprs {
             let available = RegisterSet::range(0, budget / 2);
@@ -176,7 +177,7 @@ impl Allocator {
         let limit = (budget.saturating_sub(agprs).max(budget / 2) / 4 * 4).min(ADDRESSABLE_VECTORS);
         let mut available = RegisterSet::range(0, limit);
 
-        let wave_size = builder.generation().wave_size();
+        let wave_size = builder.subtarget().wave_size();
         let in_lanes = self
             .allocation
             .scalar_slots
@@ -252,7 +253,7 @@ impl Allocator {
             program: &builder.program,
             liveness,
             groups,
-            hardware: builder.hardware(),
+            subtarget: builder.subtarget(),
         };
         assigner.assign(&mut problem, limits, &mut allocation.locations)
     }
@@ -268,7 +269,7 @@ impl Allocator {
             program: &builder.program,
             liveness,
             groups,
-            hardware: builder.hardware(),
+            subtarget: builder.subtarget(),
         };
         let slots = spill::assign_slots(&problem, bank, &mut allocation.locations);
         self.spread_locations(&builder.program, bank);

@@ -9,9 +9,10 @@ mod nodes;
 
 use std::ops::Range;
 
+use warpwave_amdgpu_isa::ADDRESSABLE_VECTORS;
+
 use self::nodes::{Memories, NONE, Node, Nodes, Queue, Role, for_each_exit_operand, may_alias};
 use super::builder::Builder;
-use super::hardware::ADDRESSABLE_VECTORS;
 use super::ir::{Flags, Instruction, Operand, Program};
 
 /// The most dwords, by queue, that may have been loaded without having been read.
@@ -128,7 +129,7 @@ impl Scheduler {
                 .min(ADDRESSABLE_VECTORS)
                 .saturating_sub(REGISTER_MARGIN),
             free_pressure: settings
-                .hardware()
+                .subtarget
                 .vector_budget(u32::MAX)
                 .saturating_sub(2 * REGISTER_MARGIN),
             ahead: [0; 3],

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bitflags::bitflags;
-use warpwave_amdgpu_isa::{self as isa, Kind, Space};
+use warpwave_amdgpu_isa::{self as isa, Kind, Space, Subtarget};
 
 use crate::machine::builder::{Builder, Condition, SourceBlock};
 use crate::machine::hardware::Hardware;
@@ -103,7 +103,7 @@ pub(super) fn for_each_exit_operand(
 impl Nodes {
     /// One backward pass sees every reader before its producer, since only block parameters go round loops.
     pub fn build(&mut self, builder: &mut Builder) {
-        let hardware = builder.hardware();
+        let subtarget = builder.subtarget();
         let program = &mut builder.program;
         self.nodes.clear();
         self.nodes.reserve(program.instructions.len());
@@ -137,7 +137,7 @@ impl Nodes {
                         program,
                         start..std::mem::replace(&mut end, start),
                         position as u32,
-                        hardware,
+                        subtarget,
                     );
                 }
             }
@@ -155,7 +155,7 @@ impl Nodes {
         }
     }
 
-    fn is_dead(&self, program: &Program, instruction: &Instruction, hardware: &Hardware) -> bool {
+    fn is_dead(&self, program: &Program, instruction: &Instruction, subtarget: Subtarget) -> bool {
         for result in program.operands_of(instruction).0 {
             if self.units[result.virtual_units()]
                 .iter()
@@ -165,7 +165,7 @@ impl Nodes {
             }
         }
         let mut alone = Node::new(0..0);
-        classify(instruction, &mut alone, hardware);
+        classify(instruction, &mut alone, subtarget);
         alone.role <= Role::Load
     }
 
@@ -188,12 +188,12 @@ impl Nodes {
         program: &mut Program,
         mut instructions: Range<u32>,
         block: u32,
-        hardware: &Hardware,
+        subtarget: Subtarget,
     ) {
         while program
             .instructions_in(&instructions)
             .last()
-            .is_some_and(|last| self.is_dead(program, last, hardware))
+            .is_some_and(|last| self.is_dead(program, last, subtarget))
         {
             instructions.end -= 1;
         }
@@ -208,7 +208,7 @@ impl Nodes {
         let mut node = Node::new(instructions);
         let (mut feeds_loads, mut feeds_others) = (false, false);
         for instruction in members {
-            classify(instruction, &mut node, hardware);
+            classify(instruction, &mut node, subtarget);
             for result in program.operands_of(instruction).0 {
                 for unit in &self.units[result.virtual_units()] {
                     feeds_loads |= unit.feeds_loads_of == block;
@@ -234,7 +234,7 @@ impl Nodes {
     }
 }
 
-fn classify(instruction: &Instruction, node: &mut Node, hardware: &Hardware) {
+fn classify(instruction: &Instruction, node: &mut Node, subtarget: Subtarget) {
     if instruction.flags.contains(Flags::BARRIER) {
         node.role = Role::Barrier;
     }
@@ -243,8 +243,8 @@ fn classify(instruction: &Instruction, node: &mut Node, hardware: &Hardware) {
     };
     let row = opcode.row();
     node.result_delay = match (row.unit, row.kind) {
-        (isa::Unit::Transcendental, _) => hardware.transcendental_delay,
-        (isa::Unit::VectorAlu, Kind::Compare(_) | Kind::Class) => hardware.comparison_delay,
+        (isa::Unit::Transcendental, _) => subtarget.delays().transcendental,
+        (isa::Unit::VectorAlu, Kind::Compare(_) | Kind::Class) => subtarget.delays().comparison,
         _ => 0,
     };
     let queue = match row.unit {

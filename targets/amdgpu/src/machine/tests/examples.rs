@@ -1,6 +1,6 @@
 //! Small functions whose exact code matters.
 
-use warpwave_amdgpu_isa::{Counters, Generation, Opcode, Switches};
+use warpwave_amdgpu_isa::{Counters, Opcode, Subtarget, Switches};
 
 use crate::machine::{
     AssemblyInput, AssemblyOutput, Builder, Condition, Controls, File, InlineAssembly, MemoryOrder,
@@ -8,14 +8,11 @@ use crate::machine::{
 };
 
 /// The kernel's lines, without issue hints. Its body gets the lane's number and a scalar base address.
-fn compile(
-    generation: Generation,
-    body: impl FnOnce(&mut Builder, Operand, Operand),
-) -> Vec<String> {
+fn compile(subtarget: Subtarget, body: impl FnOnce(&mut Builder, Operand, Operand)) -> Vec<String> {
     let mut builder = Builder::default();
     builder.reset(Settings {
         verify: true,
-        ..Settings::kernel(generation)
+        ..Settings::kernel(subtarget)
     });
     let (lane, base) = (
         builder.input(Reg::vgpr(0, 1)),
@@ -50,7 +47,7 @@ fn store(builder: &mut Builder, lane: Operand, base: Operand, value: Reg) {
 
 #[test]
 fn a_diamond_takes_three_mask_instructions_and_no_copy() {
-    let lines = compile(Generation::Gfx11, |builder, lane, base| {
+    let lines = compile(Subtarget::GFX1100, |builder, lane, base| {
         let merged = builder.new_reg(File::Vector, 1);
         let [then, otherwise] = [(); 2].map(|()| builder.create_block(&[]));
         let join = builder.create_block(&[merged]);
@@ -72,7 +69,7 @@ fn a_diamond_takes_three_mask_instructions_and_no_copy() {
 
 #[test]
 fn a_divergent_loop_narrows_exec_and_restores_it() {
-    let lines = compile(Generation::Gfx11, |builder, lane, base| {
+    let lines = compile(Subtarget::GFX1100, |builder, lane, base| {
         let value = builder.new_reg(File::Vector, 1);
         let (header, exit) = (builder.create_block(&[value]), builder.create_block(&[]));
         builder.jump(header, &[Operand::constant32(0)]);
@@ -95,7 +92,7 @@ fn a_divergent_loop_narrows_exec_and_restores_it() {
 
 #[test]
 fn loads_go_together_and_each_wait_leaves_the_later_ones_in_flight() {
-    let lines = compile(Generation::Gfx11, |builder, lane, base| {
+    let lines = compile(Subtarget::GFX1100, |builder, lane, base| {
         let mut sum = builder.emit(Opcode::VNotB32, &[lane]);
         for offset in [0, 64, 128] {
             let loaded = builder.emit_with(Opcode::GlobalLoadB32, &[lane, base], at(offset));
@@ -112,7 +109,7 @@ fn loads_go_together_and_each_wait_leaves_the_later_ones_in_flight() {
 
 #[test]
 fn a_load_stays_after_a_store_that_may_alias_it() {
-    let lines = compile(Generation::Gfx11, |builder, lane, base| {
+    let lines = compile(Subtarget::GFX1100, |builder, lane, base| {
         let other = builder.emit(Opcode::VNotB32, &[lane]);
         store(builder, other.into(), base, other);
         let loaded = builder.emit_with(Opcode::GlobalLoadB32, &[lane, base], at(0));
@@ -126,7 +123,7 @@ fn a_load_stays_after_a_store_that_may_alias_it() {
 
 #[test]
 fn a_fence_waits_only_for_what_is_in_flight() {
-    let lines = compile(Generation::Gfx11, |builder, lane, base| {
+    let lines = compile(Subtarget::GFX1100, |builder, lane, base| {
         builder.wait_for(Counters::all());
         builder.emit_effect(Opcode::GlobalStoreB32, &[lane, base, lane], at(0));
         builder.wait_for(Counters::all());
@@ -139,11 +136,11 @@ fn a_fence_waits_only_for_what_is_in_flight() {
 
 #[test]
 fn each_generation_cures_the_use_of_a_transcendental_result() {
-    for (generation, cure) in [
-        (Generation::Gfx11, "s_waitcnt_depctr"),
-        (Generation::Gfx942, "s_nop 0"),
+    for (subtarget, cure) in [
+        (Subtarget::GFX1100, "s_waitcnt_depctr"),
+        (Subtarget::GFX942, "s_nop 0"),
     ] {
-        let lines = compile(generation, |builder, lane, base| {
+        let lines = compile(subtarget, |builder, lane, base| {
             let reciprocal = builder.emit(Opcode::VRcpF32, &[lane]);
             let product = builder.emit(Opcode::VMulF32, &[reciprocal.into(), lane]);
             store(builder, lane, base, product);
@@ -154,7 +151,7 @@ fn each_generation_cures_the_use_of_a_transcendental_result() {
 
 #[test]
 fn operands_that_the_encoding_cannot_hold_are_moved() {
-    let lines = compile(Generation::Gfx942, |builder, lane, base| {
+    let lines = compile(Subtarget::GFX942, |builder, lane, base| {
         let Operand::Reg(pair) = base else {
             unreachable!()
         };
@@ -176,7 +173,7 @@ fn operands_that_the_encoding_cannot_hold_are_moved() {
 
 #[test]
 fn inline_assembly_gets_its_fixed_registers_and_spares_its_clobbers() {
-    let lines = compile(Generation::Gfx11, |builder, lane, base| {
+    let lines = compile(Subtarget::GFX1100, |builder, lane, base| {
         let outputs = builder.inline_assembly(&InlineAssembly {
             template: "v_add_nc_u32 $0, ${2}, $1",
             outputs: &[AssemblyOutput::Any(File::Vector, 1)],
@@ -203,7 +200,7 @@ fn inline_assembly_gets_its_fixed_registers_and_spares_its_clobbers() {
 #[test]
 fn the_checker_rejects_two_live_values_in_one_register() {
     let (mut builder, mut pipeline) = (Builder::default(), Pipeline::default());
-    builder.reset(Settings::kernel(Generation::Gfx11));
+    builder.reset(Settings::kernel(Subtarget::GFX1100));
     let lane = builder.input(Reg::vgpr(0, 1));
     let other = builder.emit(Opcode::VNotB32, &[lane.into()]);
     builder.emit_effect(
@@ -237,7 +234,7 @@ fn the_checker_rejects_two_live_values_in_one_register() {
 #[test]
 fn a_branch_out_of_reach_goes_through_the_program_counter() {
     let mut builder = Builder::default();
-    builder.reset(Settings::kernel(Generation::Gfx942));
+    builder.reset(Settings::kernel(Subtarget::GFX942));
     let [long, join] = [(); 2].map(|()| builder.create_block(&[]));
     let flag = builder.input(Reg::sgpr(0, 1));
     builder.branch(
@@ -279,7 +276,7 @@ fn a_matrix_loop_that_outgrows_the_vgprs_accumulates_in_agprs() {
     builder.reset(Settings {
         min_waves: 1,
         verify: true,
-        ..Settings::kernel(Generation::Gfx942)
+        ..Settings::kernel(Subtarget::GFX942)
     });
     let (lane, base) = (
         Operand::Reg(builder.input(Reg::vgpr(0, 1))),
@@ -316,7 +313,7 @@ fn a_divergent_switch_holds_few_masks_whatever_its_layout() {
     let mut builder = Builder::default();
     builder.reset(Settings {
         verify: true,
-        ..Settings::kernel(Generation::Gfx942)
+        ..Settings::kernel(Subtarget::GFX942)
     });
     let (lane, base) = (
         builder.input(Reg::vgpr(0, 1)),

@@ -4,7 +4,7 @@ mod examples;
 mod programs;
 mod wave;
 
-use warpwave_amdgpu_isa::Generation;
+use warpwave_amdgpu_isa::Subtarget;
 
 use self::programs::{Shape, TestFunction};
 use self::wave::Wave;
@@ -30,8 +30,8 @@ impl Random {
 fn agree_with_their_lanes(shape: Shape, seeds: u64) -> (u32, u32) {
     let (mut builder, mut pipeline) = (Builder::default(), Pipeline::default());
     let mut spilled = (0, 0);
-    for (seed, generation) in
-        (0..seeds).flat_map(|seed| [(seed, Generation::Gfx11), (seed, Generation::Gfx942)])
+    for (seed, subtarget) in
+        (0..seeds).flat_map(|seed| [(seed, Subtarget::GFX1100), (seed, Subtarget::GFX942)])
     {
         let mut random = Random::new(seed);
         let mut functions = Vec::new();
@@ -48,7 +48,7 @@ fn agree_with_their_lanes(shape: Shape, seeds: u64) -> (u32, u32) {
                 is_kernel,
                 min_waves: shape.min_waves,
                 verify: true,
-                ..Settings::kernel(generation)
+                ..Settings::kernel(subtarget)
             });
             // Large and over-aligned objects push the spill slots beyond the reach of an offset.
             builder.reserve_stack(
@@ -58,7 +58,7 @@ fn agree_with_their_lanes(shape: Shape, seeds: u64) -> (u32, u32) {
             function.build(&mut builder);
             let code = pipeline.run(&mut builder);
             codes.push(code.unwrap_or_else(|error| {
-                panic!("seed {seed}, {generation:?}: {error}\n{}", builder.program)
+                panic!("seed {seed}, {subtarget:?}: {error}\n{}", builder.program)
             }));
         }
         let kernel = &codes[shape.callees as usize];
@@ -70,16 +70,16 @@ fn agree_with_their_lanes(shape: Shape, seeds: u64) -> (u32, u32) {
         let lanes = if shape.operations > 100 {
             3
         } else {
-            generation.wave_size() - random.below(4)
+            subtarget.wave_size() - random.below(4)
         };
         let inputs: Vec<u32> = (0..lanes).map(|_| random.below(u32::MAX)).collect();
-        let traces = Wave::run(generation, &codes, uniform_input, &inputs);
+        let traces = Wave::run(subtarget, &codes, uniform_input, &inputs);
         for (lane, &input) in inputs.iter().enumerate() {
             let mut expected = Vec::new();
             programs::evaluate(&functions, [input, uniform_input], &mut expected);
             assert!(
                 traces[lane] == expected,
-                "seed {seed}, {generation:?}, lane {lane}:\n{}",
+                "seed {seed}, {subtarget:?}, lane {lane}:\n{}",
                 text(kernel)
             );
         }

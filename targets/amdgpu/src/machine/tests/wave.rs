@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use warpwave_amdgpu_isa::{
-    Counters, Generation, Inst, Kind, Opcode, Operand, Unit, WaitCounts, decode,
+    Counters, Inst, Kind, Opcode, Operand, Subtarget, Unit, WaitCounts, decode,
 };
 
 use crate::machine::Code;
@@ -19,7 +19,7 @@ pub(super) fn address_of_function(index: usize) -> u32 {
 type Writes = Vec<(Operand, usize, u32)>;
 
 pub(super) struct Wave {
-    generation: Generation,
+    subtarget: Subtarget,
     scalars: [u32; 128],
     /// VGPRs and then AGPRs.
     vectors: Vec<[u32; 64]>,
@@ -34,13 +34,13 @@ pub(super) struct Wave {
 impl Wave {
     /// Runs the last of the functions, and returns what each lane stored to LDS.
     pub fn run(
-        generation: Generation,
+        subtarget: Subtarget,
         functions: &[Code],
         uniform_input: u32,
         inputs: &[u32],
     ) -> Vec<Vec<u32>> {
         let mut wave = Self {
-            generation,
+            subtarget,
             scalars: [JUNK; 128],
             vectors: vec![[JUNK; 64]; 512],
             scc: false,
@@ -59,7 +59,7 @@ impl Wave {
             );
             let decoded = decode(
                 &functions[function as usize].words[offset as usize / 4..],
-                generation,
+                subtarget,
             )
             .unwrap();
             wave.address += 4 * decoded.dwords as u64;
@@ -110,15 +110,14 @@ impl Wave {
         std::array::from_fn(|index| {
             match (inst.sources[index], inst.opcode.row().sources().get(index)) {
                 (Operand::None, _) | (_, None) => 0,
-                (source, Some(spec)) => (source.constant_bits(spec.ty)).unwrap_or_else(|| {
-                    self.read(source, lane, spec.dwords(self.generation).min(2))
-                }),
+                (source, Some(spec)) => (source.constant_bits(spec.ty))
+                    .unwrap_or_else(|| self.read(source, lane, spec.dwords(self.subtarget).min(2))),
             }
         })
     }
 
     fn mask(&mut self, register: Operand) -> u64 {
-        self.read(register, 0, self.generation.lane_mask_dwords())
+        self.read(register, 0, self.subtarget.lane_mask_dwords())
     }
 
     fn active_lanes(&mut self) -> Vec<usize> {
@@ -139,7 +138,7 @@ impl Wave {
             _ => false,
         };
         let mut set_exec = |bits: u64| {
-            self.write(Operand::EXEC, 0, self.generation.lane_mask_dwords(), bits);
+            self.write(Operand::EXEC, 0, self.subtarget.lane_mask_dwords(), bits);
             exec
         };
         let result = match inst.opcode {
@@ -157,7 +156,7 @@ impl Wave {
             SGetpcB64 => self.address,
             SSetpcB64 | SSwappcB64 => std::mem::replace(&mut self.address, left),
             SWaitcnt => {
-                return self.wait(WaitCounts::from_immediate(inst.immediate, self.generation));
+                return self.wait(WaitCounts::from_immediate(inst.immediate, self.subtarget));
             }
             _ if inst.opcode.row().unit == Unit::Control => {
                 return self.address = self
@@ -178,7 +177,7 @@ impl Wave {
             };
         }
         if inst.defs[0] != Operand::None {
-            self.write(inst.defs[0], 0, inst.def_dwords(0, self.generation), result);
+            self.write(inst.defs[0], 0, inst.def_dwords(0, self.subtarget), result);
         }
     }
 
@@ -239,7 +238,7 @@ impl Wave {
                 (bits >> (32 * index)) as u32,
             )
         };
-        (0..inst.def_dwords(0, self.generation)).map(half).collect()
+        (0..inst.def_dwords(0, self.subtarget)).map(half).collect()
     }
 
     fn memory(&mut self, inst: &Inst) {
@@ -266,7 +265,7 @@ impl Wave {
                 (other, _) => panic!("{other:?} is not modelled"),
             }
         }
-        let counters = inst.counters(self.generation);
+        let counters = inst.counters(self.subtarget);
         if counters != Counters::VS {
             self.in_flight[usize::from(counters == Counters::LGKM)].push_back(writes);
         }
