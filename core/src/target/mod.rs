@@ -138,6 +138,8 @@ pub struct IrRules {
     pub flushing_atomic_spaces: &'static [u32],
     /// Whether every `atomicrmw` is taken as `monotonic`.
     pub relaxes_atomic_updates: bool,
+    /// Whether a global address has the same bits in the generic space.
+    pub global_addresses_are_generic: bool,
 }
 
 /// How to compile. The default is `-O2` to assembly text on one thread.

@@ -10,6 +10,8 @@ use crate::rebuild::Rebuild;
 
 /// How far a truncation is pushed into the arithmetic below it.
 const NARROWING_DEPTH: u32 = 4;
+/// Each user that fuses a product keeps both its factors alive.
+const MOST_FUSED_USES: u32 = 4;
 
 #[inline]
 pub(super) fn rewrite(pass: &mut Rebuild<'_>, id: NodeId, operands: &[NodeId]) -> Option<NodeId> {
@@ -78,11 +80,17 @@ fn contract(pass: &mut Rebuild<'_>, sum: NodeId) -> Option<NodeId> {
     if !may_contract(sum) || !pass.b.tables.is_legal(Opcode::Fma, ty) {
         return None;
     }
+    // A product that is needed elsewhere stays, but the sum no longer waits for it, and it goes once all its users fuse.
     let is_product = |&side: &usize| {
         let product = old.operand(sum, side);
-        old[product].op == Op::FMul && may_contract(product) && is_private(pass, product, sum)
+        old[product].op == Op::FMul && may_contract(product) && old[product].block == old[sum].block
     };
-    let side = [0, 1].into_iter().find(is_product)?;
+    let uses = |&side: &usize| pass.uses[old.operand(sum, side).index()];
+    let side = [0, 1]
+        .into_iter()
+        .filter(is_product)
+        .min_by_key(uses)
+        .filter(|side| uses(side) <= MOST_FUSED_USES)?;
     let product = old.operand(sum, side);
     let mut operands = [
         old.operand(product, 0),

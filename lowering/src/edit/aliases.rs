@@ -82,6 +82,41 @@ fn of_constant(editor: &Editor, pointer: Value) -> Objects {
     }
 }
 
+/// The overlap rule, and the same again for all that an index of a known range can reach: `s.bins[i & 3]` is not `s.max`.
+fn may_overlap(editor: &Editor, one: &Extent<Value>, other: &Extent<Value>) -> bool {
+    let whole_range = |extent: &Extent<Value>| over_all_indices(editor, extent).unwrap_or(*extent);
+    one.may_overlap(other)
+        && (one.base == other.base || whole_range(one).may_overlap(&whole_range(other)))
+}
+
+fn over_all_indices(editor: &Editor, extent: &Extent<Value>) -> Option<Extent<Value>> {
+    let gep = extent
+        .base
+        .as_inst()
+        .filter(|&gep| matches!(editor.body[gep].op, Op::GetElementPtr(_)))?;
+    let mut reach = Some(0u32);
+    let step = editor.split_offset(gep, |index, scale| {
+        let facts = editor.facts(index).filter(|facts| facts.is_non_negative());
+        let bytes = facts
+            .and_then(|facts| u32::try_from(facts.unsigned_range().1.checked_mul(scale)?).ok());
+        reach = reach
+            .zip(bytes)
+            .and_then(|(reach, bytes)| reach.checked_add(bytes));
+    });
+    let (base, offset) = editor.strip_offsets(editor.operand(gep, 0));
+    Some(Extent {
+        base,
+        offset: step
+            .checked_add(offset + i64::from(extent.offset))?
+            .try_into()
+            .ok()?,
+        size: reach?
+            .checked_add(extent.size)
+            .filter(|&size| size < 1 << 30)?,
+        ..*extent
+    })
+}
+
 impl Aliases {
     /// The body must be settled.
     pub(super) fn new(editor: &Editor, flow: &Flow) -> Aliases {
@@ -131,7 +166,7 @@ impl Aliases {
     pub fn may_write(&self, editor: &Editor, inst: InstId, extent: &Extent<Value>) -> bool {
         match editor.body[inst].op {
             Op::Store(access) if access.is_simple() => {
-                self.extent(editor, inst).may_overlap(extent)
+                may_overlap(editor, &self.extent(editor, inst), extent)
             }
             _ => {
                 editor.effects(inst).contains(Effects::WRITES)
@@ -145,7 +180,9 @@ impl Aliases {
     /// Whether an instruction may read some bytes, or show them to other threads.
     pub fn may_read(&self, editor: &Editor, inst: InstId, extent: &Extent<Value>) -> bool {
         match editor.body[inst].op {
-            Op::Load(access) if access.is_simple() => self.extent(editor, inst).may_overlap(extent),
+            Op::Load(access) if access.is_simple() => {
+                may_overlap(editor, &self.extent(editor, inst), extent)
+            }
             _ => {
                 editor.effects(inst).contains(Effects::READS)
                     && self

@@ -31,7 +31,7 @@ bitflags! {
         const QUESTIONS = 1 << 12;
         /// A call with `byval` or extra arguments, or a use of a `va_list`.
         const ARGUMENTS_IN_MEMORY = 1 << 13;
-        /// A remainder by a variable, or a division that may become a product.
+        /// An integer division by a variable, or a division that may become a product.
         const DIVISIONS = 1 << 14;
         const LIFETIMES = 1 << 15;
         /// An instruction that only informs the optimiser.
@@ -188,10 +188,12 @@ impl Editor<'_> {
                 }
             },
             _ if expand::may_expand(self, inst) => expansion,
-            Op::Binary(BinaryOp::URem | BinaryOp::SRem) => only_if(
-                self.operand(inst, 1).as_inst().is_some(),
-                Features::DIVISIONS,
-            ),
+            Op::Binary(BinaryOp::UDiv | BinaryOp::SDiv | BinaryOp::URem | BinaryOp::SRem) => {
+                only_if(
+                    self.operand(inst, 1).as_inst().is_some(),
+                    Features::DIVISIONS,
+                )
+            }
             Op::Binary(BinaryOp::FDiv) => only_if(
                 data.flags.contains(Flags::ALLOW_RECIPROCAL),
                 Features::DIVISIONS,

@@ -1,11 +1,9 @@
-//! Lets divisions share their work: a remainder comes from the quotient, and quotients from one reciprocal.
-//!
-//! This only restates them. Value numbering and hoisting then find what they have in common.
+//! Makes divisions by variables cheaper.
 
 use rustc_hash::FxHashMap;
 use warpwave_core::Result;
-use warpwave_core::ir::BinaryOp::{self, FDiv, FMul, Mul, SDiv, SRem, Sub, UDiv, URem};
-use warpwave_core::ir::{BlockId, Flags, InstId, Op, Value};
+use warpwave_core::ir::BinaryOp::{self, FDiv, FMul, LShr, Mul, Or, SDiv, SRem, Sub, UDiv, URem};
+use warpwave_core::ir::{BlockId, CastOp, Flags, InstId, IntPredicate, Op, Value};
 
 use crate::edit::{Change, Editor, Step};
 
@@ -28,7 +26,9 @@ fn key(editor: &Editor, block: BlockId, inst: InstId) -> Option<Key> {
     }
 }
 
-pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
+/// Restates divisions so that value numbering and hoisting find what they have in common: a remainder comes from the
+/// quotient, and quotients from one reciprocal.
+pub(crate) fn share(editor: &mut Editor) -> Result<Change> {
     let flow = editor.flow();
     let mut counts: FxHashMap<Key, u32> = FxHashMap::default();
     for (block, contents) in &editor.body.blocks {
@@ -81,6 +81,54 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         editor.set_home(value.as_inst().expect("an instruction"), block);
         change = Change::Instructions;
         Step::Replace(value)
+    });
+    Ok(change)
+}
+
+/// A division of two words takes several times as long as one of a single word, and indices mostly fit one. So each
+/// tests its operands first, and takes the short way where it can.
+pub(crate) fn bypass(editor: &mut Editor) -> Result<Change> {
+    let word_bits = editor.context.costs.word_bits;
+    let word = editor.module.types.int(word_bits);
+    let mut change = Change::Nothing;
+    editor.rewrite(|editor, inst| {
+        let (Op::Binary(op @ (UDiv | SDiv | URem | SRem)), &[dividend, divisor]) =
+            (editor.body[inst].op, editor.body.operands(inst))
+        else {
+            return Step::Keep;
+        };
+        let may_fit = |value| {
+            editor.facts(value).is_some_and(|facts| {
+                facts.width() == 2 * word_bits && facts.unsigned_range().0 >> word_bits == 0
+            })
+        };
+        if divisor.as_constant().is_some() || !may_fit(dividend) || !may_fit(divisor) {
+            return Step::Keep;
+        }
+        let (wide, unsigned) = (
+            editor.body[inst].ty,
+            if matches!(op, UDiv | SDiv) {
+                UDiv
+            } else {
+                URem
+            },
+        );
+        // Dividing poison is allowed, and branching on it is not.
+        let dividend = editor.emit(Op::Freeze, wide, &[dividend]);
+        let both = editor.binary(Or, dividend, divisor);
+        let high = editor.binary_with(LShr, both, word_bits.into());
+        let fits = editor.icmp_with(IntPredicate::Eq, high, 0);
+        let [result] = editor.choose(fits, |editor, fits| {
+            if !fits {
+                return [editor.binary(op, dividend, divisor)];
+            }
+            let [x, y] =
+                [dividend, divisor].map(|operand| editor.cast(CastOp::Trunc, operand, word));
+            let narrow = editor.binary(unsigned, x, y);
+            [editor.cast(CastOp::ZExt, narrow, wide)]
+        });
+        change = Change::Blocks;
+        Step::Replace(result)
     });
     Ok(change)
 }

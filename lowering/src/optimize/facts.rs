@@ -23,7 +23,7 @@ impl Editor<'_> {
 
     /// What the last simplification knew of a word where it is defined.
     #[inline]
-    pub(super) fn facts(&self, value: Value) -> Option<Facts> {
+    pub(crate) fn facts(&self, value: Value) -> Option<Facts> {
         match self.analyses.facts.of(value) {
             Some(Some(facts)) => Some(facts),
             _ => self.facts_of_type_or_constant(value),

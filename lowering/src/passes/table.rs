@@ -45,6 +45,7 @@ const fn optional(name: &'static str, needs: Features, run: Run) -> Entry {
 
 const SIMPLIFY: Entry = optional("simplify", Features::CODE, simplify::run);
 const SROA: Entry = optional("sroa", Features::ALLOCAS, sroa::promote);
+const IF_CONVERT: Entry = optional("if-convert", Features::BRANCHES, if_conversion::run);
 const LICM: Entry = optional("licm", Features::LOOPS, licm::run);
 
 /// What every later pass takes for granted. These change signatures, so they run on one thread.
@@ -73,7 +74,7 @@ pub(super) const SIMPLIFYING: &[Entry] = &[
         SROA,
         optional("thread", Features::BRANCHES, threading::run),
         // After threading, which needs the phis that this turns into selects.
-        optional("if-convert", Features::BRANCHES, if_conversion::run),
+        IF_CONVERT,
         // After both, so that a test of several parts is one block.
         optional("rotate", Features::LOOPS, rotate::run),
         // Unrolling needs folded bounds and true sizes.
@@ -95,16 +96,20 @@ pub(super) const LOWERING: &[Entry] = &[
     required("address-spaces", Features::GENERIC_ACCESSES, address_spaces::infer),
     required("expand", Features::EXPANSIONS, expand::run),
     // Before hoisting, which can then move a reciprocal.
-    optional("divisions", Features::DIVISIONS, divisions::run),
+    optional("divisions", Features::DIVISIONS, divisions::share),
         // A cell that leaves an inner loop may leave the outer one too.
     Entry::Repeat(&[LICM]),
     // After hoisting, which makes the invariant conditions plain.
     optional("unswitch", Features::LOOPS, unswitch::run),
     SIMPLIFY,
+    // Arrays that became vectors, and cells that left a loop, have left branches with no access in them.
+    IF_CONVERT,
     // Before partial unrolling, which turns a stepping pointer into constant offsets.
     optional("addresses", Features::ACCESSES, addresses::run),
     optional("unroll-partly", Features::LOOPS, unroll::partly),
     SIMPLIFY,
+    // After every pass that could move or narrow a division.
+    optional("bypass-divisions", Features::DIVISIONS, divisions::bypass),
     // Regrouping sums drops the wrap flags that the addresses needed.
     optional("reassociate", Features::LOOPS, licm::reassociate),
     LICM,

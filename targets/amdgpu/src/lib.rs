@@ -65,6 +65,7 @@ impl Amdgpu {
         let mut ir_rules = IrRules::default();
 
         ir_rules.param_address_space = address_space::CONSTANT;
+        ir_rules.global_addresses_are_generic = true;
         ir_rules.max_alloca_vector_words = 16;
 
         Ok(Amdgpu {

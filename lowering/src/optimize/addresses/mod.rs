@@ -19,7 +19,7 @@ use self::emit::Emitter;
 use super::affine::{Affine, Scope, Term, Terms, Widening};
 use super::induction::Step;
 use super::uniformity::Uniformity;
-use crate::edit::{Change, Editor, address_operand};
+use crate::edit::{self, Change, Editor, address_operand};
 
 /// Each stepping pointer holds registers throughout its loop.
 const MOST_POINTERS: u32 = 24;
@@ -83,7 +83,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
             let index = address_operand(editor.body[inst].op).expect("an access has an address");
             editor.body.operands_mut(inst)[index] = emitter.address(editor, &access);
         }
-        crate::edit::Step::Keep
+        edit::Step::Keep
     });
     emitter.finish(editor);
     Ok(Change::Instructions)
@@ -168,41 +168,43 @@ impl<'a> Plan<'a> {
         let (stream, address) = (&self.streams[access.stream], &access.address);
         let scope = self.scope(editor.home(inst.into()), false);
         let depth = scope.around.map_or(0, |around| around.depth);
-        let pointer = editor.address_of(inst).expect("an access has an address");
-        let (root, written_offset) = editor.strip_offsets(pointer);
-        let written_terms = editor
-            .body
-            .operands(root.as_inst().expect("a root is a step"))
-            .len()
-            - 1;
-        let is_as_written = address.offset == written_offset
-            && address.pieces.len() <= 1
-            && written_terms == 1
-            && editor.operand(root.as_inst().expect("a root is a step"), 0) == address.base
-            && address
-                .pieces
-                .iter()
-                .all(|piece| address.terms.contains(piece) || stream.offsets.0 == stream.offsets.1);
-        let is_invariant = |piece: &Term| scope.rank_of_term(editor, piece).depth < depth;
-        let invariant_parts = address
+        let splits_lanes = stream.lanes.is_some();
+        if !address.stride.is_empty() || splits_lanes && depth > 0 {
+            return true;
+        }
+        let has_neighbours = stream.offsets.0 != stream.offsets.1;
+        if is_as_written(editor, inst, address, has_neighbours) {
+            return false;
+        }
+        let piece_depths = address
             .pieces
             .iter()
-            .filter(|piece| is_invariant(piece))
-            .count()
-            + usize::from(scope.rank_of(editor, address.base).depth < depth);
-        let shares_product = address
-            .pieces
-            .iter()
-            .any(|piece| piece.factors[1].is_some() && self.popularity.get(piece) > Some(&1));
-        let is_plainer = stream.offsets.0 != stream.offsets.1
+            .map(|piece| scope.rank_of_term(editor, piece).depth);
+        let depths = piece_depths.chain([scope.rank_of(editor, address.base).depth]);
+        let has_invariant_sum = depths.filter(|&own| own < depth).count() > 1;
+        let is_shared_product =
+            |piece: &Term| piece.factors[1].is_some() && self.popularity.get(piece) > Some(&1);
+        splits_lanes
+            || has_neighbours
+            || has_invariant_sum
             || address.pieces.len() <= 1
-            || invariant_parts > 1
-            || shares_product;
-        !address.stride.is_empty()
-            || stream.lanes.is_some() && !is_as_written
-            || stream.lanes.is_some() && depth > 0
-            || is_plainer && !is_as_written
+            || address.pieces.iter().any(is_shared_product)
     }
+}
+
+/// Whether an access takes one step from its base and then adds its constant, as the rebuilt one would.
+fn is_as_written(editor: &Editor, inst: InstId, address: &Affine, has_neighbours: bool) -> bool {
+    let pointer = editor.address_of(inst).expect("an access has an address");
+    let (root, offset) = editor.strip_offsets(pointer);
+    let is_one_step =
+        matches!(editor.definition(root), Some((_, &[base, _])) if base == address.base);
+    // Its neighbours may spell a piece that was left whole in another way.
+    let is_one_piece = match &address.pieces[..] {
+        [] => true,
+        [piece] => !has_neighbours || address.terms.contains(piece),
+        _ => false,
+    };
+    address.offset == offset && is_one_step && is_one_piece
 }
 
 /// A GPU scales an index and adds it in one instruction, so a pointer that steps must save more than that: a product, or

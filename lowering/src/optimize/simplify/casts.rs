@@ -82,6 +82,15 @@ impl Simplifier<'_, '_> {
             }
             (BitCast, BitCast) => return Some(self.make_cast(BitCast, source, ty)),
             (FpExt, FpTrunc) => true,
+            // So clang hands an AMD kernel its pointers.
+            (PtrToInt, IntToPtr)
+                if ty == TypeId::PTR
+                    && self.address_space(source) == Some(address_space::GLOBAL) =>
+            {
+                let is_same = self.target().ir_rules().global_addresses_are_generic
+                    && self.value_type(x) == self.value_type(source);
+                return is_same.then(|| self.make_cast(AddrSpaceCast, source, ty));
+            }
             (PtrToInt, IntToPtr) | (IntToPtr, PtrToInt) => self.bits(x) >= self.bits(source),
             (AddrSpaceCast, AddrSpaceCast) => self.address_space(x) == Some(address_space::GENERIC),
             _ => false,

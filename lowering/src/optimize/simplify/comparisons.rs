@@ -1,7 +1,7 @@
 //! Integer comparisons. Those that the facts settle are constants already.
 
-use warpwave_core::ir::BinaryOp::{Add, And, SRem, Sub, Xor};
-use warpwave_core::ir::IntPredicate::{self, Eq, Ne};
+use warpwave_core::ir::BinaryOp::{AShr, Add, And, LShr, SRem, Sub, Xor};
+use warpwave_core::ir::IntPredicate::{self, Eq, Ne, Sge, Slt};
 use warpwave_core::ir::{CastOp, Flags, Op, TypeId, Value};
 
 use super::Simplifier;
@@ -125,6 +125,13 @@ impl Simplifier<'_, '_> {
                 )
             }
             (Xor, Some(mask)) if predicate.is_equality() => (a, self.int_like(x, c ^ mask)),
+            // The top bit is the sign.
+            (LShr | AShr, Some(amount))
+                if c == 0 && predicate.is_equality() && amount == i64::from(self.bits(x) - 1) =>
+            {
+                let zero = self.int_like(x, 0);
+                return Some(self.make_icmp(if predicate == Ne { Slt } else { Sge }, a, zero));
+            }
             (Xor, None) if c == 0 && predicate.is_equality() => (a, b),
             (Sub, None) if c == 0 && is_exact => (a, b),
             // Whether a number is a multiple of a power of two does not depend on its sign.

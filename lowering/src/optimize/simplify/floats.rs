@@ -183,6 +183,8 @@ impl Simplifier<'_, '_> {
             (Intrinsic::MinimumNum, Opcode::FMinimumNum)
         };
         let is_native = self.target().tables().is_legal(opcode, ty.element());
+        // A select's flags speak only of the side that it takes.
+        let flags = flags & (self.flags_of(condition) | Flags::NO_SIGNED_ZEROS);
         (gives_no_nan && (is_sign_free || orders_zeros) && keeps_subnormals && is_native)
             .then(|| self.make(Op::Intrinsic(intrinsic), self.type_of(a), &[a, b], flags))
     }

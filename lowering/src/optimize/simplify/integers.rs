@@ -152,6 +152,15 @@ impl Simplifier<'_, '_> {
     }
 
     fn scale(&mut self, op: BinaryOp, x: Value, c: i64, flags: Flags) -> Option<Value> {
+        // zext(condition) * c = condition ? c : 0
+        if let Some((CastOp::ZExt, condition)) = self.as_cast(x)
+            && self.type_of(condition) == TypeId::I1
+            && self.has_one_use(x)
+        {
+            let (factor, _) = self.as_scaled(op, c, x, flags)?;
+            let [if_true, if_false] = [factor as i64, 0].map(|number| self.int_like(x, number));
+            return Some(self.make_select(condition, if_true, if_false));
+        }
         let (Op::Binary(inner), &[y, earlier]) = self.definition(x)? else {
             return None;
         };
@@ -395,6 +404,9 @@ impl Simplifier<'_, '_> {
             LShr if is_free && is_short_shift && are_unsigned => CastOp::ZExt,
             AShr if is_free && is_short_shift && are_signed => CastOp::SExt,
             UDiv | URem if are_unsigned => CastOp::ZExt,
+            UDiv | URem if left.unsigned_width() <= word => {
+                return Some(self.divide_word(op, x, y));
+            }
             SDiv | SRem if are_signed => CastOp::SExt,
             _ => return None,
         };
@@ -402,6 +414,19 @@ impl Simplifier<'_, '_> {
         let [x, y] = [x, y].map(|operand| self.make_cast(CastOp::Trunc, operand, word));
         let narrow = self.make_binary(op, x, y, NONE);
         Some(self.make_cast(extension, narrow, wide))
+    }
+
+    /// A dividend that fits a word is less than any divisor that does not.
+    fn divide_word(&mut self, op: BinaryOp, x: Value, y: Value) -> Value {
+        let (wide, word) = (self.type_of(x), self.word_type());
+        let high = self.make_with(LShr, y, self.context.costs.word_bits.into(), NONE);
+        let [x, low, high] = [x, y, high].map(|value| self.make_cast(CastOp::Trunc, value, word));
+        let [zero, one] = [0, 1].map(|number| self.int(word, number));
+        let fits = self.make_icmp(IntPredicate::Eq, high, zero);
+        let divisor = self.make_select(fits, low, one);
+        let narrow = self.make_binary(op, x, divisor, NONE);
+        let result = self.make_select(fits, narrow, if op == UDiv { zero } else { x });
+        self.make_cast(CastOp::ZExt, result, wide)
     }
 
     pub(super) fn integer_intrinsic(

@@ -281,10 +281,7 @@ impl<'a> Simplifier<'a, '_> {
     /// A store that has been found dead still counts: the contents before it were lost.
     fn may_write(&self, store: InstId, extent: &Extent<Value>) -> bool {
         self.body[store].op.access().is_none()
-            || self
-                .alias_analysis()
-                .extent(self, store)
-                .may_overlap(extent)
+            || self.alias_analysis().may_write(self, store, extent)
     }
 
     fn can_stand_for(&self, value: Value, ty: TypeId) -> bool {

@@ -1,14 +1,23 @@
 //! Value numbering: an instruction gives way to an equal one that dominates it.
+//!
+//! Kernels guard each access by a test of its own, and compute its address behind that test. So an integer or an address
+//! that is needed again after its branch, or on the other side, moves up before the branch.
 
 use std::hash::{Hash, Hasher};
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rustc_hash::FxHasher;
-use warpwave_core::ir::{BinaryOp, Body, InstId, Intrinsic, Op, Value};
+use warpwave_core::facts::Facts;
+use warpwave_core::graph::Flow;
+use warpwave_core::ir::{BinaryOp, BlockId, Body, InstId, Intrinsic, Op, Value};
 
 use super::Simplifier;
 use crate::edit::Editor;
+
+/// The longest block that an instruction is taken out of, and the most that the instruction may cost.
+const LONGEST_ARM: usize = 64;
+const MOST_HOISTED_SIZE: u32 = 2;
 
 pub(super) struct Numbering(HashTable<(u32, InstId)>);
 
@@ -85,11 +94,12 @@ impl Simplifier<'_, '_> {
             Op::Phi => home == editor.block(),
             _ => self.flow.dominates(home, editor.block()),
         };
-        if !is_available {
-            earlier.1 = inst;
+        let (earlier, latest) = (earlier.1, earlier);
+        let fork = (!is_available).then(|| fork_above(editor, self.flow, earlier));
+        if fork == Some(None) {
+            latest.1 = inst;
             return None;
         }
-        let earlier = earlier.1;
         // From now on it has the users of both, and so may assume only what both did.
         let flags = editor.body[inst].flags;
         editor.body[earlier].flags &= flags;
@@ -100,6 +110,48 @@ impl Simplifier<'_, '_> {
         {
             editor.analyses.facts[earlier] = Some(known.or(own));
         }
+        if let Some(fork) = fork.flatten() {
+            self.hoist(earlier, fork);
+        }
         Some(earlier.into())
     }
+
+    fn hoist(&mut self, inst: InstId, fork: BlockId) {
+        let home = self.home(inst.into());
+        self.body.blocks[home].insts.retain(|&other| other != inst);
+        self.set_home(inst, fork);
+        self.at_end_of(fork, |walk| walk.append(inst));
+        // What the branch told of it holds no longer.
+        let width = self
+            .word_width(inst.into())
+            .expect("only words are hoisted");
+        let facts = self.derive_facts(inst, width, &|operand| self.facts_in(fork, operand));
+        self.set_facts(
+            inst,
+            facts.map_or(Facts::unknown(width), |(facts, _)| facts),
+        );
+    }
+}
+
+/// The branch above an instruction's block, if it may move there and would then dominate the current block.
+fn fork_above(editor: &Editor, flow: &Flow, inst: InstId) -> Option<BlockId> {
+    let home = editor.home(inst.into());
+    let &[fork] = flow.predecessors(home) else {
+        return None;
+    };
+    let is_arithmetic = matches!(
+        editor.body[inst].op,
+        Op::Binary(_) | Op::Cast(_) | Op::GetElementPtr(_)
+    ) && editor
+        .word_width(inst.into())
+        .is_some_and(|width| width > 1);
+    let is_ready = |&operand: &Value| flow.dominates(editor.home(operand), fork);
+    let may_move = is_arithmetic
+        && flow.dominates(fork, editor.block())
+        && flow.loops.around(home) == flow.loops.around(editor.block())
+        && editor.body.blocks[home].insts.len() <= LONGEST_ARM
+        && editor.effects(inst).is_empty()
+        && editor.size_of(inst) <= MOST_HOISTED_SIZE
+        && editor.body.operands(inst).iter().all(is_ready);
+    may_move.then_some(fork)
 }

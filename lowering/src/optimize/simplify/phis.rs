@@ -7,13 +7,14 @@ use warpwave_core::ir::{BinaryOp, BlockId, CastOp, Constant, Flags, InstId, Op, 
 
 use super::Simplifier;
 use crate::edit::Change;
-use crate::optimize::induction::{Counter, Progress, Step, Test};
+use crate::optimize::induction::{Counter, NO_WRAP, Progress, Step, Test};
 
 /// How far the facts of a value that comes round a loop are worked out ahead of the walk.
 const LOOKAHEAD: u32 = 3;
 
-/// How many counters of one loop are compared with each other.
+/// How many counters of one loop are compared with each other, and with how many of its other phis.
 const MOST_COUNTERS: usize = 8;
+const MOST_FOLLOWERS: usize = 256;
 
 /// The phis that were made for blocks which the walk has entered before. They go there in the end.
 #[derive(Default)]
@@ -31,7 +32,7 @@ impl Simplifier<'_, '_> {
 
         let mut counters = SmallVec::<[Counter; MOST_COUNTERS]>::new();
         // What replaces these is made of other instructions, which must follow all phis.
-        let (mut aggregates, mut wide_counters) = (Vec::new(), Vec::new());
+        let (mut aggregates, mut wide_counters, mut leaders) = (Vec::new(), Vec::new(), Vec::new());
         for &phi in phis {
             self.resolve_operands(phi);
             if let Some(value) = self.only_value(phi, self.block()) {
@@ -52,6 +53,12 @@ impl Simplifier<'_, '_> {
                 _ => self.facts_of_join(phi),
             };
             facts.inspect(|&facts| self.set_facts(phi, facts));
+            if let Some(lead) =
+                counter.and_then(|counter| self.follower_of(&counter, phis, around?))
+            {
+                leaders.push((phi, lead));
+                continue;
+            }
             let twin = || self.twin_of(&counter?, &counters);
             if let Some(value) = twin()
                 .or_else(|| self.constant_phi(phi))
@@ -74,6 +81,12 @@ impl Simplifier<'_, '_> {
             self.origin = self.body[phi].origin;
             let whole = self.split_phi(phi);
             self.supersede(phi, whole);
+        }
+        for (phi, (follower, step, flags)) in leaders {
+            self.origin = self.body[phi].origin;
+            let next = self.make_with(BinaryOp::Add, self.latest(follower.into()), step, flags);
+            self.supersede(phi, next);
+            self.analyses.is_unfinished = true;
         }
         for (counter, extension) in wide_counters {
             self.narrow_counter(&counter, extension, around.expect("a counter has a loop"));
@@ -267,6 +280,42 @@ impl Simplifier<'_, '_> {
             (other.start, other.step) == (counter.start, counter.step) && is_sound
         };
         earlier.iter().find(is_twin).map(|twin| twin.phi.into())
+    }
+
+    /// The phi that is always one step behind a counter, which is then just its next value: that step, and its flags.
+    /// Rotation leaves such a pair where a header took the step before its test.
+    fn follower_of(
+        &self,
+        counter: &Counter,
+        phis: &[InstId],
+        around: &Loop,
+    ) -> Option<(InstId, i64, Flags)> {
+        let Step::Constant(step) = counter.step else {
+            return None;
+        };
+        let follower = *phis
+            .iter()
+            .take(MOST_FOLLOWERS)
+            .find(|&&phi| self.latest(self.incoming(phi, around.latch)) == counter.phi.into())?;
+        let start = self.latest(self.incoming(follower, around.preheader));
+        let first_flags = match (self.signed(start), self.signed(counter.start)) {
+            (Some(first), Some(second))
+                if first.checked_add(step) == Some(second)
+                    && self.address_space(start).is_none() =>
+            {
+                if first >= 0 && step > 0 {
+                    NO_WRAP
+                } else {
+                    Flags::NO_SIGNED_WRAP
+                }
+            }
+            _ => {
+                self.as_sum_with(counter.start)
+                    .filter(|&(base, offset, _)| (base, offset) == (start, step))?
+                    .2
+            }
+        };
+        Some((follower, step, counter.flags & first_flags))
     }
 
     /// How a counter can be had from one of the target's width, if its values fit that.

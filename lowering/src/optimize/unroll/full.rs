@@ -11,9 +11,9 @@ use warpwave_core::ir::{BlockId, Constant, InstId, Op, TypeId, Unroll, Value};
 use super::MOST_HINTED_SIZE;
 use crate::edit::{Change, Copier, Editor, Effects, InstTable};
 
-/// How many iterations are tried out where no formula gives their number, and how deep their test is evaluated.
+/// How many iterations are tried out where no formula gives their number, and how many instructions are evaluated for each value.
 const MOST_SIMULATED: u64 = 64;
-const MOST_DEPTH: u32 = 4;
+const MOST_EVALUATED: u32 = 32;
 
 /// A loop that may well end sooner is unrolled up to this many iterations.
 const MOST_UNCERTAIN: u64 = 8;
@@ -92,7 +92,12 @@ fn count_trips(editor: &Editor, flow: &Flow, around: &Loop) -> Option<Trips> {
 
 /// Runs a test that depends only on constants and on phis that start as constants, such as `s >>= 1`.
 fn simulate(editor: &Editor, around: &Loop, block: BlockId) -> Option<Trips> {
-    fn evaluate(editor: &Editor, value: Value, phis: &[(InstId, u64)], depth: u32) -> Option<u64> {
+    fn evaluate(
+        editor: &Editor,
+        value: Value,
+        phis: &[(InstId, u64)],
+        budget: &mut u32,
+    ) -> Option<u64> {
         let Some(inst) = value.as_inst() else {
             return editor.unsigned(value);
         };
@@ -101,9 +106,10 @@ fn simulate(editor: &Editor, around: &Loop, block: BlockId) -> Option<Trips> {
             .find(|&&(phi, _)| phi == inst)
             .map(|&(_, bits)| bits);
         known.or_else(|| {
-            editor.code().evaluate(inst, |operand| {
-                evaluate(editor, operand, phis, depth.checked_sub(1)?)
-            })
+            *budget = budget.checked_sub(1)?;
+            editor
+                .code()
+                .evaluate(inst, |operand| evaluate(editor, operand, phis, budget))
         })
     }
     let start = |phi| {
@@ -125,7 +131,7 @@ fn simulate(editor: &Editor, around: &Loop, block: BlockId) -> Option<Trips> {
     let condition = editor.operand(editor.body.terminator(block), 0);
     let stays_if = u64::from(around.contains(editor.body.successors(block)[0]));
     for most in 1..=MOST_SIMULATED {
-        if evaluate(editor, condition, &phis, MOST_DEPTH)? != stays_if {
+        if evaluate(editor, condition, &phis, &mut { MOST_EVALUATED })? != stays_if {
             return Some(Trips {
                 most,
                 exact_exit: Some(block),
@@ -135,12 +141,9 @@ fn simulate(editor: &Editor, around: &Loop, block: BlockId) -> Option<Trips> {
         let next = |&(phi, _): &(InstId, u64)| {
             Some((
                 phi,
-                evaluate(
-                    editor,
-                    editor.incoming(phi, around.latch),
-                    &phis,
-                    MOST_DEPTH,
-                )?,
+                evaluate(editor, editor.incoming(phi, around.latch), &phis, &mut {
+                    MOST_EVALUATED
+                })?,
             ))
         };
         phis = phis.iter().filter_map(next).collect();

@@ -24,12 +24,13 @@ const MOST_RUNTIME_FACTOR: u32 = 8;
 
 /// The test and the branch, which are not copied.
 const OVERHEAD: u32 = 3;
+/// In bytes.
+const WIDEST_ACCESS: i64 = 16;
 
 struct Plan<'a> {
     around: &'a Loop,
     factor: u32,
-    /// The test, if a remainder is left.
-    remainder: Option<(Test, i64)>,
+    has_remainder: bool,
 }
 
 pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
@@ -54,21 +55,20 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     for Plan {
         around,
         factor,
-        remainder,
+        has_remainder,
     } in plans
     {
         editor.body.blocks[around.header].unroll = Unroll::Never;
         editor.origin = editor.body[editor.body.terminator(around.latch)].origin;
-        match remainder {
-            Some(_) => {
-                // Demotion may have put loads in the place of its start and its bound.
-                let counted = only_test(editor, &flow, around)
-                    .and_then(|test| Some((test, countable_step(editor, &test)?)));
-                counted.inspect(|&counted| {
-                    unroll_with_remainder(editor, around, factor, counted, &mut copier)
-                });
-            }
-            None => _ = repeat_body(editor, around.header, around.latch, factor, &mut copier),
+        if !has_remainder {
+            repeat_body(editor, around.header, around.latch, factor, &mut copier);
+            continue;
+        }
+        // Demotion may have put loads in the place of its start and its bound, so the test is read anew.
+        if let Some(test) = only_test(editor, &flow, around)
+            && let Some(step) = countable_step(editor, &test)
+        {
+            unroll_with_remainder(editor, around, factor, (test, step), &mut copier);
         }
     }
     Ok(Change::Blocks)
@@ -85,10 +85,15 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
         .size_of_blocks(around.blocks())
         .saturating_sub(OVERHEAD)
         .max(1);
+    let merging = merging_factor(editor, around);
     let most = |limit: u32, most_factor: u32| match hint {
         Unroll::Count(count) => u32::from(count).min(MOST_HINTED_SIZE / size),
         Unroll::Wanted => (costs.unroll_size.max(limit) / size).min(most_factor),
-        _ => (limit.saturating_sub(OVERHEAD) / size).min(most_factor),
+        _ => {
+            let plain = limit.saturating_sub(OVERHEAD) / size;
+            // Accesses that merge are worth twice the size.
+            plain.max(merging.min(2 * plain)).min(most_factor)
+        }
     };
 
     let progress = test.progress(editor, |word| {
@@ -109,7 +114,7 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
         return Some(Plan {
             around,
             factor,
-            remainder: None,
+            has_remainder: false,
         });
     }
 
@@ -122,7 +127,7 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
         << most(limit, MOST_RUNTIME_FACTOR)
             .checked_ilog2()
             .filter(|&log2| log2 > 0)?;
-    let step = countable_step(editor, &test)?;
+    countable_step(editor, &test)?;
     // Lanes with different remainders would no longer meet in the same copy.
     let is_convergent = editor
         .insts_in(around.blocks())
@@ -130,8 +135,21 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
     (most_trips >= 2 * u64::from(factor) && !is_convergent).then_some(Plan {
         around,
         factor,
-        remainder: Some((test, step)),
+        has_remainder: true,
     })
+}
+
+/// How many iterations it takes for the slowest pointer of a loop to pass as many bytes as one access can move.
+fn merging_factor(editor: &Editor, around: &Loop) -> u32 {
+    let pointers = editor
+        .body
+        .phis(around.header)
+        .filter(|&phi| editor.address_space(phi.into()).is_some());
+    let factors = pointers.filter_map(|phi| match editor.counter(phi.into(), around)?.step {
+        Step::Constant(bytes @ 1..) => Some((WIDEST_ACCESS / bytes) as u32),
+        _ => None,
+    });
+    factors.max().unwrap_or(1)
 }
 
 /// The test at the latch, if the loop has no other way out.

@@ -14,8 +14,9 @@ use crate::edit::Editor;
 
 /// The widest piece that is moved at once.
 const WIDEST: u64 = 16;
-/// More pieces than this take a loop.
+/// A transfer takes a loop if it has both more pieces and more bytes than these.
 const MOST_PIECES: u64 = 16;
+const MOST_BYTES: u64 = 64;
 /// A copy loads this many pieces before it stores them, so that the loads overlap.
 const BATCH: usize = 4;
 
@@ -71,7 +72,7 @@ impl Transfer {
         let unit = self.unit(editor);
         if let Some(length) = editor
             .unsigned(self.length)
-            .filter(|length| length / unit <= MOST_PIECES)
+            .filter(|&length| length / unit <= MOST_PIECES || length <= MOST_BYTES)
         {
             return self.straight(editor, 0, length);
         }

@@ -53,6 +53,34 @@ impl Selector<'_> {
         )
     }
 
+    /// A half of a register of 32 or 64 bits.
+    pub(super) fn half_of(&mut self, id: NodeId, is_high: bool) -> Reg {
+        let whole = self.register(id);
+        let class = if whole.class == Class::B64 {
+            Class::B32
+        } else {
+            Class::B16
+        };
+        let half = self.allocate(class, 1);
+        let (before, after) = if is_high {
+            ("{_, ", "}, ")
+        } else {
+            ("{", ", _}, ")
+        };
+        put!(
+            self.out,
+            "\tmov",
+            whole.class.suffix(),
+            " \t",
+            before,
+            half,
+            after,
+            whole,
+            ";\n"
+        );
+        half
+    }
+
     pub(super) fn packed(&mut self, id: NodeId) {
         let (dag, ty) = (self.dag, self.dag[id].ty);
         let operand = |index: usize| dag.operand(id, index);
@@ -74,16 +102,7 @@ impl Selector<'_> {
                 let word = self.bits(operand(0));
                 self.permute(word, Operand::Int(0), [lane, 7, 7, 7])
             }
-            Op::ExtractLane(lane) => {
-                let (word, half) = (self.register(operand(0)), self.allocate(Class::B16, 1));
-                let (before, after) = if lane == 0 {
-                    ("{", ", _}, ")
-                } else {
-                    ("{_, ", "}, ")
-                };
-                put!(self.out, "\tmov.b32 \t", before, half, after, word, ";\n");
-                half
-            }
+            Op::ExtractLane(lane) => self.half_of(operand(0), lane == 1),
             Op::InsertLane(lane) => {
                 let (word, byte) = (self.word(operand(0)), self.word(operand(1)));
                 self.permute(

@@ -15,6 +15,11 @@ use crate::text::{Class, Operand, typed};
 pub(super) enum Pattern {
     Single(Fused),
     Permutation(Permutation),
+    /// The low or the high word of a 64-bit register.
+    Word {
+        of: NodeId,
+        is_high: bool,
+    },
 }
 
 impl Pattern {
@@ -23,6 +28,7 @@ impl Pattern {
         match *self {
             Pattern::Single(Fused { operands, .. }) => operands,
             Pattern::Permutation(Permutation { first, second, .. }) => [Some(first), second, None],
+            Pattern::Word { of, .. } => [Some(of), None, None],
         }
     }
 }
@@ -31,7 +37,7 @@ impl Pattern {
 pub(super) struct Fused {
     mnemonic: [&'static str; 3],
     operands: [Option<NodeId>; 3],
-    /// A last operand that is no node.
+    /// A second operand that is no node.
     immediate: Option<i64>,
 }
 
@@ -58,8 +64,8 @@ impl Selector<'_> {
                 immediate,
             }) => {
                 let nodes = operands.into_iter().flatten().map(|node| self.source(node));
-                let sources: SmallVec<[Operand; 4]> =
-                    nodes.chain(immediate.map(Operand::Int)).collect();
+                let mut sources: SmallVec<[Operand; 4]> = nodes.collect();
+                sources.insert_many(1, immediate.map(Operand::Int));
                 self.emit(id, &mnemonic, &sources);
             }
             Pattern::Permutation(Permutation {
@@ -74,6 +80,10 @@ impl Selector<'_> {
                 let permuted = self.permute(words[0], words[1], places);
                 self.define_from(id, permuted);
             }
+            Pattern::Word { of, is_high } => {
+                let word = self.half_of(of, is_high);
+                self.define_from(id, word);
+            }
         }
     }
 
@@ -81,6 +91,9 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn pattern(&self, id: NodeId) -> Option<Pattern> {
         use Op::*;
+        if self.dag[id].op.is(Truncate) {
+            return self.word_of_pair(id);
+        }
         let may_move_bytes = matches!(
             self.dag[id].op,
             And | Or | ZeroExtend | SignExtend | SignExtendInReg(_) | BuildVector
@@ -93,6 +106,20 @@ impl Selector<'_> {
         permutation
             .map(Pattern::Permutation)
             .or_else(|| self.fused(id).map(Pattern::Single))
+    }
+
+    /// Naming a half of a pair of registers takes no shift.
+    fn word_of_pair(&self, truncation: NodeId) -> Option<Pattern> {
+        let (dag, wide) = (self.dag, self.dag.operand(truncation, 0));
+        let (of, is_high) = match dag
+            .as_binary_constant(wide, Op::Srl)
+            .or_else(|| dag.as_binary_constant(wide, Op::Sra))
+        {
+            Some((pair, 32)) => (pair, true),
+            _ => (wide, false),
+        };
+        (dag[wide].ty == ValueType::I64 && dag[truncation].ty == ValueType::I32)
+            .then_some(Pattern::Word { of, is_high })
     }
 
     #[inline]
@@ -134,25 +161,31 @@ impl Selector<'_> {
         self.uses[id.index()] == 1
     }
 
-    /// Whether only `user` needs `id`, and can compute it without doing so more often.
-    fn can_absorb(&self, user: NodeId, id: NodeId) -> bool {
+    /// Whether `user` can compute `id` without doing so more often.
+    fn is_in_same_loop(&self, user: NodeId, id: NodeId) -> bool {
         let header = |id: NodeId| self.dag.blocks[self.dag[id].block].loop_header;
-        self.has_one_use(id) && header(user) == header(id)
+        header(user) == header(id)
     }
 
     /// x * y + z, with the product on this side.
     fn multiply_add(&self, sum: NodeId, side: usize) -> Option<Fused> {
         let (dag, ty, product) = (self.dag, self.dag[sum].ty, self.dag.operand(sum, side));
-        let (left, right) = dag
-            .as_binary(product, Op::Mul)
-            .filter(|_| self.can_absorb(sum, product))?;
-        let is_wide = ty == ValueType::I64 && self.wide_product(product).is_some();
-        (!is_wide).then(|| {
-            Fused::new(
-                &["mad.lo", typed(ty, true)],
-                &[left, right, dag.operand(sum, 1 - side)],
-            )
-        })
+        let addend = dag.operand(sum, 1 - side);
+        if !matches!(dag[product].op, Op::Mul | Op::Shl) {
+            return None;
+        }
+        // It is one machine instruction where a 64-bit addition is two, so a product with other users may be repeated.
+        if ty == ValueType::I64
+            && let Some(mut wide) = self.wide_product(product)
+        {
+            wide.mnemonic[0] = "mad.wide";
+            wide.operands[2] = Some(addend);
+            return (dag.constant(addend).is_none() && self.is_in_same_loop(sum, product))
+                .then_some(wide);
+        }
+        let (left, right) = dag.as_binary(product, Op::Mul)?;
+        (self.has_one_use(product) && self.is_in_same_loop(sum, product))
+            .then(|| Fused::new(&["mad.lo", typed(ty, true)], &[left, right, addend]))
     }
 
     /// The `i32` that `wide` extends in the given way, or in any way if that gives the same.
