@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use warpwave::target::dag::FunctionContext;
 use warpwave::{Compiler, Options, Prepared, Source};
+use warpwave_core::ir::opaque;
 use warpwave_lowering::{Lowering, Stage, function_contexts};
 
 const CPUS: [&str; 3] = ["sm_90", "gfx1100", "gfx942"];
@@ -38,7 +39,7 @@ fn time_pass(lowering: &mut Lowering, contexts: &[FunctionContext<'_>], index: u
 fn dag_passes(criterion: &mut Criterion, id: &str, prepared: &Prepared) {
     let (options, mut lowering) = (Options::default(), Lowering::default());
     let contexts: Vec<_> =
-        function_contexts(prepared.module(), prepared.target(), &options).collect();
+        function_contexts(opaque::open(prepared.module()), prepared.target(), &options).collect();
     for (index, (name, _)) in DAG_PASSES.into_iter().enumerate() {
         let stage = if name == "combine" {
             Stage::Legal

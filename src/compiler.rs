@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use warpwave_core::ir::{Module, verify};
+use warpwave_core::ir::{Module, opaque};
 use warpwave_core::read::{self, Library};
 use warpwave_core::target::{FileType, Options, Output, Row, Target};
 use warpwave_core::{Error, Result};
@@ -18,6 +18,7 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
+    /// `name` is usually the file's path.
     pub fn new(name: &'a str, bytes: &'a (impl AsRef<[u8]> + ?Sized)) -> Source<'a> {
         Source {
             name,
@@ -25,16 +26,22 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// What errors call it.
     pub fn name(self) -> &'a str {
         self.name
     }
 
+    /// The text or the bitcode.
     pub fn bytes(self) -> &'a [u8] {
         self.bytes
     }
 
     /// Reads and verifies the module.
-    pub fn read(self) -> Result<Module> {
+    pub fn read(self) -> Result<opaque::Module> {
+        self.read_ir().map(opaque::seal)
+    }
+
+    pub(crate) fn read_ir(self) -> Result<Module> {
         read::read(self.bytes).map_err(|error| self.locate(error))
     }
 
@@ -106,6 +113,7 @@ impl Compiler {
         self
     }
 
+    /// The optimisation level, the form of the output and the rest.
     #[must_use]
     pub fn options(mut self, options: Options) -> Compiler {
         self.options = options;
@@ -128,9 +136,8 @@ impl Compiler {
             .map_err(|error| source.locate(error))
     }
 
-    /// Verifies and compiles a module that was built in memory.
-    pub fn compile_module(&self, module: Module) -> Result<Vec<u8>> {
-        verify(&module)?;
+    /// Compiles a module that was read or built before.
+    pub fn compile_module(&self, module: opaque::Module) -> Result<Vec<u8>> {
         Ok(self.prepare(module)?.emit()?.bytes)
     }
 
@@ -140,8 +147,9 @@ impl Compiler {
             .map_err(|error| source.locate(error))
     }
 
-    /// Links and prepares a verified module.
-    pub fn prepare(&self, mut module: Module) -> Result<Prepared> {
+    /// Links and prepares a module.
+    pub fn prepare(&self, module: opaque::Module) -> Result<Prepared> {
+        let mut module = opaque::unseal(module);
         let target = self.target_for(&module)?;
         self.link_into(&mut module)?;
         let dialect = target.dialect(&module);
@@ -152,7 +160,7 @@ impl Compiler {
             &self.options,
         )?;
         Ok(Prepared {
-            module,
+            module: opaque::seal(module),
             log,
             target,
             options: self.options.clone(),
@@ -202,15 +210,20 @@ impl Compiler {
 
 /// A module that is ready for its target's DAG.
 pub struct Prepared {
-    module: Module,
+    module: opaque::Module,
     log: PassLog,
     pub(crate) target: Arc<AnyTarget>,
     options: Options,
 }
 
 impl Prepared {
-    pub fn module(&self) -> &Module {
+    /// The module after all IR passes.
+    pub fn module(&self) -> &opaque::Module {
         &self.module
+    }
+
+    pub(crate) fn ir(&self) -> &Module {
+        opaque::open(&self.module)
     }
 
     /// What [`Options::print_after`] and [`Options::time_passes`] asked for.
@@ -218,6 +231,7 @@ impl Prepared {
         &self.log
     }
 
+    /// The target that the module was prepared for.
     pub fn target(&self) -> &dyn Target {
         self.target.as_target()
     }
@@ -232,8 +246,7 @@ impl Prepared {
         &self,
         name: Option<&str>,
     ) -> Result<Vec<warpwave_core::dag::FunctionContext<'_>>> {
-        let all =
-            || warpwave_lowering::function_contexts(&self.module, self.target(), &self.options);
+        let all = || warpwave_lowering::function_contexts(self.ir(), self.target(), &self.options);
         let chosen: Vec<_> = all()
             .filter(|context| name.is_none_or(|name| name == context.function.name()))
             .collect();

@@ -11,6 +11,8 @@
 //! assert!(error.to_string().starts_with("f.ll:1:"));
 //! ```
 
+#![warn(missing_docs)]
+
 mod compiler;
 #[cfg(feature = "sim")]
 pub mod diff;
@@ -30,16 +32,28 @@ pub use warpwave_lowering::{PassLog, pass_names};
 
 /// Making a module in memory, with [`ir::ModuleBuilder`].
 pub mod ir {
+    pub use warpwave_core::ir::opaque::Module;
     pub use warpwave_core::ir::{
         Access, AccessFlags, Align, BinaryOp, BlockId, CastOp, DataLayout, Flags, FloatPredicate,
-        Function, FunctionBuilder, FunctionId, InstId, IntPredicate, Intrinsic, Module,
-        ModuleBuilder, Op, Ordering, RmwOp, Scope, TypeId, Value, address_space,
+        Function, FunctionBuilder, FunctionId, InstId, IntPredicate, Intrinsic, ModuleBuilder, Op,
+        Ordering, RmwOp, Scope, TypeId, Value, address_space,
     };
 }
 
 /// What a target of your own is written against. The guide is `docs/adding-a-target.md`.
 pub mod target {
-    pub use warpwave_core::target::*;
-    pub use warpwave_core::{ValueType, dag};
+    pub use warpwave_core::ValueType;
+    pub use warpwave_core::target::{
+        Action, Contraction, Costs, FileType, FunctionReport, InstructionClass, InstructionReport,
+        IrRules, Lowered, Options, Output, Request, Row, Slot, Slots, TableKind, Tables, Target,
+    };
     pub use warpwave_lowering::{LoweredFunction, map_functions, split_vector_type};
+
+    /// The SelectionDAG, as custom lowering builds it and a selector reads it.
+    pub mod dag {
+        pub use warpwave_core::dag::{
+            Block, Builder, Condition, Dag, Effect, Extension, Frame, FunctionContext, Geometry,
+            Memory, Node, NodeId, NodeLabel, Op, Opcode, TargetOp,
+        };
+    }
 }

@@ -32,6 +32,7 @@ pub enum Stage {
     Machine,
 }
 
+/// How to run a program. The default is emitted code, on a simulator.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RunOptions {
@@ -39,6 +40,7 @@ pub struct RunOptions {
     pub file_name: String,
     /// The processor to compile IR for, and whose limits a launch must keep. `None` takes it from the module.
     pub cpu: Option<String>,
+    /// Which form of an IR module runs.
     pub stage: Stage,
     /// Run on an NVIDIA GPU instead of the simulator.
     pub device: bool,
@@ -46,12 +48,18 @@ pub struct RunOptions {
     pub libraries: Vec<Vec<u8>>,
 }
 
+/// Why a launch gave no buffers.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum RunError {
     /// The program could not be loaded, or it faulted.
     #[error("{place}: {fault}")]
-    Fault { place: String, fault: Fault },
+    Fault {
+        /// The file, and the line where that is known.
+        place: String,
+        /// What went wrong, and in which thread.
+        fault: Fault,
+    },
     /// The IR could not be read or compiled.
     #[error(transparent)]
     Compile(#[from] warpwave_core::Error),
@@ -102,7 +110,7 @@ fn run_ir(
 ) -> Result<Outputs, RunError> {
     let source = Source::new(options.name(), program);
     let (text, located) = (read::decode(program), |error| source.locate(error));
-    let (compiler, module) = (options.compiler()?, source.read()?);
+    let (compiler, module) = (options.compiler()?, source.read_ir()?);
     let outputs = if options.stage == Stage::Ir {
         let target = compiler.target_for(&module).map_err(located)?;
         let module = reference_module(module, &compiler).map_err(located)?;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use warpwave_core::dag::{Dag, Geometry};
-use warpwave_core::ir::{BinaryOp, Flags, FunctionId, Module, Op};
+use warpwave_core::ir::{BinaryOp, Flags, FunctionId, Module, Op, opaque};
 use warpwave_core::target::{Contraction, FileType, Target};
 use warpwave_core::{Error, Result};
 use warpwave_lowering::{Lowering, Stage, settle_layout};
@@ -127,7 +127,10 @@ impl<'a> Stages<'a> {
         options.verify = true;
         let (built, legal, code) = Default::default();
         Ok(Self {
-            prepared: compiler.clone().options(options).prepare(module)?,
+            prepared: compiler
+                .clone()
+                .options(options)
+                .prepare(opaque::seal(module))?,
             source,
             built,
             legal,
@@ -136,7 +139,7 @@ impl<'a> Stages<'a> {
     }
 
     pub fn check_launch(&self, launch: &Launch) -> Result<(), Fault> {
-        check_launch(self.prepared.module(), self.prepared.target(), launch)
+        check_launch(self.prepared.ir(), self.prepared.target(), launch)
     }
 
     pub fn processor(&self) -> &str {
@@ -175,7 +178,7 @@ impl<'a> Stages<'a> {
 
     /// The outer error is the compiler's.
     pub fn run(&self, form: Form, launch: &Launch) -> Result<Result<Outputs, Fault>> {
-        let (module, target) = (self.prepared.module(), self.prepared.target());
+        let (module, target) = (self.prepared.ir(), self.prepared.target());
         let options = interpreter_options(module, &self.prepared.target, self.source);
         let run_dags = |cell: &OnceCell<_>, stage| {
             let dags: &Result<Vec<_>> = cell.get_or_init(|| self.dags(stage));

@@ -62,9 +62,11 @@ impl AsTarget for Box<dyn Target> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Processor {
+    /// As `-mcpu` takes it.
     pub name: &'static str,
     /// `nvptx` or `amdgpu`.
     pub target: &'static str,
+    /// Its family, and products that have it.
     pub description: &'static str,
 }
 

@@ -6,6 +6,7 @@ use warpwave::diff::{Comparison, Finding, Obstacle, Verdict};
 use warpwave::ir::Module;
 use warpwave::run::{Argument, Launch};
 use warpwave::{Compiler, Options, Source};
+use warpwave_core::ir::opaque;
 
 /// One processor for each set of tables.
 pub const CPUS: [&str; 8] = [
@@ -172,7 +173,7 @@ pub fn run(text: &str) -> Result<(), String> {
                     .parse()
                     .map_err(|_| format!("`{index}` is no argument's number"))?;
                 let options = warpwave_sim::Options::NVPTX;
-                let mut outputs = warpwave_sim::ir::run(&module, launch, options)
+                let mut outputs = warpwave_sim::ir::run(opaque::open(&module), launch, options)
                     .map_err(|fault| fault.to_string())?;
                 let found = outputs.buffers.swap_remove(index).map(Argument::Buffer);
                 if found != arguments(buffer)?.pop() {

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 use warpwave::run::{Argument, FaultKind, Launch, Outputs};
+use warpwave_core::ir::{Module, opaque};
 use warpwave_sim::{Options, ir};
 
 use crate::case;
@@ -27,13 +28,13 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// A kernel with `%thread`, whose `%out` holds one word for each thread.
-fn kernel(body: &str, threads: u32) -> (warpwave::ir::Module, Launch) {
+fn kernel(body: &str, threads: u32) -> (Module, Launch) {
     let text = format!(
         "define ptx_kernel void @k(ptr %out) {{\n%thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n{body}\nret void }}"
     );
     let buffer = Argument::Buffer(vec![0; 4 * threads as usize]);
     (
-        case::read(&text).unwrap(),
+        opaque::unseal(case::read(&text).unwrap()),
         Launch::new("k", [1; 3], [threads, 1, 1], vec![buffer]),
     )
 }

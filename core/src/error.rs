@@ -4,6 +4,7 @@ use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
+/// A value, or by default an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A byte offset in the text that a module was read from.
@@ -21,6 +22,7 @@ impl Default for Position {
     }
 }
 
+/// Whose fault an error is, and so whether another compiler may do better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -64,6 +66,7 @@ struct Excerpt {
 const EXCERPT_REACH: usize = 100;
 
 impl Error {
+    /// An error that has no place yet.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
         let message = message.into();
@@ -77,22 +80,27 @@ impl Error {
         }))
     }
 
+    /// An error of the kind [`ErrorKind::Invalid`].
     pub fn invalid(message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Invalid, message)
     }
 
+    /// An error of the kind [`ErrorKind::Unsupported`].
     pub fn unsupported(message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Unsupported, message)
     }
 
+    /// An error of the kind [`ErrorKind::Limit`].
     pub fn limit(message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Limit, message)
     }
 
+    /// An error of the kind [`ErrorKind::Usage`].
     pub fn usage(message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Usage, message)
     }
 
+    /// An error of the kind [`ErrorKind::Internal`].
     pub fn internal(message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Internal, message)
     }
@@ -139,6 +147,7 @@ impl Error {
         self
     }
 
+    /// Whose fault it is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }

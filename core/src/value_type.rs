@@ -2,14 +2,17 @@
 
 use std::fmt;
 
+/// What the bits of an element mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
 pub enum ScalarKind {
     /// No value: a chain or a terminator.
     Other,
+    /// An integer or an address.
     Int,
     /// IEEE 754 binary16, binary32 or binary64.
     Float,
+    /// The upper half of a `float`.
     BFloat,
 }
 
@@ -21,6 +24,7 @@ pub struct ValueType(u32);
 const KIND_SHIFT: u32 = 14;
 const LANES_SHIFT: u32 = 16;
 
+#[allow(missing_docs, reason = "they are named as in LLVM")]
 impl ValueType {
     pub const OTHER: ValueType = ValueType::scalar(ScalarKind::Other, 0);
     pub const I1: ValueType = ValueType::int(1);
@@ -40,12 +44,15 @@ impl ValueType {
     pub const V2I32: ValueType = ValueType::I32.with_lanes(2);
     pub const V2F32: ValueType = ValueType::F32.with_lanes(2);
     pub const V4I32: ValueType = ValueType::I32.with_lanes(4);
+}
 
+impl ValueType {
     const fn scalar(kind: ScalarKind, bits: u32) -> ValueType {
         debug_assert!(bits < 1 << KIND_SHIFT);
         ValueType(bits | (kind as u32) << KIND_SHIFT | 1 << LANES_SHIFT)
     }
 
+    /// A scalar integer.
     pub const fn int(bits: u32) -> ValueType {
         ValueType::scalar(ScalarKind::Int, bits)
     }
@@ -61,14 +68,17 @@ impl ValueType {
         element.with_lanes(self.lanes())
     }
 
+    /// The type of one lane.
     pub const fn element(self) -> ValueType {
         self.with_lanes(1)
     }
 
+    /// 1 for a scalar.
     pub const fn lanes(self) -> u32 {
         self.0 >> LANES_SHIFT
     }
 
+    /// That of the element.
     pub const fn kind(self) -> ScalarKind {
         match self.0 >> KIND_SHIFT & 3 {
             0 => ScalarKind::Other,
@@ -78,10 +88,12 @@ impl ValueType {
         }
     }
 
+    /// The width of one lane.
     pub const fn element_bits(self) -> u32 {
         self.0 & ((1 << KIND_SHIFT) - 1)
     }
 
+    /// The width of all lanes.
     pub const fn bits(self) -> u32 {
         self.element_bits() * self.lanes()
     }
@@ -91,6 +103,7 @@ impl ValueType {
         self.bits().div_ceil(8)
     }
 
+    /// Whether it has several lanes.
     pub const fn is_vector(self) -> bool {
         self.lanes() > 1
     }
@@ -157,6 +170,7 @@ impl fmt::Debug for ValueType {
 }
 
 /// The common types under bare names, for action tables.
+#[allow(missing_docs, reason = "they are named as in LLVM")]
 pub mod names {
     macro_rules! names {
         ($($name:ident)*) => { $(pub const $name: super::ValueType = super::ValueType::$name;)* };

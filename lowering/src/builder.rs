@@ -72,7 +72,7 @@ impl<'a> DagBuilder<'a> {
 
     #[inline]
     fn is_too_large(&self) -> bool {
-        self.dag.node_count() > self.max_nodes || self.dag.graph().edge_count() > 4 * self.max_nodes
+        self.dag.node_count() > self.max_nodes || self.dag.edge_count() > 4 * self.max_nodes
     }
 
     fn fail_too_large(&mut self, ty: ValueType) -> NodeId {

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use rayon::prelude::*;
 use warpwave_core::dag::{Dag, FunctionContext, TargetOp};
-use warpwave_core::ir::{FunctionId, Module};
+use warpwave_core::ir::{FunctionId, Module, opaque};
 use warpwave_core::target::{Options, Target};
 use warpwave_core::{Error, Result};
 
@@ -163,13 +163,13 @@ fn in_function(error: Error, context: &FunctionContext<'_>) -> Error {
 ///
 /// A large module is shared among threads, each with states of its own. The first function's error wins.
 pub fn map_functions<S, T: Send>(
-    module: &Module,
+    module: &opaque::Module,
     target: &dyn Target,
     options: &Options,
     make_state: impl Fn() -> S + Sync,
     each: impl Fn(&mut S, LoweredFunction<'_>) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let contexts: Vec<_> = function_contexts(module, target, options).collect();
+    let contexts: Vec<_> = function_contexts(opaque::open(module), target, options).collect();
     let start = || (Lowering::default(), make_state());
     let compile = |(lowering, state): &mut (Lowering, S), context: &FunctionContext<'_>| {
         lowering.is_last = contexts.last().is_some_and(|last| last.id == context.id);

@@ -7,7 +7,7 @@ mod dice;
 mod harness;
 mod random;
 
-use warpwave_core::ir::Module;
+use warpwave_core::ir::{Module, opaque};
 use warpwave_core::target::Target;
 use warpwave_sim::{FaultKind, Launch, Reference};
 
@@ -27,8 +27,11 @@ const STEP_FACTOR: u64 = 200;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Finding {
+    /// Its name in the IR.
     pub function: String,
+    /// The processor.
     pub cpu: String,
+    /// Whether code and IR agree.
     pub verdict: Verdict,
     /// Empty if they agree.
     pub reason: String,
@@ -36,12 +39,16 @@ pub struct Finding {
     pub reproducer: Option<Reproducer>,
 }
 
+/// The outcome of a comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
+    /// The code left buffers that the IR allows.
     Agree,
+    /// It left others, or it faulted.
     Differ,
+    /// There was nothing to compare.
     #[strum(to_string = "skipped")]
     Skipped(Obstacle),
 }
@@ -62,7 +69,9 @@ pub enum Obstacle {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Reproducer {
+    /// As IR text.
     pub module: String,
+    /// With the buffers as they were before it.
     pub launch: Launch,
 }
 
@@ -70,7 +79,7 @@ pub struct Reproducer {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Comparison<'a> {
-    pub module: &'a Module,
+    module: &'a Module,
     /// The text that the module was read from, so that a reason can quote it.
     pub source: &'a [u8],
     /// Run the legalized DAG too, even where the emitted code agrees.
@@ -81,9 +90,10 @@ pub struct Comparison<'a> {
 type Judgement = (Verdict, String);
 
 impl<'a> Comparison<'a> {
-    pub fn new(module: &'a Module) -> Self {
+    /// A comparison at the emitted code alone, with no source text.
+    pub fn new(module: &'a opaque::Module) -> Self {
         Self {
-            module,
+            module: opaque::open(module),
             source: &[],
             checks_legal_dag: false,
         }

@@ -13,15 +13,19 @@ use super::listing::Listing;
 use super::picture::Picture;
 use crate::{Compiler, Source};
 
+/// One module, compiled for several processors.
 #[non_exhaustive]
 pub struct Comparison {
+    /// In the order of the compilers.
     pub targets: Vec<TargetSummary>,
     pub(super) name: String,
     pub(super) listing: Listing,
 }
 
+/// What one processor made of the module.
 #[non_exhaustive]
 pub struct TargetSummary {
+    /// As `-mcpu` names it.
     pub processor: String,
     /// From the input's bytes to the output's, for the whole module.
     pub compile_time: Duration,
@@ -29,10 +33,14 @@ pub struct TargetSummary {
     pub functions: Result<Vec<FunctionSummary>>,
 }
 
+/// What one processor made of one function.
 #[non_exhaustive]
 pub struct FunctionSummary {
+    /// As in the IR.
     pub name: String,
+    /// The live nodes of its DAG before legalization.
     pub built_nodes: usize,
+    /// The live nodes after it.
     pub legal_nodes: usize,
     /// How often legalization took each kind of step.
     pub actions: BTreeMap<String, usize>,
@@ -42,6 +50,7 @@ pub struct FunctionSummary {
     pub accesses: BTreeMap<u32, usize>,
     /// The registers of each kind. PTX's are virtual.
     pub registers: Vec<(&'static str, u32)>,
+    /// The registers that were spilled, if the target allocates them.
     pub spills: Option<u32>,
     /// The waves that fit on one SIMD unit.
     pub occupancy: Option<u32>,
@@ -65,7 +74,7 @@ pub struct FunctionSummary {
 /// # Ok::<(), warpwave::Error>(())
 /// ```
 pub fn compare(compilers: &[Compiler], source: Source<'_>) -> Result<Comparison> {
-    let module = source.read()?;
+    let module = source.read_ir()?;
     // Bitcode has no lines, so its text stands in.
     let printed = source
         .bytes()
@@ -138,12 +147,8 @@ fn summarize_function(
 ) -> Result<FunctionSummary> {
     let built = Picture::new(lowering.lower(context, Stage::Built)?, listing);
     let lowered @ LoweredFunction { dag, uses, .. } = lowering.lower(context, Stage::Legal)?;
-    let live = dag
-        .graph()
-        .node_weights()
-        .zip(uses)
-        .filter(|&(_, &uses)| uses != 0);
-    let accesses = tally(live.filter_map(|(node, _)| Some(node.op.memory()?.ty.bits())));
+    let live = dag.all_nodes().filter(|id| uses[id.index()] != 0);
+    let accesses = tally(live.filter_map(|id| Some(dag[id].op.memory()?.ty.bits())));
     let legal = Picture::new(lowered, listing);
     let reasons = reasons.by_instruction(lowering.decisions()).into_iter();
     let mut reasons: Vec<_> = reasons
@@ -200,6 +205,7 @@ fn tally<K: Ord>(keys: impl Iterator<Item = K>) -> BTreeMap<K, usize> {
 }
 
 impl TargetSummary {
+    /// The function of this name, if the module compiled and it has code.
     pub fn function(&self, name: &str) -> Option<&FunctionSummary> {
         self.functions
             .as_ref()

@@ -19,6 +19,7 @@ use self::listing::Listing;
 use self::picture::Picture;
 use crate::{Compiler, Source};
 
+/// Which of a function's graphs is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
@@ -29,10 +30,12 @@ pub enum DagStage {
     Legal,
 }
 
+/// How a graph is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum DagFormat {
+    /// One line for each node.
     Text,
     /// For Graphviz.
     Dot,

@@ -38,7 +38,7 @@ impl Picture {
         listing: &Listing,
     ) -> Picture {
         let is_drawn = |id: &NodeId| uses[id.index()] != 0 && !dag[*id].op.is_floating();
-        let drawn: Vec<NodeId> = dag.graph().node_indices().filter(is_drawn).collect();
+        let drawn: Vec<NodeId> = dag.all_nodes().filter(is_drawn).collect();
         let label = |id: NodeId| {
             NodeLabel {
                 context,

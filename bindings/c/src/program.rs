@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use warpwave::{Error, ErrorKind, Library, Source};
-use warpwave_core::ir::Module;
+use warpwave_core::ir::opaque::{self, Module};
 use warpwave_core::read::merge;
 
 use crate::Status;
@@ -87,12 +87,12 @@ impl Program {
             for library in &self.libraries {
                 settings.compiler = settings.compiler.link(library.library()?);
             }
-            let mut module = first.source().read()?;
+            let mut module = opaque::unseal(first.source().read()?);
             for other in others {
                 merge(&mut module, &other.library()?)
                     .map_err(|error| other.source().locate(error))?;
             }
-            action(settings, module).map_err(|error| first.source().locate(error))
+            action(settings, opaque::seal(module)).map_err(|error| first.source().locate(error))
         };
         let outcome = catch_unwind(AssertUnwindSafe(work))
             .unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));

@@ -106,9 +106,7 @@ impl Compiler {
                 .map_err(|error| source.locate(error))?
                 .functions;
             let reports = functions.into_iter().map(|report| {
-                let name = prepared.module().functions[report.function]
-                    .name()
-                    .to_owned();
+                let name = prepared.module().function_name(report.function).to_owned();
                 let instructions = report
                     .instructions
                     .into_iter()

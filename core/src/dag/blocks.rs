@@ -9,6 +9,7 @@ use super::{Dag, NodeId, Op};
 use crate::graph::Flow;
 use crate::ir::{BlockId, Body};
 
+/// A run of nodes that ends in a terminator.
 #[derive(Clone, Debug, Default)]
 pub struct Block {
     /// None, one, or those for true and for false.
@@ -21,10 +22,12 @@ pub struct Block {
     pub loop_header: Option<BlockId>,
     /// The last block of that loop, or of the function.
     pub loop_end: BlockId,
+    /// How many loops hold the block.
     pub loop_depth: u32,
 }
 
 impl Block {
+    /// None, one, or those for true and for false.
     pub fn successors(&self) -> &[BlockId] {
         &self.successors[..self.successor_count.into()]
     }
@@ -32,6 +35,7 @@ impl Block {
 
 impl Dag {
     /// Takes the control-flow graph of a prepared body.
+    #[doc(hidden)]
     pub fn set_blocks(&mut self, body: &Body) {
         self.flow = Arc::new(Flow::new(body));
         self.blocks.clear();
@@ -54,6 +58,7 @@ impl Dag {
     }
 
     /// Takes everything but the nodes from `other`.
+    #[doc(hidden)]
     pub fn copy_shape(&mut self, other: &Dag) {
         self.blocks.clear();
         other
@@ -65,6 +70,7 @@ impl Dag {
     }
 
     /// Directs new nodes into `block`. Blocks are filled in order.
+    #[doc(hidden)]
     pub fn start_block(&mut self, block: BlockId) {
         let next = self.node_count() as u32;
         if block != BlockId::ENTRY && self.predecessors(block) != [self.current_block] {
@@ -75,11 +81,13 @@ impl Dag {
     }
 
     /// The block that new nodes go into.
+    #[doc(hidden)]
     pub fn current_block(&self) -> BlockId {
         self.current_block
     }
 
     /// Ends the current block, whose terminator was the last node added.
+    #[doc(hidden)]
     pub fn finish_block(&mut self) {
         let end = self.node_count();
         self.blocks[self.current_block].nodes.end = end as u32;
@@ -105,11 +113,13 @@ impl Dag {
             .map(|index| NodeId::new(index as usize))
     }
 
+    /// The nodes that stand for the block's phis.
     pub fn params(&self, block: BlockId) -> impl Iterator<Item = NodeId> + '_ {
         self.nodes(block)
             .take_while(|&id| matches!(self[id].op, Op::BlockParam))
     }
 
+    /// The block's last node.
     pub fn terminator(&self, block: BlockId) -> NodeId {
         NodeId::new(self.blocks[block].nodes.end as usize - 1)
     }
@@ -128,6 +138,7 @@ impl Dag {
         )
     }
 
+    /// Whether every path from the entry to `below` passes `above`.
     pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {
         self.flow.dominates(above, below)
     }

@@ -13,18 +13,26 @@ use crate::{Error, ValueType};
 /// The function being compiled, and what it is compiled for.
 #[derive(Clone, Copy)]
 pub struct FunctionContext<'a> {
+    #[doc(hidden)]
     pub module: &'a Module,
+    /// Its number in the module.
     pub id: FunctionId,
+    /// Its name, signature and attributes.
     pub function: &'a Function,
+    #[doc(hidden)]
     pub body: &'a Body,
+    /// Which subnormal numbers it flushes, by its attributes and the options.
     pub denormals: DenormalMode,
+    /// The processor.
     pub target: &'a dyn Target,
+    /// Those of the compiler.
     pub options: &'a Options,
 }
 
 impl FunctionContext<'_> {
     /// What an access may touch.
     #[inline]
+    #[doc(hidden)]
     pub fn footprint(&self, memory: &Memory) -> Footprint {
         self.body
             .footprints
@@ -34,8 +42,10 @@ impl FunctionContext<'_> {
 
 /// During and after legalization, a builder legalizes what it is given: any operation on any type may be asked for.
 pub trait Builder {
+    /// The graph so far.
     fn dag(&self) -> &Dag;
 
+    /// The function being compiled.
     fn context(&self) -> &FunctionContext<'_>;
 
     /// Folds, legalizes and shares. The node returned has the value asked for, but maybe another operation.
@@ -50,11 +60,13 @@ pub trait Builder {
     /// Stops the compilation after the current instruction, and returns a placeholder of type `ty`.
     fn fail(&mut self, error: Error, ty: ValueType) -> NodeId;
 
+    /// The type of a node.
     #[inline]
     fn type_of(&self, id: NodeId) -> ValueType {
         self.dag()[id].ty
     }
 
+    /// [`Builder::node_with`], without flags.
     #[inline]
     fn node(&mut self, op: Op, ty: ValueType, operands: &[NodeId]) -> NodeId {
         self.node_with(op, ty, operands, Flags::empty())
@@ -90,6 +102,7 @@ pub trait Builder {
         self.splat(ty, scalar)
     }
 
+    /// This number, sign-extended or cut to fit, in every lane.
     fn signed_constant(&mut self, ty: ValueType, value: i64) -> NodeId {
         if value >= 0 || ty.element_bits() <= 64 {
             return self.constant(ty, value as u64);
@@ -103,10 +116,12 @@ pub trait Builder {
         self.constant(ty, float_bits(ty, value))
     }
 
+    /// A value of unspecified bits.
     fn undef(&mut self, ty: ValueType) -> NodeId {
         self.node(Op::Undef, ty, &[])
     }
 
+    /// `scalar` in every lane of `ty`.
     fn splat(&mut self, ty: ValueType, scalar: NodeId) -> NodeId {
         if !ty.is_vector() {
             return scalar;
@@ -140,6 +155,7 @@ pub trait Builder {
         }
     }
 
+    /// The same bits as another type.
     fn bitcast(&mut self, value: NodeId, ty: ValueType) -> NodeId {
         self.node(Op::Bitcast, ty, &[value])
     }
@@ -153,15 +169,18 @@ pub trait Builder {
         }
     }
 
+    /// `~value`
     fn not(&mut self, value: NodeId) -> NodeId {
         self.binary_constant(Op::Xor, value, -1)
     }
 
+    /// `0 - value`, of integers.
     fn negate(&mut self, value: NodeId) -> NodeId {
         let zero = self.constant(self.type_of(value), 0);
         self.binary(Op::Sub, zero, value)
     }
 
+    /// `condition ? if_true : if_false`
     fn select(&mut self, condition: NodeId, if_true: NodeId, if_false: NodeId) -> NodeId {
         self.node(
             Op::Select,
@@ -170,6 +189,7 @@ pub trait Builder {
         )
     }
 
+    /// Compares integers, lane by lane.
     fn compare(&mut self, predicate: IntPredicate, left: NodeId, right: NodeId) -> NodeId {
         self.node(
             Op::SetCc(Condition::Int(predicate)),
@@ -178,11 +198,13 @@ pub trait Builder {
         )
     }
 
+    /// Compares with a constant that is sign-extended or cut to fit.
     fn compare_constant(&mut self, predicate: IntPredicate, left: NodeId, constant: i64) -> NodeId {
         let right = self.signed_constant(self.type_of(left), constant);
         self.compare(predicate, left, right)
     }
 
+    /// Compares floating-point numbers, lane by lane.
     fn compare_floats(&mut self, predicate: FloatPredicate, left: NodeId, right: NodeId) -> NodeId {
         self.node(
             Op::SetCc(Condition::Float(predicate)),
@@ -202,6 +224,7 @@ pub trait Builder {
         (low, self.node(Op::Truncate, half, &[shifted]))
     }
 
+    /// The integer with these halves.
     fn pair(&mut self, low: NodeId, high: NodeId) -> NodeId {
         self.node(
             Op::BuildPair,

@@ -10,6 +10,7 @@ use crate::ir::Flags;
 impl Dag {
     /// Of a scalar of at most 64 bits.
     #[inline]
+    #[doc(hidden)]
     pub fn facts(&self, id: NodeId) -> Facts {
         let node = &self[id];
         match node.op {
@@ -19,8 +20,9 @@ impl Dag {
     }
 
     /// Tells what the IR knows of a block parameter, before anything uses it.
+    #[doc(hidden)]
     pub fn set_facts(&mut self, param: NodeId, facts: Facts) {
-        let node = &mut self.graph[param];
+        let node = &mut self.graph[param.0];
         (node.possible_bits, node.sign_bits) = compact(facts);
     }
 
@@ -53,6 +55,7 @@ impl Dag {
         self[id].ty.element_bits() + 1 - u32::from(self[id].sign_bits)
     }
 
+    /// Whether an integer's top bit is known to be clear.
     #[inline]
     pub fn is_non_negative(&self, id: NodeId) -> bool {
         self.unsigned_width(id) < self[id].ty.element_bits()

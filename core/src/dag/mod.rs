@@ -24,6 +24,7 @@ use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
 use petgraph::Graph;
+use petgraph::graph::NodeIndex;
 
 pub use blocks::Block;
 pub use builder::{Builder, FunctionContext};
@@ -36,12 +37,38 @@ pub use crate::evaluate::{float_bits, float_value};
 use crate::graph::Flow;
 use crate::ir::{Align, BlockId, Flags, InstId};
 
-pub type NodeId = petgraph::graph::NodeIndex<u32>;
+/// A node of one graph. Nodes are numbered from 0, in program order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(NodeIndex<u32>);
 
+impl NodeId {
+    /// The node with this number.
+    #[inline]
+    pub fn new(index: usize) -> NodeId {
+        NodeId(NodeIndex::new(index))
+    }
+
+    /// No node: a placeholder in tables.
+    #[inline]
+    pub fn end() -> NodeId {
+        NodeId(NodeIndex::end())
+    }
+
+    /// Its number, to index a table with.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.index()
+    }
+}
+
+/// An operation and its type. [`Dag::operands`] has its operands.
 #[derive(Clone, Copy, Debug)]
 pub struct Node {
+    /// What it does.
     pub op: Op,
+    /// [`ValueType::OTHER`] if it has no result, or several.
     pub ty: ValueType,
+    /// The wrap and fast-math flags.
     pub flags: Flags,
     /// That of `op`.
     pub effect: Effect,
@@ -52,6 +79,7 @@ pub struct Node {
     /// The low 64 bits of an element that may be set. Only of a scalar integer of at most 64 bits is anything known.
     possible_bits: u64,
     /// How many of its top bits are known to be equal: at least one.
+    #[doc(hidden)]
     pub sign_bits: u8,
     first_edge: u32,
     operand_count: u32,
@@ -60,11 +88,15 @@ pub struct Node {
 /// The thread-private memory that a function's fixed-size allocas take.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Frame {
+    /// In bytes.
     pub size: u32,
+    /// That of the most aligned alloca.
     pub align: Align,
+    /// Whether the function also takes stack at run time.
     pub has_dynamic_allocas: bool,
 }
 
+/// The nodes and blocks of one function. Index it with a [`NodeId`].
 #[derive(Clone, Default)]
 pub struct Dag {
     /// Edges lead from user to operand. A node's edges are added together, its chain last.
@@ -72,10 +104,13 @@ pub struct Dag {
     /// Numbered as in the prepared IR.
     pub blocks: PrimaryMap<BlockId, Block>,
     flow: Arc<Flow>,
+    /// The function's own stack memory.
     pub frame: Frame,
     /// The largest value of each [`Geometry`] register.
+    #[doc(hidden)]
     pub geometry_bounds: [u32; 12],
     /// The source of the nodes added next.
+    #[doc(hidden)]
     pub current_source: InstId,
     current_block: BlockId,
     /// The last node that may have written memory.
@@ -90,7 +125,7 @@ impl Index<NodeId> for Dag {
 
     #[inline]
     fn index(&self, id: NodeId) -> &Node {
-        &self.graph[id]
+        &self.graph[id.0]
     }
 }
 
@@ -101,6 +136,7 @@ impl Dag {
     }
 
     /// Forgets all nodes but keeps their storage, the blocks and the frame.
+    #[doc(hidden)]
     pub fn clear_nodes(&mut self, expected_nodes: usize) {
         self.graph.clear();
         if self.graph.capacity().0 < expected_nodes {
@@ -114,8 +150,15 @@ impl Dag {
         (self.chain, self.chain_start) = (Dag::entry(), Dag::entry());
     }
 
-    pub fn graph(&self) -> &Graph<Node, ()> {
-        &self.graph
+    /// Every node, dead and floating ones included.
+    pub fn all_nodes(&self) -> impl Iterator<Item = NodeId> + use<> {
+        (0..self.node_count()).map(NodeId::new)
+    }
+
+    /// The number of operands and chains of all nodes.
+    #[inline]
+    pub fn edge_count(&self) -> usize {
+        self.graph.edge_count()
     }
 
     /// The number of nodes, dead ones included.
@@ -133,9 +176,10 @@ impl Dag {
         let node = &self[id];
         let edges =
             &self.graph.raw_edges()[node.first_edge as usize..][..node.operand_count as usize];
-        edges.iter().map(|edge| edge.target())
+        edges.iter().map(|edge| NodeId(edge.target()))
     }
 
+    /// One of [`Dag::operands`].
     #[inline]
     pub fn operand(&self, id: NodeId, index: usize) -> NodeId {
         debug_assert!(
@@ -143,7 +187,7 @@ impl Dag {
             "{:?} has no operand {index}",
             self[id].op
         );
-        self.graph.raw_edges()[self[id].first_edge as usize + index].target()
+        NodeId(self.graph.raw_edges()[self[id].first_edge as usize + index].target())
     }
 
     /// The last earlier node that may write memory, for a node that touches memory.
@@ -151,7 +195,7 @@ impl Dag {
     pub fn chain(&self, id: NodeId) -> Option<NodeId> {
         let node = &self[id];
         node.effect.has_chain().then(|| {
-            self.graph.raw_edges()[(node.first_edge + node.operand_count) as usize].target()
+            NodeId(self.graph.raw_edges()[(node.first_edge + node.operand_count) as usize].target())
         })
     }
 
@@ -246,11 +290,13 @@ impl Dag {
     }
 
     /// Makes a node assume nothing, for a user that must not see poison.
+    #[doc(hidden)]
     pub fn clear_flags(&mut self, id: NodeId) {
-        self.graph[id].flags = Flags::empty();
+        self.graph[id.0].flags = Flags::empty();
     }
 
     /// Adds a node as it is, without looking for an equal one.
+    #[doc(hidden)]
     pub fn append(&mut self, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> NodeId {
         self.append_with_effect(op, op.effect(), ty, operands, flags)
     }
@@ -281,8 +327,9 @@ impl Dag {
         // One loop for both kinds of edge, so that petgraph's code is inlined.
         for index in 0..operands.len() + usize::from(effect.has_chain()) {
             self.graph
-                .add_edge(id, *operands.get(index).unwrap_or(&self.chain), ());
+                .add_edge(id, operands.get(index).unwrap_or(&self.chain).0, ());
         }
+        let id = NodeId(id);
         if effect == Effect::Writes {
             self.chain = id;
         }

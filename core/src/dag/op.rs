@@ -19,6 +19,8 @@ use crate::ir::{
 #[strum_discriminants(cfg_attr(true, non_exhaustive))]
 #[rustfmt::skip]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "the rest mean what LLVM's nodes of their names do")]
+#[strum_discriminants(allow(missing_docs))]
 pub enum Op {
     /// Where chains start.
     Entry,
@@ -218,6 +220,7 @@ static FIXED_EFFECTS: [Effect; Opcode::COUNT] = {
 };
 
 impl Op {
+    /// The operation without its data, as the tables are keyed.
     #[inline]
     pub fn opcode(self) -> Opcode {
         self.into()
@@ -237,6 +240,7 @@ impl Op {
         self.opcode() == other.opcode() && (has_no_data || *self == other)
     }
 
+    /// What may be done to a node of this operation.
     #[inline]
     pub fn effect(self) -> Effect {
         use Op::*;
@@ -262,6 +266,7 @@ impl Op {
         )
     }
 
+    /// Whether its two operands may change places.
     #[inline]
     pub fn is_commutative(self) -> bool {
         use Op::*;
@@ -294,6 +299,7 @@ impl Op {
         )
     }
 
+    /// The access of a load, a store or an atomic.
     pub fn memory(self) -> Option<Memory> {
         match self {
             Op::Load(memory)
@@ -305,8 +311,10 @@ impl Op {
     }
 }
 
+/// A register that says where a thread is in its launch, or how large the launch is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter)]
 #[rustfmt::skip]
+#[allow(missing_docs, reason = "they are named as in CUDA")]
 pub enum Geometry {
     ThreadIdX, ThreadIdY, ThreadIdZ, BlockIdX, BlockIdY, BlockIdZ,
     BlockDimX, BlockDimY, BlockDimZ, GridDimX, GridDimY, GridDimZ,
@@ -319,8 +327,10 @@ impl Geometry {
     }
 }
 
+/// What a `SetCc` tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Condition {
+    /// Of integers or addresses.
     Int(IntPredicate),
     /// Never `True` or `False`.
     Float(FloatPredicate),
@@ -343,6 +353,7 @@ impl Condition {
         }
     }
 
+    /// Whether it reads integers as signed.
     pub fn is_signed(self) -> bool {
         matches!(self, Condition::Int(predicate) if predicate.is_signed())
     }
@@ -354,8 +365,10 @@ pub enum Extension {
     /// Unspecified bits for an integer, the same number for a float. Also what a load that does not extend has.
     #[strum(serialize = "EXTLOAD")]
     Any,
+    /// Copies of the top bit.
     #[strum(serialize = "SEXTLOAD")]
     Sign,
+    /// Zeros.
     #[strum(serialize = "ZEXTLOAD")]
     Zero,
 }
@@ -371,12 +384,16 @@ impl Extension {
     }
 }
 
+/// What a load, a store or an atomic moves, and where.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Memory {
     /// What lies in memory.
     pub ty: ValueType,
+    /// Its alignment, ordering and flags.
     pub access: Access,
+    /// By LLVM's numbers.
     pub address_space: u8,
+    /// For a load whose type is wider than `ty`.
     pub extension: Extension,
     /// How many bytes from the address on are known to be readable, up to 255.
     pub dereferenceable: u8,
@@ -385,6 +402,7 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// An access that does not extend, and of whose object nothing is known.
     pub fn new(ty: ValueType, access: Access, address_space: u8) -> Memory {
         Memory {
             ty,
@@ -413,10 +431,12 @@ impl Memory {
     }
 }
 
+/// An operation that only one target knows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TargetOp {
     /// The target's own number for the operation, such as a row of its table.
     pub code: u32,
+    /// What may be done to its node.
     pub effect: Effect,
     /// How many low bits of a scalar integer result may be set; 0 if any may.
     pub result_bits: u8,
@@ -425,6 +445,7 @@ pub struct TargetOp {
 }
 
 impl TargetOp {
+    /// A helper operation, for custom lowering to make.
     pub fn new(code: u32, effect: Effect) -> TargetOp {
         TargetOp {
             code,

@@ -8,8 +8,11 @@ use crate::ir::Ordering;
 
 /// Shows a node's operation and immediate data, without its type or operands.
 pub struct NodeLabel<'a> {
+    /// Gives symbols their names.
     pub context: &'a FunctionContext<'a>,
+    /// The node's operation.
     pub op: Op,
+    /// The node's type.
     pub ty: ValueType,
 }
 

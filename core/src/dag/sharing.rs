@@ -48,6 +48,7 @@ impl Sharing {
 impl Dag {
     /// Adds a node as it is, or finds an equal one that is available in the current block.
     #[inline]
+    #[doc(hidden)]
     pub fn intern(&mut self, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> NodeId {
         match op {
             Op::Constant(bits) => self.intern_constant(bits, ty),
@@ -84,7 +85,7 @@ impl Dag {
             {
                 *first_user = next;
             } else if let Some(id) = self.find_or_announce(&op, ty, operands, newest) {
-                self.graph[id].flags &= flags;
+                self.graph[id.0].flags &= flags;
                 return id;
             }
         }

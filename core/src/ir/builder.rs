@@ -29,22 +29,27 @@ pub struct ModuleBuilder {
 }
 
 impl ModuleBuilder {
+    /// `iN`
     pub fn int_type(&mut self, bits: u32) -> Result<TypeId> {
         self.out.int_type(bits.into())
     }
 
+    /// `ptr addrspace(N)`
     pub fn pointer_type(&mut self, address_space: u32) -> TypeId {
         self.out.module.types.pointer(address_space)
     }
 
+    /// `<lanes x element>`
     pub fn vector_type(&mut self, element: TypeId, lanes: u32) -> Result<TypeId> {
         self.out.vector_type(element, lanes.into())
     }
 
+    /// `[length x element]`
     pub fn array_type(&mut self, element: TypeId, length: u64) -> Result<TypeId> {
         self.out.compound_type(Type::Array { element, length })
     }
 
+    /// `{ fields }`, naturally aligned.
     pub fn struct_type(&mut self, fields: &[TypeId]) -> Result<TypeId> {
         self.out.compound_type(Type::Struct {
             fields: fields.into(),
@@ -120,8 +125,9 @@ impl ModuleBuilder {
         Ok(builder)
     }
 
-    pub fn finish(self) -> Result<Module> {
-        verify(&self.out.module).map(|()| self.out.module)
+    /// Verifies the module.
+    pub fn finish(self) -> Result<opaque::Module> {
+        verify(&self.out.module).map(|()| opaque::seal(self.out.module))
     }
 }
 
@@ -139,6 +145,7 @@ pub struct FunctionBuilder<'a> {
 }
 
 impl FunctionBuilder<'_> {
+    /// One of the function's parameters.
     pub fn param(&self, index: u32) -> Value {
         InstId::from_u32(index).into()
     }
@@ -163,12 +170,14 @@ impl FunctionBuilder<'_> {
         }
     }
 
+    /// A `float` constant.
     pub fn float(&mut self, value: f32) -> Value {
         self.out
             .constant(TypeId::FLOAT, Constant::Bits(value.to_bits().into()))
             .into()
     }
 
+    /// A `double` constant.
     pub fn double(&mut self, value: f64) -> Value {
         self.out
             .constant(TypeId::DOUBLE, Constant::Bits(value.to_bits()))
@@ -185,14 +194,17 @@ impl FunctionBuilder<'_> {
         self.out.emit_flagged(op, ty, operands, flags).into()
     }
 
+    /// Arithmetic or logic, without flags.
     pub fn binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {
         self.operation(Op::Binary(op), &[left, right])
     }
 
+    /// `icmp`
     pub fn compare(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
         self.operation(Op::ICmp(predicate), &[left, right])
     }
 
+    /// `fcmp`
     pub fn compare_floats(
         &mut self,
         predicate: FloatPredicate,
@@ -202,19 +214,23 @@ impl FunctionBuilder<'_> {
         self.operation(Op::FCmp(predicate), &[left, right])
     }
 
+    /// `condition ? if_true : if_false`
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
         self.operation(Op::Select, &[condition, if_true, if_false])
     }
 
+    /// Converts `value` to `ty`.
     pub fn cast(&mut self, op: CastOp, value: Value, ty: TypeId) -> Value {
         self.out.cast(op, value, ty, Flags::empty())
     }
 
+    /// The member of a struct or an array that `path` leads to.
     pub fn extract_value(&mut self, aggregate: Value, path: &[u32]) -> Value {
         let member = self.out.extract_value(aggregate, path);
         self.or_poison(member)
     }
 
+    /// The aggregate with another member at `path`.
     pub fn insert_value(&mut self, aggregate: Value, member: Value, path: &[u32]) -> Value {
         self.out.insert_value(aggregate, member, path)
     }
@@ -240,6 +256,7 @@ impl FunctionBuilder<'_> {
             .emit(Op::Store(access), TypeId::VOID, &[value, pointer]);
     }
 
+    /// Calls an intrinsic that every target has.
     pub fn intrinsic(
         &mut self,
         intrinsic: Intrinsic,
@@ -259,6 +276,7 @@ impl FunctionBuilder<'_> {
         self.or_poison(value)
     }
 
+    /// Calls a function of this module.
     pub fn call(&mut self, function: FunctionId, arguments: &[Value]) -> Value {
         let signature = self.out.module.functions[function].signature;
         let callee = Callee::Value(
@@ -299,18 +317,22 @@ impl FunctionBuilder<'_> {
         self.out.phi(ty, &[], &[], Flags::empty())
     }
 
+    /// Gives a phi its value on the edge from a block.
     pub fn add_incoming(&mut self, phi: Value, value: Value, from: BlockId) {
         self.incoming.push((phi, value, from));
     }
 
+    /// Ends the block.
     pub fn jump(&mut self, target: BlockId) {
         self.terminate(Op::Jump, &[], &[target]);
     }
 
+    /// Ends the block with a choice.
     pub fn branch(&mut self, condition: Value, if_true: BlockId, if_false: BlockId) {
         self.terminate(Op::Branch, &[condition], &[if_true, if_false]);
     }
 
+    /// Ends the block, and returns from the function.
     pub fn ret(&mut self, value: Option<Value>) {
         self.terminate(Op::Return, value.as_slice(), &[]);
     }

@@ -2,12 +2,15 @@
 
 mod attributes;
 mod body;
+#[warn(missing_docs)]
 mod builder;
 mod constant;
 mod instruction;
 mod intrinsic;
 mod layout;
 mod module;
+#[warn(missing_docs)]
+pub mod opaque;
 mod print;
 mod renumber;
 mod types;

@@ -23,6 +23,7 @@ pub struct Slot {
     pub memory_type: ValueType,
 }
 
+/// The registers that carry a signature's values, in order.
 pub type Slots = SmallVec<[Slot; 16]>;
 
 impl Tables {

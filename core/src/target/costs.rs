@@ -8,17 +8,21 @@ pub struct Costs {
     pub word_bits: u32,
     /// The largest callee that is inlined at every call, once its constant arguments are folded.
     pub inline_size: u32,
-    /// The largest loop after full unrolling: in general, if it indexes shared memory, and if it indexes an alloca.
+    /// The largest loop after full unrolling.
     pub unroll_size: u32,
+    /// The same for a loop that indexes shared memory.
     pub shared_unroll_size: u32,
+    /// The same for a loop that indexes an alloca, which may then move into registers.
     pub private_unroll_size: u32,
-    /// The largest body after partial unrolling, for a constant number of iterations and for a variable one.
+    /// The largest body after partial unrolling, for a constant number of iterations.
     pub partial_unroll_size: u32,
+    /// The same for a variable number.
     pub runtime_unroll_size: u32,
     /// The largest loop that is copied for the two outcomes of an invariant condition.
     pub unswitch_size: u32,
-    /// The most work that is done in vain, and the most selects that are made, to be rid of a branch.
+    /// The most work that is done in vain to be rid of a branch.
     pub speculation_size: u32,
+    /// The most selects that are made for that.
     pub most_selects: u32,
     /// How many more registers may be live throughout a loop for its invariants.
     pub hoisted_words: u32,

@@ -13,7 +13,8 @@ pub use tables::{Action, Row, TableKind, Tables};
 use std::ops::RangeInclusive;
 
 use crate::dag::{Builder, Geometry, Memory, NodeId, Op, TargetOp};
-use crate::ir::{DataLayout, Flags, Function, FunctionId, Module, RmwOp};
+use crate::ir::opaque::Module;
+use crate::ir::{DataLayout, Flags, Function, FunctionId, RmwOp};
 use crate::{Result, ValueType};
 
 /// One processor with its features. The shared passes read its tables and call its hooks; none asks which it is.
@@ -34,8 +35,10 @@ pub trait Target: Send + Sync {
         u32::MAX
     }
 
+    /// The register types, and what becomes of each operation.
     fn tables(&self) -> &Tables;
 
+    /// What the IR passes must know of it.
     fn ir_rules(&self) -> &IrRules;
 
     /// What the optimiser weighs its choices by.
@@ -94,19 +97,23 @@ pub trait Target: Send + Sync {
 
     /// What the emitted code calls a function of a prepared module.
     fn emitted_name(&self, module: &Module, function: FunctionId) -> String {
-        module.functions[function].name().to_owned()
+        module.function_name(function).to_owned()
     }
 
-    /// Compiles a prepared module. `warpwave_lowering::map_functions` gives each function's legal DAG.
+    /// Compiles a prepared module. `map_functions` gives each function's legal DAG.
     fn emit(&self, module: &Module, options: &Options) -> Result<Output>;
 }
 
 /// A node that is about to be made.
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
+    /// What it is to do.
     pub op: Op,
+    /// Of its result.
     pub ty: ValueType,
+    /// They are legal already.
     pub operands: &'a [NodeId],
+    /// The wrap and fast-math flags.
     pub flags: Flags,
 }
 
@@ -119,6 +126,7 @@ pub enum Lowered {
     Promote,
     /// Go on as if the row said Expand. An intrinsic is kept.
     Expand,
+    /// This node has its value.
     Replace(NodeId),
 }
 
@@ -148,7 +156,9 @@ pub struct IrRules {
 pub struct Options {
     /// 0 to 3, as `-O` gives it.
     pub opt_level: u8,
+    /// What to write.
     pub file_type: FileType,
+    /// Where a product and a sum may be rounded once.
     pub contraction: Contraction,
     /// Check the IR after each pass, the legal DAG and the machine code.
     pub verify: bool,
@@ -156,6 +166,7 @@ pub struct Options {
     pub flush_f32: bool,
     /// Whether `f32` division must be correctly rounded where no flag says otherwise.
     pub precise_division: bool,
+    /// The same for square roots.
     pub precise_square_root: bool,
     /// The most threads to compile with; 0 for one on each core.
     pub threads: usize,
@@ -185,6 +196,7 @@ impl Default for Options {
     }
 }
 
+/// The forms of output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FileType {
@@ -200,8 +212,10 @@ pub enum FileType {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Contraction {
+    /// Nowhere, whatever the flags allow.
     Never,
     /// Where both have the `contract` flag, and in `llvm.fmuladd`.
     ByFlags,
+    /// Everywhere.
     Always,
 }

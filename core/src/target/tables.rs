@@ -20,22 +20,32 @@ pub enum Action {
     Custom,
 }
 
+/// The three action tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum TableKind {
+    /// By operation and type.
     Operation,
+    /// By extension, register type and memory type.
     LoadExt,
+    /// By register type and memory type.
     TruncStore,
 }
 
+/// One entry of a table.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Row {
+    /// Which table has it.
     pub table: TableKind,
+    /// The operation or extension, spelled as in LLVM.
     pub op: String,
+    /// The register type.
     pub ty: ValueType,
+    /// In the two tables of accesses.
     pub memory_type: Option<ValueType>,
+    /// What the legalizer does.
     pub action: Action,
 }
 
@@ -153,6 +163,7 @@ impl Tables {
         }
     }
 
+    /// Sets the rows for every combination of an extension, a register type and a narrower memory type.
     pub fn set_extending_loads(
         &mut self,
         action: Action,
@@ -170,6 +181,7 @@ impl Tables {
         }
     }
 
+    /// Sets the rows for every combination of a register type and a narrower memory type.
     pub fn set_truncating_stores(
         &mut self,
         action: Action,
@@ -183,16 +195,19 @@ impl Tables {
         }
     }
 
+    /// The row of an operation. One that was never set is Expand.
     #[inline]
     pub fn operation(&self, op: Opcode, ty: ValueType) -> Action {
         self.operations[op as usize][column(ty)]
     }
 
+    /// Whether that row says Legal.
     #[inline]
     pub fn is_legal(&self, op: Opcode, ty: ValueType) -> bool {
         self.operation(op, ty) == Action::Legal
     }
 
+    /// The row of a load that extends.
     pub fn extending_load(
         &self,
         extension: Extension,
@@ -202,6 +217,7 @@ impl Tables {
         self.extending_loads[extension as usize * COLUMNS + column(memory_type)][column(ty)]
     }
 
+    /// The row of a store that truncates.
     pub fn truncating_store(&self, ty: ValueType, memory_type: ValueType) -> Action {
         self.truncating_stores[column(memory_type)][column(ty)]
     }
@@ -212,6 +228,7 @@ impl Tables {
         self.registers[column(ty)]
     }
 
+    /// The widest integer register.
     pub fn widest_integer(&self) -> ValueType {
         self.widest_integer
     }

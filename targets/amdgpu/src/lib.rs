@@ -20,7 +20,7 @@ use std::ops::RangeInclusive;
 
 use warpwave_amdgpu_isa::{Feature, Format, Subtarget};
 use warpwave_core::dag::{Builder, Geometry, Memory, TargetOp};
-use warpwave_core::ir::{DataLayout, Function, Module, RmwOp, address_space};
+use warpwave_core::ir::{DataLayout, Function, RmwOp, address_space, opaque};
 use warpwave_core::target::{Costs, IrRules, Lowered, Options, Output, Request, Tables, Target};
 use warpwave_core::{Error, Result};
 
@@ -162,11 +162,12 @@ impl Target for Amdgpu {
         lower::lower(self, builder, node)
     }
 
-    fn emit(&self, module: &Module, options: &Options) -> Result<Output> {
+    fn emit(&self, sealed: &opaque::Module, options: &Options) -> Result<Output> {
+        let module = opaque::open(sealed);
         rounding::check(module, options)?;
         let plan = abi::ModulePlan::new(self, module, options)?;
         let functions = warpwave_lowering::map_functions(
-            module,
+            sealed,
             self,
             options,
             select::Workspace::default,

@@ -13,7 +13,7 @@ mod tables;
 mod text;
 
 use warpwave_core::dag::{Builder, Geometry, Memory, TargetOp};
-use warpwave_core::ir::{DataLayout, Function, FunctionId, Module, RmwOp, address_space};
+use warpwave_core::ir::{DataLayout, Function, FunctionId, RmwOp, address_space, opaque};
 use warpwave_core::target::{IrRules, Lowered, Options, Output, Request, Tables, Target};
 use warpwave_core::{Result, ValueType};
 
@@ -147,11 +147,11 @@ impl Target for Nvptx {
         lower::lower(&self.features, builder, node)
     }
 
-    fn emitted_name(&self, module: &Module, function: FunctionId) -> String {
-        symbols::Names::new(module).functions[function].to_string()
+    fn emitted_name(&self, module: &opaque::Module, function: FunctionId) -> String {
+        symbols::Names::new(opaque::open(module)).functions[function].to_string()
     }
 
-    fn emit(&self, module: &Module, options: &Options) -> Result<Output> {
+    fn emit(&self, module: &opaque::Module, options: &Options) -> Result<Output> {
         module::emit(self, module, options)
     }
 }

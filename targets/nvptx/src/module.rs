@@ -1,6 +1,7 @@
 //! A PTX module: its header, declarations, variables and functions, in an order that defines each name before its use.
 
 use cranelift_entity::SecondaryMap;
+use warpwave_core::ir::opaque;
 use warpwave_core::ir::{Constant, FunctionId, Module};
 use warpwave_core::target::{FileType, Options, Output};
 use warpwave_core::{Error, Result};
@@ -13,7 +14,8 @@ use crate::signature::{Prototype, write_header, write_linked_header};
 use crate::symbols::{Names, linkage};
 use crate::text::put;
 
-pub(crate) fn emit(target: &Nvptx, module: &Module, options: &Options) -> Result<Output> {
+pub(crate) fn emit(target: &Nvptx, sealed: &opaque::Module, options: &Options) -> Result<Output> {
+    let module = opaque::open(sealed);
     if options.file_type != FileType::Assembly {
         return Err(Error::usage(
             "NVIDIA code is emitted as PTX text only; ptxas makes an object file of it",
@@ -22,7 +24,7 @@ pub(crate) fn emit(target: &Nvptx, module: &Module, options: &Options) -> Result
     let (features, names) = (&target.features, &Names::new(module));
     let variables = Variables::new(module)?;
     let functions = warpwave_lowering::map_functions(
-        module,
+        sealed,
         target,
         options,
         Scratch::default,

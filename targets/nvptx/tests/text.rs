@@ -8,7 +8,7 @@ fn compile_with(cpu: &str, features: &str, options: &Options, ir: &str) -> Resul
     let target = Nvptx::new(None, cpu, features)?;
     let mut module = warpwave_core::read::read(ir.as_bytes())?;
     warpwave_lowering::prepare_module(&mut module, &target, &warpwave_lowering::Neutral, options)?;
-    target.emit(&module, options)
+    target.emit(&warpwave_core::ir::opaque::seal(module), options)
 }
 
 /// The PTX on one line, with single spaces.

@@ -131,7 +131,12 @@ fn compile(target: &Nvptx, ir: &str) -> Result<Vec<u8>> {
         &warpwave_lowering::Neutral,
         &Options::default(),
     )?;
-    Ok(target.emit(&module, &Options::default())?.bytes)
+    Ok(target
+        .emit(
+            &warpwave_core::ir::opaque::seal(module),
+            &Options::default(),
+        )?
+        .bytes)
 }
 
 fn ptxas() -> Command {
