@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use filecheck::{CheckerBuilder, NO_VARIABLES};
 use warpwave::diff::{Comparison, Finding, Obstacle, Verdict};
 use warpwave::ir::Module;
 use warpwave::run::{Argument, Launch};
@@ -121,11 +122,61 @@ fn arguments(mut text: &str) -> Result<Vec<Argument>, String> {
     Ok(arguments)
 }
 
+/// Holds what each `print` and `emit` directive shows to the `filecheck` directives after it. Tells whether there was one.
+fn check_listings(text: &str, module: &Module) -> Result<bool, String> {
+    let mut sections: Vec<(&str, &str, CheckerBuilder)> = Vec::new();
+    for line in text.lines().filter(|line| line.starts_with(';')) {
+        match (line[1..].trim_start().split_once(": "), sections.last_mut()) {
+            (Some((kind @ ("print" | "emit"), cpu)), _) => {
+                sections.push((kind, cpu, CheckerBuilder::new()))
+            }
+            (_, Some((.., checks))) => {
+                _ = checks
+                    .directive(line)
+                    .map_err(|error| format!("{line}: {error}"))?
+            }
+            _ => {}
+        }
+    }
+    for (kind, cpus, checks) in &mut sections {
+        let checker = checks.finish();
+        if checker.is_empty() {
+            return Err(format!("`{kind}: {cpus}` has no checks"));
+        }
+        for compiler in compilers(cpus.split(' ')) {
+            let prepared = compiler
+                .prepare(module.clone())
+                .map_err(|error| error.report())?;
+            let listing = match *kind {
+                "print" => prepared.module().to_string(),
+                _ => {
+                    String::from_utf8_lossy(&prepared.emit().map_err(|error| error.report())?.bytes)
+                        .into_owned()
+                }
+            };
+            let (holds, explanation) = checker
+                .explain(&listing, NO_VARIABLES)
+                .map_err(|error| error.to_string())?;
+            if !holds {
+                return Err(format!(
+                    "for {}:\n{explanation}",
+                    prepared.target().processor()
+                ));
+            }
+        }
+    }
+    Ok(!sections.is_empty())
+}
+
 /// Carries out every directive in a module's text.
 pub fn run(text: &str) -> Result<(), String> {
     let module = read(text)?;
-    let (comparison, mut chosen, mut launch, mut ran) =
-        (comparison(&module, text), compilers(CPUS), None, false);
+    let (comparison, mut chosen, mut launch, mut ran) = (
+        comparison(&module, text),
+        compilers(CPUS),
+        None,
+        check_listings(text, &module)?,
+    );
     for (name, rest) in text
         .lines()
         .filter_map(|line| line.strip_prefix("; ")?.split_once(": "))
@@ -188,6 +239,6 @@ pub fn run(text: &str) -> Result<(), String> {
     if ran {
         Ok(())
     } else {
-        Err("the file has no `run` or `random` directive".to_owned())
+        Err("the file has no `run`, `random`, `print` or `emit` directive".to_owned())
     }
 }

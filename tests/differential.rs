@@ -4,15 +4,47 @@ use std::cell::Cell;
 use std::path::Path;
 
 use libtest_mimic::{Failed, Trial};
+use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
 use warpwave::Compiler;
+use warpwave::run::Launch;
 use warpwave_core::ValueType;
 
 use crate::case;
-use crate::generator::{Block, FLOATS, OPERATIONS, Operation, Recipe, Statement, Type, recipes};
+use crate::generator::{
+    Block, FLOATS, OPERATIONS, Operation, RawProgram, Recipe, Statement, Type, raw_programs,
+    recipes,
+};
 
 const SHARDS: u64 = 8;
 const QUICK_PROGRAMS: u64 = 400;
+
+/// What a generator makes.
+trait Program: std::fmt::Debug {
+    fn text_and_launch(&self) -> (String, Launch);
+    /// Chooses the processors and the optimisation level.
+    fn seed(&self) -> u64;
+}
+
+impl Program for Recipe {
+    fn text_and_launch(&self) -> (String, Launch) {
+        self.write()
+    }
+
+    fn seed(&self) -> u64 {
+        self.seed
+    }
+}
+
+impl Program for RawProgram {
+    fn text_and_launch(&self) -> (String, Launch) {
+        self.write()
+    }
+
+    fn seed(&self) -> u64 {
+        self.seed
+    }
+}
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| {
@@ -31,7 +63,12 @@ fn compilers(prefix: &str) -> Vec<Compiler> {
 pub fn trials() -> Vec<Trial> {
     let shards = (0..SHARDS).map(|shard| {
         Trial::test(format!("generated_programs::{shard}"), move || {
-            generated_programs(shard)
+            generated_programs(shard, recipes())
+        })
+    });
+    let raw_shards = (0..SHARDS).map(|shard| {
+        Trial::test(format!("raw_programs::{shard}"), move || {
+            generated_programs(shard, raw_programs())
         })
     });
     // An operation is listed more than once to make it more likely.
@@ -50,26 +87,29 @@ pub fn trials() -> Vec<Trial> {
                 move || every_type(operation, index as u64),
             )
         });
-    shards.chain(sweeps).collect()
+    shards.chain(raw_shards).chain(sweeps).collect()
 }
 
 /// Tells whether the program was well defined.
-fn check(recipe: &Recipe, compilers: impl IntoIterator<Item = Compiler>) -> Result<bool, String> {
-    let (text, launch) = recipe.write();
+fn check(
+    recipe: &impl Program,
+    compilers: impl IntoIterator<Item = Compiler>,
+) -> Result<bool, String> {
+    let (text, launch) = recipe.text_and_launch();
     let module = case::read(&text)?;
     let findings = case::comparison(&module, &text)
         .on_launch(&case::at_level(compilers, opt_level(recipe)), &launch);
     case::require_agreement(&findings.map_err(|fault| fault.to_string())?, true)
 }
 
-fn opt_level(recipe: &Recipe) -> u8 {
-    if recipe.seed % 16 == 15 { 0 } else { 2 }
+fn opt_level(recipe: &impl Program) -> u8 {
+    if recipe.seed() % 16 == 15 { 0 } else { 2 }
 }
 
 /// Writes a failing program as a file test.
-fn save(recipe: &Recipe, name: &str, reason: impl std::fmt::Display) -> Failed {
+fn save(recipe: &impl Program, name: &str, reason: impl std::fmt::Display) -> Failed {
     let ((text, launch), path) = (
-        recipe.write(),
+        recipe.text_and_launch(),
         Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.ll")),
     );
     let contents = format!(
@@ -88,23 +128,23 @@ fn save(recipe: &Recipe, name: &str, reason: impl std::fmt::Display) -> Failed {
 }
 
 /// Each program runs on one processor of each vendor, which its seed chooses.
-fn generated_programs(shard: u64) -> Result<(), Failed> {
-    let (programs, seed) = (
+fn generated_programs(shard: u64, programs: impl Strategy<Value: Program>) -> Result<(), Failed> {
+    let (count, seed) = (
         setting("WARPWAVE_PROGRAMS", QUICK_PROGRAMS).div_ceil(SHARDS),
         setting("WARPWAVE_SEED", 0) * SHARDS + shard,
     );
     let config = Config {
-        cases: programs as u32,
+        cases: count as u32,
         rng_seed: RngSeed::Fixed(seed),
         failure_persistence: None,
         max_shrink_iters: 400,
         ..Config::default()
     };
     let (vendors, undefined) = ([compilers("sm_"), compilers("gfx")], Cell::new(0));
-    let outcome = TestRunner::new(config).run(&recipes(), |recipe| {
+    let outcome = TestRunner::new(config).run(&programs, |recipe| {
         let chosen = vendors
             .iter()
-            .filter_map(|all| all.get((recipe.seed >> 32) as usize % all.len().max(1)))
+            .filter_map(|all| all.get((recipe.seed() >> 32) as usize % all.len().max(1)))
             .cloned();
         undefined.set(
             undefined.get() + u64::from(!check(&recipe, chosen).map_err(TestCaseError::fail)?),
@@ -116,8 +156,8 @@ fn generated_programs(shard: u64) -> Result<(), Failed> {
             Err(save(&recipe, &format!("generated_{seed}"), reason))
         }
         Err(error) => Err(error.into()),
-        Ok(()) if undefined.get() > 1 + programs / 50 => {
-            Err(format!("{} of {programs} programs were undefined", undefined.get()).into())
+        Ok(()) if undefined.get() > 1 + count / 50 => {
+            Err(format!("{} of {count} programs were undefined", undefined.get()).into())
         }
         Ok(()) => Ok(()),
     }

@@ -28,25 +28,29 @@ macro_rules! trials {
 }
 use trials;
 
-/// One test for each `.ll` file in `tests/files`.
+/// One test for each `.ll` file in `tests/files` and in its folder for the optimiser.
 fn file_tests() -> Vec<Trial> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files");
-    let entries = std::fs::read_dir(folder).expect("tests/files exists");
-    let mut paths: Vec<_> = entries
-        .map(|entry| entry.expect("tests/files is readable").path())
-        .collect();
-    paths.sort();
-    let trial = |path: std::path::PathBuf| {
-        let name = format!("files::{}", path.file_stem().unwrap_or_default().display());
-        Trial::test(name, move || {
-            Ok(case::run(&std::fs::read_to_string(&path)?)?)
-        })
-    };
-    paths
-        .into_iter()
-        .filter(|path| path.extension().is_some_and(|extension| extension == "ll"))
-        .map(trial)
-        .collect()
+    let mut trials = Vec::new();
+    for folder in ["files", "files/optimize"] {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("tests")
+            .join(folder);
+        for entry in std::fs::read_dir(path).expect("the folder exists") {
+            let path = entry.expect("the folder is readable").path();
+            let name = format!(
+                "{}::{}",
+                folder.replace('/', "::"),
+                path.file_stem().unwrap_or_default().display()
+            );
+            if path.extension().is_some_and(|extension| extension == "ll") {
+                trials.push(Trial::test(name, move || {
+                    Ok(case::run(&std::fs::read_to_string(&path)?)?)
+                }));
+            }
+        }
+    }
+    trials.sort_by(|left, right| left.name().cmp(right.name()));
+    trials
 }
 
 fn main() -> ExitCode {

@@ -6,6 +6,7 @@
 mod control;
 mod memory;
 mod operations;
+mod raw;
 mod structured;
 mod types;
 mod writer;
@@ -17,6 +18,7 @@ use warpwave::run::{Argument, Launch};
 use warpwave_core::ValueType;
 
 pub use operations::{OPERATIONS, Operation};
+pub use raw::{RawProgram, raw_programs};
 pub use types::{FLOATS, Type};
 use writer::Writer;
 

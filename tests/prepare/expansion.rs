@@ -1,6 +1,6 @@
 //! The operations that become loops.
 
-use crate::{Random, assert_preserved, kernel};
+use crate::{assert_preserved, edgy_numbers, kernel, random_bytes};
 
 const THREADS: usize = 256;
 
@@ -13,7 +13,7 @@ fn check(ty: &str, size: usize, result: &str, body: &str) -> String {
     assert_preserved(
         &kernel(64, &body),
         THREADS as u32,
-        Random(size as u64).edgy(size, 64 / size * THREADS),
+        edgy_numbers(size as u64, size, 64 / size * THREADS),
     )
 }
 
@@ -110,7 +110,7 @@ fn copies_moves_and_fills_memory() {
                      %byte = load i8, ptr %own\n%n = mul i32 %t, 7\ncall void @llvm.{call}, i32 {length}, i1 false)"
                 );
                 assert!(
-                    !assert_preserved(&kernel(640, &body), 16, Random(1).bytes(640 * 16))
+                    !assert_preserved(&kernel(640, &body), 16, random_bytes(1, 640 * 16))
                         .contains("llvm.mem")
                 );
             }
@@ -122,7 +122,7 @@ fn copies_moves_and_fills_memory() {
 fn copies_large_aggregates_in_memory() {
     let body = "%to = getelementptr i8, ptr %own, i32 8\n%x = load [300 x i16], ptr %own\nstore i64 5, ptr %own\n\
                 store [300 x i16] %x, ptr %to";
-    assert!(!assert_preserved(&kernel(640, body), 2, Random(2).bytes(1280)).contains("load [300"));
+    assert!(!assert_preserved(&kernel(640, body), 2, random_bytes(2, 1280)).contains("load [300"));
 }
 
 #[test]
@@ -144,8 +144,7 @@ fn emulates_atomics_on_shared_words() {
             .split(' ')
             .map(|op| format!("%old = atomicrmw {op} ptr %cell, {ty} %x monotonic"));
         for operation in modifications.chain([swap]) {
-            let buffer = Random(3)
-                .bytes(64)
+            let buffer = random_bytes(3, 64)
                 .into_iter()
                 .flat_map(|byte| vec![byte & 0x83; size])
                 .collect();

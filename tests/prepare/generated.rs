@@ -2,7 +2,11 @@
 
 use std::fmt::Write;
 
-use crate::{Random, assert_preserved, kernel};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::{assert_preserved, edgy_numbers, kernel};
 
 const THREADS: usize = 4;
 const TYPES: [(&str, usize); 8] = [
@@ -33,8 +37,21 @@ define internal i32 @scramble(ptr byval([4 x i32]) %words, i32 %x) noinline {
   ret i32 %sum
 }";
 
+/// A program's decisions, in order. Each is simplest at zero, so a program shrinks with them.
+struct Choices(std::vec::IntoIter<u8>);
+
+impl Choices {
+    fn below(&mut self, bound: usize) -> usize {
+        (usize::from(self.0.next().unwrap_or(0)) * bound) >> u8::BITS
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+}
+
 struct Program {
-    random: Random,
+    choices: Choices,
     text: String,
     values: usize,
     /// Whether the array may be indexed by variables or handed to a call, which keeps it in memory.
@@ -53,16 +70,16 @@ impl Program {
     }
 
     fn variable(&mut self) -> String {
-        format!("%x{}", self.random.below(4))
+        format!("%x{}", self.choices.below(4))
     }
 
     /// A pointer to `size` bytes of an array or of the buffer.
     fn place(&mut self, size: usize) -> String {
         let (base, offset) = (
-            self.random.pick(&["%first", "%second", "%own"]),
-            self.random.below(33 - size),
+            self.choices.pick(&["%first", "%second", "%own"]),
+            self.choices.below(33 - size),
         );
-        let offset = if self.random.below(4) == 0 {
+        let offset = if self.choices.below(4) == 0 {
             offset
         } else {
             offset & !3
@@ -71,7 +88,7 @@ impl Program {
     }
 
     fn word_pointer(&mut self) -> String {
-        match self.random.below(8) {
+        match self.choices.below(8) {
             0 if self.is_wild => {
                 let index = self.number(1);
                 let index = self.value(format!("and i32 {index}, 7"));
@@ -83,8 +100,8 @@ impl Program {
     }
 
     fn number(&mut self, depth: usize) -> String {
-        match self.random.below(if depth == 0 { 3 } else { 6 }) {
-            0 => self.random.below(9).to_string(),
+        match self.choices.below(if depth == 0 { 3 } else { 6 }) {
+            0 => self.choices.below(9).to_string(),
             1 | 2 => {
                 let pointer = if depth == 0 {
                     self.variable()
@@ -95,7 +112,7 @@ impl Program {
             }
             _ => {
                 let (op, left, right) = (
-                    self.random.pick(&["add", "sub", "mul", "xor", "and"]),
+                    self.choices.pick(&["add", "sub", "mul", "xor", "and"]),
                     self.number(depth - 1),
                     self.number(depth - 1),
                 );
@@ -106,7 +123,7 @@ impl Program {
 
     fn condition(&mut self) -> String {
         let (predicate, left, right) = (
-            self.random.pick(&["eq", "ne", "slt", "ugt"]),
+            self.choices.pick(&["eq", "ne", "slt", "ugt"]),
             self.number(1),
             self.number(0),
         );
@@ -114,22 +131,22 @@ impl Program {
     }
 
     fn statement(&mut self) {
-        match self.random.below(12) {
+        match self.choices.below(12) {
             0 | 1 => {
-                let (ty, size) = self.random.pick(&TYPES);
+                let (ty, size) = self.choices.pick(&TYPES);
                 let (from, to) = (self.place(size), self.place(size));
                 let value = self.value(format!("load {ty}, ptr {from}, align 1"));
                 self.line(format!("store {ty} {value}, ptr {to}, align 1"));
             }
             2 => {
-                let size = self.random.below(17);
+                let size = self.choices.below(17);
                 let (from, to) = (self.place(size), self.place(size));
                 self.line(format!(
                     "call void @llvm.memmove.p0.p0.i32(ptr {to}, ptr {from}, i32 {size}, i1 false)"
                 ));
             }
             3 => {
-                let (size, byte) = (self.random.below(17), self.number(1));
+                let (size, byte) = (self.choices.below(17), self.number(1));
                 let (to, byte) = (
                     self.place(size),
                     self.value(format!("trunc i32 {byte} to i8")),
@@ -156,8 +173,8 @@ impl Program {
     }
 
     fn counted_loop(&mut self) {
-        let (id, rounds) = (self.values, self.random.below(6));
-        let array = self.random.pick(&["%second", "%own"]);
+        let (id, rounds) = (self.values, self.choices.below(6));
+        let array = self.choices.pick(&["%second", "%own"]);
         self.values += 1;
         self.line(format!(
             "store i32 0, ptr %counter\nbr label %test{id}\ntest{id}:\n%i{id} = load i32, ptr %counter\n\
@@ -173,9 +190,9 @@ impl Program {
 
     /// Forward edges are free. A backward one burns fuel, so that the program ends.
     fn target(&mut self, block: usize, blocks: usize) -> String {
-        match self.random.below(5) {
-            0 => format!("%back{}", self.random.below(block + 1)),
-            _ => format!("%b{}", (block + 1 + self.random.below(3)).min(blocks)),
+        match self.choices.below(5) {
+            0 => format!("%back{}", self.choices.below(block + 1)),
+            _ => format!("%b{}", (block + 1 + self.choices.below(3)).min(blocks)),
         }
     }
 
@@ -185,14 +202,14 @@ impl Program {
             store i32 %has{block}, ptr %fuel\n\
              %dry{block} = icmp slt i32 %has{block}, 0\nbr i1 %dry{block}, label %b{blocks}, label %b{block}\nb{block}:"
         ));
-        (0..self.random.below(4)).for_each(|_| self.statement());
+        (0..self.choices.below(4)).for_each(|_| self.statement());
         let [first, second] = [(); 2].map(|()| self.target(block, blocks));
-        let terminator = match self.random.below(6) {
+        let terminator = match self.choices.below(6) {
             0 => format!("br label {first}"),
             1 => {
-                let (value, start) = (self.number(1), self.random.below(5) as i32 - 4);
+                let (value, start) = (self.number(1), self.choices.below(5) as i32 - 4);
                 let value = self.value(format!("srem i32 {value}, 7"));
-                let cases: Vec<_> = (start..6).filter(|_| self.random.below(4) > 0).collect();
+                let cases: Vec<_> = (start..6).filter(|_| self.choices.below(4) > 0).collect();
                 let cases = cases
                     .iter()
                     .map(|case| format!("i32 {case}, label {} ", self.target(block, blocks)));
@@ -215,12 +232,12 @@ impl Program {
     }
 }
 
-fn generate(seed: u64) -> String {
+fn generate(choices: Vec<u8>, is_wild: bool) -> String {
     let mut program = Program {
-        random: Random(seed),
+        choices: Choices(choices.into_iter()),
         text: String::new(),
         values: 0,
-        is_wild: seed.is_multiple_of(3),
+        is_wild,
     };
     let copy = |to: &str, from: &str, size| {
         format!("call void @llvm.memcpy.p0.p0.i32(ptr {to}, ptr {from}, i32 {size}, i1 false)")
@@ -243,7 +260,7 @@ fn generate(seed: u64) -> String {
         program.line(copy(&format!("%{name}"), &format!("%{name}.home"), size));
     }
     program.line("br label %b0".to_owned());
-    let blocks = 1 + program.random.below(10);
+    let blocks = 1 + program.choices.below(10);
     (0..blocks).for_each(|block| program.block(block, blocks));
     program.line(format!("b{blocks}:"));
     for (name, size) in objects {
@@ -252,15 +269,18 @@ fn generate(seed: u64) -> String {
     kernel(256, &program.text) + HELPERS
 }
 
-/// `WARPWAVE_SEEDS` sets the number of programs.
+/// `WARPWAVE_PROGRAMS` sets the number of programs.
 #[test]
 fn random_programs_keep_their_meaning() {
-    let seeds = std::env::var("WARPWAVE_SEEDS").map_or(60, |count| count.parse().unwrap());
-    for seed in 0..seeds {
-        assert_preserved(
-            &generate(seed),
-            THREADS as u32,
-            Random(seed).edgy(4, 64 * THREADS),
-        );
-    }
+    let cases = std::env::var("WARPWAVE_PROGRAMS").map_or(100, |count| count.parse().unwrap());
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(0),
+        failure_persistence: None,
+        ..Config::default()
+    };
+    proptest!(config, |(choices in vec(any::<u8>(), 0..1000), is_wild: bool, seed: u64)| {
+        let buffer = edgy_numbers(seed, 4, 64 * THREADS);
+        assert_preserved(&generate(choices, is_wild), THREADS as u32, buffer);
+    });
 }

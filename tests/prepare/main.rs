@@ -1,10 +1,12 @@
 //! IR preparation: what it promises of the result, and that the result still means the same to the IR interpreter.
 
-mod cleaning;
 mod expansion;
 mod generated;
+mod identities;
+mod modules;
 mod retargeting;
 
+use warpwave::diff::Dice;
 use warpwave_amdgpu::Amdgpu;
 use warpwave_core::Result;
 use warpwave_core::ir::Module;
@@ -81,42 +83,21 @@ fn kernel(bytes: usize, body: &str) -> String {
     )
 }
 
-/// SplitMix64.
-struct Random(u64);
+fn random_bytes(seed: u64, count: usize) -> Vec<u8> {
+    let mut dice = Dice::new(seed);
+    (0..count).map(|_| dice.bits() as u8).collect()
+}
 
-impl Random {
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
-    fn below(&mut self, bound: usize) -> usize {
-        self.next() as usize % bound
-    }
-
-    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())].clone()
-    }
-
-    fn bytes(&mut self, count: usize) -> Vec<u8> {
-        (0..count).map(|_| self.next() as u8).collect()
-    }
-
-    /// Numbers of `size` bytes with long runs of equal bits, which meet the edge cases of integers and of floats.
-    fn edgy(&mut self, size: usize, count: usize) -> Vec<u8> {
-        let mut bytes = vec![0; size * count];
-        for number in bytes.chunks_mut(size) {
-            let (mut bit, flips) = (
-                self.below(2),
-                self.pick(&[2, 3, size, 2 * size, 4 * size, 8 * size]),
-            );
-            for place in 0..8 * size {
-                bit ^= usize::from(self.below(flips) == 0);
-                number[place / 8] |= (bit as u8) << (place % 8);
-            }
+/// Numbers of `size` bytes with long runs of equal bits, which meet the edge cases of integers and of floats.
+fn edgy_numbers(seed: u64, size: usize, count: usize) -> Vec<u8> {
+    let (mut dice, mut bytes) = (Dice::new(seed), vec![0; size * count]);
+    for number in bytes.chunks_mut(size) {
+        let mut bit = dice.one_in(2);
+        let run = dice.pick(&[2, 3, size, 2 * size, 4 * size, 8 * size]);
+        for place in 0..8 * size {
+            bit ^= dice.one_in(run as u64);
+            number[place / 8] |= u8::from(bit) << (place % 8);
         }
-        bytes
     }
+    bytes
 }

@@ -2,7 +2,7 @@
 
 use warpwave_core::ErrorKind;
 
-use crate::{Random, assert_preserved, kernel, prepare, prepared};
+use crate::{assert_preserved, edgy_numbers, kernel, prepare, prepared};
 
 const NVIDIA: &str = "target triple = \"nvptx64-nvidia-cuda\"\n";
 const AMD: &str = "target triple = \"amdgcn-amd-amdhsa\"\n";
@@ -34,7 +34,7 @@ fn check(name: &str, (ty, size): (&str, usize), arity: usize, result: &str) {
     assert_preserved(
         &format!("{NVIDIA}{}{declaration}", kernel(32, &body)),
         512,
-        Random(arity as u64).edgy(size, 512 * 32 / size),
+        edgy_numbers(arity as u64, size, 512 * 32 / size),
     );
 }
 

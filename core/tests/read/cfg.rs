@@ -1,3 +1,6 @@
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::Index;
 use warpwave_core::graph::{DepthFirst, Dominators, Predecessors};
 use warpwave_core::ir::{BlockId, Body};
 
@@ -17,42 +20,40 @@ fn reached(body: &Body, avoided: Option<BlockId>) -> Vec<BlockId> {
 
 #[test]
 fn dominators_match_their_definition_on_random_graphs() {
-    let mut random = Random(3);
+    proptest!(seeded(300), |(edges in vec(any::<[Index; 2]>(), 2..18))| {
+        check_dominators(&edges);
+    });
+}
+
+fn check_dominators(edges: &[[Index; 2]]) {
     let mut search = DepthFirst::default();
     let mut predecessors = Predecessors::default();
     let mut dominators = Dominators::default();
-    for _ in 0..300 {
-        let count = 2 + random.below(16);
-        let mut target = || 1 + random.below(count - 1);
-        let blocks = (0..count).map(|block| {
-            format!(
-                "b{block}: br i1 true, label %b{}, label %b{}\n",
-                target(),
-                target()
-            )
-        });
-        let module = module(format!(
-            "define void @f() {{ {} }}",
-            blocks.collect::<String>()
-        ));
-        let body = module
-            .functions
-            .values()
-            .next()
-            .and_then(|function| function.body.as_ref())
-            .unwrap();
-        search.compute(body);
-        predecessors.compute(body, |_| true);
-        dominators.compute(&search, &predecessors);
-        assert_eq!(search.preorder().len(), reached(body, None).len());
-        for above in body.blocks.keys() {
-            let undominated = reached(body, Some(above));
-            for &below in search.preorder() {
-                assert_eq!(
-                    dominators.dominates(above, below),
-                    !undominated.contains(&below)
-                );
-            }
+    let blocks = edges.iter().enumerate().map(|(block, targets)| {
+        let [first, second] = targets.map(|target| 1 + target.index(edges.len() - 1));
+        format!("b{block}: br i1 true, label %b{first}, label %b{second}\n")
+    });
+    let module = module(format!(
+        "define void @f() {{ {} }}",
+        blocks.collect::<String>()
+    ));
+    let body = module
+        .functions
+        .values()
+        .next()
+        .and_then(|function| function.body.as_ref())
+        .unwrap();
+    search.compute(body);
+    predecessors.compute(body, |_| true);
+    dominators.compute(&search, &predecessors);
+    assert_eq!(search.preorder().len(), reached(body, None).len());
+    for above in body.blocks.keys() {
+        let undominated = reached(body, Some(above));
+        for &below in search.preorder() {
+            assert_eq!(
+                dominators.dominates(above, below),
+                !undominated.contains(&below)
+            );
         }
     }
 }

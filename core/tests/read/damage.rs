@@ -1,8 +1,13 @@
 //! Damaged input is refused or read, but never causes a panic.
 
+use std::cell::Cell;
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+
 use super::*;
 
-const ROUNDS: usize = 600;
+const ROUNDS: u32 = 600;
 
 /// Whether the input was accepted. What is accepted must print.
 fn survives(input: &[u8]) -> bool {
@@ -23,31 +28,36 @@ fn bitcode_that_is_cut_short_is_refused() {
     }
 }
 
+/// Some of the damage must be harmless and some refused, or it would test little.
+fn check_damage(damage: impl Fn(Index, Index) -> Vec<u8>) {
+    let accepted = Cell::new(0);
+    proptest!(seeded(ROUNDS), |(place: Index, change: Index)| {
+        accepted.set(accepted.get() + u32::from(survives(&damage(place, change))));
+    });
+    assert!((1..ROUNDS).contains(&accepted.get()));
+}
+
 #[test]
 fn flipped_bits() {
-    let mut random = Random(1);
     for input in [MODERN_BITCODE, TYPED_BITCODE] {
-        let accepted = (0..ROUNDS).filter(|_| {
+        check_damage(|byte, bit| {
             let mut damaged = input.to_vec();
-            damaged[random.below(input.len())] ^= 1 << random.below(8);
-            survives(&damaged)
+            *byte.get_mut(&mut damaged) ^= 1 << bit.index(8);
+            damaged
         });
-        assert!((1..ROUNDS).contains(&accepted.count()));
     }
 }
 
 #[test]
 fn exchanged_words() {
-    let mut random = Random(2);
     for input in [MODERN_TEXT, TYPED_TEXT] {
         let words: Vec<_> = input
             .split_inclusive(|byte| b" ,()\n".contains(byte))
             .collect();
-        let accepted = (0..ROUNDS).filter(|_| {
+        check_damage(|place, word| {
             let mut damaged = words.clone();
-            damaged[random.below(words.len())] = words[random.below(words.len())];
-            survives(&damaged.concat())
+            *place.get_mut(&mut damaged) = word.get(&words);
+            damaged.concat()
         });
-        assert!((1..ROUNDS).contains(&accepted.count()));
     }
 }

@@ -8,6 +8,7 @@ mod errors;
 mod formats;
 mod link;
 
+use proptest::test_runner::{Config, RngSeed};
 use warpwave_core::ir::Module;
 use warpwave_core::read::read;
 
@@ -29,14 +30,12 @@ fn assert_prints(module: &Module, pieces: &[&str]) {
     }
 }
 
-/// A seeded xorshift generator.
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 ^= self.0 << 13;
-        self.0 ^= self.0 >> 7;
-        self.0 ^= self.0 << 17;
-        (self.0 >> 16) as usize % bound
+/// The same cases in every run.
+fn seeded(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(0),
+        failure_persistence: None,
+        ..Config::default()
     }
 }

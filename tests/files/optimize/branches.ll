@@ -1,0 +1,54 @@
+; print: sm_90 gfx1100
+
+; check: @converts_a_small_if
+; not: br
+; check: select
+define i32 @converts_a_small_if(i32 %x, i32 %y) {
+entry:
+  %is_set = icmp ne i32 %y, 0
+  br i1 %is_set, label %then, label %join
+then:
+  %product = mul i32 %x, %y
+  br label %join
+join:
+  %result = phi i32 [ %x, %entry ], [ %product, %then ]
+  ret i32 %result
+}
+
+; check: @does_not_speculate_a_division
+; check: br i1
+; check: udiv
+define i32 @does_not_speculate_a_division(i32 %x, i32 %y) {
+entry:
+  %is_set = icmp ne i32 %y, 0
+  br i1 %is_set, label %then, label %join
+then:
+  %quotient = udiv i32 %x, %y
+  br label %join
+join:
+  %result = phi i32 [ %x, %entry ], [ %quotient, %then ]
+  ret i32 %result
+}
+
+; Were the critical section threaded out of its loop, the lanes that wait would keep the owner from it.
+; check: @keeps_a_critical_section_in_its_loop
+; check: store atomic
+; check: br i1
+define void @keeps_a_critical_section_in_its_loop(ptr %lock) {
+  %is_done = alloca i1
+  br label %spin
+spin:
+  store i1 false, ptr %is_done
+  %old = atomicrmw xchg ptr %lock, i32 1 acquire
+  %is_owner = icmp eq i32 %old, 0
+  br i1 %is_owner, label %critical, label %test
+critical:
+  store atomic i32 0, ptr %lock release, align 4
+  store i1 true, ptr %is_done
+  br label %test
+test:
+  %leaves = load i1, ptr %is_done
+  br i1 %leaves, label %out, label %spin
+out:
+  ret void
+}

@@ -1,0 +1,33 @@
+@question = private constant [12 x i8] c"__CUDA_ARCH\00"
+declare i32 @__nvvm_reflect(ptr)
+declare i32 @for_old_processors()
+
+; print: sm_70
+; check: @asks_the_processor
+; check: @for_old_processors
+; print: sm_90
+; check: @asks_the_processor
+; check: ret i32 900
+define i32 @asks_the_processor() {
+  %arch = call i32 @__nvvm_reflect(ptr @question)
+  %is_new = icmp uge i32 %arch, 800
+  br i1 %is_new, label %new, label %old
+new:
+  ret i32 %arch
+old:
+  %x = call i32 @for_old_processors()
+  ret i32 %x
+}
+
+define internal float @keeps_subnormals(float %x) "denormal-fp-math-f32"="ieee,ieee" {
+  %square = fmul float %x, %x
+  ret float %square
+}
+
+; A callee's arithmetic must not take on its caller's mode.
+; check: @flushes_subnormals
+; check: call float @keeps_subnormals
+define float @flushes_subnormals(float %x) "denormal-fp-math-f32"="preserve-sign,preserve-sign" {
+  %square = call float @keeps_subnormals(float %x)
+  ret float %square
+}

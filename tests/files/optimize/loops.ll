@@ -1,0 +1,130 @@
+; random: 4
+; print: sm_90 gfx1100
+
+; The scale is loaded and the sum kept outside the loop.
+; check: @hoists_and_keeps_a_cell
+; check: load i32
+; check: load i32
+; check: phi
+; not: load
+; not: store
+; check: br i1
+; check: store i32
+define void @hoists_and_keeps_a_cell(ptr noalias %sum, ptr %scale, i4 %small) {
+entry:
+  %count = zext i4 %small to i32
+  br label %test
+test:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %more = icmp slt i32 %i, %count
+  br i1 %more, label %body, label %done
+body:
+  %factor = load i32, ptr %scale
+  %old = load i32, ptr %sum
+  %product = mul i32 %old, %factor
+  %new = add i32 %product, %i
+  store i32 %new, ptr %sum
+  %next = add nsw i32 %i, 1
+  br label %test, !llvm.loop !0
+done:
+  ret void
+}
+
+; check: @knows_that_a_counter_is_not_negative
+; not: select
+; check: ret
+define void @knows_that_a_counter_is_not_negative(ptr %out, i4 %small) {
+entry:
+  %count = zext i4 %small to i64
+  br label %loop
+loop:
+  %k = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %is_negative = icmp slt i64 %k, 0
+  %from_end = add i64 %k, %count
+  %index = select i1 %is_negative, i64 %from_end, i64 %k
+  %at = getelementptr i8, ptr %out, i64 %index
+  store i8 1, ptr %at
+  %next = add i64 %k, 1
+  %more = icmp slt i64 %next, %count
+  br i1 %more, label %loop, label %done, !llvm.loop !0
+done:
+  ret void
+}
+
+; check: @unswitches
+; check: br i1 %v2
+; check: phi
+; check: phi
+define ptx_kernel void @unswitches(ptr %out, i4 %small, i1 %clears) {
+entry:
+  %count = zext i4 %small to i32
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %latch ]
+  %at = getelementptr i8, ptr %out, i32 %i
+  br i1 %clears, label %clear, label %copy
+clear:
+  store volatile i8 0, ptr %at
+  br label %latch
+copy:
+  %byte = load volatile i8, ptr %out
+  store volatile i8 %byte, ptr %at
+  br label %latch
+latch:
+  %next = add i32 %i, 1
+  %more = icmp slt i32 %next, %count
+  br i1 %more, label %loop, label %done, !llvm.loop !0
+done:
+  ret void
+}
+
+; Python's `step //= 2` has no formula, so the loop is tried out.
+; check: @unrolls_a_halving_loop
+; not: br
+; check: ret
+define i64 @unrolls_a_halving_loop(i64 %x) {
+entry:
+  br label %loop
+loop:
+  %step = phi i64 [ 16, %entry ], [ %half, %loop ]
+  %value = phi i64 [ %x, %entry ], [ %mixed, %loop ]
+  %shifted = lshr i64 %value, %step
+  %mixed = xor i64 %value, %shifted
+  %quotient = sdiv i64 %step, 2
+  %remainder = srem i64 %step, 2
+  %signs = xor i64 %remainder, 2
+  %differ = icmp slt i64 %signs, 0
+  %is_inexact = icmp ne i64 %remainder, 0
+  %rounds_down = and i1 %differ, %is_inexact
+  %lower = add i64 %quotient, -1
+  %half = select i1 %rounds_down, i64 %lower, i64 %quotient
+  %more = icmp sgt i64 %half, 0
+  br i1 %more, label %loop, label %done
+done:
+  ret i64 %mixed
+}
+
+; check: @unrolls_with_two_exits
+; check: load
+; check: load
+; check: load
+; not: load
+define i32 @unrolls_with_two_exits(ptr %in, i32 %wanted) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %latch ]
+  %at = getelementptr i32, ptr %in, i32 %i
+  %x = load i32, ptr %at
+  %is_found = icmp eq i32 %x, %wanted
+  br i1 %is_found, label %done, label %latch
+latch:
+  %next = add i32 %i, 1
+  %more = icmp ult i32 %next, 3
+  br i1 %more, label %loop, label %done
+done:
+  %place = phi i32 [ %i, %loop ], [ -1, %latch ]
+  ret i32 %place
+}
+
+!0 = !{!0, !{!"llvm.loop.unroll.disable"}}

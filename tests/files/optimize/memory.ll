@@ -1,0 +1,67 @@
+; Loads are forwarded and stores dropped only past what cannot overlap them.
+; random: 4
+; print: sm_90 gfx1100
+
+; check: @forwards_across_a_join
+; not: load
+define i32 @forwards_across_a_join(ptr noalias %cell, ptr %other, i1 %condition) {
+  br i1 %condition, label %then, label %else
+then:
+  store i32 1, ptr %cell
+  store i32 2, ptr %other
+  br label %join
+else:
+  store i32 3, ptr %cell
+  br label %join
+join:
+  %value = load i32, ptr %cell
+  ret i32 %value
+}
+
+; check: @reloads_what_may_alias
+; check: load
+define i32 @reloads_what_may_alias(ptr %cell, ptr %other) {
+  store i32 1, ptr %cell
+  store i32 2, ptr %other
+  %value = load i32, ptr %cell
+  ret i32 %value
+}
+
+; check: @trusts_alias_scopes
+; check: ret i32 1
+define i32 @trusts_alias_scopes(ptr %cell, ptr %other) {
+  store i32 1, ptr %cell, !alias.scope !2
+  store i32 2, ptr %other, !noalias !2
+  %value = load i32, ptr %cell, !alias.scope !2
+  ret i32 %value
+}
+
+; check: @knows_how_far_an_index_reaches
+; check: load
+; not: load
+define i32 @knows_how_far_an_index_reaches(ptr %record, i32 %key) {
+  %last_bin = getelementptr i32, ptr %record, i32 3
+  %total = getelementptr i32, ptr %record, i32 4
+  store i32 1, ptr %last_bin
+  store i32 2, ptr %total
+  %index = and i32 %key, 3
+  %bin = getelementptr i32, ptr %record, i32 %index
+  store i32 4, ptr %bin
+  %changed = load i32, ptr %last_bin
+  %unchanged = load i32, ptr %total
+  %sum = add i32 %changed, %unchanged
+  ret i32 %sum
+}
+
+; check: @drops_a_dead_store
+; not: store i32 1
+; check: store i32 2
+define void @drops_a_dead_store(ptr %cell) {
+  store i32 1, ptr %cell
+  store i32 2, ptr %cell
+  ret void
+}
+
+!0 = distinct !{!0}
+!1 = distinct !{!1, !0}
+!2 = !{!1}

@@ -1,0 +1,58 @@
+; Folding, identities, ranges, branch conditions and value numbering.
+; random: 4
+; print: sm_90 gfx1100
+
+; check: @folds_floats
+; check: ret float 7.5
+define float @folds_floats() {
+  %product = fmul float 2.5, 3.0
+  %same = fadd float %product, -0.0
+  ret float %same
+}
+
+; check: @knows_its_branch
+; not: sdiv
+; not: select
+; check: lshr
+define i32 @knows_its_branch(i32 %x, ptr %out) {
+  %is_positive = icmp sgt i32 %x, 0
+  br i1 %is_positive, label %then, label %else
+then:
+  %is_negative = icmp slt i32 %x, 0
+  %size = select i1 %is_negative, i32 0, i32 %x
+  %quarter = sdiv i32 %size, 4
+  store i32 %quarter, ptr %out
+  ret i32 1
+else:
+  ret i32 0
+}
+
+; check: @numbers_values
+; check: ret i32 0
+define i32 @numbers_values(i32 %x, i32 %y) {
+  %first = mul i32 %x, %y
+  %second = mul i32 %y, %x
+  %difference = sub i32 %first, %second
+  ret i32 %difference
+}
+
+; check: @narrows
+; check: udiv i32
+define i64 @narrows(i32 %x, i16 %y) {
+  %dividend = zext i32 %x to i64
+  %odd = or i16 %y, 1
+  %divisor = zext i16 %odd to i64
+  %quotient = sdiv i64 %dividend, %divisor
+  ret i64 %quotient
+}
+
+; check: @trusts_a_range
+; not: urem
+; check: ret
+define i32 @trusts_a_range(i8 %byte) {
+  %x = zext i8 %byte to i32
+  %is_small = icmp ult i32 %x, 256
+  call void @llvm.assume(i1 %is_small)
+  %rest = urem i32 %x, 1000
+  ret i32 %rest
+}
