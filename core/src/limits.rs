@@ -18,3 +18,6 @@ pub const MAX_INPUT_BYTES: usize = 1 << 30;
 pub const MAX_EXPANDED_INSTRUCTIONS: usize = 150_000;
 /// The most string attributes that are written one by one on a function or a call.
 pub const MAX_STRING_ATTRIBUTES: usize = 1024;
+
+/// Of a generic intrinsic that becomes some instructions for each lane, such as a masked load.
+pub const MAX_SPELLED_OUT_LANES: usize = 1024;

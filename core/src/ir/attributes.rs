@@ -77,7 +77,7 @@ pub struct DenormalMode {
 }
 
 impl Attributes {
-    /// The string attribute that readers give a function whose constrained operations round by the current mode.
+    /// The string attribute of a function with a plain operation that should round by the current mode.
     pub const DYNAMIC_ROUNDING: &str = "warpwave-dynamic-rounding";
 
     pub fn param(&self, index: usize) -> ParamAttributes {

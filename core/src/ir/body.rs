@@ -179,6 +179,8 @@ pub struct Body {
     pub footprints: Footprints,
     /// The branches that closed a loop with a hint in the source. Preparation moves each hint to [`Block::unroll`].
     pub loop_hints: Vec<(InstId, Unroll)>,
+    /// The constrained operations that may not round to nearest, until preparation begins.
+    pub rounded_by_mode: Vec<(InstId, RoundingMode)>,
     /// What the optimiser knows of the bits that the hardware holds for a phi, in the order of the instructions' numbers.
     pub phi_facts: Vec<(InstId, Facts)>,
     operand_pool: Vec<Value>,
@@ -309,4 +311,13 @@ impl IndexMut<InstId> for Body {
     fn index_mut(&mut self, inst: InstId) -> &mut Inst {
         &mut self.insts[inst]
     }
+}
+
+/// What a constrained operation says of the mode that it runs in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RoundingMode {
+    /// `round.dynamic`: it may be any.
+    Current,
+    /// It has been set to another than the nearest.
+    Directed,
 }

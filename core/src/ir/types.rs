@@ -39,6 +39,8 @@ pub enum Type {
     BFloat,
     Float,
     Double,
+    /// `fp128`, which is only ever moved. Its value type is an integer.
+    Quad,
     /// A pointer in an address space.
     Pointer(u32),
     Vector {
@@ -257,6 +259,7 @@ impl Types {
             Type::BFloat => (ValueType::BF16, Align::of(2)),
             Type::Float => (ValueType::F32, Align::of(4)),
             Type::Double => (ValueType::F64, Align::of(8)),
+            Type::Quad => (ValueType::int(128), Align::of(16)),
             Type::Pointer(address_space) => {
                 let pointer = self.layout.pointer(address_space);
                 (ValueType::int(pointer.bits), pointer.align)

@@ -66,6 +66,18 @@ impl Operation<'_> {
     #[cold]
     fn error(&self) -> Error {
         let types = &self.module.types;
+        let has_quads = self
+            .types
+            .iter()
+            .chain([&self.result])
+            .any(|&ty| *self.ty(self.scalar(ty)) == Type::Quad);
+        let computes = matches!(
+            self.op,
+            Op::Binary(_) | Op::Cast(_) | Op::FCmp(_) | Op::Intrinsic(_) | Op::AtomicRmw(..)
+        );
+        if has_quads && computes && self.op != Op::Cast(CastOp::BitCast) {
+            return Error::unsupported("arithmetic on fp128");
+        }
         let rule = match self.op {
             Op::Binary(_) | Op::FNeg => {
                 "needs operands of one type, of the kind that it computes with"

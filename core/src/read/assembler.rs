@@ -112,7 +112,7 @@ impl Assembler {
         let bits = match types[element] {
             // The layout may yet change, so assume the widest pointer.
             Type::Pointer(_) => 256,
-            Type::Int(_) | Type::Half | Type::BFloat | Type::Float | Type::Double => {
+            Type::Int(_) | Type::Half | Type::BFloat | Type::Float | Type::Double | Type::Quad => {
                 types.value_type(element).bits()
             }
             _ => {

@@ -1,6 +1,8 @@
 //! Which `llvm.*` names do not stay calls, and what each becomes.
 
-use crate::ir::{CastOp, Intrinsic, Op, RmwOp};
+use super::formulas::FixedPoint;
+use super::lanes::LaneOp;
+use crate::ir::{BinaryOp, CastOp, Intrinsic, Op, RmwOp};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Builtin {
@@ -11,6 +13,17 @@ pub(crate) enum Builtin {
     Identity,
     /// Gives this constant.
     Answer(u64),
+    /// Gives the zero that stands for an answer which cannot be found.
+    Unknowable,
+    Lanes(LaneOp),
+    /// An operation on each lane, with a mask and a length after its operands.
+    Predicated(Op),
+    PredicatedReduction(Op),
+    MaskedDivision(BinaryOp),
+    FixedPoint(FixedPoint),
+    CarrylessProduct,
+    FractionAndWhole,
+    RelativeLoad,
     ObjectSize,
     /// An instruction with the same operands.
     Instruction(Op),
@@ -33,42 +46,117 @@ pub(crate) enum Builtin {
     VoteWithMode,
     /// A constrained floating-point operation, which is the plain one in the default environment.
     Constrained(Op),
+    ConstrainedComparison,
+    ByNumber(Numbered),
+    /// NVVM IR's `texsurf.handle`, which names its variable twice.
+    TextureHandle,
+}
+
+/// An intrinsic of NVVM IR whose one operand selects among some of LLVM's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Numbered {
+    MemoryBarrier,
+    ClusterBarrier,
+}
+
+impl Numbered {
+    pub(super) fn names(self) -> &'static [(u64, &'static str)] {
+        match self {
+            Numbered::MemoryBarrier => &[
+                (0, "llvm.nvvm.membar.gl"),
+                (1, "llvm.nvvm.membar.cta"),
+                (2, "llvm.nvvm.membar.sys"),
+                (4, "llvm.nvvm.fence.sc.cluster"),
+            ],
+            // PTX has no relaxed wait.
+            Numbered::ClusterBarrier => &[
+                (0x00, "llvm.nvvm.barrier.cluster.arrive"),
+                (0x01, "llvm.nvvm.barrier.cluster.wait"),
+                (0x10, "llvm.nvvm.barrier.cluster.arrive.relaxed"),
+                (0x11, "llvm.nvvm.barrier.cluster.wait"),
+            ],
+        }
+    }
 }
 
 /// Looks up a name that starts with `llvm.`.
 pub(super) fn classify(name: &str) -> Option<Builtin> {
-    let mut name = name.strip_prefix("llvm.")?;
+    let name = name.strip_prefix("llvm.")?;
     if let Some(name) = name.strip_prefix("nvvm.") {
         return nvvm(name).or_else(|| nvvm_overloaded(without_types(name)));
     }
     if let Some(name) = name.strip_prefix("amdgcn.") {
         return amdgcn(without_types(name));
     }
-    if name.contains(".element.") {
-        return None;
+    let name = name.strip_prefix("experimental.").unwrap_or(name);
+    if name.starts_with("dbg.") || name.starts_with("convergence.") {
+        return Some(Builtin::Hint);
     }
     // The suffixes only repeat the types, and front ends spell them loosely.
+    let mut stem = name;
     loop {
-        if let Some(builtin) = generic(name) {
-            return Some(builtin);
+        if let Some(builtin) = generic(stem) {
+            let next = name[stem.len()..].split('.').nth(1);
+            return next.is_none_or(may_be_suffix).then_some(builtin);
         }
-        name = name.rsplit_once('.')?.0;
+        stem = stem.rsplit_once('.')?.0;
     }
 }
 
-fn generic(name: &str) -> Option<Builtin> {
-    if let Some(name) = name.strip_prefix("experimental.constrained.") {
-        let op = name
+/// Any other word makes the name that of another intrinsic.
+fn may_be_suffix(part: &str) -> bool {
+    !part.bytes().all(|byte| byte.is_ascii_lowercase())
+        || matches!(
+            part,
+            "" | "half" | "bfloat" | "float" | "double" | "ptr" | "inline"
+        )
+}
+
+/// The instruction or the intrinsic of this name. `trunc` is the instruction.
+fn operation(name: &str) -> Option<Op> {
+    Some(match name {
+        "fneg" => Op::FNeg,
+        "roundtozero" => Op::Intrinsic(Intrinsic::Trunc),
+        "fmin" => Op::Intrinsic(Intrinsic::MinNum),
+        "fmax" => Op::Intrinsic(Intrinsic::MaxNum),
+        "fminimum" => Op::Intrinsic(Intrinsic::Minimum),
+        "fmaximum" => Op::Intrinsic(Intrinsic::Maximum),
+        _ => name
             .parse()
             .map(Op::Binary)
             .or(name.parse().map(Op::Cast))
-            .or(name.parse().map(Op::Intrinsic));
-        return op.ok().map(Builtin::Constrained);
+            .or(name.parse().map(Op::Intrinsic))
+            .ok()?,
+    })
+}
+
+fn generic(name: &str) -> Option<Builtin> {
+    if let Ok(intrinsic) = name.parse() {
+        return Some(Builtin::Intrinsic(intrinsic));
     }
-    let name = name.strip_prefix("experimental.").unwrap_or(name);
+    // A digit counts the parts of `vector.interleave2`.
+    if let Ok(op) = name
+        .strip_suffix(['2', '3', '4', '5', '6', '7', '8'])
+        .unwrap_or(name)
+        .parse()
+    {
+        return Some(Builtin::Lanes(op));
+    }
+    if let Some(name) = name.strip_prefix("constrained.") {
+        return match name {
+            "fcmp" | "fcmps" => Some(Builtin::ConstrainedComparison),
+            "trunc" => Some(Builtin::Constrained(Op::Intrinsic(Intrinsic::Trunc))),
+            _ => operation(name).map(Builtin::Constrained),
+        };
+    }
+    if let Some(name) = name.strip_prefix("vp.") {
+        return match name.strip_prefix("reduce.") {
+            Some(step) => operation(step).map(Builtin::PredicatedReduction),
+            None => operation(name).map(Builtin::Predicated),
+        };
+    }
     Some(match name {
-        "dbg"
-        | "sideeffect"
+        "sideeffect"
         | "donothing"
         | "invariant.start"
         | "invariant.end"
@@ -76,9 +164,11 @@ fn generic(name: &str) -> Option<Builtin> {
         | "pseudoprobe"
         | "fake.use"
         | "prefetch"
-        | "convergence"
+        | "pcmarker"
         | "codeview.annotation" => Builtin::Hint,
         "expect"
+        | "expect.with.probability"
+        | "preserve.static.offset"
         | "launder.invariant.group"
         | "strip.invariant.group"
         | "ssa.copy"
@@ -86,7 +176,14 @@ fn generic(name: &str) -> Option<Builtin> {
         | "ptr.annotation" => Builtin::Identity,
         "allow.runtime.check" | "allow.ubsan.check" | "widenable.condition" => Builtin::Answer(1),
         "is.constant" => Builtin::Answer(0),
+        "returnaddress" | "frameaddress" => Builtin::Unknowable,
         "sincos" => Builtin::SineAndCosine,
+        "masked.udiv" | "masked.sdiv" | "masked.urem" | "masked.srem" => {
+            Builtin::MaskedDivision(name.strip_prefix("masked.")?.parse().ok()?)
+        }
+        "modf" => Builtin::FractionAndWhole,
+        "clmul" => Builtin::CarrylessProduct,
+        "load.relative" => Builtin::RelativeLoad,
         "objectsize" => Builtin::ObjectSize,
         "arithmetic.fence" => Builtin::Instruction(Op::Freeze),
         "convert.from.fp16" => Builtin::FromHalfBits,
@@ -94,7 +191,7 @@ fn generic(name: &str) -> Option<Builtin> {
         "ubsantrap" => Builtin::Intrinsic(Intrinsic::Trap),
         "vector.reduce.v2.fadd" => Builtin::Intrinsic(Intrinsic::ReduceFAdd),
         "vector.reduce.v2.fmul" => Builtin::Intrinsic(Intrinsic::ReduceFMul),
-        _ => Builtin::Intrinsic(name.parse().ok()?),
+        _ => Builtin::FixedPoint(FixedPoint::named(name)?),
     })
 }
 
@@ -138,6 +235,8 @@ fn nvvm(name: &str) -> Option<Builtin> {
         "h2f" => Builtin::FromHalfBits,
         "shfl.sync.i32" => Builtin::ShuffleWithMode,
         "vote.sync" => Builtin::VoteWithMode,
+        "membar" => Builtin::ByNumber(Numbered::MemoryBarrier),
+        "cluster.barrier" => Builtin::ByNumber(Numbered::ClusterBarrier),
         _ => return None,
     })
 }
@@ -145,6 +244,8 @@ fn nvvm(name: &str) -> Option<Builtin> {
 fn nvvm_overloaded(name: &str) -> Option<Builtin> {
     Some(match name {
         "ldg.global.i" | "ldg.global.f" | "ldg.global.p" => Builtin::InvariantLoad,
+        "texsurf.handle" => Builtin::TextureHandle,
+        "compiler.warn" | "compiler.error" => Builtin::Hint,
         "atomic.load.add" => Builtin::NvvmAtomic(RmwOp::FAdd),
         "atomic.load.inc" => Builtin::NvvmAtomic(RmwOp::UIncWrap),
         "atomic.load.dec" => Builtin::NvvmAtomic(RmwOp::UDecWrap),
@@ -199,7 +300,9 @@ fn without_types(mut name: &str) -> &str {
 }
 
 /// Old names, and today's for the same operands.
-const RENAMED: [(&str, &str); 9] = [
+const RENAMED: [(&str, &str); 11] = [
+    ("match.all.sync.i32", "match.all.sync.i32p"),
+    ("match.all.sync.i64", "match.all.sync.i64p"),
     ("barrier", "barrier.cta.sync.aligned.count"),
     ("barrier.sync", "barrier.cta.sync.all"),
     ("barrier.sync.cnt", "barrier.cta.sync.count"),

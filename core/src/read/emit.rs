@@ -16,7 +16,7 @@ pub(crate) struct OpenBody {
     pub body: Body,
     /// Given to each instruction that is emitted.
     pub origin: Origin,
-    pub has_dynamic_rounding: bool,
+    pub(super) has_guards: bool,
     /// The instructions with a `!range`, and its ends.
     pub(super) ranges: Vec<(InstId, [ConstantId; 2])>,
     pub(super) scopes: Scopes,
@@ -173,6 +173,11 @@ impl Assembler {
 
     /// Emits an operation whose type follows from its operands.
     pub fn operation(&mut self, op: Op, operands: &[Value], flags: Flags) -> Result<Value> {
+        if op == Op::FNeg
+            && let Some(negated) = self.quad_sign(op, operands)
+        {
+            return Ok(negated);
+        }
         let ty = self.result_type(op, operands)?;
         Ok(self.emit_flagged(op, ty, operands, flags).into())
     }
@@ -294,9 +299,8 @@ impl Assembler {
         if self.open.body.blocks.is_empty() || self.open.block_start != self.next_inst().as_u32() {
             return Err(Error::invalid("the last block has no terminator"));
         }
-        if self.open.has_dynamic_rounding {
-            let attributes = &mut self.module.functions[function].attributes;
-            attributes.set_string(Attributes::DYNAMIC_ROUNDING, "");
+        if self.open.has_guards {
+            self.give_guards_their_blocks();
         }
         self.follow_forward_chains()?;
         let mut has_expressions = false;

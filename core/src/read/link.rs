@@ -108,6 +108,15 @@ impl Library {
         })
     }
 
+    /// Whether this is libdevice, or another library with the triple that NVIDIA gives its own.
+    pub fn is_nvidias(&self) -> bool {
+        self.source()
+            .module()
+            .triple
+            .as_deref()
+            .is_some_and(|triple| triple.ends_with("-gpulibs"))
+    }
+
     fn source(&self) -> MutexGuard<'_, Source> {
         self.source.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -7,7 +7,7 @@ use crate::ir::*;
 use crate::{Error, Result};
 
 #[cold]
-fn wrong_arguments() -> Error {
+pub(super) fn wrong_arguments() -> Error {
     Error::invalid("wrong arguments for this intrinsic")
 }
 
@@ -17,7 +17,43 @@ impl Assembler {
         let (result, flags) = (call.result, call.flags);
         let value = match (builtin, &call.arguments[..]) {
             (Builtin::Intrinsic(intrinsic), _) => self.intrinsic(intrinsic, call)?,
-            (Builtin::Hint, _) => self.constant(result, Constant::Poison).into(),
+            (Builtin::Hint, _) => self.poison(result),
+            (Builtin::Unknowable, _) => self.zero(result).into(),
+            (Builtin::Lanes(op), _) => self.spell_out(op, &call)?,
+            (Builtin::Predicated(op), _) => self.predicated(op, &call)?,
+            (Builtin::PredicatedReduction(step), _) => self.predicated_reduction(step, &call)?,
+            (Builtin::FixedPoint(kind), &[left, right, scale]) => {
+                self.fixed_point(kind, [left, right], scale)?
+            }
+            (Builtin::MaskedDivision(op), &[left, right, mask]) => {
+                self.masked_division(op, [left, right, mask])?
+            }
+            (Builtin::CarrylessProduct, &[left, right]) => self.carryless_product(left, right)?,
+            (Builtin::FractionAndWhole, &[value]) => {
+                let parts = self.fraction_and_whole(value)?;
+                self.pair(result, parts)
+            }
+            (Builtin::RelativeLoad, &[table, offset]) => {
+                let entry = self.step(table, TypeId::I8, offset);
+                let distance =
+                    self.emit(Op::Load(Access::plain(Align::of(4))), TypeId::I32, &[entry]);
+                self.step(table, TypeId::I8, distance)
+            }
+            (Builtin::ConstrainedComparison, &[left, right, predicate, _]) => {
+                let op = Op::FCmp(self.keyword(predicate)?);
+                self.operation(op, &[left, right], flags)?
+            }
+            (Builtin::ByNumber(choices), &[number]) => {
+                let number = self.module.bits_of(number);
+                let choice = choices
+                    .names()
+                    .iter()
+                    .find(|&&(known, _)| Some(known) == number);
+                self.call_target(choice.ok_or_else(wrong_arguments)?.1, result, &[])?
+            }
+            (Builtin::TextureHandle, &[_, texture]) => {
+                self.call_target("llvm.nvvm.texsurf.handle.internal.p1", result, &[texture])?
+            }
             (Builtin::Identity, &[value, ..]) => value,
             (Builtin::Answer(answer), _) => self.number(TypeId::I1, answer),
             (Builtin::ObjectSize, &[_, wants_minimum, ..]) => {
@@ -56,17 +92,16 @@ impl Assembler {
                 )
             }
             (Builtin::SineAndCosine, &[angle]) => {
-                let mut both = self.constant(result, Constant::Poison).into();
-                for (function, field) in [(Intrinsic::Sin, 0), (Intrinsic::Cos, 1)] {
-                    let value = self.emit_flagged(
+                let both = [Intrinsic::Sin, Intrinsic::Cos].map(|function| {
+                    self.emit_flagged(
                         Op::Intrinsic(function),
                         self.type_of(angle),
                         &[angle],
                         flags,
-                    );
-                    both = self.insert_value(both, value.into(), &[field]);
-                }
-                both
+                    )
+                    .into()
+                });
+                self.pair(result, both)
             }
             (Builtin::FromHalfBits, &[bits]) => {
                 let half = self.convert(CastOp::BitCast, bits, TypeId::HALF);
@@ -140,12 +175,29 @@ impl Assembler {
         }
     }
 
-    fn number(&mut self, ty: TypeId, bits: u64) -> Value {
+    pub(super) fn number(&mut self, ty: TypeId, bits: u64) -> Value {
         self.constant(ty, Constant::Bits(bits)).into()
     }
 
+    fn pair(&mut self, ty: TypeId, [first, second]: [Value; 2]) -> Value {
+        let empty = self.poison(ty);
+        let half = self.insert_value(empty, first, &[0]);
+        self.insert_value(half, second, &[1])
+    }
+
+    /// The predicate that a metadata operand spells.
+    pub(super) fn keyword<T: std::str::FromStr>(&self, operand: Value) -> Result<T> {
+        match operand
+            .as_constant()
+            .map(|constant| &self.module.constants[constant])
+        {
+            Some(Constant::Metadata(word)) => word.parse().map_err(|_| wrong_arguments()),
+            _ => Err(wrong_arguments()),
+        }
+    }
+
     /// Casts a value unless it has the type already.
-    fn convert(&mut self, op: CastOp, value: Value, ty: TypeId) -> Value {
+    pub(super) fn convert(&mut self, op: CastOp, value: Value, ty: TypeId) -> Value {
         if self.type_of(value) == ty {
             value
         } else {
@@ -165,6 +217,9 @@ impl Assembler {
 
     fn intrinsic(&mut self, intrinsic: Intrinsic, call: Call) -> Result<Value> {
         let arguments = call.arguments;
+        if let Some(value) = self.quad_sign(Op::Intrinsic(intrinsic), arguments) {
+            return Ok(value);
+        }
         match (intrinsic, arguments.len()) {
             (Intrinsic::MemCpy | Intrinsic::MemMove | Intrinsic::MemSet, count) => {
                 // Before LLVM 7 one operand gave both alignments.
@@ -312,7 +367,7 @@ impl Assembler {
         arguments: &[Value],
         flags: Flags,
     ) -> Result<Value> {
-        let mut operands = Vec::new();
+        let (mut operands, mut mode) = (Vec::new(), None);
         for &argument in arguments {
             match argument
                 .as_constant()
@@ -320,16 +375,17 @@ impl Assembler {
             {
                 Some(Constant::Metadata(option)) => match option.strip_prefix("round.") {
                     None | Some("tonearest") => {}
-                    Some("dynamic") => self.open.has_dynamic_rounding = true,
-                    Some(_) => {
-                        return Err(Error::unsupported(format!(
-                            "a constrained operation with {option}"
-                        )));
-                    }
+                    Some("dynamic") => mode = Some(RoundingMode::Current),
+                    Some(_) => mode = Some(RoundingMode::Directed),
                 },
                 _ => operands.push(argument),
             }
         }
-        Ok(self.emit_flagged(op, result, &operands, flags).into())
+        let inst = self.emit_flagged(op, result, &operands, flags);
+        self.open
+            .body
+            .rounded_by_mode
+            .extend(mode.map(|mode| (inst, mode)));
+        Ok(inst.into())
     }
 }

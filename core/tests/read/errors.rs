@@ -115,7 +115,9 @@ fn invalid_modules() {
 #[test]
 fn unsupported_features_are_named() {
     let cases = [
-        ("load fp128, ptr %p", "fp128"),
+        ("load x86_fp80, ptr %p", "x86_fp80"),
+        ("fadd fp128 undef, undef", "fp128"),
+        ("fpext float 1.0 to fp128", "fp128"),
         ("load <vscale x 2 x i8>, ptr %p", "scalable"),
         ("indirectbr ptr %p, []", "indirectbr"),
         ("store ptr blockaddress(@f, %e), ptr %p", "blockaddress"),

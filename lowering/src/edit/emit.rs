@@ -278,6 +278,26 @@ impl Editor<'_> {
         )
     }
 
+    /// A `ty` from what `compute` makes of scalar operands, or of each lane of vector ones.
+    pub fn lane_by_lane(
+        &mut self,
+        ty: TypeId,
+        operands: &[Value],
+        mut compute: impl FnMut(&mut Editor, TypeId, &[Value]) -> Value,
+    ) -> Value {
+        let Type::Vector { element, lanes } = self.module.types[ty] else {
+            return compute(self, ty, operands);
+        };
+        (0..lanes).fold(self.undef(ty), |vector, lane| {
+            let operands: Vec<_> = operands
+                .iter()
+                .map(|&operand| self.extract_element(operand, lane))
+                .collect();
+            let result = compute(self, element, &operands);
+            self.insert_element(vector, result, lane)
+        })
+    }
+
     pub fn extract_value(&mut self, aggregate: Value, path: &[u32], ty: TypeId) -> Value {
         let inst = self.emit_inst(Op::ExtractValue, ty, &[aggregate]);
         self.body.set_indices(inst, path);

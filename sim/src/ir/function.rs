@@ -542,7 +542,16 @@ impl<'m> Translator<'_, 'm> {
             };
             match assembly {
                 Some(assembly) => call.inline_assembly(assembly),
-                None => call.translate(direct.map_or("", |function| function.name())),
+                None => {
+                    let text = |argument: &Value| match &module.constants[argument.as_constant()?] {
+                        Constant::Metadata(text) => Some(&**text),
+                        _ => None,
+                    };
+                    call.translate_with(
+                        direct.map_or("", |function| function.name()),
+                        arguments.last().and_then(text),
+                    )
+                }
             }
             return Ok(results);
         }

@@ -154,6 +154,10 @@ impl Only {
     pub const TENSOR_MEMORY: Only = Only::Processors(&[
         "sm_100a", "sm_100f", "sm_101a", "sm_101f", "sm_103a", "sm_103f", "sm_110a", "sm_110f",
     ]);
+    pub const OWN_TENSOR_MEMORY: Only =
+        Only::Processors(&["sm_100a", "sm_101a", "sm_103a", "sm_110a"]);
+    pub const SM_120_FAMILY: Only = Only::Processors(&["sm_120a", "sm_120f", "sm_121a", "sm_121f"]);
+    pub const OWN_SM_120: Only = Only::Processors(&["sm_120a", "sm_121a"]);
     /// Warp-wide instructions without a mask, which need a warp to run in step.
     pub const LOCKSTEP: Only = Only::Before(70, 64);
 }

@@ -7,12 +7,16 @@ mod constant_space;
 mod nvidia;
 mod reflect;
 mod rounding;
+mod rounding_modes;
 mod translate;
 
 use warpwave_core::Result;
 use warpwave_core::ir::{Align, DataLayout, InstId, Module, Value};
 use warpwave_lowering::Dialect;
 use warpwave_lowering::edit::{Change, Editor};
+
+/// Before Blackwell, libNVVM reads its dialect as LLVM 7 did, which ignored the ordering and the scope of an update.
+const FIRST_ORDERING_ARCH: u32 = 1000;
 
 /// Whose intrinsics and conventions a module or a target uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +30,7 @@ pub struct VendorDialect<'a> {
     source: Option<Vendor>,
     target: Option<Vendor>,
     processor: &'a str,
+    has_directed_narrowing: bool,
 }
 
 impl<'a> VendorDialect<'a> {
@@ -35,6 +40,10 @@ impl<'a> VendorDialect<'a> {
             source: translate::source_vendor(module).or(target),
             target,
             processor,
+            has_directed_narrowing: module
+                .functions
+                .values()
+                .any(|function| function.name().starts_with(rounding::DIRECTED_NARROWING)),
         }
     }
 
@@ -58,6 +67,11 @@ impl Dialect for VendorDialect<'_> {
     }
 
     fn adapt(&self, module: &mut Module) -> Result<()> {
+        if module.flag(Module::NVVM_IR).is_some() && cuda_arch(self.processor) < FIRST_ORDERING_ARCH
+        {
+            nvidia::relax_atomics(module);
+        }
+        rounding_modes::honour(module, self.target == Some(Vendor::Amd))?;
         self.foreign_vendor().map_or(Ok(()), |source| {
             translate::adapt_module(module, source, self.processor)
         })
@@ -87,9 +101,12 @@ impl Dialect for VendorDialect<'_> {
     }
 
     fn translate(&self, editor: &mut Editor) -> Result<Change> {
+        if self.has_directed_narrowing {
+            rounding::expand_narrowings(editor);
+        }
         match self.foreign_vendor() {
             Some(_) => translate::translate(editor, self.target),
-            None => Ok(Change::Nothing),
+            None => Ok(Change::Instructions.when(self.has_directed_narrowing)),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use warpwave_core::ir::BinaryOp::{self, Add, And, LShr, Or, Shl, Sub};
 use warpwave_core::ir::{
-    CastOp, FloatPredicate, IntPredicate, Intrinsic, Op, Ordering, Scope, TypeId, Value,
+    CastOp, FloatPredicate, IntPredicate, Intrinsic, Module, Op, Ordering, Scope, TypeId, Value,
 };
 
 use crate::rounding::{self, Rounding};
@@ -234,7 +234,7 @@ fn convert(
             let half = editor.cast(CastOp::FpTrunc, value, TypeId::HALF);
             editor.reinterpret(half, ty)
         }
-        ("d", "f") => rounding::narrow(editor, value, rounding),
+        ("d", "f") => rounding::narrow(editor, value, TypeId::FLOAT, rounding),
         ("f" | "d", "i" | "ui" | "ll" | "ull") => {
             let whole = editor.intrinsic(rounding.to_whole_number(), &[value]);
             let conversion = if is_signed {
@@ -304,4 +304,17 @@ fn arithmetic(editor: &mut Editor, call: &Call, rounding: Rounding) -> Option<Va
         ("fma", &[x, y, z]) => rounding::fused(editor, [x, y, z], rounding)?,
         _ => return None,
     })
+}
+
+/// Makes each `atomicrmw` and `cmpxchg` a plain `atom`, which is relaxed and spans the device.
+pub(crate) fn relax_atomics(module: &mut Module) {
+    let bodies = module
+        .functions
+        .values_mut()
+        .filter_map(|function| function.body.as_mut());
+    for inst in bodies.flat_map(|body| body.insts.values_mut()) {
+        if let Op::AtomicRmw(_, access) | Op::CmpXchg(access) = &mut inst.op {
+            (access.ordering, access.scope) = (Ordering::Monotonic, Scope::Agent);
+        }
+    }
 }

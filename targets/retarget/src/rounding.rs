@@ -2,9 +2,13 @@
 
 use warpwave_core::ir::BinaryOp::{Add, FAdd, FDiv, FMul, FSub, Sub};
 use warpwave_core::ir::FloatPredicate::{Oge, Ogt, Olt};
-use warpwave_core::ir::{CastOp, IntPredicate, Intrinsic, Op, Type, TypeId, Value};
+use warpwave_core::ir::{CastOp, Constant, IntPredicate, Intrinsic, Op, Type, TypeId, Value};
 
-use warpwave_lowering::edit::Editor;
+use warpwave_lowering::edit::{Editor, Step};
+
+use crate::translate::callee_name;
+
+pub(crate) const DIRECTED_NARROWING: &str = "llvm.fptrunc.round";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Rounding {
@@ -60,12 +64,48 @@ fn widen(editor: &mut Editor, value: Value) -> Value {
     editor.cast(CastOp::FpExt, value, TypeId::DOUBLE)
 }
 
-/// From `double` to `float`.
-pub(crate) fn narrow(editor: &mut Editor, value: Value, rounding: Rounding) -> Value {
-    let nearest = editor.cast(CastOp::FpTrunc, value, TypeId::FLOAT);
+/// Replaces each call of [`DIRECTED_NARROWING`].
+pub(crate) fn expand_narrowings(editor: &mut Editor) {
+    editor.rewrite(|editor, inst| {
+        let is_narrowing =
+            callee_name(editor, inst).is_some_and(|name| name.starts_with(DIRECTED_NARROWING));
+        let (true, &[value, mode, _]) = (is_narrowing, editor.body.operands(inst)) else {
+            return Step::Keep;
+        };
+        let (from, to) = (editor.value_type(value), editor.value_type(inst.into()));
+        let fits = from.is_float()
+            && to.is_float()
+            && from.lanes() == to.lanes()
+            && from.bits() > to.bits();
+        let rounding = match editor.constant(mode) {
+            Some(Constant::Metadata(mode)) if fits => match &**mode {
+                "round.tonearest" => Rounding::Nearest,
+                "round.towardzero" => Rounding::TowardZero,
+                "round.downward" => Rounding::Down,
+                "round.upward" => Rounding::Up,
+                _ => return Step::Keep,
+            },
+            _ => return Step::Keep,
+        };
+        Step::Replace(
+            editor.lane_by_lane(editor.body[inst].ty, &[value], |editor, ty, lane| {
+                narrow(editor, lane[0], ty, rounding)
+            }),
+        )
+    });
+}
+
+pub(crate) fn narrow(editor: &mut Editor, value: Value, ty: TypeId, rounding: Rounding) -> Value {
+    let nearest = editor.cast(CastOp::FpTrunc, value, ty);
     rounding.correct(editor, nearest, |editor| {
-        let back = widen(editor, nearest);
-        editor.binary(FSub, value, back)
+        let back = editor.cast(CastOp::FpExt, nearest, editor.type_of(value));
+        // A difference could be flushed to zero.
+        let [is_above, is_below] =
+            [Ogt, Olt].map(|order| editor.emit(Op::FCmp(order), TypeId::I1, &[value, back]));
+        let [positive, negative, zero] =
+            [1.0, -1.0, 0.0].map(|sign| editor.float(TypeId::FLOAT, sign));
+        let otherwise = editor.select(is_below, negative, zero);
+        editor.select(is_above, positive, otherwise)
     })
 }
 

@@ -43,6 +43,7 @@ impl Types {
             Type::BFloat => return f.write_str("bfloat"),
             Type::Float => return f.write_str("float"),
             Type::Double => return f.write_str("double"),
+            Type::Quad => return f.write_str("fp128"),
             Type::Label => return f.write_str("label"),
             Type::Metadata => return f.write_str("metadata"),
             Type::Token => return f.write_str("token"),
@@ -126,7 +127,11 @@ impl Module {
             Constant::Zero => f.write_str("zeroinitializer"),
             &Constant::Bits(bits) => self.print_bits(f, ty, bits),
             Constant::Wide(words) => {
-                f.write_str("u0x")?;
+                f.write_str(if self.types[ty] == Type::Quad {
+                    "f0x"
+                } else {
+                    "u0x"
+                })?;
                 words
                     .iter()
                     .rev()
@@ -212,6 +217,7 @@ impl Module {
             }
             Type::Float => print_double(f, f32::from_bits(bits as u32).into()),
             Type::Double => print_double(f, f64::from_bits(bits)),
+            Type::Quad => write!(f, "f0x{bits:032X}"),
             Type::Pointer(_) if bits == 0 => f.write_str("null"),
             Type::Pointer(_) => write!(f, "inttoptr (i64 {bits} to {})", self.types.display(ty)),
             _ => bits.fmt(f),

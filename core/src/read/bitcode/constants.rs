@@ -137,6 +137,7 @@ impl Reader<'_> {
                         let is_negative = code == constant::INTEGER && fields.required()? & 1 == 1;
                         self.out.integer(element, bits, &words, is_negative)
                     }
+                    Type::Quad => self.out.integer(element, 128, fields.0, false),
                     _ => self.plain_scalar(element, fields.required()?)?,
                 };
                 if element == ty {

@@ -105,7 +105,7 @@ impl Reader<'_> {
                     variadic,
                 });
             }
-            ty::FP128 => return Err(Error::unsupported("the type fp128")),
+            ty::FP128 => Type::Quad,
             ty::X86_FP80 => return Err(Error::unsupported("the type x86_fp80")),
             ty::PPC_FP128 => return Err(Error::unsupported("the type ppc_fp128")),
             ty::TARGET => return Err(Error::unsupported("the type target")),

@@ -140,6 +140,12 @@ impl Parser<'_> {
             length = memchr::memchr(b')', rest).map_or(length, |close| close + 1);
         }
         let literal = &rest[..length];
+        if self.out.module.types[ty] == Type::Quad {
+            let words = str::from_utf8(literal).ok().and_then(float::parse_quad);
+            let words = words.ok_or_else(|| self.not_a(&String::from_utf8_lossy(literal), ty))?;
+            self.input.advance(length);
+            return Ok(self.out.integer(ty, 128, &words, false));
+        }
         let is_float = (TypeId::HALF..=TypeId::DOUBLE).contains(&ty);
         let text = str::from_utf8(literal).ok().filter(|_| is_float);
         let bits = text.and_then(|text| float::parse(text, self.out.module.types.value_type(ty)));

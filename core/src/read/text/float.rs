@@ -1,9 +1,12 @@
 //! Floating-point literals, in every spelling from LLVM 7 to LLVM 23.
 
 use rustc_apfloat::Float;
-use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
+use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single};
 
 use crate::ValueType;
+
+/// The exact parser takes time quadratic in the length.
+const MOST_EXACT_DIGITS: usize = 1000;
 
 /// The bits of `literal` as a number of type `ty`.
 pub(super) fn parse(literal: &str, ty: ValueType) -> Option<u64> {
@@ -50,6 +53,19 @@ pub(super) fn parse(literal: &str, ty: ValueType) -> Option<u64> {
     Some(sign | infinity(ty) | fraction)
 }
 
+/// The words of an `fp128`, the low one first.
+pub(super) fn parse_quad(literal: &str) -> Option<[u64; 2]> {
+    let hex = |digits| u128::from_str_radix(digits, 16).ok();
+    let bits = match (literal.strip_prefix("0xL"), literal.strip_prefix("f0x")) {
+        // This spelling has the low word first.
+        (Some(digits), _) => hex(digits)?.rotate_left(64),
+        (_, Some(digits)) => hex(digits)?,
+        _ if literal.len() > MOST_EXACT_DIGITS => return None,
+        _ => literal.parse::<Quad>().ok()?.to_bits(),
+    };
+    Some([bits as u64, (bits >> 64) as u64])
+}
+
 fn infinity(ty: ValueType) -> u64 {
     (ty.sign_mask() - 1) >> ty.fraction_bits() << ty.fraction_bits()
 }
@@ -68,8 +84,7 @@ fn finite(digits: &str, ty: ValueType) -> Option<u64> {
             .ok()
             .map(|number: f32| number.to_bits().into()),
         ValueType::F64 if is_decimal => digits.parse().ok().map(f64::to_bits),
-        // The exact parser takes time quadratic in the length.
-        _ if digits.len() > 1000 => None,
+        _ if digits.len() > MOST_EXACT_DIGITS => None,
         ValueType::F16 => bits::<Half>(digits),
         ValueType::BF16 => bits::<BFloat>(digits),
         ValueType::F32 => bits::<Single>(digits),

@@ -15,14 +15,7 @@ pub(super) struct TypeState {
     pointers: [Option<TypeId>; 8],
 }
 
-const UNSUPPORTED: [&[u8]; 6] = [
-    b"fp128",
-    b"x86_fp80",
-    b"ppc_fp128",
-    b"x86_mmx",
-    b"x86_amx",
-    b"target",
-];
+const UNSUPPORTED: [&[u8]; 5] = [b"x86_fp80", b"ppc_fp128", b"x86_mmx", b"x86_amx", b"target"];
 
 /// Whether a type starts with this word.
 pub(super) fn is_type_word(word: &[u8]) -> bool {
@@ -30,7 +23,10 @@ pub(super) fn is_type_word(word: &[u8]) -> bool {
         [b'i', b'0'..=b'9', ..] | b"ptr" | b"void" | b"float" | b"double" | b"half" | b"bfloat" => {
             true
         }
-        _ => matches!(word, b"label" | b"metadata" | b"token") || UNSUPPORTED.contains(&word),
+        _ => {
+            matches!(word, b"fp128" | b"label" | b"metadata" | b"token")
+                || UNSUPPORTED.contains(&word)
+        }
     }
 }
 
@@ -93,6 +89,7 @@ impl Parser<'_> {
             b"bfloat" => TypeId::BFLOAT,
             b"float" => TypeId::FLOAT,
             b"double" => TypeId::DOUBLE,
+            b"fp128" => self.out.module.types.intern(Type::Quad),
             b"label" => self.out.module.types.intern(Type::Label),
             b"metadata" => self.out.module.types.intern(Type::Metadata),
             b"token" => self.out.module.types.intern(Type::Token),

@@ -6,7 +6,7 @@ mod float;
 mod transfer;
 mod wide;
 
-use warpwave_core::ir::{InstId, Intrinsic, Op, Type, TypeId, Value};
+use warpwave_core::ir::{InstId, Intrinsic, Op, TypeId, Value};
 use warpwave_core::limits::MAX_EXPANDED_INSTRUCTIONS;
 use warpwave_core::{Error, Result};
 
@@ -63,18 +63,8 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
 fn lane_by_lane(
     editor: &mut Editor,
     inst: InstId,
-    mut expand: impl FnMut(&mut Editor, TypeId, &[Value]) -> Value,
+    expand: impl FnMut(&mut Editor, TypeId, &[Value]) -> Value,
 ) -> Value {
-    let (ty, operands) = (editor.body[inst].ty, editor.body.operands(inst).to_vec());
-    let Type::Vector { element, lanes } = editor.module.types[ty] else {
-        return expand(editor, ty, &operands);
-    };
-    (0..lanes).fold(editor.undef(ty), |vector, lane| {
-        let operands: Vec<_> = operands
-            .iter()
-            .map(|&operand| editor.extract_element(operand, lane))
-            .collect();
-        let result = expand(editor, element, &operands);
-        editor.insert_element(vector, result, lane)
-    })
+    let operands = editor.body.operands(inst).to_vec();
+    editor.lane_by_lane(editor.body[inst].ty, &operands, expand)
 }

@@ -12,8 +12,9 @@ use warpwave_core::ValueType;
 use super::cell::Cell;
 use super::execute::{Step, reinterpret};
 use super::schedule::Wave;
-use super::{Builder, FloatOp, Image, IntOp, Operand, Operation};
+use super::{Builder, FloatKind, FloatOp, Image, IntOp, Operand, Operation};
 use crate::Fault;
+use crate::float::Rounding;
 
 /// One call of an intrinsic, being translated.
 pub(crate) struct Call<'c, 'p> {
@@ -40,6 +41,32 @@ impl Call<'_, '_> {
             self.builder.fail(Fault::unsupported(format!(
                 "the interpreter has no meaning for @{name}"
             )));
+        }
+    }
+
+    /// The same for an intrinsic whose last operand may be the text of some metadata.
+    pub fn translate_with(&mut self, name: &str, metadata: Option<&str>) {
+        let rounding = match metadata.filter(|_| has_stem(name, "llvm.fptrunc.round")) {
+            Some("round.tonearest") => Rounding::NearestEven,
+            Some("round.towardzero") => Rounding::TowardZero,
+            Some("round.downward") => Rounding::Down,
+            Some("round.upward") => Rounding::Up,
+            _ => return self.translate(name),
+        };
+        let is_float = self
+            .operands
+            .iter()
+            .chain(self.results)
+            .all(|operand| operand.ty.is_float());
+        if !is_float
+            || self
+                .float(
+                    self.builder.float_op(FloatKind::Convert).rounded(rounding),
+                    1,
+                )
+                .is_none()
+        {
+            self.translate(name);
         }
     }
 

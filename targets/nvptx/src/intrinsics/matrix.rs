@@ -7,7 +7,10 @@ use super::{Intrinsic, vector};
 use crate::processor::{Only, Since};
 
 /// Each element type, its width, and where the first instruction that multiplies it exists.
-const ELEMENTS: [(&str, usize, Since); 13] = [
+const ELEMENTS: [(&str, usize, Since); 16] = [
+    ("e2m1", 4, Since(120, 87)),
+    ("e2m3", 8, Since(120, 87)),
+    ("e3m2", 8, Since(120, 87)),
     ("f16", 16, Since(70, 64)),
     ("f32", 32, Since(70, 64)),
     ("bf16", 16, Since(80, 70)),
@@ -105,6 +108,7 @@ pub(super) fn mma(name: &str) -> Option<Intrinsic> {
     let is_ordered = !(take_modifier(&mut parts, &["ordered"])
         + &take_modifier(&mut parts, &["metadata"]))
         .is_empty();
+    let (kind, scaling) = take_kind(&mut parts);
     let [
         _,
         shape,
@@ -124,10 +128,12 @@ pub(super) fn mma(name: &str) -> Option<Intrinsic> {
     };
     let a_count = if sparse.is_empty() { m * k } else { m * k / 2 };
     let size = |count: usize, name: &str| fragment(copies * count, name);
+    // Where the formats may be mixed, each element takes a byte.
+    let stored = |name| if kind.contains("f8f6f4") { "u8" } else { name };
     let sizes = [
         size(m * n, d)?,
-        size(a_count, a)?,
-        size(n * k, b)?,
+        size(a_count, stored(a))?,
+        size(n * k, stored(b))?,
         size(m * n, c)?,
     ];
     let total: usize = sizes.iter().sum();
@@ -136,11 +142,18 @@ pub(super) fn mma(name: &str) -> Option<Intrinsic> {
     } else {
         format!(", ${total}, !{}", total + 1)
     };
+    let first_scale = if sparse.is_empty() { total } else { total + 2 };
+    let scale = |first: usize| format!(", ${first}, {}", vector(first + 1, 2));
+    let scales = if scaling.is_empty() {
+        String::new()
+    } else {
+        scale(first_scale) + &scale(first_scale + 3)
+    };
     let order = if is_ordered { "::ordered_metadata" } else { "" };
     let mnemonic =
-        format!("mma{sparse}{order}.sync.aligned.{shape}.{a_layout}.{b_layout}{saturation}");
+        format!("mma{sparse}{order}.sync.aligned.{shape}.{a_layout}.{b_layout}{kind}{saturation}");
     let template = format!(
-        "{mnemonic}.{d}.{a}.{b}.{c}{bit_operation} \t{}{metadata}",
+        "{mnemonic}.{d}.{a}.{b}.{c}{scaling}{bit_operation} \t{}{metadata}{scales}",
         fragments(sizes)
     );
     let by_shape = match (m, k, a) {
@@ -159,6 +172,99 @@ pub(super) fn mma(name: &str) -> Option<Intrinsic> {
     let since = by_shape
         .and(by_result)
         .and(since_of_product(a, &bit_operation)?);
+    let (since, only) = match &*kind {
+        "" => (since, Only::Anywhere),
+        _ if kind.contains("mxf4") && !sparse.is_empty() => (Since(120, 87), Only::OWN_SM_120),
+        _ => (Since(120, 87), Only::SM_120_FAMILY),
+    };
+    Some(Intrinsic {
+        only,
+        ..Intrinsic::new(template, Effect::Pinned, since)
+    })
+}
+
+/// The modifiers of a product of narrow floats: its kind, and the type of the blocks' scales if it has any.
+fn take_kind(parts: &mut Vec<&str>) -> (String, String) {
+    let kind =
+        take_modifier(parts, &["f8f6f4", "mxf8f6f4", "mxf4", "mxf4nvf4"]).replace('.', ".kind::");
+    let scaling = take_modifier(parts, &["ue8m0", "ue4m3"]);
+    let per_row = take_modifier(parts, &["1x", "2x", "4x"])
+        .to_uppercase()
+        .replace('.', ".scale_vec::");
+    parts.retain(|&part| !matches!(part, "kind" | "block" | "scale"));
+    let block = if scaling.is_empty() {
+        ""
+    } else {
+        ".block_scale"
+    };
+    (kind + block + &per_row, scaling)
+}
+
+/// The registers of the fragment of matrix `a`, `b`, `c` or `d` in a `wmma` instruction.
+fn wmma_fragment([m, n, k]: [usize; 3], matrix: &str, name: &str) -> Option<usize> {
+    match (matrix, name) {
+        // Half-precision inputs take eight registers in every shape.
+        ("a" | "b", "f16") => Some(8),
+        ("a", _) => fragment(m * k, name),
+        ("b", _) => fragment(n * k, name),
+        _ => fragment(m * n, name),
+    }
+}
+
+/// NVVM IR's own names for `wmma`, in which constant operands give the layouts.
+pub(super) fn nvvm_wmma(name: &str) -> Option<Intrinsic> {
+    const PATTERN: &str = "(hmma=f16|imma=s32).(m16n16k16|m32n8k16|m8n32k16).(ld.a=a|ld.b=b|ld.c=c|st.c=d|mma)\
+    (.f16=f16|.f32=f32|.s8=s8|.u8=u8|.i32=s32|)(.f16=f16|.f32=f32|)";
+    let [usual, shape, matrix, first, second] = captures(PATTERN, name)?[..] else {
+        return None;
+    };
+    let size = |matrix, name| wmma_fragment(dimensions(shape)?, matrix, name);
+    let name = if first.is_empty() { usual } else { first };
+    let since = element(usual)?.1;
+    if matrix != "mma" {
+        let count = size(matrix, name)?;
+        let (access, address, operands) = match matrix {
+            "d" => ("store", 0, format!("[$0], {}, $1", vector(3, count))),
+            _ => (
+                "load",
+                count,
+                format!("{}, [${count}], ${}", vector(0, count), count + 1),
+            ),
+        };
+        let template = format!(
+            "wmma.{access}.{matrix}.sync.aligned.@{}(row|col).{shape}&{address}.{name} \t{operands}",
+            address + 2
+        );
+        return Some(Intrinsic::new(template, Effect::Writes, since));
+    }
+    let (d, input, c) = if usual == "f16" {
+        (first, usual, second)
+    } else {
+        (usual, first, usual)
+    };
+    let [d_size, a_size, b_size, c_size] = [
+        size("d", d)?,
+        size("a", input)?,
+        size("b", input)?,
+        size("c", c)?,
+    ];
+    // Floats no longer saturate.
+    let types = if usual == "f16" {
+        format!("{d}.{c}")
+    } else {
+        format!("{d}.{input}.{input}.{c}<{}?.satfinite>", d_size + 1)
+    };
+    let a = d_size + 2;
+    let operands = [
+        vector(0, d_size),
+        vector(a, a_size),
+        vector(a + a_size, b_size),
+        vector(a + a_size + b_size, c_size),
+    ]
+    .join(", ");
+    let template = format!(
+        "wmma.mma.sync.aligned.@{d_size}(row.row|row.col|col.row|col.col).{shape}.{types} \t{operands}"
+    );
     Some(Intrinsic::new(template, Effect::Pinned, since))
 }
 
@@ -170,13 +276,8 @@ pub(super) fn wmma(name: &str) -> Option<Intrinsic> {
         32 | 128 => Since(75, 63),
         _ => Since::ALWAYS,
     };
-    // Half-precision inputs take eight registers in every shape.
-    let size = |matrix: &str, name: &str| match (matrix, name) {
-        ("a" | "b", "f16") => Some(8),
-        ("a", _) => fragment(m * k, name),
-        ("b", _) => fragment(n * k, name),
-        _ => fragment(m * n, name),
-    };
+    let size = |matrix: &str, name: &str| wmma_fragment([m, n, k], matrix, name);
+
     const ACCESS: &str =
         "(load|store).(a|b|c|d).(row|col)(.stride|).(f16|f32|f64|bf16|tf32|s32|s8|u8|s4|u4|b1)";
     if let Some(&[access, matrix, layout, stride, name]) = captures(ACCESS, operation).as_deref() {

@@ -6,6 +6,8 @@
 //! | --- | --- |
 //! | `$2` | operand 2; a constant of 32 bits or more is an immediate, except inside brackets or braces |
 //! | `$2..5`, `$2..` | those operands, or all from 2 on, with commas between them |
+//! | `~2` | the same as `$2`, but a vector's lanes without their braces |
+//! | `@2(a\|b)` | the alternative that the constant operand 2 selects |
 //! | `!2` | operand 2, which must be a constant |
 //! | `&2` | the state space that operand 2 points into, such as `.shared` |
 //! | `^2` | the unsigned type of operand 2's size, such as `.u64` |
@@ -17,6 +19,7 @@ mod images;
 mod matrix;
 mod pattern;
 mod table;
+mod tensor_memory;
 
 use warpwave_core::dag::{Effect, TargetOp};
 
@@ -84,6 +87,10 @@ pub(crate) fn describe(name: &str) -> Option<Intrinsic> {
         "tex" | "tld4" => images::texture_fetch(name),
         "mma" => matrix::mma(name),
         "wmma" => matrix::wmma(name),
+        "hmma" | "imma" => matrix::nvvm_wmma(name),
+        "tcgen05" => tensor_memory::access(name)
+            .or_else(|| tensor_memory::product(name))
+            .or_else(|| table::look_up(name)),
         _ if name.starts_with("cp.async.bulk.tensor.") => copies::tensor_copy(name),
         _ => table::look_up(name),
     }

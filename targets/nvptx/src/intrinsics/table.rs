@@ -73,6 +73,10 @@ impl Row {
         self.only(Only::OwnFeatures)
     }
 
+    const fn on_tensor_memory(self) -> Row {
+        self.since(100, 86).only(Only::TENSOR_MEMORY)
+    }
+
     const fn or(self, equivalent: Equivalent) -> Row {
         Row { equivalent, ..self }
     }
@@ -95,6 +99,7 @@ pub(super) fn look_up(name: &str) -> Option<Intrinsic> {
         INTEGERS,
         MEMORY,
         SYNCHRONIZATION,
+        TENSORS,
     ]
     .into_iter()
     .flatten();
@@ -164,15 +169,24 @@ const WARPS: &[Row] = &[
         .since(75, 65),
     ordered("ldmatrix.sync.aligned.m8n8.x4(.trans|).b16", "ldmatrix.sync.aligned.m8n8.x4#1&4.b16 {$0..3}, [$4]")
         .since(75, 65),
+    ordered(
+        "ldmatrix.sync.aligned.(m8n16.x1).(b8x16.b4x16_p64|b8x16.b6x16_p32)",
+        "ldmatrix.sync.aligned.#1&1.#2 {$0}, [$1]",
+    ).since(100, 86).specific(),
+    ordered(
+        "ldmatrix.sync.aligned.(m8n16.x2|m16n16.x1.trans).(b8|b8x16.b4x16_p64|b8x16.b6x16_p32)",
+        "ldmatrix.sync.aligned.#1&2.#2 {$0..1}, [$2]",
+    ).since(100, 86).specific(),
+    ordered(
+        "ldmatrix.sync.aligned.(m8n16.x4|m16n16.x2.trans).(b8|b8x16.b4x16_p64|b8x16.b6x16_p32)",
+        "ldmatrix.sync.aligned.#1&4.#2 {$0..3}, [$4]",
+    ).since(100, 86).specific(),
     ordered("stmatrix.sync.aligned.m8n8.x(1|2|4)(.trans|).b16", "stmatrix.sync.aligned.m8n8.x#1#2&0.b16 [$0], {$1..}")
         .since(90, 78),
     ordered("stmatrix.sync.aligned.m16n8.x(1|2|4).trans.b8", "stmatrix.sync.aligned.m16n8.x#1.trans&0.b8 [$0], {$1..}")
         .since(100, 86).specific(),
     ordered("wgmma.(fence|commit_group).sync.aligned", "wgmma.#1.sync.aligned").since(90, 80).only(Only::HOPPER),
     ordered("wgmma.wait_group.sync.aligned", "wgmma.wait_group.sync.aligned !0").since(90, 80).only(Only::HOPPER),
-    ordered("tcgen05.wait.(ld|st)", "tcgen05.wait::#1.sync.aligned").since(100, 86).only(Only::TENSOR_MEMORY),
-    ordered("tcgen05.fence.(before|after).thread.sync", "tcgen05.fence::#1_thread_sync")
-        .since(100, 86).only(Only::TENSOR_MEMORY),
 ];
 
 #[rustfmt::skip]
@@ -222,6 +236,14 @@ const CONVERSIONS: &[Row] = &[
     pure("(e4m3x2|e5m2x2).to.f16x2.rn(.relu|)", "cvt.rn#2.f16x2.#1").since(89, 81),
     pure("ff.to.(e2m3x2|e3m2x2).rn(.relu|).satfinite", "cvt.rn.satfinite#2.#1.f32").since(100, 86).specific(),
     pure("(e2m3x2|e3m2x2).to.f16x2.rn(.relu|)", "cvt.rn#2.f16x2.#1").since(100, 86).specific(),
+    pure(
+        "ff.to.e2m1x2.rn(.relu|).satfinite",
+        "{ .reg .b8 %byte; cvt.rn.satfinite#1.e2m1x2.f32 %byte, $1, $2; cvt.u16.u8 $0, %byte; }",
+    ).since(100, 86).specific(),
+    pure("e2m1x2.to.f16x2.rn(.relu|)", "{ .reg .b8 %byte; cvt.u8.u16 %byte, $1; cvt.rn#1.f16x2.e2m1x2 $0, %byte; }")
+        .since(100, 86).specific(),
+    pure("f32x4.to.(e2m1x4|e2m3x4|e3m2x4|e4m3x4|e5m2x4).rs(.relu|).satfinite", "cvt.rs#2.satfinite.#1.f32")
+        .since(100, 87).only(Only::STOCHASTIC_ROUNDING),
     pure("(ff=f32|bf16x2).to.ue8m0x2.(rz|rp)(.satfinite|)", "cvt.#2#3.ue8m0x2.#1").since(100, 86).specific(),
     pure("ue8m0x2.to.bf16x2", "cvt.rn.bf16x2.ue8m0x2").since(100, 86).specific(),
 ];
@@ -289,6 +311,10 @@ const MEMORY: &[Row] = &[
         "cp.async.bulk.shared.cta.to.global",
         "cp.async.bulk.global.shared::cta.bulk_group<4?.L2::cache_hint> [$0], [$1], $2<4?, $3>",
     ).since(90, 80),
+    ordered(
+        "cp.async.bulk.shared.cta.to.global.bytemask",
+        "cp.async.bulk.global.shared::cta.bulk_group<4?.L2::cache_hint>.cp_mask [$0], [$1], $2<4?, $3>, $5",
+    ).since(100, 86),
 
     rewritten("texsurf.handle.internal", Equivalent::Operand),
     reading("istypep.(texture=texref|surface=surfref|sampler=samplerref)", "istypep.#1"),
@@ -313,6 +339,24 @@ const SYNCHRONIZATION: &[Row] = &[
     ordered("barrier.cluster.(arrive|wait)(.aligned|)", "barrier.cluster.#1#2").since(90, 78),
     ordered("barrier.cluster.arrive.relaxed(.aligned|)", "barrier.cluster.arrive.relaxed#1").since(90, 80),
     ordered("griddepcontrol.(wait|launch.dependents=launch_dependents)", "griddepcontrol.#1").since(90, 78),
+    ordered(
+        "clusterlaunchcontrol.try_cancel.async.shared",
+        "clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [$0], [$1]",
+    ).since(100, 86),
+    ordered(
+        "clusterlaunchcontrol.try_cancel.async.multicast.shared",
+        "clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.multicast::cluster::all.b128 \
+         [$0], [$1]",
+    ).since(100, 86).specific(),
+    pure(
+        "clusterlaunchcontrol.query_cancel.is_canceled",
+        "{ .reg .b128 %reply; mov.b128 %reply, $1; clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 $0, %reply; }",
+    ).since(100, 86),
+    pure(
+        "clusterlaunchcontrol.query_cancel.get_first_ctaid.(x|y|z)",
+        "{ .reg .b128 %reply; mov.b128 %reply, $1; \
+         clusterlaunchcontrol.query_cancel.get_first_ctaid::#1.b32.b128 $0, %reply; }",
+    ).since(100, 86),
 
     ordered("membar.(cta|gl|sys)", "membar.#1"),
     ordered("fence.sc.cluster", "fence.sc.cluster").since(90, 78),
@@ -371,4 +415,56 @@ const SYNCHRONIZATION: &[Row] = &[
         "mbarrier.(test|try).wait(.parity|)(.tl|).relaxed.scope.(cta|cluster).space.cta",
         "mbarrier.#1_wait#2.relaxed.#4.shared::cta.b64 $0, [$1], $2..",
     ).since(90, 86),
+];
+
+#[rustfmt::skip]
+const TENSORS: &[Row] = &[
+    ordered(
+        "tensormap.replace.global.address.(p0=|p1=.global|p3=.shared::cta)",
+        "tensormap.replace.tile.global_address#1.b1024.b64 [$0], $1",
+    ).since(90, 83).specific(),
+    ordered("tensormap.replace.rank.(p0=|p1=.global|p3=.shared::cta)", "tensormap.replace.tile.rank#1.b1024.b32 [$0], $1")
+        .since(90, 83).specific(),
+    ordered(
+        "tensormap.replace.(box.dim=box_dim|global.dim=global_dim|element.stride=element_stride).\
+         (p0=|p1=.global|p3=.shared::cta)",
+        "tensormap.replace.tile.#1#2.b1024.b32 [$0], !1, $2",
+    ).since(90, 83).specific(),
+    ordered(
+        "tensormap.replace.global.stride.(p0=|p1=.global|p3=.shared::cta)",
+        "tensormap.replace.tile.global_stride#1.b1024.b64 [$0], !1, $2",
+    ).since(90, 83).specific(),
+    ordered(
+        "tensormap.replace.(elemtype|interleave.layout=interleave_layout|swizzle.mode=swizzle_mode|fill.mode=fill_mode).\
+         (p0=|p1=.global|p3=.shared::cta)",
+        "tensormap.replace.tile.#1#2.b1024.b32 [$0], !1",
+    ).since(90, 83).specific(),
+    ordered(
+        "tensormap.replace.swizzle.atomicity.(p0=|p1=.global|p3=.shared::cta)",
+        "tensormap.replace.tile.swizzle_atomicity#1.b1024.b32 [$0], !1",
+    ).since(100, 86).specific(),
+
+    ordered("tcgen05.alloc(|.shared=.shared::cta).cg(1|2)", "tcgen05.alloc.cta_group::#2.sync.aligned#1.b32 [$0], $1")
+        .on_tensor_memory(),
+    ordered("tcgen05.dealloc.cg(1|2)", "tcgen05.dealloc.cta_group::#1.sync.aligned.b32").on_tensor_memory(),
+    ordered("tcgen05.relinq.alloc.permit.cg(1|2)", "tcgen05.relinquish_alloc_permit.cta_group::#1.sync.aligned")
+        .on_tensor_memory(),
+    ordered(
+        "tcgen05.commit(|.shared=.shared::cluster).cg(1|2)",
+        "tcgen05.commit.cta_group::#2.mbarrier::arrive::one#1.b64 [$0]",
+    ).on_tensor_memory(),
+    ordered(
+        "tcgen05.commit.mc(|.shared=.shared::cluster).cg(1|2)",
+        "tcgen05.commit.cta_group::#2.mbarrier::arrive::one#1.multicast::cluster.b64 [$0], $1",
+    ).on_tensor_memory(),
+    ordered(
+        "tcgen05.cp.(128x256b|4x256b|128x128b|64x128b_warpx2_02_13=64x128b.warpx2::02_13|\
+         64x128b_warpx2_01_23=64x128b.warpx2::01_23|32x128b_warpx4=32x128b.warpx4)\
+         (|.b6x16_p32=.b8x16.b6x16_p32|.b4x16_p64=.b8x16.b4x16_p64).cg(1|2)",
+        "tcgen05.cp.cta_group::#3.#1#2 [$0], $1",
+    ).on_tensor_memory(),
+    ordered("tcgen05.shift.down.cg(1|2)", "tcgen05.shift.cta_group::#1.down [$0]")
+        .since(100, 86).only(Only::OWN_TENSOR_MEMORY),
+    ordered("tcgen05.wait.(ld|st)", "tcgen05.wait::#1.sync.aligned").on_tensor_memory(),
+    ordered("tcgen05.fence.(before|after).thread.sync", "tcgen05.fence::#1_thread_sync").on_tensor_memory(),
 ];

@@ -92,7 +92,7 @@ impl Selector<'_> {
         let (mut depth, mut mentioned) = (0, 0);
         while let Some((&byte, after)) = rest.split_first() {
             rest = after;
-            if !matches!(byte, b'$' | b'!' | b'&' | b'^' | b'<') {
+            if !matches!(byte, b'$' | b'!' | b'&' | b'^' | b'<' | b'~' | b'@') {
                 depth +=
                     i32::from(matches!(byte, b'[' | b'{')) - i32::from(matches!(byte, b']' | b'}'));
                 line.extend((byte != b'>').then_some(byte));
@@ -113,6 +113,13 @@ impl Selector<'_> {
                     self.space_of_argument(id, first.checked_sub(result_count)?)?
                 ),
                 b'^' => put!(*line, unsigned(dag[*values.get(first)?].ty.bits())),
+                b'~' => put!(*line, self.lanes(*values.get(first)?)[..]),
+                b'@' => {
+                    let end = rest.iter().position(|&byte| byte == b')')?;
+                    let mut choices = rest[1..end].split(|&byte| byte == b'|');
+                    line.extend(choices.nth(dag.constant(*values.get(first)?)?.try_into().ok()?)?);
+                    rest = &rest[end + 1..];
+                }
                 b'<' => {
                     let flag = values
                         .get(first)

@@ -27,12 +27,12 @@ const QUICK_PROCESSORS: [&str; 14] = [
 ];
 
 /// The quick sweep takes one in [`STRIDE`] of these, and other ones for each processor.
-const LARGE_FAMILIES: [&str; 5] = ["suld.", "sust.", "tex.", "tld4.", "wmma."];
+const LARGE_FAMILIES: [&str; 6] = ["mma.", "suld.", "sust.", "tex.", "tld4.", "wmma."];
 const STRIDE: usize = 7;
 
 /// The first open type of the overloaded intrinsics whose names start so, by suffix. The second is a pointer.
 #[rustfmt::skip]
-const OVERLOADS: [(&str, &[&str]); 12] = [
+const OVERLOADS: [(&str, &[&str]); 13] = [
     ("atomic.add.gen.f", &["f32", "f64", "f16", "bf16"]),
     ("atomic.cas", &["i16", "i32", "i64"]),
     ("atomic.", &["i32", "i64"]),
@@ -43,6 +43,7 @@ const OVERLOADS: [(&str, &[&str]); 12] = [
     ("ldu.global.f", &["f32", "v2f16"]),
     ("ldu.global.i", &["i8", "i64"]),
     ("prefetch.tensormap", &["p0", "p4", "p101"]),
+    ("tensormap.", &["p1", "p3"]),
     ("wmma.", &["p0", "p1", "p3"]),
     ("", &["p0", "p3"]),
 ];
@@ -66,6 +67,10 @@ fn constant(name: &str, has_options: bool) -> u32 {
     let starts_with = |stems: &[&str]| stems.iter().any(|stem| name.starts_with(stem));
     if starts_with(&["applypriority", "discard", "fence", "setmaxnreg"]) {
         return 128;
+    }
+    // A group of blocks has at least one.
+    if starts_with(&["tcgen05.mma"]) {
+        return 1;
     }
     (has_options && !starts_with(&["mma", "st.bulk"])).into()
 }
