@@ -1,5 +1,7 @@
 """The Python package by itself."""
 
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -113,3 +115,8 @@ def test_other_threads_run_meanwhile() -> None:
         turns += 1
         time.sleep(0.001)
     assert turns > 10
+
+
+def test_the_command_comes_with_the_package() -> None:
+    command = Path(sys.executable).with_name("warpwave")
+    assert b".target sm_90" in subprocess.check_output([command, "-mcpu=sm_90"], input=b"")

@@ -2,23 +2,34 @@
 
 import sys
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pytest
-from tinygrad.device import Compiled, Program, TinyELF
+from tinygrad.device import Compiled, CompileError, Program, TinyELF
 from tinygrad.helpers import Context
-from tinygrad.runtime import ops_amd
+from tinygrad.renderer.cstyle import HIPRenderer
+from tinygrad.renderer.llvmir import AMDLLVMRenderer
+from tinygrad.runtime.autogen import llvm
 from tinygrad.runtime.ops_python import PythonAllocator
+from tinygrad.runtime.support import compiler_llvm
 from tinygrad.runtime.support.elf import elf_loader
 from tinygrad.tensor import Tensor
+from tinygrad.viz.serve import amdgpu_cfg
 
 import warpwave
 import warpwave.tinygrad
 
 R_AMDGPU_REL64 = 5
 ENTRY_OFFSET_IN_DESCRIPTOR = 16
-CPUS = ["gfx1100", "gfx942"]
+DRIVEN = ["gfx942", "gfx950", "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1200", "gfx1201"]
+CPUS = [cpu for cpu in DRIVEN if cpu in warpwave.targets()]
+EMPTY = "define amdgpu_kernel void @k() { ret void }"
+# LLVM ignores the garbage collector of a function that allocates nothing.
+REFUSED = 'define amdgpu_kernel void @k() gc "shadow-stack" { ret void }'
+
+pytestmark = pytest.mark.filterwarnings("error::warpwave.FallbackWarning")
 
 
 class SimulatedProgram(Program[Any]):
@@ -38,18 +49,23 @@ class SimulatedProgram(Program[Any]):
 
 
 class SimulatedDevice(Compiled):
-    def __init__(self, device: str) -> None:
-        default_renderer = vars(ops_amd)["HIPRenderer"]
-        allocator = PythonAllocator(self)  # type: ignore[arg-type]
-        super().__init__(device, allocator, [default_renderer], SimulatedProgram, arch=CPUS[int(device[-1]) - 1])
+    def __init__(self, device: str, arch: str = "") -> None:
+        arch = arch or CPUS[int(device.partition(":")[2]) - 1]
+        super().__init__(device, PythonAllocator(self), [HIPRenderer, AMDLLVMRenderer], SimulatedProgram, arch=arch)
+
+
+@pytest.fixture(autouse=True)
+def installed() -> Iterator[None]:
+    warpwave.tinygrad.install()
+    sys.modules["tinygrad.runtime.ops_simulated"] = sys.modules[__name__]
+    with Context(DEV="PYTHON", CCACHE=0, PARALLEL=1):
+        yield
+    warpwave.tinygrad.uninstall()
 
 
 @pytest.fixture(params=CPUS)
-def device(request: pytest.FixtureRequest) -> Iterator[str]:
-    warpwave.tinygrad.install()
-    sys.modules["tinygrad.runtime.ops_simulated"] = sys.modules[__name__]
-    with Context(DEV="PYTHON", CCACHE=0, PARALLEL=1):  # type: ignore[no-untyped-call]
-        yield f"SIMULATED:{CPUS.index(request.param) + 1}"
+def device(request: pytest.FixtureRequest) -> str:
+    return f"SIMULATED:{CPUS.index(request.param) + 1}"
 
 
 def test_a_layer_with_softmax(device: str) -> None:
@@ -62,3 +78,46 @@ def test_a_layer_with_softmax(device: str) -> None:
 def test_an_integer_reduction(device: str) -> None:
     x = np.random.default_rng(1).integers(-1000, 1000, (3, 512), np.int32)
     np.testing.assert_array_equal((Tensor(x, device=device) * 3).sum(1).numpy(), (x * 3).sum(1))
+
+
+def test_debug_7_prints_the_assembly(capsys):
+    with Context(DEBUG=7, PARALLEL=0):
+        (Tensor([1.0, 2.0, 3.0], device="SIMULATED:1") * 7).realize()
+    assert "s_endpgm" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_the_viewer_decodes_the_code(cpu):
+    assert "s_endpgm" in amdgpu_cfg(SimulatedDevice("AMD", cpu).compiler.compile(EMPTY), cpu)["src"]
+
+
+def test_a_refused_kernel_goes_to_llvm(monkeypatch):
+    compiled = []
+    own = SimpleNamespace(compile_cached=lambda source: compiled.append(source) or b"LLVM's")
+    compiler = SimulatedDevice("AMD", "gfx1100").compiler
+    monkeypatch.setattr(compiler_llvm, "AMDLLVMCompiler", lambda arch: own)
+    with pytest.warns(warpwave.FallbackWarning, match="gc") as caught:
+        assert [compiler.compile_cached(REFUSED) for _ in range(2)] == [b"LLVM's"] * 2
+    assert (len(caught), compiled) == (1, [REFUSED] * 2)
+
+
+@pytest.mark.skipif(not llvm.dll._loaded_, reason="tinygrad finds no LLVM")
+def test_tinygrads_real_llvm_takes_a_refused_kernel():
+    with pytest.warns(warpwave.FallbackWarning):
+        assert SimulatedDevice("AMD", "gfx1100").compiler.compile(REFUSED).startswith(b"\x7fELF")
+
+
+def test_without_fallback_a_refusal_is_raised():
+    warpwave.tinygrad.install(fallback=False)
+    with pytest.raises(CompileError, match="gc"):
+        SimulatedDevice("AMD", "gfx1100").compiler.compile(REFUSED)
+
+
+def test_an_unknown_processor_and_uninstall_leave_tinygrads_renderers():
+    own = [HIPRenderer, AMDLLVMRenderer]
+    with pytest.warns(warpwave.FallbackWarning, match="gfx1999"):
+        assert SimulatedDevice("AMD", "gfx1999").renderers == own
+    known = SimulatedDevice("AMD", "gfx1100")
+    assert known.renderers == [warpwave.tinygrad.AMDLLVMRenderer, *own]
+    warpwave.tinygrad.uninstall()
+    assert known.renderers == own

@@ -42,7 +42,8 @@ nvvmResult nvvmCreateProgram(nvvmProgram *program);
 /* Frees the program and sets *program to null. */
 nvvmResult nvvmDestroyProgram(nvvmProgram *program);
 
-/* Copies a module, as text or bitcode. The name appears in the log and may be null. */
+/* Copies a module, as text or bitcode. The name appears in the log and may be null. NVIDIA's libdevice counts
+ * as lazy here too. */
 nvvmResult nvvmAddModuleToProgram(nvvmProgram program, const char *buffer, size_t size, const char *name);
 /* The same for a library such as libdevice, of which only what the modules need is compiled. */
 nvvmResult nvvmLazyAddModuleToProgram(nvvmProgram program, const char *buffer, size_t size, const char *name);
@@ -55,10 +56,11 @@ nvvmResult nvvmLazyAddModuleToProgram(nvvmProgram program, const char *buffer, s
  *   -fma=1                  0 never fuses a multiply with an add
  *   -prec-div=1             0 allows approximate float division
  *   -prec-sqrt=1            0 allows approximate float square roots
- *   -ptx-version-target=NN  the PTX version, such as 87; by default the lowest that the module needs
+ *   -ptx-version-target=NN  the PTX version, such as 87; by default 95
+ *   -split-compile=1        the most threads to compile with; 0 for one on each core
  *
- * -g, -generate-line-info and -jump-table-density=N are accepted and change nothing: line tables follow the
- * module's debug metadata. -gen-lto is refused.
+ * -g, -generate-line-info, -numba-debug, -jump-table-density=N, -maxreg=N and -Ofast-compile=LEVEL are accepted and
+ * change nothing: line tables follow the module's debug metadata. -gen-lto is refused.
  */
 nvvmResult nvvmCompileProgram(nvvmProgram program, int optionCount, const char **options);
 /* Checks the options, and reads and links the modules, without compiling. */

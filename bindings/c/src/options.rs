@@ -2,6 +2,9 @@
 
 use warpwave::{Compiler, Contraction, Error, FileType, Options};
 
+/// The version of libNVVM 13.5. Inline assembly may need any up to it, and is not read.
+const LATEST_PTX: &str = "95";
+
 pub struct Settings {
     pub compiler: Compiler,
     /// Whether the result is PTX, and so a C string.
@@ -9,8 +12,7 @@ pub struct Settings {
 }
 
 pub fn parse(words: &[String]) -> Result<Settings, Error> {
-    let (mut cpu, mut features, mut options) =
-        ("sm_75".to_owned(), String::new(), Options::default());
+    let (mut cpu, mut version, mut options) = ("sm_75".to_owned(), LATEST_PTX, Options::default());
     (options.opt_level, options.contraction) = (3, Contraction::Always);
     for word in words {
         let (name, value) = word.split_once('=').unwrap_or((word, ""));
@@ -38,8 +40,19 @@ pub fn parse(words: &[String]) -> Result<Settings, Error> {
             }
             "-prec-div" => options.precise_division = switch()?,
             "-prec-sqrt" => options.precise_square_root = switch()?,
-            "-ptx-version-target" => features = format!("+ptx{value}"),
-            "-g" | "-generate-line-info" | "-jump-table-density" => {}
+            "-ptx-version-target" => version = value,
+            "-split-compile" | "-split-compile-extended" => {
+                options.threads = value
+                    .parse()
+                    .map_err(|_| wrong_value("a number of threads"))?
+            }
+            // NVIDIA's library leaves the limit on registers to ptxas too.
+            "-g"
+            | "-generate-line-info"
+            | "-jump-table-density"
+            | "-maxreg"
+            | "-numba-debug"
+            | "-Ofast-compile" => {}
             "-gen-lto" => {
                 return Err(Error::usage(
                     "-gen-lto: warpwave does not write LTO IR; compile to PTX instead",
@@ -53,6 +66,11 @@ pub fn parse(words: &[String]) -> Result<Settings, Error> {
         FileType::Assembly
     } else {
         FileType::CodeObject
+    };
+    let features = if is_text {
+        format!("+ptx{version}")
+    } else {
+        String::new()
     };
     Ok(Settings {
         compiler: Compiler::new()

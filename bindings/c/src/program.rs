@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use warpwave::{Error, ErrorKind, Library, Source};
+use warpwave::{Compiler, Error, ErrorKind, Library, Source};
 use warpwave_core::ir::opaque::{self, Module};
 use warpwave_core::read::merge;
 
@@ -81,12 +81,37 @@ impl Program {
         action: impl FnOnce(Settings, Module) -> Result<T, Error>,
     ) -> Result<T, Status> {
         self.log = CString::default();
-        let (first, others) = self.modules.split_first().ok_or(Status::NoModule)?;
+        if self.modules.is_empty() {
+            return Err(Status::NoModule);
+        }
         let work = || {
             let mut settings = options::parse(options)?;
-            for library in &self.libraries {
-                settings.compiler = settings.compiler.link(library.library()?);
+            let mut libraries: Vec<_> = self
+                .libraries
+                .iter()
+                .map(Input::library)
+                .collect::<Result<_, _>>()?;
+            let mut own = Vec::new();
+            for input in &self.modules {
+                // Only bitcode is worth opening to find that out, as its bodies stay unread.
+                match input
+                    .bytes
+                    .starts_with(b"BC")
+                    .then(|| input.library())
+                    .transpose()?
+                {
+                    Some(library) if library.is_nvidias() && self.modules.len() > 1 => {
+                        libraries.push(library)
+                    }
+                    _ => own.push(input),
+                }
             }
+            settings.compiler = libraries
+                .into_iter()
+                .fold(settings.compiler, Compiler::link);
+            let (first, others) = own
+                .split_first()
+                .ok_or_else(|| Error::invalid("the program has only libraries"))?;
             let mut module = opaque::unseal(first.source().read()?);
             for other in others {
                 merge(&mut module, &other.library()?)

@@ -6,6 +6,7 @@ Every function releases the GIL while it works.
 from warpwave._compile import Contraction, FileType, FunctionReport, Source, compare, compile, targets
 from warpwave._errors import (
     Error,
+    FallbackWarning,
     InternalError,
     InvalidInputError,
     KernelFault,
@@ -14,6 +15,7 @@ from warpwave._errors import (
     UsageError,
 )
 from warpwave._native import __version__
+from warpwave._nvvm import nvvm_library
 from warpwave._run import Argument, Extents, Stage, run
 
 __all__ = [
@@ -21,6 +23,7 @@ __all__ = [
     "Contraction",
     "Error",
     "Extents",
+    "FallbackWarning",
     "FileType",
     "FunctionReport",
     "InternalError",
@@ -34,6 +37,7 @@ __all__ = [
     "__version__",
     "compare",
     "compile",
+    "nvvm_library",
     "run",
     "targets",
 ]

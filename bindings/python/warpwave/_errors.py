@@ -25,6 +25,10 @@ class InternalError(Error):
     """A fault in warpwave itself."""
 
 
+class FallbackWarning(UserWarning):
+    """An integration has handed a kernel to the client's own compiler."""
+
+
 class KernelFault(Error):
     """A kernel went wrong while it ran.
 

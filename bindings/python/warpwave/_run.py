@@ -52,7 +52,7 @@ def run(
 
 
 def _extents(extents: Extents) -> tuple[int, int, int]:
-    given = np.atleast_1d(extents).tolist()
+    given: list[int] = np.atleast_1d(extents).tolist()
     if not 1 <= len(given) <= 3 or not all(isinstance(extent, int) and 0 < extent < 2**32 for extent in given):
         raise UsageError(f"expected one to three positive whole extents, got {extents!r}")
     x, y, z, *_ = [*given, 1, 1]
