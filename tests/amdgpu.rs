@@ -29,6 +29,12 @@ pub fn trials() -> Vec<Trial> {
         forms_that_the_hardware_mishandles_are_avoided,
         printf_formats_reach_the_metadata,
         only_a_possible_signalling_nan_is_quieted,
+        a_changed_row_changes_the_code,
+        scalar_operations_are_packed,
+        high_halves_are_written_in_place,
+        a_fence_for_lds_leaves_global_memory_alone,
+        a_full_wave_sums_before_its_atomic,
+        preloaded_arguments_arrive_in_registers,
     ]
 }
 
@@ -515,4 +521,135 @@ fn only_a_possible_signalling_nan_is_quieted() {
         !0 = distinct !{!0, !{!\"llvm.loop.unroll.disable\"}}";
     let text = try_compile("gfx942", module).unwrap();
     assert_eq!(text.matches("v_max_f64").count(), 2, "{text}");
+}
+
+fn a_changed_row_changes_the_code() {
+    use warpwave::target::{Action, ValueType};
+    use warpwave_core::dag::Opcode;
+    let source = "define i32 @f(i32 %x) { %r = call i32 @llvm.ctpop.i32(i32 %x)  ret i32 %r }";
+    for (action, has_instruction) in [(Action::Legal, true), (Action::Expand, false)] {
+        let mut target = warpwave_amdgpu::Amdgpu::new(None, "gfx1100", "").unwrap();
+        target
+            .tables_mut()
+            .set(action, &[Opcode::Ctpop], &[ValueType::I32]);
+        let text = Compiler::new()
+            .target(Box::new(target))
+            .compile(source)
+            .unwrap();
+        assert_eq!(
+            String::from_utf8(text).unwrap().contains("v_bcnt"),
+            has_instruction
+        );
+    }
+}
+
+fn packed_pairs(cpu: &str) -> String {
+    try_compile(cpu, include_str!("files/packed_pairs.ll")).unwrap()
+}
+
+fn scalar_operations_are_packed() {
+    assert_in_order(
+        &packed_pairs("gfx942"),
+        &[
+            "crossed:",
+            "v_pk_mul_f32",
+            "v_pk_fma_f32",
+            "sums:",
+            "v_pk_add_f32",
+            "selects:",
+        ],
+    );
+    let source = include_str!("files/packed_pairs.ll");
+    let ptx = Compiler::new().cpu("sm_100").compile(source).unwrap();
+    assert_in_order(
+        &String::from_utf8(ptx).unwrap(),
+        &["crossed", "sub.rn.f32x2"],
+    );
+}
+
+fn high_halves_are_written_in_place() {
+    assert_in_order(
+        &packed_pairs("gfx1100"),
+        &[
+            "rounded:",
+            "v_fma_mixhi_f16",
+            "loaded:",
+            "global_load_d16_hi_b16",
+            "loaded_before_a_store:",
+        ],
+    );
+    assert!(
+        !packed_pairs("gfx942").contains("d16_hi"),
+        "ECC clears the other half"
+    );
+}
+
+fn a_fence_for_lds_leaves_global_memory_alone() {
+    let with_tag = |space: &str| {
+        let body = format!(
+            "store i32 %lane, ptr addrspace(1) %out
+            fence syncscope(\"workgroup\") seq_cst, !mmra !{{!\"amdgpu-synchronize-as\", !\"{space}\"}}"
+        );
+        kernel("gfx1100", "ptr addrspace(1) %out", &body)
+    };
+    assert_in_order(&with_tag("global"), &["s_waitcnt_vscnt", "buffer_gl0_inv"]);
+    let local = with_tag("local");
+    assert!(
+        !local.contains("vscnt") && !local.contains("_inv"),
+        "{local}"
+    );
+}
+
+/// Runs `@k` on one workgroup, and returns its first buffer.
+fn first_buffer(cpu: &str, module: &str, threads: u32, arguments: Vec<Argument>) -> Vec<u8> {
+    let mut options = Options::default();
+    options.file_type = FileType::CodeObject;
+    let text = format!("{DECLARATIONS}{module}");
+    let code = Compiler::new()
+        .cpu(cpu)
+        .options(options)
+        .compile(text.as_str())
+        .unwrap();
+    let launch = Launch::new("k", [1; 3], [threads, 1, 1], arguments);
+    run(&code, &RunOptions::default(), &launch)
+        .unwrap()
+        .buffers
+        .swap_remove(0)
+        .unwrap()
+}
+
+fn a_full_wave_sums_before_its_atomic() {
+    let module = "define amdgpu_kernel void @k(ptr addrspace(1) %total) {
+        %lane = call i32 @llvm.amdgcn.workitem.id.x()
+        %old = atomicrmw add ptr addrspace(1) %total, i32 %lane syncscope(\"agent\") monotonic
+        ret void
+        }";
+    for cpu in ["gfx1100", "gfx942"] {
+        assert_in_order(
+            &try_compile(cpu, module).unwrap(),
+            &["_dpp", "global_atomic_add"],
+        );
+        // The last wave is not full.
+        let total = first_buffer(cpu, module, 100, vec![Argument::Buffer(vec![0; 4])]);
+        assert_eq!(total, (0..100u32).sum::<u32>().to_le_bytes(), "{cpu}");
+    }
+}
+
+fn preloaded_arguments_arrive_in_registers() {
+    let module = "define amdgpu_kernel void @k(ptr addrspace(1) inreg %out, ptr addrspace(1) inreg %in, ptr addrspace(1) %late) {
+        %first = load i32, ptr addrspace(1) %in
+        %second = load i32, ptr addrspace(1) %late
+        %sum = add i32 %first, %second
+        store i32 %sum, ptr addrspace(1) %out
+        ret void
+        }";
+    assert_in_order(
+        &try_compile("gfx942", module).unwrap(),
+        &["s_nop", ".amdhsa_user_sgpr_kernarg_preload_length 4"],
+    );
+    let buffers = [0, 5, 7].map(|low| Argument::Buffer(vec![low, 0, 0, 0]));
+    assert_eq!(
+        first_buffer("gfx942", module, 1, buffers.into()),
+        [12, 0, 0, 0]
+    );
 }

@@ -40,4 +40,6 @@ pub enum Step {
     MergeAccesses(u32),
     /// A multiplication and an addition became one operation.
     Contract,
+    /// Two scalar operations became one packed operation.
+    Pack,
 }

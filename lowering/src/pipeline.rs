@@ -115,6 +115,7 @@ impl Lowering {
         // After legalization, so that it sees the accesses and the arithmetic that expansions made.
         if context.options.opt_level > 0 {
             self.combine(context)?;
+            self.pair(context)?;
         }
         if context.options.verify {
             verify::verify_legal(context, &self.dag, &self.uses)
@@ -133,10 +134,22 @@ impl Lowering {
         self.rebuild(context, combine::run, self.dag.node_count() * 9 / 8)
     }
 
+    /// After the combine, which makes the fused operations and the wide loads that it packs.
+    fn pair(&mut self, context: &FunctionContext<'_>) -> Result<()> {
+        match combine::Pairs::plan(&self.dag, &self.uses, context.target.tables()) {
+            Some(pairs) => self.rebuild(
+                context,
+                |pass| pairs.run(pass),
+                self.dag.node_count() * 5 / 4,
+            ),
+            None => Ok(()),
+        }
+    }
+
     fn rebuild(
         &mut self,
         context: &FunctionContext<'_>,
-        pass: fn(Rebuild<'_>) -> Result<()>,
+        pass: impl FnOnce(Rebuild<'_>) -> Result<()>,
         expected_nodes: usize,
     ) -> Result<()> {
         let builder = DagBuilder::legalizing(&mut self.spare, *context, self.decisions.as_mut());

@@ -33,14 +33,18 @@ pub(crate) fn verify_legal(context: &FunctionContext<'_>, dag: &Dag, uses: &[u32
 fn type_fault(context: &FunctionContext<'_>, dag: &Dag, id: NodeId) -> Option<&'static str> {
     use Op::*;
     let (tables, node) = (context.target.tables(), &dag[id]);
-    let makes_tuples = matches!(
-        node.op,
-        Load(_) | AtomicRmw(..) | CmpXchg(_) | Target(_) | Result(_) | SetCc(_) | BuildVector
-    );
-    let takes_tuples = matches!(
-        node.op,
-        ExtractLane(_) | Store(_) | AtomicRmw(..) | CmpXchg(_) | Target(_) | InlineAsm
-    );
+    // Two packed operations may work on a pair that is no register type.
+    let is_packed = node.ty.lanes() == 2 && tables.is_legal(node.op.opcode(), node.ty);
+    let makes_tuples = is_packed
+        || matches!(
+            node.op,
+            Load(_) | AtomicRmw(..) | CmpXchg(_) | Target(_) | Result(_) | SetCc(_) | BuildVector
+        );
+    let takes_tuples = is_packed
+        || matches!(
+            node.op,
+            ExtractLane(_) | Store(_) | AtomicRmw(..) | CmpXchg(_) | Target(_) | InlineAsm
+        );
     let is_legal = |id: NodeId, may_be_tuple: bool| {
         tables.is_register(dag[id].ty) || may_be_tuple && tables.is_register(dag[id].ty.element())
     };

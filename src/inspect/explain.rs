@@ -191,6 +191,7 @@ impl<'a> Reasons<'a> {
             Step::MergeAccesses(count) => {
                 format!("{op} {ty}: made from {count} neighbouring accesses")
             }
+            Step::Pack => format!("{op} {ty}: made from two scalar operations"),
             Step::Contract => format!("{op} {ty}: fused with a multiplication, as the flags allow"),
         }
     }

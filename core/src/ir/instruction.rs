@@ -292,6 +292,8 @@ bitflags! {
         const LOW_PRECISION = 1 << 13;
         /// On the closing branch of a DAG's loop, which nobody should unroll.
         const NO_UNROLL = 1 << 14;
-        const FAST = 0x7f << 6;
+        /// On a fence that orders only accesses to shared memory.
+const SHARED_ONLY = 1 << 15;
+const FAST = 0x7f << 6;
     }
 }

@@ -23,6 +23,7 @@ pub(super) enum Attachment {
     CallAlignments,
     ExcludedSpaces,
     Precision,
+    Relaxation,
     Loop,
     Range,
     InScopes,
@@ -35,6 +36,7 @@ pub(super) enum Meaning {
     Nothing,
     Access(AccessFlags),
     LowPrecision,
+    SharedOnly,
     Unroll(Unroll),
     Range([ConstantId; 2]),
 }
@@ -72,6 +74,7 @@ impl Attachment {
             }
             b"callalign" => Attachment::CallAlignments,
             b"noalias.addrspace" => Attachment::ExcludedSpaces,
+            b"mmra" => Attachment::Relaxation,
             b"fpmath" => Attachment::Precision,
             b"llvm.loop" => Attachment::Loop,
             b"range" => Attachment::Range,
@@ -124,6 +127,9 @@ pub(super) trait Metadata {
                 access.flags |= flag
             }
             Meaning::LowPrecision => data.flags |= Flags::LOW_PRECISION,
+            Meaning::SharedOnly if matches!(data.op, Op::Fence(..)) => {
+                data.flags |= Flags::SHARED_ONLY
+            }
             Meaning::Unroll(hint) if data.op.is_terminator() => {
                 open.body.loop_hints.push((inst, hint))
             }
@@ -157,6 +163,9 @@ pub(super) trait Metadata {
                     .map_or(0.0, |&bits| f32::from_bits(bits as u32));
                 (ulps >= 2.5).then_some(Meaning::LowPrecision)
             }
+            Attachment::Relaxation => self
+                .names_only_shared_memory(node)?
+                .then_some(Meaning::SharedOnly),
             Attachment::Loop => self.unroll_hint(node)?.map(Meaning::Unroll),
             Attachment::Range => match self.operands(node)?[..] {
                 [Operand::Constant(first), Operand::Constant(end)] if first != end => {
@@ -174,6 +183,22 @@ pub(super) trait Metadata {
             Attachment::InScopes | Attachment::ApartFromScopes | Attachment::CallAlignments => None,
         };
         Ok(meaning.unwrap_or(Meaning::Nothing))
+    }
+
+    /// An `!mmra` is one tag, which is a prefix and a suffix, or a list of tags.
+    fn names_only_shared_memory(&mut self, node: u32) -> Result<bool> {
+        let mut names_shared = false;
+        for tag in self.nodes_in(node)?.into_iter().chain([node]) {
+            if let [Operand::String(prefix), Operand::String(space)] = &self.operands(tag)?[..]
+                && matches!(prefix.as_str(), "amdgpu-synchronize-as" | "amdgpu-as")
+            {
+                if space != "local" {
+                    return Ok(false);
+                }
+                names_shared = true;
+            }
+        }
+        Ok(names_shared)
     }
 
     fn unroll_hint(&mut self, node: u32) -> Result<Option<Unroll>> {

@@ -28,6 +28,8 @@ pub struct Costs {
     pub hoisted_words: u32,
     /// Whether an address in global memory is best a base that all lanes share, plus an unsigned 32-bit offset.
     pub has_scalar_bases: bool,
+    /// Whether a 64-bit division is so much slower than one of words that a test for small operands pays.
+    pub has_slow_wide_division: bool,
 }
 
 impl Default for Costs {
@@ -45,6 +47,7 @@ impl Default for Costs {
             most_selects: 4,
             hoisted_words: 48,
             has_scalar_bases: false,
+            has_slow_wide_division: false,
         }
     }
 }

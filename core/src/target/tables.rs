@@ -14,7 +14,7 @@ pub enum Action {
     Expand,
     /// The target selects it.
     Legal,
-    /// Do it in the next wider register type.
+    /// Do it in the next wider register type. An extending load of an `i1` loads its byte straight into the wide type.
     Promote,
     /// Ask [`super::Target::lower`].
     Custom,
@@ -111,10 +111,36 @@ fn column(ty: ValueType) -> usize {
     (saturating_get(&FIRST_COLUMNS, ty.lanes()) + element).min(UNLISTED_INDEX)
 }
 
-/// Every entry starts as Expand, so nothing reaches a selector that it did not ask for.
-///
-/// Leaves, control flow, calls, plain loads and stores, atomics, fences, traps, stack operations, `Bitcast` and
-/// `AddrSpaceCast` have no expansion. They reach the selector on register types unless their row says Custom.
+/// These have no expansion, so on register types they start as Legal, and only Custom changes what happens.
+#[rustfmt::skip]
+const ALWAYS_SELECTED: &[Opcode] = {
+    use Opcode::*;
+    &[
+        Entry, Constant, Undef, GlobalAddress, FunctionAddress, FrameAddress, Argument, BlockParam, Geometry, Result,
+        Bitcast, AddrSpaceCast, Load, Store, AtomicRmw, CmpXchg, Fence, Barrier, DynamicAlloca, StackSave, StackRestore,
+        Trap, DebugTrap, Call, InlineAsm, Target, Jump, Branch, Return, Unreachable,
+    ]
+};
+
+/// On `i1` and `i16` these are done in a wider type unless the target has them, so they start as Promote.
+#[rustfmt::skip]
+const PROMOTED_INTEGERS: &[Opcode] = {
+    use Opcode::*;
+    &[Add, Sub, Mul, MulHs, MulHu, SDiv, UDiv, SRem, URem, Shl, Sra, Srl, SMin, SMax, UMin, UMax, SetCc, Ctlz, Ctpop, BitReverse]
+};
+
+/// Likewise on `f16` and `bf16`.
+#[rustfmt::skip]
+const PROMOTED_FLOATS: &[Opcode] = {
+    use Opcode::*;
+    &[
+        FAdd, FSub, FMul, FDiv, FRem, Fma, FSqrt, FMinNum, FMaxNum, FMinimumNum, FMaximumNum, FFloor, FCeil, FTrunc,
+        FRint, FRound, FSin, FCos, FTan, FTanh, FExp, FExp2, FExp10, FLog, FLog2, FLog10, FPow, FLdexp, FrexpMantissa,
+        FrexpExponent, SetCc,
+    ]
+};
+
+/// Every other entry starts as Expand, so nothing reaches a selector that it did not ask for.
 #[derive(Clone)]
 pub struct Tables {
     /// By column.
@@ -152,6 +178,18 @@ impl Tables {
                 tables.widest_integer = ty;
             }
         }
+        tables.set(Action::Legal, ALWAYS_SELECTED, registers);
+        tables.set(Action::Legal, ALWAYS_SELECTED, &[ValueType::OTHER]);
+        tables.set(
+            Action::Promote,
+            PROMOTED_INTEGERS,
+            &[ValueType::I1, ValueType::I16],
+        );
+        tables.set(
+            Action::Promote,
+            PROMOTED_FLOATS,
+            &[ValueType::F16, ValueType::BF16],
+        );
         tables
     }
 

@@ -189,7 +189,7 @@ impl Build<'_> {
             }
             ir::Op::Fence(ordering, scope) => {
                 self.b
-                    .node(Op::Fence(ordering, scope), ValueType::OTHER, &[])
+                    .node_with(Op::Fence(ordering, scope), ValueType::OTHER, &[], flags)
             }
             ir::Op::Store(access) => return self.store(operands[0], operands[1], access),
             ir::Op::Jump | ir::Op::Branch => return self.branch(block, inst),

@@ -1,13 +1,15 @@
 //! The one combine: rewrites of the legal DAG that pay only when a node has no other user, and the merging of
-//! neighbouring accesses.
+//! neighbouring accesses. Operations are then packed in [`Pairs`].
 
 mod accesses;
 
+mod pairs;
 mod peephole;
 
 use warpwave_core::dag::{Builder, NodeId, Op, fold};
 use warpwave_core::{Result, ValueType};
 
+pub(crate) use self::pairs::Pairs;
 use crate::rebuild::Rebuild;
 
 pub(crate) fn run(mut pass: Rebuild<'_>) -> Result<()> {

@@ -125,7 +125,22 @@ impl DagBuilder<'_> {
                 self.binary(Op::FCopySign, magnitude, sign)
             }
             (T::I64, T::F32) => self.long_to_single(x),
-            (T::F16 | T::BF16, T::I64) => self.convert_through(op, x, Op::FpExtend, T::F32, ty),
+            // Every finite `f16` fits a word.
+            (from, T::I64)
+                if from == T::F16
+                    || self
+                        .dag
+                        .as_unary(x, Op::FpExtend)
+                        .is_some_and(|narrow| self.type_of(narrow) == T::F16) =>
+            {
+                let extend = if is_signed {
+                    Op::SignExtend
+                } else {
+                    Op::ZeroExtend
+                };
+                self.convert_through(extend, x, op, T::I32, ty)
+            }
+            (T::BF16, T::I64) => self.convert_through(op, x, Op::FpExtend, T::F32, ty),
             (T::F32 | T::F64, T::I64) => self.float_to_long(x, is_signed),
             _ => return None,
         })

@@ -44,6 +44,9 @@ impl DagBuilder<'_> {
                 let one = self.float_constant(key, 1.0);
                 self.binary(FMul, x, one)
             }
+            FRound if action == Action::Expand && has(FTrunc) => {
+                return self.expand_float(request, key);
+            }
             _ if key.bits() == 16 => self.promote_float(request, key),
             _ => return self.expand_float(request, key),
         })

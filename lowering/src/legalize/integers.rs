@@ -26,8 +26,8 @@ impl DagBuilder<'_> {
             key.bits() < 32 || action == Action::Promote && key != self.tables.widest_integer();
         // Shifts of a wide register cannot go by halves, since taking the halves is a shift.
         let goes_by_halves = key.bits() > 32 && !matches!(request.op, Op::Shl | Op::Srl | Op::Sra);
-        let prefers_wider =
-            action == Action::Promote || !matches!(request.op, Op::BSwap | Op::Abs | Op::USubSat);
+        let prefers_wider = action == Action::Promote
+            || !matches!(request.op, Op::BSwap | Op::Abs | Op::USubSat | Op::Cttz);
         let first_choice = match () {
             () if is_narrow && prefers_wider => {
                 self.promote_integer(request, self.tables.promoted(key))

@@ -231,6 +231,17 @@ impl DagBuilder<'_> {
                 ty,
                 Step::ExtendingLoad(memory.extension, memory.ty, action),
             );
+            if action == Action::Promote && memory.ty == ValueType::I1 {
+                let byte = Memory {
+                    extension: Extension::Any,
+                    ..memory.part(ValueType::I8, 0)
+                };
+                let loaded = self.node(Op::Load(byte), ty, &[address]);
+                return match memory.extension {
+                    Extension::Sign => self.unary(Op::SignExtendInReg(1), loaded),
+                    _ => self.binary_constant(Op::And, loaded, 1),
+                };
+            }
             if let Some(loaded) = self.follow_row(request, action) {
                 return loaded;
             }
@@ -252,7 +263,7 @@ impl DagBuilder<'_> {
         )
     }
 
-    /// The node for a Legal or Custom row of the two memory tables. Promote and Expand both separate the conversion.
+    /// The node for a Legal or Custom row of the two memory tables. Any other leaves the conversion to the caller.
     fn follow_row(&mut self, request: Request<'_>, action: Action) -> Option<NodeId> {
         let lowered = match action {
             Action::Legal => Lowered::Keep,

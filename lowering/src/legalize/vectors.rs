@@ -200,6 +200,13 @@ impl DagBuilder<'_> {
     /// A tree of selects with one level, and so one condition, for each bit of the index.
     fn choose_lane(&mut self, vector: NodeId, index: NodeId) -> NodeId {
         let (mut candidates, mut bit) = (self.lanes(vector), 1);
+        if candidates.len() <= 4 {
+            // So few lanes take fewer comparisons one by one, and an insertion at the same index shares those.
+            let others = candidates[1..].iter().zip(1..);
+            return others.fold(candidates[0], |chosen, (&lane, number)| {
+                self.select_if_index(index, number, lane, chosen)
+            });
+        }
         while candidates.len() > 1 {
             let masked = self.binary_constant(Op::And, index, bit);
             let is_set = self.compare_constant(IntPredicate::Ne, masked, 0);

@@ -78,6 +78,11 @@ impl Amdgpu {
         })
     }
 
+    /// The action tables, for an experiment that changes a row.
+    pub fn tables_mut(&mut self) -> &mut Tables {
+        &mut self.tables
+    }
+
     /// Whether the code must survive XNACK, which repeats a memory instruction after a page fault.
     fn may_replay(&self) -> bool {
         self.subtarget.has(Feature::XNACK) && self.features.xnack != Some(false)
@@ -115,6 +120,7 @@ impl Target for Amdgpu {
         costs.partial_unroll_size = 150;
         costs.runtime_unroll_size = 0;
         costs.has_scalar_bases = true;
+        costs.has_slow_wide_division = true;
         costs
     }
 

@@ -20,7 +20,7 @@ pub(crate) fn for_subtarget(subtarget: Subtarget) -> Tables {
     };
     let mut tables = Tables::new(registers);
     tables.passes_bytes_packed = false;
-    tables.set(Legal, &[Select, Bitcast, Load, Store], registers);
+    tables.set(Legal, &[Select], registers);
     integers(&mut tables);
     floats(&mut tables);
     conversions(&mut tables);
@@ -35,7 +35,7 @@ pub(crate) fn for_subtarget(subtarget: Subtarget) -> Tables {
     let extensions = [Extension::Any, Extension::Sign, Extension::Zero];
     tables.set_extending_loads(Legal, &extensions, &[I16, I32], &[I8]);
     tables.set_extending_loads(Legal, &extensions, &[I32], &[I16]);
-    tables.set_extending_loads(Promote, &extensions, &[I8, I16, I32, I64], &[I1]);
+    tables.set_extending_loads(Promote, &extensions, &[I16, I32, I64], &[I1]);
     tables.set_truncating_stores(Legal, &[I16, I32], &[I8]);
     tables.set_truncating_stores(Legal, &[I32], &[I16]);
     tables
@@ -45,16 +45,8 @@ fn integers(tables: &mut Tables) {
     let shifts = [Shl, Sra, Srl];
     let extremes = [SMin, SMax, UMin, UMax];
     let saturating = [SAddSat, UAddSat, SSubSat, USubSat];
-    let divisions = [SDiv, UDiv, SRem, URem];
-    for ops in [
-        &[Add, Sub, Mul, Abs, SetCc, Ctlz, Cttz, Ctpop][..],
-        &shifts,
-        &extremes,
-        &divisions,
-    ] {
-        tables.set(Promote, ops, &[I1, I16]);
-    }
-    tables.set(Promote, &[MulHs, MulHu, BSwap, BitReverse], &[I16]);
+
+    tables.set(Promote, &[Abs, Cttz, BSwap], &[I16]);
     tables.set(Legal, &[And, Or, Xor], &[I1, I16, I32, I64, V2I16]);
     tables.set(Legal, &[Add, Sub, Mul], &[I16, I32, I64, V2I16]);
     tables.set(Legal, &shifts, &[I16, I32, I64, V2I16]);
@@ -64,7 +56,7 @@ fn integers(tables: &mut Tables) {
     tables.set(Legal, &[Ctlz, Cttz, Ctpop, BSwap, BitReverse], &[I32, I64]);
     tables.set(Legal, &[MulHs, MulHu, Abs, Rotl, Rotr, Fshl, Fshr], &[I32]);
     tables.set(Custom, &[UDiv], &[I32, I64]);
-    tables.set(Custom, &[Fshl, Fshr], &[I64]);
+    tables.set(Custom, &[MulHu, Fshl, Fshr], &[I64]);
     tables.set(Legal, &[SignExtendInReg], &[I1, I8, I16, I32]);
     tables.set(Legal, &[BuildPair], &[I32, I64]);
 }
@@ -83,16 +75,7 @@ fn floats(tables: &mut Tables) {
     ];
     let to_integral = [FFloor, FCeil, FTrunc, FRint];
     let parts = [FLdexp, FrexpMantissa, FrexpExponent];
-    let elementary = [FSin, FCos, FTan, FExp, FExp2, FExp10, FLog, FLog2, FLog10];
-    for ops in [
-        &arithmetic[..],
-        &to_integral,
-        &parts,
-        &elementary,
-        &[FDiv, FRem, FSqrt, FPow, FTanh, FRound, SetCc],
-    ] {
-        tables.set(Promote, ops, &[F16, BF16]);
-    }
+
     tables.set(Promote, &[FMinimum, FMaximum], &[BF16]);
     tables.set(Legal, &arithmetic, &[F16, F32, F64, V2F16]);
     tables.set(
@@ -103,10 +86,10 @@ fn floats(tables: &mut Tables) {
     tables.set(Legal, &to_integral, &[F16, F32, F64]);
     tables.set(Legal, &[SetCc, IsFpClass], &[F16, F32, F64]);
     tables.set(Legal, &parts, &[F32, F64]);
-    tables.set(Legal, &[FDiv], &[F32, F64]);
+
     tables.set(Legal, &[FExp2, FLog2, FSqrt], &[F16]);
     tables.set(Expand, &[FRound], &[F16]);
-    tables.set(Custom, &[FDiv], &[F16]);
+    tables.set(Custom, &[FDiv], &[F16, F32, F64]);
     tables.set(Custom, &[FSqrt], &[F32, F64]);
     tables.set(Custom, &[FSin, FCos, FExp2, FLog2], &[F32]);
     tables.set(Custom, &[FExp2Flush, FLog2Flush, FRcpFlush], &[F32]);
@@ -120,14 +103,15 @@ fn conversions(tables: &mut Tables) {
         &[I1, I16, I32, I64],
     );
     tables.set(Legal, &with_integers, &[I32, F32, F64]);
-    tables.set(Promote, &with_integers, &[I1, I16, F16]);
+    tables.set(Promote, &with_integers, &[I1]);
+    tables.set(Promote, &[FpToSi, FpToUi], &[I16, F16, BF16]);
     tables.set(Custom, &[SiToFp, UiToFp], &[I16, F16]);
-    tables.set(Promote, &[FpToSi, FpToUi], &[BF16]);
+
     tables.set(Legal, &[FpToSiSat, FpToUiSat], &[I32, F32, F64]);
     tables.set(Promote, &[FpToSiSat, FpToUiSat], &[F16, BF16]);
-    tables.set(Legal, &[FpExtend, FpRound], &[F16, F32, F64]);
+    tables.set(Legal, &[FpExtend, FpRound], &[F32, F64]);
+    tables.set(Legal, &[FpExtend], &[F16]);
     tables.set(Custom, &[FpRound], &[F16]);
-    tables.set(Expand, &[FpExtend, FpRound], &[BF16]);
 }
 
 fn vectors(tables: &mut Tables) {

@@ -119,6 +119,7 @@ impl Since {
     pub const MEMORY_MAPPED_IO: Since = Since(70, 82);
     pub const BLOCKS_ARE_CLUSTERS: Since = Since(90, 90);
     pub const LARGE_PARAMETERS: Since = Since(70, 81);
+    pub const SINGLE_PAIRS: Since = Since(100, 86);
     pub const BLOCK_PAIRS: Since = Since(100, 86);
     pub const ONE_WAY_FENCES: Since = Since(90, 86);
     pub const WIDE_ACCESSES: Since = Since(100, 88);

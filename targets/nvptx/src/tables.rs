@@ -42,13 +42,12 @@ fn integers(tables: &mut Tables, features: &Features) {
     let comparisons = [SMin, SMax, UMin, UMax, Abs, SetCc];
     for operations in [&arithmetic[..], &comparisons] {
         tables.set(Legal, operations, INTEGERS);
-        tables.set(Promote, operations, &[I1]);
     }
     // ptxas calls a routine for each, so a remainder is better made from the quotient, which may be needed too.
     tables.set(Expand, &[SRem, URem], &[I64]);
     tables.set(Legal, &[And, Or, Xor], &[I1, I16, I32, I64, V2I16, V4I8]);
     tables.set(Legal, &[Ctlz, Ctpop, BitReverse, BuildPair], &[I32, I64]);
-    tables.set(Promote, &[Ctlz, Ctpop, BitReverse], &[I1, I16]);
+
     tables.set(Legal, &[Rotl, Rotr, Fshl, Fshr, SAddSat, SSubSat], &[I32]);
     tables.set(Custom, &[Rotl, Rotr, Fshl, Fshr], &[I64]);
     if features.has(Since::PACKED_INTEGERS) {
@@ -63,24 +62,16 @@ fn floats(tables: &mut Tables, features: &Features) {
     let quotients = [FDiv, FSqrt];
     for operations in [&arithmetic[..], &extremes, &roundings, &quotients] {
         tables.set(Legal, operations, &[F32, F64]);
-        tables.set(Promote, operations, &[F16, BF16]);
     }
     tables.set(Legal, &[FNeg, FAbs], &[F32, F64]);
     tables.set(Legal, &roundings, &[F16]);
     tables.set(Legal, &[FExp2, FExp2Flush, FLog2Flush, FRcpFlush], &[F32]);
     // Their instructions are too coarse without `afn`.
     tables.set(Custom, &[FSin, FCos, FTanh, FLog2], &[F32]);
-    let circular = [FSin, FCos, FTan];
-    let exponential = [FExp, FExp2, FExp10, FTanh, FPow];
-    for operations in [
-        &circular[..],
-        &exponential,
-        &[FLog, FLog2, FLog10],
-        &[FRem, FRound, FLdexp],
-    ] {
-        tables.set(Promote, operations, &[F16, BF16]);
+    if features.has(Since::SINGLE_PAIRS) {
+        // No register type, so only the packing of two scalar operations makes these.
+        tables.set(Legal, &[FAdd, FSub, FMul, Fma], &[V2F32]);
     }
-
     if features.has(Since::HALF_ARITHMETIC) {
         tables.set(Legal, &arithmetic, &[F16, V2F16]);
     }

@@ -184,7 +184,13 @@ impl Printer<'_> {
             (Op::AtomicRmw(op, access), _) => {
                 self.print_access(f, access, format_args!("{op} {all}"))
             }
-            (Op::Fence(ordering, scope), _) => self.print_ordering(f, ordering, scope),
+            (Op::Fence(ordering, scope), _) => {
+                self.print_ordering(f, ordering, scope)?;
+                if self.body[self.id].flags.contains(Flags::SHARED_ONLY) {
+                    f.write_str(r#", !mmra !{!"amdgpu-synchronize-as", !"local"}"#)?;
+                }
+                Ok(())
+            }
             (Op::GetElementPtr(stepped), _) => write!(f, " {}, {all}", self.ty(stepped)),
             (Op::ShuffleVector, _) => {
                 let mask = self.body.indices(self.id);

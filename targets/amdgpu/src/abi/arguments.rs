@@ -26,6 +26,8 @@ pub(crate) struct KernelArguments {
     pub explicit_bytes: u32,
     /// Of the explicit arguments; at least 4.
     pub align: Align,
+    /// How many of the first dwords arrive in SGPRs.
+    pub preloaded_dwords: u32,
 }
 
 impl KernelArguments {
@@ -61,6 +63,24 @@ impl KernelArguments {
             layout.align = layout.align.max(align);
         }
         Some(layout)
+    }
+
+    /// Preloads as many of the leading `inreg` arguments as fit the free user SGPRs.
+    pub fn preload(&mut self, kernel: &Function, free_sgprs: u32) {
+        let is_wanted = |&(index, argument): &(usize, &Argument)| {
+            kernel
+                .attributes
+                .param(index)
+                .flags
+                .contains(ParamFlags::IN_REG)
+                && !argument.is_in_place
+        };
+        let leading = self.explicit.iter().enumerate().take_while(is_wanted);
+        let ends = leading.map(|(_, argument)| (argument.offset + argument.bytes).div_ceil(4));
+        self.preloaded_dwords = ends
+            .take_while(|&end| end <= free_sgprs)
+            .last()
+            .unwrap_or(0);
     }
 
     /// Where the hidden arguments start, if the kernel has them.

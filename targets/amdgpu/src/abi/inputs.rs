@@ -44,6 +44,9 @@ const PASSED: [(Inputs, Reg); 8] = [
     (Inputs::WORKITEMS, Reg::vgpr(31, 1)),
 ];
 
+/// How many SGPRs the dispatch can fill.
+pub(super) const USER_SGPRS: u32 = 16;
+
 impl Inputs {
     pub fn of_geometry(register: Geometry) -> Inputs {
         use Geometry::*;
@@ -58,11 +61,16 @@ impl Inputs {
         }
     }
 
-    pub fn user_sgprs(self) -> u32 {
+    /// The SGPRs before any preloaded arguments.
+    pub fn pointer_sgprs(self) -> u32 {
+        2 * self.count(Inputs::PAIRS)
+    }
+
+    pub(super) fn user_sgprs(self, preloaded: u32) -> u32 {
         if self.contains(Inputs::PADDING) {
-            16 - self.count(Inputs::WORKGROUPS)
+            USER_SGPRS - self.count(Inputs::WORKGROUPS)
         } else {
-            2 * self.count(Inputs::PAIRS)
+            self.pointer_sgprs() + preloaded
         }
     }
 
@@ -71,8 +79,8 @@ impl Inputs {
     }
 
     /// The user SGPRs and the workgroup ids after them.
-    pub fn sgprs(self) -> u32 {
-        self.user_sgprs() + self.count(Inputs::WORKGROUPS)
+    pub(super) fn sgprs(self, preloaded: u32) -> u32 {
+        self.user_sgprs(preloaded) + self.count(Inputs::WORKGROUPS)
     }
 
     /// The last axis whose work-item id is wanted: 0, 1 or 2. The fields of later axes hold zero.
@@ -85,7 +93,7 @@ impl Inputs {
     }
 
     /// Where a kernel that enables these inputs finds one of them.
-    pub fn kernel_register(self, input: Inputs) -> Reg {
+    pub(super) fn kernel_register(self, input: Inputs, preloaded: u32) -> Reg {
         if input.intersects(Inputs::WORKITEMS) {
             return Reg::vgpr(0, 1);
         }
@@ -93,7 +101,7 @@ impl Inputs {
         match input.intersects(Inputs::PAIRS) {
             true => Reg::sgpr(2 * earlier.count(Inputs::PAIRS) as u8, 2),
             false => Reg::sgpr(
-                (self.user_sgprs() + earlier.count(Inputs::WORKGROUPS)) as u8,
+                (self.user_sgprs(preloaded) + earlier.count(Inputs::WORKGROUPS)) as u8,
                 1,
             ),
         }

@@ -11,9 +11,11 @@ use warpwave_core::ir::{
 use warpwave_core::target::Options;
 use warpwave_core::{Error, Result};
 
+use super::inputs::USER_SGPRS;
 use super::{Inputs, KernelArguments, lds, max_workgroup_size};
 use crate::Amdgpu;
 use crate::intrinsics::{self, Form};
+use crate::machine::Reg;
 
 use crate::features::Features;
 
@@ -58,6 +60,23 @@ pub(crate) struct FunctionPlan {
     pub(super) reaches_shared_lds: bool,
 }
 
+impl FunctionPlan {
+    pub fn user_sgprs(&self) -> u32 {
+        self.inputs.user_sgprs(self.arguments.preloaded_dwords)
+    }
+
+    /// How many SGPRs a kernel's waves start with.
+    pub fn input_sgprs(&self) -> u32 {
+        self.inputs.sgprs(self.arguments.preloaded_dwords)
+    }
+
+    /// Where a kernel finds one of its inputs.
+    pub fn kernel_register(&self, input: Inputs) -> Reg {
+        self.inputs
+            .kernel_register(input, self.arguments.preloaded_dwords)
+    }
+}
+
 pub(crate) struct ModulePlan {
     pub functions: SecondaryMap<FunctionId, FunctionPlan>,
 }
@@ -96,7 +115,7 @@ impl ModulePlan {
         }
         plan.propagate_to_callers(module);
         plan.propagate_to_callees(module);
-        for (id, _) in module
+        for (id, function) in module
             .functions
             .iter()
             .filter(|(_, function)| function.is_kernel())
@@ -113,6 +132,11 @@ impl ModulePlan {
                 Inputs::PADDING,
                 target.subtarget.has(Feature::INPUT_SGPR_BUG),
             );
+            if target.subtarget.has(Feature::ARGUMENT_PRELOAD) {
+                kernel
+                    .arguments
+                    .preload(function, USER_SGPRS - kernel.inputs.pointer_sgprs());
+            }
         }
         lds::lay_out(target.subtarget, module, &mut plan)?;
         Ok(plan)

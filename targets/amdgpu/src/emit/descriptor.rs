@@ -66,7 +66,7 @@ impl Descriptor {
                 subtarget.vector_budget(subtarget.waves_for_workgroup(workgroup_size, cu_mode));
             usage.allow_for_any_callee(subtarget, budget);
         }
-        usage.sgprs = usage.sgprs.max(plan.inputs.sgprs());
+        usage.sgprs = usage.sgprs.max(plan.input_sgprs());
         usage.vgprs = usage.vgprs.max(1);
         let most_scratch = subtarget.wave_scratch_bytes / subtarget.wave_size();
         if usage.stack_bytes > most_scratch {
@@ -147,7 +147,7 @@ impl Descriptor {
                 0,
             ),
             field("kernarg_size", self.argument_bytes, ARGUMENT_SIZE, 0),
-            field("user_sgpr_count", plan.inputs.user_sgprs(), RSRC2, 1),
+            field("user_sgpr_count", plan.user_sgprs(), RSRC2, 1),
             field(
                 "user_sgpr_dispatch_ptr",
                 has(Inputs::DISPATCH_POINTER),
@@ -253,12 +253,20 @@ impl Descriptor {
             field("forward_progress", true, RSRC1, 31),
             field("inst_pref_size", self.prefetched_lines, RSRC3, 4),
         ];
-        let cdna = [Field {
-            directive: "accum_offset",
-            value: self.first_agpr(),
-            dword: RSRC3,
-            bits: self.first_agpr() / 4 - 1,
-        }];
+        let cdna = [
+            field(
+                "user_sgpr_kernarg_preload_length",
+                plan.arguments.preloaded_dwords,
+                PROPERTIES,
+                16,
+            ),
+            Field {
+                directive: "accum_offset",
+                value: self.first_agpr(),
+                dword: RSRC3,
+                bits: self.first_agpr() / 4 - 1,
+            },
+        ];
         let rdna = rdna
             .into_iter()
             .filter(|_| subtarget.has(Feature::WORKGROUP_PROCESSORS));

@@ -2,6 +2,7 @@
 
 mod division;
 mod elementary;
+mod quotients;
 mod roots;
 
 use smallvec::SmallVec;
@@ -34,11 +35,16 @@ pub(crate) fn lower(target: &Amdgpu, b: &mut dyn Builder, node: Request<'_>) -> 
             Some(amount) => wide_funnel_shift(b, op, [operands[0], operands[1]], amount % 64),
             None => return Lowered::Expand,
         },
-        Op::FDiv if flags.intersects(Flags::APPROXIMATE | Flags::ALLOW_RECIPROCAL) => {
-            let reciprocal = b.unary(Helper::Reciprocal.op(), operands[1]);
-            b.binary(Op::FMul, operands[0], reciprocal)
+        Op::FDiv => return quotients::divide(b, operands[0], operands[1], flags),
+        Op::Target(target_op)
+            if intrinsics::row(target_op.code).form == Form::FastDivide
+                && operands.len() == 2
+                && operands.iter().all(|&id| b.type_of(id) == ValueType::F32)
+                && ty == ValueType::F32 =>
+        {
+            quotients::divide_mantissas(b, operands[0], operands[1])
         }
-        Op::FDiv => return Lowered::Promote,
+        Op::MulHu => high_product(b, operands[0], operands[1]),
         Op::UDiv if b.dag().constant(operands[1]).is_some() => return Lowered::Expand,
         Op::UDiv => division::divide(b, operands[0], operands[1]),
         Op::FSqrt if ty == ValueType::F32 => roots::single(b, operands[0], flags),
@@ -57,6 +63,28 @@ pub(crate) fn lower(target: &Amdgpu, b: &mut dyn Builder, node: Request<'_>) -> 
         }
         _ => return Lowered::Keep,
     })
+}
+
+/// The high half of a 128-bit product. No partial sum carries out of 64 bits, so each is one `v_mad_u64_u32`.
+fn high_product(b: &mut dyn Builder, x: NodeId, y: NodeId) -> NodeId {
+    let words = |b: &mut dyn Builder, value: NodeId| {
+        let halves: [NodeId; 2] = b.halves(value).into();
+        halves.map(|half| b.node(Op::ZeroExtend, ValueType::I64, &[half]))
+    };
+    let multiply_add = |b: &mut dyn Builder, left: NodeId, right: NodeId, addend: NodeId| {
+        let product = b.binary(Op::Mul, left, right);
+        b.binary(Op::Add, product, addend)
+    };
+    let ([x_low, x_high], [y_low, y_high]) = (words(b, x), words(b, y));
+    let (x_word, y_word) = (b.halves(x).0, b.halves(y).0);
+    let lowest = b.binary(Op::MulHu, x_word, y_word);
+    let lowest = b.node(Op::ZeroExtend, ValueType::I64, &[lowest]);
+    let first = multiply_add(b, x_high, y_low, lowest);
+    let [first_low, first_high] = words(b, first);
+    let second = multiply_add(b, x_low, y_high, first_low);
+    let [_, second_high] = words(b, second);
+    let carries = b.binary(Op::Add, first_high, second_high);
+    multiply_add(b, x_high, y_high, carries)
 }
 
 /// A 64-bit funnel shift by a constant is two of 32 bits, on three neighbouring dwords.

@@ -113,6 +113,16 @@ impl Code {
         }
     }
 
+    /// Puts these words before the first instruction.
+    pub fn prepend(&mut self, words: Vec<u32>) {
+        let count = words.len() as u32;
+        self.words.splice(..0, words);
+        self.marks.iter_mut().for_each(|(word, _)| *word += count);
+        self.relocations
+            .iter_mut()
+            .for_each(|relocation| relocation.offset += 4 * count);
+    }
+
     /// Each instruction, with the IR instruction that it came from if selection named any.
     pub fn instructions(&self) -> impl Iterator<Item = (Decoded, Option<InstId>)> {
         let (mut marks, mut word, mut origin) = (self.marks.iter().peekable(), 0, None);

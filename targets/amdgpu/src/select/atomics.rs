@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use warpwave_amdgpu_isa::Opcode::{self, *};
 use warpwave_core::ValueType;
-use warpwave_core::dag::{Memory, NodeId};
+use warpwave_core::dag::{Memory, NodeId, Op};
 use warpwave_core::ir::{AccessFlags, RmwOp};
 
 use super::addresses::Address;
@@ -11,7 +11,7 @@ use super::memory_model::Direction;
 use super::values::{ONES, Value, ZERO, constant};
 use super::{Operands, Selector};
 use crate::machine::Hardware;
-use crate::machine::{Condition, File, Operand, Reg};
+use crate::machine::{Condition, Controls, File, Operand, Reg};
 use crate::memory_rules::{self, Segment};
 
 /// An atomic instruction that lacks only its data.
@@ -60,6 +60,14 @@ impl Selector<'_> {
                     self.word(step)
                 };
                 return self.count_once(&atomic, operation == Some(RmwOp::Add), step);
+            }
+            (Segment::Lds | Segment::Global, &[value])
+                if !returns
+                    && !negates
+                    && let Some(op) = self.wave_operation(id, operation, memory) =>
+            {
+                let value = self.word(value);
+                return self.combine_in_wave(&atomic, op, value);
             }
             (_, &[value]) if negates => {
                 let dwords = self.negated_dwords(value);
@@ -167,6 +175,59 @@ impl Selector<'_> {
             &[old.into(), earlier],
         )
         .into()
+    }
+
+    /// How the lanes' values combine, if all update the same word with values of their own.
+    fn wave_operation(
+        &mut self,
+        id: NodeId,
+        operation: Option<RmwOp>,
+        memory: &Memory,
+    ) -> Option<Op> {
+        let op = match operation? {
+            RmwOp::Add | RmwOp::Sub => Op::Add,
+            RmwOp::And => Op::And,
+            RmwOp::Or => Op::Or,
+            RmwOp::Xor => Op::Xor,
+            RmwOp::Min => Op::SMin,
+            RmwOp::Max => Op::SMax,
+            RmwOp::UMin => Op::UMin,
+            RmwOp::UMax => Op::UMax,
+            _ => return None,
+        };
+        let [pointer, value] = self.operands(id);
+        let is_plain =
+            memory.ty == ValueType::I32 && !memory.access.flags.contains(AccessFlags::VOLATILE);
+        let is_worthwhile = self.context.options.opt_level > 0
+            && !self.is_in_vgprs(pointer)
+            && self.is_in_vgprs(value);
+        (is_plain && is_worthwhile).then_some(op)
+    }
+
+    /// In a full wave the first lane makes one atomic with the values of all. In any other, each lane makes its own.
+    fn combine_in_wave(&mut self, atomic: &Atomic<'_>, op: Op, value: Operand) -> Value {
+        let total = self.reduce_full_wave(op, value);
+        let opcodes = self.subtarget.mask();
+        let [is_full, updates] = [[ONES, ZERO], [constant(1), ONES]].map(|choices| {
+            let mask = self.builder.new_lane_mask();
+            self.emit(opcodes.and_not, &[ONES, Operand::EXEC]);
+            self.builder.emit_to(
+                opcodes.select,
+                &[mask.into()],
+                &[choices[1], choices[0]],
+                Controls::default(),
+            );
+            mask
+        });
+        let data = self.emit(VCndmaskB32, &[value, total, is_full.into()]);
+        let [update, done] = [(); 2].map(|()| self.builder.create_block(&[]));
+        self.builder
+            .branch(Condition::Divergent(updates), (update, &[]), (done, &[]));
+        self.builder.begin_block(update);
+        self.emit_atomic(atomic, &[data]);
+        self.builder.jump(done, &[]);
+        self.builder.begin_block(done);
+        Value::NONE
     }
 
     fn times(&mut self, count: Operand, step: Operand) -> Operand {

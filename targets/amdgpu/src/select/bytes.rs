@@ -24,21 +24,36 @@ fn occupied_bytes(bits: u64) -> u32 {
 }
 
 impl Selector<'_> {
-    /// An `Or` as byte permutations, if they take fewer instructions than the nodes that they replace.
+    /// An `Or`, or two halves that are joined, as byte permutations, if they take fewer instructions than the nodes that they replace.
     pub(super) fn permute_bytes(&mut self, id: NodeId) -> Option<Operand> {
-        let [left, right] = self
-            .operands(id)
-            .map(|operand| occupied_bytes(self.dag.possible_bits(operand)));
-        if left & right != 0 {
-            return None;
+        if self.dag[id].op == Op::Or {
+            let [left, right] = self
+                .operands(id)
+                .map(|operand| occupied_bytes(self.dag.possible_bits(operand)));
+            if left & right != 0 {
+                return None;
+            }
         }
         let mut replaced = SmallVec::<[NodeId; 16]>::new();
         let bytes = [0, 1, 2, 3].map(|byte| self.trace_byte(id, byte, &mut replaced));
-        let mut sources = SmallVec::<[NodeId; 4]>::new();
+        if bytes.iter().flatten().any(|&(source, _)| source == id) {
+            return None;
+        }
+        let bytes = bytes.map(|byte| byte.map(|(source, index)| (self.word(source), index)));
+        let mut sources = SmallVec::<[Operand; 4]>::new();
         for &(source, _) in bytes.iter().flatten() {
             if !sources.contains(&source) {
                 sources.push(source);
             }
+        }
+        let is_in_place = |(byte, place): (&Option<(Operand, u32)>, u32)| {
+            byte.is_some_and(|(_, index)| index == place)
+        };
+        let width = self.dag[id].ty.store_bytes() as usize;
+        if let [only] = sources[..]
+            && bytes.iter().zip(0..).take(width).all(is_in_place)
+        {
+            return Some(only);
         }
         // A shift or a mask can share the instruction of an `or`.
         let count = |op: Op| {
@@ -52,17 +67,17 @@ impl Selector<'_> {
             return None;
         }
         let (first, rest) = sources.split_first()?;
-        let mut word = self.word(*first);
+        let mut word = *first;
         // Each step adds one more source's bytes to those that are in place.
         for step in 0..rest.len().max(1) {
             let added = *rest.get(step).unwrap_or(first);
-            let selector = |(byte, place): (&Byte, u32)| match *byte {
+            let selector = |(byte, place): (&Option<(Operand, u32)>, u32)| match *byte {
                 Some((source, index)) if source == added => 4 + index,
                 Some((source, index)) if step == 0 && source == *first => index,
                 Some((source, _)) if step != 0 && sources[..=step].contains(&source) => place,
                 _ => ZERO_BYTE,
             } << (8 * place);
-            let (selectors, added) = (bytes.iter().zip(0..).map(selector).sum(), self.word(added));
+            let selectors = bytes.iter().zip(0..).map(selector).sum();
             word = self.emit(VPermB32, &[added, word, constant(selectors)]);
         }
         Some(word)
@@ -76,7 +91,9 @@ impl Selector<'_> {
         replaced: &mut SmallVec<[NodeId; 16]>,
     ) -> Byte {
         let (mut id, mut is_private) = (root, true);
-        let is_zero = |id: NodeId, byte: u32| self.dag.possible_bits(id) >> (8 * byte) & 0xff == 0;
+        let is_zero = |id: NodeId, byte: u32| {
+            !self.dag[id].ty.is_vector() && self.dag.possible_bits(id) >> (8 * byte) & 0xff == 0
+        };
         for _ in 0..SEARCH_DEPTH {
             if is_zero(id, byte) {
                 return None;
@@ -103,7 +120,17 @@ impl Selector<'_> {
                     (0, from)
                 }
                 Some(Op::Srl | Op::Sra) if let Some(by) = amount() => (0, byte + by),
-                Some(Op::ZeroExtend | Op::AnyExtend | Op::SignExtend | Op::Truncate) => (0, byte),
+                Some(
+                    Op::ZeroExtend | Op::AnyExtend | Op::SignExtend | Op::Truncate | Op::Bitcast,
+                ) => (0, byte),
+                Some(Op::BuildVector | Op::BuildPair)
+                    if node.ty.bits() == 32 && self.dag.operands(id).len() == 2 =>
+                {
+                    (byte as usize / 2, byte % 2)
+                }
+                Some(Op::ExtractLane(lane)) if node.ty.bits() == 16 && byte < 2 => {
+                    (0, byte + 2 * lane)
+                }
                 _ => break,
             };
             let source = self.operand(id, side);
@@ -111,8 +138,10 @@ impl Selector<'_> {
                 break;
             }
             is_private &= id == root || self.uses[id.index()] == 1;
-            let is_free =
-                matches!(node.op, Op::AnyExtend | Op::Truncate) || id != root && self.is_shared(id);
+            let is_free = matches!(
+                node.op,
+                Op::AnyExtend | Op::Truncate | Op::Bitcast | Op::ExtractLane(0)
+            ) || id != root && self.is_shared(id);
             if is_private && !is_free && !replaced.contains(&id) {
                 replaced.push(id);
             }

@@ -280,6 +280,18 @@ impl Selector<'_> {
                 }
                 .into();
             }
+            ValueType::I32 if let Some(masked) = self.mask_by_sign(id) => return masked.into(),
+            ty if ty.bits() == 16 && self.has(VCndmaskB16) && !self.is_shared(id) => {
+                let halves = [if_false, if_true].map(|id| self.half(id));
+                if halves
+                    .iter()
+                    .any(|half| half.is_high && is_per_lane(half.dword))
+                {
+                    return self
+                        .vector(VCndmaskB16, &[if_false, if_true, condition])
+                        .into();
+                }
+            }
             ValueType::F32 if !self.is_shared(id) => {
                 let sources =
                     [if_false, if_true].map(|id| self.strip_signs(Source::from(id), true));
@@ -300,6 +312,24 @@ impl Selector<'_> {
         });
         let chosen = self.choose_dwords(condition, &if_true, &if_false);
         self.values.join(&chosen)
+    }
+
+    /// `x < 0 ? y : 0` is `(x >> 31) & y`, which needs no lane mask.
+    fn mask_by_sign(&mut self, select: NodeId) -> Option<Operand> {
+        let [condition, if_true, if_false] = self.operands(select);
+        let is_negative = Op::SetCc(Condition::Int(IntPredicate::Slt));
+        if self.dag[condition].op != is_negative {
+            return None;
+        }
+        let [value, zero] = self.absorb(condition, is_negative)?;
+        let are_zero = [zero, if_false]
+            .iter()
+            .all(|&id| self.dag.constant(id) == Some(0));
+        (are_zero && self.dag[value].ty == ValueType::I32).then(|| {
+            let [value, chosen] = self.words([value, if_true]);
+            let sign = self.shift(Op::Sra, value, constant(31));
+            self.logic(Op::And, sign, chosen)
+        })
     }
 
     pub(super) fn choose_dwords(
@@ -324,6 +354,13 @@ impl Selector<'_> {
     /// A condition as a lane mask. Comparing with a constant again costs less than holding SGPRs for a long way, and
     /// a vector comparison of scalars less than making a mask of SCC.
     fn nearby_mask(&mut self, id: NodeId) -> Operand {
+        let remade = self.values.remade_masks.get(&id).filter(|(reader, _)| {
+            self.dag[*reader].block == self.block
+                && self.current.index() - reader.index() <= MASK_LIFETIME
+        });
+        if let Some(&(_, mask)) = remade {
+            return mask;
+        }
         let is_far = self.current.index() - id.index() > MASK_LIFETIME;
         match self.foldable(id) {
             Some(Op::SetCc(condition @ Condition::Int(_)))
@@ -334,7 +371,9 @@ impl Selector<'_> {
                         .is_some_and(|constant| constant <= 64)
                     && (is_far || self.is_shared(id) && self.uses[id.index()] == 1) =>
             {
-                self.compare(condition, self.operand(id, 0), self.operand(id, 1))
+                let mask = self.compare(condition, self.operand(id, 0), self.operand(id, 1));
+                self.values.remade_masks.insert(id, (self.current, mask));
+                mask
             }
             _ => self.mask(id),
         }

@@ -1,13 +1,13 @@
 //! Changes of type, and making and taking apart vectors.
 
 use warpwave_amdgpu_isa::Opcode::*;
+use warpwave_amdgpu_isa::{self as isa, Feature, Sdwa, SdwaSelect};
 use warpwave_core::ValueType;
 use warpwave_core::dag::{Extension, NodeId, Op};
 
-use super::sources::Half;
-use super::values::{ONES, Value, ZERO, any_per_lane, bits_of, constant, dwords_in};
+use super::values::{ONES, Value, ZERO, constant, dwords_in, is_per_lane};
 use super::{Operands, Selector};
-use crate::machine::Operand;
+use crate::machine::{Controls, Operand};
 
 impl Selector<'_> {
     /// Extends or truncates an integer.
@@ -59,9 +59,11 @@ impl Selector<'_> {
             }
             _ => (self.word(id), 0),
         };
-        // A narrow load and a mask have cleared the rest of their register.
+        // A narrow load, a mask and an extension have filled the rest of their register.
         let is_clean = match self.dag[id].op {
-            _ if is_signed || self.dag[id].ty.bits() != bits => false,
+            _ if self.dag[id].ty.bits() != bits => false,
+            Op::SignExtendInReg(_) => is_signed,
+            _ if is_signed => false,
             Op::Load(memory) => memory.extension != Extension::Sign && !self.is_shared(id),
             Op::And => self
                 .dag
@@ -90,6 +92,9 @@ impl Selector<'_> {
                 let single = self.vector(VCvtF32F16, &[source]);
                 return self.emit(VCvtF64F32, &[single]);
             }
+            (Op::FpRound, 32, 16) if let Some(rounded) = self.round_into_low_half(source) => {
+                return rounded;
+            }
             (Op::FpRound, 32, 16) => VCvtF16F32,
             (Op::FpRound, 64, 32) => VCvtF32F64,
             (Op::FpToSi | Op::FpToSiSat, 32, 32) => VCvtI32F32,
@@ -98,6 +103,9 @@ impl Selector<'_> {
             (Op::FpToUi | Op::FpToUiSat, 64, 32) => VCvtU32F64,
             (Op::SiToFp | Op::UiToFp, 32, 32) if self.dag.unsigned_width(source) <= 8 => {
                 return self.convert_byte(source);
+            }
+            (Op::SiToFp, 32, 32) if let Some(converted) = self.convert_signed_field(source) => {
+                return converted;
             }
             (Op::SiToFp, 16, 16) => VCvtF16I16,
             (Op::UiToFp, 16, 16) => VCvtF16U16,
@@ -126,63 +134,61 @@ impl Selector<'_> {
         )
     }
 
+    /// A signed byte or half as an `f32`, read through SDWA from the word that it was taken from.
+    fn convert_signed_field(&mut self, id: NodeId) -> Option<Operand> {
+        if !self.subtarget.has(Feature::SDWA) || self.is_shared(id) {
+            return None;
+        }
+        let widened = self
+            .fold(id, Op::SignExtend)
+            .filter(|&[narrow]| matches!(self.dag[narrow].op, Op::SignExtendInReg(8)));
+        let id = widened.map_or(id, |[narrow]| narrow);
+        let (field, bits) = match self.foldable(id)? {
+            Op::SignExtendInReg(bits @ (8 | 16)) => (self.operand(id, 0), bits),
+            Op::Sra if self.dag.constant(self.operand(id, 1)) == Some(24) => (id, 8),
+            _ => return None,
+        };
+        let field = self
+            .fold(field, Op::Truncate)
+            .map_or(field, |[wider]| wider);
+        let shifted = self
+            .fold_constant(field, Op::Srl)
+            .or_else(|| self.fold_constant(field, Op::Sra));
+        let (word, by) = shifted
+            .filter(|&(word, by)| {
+                (by as u32).is_multiple_of(bits)
+                    && by as u32 + bits <= self.dag[word].ty.bits().min(32)
+            })
+            .unwrap_or((field, 0));
+        let lowest = if bits == 8 {
+            SdwaSelect::Byte0
+        } else {
+            SdwaSelect::Word0
+        };
+        let select = SdwaSelect::from_repr(lowest as u8 + by as u8 / bits as u8)?;
+        let sdwa = Sdwa {
+            sources: [select, SdwaSelect::Dword],
+            sign_extend: [true, false],
+            ..Sdwa::default()
+        };
+        let controls = Controls {
+            extension: isa::Extension::Sdwa(sdwa),
+            ..Controls::default()
+        };
+        let word = self.word(word);
+        is_per_lane(word).then(|| self.builder.emit_with(VCvtF32I32, &[word], controls).into())
+    }
+
     /// A vector from its lanes, or an integer from its halves.
     pub(super) fn build(&mut self, id: NodeId) -> Value {
         if self.dag[id].ty.bits() == 32 {
-            let [low, high] = self.operands(id).map(|lane| self.half(lane));
-            return self.pack(low, high).into();
+            return self.join_halves(id).into();
         }
         let mut dwords = Operands::new();
         self.dag
             .operands(id)
             .for_each(|lane| dwords.extend(self.dwords(lane)));
         self.values.join(&dwords)
-    }
-
-    fn pack(&mut self, low: Half, high: Half) -> Operand {
-        let is_vector = any_per_lane(&[low.dword, high.dword]);
-        let in_place = |half: Half, wanted_high: bool| {
-            half.dword == Operand::Undefined || half.is_high == wanted_high
-        };
-        match (bits_of(low.dword), bits_of(high.dword)) {
-            (Some(low), Some(high)) => constant(high << 16 | low & 0xffff),
-            _ if high.dword == Operand::Undefined => {
-                self.shift(Op::Srl, low.dword, constant(16 * u32::from(low.is_high)))
-            }
-            _ if low.dword == Operand::Undefined
-                || low.dword == high.dword && in_place(low, false) && high.is_high =>
-            {
-                self.shift(Op::Shl, high.dword, constant(16 * u32::from(!high.is_high)))
-            }
-            (_, Some(0)) => self.bit_field(false, low.dword, 16 * u32::from(low.is_high), 16),
-            (Some(0), _) if high.is_high => self.logic(Op::And, high.dword, constant(0xffff_0000)),
-            (Some(0), _) => self.shift(Op::Shl, high.dword, constant(16)),
-            _ if is_vector && low.is_high && !high.is_high => {
-                self.emit(VAlignbitB32, &[high.dword, low.dword, constant(16)])
-            }
-            _ if is_vector => {
-                let bytes = |half: Half, first: u32| {
-                    0x0100 + 0x0101 * (first + 2 * u32::from(half.is_high))
-                };
-                self.emit(
-                    VPermB32,
-                    &[
-                        high.dword,
-                        low.dword,
-                        constant(bytes(high, 4) << 16 | bytes(low, 0)),
-                    ],
-                )
-            }
-            _ => {
-                let (opcode, first) = match (low.is_high, high.is_high) {
-                    (false, false) => (SPackLlB32B16, low.dword),
-                    (false, true) => (SPackLhB32B16, low.dword),
-                    (true, true) => (SPackHhB32B16, low.dword),
-                    (true, false) => (SPackLlB32B16, self.shift(Op::Srl, low.dword, constant(16))),
-                };
-                self.emit(opcode, &[first, high.dword])
-            }
-        }
     }
 
     pub(super) fn extract_lane(&mut self, id: NodeId, lane: u32) -> Value {

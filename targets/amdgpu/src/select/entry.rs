@@ -1,17 +1,18 @@
 //! What a function starts with: kernel arguments, the launch geometry and the other inputs.
 
 use smallvec::SmallVec;
-use warpwave_amdgpu_isa::Space;
+use warpwave_amdgpu_isa::{self as isa, Inst, Opcode, Space, Subtarget};
 use warpwave_core::dag::{Dag, Geometry, NodeId, Op};
 use warpwave_core::ir::{BlockId, ParamFlags};
 use warpwave_core::target::Slot;
 
 use super::calls::Locations;
+use super::memory::access_of;
 use super::values::{Value, ZERO, constant};
 use super::{Operands, Selector};
-use crate::abi::{self, Inputs, hidden};
+use crate::abi::{self, FunctionPlan, Inputs, hidden};
 use crate::intrinsics::{self, Form};
-use crate::machine::{MemoryOrder, Operand};
+use crate::machine::{MemoryOrder, Operand, Reg};
 
 const WORKITEM_ID_BITS: u32 = 10;
 
@@ -25,6 +26,45 @@ pub(super) fn input_of(dag: &Dag, id: NodeId) -> Option<Inputs> {
     } else {
         None
     }
+}
+
+/// What precedes a kernel with preloaded arguments: their loads, for firmware that does not preload. Other firmware
+/// starts the kernel this far on.
+const PRELOAD_PROLOGUE_WORDS: usize = 64;
+
+pub(super) fn preload_prologue(subtarget: Subtarget, plan: &FunctionPlan) -> Vec<u32> {
+    let (first, count) = (plan.inputs.pointer_sgprs(), plan.arguments.preloaded_dwords);
+    let earlier = plan.inputs & (Inputs::DISPATCH_POINTER | Inputs::QUEUE_POINTER);
+    let pointer = isa::Operand::Sgpr(earlier.pointer_sgprs() as u8);
+    let mut insts = Vec::new();
+    let mut dword = 0;
+    while dword < count {
+        let fits =
+            |&size: &u32| dword + size <= count && (first + dword).is_multiple_of(size.min(4));
+        let size = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
+        let opcode =
+            access_of(4 * size, false).and_then(|access| Opcode::load(Space::Scalar, access));
+        let result = isa::Operand::Sgpr((first + dword) as u8);
+        insts.push(
+            Inst::new(
+                opcode.expect("a power of two has a load"),
+                &[result],
+                &[pointer],
+            )
+            .with_immediate(4 * dword as i32),
+        );
+        dword += size;
+    }
+    insts.push(Inst::new(Opcode::SWaitcnt, &[], &[]));
+    let padding = std::iter::repeat(Inst::new(Opcode::SNop, &[], &[]));
+    let encoded = insts
+        .into_iter()
+        .chain(padding)
+        .map(|inst| inst.encode(subtarget).expect("a valid instruction"));
+    encoded
+        .flat_map(|encoded| encoded.words().to_vec())
+        .take(PRELOAD_PROLOGUE_WORDS)
+        .collect()
 }
 
 impl Selector<'_> {
@@ -68,7 +108,20 @@ impl Selector<'_> {
             (bytes.start / 4..bytes.end.div_ceil(4))
                 .for_each(|dword| wanted[dword as usize] = true);
         }
-        let dwords = self.load_wanted_dwords(&wanted);
+        let preloaded = layout.preloaded_dwords as usize;
+        let in_registers: SmallVec<[usize; 16]> =
+            (0..preloaded).filter(|&dword| wanted[dword]).collect();
+        wanted[..preloaded].fill(false);
+        let mut dwords = self.load_wanted_dwords(&wanted);
+        for dword in in_registers {
+            // In pairs, so that a pointer stays where it is.
+            let first = dword & !1;
+            let number = self.plan.inputs.pointer_sgprs() as usize + first;
+            let pair = self
+                .builder
+                .input(Reg::sgpr(number as u8, (preloaded - first).min(2) as u32));
+            dwords[dword] = pair.dword((dword - first) as u32).into();
+        }
         for &(id, slot) in arguments {
             let slot = &slots[slot as usize];
             let start = bytes_of(slot).start;
@@ -173,7 +226,7 @@ impl Selector<'_> {
                 .plan
                 .inputs
                 .intersects(input)
-                .then(|| self.plan.inputs.kernel_register(input)),
+                .then(|| self.plan.kernel_register(input)),
             false => input.passed().next().map(|(_, physical)| physical),
         };
         physical.map_or(ZERO.into(), |physical| self.builder.input(physical).into())

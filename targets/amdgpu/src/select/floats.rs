@@ -3,7 +3,7 @@
 use warpwave_amdgpu_isa::Opcode::{self, *};
 use warpwave_amdgpu_isa::{self as isa, HardwareRegister};
 use warpwave_core::ValueType;
-use warpwave_core::dag::{NodeId, Op, float_bits, float_value};
+use warpwave_core::dag::{NodeId, Op, float_value};
 use warpwave_core::ir::{DenormalMode, Flags};
 
 use super::Selector;
@@ -59,13 +59,19 @@ impl Selector<'_> {
         let ty = self.dag[first].ty;
         let fused = match op {
             Op::FNeg | Op::FAbs | Op::FCopySign => return self.change_sign(id),
-            Op::FDiv => Some(self.divide(id)),
+            Op::FDiv => Some(self.divide_exactly(first, self.operand(id, 1))),
             Op::FCanonicalize => Some(self.canonicalize(first)),
             Op::FMinNum | Op::FMaxNum | Op::FMinimumNum | Op::FMaximumNum => self.extreme(id),
+            Op::FAdd | Op::FSub | Op::FMul | Op::Fma
+                if ty == ValueType::F32
+                    && let Some(mixed) = self.mixed_arithmetic(id) =>
+            {
+                Some(mixed)
+            }
             Op::FAdd | Op::FMul if ty == ValueType::F32 => {
                 opcode_for(op, ty).and_then(|opcode| self.fold_dpp(opcode, self.operands(id)))
             }
-            Op::Fma if ty == ValueType::F32 => self.mixed_fma(id),
+
             Op::FSub if opcode_for(op, ty).is_none() => opcode_for(Op::FAdd, ty).map(|add| {
                 self.vector_from(add, &[first.into(), -Source::from(self.operand(id, 1))])
             }),
@@ -206,95 +212,8 @@ impl Selector<'_> {
         self.finish(prepared)
     }
 
-    /// A fused multiply-add that extends its `f16` operands itself.
-    fn mixed_fma(&mut self, id: NodeId) -> Option<Operand> {
-        let narrow = |selector: &Self, source: Source| {
-            let [half] = selector.fold(source.node, Op::FpExtend)?;
-            (selector.dag[half].ty == ValueType::F16).then(|| {
-                selector.strip_signs(
-                    Source {
-                        node: half,
-                        ..source
-                    },
-                    true,
-                )
-            })
-        };
-        let sources = self
-            .operands::<3>(id)
-            .map(|operand| self.strip_signs(operand.into(), true));
-        // Where many products share an extension, it costs less than the long encoding does.
-        let saves = |source: &Source| {
-            narrow(self, *source).is_some() && self.uses[source.node.index()] <= 2
-        };
-        let is_constant =
-            |source: &Source| self.dag.constant(source.node).is_some_and(|bits| bits != 0);
-        if !sources.iter().any(saves) || sources.iter().any(is_constant) {
-            return None;
-        }
-        let mut controls = Controls::plain(VFmaMixF32);
-        let operands = [0, 1, 2].map(|index| {
-            let (half, modifiers) = (narrow(self, sources[index]), &mut controls.modifiers);
-            let source = half.unwrap_or(sources[index]);
-            modifiers.neg |= u8::from(source.negated) << index;
-            modifiers.abs |= u8::from(source.absolute) << index;
-            if half.is_none() {
-                return self.word(source.node);
-            }
-            let half = self.half(source.node);
-            modifiers.op_sel_hi |= 1 << index;
-            modifiers.op_sel |= u8::from(half.is_high) << index;
-            self.typed_constant(half.dword, isa::ValueType::F16)
-        });
-        Some(
-            self.builder
-                .emit_with(VFmaMixF32, &operands, controls)
-                .into(),
-        )
-    }
-
-    fn divide(&mut self, id: NodeId) -> Operand {
-        let (node, [x, y]) = (self.dag[id], self.operands(id));
-        if node.ty == ValueType::F64 {
-            return self.divide_exactly(x, y);
-        }
-        let is_reciprocal = self.dag.constant(x) == Some(float_bits(node.ty, 1.0));
-        let may_be_inexact =
-            node.flags.contains(Flags::LOW_PRECISION) || !self.context.options.precise_division;
-        if node.flags.contains(Flags::APPROXIMATE)
-            || may_be_inexact && is_reciprocal && self.plan.denormals.flush_f32
-        {
-            let reciprocal = self.vector(VRcpF32, &[y]);
-            return if is_reciprocal {
-                reciprocal
-            } else {
-                self.multiply_by(x, reciprocal)
-            };
-        }
-        if may_be_inexact {
-            self.divide_mantissas(x, y)
-        } else {
-            self.divide_exactly(x, y)
-        }
-    }
-
-    fn multiply_by(&mut self, left: NodeId, right: Operand) -> Operand {
-        let mut product = self.prepare(VMulF32, [left.into()]);
-        product.sources.push(right);
-        self.finish(product)
-    }
-
-    /// Within 2.5 units in the last place. Dividing the mantissas keeps the reciprocal from being subnormal.
-    pub(super) fn divide_mantissas(&mut self, x: NodeId, y: NodeId) -> Operand {
-        let mantissas = [x, y].map(|id| self.vector(VFrexpMantF32, &[id]));
-        let exponents = [x, y].map(|id| self.vector(VFrexpExpI32F32, &[id]));
-        let reciprocal = self.emit(VRcpF32, &mantissas[1..]);
-        let quotient = self.emit(VMulF32, &[mantissas[0], reciprocal]);
-        let exponent = self.emit(VSubNcU32, &exponents);
-        self.emit(VLdexpF32, &[quotient, exponent])
-    }
-
-    /// Newton's method on operands that `v_div_scale` moved away from overflow and underflow.
+    /// Newton's method on operands that `v_div_scale` moved away from overflow and underflow. Custom lowering
+    /// keeps this division whole, since its steps may have to lie between two changes of the mode register.
     fn divide_exactly(&mut self, x: NodeId, y: NodeId) -> Operand {
         let ty = self.dag[x].ty;
         let is_double = ty == ValueType::F64;

@@ -30,7 +30,7 @@ const NARROW: [(Op, Opcode, Opcode); 14] = [
 ];
 
 /// The operations with which a wave reduces a value, and their instructions.
-const REDUCING: [(Op, Opcode); 8] = [
+pub(super) const REDUCING: [(Op, Opcode); 8] = [
     (Op::Add, VAddNcU32),
     (Op::And, VAndB32),
     (Op::Or, VOrB32),
@@ -108,6 +108,18 @@ impl Selector<'_> {
             return self.refuse_node(id);
         };
         let [left, right] = self.operands(id);
+        // (x & mask) >> k is a bit field, which also needs no clean high half.
+        if op == Op::Srl
+            && !is_packed
+            && let Some(by) = self.dag.constant(right).filter(|&by| by < 16)
+            && let Some((value, mask)) = self.fold_constant(left, Op::And)
+            && mask >> by != 0
+            && ((mask >> by) + 1).is_power_of_two()
+        {
+            let half = self.half(value);
+            let offset = by as u32 + 16 * u32::from(half.is_high);
+            return self.bit_field(false, half.dword, offset, (mask >> by).count_ones());
+        }
         if op == Op::Add
             && let Some(([x, y], addend)) = self.absorb_either(Op::Mul, left, right)
         {

@@ -122,7 +122,7 @@ impl Selector<'_> {
                 prepared.sources.push(self.mask(was_scaled));
                 self.finish(prepared).into()
             }
-            (Form::FastDivide, &[x, y]) => self.divide_mantissas(x, y).into(),
+
             (Form::ClampedRsq, &[x]) => self.clamped_reciprocal_root(x)?.into(),
             (Form::WideMultiply24 { signed }, _) => {
                 let opcodes = if signed {

@@ -7,6 +7,7 @@ use warpwave_core::ValueType;
 use warpwave_core::dag::{Condition, NodeId, Op, TargetOp};
 use warpwave_core::ir::{FloatPredicate, IntPredicate};
 
+use super::integers::REDUCING;
 use super::intrinsics::Selected;
 use super::values::{ONES, Value, ZERO, constant, is_per_lane};
 use super::{Operands, Selector};
@@ -27,6 +28,21 @@ fn writes_every_lane(controls: &Controls) -> bool {
             ..
         })
     )
+}
+
+/// The scalar instruction that combines two values, and the value that it leaves unchanged.
+fn scalar_reduction(op: Op) -> (Opcode, Operand) {
+    match op {
+        Op::Add => (SAddI32, ZERO),
+        Op::Sub => (SSubI32, ZERO),
+        Op::And => (SAndB32, ONES),
+        Op::Or => (SOrB32, ZERO),
+        Op::Xor => (SXorB32, ZERO),
+        Op::SMin => (SMinI32, constant(i32::MAX as u32)),
+        Op::SMax => (SMaxI32, constant(i32::MIN as u32)),
+        Op::UMin => (SMinU32, ONES),
+        _ => (SMaxU32, ZERO),
+    }
 }
 
 impl Selector<'_> {
@@ -291,19 +307,42 @@ impl Selector<'_> {
         }
     }
 
+    /// Combines a dword over a wave whose lanes are all active: within each row of 16 by DPP, and then across the rows.
+    pub(super) fn reduce_full_wave(&mut self, op: Op, mut value: Operand) -> Operand {
+        /// Each step reads the other half of a group of 2, 4, 8 and 16 lanes.
+        const BUTTERFLY: [u16; 4] = [0xb1, 0x4e, 0x141, 0x140];
+        let &(_, opcode) = REDUCING
+            .iter()
+            .find(|row| row.0 == op)
+            .expect("an operation that reduces");
+        for control in BUTTERFLY {
+            let dpp = Dpp {
+                control,
+                row_mask: 15,
+                bank_mask: 15,
+                bound_control: true,
+                fetch_inactive: false,
+            };
+            let controls = Controls {
+                extension: Extension::Dpp(dpp),
+                ..Controls::default()
+            };
+            value = self
+                .builder
+                .emit_with(opcode, &[value, value], controls)
+                .into();
+        }
+        let mut total = self.emit(VReadlaneB32, &[value, ZERO]);
+        for lane in (16..self.subtarget.wave_size()).step_by(16) {
+            let row = self.emit(VReadlaneB32, &[value, constant(lane)]);
+            total = self.emit(scalar_reduction(op).0, &[total, row]);
+        }
+        total
+    }
+
     /// Combines a dword over the active lanes, one lane at a time.
     pub(super) fn reduce(&mut self, op: Op, value: Operand) -> Operand {
-        let (opcode, identity) = match op {
-            Op::Add => (SAddI32, ZERO),
-            Op::Sub => (SSubI32, ZERO),
-            Op::And => (SAndB32, ONES),
-            Op::Or => (SOrB32, ZERO),
-            Op::Xor => (SXorB32, ZERO),
-            Op::SMin => (SMinI32, constant(i32::MAX as u32)),
-            Op::SMax => (SMaxI32, constant(i32::MIN as u32)),
-            Op::UMin => (SMinU32, ONES),
-            _ => (SMaxU32, ZERO),
-        };
+        let (opcode, identity) = scalar_reduction(op);
         if !is_per_lane(value) && !matches!(op, Op::Add | Op::Sub | Op::Xor) {
             return value;
         }

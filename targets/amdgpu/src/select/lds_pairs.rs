@@ -9,8 +9,9 @@ use super::Selector;
 use super::values::{Value, constant};
 use crate::machine::{Controls, File, Operand};
 
-/// How many nodes ahead a partner is looked for.
-const SEARCH_DISTANCE: usize = 40;
+/// How many nodes ahead a partner is looked for, and among how many accesses.
+const SEARCH_DISTANCE: usize = 1000;
+const SEARCHED_ACCESSES: usize = 32;
 /// Each offset counts elements, or runs of 64 elements, in 8 bits.
 const LARGEST_OFFSET: i32 = 255;
 const LONG_STRIDE: i32 = 64;
@@ -106,9 +107,14 @@ impl Selector<'_> {
     fn find_partner(&self, id: NodeId, place: Place) -> Option<(NodeId, Place)> {
         let is_load = matches!(self.dag[id].op, Op::Load(_));
         let following = (id.index() + 1..self.dag.terminator(self.block).index()).map(NodeId::new);
+        let is_access = |next: &NodeId| {
+            self.uses[next.index()] != 0
+                && matches!(self.dag[*next].effect, Effect::Reads | Effect::Writes)
+        };
         for next in following
-            .filter(|next| self.uses[next.index()] != 0)
             .take(SEARCH_DISTANCE)
+            .filter(is_access)
+            .take(SEARCHED_ACCESSES)
         {
             let effect = self.dag[next].op.effect();
             let other = self.lds_place(next).filter(|other| {

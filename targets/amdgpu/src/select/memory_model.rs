@@ -158,6 +158,13 @@ impl Selector<'_> {
         Value::NONE
     }
 
+    /// A fence that orders LDS alone, and so leaves global accesses in flight and the caches as they are.
+    pub(super) fn lds_fence(&mut self, scope: Scope) -> Value {
+        self.builder
+            .wait_for(self.counters_for(scope) & Counters::LGKM);
+        Value::NONE
+    }
+
     pub(super) fn fenced_barrier(&mut self) -> Value {
         self.fence(Ordering::Release, Scope::Workgroup);
         self.barrier();

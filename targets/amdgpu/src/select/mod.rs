@@ -17,12 +17,14 @@ mod conditions;
 mod conversions;
 mod entry;
 mod floats;
+mod halves;
 mod integers;
 mod intrinsics;
 mod lanes;
 mod lds_pairs;
 mod memory;
 mod memory_model;
+mod mixed;
 mod quiet;
 mod sources;
 mod uniformity;
@@ -33,8 +35,8 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpwave_amdgpu_isa::{Opcode, Subtarget};
-use warpwave_core::dag::{Dag, FunctionContext, NodeId, Op};
-use warpwave_core::ir::BlockId;
+use warpwave_core::dag::{Dag, Effect, FunctionContext, NodeId, Op};
+use warpwave_core::ir::{BlockId, Flags};
 use warpwave_core::{Error, Result, ValueType};
 use warpwave_lowering::LoweredFunction;
 use warpwave_lowering::divergence::{Divergence, Uniformity};
@@ -95,6 +97,7 @@ impl Workspace {
             result_address: None,
             callers_denormal_modes: None,
             waiting_store: None,
+            last_write: NodeId::new(0),
             error: None,
         };
         selector.select_function();
@@ -107,11 +110,16 @@ impl Workspace {
                     machine::Error::Internal(cause) => Error::internal(cause),
                 })
         });
-        compiled.map_err(|error| {
+        let mut code = compiled.map_err(|error| {
             error
                 .at(context.function.symbol.position)
                 .in_function(context.function.name())
-        })
+        })?;
+        let plan = &plan.functions[context.id];
+        if plan.arguments.preloaded_dwords != 0 {
+            code.prepend(entry::preload_prologue(target.subtarget, plan));
+        }
+        Ok(code)
     }
 }
 
@@ -140,6 +148,8 @@ struct Selector<'a> {
     callers_denormal_modes: Option<Reg>,
     /// An LDS store that is made together with the next.
     waiting_store: Option<NodeId>,
+    /// The last node so far that may have written memory.
+    last_write: NodeId,
     error: Option<Error>,
 }
 
@@ -174,6 +184,9 @@ impl Selector<'_> {
                 if self.error.is_some() {
                     return;
                 }
+                if dag[id].effect == Effect::Writes {
+                    self.last_write = id;
+                }
                 if dag[id].ty != ValueType::OTHER {
                     self.define(id, value);
                 }
@@ -205,6 +218,9 @@ impl Selector<'_> {
             Store(memory) => self.store(id, &memory),
             AtomicRmw(operation, memory) => self.atomic(id, Some(operation), &memory),
             CmpXchg(memory) => self.atomic(id, None, &memory),
+            Fence(_, scope) if self.dag[id].flags.contains(Flags::SHARED_ONLY) => {
+                self.lds_fence(scope)
+            }
             Fence(ordering, scope) => self.fence(ordering, scope),
             Barrier => self.fenced_barrier(),
             DynamicAlloca(align) => self.allocate_stack(self.operand(id, 0), align).into(),
@@ -259,7 +275,7 @@ impl Selector<'_> {
         }
     }
 
-    /// The matrix product, and its dword, that a parameter gets by its last edge. Lanes of one product share a tuple.
+    /// The matrix product or packed result, and its dword, that a parameter gets by its last edge. Lanes of one product share a tuple.
     fn accumulator_lane(&self, block: BlockId, param: NodeId) -> Option<(NodeId, u32)> {
         let dag = self.dag;
         let mut lane = dag.edge_argument(*dag.predecessors(block).last()?, param);
@@ -277,7 +293,8 @@ impl Selector<'_> {
         let width = values::dwords_in(dag[product].ty);
         let fits =
             first + values::dwords_in(dag[param].ty) <= width && width <= machine::MAX_TUPLE_DWORDS;
-        (is_product && fits).then_some((product, first))
+        let is_packed = dag[product].ty == ValueType::V2F32;
+        ((is_product || is_packed) && fits).then_some((product, first))
     }
 
     fn machine_block(&self, block: BlockId) -> Block {

@@ -244,6 +244,7 @@ impl Selector<'_> {
 
     /// The aligned pair of registers that holds a lane of a tuple, and whether the lane is its second.
     fn enclosing_pair(&mut self, lane: NodeId) -> Option<(Reg, bool)> {
+        let lane = self.fold(lane, Op::Bitcast).map_or(lane, |[inner]| inner);
         let Op::ExtractLane(index) = self.foldable(lane)? else {
             return None;
         };

@@ -49,6 +49,8 @@ pub(super) struct Values {
     after_loop: FxHashMap<NodeId, Value>,
     /// Tuples and addresses that were made for a reader, with that reader's block.
     made: FxHashMap<(NodeId, Derived), (BlockId, Reg)>,
+    /// Comparisons that were made again, with the reader that they were made for.
+    pub remade_masks: FxHashMap<NodeId, (NodeId, Operand)>,
 }
 
 impl Values {
@@ -57,7 +59,7 @@ impl Values {
         self.nodes.resize(node_count, Value::NONE);
         self.parts.clear();
         // Clearing a table costs its capacity, which one large function must not charge to every later one.
-        (self.after_loop, self.made) = Default::default();
+        (self.after_loop, self.made, self.remade_masks) = Default::default();
     }
 
     pub fn get(&self, id: NodeId) -> Value {

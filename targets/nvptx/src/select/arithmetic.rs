@@ -155,6 +155,24 @@ impl Selector<'_> {
         Some(())
     }
 
+    /// Arithmetic on two `f32`, which travel in one 64-bit register.
+    pub(super) fn single_pair(&mut self, id: NodeId) {
+        let (dag, node) = (self.dag, &self.dag[id]);
+        let (name, rounding) = match node.op {
+            Op::FAdd => ("add", self.rounding(node.flags)),
+            Op::FSub => ("sub", self.rounding(node.flags)),
+            Op::FMul => ("mul", self.rounding(node.flags)),
+            _ => ("fma", ".rn"),
+        };
+        let sources: Vec<_> = dag
+            .operands(id)
+            .map(|operand| self.whole(operand).into())
+            .collect();
+        let mnemonic = [name, rounding, self.ftz(ValueType::F32), ".f32x2"];
+        let result = self.temporary(Class::B64, &mnemonic, &sources);
+        self.define_from(id, result);
+    }
+
     /// The operations whose instruction does not simply take the node's operands.
     fn irregular(&mut self, id: NodeId) -> Option<()> {
         let (dag, ty) = (self.dag, self.dag[id].ty);

@@ -325,6 +325,9 @@ impl<'a> Selector<'a> {
             | Op::ExtractLane(_)
             | Op::InsertLane(_)
             | Op::Shuffle => self.packed(id),
+            Op::FAdd | Op::FSub | Op::FMul | Op::Fma if node.ty == ValueType::V2F32 => {
+                self.single_pair(id)
+            }
             op => self.arithmetic(id).ok_or_else(|| {
                 Error::internal(format!(
                     "no PTX instruction for {} of type {}",

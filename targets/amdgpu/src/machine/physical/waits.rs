@@ -202,12 +202,17 @@ impl Waits {
     }
 
     fn require_operands(&self, line: &Line, wait: &mut Wait) {
-        line.reads
-            .iter()
-            .for_each(|&span| self.require(span, None, wait));
         // Vector loads write their registers in the order of issue.
         let is_ordered_load =
             line.unit == Unit::VectorMemory && line.inst.opcode.space() != Some(Space::Flat);
+        // A load into one half keeps the other without reading it.
+        let row = line.inst.opcode.row();
+        let kept = (is_ordered_load && !row.has(Flags::WRITES_MEMORY))
+            .then(|| row.tied_source())
+            .flatten();
+        for (index, &span) in line.reads.iter().enumerate() {
+            self.require(span, (kept == Some(index)).then_some(VM), wait);
+        }
         line.writes
             .iter()
             .for_each(|&span| self.require(span, is_ordered_load.then_some(VM), wait));

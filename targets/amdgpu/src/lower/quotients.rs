@@ -1,0 +1,48 @@
+//! Floating-point division from the approximate reciprocal, where the flags or the options allow that.
+
+use warpwave_core::ValueType;
+use warpwave_core::dag::{Builder, NodeId, Op, float_bits};
+use warpwave_core::ir::Flags;
+use warpwave_core::target::Lowered;
+
+use crate::intrinsics::Helper;
+
+pub(super) fn divide(b: &mut dyn Builder, x: NodeId, y: NodeId, flags: Flags) -> Lowered {
+    let ty = b.type_of(x);
+    let is_reciprocal = b.dag().constant(x) == Some(float_bits(ty, 1.0));
+    let may_be_inexact =
+        flags.contains(Flags::LOW_PRECISION) || !b.context().options.precise_division;
+    let takes_reciprocal = match ty {
+        ValueType::F16 => flags.intersects(Flags::APPROXIMATE | Flags::ALLOW_RECIPROCAL),
+        ValueType::F32 => {
+            flags.contains(Flags::APPROXIMATE)
+                || may_be_inexact && is_reciprocal && b.context().denormals.flush_f32
+        }
+        _ => false,
+    };
+    match ty {
+        _ if takes_reciprocal => {
+            let reciprocal = b.unary(Helper::Reciprocal.op(), y);
+            let fuses = flags & Flags::ALLOW_CONTRACT;
+            Lowered::Replace(if is_reciprocal {
+                reciprocal
+            } else {
+                b.node_with(Op::FMul, ty, &[x, reciprocal], fuses)
+            })
+        }
+        ValueType::F16 => Lowered::Promote,
+        ValueType::F32 if may_be_inexact => Lowered::Replace(divide_mantissas(b, x, y)),
+        _ => Lowered::Keep,
+    }
+}
+
+/// Within 2.5 units in the last place. Dividing the mantissas keeps the reciprocal from being subnormal.
+pub(super) fn divide_mantissas(b: &mut dyn Builder, x: NodeId, y: NodeId) -> NodeId {
+    let [x_mantissa, y_mantissa] = [x, y].map(|id| b.unary(Op::FrexpMantissa, id));
+    let [x_exponent, y_exponent] =
+        [x, y].map(|id| b.node(Op::FrexpExponent, ValueType::I32, &[id]));
+    let reciprocal = b.unary(Helper::Reciprocal.op(), y_mantissa);
+    let quotient = b.binary(Op::FMul, x_mantissa, reciprocal);
+    let exponent = b.binary(Op::Sub, x_exponent, y_exponent);
+    b.binary(Op::FLdexp, quotient, exponent)
+}
