@@ -13,6 +13,8 @@
 
 #![warn(missing_docs)]
 
+#[cfg(feature = "sim")]
+mod attribution;
 mod compiler;
 #[cfg(feature = "sim")]
 pub mod diff;

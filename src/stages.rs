@@ -5,12 +5,13 @@ use std::cell::OnceCell;
 
 use warpwave_core::dag::{Dag, Geometry};
 use warpwave_core::ir::{BinaryOp, Flags, FunctionId, Module, Op, opaque};
-use warpwave_core::target::{Contraction, FileType, Target};
+use warpwave_core::target::{Contraction, FileType, Output, Target};
 use warpwave_core::{Error, Result};
 use warpwave_lowering::{Lowering, Stage, settle_layout};
 use warpwave_retarget::{Vendor, cuda_arch};
-use warpwave_sim::{Fault, Launch, Limits, Outputs};
+use warpwave_sim::{Fault, Launch, Limits, Monitor, Outputs, Profile};
 
+use crate::attribution::{Attribution, attribute};
 use crate::run::{RunOptions, run_emitted};
 use crate::targets::{AnyTarget, AsTarget};
 use crate::{Compiler, Prepared};
@@ -111,7 +112,7 @@ pub(crate) struct Stages<'a> {
     source: &'a [u8],
     built: OnceCell<Result<Vec<(FunctionId, Dag)>>>,
     legal: OnceCell<Result<Vec<(FunctionId, Dag)>>>,
-    code: OnceCell<Result<Vec<u8>>>,
+    output: OnceCell<Result<Output>>,
 }
 
 impl<'a> Stages<'a> {
@@ -125,7 +126,7 @@ impl<'a> Stages<'a> {
         };
         // Simulating costs far more than checking the compiler's work.
         options.verify = true;
-        let (built, legal, code) = Default::default();
+        let (built, legal, output) = Default::default();
         Ok(Self {
             prepared: compiler
                 .clone()
@@ -134,7 +135,7 @@ impl<'a> Stages<'a> {
             source,
             built,
             legal,
-            code,
+            output,
         })
     }
 
@@ -157,10 +158,23 @@ impl<'a> Stages<'a> {
 
     /// What the target's simulator loads.
     pub fn code(&self) -> Result<&[u8]> {
-        self.code
-            .get_or_init(|| Ok(self.prepared.emit()?.bytes))
-            .as_deref()
+        Ok(&self.output()?.bytes)
+    }
+
+    fn output(&self) -> Result<&Output> {
+        self.output
+            .get_or_init(|| self.prepared.emit())
+            .as_ref()
             .map_err(Error::clone)
+    }
+
+    /// Where each instruction of a profile of the code came from. The compiler must have been a reporting one.
+    pub fn attribute(&self, profile: &Profile) -> Result<Vec<Option<Attribution>>> {
+        Ok(attribute(
+            profile,
+            &self.output()?.functions,
+            &self.prepared,
+        ))
     }
 
     /// `launch`, with the name that the kernel has in the code.
@@ -177,10 +191,15 @@ impl<'a> Stages<'a> {
     }
 
     /// The outer error is the compiler's.
-    pub fn run(&self, form: Form, launch: &Launch) -> Result<Result<Outputs, Fault>> {
+    pub fn run(
+        &self,
+        form: Form,
+        launch: &Launch,
+        monitor: &mut Monitor,
+    ) -> Result<Result<Outputs, Fault>> {
         let (module, target) = (self.prepared.ir(), self.prepared.target());
         let options = interpreter_options(module, &self.prepared.target, self.source);
-        let run_dags = |cell: &OnceCell<_>, stage| {
+        let run_dags = |cell: &OnceCell<_>, stage, monitor| {
             let dags: &Result<Vec<_>> = cell.get_or_init(|| self.dags(stage));
             Ok(warpwave_sim::dag::run(
                 module,
@@ -188,17 +207,18 @@ impl<'a> Stages<'a> {
                 target,
                 launch,
                 options,
+                monitor,
             ))
         };
         match form {
             Form::Prepared => Ok(warpwave_sim::ir::run(module, launch, options)),
-            Form::Built => run_dags(&self.built, Stage::Built),
-            Form::Legal => run_dags(&self.legal, Stage::Legal),
+            Form::Built => run_dags(&self.built, Stage::Built, monitor),
+            Form::Legal => run_dags(&self.legal, Stage::Legal, monitor),
             Form::Machine => Ok(run_emitted(
                 self.code()?,
                 &RunOptions::default(),
                 &self.launch_of_code(launch),
-                None,
+                monitor,
             )),
         }
     }

@@ -21,6 +21,9 @@ pub enum FaultKind {
     /// Two threads touch the same memory in an order that the program does not fix.
     #[strum(serialize = "data race")]
     Race,
+    /// A read of shared memory that nothing wrote.
+    #[strum(serialize = "uninitialised memory")]
+    Uninitialised,
     /// Valid input that this executor cannot run.
     Unsupported,
     /// A malformed program, or a launch that does not fit the kernel.
@@ -45,6 +48,23 @@ struct Details {
     thread: Option<[u32; 3]>,
     instruction: Option<String>,
     position: Option<(u32, u32)>,
+    source: Vec<SourceLine>,
+    earlier: Option<Fault>,
+}
+
+/// A line of the program that the kernel was compiled from, as its line tables name it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SourceLine {
+    /// The path as the front end wrote it.
+    pub file: String,
+    /// Counted from 1.
+    pub line: u32,
+}
+
+impl fmt::Display for SourceLine {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}:{}", self.file, self.line)
+    }
 }
 
 impl Fault {
@@ -58,6 +78,8 @@ impl Fault {
             thread: None,
             instruction: None,
             position: None,
+            source: Vec::new(),
+            earlier: None,
         }))
     }
 
@@ -108,6 +130,22 @@ impl Fault {
         self
     }
 
+    /// Gives the source line and then the calls that it was inlined at, unless they are already given.
+    #[must_use]
+    pub(crate) fn at_source(mut self, lines: Vec<SourceLine>) -> Self {
+        if self.0.source.is_empty() {
+            self.0.source = lines;
+        }
+        self
+    }
+
+    /// Adds the other access of a race.
+    #[must_use]
+    pub(crate) fn after(mut self, earlier: Fault) -> Self {
+        self.0.earlier = Some(earlier);
+        self
+    }
+
     /// For a fault in text that is not the user's file, such as inline assembly.
     #[must_use]
     pub(crate) fn without_position(mut self) -> Self {
@@ -131,6 +169,16 @@ impl Fault {
         self.0.thread
     }
 
+    /// The source line, then each call that it was inlined at. Empty without line tables.
+    pub fn source_lines(&self) -> &[SourceLine] {
+        &self.0.source
+    }
+
+    /// The other access of a race.
+    pub fn earlier_access(&self) -> Option<&Fault> {
+        self.0.earlier.as_ref()
+    }
+
     pub fn instruction(&self) -> Option<&str> {
         self.0.instruction.as_deref()
     }
@@ -141,9 +189,8 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}: {}", self.kind(), self.message())?;
+impl Fault {
+    fn write_place(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut separator = "\n  in";
         for (name, index) in [("block", self.block()), ("thread", self.thread())] {
             if let Some([x, y, z]) = index {
@@ -151,10 +198,29 @@ impl fmt::Display for Fault {
                 separator = ",";
             }
         }
-        match self.instruction() {
-            Some(text) => write!(out, "\n  at `{text}`"),
-            None => Ok(()),
+        if let Some(text) = self.instruction() {
+            write!(out, "\n  at `{text}`")?;
         }
+        for (depth, line) in self.source_lines().iter().enumerate() {
+            let relation = if depth == 0 { "from" } else { "inlined at" };
+            write!(out, "\n  {relation} {line}")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}: {}", self.kind(), self.message())?;
+        self.write_place(out)?;
+        let Some(earlier) = self.earlier_access() else {
+            return Ok(());
+        };
+        write!(out, "\nnothing orders it after the {}", earlier.message())?;
+        if let Some((line, _)) = earlier.position() {
+            write!(out, " on line {line}")?;
+        }
+        earlier.write_place(out)
     }
 }
 

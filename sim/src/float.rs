@@ -202,6 +202,12 @@ impl Format {
             _ if value.is_nan() => self.nan(),
             Self::F64 => value.to_bits(),
             Self::F32 if rounding == Rounding::NearestEven => (value as f32).to_bits().into(),
+            Self::F16 | Self::Bf16
+                if rounding == Rounding::NearestEven
+                    && let Some(bits) = self.nearest_normal(value) =>
+            {
+                bits
+            }
             _ if value.is_infinite() => self.with_sign(value < 0.0, self.infinity()),
             _ => {
                 let (field, fraction) = (
@@ -217,6 +223,18 @@ impl Format {
                 )
             }
         }
+    }
+
+    /// The quick way to round to nearest, for a value well within the range of normal numbers.
+    #[inline]
+    fn nearest_normal(self, value: f64) -> Option<u64> {
+        let dropped = Self::F64.fraction_bits() - self.fraction_bits();
+        let magnitude = Self::F64.abs(value.to_bits());
+        let rebiased = magnitude
+            .checked_sub(((Self::F64.bias() - self.bias()) as u64) << Self::F64.fraction_bits())?;
+        let rounded = (rebiased + (1 << (dropped - 1)) - 1 + (rebiased >> dropped & 1)) >> dropped;
+        let is_normal = rebiased >> Self::F64.fraction_bits() != 0 && rounded < self.infinity();
+        is_normal.then(|| self.with_sign(value < 0.0, rounded))
     }
 
     /// Rounds `magnitude * 2^exponent` to this format.
@@ -342,12 +360,27 @@ impl Format {
                 let [left, right, addend] = [left, right, addend].map(f64::from_bits);
                 self.canonical(left.mul_add(right, addend).to_bits())
             }
+            (Self::F16 | Self::Bf16, _)
+                if let Some(exact) = self.exact_fma(left, right, addend) =>
+            {
+                self.round_f64(exact, rounding)
+            }
             _ => in_software!(self, |left, right, addend| left.mul_add_r(
                 right,
                 addend,
                 rounding.into()
             )),
         }
+    }
+
+    /// For a narrow format: the result as a double, if that holds it exactly and it is not a zero, whose sign depends on
+    /// the rounding. The error of the sum comes from Knuth's two-sum.
+    fn exact_fma(self, left: u64, right: u64, addend: u64) -> Option<f64> {
+        let (product, addend) = (self.to_f64(left) * self.to_f64(right), self.to_f64(addend));
+        let sum = product + addend;
+        let added = sum - product;
+        let error = (product - (sum - added)) + (addend - added);
+        (error == 0.0 && sum != 0.0).then_some(sum)
     }
 
     pub fn sqrt(self, value: u64, rounding: Rounding) -> u64 {
@@ -430,6 +463,22 @@ impl Format {
     }
 }
 
+/// Adds the products to `sum` one after another. Those of formats narrower than a double are exact without fusing.
+#[inline]
+pub(crate) fn dot_product(mut sum: f64, left: &[f64], right: &[f64], fuses: bool) -> f64 {
+    let right = &right[..left.len()];
+    if fuses {
+        return left
+            .iter()
+            .zip(right)
+            .fold(sum, |sum, (left, right)| left.mul_add(*right, sum));
+    }
+    for (left, right) in left.iter().zip(right) {
+        sum += left * right;
+    }
+    sum
+}
+
 fn integral(value: f64, rounding: Rounding) -> f64 {
     match rounding {
         Rounding::NearestEven => value.round_ties_even(),
@@ -474,6 +523,11 @@ mod tests {
             assert_eq!(
                 format.mul(left, right, MODES[0]),
                 in_software!(format, |left, right| left * right)
+            );
+            let addend = sample(format, seed * 11 + 5);
+            assert_eq!(
+                format.fma(left, right, addend, MODES[0]),
+                in_software!(format, |left, right, addend| left.mul_add(right, addend))
             );
             assert_eq!(
                 format.div(left, right, MODES[0]),

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::Fault;
 use crate::float::{Format, Rounding};
+use crate::grid::Tiling;
+use crate::{Fault, TensorMap};
 
 /// The most threads that a block has on either vendor's hardware.
 pub const MAX_BLOCK_THREADS: u32 = 1024;
@@ -23,6 +24,12 @@ pub struct Launch {
     /// The most instructions that the launch may execute, counted over all its threads.
     pub step_limit: u64,
     pub arguments: Vec<Argument>,
+    /// The blocks of a cluster, on the PTX simulator. A kernel that states its own needs none here.
+    pub cluster: [u32; 3],
+    /// The buffers, by argument number, that a PTX kernel receives as a tensor map and not as a pointer.
+    pub tensor_maps: Vec<(usize, TensorMap)>,
+    /// How many of the host's threads may run blocks; 0 for one on each core. The results do not depend on it.
+    pub host_threads: usize,
 }
 
 impl Launch {
@@ -41,6 +48,9 @@ impl Launch {
             shared_bytes: 0,
             step_limit: Self::DEFAULT_STEP_LIMIT,
             arguments,
+            cluster: [1; 3],
+            tensor_maps: Vec::new(),
+            host_threads: 0,
         }
     }
 
@@ -50,11 +60,12 @@ impl Launch {
             .fold(1, |product, &extent| product.saturating_mul(extent))
     }
 
-    /// The index of every block, x fastest.
-    pub fn blocks(&self) -> impl Iterator<Item = [u32; 3]> + use<> {
-        let [width, height, depth] = self.grid;
-        (0..depth)
-            .flat_map(move |z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])))
+    /// How the blocks form clusters.
+    pub(crate) fn tiling(&self) -> Tiling {
+        Tiling {
+            grid: self.grid,
+            cluster: self.cluster,
+        }
     }
 
     /// The index in its block of the thread with this linear number.
@@ -116,6 +127,16 @@ impl Launch {
             )));
         }
         Ok(())
+    }
+
+    /// Refuses what only the PTX simulator can do with a launch.
+    pub fn check_is_portable(&self) -> Result<(), Fault> {
+        if self.cluster == [1; 3] && self.tensor_maps.is_empty() {
+            return Ok(());
+        }
+        Err(Fault::unsupported(
+            "only the PTX simulator takes a launch with clusters or tensor maps",
+        ))
     }
 
     /// Checks the launch against what a processor can start. `static_shared_bytes` is what the kernel declares.

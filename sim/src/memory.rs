@@ -42,6 +42,41 @@ pub fn check_alignment(address: u64, alignment: u64) -> Result<(), Fault> {
     ))
 }
 
+/// The number in the first eight bytes, or in all if there are fewer.
+#[inline(always)]
+pub(crate) fn little_endian(bytes: &[u8]) -> u64 {
+    match *bytes {
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]) as u64,
+        [a, b, c, d, e, f, g, h, ..] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
+        _ => bytes
+            .iter()
+            .rev()
+            .fold(0, |value, &byte| value << 8 | u64::from(byte)),
+    }
+}
+
+/// The numbers of the set bits, from the lowest.
+#[inline(always)]
+pub(crate) fn lanes_in(mask: impl Into<u64>) -> SetBits {
+    SetBits(mask.into())
+}
+
+pub(crate) struct SetBits(u64);
+
+impl Iterator for SetBits {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        if self.0 == 0 {
+            return None;
+        }
+        let bit = self.0.trailing_zeros();
+        self.0 &= self.0 - 1;
+        Some(bit as usize)
+    }
+}
+
 /// One contiguous piece of memory: a buffer, a variable, a block's shared memory, a thread's stack.
 #[derive(Clone, Debug)]
 pub struct Region {
@@ -51,6 +86,8 @@ pub struct Region {
     pub base: u64,
     pub bytes: Vec<u8>,
     pub read_only: bool,
+    /// Whether a store has reached it.
+    pub is_written: bool,
 }
 
 impl Region {
@@ -60,6 +97,7 @@ impl Region {
             base,
             bytes,
             read_only: false,
+            is_written: false,
         }
     }
 
@@ -84,9 +122,32 @@ impl Region {
             .ok_or_else(|| self.out_of_bounds("load", address, size))
     }
 
+    /// The same without a reason for failing.
+    #[inline(always)]
+    pub(crate) fn get(&self, address: u64, size: usize) -> Option<&[u8]> {
+        let start = address.wrapping_sub(self.base) as usize;
+        self.bytes.get(start..start.wrapping_add(size))
+    }
+
+    /// What a report calls the byte at `address`.
+    pub(crate) fn describe(&self, address: u64) -> String {
+        format!(
+            "offset {} of {}",
+            address.wrapping_sub(self.base),
+            self.name
+        )
+    }
+
     /// Exactly these bytes, to be written.
     #[inline]
     pub fn slice_mut(&mut self, address: u64, size: usize) -> Result<&mut [u8], Fault> {
+        self.check_store(address, size)?;
+        self.is_written = true;
+        Ok(&mut self.bytes[(address - self.base) as usize..][..size])
+    }
+
+    #[inline]
+    pub(crate) fn check_store(&self, address: u64, size: usize) -> Result<(), Fault> {
         if self.tail(address).is_none_or(|tail| tail.len() < size) {
             return Err(self.out_of_bounds("store", address, size));
         }
@@ -96,7 +157,7 @@ impl Region {
                 self.name
             )));
         }
-        Ok(&mut self.bytes[(address - self.base) as usize..][..size])
+        Ok(())
     }
 
     /// Reads `out.len()` bytes. A load may pass the end, where it reads junk, as far as the next multiple of its own

@@ -3,10 +3,14 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use warpwave::inspect::{self, Comparison, FunctionSummary, TargetSummary};
+use warpwave::inspect::{self, Comparison, FunctionSummary, LaunchSummary, TargetSummary, Usage};
 
+use super::launch::LaunchOptions;
 use super::target::{CodeOptions, Input};
-use super::{Error, Result, files, table};
+use super::{Error, Result, files, progress, table};
+
+/// How many lines of a launch the table shows.
+const TABLE_LINES: usize = 20;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -19,7 +23,8 @@ enum Format {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   warpwave compare kernel.ll --cpus sm_75,sm_100,gfx942
-  warpwave compare kernel.ll --cpus sm_90,gfx1100 --format html -o kernel.html")]
+  warpwave compare kernel.ll --cpus sm_90,gfx1100 --format html -o kernel.html
+  warpwave compare saxpy.ll --cpus sm_90,gfx942 --kernel saxpy --grid 4 --block 64 i32:250 f32:2.5 x.npy y.npy")]
 pub struct Options {
     /// LLVM IR, as text or bitcode
     file: PathBuf,
@@ -33,6 +38,8 @@ pub struct Options {
     output: PathBuf,
     #[command(flatten)]
     code: CodeOptions,
+    #[command(flatten, next_help_heading = "A launch to profile on each processor")]
+    launch: LaunchOptions,
 }
 
 pub fn execute(options: &Options) -> Result<()> {
@@ -42,7 +49,12 @@ pub fn execute(options: &Options) -> Result<()> {
         .iter()
         .map(|cpu| base.clone().cpu(cpu))
         .collect();
-    let comparison = inspect::compare(&compilers, input.source())?;
+    let launch = options
+        .launch
+        .is_given()
+        .then(|| options.launch.load())
+        .transpose()?;
+    let mut comparison = inspect::compare(&compilers, input.source())?;
     let refusal = |target: &TargetSummary| {
         Some(format!(
             "{}: {}\n",
@@ -54,18 +66,83 @@ pub fn execute(options: &Options) -> Result<()> {
     if refusals.len() == compilers.len() {
         return Err(Error::Failed(refusals.concat()));
     }
+    if let Some((launch, _)) = &launch {
+        progress::show("blocks", |progress| {
+            comparison.profile(&compilers, input.source(), launch, progress)
+        });
+    }
+    let fault = |target: &TargetSummary| {
+        Some(format!(
+            "error: {}: {}\n",
+            target.processor,
+            target.launch.as_ref()?.as_ref().err()?
+        ))
+    };
+    let faults: Vec<_> = comparison.targets.iter().filter_map(fault).collect();
+    if refusals.len() + faults.len() == compilers.len() {
+        return Err(Error::Failed([refusals, faults].concat().concat()));
+    }
     let text = match options.format {
         Format::Table => {
             let tables = comparison
                 .function_names()
                 .into_iter()
                 .map(|name| table::render(&comparison.table(name)));
-            tables.chain(refusals).collect::<Vec<_>>().join("\n")
+            let launch_tables = launch.iter().flat_map(|_| {
+                [
+                    table::render(&comparison.launch_table()),
+                    table::render_under(2, &comparison.line_table(TABLE_LINES)),
+                ]
+            });
+            tables
+                .chain(launch_tables)
+                .chain(refusals)
+                .collect::<Vec<_>>()
+                .join("\n")
         }
         Format::Json => format!("{:#}\n", to_json(&comparison)),
         Format::Html => comparison.to_html(),
     };
-    files::write(&options.output, text.as_bytes())
+    files::write(&options.output, text.as_bytes())?;
+    if faults.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::Failed(faults.concat()))
+    }
+}
+
+/// `names` says what the usage is of.
+fn usage_json(mut names: Value, usage: &Usage) -> Value {
+    let counts = usage.counts;
+    for (key, value) in [
+        ("executed", json!(counts.executed)),
+        ("active_share", json!(counts.active_share())),
+        ("global_requests", json!(counts.global_requests)),
+        ("sectors", json!(counts.sectors)),
+        ("shared_requests", json!(counts.shared_requests)),
+        ("bank_conflicts", json!(counts.bank_conflicts)),
+        ("cycles", json!(usage.cycles)),
+    ] {
+        names[key] = value;
+    }
+    names
+}
+
+fn launch_json(launch: &LaunchSummary) -> Value {
+    let lines = launch
+        .lines
+        .iter()
+        .map(|(line, usage)| usage_json(json!({ "line": line }), usage));
+    let source_lines = launch
+        .source_lines
+        .iter()
+        .map(|(line, usage)| usage_json(json!({ "file": line.file, "line": line.line }), usage));
+    json!({
+        "error": null,
+        "total": usage_json(json!({}), &launch.total),
+        "lines": lines.collect::<Value>(),
+        "source_lines": source_lines.collect::<Value>(),
+    })
 }
 
 fn to_json(comparison: &Comparison) -> Value {
@@ -88,6 +165,7 @@ fn to_json(comparison: &Comparison) -> Value {
             "compile_seconds": target.compile_time.as_secs_f64(),
             "error": target.functions.as_ref().err().map(ToString::to_string),
             "functions": target.functions.iter().flatten().map(function).collect::<Value>(),
+            "launch": target.launch.as_ref().map(|launch| launch.as_ref().map_or_else(|error| json!({ "error": error.to_string() }), launch_json)),
         })
     };
     comparison.targets.iter().map(target).collect()

@@ -7,7 +7,7 @@ use warpwave::run::Argument;
 
 use super::launch::LaunchOptions;
 use super::target::{CodeOptions, Input};
-use super::{Error, Result, files, npy, table};
+use super::{Error, Result, files, npy, progress, table};
 
 /// Check that each processor's code computes what the IR says
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct Options {
 
     /// Run every function on this many generated launches, in place of a given one
     #[arg(long, value_name = "RUNS", value_parser = clap::value_parser!(u32).range(1..),
-          conflicts_with_all = ["kernel", "grid", "block", "shared", "step_limit", "arguments"], required_unless_present = "kernel")]
+          conflicts_with_all = ["kernel", "grid", "block", "cluster", "shared", "step_limit", "arguments"], required_unless_present = "kernel")]
     random: Option<u32>,
 
     /// Choose other generated launches
@@ -70,17 +70,20 @@ pub fn execute(options: &Options) -> Result<()> {
 
     let mut comparison = Comparison::new(&module);
     comparison.source = &text;
-    let mut findings = match options.random {
-        Some(runs) => comparison
-            .on_random_launches(&compilers, &options.function, runs, options.seed)
-            .map_err(|error| source.locate(error))?,
-        None => comparison
-            .on_launch(&compilers, &options.launch.load()?.0)
-            .map_err(|error| match error {
-                warpwave::run::RunError::Compile(error) => source.locate(error).into(),
-                fault => Error::in_file(&options.file, fault),
-            })?,
-    };
+    let mut findings = progress::show("comparisons", |progress| {
+        comparison.progress = progress;
+        match options.random {
+            Some(runs) => comparison
+                .on_random_launches(&compilers, &options.function, runs, options.seed)
+                .map_err(|error| source.locate(error).into()),
+            None => comparison
+                .on_launch(&compilers, &options.launch.load()?.0)
+                .map_err(|error| match error {
+                    warpwave::run::RunError::Compile(error) => source.locate(error).into(),
+                    fault => Error::in_file(&options.file, fault),
+                }),
+        }
+    })?;
     let folder = options.save.clone().unwrap_or_else(|| {
         std::env::temp_dir().join(format!("warpwave-diff-{}", std::process::id()))
     });
@@ -94,20 +97,37 @@ pub fn execute(options: &Options) -> Result<()> {
         }
     }
     files::print(match options.format {
-        Format::Table => table(&findings),
+        Format::Table => table(&findings) + &summary(&findings),
         Format::Json => json(&findings),
     })?;
-    match findings
-        .iter()
-        .filter(|finding| finding.verdict == Verdict::Differ)
-        .count()
-    {
+    match count(&findings, |verdict| verdict == Verdict::Differ) {
         0 => Ok(()),
-        count => Err(Error::failed(format_args!(
-            "{count} of {} comparisons found a difference",
-            findings.len()
+        differing => Err(Error::failed(format_args!(
+            "{differing} of {} comparisons found a difference, and {} were skipped",
+            findings.len(),
+            skipped(&findings)
         ))),
     }
+}
+
+fn count(findings: &[Finding], test: impl Fn(Verdict) -> bool) -> usize {
+    findings
+        .iter()
+        .filter(|finding| test(finding.verdict))
+        .count()
+}
+
+fn skipped(findings: &[Finding]) -> usize {
+    count(findings, |verdict| matches!(verdict, Verdict::Skipped(_)))
+}
+
+fn summary(findings: &[Finding]) -> String {
+    let [agreeing, differing] = [Verdict::Agree, Verdict::Differ]
+        .map(|wanted| count(findings, |verdict| verdict == wanted));
+    format!(
+        "\n{agreeing} agree, {differing} differ, {} skipped\n",
+        skipped(findings)
+    )
 }
 
 /// Writes the module, the buffers, and a script that compares them again.

@@ -1,4 +1,4 @@
-//! The options that describe a launch, shared by `run` and `diff`.
+//! The options that describe a launch, shared by `run`, `compare` and `diff`.
 
 use std::path::{Path, PathBuf};
 
@@ -20,6 +20,9 @@ pub struct LaunchOptions {
     #[arg(long, value_name = "X[,Y,Z]", default_value = "1", value_parser = parse_extents)]
     block: [u32; 3],
 
+    /// The number of blocks in a cluster, for PTX that does not state it
+    #[arg(long, value_name = "X[,Y,Z]", default_value = "1", value_parser = parse_extents)]
+    cluster: [u32; 3],
     /// Dynamic shared memory
     #[arg(long, value_name = "BYTES", default_value_t = 0)]
     shared: u32,
@@ -43,6 +46,14 @@ enum ArgumentSource {
 pub struct BufferHeaders(Vec<Option<npy::Header>>);
 
 impl LaunchOptions {
+    /// Whether any part of a launch was given.
+    pub fn is_given(&self) -> bool {
+        self.kernel.is_some()
+            || !self.arguments.is_empty()
+            || [self.grid, self.block, self.cluster] != [[1; 3]; 3]
+            || self.shared != 0
+    }
+
     /// Reads the buffers and builds the launch.
     pub fn load(&self) -> Result<(Launch, BufferHeaders)> {
         let kernel = self
@@ -59,6 +70,7 @@ impl LaunchOptions {
         let mut launch = Launch::new(kernel, self.grid, self.block, arguments);
         launch.shared_bytes = self.shared;
         launch.step_limit = self.step_limit;
+        launch.cluster = self.cluster;
         Ok((launch, BufferHeaders(headers)))
     }
 }

@@ -2,6 +2,11 @@
 
 /// Lays rows out under each other. A column whose cells all start with a digit is aligned to the right.
 pub fn render(rows: &[Vec<String>]) -> String {
+    render_under(1, rows)
+}
+
+/// The same with so many rows of headers.
+pub fn render_under(headers: usize, rows: &[Vec<String>]) -> String {
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
     let cells = |column: usize| rows.iter().filter_map(move |row| row.get(column));
     let is_number = |cell: &String| {
@@ -12,7 +17,10 @@ pub fn render(rows: &[Vec<String>]) -> String {
     let layout = |column| {
         (
             cells(column).map(|cell| cell.chars().count()).max(),
-            cells(column).skip(1).all(is_number),
+            rows.iter()
+                .skip(headers)
+                .filter_map(|row| row.get(column))
+                .all(is_number),
         )
     };
     let layouts: Vec<_> = (0..columns).map(layout).collect();

@@ -1,7 +1,5 @@
 //! Turns any function of a module into something that can be launched.
 
-use std::collections::{HashMap, HashSet};
-
 use warpwave_core::ir::address_space::{GENERIC, GLOBAL, PRIVATE, SHARED};
 use warpwave_core::ir::{
     Access, Align, Attributes, BinaryOp, Block, BlockId, Body, CallingConvention, CastOp, Constant,
@@ -20,66 +18,6 @@ const BUFFER_RESOURCE: u32 = 8;
 /// The high half of a descriptor: a raw buffer of 4,096 bytes, on either processor.
 const RESOURCE_LENGTH_AND_FLAGS: u64 = 0x3102_7000_0000_1000;
 const ALIGNMENT: Align = Align::of(128);
-
-/// A module without its bodies, from which one function and what it needs can be put together cheaply.
-pub(super) struct Dismantled {
-    skeleton: Module,
-    bodies: HashMap<FunctionId, Body>,
-}
-
-impl Dismantled {
-    pub fn new(mut skeleton: Module) -> Self {
-        let bodies = skeleton
-            .functions
-            .iter_mut()
-            .filter_map(|(id, function)| Some((id, function.body.take()?)))
-            .collect();
-        skeleton.aliases.clear();
-        skeleton
-            .functions
-            .values_mut()
-            .for_each(|function| function.symbol.dead = true);
-        Self { skeleton, bodies }
-    }
-
-    /// A module with only `root` and what it reaches, so that no other function can stop it from compiling.
-    pub fn extract(&self, root: FunctionId) -> Module {
-        let mut module = self.skeleton.clone();
-        let mut pending = vec![
-            module
-                .constants
-                .intern(TypeId::PTR, Constant::Function(root)),
-        ];
-        let (mut seen, mut variables) = (HashSet::new(), HashSet::new());
-        while let Some(constant) = pending.pop() {
-            match module.constants[constant] {
-                _ if !seen.insert(constant) => {}
-                Constant::Function(id) => {
-                    let function = &mut module.functions[id];
-                    (function.symbol.dead, function.body) = (false, self.bodies.get(&id).cloned());
-                    pending.extend(function.body.iter().flat_map(constants_in));
-                }
-                Constant::Global(id) => {
-                    variables.insert(id);
-                    pending.extend(module.globals[id].initializer);
-                }
-                Constant::Splat(lane) => pending.push(lane),
-                Constant::Aggregate(ref members) | Constant::Expression(_, ref members) => {
-                    pending.extend(members)
-                }
-                _ => {}
-            }
-        }
-        for (_, global) in module
-            .globals
-            .iter_mut()
-            .filter(|(id, _)| !variables.contains(id))
-        {
-            (global.symbol.dead, global.initializer) = (true, None);
-        }
-        module
-    }
-}
 
 /// Gives a body to each function that the module only declares, and zeros to each such variable.
 ///
@@ -171,12 +109,6 @@ fn keep_apart(function: &mut Function) {
 
 pub(super) fn instructions(body: &Body) -> impl Iterator<Item = InstId> {
     body.blocks.values().flat_map(|block| &block.insts).copied()
-}
-
-fn constants_in(body: &Body) -> impl Iterator<Item = ConstantId> {
-    instructions(body)
-        .flat_map(|inst| body.operands(inst))
-        .filter_map(|value| value.as_constant())
 }
 
 /// What a launch must pass for one parameter of a kernel.

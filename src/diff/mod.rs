@@ -4,16 +4,17 @@
 //! a NaN any NaN, and flagged or approximate arithmetic any number in an interval.
 
 mod dice;
+mod extract;
 mod harness;
 mod random;
 
-use warpwave_core::ir::{Module, opaque};
+use warpwave_core::ir::{Function, Module, opaque};
 use warpwave_core::target::Target;
-use warpwave_sim::{FaultKind, Launch, Reference};
+use warpwave_sim::{FaultKind, Launch, Monitor, Progress, Reference};
 
 #[doc(hidden)]
 pub use self::dice::Dice;
-use self::harness::Dismantled;
+use self::extract::extract;
 use self::random::Subject;
 use crate::run::RunError;
 use crate::stages::{Form, Stages, check_launch, interpreter_options, reference_module};
@@ -84,6 +85,8 @@ pub struct Comparison<'a> {
     pub source: &'a [u8],
     /// Run the legalized DAG too, even where the emitted code agrees.
     pub checks_legal_dag: bool,
+    /// Is told how many comparisons are done.
+    pub progress: Option<Progress>,
 }
 
 /// A verdict with its reason.
@@ -96,6 +99,7 @@ impl<'a> Comparison<'a> {
             module: opaque::open(module),
             source: &[],
             checks_legal_dag: false,
+            progress: None,
         }
     }
 
@@ -116,6 +120,7 @@ impl<'a> Comparison<'a> {
         };
         let (mut findings, mut known) = (Vec::new(), None);
         for compiler in compilers {
+            self.report_progress(findings.len(), compilers.len());
             let (module, target) = (
                 reference_module(self.module.clone(), compiler)?,
                 compiler.target_for(self.module)?,
@@ -186,26 +191,30 @@ impl<'a> Comparison<'a> {
         {
             module.triple = Some(format!("nvptx64-{rest}"));
         }
-        let dismantle = |compiler: &Compiler| {
+        let reference = |compiler: &Compiler| {
             Ok((
                 compiler.target_for(&module)?,
-                Dismantled::new(reference_module(module.clone(), compiler)?),
+                reference_module(module.clone(), compiler)?,
             ))
         };
         let modules = compilers
             .iter()
-            .map(dismantle)
+            .map(reference)
             .collect::<crate::Result<Vec<_>>>()?;
         let mut findings = Vec::new();
-        for (id, function) in defined()
-            .filter(|(_, function)| only.is_empty() || only.contains(&function.symbol.name))
-        {
+        let is_chosen = |(_, function): &(_, &Function)| {
+            only.is_empty() || only.contains(&function.symbol.name)
+        };
+        let chosen: Vec<_> = defined().filter(is_chosen).collect();
+        for &(id, function) in &chosen {
+            self.report_progress(findings.len(), chosen.len() * compilers.len());
             let seed = function
                 .name()
                 .bytes()
                 .fold(seed, |seed, byte| Dice::new(seed ^ u64::from(byte)).bits());
             for (compiler, (target, module)) in compilers.iter().zip(&modules) {
-                let (subject, target) = (Subject::new(module.extract(id), id), &**target);
+                let (alone, id) = extract(module, id);
+                let (subject, target) = (Subject::new(alone, id), &**target);
                 let (judgement, launch) =
                     match Stages::new(subject.module.clone(), compiler, self.source) {
                         Ok(stages) => {
@@ -223,6 +232,12 @@ impl<'a> Comparison<'a> {
             }
         }
         Ok(findings)
+    }
+
+    fn report_progress(&self, done: usize, total: usize) {
+        if let Some(progress) = &self.progress {
+            progress.report(done as u64, total as u64);
+        }
     }
 
     /// Agreement needs one well-defined launch. Also gives the launch that ended the search early.
@@ -256,7 +271,7 @@ impl<'a> Comparison<'a> {
     fn judge(&self, stages: &Stages, launch: &Launch, reference: &Reference) -> Judgement {
         let mut launch = launch.clone();
         launch.step_limit = launch.step_limit.saturating_mul(STEP_FACTOR);
-        let check = |form| match stages.run(form, &launch) {
+        let check = |form| match stages.run(form, &launch, &mut Monitor::default()) {
             Err(error) => refused(&error),
             Ok(Err(fault)) if fault.kind() == FaultKind::Unsupported => {
                 skipped(Obstacle::Simulator, fault)

@@ -20,6 +20,9 @@ pub struct Comparison {
     pub targets: Vec<TargetSummary>,
     pub(super) name: String,
     pub(super) listing: Listing,
+    /// The kernel that was launched.
+    #[cfg(feature = "sim")]
+    pub(super) kernel: Option<String>,
 }
 
 /// What one processor made of the module.
@@ -31,6 +34,9 @@ pub struct TargetSummary {
     pub compile_time: Duration,
     /// Each function that has code, or why this target cannot compile the module.
     pub functions: Result<Vec<FunctionSummary>>,
+    /// What [`Comparison::profile`] found, or why the launch failed here.
+    #[cfg(feature = "sim")]
+    pub launch: Option<std::result::Result<super::LaunchSummary, crate::run::RunError>>,
 }
 
 /// What one processor made of one function.
@@ -105,12 +111,16 @@ pub fn compare(compilers: &[Compiler], source: Source<'_>) -> Result<Comparison>
             processor,
             compile_time,
             functions,
+            #[cfg(feature = "sim")]
+            launch: None,
         });
     }
     Ok(Comparison {
         targets,
         name: source.name().to_owned(),
         listing,
+        #[cfg(feature = "sim")]
+        kernel: None,
     })
 }
 

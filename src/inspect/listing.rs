@@ -7,7 +7,7 @@ use warpwave_core::read;
 
 use crate::Source;
 
-pub(super) struct Listing {
+pub(crate) struct Listing {
     text: Vec<u8>,
     line_starts: Vec<usize>,
 }
@@ -34,6 +34,15 @@ impl Listing {
         })
     }
 
+    /// The same, as a line of the file with this name.
+    #[cfg(feature = "sim")]
+    pub fn source_line(&self, position: Position, file: &str) -> Option<warpwave_sim::SourceLine> {
+        Some(warpwave_sim::SourceLine {
+            file: file.to_owned(),
+            line: self.line_at(position)? as u32,
+        })
+    }
+
     pub fn line_of(&self, context: &FunctionContext<'_>, inst: InstId) -> Option<usize> {
         self.line_at(context.body.insts.get(inst)?.origin.position)
     }
@@ -47,6 +56,11 @@ impl Listing {
         String::from_utf8_lossy(&self.text[self.line_starts[number - 1]..end])
             .trim_end()
             .to_owned()
+    }
+
+    #[cfg(feature = "sim")]
+    pub fn text(&self) -> &[u8] {
+        &self.text
     }
 
     pub fn line_count(&self) -> usize {

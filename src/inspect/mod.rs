@@ -4,6 +4,8 @@ mod compare;
 mod dot;
 mod explain;
 mod html;
+#[cfg(feature = "sim")]
+mod launch;
 mod listing;
 mod picture;
 mod svg;
@@ -15,7 +17,9 @@ use warpwave_lowering::{Lowering, Stage};
 
 pub use self::compare::{Comparison, FunctionSummary, TargetSummary, compare};
 pub use self::explain::explain;
-use self::listing::Listing;
+#[cfg(feature = "sim")]
+pub use self::launch::{LaunchSummary, Usage};
+pub(crate) use self::listing::Listing;
 use self::picture::Picture;
 use crate::{Compiler, Source};
 

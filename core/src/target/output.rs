@@ -64,6 +64,8 @@ pub struct InstructionReport {
     pub class: InstructionClass,
     /// The instruction of the prepared IR that it came from.
     pub source: Option<InstId>,
+    /// The scheduler's estimate of the cycles until the next instruction issues, for one wave alone.
+    pub cycles: Option<u32>,
 }
 
 impl InstructionReport {
@@ -73,6 +75,7 @@ impl InstructionReport {
             text,
             class,
             source,
+            cycles: None,
         }
     }
 }

@@ -1,17 +1,15 @@
-//! Launches a kernel: builds its arguments, starts its waves as the descriptor asks, and schedules them.
+//! Launches a kernel: builds its arguments, and starts its waves as the descriptor asks.
 
-use std::rc::Rc;
+use warpwave_amdgpu_isa::{Operand, Subtarget};
 
-use rustc_hash::FxHashMap;
-use warpwave_amdgpu_isa::{Operand, Subtarget, decode};
-
-use super::execute::{self, Memories};
+use super::code::Code;
 use super::load::{CodeObject, DESCRIPTOR_BYTES, Descriptor, Kernel};
-use super::step::Step;
-use super::wave::{State, Wave};
+use super::schedule;
+use super::services::Services;
+use super::wave::Wave;
 use crate::launch::{Parameter, ParameterKind};
 use crate::memory::{GlobalMemory, LOCAL_WINDOW, Region, SHARED_WINDOW, fill_with_junk};
-use crate::{Fault, Launch, Outputs, Trace};
+use crate::{Fault, Launch, Monitor, Outputs, grid};
 
 const MAX_ARGUMENT_BYTES: u32 = 1 << 20;
 /// What each lane gets beyond its fixed frame if the kernel recurses or calls through pointers.
@@ -22,20 +20,14 @@ const ARGUMENT_LINE_BYTES: usize = 64;
 const QUEUE_APERTURES_OFFSET: usize = 64;
 /// Firmware that preloads arguments skips the code that would load them.
 const PRELOAD_PROLOGUE_BYTES: u64 = 256;
-/// Instructions that a wave runs before the next has its turn, so that waves may spin on each other.
-const TIME_SLICE: u32 = 4096;
 
 impl CodeObject {
     pub fn run(&self, launch: &Launch) -> Result<Outputs, Fault> {
-        self.run_with(launch, None)
+        self.run_with(launch, &mut Monitor::default())
     }
 
-    /// Runs `launch`, and adds to `trace` what the first wave of its first block executes.
-    pub fn run_with(
-        &self,
-        launch: &Launch,
-        mut trace: Option<&mut Trace>,
-    ) -> Result<Outputs, Fault> {
+    /// Runs `launch` under `monitor`.
+    pub fn run_with(&self, launch: &Launch, monitor: &mut Monitor) -> Result<Outputs, Fault> {
         let (kernel, descriptor_offset) = (self
             .kernels
             .iter()
@@ -44,13 +36,22 @@ impl CodeObject {
             launch.missing_kernel(self.kernels.iter().map(|(kernel, _)| kernel.name.as_str()))
         })?;
         check_launch(kernel, launch)?;
-        let mut dispatch = Dispatch::new(self, kernel, *descriptor_offset, launch)?;
-        for block in launch.blocks() {
-            dispatch
-                .run_block(block, trace.take())
-                .map_err(|fault| fault.in_block(block))?;
-        }
-        Ok(dispatch.memories.global.into_outputs())
+        let mut memory = GlobalMemory::new(launch);
+        let dispatch = Dispatch::new(self, kernel, *descriptor_offset, launch, &mut memory)?;
+        let code = Code::new(&dispatch);
+        monitor.start(launch, launch.tiling(), self.subtarget.wave_size());
+        let outcome = grid::run(launch, launch.tiling(), &mut memory, monitor, |job| {
+            schedule::run_block(&dispatch, &code, job)
+        });
+        monitor.collect_findings(launch, |fault, place| code.locate(fault, place.into()));
+        monitor.profile = monitor
+            .counter
+            .take()
+            .map(|counter| code.profile(&counter.finish()));
+        let printed = dispatch
+            .services
+            .print_buffered(&memory, &self.printf_formats);
+        outcome.and(printed).map(|()| memory.into_outputs())
     }
 }
 
@@ -72,6 +73,7 @@ fn check_launch(kernel: &Kernel, launch: &Launch) -> Result<(), Fault> {
         })
         .collect();
     launch.check(&parameters)?;
+    launch.check_is_portable()?;
     if launch.threads_per_block() > kernel.max_threads {
         return Err(Fault::bad_input(format!(
             "the kernel allows at most {} threads in a block",
@@ -97,8 +99,8 @@ fn dimensions(launch: &Launch) -> u32 {
         .map_or(1, |axis| axis as u32 + 1)
 }
 
-/// Zero for the services that are not simulated, such as host calls and the heap.
-fn hidden_argument(kind: &str, launch: &Launch, queue: u64) -> u64 {
+/// Zero for the services that are not simulated, such as the heap.
+fn hidden_argument(kind: &str, launch: &Launch, queue: u64, services: &Services) -> u64 {
     let along = |prefix, extents: [u32; 3]| {
         let axis = ["x", "y", "z"]
             .iter()
@@ -111,6 +113,8 @@ fn hidden_argument(kind: &str, launch: &Launch, queue: u64) -> u64 {
         "shared_base" => SHARED_WINDOW >> 32,
         "private_base" => LOCAL_WINDOW >> 32,
         "queue_ptr" => queue,
+        "hostcall_buffer" => services.host_calls.unwrap_or(0),
+        "printf_buffer" => services.printf_buffer.unwrap_or(0),
         _ => along("block_count_", launch.grid)
             .or(along("group_size_", launch.block))
             .unwrap_or(0),
@@ -122,6 +126,7 @@ fn argument_segment(
     launch: &Launch,
     memory: &GlobalMemory,
     queue: u64,
+    services: &Services,
 ) -> Vec<u8> {
     let mut segment = vec![
         0;
@@ -134,7 +139,7 @@ fn argument_segment(
         let hidden = argument
             .kind
             .strip_prefix("hidden_")
-            .map(|kind| hidden_argument(kind, launch, queue).to_le_bytes());
+            .map(|kind| hidden_argument(kind, launch, queue, services).to_le_bytes());
         let value = hidden
             .as_ref()
             .map(|bytes| &bytes[..])
@@ -162,18 +167,19 @@ fn halves(value: u64) -> [u32; 2] {
     [value as u32, (value >> 32) as u32]
 }
 
-struct Dispatch<'a> {
-    object: &'a CodeObject,
-    launch: &'a Launch,
-    descriptor: Descriptor,
-    memories: Memories<'a>,
+/// What the blocks of a launch have in common.
+pub(super) struct Dispatch<'a> {
+    pub(super) object: &'a CodeObject,
+    pub(super) launch: &'a Launch,
+    pub(super) descriptor: Descriptor,
+    pub(super) at_launch: GlobalMemory,
+    pub(super) image_base: u64,
+    pub(super) services: Services,
+    /// As each block finds it.
+    pub(super) lds: Region,
     entry: u64,
     user_sgprs: Vec<u32>,
-    lds_bytes: u32,
     scratch_bytes: u32,
-    /// The instructions decoded so far, by address.
-    steps: FxHashMap<u64, Rc<Step>>,
-    steps_left: u64,
 }
 
 impl<'a> Dispatch<'a> {
@@ -182,9 +188,9 @@ impl<'a> Dispatch<'a> {
         kernel: &Kernel,
         descriptor_offset: u64,
         launch: &'a Launch,
+        memory: &mut GlobalMemory,
     ) -> Result<Self, Fault> {
-        let mut memory = GlobalMemory::new(launch);
-        let image_base = object.image.load(&mut memory)?;
+        let image_base = object.image.load(memory)?;
         let descriptor_address = image_base.wrapping_add(descriptor_offset);
         let mut bytes = [0; DESCRIPTOR_BYTES];
         memory.load(descriptor_address, &mut bytes)?;
@@ -227,8 +233,9 @@ impl<'a> Dispatch<'a> {
                 .into_iter()
                 .flat_map(|window| halves(window)[1].to_le_bytes()),
         );
-        let queue = allocate_read_only(&mut memory, "the queue", queue)?;
-        let segment = argument_segment(kernel, launch, &memory, queue);
+        let queue = allocate_read_only(memory, "the queue", queue)?;
+        let services = Services::new(kernel, memory)?;
+        let segment = argument_segment(kernel, launch, memory, queue, &services);
         let preloaded_words = segment
             .as_chunks()
             .0
@@ -238,7 +245,7 @@ impl<'a> Dispatch<'a> {
         let preloaded_words: Vec<_> = preloaded_words
             .map(|&word| u32::from_le_bytes(word))
             .collect();
-        let arguments = allocate_read_only(&mut memory, "the kernel's arguments", segment)?;
+        let arguments = allocate_read_only(memory, "the kernel's arguments", segment)?;
         let [width, height, depth] = launch.block;
         let threads = [0, 1, 2].map(|axis| launch.grid[axis].wrapping_mul(launch.block[axis]));
         let packet: [&[u32]; 6] = [
@@ -254,7 +261,7 @@ impl<'a> Dispatch<'a> {
             .into_iter()
             .flat_map(u32::to_le_bytes)
             .collect();
-        let packet = allocate_read_only(&mut memory, "the dispatch packet", packet)?;
+        let packet = allocate_read_only(memory, "the dispatch packet", packet)?;
 
         // The scratch buffer, the dispatch's number and the flat scratch base read as zero.
         let optional: [&[u32]; 7] = [
@@ -284,17 +291,17 @@ impl<'a> Dispatch<'a> {
             object,
             launch,
             descriptor,
-            memories: Memories::new(memory, object, image_base),
+            at_launch: memory.clone(),
+            image_base,
+            services,
+            lds: Region::junk("LDS", 0, lds_bytes as usize),
             entry: entry.wrapping_add(if preloaded > 0 {
                 PRELOAD_PROLOGUE_BYTES
             } else {
                 0
             }),
             user_sgprs,
-            lds_bytes,
             scratch_bytes,
-            steps: FxHashMap::default(),
-            steps_left: launch.step_limit,
         })
     }
 
@@ -302,7 +309,7 @@ impl<'a> Dispatch<'a> {
         self.object.subtarget
     }
 
-    fn start_wave(&self, block: [u32; 3], index: u32, wave_count: u32) -> Wave {
+    pub(super) fn start_wave(&self, block: [u32; 3], index: u32, wave_count: u32) -> Wave {
         let descriptor = &self.descriptor;
         let mut wave = Wave::new(self.object, descriptor, self.entry, self.scratch_bytes);
         wave.sgprs[..self.user_sgprs.len()].copy_from_slice(&self.user_sgprs);
@@ -324,98 +331,8 @@ impl<'a> Dispatch<'a> {
                 .map(|axis| thread[axis as usize] << (10 * axis))
                 .sum();
         }
+        wave.first_thread = first_thread;
         wave.set_scalar(Operand::EXEC, 2, u64::MAX >> (64 - active));
         wave
-    }
-
-    fn run_block(&mut self, block: [u32; 3], mut trace: Option<&mut Trace>) -> Result<(), Fault> {
-        self.memories.lds = Region::junk("LDS", 0, self.lds_bytes as usize);
-        let wave_count = self
-            .launch
-            .threads_per_block()
-            .div_ceil(self.subtarget().wave_size());
-        let mut waves: Vec<_> = (0..wave_count)
-            .map(|index| (index, self.start_wave(block, index, wave_count)))
-            .collect();
-        let image = &self.object.image;
-        while !waves.is_empty() {
-            for (index, wave) in &mut waves {
-                let outcome = match trace.as_deref_mut().filter(|_| *index == 0) {
-                    Some(trace) => self.run_slice(wave, |step, offset| {
-                        let line = || format!("{:x} {}", image.listed_address(offset), step.text());
-                        trace.record(offset, line)
-                    }),
-                    None => self.run_slice(wave, |_, _| Ok(())),
-                };
-                outcome.map_err(|fault| {
-                    let thread = *index * self.subtarget().wave_size() + wave.blamed_lane as u32;
-                    fault.in_thread(self.launch.thread_index(thread))
-                })?;
-            }
-            // A wave that has ended no longer counts at a barrier.
-            waves.retain(|(_, wave)| wave.state != State::Ended);
-            if waves.iter().all(|(_, wave)| wave.state == State::AtBarrier) {
-                waves
-                    .iter_mut()
-                    .for_each(|(_, wave)| wave.state = State::Running);
-            }
-        }
-        Ok(())
-    }
-
-    /// `observe` sees each instruction, with its offset in the image, before it is executed.
-    fn run_slice(
-        &mut self,
-        wave: &mut Wave,
-        mut observe: impl FnMut(&Step, u64) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
-        for _ in 0..TIME_SLICE {
-            if wave.state != State::Running {
-                break;
-            }
-            let offset = wave.pc.wrapping_sub(self.memories.image_base);
-            let step = self.fetch(wave.pc, offset)?;
-            let cost = u64::from(wave.exec().count_ones().max(1));
-            self.steps_left = self
-                .steps_left
-                .checked_sub(cost)
-                .ok_or_else(|| Fault::step_limit(self.launch.step_limit))?;
-            observe(&step, offset)?;
-            execute::issue(&step, wave, &mut self.memories)
-                .map_err(|fault| step.blame(fault, offset))?;
-        }
-        Ok(())
-    }
-
-    fn fetch(&mut self, address: u64, offset: u64) -> Result<Rc<Step>, Fault> {
-        if let Some(step) = self.steps.get(&address) {
-            return Ok(Rc::clone(step));
-        }
-        let end = self
-            .object
-            .image
-            .end_of_code(offset)
-            .filter(|_| address.is_multiple_of(4));
-        let end = end.ok_or_else(|| {
-            Fault::undefined(format!("there is no instruction at address {address:#x}"))
-        })?;
-        let bytes = self
-            .memories
-            .global
-            .region(address)?
-            .slice(address, (end - offset).min(12) as usize)?;
-        let words: smallvec::SmallVec<[u32; 3]> = bytes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&word| u32::from_le_bytes(word))
-            .collect();
-        let decoded = decode(&words, self.subtarget())
-            .map_err(|error| Fault::unsupported(format!("{error} at offset {offset:#x}")))?;
-        let step = Rc::new(Step::new(decoded, self.subtarget()));
-        step.check(&self.descriptor)
-            .map_err(|fault| step.blame(fault, offset))?;
-        self.steps.insert(address, Rc::clone(&step));
-        Ok(step)
     }
 }

@@ -5,7 +5,7 @@ use warpwave_amdgpu_isa::{Kind, MatrixElement, MatrixShape, OperandSpec, ValueTy
 pub use warpwave_amdgpu_isa::{Opcode, Subtarget};
 
 use crate::Fault;
-use crate::float::{Format, Rounding};
+use crate::float::{Format, Rounding, dot_product};
 
 /// An instruction's controls. All zero is the plain product.
 #[derive(Clone, Copy, Debug, Default)]
@@ -207,25 +207,36 @@ pub fn multiply_add(
             }
             _ => block,
         };
+        // Each line of each factor is decoded once, or once for each half of the wave that has a copy of it.
+        let copies = if layout.is_wmma { 2 } else { 1 };
+        let decode = |operand: usize, block: usize, blgp: u8| {
+            let mut values = Vec::with_capacity(copies * layout.size * layout.depth);
+            for (copy, line) in
+                (0..copies).flat_map(|copy| (0..layout.size).map(move |line| (copy, line)))
+            {
+                for step in 0..layout.depth {
+                    let (lane, index) = layout.factor_place(block, line, step, copy * 16);
+                    let value = factor(
+                        &factors[operand][permuted_lane(blgp, lane)],
+                        elements[operand],
+                        signed[operand],
+                        index,
+                    );
+                    values.push(sign(operand as u8) * value);
+                }
+            }
+            values
+        };
+        let (left, right) = (decode(0, shared_block, 0), decode(1, block, blgp));
         for (matrix_row, column) in
             (0..layout.size).flat_map(|row| (0..layout.size).map(move |column| (row, column)))
         {
             let (lane, index) = layout.result_place(block, matrix_row, column);
-            let products = (0..layout.depth).map(|step| {
-                let (left_lane, left_index) =
-                    layout.factor_place(shared_block, matrix_row, step, lane);
-                let (right_lane, right_index) = layout.factor_place(block, column, step, lane);
-                (
-                    sign(0) * factor(&factors[0][left_lane], elements[0], signed[0], left_index),
-                    sign(1)
-                        * factor(
-                            &factors[1][permuted_lane(blgp, right_lane)],
-                            elements[1],
-                            signed[1],
-                            right_index,
-                        ),
-                )
-            });
+            let start = |line: usize| (lane / 16 % copies * layout.size + line) * layout.depth;
+            let products = [
+                &left[start(matrix_row)..][..layout.depth],
+                &right[start(column)..][..layout.depth],
+            ];
             accumulate(
                 &mut accumulator[lane],
                 index,
@@ -247,26 +258,26 @@ fn accumulate(
     element: MatrixElement,
     controls: Controls,
     addend_sign: f64,
-    mut products: impl Iterator<Item = (f64, f64)>,
+    [left, right]: [&[f64]; 2],
 ) {
-    let sum = |addend: f64, products: &mut dyn Iterator<Item = (f64, f64)>| {
-        products.fold(addend, |sum, (left, right)| sum + left * right)
-    };
+    let sum = |addend: f64| dot_product(addend, left, right, false);
     match ty {
         ValueType::F64 => {
             let addend = addend_sign * f64::from_bits(field(dwords, 64, index));
-            let bits = products
-                .fold(addend, |sum, (left, right)| left.mul_add(right, sum))
-                .to_bits();
+            let bits = dot_product(addend, left, right, true).to_bits();
             dwords[index * 2..][..2].copy_from_slice(&[bits as u32, (bits >> 32) as u32]);
         }
         ValueType::F32 if element == MatrixElement::F32 => {
-            let step = |sum, (left, right): (f64, f64)| (left as f32).mul_add(right as f32, sum);
-            dwords[index] = products.fold(f32::from_bits(dwords[index]), step).to_bits();
+            let step =
+                |sum, (&left, &right): (&f64, &f64)| (left as f32).mul_add(right as f32, sum);
+            dwords[index] = left
+                .iter()
+                .zip(right)
+                .fold(f32::from_bits(dwords[index]), step)
+                .to_bits();
         }
         ValueType::F32 => {
-            dwords[index] =
-                (sum(f32::from_bits(dwords[index]).into(), &mut products) as f32).to_bits()
+            dwords[index] = (sum(f32::from_bits(dwords[index]).into()) as f32).to_bits()
         }
         ValueType::V2F16 | ValueType::V2Bf16 => {
             let format = if ty == ValueType::V2F16 {
@@ -275,15 +286,12 @@ fn accumulate(
                 Format::Bf16
             };
             let shift = if controls.high_half { 16 } else { 0 };
-            let total = sum(
-                format.to_f64((dwords[index] >> shift).into()),
-                &mut products,
-            );
+            let total = sum(format.to_f64((dwords[index] >> shift).into()));
             dwords[index] = dwords[index] & !(0xffff << shift)
                 | (format.round_f64(total, Rounding::NearestEven) as u32) << shift;
         }
         _ => {
-            let total = sum((dwords[index] as i32).into(), &mut products);
+            let total = sum((dwords[index] as i32).into());
             dwords[index] = if controls.clamp {
                 total as i32 as u32
             } else {

@@ -3,12 +3,15 @@
 //! Beyond computing results, it faults where hardware would silently misbehave: on a register whose load has not
 //! been waited for, on a violated hazard, and on registers, LDS or scratch that the kernel descriptor does not declare.
 
+mod code;
 mod dispatch;
 mod execute;
 pub mod lanes;
 mod load;
 pub mod matrix;
 mod rules;
+mod schedule;
+mod services;
 mod step;
 #[cfg(test)]
 mod tests;

@@ -8,7 +8,9 @@ use warpwave_amdgpu_isa::{
     print_dual,
 };
 
+use super::execute::Plain;
 use super::load::Descriptor;
+use super::rules::{Queues, queues};
 use crate::{Fault, FaultKind};
 
 const LONGEST_CLAUSE: i32 = 32;
@@ -96,6 +98,8 @@ pub(super) struct Operation {
     pub(super) reads: [Span; 5],
     /// One span for each result, then an implicit EXEC or M0.
     pub(super) writes: [Span; 3],
+    pub(super) queues: Queues,
+    pub(super) plain: Option<Plain>,
 }
 
 impl Operation {
@@ -134,6 +138,8 @@ impl Operation {
             row,
             reads,
             writes,
+            queues: queues(&inst, subtarget),
+            plain: Plain::of(&inst),
         }
     }
 
@@ -252,10 +258,5 @@ impl Step {
             None => self.operation.inst.print(self.subtarget, None, &mut text),
         }
         text
-    }
-
-    /// Names this instruction and its offset in the code object as the place of a fault.
-    pub(super) fn blame(&self, fault: Fault, offset: u64) -> Fault {
-        fault.at_instruction(format!("{offset:#x}: {}", self.text()))
     }
 }

@@ -83,6 +83,10 @@ fn code_object_with(subtarget: Subtarget, program: &str, extra_granules: u32) ->
         allows_replay: subtarget.has(Feature::XNACK),
         image,
         kernels: vec![(kernel, 0)],
+        functions: Vec::new(),
+        printf_formats: Vec::new(),
+        debug_sections: Default::default(),
+        lines: Default::default(),
     }
 }
 

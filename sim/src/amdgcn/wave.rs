@@ -3,8 +3,9 @@
 use warpwave_amdgpu_isa::{Operand, Special, Subtarget, ValueType};
 
 use super::load::{CodeObject, Descriptor};
-use super::rules::{Hazards, Waits};
+use super::rules::Waits;
 use crate::float::{Format, Rounding};
+pub(super) use crate::memory::lanes_in;
 use crate::memory::{LOCAL_WINDOW, Region, SHARED_WINDOW, junk};
 
 pub(super) const MAX_LANES: usize = 64;
@@ -46,6 +47,11 @@ impl Mode {
         self.0 >> 8 & 1 != 0
     }
 
+    /// Whether single precision is as the host computes it: rounded to nearest, with denormals.
+    pub(super) fn has_plain_singles(self) -> bool {
+        self.field(0, Format::F32) == 0 && self.field(4, Format::F32) == 3
+    }
+
     pub(super) fn is_ieee(self) -> bool {
         self.0 >> 9 & 1 != 0
     }
@@ -75,16 +81,20 @@ pub(super) struct Wave {
     /// The lane that a fault is reported for.
     pub(super) blamed_lane: usize,
     pub(super) waits: Waits,
-    pub(super) hazards: Hazards,
+    /// The linear number of the thread in lane 0.
+    pub(super) first_thread: u32,
+    /// The offset in the image of the running instruction.
+    pub(super) place: u32,
+    pub(super) stores: Stores,
 }
 
-/// The numbers of the set bits, from the lowest.
-pub(super) fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
+/// Where a wave stands with its stores to global memory, which tells the sanitizer what is a release.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stores {
+    None,
+    InFlight,
+    /// A wait for them came after the last store and the last barrier.
+    JustAwaited,
 }
 
 impl Wave {
@@ -114,10 +124,13 @@ impl Wave {
             clock: 0,
             blamed_lane: 0,
             waits: Waits::default(),
-            hazards: Hazards::new(subtarget, object.allows_replay),
+            first_thread: 0,
+            place: 0,
+            stores: Stores::None,
         }
     }
 
+    #[inline]
     pub(super) fn lane_mask(&self, operand: Operand) -> u64 {
         self.scalar(operand, ValueType::LaneMask)
     }
@@ -126,11 +139,13 @@ impl Wave {
         self.set_scalar(operand, self.subtarget.lane_mask_dwords(), mask);
     }
 
+    #[inline]
     pub(super) fn exec(&self) -> u64 {
         self.lane_mask(Operand::EXEC)
     }
 
     /// The dword or two of an operand that is the same in every lane. An absent operand reads as zero.
+    #[inline]
     pub(super) fn scalar(&self, operand: Operand, ty: ValueType) -> u64 {
         let is_wide = if ty == ValueType::LaneMask {
             self.size == 64
@@ -192,6 +207,42 @@ impl Wave {
     pub(super) fn lanes_mut(&mut self, register: Operand) -> &mut [u32] {
         let start = self.start_of(register);
         &mut self.vector_registers[start..][..self.size]
+    }
+
+    /// So many registers from `first` on, one after another.
+    #[inline]
+    pub(super) fn registers_mut(&mut self, first: Operand, count: usize) -> &mut [u32] {
+        let start = self.start_of(first);
+        &mut self.vector_registers[start..][..count * self.size]
+    }
+
+    /// Every lane's dword or two of any operand.
+    #[inline]
+    pub(super) fn read_all(&self, operand: Operand, ty: ValueType, values: &mut [u64; MAX_LANES]) {
+        let values = &mut values[..self.size];
+        if ty == ValueType::LaneMask {
+            let mask = self.lane_mask(operand);
+            values
+                .iter_mut()
+                .enumerate()
+                .for_each(|(lane, value)| *value = mask >> lane & 1);
+        } else if !operand.is_vector_register() {
+            values.fill(self.scalar(operand, ty));
+        } else if ty.bits() == 64 {
+            let halves = self
+                .lanes(operand)
+                .iter()
+                .zip(self.lanes(operand.offset(1)));
+            values
+                .iter_mut()
+                .zip(halves)
+                .for_each(|(value, (&low, &high))| *value = low as u64 | (high as u64) << 32);
+        } else {
+            values
+                .iter_mut()
+                .zip(self.lanes(operand))
+                .for_each(|(value, &low)| *value = low as u64);
+        }
     }
 
     /// One lane's dword or two of any operand.

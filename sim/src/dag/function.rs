@@ -144,11 +144,11 @@ impl Translator<'_, '_> {
             return Ok(());
         }
         self.builder.flags = Flags::empty();
-        self.builder.position = self
+        self.builder.origin = self
             .body
             .insts
             .get(node.source)
-            .map(|inst| inst.origin.position)
+            .map(|inst| inst.origin)
             .unwrap_or_default();
         if matches!(node.op, Op::Jump | Op::Branch(_)) {
             return self.leave_block(id);
@@ -205,6 +205,9 @@ impl Translator<'_, '_> {
     /// A node without a value.
     fn effect(&mut self, op: Op, operands: &[Operand]) -> Result<(), Fault> {
         match op {
+            Op::Fence(ordering, scope) if ordering.releases() => {
+                self.builder.emit(Operation::Release(scope), &[], &[])
+            }
             Op::Entry | Op::Fence(..) => {}
             Op::Store(memory) => {
                 let stored = self.convert(operands[0], memory.ty, Extension::Any);

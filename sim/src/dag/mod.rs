@@ -16,7 +16,7 @@ use warpwave_core::target::Target;
 use crate::interpreter::{
     Builder, Function, Image, IntOp, Mode, Operation, Program, passed_type, run_grid,
 };
-use crate::{Fault, Launch, Options, Outputs};
+use crate::{Fault, Launch, Monitor, Options, Outputs};
 
 /// Runs a kernel of a prepared module, given the DAG of each function that it defines.
 pub fn run(
@@ -25,6 +25,7 @@ pub fn run(
     target: &dyn Target,
     launch: &Launch,
     options: Options,
+    monitor: &mut Monitor,
 ) -> Result<Outputs, Fault> {
     let (mut image, mut program) = (Image::new(module, launch)?, Program::default());
     let entry = entry(&mut image, &mut program, target);
@@ -35,7 +36,7 @@ pub fn run(
             program.define(id.index(), function);
         }
     }
-    Ok(run_grid(&program, &entry, image.memory, launch, options, Mode::Dag)?.into_outputs())
+    Ok(run_grid(&program, &entry, image, launch, options, Mode::Dag, monitor)?.into_outputs())
 }
 
 /// A function that calls the kernel with the launch's arguments, cut into slots.

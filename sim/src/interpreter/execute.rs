@@ -3,18 +3,18 @@
 use num_bigint::BigInt;
 use smallvec::{SmallVec, smallvec};
 use warpwave_core::ValueType;
-use warpwave_core::ir::Flags;
 use warpwave_core::ir::address_space::{CONSTANT_32_BIT, GENERIC, GLOBAL, PRIVATE, SHARED};
+use warpwave_core::ir::{DebugInfo, Flags};
 
 use super::cell::{Cell, Meaning, cell_count, cell_widths, cells_per_lane, low_bits, sign_extend};
 use super::float::TypedOp;
 use super::integer::SizedOp;
 use super::memory::{Byte, Memory, Segment, generic_address, pack, segment_of, unpack};
 use super::program::{Function, Geometry, Instruction, Operand, Operation, Program};
-use super::races::Clock;
+
 use super::{FloatOp, IntOp, Mode, Options};
 use crate::memory::GLOBAL_START;
-use crate::{Fault, FaultKind, Launch};
+use crate::{Fault, FaultKind, Launch, Monitor, SourceLine};
 
 mod access;
 
@@ -31,8 +31,47 @@ pub(crate) struct Machine<'a> {
     pub mode: Mode,
     pub memory: Memory,
     pub block: [u32; 3],
-    /// Present when races are looked for.
-    pub(super) clock: Option<Clock>,
+    pub(super) debug_info: &'a DebugInfo,
+    pub(super) monitor: &'a mut Monitor,
+}
+
+/// Names the instruction at `place` in a fault. `source` is the text that the module was read from.
+pub(super) fn locate(
+    fault: Fault,
+    place: u32,
+    program: &Program,
+    source: &[u8],
+    debug_info: &DebugInfo,
+) -> Fault {
+    let origin = program.origins[place as usize];
+    let location = debug_info.location(origin.debug_location);
+    let line = location.and_then(|it| {
+        Some(SourceLine {
+            file: debug_info.files.get(it.file as usize)?.clone(),
+            line: it.line,
+        })
+    });
+    let fault = fault.at_source(line.into_iter().collect());
+    let Some((before, after)) = source.split_at_checked(origin.position.0 as usize) else {
+        return fault;
+    };
+    let lead = before
+        .rsplit(|&byte| byte == b'\n')
+        .next()
+        .unwrap_or_default();
+    let rest = after
+        .split(|&byte| byte == b'\n')
+        .next()
+        .unwrap_or_default();
+    let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
+    let text: String = String::from_utf8_lossy(&[lead, rest].concat())
+        .trim()
+        .chars()
+        .take(200)
+        .collect();
+    fault
+        .at_position(line as u32, lead.len() as u32 + 1)
+        .at_instruction(text)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,9 +182,6 @@ pub(crate) struct Step<'s, 'a> {
 
 impl<'s, 'a> Step<'s, 'a> {
     pub(super) fn new(machine: &'s mut Machine<'a>, thread: &'s mut Thread<'a>) -> Self {
-        if let Some(clock) = &mut machine.clock {
-            clock.thread = thread.number as u16;
-        }
         Self {
             instruction: thread.instruction(),
             machine,
@@ -170,31 +206,19 @@ impl<'s, 'a> Step<'s, 'a> {
         let fault = fault
             .in_block(self.machine.block)
             .in_thread(self.machine.launch.thread_index(self.thread.number));
-        let Some((before, after)) = self
-            .machine
-            .options
-            .source
-            .split_at_checked(self.instruction.position.0 as usize)
-        else {
-            return fault;
-        };
-        let lead = before
-            .rsplit(|&byte| byte == b'\n')
-            .next()
-            .unwrap_or_default();
-        let rest = after
-            .split(|&byte| byte == b'\n')
-            .next()
-            .unwrap_or_default();
-        let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
-        let text: String = String::from_utf8_lossy(&[lead, rest].concat())
-            .trim()
-            .chars()
-            .take(200)
-            .collect();
-        fault
-            .at_position(line as u32, lead.len() as u32 + 1)
-            .at_instruction(text)
+        let Machine {
+            program,
+            options,
+            debug_info,
+            ..
+        } = &*self.machine;
+        locate(
+            fault,
+            self.instruction.place,
+            program,
+            options.source,
+            debug_info,
+        )
     }
 
     pub fn is_strict(&self) -> bool {
@@ -418,6 +442,7 @@ impl<'s, 'a> Step<'s, 'a> {
             Operation::Rejoin if !self.machine.program.has_collectives => {}
             Operation::Rejoin | Operation::Collective(_) => return self.wait(State::AtCollective),
             Operation::Barrier { .. } => return self.wait(State::AtBarrier),
+            &Operation::Release(scope) => self.release(scope),
             Operation::Native(run) => run(self)?,
             Operation::Fail(fault) => return Err(fault.clone()),
         }

@@ -5,7 +5,7 @@ use warpwave_core::ValueType;
 use warpwave_core::ir::address_space::{GENERIC, PRIVATE, SHARED};
 
 use super::cell::{Cell, Meaning, Radius, cell_widths, format_of, low_bits};
-use super::races::{Clock, History, Touch};
+
 use crate::float::Format;
 use crate::memory::{GLOBAL_START, GlobalMemory, LOCAL_WINDOW, SHARED_WINDOW, junk};
 use crate::{Argument, Fault, FaultKind, Launch, Outputs};
@@ -144,8 +144,6 @@ pub(crate) struct Allocation {
     pub read_only: bool,
     /// By offset. An entry counts only while the bytes' tags agree.
     radii: FxHashMap<usize, Radius>,
-    /// Empty until races are looked for.
-    histories: Vec<History>,
 }
 
 impl Allocation {
@@ -156,7 +154,6 @@ impl Allocation {
             bytes,
             read_only: false,
             radii: FxHashMap::default(),
-            histories: Vec::new(),
         }
     }
 
@@ -260,24 +257,9 @@ impl Allocation {
             .collect()
     }
 
-    pub(super) fn record(
-        &mut self,
-        offset: usize,
-        size: usize,
-        touch: Touch,
-        clock: Clock,
-    ) -> Result<(), Fault> {
-        self.histories.resize(self.bytes.len(), History::default());
-        if self.histories[offset..][..size]
-            .iter_mut()
-            .any(|history| history.races(touch, clock))
-        {
-            return Err(Fault::new(
-                FaultKind::Race,
-                format!("another thread touches offset {offset} of {}", self.name),
-            ));
-        }
-        Ok(())
+    /// What a report calls the byte at `offset`.
+    pub(super) fn describe(&self, offset: u64) -> String {
+        format!("offset {offset} of {}", self.name)
     }
 }
 
@@ -402,7 +384,6 @@ impl Memory {
                 .iter_mut()
                 .zip(allocation.base..)
                 .for_each(|(byte, seed)| *byte = Byte::junk(seed));
-            allocation.histories.clear();
         }
     }
 

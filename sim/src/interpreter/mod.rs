@@ -13,7 +13,7 @@ mod latitude;
 mod memory;
 mod order;
 mod program;
-mod races;
+
 mod reference;
 mod schedule;
 

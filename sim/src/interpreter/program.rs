@@ -3,8 +3,10 @@
 use std::cmp::Ordering;
 
 use smallvec::SmallVec;
-use warpwave_core::ir::{Access, AccessFlags, Attributes, DenormalMode, Flags, RmwOp};
-use warpwave_core::{Position, ValueType};
+use warpwave_core::ValueType;
+use warpwave_core::ir::{
+    Access, AccessFlags, Attributes, DenormalMode, Flags, Origin, RmwOp, Scope,
+};
 
 use super::cell::{Cell, cell_count, cell_widths, cells_per_lane, low_bits};
 use super::execute::Step;
@@ -161,6 +163,8 @@ pub(crate) enum Operation {
     Barrier {
         waits: bool,
     },
+    /// A fence that releases. Every access takes effect at once, so only the sanitizer heeds it.
+    Release(Scope),
     /// A target's operation on one thread.
     Native(Native),
     /// A target's operation on the threads of a wave that reach it together.
@@ -213,7 +217,8 @@ pub(crate) struct Instruction {
     pub flags: Flags,
     pub operands: Operands,
     pub results: SmallVec<[Operand; 2]>,
-    pub position: Position,
+    /// Its entry in [`Program::origins`].
+    pub place: u32,
 }
 
 pub(crate) struct Function {
@@ -235,6 +240,8 @@ pub(crate) struct Program {
     /// By the module's numbering; `None` for what has no body or cannot be reached.
     pub functions: Vec<Option<Function>>,
     pub constants: Vec<Cell>,
+    /// Where the instructions came from.
+    pub(super) origins: Vec<Origin>,
     /// Whether threads must reconverge.
     pub(super) has_collectives: bool,
 }
@@ -273,7 +280,7 @@ pub(crate) struct Builder<'a> {
     pub address_high_bits: u32,
     /// These two apply to what is emitted next.
     pub flags: Flags,
-    pub position: Position,
+    pub origin: Origin,
 }
 
 impl<'a> Builder<'a> {
@@ -291,7 +298,7 @@ impl<'a> Builder<'a> {
             denormals: attributes.denormal_mode(),
             address_high_bits: attributes.address_high_bits(),
             flags: Flags::empty(),
-            position: Position::NONE,
+            origin: Origin::default(),
         }
     }
 
@@ -371,13 +378,16 @@ impl<'a> Builder<'a> {
 
     pub fn emit(&mut self, operation: Operation, operands: &[Operand], results: &[Operand]) {
         self.program.has_collectives |= matches!(operation, Operation::Collective(_));
+        if self.program.origins.last() != Some(&self.origin) {
+            self.program.origins.push(self.origin);
+        }
         let (operands, results) = (operands.into(), results.into());
         let instruction = Instruction {
             operation,
             flags: self.flags,
             operands,
             results,
-            position: self.position,
+            place: self.program.origins.len() as u32 - 1,
         };
         self.function.instructions.push(instruction);
     }

@@ -4,11 +4,12 @@
 //! hardware does.
 
 use super::cell::Cell;
-use super::execute::{Machine, State, Step, Thread};
+use super::execute::{Machine, State, Step, Thread, locate};
 use super::program::{Function, Instruction, Operation};
-use super::races::Clock;
-use super::{Memory, Mode, Options, Program};
-use crate::{Fault, FaultKind, Launch};
+
+use super::{Image, Memory, Mode, Options, Program};
+use crate::sanitizer::Sanitizer;
+use crate::{Fault, FaultKind, Launch, Monitor};
 
 /// How many instructions a thread runs before the others get a turn, in case it spins on one of them.
 const TIME_SLICE: u64 = 20_000;
@@ -18,21 +19,27 @@ const BARRIERS: usize = 16;
 pub(crate) fn run_grid(
     program: &Program,
     entry: &Function,
-    memory: Memory,
+    image: Image,
     launch: &Launch,
     options: Options,
     mode: Mode,
+    monitor: &mut Monitor,
 ) -> Result<Memory, Fault> {
-    let is_parallel = launch.grid != [1; 3] || launch.block != [1; 3];
-    let clock = (mode == Mode::Reference && is_parallel).then(Clock::default);
+    launch.check_is_portable()?;
+    monitor.start(launch, launch.tiling(), 1);
+    if mode == Mode::Reference && (launch.grid != [1; 3] || launch.block != [1; 3]) {
+        monitor.sanitizer = Some(Box::new(Sanitizer::strict(launch)));
+    }
+    let debug_info = &image.module.debug_info;
     let machine = Machine {
         program,
         launch,
         options,
         mode,
-        memory,
+        memory: image.memory,
         block: [0; 3],
-        clock,
+        debug_info,
+        monitor,
     };
     let mut scheduler = Scheduler {
         machine,
@@ -41,10 +48,15 @@ pub(crate) fn run_grid(
         steps: 0,
         arrivals: [0; BARRIERS],
     };
-    for block in launch.blocks() {
-        scheduler.run_block(block, entry)?;
+    let outcome = (0..launch.tiling().cluster_count())
+        .try_for_each(|block| scheduler.run_block(block, entry));
+    let memory = scheduler.machine.memory;
+    if mode != Mode::Reference {
+        monitor.collect_findings(launch, |fault, place| {
+            locate(fault, place, program, options.source, debug_info)
+        });
     }
-    Ok(scheduler.machine.memory)
+    outcome.map(|()| memory)
 }
 
 struct Scheduler<'a> {
@@ -58,14 +70,17 @@ struct Scheduler<'a> {
 }
 
 impl<'a> Scheduler<'a> {
-    fn run_block(&mut self, block: [u32; 3], entry: &'a Function) -> Result<(), Fault> {
-        self.machine.block = block;
+    fn run_block(&mut self, block: u64, entry: &'a Function) -> Result<(), Fault> {
+        let tiling = self.machine.launch.tiling();
+        self.machine
+            .monitor
+            .report_progress(block, tiling.cluster_count());
+        self.machine.block = tiling.block(block, 0);
         self.machine.memory.reset_shared();
         self.arrivals = [0; BARRIERS];
-        if let Some(clock) = &mut self.machine.clock {
-            clock.epoch += 1;
-            clock.block_start = clock.epoch;
-        }
+        self.machine
+            .monitor
+            .sanitize(|sanitizer| sanitizer.start_cluster(block));
         self.threads = (0..self.machine.launch.threads_per_block())
             .map(|number| Thread::new(number, entry))
             .collect();
@@ -148,7 +163,7 @@ impl<'a> Scheduler<'a> {
             .filter(|thread| thread.state != State::Finished)
             .count();
         let mut waiting: [Vec<usize>; BARRIERS] = Default::default();
-        let (mut expected, mut released) = ([live; BARRIERS], false);
+        let (mut expected, mut released) = ([None; BARRIERS], false);
         for (index, thread) in self
             .threads
             .iter_mut()
@@ -178,9 +193,12 @@ impl<'a> Scheduler<'a> {
             if barrier >= BARRIERS {
                 return Err(step.locate(Fault::undefined(format!("there is no barrier {barrier}"))));
             }
-            expected[barrier] = if count == 0 { live } else { count };
+            expected[barrier] = (count != 0).then_some(count);
             if let Operation::Barrier { waits: false } = step.instruction.operation {
                 self.arrivals[barrier] += 1;
+                self.machine
+                    .monitor
+                    .sanitize(|sanitizer| sanitizer.arrive(thread.number, 2 * barrier as u64));
                 thread.resume();
                 released = true;
             } else {
@@ -188,13 +206,43 @@ impl<'a> Scheduler<'a> {
             }
         }
         for (barrier, waiting) in waiting.iter().enumerate() {
-            if !waiting.is_empty() && waiting.len() + self.arrivals[barrier] >= expected[barrier] {
+            if !waiting.is_empty()
+                && waiting.len() + self.arrivals[barrier] >= expected[barrier].unwrap_or(live)
+            {
+                self.sanitize_barrier(barrier, waiting, expected[barrier].is_none());
                 self.arrivals[barrier] = 0;
                 self.release(waiting)?;
                 released = true;
             }
         }
         Ok(released)
+    }
+
+    fn sanitize_barrier(&mut self, barrier: usize, waiting: &[usize], is_for_all: bool) {
+        let Some(sanitizer) = &mut self.machine.monitor.sanitizer else {
+            return;
+        };
+        let (first, key) = (&self.threads[waiting[0]], 2 * barrier as u64);
+        if self.arrivals[barrier] > 0 {
+            sanitizer.complete_phase(key);
+            waiting
+                .iter()
+                .for_each(|&thread| sanitizer.depart(thread as u32, key));
+        }
+        if !is_for_all {
+            return sanitizer.meet(waiting.iter().map(|&thread| thread as u32));
+        }
+        let is_absent = |thread: &&Thread| {
+            thread.state == State::Finished || !thread.position().eq(first.position())
+        };
+        if let Some(absent) = self.threads.iter().find(is_absent) {
+            sanitizer.divergent_barrier(
+                first.number,
+                first.instruction().place,
+                self.machine.launch.thread_index(absent.number),
+            );
+        }
+        sanitizer.meet(0..self.threads.len() as u32);
     }
 
     fn release(&mut self, waiting: &[usize]) -> Result<(), Fault> {
@@ -229,9 +277,7 @@ impl<'a> Scheduler<'a> {
             }
             step.thread.resume();
         }
-        if let Some(clock) = &mut self.machine.clock {
-            clock.epoch += 1;
-        }
+
         Ok(())
     }
 }
@@ -253,6 +299,19 @@ impl<'a> Wave<'_, 'a> {
     pub fn active_lanes(&self) -> impl Iterator<Item = u32> + use<> {
         let active = self.active;
         (0..64).filter(move |lane| active >> lane & 1 == 1)
+    }
+
+    /// A barrier among the active lanes. A reference run does not count on it.
+    pub fn meet(&mut self) -> Result<(), Fault> {
+        let threads = self
+            .active_lanes()
+            .map(|lane| self.threads[lane as usize].number);
+        if self.machine.mode != Mode::Reference {
+            self.machine
+                .monitor
+                .sanitize(|sanitizer| sanitizer.meet(threads));
+        }
+        Ok(())
     }
 
     pub fn is_active(&self, lane: u32) -> bool {

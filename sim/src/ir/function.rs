@@ -153,7 +153,7 @@ impl<'m> Translator<'_, 'm> {
     fn block(&mut self, block: BlockId) -> Result<(), Fault> {
         for &inst in &self.body.blocks[block].insts {
             let data = &self.body[inst];
-            (self.builder.flags, self.builder.position) = (data.flags, data.origin.position);
+            (self.builder.flags, self.builder.origin) = (data.flags, data.origin);
             if data.op.is_terminator() {
                 for (phi, value) in std::mem::take(&mut self.outgoing[block]) {
                     for (&source, &slot) in
@@ -306,7 +306,12 @@ impl<'m> Translator<'_, 'm> {
                     .collect();
                 self.intrinsic(inst, intrinsic, &operands, &result_types)
             }
-            Op::Fence(..) => Leaves::default(),
+            Op::Fence(ordering, scope) => {
+                if ordering.releases() {
+                    self.builder.emit(Operation::Release(scope), &[], &[]);
+                }
+                Leaves::default()
+            }
             op if op.is_terminator() => {
                 self.terminator(inst, &operands);
                 Leaves::default()

@@ -12,18 +12,35 @@ pub use crate::interpreter::launched_function;
 use crate::interpreter::{
     Builder, Function, Image, Memory, Mode, Operation, Program, passed_type, run_grid,
 };
-use crate::{Fault, Launch, Options, Outputs, Reference};
+use crate::{Fault, Launch, Monitor, Options, Outputs, Reference};
 
 /// Runs a kernel. Where the IR allows several results, this gives one: flagged operations are exact, and
 /// `llvm.fmuladd` is fused.
 pub fn run(module: &Module, launch: &Launch, options: Options) -> Result<Outputs, Fault> {
-    interpret(module, launch, options, Mode::Ir).map(Memory::into_outputs)
+    run_with(module, launch, options, &mut Monitor::default())
+}
+
+/// As [`run`], with the sanitizer and the progress report of `monitor`.
+pub fn run_with(
+    module: &Module,
+    launch: &Launch,
+    options: Options,
+    monitor: &mut Monitor,
+) -> Result<Outputs, Fault> {
+    interpret(module, launch, options, Mode::Ir, monitor).map(Memory::into_outputs)
 }
 
 /// Finds every result that the IR allows. A launch whose threads race, or whose course depends on something that the
 /// IR leaves open, is a fault.
 pub fn reference(module: &Module, launch: &Launch, options: Options) -> Result<Reference, Fault> {
-    interpret(module, launch, options, Mode::Reference).map(Reference::new)
+    interpret(
+        module,
+        launch,
+        options,
+        Mode::Reference,
+        &mut Monitor::default(),
+    )
+    .map(Reference::new)
 }
 
 fn interpret(
@@ -31,6 +48,7 @@ fn interpret(
     launch: &Launch,
     options: Options,
     mode: Mode,
+    monitor: &mut Monitor,
 ) -> Result<Memory, Fault> {
     let (mut image, mut program) = (Image::new(module, launch)?, Program::default());
     let entry = entry(&mut image, &mut program)?;
@@ -38,7 +56,7 @@ fn interpret(
         let function = function::translate(&mut image, &mut program, id)?;
         program.define(id.index(), function);
     }
-    run_grid(&program, &entry, image.memory, launch, options, mode)
+    run_grid(&program, &entry, image, launch, options, mode, monitor)
 }
 
 /// A function that calls the kernel with the launch's arguments.

@@ -14,6 +14,7 @@ const ERROR_LOG_BYTES: usize = 8192;
 
 /// Runs `launch` on the first GPU. The step limit does not apply.
 pub fn run(text: &str, launch: &Launch) -> Result<Outputs, Fault> {
+    launch.check_is_portable()?;
     // The driver reads as many arguments as the kernel declares, so they must be checked first.
     Program::parse(text)?.kernel(launch)?;
     let terminated = |text: &str| {

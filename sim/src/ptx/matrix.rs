@@ -1,19 +1,24 @@
-//! Which lane holds which element in `mma.sync` and `ldmatrix`.
+//! Which lane holds which element in `mma.sync`, `wgmma` and `ldmatrix`.
 
+use smallvec::smallvec;
+
+use super::WARP_SIZE;
+use super::program::Values;
 use super::types::{Kind, Type};
-use crate::float::{Format, Rounding};
+use crate::float::{Format, Rounding, dot_product};
 
-/// The columns of the result, in every shape.
+/// The columns of the result of `mma.sync`. A wider result is several such, side by side.
 const COLUMNS: usize = 8;
 /// The lanes that share one row of a fragment.
 const QUAD: usize = 4;
 /// The bytes in one row of an `ldmatrix` tile.
 pub(crate) const ROW_BYTES: u64 = 16;
 
-/// A dense `mma.sync.aligned.mMn8kK.row.col`: `D = A * B + C`.
+/// One warp's dense product `D = A * B + C`, with A by rows and B by columns.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Mma {
     rows: usize,
+    columns: usize,
     depth: usize,
     /// The types of A, B, C and D.
     types: [Type; 4],
@@ -24,9 +29,22 @@ impl Mma {
     /// `shape` is spelled as in `m16n8k16`, and `types` are those of A, B, C and D.
     pub fn new(shape: &str, types: [Type; 4], saturate: bool) -> Option<Self> {
         let (rows, depth) = shape.strip_prefix('m')?.split_once("n8k")?;
+        Self::with_extents(
+            [rows.parse().ok()?, COLUMNS, depth.parse().ok()?],
+            types,
+            saturate,
+        )
+    }
+
+    pub fn with_extents(
+        [rows, columns, depth]: [usize; 3],
+        types: [Type; 4],
+        saturate: bool,
+    ) -> Option<Self> {
         let mma = Self {
-            rows: rows.parse().ok()?,
-            depth: depth.parse().ok()?,
+            rows,
+            columns,
+            depth,
             types,
             saturate,
         };
@@ -43,8 +61,11 @@ impl Mma {
         let are_scalars = types
             .iter()
             .all(|it| it.lanes == 1 && (4..=64).contains(&it.bits));
-        let is_known =
-            matches!(mma.rows, 8 | 16) && a.bits == b.bits && a.is_integer() == b.is_integer();
+        let is_known = matches!(rows, 8 | 16)
+            && (COLUMNS..=256).contains(&columns)
+            && columns.is_multiple_of(COLUMNS)
+            && a.bits == b.bits
+            && a.is_integer() == b.is_integer();
         (is_known && are_scalars && fills_registers && accumulates(c) && accumulates(d))
             .then_some(mma)
     }
@@ -53,49 +74,84 @@ impl Mma {
     pub fn registers(&self) -> [usize; 4] {
         let elements = [
             self.rows * self.depth,
-            self.depth * COLUMNS,
-            self.rows * COLUMNS,
-            self.rows * COLUMNS,
+            self.depth * self.columns,
+            self.rows * self.columns,
+            self.rows * self.columns,
         ];
         std::array::from_fn(|matrix| {
-            elements[matrix] / super::WARP_SIZE / per_register(self.types[matrix])
+            elements[matrix] / WARP_SIZE / per_register(self.types[matrix])
         })
     }
 
-    /// One lane's registers of D. `register(lane, index)` gives any lane's registers of A, B and C, in that order.
+    /// M, N and K.
+    pub fn extents(&self) -> [usize; 3] {
+        [self.rows, self.columns, self.depth]
+    }
+
+    /// A, row by row. `register(lane, index)` gives any lane's registers of it.
+    pub fn left(&self, register: impl Fn(usize, usize) -> u64) -> Vec<f64> {
+        self.gather(self.types[0], self.rows, register)
+    }
+
+    /// B, column by column.
+    pub fn right(&self, register: impl Fn(usize, usize) -> u64) -> Vec<f64> {
+        self.gather(self.types[1], self.columns, register)
+    }
+
+    /// Each quad of lanes holds one of every eight lines, and its lanes take turns along the line.
+    fn gather(
+        &self,
+        element: Type,
+        lines: usize,
+        register: impl Fn(usize, usize) -> u64,
+    ) -> Vec<f64> {
+        let (packing, groups) = (per_register(element), lines / 8);
+        let mut values = Vec::with_capacity(lines * self.depth);
+        for line in 0..lines {
+            for turn in 0..self.depth / packing {
+                let bits = register(
+                    line % 8 * QUAD + turn % QUAD,
+                    turn / QUAD * groups + line / 8,
+                );
+                for within in 0..packing {
+                    values.push(number(element, element.lane(bits, within)));
+                }
+            }
+        }
+        values
+    }
+
+    /// One lane's registers of D. `addend(index)` gives its registers of C.
     ///
     /// Floats are summed as doubles and rounded once; the hardware's order and precision are unspecified.
-    pub fn result(&self, lane: usize, register: impl Fn(usize, usize) -> u64) -> Vec<u64> {
-        let [a_type, b_type, c_type, d_type] = self.types;
-        let [a_registers, b_registers, _, d_registers] = self.registers();
-        let (packing, halves) = (per_register(a_type), self.rows / 8);
-        let mut result = vec![0; d_registers];
-        for element in 0..2 * halves {
-            let (half, column) = (element / 2, lane % QUAD * 2 + element % 2);
-            let c_register = register(
-                lane,
-                a_registers + b_registers + element / per_register(c_type),
-            );
-            let mut sum = number(
-                c_type,
-                c_type.lane(c_register, element % per_register(c_type)),
-            );
-            for k in 0..self.depth {
-                let (chunk, holder, within) = (k / packing / QUAD, k / packing % QUAD, k % packing);
-                let a = a_type.lane(
-                    register(lane / QUAD * QUAD + holder, chunk * halves + half),
-                    within,
-                );
-                let b = b_type.lane(
-                    register(column * QUAD + holder, a_registers + chunk),
-                    within,
-                );
-                sum = number(a_type, a).mul_add(number(b_type, b), sum);
+    pub fn multiply(
+        &self,
+        left: &[f64],
+        right: &[f64],
+        lane: usize,
+        addend: impl Fn(usize) -> u64,
+    ) -> Values {
+        let [factor, _, c_type, d_type] = self.types;
+        let (c_packing, d_packing) = (per_register(c_type), per_register(d_type));
+        let mut result: Values = smallvec![0; self.rows * self.columns / WARP_SIZE / d_packing];
+        let mut element = 0;
+        for first_column in (0..self.columns).step_by(COLUMNS) {
+            for row in (lane / QUAD..self.rows).step_by(8) {
+                for column in [0, 1].map(|within| first_column + lane % QUAD * 2 + within) {
+                    let start = number(
+                        c_type,
+                        c_type.lane(addend(element / c_packing), element % c_packing),
+                    );
+                    let (a, b) = (
+                        &left[row * self.depth..][..self.depth],
+                        &right[column * self.depth..][..self.depth],
+                    );
+                    let sum = dot_product(start, a, b, factor.bits == 64);
+                    result[element / d_packing] |= round_sum(d_type, self.saturate, sum)
+                        << (element % d_packing * usize::from(d_type.bits));
+                    element += 1;
+                }
             }
-
-            let shift = element % per_register(d_type) * usize::from(d_type.bits);
-            result[element / per_register(d_type)] |=
-                round_sum(d_type, self.saturate, sum) << shift;
         }
         result
     }
@@ -105,6 +161,7 @@ pub(super) fn per_register(element: Type) -> usize {
     (32 / usize::from(element.bits)).max(1)
 }
 
+#[inline]
 pub(super) fn number(element: Type, bits: u64) -> f64 {
     match element.kind {
         Kind::Float(format) => format.to_f64(bits),
@@ -114,6 +171,7 @@ pub(super) fn number(element: Type, bits: u64) -> f64 {
     }
 }
 
+#[inline]
 pub(super) fn round_sum(element: Type, saturate: bool, sum: f64) -> u64 {
     element.truncate(match element.format() {
         Some(format) => format.round_f64(sum, Rounding::NearestEven),

@@ -1,13 +1,19 @@
 //! A module after reading: functions, variables and decoded instructions.
 
-use rustc_hash::FxHashSet;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::context::Context;
+use super::order::Rank;
 use super::special::Special;
-use super::thread::{Context, Thread};
+use super::thread::Thread;
 use super::types::{Space, Type};
-use crate::Fault;
+use super::warp::Active;
 use crate::launch::Parameter;
+use crate::{Fault, SourceLine};
 
 /// A PTX module, ready to run any number of times.
 #[derive(Default)]
@@ -20,6 +26,24 @@ pub struct Program {
     pub(super) functions: Vec<Function>,
     /// The variables in global, constant and shared memory.
     pub(super) variables: Vec<Variable>,
+    /// The registers that the instructions name.
+    pub(super) named_registers: Vec<u32>,
+    /// What each `.file` names.
+    pub(super) files: FxHashMap<u64, String>,
+    pub(super) locations: Vec<Location>,
+    /// For each instruction. Worked out when the lanes of a warp first part.
+    pub(super) ranks: OnceLock<Vec<Rank>>,
+    /// The offset of each line break in the text. Worked out when first needed.
+    pub(super) line_ends: OnceLock<Vec<usize>>,
+}
+
+/// A `.loc`. A line of 0 means none.
+#[derive(Clone, Copy)]
+pub(super) struct Location {
+    pub file: u64,
+    pub line: u32,
+    /// An earlier location.
+    pub inlined_at: Option<usize>,
 }
 
 impl Program {
@@ -30,7 +54,48 @@ impl Program {
         } else {
             fault.at_instruction(self.statement(index))
         };
-        at_offset(fault, &self.text, self.code[index].offset)
+        let line = self.line(index);
+        let start = line
+            .checked_sub(2)
+            .map_or(0, |previous| self.line_ends()[previous] + 1);
+        let column = self.text[start..self.code[index].offset].chars().count() + 1;
+        fault
+            .at_position(line as u32, column as u32)
+            .at_source(self.source_lines(index))
+    }
+
+    fn line_ends(&self) -> &[usize] {
+        self.line_ends.get_or_init(|| {
+            self.text
+                .match_indices('\n')
+                .map(|(offset, _)| offset)
+                .collect()
+        })
+    }
+
+    /// The line of the text on which the instruction at `index` starts.
+    pub(super) fn line(&self, index: usize) -> usize {
+        self.line_ends()
+            .partition_point(|&end| end < self.code[index].offset)
+            + 1
+    }
+
+    /// The source line of the instruction at `index`, then each call that it was inlined at.
+    pub(super) fn source_lines(&self, index: usize) -> Vec<SourceLine> {
+        let chain = std::iter::successors(self.code[index].location, |&inner| {
+            self.locations[inner].inlined_at
+        });
+        let known = chain
+            .map(|location| self.locations[location])
+            .filter(|location| location.line != 0);
+        known
+            .filter_map(|Location { file, line, .. }| {
+                Some(SourceLine {
+                    file: self.files.get(&file)?.clone(),
+                    line,
+                })
+            })
+            .collect()
     }
 
     /// The size of the shared variables that `kernel` names, itself or through the functions that it names.
@@ -82,6 +147,8 @@ pub(crate) struct Function {
     pub is_kernel: bool,
     /// The first instruction. `None` if the function is only declared.
     pub entry: Option<usize>,
+    /// Just past the last instruction.
+    pub end: usize,
     pub signature: Vec<Parameter>,
     pub parameters: Vec<Place>,
     pub results: Vec<Place>,
@@ -91,7 +158,7 @@ pub(crate) struct Function {
     pub frame_alignment: u64,
     pub required_block: Option<[u32; 3]>,
     pub max_threads: Option<u32>,
-    pub needs_clusters: bool,
+    pub required_cluster: Option<[u32; 3]>,
     /// The functions and the variables that its instructions name.
     pub named_functions: Vec<usize>,
     pub named_variables: Vec<u32>,
@@ -186,21 +253,25 @@ pub(crate) struct Instruction {
     pub operation: Operation,
     /// Where the instruction starts in the text.
     pub offset: usize,
+    /// The `.loc` before it.
+    pub location: Option<usize>,
+    /// In [`Program::named_registers`]: its first operand, if that is a result, and the others.
+    pub written: Range<usize>,
+    pub read: Range<usize>,
+    pub is_move: bool,
 }
 
 pub(crate) type Values = SmallVec<[u64; 8]>;
-type Pure = dyn Fn([u64; 4]) -> u64 + Send + Sync;
+type Together = dyn Fn(&mut Active, &mut Context) -> Result<(), Fault> + Send + Sync;
+type Aligned = dyn Fn(&mut [Thread], &mut Context) -> Result<(), Fault> + Send + Sync;
+type Attempt = dyn Fn(&mut Thread, &mut Context) -> Result<bool, Fault> + Send + Sync;
 type Effect = dyn Fn(&mut Thread, &mut Context) -> Result<(), Fault> + Send + Sync;
 type Exchange = dyn Fn(&Group, &mut Thread, &mut Context) -> Result<Values, Fault> + Send + Sync;
 
 pub(crate) enum Operation {
-    /// One result that depends only on the sources.
-    Compute {
-        destination: Destination,
-        sources: SmallVec<[Source; 4]>,
-        function: Box<Pure>,
-    },
-    /// Anything else that a thread does alone.
+    /// Executed for all the active lanes of a warp in one call, which is much the fastest way.
+    Together(Box<Together>),
+    /// Executed by each active lane in turn.
     Effect(Box<Effect>),
     /// Goes to the `index`th of `count` consecutive branch targets.
     Branch {
@@ -212,7 +283,14 @@ pub(crate) enum Operation {
     Return,
     Exit,
     Collective(Box<Collective>),
+    /// Executed once for so many threads, a warp or a warpgroup, when they are all there.
+    Aligned(usize, Box<Aligned>),
     Barrier(Box<Barrier>),
+    /// The thread waits until `attempt` succeeds. With an `outcome` it may give up, and is told which it was.
+    Wait {
+        attempt: Box<Attempt>,
+        outcome: Option<Destination>,
+    },
 }
 
 impl Operation {
@@ -222,8 +300,33 @@ impl Operation {
         Self::Effect(Box::new(effect))
     }
 
+    pub fn together(
+        run: impl Fn(&mut Active, &mut Context) -> Result<(), Fault> + Send + Sync + 'static,
+    ) -> Self {
+        Self::Together(Box::new(run))
+    }
+
+    pub fn aligned(
+        threads: usize,
+        run: impl Fn(&mut [Thread], &mut Context) -> Result<(), Fault> + Send + Sync + 'static,
+    ) -> Self {
+        Self::Aligned(threads, Box::new(run))
+    }
+
+    /// One result that depends only on the sources.
+    pub fn compute<const N: usize>(
+        destination: Destination,
+        sources: [Source; N],
+        function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
+    ) -> Self {
+        Self::together(move |active, context| {
+            active.compute(&destination, &sources, context, &function);
+            Ok(())
+        })
+    }
+
     pub fn nothing() -> Self {
-        Self::effect(|_, _| Ok(()))
+        Self::together(|_, _| Ok(()))
     }
 
     pub fn fail(fault: Fault) -> Self {
@@ -251,7 +354,7 @@ pub(crate) enum Members {
     Mask { mask: Source, mnemonic: String },
     /// All 32 lanes, at this instruction.
     WholeWarp,
-    /// Whichever lanes are at this instruction once the others have stopped.
+    /// Whichever lanes reach this instruction together.
     Converged,
 }
 

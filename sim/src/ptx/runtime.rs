@@ -1,12 +1,10 @@
 //! The functions that the driver gives to a module.
 
-use std::io::Write;
-
-use super::printf;
-use super::thread::{Context, Thread, little_endian};
+use super::context::Context;
+use super::thread::Thread;
 use super::types::Space;
-use crate::memory::{MAX_ALLOCATION_BYTES, fill_with_junk};
-use crate::{Fault, FaultKind};
+use crate::memory::{MAX_ALLOCATION_BYTES, fill_with_junk, little_endian};
+use crate::{Fault, FaultKind, printf};
 
 const LONGEST_MESSAGE: u64 = 4096;
 
@@ -23,13 +21,13 @@ pub(super) fn call(
             let mut contents = vec![0; size as usize];
             fill_with_junk(&mut contents, size);
             Ok(context
-                .spaces
                 .global
+                .in_turn()?
                 .allocate("memory from malloc", contents, 1))
         }
         ("free", [0]) => Ok(0),
         ("free", &[address]) => {
-            let region = context.spaces.global.region_mut(address)?;
+            let region = context.global.in_turn()?.region_mut(address)?;
             if region.base != address || region.name != "memory from malloc" {
                 return Err(Fault::undefined(format!(
                     "free of {} at {address:#x}",
@@ -49,8 +47,8 @@ pub(super) fn call(
                     context,
                 },
             )?;
-            // A kernel cannot tell whether anyone reads its output.
-            let _ = std::io::stdout().write_all(text.as_bytes());
+            context.global.in_turn()?;
+            printf::print(&text);
             Ok(conversions)
         }
         ("__assertfail", &[condition, file, line, ..]) => {
@@ -70,19 +68,19 @@ pub(super) fn call(
 }
 
 /// Arguments that lie one after another, each naturally aligned.
-struct PackedArguments<'a, 'b> {
+struct PackedArguments<'a, 'b, 'm> {
     address: u64,
     thread: &'a Thread,
-    context: &'a mut Context<'b>,
+    context: &'a mut Context<'b, 'm>,
 }
 
-impl printf::Arguments for PackedArguments<'_, '_> {
+impl printf::Arguments for PackedArguments<'_, '_, '_> {
     fn next(&mut self, bytes: u64) -> Result<u64, Fault> {
         let (address, mut value) = (
             self.address.checked_next_multiple_of(bytes).unwrap_or(0),
             [0; 8],
         );
-        self.context.spaces.load(
+        self.context.load(
             self.thread,
             Space::Generic,
             address,
@@ -92,8 +90,8 @@ impl printf::Arguments for PackedArguments<'_, '_> {
         Ok(u64::from_le_bytes(value))
     }
 
-    fn string(&mut self, address: u64) -> Result<String, Fault> {
-        string(address, self.thread, self.context)
+    fn string(&mut self) -> Result<String, Fault> {
+        string(self.next(8)?, self.thread, self.context)
     }
 }
 
@@ -101,7 +99,7 @@ fn string(address: u64, thread: &Thread, context: &mut Context) -> Result<String
     let mut text = Vec::new();
     for offset in 0..LONGEST_MESSAGE {
         let mut byte = [0];
-        context.spaces.load(
+        context.load(
             thread,
             Space::Generic,
             address.wrapping_add(offset),

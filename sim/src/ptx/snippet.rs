@@ -1,12 +1,14 @@
 //! Runs a piece of inline assembly for an interpreter that owns the threads and the memory.
 
+use super::context::Context;
 use super::program::{Destination, Operation, Program};
-use super::spaces::Spaces;
-use super::thread::{Context, Thread};
+use super::spaces::Layout;
+use super::thread::Thread;
 use super::types::{Space, Type};
-use super::{WARP_SIZE, block, read};
+use super::{WARP_SIZE, WARPGROUP_SIZE, block, read};
+use crate::grid::{Global, Job};
 use crate::memory::GlobalMemory;
-use crate::{Fault, Launch};
+use crate::{Fault, Launch, Monitor};
 
 /// The interpreter's memory. `thread` is a linear number within the block. Alignment has been checked.
 pub trait HostMemory {
@@ -83,11 +85,14 @@ impl Snippet {
         if program.code.iter().any(|instruction| {
             matches!(
                 instruction.operation,
-                Operation::Barrier(_) | Operation::Exit
+                Operation::Barrier(_)
+                    | Operation::Exit
+                    | Operation::Wait { outcome: None, .. }
+                    | Operation::Aligned(WARPGROUP_SIZE, _)
             )
         }) {
             return Err(Fault::unsupported(
-                "a barrier or an exit in inline assembly",
+                "a barrier, an exit or `wgmma` in inline assembly",
             ));
         }
         // Registers are numbered from 1 in the order of their first use, and parameters come first.
@@ -120,10 +125,12 @@ impl Snippet {
 
     /// Whether the lanes of a warp must run it together. Otherwise each may run it alone.
     pub fn is_collective(&self) -> bool {
-        self.program
-            .code
-            .iter()
-            .any(|instruction| matches!(instruction.operation, Operation::Collective(_)))
+        self.program.code.iter().any(|instruction| {
+            matches!(
+                instruction.operation,
+                Operation::Collective(_) | Operation::Aligned(..)
+            )
+        })
     }
 
     /// Runs the snippet for some lanes of one warp; the others count as exited. `cp.async` completes at once.
@@ -137,25 +144,23 @@ impl Snippet {
         let Some(lowest) = lanes.iter().map(|lane| lane.thread).min() else {
             return Ok(());
         };
-        // A lone lane needs no neighbours to keep its place in the warp.
-        let (first, count) = if lanes.len() == 1 && !self.is_collective() {
-            (lowest, 1)
-        } else {
-            (lowest - lowest % WARP_SIZE as u32, WARP_SIZE as u32)
+        let first = lowest - lowest % WARP_SIZE as u32;
+        let highest = lanes.iter().map(|lane| lane.thread).fold(lowest, u32::max);
+        let mut unused = GlobalMemory::default();
+        let layout = Layout::new(&self.program, &mut unused, 0);
+        let job = Job {
+            cluster: 0,
+            global: &mut Global::Real(&mut unused),
+            monitor: &mut Monitor::default(),
+            step_limit: launch.step_limit,
         };
-        let mut spaces = Spaces::new(&self.program, GlobalMemory::default(), 0);
-        spaces.host = Some(memory);
-        let mut context = Context {
-            program: &self.program,
-            launch,
-            spaces,
-            block,
-            steps: 0,
-            tracer: None,
-        };
-        let mut threads: Vec<_> = (first..first + count)
-            .map(|linear| Thread::new(launch, linear))
-            .collect();
+        let mut context = Context::new(&self.program, launch, launch.tiling(), &layout, job);
+        context.host = Some((memory, block));
+        let mut threads = Thread::all(
+            first..(highest + 1).min(first + WARP_SIZE as u32),
+            0,
+            &context,
+        );
         for lane in lanes.iter() {
             let thread = threads.get_mut((lane.thread - first) as usize);
             let thread = thread
@@ -166,7 +171,8 @@ impl Snippet {
                 thread.write(&register.unwrap_or(Destination::SINK), value);
             }
         }
-        block::run(&mut threads, &mut context).map_err(Fault::without_position)?;
+        block::run(std::slice::from_mut(&mut threads), &mut context)
+            .map_err(Fault::without_position)?;
         for lane in lanes {
             let thread = &threads[(lane.thread - first) as usize];
             lane.carry = thread.carry;

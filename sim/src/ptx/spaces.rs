@@ -1,11 +1,12 @@
 //! The state spaces of one launch, and the generic addresses that lead to them.
 
+use std::ops::Range;
+
 use super::program::{Function, Place, Program};
-use super::snippet::HostMemory;
 use super::thread::Thread;
 use super::types::Space;
 use crate::memory::{GlobalMemory, LOCAL_WINDOW, Region, SHARED_WINDOW, fill_with_junk};
-use crate::{Fault, FaultKind, Outputs};
+use crate::{Fault, FaultKind};
 
 const CONST_WINDOW: u64 = 0x0300_0000_0000;
 const PARAM_WINDOW: u64 = 0x0400_0000_0000;
@@ -18,6 +19,11 @@ pub(super) const FUNCTIONS: u64 = 0x0500_0000_0000;
 pub(super) const FUNCTION_STRIDE: u64 = 256;
 /// The space left around each shared or constant variable, so that an overrun faults.
 const GAP: u64 = 1024;
+
+/// In an address that `mapa` gives, the bits from here up hold one more than the block's rank.
+pub(super) const RANK_SHIFT: u32 = 26;
+/// Asynchronous copies are made of whole words of this size.
+const WORD_BYTES: u64 = 4;
 
 impl Space {
     /// What turns an address in this space into a generic one.
@@ -32,6 +38,7 @@ impl Space {
     }
 
     /// Turns a generic address into a specific one, and leaves any other alone.
+    #[inline]
     pub(super) fn resolve(self, address: u64) -> (Self, u64) {
         let space = match (self, address >> 32 << 32) {
             (Self::Generic, SHARED_WINDOW) => Self::Shared,
@@ -45,19 +52,18 @@ impl Space {
     }
 }
 
-pub(crate) struct Spaces<'a> {
-    pub global: GlobalMemory,
-    shared: Vec<Region>,
-    constant: Vec<Region>,
-    parameters: Region,
+/// Where a launch's variables and parameters lie, and those of them that never change.
+pub(crate) struct Layout {
+    /// Shared memory as each block finds it.
+    pub shared: Vec<Region>,
+    pub constant: Vec<Region>,
+    pub parameters: Region,
     /// The address of each of the program's variables.
     pub addresses: Vec<u64>,
-    /// Takes every access but those to parameters, when the program is a snippet.
-    pub host: Option<&'a mut dyn HostMemory>,
 }
 
-impl Spaces<'_> {
-    pub fn new(program: &Program, mut global: GlobalMemory, dynamic_shared_bytes: u32) -> Self {
+impl Layout {
+    pub fn new(program: &Program, global: &mut GlobalMemory, dynamic_shared_bytes: u32) -> Self {
         let (mut shared, mut constant) = (Vec::new(), Vec::new());
         // Every unsized shared array names the same memory.
         let dynamic = Region::new(
@@ -87,27 +93,32 @@ impl Spaces<'_> {
             });
         }
         let parameters = Region::new("the kernel's parameters", KERNEL_PARAMETERS, Vec::new());
-        let mut spaces = Self {
-            global,
+        shared
+            .iter_mut()
+            .for_each(|region| fill_with_junk(&mut region.bytes, region.base));
+        let mut layout = Self {
             shared,
             constant,
             parameters,
             addresses,
-            host: None,
         };
-        spaces.relocate(program);
-        spaces
+        layout.relocate(program, global);
+        layout
     }
 
-    fn relocate(&mut self, program: &Program) {
-        for (index, variable) in program.variables.iter().enumerate() {
+    fn relocate(&mut self, program: &Program, global: &mut GlobalMemory) {
+        for (variable, &address) in program.variables.iter().zip(&self.addresses) {
+            let region = match variable.space {
+                Space::Const => nearest(&self.constant, Space::Const, address)
+                    .map(|index| &mut self.constant[index]),
+                _ => global.region_mut(address),
+            };
+            let Ok(region) = region else { continue };
             for relocation in &variable.relocations {
                 let value =
                     self.addresses[relocation.variable as usize].wrapping_add(relocation.addend);
-                if let Ok(region) = self.region(variable.space, self.addresses[index]) {
-                    let bytes = &(value >> relocation.shift).to_le_bytes()[..relocation.bytes];
-                    region.bytes[relocation.offset..][..bytes.len()].copy_from_slice(bytes);
-                }
+                let bytes = &(value >> relocation.shift).to_le_bytes()[..relocation.bytes];
+                region.bytes[relocation.offset..][..bytes.len()].copy_from_slice(bytes);
             }
         }
         self.constant
@@ -115,12 +126,8 @@ impl Spaces<'_> {
             .for_each(|region| region.read_only = true);
     }
 
-    pub fn argument_values(&self) -> &[Vec<u8>] {
-        self.global.argument_values()
-    }
-
-    pub fn set_kernel_parameters(&mut self, kernel: &Function) {
-        for (place, value) in kernel.parameters.iter().zip(self.global.argument_values()) {
+    pub fn set_kernel_parameters(&mut self, kernel: &Function, values: &[Vec<u8>]) {
+        for (place, value) in kernel.parameters.iter().zip(values) {
             if let Place::Memory { address, .. } = place {
                 self.parameters
                     .resize((address.addend - KERNEL_PARAMETERS) as usize);
@@ -130,55 +137,11 @@ impl Spaces<'_> {
         self.parameters.read_only = true;
     }
 
-    pub fn refill_shared(&mut self) {
-        self.shared
-            .iter_mut()
-            .for_each(|region| fill_with_junk(&mut region.bytes, region.base));
-    }
-
     pub fn shared_bytes(&self) -> u64 {
         self.shared
             .iter()
             .map(|region| region.bytes.len() as u64)
             .sum()
-    }
-
-    pub fn into_outputs(self) -> Outputs {
-        self.global.into_outputs()
-    }
-
-    pub fn load(
-        &mut self,
-        thread: &Thread,
-        space: Space,
-        address: u64,
-        out: &mut [u8],
-    ) -> Result<(), Fault> {
-        if let Some(host) = self.host.as_mut().filter(|_| space != Space::Param) {
-            return host.load(thread.linear, space, address, out);
-        }
-        match space.resolve(address) {
-            (Space::Param, address) => self.parameter_region(thread, address).load(address, out),
-            (Space::Local, address) => thread.stack.load(address, out),
-            (space, address) => self.region(space, address)?.load(address, out),
-        }
-    }
-
-    pub fn store(
-        &mut self,
-        thread: &mut Thread,
-        space: Space,
-        address: u64,
-        bytes: &[u8],
-    ) -> Result<(), Fault> {
-        if let Some(host) = self.host.as_mut().filter(|_| space != Space::Param) {
-            return host.store(thread.linear, space, address, bytes);
-        }
-        match space.resolve(address) {
-            (Space::Param, address @ KERNEL_PARAMETERS..) => self.parameters.store(address, bytes),
-            (Space::Param | Space::Local, address) => thread.stack.store(address, bytes),
-            (space, address) => self.region(space, address)?.store(address, bytes),
-        }
     }
 
     pub fn parameter_region<'r>(&'r self, thread: &'r Thread, address: u64) -> &'r Region {
@@ -188,24 +151,76 @@ impl Spaces<'_> {
             &thread.stack
         }
     }
+}
 
-    fn region(&mut self, space: Space, address: u64) -> Result<&mut Region, Fault> {
-        let regions = match space {
-            Space::Shared => &mut self.shared,
-            Space::Const => &mut self.constant,
-            _ => return self.global.region_mut(address),
-        };
-        let nearest = regions
-            .partition_point(|region| region.base - GAP / 2 <= address)
-            .saturating_sub(1);
-        regions
-            .get_mut(nearest)
-            .filter(|_| address < 1 << 32)
-            .ok_or_else(|| {
-                Fault::new(
-                    FaultKind::OutOfBounds,
-                    format!("{address:#x} is not an address in the {space} space"),
-                )
+/// The index of the region in or near which `address` lies.
+#[inline]
+pub(super) fn nearest(regions: &[Region], space: Space, address: u64) -> Result<usize, Fault> {
+    if regions.is_empty() || address >= 1 << 32 {
+        return Err(Fault::new(
+            FaultKind::OutOfBounds,
+            format!("{address:#x} is not an address in the {space} space"),
+        ));
+    }
+    Ok(regions
+        .partition_point(|region| region.base - GAP / 2 <= address)
+        .saturating_sub(1))
+}
+
+/// What an unfinished asynchronous copy does with some shared memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Use {
+    Fills,
+    Drains,
+}
+
+/// One block's shared memory.
+///
+/// An asynchronous copy moves its bytes at once, and holds them until it is awaited. Touching them meanwhile is a fault.
+pub(crate) struct SharedMemory {
+    pub regions: Vec<Region>,
+    /// For each word, how many copies hold it for each [`Use`].
+    holds: Vec<[u32; 2]>,
+    copies: usize,
+}
+
+fn words(bytes: &Range<u64>) -> Range<usize> {
+    (bytes.start / WORD_BYTES) as usize..bytes.end.div_ceil(WORD_BYTES) as usize
+}
+
+impl SharedMemory {
+    pub fn new(layout: &Layout) -> Self {
+        Self {
+            regions: layout.shared.clone(),
+            holds: Vec::new(),
+            copies: 0,
+        }
+    }
+
+    /// `bytes` have been accessed, so they are in bounds.
+    pub fn hold(&mut self, bytes: &Range<u64>, purpose: Use) {
+        let words = words(bytes);
+        self.holds.resize(self.holds.len().max(words.end), [0; 2]);
+        self.holds[words]
+            .iter_mut()
+            .for_each(|holds| holds[purpose as usize] += 1);
+        self.copies += 1;
+    }
+
+    pub fn release(&mut self, bytes: &Range<u64>, purpose: Use) {
+        self.holds[words(bytes)]
+            .iter_mut()
+            .for_each(|holds| holds[purpose as usize] -= 1);
+        self.copies -= 1;
+    }
+
+    #[inline(always)]
+    pub fn is_held(&self, address: u64, size: usize, purpose: Use) -> bool {
+        self.copies != 0
+            && words(&(address..address.saturating_add(size as u64))).any(|word| {
+                self.holds
+                    .get(word)
+                    .is_some_and(|holds| holds[purpose as usize] != 0)
             })
     }
 }

@@ -1,7 +1,8 @@
-//! Special registers. The simulated GPU has one multiprocessor, and each block is a cluster of its own.
+//! Special registers. The simulated GPU has one multiprocessor.
 
 use super::WARP_SIZE;
-use super::thread::{Context, Thread};
+use super::context::Context;
+use super::thread::Thread;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Special {
@@ -9,13 +10,20 @@ pub(crate) enum Special {
     BlockSize(u8),
     Block(u8),
     GridSize(u8),
+    Cluster(u8),
+    Clusters(u8),
+    BlockInCluster(u8),
+    ClusterSize(u8),
+    Rank,
+    Ranks,
+    HasClusters,
     Lane,
     Warp,
     /// The lanes below, at and above this one, each taken or not.
     LaneMask([bool; 3]),
     DynamicSharedBytes,
     TotalSharedBytes,
-    /// The instructions executed so far, shifted right.
+    /// The instructions that the block has executed so far, shifted right.
     Clock(u8),
     Fixed(u8),
 }
@@ -26,10 +34,12 @@ impl Special {
         Some(match (name.strip_prefix('%')?, axis) {
             ("tid", Some(axis)) => Self::Thread(axis),
             ("ntid", Some(axis)) => Self::BlockSize(axis),
-            ("ctaid" | "clusterid", Some(axis)) => Self::Block(axis),
-            ("nctaid" | "nclusterid", Some(axis)) => Self::GridSize(axis),
-            ("cluster_ctaid", Some(_)) => Self::Fixed(0),
-            ("cluster_nctaid", Some(_)) => Self::Fixed(1),
+            ("ctaid", Some(axis)) => Self::Block(axis),
+            ("nctaid", Some(axis)) => Self::GridSize(axis),
+            ("clusterid", Some(axis)) => Self::Cluster(axis),
+            ("nclusterid", Some(axis)) => Self::Clusters(axis),
+            ("cluster_ctaid", Some(axis)) => Self::BlockInCluster(axis),
+            ("cluster_nctaid", Some(axis)) => Self::ClusterSize(axis),
             (_, Some(_)) => return None,
             ("laneid", _) => Self::Lane,
             ("warpid", _) => Self::Warp,
@@ -42,8 +52,11 @@ impl Special {
             ("total_smem_size" | "aggr_smem_size", _) => Self::TotalSharedBytes,
             ("clock" | "clock64" | "globaltimer" | "globaltimer_lo", _) => Self::Clock(0),
             ("clock_hi" | "globaltimer_hi", _) => Self::Clock(32),
-            ("smid" | "cluster_ctarank" | "is_explicit_cluster", _) => Self::Fixed(0),
-            ("nsmid" | "cluster_nctarank" | "gridid", _) => Self::Fixed(1),
+            ("cluster_ctarank", _) => Self::Rank,
+            ("cluster_nctarank", _) => Self::Ranks,
+            ("is_explicit_cluster", _) => Self::HasClusters,
+            ("smid", _) => Self::Fixed(0),
+            ("nsmid" | "gridid", _) => Self::Fixed(1),
             ("nwarpid", _) => Self::Fixed(64),
             (name, _) => {
                 name.strip_prefix("envreg")
@@ -56,11 +69,20 @@ impl Special {
     }
 
     pub fn read(self, thread: &Thread, context: &Context) -> u64 {
+        let along = |extents: [u32; 3], axis: u8| u64::from(extents[usize::from(axis)]);
+        let cluster = context.tiling.cluster;
         match self {
-            Self::Thread(axis) => thread.index[usize::from(axis)].into(),
-            Self::BlockSize(axis) => context.launch.block[usize::from(axis)].into(),
-            Self::Block(axis) => context.block[usize::from(axis)].into(),
-            Self::GridSize(axis) => context.launch.grid[usize::from(axis)].into(),
+            Self::Thread(axis) => along(thread.index, axis),
+            Self::BlockSize(axis) => along(context.launch.block, axis),
+            Self::Block(axis) => along(thread.block, axis),
+            Self::GridSize(axis) => along(context.launch.grid, axis),
+            Self::Cluster(axis) => along(thread.block, axis) / along(cluster, axis),
+            Self::Clusters(axis) => along(context.launch.grid, axis) / along(cluster, axis),
+            Self::BlockInCluster(axis) => along(thread.block, axis) % along(cluster, axis),
+            Self::ClusterSize(axis) => along(cluster, axis),
+            Self::Rank => thread.rank.into(),
+            Self::Ranks => context.tiling.blocks_per_cluster(),
+            Self::HasClusters => (cluster != [1; 3]).into(),
             Self::Lane => thread.lane() as u64,
             Self::Warp => u64::from(thread.linear) / WARP_SIZE as u64,
             Self::LaneMask(taken) => {
@@ -72,7 +94,7 @@ impl Special {
                     .sum()
             }
             Self::DynamicSharedBytes => context.launch.shared_bytes.into(),
-            Self::TotalSharedBytes => context.spaces.shared_bytes(),
+            Self::TotalSharedBytes => context.layout.shared_bytes(),
             Self::Clock(shift) => context.steps >> shift,
             Self::Fixed(value) => value.into(),
         }

@@ -117,7 +117,7 @@ fn faults_name_their_kind_thread_and_instruction() {
         ("shfl.sync.idx.b32 %r0, %r0, 0, 31, -1;", FaultKind::Barrier),
         ("call forever;", FaultKind::OutOfBounds),
         ("trap;", FaultKind::Trap),
-        ("wgmma.fence.sync.aligned;", FaultKind::Unsupported),
+        ("tcgen05.wait::ld.sync.aligned;", FaultKind::Unsupported),
         ("add.unheard.s32 %r0, 1, 2;", FaultKind::Unsupported),
     ];
     let declarations = ".shared .b32 tile[4]; .const .b32 table; .func forever() { call forever; }";
@@ -239,16 +239,11 @@ fn lanes_diverge_and_converge() {
 }
 
 #[test]
-fn an_asynchronous_copy_lands_when_its_group_is_awaited() {
+fn an_asynchronous_copy_may_be_read_once_its_group_is_awaited() {
     let start = ".global .u32 from = 0x01020304; .shared .u32 to; st.shared.u32 [to], 7;
         cp.async.ca.shared.global [to], [from], 4, 2; cp.async.commit_group;";
-    assert_eq!(
-        run(
-            1,
-            &format!("{start} cp.async.wait_group 1; ld.shared.u32 %result, [to];")
-        ),
-        [7]
-    );
+    let early = run_with("", 1, &format!("{start} cp.async.wait_group 1; ld.shared.u32 %result, [to];"));
+assert!(early.unwrap_err().message().contains("missing wait"));
     assert_eq!(
         run(
             1,

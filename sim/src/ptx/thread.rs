@@ -1,75 +1,22 @@
-//! One thread: its registers, its stack, and the loop that runs it until it must wait.
+//! One thread: its stack, its calls, and its column of the warp's registers.
 
-use std::collections::VecDeque;
+use std::cell::RefCell;
+use std::rc::Rc;
 
-use super::program::{Base, Call, Destination, Function, Operation, Place, Program, Source};
-use super::spaces::{FUNCTION_STRIDE, FUNCTIONS, STACK_START, Spaces};
+use super::context::Context;
+use super::instructions::Copies;
+use super::program::{Base, Call, Destination, Function, Operation, Place, Source};
+use super::spaces::{FUNCTION_STRIDE, FUNCTIONS, STACK_START};
+use super::warp::{FIRST_REGISTER_ROW, Warp, register_junk};
 use super::{WARP_SIZE, runtime};
-use crate::memory::{GlobalMemory, Region, junk};
-use crate::{Fault, FaultKind, Launch, Trace};
+use crate::memory::{Region, little_endian};
+use crate::{Fault, FaultKind};
 
 /// The most bytes of registers and stack for one thread, and for one block.
 const THREAD_STATE_LIMIT: u64 = 16 << 20;
 const BLOCK_STATE_LIMIT: u64 = 1 << 30;
 /// What a call takes of that allowance besides its frame.
 const CALL_OVERHEAD: usize = 64;
-
-/// What the threads of a launch share.
-pub(crate) struct Context<'a> {
-    pub program: &'a Program,
-    pub launch: &'a Launch,
-    pub spaces: Spaces<'a>,
-    pub block: [u32; 3],
-    pub steps: u64,
-    /// Present while a traced block runs.
-    pub tracer: Option<Tracer<'a>>,
-}
-
-impl<'a> Context<'a> {
-    pub fn new(program: &'a Program, launch: &'a Launch) -> Self {
-        let spaces = Spaces::new(program, GlobalMemory::new(launch), launch.shared_bytes);
-        Self {
-            program,
-            launch,
-            spaces,
-            block: [0; 3],
-            steps: 0,
-            tracer: None,
-        }
-    }
-
-    pub fn start_block(&mut self, block: [u32; 3]) {
-        self.block = block;
-        self.spaces.refill_shared();
-    }
-}
-
-pub(crate) struct Tracer<'a> {
-    trace: &'a mut Trace,
-    /// The offset of each line break in the program's text.
-    line_ends: Vec<usize>,
-}
-
-impl<'a> Tracer<'a> {
-    pub fn new(program: &Program, trace: &'a mut Trace) -> Self {
-        let line_ends = program.text.match_indices('\n').map(|(offset, _)| offset);
-        Self {
-            trace,
-            line_ends: line_ends.collect(),
-        }
-    }
-
-    fn record(&mut self, program: &Program, position: usize) -> Result<(), Fault> {
-        if program.is_closing_brace(position) {
-            return Ok(());
-        }
-        self.trace.record(position as u64, || {
-            let offset = program.code[position].offset;
-            let line = self.line_ends.partition_point(|&end| end < offset) + 1;
-            format!("{line} {}", program.statement(position))
-        })
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum State {
@@ -78,6 +25,8 @@ pub(crate) enum State {
     WaitingForWarp,
     /// At this barrier with its whole warp, until the other warps arrive.
     WaitingForBlock(usize),
+    /// At an [`Operation::Wait`].
+    Polling,
     Exited,
 }
 
@@ -85,6 +34,8 @@ pub(crate) enum State {
 #[derive(Clone, Copy, Default)]
 struct Frame {
     first_register: usize,
+    /// Just past its last register.
+    end: usize,
     address: u64,
 }
 
@@ -96,56 +47,67 @@ struct Caller {
     stack_bytes: usize,
 }
 
-/// A `cp.async` that has read its source and not yet written shared memory.
-pub(crate) struct PendingCopy {
-    pub instruction: usize,
-    /// The number of groups committed before it was issued.
-    pub group: u64,
-    pub address: u64,
-    pub bytes: Vec<u8>,
-}
-
 pub(crate) struct Thread {
+    /// Its linear number in the block, and in the cluster.
     pub linear: u32,
+    pub number: u32,
     pub index: [u32; 3],
+    pub block: [u32; 3],
+    /// Its block's number in the cluster.
+    pub rank: u32,
     pub state: State,
-    /// The instruction that the thread executes next, or waits at.
+    /// The instruction that the thread executes next, or waits at. While it runs, [`Context::position`] has that.
     pub position: usize,
+    /// The instruction that it came from.
+    pub previous: usize,
     pub carry: bool,
     pub stack: Region,
-    pub pending_copies: VecDeque<PendingCopy>,
-    pub committed_groups: u64,
-    registers: Vec<u64>,
+    /// What `cp.async` has started, and what `cp.async.bulk` has.
+    pub copies: Copies,
+    pub bulk_copies: Copies,
+    pub warp: Rc<RefCell<Warp>>,
     frame: Frame,
     callers: Vec<Caller>,
 }
 
 impl Thread {
-    pub fn new(launch: &Launch, linear: u32) -> Self {
-        Self {
-            linear,
-            index: launch.thread_index(linear),
-            state: State::Exited,
-            position: 0,
-            carry: false,
-            stack: Region::new("the thread's stack", STACK_START, Vec::new()),
-            pending_copies: VecDeque::new(),
-            committed_groups: 0,
-            registers: Vec::new(),
-            frame: Frame::default(),
-            callers: Vec::new(),
-        }
+    /// The threads with these linear numbers, from the start of a warp, in a block of the running cluster.
+    pub fn all(numbers: std::ops::Range<u32>, rank: u32, context: &Context) -> Vec<Self> {
+        let (launch, block, mut warp) = (context.launch, context.block(rank), Warp::new());
+        let thread = |linear: u32| {
+            if linear.is_multiple_of(WARP_SIZE as u32) {
+                warp = Warp::new();
+            }
+            Self {
+                linear,
+                number: rank * launch.threads_per_block() + linear,
+                index: launch.thread_index(linear),
+                block,
+                rank,
+                state: State::Exited,
+                position: 0,
+                previous: 0,
+                carry: false,
+                stack: Region::new("the thread's stack", STACK_START, Vec::new()),
+                copies: Copies::default(),
+                bulk_copies: Copies::default(),
+                warp: Rc::clone(&warp),
+                frame: Frame {
+                    end: FIRST_REGISTER_ROW,
+                    ..Frame::default()
+                },
+                callers: Vec::new(),
+            }
+        };
+        numbers.map(thread).collect()
     }
 
     pub fn start(&mut self, function: &Function, context: &Context) -> Result<(), Fault> {
         self.state = State::Ready;
-        self.registers.clear();
-        self.callers.clear();
-        self.pending_copies.clear();
-        self.stack.resize(0);
         self.enter(function, context)
     }
 
+    #[inline]
     pub fn lane(&self) -> usize {
         self.linear as usize % WARP_SIZE
     }
@@ -154,99 +116,69 @@ impl Thread {
         self.callers.len()
     }
 
+    pub fn first_register(&self) -> usize {
+        self.frame.first_register
+    }
+
+    /// Whether the two can execute their next instruction together.
+    #[inline]
+    pub fn is_with(&self, other: &Self) -> bool {
+        self.position == other.position
+            && self.frame.first_register == other.frame.first_register
+            && self.callers.len() == other.callers.len()
+    }
+
     #[inline(always)]
     pub fn read(&self, source: &Source, context: &Context) -> u64 {
-        let base = match source.base {
+        source
+            .value_type
+            .extend(self.base(source.base, context).wrapping_add(source.addend))
+    }
+
+    #[inline(always)]
+    pub fn base(&self, base: Base, context: &Context) -> u64 {
+        match base {
             Base::Register(register) => self.register(register),
             Base::Zero => 0,
             Base::Frame => self.frame.address,
-            Base::Variable(variable) => context.spaces.addresses[variable as usize],
+            Base::Variable(variable) => context.layout.addresses[variable as usize],
             Base::Special(special) => special.read(self, context),
-        };
-        source.value_type.extend(base.wrapping_add(source.addend))
+        }
     }
 
     #[inline(always)]
     pub fn register(&self, register: u32) -> u64 {
-        self.registers[self.frame.first_register + register as usize]
+        self.warp.borrow().rows[self.frame.first_register + register as usize][self.lane()]
     }
 
     #[inline(always)]
     pub fn write(&mut self, destination: &Destination, value: u64) {
-        self.registers[self.frame.first_register + destination.register as usize] =
-            destination.value_type.extend(value);
+        let row = self.frame.first_register + destination.register as usize;
+        self.warp.borrow_mut().rows[row][self.lane()] = destination.value_type.extend(value);
     }
 
-    /// Adds this thread and the instruction that it is at to a fault.
+    /// Adds this thread to a fault.
+    pub fn blame(&self, fault: Fault) -> Fault {
+        fault.in_block(self.block).in_thread(self.index)
+    }
+
+    /// Adds this thread and the instruction that it waits at to a fault.
     pub fn locate(&self, fault: Fault, context: &Context) -> Fault {
-        context.program.locate(
-            fault.in_block(context.block).in_thread(self.index),
-            self.position,
-        )
+        context.program.locate(self.blame(fault), self.position)
     }
 
-    /// Runs until the thread waits or exits, or for `steps` instructions.
-    pub fn run(&mut self, steps: u64, context: &mut Context) -> Result<(), Fault> {
-        if self.linear == 0 && context.tracer.is_some() {
-            self.take_turn::<true>(steps, context)
-        } else {
-            self.take_turn::<false>(steps, context)
-        }
+    /// Goes on to the next instruction.
+    #[inline]
+    pub fn resume(&mut self) {
+        self.state = State::Ready;
+        self.previous = self.position;
+        self.position += 1;
     }
 
-    fn take_turn<const TRACED: bool>(
-        &mut self,
-        steps: u64,
-        context: &mut Context,
-    ) -> Result<(), Fault> {
-        let limit = context.launch.step_limit;
-        let pause = limit.min(context.steps + steps);
-        while context.steps < pause {
-            context.steps += 1;
-            if let Err(fault) = self.step::<TRACED>(context) {
-                return Err(self.locate(fault, context));
-            }
-            if !matches!(self.state, State::Ready) {
-                return Ok(());
-            }
-        }
-        if pause == limit {
-            Err(self.locate(Fault::step_limit(limit), context))
-        } else {
-            Ok(())
-        }
-    }
-
-    #[inline(always)]
-    fn step<const TRACED: bool>(&mut self, context: &mut Context) -> Result<(), Fault> {
-        let program = context.program;
-        if TRACED && let Some(tracer) = &mut context.tracer {
-            tracer.record(program, self.position)?;
-        }
-        let instruction = &program.code[self.position];
-        if let Some(guard) = &instruction.guard
-            && self.read(guard, context) == 0
-        {
-            self.position += 1;
-            return Ok(());
-        }
-        match &instruction.operation {
-            Operation::Compute {
-                destination,
-                sources,
-                function,
-            } => {
-                let mut values = [0; 4];
-                for (value, source) in values.iter_mut().zip(sources.as_slice()) {
-                    *value = self.read(source, context);
-                }
-                self.write(destination, function(values));
-                self.position += 1;
-            }
-            Operation::Effect(effect) => {
-                effect(self, context)?;
-                self.position += 1;
-            }
+    /// Executes an instruction after which the lanes of a warp may be apart.
+    pub fn transfer(&mut self, operation: &Operation, context: &mut Context) -> Result<(), Fault> {
+        self.previous = self.position;
+        match operation {
             Operation::Branch {
                 first,
                 count,
@@ -258,14 +190,22 @@ impl Thread {
                         "index {index} into a table of {count} branch targets"
                     )));
                 }
-                self.position = program.branch_targets[first + index];
+                self.position = context.program.branch_targets[first + index];
             }
             Operation::Call(call) => self.call(call, context)?,
             Operation::Return => self.leave(context)?,
-            Operation::Exit => self.state = State::Exited,
-            Operation::Collective(_) | Operation::Barrier(_) => self.state = State::WaitingForWarp,
+            Operation::Exit => self.exit(context),
+            Operation::Wait { .. } => self.state = State::Polling,
+            _ => self.state = State::WaitingForWarp,
         }
         Ok(())
+    }
+
+    fn exit(&mut self, context: &mut Context) {
+        self.state = State::Exited;
+        self.copies.complete_all(self.number, context);
+        self.bulk_copies.complete_all(self.number, context);
+        context.cluster_barrier.leave(self.number);
     }
 
     fn call(&mut self, call: &Call, context: &mut Context) -> Result<(), Fault> {
@@ -320,15 +260,20 @@ impl Thread {
     }
 
     fn enter(&mut self, function: &Function, context: &Context) -> Result<(), Fault> {
-        let first_register = self.registers.len();
-        let seed = u64::from(self.linear) << 32;
-        // Junk is odd, so without the rotation every predicate would start true.
-        let fresh = (first_register..first_register + function.registers)
-            .map(|slot| junk(seed | slot as u64).rotate_left(7));
-        self.registers.extend(fresh);
+        let (first_register, end) = (self.frame.end, self.frame.end + function.registers);
+        self.frame.end = end;
         let address = self.grow_stack(function.frame_bytes, function.frame_alignment, context)?;
+        let mut warp = self.warp.borrow_mut();
+        if !self.callers.is_empty() {
+            // What an earlier call left would hide a register that this one does not set.
+            for row in first_register..end.min(warp.rows.len()) {
+                warp.rows[row][self.lane()] = register_junk(self.linear, row);
+            }
+        }
+        warp.grow(end, self.linear - self.lane() as u32);
         self.frame = Frame {
             first_register,
+            end,
             address,
         };
         self.position = function.entry.unwrap_or_default();
@@ -346,8 +291,7 @@ impl Thread {
         let size = (address - STACK_START).saturating_add(bytes);
         let limit = THREAD_STATE_LIMIT
             .min(BLOCK_STATE_LIMIT / u64::from(context.launch.threads_per_block()));
-        let other_state =
-            size_of_val(self.registers.as_slice()) + self.callers.len() * CALL_OVERHEAD;
+        let other_state = self.frame.end * size_of::<u64>() + self.callers.len() * CALL_OVERHEAD;
         if size.saturating_add(other_state as u64) > limit {
             let message = format!(
                 "stack overflow: the thread needs more than {limit} bytes of stack and registers"
@@ -358,14 +302,14 @@ impl Thread {
         Ok(address)
     }
 
-    fn leave(&mut self, context: &Context) -> Result<(), Fault> {
+    fn leave(&mut self, context: &mut Context) -> Result<(), Fault> {
         let Some(caller) = self.callers.pop() else {
-            self.state = State::Exited;
+            self.exit(context);
             return Ok(());
         };
         let results =
             self.read_places(&context.program.functions[caller.callee].results, context)?;
-        self.registers.truncate(self.frame.first_register);
+
         self.stack.resize(caller.stack_bytes);
         self.frame = caller.frame;
         self.position = caller.call;
@@ -375,7 +319,7 @@ impl Thread {
                 .zip(&results)
                 .try_for_each(|(place, bytes)| self.write_place(place, bytes))?;
         }
-        self.position += 1;
+        self.resume();
         Ok(())
     }
 
@@ -400,7 +344,7 @@ impl Thread {
             Place::Memory { address, size } => {
                 let address = self.read(address, context);
                 context
-                    .spaces
+                    .layout
                     .parameter_region(self, address)
                     .slice(address, *size)?
                     .to_vec()
@@ -446,12 +390,4 @@ impl Thread {
             _ => Err(not_writable()),
         }
     }
-}
-
-/// The number in the first eight bytes, or in all if there are fewer.
-pub(super) fn little_endian(bytes: &[u8]) -> u64 {
-    bytes
-        .iter()
-        .rev()
-        .fold(0, |value, &byte| value << 8 | u64::from(byte))
 }

@@ -45,6 +45,20 @@ pub(crate) struct Type {
     pub lanes: u8,
 }
 
+/// [`Type::extend`] without a branch, for loops over lanes.
+#[derive(Clone, Copy)]
+pub(crate) struct Extension {
+    mask: u64,
+    sign: u64,
+}
+
+impl Extension {
+    #[inline(always)]
+    pub fn apply(self, value: u64) -> u64 {
+        (value & self.mask ^ self.sign).wrapping_sub(self.sign)
+    }
+}
+
 impl Type {
     pub const PREDICATE: Self = Self::new(Kind::Predicate, 1);
     pub const B32: Self = Self::new(Kind::Bits, 32);
@@ -100,6 +114,7 @@ impl Type {
         })
     }
 
+    #[inline]
     pub fn bytes(self) -> usize {
         usize::from(self.bits).div_ceil(8)
     }
@@ -121,6 +136,7 @@ impl Type {
         }
     }
 
+    #[inline]
     pub fn is_signed(self) -> bool {
         self.kind == Kind::Signed
     }
@@ -149,11 +165,24 @@ impl Type {
         }
     }
 
+    #[inline(always)]
+    pub fn extension(self) -> Extension {
+        let mask = u64::MAX.wrapping_shr(64u32.wrapping_sub(self.bits as u32));
+        let sign = if matches!(self.kind, Kind::Signed) {
+            mask ^ mask >> 1
+        } else {
+            0
+        };
+        Extension { mask, sign }
+    }
+
+    #[inline]
     pub fn truncate(self, value: u64) -> u64 {
         Self::new(Kind::Bits, self.bits).extend(value)
     }
 
     /// The number that an extended value stands for.
+    #[inline]
     pub fn number(self, value: u64) -> i128 {
         if self.is_signed() {
             (value as i64).into()
@@ -172,6 +201,7 @@ impl Type {
     }
 
     /// Lane `index` of `value`, counting in elements of this type.
+    #[inline]
     pub fn lane(self, value: u64, index: usize) -> u64 {
         self.extend(value >> (index * usize::from(self.bits)))
     }

@@ -1,29 +1,38 @@
 //! Loads, stores and atomics in every address space.
 
 use warpwave_amdgpu_isa::{
-    Access, AtomicOp, Feature, Flags, Kind, Opcode, Operand, Space, Subtarget, Switches, ValueType,
+    Access, AtomicOp, Feature, Flags, Inst, Kind, Opcode, Operand, Space, Subtarget, Switches,
+    ValueType,
 };
 
+use super::plain::Columns;
+use super::watch::{self, Reach};
 use super::{atomics, extend, unimplemented};
-use crate::amdgcn::load::{CodeObject, Image};
+use crate::amdgcn::dispatch::Dispatch;
+use crate::amdgcn::load::Image;
+use crate::amdgcn::services::Services;
 use crate::amdgcn::step::Operation;
-use crate::amdgcn::wave::{Wave, lanes_in};
+use crate::amdgcn::wave::{MAX_LANES, Stores, Wave, lanes_in};
 use crate::float::Format;
+use crate::grid::{Global, Job};
 use crate::memory::{
     GlobalMemory, LOCAL_WINDOW, MAX_ALLOCATION_BYTES, Region, SHARED_WINDOW, check_alignment,
 };
-use crate::{Fault, FaultKind};
+use crate::{Fault, FaultKind, Monitor};
 
 /// Scratch memory is filled with junk in pieces of this size as a lane reaches them.
 const SCRATCH_GROWTH_BYTES: u64 = 256;
 
-pub(in crate::amdgcn) struct Memories<'a> {
-    pub(in crate::amdgcn) global: GlobalMemory,
+pub(in crate::amdgcn) struct Memories<'a, 'm> {
+    pub(in crate::amdgcn) global: &'a mut Global<'m>,
+    pub(in crate::amdgcn) monitor: &'a mut Monitor,
+    services: &'a Services,
+    pub(super) columns: [Columns; 2],
     /// The scalar cache never sees the kernel's stores, so scalar loads read memory as it was at the launch.
-    at_launch: GlobalMemory,
-    pub(in crate::amdgcn) lds: Region,
+    at_launch: &'a GlobalMemory,
+    lds: Region,
     image: &'a Image,
-    pub(in crate::amdgcn) image_base: u64,
+    image_base: u64,
     allows_replay: bool,
 }
 
@@ -87,6 +96,44 @@ fn clipped(size: usize, in_range: u64) -> usize {
     }
 }
 
+/// A global access has either a whole address in each lane, or an offset from a scalar base.
+fn vector_address_type(inst: &Inst) -> ValueType {
+    if inst.sources[1] == Operand::None {
+        ValueType::B64
+    } else {
+        ValueType::B32
+    }
+}
+
+/// The two offsets in bytes of an LDS instruction that makes two accesses of `size` bytes.
+fn pair_offsets(inst: &Inst, stride: u8, size: usize) -> [i32; 2] {
+    (inst.immediate as u16)
+        .to_le_bytes()
+        .map(|offset| i32::from(offset) * i32::from(stride) * size as i32)
+}
+
+/// Stores each lane's dwords of `registers`, up to the first lane that is out of bounds. Gives the lanes that are left.
+fn store_lanes(
+    lds: &mut Region,
+    addresses: &[u64],
+    offset: i32,
+    exec: u64,
+    registers: &[u32],
+    lanes: usize,
+) -> u64 {
+    let size = registers.len() / lanes * 4;
+    for lane in lanes_in(exec) {
+        let Ok(bytes) = lds.slice_mut(addresses[lane].wrapping_add_signed(offset.into()), size)
+        else {
+            return exec >> lane << lane;
+        };
+        for (index, word) in bytes.as_chunks_mut().0.iter_mut().enumerate() {
+            *word = registers[index * lanes + lane].to_le_bytes();
+        }
+    }
+    0
+}
+
 fn place(operation: &Operation, space: Space, lane: usize, wave: &Wave) -> Result<Place, Fault> {
     let inst = &operation.inst;
     let source = |index: usize, ty| wave.read(inst.sources[index], ty, lane);
@@ -106,18 +153,11 @@ fn place(operation: &Operation, space: Space, lane: usize, wave: &Wave) -> Resul
                 _ => Place::Global(base.wrapping_add_signed(offset)),
             }
         }
-        Space::Global => {
-            let vector_type = if inst.sources[1] == Operand::None {
-                ValueType::B64
-            } else {
-                ValueType::B32
-            };
-            Place::Global(
-                source(0, vector_type)
-                    .wrapping_add(source(1, ValueType::B64))
-                    .wrapping_add_signed(offset),
-            )
-        }
+        Space::Global => Place::Global(
+            source(0, vector_address_type(inst))
+                .wrapping_add(source(1, ValueType::B64))
+                .wrapping_add_signed(offset),
+        ),
         Space::Scratch => {
             let (vector, uniform) = (
                 source(0, ValueType::B32),
@@ -198,24 +238,23 @@ fn set_registers(wave: &mut Wave, first: Operand, lane: usize, bytes: &[u8]) {
     }
 }
 
-impl<'a> Memories<'a> {
-    pub(in crate::amdgcn) fn new(
-        global: GlobalMemory,
-        object: &'a CodeObject,
-        image_base: u64,
-    ) -> Self {
+impl<'a, 'm> Memories<'a, 'm> {
+    pub(in crate::amdgcn) fn new(job: Job<'a, 'm>, dispatch: &'a Dispatch) -> Self {
         Self {
-            at_launch: global.clone(),
-            global,
-            lds: Region::new("LDS", 0, Vec::new()),
-            image: &object.image,
-            allows_replay: object.allows_replay,
-            image_base,
+            global: job.global,
+            monitor: job.monitor,
+            services: &dispatch.services,
+            columns: [[[0; MAX_LANES]; 4]; 2],
+            at_launch: &dispatch.at_launch,
+            lds: dispatch.lds.clone(),
+            image: &dispatch.object.image,
+            allows_replay: dispatch.object.allows_replay,
+            image_base: dispatch.image_base,
         }
     }
 
     pub(super) fn scalar_access(
-        &self,
+        &mut self,
         operation: &Operation,
         wave: &mut Wave,
     ) -> Result<(), Fault> {
@@ -256,6 +295,7 @@ impl<'a> Memories<'a> {
         let size = clipped(bytes.len(), in_range);
         if size > 0 {
             self.at_launch.load(address, &mut bytes[..size])?;
+            self.watch(operation, Place::Global(address), size, None, 0, wave)?;
         }
         for (sgpr, &word) in wave.sgprs[operation.writes[0].registers()]
             .iter_mut()
@@ -283,10 +323,136 @@ impl<'a> Memories<'a> {
             // Cache control: all waves see one memory.
             return Ok(());
         }
-        for lane in lanes_in(wave.exec()) {
+        let others = if self.monitor.is_watching() {
+            wave.exec()
+        } else {
+            self.access_quickly(operation, space, wave)
+        };
+        for lane in lanes_in(others) {
             self.lane_access(operation, space, lane, wave)
                 .inspect_err(|_| wave.blamed_lane = lane)?;
         }
+        match operation.row.kind {
+            Kind::Store(_) if !matches!(space, Space::Lds | Space::Scratch) => {
+                wave.stores = Stores::InFlight
+            }
+            Kind::Atomic(..) if space != Space::Lds => {
+                self.services.answer_host_calls(self.global)?
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Makes the plain accesses of whole dwords that lie in the region of the first lane's, and gives the other lanes.
+    fn access_quickly(&mut self, operation: &Operation, space: Space, wave: &mut Wave) -> u64 {
+        let (inst, exec, lanes) = (&operation.inst, wave.exec(), wave.size);
+        let [addresses, ..] = &mut self.columns[0];
+        let Some(leader) = lanes_in(exec).next() else {
+            return 0;
+        };
+        let (dwords, offsets): (usize, &[i32]) = match operation.row.kind {
+            Kind::Load(access) | Kind::Store(access) if access.bytes() >= 4 => {
+                (access.bytes() as usize / 4, &[inst.immediate])
+            }
+            Kind::LoadPair(stride) => {
+                let dwords = operation.writes[0].registers().len() / 2;
+                (dwords, &pair_offsets(inst, stride, dwords * 4))
+            }
+            _ => return exec,
+        };
+        let (region, base) = match (space, operation.row.kind) {
+            (Space::Lds, Kind::Store(_)) => {
+                wave.read_all(inst.sources[0], ValueType::B32, addresses);
+                return store_lanes(
+                    &mut self.lds,
+                    addresses,
+                    inst.immediate,
+                    exec,
+                    wave.registers_mut(inst.sources[1], dwords),
+                    lanes,
+                );
+            }
+            (Space::Lds, _) => {
+                wave.read_all(inst.sources[0], ValueType::B32, addresses);
+                (Some(&self.lds), 0)
+            }
+            (Space::Global, Kind::Load(_)) => {
+                wave.read_all(inst.sources[0], vector_address_type(inst), addresses);
+                let base = wave.scalar(inst.sources[1], ValueType::B64);
+                (
+                    self.global
+                        .unchanged_region(addresses[leader].wrapping_add(base)),
+                    base,
+                )
+            }
+            _ => return exec,
+        };
+        let Some(region) = region else { return exec };
+        let (lowest, highest) = (
+            offsets[0].min(offsets[offsets.len() - 1]),
+            offsets[0].max(offsets[offsets.len() - 1]),
+        );
+        let (start, span) = (
+            base.wrapping_add_signed(lowest.into()),
+            (highest - lowest) as usize + dwords * 4,
+        );
+        let registers = wave.registers_mut(inst.defs[0], dwords * offsets.len());
+        let mut others = 0;
+        for lane in lanes_in(exec) {
+            let Some(bytes) = region.get(addresses[lane].wrapping_add(start), span) else {
+                others |= 1 << lane;
+                continue;
+            };
+            let mut register = lane;
+            for offset in offsets {
+                for word in bytes[(offset - lowest) as usize..][..dwords * 4]
+                    .as_chunks()
+                    .0
+                {
+                    registers[register] = u32::from_le_bytes(*word);
+                    register += lanes;
+                }
+            }
+        }
+        others
+    }
+
+    fn watch(
+        &mut self,
+        operation: &Operation,
+        place: Place,
+        size: usize,
+        stored: Option<&[u8]>,
+        lane: usize,
+        wave: &Wave,
+    ) -> Result<(), Fault> {
+        if !self.monitor.is_watching() {
+            return Ok(());
+        }
+        let (region, address, size) = match place {
+            Place::Lds(address) => (&self.lds, address, size),
+            Place::Global(address) if !self.services.owns(address) => {
+                (self.global.base().region(address)?, address, size)
+            }
+            Place::Buffer(address, in_range) if clipped(size, in_range) > 0 => (
+                self.global.base().region(address)?,
+                address,
+                clipped(size, in_range),
+            ),
+            _ => return Ok(()),
+        };
+        if stored.is_some() {
+            region.check_store(address, size)?;
+        }
+        let reach = Reach {
+            region,
+            is_lds: matches!(place, Place::Lds(_)),
+            address,
+            size,
+            stored: stored.map(|bytes| &bytes[..size]),
+        };
+        watch::access(reach, operation, lane, wave, self.monitor);
         Ok(())
     }
 
@@ -306,18 +472,19 @@ impl<'a> Memories<'a> {
         let place = place(operation, space, lane, wave)?;
         let base = wave.read(inst.sources[0], ValueType::B32, lane) as u32;
         let pair_places = |stride: u8, size: usize| {
-            let offsets = (inst.immediate as u16).to_le_bytes();
-            offsets.map(|offset| {
-                Place::Lds(
-                    base.wrapping_add(u32::from(offset) * u32::from(stride) * size as u32)
-                        .into(),
-                )
-            })
+            pair_offsets(inst, stride, size)
+                .map(|offset| Place::Lds(base.wrapping_add_signed(offset).into()))
         };
         let mut bytes = [0; 16];
         match operation.row.kind {
             Kind::Load(access) => {
-                self.load(place, lane, wave, &mut bytes[..access.bytes() as usize])?;
+                self.load(
+                    operation,
+                    place,
+                    lane,
+                    wave,
+                    &mut bytes[..access.bytes() as usize],
+                )?;
                 finish_load(access, &bytes, inst.defs[0], lane, wave);
             }
             Kind::Store(access) => {
@@ -328,6 +495,7 @@ impl<'a> Memories<'a> {
                     0
                 };
                 self.store(
+                    operation,
                     place,
                     lane,
                     wave,
@@ -340,7 +508,7 @@ impl<'a> Memories<'a> {
                     .into_iter()
                     .zip(bytes.chunks_mut(size))
                 {
-                    self.load(place, lane, wave, half)?;
+                    self.load(operation, place, lane, wave, half)?;
                 }
                 set_registers(wave, inst.defs[0], lane, &bytes[..size * 2]);
             }
@@ -351,6 +519,7 @@ impl<'a> Memories<'a> {
                     .zip(&inst.sources[1..])
                 {
                     self.store(
+                        operation,
                         place,
                         lane,
                         wave,
@@ -380,10 +549,10 @@ impl<'a> Memories<'a> {
                     }
                 };
                 let mut old = [0; 8];
-                self.load(place, lane, wave, &mut old[..size])?;
+                self.load(operation, place, lane, wave, &mut old[..size])?;
                 let [data, extra] = [data, extra].map(|operand| wave.read(operand, ty, lane));
                 let new = atomics::updated(op, ty, u64::from_le_bytes(old), data, extra, flushes);
-                self.store(place, lane, wave, &new.to_le_bytes()[..size])?;
+                self.store(operation, place, lane, wave, &new.to_le_bytes()[..size])?;
                 if inst.defs[0] != Operand::None {
                     set_registers(wave, inst.defs[0], lane, &old[..size]);
                 }
@@ -414,7 +583,8 @@ impl<'a> Memories<'a> {
     }
 
     fn load(
-        &self,
+        &mut self,
+        operation: &Operation,
         place: Place,
         lane: usize,
         wave: &mut Wave,
@@ -428,16 +598,21 @@ impl<'a> Memories<'a> {
                 0 => Ok(()),
                 size => self.global.load(address, &mut out[..size]),
             },
-        }
+        }?;
+        self.watch(operation, place, out.len(), None, lane, wave)
     }
 
     fn store(
         &mut self,
+        operation: &Operation,
         place: Place,
         lane: usize,
         wave: &mut Wave,
         bytes: &[u8],
     ) -> Result<(), Fault> {
+        if !matches!(place, Place::Buffer(..)) {
+            self.watch(operation, place, bytes.len(), Some(bytes), lane, wave)?;
+        }
         match place {
             Place::Global(address)
                 if self
@@ -455,7 +630,13 @@ impl<'a> Memories<'a> {
             }
             Place::Buffer(address, in_range) => match clipped(bytes.len(), in_range) {
                 0 => Ok(()),
-                size => self.store(Place::Global(address), lane, wave, &bytes[..size]),
+                size => self.store(
+                    operation,
+                    Place::Global(address),
+                    lane,
+                    wave,
+                    &bytes[..size],
+                ),
             },
         }
     }

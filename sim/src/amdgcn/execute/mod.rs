@@ -7,34 +7,40 @@ mod division;
 mod floats;
 mod integers;
 mod memory;
+mod plain;
 mod scalar;
 mod vector;
-
-use std::rc::Rc;
+mod watch;
 
 pub(super) use memory::Memories;
+pub(super) use plain::Plain;
 use warpwave_amdgpu_isa::{Flags, Inst, Opcode, Operand, Unit, ValueType};
 
+use super::rules::Hazards;
 use super::step::{Span, Step};
 use super::wave::Wave;
 use crate::float::Format;
 use crate::{Fault, FaultKind};
 
 /// Checks the timing rules, then runs the step.
-pub(super) fn issue(
-    step: &Rc<Step>,
+pub(super) fn issue<'a>(
+    step: &'a Step,
     wave: &mut Wave,
+    hazards: &mut Hazards<'a>,
     memories: &mut Memories,
 ) -> Result<(), Fault> {
     wave.pc += step.bytes;
     wave.clock += 1;
-    wave.hazards.issue(step)?;
+    hazards.issue(step)?;
     let indexed = indexed_step(step, wave)?;
     let step = indexed.as_ref().unwrap_or(step);
     for operation in step.operations() {
-        wave.waits.issue(operation, wave.subtarget)?;
+        wave.waits.issue(operation)?;
     }
     let operation = &step.operation;
+    if memories.monitor.is_watching() {
+        watch::issue(operation, wave, memories.monitor);
+    }
     match operation.row.unit {
         Unit::Control | Unit::ScalarAlu
             if operation
@@ -54,6 +60,7 @@ pub(super) fn issue(
             cross_lane::execute(operation, wave)
         }
         Unit::Lds | Unit::VectorMemory => memories.vector_access(operation, wave),
+        _ if plain::execute(step, wave, &mut memories.columns) => Ok(()),
         _ => vector::execute(step, wave),
     }
 }
@@ -92,6 +99,9 @@ const fn extend(value: u64, bits: u32, signed: bool) -> i128 {
 
 /// The step with the registers that M0 selects, if it addresses any relative to M0.
 fn indexed_step(step: &Step, wave: &Wave) -> Result<Option<Step>, Fault> {
+    if !wave.indexes_registers && !step.operation.reads_any(Span::M0) {
+        return Ok(None);
+    }
     let mut inst: Inst = step.operation.inst;
     let m0 = wave.scalar(Operand::M0, ValueType::B32);
     // One bit for each source, and bit 3 for the result.

@@ -14,7 +14,7 @@ use crate::amdgcn::step::{Operation, Step};
 use crate::amdgcn::wave::{MAX_LANES, Wave, lanes_in};
 use crate::float::{Format, Rounding};
 
-type Lanes = [u64; MAX_LANES];
+pub(super) type Lanes = [u64; MAX_LANES];
 
 struct Results {
     values: Lanes,
@@ -122,26 +122,6 @@ fn source_type(operation: &Operation, index: usize) -> ValueType {
     }
 }
 
-fn read_raw(operand: Operand, ty: ValueType, wave: &Wave) -> Lanes {
-    if ty == ValueType::LaneMask {
-        let mask = wave.lane_mask(operand);
-        return std::array::from_fn(|lane| mask >> lane & 1);
-    }
-    if !operand.is_vector_register() {
-        return [wave.scalar(operand, ty); MAX_LANES];
-    }
-    let mut values = [0; MAX_LANES];
-    for dword in 0..ty.bits().div_ceil(32) {
-        for (value, &part) in values
-            .iter_mut()
-            .zip(wave.lanes(operand.offset(dword as u8)))
-        {
-            *value |= u64::from(part) << (dword * 32);
-        }
-    }
-    values
-}
-
 /// Whether denormals of this format become zero, on the way in or out.
 fn flushes(operation: &Operation, format: Format, by_mode: bool) -> bool {
     let never_has_denormals = operation.row.unit == Unit::Transcendental && format == Format::F32;
@@ -215,7 +195,7 @@ fn compute(operation: &Operation, wave: &Wave) -> Result<Results, Fault> {
     };
     let mut sources = [[0; MAX_LANES]; 3];
     for (index, values) in sources.iter_mut().enumerate().take(row.sources().len()) {
-        *values = read_raw(inst.sources[index], source_type(operation, index), wave);
+        wave.read_all(inst.sources[index], source_type(operation, index), values);
         if index == 0 && matches!(inst.extension, Extension::Dpp(_) | Extension::Dpp8 { .. }) {
             results.written = shuffle(inst.extension, values, wave);
         }

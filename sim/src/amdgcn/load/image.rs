@@ -16,10 +16,10 @@ const PAGE_BYTES: u64 = 4096;
 
 const ABS32_LO: u32 = 1;
 const ABS32_HI: u32 = 2;
-const ABS64: u32 = 3;
+pub(super) const ABS64: u32 = 3;
 const REL32: u32 = 4;
 const REL64: u32 = 5;
-const ABS32: u32 = 6;
+pub(super) const ABS32: u32 = 6;
 const GOTPCREL: u32 = 7;
 const GOTPCREL32_LO: u32 = 8;
 const GOTPCREL32_HI: u32 = 9;
@@ -141,6 +141,10 @@ impl Image {
     pub(in crate::amdgcn) fn listed_address(&self, offset: u64) -> u64 {
         let starts = self.section_offsets.iter().flatten().copied();
         offset - starts.filter(|&start| start <= offset).max().unwrap_or(0)
+    }
+
+    pub(in crate::amdgcn) fn len(&self) -> usize {
+        self.bytes.len()
     }
 
     /// The offset of a symbol that the image defines.

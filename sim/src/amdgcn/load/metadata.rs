@@ -110,10 +110,22 @@ fn missing(key: &str) -> Fault {
     malformed(format_args!("the metadata has no valid `{key}`"))
 }
 
-pub(super) fn kernels(mut note: &[u8]) -> Result<Vec<Kernel>, Fault> {
+/// The kernels, and the formats of buffered `printf`.
+pub(super) fn read(mut note: &[u8]) -> Result<(Vec<Kernel>, Vec<String>), Fault> {
     let root = Value::read(&mut note, MAX_DEPTH)
         .ok_or_else(|| malformed("the metadata is not MessagePack"))?;
-    root.list("amdhsa.kernels").iter().map(kernel).collect()
+    let kernels: Result<_, _> = root.list("amdhsa.kernels").iter().map(kernel).collect();
+    let text = |entry: &Value| {
+        if let Value::Text(text) = entry {
+            Some((*text).to_owned())
+        } else {
+            None
+        }
+    };
+    Ok((
+        kernels?,
+        root.list("amdhsa.printf").iter().filter_map(text).collect(),
+    ))
 }
 
 fn kernel(entry: &Value) -> Result<Kernel, Fault> {

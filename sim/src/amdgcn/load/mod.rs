@@ -2,13 +2,18 @@
 
 mod descriptor;
 mod image;
+mod lines;
 mod metadata;
 
 pub(super) use descriptor::{DESCRIPTOR_BYTES, Descriptor};
 pub(super) use image::Image;
+use lines::{DebugSections, Lines};
 pub(super) use metadata::Kernel;
 #[cfg(test)]
 pub(super) use metadata::KernelArgument;
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSymbol, elf};
 use warpwave_amdgpu_isa::Subtarget;
@@ -33,6 +38,11 @@ pub struct CodeObject {
     pub(super) image: Image,
     /// Each with its descriptor's offset in the image.
     pub(super) kernels: Vec<(Kernel, u64)>,
+    /// Each function that has a symbol, with its offsets in the image.
+    pub(super) functions: Vec<(String, Range<u64>)>,
+    pub(super) printf_formats: Vec<String>,
+    pub(super) debug_sections: DebugSections,
+    pub(super) lines: OnceLock<Lines>,
 }
 
 fn malformed(cause: impl std::fmt::Display) -> Fault {
@@ -68,9 +78,10 @@ impl CodeObject {
             Image::of_sections(&file)?
         };
         let mut kernels = Vec::new();
-        for kernel in metadata::kernels(
+        let (described, printf_formats) = metadata::read(
             metadata_note(&file)?.ok_or_else(|| malformed("it has no metadata note"))?,
-        )? {
+        )?;
+        for kernel in described {
             let mut symbols = if is_linked {
                 file.dynamic_symbols()
             } else {
@@ -85,15 +96,36 @@ impl CodeObject {
         Ok(Self {
             subtarget,
             allows_replay: matches!(flags & XNACK_MASK, XNACK_ANY | XNACK_ON),
+            functions: functions(&file, &image),
+            debug_sections: DebugSections::of(&file, &image),
+            lines: OnceLock::new(),
+            printf_formats,
             image,
             kernels,
         })
+    }
+
+    /// The line table, which is read when it is first needed.
+    pub(super) fn lines(&self) -> &Lines {
+        self.lines.get_or_init(|| Lines::read(&self.debug_sections))
     }
 
     /// The processor that the code is for, as `-mcpu` names it.
     pub fn processor(&self) -> &'static str {
         self.subtarget.name
     }
+}
+
+fn functions(file: &Elf, image: &Image) -> Vec<(String, Range<u64>)> {
+    let symbols = file.symbols().chain(file.dynamic_symbols());
+    let function = |symbol| {
+        let start = image.offset_of(&symbol)?;
+        let end = start
+            .saturating_add(symbol.size())
+            .min(image.end_of_code(start)?);
+        Some((symbol.name().ok()?.to_owned(), start..end))
+    };
+    symbols.filter_map(function).collect()
 }
 
 fn metadata_note<'a>(file: &Elf<'a>) -> Result<Option<&'a [u8]>, Fault> {

@@ -1,7 +1,5 @@
 //! Pairs of instructions that need something between them. `docs/simulators.md` lists each with its cure.
 
-use std::rc::Rc;
-
 use warpwave_amdgpu_isa::{Family, Feature, Flags, Modifiers, Opcode, Operand, Subtarget, Unit};
 
 use super::cdna3;
@@ -17,24 +15,24 @@ const TRANSCENDENTAL_DEPTH: usize = 1;
 const CLAUSE_REACH: usize = 5;
 
 /// A recent instruction that later ones may conflict with.
-struct Recent {
-    step: Rc<Step>,
+struct Recent<'a> {
+    step: &'a Step,
     /// The time just after it issued.
     at: u64,
     /// The time from which it is harmless.
     until: u64,
 }
 
-pub(in crate::amdgcn) struct Hazards {
+pub(in crate::amdgcn) struct Hazards<'a> {
     subtarget: Subtarget,
     allows_replay: bool,
     /// Counts wait states on CDNA3, and vector ALU instructions on RDNA3.
     now: u64,
-    recent: Vec<Recent>,
+    recent: Vec<Recent<'a>>,
     /// RDNA3: the last vector ALU instruction, and whether a `v_nop` has followed it.
-    last_vector: Option<(Rc<Step>, bool)>,
+    last_vector: Option<(&'a Step, bool)>,
     /// The end of the unbroken run of scalar or of vector memory instructions that leads up to the next.
-    clause: Vec<Rc<Step>>,
+    clause: Vec<&'a Step>,
 }
 
 fn violation(trigger: &str, earlier: &Step, cure: &str) -> Fault {
@@ -44,7 +42,7 @@ fn violation(trigger: &str, earlier: &Step, cure: &str) -> Fault {
     ))
 }
 
-impl Hazards {
+impl<'a> Hazards<'a> {
     pub(in crate::amdgcn) fn new(subtarget: Subtarget, allows_replay: bool) -> Self {
         Self {
             subtarget,
@@ -57,7 +55,7 @@ impl Hazards {
     }
 
     /// Faults if the step follows another too closely, and else records it.
-    pub(in crate::amdgcn) fn issue(&mut self, step: &Rc<Step>) -> Result<(), Fault> {
+    pub(in crate::amdgcn) fn issue(&mut self, step: &'a Step) -> Result<(), Fault> {
         if self.allows_replay {
             self.extend_clause(step)?;
         }
@@ -69,17 +67,17 @@ impl Hazards {
         Ok(())
     }
 
-    fn remember(&mut self, step: &Rc<Step>, reach: u64) {
+    fn remember(&mut self, step: &'a Step, reach: u64) {
         if reach > 0 {
             self.recent.push(Recent {
-                step: Rc::clone(step),
+                step,
                 at: self.now,
                 until: self.now + reach,
             });
         }
     }
 
-    fn issue_on_cdna3(&mut self, step: &Rc<Step>) -> Result<(), Fault> {
+    fn issue_on_cdna3(&mut self, step: &'a Step) -> Result<(), Fault> {
         let later = &step.operation;
         for recent in &self.recent {
             let elapsed = self.now - recent.at;
@@ -88,7 +86,7 @@ impl Hazards {
             {
                 return Err(violation(
                     trigger,
-                    &recent.step,
+                    recent.step,
                     &format!("{needed} wait states and has {elapsed}"),
                 ));
             }
@@ -102,7 +100,7 @@ impl Hazards {
         Ok(())
     }
 
-    fn issue_on_rdna3(&mut self, step: &Rc<Step>) -> Result<(), Fault> {
+    fn issue_on_rdna3(&mut self, step: &'a Step) -> Result<(), Fault> {
         let Operation { inst, row, .. } = &step.operation;
         let drains_vector_alu = matches!(row.unit, Unit::Lds | Unit::VectorMemory)
             || inst.opcode == Opcode::SWaitcntDepctr && inst.immediate >> 12 == 0;
@@ -120,7 +118,7 @@ impl Hazards {
                 let trigger = "a vector ALU instruction reads a fresh transcendental result";
                 return Err(violation(
                     trigger,
-                    &recent.step,
+                    recent.step,
                     "s_waitcnt_depctr depctr_va_vdst(0)",
                 ));
             }
@@ -131,7 +129,7 @@ impl Hazards {
         self.now += 1;
         match &mut self.last_vector {
             Some((_, is_padded)) if inst.opcode == Opcode::VNop => *is_padded = true,
-            last => *last = Some((Rc::clone(step), false)),
+            last => *last = Some((step, false)),
         }
         if row.unit == Unit::Transcendental && self.subtarget.has(Feature::TRANSCENDENTAL_USE_BUG) {
             self.recent
@@ -142,7 +140,7 @@ impl Hazards {
     }
 
     /// A page fault replays a whole clause, so none of its members may overwrite a source of any of them.
-    fn extend_clause(&mut self, step: &Rc<Step>) -> Result<(), Fault> {
+    fn extend_clause(&mut self, step: &'a Step) -> Result<(), Fault> {
         let later = &step.operation;
         if self
             .clause
@@ -175,7 +173,7 @@ impl Hazards {
         }
         self.clause
             .drain(..self.clause.len().saturating_sub(CLAUSE_REACH - 1));
-        self.clause.push(Rc::clone(step));
+        self.clause.push(step);
         Ok(())
     }
 }

@@ -5,4 +5,4 @@ mod hazards;
 mod waits;
 
 pub(super) use hazards::Hazards;
-pub(super) use waits::Waits;
+pub(super) use waits::{Queues, Waits, queues};

@@ -3,14 +3,14 @@
 //! Values arrive at once in the simulator. A load counts as complete only when no order of completion that the
 //! hardware allows could have satisfied a wait without it.
 
-use warpwave_amdgpu_isa::{Counters, Feature, Flags, Space, Subtarget, Unit, WaitCounts};
+use warpwave_amdgpu_isa::{Counters, Feature, Flags, Inst, Space, Subtarget, Unit, WaitCounts};
 
 use crate::Fault;
 use crate::amdgcn::step::{Operation, REGISTER_COUNT, Span};
 
 /// Operations on one counter that complete either in their order of issue or in any order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Queue {
+pub(in crate::amdgcn) enum Queue {
     VmInOrder,
     VmUnordered,
     LgkmInOrder,
@@ -36,13 +36,15 @@ impl Default for Waits {
     }
 }
 
-fn queues(operation: &Operation, subtarget: Subtarget) -> [Option<Queue>; 2] {
-    let counters = operation.inst.counters(subtarget);
-    let is_in_order = match operation.row.unit {
+/// The queues that an instruction joins.
+pub(in crate::amdgcn) type Queues = [Option<Queue>; 2];
+
+pub(in crate::amdgcn) fn queues(inst: &Inst, subtarget: Subtarget) -> Queues {
+    let counters = inst.counters(subtarget);
+    let is_in_order = match inst.opcode.row().unit {
         Unit::Lds => true,
         Unit::VectorMemory => {
-            subtarget.has(Feature::ORDERED_FLAT)
-                || operation.inst.opcode.space() != Some(Space::Flat)
+            subtarget.has(Feature::ORDERED_FLAT) || inst.opcode.space() != Some(Space::Flat)
         }
         _ => false,
     };
@@ -80,12 +82,8 @@ impl Waits {
     }
 
     /// Faults if the operation touches a register that a load may not have written yet. Then records its own loads.
-    pub(in crate::amdgcn) fn issue(
-        &mut self,
-        operation: &Operation,
-        subtarget: Subtarget,
-    ) -> Result<(), Fault> {
-        let own = queues(operation, subtarget);
+    pub(in crate::amdgcn) fn issue(&mut self, operation: &Operation) -> Result<(), Fault> {
+        let own = operation.queues;
         if self.issued != self.completed {
             // A load may follow another into the same register if it cannot overtake it.
             let follows = match own {
@@ -124,6 +122,9 @@ impl Waits {
         action: &str,
     ) -> Result<(), Fault> {
         for tickets in &self.tickets[span.registers()] {
+            if (0..QUEUES).all(|queue| tickets[queue] <= self.completed[queue]) {
+                continue;
+            }
             for queue in [
                 Queue::VmInOrder,
                 Queue::VmUnordered,

@@ -2,8 +2,8 @@
 
 use smallvec::smallvec;
 use warpwave_core::ValueType;
-use warpwave_core::ir::Flags;
 use warpwave_core::ir::address_space::PRIVATE;
+use warpwave_core::ir::{AccessFlags, Flags, Ordering, Scope};
 
 use super::{Cells, Step, forget};
 use crate::Fault;
@@ -11,11 +11,44 @@ use crate::interpreter::cell::{Cell, cell_count, cells_per_lane};
 use crate::interpreter::float::TypedOp;
 use crate::interpreter::integer::SizedOp;
 use crate::interpreter::memory::{Allocation, Byte, generic_address, pack, segment_of, unpack};
-use crate::interpreter::races::Touch;
-use crate::interpreter::{IntOp, Mode, Operand, Place, Update};
+use crate::interpreter::{IntOp, Mode, Operand, Operation, Place, Update};
 use crate::memory::check_alignment;
+use crate::sanitizer::{self, Touch};
+
+fn sanitizer_scope(scope: Scope) -> sanitizer::Scope {
+    match scope {
+        Scope::Agent | Scope::System => sanitizer::Scope::Device,
+        _ => sanitizer::Scope::Group,
+    }
+}
 
 impl Step<'_, '_> {
+    pub fn release(&mut self, scope: Scope) {
+        let thread = self.thread.number;
+        self.machine
+            .monitor
+            .sanitize(|sanitizer| sanitizer.fence(thread, sanitizer_scope(scope)));
+    }
+
+    /// The scope of the running instruction's access, if it is atomic or volatile, and whether it releases.
+    fn strength(&self, touch: Touch) -> (Option<Scope>, bool) {
+        match &self.instruction.operation {
+            Operation::Load(Place { access, .. })
+            | Operation::Store(Place { access, .. })
+            | Operation::Atomic(_, Place { access, .. }) => {
+                let is_strong = access.ordering != Ordering::NotAtomic
+                    || access.flags.contains(AccessFlags::VOLATILE);
+                (
+                    is_strong.then_some(access.scope),
+                    access.ordering.releases() && touch != Touch::Read,
+                )
+            }
+            _ => (
+                matches!(touch, Touch::Update | Touch::Accumulate(_)).then_some(Scope::System),
+                false,
+            ),
+        }
+    }
     /// The bits of a pointer that is about to be followed.
     #[inline]
     pub fn address(&self, pointer: Cell) -> Result<u64, Fault> {
@@ -60,13 +93,31 @@ impl Step<'_, '_> {
         size: u64,
         touch: Touch,
     ) -> Result<(&mut Allocation, usize), Fault> {
+        let (scope, releases) = self.strength(touch);
+        if let Some(scope) = scope.filter(|_| releases) {
+            self.release(scope);
+        }
         let allocation = self.machine.memory.find(&mut self.thread.stack, address)?;
         let offset = allocation.offset_of(address, size, touch != Touch::Read)?;
-        if let Some(clock) = self.machine.clock
+        if let Some(sanitizer) = &mut self.machine.monitor.sanitizer
             && !allocation.read_only
             && segment_of(address) != Some(PRIVATE)
         {
-            allocation.record(offset, size as usize, touch, clock)?;
+            let (thread, place) = (self.thread.number, self.instruction.place);
+            let access = sanitizer::Access {
+                thread,
+                place,
+                address,
+                size,
+                touch,
+                scope: scope.map(sanitizer_scope),
+            };
+            sanitizer.access(access, |skip| allocation.describe(offset as u64 + skip));
+            if self.machine.mode == Mode::Reference
+                && let Some(race) = sanitizer.first_fault()
+            {
+                return Err(race);
+            }
         }
         Ok((allocation, offset))
     }
@@ -109,7 +160,7 @@ impl Step<'_, '_> {
 
     pub fn store(&mut self, address: u64, ty: ValueType, cells: &[Cell]) -> Result<(), Fault> {
         let size = u64::from(ty.store_bytes());
-        let is_rewrite = self.machine.clock.is_some() && self.holds(address, ty, cells);
+        let is_rewrite = self.machine.monitor.sanitizer.is_some() && self.holds(address, ty, cells);
         let (allocation, offset) = self.reach(
             address,
             size,
@@ -162,7 +213,7 @@ impl Step<'_, '_> {
         };
         let touch = family
             .filter(|_| results.is_empty())
-            .map_or(Touch::Write, |family| Touch::Accumulate(family as u8));
+            .map_or(Touch::Update, |family| Touch::Accumulate(family as u8));
         let mut old: Cells = smallvec![Cell::default(); cell_count(ty)];
         let (allocation, offset) = self.reach(address, ty.store_bytes().into(), touch)?;
         allocation.read(offset, ty, &mut old);

@@ -84,8 +84,11 @@ fn launch(call: &mut Call, words: &[&str]) -> Translated {
             Some(())
         }
         ["wave", "barrier"] => {
-            call.builder
-                .emit(Operation::Collective(Box::new(|_| Ok(()))), &[], &[]);
+            call.builder.emit(
+                Operation::Collective(Box::new(|wave| wave.meet())),
+                &[],
+                &[],
+            );
             Some(())
         }
         ["wavefrontsize"] => call.collective(0, |wave| {

@@ -13,6 +13,7 @@ use super::lanes::{Source, reduction};
 use super::{Call, Translated, has_stem};
 use crate::Fault;
 use crate::float::Rounding;
+use warpwave_core::ir::Scope;
 
 /// They order or prefetch memory, which every access here reaches at once.
 const HINTS: &[&str] = &[
@@ -29,6 +30,17 @@ const HINTS: &[&str] = &[
 ];
 
 pub(super) fn translate(call: &mut Call, name: &str) -> Translated {
+    if ["membar", "fence.sc", "fence.acq.rel", "fence.release"]
+        .iter()
+        .any(|stem| has_stem(name, stem))
+    {
+        let scope = if name.ends_with("cta") || name.ends_with("cluster") {
+            Scope::Workgroup
+        } else {
+            Scope::System
+        };
+        call.builder.emit(Operation::Release(scope), &[], &[]);
+    }
     if HINTS.iter().any(|stem| has_stem(name, stem)) {
         return call.results.is_empty().then_some(());
     }
@@ -432,7 +444,7 @@ fn barrier(call: &mut Call, words: &[&str]) -> Translated {
     );
     let (reduction, operands) = match words {
         ["bar", "warp", "sync"] => {
-            let meet = |wave: &mut Wave| for_each_group(wave, Some(0), |_| Ok(()));
+            let meet = |wave: &mut Wave| for_each_group(wave, Some(0), |wave| wave.meet());
             call.builder
                 .emit(Operation::Collective(Box::new(meet)), &[name?], &[]);
             return Some(());

@@ -81,8 +81,21 @@ pub(super) fn set(decoder: &mut Decoder) -> Decoded {
         result.format().map_or(u64::MAX, |format| format.one()),
     );
     let holds = move |a, b| outcome(element, flush, a, b) & accepted != 0;
+    if decoder.opcode == "setp"
+        && ty.is_integer()
+        && ty.lanes == 1
+        && second.register == 0
+        && combiner.is_none()
+    {
+        // Flipping the sign bit puts signed numbers in unsigned order.
+        let flip = u64::from(ty.is_signed()) << 63;
+        return Ok(Operation::compute(destination, [a, b], move |[a, b]| {
+            let outcome = LESS << ((a ^ flip >= b ^ flip) as u8 + (a ^ flip > b ^ flip) as u8);
+            (outcome & accepted != 0) as u64
+        }));
+    }
     if decoder.opcode == "set" || (ty.lanes == 1 && second.register == 0) {
-        let function = Box::new(move |[a, b, other, _]: [u64; 4]| {
+        let function = move |[a, b, other]: [u64; 3]| {
             ty.map_lanes([a, b], |[a, b]| {
                 if combine(holds(a, b), other != 0) {
                     truth
@@ -90,12 +103,8 @@ pub(super) fn set(decoder: &mut Decoder) -> Decoded {
                     0
                 }
             })
-        });
-        return Ok(Operation::Compute {
-            destination,
-            sources: [a, b, other].into_iter().collect(),
-            function,
-        });
+        };
+        return Ok(Operation::compute(destination, [a, b, other], function));
     }
     // The second predicate takes the upper lane of a pair, or else the opposite of the first.
     Ok(Operation::effect(move |thread, context| {

@@ -83,21 +83,7 @@ pub(super) fn barrier(decoder: &mut Decoder) -> Decoded {
     }
     let aligned = decoder.flag("aligned") || decoder.opcode == "bar";
     if decoder.flag("cluster") {
-        // A cluster is one block, so waiting for it is a barrier, which covers the arrival too.
-        super::memory::ignore_ordering(decoder);
-        let barrier = Barrier {
-            id: Source::constant(0),
-            threads: None,
-            waits: true,
-            aligned,
-            reduction: None,
-        };
-        let waits = decoder.take_one_of(&["arrive", "wait"]) == Some("wait");
-        return Ok(if waits {
-            Operation::Barrier(Box::new(barrier))
-        } else {
-            Operation::nothing()
-        });
+        return super::cluster::barrier(decoder);
     }
     decoder.flag("cta");
     let mode = decoder
@@ -132,7 +118,7 @@ pub(super) fn barrier(decoder: &mut Decoder) -> Decoded {
     })))
 }
 
-/// An instruction about ordering, caching or timing, none of which the simulator has.
+/// An instruction about caching or timing, neither of which the simulator has.
 pub(super) fn hint(decoder: &mut Decoder) -> Decoded {
     decoder.ignore(|_| true);
     decoder.ignore_operands();

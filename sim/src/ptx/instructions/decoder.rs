@@ -39,6 +39,8 @@ pub(crate) enum Operand {
     /// A scalar, a vector, or a pair `a|b`.
     Values(SmallVec<[Value; 1]>),
     Address(Value),
+    /// The address of a tensor map, and coordinates.
+    Tensor(Value, Vec<Value>),
     /// A call's arguments or results.
     Arguments(Vec<SmallVec<[Value; 1]>>),
     /// Consecutive branch targets.
@@ -234,6 +236,17 @@ impl<'a> Decoder<'a> {
         self.choice().unwrap_or(Space::Generic)
     }
 
+    /// A constant operand.
+    pub fn immediate(&mut self) -> Result<i64, Fault> {
+        match self.value()? {
+            Value {
+                kind: ValueKind::Integer,
+                source,
+            } => Ok(source.addend as i64),
+            _ => Err(Fault::bad_input("expected an integer constant")),
+        }
+    }
+
     pub fn operands_left(&self) -> usize {
         self.operands.len()
     }
@@ -326,6 +339,23 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    /// The generic address of a tensor map, and so many coordinates.
+    pub fn tensor(&mut self, rank: usize) -> Result<(Source, Vec<Source>), Fault> {
+        match self.operand()? {
+            Operand::Tensor(map, coordinates) if coordinates.len() == rank => {
+                self.operands.push_front(Operand::Address(map));
+                let coordinates: Result<_, _> = coordinates
+                    .iter()
+                    .map(|it| it.read_as(Type::new(Kind::Signed, 32)))
+                    .collect();
+                Ok((self.address(Space::Generic, 1)?, coordinates?))
+            }
+            _ => Err(Fault::bad_input(format!(
+                "expected a tensor map and {rank} coordinate(s)"
+            ))),
+        }
+    }
+
     /// The address, in `space`, of an access of `size` bytes.
     pub fn address(&mut self, space: Space, size: usize) -> Result<Source, Fault> {
         let Operand::Address(value) = self.operand()? else {
@@ -375,13 +405,11 @@ impl<'a> Decoder<'a> {
         function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
     ) -> Decoded {
         let (destination, sources) = self.result_and_sources(result, &sources)?;
-        let function =
-            Box::new(move |values: [u64; 4]| function(std::array::from_fn(|index| values[index])));
-        Ok(Operation::Compute {
+        Ok(Operation::compute(
             destination,
-            sources,
+            std::array::from_fn(|index| sources[index]),
             function,
-        })
+        ))
     }
 
     /// As [`Self::compute`] with one type for all operands, applied to each lane if the type is packed.
@@ -390,9 +418,23 @@ impl<'a> Decoder<'a> {
         value_type: Type,
         function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
     ) -> Decoded {
-        self.compute(value_type, [value_type; N], move |values| {
+        if value_type.lanes == 1 {
+            return self.compute(value_type, [value_type; N], function);
+        }
+        self.compute_rarely(value_type, [value_type; N], move |values| {
             value_type.map_lanes(values, &function)
         })
+    }
+
+    /// As [`Self::compute`], but without a loop over the lanes of its own, which would take long to compile.
+    pub fn compute_rarely<const N: usize>(
+        &mut self,
+        result: Type,
+        sources: [Type; N],
+        function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
+    ) -> Decoded {
+        let function: Box<dyn Fn([u64; N]) -> u64 + Send + Sync> = Box::new(function);
+        self.compute(result, sources, function)
     }
 
     pub fn result_and_sources(

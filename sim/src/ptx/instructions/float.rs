@@ -56,10 +56,24 @@ fn operation<const N: usize>(
     function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
 ) -> Decoded {
     let finish = Finish::decode(decoder, format);
-    decoder.lanewise(ty, move |values| {
+    let lane = move |values: [u64; N]| {
         finish.apply(function(
             values.map(|value| format.flush_if(finish.flush, value)),
         ))
+    };
+    decoder.compute_rarely(ty, [ty; N], move |values| ty.map_lanes(values, &lane))
+}
+
+/// Single precision with no modifier is the host's own arithmetic.
+fn plain_single<const N: usize>(
+    decoder: &mut Decoder,
+    function: impl Fn([u64; N]) -> f32 + Send + Sync + 'static,
+) -> Decoded {
+    decoder.compute(Type::F32, [Type::F32; N], move |values| {
+        match function(values) {
+            result if result.is_nan() => canonical_nan(Format::F32),
+            result => result.to_bits() as u64,
+        }
     })
 }
 
@@ -67,7 +81,17 @@ pub(super) fn arithmetic(decoder: &mut Decoder) -> Decoded {
     let typed @ (ty, format) = decoder.float_type()?;
     let rounding = decoder.rounding("").unwrap_or_default();
     let approximate = matches!(decoder.opcode, "div" | "rcp" | "sqrt") && decoder.flag("approx");
+    let is_plain = ty == Type::F32
+        && rounding == Rounding::NearestEven
+        && decoder.mnemonic() == decoder.opcode;
+    let single = |bits: u64| f32::from_bits(bits as u32);
     match decoder.opcode {
+        "add" if is_plain => plain_single(decoder, move |[a, b]| single(a) + single(b)),
+        "sub" if is_plain => plain_single(decoder, move |[a, b]| single(a) - single(b)),
+        "mul" if is_plain => plain_single(decoder, move |[a, b]| single(a) * single(b)),
+        "mad" | "fma" if is_plain => plain_single(decoder, move |[a, b, c]| {
+            single(a).mul_add(single(b), single(c))
+        }),
         "add" => operation(decoder, typed, move |[a, b]| format.add(a, b, rounding)),
         "sub" => operation(decoder, typed, move |[a, b]| format.sub(a, b, rounding)),
         "mul" => operation(decoder, typed, move |[a, b]| format.mul(a, b, rounding)),

@@ -90,6 +90,12 @@ fn multiply(decoder: &mut Decoder, ty: Type) -> Decoded {
     };
     let saturates = decoder.flag("sat");
     match decoder.opcode {
+        "mul" if part != Part::Hi => decoder.compute(result, [ty, ty], |[a, b]| a.wrapping_mul(b)),
+        "mad" if part != Part::Hi && !saturates => {
+            decoder.compute(result, [ty, ty, result], |[a, b, c]| {
+                a.wrapping_mul(b).wrapping_add(c)
+            })
+        }
         "mul" | "mul24" => decoder.compute(result, [ty, ty], move |[a, b]| multiply(a, b)),
         _ if saturates => decoder.compute(ty, [ty; 3], move |[a, b, c]| {
             ty.saturate(ty.number(ty.extend(multiply(a, b))) + ty.number(c))
@@ -221,14 +227,14 @@ pub(super) fn bit_field(decoder: &mut Decoder) -> Decoded {
     let ty = decoder.value_type()?;
     let width = u32::from(ty.bits);
     match decoder.opcode {
-        "popc" => decoder.compute(COUNT, [ty], |[a]| a.count_ones().into()),
-        "clz" => decoder.compute(COUNT, [ty], move |[a]| {
+        "popc" => decoder.compute_rarely(COUNT, [ty], |[a]| a.count_ones().into()),
+        "clz" => decoder.compute_rarely(COUNT, [ty], move |[a]| {
             (ty.truncate(a).leading_zeros() + width - 64).into()
         }),
-        "brev" => decoder.compute(ty, [ty], move |[a]| a.reverse_bits() >> (64 - width)),
+        "brev" => decoder.compute_rarely(ty, [ty], move |[a]| a.reverse_bits() >> (64 - width)),
         "bfind" => {
             let as_shift = decoder.flag("shiftamt");
-            decoder.compute(COUNT, [ty], move |[a]| {
+            decoder.compute_rarely(COUNT, [ty], move |[a]| {
                 let highest = if ty.number(a) < 0 { !a } else { a }.checked_ilog2();
                 highest.map_or(NOT_FOUND, |position| {
                     if as_shift {
@@ -241,17 +247,19 @@ pub(super) fn bit_field(decoder: &mut Decoder) -> Decoded {
             })
         }
         // Bits past the top of the operand repeat its sign, as they do in an arithmetic shift.
-        "bfe" => decoder.compute(
-            ty,
-            [ty, COUNT, COUNT],
-            move |[a, position, length]| match length & 0xff {
-                0 => 0,
-                length => ty
-                    .with_bits(length.min(64) as u8)
-                    .extend((ty.number(a) >> (position & 0xff).min(64)) as u64),
-            },
-        ),
-        "bfi" => decoder.compute(
+        "bfe" => {
+            decoder.compute_rarely(
+                ty,
+                [ty, COUNT, COUNT],
+                move |[a, position, length]| match length & 0xff {
+                    0 => 0,
+                    length => ty
+                        .with_bits(length.min(64) as u8)
+                        .extend((ty.number(a) >> (position & 0xff).min(64)) as u64),
+                },
+            )
+        }
+        "bfi" => decoder.compute_rarely(
             ty,
             [ty, ty, COUNT, COUNT],
             |[field, base, position, length]| {
@@ -262,20 +270,20 @@ pub(super) fn bit_field(decoder: &mut Decoder) -> Decoded {
         ),
         "bmsk" => {
             let limit: Limit = decoder.required()?;
-            decoder.compute(ty, [COUNT; 2], move |[position, length]| {
+            decoder.compute_rarely(ty, [COUNT; 2], move |[position, length]| {
                 low_bits(limit.apply(length)) << limit.apply(position)
             })
         }
         "szext" => {
             let limit: Limit = decoder.required()?;
-            decoder.compute(ty, [ty, COUNT], move |[a, length]| {
+            decoder.compute_rarely(ty, [ty, COUNT], move |[a, length]| {
                 match limit.apply(length) {
                     0 => 0,
                     length => ty.with_bits(length as u8).extend(a),
                 }
             })
         }
-        _ => decoder.compute(COUNT, [COUNT; 3], |[mask, base, offset]| {
+        _ => decoder.compute_rarely(COUNT, [COUNT; 3], |[mask, base, offset]| {
             let (offset, is_set) = (offset as i32, |position: &u64| {
                 *position < 32 && mask >> position & 1 == 1
             });

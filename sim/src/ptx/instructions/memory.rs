@@ -1,13 +1,17 @@
-//! Loads, stores, atomics and asynchronous copies. One thread runs at a time, so every ordering and scope holds.
+//! Loads, stores, atomics and fences. Every access takes effect at once, so orderings matter only to the sanitizer.
 
 use super::float::Finish;
-use super::{Decoded, Decoder, Operand};
+use super::{Decoded, Decoder};
 use crate::Fault;
 use crate::float::{Format, Rounding};
-use crate::memory::check_alignment;
-use crate::ptx::program::{Operation, Source, Values};
-use crate::ptx::thread::{Context, PendingCopy, Thread, little_endian};
+use crate::memory::{check_alignment, lanes_in, little_endian};
+use crate::ptx::context::{Context, Manner};
+use crate::ptx::program::{Destination, Operation, Source, Values};
+use crate::ptx::spaces::{Use, nearest};
+use crate::ptx::thread::Thread;
 use crate::ptx::types::{Space, Type};
+use crate::ptx::warp::Active;
+use crate::sanitizer::Scope;
 
 const WIDEST_ACCESS: usize = 32;
 
@@ -22,26 +26,71 @@ pub(super) fn ignore_ordering(decoder: &mut Decoder) {
     });
 }
 
+fn scope(decoder: &mut Decoder) -> Scope {
+    decoder
+        .take_one_of(&["cta", "cluster"])
+        .map_or(Scope::Device, |_| Scope::Group)
+}
+
+pub(super) fn fence(decoder: &mut Decoder) -> Decoded {
+    let orders_other_things = decoder
+        .take_one_of(&["proxy", "mbarrier_init", "acquire"])
+        .is_some();
+    if orders_other_things {
+        return super::control::hint(decoder);
+    }
+    let scope = scope(decoder);
+    decoder.ignore(|_| true);
+    Ok(Operation::effect(move |thread, context| {
+        context
+            .monitor
+            .sanitize(|sanitizer| sanitizer.fence(thread.number, scope));
+        Ok(())
+    }))
+}
+
 /// A naturally aligned scalar or vector in memory.
 #[derive(Clone, Copy)]
 pub(super) struct Access {
     pub space: Space,
     pub element: Type,
     pub count: usize,
+    pub manner: Manner,
+    /// Whether a store brings a fence of its scope with it.
+    pub releases: bool,
 }
 
 impl Access {
+    pub fn scalar(space: Space, element: Type) -> Self {
+        Self {
+            space,
+            element,
+            count: 1,
+            manner: Manner::Plain,
+            releases: false,
+        }
+    }
     /// Also drops the cache policy, which is the last operand.
-    fn decode(decoder: &mut Decoder) -> Result<Self, Fault> {
+    pub fn decode(decoder: &mut Decoder) -> Result<Self, Fault> {
         if decoder.flag("L2::cache_hint") {
             decoder.ignore_last_operand();
         }
+        let ordering =
+            decoder.take_one_of(&["volatile", "relaxed", "acquire", "release", "acq_rel"]);
+        let manner = match (decoder.opcode, ordering) {
+            ("atom" | "red", _) => Manner::Update(scope(decoder)),
+            (_, Some(_)) => Manner::Strong(scope(decoder)),
+            (_, None) => Manner::Plain,
+        };
+        let releases = matches!(ordering, Some("release" | "acq_rel"));
         ignore_ordering(decoder);
         let (space, (element, count)) = (decoder.space(), decoder.vector_type()?);
         let access = Self {
             space,
             element,
             count,
+            manner,
+            releases,
         };
         if access.size() > WIDEST_ACCESS || decoder.take_one_of(&["async", "bulk"]).is_some() {
             return Err(decoder.unsupported());
@@ -49,7 +98,8 @@ impl Access {
         Ok(access)
     }
 
-    fn size(self) -> usize {
+    #[inline]
+    pub fn size(self) -> usize {
         self.element.bytes() * self.count
     }
 
@@ -61,7 +111,12 @@ impl Access {
     ) -> Result<Values, Fault> {
         check_alignment(address, self.size() as u64)?;
         let bytes = &mut [0; WIDEST_ACCESS][..self.size()];
-        context.spaces.load(thread, self.space, address, bytes)?;
+        let manner = if let Manner::Update(_) = self.manner {
+            Manner::BeforeUpdate
+        } else {
+            self.manner
+        };
+        context.load_as(manner, thread, self.space, address, bytes)?;
         Ok(bytes
             .chunks(self.element.bytes())
             .map(little_endian)
@@ -80,11 +135,70 @@ impl Access {
         for (chunk, value) in bytes.chunks_mut(self.element.bytes()).zip(values) {
             chunk.copy_from_slice(&value.to_le_bytes()[..chunk.len()]);
         }
-        context.spaces.store(thread, self.space, address, bytes)
+        if let (true, Manner::Strong(scope) | Manner::Update(scope)) = (self.releases, self.manner)
+        {
+            context
+                .monitor
+                .sanitize(|sanitizer| sanitizer.fence(thread.number, scope));
+        }
+        context.store_as(self.manner, thread, self.space, address, bytes)
+    }
+
+    /// Loads for those lanes whose bytes lie plainly in the region of the first, and gives the other lanes.
+    fn load_quickly(
+        self,
+        address: &Source,
+        destinations: &[Destination],
+        active: &Active,
+        context: &Context,
+    ) -> u32 {
+        let (size, element_bytes) = (self.size(), self.element.bytes());
+        let leader = active.mask.trailing_zeros() as usize;
+        let shared = &context.shared[active.threads[leader].rank as usize];
+        active.with_registers(|registers| {
+            let addresses = active.source(registers, address, 0, context);
+            let first = addresses.get(leader);
+            let region = match self.space {
+                Space::Shared => nearest(&shared.regions, Space::Shared, first)
+                    .ok()
+                    .map(|index| &shared.regions[index]),
+                Space::Param => Some(&context.layout.parameters),
+                Space::Global | Space::Generic => context.global.unchanged_region(first),
+                _ => None,
+            };
+            let Some(region) = region else {
+                return active.mask;
+            };
+            let (first_result, is_shared) = (
+                registers.destination(&destinations[0]),
+                self.space == Space::Shared,
+            );
+            let mut others = 0;
+            for lane in lanes_in(active.mask) {
+                let address = addresses.get(lane);
+                let is_plain = address & (size as u64 - 1) == 0
+                    && !(is_shared && shared.is_held(address, size, Use::Fills));
+                match region.get(address, size) {
+                    Some(bytes) if is_plain && self.count == 1 => {
+                        first_result.set(lane, little_endian(bytes))
+                    }
+                    Some(bytes) if is_plain => {
+                        for (index, destination) in destinations.iter().enumerate() {
+                            registers.destination(destination).set(
+                                lane,
+                                little_endian(&bytes[index * element_bytes..][..element_bytes]),
+                            );
+                        }
+                    }
+                    _ => others |= 1 << lane,
+                }
+            }
+            others
+        })
     }
 }
 
-fn read_all(sources: &[Source], thread: &Thread, context: &Context) -> Values {
+pub(super) fn read_all(sources: &[Source], thread: &Thread, context: &Context) -> Values {
     sources
         .iter()
         .map(|source| thread.read(source, context))
@@ -95,17 +209,31 @@ pub(super) fn load(decoder: &mut Decoder) -> Decoded {
     let access = Access::decode(decoder)?;
     let destinations = decoder.destinations(access.element, access.count)?;
     let address = decoder.address(access.space, access.size())?;
-    Ok(Operation::effect(move |thread, context| {
-        let values = access.load(thread.read(&address, context), thread, context)?;
-        destinations
-            .iter()
-            .zip(&values)
-            .for_each(|(destination, &value)| thread.write(destination, value));
+    Ok(Operation::together(move |active, context| {
+        let is_quick = access.manner == Manner::Plain && context.is_unobserved();
+        let others = if is_quick {
+            access.load_quickly(&address, &destinations, active, context)
+        } else {
+            active.mask
+        };
+        for lane in lanes_in(others) {
+            let thread = &mut active.threads[lane];
+            let values = access
+                .load(thread.read(&address, context), thread, context)
+                .map_err(|fault| thread.blame(fault))?;
+            destinations
+                .iter()
+                .zip(&values)
+                .for_each(|(destination, &value)| thread.write(destination, value));
+        }
         Ok(())
     }))
 }
 
 pub(super) fn store(decoder: &mut Decoder) -> Decoded {
+    if decoder.flag("async") {
+        return super::cluster::asynchronous_store(decoder);
+    }
     let access = Access::decode(decoder)?;
     let address = decoder.address(access.space, access.size())?;
     let sources = decoder.sources(access.element, access.count)?;
@@ -229,107 +357,4 @@ pub(super) fn atomic(decoder: &mut Decoder) -> Decoded {
             .for_each(|(destination, value)| thread.write(destination, value));
         Ok(())
     }))
-}
-
-/// `cp.async` writes as late as it may, so that a missing wait shows.
-pub(super) fn asynchronous_copy(decoder: &mut Decoder) -> Decoded {
-    if !decoder.flag("async") || decoder.flag("bulk") {
-        return Err(decoder.unsupported());
-    }
-    match decoder.take_one_of(&["commit_group", "wait_group", "wait_all", "mbarrier"]) {
-        Some("commit_group") => Ok(Operation::effect(|thread, _| {
-            thread.committed_groups += 1;
-            Ok(())
-        })),
-        Some("wait_group") => {
-            let allowed = decoder.source(Type::B32)?.addend;
-            Ok(Operation::effect(move |thread, context| {
-                complete_copies(
-                    thread.committed_groups.saturating_sub(allowed),
-                    thread,
-                    context,
-                )
-            }))
-        }
-        Some("wait_all") => Ok(Operation::effect(|thread, context| {
-            complete_copies(u64::MAX, thread, context)
-        })),
-        Some(_) => super::mbarrier::arrive_after_copies(decoder),
-        None => start_copy(decoder),
-    }
-}
-
-fn start_copy(decoder: &mut Decoder) -> Decoded {
-    /// Beyond this many copies in flight, a thread waits for them.
-    const MOST_PENDING: usize = 4096;
-    if decoder.flag("L2::cache_hint") {
-        decoder.ignore_last_operand();
-    }
-    ignore_ordering(decoder);
-    if (decoder.space(), decoder.space()) != (Space::Shared, Space::Global) {
-        return Err(decoder.unsupported());
-    }
-    let (target, origin) = (
-        decoder.address(Space::Shared, 1)?,
-        decoder.address(Space::Global, 1)?,
-    );
-    let size @ (4 | 8 | 16) = decoder.source(Type::B32)?.addend else {
-        return Err(Fault::bad_input("cp.async copies 4, 8 or 16 bytes"));
-    };
-    // The last operand is either the number of bytes to read, or a predicate that says to read none.
-    let is_predicate = matches!(decoder.peek_operand(), Some(Operand::Values(values)) if values.iter().any(|it| it.source.value_type.bits == 1));
-    let limit = decoder.optional_source(if is_predicate {
-        Type::PREDICATE
-    } else {
-        Type::B32
-    })?;
-    Ok(Operation::effect(move |thread, context| {
-        let (address, origin) = (thread.read(&target, context), thread.read(&origin, context));
-        let read = match limit.map(|limit| thread.read(&limit, context)) {
-            None => size,
-            Some(ignored) if is_predicate => size * (1 - ignored),
-            Some(count) if count <= size => count,
-            Some(count) => {
-                return Err(Fault::undefined(format!(
-                    "a source size of {count} in a copy of {size} bytes"
-                )));
-            }
-        };
-        let mut bytes = vec![0; size as usize];
-        check_alignment(address, size)?;
-        if read > 0 {
-            check_alignment(origin, size)?;
-            context
-                .spaces
-                .load(thread, Space::Global, origin, &mut bytes[..read as usize])?;
-        }
-        thread.pending_copies.push_back(PendingCopy {
-            instruction: thread.position,
-            group: thread.committed_groups,
-            address,
-            bytes,
-        });
-        if context.spaces.host.is_some() || thread.pending_copies.len() > MOST_PENDING {
-            complete_copies(u64::MAX, thread, context)?;
-        }
-        Ok(())
-    }))
-}
-
-/// Completes the copies of the first `groups` groups.
-pub(super) fn complete_copies(
-    groups: u64,
-    thread: &mut Thread,
-    context: &mut Context,
-) -> Result<(), Fault> {
-    while let Some(copy) = thread
-        .pending_copies
-        .pop_front_if(|copy| copy.group < groups)
-    {
-        let stored = context
-            .spaces
-            .store(thread, Space::Shared, copy.address, &copy.bytes);
-        stored.map_err(|fault| context.program.locate(fault, copy.instruction))?;
-    }
-    Ok(())
 }

@@ -1,8 +1,11 @@
 //! The instruction set. A decoding function takes an instruction's modifiers and operands, and returns what it does.
 
+mod bulk;
+mod cluster;
 mod compare;
 mod control;
 mod convert;
+mod copies;
 mod decoder;
 mod float;
 mod integer;
@@ -11,9 +14,14 @@ mod memory;
 mod moves;
 mod video;
 mod warp;
+mod wgmma;
 mod wmma;
 
+pub(super) use cluster::ClusterBarrier;
+pub(super) use copies::Copies;
 pub(super) use decoder::{Decoder, Operand, Value, ValueKind};
+pub(super) use mbarrier::Transfer;
+pub(super) use wgmma::Products;
 
 use super::program::Operation;
 use crate::Fault;
@@ -38,21 +46,23 @@ pub(super) fn find(opcode: &str) -> Option<fn(&mut Decoder) -> Decoded> {
         "mov" => moves::mov,
         "prmt" => moves::permute,
         "cvta" | "isspacep" => moves::address_space,
-        "mapa" | "getctarank" => moves::cluster_address,
+        "mapa" | "getctarank" => cluster::address,
         "alloca" | "stacksave" | "stackrestore" => moves::stack,
         "ld" | "ldu" => memory::load,
         "st" => memory::store,
         "atom" | "red" => memory::atomic,
-        "cp" => memory::asynchronous_copy,
+        "cp" => copies::copy,
+        "tensormap" => bulk::tensor_map,
+        "wgmma" => wgmma::wgmma,
+        "setmaxnreg" => wgmma::set_register_count,
+        "membar" | "fence" => memory::fence,
         "mbarrier" => mbarrier::mbarrier,
         "bra" | "brx" => control::branch,
         "call" => control::call,
         "ret" | "exit" | "trap" | "brkpt" => control::stop,
         "bar" | "barrier" => control::barrier,
-        "membar" | "fence" | "prefetch" | "prefetchu" | "applypriority" | "discard"
-        | "createpolicy" | "nanosleep" | "pmevent" | "griddepcontrol" | "setmaxnreg" => {
-            control::hint
-        }
+        "prefetch" | "prefetchu" | "applypriority" | "discard" | "createpolicy" | "nanosleep"
+        | "pmevent" | "griddepcontrol" => control::hint,
         "shfl" => warp::shuffle,
         "vote" | "activemask" | "elect" => warp::vote,
         "match" => warp::matching,

@@ -38,22 +38,6 @@ pub(super) fn mov(decoder: &mut Decoder) -> Decoded {
         ))),
     };
     let (to, from) = (part_type(targets.len())?, part_type(values.len())?);
-    if let ([target], 1..=4) = (targets.as_slice(), values.len()) {
-        let sources = values
-            .iter()
-            .map(|value| value.read_as(from))
-            .collect::<Result<_, _>>()?;
-        let join = move |parts: [u64; 4]| {
-            parts.iter().rfold(0, |whole: u64, part| {
-                whole.unbounded_shl(from.bits.into()) | part
-            })
-        };
-        return Ok(Operation::Compute {
-            destination: target.write_as(to)?,
-            sources,
-            function: Box::new(join),
-        });
-    }
     let sources: Vec<_> = values
         .iter()
         .map(|value| value.read_as(from))
@@ -62,6 +46,18 @@ pub(super) fn mov(decoder: &mut Decoder) -> Decoded {
         .iter()
         .map(|target| target.write_as(to))
         .collect::<Result<_, _>>()?;
+    let bits = u32::from(from.bits);
+    match (&destinations[..], &sources[..]) {
+        (&[target], &[value]) => return Ok(Operation::compute(target, [value], |[value]| value)),
+        (&[target], &[low, high]) => {
+            return Ok(Operation::compute(
+                target,
+                [low, high],
+                move |[low, high]| high << bits | low,
+            ));
+        }
+        _ => {}
+    }
     Ok(Operation::effect(move |thread, context| {
         let mut parts: Values = sources
             .iter()
@@ -126,16 +122,6 @@ pub(super) fn address_space(decoder: &mut Decoder) -> Decoded {
     };
     let ty = decoder.value_type()?;
     decoder.compute(ty, [ty], move |[address]| address.wrapping_add(offset))
-}
-
-/// A cluster has one block, so every address in it is that block's own.
-pub(super) fn cluster_address(decoder: &mut Decoder) -> Decoded {
-    decoder.space();
-    let ty = decoder.value_type()?;
-    match decoder.opcode {
-        "mapa" => decoder.compute(ty, [ty, Type::B32], |[address, _rank]| address),
-        _ => decoder.compute(Type::B32, [ty], |_| 0),
-    }
 }
 
 pub(super) fn stack(decoder: &mut Decoder) -> Decoded {

@@ -62,8 +62,8 @@ pub(super) fn video(decoder: &mut Decoder) -> Decoded {
         }
     };
     match decoder.operands_left() {
-        3 => decoder.compute(Type::B32, [Type::B32; 2], move |[a, b]| evaluate(a, b, 0)),
-        _ => decoder.compute(Type::B32, [Type::B32; 3], move |[a, b, c]| {
+        3 => decoder.compute_rarely(Type::B32, [Type::B32; 2], move |[a, b]| evaluate(a, b, 0)),
+        _ => decoder.compute_rarely(Type::B32, [Type::B32; 3], move |[a, b, c]| {
             evaluate(a, b, c)
         }),
     }

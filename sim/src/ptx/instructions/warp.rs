@@ -2,13 +2,15 @@
 
 use smallvec::smallvec;
 
-use super::memory::{Access, Update};
+use super::memory::Update;
 use super::{Decoded, Decoder};
 use crate::Fault;
-use crate::memory::{check_alignment, junk};
+use crate::memory::{check_alignment, junk, lanes_in};
+use crate::ptx::WARP_SIZE;
+use crate::ptx::context::{Context, Manner};
 use crate::ptx::matrix::{Mma, ROW_BYTES, tile_position};
 use crate::ptx::program::{Collective, Destination, Group, Members, Operation, Source, Values};
-use crate::ptx::thread::{Context, Thread};
+use crate::ptx::thread::Thread;
 use crate::ptx::types::Type;
 
 const B16: Type = Type::new(Type::B32.kind, 16);
@@ -45,9 +47,20 @@ fn members(decoder: &mut Decoder, mnemonic: String) -> Result<Members, Fault> {
 }
 
 pub(super) fn synchronise(decoder: &mut Decoder) -> Decoded {
-    collective(members(decoder, decoder.mnemonic())?, [], [], |_, _, _| {
-        Ok(Values::new())
-    })
+    collective(
+        members(decoder, decoder.mnemonic())?,
+        [],
+        [],
+        |group, thread, context| {
+            if thread.lane() == group.mask.trailing_zeros() as usize {
+                let first = thread.number - thread.lane() as u32;
+                context.monitor.sanitize(|sanitizer| {
+                    sanitizer.meet(lanes_in(group.mask).map(|lane| first + lane as u32))
+                });
+            }
+            Ok(Values::new())
+        },
+    )
 }
 
 #[derive(Clone, Copy, strum::EnumString)]
@@ -210,61 +223,74 @@ pub(super) fn move_matrix(decoder: &mut Decoder) -> Decoded {
     let tiles = decoder
         .take_with(|word| ["x1", "x2", "x4"].iter().position(|&known| known == word))
         .map_or(1, |log| 1 << log);
-    let access = Access {
-        space: decoder.space(),
-        element: B16,
-        count: 1,
+    let space = decoder.space();
+    // Lane `8 * tile + row` gives the address of each row, and counts as the one that accesses it.
+    let row_address = |thread: &Thread, address: &Source, context: &Context| {
+        let address = thread.read(address, context);
+        check_alignment(address, ROW_BYTES).map(|()| address)
     };
-    let element_address = move |group: &Group, lane, tile: usize, half| {
+    let offset_of = move |lane, half| {
         let (row, column) = tile_position(lane, half, transposed);
-        let row_address = group.sources[tile * 8 + row][0];
-        check_alignment(row_address, ROW_BYTES).map(|()| row_address + 2 * column as u64)
+        (row, 2 * column)
     };
     if decoder.opcode == "ldmatrix" {
         let (destinations, address) = (
             decoder.destinations(Type::B32, tiles)?,
-            decoder.address(access.space, 1)?,
+            decoder.address(space, 1)?,
         );
-        return collective(
-            Members::WholeWarp,
-            destinations,
-            [address],
-            move |group, thread, context| {
-                let mut element = |tile, half| {
-                    access.load(
-                        element_address(group, thread.lane(), tile, half)?,
-                        thread,
-                        context,
-                    )
-                };
-                (0..tiles)
-                    .map(|tile| Ok(element(tile, 1)?[0] << 16 | element(tile, 0)?[0]))
-                    .collect()
-            },
-        );
-    }
-    let sources = [
-        vec![decoder.address(access.space, 1)?],
-        decoder.sources(Type::B32, tiles)?,
-    ]
-    .concat();
-    collective(
-        Members::WholeWarp,
-        [],
-        sources,
-        move |group, thread, context| {
-            for (tile, half) in (0..tiles).flat_map(|tile| [(tile, 0), (tile, 1)]) {
-                let element = B16.lane(group.sources[thread.lane()][1 + tile], half);
-                access.store(
-                    element_address(group, thread.lane(), tile, half)?,
-                    &[element],
-                    thread,
-                    context,
-                )?;
+        return Ok(Operation::aligned(WARP_SIZE, move |warp, context| {
+            let mut rows = [[0; ROW_BYTES as usize]; WARP_SIZE];
+            for (thread, row) in warp.iter().zip(&mut rows).take(8 * tiles) {
+                let loaded = row_address(thread, &address, context)
+                    .and_then(|address| context.load(thread, space, address, row));
+                loaded.map_err(|fault| thread.blame(fault))?;
             }
-            Ok(Values::new())
-        },
-    )
+            for (lane, thread) in warp.iter_mut().enumerate() {
+                let [(low_row, low), (high_row, high)] = [offset_of(lane, 0), offset_of(lane, 1)];
+                for (destination, tile) in destinations.iter().zip(rows.chunks(8)) {
+                    let bytes = [
+                        tile[low_row][low],
+                        tile[low_row][low + 1],
+                        tile[high_row][high],
+                        tile[high_row][high + 1],
+                    ];
+                    thread.write(destination, u32::from_le_bytes(bytes).into());
+                }
+            }
+            meet(warp, context);
+            Ok(())
+        }));
+    }
+    let (address, sources) = (
+        decoder.address(space, 1)?,
+        decoder.sources(Type::B32, tiles)?,
+    );
+    Ok(Operation::aligned(WARP_SIZE, move |warp, context| {
+        let mut rows = [[0; ROW_BYTES as usize]; WARP_SIZE];
+        for (lane, thread) in warp.iter().enumerate() {
+            for (source, tile) in sources.iter().zip(rows.chunks_mut(8)) {
+                let bytes = thread.read(source, context).to_le_bytes();
+                for half in 0..2 {
+                    let (row, offset) = offset_of(lane, half);
+                    tile[row][offset..][..2].copy_from_slice(&bytes[2 * half..][..2]);
+                }
+            }
+        }
+        meet(warp, context);
+        for (thread, row) in warp.iter_mut().zip(&rows).take(8 * tiles) {
+            let stored = row_address(thread, &address, context)
+                .and_then(|address| context.store_as(Manner::Plain, thread, space, address, row));
+            stored.map_err(|fault| thread.blame(fault))?;
+        }
+        Ok(())
+    }))
+}
+
+/// A matrix passes through every lane: none goes on before it is loaded, and it is stored after all have come.
+fn meet(warp: &[Thread], context: &mut Context) {
+    context
+        .monitor
+        .sanitize(|sanitizer| sanitizer.meet(warp.iter().map(|thread| thread.number)));
 }
 
 /// The type of the registers that hold a fragment's elements.
@@ -302,19 +328,22 @@ pub(super) fn multiply_matrices(decoder: &mut Decoder) -> Decoded {
 
     let [a_count, b_count, c_count, d_count] = mma.registers();
     let destinations = decoder.destinations(register(d), d_count)?;
-    let sources = [
+    let [a, b, c] = [
         decoder.sources(register(a), a_count)?,
         decoder.sources(register(b), b_count)?,
         decoder.sources(register(c), c_count)?,
     ];
-    collective(
-        Members::WholeWarp,
-        destinations,
-        sources.concat(),
-        move |group, thread, _| {
-            Ok(mma
-                .result(thread.lane(), |lane, index| group.sources[lane][index])
-                .into())
-        },
-    )
+    Ok(Operation::aligned(WARP_SIZE, move |warp, context| {
+        let left = mma.left(|lane, index| warp[lane].read(&a[index], context));
+        let right = mma.right(|lane, index| warp[lane].read(&b[index], context));
+        for (lane, thread) in warp.iter_mut().enumerate() {
+            let results =
+                mma.multiply(&left, &right, lane, |index| thread.read(&c[index], context));
+            destinations
+                .iter()
+                .zip(results)
+                .for_each(|(destination, value)| thread.write(destination, value));
+        }
+        Ok(())
+    }))
 }

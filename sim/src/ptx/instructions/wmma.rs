@@ -108,11 +108,7 @@ pub(super) fn wmma(decoder: &mut Decoder) -> Decoded {
         _ => [m, n],
     };
     let by_rows = decoder.take_one_of(&["row", "col"]) == Some("row");
-    let access = Access {
-        space: decoder.space(),
-        element: decoder.value_type()?,
-        count: 1,
-    };
+    let access = Access::scalar(decoder.space(), decoder.value_type()?);
     let dense = Source::constant(if by_rows { columns } else { rows } as u64);
     let address_of = move |sources: &[u64], (row, column): (usize, usize)| {
         let (line, within) = if by_rows {

@@ -1,13 +1,14 @@
 //! Reads PTX text into a [`Program`]: the module, its functions and their statements.
 
 mod declarations;
+mod lines;
 mod operands;
 mod scopes;
 mod tokens;
 
 use rustc_hash::FxHashMap;
 
-use super::instructions::{self, Decoder, Value, ValueKind};
+use super::instructions::{self, Decoder, Operand, Value, ValueKind};
 use super::program::{Function, Instruction, Operation, Program, Source};
 use super::spaces::{FUNCTION_STRIDE, FUNCTIONS};
 use super::types::Type;
@@ -28,6 +29,8 @@ pub(super) fn module(text: &str) -> Result<Program, Fault> {
         function: Function::default(),
         register_numbers: FxHashMap::default(),
         variable_bytes: 0,
+        known_locations: FxHashMap::default(),
+        location: None,
     };
     while reader.tokens.current != Token::End {
         reader.module_directive()?;
@@ -45,6 +48,10 @@ struct Reader<'a> {
     register_numbers: FxHashMap<(usize, u64), u32>,
     /// The size of the module's variables so far.
     variable_bytes: u64,
+    /// The latest location with each file, line and column.
+    known_locations: FxHashMap<[u64; 3], usize>,
+    /// That of the next instruction.
+    location: Option<usize>,
 }
 
 impl<'a> Reader<'a> {
@@ -83,7 +90,7 @@ impl<'a> Reader<'a> {
     /// A directive that changes nothing in what the program computes.
     fn annotation(&mut self) -> Result<(), Fault> {
         match self.tokens.current {
-            Token::Dotted("file" | "loc") => self.tokens.skip_line(),
+            Token::Dotted("file" | "loc") => self.line_directive(),
             Token::Dotted("pragma") => self.tokens.skip_past(b';')?,
             _ => return Err(self.tokens.expected("a known directive")),
         }
@@ -125,6 +132,7 @@ impl<'a> Reader<'a> {
             ..Function::default()
         };
         self.register_numbers.clear();
+        self.location = None;
         self.skip_attribute()?;
         // The results come before the name, but belong in the function's scope, which the name must outlive.
         let results = self.tokens.clone();
@@ -200,7 +208,7 @@ impl<'a> Reader<'a> {
                 "maxntid" => {
                     self.function.max_threads = extents.into_iter().reduce(u32::saturating_mul)
                 }
-                "reqnctapercluster" if extents != [1; 3] => self.function.needs_clusters = true,
+                "reqnctapercluster" => self.function.required_cluster = Some(extents),
                 _ => {}
             }
         }
@@ -241,7 +249,12 @@ impl<'a> Reader<'a> {
                     guard: None,
                     operation: Operation::Return,
                     offset,
+                    location: self.location,
+                    written: 0..0,
+                    read: 0..0,
+                    is_move: false,
                 });
+                self.function.end = self.program.code.len();
             }
         }
         match self.scopes.first_unresolved_label() {
@@ -296,17 +309,25 @@ impl<'a> Reader<'a> {
         } else {
             None
         };
-        let operation = match self.operation() {
+        let is_move = self.tokens.current == Token::Name("mov");
+        let start = self.program.named_registers.len();
+        let mut written = start..start;
+        let operation = match self.operation(&mut written) {
             Ok(operation) => operation,
             Err(fault) if fault.kind() == FaultKind::BadInput => {
                 return Err(self.tokens.locate(fault, offset));
             }
             Err(fault) => Operation::fail(fault),
         };
+        let read = written.end..self.program.named_registers.len();
         self.program.code.push(Instruction {
             guard,
             operation,
             offset,
+            location: self.location,
+            written,
+            read,
+            is_move,
         });
         self.tokens.skip_past(b';')
     }
@@ -318,8 +339,8 @@ impl<'a> Reader<'a> {
             .map_err(|fault| self.tokens.locate(fault, offset))
     }
 
-    /// Reads up to the semicolon, unless the instruction is unsupported.
-    fn operation(&mut self) -> Result<Operation, Fault> {
+    /// Reads up to the semicolon, unless the instruction is unsupported. `written` gains the registers of its result.
+    fn operation(&mut self, written: &mut std::ops::Range<usize>) -> Result<Operation, Fault> {
         let Token::Name(opcode) = self.tokens.current else {
             return Err(self.tokens.expected("an instruction"));
         };
@@ -335,7 +356,11 @@ impl<'a> Reader<'a> {
             if decoder.operands_left() > 0 && !self.tokens.take(b',') {
                 return Err(self.tokens.expected("`,` or `;`"));
             }
-            decoder.add_operand(self.operand(opcode)?);
+            let operand = self.operand(opcode)?;
+            if decoder.operands_left() == 0 && matches!(operand, Operand::Values(_)) {
+                written.end = self.program.named_registers.len();
+            }
+            decoder.add_operand(operand);
         }
         let operation = decode(&mut decoder);
         decoder.finish(operation)

@@ -24,8 +24,11 @@ impl Reader<'_> {
         }
         if self.tokens.take(b'[') {
             let address = self.value()?;
-            if self.tokens.current == Token::Symbol(b',') {
-                return Err(Fault::unsupported("a texture, surface or tensor operand"));
+            if self.tokens.take(b',') {
+                self.tokens.expect(b'{')?;
+                let coordinates = self.list_until(b'}', Self::value)?;
+                self.tokens.expect(b']')?;
+                return Ok(Operand::Tensor(address, coordinates));
             }
             self.tokens.expect(b']')?;
             return Ok(Operand::Address(address));
@@ -190,6 +193,9 @@ impl Reader<'_> {
                     value_type,
                 };
                 let selected = component.map_or(0..lanes, |lane| lane..lane + 1);
+                self.program
+                    .named_registers
+                    .extend(selected.clone().map(|index| first + u32::from(index)));
                 Ok(selected
                     .map(|index| Value {
                         source: lane(index),

@@ -91,11 +91,14 @@ impl<'a> Tokens<'a> {
         ahead.current
     }
 
-    pub fn skip_line(&mut self) {
+    /// Gives the text from the current token to the end of its line, and moves past that.
+    pub fn take_line(&mut self) -> &'a str {
         self.end = self.text[self.offset..]
             .find('\n')
             .map_or(self.text.len(), |newline| self.offset + newline);
+        let line = &self.text[self.offset..self.end];
         self.advance();
+        line
     }
 
     /// Moves past the next `symbol`.

@@ -1,4 +1,6 @@
-//! The formatting of `vprintf`.
+//! The formatting of `printf`, for both vendors.
+
+use std::io::Write;
 
 use crate::Fault;
 
@@ -6,14 +8,24 @@ use crate::Fault;
 const LONGEST_FIELD: usize = 4096;
 
 /// The arguments of one call.
-pub(super) trait Arguments {
+pub(crate) trait Arguments {
     /// The next argument, which has this many bytes.
     fn next(&mut self, bytes: u64) -> Result<u64, Fault>;
-    fn string(&mut self, address: u64) -> Result<String, Fault>;
+    fn float(&mut self) -> Result<f64, Fault> {
+        self.next(8).map(f64::from_bits)
+    }
+
+    fn string(&mut self) -> Result<String, Fault>;
+}
+
+pub(crate) fn print(text: &str) {
+    // A kernel cannot tell whether anyone reads its output.
+    let mut out = std::io::stdout().lock();
+    let _ = out.write_all(text.as_bytes()).and_then(|()| out.flush());
 }
 
 /// Returns the text and the number of conversions in it.
-pub(super) fn format(
+pub(crate) fn format(
     mut template: &str,
     arguments: &mut impl Arguments,
 ) -> Result<(String, u64), Fault> {
@@ -107,19 +119,16 @@ fn convert(template: &mut &str, arguments: &mut impl Arguments) -> Result<String
         }
         'p' => ("0x", format!("{:x}", arguments.next(8)?)),
         'c' => ("", char::from(arguments.next(4)? as u8).to_string()),
-        's' => {
-            let address = arguments.next(8)?;
-            (
-                "",
-                arguments
-                    .string(address)?
-                    .chars()
-                    .take(precision.unwrap_or(usize::MAX))
-                    .collect(),
-            )
-        }
+        's' => (
+            "",
+            arguments
+                .string()?
+                .chars()
+                .take(precision.unwrap_or(usize::MAX))
+                .collect(),
+        ),
         style @ ('f' | 'e' | 'g') => {
-            let value = f64::from_bits(arguments.next(8)?);
+            let value = arguments.float()?;
             (
                 sign(value.is_sign_negative()),
                 float(value.abs(), style, precision.unwrap_or(6)),
@@ -180,7 +189,8 @@ mod tests {
             Ok(Iterator::next(self).unwrap())
         }
 
-        fn string(&mut self, _: u64) -> Result<String, Fault> {
+        fn string(&mut self) -> Result<String, Fault> {
+            Iterator::next(self);
             Ok("text".to_owned())
         }
     }
