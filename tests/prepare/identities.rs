@@ -46,7 +46,7 @@ shapes! {
         "%a = {op} i3 %x, %y\n%r = {op} i3 {variable}, %a"
         "%a = {sum} i3 %x, %y\n%b = {sum} i3 %x, {number}\n%r = {op} i3 %a, %b",
     known_bits: "i3"
-        "%a = and i3 %x, {number}\n%b = and i3 %y, {number}\n%r = {op} i3 %a, %b"
+        "%a = and i3 %x, {number}\n%b = and i3 {variable}, {number}\n%r = {op} i3 %a, %b"
         "%a = shl i3 %y, {number}\n%b = {op} i3 %x, %a\n%r = and i3 %b, {number}",
     rotations: "i3"
         "%a = shl i3 %x, {number}\n%b = lshr i3 {variable}, {number}\n%r = {plain} i3 %a, %b"
@@ -61,6 +61,7 @@ shapes! {
         "%c = icmp {compare} i3 %x, %y\n%r = select i1 %c, i3 {variable}, i3 {variable}"
         "%c = icmp {compare} i3 %x, {number}\n%r = select i1 %c, i3 %x, i3 {number}"
         "%c = icmp {compare} i3 %x, {number}\n%r = select i1 %c, i3 {number}, i3 %x"
+        "%c = icmp {compare} i3 %x, 0\n%r = select i1 %c, i3 {number}, i3 {number}"
         "%c = icmp {compare} i3 %x, {number}\n%n = {op} i3 0, %x\n%r = select i1 %c, i3 %n, i3 %x"
         "%c = icmp {compare} i3 %x, {number}\n%n = {op} i3 0, %x\n%r = select i1 %c, i3 %x, i3 %n"
         "%c = icmp ult i3 %x, %y\n%a = {extend} i1 %c to i3\n%r = {op} i3 %a, {number}"

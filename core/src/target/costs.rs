@@ -41,7 +41,7 @@ impl Default for Costs {
             shared_unroll_size: 300,
             private_unroll_size: 2700,
             partial_unroll_size: 64,
-            runtime_unroll_size: 64,
+            runtime_unroll_size: 40,
             unswitch_size: 40,
             speculation_size: 6,
             most_selects: 4,

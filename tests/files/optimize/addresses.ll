@@ -87,3 +87,20 @@ two:
 done:
   ret void
 }
+
+; check: @steps_from_row_to_row
+; check: store i8 2, ptr $(third=%v\d+)
+; nextln: getelementptr i8, ptr $third,
+define void @steps_from_row_to_row(ptr %p, i4 %small) {
+  %width = zext i4 %small to i32
+  %twice = mul nsw i32 %width, 2
+  %thrice = mul nsw i32 %width, 3
+  %second = getelementptr [3 x i8], ptr %p, i32 %width
+  %third = getelementptr [3 x i8], ptr %p, i32 %twice
+  %fourth = getelementptr [3 x i8], ptr %p, i32 %thrice
+  store i8 0, ptr %p
+  store i8 1, ptr %second
+  store i8 2, ptr %third
+  store i8 3, ptr %fourth
+  ret void
+}

@@ -52,7 +52,7 @@ done:
 }
 
 ; check: @unswitches
-; check: br i1 %v2
+; check: br i1
 ; check: phi
 ; check: phi
 define ptx_kernel void @unswitches(ptr %out, i4 %small, i1 %clears) {

@@ -1,6 +1,7 @@
 ; A long reduction loads 128 bits at a time, also where the loop steps before its test, as tinygrad's do.
 ; run: sum 1 [2048] [4]
 ; emit: sm_90
+; check: .pragma "nounroll"
 ; check: ld.global.nc.v4
 ; emit: gfx1100
 ; check: global_load_b128

@@ -18,6 +18,8 @@ pub(super) struct Emitter<'a> {
     plan: &'a Plan<'a>,
     /// For each stream and the constant that is part of its pointer, that pointer and its block.
     pointers: FxHashMap<(usize, i64), (Value, BlockId)>,
+    /// The same, without the part that differs between lanes where that is kept apart.
+    bases: FxHashMap<(usize, i64), (Value, BlockId)>,
     /// The stepping pointers, by their loop, base, start and stride.
     phis: FxHashMap<(BlockId, Value, Terms, Terms), InstId>,
     /// Each of those with its loop and its stride. They are completed last, when all blocks are whole again.
@@ -29,6 +31,7 @@ impl<'a> Emitter<'a> {
         Emitter {
             plan,
             pointers: FxHashMap::default(),
+            bases: FxHashMap::default(),
             phis: FxHashMap::default(),
             unfinished: Vec::new(),
         }
@@ -123,7 +126,11 @@ impl<'a> Emitter<'a> {
             );
             shared = &shared[steady..];
         }
-        pointer = add_pieces(editor, scope, pointer, shared);
+        pointer = self
+            .step_from_leader(editor, access.stream, anchor)
+            .unwrap_or_else(|| add_pieces(editor, scope, pointer, shared));
+        self.bases
+            .insert((access.stream, anchor), (pointer, editor.block()));
         if lanes.is_empty() {
             return pointer;
         }
@@ -131,6 +138,27 @@ impl<'a> Emitter<'a> {
         let index_type = editor.index_type(pointer);
         let offset = editor.cast(CastOp::ZExt, offset, index_type);
         editor.step(pointer, offset, 1)
+    }
+
+    fn step_from_leader(&self, editor: &mut Editor, stream: usize, anchor: i64) -> Option<Value> {
+        let streams = &self.plan.streams;
+        let (leader, step) = streams[stream].follows?;
+        let (base, home) = *self.bases.get(&(leader, anchor))?;
+        let (flow, block) = (self.plan.flow, editor.block());
+        let is_at_hand =
+            flow.dominates(home, block) && flow.loops.around(home) == flow.loops.around(block);
+        let splits_lanes = streams[stream].lanes.is_some();
+        let is_alike = streams[leader].lanes.is_some() == splits_lanes
+            && !self
+                .plan
+                .scope(block, splits_lanes)
+                .rank_of_term(editor, &step)
+                .diverges;
+        (is_at_hand && is_alike).then(|| {
+            let index_type = editor.index_type(base);
+            let bytes = sum(editor, &[step], index_type, 1);
+            editor.step(base, bytes, 1)
+        })
     }
 
     fn stepping_pointer(

@@ -4,6 +4,7 @@
 //! once, its rarely changing terms first, and each access adds its constant, which the instruction holds for free.
 //!
 //! - Strength reduction: where the address moves by a fixed stride, the pointer is a phi that steps with the loop.
+//!   In straight code, a stream that differs from the one before by one term steps from that: `p[2 * n]` from `p[n]`.
 //! - On a target with scalar bases, what differs between lanes is kept apart in a 32-bit offset, if it fits one.
 
 mod emit;
@@ -32,6 +33,9 @@ struct Stream {
     offsets: (i64, i64),
     /// The least and the greatest sum of its divergent terms, if that is kept apart.
     lanes: Option<(i64, i64)>,
+    /// The stream that it can step from, and that step.
+    follows: Option<(usize, Term)>,
+    is_followed: bool,
 }
 
 struct Access {
@@ -48,6 +52,8 @@ struct Plan<'a> {
     popularity: FxHashMap<Term, u32>,
     /// How many streams step with each loop.
     pointers: FxHashMap<BlockId, u32>,
+    /// The latest stream of each base that does not step with a loop, and its terms.
+    latest: FxHashMap<Value, (usize, Terms)>,
 }
 
 pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
@@ -63,6 +69,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         numbers: FxHashMap::default(),
         popularity: FxHashMap::default(),
         pointers: FxHashMap::default(),
+        latest: FxHashMap::default(),
     };
     let mut accesses: Vec<(InstId, Access)> = Vec::new();
     for inst in editor.insts() {
@@ -138,9 +145,13 @@ impl<'a> Plan<'a> {
         );
         let stream = *self.numbers.entry(key).or_insert(self.streams.len());
         if stream == self.streams.len() {
+            let follows = self.find_leader(&address);
+            follows.inspect(|&(leader, _)| self.streams[leader].is_followed = true);
             self.streams.push(Stream {
                 offsets: (address.offset, address.offset),
                 lanes,
+                follows,
+                is_followed: false,
             });
             address
                 .pieces
@@ -163,13 +174,39 @@ impl<'a> Plan<'a> {
         Some(Access { stream, address })
     }
 
+    /// Notes a new stream as the latest of its base. Returns the one before, if one term leads from there to this.
+    fn find_leader(&mut self, address: &Affine) -> Option<(usize, Term)> {
+        if !address.stride.is_empty() {
+            return None;
+        }
+        let (leader, earlier) = self
+            .latest
+            .insert(address.base, (self.streams.len(), address.terms.clone()))?;
+        let mut changed = address.terms.iter().filter(|term| !earlier.contains(term));
+        let (Some(&term), None) = (changed.next(), changed.next()) else {
+            return None;
+        };
+        let mut dropped = earlier.iter().filter(|term| !address.terms.contains(term));
+        let before = match (dropped.next(), dropped.next()) {
+            (None, _) => 0,
+            (Some(old), None) if old.factors == term.factors => old.scale,
+            _ => return None,
+        };
+        let step = Term {
+            scale: term.scale.wrapping_sub(before),
+            ..term
+        };
+        Some((leader, step))
+    }
+
     /// Whether an address is better rebuilt than left as it was written.
     fn gains(&self, editor: &Editor, inst: InstId, access: &Access) -> bool {
         let (stream, address) = (&self.streams[access.stream], &access.address);
         let scope = self.scope(editor.home(inst.into()), false);
         let depth = scope.around.map_or(0, |around| around.depth);
         let splits_lanes = stream.lanes.is_some();
-        if !address.stride.is_empty() || splits_lanes && depth > 0 {
+        let is_in_chain = stream.follows.is_some() || stream.is_followed;
+        if !address.stride.is_empty() || is_in_chain || splits_lanes && depth > 0 {
             return true;
         }
         let has_neighbours = stream.offsets.0 != stream.offsets.1;

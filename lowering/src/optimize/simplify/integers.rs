@@ -253,6 +253,13 @@ impl Simplifier<'_, '_> {
         match op {
             And | Or if x == y => Some(x),
             Sub | Xor if x == y => Some(self.int_like(x, 0)),
+            // (z & a) | (z & b) = z & (a | b)
+            Or if let (Some((z, a)), Some((other, b))) =
+                (self.as_binary_with(x, And), self.as_binary_with(y, And))
+                && z == other =>
+            {
+                Some(self.make_with(And, z, a | b, NONE))
+            }
             Xor => other_of(self.as_binary(x, Xor), y).or(other_of(self.as_binary(y, Xor), x)),
             Add if let Some(whole) = minuend(x, y).or(minuend(y, x)) => Some(whole),
             Add if let Some(negated) = self.as_integer_negation(y) => {

@@ -1,7 +1,9 @@
 //! Selects. One of conditions stays a select, since `and` and `or` would let the second one's poison through.
 
 use warpwave_core::ir::IntPredicate::{self, *};
-use warpwave_core::ir::{CastOp, Constant, Flags, InstId, Intrinsic, Op, Type, TypeId, Value};
+use warpwave_core::ir::{
+    BinaryOp, CastOp, Constant, Flags, InstId, Intrinsic, Op, Type, TypeId, Value,
+};
 
 use super::Simplifier;
 
@@ -51,6 +53,16 @@ impl Simplifier<'_, '_> {
         match (self.unsigned(x)?, self.unsigned(y)?) {
             (1, 0) => Some(self.make_cast(CastOp::ZExt, condition, ty)),
             (0, 1) if ty == TypeId::I1 => Some(self.make_not(condition)),
+            // a < 0 ? c : 0 = (a >> 31) & c, which needs no condition and merges with the logic around it
+            (_, 0)
+                if let Some((Op::ICmp(Slt), &[a, zero])) = self.definition(condition)
+                    && zero == y
+                    && self.bits(a) == self.context.costs.word_bits =>
+            {
+                let sign =
+                    self.make_with(BinaryOp::AShr, a, (self.bits(a) - 1).into(), Flags::empty());
+                Some(self.make_binary(BinaryOp::And, sign, x, Flags::empty()))
+            }
             _ => None,
         }
     }

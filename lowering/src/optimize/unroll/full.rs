@@ -208,6 +208,8 @@ fn is_worthwhile(
             MOST_HINTED_SIZE
         }
         _ if !trips.is_exact && trips.most > MOST_UNCERTAIN => return false,
+        // Copies of an inner loop gain nothing from each other.
+        _ if !trips.is_exact && !around.is_innermost => 0,
         _ => costs.unroll_size,
     };
     if trips.most > MOST_HINTED_SIZE.into() || around.blocks().count() > MOST_LENGTH {

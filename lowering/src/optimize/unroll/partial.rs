@@ -132,11 +132,23 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
     let is_convergent = editor
         .insts_in(around.blocks())
         .any(|inst| editor.is_convergent(inst));
-    (most_trips >= 2 * u64::from(factor) && !is_convergent).then_some(Plan {
+    let is_wanted = hint != Unroll::Unspecified || has_loads_to_overlap(editor, around);
+    (most_trips >= 2 * u64::from(factor) && is_wanted && !is_convergent).then_some(Plan {
         around,
         factor,
         has_remainder: true,
     })
+}
+
+/// A remainder costs code and a few tests, which only loads that can start together make up for.
+fn has_loads_to_overlap(editor: &Editor, around: &Loop) -> bool {
+    let accesses = || {
+        editor
+            .insts_in(around.blocks())
+            .filter_map(|inst| Some((editor.body[inst].op, editor.body[inst].op.access()?)))
+    };
+    accesses().any(|(op, _)| matches!(op, Op::Load(_)))
+        && accesses().all(|(_, access)| access.is_simple())
 }
 
 /// How many iterations it takes for the slowest pointer of a loop to pass as many bytes as one access can move.

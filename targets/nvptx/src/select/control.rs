@@ -65,12 +65,7 @@ impl<'a> Selector<'a> {
             .predecessors(block)
             .iter()
             .filter(|&&from| from >= block);
-        let body = self.context.body;
-        if latches.any(|&latch| {
-            body[body.terminator(latch)]
-                .flags
-                .contains(Flags::NO_UNROLL)
-        }) {
+        if latches.any(|&latch| dag[dag.terminator(latch)].flags.contains(Flags::NO_UNROLL)) {
             put!(self.out, "\t.pragma \"nounroll\";\n");
         }
         for param in self.live_params(block) {

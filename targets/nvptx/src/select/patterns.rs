@@ -37,7 +37,7 @@ impl Pattern {
 pub(super) struct Fused {
     mnemonic: [&'static str; 3],
     operands: [Option<NodeId>; 3],
-    /// A second operand that is no node.
+    /// A last operand that is no node.
     immediate: Option<i64>,
 }
 
@@ -64,8 +64,8 @@ impl Selector<'_> {
                 immediate,
             }) => {
                 let nodes = operands.into_iter().flatten().map(|node| self.source(node));
-                let mut sources: SmallVec<[Operand; 4]> = nodes.collect();
-                sources.insert_many(1, immediate.map(Operand::Int));
+                let sources: SmallVec<[Operand; 4]> =
+                    nodes.chain(immediate.map(Operand::Int)).collect();
                 self.emit(id, &mnemonic, &sources);
             }
             Pattern::Permutation(Permutation {
@@ -161,31 +161,25 @@ impl Selector<'_> {
         self.uses[id.index()] == 1
     }
 
-    /// Whether `user` can compute `id` without doing so more often.
-    fn is_in_same_loop(&self, user: NodeId, id: NodeId) -> bool {
+    /// Whether only `user` needs `id`, and can compute it without doing so more often.
+    fn can_absorb(&self, user: NodeId, id: NodeId) -> bool {
         let header = |id: NodeId| self.dag.blocks[self.dag[id].block].loop_header;
-        header(user) == header(id)
+        self.has_one_use(id) && header(user) == header(id)
     }
 
-    /// x * y + z, with the product on this side.
+    /// x * y + z, with the product on this side. Of `mad.wide` ptxas makes three instructions, and of its two parts one.
     fn multiply_add(&self, sum: NodeId, side: usize) -> Option<Fused> {
         let (dag, ty, product) = (self.dag, self.dag[sum].ty, self.dag.operand(sum, side));
-        let addend = dag.operand(sum, 1 - side);
-        if !matches!(dag[product].op, Op::Mul | Op::Shl) {
-            return None;
-        }
-        // It is one machine instruction where a 64-bit addition is two, so a product with other users may be repeated.
-        if ty == ValueType::I64
-            && let Some(mut wide) = self.wide_product(product)
-        {
-            wide.mnemonic[0] = "mad.wide";
-            wide.operands[2] = Some(addend);
-            return (dag.constant(addend).is_none() && self.is_in_same_loop(sum, product))
-                .then_some(wide);
-        }
-        let (left, right) = dag.as_binary(product, Op::Mul)?;
-        (self.has_one_use(product) && self.is_in_same_loop(sum, product))
-            .then(|| Fused::new(&["mad.lo", typed(ty, true)], &[left, right, addend]))
+        let (left, right) = dag
+            .as_binary(product, Op::Mul)
+            .filter(|_| self.can_absorb(sum, product))?;
+        let is_wide = ty == ValueType::I64 && self.wide_product(product).is_some();
+        (!is_wide).then(|| {
+            Fused::new(
+                &["mad.lo", typed(ty, true)],
+                &[left, right, dag.operand(sum, 1 - side)],
+            )
+        })
     }
 
     /// The `i32` that `wide` extends in the given way, or in any way if that gives the same.
