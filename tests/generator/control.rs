@@ -12,6 +12,13 @@ use super::Block;
 use super::types::Type;
 use super::writer::{Callee, Value, Writer};
 
+/// So few registers that most programs spill and split their live ranges.
+const TIGHT_LIMITS: [&str; 2] = [
+    r#" "amdgpu-num-vgpr"="8" "amdgpu-num-sgpr"="16""#,
+    r#" "amdgpu-num-vgpr"="24" "amdgpu-num-sgpr"="32""#,
+];
+const TIGHT_CALLEE: &str = r#" noinline "amdgpu-num-vgpr"="8" "amdgpu-num-sgpr"="16""#;
+
 /// How a block ends. Only the first of two targets may lead back. With none it returns.
 fn targets(block: usize, count: usize, seed: u64) -> Vec<usize> {
     let (mut dice, remaining) = (Dice::new(seed), (count - block - 1) as u64);
@@ -195,7 +202,10 @@ impl Writer {
             "  %results = getelementptr inbounds [STRIDE x i8], {pointer} %out, i32 %thread\n"
         );
         let (head, attribute) = if is_kernel {
-            let limit = self.dice.pick(&["", "", " \"amdgpu-waves-per-eu\"=\"8\""]);
+            let waves = " \"amdgpu-waves-per-eu\"=\"8\"";
+            let limit = self
+                .dice
+                .pick(&["", "", waves, TIGHT_LIMITS[0], TIGHT_LIMITS[1]]);
             (
                 format!(
                     "{}_kernel void",
@@ -210,7 +220,8 @@ impl Writer {
             let linkage = self.dice.pick(&["", "internal "]);
             (
                 format!("{linkage}{}", result_type(&callee)),
-                self.dice.pick(&["", " noinline", " noinline"]),
+                self.dice
+                    .pick(&["", " noinline", " noinline", TIGHT_CALLEE]),
             )
         };
         let input = self.dice.pick(&["", "noalias readonly "]);

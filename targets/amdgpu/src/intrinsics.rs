@@ -66,9 +66,9 @@ pub(crate) enum Form {
     Matrix,
     DivideScale, DivideFma, FastDivide, ClampedRsq, WideMultiply24 { signed: bool },
     CastNonNull, WaveSize, LdsSize, SetRegister, Barrier, EndProgram,
-    /// Emits nothing, but nothing is scheduled across it.
-    SchedulingBarrier,
-    /// Advice that the scheduler does not take.
+    /// These emit nothing, but guide the scheduler.
+    WaveBarrier, SchedulingBarrier, SchedulingGroup, SchedulingStrategy,
+    /// Emits nothing.
     Hint,
 }
 
@@ -239,10 +239,10 @@ const ROWS: &[Row] = rows! {
     "ds.gws.sema.release.all" GlobalSync(DsGwsSemaReleaseAll);
     "s.barrier" Barrier;
     "endpgm" EndProgram;
-    "wave.barrier" SchedulingBarrier;
+    "wave.barrier" WaveBarrier;
     "sched.barrier" SchedulingBarrier;
-    "sched.group.barrier" Hint;
-    "iglp.opt" Hint;
+    "sched.group.barrier" SchedulingGroup;
+    "iglp.opt" SchedulingStrategy;
     "unreachable" Hint;
     "s.waitcnt" Control(SWaitcnt);
     "s.nop" Control(SNop);
@@ -290,7 +290,13 @@ impl Form {
             Control(_) | Message(_) | ReadState(_) | SetRegister | Barrier | EndProgram => {
                 Effect::Writes
             }
-            FormattedBuffer { .. } | GlobalSync(_) | SchedulingBarrier | Hint => Effect::Writes,
+            FormattedBuffer { .. }
+            | GlobalSync(_)
+            | WaveBarrier
+            | SchedulingBarrier
+            | SchedulingGroup
+            | SchedulingStrategy
+            | Hint => Effect::Writes,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What follows from a [`Subtarget`] in the terms of the machine passes.
 
-use warpwave_amdgpu_isa::{Family, Opcode, Subtarget};
+use warpwave_amdgpu_isa::{Opcode, Subtarget};
 
 use super::ir::Bank;
 
@@ -45,15 +45,9 @@ const WAVE64: MaskOpcodes = MaskOpcodes {
     and_not_save_exec: Opcode::SAndNot0SaveexecB64,
 };
 
-/// How many instructions the scheduler tries to put between these results and their readers, to avoid a hazard.
-pub(crate) struct Delays {
-    pub transcendental: u8,
-    pub comparison: u8,
-}
-
 pub(crate) trait Hardware {
     fn mask(self) -> &'static MaskOpcodes;
-    fn delays(self) -> Delays;
+
     /// The multiple of which a tuple's first register must be.
     fn alignment(self, bank: Bank, dwords: u8) -> u32;
 }
@@ -64,17 +58,6 @@ impl Hardware for Subtarget {
             &WAVE32
         } else {
             &WAVE64
-        }
-    }
-
-    fn delays(self) -> Delays {
-        let (transcendental, comparison) = match self.family() {
-            Family::Gfx11 => (6, 0),
-            Family::Gfx942 => (1, 2),
-        };
-        Delays {
-            transcendental,
-            comparison,
         }
     }
 

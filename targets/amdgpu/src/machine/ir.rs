@@ -6,9 +6,12 @@ use bitflags::bitflags;
 use cranelift_entity::packed_option::PackedOption;
 use strum::FromRepr;
 use warpwave_amdgpu_isa::{self as isa, Counters, Extension, Modifiers, Opcode, Switches};
+use warpwave_core::alias::FootprintId;
 use warpwave_core::ir::InstId;
 
 use super::abi;
+use super::graph::BlockGraph;
+use super::schedule::Request;
 
 /// What a register holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, FromRepr)]
@@ -38,6 +41,10 @@ pub(crate) enum Bank {
 
 impl Bank {
     pub const REGISTERS: [Self; 3] = [Self::Scalar, Self::Vector, Self::Accumulator];
+
+    pub const fn is_register(self) -> bool {
+        !matches!(self, Self::ScalarSpill | Self::VectorSpill)
+    }
 }
 
 impl File {
@@ -219,8 +226,8 @@ pub(crate) enum MemoryOrder {
     /// May alias any access of its address space.
     #[default]
     Plain,
-    /// Aliases no access that names another object (a `noalias` argument, a global, a stack object).
-    Object(u16),
+    /// Touches only this footprint of the function.
+    Within(FootprintId),
     /// Reads memory that nothing writes.
     Invariant,
     /// Volatile or atomic: keeps its place among all memory accesses, and is never removed.
@@ -285,8 +292,8 @@ pub(super) enum Operation {
     Assembly,
     /// Waits until these counters are zero, if they might not be.
     Wait(Counters),
-    /// Nothing is scheduled across it.
-    SchedulingBarrier,
+    /// Emits nothing, but guides the scheduler.
+    Request(Request),
 }
 
 bitflags! {
@@ -296,7 +303,7 @@ bitflags! {
         const GLUED = 1;
         /// No result shares a register with a source. On a copy: the result shares none with a live value.
         const EARLY_CLOBBER = 1 << 1;
-        /// Neither removed nor crossed by anything.
+        /// Never removed. Nothing crosses it, except that arithmetic may cross a fence.
         const BARRIER = 1 << 2;
         /// It ignores EXEC, and inactive lanes may keep other values in its result's registers.
         const MEETS_INACTIVE_LANES = 1 << 3;
@@ -324,7 +331,6 @@ pub(super) struct Unit {
     pub dwords: u8,
     /// Written in several places. Only control-flow lowering makes these; all other units are in SSA form.
     pub is_variable: bool,
-    pub is_spill_temporary: bool,
 }
 
 /// How the wave leaves a block.
@@ -358,49 +364,27 @@ impl Exit {
 pub(super) struct LinearBlock {
     pub start: u32,
     pub end: u32,
-    /// For a block of the source, where the next one starts. No lane does anything in between.
+    /// For a block of the logical graph, where the next one starts. No lane does anything in between.
     pub logical_end: u32,
     pub exit: Exit,
     pub enclosing_loop: u32,
     pub loop_depth: u32,
 }
 
+impl LinearBlock {
+    /// How often it is taken to run.
+    pub fn frequency(&self) -> u64 {
+        const ITERATIONS: u64 = 8;
+        ITERATIONS.pow(self.loop_depth.min(8))
+    }
+}
+
+/// The block before the header is the preheader.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct LoopExtent {
     pub header: u32,
     pub latch: u32,
     pub parent: u32,
-}
-
-/// The predecessors of every block.
-#[derive(Default)]
-pub(super) struct Predecessors {
-    starts: Vec<u32>,
-    blocks: Vec<u32>,
-}
-
-impl Predecessors {
-    pub fn rebuild(&mut self, blocks: usize, edges: impl Iterator<Item = (u32, u32)> + Clone) {
-        self.starts.clear();
-        self.starts.resize(blocks + 2, 0);
-        edges
-            .clone()
-            .for_each(|(_, to)| self.starts[to as usize + 2] += 1);
-        for block in 2..blocks + 2 {
-            self.starts[block] += self.starts[block - 1];
-        }
-        self.blocks.clear();
-        self.blocks.resize(self.starts[blocks + 1] as usize, 0);
-        for (from, to) in edges {
-            let next = &mut self.starts[to as usize + 1];
-            self.blocks[*next as usize] = from;
-            *next += 1;
-        }
-    }
-
-    pub fn of(&self, block: u32) -> &[u32] {
-        &self.blocks[self.starts[block as usize] as usize..self.starts[block as usize + 1] as usize]
-    }
 }
 
 /// One function's instructions and registers. The blocks exist from control-flow lowering on.
@@ -413,8 +397,9 @@ pub(super) struct Program {
     pub units: Vec<Unit>,
     pub blocks: Vec<LinearBlock>,
     pub loops: Vec<LoopExtent>,
-    pub linear_predecessors: Predecessors,
-    pub logical_predecessors: Predecessors,
+    /// The edges that the wave takes, and those that a lane takes.
+    pub linear_graph: BlockGraph,
+    pub logical_graph: BlockGraph,
     /// The buffer that a pass which rewrites every instruction swaps with `instructions`.
     pub spare_instructions: Vec<Instruction>,
     /// A bit for each bank that some unit is in.
@@ -434,7 +419,6 @@ impl Program {
             offset: 0,
             dwords: 1,
             is_variable: true,
-            is_spill_temporary: false,
         };
         self.units.resize(FIRST_VIRTUAL as usize, physical);
     }
@@ -448,7 +432,6 @@ impl Program {
             offset,
             dwords,
             is_variable: false,
-            is_spill_temporary: false,
         };
         self.units.extend((0..dwords).map(unit));
         reg
@@ -476,6 +459,17 @@ impl Program {
         self.units[unit as usize]
     }
 
+    /// The register that a unit was created with.
+    pub fn tuple_of(&self, unit: u32) -> Reg {
+        let Unit {
+            file,
+            offset,
+            dwords,
+            ..
+        } = self.unit(unit);
+        Reg::new(file, unit - u32::from(offset), dwords.into())
+    }
+
     pub fn units_mut(&mut self, reg: Reg) -> &mut [Unit] {
         &mut self.units[reg.id() as usize..][..reg.dwords() as usize]
     }
@@ -490,6 +484,15 @@ impl Program {
         let all = &self.operands[instruction.first_operand as usize..];
         all[..(instruction.definitions + instruction.uses) as usize]
             .split_at(instruction.definitions as usize)
+    }
+
+    pub fn operands_of_mut(
+        &mut self,
+        instruction: &Instruction,
+    ) -> (&mut [Operand], &mut [Operand]) {
+        let all = &mut self.operands[instruction.first_operand as usize..];
+        all[..(instruction.definitions + instruction.uses) as usize]
+            .split_at_mut(instruction.definitions as usize)
     }
 
     pub fn push(
@@ -549,12 +552,55 @@ impl Program {
     }
 
     #[inline]
-    pub fn predecessors(&self, block: u32, per_lane: bool) -> &[u32] {
+    pub fn graph(&self, per_lane: bool) -> &BlockGraph {
         if per_lane {
-            self.logical_predecessors.of(block)
+            &self.logical_graph
         } else {
-            self.linear_predecessors.of(block)
+            &self.linear_graph
         }
+    }
+
+    #[inline]
+    pub fn predecessors(&self, block: u32, per_lane: bool) -> impl Iterator<Item = u32> {
+        self.graph(per_lane).predecessors(block)
+    }
+
+    /// Replaces each instruction with what `emit` pushes, given the old instructions and its slot among them. A label
+    /// must come first. The blocks keep their old bounds until the end, and what lands within glued instructions is
+    /// glued too.
+    pub fn rewrite(&mut self, mut emit: impl FnMut(&mut Self, &[Instruction], u32)) {
+        let spare = std::mem::take(&mut self.spare_instructions);
+        let old = std::mem::replace(&mut self.instructions, spare);
+        self.instructions.clear();
+        let is_glued = |slot: usize| {
+            old.get(slot)
+                .is_some_and(|each| each.flags.contains(Flags::GLUED))
+        };
+        let mut new_slots = Vec::with_capacity(old.len() + 1);
+        for (slot, instruction) in old.iter().enumerate() {
+            let first = self.instructions.len();
+            new_slots.push(first as u32);
+            self.origin = instruction.origin;
+            emit(self, &old, slot as u32);
+            let mut is_inside = is_glued(slot);
+            for emitted in &mut self.instructions[first..] {
+                if is_inside {
+                    emitted.flags |= Flags::GLUED;
+                }
+                if (emitted.first_operand, emitted.operation)
+                    == (instruction.first_operand, instruction.operation)
+                {
+                    is_inside = is_glued(slot + 1);
+                }
+            }
+        }
+        new_slots.push(self.instructions.len() as u32);
+        for block in &mut self.blocks {
+            for bound in [&mut block.start, &mut block.end, &mut block.logical_end] {
+                *bound = new_slots[*bound as usize];
+            }
+        }
+        self.spare_instructions = old;
     }
 
     /// The end of the slots that a value holds if it is live out of the block.

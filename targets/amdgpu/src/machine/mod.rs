@@ -7,6 +7,8 @@ mod abi;
 mod builder;
 mod code;
 mod control_flow;
+mod dead_code;
+mod graph;
 mod hardware;
 mod ir;
 mod physical;
@@ -14,6 +16,7 @@ mod registers;
 mod schedule;
 #[cfg(test)]
 mod tests;
+mod timing;
 
 pub(crate) use builder::{
     AssemblyInput, AssemblyOutput, Block, Builder, Condition, InlineAssembly, Settings,
@@ -21,6 +24,7 @@ pub(crate) use builder::{
 pub(crate) use code::{Code, RelocationKind, Resources, SymbolReference};
 pub(crate) use hardware::Hardware;
 pub(crate) use ir::{Controls, File, MAX_TUPLE_DWORDS, MemoryOrder, Operand, Reg};
+pub(crate) use schedule::{Classes, Request};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Error {
@@ -42,8 +46,8 @@ impl std::fmt::Display for Error {
 /// The passes and their scratch space.
 #[derive(Default)]
 pub(crate) struct Pipeline {
+    dead_code: dead_code::DeadCode,
     order: control_flow::BlockOrder,
-    scheduler: schedule::Scheduler,
     control_flow: control_flow::ControlFlow,
     allocator: registers::Allocator,
     finisher: physical::Finisher,
@@ -54,7 +58,8 @@ impl Pipeline {
     pub fn run(&mut self, builder: &mut Builder) -> Result<Code, Error> {
         builder.finish()?;
         self.order.arrange(builder);
-        self.scheduler.schedule(builder);
+        control_flow::split_loop_exits(builder);
+        self.dead_code.remove(builder);
         self.control_flow.lower(builder)?;
         let allocation = self.allocator.allocate(builder)?;
         if builder.settings.verify {

@@ -10,7 +10,7 @@ use super::sources::Source;
 use super::values::{Value, ZERO, bits_of, constant, is_per_lane};
 use super::{Operands, Selector};
 use crate::intrinsics::{self, Form};
-use crate::machine::{Controls, File, MemoryOrder, Operand};
+use crate::machine::{Classes, Controls, File, MemoryOrder, Operand, Request};
 use crate::memory_rules::Segment;
 
 /// `None` means that the operands do not suit the intrinsic.
@@ -222,9 +222,21 @@ impl Selector<'_> {
             }
             (Form::Barrier, []) => self.barrier(),
             (Form::EndProgram, []) => self.without_result(SEndpgm, &[], Controls::default()),
-            (Form::SchedulingBarrier, _) => {
-                self.builder.scheduling_barrier();
+            (Form::WaveBarrier, _) => {
+                self.builder.wait_for(isa::Counters::empty());
                 Value::NONE
+            }
+            (Form::SchedulingBarrier, &[mask]) => {
+                let passing = Classes::from_mask(self.immediate(mask)? as u32);
+                self.request(Request::Barrier { passing })
+            }
+            (Form::SchedulingGroup, &[mask, size, pipeline]) => self.request(Request::Group {
+                classes: Classes::from_mask(self.immediate(mask)? as u32),
+                size: self.immediate(size)? as u16,
+                pipeline: self.immediate(pipeline)? as u16,
+            }),
+            (Form::SchedulingStrategy, &[strategy]) => {
+                self.request(Request::of_strategy(self.immediate(strategy)? as u32))
             }
             (Form::Hint, _) => Value::NONE,
             (
@@ -238,6 +250,11 @@ impl Selector<'_> {
             ) => self.buffer_intrinsic(id, op, form, operands)?,
             _ => self.lane_intrinsic(id, form, operands)?,
         })
+    }
+
+    fn request(&mut self, request: Request) -> Value {
+        self.builder.request(request);
+        Value::NONE
     }
 
     pub(super) fn flag(&self, id: NodeId) -> Option<bool> {

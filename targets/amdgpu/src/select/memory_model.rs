@@ -87,7 +87,7 @@ impl Selector<'_> {
         let order = match direction {
             _ if !access.is_simple() => MemoryOrder::Ordered,
             Direction::Load if is_constant => MemoryOrder::Invariant,
-            _ => self.object_order(memory),
+            _ => MemoryOrder::Within(memory.footprint),
         };
         let switches = if segment == Segment::Lds {
             Switches::empty()
@@ -95,14 +95,6 @@ impl Selector<'_> {
             self.cache_bits(memory, scope, direction)
         };
         Controls::memory(offset, switches, order)
-    }
-
-    /// The order of the current node, a plain load or store: it may pass accesses to other objects.
-    fn object_order(&self, memory: &Memory) -> MemoryOrder {
-        let object = self.context.footprint(memory).objects.only();
-        object
-            .and_then(|object| object.try_into().ok())
-            .map_or(MemoryOrder::Plain, MemoryOrder::Object)
     }
 
     fn cache_bits(&self, memory: &Memory, scope: Scope, direction: Direction) -> Switches {
@@ -173,7 +165,7 @@ impl Selector<'_> {
 
     pub(super) fn barrier(&mut self) -> Value {
         if abi::max_workgroup_size(self.context.function) <= self.subtarget.wave_size() {
-            self.builder.scheduling_barrier();
+            self.builder.wait_for(Counters::empty());
         } else {
             self.control(SBarrier, Switches::empty());
         }

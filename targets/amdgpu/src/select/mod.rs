@@ -56,6 +56,9 @@ pub(crate) struct Workspace {
     blocks: PrimaryMap<BlockId, Block>,
 }
 
+/// A request for fewer registers counts as one for this many.
+const FEWEST_WANTED_REGISTERS: u32 = 16;
+
 impl Workspace {
     pub fn compile(
         &mut self,
@@ -64,14 +67,31 @@ impl Workspace {
         function: &LoweredFunction<'_>,
     ) -> Result<Code> {
         let (context, dag) = (function.context, function.dag);
+        let wanted = |attribute, banks: u32| {
+            let registers = context
+                .function
+                .attributes
+                .numbers(attribute)
+                .next()
+                .filter(|&count| count > 0);
+            registers.map_or(u32::MAX, |count| {
+                count.saturating_mul(banks).max(FEWEST_WANTED_REGISTERS)
+            })
+        };
         self.builder.reset(Settings {
             subtarget: target.subtarget,
             is_kernel: context.function.is_kernel(),
             min_waves: plan.functions[context.id].min_waves,
+            wanted_sgprs: wanted("amdgpu-num-sgpr", 1),
+            wanted_vectors: wanted(
+                "amdgpu-num-vgpr",
+                1 + u32::from(target.subtarget.has_agprs()),
+            ),
             may_replay: target.may_replay(),
             optimize: context.options.opt_level > 0,
             verify: context.options.verify,
         });
+        self.builder.footprints.clone_from(&context.body.footprints);
         let arguments = calls::Locations::of_parameters(context);
         self.divergence.analyze(dag, function.uses, |id| {
             uniformity::rule(context, dag, &arguments, id)

@@ -31,6 +31,7 @@ use warpwave_amdgpu_isa::{
     self as isa, Accepts, Counters, Feature, Kind, Opcode, Subtarget, ValueType,
 };
 
+use warpwave_core::alias::Footprints;
 use warpwave_core::ir::InstId;
 
 pub(crate) use self::assembly::{AssemblyInput, AssemblyOutput, InlineAssembly};
@@ -39,7 +40,7 @@ pub(super) use self::calls::Frame;
 use self::operands::RecentMoves;
 
 use super::ir::{Controls, File, Flags, Operand, Operation, Program, Reg};
-use super::{Error, SymbolReference};
+use super::{Classes, Error, Request, SymbolReference};
 
 /// What the passes need to know about the function.
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +49,9 @@ pub(crate) struct Settings {
     pub is_kernel: bool,
     /// How many waves must fit one SIMD, which limits the VGPRs.
     pub min_waves: u32,
+    /// The SGPRs, and the VGPRs and AGPRs together, that the function asks to keep to.
+    pub wanted_sgprs: u32,
+    pub wanted_vectors: u32,
     /// Whether a page fault may replay a memory instruction.
     pub may_replay: bool,
     /// Whether to schedule.
@@ -62,6 +66,8 @@ impl Settings {
             subtarget,
             is_kernel: true,
             min_waves: subtarget.waves_for_workgroup(1024, false),
+            wanted_sgprs: u32::MAX,
+            wanted_vectors: u32::MAX,
             may_replay: subtarget.has(Feature::XNACK),
             optimize: true,
             verify: false,
@@ -122,6 +128,8 @@ pub(crate) struct Builder {
     pub(super) symbols: Vec<SymbolReference>,
     pub(super) assembly: Vec<AssemblyText>,
     pub(super) frame: Frame,
+    /// What [`MemoryOrder::Within`](super::MemoryOrder::Within) refers to.
+    pub footprints: Footprints,
     returns: calls::Returns,
     recent_moves: RecentMoves,
     scc_writer: Option<usize>,
@@ -141,6 +149,7 @@ impl Default for Builder {
             symbols: Vec::new(),
             assembly: Vec::new(),
             frame: Frame::default(),
+            footprints: Footprints::default(),
             returns: calls::Returns::default(),
             recent_moves: RecentMoves::default(),
             scc_writer: None,
@@ -393,6 +402,17 @@ impl Builder {
             .map(|&part| self.readable_from(file, part))
             .collect();
         let result = self.new_reg(file, parts.iter().map(|part| part.dwords()).sum());
+        // Constants alone are cheaper to make again than to keep.
+        if parts.iter().any(|part| part.reg().is_some()) {
+            let known = *self
+                .recent_moves
+                .tuples
+                .entry((file, parts.clone()))
+                .or_insert(result);
+            if known != result {
+                return known;
+            }
+        }
         let places = parts.iter().scan(0, |next, &part| {
             let first = std::mem::replace(next, *next + part.dwords());
             Some((result.part(first, part.dwords()), part))
@@ -439,11 +459,16 @@ impl Builder {
         self.program.push(Operation::Wait(counters), &[], &[]).flags = Flags::BARRIER;
     }
 
-    /// Emits nothing, but no instruction is scheduled across it.
-    pub fn scheduling_barrier(&mut self) {
+    /// Emits nothing, but guides the scheduler.
+    pub fn request(&mut self, request: Request) {
+        let is_total = request
+            == Request::Barrier {
+                passing: Classes::empty(),
+            };
         self.program
-            .push(Operation::SchedulingBarrier, &[], &[])
-            .flags = Flags::BARRIER;
+            .push(Operation::Request(request), &[], &[])
+            .flags
+            .set(Flags::BARRIER, is_total);
     }
 
     /// Ends the block. The arguments fill the target's parameters dword by dword, as the parts of a [`Self::tuple`]

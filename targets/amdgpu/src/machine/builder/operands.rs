@@ -1,5 +1,6 @@
 //! Makes an instruction's sources fit its encoding.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpwave_amdgpu_isa::{
     self as isa, Accepts, Extension, Feature, Format, Modifiers, Opcode, OperandSpec, ValueType,
@@ -31,11 +32,18 @@ struct RecentMove {
 
 /// The operands that were lately moved into registers in this block.
 #[derive(Default)]
-pub(super) struct RecentMoves(Vec<RecentMove>);
+pub(super) struct RecentMoves {
+    operands: Vec<RecentMove>,
+    /// The tuples that were put together, by their file and parts.
+    pub tuples: FxHashMap<(File, SmallVec<[Operand; 8]>), Reg>,
+}
 
 impl RecentMoves {
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.operands.clear();
+        // Clearing takes as long as the table is large, and a function may have many small blocks after a large one.
+        self.tuples.clear();
+        self.tuples.shrink_to(REMEMBERED_MOVES);
     }
 }
 
@@ -303,7 +311,7 @@ impl Builder {
         } else {
             SCALAR_REUSE_DISTANCE
         };
-        let recent = &mut self.recent_moves.0;
+        let recent = &mut self.recent_moves.operands;
         let is_same = |known: &&mut RecentMove| {
             known.source == moved && (known.result.file(), known.result.dwords()) == (file, dwords)
         };
@@ -333,7 +341,7 @@ impl Builder {
                 result
             }
         };
-        self.recent_moves.0.push(RecentMove {
+        self.recent_moves.operands.push(RecentMove {
             source: moved,
             result,
             last_used: now,

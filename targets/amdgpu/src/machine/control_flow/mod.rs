@@ -4,12 +4,14 @@
 //! the block (Sreedhar's first method). No edge needs splitting, and the allocator removes nearly all of the copies.
 
 mod escaping_masks;
+mod exits;
 mod order;
 mod plan;
 
 use warpwave_amdgpu_isa::{self as isa, Opcode};
 
 use self::escaping_masks::EscapingMask;
+pub(super) use self::exits::split_loop_exits;
 pub(super) use self::order::BlockOrder;
 use self::plan::{Destination, NONE, Node, NodeKind, Plan, Successors};
 use super::Error;
@@ -54,6 +56,8 @@ struct Lowering<'a> {
     moves: &'a mut Vec<(Reg, Operand)>,
     clean_masks: &'a mut Vec<Reg>,
     mask: &'static MaskOpcodes,
+    /// Those of the open block.
+    source_instructions: std::ops::Range<usize>,
 }
 
 impl ControlFlow {
@@ -117,6 +121,7 @@ impl ControlFlow {
             moves,
             clean_masks,
             mask,
+            source_instructions: 0..0,
         };
         for node in 0..plan.nodes.len() as u32 {
             lowering.gate(node);
@@ -173,7 +178,7 @@ impl ControlFlow {
         let program = &mut builder.program;
         let body = |node: u32| self.states[node as usize].body;
         let mut next_start = program.instructions.len() as u32;
-        for &node in self.plan.node_of_block.iter().rev() {
+        for node in (0..self.plan.nodes.len() as u32).rev() {
             let block = &mut program.blocks[body(node) as usize];
             block.logical_end = std::mem::replace(&mut next_start, block.start);
         }
@@ -190,22 +195,21 @@ impl ControlFlow {
                 .map(move |successor| (index, successor))
         });
         program
-            .linear_predecessors
+            .linear_graph
             .rebuild(program.blocks.len(), linear_edges);
-        let linear_block = |block: u32| body(self.plan.node_of_block[block as usize]);
-        let logical_edges = self
-            .successors
-            .iter()
-            .zip(0..)
-            .flat_map(|(successors, block)| {
-                let targets = successors
-                    .targets
-                    .into_iter()
-                    .filter(|&target| target != NONE);
-                targets.map(move |target| (linear_block(block), linear_block(target)))
-            });
+        let logical_edges = self.plan.nodes.iter().zip(0..).flat_map(|(planned, node)| {
+            let targets = match planned.kind {
+                NodeKind::Latch => [
+                    self.plan.loops[planned.enclosing_loop as usize].preheader + 1,
+                    NONE,
+                ],
+                _ => planned.targets,
+            };
+            let targets = targets.into_iter().filter(|&target| target != NONE);
+            targets.map(move |target| (body(node), body(target)))
+        });
         program
-            .logical_predecessors
+            .logical_graph
             .rebuild(program.blocks.len(), logical_edges);
     }
 }
@@ -244,6 +248,11 @@ impl Lowering<'_> {
     fn end_block(&mut self, exit: Exit) {
         let program = &mut self.builder.program;
         if let Some(block) = program.blocks.last_mut() {
+            // What this pass added manages variables and EXEC, and so must stay in its place.
+            let body = std::mem::take(&mut self.source_instructions);
+            let added = (block.start as usize + 1..program.instructions.len())
+                .filter(|slot| !body.contains(slot));
+            added.for_each(|slot| program.instructions[slot].flags |= Flags::BARRIER);
             block.end = program.instructions.len() as u32;
             (block.logical_end, block.exit) = (block.end, exit);
         }
@@ -376,6 +385,7 @@ impl Lowering<'_> {
         let instructions = &self.source[instructions.start as usize..instructions.end as usize];
         let first = program.instructions.len();
         program.instructions.extend_from_slice(instructions);
+        self.source_instructions = first..program.instructions.len();
         for instruction in &mut program.instructions[first..] {
             if let Operation::Machine(opcode) = instruction.operation
                 && opcode.row().has(isa::Flags::IGNORES_EXEC)

@@ -3,16 +3,17 @@
 //! Lanes stay parked from their branch until the wave reaches their block. With a switch's comparisons first and its
 //! cases after them, that is a mask for every case; in this order it is one for each level of the comparison tree.
 
+use cranelift_entity::EntityRef;
+use warpwave_core::ir::BlockId;
+
 use super::plan::NONE;
 use crate::machine::builder::Builder;
+use crate::machine::graph::BlockGraph;
 
 /// One block, by its position in the old layout.
 #[derive(Clone, Copy)]
 struct Place {
     dominator: u32,
-    depth: u32,
-    /// A farther ancestor, chosen so that any ancestor is a logarithmic number of steps away (Myers's skew-binary jumps).
-    jump: u32,
     /// For a loop's header, the last block of the loop.
     loop_end: u32,
     /// The header of the innermost loop around it, not counting the one that it heads.
@@ -26,6 +27,7 @@ struct Place {
 
 #[derive(Default)]
 pub(in crate::machine) struct BlockOrder {
+    graph: BlockGraph,
     places: Vec<Place>,
 }
 
@@ -38,9 +40,8 @@ impl BlockOrder {
         }
         self.places.clear();
         let unknown = Place {
-            dominator: NONE,
-            depth: 0,
-            jump: 0,
+            dominator: 0,
+
             loop_end: 0,
             outer_header: NONE,
             parent: 0,
@@ -48,7 +49,7 @@ impl BlockOrder {
             next_position: 1,
         };
         self.places.resize(count + 1, unknown);
-        self.find_dominators(builder, count as u32);
+        self.find_dominators_and_loops(builder);
         self.find_parents(count);
         for block in (1..count).rev() {
             let Place {
@@ -70,60 +71,24 @@ impl BlockOrder {
             .sort_by_key(|block| builder.blocks[block.0 as usize].position);
     }
 
-    fn find_dominators(&mut self, builder: &Builder, count: u32) {
-        for block in 0..count {
-            if let Some(&dominator) = self
-                .places
-                .get(self.places[block as usize].dominator as usize)
-            {
-                let (near, far) = (
-                    self.places[dominator.jump as usize],
-                    self.places[self.places[dominator.jump as usize].jump as usize],
-                );
-                let place = &mut self.places[block as usize];
-                place.depth = dominator.depth + 1;
-                place.jump = if dominator.depth - near.depth == near.depth - far.depth {
-                    near.jump
-                } else {
-                    place.dominator
-                };
-            }
-            let edges = builder.blocks[builder.layout[block as usize].0 as usize]
-                .edges
-                .iter()
-                .flatten();
-            for target in edges.filter_map(|edge| builder.blocks[edge.target.0 as usize].position) {
-                if target <= block {
-                    self.places[target as usize].loop_end = block;
-                    continue;
-                }
-                let known = self.places[target as usize].dominator;
-                self.places[target as usize].dominator = if known == NONE {
-                    block
-                } else {
-                    self.common_dominator(known, block)
-                };
-            }
+    fn find_dominators_and_loops(&mut self, builder: &Builder) {
+        let edges = builder.layout.iter().zip(0..).flat_map(|(block, from)| {
+            let edges = builder.blocks[block.0 as usize].edges.iter().flatten();
+            edges.filter_map(move |edge| {
+                Some((from, builder.blocks[edge.target.0 as usize].position?))
+            })
+        });
+        self.graph.rebuild(builder.layout.len(), edges);
+        let dominators = self.graph.dominators();
+        for (place, block) in self.places.iter_mut().zip(0..) {
+            place.dominator = dominators.parent(BlockId::new(block as usize)).index() as u32;
+            place.loop_end = self
+                .graph
+                .predecessors(block)
+                .last()
+                .filter(|&latch| latch >= block)
+                .unwrap_or(0);
         }
-    }
-
-    fn common_dominator(&self, mut left: u32, mut right: u32) -> u32 {
-        let place = |block: u32| &self.places[block as usize];
-        while left != right {
-            if place(left).depth < place(right).depth {
-                std::mem::swap(&mut left, &mut right);
-            }
-            let (deeper, other) = (place(left), place(right));
-            (left, right) = match deeper.depth - other.depth {
-                // Only an unreachable block is as shallow as the entry.
-                _ if deeper.depth == 0 => (0, 0),
-                0 if deeper.jump != other.jump => (deeper.jump, other.jump),
-                0 => (deeper.dominator, other.dominator),
-                _ if place(deeper.jump).depth >= other.depth => (deeper.jump, right),
-                _ => (deeper.dominator, right),
-            };
-        }
-        left
     }
 
     /// A block after a loop hangs from the loop's header, so that the loop stays in one piece.
@@ -142,7 +107,7 @@ impl BlockOrder {
                 loop_end,
                 ..
             } = self.places[block as usize];
-            let mut parent = if dominator == NONE { 0 } else { dominator };
+            let mut parent = dominator;
             let mut header = if self.places[parent as usize].loop_end > 0 {
                 parent
             } else {

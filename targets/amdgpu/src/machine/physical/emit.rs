@@ -221,7 +221,7 @@ impl Emitter<'_> {
                 self.listing.assembly.push(assembly);
             }
             Operation::Wait(counters) => self.push_line(placeholder(), LineKind::Wait(counters)),
-            Operation::Label | Operation::SchedulingBarrier => {}
+            Operation::Label | Operation::Request(_) => {}
         }
         Ok(())
     }

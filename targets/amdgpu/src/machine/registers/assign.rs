@@ -1,107 +1,107 @@
 //! Chooses the physical registers of one bank: the lowest that are free for a group's whole life.
+//!
+//! Wide groups choose first, so that narrow ones fill the gaps. A group that lives within one block and finds no place
+//! takes the registers that stay free the longest, and is cut where they end.
+
+use std::ops::Range;
 
 use warpwave_amdgpu_isa::Subtarget;
 
 use super::coalesce::{Groups, NO_HINT};
 use super::liveness::Liveness;
 use super::occupancy::{Occupancy, RegisterSet, Sweep};
+use super::split::Cut;
 use crate::machine::abi;
 use crate::machine::builder::Builder;
 use crate::machine::hardware::Hardware;
-use crate::machine::ir::{Bank, FIRST_VIRTUAL, File, Operand, Program, VCC};
+use crate::machine::ir::{Bank, FIRST_VIRTUAL, File, Program, VCC};
 
 /// A lane mask that lives no longer than this is offered VCC, which the short encodings want.
 const LONGEST_VCC_RANGE: u32 = 48;
+const MOST_CUTS_IN_GROUP: usize = 8;
+const ALWAYS: Range<u32> = 0..u32::MAX;
 
-/// A group's turn to choose: by class, then the wider first, then the earlier. Its first unit is in the low bits.
+/// The ways of assigning, in the order in which they are tried.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Strategy {
+    Whole,
+    Splitting,
+    /// Groups that cross blocks cannot be cut, so here they choose first.
+    SplittingWhatIsLocal,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Turn {
+    /// The register that would make a copy vanish is still free then.
+    Hinted,
+    CrossesBlocks,
+    Ordinary,
+    /// One dword with one range. These come by their start, so that a [`Sweep`] can keep track of them.
+    Interval,
+}
+
+/// Sorts by turn, then the wider first, then the earlier, which is optimal among equals without holes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Request(u64);
+struct Request {
+    rank: u64,
+    first_unit: u32,
+    end: u32,
+}
 
 impl Request {
-    const HINTED: u32 = 0;
-    const ORDINARY: u32 = 1;
-    /// One dword with one range. These come last and by start, so that a [`Sweep`] can keep track of them.
-    const INTERVAL: u32 = 2;
-    /// Where there is spilling, the classes below this one say how cheap a group is to spill.
-    const TEMPORARY: u32 = 255;
-
-    fn new(class: u32, dwords: u8, start: u32, first_unit: u32) -> Self {
-        Self(
-            u64::from(class) << 56
-                | u64::from(32 - dwords) << 51
-                | u64::from(start) << 24
-                | u64::from(first_unit),
-        )
-    }
-
-    fn class(self) -> u32 {
-        (self.0 >> 56) as u32
-    }
-
-    fn first_unit(self) -> u32 {
-        self.0 as u32 & 0xff_ffff
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Limits {
-    pub bank: Bank,
-    /// The registers that may be handed out.
-    pub available: RegisterSet,
-    /// Where there is spilling: those that are left to the temporaries of spill code.
-    pub held_back: Option<RegisterSet>,
-    /// Whether the other groups may have what the temporaries leave of those.
-    pub shares_leftovers: bool,
-    /// Those that cost nothing to use, since the function need not restore them.
-    pub preferred: Option<RegisterSet>,
-}
-
-impl Limits {
-    pub fn new(builder: &Builder, bank: Bank, available: RegisterSet) -> Self {
-        let preferred = (!builder.settings.is_kernel).then(|| !abi::callee_saved(bank));
+    fn new(turn: Turn, dwords: u8, slots: Range<u32>, first_unit: u32) -> Self {
+        let rank = (turn as u64) << 40 | u64::from(!dwords) << 32 | u64::from(slots.start);
         Self {
-            bank,
-            available,
-            held_back: None,
-            shares_leftovers: false,
-            preferred,
+            rank,
+            first_unit,
+            end: slots.end,
         }
     }
+
+    fn is_interval(self) -> bool {
+        self.rank >> 40 == Turn::Interval as u64
+    }
+
+    fn slots(self) -> Range<u32> {
+        self.rank as u32..self.end
+    }
 }
 
-#[derive(Default)]
-pub(super) struct Assigner {
-    occupancy: Occupancy,
-    sweep: Sweep,
-    requests: Vec<Request>,
-    /// By unit: how often it is named, with loops counting more.
-    mentions: Vec<f32>,
-    /// The groups that found no register.
-    pub refused: Vec<u32>,
-    /// Every register that was handed out.
-    pub used: RegisterSet,
-}
-
+/// The groups of one bank.
 pub(super) struct Problem<'a> {
     pub program: &'a Program,
-    pub liveness: &'a Liveness,
-    pub groups: &'a mut Groups,
-    pub subtarget: Subtarget,
+    liveness: &'a Liveness,
+    groups: &'a Groups,
+    subtarget: Subtarget,
+    bank: Bank,
+    /// The registers that cost nothing to use, if there are others that the function would have to restore.
+    preferred: Option<RegisterSet>,
 }
 
-impl Problem<'_> {
-    /// The first unit of each group of the bank that is live anywhere, and the slots that its ranges span.
-    pub fn groups_of(&self, bank: Bank) -> impl Iterator<Item = (u32, std::ops::Range<u32>)> {
-        let end = if self.program.uses_bank(bank) {
-            self.program.units.len()
-        } else {
-            FIRST_VIRTUAL as usize
-        };
-        let units = self.program.units[FIRST_VIRTUAL as usize..end]
+impl<'a> Problem<'a> {
+    pub fn new(
+        builder: &'a Builder,
+        liveness: &'a Liveness,
+        groups: &'a Groups,
+        bank: Bank,
+    ) -> Self {
+        Self {
+            program: &builder.program,
+            liveness,
+            groups,
+            subtarget: builder.subtarget(),
+            bank,
+            preferred: (!builder.settings.is_kernel).then(|| !abi::callee_saved(bank)),
+        }
+    }
+
+    /// The first unit of each group that is live anywhere, and the slots that its ranges span.
+    pub fn groups(&self) -> impl Iterator<Item = (u32, Range<u32>)> {
+        let units = self.program.units[FIRST_VIRTUAL as usize..]
             .iter()
             .zip(FIRST_VIRTUAL..);
-        let firsts = units.filter(move |&(unit, first)| {
-            (unit.offset == 0) & (unit.file.bank() == bank) && self.groups.is_root(first)
+        let firsts = units.filter(|&(unit, first)| {
+            (unit.offset == 0) & (unit.file.bank() == self.bank) && self.groups.is_root(first)
         });
         firsts.filter_map(|(unit, first)| {
             let (mut start, mut end) = (u32::MAX, 0);
@@ -113,177 +113,173 @@ impl Problem<'_> {
             (start < end).then_some((first, start..end))
         })
     }
+
+    fn is_within_block(&self, slots: &Range<u32>) -> bool {
+        let block = &self.program.blocks[self.liveness.block_of(slots.start) as usize];
+        block.start < slots.start && slots.end < block.end
+    }
+
+    /// The parts of a column's ranges that lie in a window.
+    fn ranges_in(&self, column: u32, window: &Range<u32>) -> impl Iterator<Item = (u32, u32)> {
+        let ranges = self.liveness.ranges[column as usize].iter();
+        let clipped =
+            ranges.map(|range| (range.start.max(window.start), range.end.min(window.end)));
+        clipped.filter(|(start, end)| start < end)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Assigner {
+    occupancy: Occupancy,
+    sweep: Sweep,
+    requests: Vec<Request>,
+    available: RegisterSet,
+    used: RegisterSet,
+    pub cuts: Vec<Cut>,
 }
 
 impl Assigner {
-    /// Writes the location of each group's columns. Returns whether every group got one.
+    /// Writes the location of each group's columns, and returns the registers that were handed out.
     pub fn assign(
         &mut self,
-        problem: &mut Problem<'_>,
-        limits: Limits,
+        problem: &Problem<'_>,
+        available: RegisterSet,
         locations: &mut [u32],
-    ) -> bool {
-        self.refused.clear();
+    ) -> Option<RegisterSet> {
+        self.available = available;
+        let earlier_cuts = self.cuts.len();
+        for strategy in [
+            Strategy::Whole,
+            Strategy::Splitting,
+            Strategy::SplittingWhatIsLocal,
+        ] {
+            self.cuts.truncate(earlier_cuts);
+            if self.assign_by(strategy, problem, locations).is_some() {
+                return Some(self.used);
+            }
+        }
+        None
+    }
+
+    fn assign_by(
+        &mut self,
+        strategy: Strategy,
+        problem: &Problem<'_>,
+        locations: &mut [u32],
+    ) -> Option<()> {
         self.used = RegisterSet::EMPTY;
-        self.requests.clear();
-        if limits.held_back.is_some() {
-            self.order_by_spill_cost(problem, limits.bank);
-        } else {
-            self.order_for_packing(problem, limits.bank);
-        }
-        if self.requests.is_empty() {
-            return true;
-        }
-        self.requests.sort_unstable();
+        self.list_requests(strategy, problem);
         self.occupancy.reset(problem.program.instructions.len());
         self.sweep.reset(problem.program.instructions.len());
         for fixed in problem
             .liveness
             .fixed
             .iter()
-            .filter(|fixed| fixed.bank == limits.bank)
+            .filter(|fixed| fixed.bank == problem.bank)
         {
             self.occupancy.take(fixed.start, fixed.end, fixed.registers);
         }
         for index in 0..self.requests.len() {
-            let first = self.requests[index].first_unit();
-            let is_interval =
-                limits.held_back.is_none() && self.requests[index].class() == Request::INTERVAL;
-            let place = if is_interval {
-                Self::place_interval
-            } else {
-                Self::place
-            };
-            if !place(self, problem, &limits, first, locations) {
-                self.refused.push(first);
-                if limits.held_back.is_none() {
-                    return false;
-                }
+            let request = self.requests[index];
+            let first = request.first_unit;
+            let base = match strategy {
+                Strategy::Whole if request.is_interval() => self.place_interval(problem, request),
+                Strategy::Whole => self.place(problem, first, &ALWAYS),
+                _ => self
+                    .place(problem, first, &ALWAYS)
+                    .or_else(|| self.place_in_pieces(problem, request)),
+            }?;
+            let dwords = problem.program.unit(first).dwords;
+            for (location, register) in locations[first as usize..][..dwords.into()]
+                .iter_mut()
+                .zip(base..)
+            {
+                *location = register;
             }
         }
-        if limits.shares_leftovers {
-            let mut refused = std::mem::take(&mut self.refused);
-            refused.retain(|&first| {
-                !self.place(
-                    problem,
-                    &Limits {
-                        held_back: None,
-                        ..limits
-                    },
-                    first,
-                    locations,
-                )
-            });
-            self.refused = refused;
-        }
-        self.refused.is_empty()
+        Some(())
     }
 
-    fn place(
-        &mut self,
-        problem: &Problem<'_>,
-        limits: &Limits,
-        first: u32,
-        locations: &mut [u32],
-    ) -> bool {
-        let Some(base) = self.choose(problem, limits, first) else {
-            return false;
-        };
-        for column in 0..u32::from(problem.program.unit(first).dwords) {
-            let (unit, register) = (
-                (first + column) as usize,
-                RegisterSet::single(base + column),
-            );
-            problem.liveness.ranges[unit]
-                .iter()
-                .for_each(|range| self.occupancy.take(range.start, range.end, register));
-            self.used |= register;
-            locations[unit] = base + column;
-        }
-        true
-    }
-
-    fn place_interval(
-        &mut self,
-        problem: &Problem<'_>,
-        limits: &Limits,
-        unit: u32,
-        locations: &mut [u32],
-    ) -> bool {
-        let range = problem.liveness.ranges[unit as usize][0];
-        self.sweep.advance_to(range.start);
-        let Some(register) = self.choose(problem, limits, unit) else {
-            return false;
-        };
-        self.sweep.take_until(range.end, register);
-        self.used.insert(register);
-        locations[unit as usize] = register;
-        true
-    }
-
-    /// Hinted groups go first so that their register is still free, then wide ones so that narrow ones fill the gaps.
-    /// Among equals, going by start is optimal for ranges without holes.
-    fn order_for_packing(&mut self, problem: &Problem<'_>, bank: Bank) {
-        problem.groups_of(bank).for_each(|(first_unit, slots)| {
-            let dwords = problem.program.unit(first_unit).dwords;
-            let class = match (dwords, problem.liveness.ranges[first_unit as usize].len()) {
-                _ if problem.groups.hints[first_unit as usize] != NO_HINT => Request::HINTED,
-                (1, 1) => Request::INTERVAL,
-                _ => Request::ORDINARY,
-            };
-            self.requests
-                .push(Request::new(class, dwords, slots.start, first_unit));
-        });
-    }
-
-    /// The groups that are named least often for their length go last, and so are the ones to be refused.
-    fn order_by_spill_cost(&mut self, problem: &mut Problem<'_>, bank: Bank) {
-        let program = problem.program;
-        self.mentions.clear();
-        self.mentions.resize(program.units.len(), 0.0);
-        for block in &program.blocks {
-            let frequency = 8f32.powi(block.loop_depth.min(8) as i32);
-            for instruction in &program.instructions[block.start as usize..block.end as usize] {
-                let (definitions, uses) = program.operands_of(instruction);
-                for reg in definitions
-                    .iter()
-                    .chain(uses)
-                    .filter_map(Operand::reg)
-                    .filter(|reg| !reg.is_physical())
+    fn list_requests(&mut self, strategy: Strategy, problem: &Problem<'_>) {
+        self.requests.clear();
+        problem.groups().for_each(|(first, slots)| {
+            let dwords = problem.program.unit(first).dwords;
+            let turn = match (dwords, problem.liveness.ranges[first as usize].len()) {
+                _ if problem.groups.hints[first as usize] != NO_HINT => Turn::Hinted,
+                _ if strategy == Strategy::SplittingWhatIsLocal
+                    && !problem.is_within_block(&slots) =>
                 {
-                    self.mentions[problem.groups.find(reg.id()) as usize] += frequency;
+                    Turn::CrossesBlocks
                 }
-            }
-        }
-        self.requests
-            .extend(problem.groups_of(bank).map(|(first_unit, slots)| {
-                let unit = program.unit(first_unit);
-                let columns = first_unit as usize..first_unit as usize + unit.dwords as usize;
-                let ranges = problem.liveness.ranges[columns.clone()].iter().flatten();
-                let area: f32 = ranges.map(|range| (range.end - range.start) as f32).sum();
-                let density = self.mentions[columns].iter().sum::<f32>() / area;
-                // Only the exponent counts, so that groups of about equal cost still pack well.
-                let cheapness = Request::TEMPORARY - (density.to_bits() >> 23).max(1);
-                let class = if unit.is_spill_temporary {
-                    Request::TEMPORARY
-                } else {
-                    cheapness
-                };
-                Request::new(class, unit.dwords, slots.start, first_unit)
-            }));
+                (1, 1) => Turn::Interval,
+                _ => Turn::Ordinary,
+            };
+            self.requests.push(Request::new(turn, dwords, slots, first));
+        });
+        self.requests.sort_unstable_by_key(|request| request.rank);
     }
 
-    fn choose(&self, problem: &Problem<'_>, limits: &Limits, first: u32) -> Option<u32> {
-        let unit = problem.program.unit(first);
-        let columns = &problem.liveness.ranges[first as usize..][..unit.dwords as usize];
-        let mut available = limits.available;
-        if let (Some(held_back), false) = (limits.held_back, unit.is_spill_temporary) {
-            available = available & !held_back;
+    /// Finds and takes registers for the part of a group's life that lies in the window.
+    fn place(&mut self, problem: &Problem<'_>, first: u32, window: &Range<u32>) -> Option<u32> {
+        let base = self.choose(problem, first, window)?;
+        for column in 0..u32::from(problem.program.unit(first).dwords) {
+            let register = RegisterSet::single(base + column);
+            for (start, end) in problem.ranges_in(first + column, window) {
+                self.occupancy.take(start, end, register);
+            }
+            self.used |= register;
         }
+        Some(base)
+    }
+
+    fn place_interval(&mut self, problem: &Problem<'_>, request: Request) -> Option<u32> {
+        self.sweep.advance_to(request.slots().start);
+        let register = self.choose(problem, request.first_unit, &ALWAYS)?;
+        self.sweep.take_until(request.end, register);
+        self.used.insert(register);
+        Some(register)
+    }
+
+    /// Returns the base of the first piece. Two neighbouring pieces share the slot in which the copy lies.
+    fn place_in_pieces(&mut self, problem: &Problem<'_>, request: Request) -> Option<u32> {
+        let (group, mut rest) = (request.first_unit, request.slots());
+        if !problem.is_within_block(&rest) {
+            return None;
+        }
+        let mut first_base = None;
+        for _ in 0..=MOST_CUTS_IN_GROUP {
+            let (mut fits, mut fails) = (rest.start + 2, rest.end + 1);
+            while fits + 1 < fails {
+                let middle = fits.midpoint(fails);
+                match self.choose(problem, group, &(rest.start..middle)) {
+                    Some(_) => fits = middle,
+                    None => fails = middle,
+                }
+            }
+            let base = self.place(problem, group, &(rest.start..fits))?;
+            if first_base.is_some() {
+                self.cuts.push(Cut {
+                    slot: rest.start,
+                    group,
+                    base,
+                });
+            }
+            first_base = first_base.or(Some(base));
+            if fits >= rest.end {
+                return first_base;
+            }
+            rest.start = fits - 1;
+        }
+        None
+    }
+
+    fn choose(&self, problem: &Problem<'_>, first: u32, window: &Range<u32>) -> Option<u32> {
+        let unit = problem.program.unit(first);
+        let mut available = self.available;
         let mut hint = u32::from(problem.groups.hints[first as usize]);
         if unit.file == File::LaneMask {
             available |= RegisterSet::range(VCC, VCC + u32::from(unit.dwords));
-            if let [only] = columns[0][..]
+            if let [only] = problem.liveness.ranges[first as usize][..]
                 && only.end - only.start <= LONGEST_VCC_RANGE
                 && !unit.is_variable
                 && hint == NO_HINT.into()
@@ -292,17 +288,17 @@ impl Assigner {
             }
         }
         let mut bases = RegisterSet::repeating(
-            match problem.subtarget.alignment(limits.bank, unit.dwords) {
+            match problem.subtarget.alignment(problem.bank, unit.dwords) {
                 1 => u64::MAX,
                 2 => 0x5555_5555_5555_5555,
                 _ => 0x1111_1111_1111_1111,
             },
         );
-        for (ranges, column) in columns.iter().zip(0..) {
+        for column in 0..u32::from(unit.dwords) {
             let mut taken = self.sweep.active;
-            ranges
-                .iter()
-                .for_each(|range| taken |= self.occupancy.taken(range.start, range.end));
+            for (start, end) in problem.ranges_in(first + column, window) {
+                taken |= self.occupancy.taken(start, end);
+            }
             bases = bases & (available & !taken).shifted_down(column);
         }
         if bases.contains(hint) {
@@ -310,6 +306,6 @@ impl Assigner {
         }
         let within =
             |set: RegisterSet| (bases & set & set.shifted_down(u32::from(unit.dwords) - 1)).first();
-        limits.preferred.and_then(within).or_else(|| bases.first())
+        problem.preferred.and_then(within).or_else(|| bases.first())
     }
 }

@@ -117,8 +117,6 @@ impl Groups {
         );
         if inner == outer
             || bank != outer_unit.file.bank()
-            || inner_unit.is_spill_temporary
-            || outer_unit.is_spill_temporary
             || offset + inner_unit.dwords > outer_unit.dwords
             || u32::from(offset) % subtarget.alignment(bank, inner_unit.dwords) != 0
             || self.last_refused == (inner, outer)

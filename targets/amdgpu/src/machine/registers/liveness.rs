@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::occupancy::RegisterSet;
+use super::{Pressure, RegisterSet};
 use crate::machine::abi;
 use crate::machine::ir::{
     Bank, FIRST_VIRTUAL, Flags, Instruction, Operand, Operation, Program, Reg,
@@ -50,12 +50,15 @@ struct BlockMarks {
 }
 
 #[derive(Default)]
-pub(super) struct Liveness {
+pub(in crate::machine) struct Liveness {
     /// By unit, sorted and disjoint.
-    pub ranges: Vec<Ranges>,
-    pub fixed: Vec<FixedRange>,
+    pub(super) ranges: Vec<Ranges>,
+    pub(super) fixed: Vec<FixedRange>,
     /// By bank: the physical registers that instructions name.
     pub named: [RegisterSet; 3],
+    /// The slots from a copy into a variable to the end of its block. The variable does not count towards the pressure
+    /// there: it shares a register with its source, or with the variable for the block's other successor.
+    pub(super) shared: Vec<(Bank, u32, u32)>,
     states: Vec<UnitState>,
     crossing_units: Vec<u32>,
     block_of_slot: Vec<u32>,
@@ -65,6 +68,11 @@ pub(super) struct Liveness {
     walked: Vec<Range>,
     /// Where each physical register was last written, by bank.
     physical_written: Vec<[u32; 3]>,
+}
+
+/// Whether the variables that an instruction writes are those of the next blocks' phis.
+pub(super) fn fills_phis(instruction: &Instruction) -> bool {
+    instruction.operation == Operation::Copy && instruction.flags.contains(Flags::BARRIER)
 }
 
 impl Liveness {
@@ -82,6 +90,7 @@ impl Liveness {
         self.physical_written.clear();
         self.physical_written.resize(FIRST_VIRTUAL as usize, [0; 3]);
         self.fixed.clear();
+        self.shared.clear();
         self.named = Default::default();
         self.crossing_units.clear();
         self.block_of_slot.clear();
@@ -113,6 +122,39 @@ impl Liveness {
             } else {
                 budget = budget.saturating_sub(self.walk_to_definitions(program, unit));
             }
+        }
+    }
+
+    pub fn block_of(&self, slot: u32) -> u32 {
+        self.block_of_slot[slot as usize]
+    }
+
+    #[inline]
+    pub fn is_live(&self, unit: u32, slot: u32) -> bool {
+        let ranges = &self.ranges[unit as usize];
+        let first_unfinished = ranges.get(ranges.partition_point(|range| range.end <= slot));
+        first_unfinished.is_some_and(|range| range.start <= slot)
+    }
+
+    /// Counts the virtual registers that are live in each slot.
+    pub fn pressure(&self, program: &Program, by_slot: &mut Vec<Pressure>) {
+        by_slot.clear();
+        by_slot.resize(program.instructions.len() + 1, Pressure::default());
+        for (ranges, unit) in self.ranges.iter().zip(&program.units) {
+            let bank = unit.file.bank();
+            for range in ranges.iter().filter(|_| bank.is_register()) {
+                by_slot[range.start as usize][bank] += 1;
+                by_slot[range.end as usize][bank] -= 1;
+            }
+        }
+        for &(bank, start, end) in &self.shared {
+            by_slot[start as usize][bank] -= 1;
+            by_slot[end as usize][bank] += 1;
+        }
+        let mut live = Pressure::default();
+        for change in by_slot {
+            live += *change;
+            *change = live;
         }
     }
 
@@ -166,6 +208,9 @@ impl Liveness {
                 state.first_definition_block = state.first_definition_block.min(block);
                 if !program.unit(unit).is_variable {
                     state.value = value;
+                } else if fills_phis(instruction) && reg.bank().is_register() {
+                    self.shared
+                        .push((reg.bank(), slot, program.blocks[block as usize].end));
                 }
                 let ranges = &mut self.ranges[unit as usize];
                 let start = ranges
@@ -249,7 +294,7 @@ impl Liveness {
             if block == first_definition_block {
                 continue;
             }
-            for &predecessor in program.predecessors(block, per_lane) {
+            for predecessor in program.predecessors(block, per_lane) {
                 steps += 1;
                 let marks = &mut self.marks[predecessor as usize];
                 // On a path that skips the definition no lane reaches a use, so the value does not matter there.

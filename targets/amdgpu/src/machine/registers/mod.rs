@@ -1,31 +1,48 @@
-//! Register allocation.
+//! Register allocation, and the scheduling that has to be settled with it.
 //!
-//! A GPU has so many registers that a value can keep one for its whole life, so live ranges are never split and no
-//! moves are added: copies are coalesced, and each group takes the lowest registers that are free. If a bank overflows,
-//! the groups that are cheapest to spill leave it, and the assignment starts again.
+//! The program is in conventional SSA form: each phi is a variable of its own, which parallel copies fill and read.
+//! Spilling comes first and apart from assignment, as in Hack's thesis ("Register allocation for programs in SSA form",
+//! 2007):
+//!
+//! 1. The scheduler finds orders that need few registers.
+//! 2. If the exact pressure of those is too high, values move to [`accumulators`], and the rest are [`spill`]ed.
+//! 3. The scheduler spends the registers that are left on hiding latency, that of the reloads included.
+//! 4. Copies are [`coalesce`]d, each group is [`assign`]ed, and one that fits nowhere whole is [`split`].
+//!
+//! Tuples leave gaps, so step 4 can fail although the pressure fits. Then the schedule gives registers back, and in the
+//! end more is spilled.
 
+mod accumulators;
 mod assign;
 mod checker;
 mod coalesce;
 mod liveness;
 mod occupancy;
+mod pressure;
+mod relocate;
+mod reserved;
+mod slots;
 mod spill;
+mod split;
 
 use warpwave_amdgpu_isa::ADDRESSABLE_VECTORS;
 
-use self::assign::{Assigner, Limits, Problem};
+use self::assign::{Assigner, Problem};
 pub(super) use self::checker::check;
 use self::coalesce::Groups;
-use self::liveness::Liveness;
+pub(super) use self::liveness::Liveness;
 pub(super) use self::occupancy::RegisterSet;
+pub(super) use self::pressure::Pressure;
+use self::reserved::Spills;
+use super::Error;
 use super::builder::Builder;
-use super::ir::{Bank, FIRST_VIRTUAL, File, MAX_UNITS, Program};
-use super::{Error, abi};
+use super::ir::{Bank, FIRST_VIRTUAL, MAX_UNITS, Program};
+use super::schedule::Scheduler;
 
-/// The most VGPRs whose lanes hold spilled SGPRs. Any more SGPRs go to scratch memory.
-const MAX_LANE_REGISTERS: u32 = 16;
-/// Two to break a cycle of copies between spill slots, and one for an address.
-const VECTOR_TEMPORARIES: usize = 3;
+/// By bank: the registers that spilling before scheduling leaves free, for gaps and for reloads that go early.
+const ROOM_AFTER_SPILLING: Pressure = Pressure([6, 12, 0]);
+/// How many registers the schedule gives back after each failure to assign.
+const CONCESSIONS: [u32; 3] = [4, 12, 256];
 
 /// Where every unit lies, and what was set aside.
 #[derive(Default)]
@@ -52,291 +69,204 @@ pub(super) struct Allocation {
 
 #[derive(Default)]
 pub(super) struct Allocator {
+    scheduler: Scheduler,
     liveness: Liveness,
     groups: Groups,
     assigner: Assigner,
+    spills: Spills,
     allocation: Allocation,
+}
+
+/// Why an assignment failed.
+enum Failure {
+    /// Some group found no registers among these.
+    Crowded(Bank, RegisterSet),
+    Error(Error),
 }
 
 impl Allocator {
     pub fn allocate(&mut self, builder: &mut Builder) -> Result<&Allocation, Error> {
-        let mut locations = std::mem::take(&mut self.allocation.locations);
-        locations.clear();
-        locations.extend(0..FIRST_VIRTUAL);
-        self.allocation = Allocation {
+        self.spills = Spills::default();
+        let is_settled = builder.settings.optimize && self.schedule_and_assign(builder)?;
+        if !is_settled {
+            self.spill_and_assign(builder)?;
+        }
+        let locations = &mut self.allocation.locations;
+        split::apply(
+            &mut builder.program,
+            &mut self.groups,
+            &mut self.assigner.cuts,
             locations,
-            ..Allocation::default()
-        };
-        self.analyze(builder)?;
-        self.allocation.used = self.liveness.named;
-        // Scalars go first, because their spills take VGPRs.
-        self.allocate_scalars(builder)?;
-        self.move_accumulators_if_crowded(builder)?;
-        self.allocate_vectors(builder)?;
+        );
         Ok(&self.allocation)
     }
 
-    fn analyze(&mut self, builder: &Builder) -> Result<(), Error> {
+    /// Returns whether some schedule could be assigned.
+    fn schedule_and_assign(&mut self, builder: &mut Builder) -> Result<bool, Error> {
+        self.find_liveness(builder)?;
+        let peak = self.scheduler.prepare(builder, &self.liveness);
+        let capacity = self.spills.capacity(builder, peak);
+        if peak.max(capacity) != capacity {
+            self.scheduler.apply_frugal_order(&mut builder.program);
+            self.relieve(builder, peak)?;
+            self.find_liveness(builder)?;
+            self.scheduler.prepare(builder, &self.liveness);
+        }
+        let capacity = self.spills.capacity(builder, self.scheduler.frugal_peak);
+        let target = self.scheduler.schedule(builder, capacity);
+        // What lives across a call needs callee-saved registers, wherever those lie.
+        if builder.frame.has_calls {
+            return Ok(false);
+        }
+        let mut concessions = CONCESSIONS.into_iter();
+        loop {
+            let bank = match self.assign(builder, builder.settings.wanted_sgprs, target) {
+                Ok(()) => return Ok(true),
+                Err(Failure::Crowded(bank, _)) => bank,
+                // The whole budget may have room for what the target has not.
+                Err(Failure::Error(_)) => return Ok(false),
+            };
+            let tighten = |by| self.scheduler.tighten(&mut builder.program, bank, by);
+            if !concessions.next().is_some_and(tighten) {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// Brings the pressure of every bank within its registers.
+    fn relieve(&mut self, builder: &mut Builder, mut peak: Pressure) -> Result<(), Error> {
+        for bank in Bank::REGISTERS {
+            if peak[bank] <= self.spills.capacity(builder, peak)[bank] {
+                continue;
+            }
+            if bank == Bank::Vector
+                && builder
+                    .settings
+                    .vector_budget()
+                    .min(builder.settings.wanted_vectors)
+                    > ADDRESSABLE_VECTORS
+            {
+                self.find_groups(builder)?;
+                peak = accumulators::fill(&mut builder.program, &self.liveness, &mut self.groups);
+                if peak[bank] <= self.spills.capacity(builder, peak)[bank] {
+                    continue;
+                }
+            }
+            self.spills.note(
+                bank,
+                (peak[bank] - self.spills.capacity(builder, peak)[bank]) as u32,
+            );
+            let available = RegisterSet::range(0, self.spills.capacity(builder, peak)[bank] as u32);
+            let room = (ROOM_AFTER_SPILLING[bank] as u32).min(available.len() / 8);
+            self.spill(builder, bank, available, room)?;
+        }
+        Ok(())
+    }
+
+    /// Spills from each bank that cannot be assigned, and leaves more of it free each time.
+    fn spill_and_assign(&mut self, builder: &mut Builder) -> Result<(), Error> {
+        let mut room = [0; 3];
+        loop {
+            let (bank, available) =
+                match self.assign(builder, u32::MAX, builder.settings.vector_budget()) {
+                    Ok(()) => return Ok(()),
+                    Err(Failure::Crowded(bank, available)) => (bank, available),
+                    Err(Failure::Error(error)) => return Err(error),
+                };
+            let room = &mut room[bank as usize];
+            if *room > 2 * available.len() {
+                return Err(Error::Unsupported(
+                    "one instruction needs more registers than the function may use".into(),
+                ));
+            }
+            *room = 2 * *room + 4;
+            self.spills.note(bank, 1);
+            self.spill(builder, bank, available, *room)?;
+        }
+    }
+
+    fn spill(
+        &mut self,
+        builder: &mut Builder,
+        bank: Bank,
+        available: RegisterSet,
+        room: u32,
+    ) -> Result<(), Error> {
+        self.find_liveness(builder)?;
+        spill::spill(builder, &self.liveness, bank, available, room);
+        Ok(())
+    }
+
+    fn find_liveness(&mut self, builder: &Builder) -> Result<(), Error> {
         if builder.program.units.len() > MAX_UNITS {
             return Err(Error::Unsupported(format!(
                 "the function has more than {MAX_UNITS} register values"
             )));
         }
         self.liveness.compute(&builder.program);
+        Ok(())
+    }
+
+    /// Afterwards each group's columns hold the live ranges of its members.
+    fn find_groups(&mut self, builder: &Builder) -> Result<(), Error> {
+        self.find_liveness(builder)?;
         self.groups.build(
             &builder.program,
             &mut self.liveness.ranges,
             builder.subtarget(),
         );
-        self.allocation
-            .locations
-            .resize(builder.program.units.len(), 0);
+        self.liveness.shared.clear();
         Ok(())
     }
 
-    fn allocate_scalars(&mut self, builder: &mut Builder) -> Result<(), Error> {
-        let (frame, is_kernel) = (builder.frame, builder.settings.is_kernel);
-        let allocation = &mut self.allocation;
-        allocation.realigns_frame = !is_kernel && frame.alignment > abi::STACK_ALIGNMENT;
-        allocation.uses_frame_pointer = !is_kernel
-            && (frame.has_calls || frame.has_dynamic_objects || allocation.realigns_frame);
-        allocation.has_long_branch_pair = may_need_long_branches(builder);
-        let mut reserved = RegisterSet::EMPTY;
-        for (register, dwords, is_needed) in [
-            (
-                abi::STACK_POINTER,
-                1,
-                !is_kernel || frame.needs_stack_pointer(),
-            ),
-            (abi::FRAME_POINTER, 1, allocation.uses_frame_pointer),
-            (abi::BASE_POINTER, 1, allocation.realigns_frame),
-            (abi::LONG_BRANCH_PAIR, 2, allocation.has_long_branch_pair),
-        ] {
-            if is_needed {
-                reserved |= RegisterSet::range(register.into(), u32::from(register) + dwords);
-            }
-        }
-        let available = RegisterSet::range(0, builder.subtarget().sgpr_count()) & !reserved;
-        if !self.assign(builder, Limits::new(builder, Bank::Scalar, available)) {
-            let for_spill_code =
-                RegisterSet::range(abi::SPILL_EXEC_SAVE.into(), abi::LONG_BRANCH_PAIR.into());
-            reserved |= for_spill_code;
-            self.spill_until_assigned(builder, Bank::Scalar, available & !for_spill_code)?;
-            self.allocation.scalar_slots = self.assign_slots(builder, Bank::ScalarSpill);
-        }
-        self.keep_assignment(&builder.program, Bank::Scalar);
-        let allocation = &mut self.allocation;
-        let used = &mut allocation.used[Bank::Scalar as usize];
-        *used |= reserved
-            & !RegisterSet::range(
-                abi::LONG_BRANCH_PAIR.into(),
-                u32::from(abi::LONG_BRANCH_PAIR) + 2,
-            );
-        if !is_kernel {
-            allocation.saved_scalars = *used
-                & abi::callee_saved(Bank::Scalar)
-                & !RegisterSet::single(abi::STACK_POINTER.into());
-        }
-        Ok(())
-    }
-
-    /// AGPRs double the registers of a small workgroup, and matrix instructions can accumulate in them at no cost.
-    fn move_accumulators_if_crowded(&mut self, builder: &mut Builder) -> Result<(), Error> {
-        if builder.settings.vector_budget() <= ADDRESSABLE_VECTORS {
-            return Ok(());
-        }
-        let accumulators = spill::matrix_results(&builder.program, &mut self.groups);
-        let all = RegisterSet::range(0, ADDRESSABLE_VECTORS);
-        if accumulators.is_empty() || self.assign(builder, Limits::new(builder, Bank::Vector, all))
-        {
-            return Ok(());
-        }
-        spill::spill(
-            &mut builder.program,
-            &mut self.groups,
-            &accumulators,
-            File::Accumulator,
-        );
-        self.analyze(builder)
-    }
-
-    fn allocate_vectors(&mut self, builder: &mut Builder) -> Result<(), Error> {
-        let budget = builder.settings.vector_budget();
-        let has_agprs = builder.subtarget().has_agprs();
-        let mut needs_temporaries = false;
-        if has_agprs {
-            let available = RegisterSet::range(0, budget / 2);
-            if !self.assign(builder, Limits::new(builder, Bank::Accumulator, available)) {
-                self.spill_until_assigned(builder, Bank::Accumulator, available)?;
-            }
-            self.keep_assignment(&builder.program, Bank::Accumulator);
-            needs_temporaries =
-                self.allocation.used[Bank::Accumulator as usize] != RegisterSet::EMPTY;
-        }
-        let agprs = self.allocation.used[Bank::Accumulator as usize].extent();
-        let limit = (budget.saturating_sub(agprs).max(budget / 2) / 4 * 4).min(ADDRESSABLE_VECTORS);
-        let mut available = RegisterSet::range(0, limit);
-
-        let wave_size = builder.subtarget().wave_size();
-        let in_lanes = self
+    /// Tries to place everything, in at most this many SGPRs, and this many VGPRs and AGPRs together.
+    fn assign(&mut self, builder: &Builder, sgprs: u32, budget: u32) -> Result<(), Failure> {
+        self.find_groups(builder).map_err(Failure::Error)?;
+        self.allocation.reset(builder, self.liveness.named);
+        self.assigner.cuts.clear();
+        // Scalars go first, because their spills take VGPRs.
+        let scalars = self.allocation.reserve_scalars(builder) & RegisterSet::range(0, sgprs);
+        self.assign_bank(builder, Bank::Scalar, scalars)?;
+        self.allocation.scalar_slots = self.assign_slots(builder, Bank::ScalarSpill);
+        self.allocation.note_saved_scalars(builder);
+        let accumulators = RegisterSet::range(0, builder.settings.vector_budget() / 2);
+        self.assign_bank(builder, Bank::Accumulator, accumulators)?;
+        let vectors = self
             .allocation
-            .scalar_slots
-            .min(MAX_LANE_REGISTERS.min(limit / 8) * wave_size);
-        self.allocation.scalar_slots_in_lanes = in_lanes;
-        let lane_registers = (in_lanes + self.allocation.saved_scalars.len()).div_ceil(wave_size);
-        self.allocation.lane_registers =
-            self.reserve_vectors(builder, &mut available, lane_registers as usize)?;
-        needs_temporaries |= in_lanes < self.allocation.scalar_slots;
-        if needs_temporaries {
-            self.allocation.temporaries =
-                self.reserve_vectors(builder, &mut available, VECTOR_TEMPORARIES)?;
-        }
-        let overflows = !self.assign(builder, Limits::new(builder, Bank::Vector, available));
-        if overflows {
-            if !needs_temporaries {
-                self.allocation.temporaries =
-                    self.reserve_vectors(builder, &mut available, VECTOR_TEMPORARIES)?;
-            }
-            self.spill_until_assigned(builder, Bank::Vector, available)?;
-        }
-        self.keep_assignment(&builder.program, Bank::Vector);
-        if overflows || needs_temporaries {
-            let slots = self.assign_slots(builder, Bank::VectorSpill);
-            self.allocation.vector_slots = slots;
-            if has_agprs && builder.settings.is_kernel && !builder.frame.has_calls {
-                let end = (budget - limit)
-                    .min(ADDRESSABLE_VECTORS)
-                    .min(agprs + slots)
-                    .max(agprs);
-                self.allocation.spare_accumulators = agprs..end;
-                self.allocation.used[Bank::Accumulator as usize] |= RegisterSet::range(agprs, end);
-            }
-        }
+            .reserve_vectors(builder, budget)
+            .map_err(Failure::Error)?;
+        self.assign_bank(builder, Bank::Vector, vectors)?;
+        self.allocation.vector_slots = self.assign_slots(builder, Bank::VectorSpill);
+        self.allocation.use_spare_accumulators(builder);
         Ok(())
     }
 
-    /// Takes VGPRs for the whole function, which survive its calls.
-    fn reserve_vectors(
+    fn assign_bank(
         &mut self,
         builder: &Builder,
-        available: &mut RegisterSet,
-        count: usize,
-    ) -> Result<Vec<u8>, Error> {
-        let used = &mut self.allocation.used[Bank::Vector as usize];
-        let mut candidates = *available & !*used;
-        if builder.frame.has_calls {
-            candidates = candidates & abi::callee_saved(Bank::Vector);
+        bank: Bank,
+        available: RegisterSet,
+    ) -> Result<(), Failure> {
+        if !builder.program.uses_bank(bank) {
+            return Ok(());
         }
-        let reserved: Vec<u8> = candidates
-            .iter()
-            .take(count)
-            .map(|register| register as u8)
-            .collect();
-        if reserved.len() < count {
-            return Err(Error::Unsupported("no VGPR is left for spill code".into()));
-        }
-        for &register in &reserved {
-            used.insert(register.into());
-            available.remove(register.into());
-        }
-        Ok(reserved)
-    }
-
-    fn assign(&mut self, builder: &Builder, limits: Limits) -> bool {
-        let Self {
-            liveness,
-            groups,
-            assigner,
-            allocation,
-        } = self;
-        let mut problem = Problem {
-            program: &builder.program,
-            liveness,
-            groups,
-            subtarget: builder.subtarget(),
-        };
-        assigner.assign(&mut problem, limits, &mut allocation.locations)
+        let problem = Problem::new(builder, &self.liveness, &self.groups, bank);
+        let used = self
+            .assigner
+            .assign(&problem, available, &mut self.allocation.locations);
+        self.allocation.used[bank as usize] |= used.ok_or(Failure::Crowded(bank, available))?;
+        self.spread_locations(&builder.program, bank);
+        Ok(())
     }
 
     fn assign_slots(&mut self, builder: &Builder, bank: Bank) -> u32 {
-        let Self {
-            liveness,
-            groups,
-            allocation,
-            ..
-        } = self;
-        let problem = Problem {
-            program: &builder.program,
-            liveness,
-            groups,
-            subtarget: builder.subtarget(),
-        };
-        let slots = spill::assign_slots(&problem, bank, &mut allocation.locations);
+        if !builder.program.uses_bank(bank) {
+            return 0;
+        }
+        let problem = Problem::new(builder, &self.liveness, &self.groups, bank);
+        let slots = slots::assign(&problem, &mut self.allocation.locations);
         self.spread_locations(&builder.program, bank);
         slots
-    }
-
-    /// Spills what does not fit below some registers that are held back for spill code, and holds back more each time
-    /// that the result still does not fit.
-    fn spill_until_assigned(
-        &mut self,
-        builder: &mut Builder,
-        bank: Bank,
-        available: RegisterSet,
-    ) -> Result<(), Error> {
-        let limits = Limits::new(builder, bank, available);
-        let mut count = spill::BATCH_DWORDS;
-        loop {
-            let first_held_back = available.extent().saturating_sub(count) / 4 * 4;
-            let held_back = Some(RegisterSet::range(first_held_back, ADDRESSABLE_VECTORS));
-            if self.assign(
-                builder,
-                Limits {
-                    held_back,
-                    ..limits
-                },
-            ) {
-                return Ok(());
-            }
-            self.assigner
-                .refused
-                .retain(|&first| !builder.program.unit(first).is_spill_temporary);
-            let file = if bank == Bank::Scalar {
-                File::ScalarSpill
-            } else {
-                File::VectorSpill
-            };
-            spill::spill(
-                &mut builder.program,
-                &mut self.groups,
-                &self.assigner.refused,
-                file,
-            );
-            self.analyze(builder)?;
-            if self.assign(
-                builder,
-                Limits {
-                    held_back,
-                    shares_leftovers: true,
-                    ..limits
-                },
-            ) {
-                return Ok(());
-            }
-            if first_held_back == 0 {
-                return Err(Error::Unsupported(
-                    "one instruction needs more registers than the function may use".into(),
-                ));
-            }
-            count *= 2;
-        }
-    }
-
-    fn keep_assignment(&mut self, program: &Program, bank: Bank) {
-        if self.assigner.used != RegisterSet::EMPTY {
-            self.allocation.used[bank as usize] |= self.assigner.used;
-            self.spread_locations(program, bank);
-        }
     }
 
     /// Gives the members of each group the location of their column.
@@ -348,21 +278,4 @@ impl Allocator {
             locations[unit as usize] = locations[self.groups.find(unit) as usize];
         }
     }
-}
-
-/// Whether the code could outgrow the reach of a branch, even if every operand came to be spilled.
-fn may_need_long_branches(builder: &Builder) -> bool {
-    const REACH_BYTES: usize = 1 << 17;
-    const BYTES_PER_INSTRUCTION: usize = 48;
-    const BYTES_PER_DWORD: usize = 40;
-    let program = &builder.program;
-    let most_bytes = || {
-        let dwords: usize = program
-            .operands
-            .iter()
-            .map(|operand| operand.dwords() as usize)
-            .sum();
-        program.instructions.len() * BYTES_PER_INSTRUCTION + dwords * BYTES_PER_DWORD
-    };
-    program.blocks.len() > 2 && (!builder.assembly.is_empty() || most_bytes() >= REACH_BYTES)
 }

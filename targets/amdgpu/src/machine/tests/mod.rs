@@ -48,6 +48,7 @@ fn agree_with_their_lanes(shape: Shape, seeds: u64) -> (u32, u32) {
                 is_kernel,
                 min_waves: shape.min_waves,
                 verify: true,
+                optimize: seed % 5 != 0,
                 ..Settings::kernel(subtarget)
             });
             // Large and over-aligned objects push the spill slots beyond the reach of an offset.

@@ -1,0 +1,170 @@
+//! An order of a region that needs few registers.
+//!
+//! The source's order serves if it is roomy. Otherwise the region is listed from its end, always taking the node that
+//! makes the fewest dwords live, and the latest among equals. That sinks each load to its first reader, and draws the
+//! readers of a live value together: a tile of matrix products comes out one step of the sum at a time, whichever way
+//! its loops were nested. Being greedy it can go astray, so a timid variant runs too, which departs from the source
+//! only where that is free. The order with the lowest peak wins.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::graph::{Graph, Region};
+use crate::machine::ir::Bank;
+use crate::machine::registers::Pressure;
+
+/// For each variant, the cost from which on all nodes count as equally dear.
+const COST_CEILINGS: [i32; 2] = [1, i32::MAX];
+
+#[derive(Clone, Copy, Default)]
+struct NodeState {
+    unlisted_successors: u32,
+    /// By how much the pressure above it would exceed that below.
+    cost: i32,
+    is_listed: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Frugal {
+    nodes: Vec<NodeState>,
+    /// By value: how many readers are still to come, or whether one has been listed.
+    counts: Vec<u32>,
+    ready: BinaryHeap<(Reverse<i32>, u32)>,
+    candidate: Vec<u32>,
+}
+
+impl Frugal {
+    /// Appends the region's nodes to `order`, and returns their peak.
+    pub fn order(
+        &mut self,
+        graph: &Graph,
+        region: &Region,
+        roomy: Pressure,
+        order: &mut Vec<u32>,
+    ) -> Pressure {
+        let start = order.len();
+        order.extend(region.nodes.clone());
+        let mut best = self.peak(graph, region, &order[start..]);
+        let floor = roomy.max(region.at_start);
+        let excess = |peak: Pressure| {
+            let over = peak.max(floor) - floor;
+            over.vectors() + over[Bank::Scalar]
+        };
+        let counts_scalars = best[Bank::Scalar] > roomy[Bank::Scalar];
+        for ceiling in COST_CEILINGS {
+            if excess(best) == 0 {
+                break;
+            }
+            let mut candidate = std::mem::take(&mut self.candidate);
+            self.list_backwards(graph, region, ceiling, counts_scalars, &mut candidate);
+            let peak = self.peak(graph, region, &candidate);
+            if excess(peak) < excess(best) {
+                order[start..].copy_from_slice(&candidate);
+                best = peak;
+            }
+            self.candidate = candidate;
+        }
+        best
+    }
+
+    pub fn peak(&mut self, graph: &Graph, region: &Region, order: &[u32]) -> Pressure {
+        let values = &graph.values[region.values.start as usize..region.values.end as usize];
+        self.counts.clear();
+        self.counts.extend(values.iter().map(|value| value.readers));
+        let (mut pressure, mut peak) = (region.at_start, region.at_start);
+        for &node in order {
+            for read in graph.reads(node) {
+                let value = (read.value - region.values.start) as usize;
+                self.counts[value] -= 1;
+                pressure[values[value].bank] -= i32::from(self.counts[value] == 0);
+            }
+            pressure += graph.node(node).defines;
+            peak = peak.max(pressure);
+        }
+        peak
+    }
+
+    fn list_backwards(
+        &mut self,
+        graph: &Graph,
+        region: &Region,
+        ceiling: i32,
+        counts_scalars: bool,
+        order: &mut Vec<u32>,
+    ) {
+        let weight = |value: u32| {
+            i32::from(counts_scalars || graph.values[value as usize].bank != Bank::Scalar)
+        };
+        let local = |node: u32| (node - region.nodes.start) as usize;
+        let entry = |state: &NodeState, node| (Reverse(state.cost.min(ceiling)), node);
+        self.counts.clear();
+        self.counts.resize(region.values.len(), 0);
+        self.nodes.clear();
+        for node in region.nodes.clone() {
+            let defines = graph.node(node).defines;
+            let freed = defines.vectors()
+                + if counts_scalars {
+                    defines[Bank::Scalar]
+                } else {
+                    0
+                };
+            let read: i32 = graph
+                .reads(node)
+                .iter()
+                .map(|read| weight(read.value))
+                .sum();
+            let successors = graph
+                .successors(node)
+                .filter(|edge| region.nodes.contains(&edge.to));
+            let state = NodeState {
+                unlisted_successors: successors.count() as u32,
+                cost: read - freed,
+                is_listed: false,
+            };
+            if state.unlisted_successors == 0 {
+                self.ready.push(entry(&state, node));
+            }
+            self.nodes.push(state);
+        }
+        order.clear();
+        // A node is queued again whenever its cost falls, and its cheapest entry comes out first.
+        while let Some((_, node)) = self.ready.pop() {
+            if std::mem::replace(&mut self.nodes[local(node)].is_listed, true) {
+                continue;
+            }
+            order.push(node);
+            for read in graph
+                .reads(node)
+                .iter()
+                .filter(|read| weight(read.value) > 0)
+            {
+                if std::mem::replace(
+                    &mut self.counts[(read.value - region.values.start) as usize],
+                    1,
+                ) > 0
+                {
+                    continue;
+                }
+                for reader in graph.readers(read.value).filter(|&reader| reader != node) {
+                    let state = &mut self.nodes[local(reader)];
+                    state.cost -= 1;
+                    if state.unlisted_successors == 0 && state.cost < ceiling {
+                        self.ready.push(entry(state, reader));
+                    }
+                }
+            }
+            for edge in graph
+                .predecessors(node)
+                .iter()
+                .filter(|edge| region.nodes.contains(&edge.from))
+            {
+                let state = &mut self.nodes[local(edge.from)];
+                state.unlisted_successors -= 1;
+                if state.unlisted_successors == 0 {
+                    self.ready.push(entry(state, edge.from));
+                }
+            }
+        }
+        order.reverse();
+    }
+}
