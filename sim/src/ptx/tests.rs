@@ -242,8 +242,12 @@ fn lanes_diverge_and_converge() {
 fn an_asynchronous_copy_may_be_read_once_its_group_is_awaited() {
     let start = ".global .u32 from = 0x01020304; .shared .u32 to; st.shared.u32 [to], 7;
         cp.async.ca.shared.global [to], [from], 4, 2; cp.async.commit_group;";
-    let early = run_with("", 1, &format!("{start} cp.async.wait_group 1; ld.shared.u32 %result, [to];"));
-assert!(early.unwrap_err().message().contains("missing wait"));
+    let early = run_with(
+        "",
+        1,
+        &format!("{start} cp.async.wait_group 1; ld.shared.u32 %result, [to];"),
+    );
+    assert!(early.unwrap_err().message().contains("missing wait"));
     assert_eq!(
         run(
             1,
