@@ -1,6 +1,7 @@
 //! The integration tests, in one binary so that there is one link.
 
 mod amdgpu;
+mod amdgpu_runtime;
 mod case;
 mod code_objects;
 mod command_line;
@@ -57,6 +58,7 @@ fn main() -> ExitCode {
     let groups = [
         file_tests,
         amdgpu::trials,
+        amdgpu_runtime::trials,
         differential::trials,
         code_objects::trials,
         command_line::trials,

@@ -36,6 +36,11 @@ pub trait Dialect: Sync {
         natural
     }
 
+    /// Replaces the accesses that the target has only intrinsics for. It runs after the expansions, which make accesses.
+    fn finish(&self, _editor: &mut Editor) -> Result<Change> {
+        Ok(Change::Nothing)
+    }
+
     /// Replaces the intrinsics that the target lacks. It runs after inlining and SROA, which bring the loads of launch
     /// data to the calls that give its address.
     fn translate(&self, _editor: &mut Editor) -> Result<Change> {

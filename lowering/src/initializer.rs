@@ -20,6 +20,8 @@ pub enum Base {
 #[derive(Clone, Copy, Debug)]
 pub struct Scalar {
     pub base: Option<Base>,
+    /// A variable whose address is taken away from that of `base`.
+    pub origin: Option<GlobalId>,
     pub offset: i64,
     /// Whether an address has been cast to the generic address space.
     pub is_generic: bool,
@@ -191,6 +193,7 @@ fn evaluate(source: Source, id: ConstantId) -> Result<Scalar> {
     let value_type = source.module.types.value_type(ty);
     let number = |bits: u64| Scalar {
         base: None,
+        origin: None,
         offset: (bits & value_type.element_mask()) as i64,
         is_generic: false,
     };
@@ -208,6 +211,7 @@ fn evaluate(source: Source, id: ConstantId) -> Result<Scalar> {
         Constant::Global(id) => {
             return Ok(Scalar {
                 base: Some(Base::Global(id)),
+                origin: None,
                 offset: 0,
                 is_generic,
             });
@@ -215,6 +219,7 @@ fn evaluate(source: Source, id: ConstantId) -> Result<Scalar> {
         Constant::Function(id) => {
             return Ok(Scalar {
                 base: Some(Base::Function(id)),
+                origin: None,
                 offset: 0,
                 is_generic,
             });
@@ -255,11 +260,19 @@ fn evaluate(source: Source, id: ConstantId) -> Result<Scalar> {
                     offset: first.offset.wrapping_sub(second.offset),
                     ..first
                 },
+                _ if first.origin.or(second.origin).is_some() => {
+                    return Err(unsupported_expression());
+                }
                 (BinaryOp::Sub, left, right)
                     if left == right && first.is_generic == second.is_generic =>
                 {
                     number(first.offset.wrapping_sub(second.offset) as u64)
                 }
+                (BinaryOp::Sub, Some(_), Some(Base::Global(origin))) => Scalar {
+                    origin: Some(origin),
+                    offset: first.offset.wrapping_sub(second.offset),
+                    ..first
+                },
                 (BinaryOp::Mul, None, None) => {
                     number(first.offset.wrapping_mul(second.offset) as u64)
                 }

@@ -315,7 +315,7 @@ impl Editor<'_> {
     }
 
     /// The index, type and offset of each member of an aggregate that holds anything.
-    pub(crate) fn members(&self, ty: TypeId) -> SmallVec<[(u32, TypeId, u64); 8]> {
+    pub fn members(&self, ty: TypeId) -> SmallVec<[(u32, TypeId, u64); 8]> {
         let types = &self.module.types;
         let indices = (0..).take_while(|_| types.leaf_count(ty) > 0);
         let all = indices.map_while(|index: u32| {

@@ -95,6 +95,7 @@ pub(super) const LOWERING: &[Entry] = &[
     // Before the expansions: which atomics and which wide accesses exist depends on the space.
     required("address-spaces", Features::GENERIC_ACCESSES, address_spaces::infer),
     required("expand", Features::EXPANSIONS, expand::run),
+    required("buffer-pointers", Features::ACCESSES, |editor| editor.context.dialect.finish(editor)),
     // Before hoisting, which can then move a reciprocal.
     optional("divisions", Features::DIVISIONS, divisions::share),
         // A cell that leaves an inner loop may leave the outer one too.

@@ -66,10 +66,24 @@ pub(crate) enum Form {
     Matrix,
     DivideScale, DivideFma, FastDivide, ClampedRsq, WideMultiply24 { signed: bool },
     CastNonNull, WaveSize, LdsSize, SetRegister, Barrier, EndProgram,
+    /// A generic intrinsic that custom lowering turns into accesses to hardware registers.
+    State(Environment),
     /// These emit nothing, but guide the scheduler.
     WaveBarrier, SchedulingBarrier, SchedulingGroup, SchedulingStrategy,
     /// Emits nothing.
     Hint,
+}
+
+/// The generic intrinsics that read a clock or reach the floating-point environment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Environment {
+    Cycles,
+    Time,
+    GetRounding,
+    SetRounding,
+    GetMode,
+    Get,
+    Set,
 }
 
 macro_rules! rows {
@@ -262,6 +276,17 @@ const ROWS: &[Row] = rows! {
     "s.memrealtime" ReadState(SMemrealtime);
     "s.getreg" ReadState(SGetregB32);
     "s.setreg" SetRegister;
+    "s.sendmsg.rtn.i32" ReadState(SSendmsgRtnB32);
+    "s.sendmsg.rtn.i64" ReadState(SSendmsgRtnB64);
+
+    // These follow a bare `llvm.`.
+    "readcyclecounter" State(Environment::Cycles);
+    "readsteadycounter" State(Environment::Time);
+    "get.rounding" State(Environment::GetRounding);
+    "set.rounding" State(Environment::SetRounding);
+    "get.fpmode" State(Environment::GetMode);
+    "get.fpenv" State(Environment::Get);
+    "set.fpenv" State(Environment::Set);
 };
 
 impl Form {
@@ -292,6 +317,7 @@ impl Form {
             }
             FormattedBuffer { .. }
             | GlobalSync(_)
+            | State(_)
             | WaveBarrier
             | SchedulingBarrier
             | SchedulingGroup
@@ -329,10 +355,20 @@ impl Helper {
     }
 }
 
+/// The operation of a row, for custom lowering to build on.
+pub(crate) fn named(name: &str) -> Op {
+    let code = ROWS
+        .iter()
+        .position(|row| &row.name[PREFIX.len()..] == name)
+        .expect("the row exists");
+    Op::Target(TargetOp::new(code as u32, ROWS[code].form.effect()))
+}
+
 pub(crate) fn resolve(name: &str, subtarget: Subtarget) -> Option<TargetOp> {
-    let name = name.strip_prefix(PREFIX)?;
+    let is_generic = !name.starts_with(PREFIX);
+    let name = name.strip_prefix(PREFIX).or(name.strip_prefix("llvm."))?;
     if let Some(opcode) =
-        Opcode::matrix_intrinsic(name).filter(|opcode| opcode.exists_on(subtarget))
+        Opcode::matrix_intrinsic(name).filter(|opcode| !is_generic && opcode.exists_on(subtarget))
     {
         return Some(TargetOp::new(
             FIRST_MATRIX_CODE + opcode as u32,
@@ -351,7 +387,7 @@ pub(crate) fn resolve(name: &str, subtarget: Subtarget) -> Option<TargetOp> {
     };
     // The last match is the longest: `fdot2.f16.f16` follows `fdot2`.
     let code = ROWS.iter().rposition(is_named)?;
-    let form = ROWS[code].form;
+    let form = Some(ROWS[code].form).filter(|form| is_generic == matches!(form, State(_)))?;
     (buffer.is_some()
         == matches!(
             form,

@@ -82,7 +82,13 @@ pub(crate) fn atomic_opcode(
     returns: bool,
 ) -> Option<Opcode> {
     let (op, ty) = atomic_operation(operation, memory.ty)?;
-    let space = match Segment::of(memory.address_space.into())?.space() {
+    let is_buffer = u32::from(memory.address_space) == *BUFFER_POINTERS.start();
+    let space = if is_buffer {
+        Space::Buffer
+    } else {
+        Segment::of(memory.address_space.into())?.space()
+    };
+    let space = match space {
         // No other thread sees scratch, so selection makes its compare-and-swap from a load and a store.
         Space::Scratch if operation.is_none() => Space::Global,
         space => space,

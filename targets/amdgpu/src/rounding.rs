@@ -1,7 +1,6 @@
-//! Constrained operations that round by the current mode.
+//! Constrained operations that round by the current mode, and take more than one instruction.
 //!
-//! They are compiled as plain ones, which are folded, expanded and moved as if the mode were to nearest. So they are
-//! refused wherever it could be another.
+//! Their expansions count on rounding to nearest. So they are refused wherever the mode could be another.
 
 use warpwave_core::ir::{Attributes, Constant, Function, Module};
 use warpwave_core::target::{FileType, Options};
@@ -30,8 +29,10 @@ pub(crate) fn check(module: &Module, options: &Options) -> Result<()> {
             && !function.symbol.is_reserved()
             && !function.symbol.linkage.is_local()
     };
-    let cause = if live().any(|function| function.name().starts_with("llvm.amdgcn.s.setreg"))
-        || module.constants.ids().any(assembly_sets_mode)
+    let cause = if live().any(|function| {
+        function.name().starts_with("llvm.amdgcn.s.setreg")
+            || function.name().starts_with("llvm.set.")
+    }) || module.constants.ids().any(assembly_sets_mode)
         || sets_mode(&module.assembly)
     {
         "the module may change the mode"

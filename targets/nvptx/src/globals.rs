@@ -46,6 +46,16 @@ impl<'a> Variables<'a> {
             if let Some(initializer) = global.initializer.filter(|_| is_emitted(global)) {
                 images[id] = Image::of(module, initializer, &[])
                     .map_err(|error| error.at(global.symbol.position))?;
+                if images[id]
+                    .relocations
+                    .iter()
+                    .any(|relocation| relocation.value.origin.is_some())
+                {
+                    return Err(Error::unsupported(
+                        "the distance between two symbols in an initialiser",
+                    )
+                    .at(global.symbol.position));
+                }
             }
         }
         Ok(Variables { module, images })

@@ -4,6 +4,7 @@
 
 mod amd;
 mod constant_space;
+mod native;
 mod nvidia;
 mod reflect;
 mod rounding;
@@ -31,13 +32,17 @@ pub struct VendorDialect<'a> {
     target: Option<Vendor>,
     processor: &'a str,
     has_directed_narrowing: bool,
+    has_buffer_pointers: bool,
 }
 
 impl<'a> VendorDialect<'a> {
     /// `target` is `None` for a processor that has neither vendor's intrinsics.
     pub fn new(module: &Module, target: Option<Vendor>, processor: &'a str) -> VendorDialect<'a> {
+        let source = translate::source_vendor(module).or(target);
         VendorDialect {
-            source: translate::source_vendor(module).or(target),
+            source,
+            has_buffer_pointers: [source, target] == [Some(Vendor::Amd); 2]
+                && native::has_buffer_pointers(module),
             target,
             processor,
             has_directed_narrowing: module
@@ -72,9 +77,11 @@ impl Dialect for VendorDialect<'_> {
             nvidia::relax_atomics(module);
         }
         rounding_modes::honour(module, self.target == Some(Vendor::Amd))?;
-        self.foreign_vendor().map_or(Ok(()), |source| {
-            translate::adapt_module(module, source, self.processor)
-        })
+        match self.foreign_vendor() {
+            Some(source) => translate::adapt_module(module, source, self.processor),
+            None if self.target == Some(Vendor::Amd) => native::adapt_module(module),
+            None => Ok(()),
+        }
     }
 
     fn is_pure(&self, intrinsic: &str) -> bool {
@@ -97,6 +104,14 @@ impl Dialect for VendorDialect<'_> {
             Align::of(4)
         } else {
             natural
+        }
+    }
+
+    fn finish(&self, editor: &mut Editor) -> Result<Change> {
+        if self.has_buffer_pointers {
+            native::split_buffer_pointers(editor)
+        } else {
+            Ok(Change::Nothing)
         }
     }
 

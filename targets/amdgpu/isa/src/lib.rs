@@ -3,6 +3,7 @@
 //! An [`Opcode`] names an operation on every processor that has it, after its RDNA3 mnemonic where there is one.
 //! Its [`Row`] describes the operands and effects. An [`Inst`] is an opcode with physical operands.
 
+mod assemble;
 mod decode;
 mod dual;
 mod encode;
@@ -21,6 +22,7 @@ mod syntax;
 mod table;
 mod validate;
 
+pub use assemble::{Assembled, assemble};
 pub use decode::{DecodeError, Decoded, decode};
 pub use dual::{can_pair, encode_dual};
 pub use encode::Encoded;

@@ -1,61 +1,101 @@
 //! Gives every LDS variable a constant address.
 //!
-//! Variables that a function other than a kernel names lie first, at the same place in every kernel that may call such
-//! a function. Each kernel's own follow. Variables without a size all start where the static ones end.
+//! A function cannot tell which kernel called it, so a variable that it names has one address in all the kernels that may
+//! call it. Those variables are placed first, the most widely shared first, each at the highest end that any of its
+//! kernels has reached. So two that no kernel needs together may overlap:
+//!
+//! ```text
+//! kernel a calls f and h:  | h's | f's       | a's own |
+//! kernel b calls g and h:  | h's | g's | b's own |
+//! ```
+//!
+//! Variables without a size all start where the static ones end.
 
-use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+
+use cranelift_entity::EntitySet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpwave_amdgpu_isa::Subtarget;
 use warpwave_core::ir::{Align, Constant, FunctionId, GlobalId, Module};
 use warpwave_core::{Error, Result};
 
 use super::ModulePlan;
 
-#[derive(Clone, Default)]
-struct Layout {
-    addresses: FxHashMap<GlobalId, u32>,
+/// The LDS of one kernel, or of the functions that only other files' kernels can call.
+#[derive(Clone, Copy, Default)]
+struct Segment {
     bytes: u64,
     /// The alignment of the dynamic variables, if there are any.
     dynamic: Option<Align>,
 }
 
-impl Layout {
-    /// Adds variables, the most aligned first so that little is padding.
-    fn add(&mut self, module: &Module, variables: impl Iterator<Item = GlobalId>) -> Result<()> {
-        let align = |id: GlobalId| {
-            module.globals[id]
-                .symbol
-                .align
-                .unwrap_or(module.types.align(module.globals[id].ty))
-        };
-        let mut variables: Vec<GlobalId> = variables.collect();
-        variables.sort_unstable_by_key(|&id| (std::cmp::Reverse(align(id)), id));
-        variables.dedup();
-        for id in variables {
-            let global = &module.globals[id];
-            if global.initializer.is_some_and(|id| {
-                !matches!(module.constants[id], Constant::Undef | Constant::Poison)
-            }) {
-                let cause = format!(
-                    "an initial value for the LDS variable `{}`",
-                    global.symbol.name
-                );
-                return Err(Error::unsupported(cause).at(global.symbol.position));
-            }
-            let bytes = module.types.size(global.ty);
-            if bytes == 0 {
-                self.dynamic = self.dynamic.max(Some(align(id)));
-                continue;
-            }
-            let address = align(id).round_up(self.bytes);
-            self.addresses.insert(id, address as u32);
-            self.bytes = address.saturating_add(bytes);
-        }
-        Ok(())
-    }
-
-    fn end(&self) -> u64 {
+impl Segment {
+    fn end(self) -> u64 {
         self.dynamic.unwrap_or_default().round_up(self.bytes)
     }
+}
+
+fn align_of(module: &Module, id: GlobalId) -> Align {
+    let global = &module.globals[id];
+    global.symbol.align.unwrap_or(module.types.align(global.ty))
+}
+
+/// Puts a variable at the same address in each of `users`. One without a size gets none yet.
+fn place(
+    module: &Module,
+    id: GlobalId,
+    users: &[usize],
+    segments: &mut [Segment],
+) -> Result<Option<u32>> {
+    let global = &module.globals[id];
+    if global
+        .initializer
+        .is_some_and(|id| !matches!(module.constants[id], Constant::Undef | Constant::Poison))
+    {
+        let cause = format!(
+            "an initial value for the LDS variable `{}`",
+            global.symbol.name
+        );
+        return Err(Error::unsupported(cause).at(global.symbol.position));
+    }
+    let (bytes, align) = (module.types.size(global.ty), align_of(module, id));
+    let address = align.round_up(
+        users
+            .iter()
+            .map(|&user| segments[user].bytes)
+            .max()
+            .unwrap_or(0),
+    );
+    for &user in users {
+        match bytes {
+            0 => segments[user].dynamic = segments[user].dynamic.max(Some(align)),
+            _ => segments[user].bytes = address.saturating_add(bytes),
+        }
+    }
+    Ok((bytes != 0).then_some(address as u32))
+}
+
+/// The functions with LDS in or below them that `roots` may call, after the roots themselves.
+fn reached(plan: &ModulePlan, roots: &[FunctionId], others: &[FunctionId]) -> Vec<FunctionId> {
+    let mut found = roots.to_vec();
+    let mut seen: FxHashSet<_> = roots.iter().copied().collect();
+    let (mut next, mut has_all) = (0, false);
+    while let Some(&caller) = found.get(next).filter(|_| !has_all) {
+        has_all = plan.functions[caller].calls_indirectly;
+        let callees = if has_all {
+            others
+        } else {
+            &plan.functions[caller].callees
+        };
+        found.extend(
+            callees.iter().filter(|&&callee| {
+                plan.functions[callee].reaches_shared_lds && seen.insert(callee)
+            }),
+        );
+        next += 1;
+    }
+
+    found
 }
 
 pub(super) fn lay_out(subtarget: Subtarget, module: &Module, plan: &mut ModulePlan) -> Result<()> {
@@ -66,47 +106,88 @@ pub(super) fn lay_out(subtarget: Subtarget, module: &Module, plan: &mut ModulePl
     let (kernels, others): (Vec<FunctionId>, Vec<FunctionId>) = defined
         .map(|(id, _)| id)
         .partition(|&id| module.functions[id].is_kernel());
-    let mut shared = Layout::default();
-    shared.add(
-        module,
-        others
-            .iter()
-            .flat_map(|&id| plan.functions[id].lds_addresses.keys().copied()),
-    )?;
-    let mut shared_end = shared.end();
-    let mut layouts = Vec::with_capacity(kernels.len());
-    for &id in &kernels {
-        let kernel = &plan.functions[id];
-        let shares = kernel.reaches_shared_lds;
-        let mut own = if shares {
-            Layout {
-                addresses: FxHashMap::default(),
-                ..shared
+
+    // For each variable that a function names, the segments that hold it, in order.
+    let mut users: FxHashMap<GlobalId, Vec<usize>> = FxHashMap::default();
+    let mut is_called = EntitySet::new();
+
+    for segment in 0..=kernels.len() {
+        let functions = match kernels.get(segment) {
+            Some(&kernel) => reached(plan, &[kernel], &others).split_off(1),
+            None => {
+                let uncalled: Vec<_> = others
+                    .iter()
+                    .copied()
+                    .filter(|&id| !is_called.contains(id))
+                    .collect();
+                reached(plan, &uncalled, &others)
             }
-        } else {
-            Layout::default()
         };
-        let is_own = |variable: &GlobalId| !shares || !shared.addresses.contains_key(variable);
-        own.add(module, kernel.lds_addresses.keys().copied().filter(is_own))?;
-        if shares {
-            shared_end = shared_end.max(own.end());
+        for function in functions {
+            is_called.insert(function);
+            for &variable in plan.functions[function].lds_addresses.keys() {
+                let users = users.entry(variable).or_default();
+                users.extend(Some(segment).filter(|segment| users.last() != Some(segment)));
+            }
         }
-        layouts.push(own);
     }
-    // A function cannot tell which kernel called it, so their dynamic variables must all start at one address.
-    let strictest = layouts
+
+    let mut segments = vec![Segment::default(); kernels.len() + 1];
+    let mut shared: Vec<_> = users.iter().collect();
+    shared.sort_unstable_by_key(|&(&id, users)| (Reverse((users.len(), align_of(module, id))), id));
+    let mut addresses = FxHashMap::default();
+    for (&id, users) in shared {
+        addresses.insert(id, place(module, id, users, &mut segments)?);
+    }
+    let shares_dynamic: Vec<bool> = segments
         .iter()
-        .filter_map(|layout| layout.dynamic)
-        .max()
-        .unwrap_or_default();
-    let shared_end = strictest.round_up(shared_end);
-    let others = others.into_iter().map(|id| (id, Layout::default()));
-    for (id, own) in kernels.into_iter().zip(layouts).chain(others) {
-        let (function, planned) = (&module.functions[id], &mut plan.functions[id]);
-        let end = if planned.reaches_shared_lds && shared.dynamic.is_some() {
-            shared_end
+        .map(|segment| segment.dynamic.is_some())
+        .collect();
+
+    let mut own_addresses = Vec::with_capacity(kernels.len());
+    for (segment, &kernel) in kernels.iter().enumerate() {
+        let is_own = |id: &GlobalId| {
+            users
+                .get(id)
+                .is_none_or(|users| users.binary_search(&segment).is_err())
+        };
+        let mut own: Vec<_> = plan.functions[kernel]
+            .lds_addresses
+            .keys()
+            .copied()
+            .filter(is_own)
+            .collect();
+        // The most aligned first, so that little is padding.
+        own.sort_unstable_by_key(|&id| (Reverse(align_of(module, id)), id));
+        let placed = own
+            .into_iter()
+            .map(|id| Ok((id, place(module, id, &[segment], &mut segments)?)));
+        own_addresses.push(placed.collect::<Result<FxHashMap<_, _>>>()?);
+    }
+
+    let sharing = || {
+        segments
+            .iter()
+            .zip(&shares_dynamic)
+            .filter(|(_, shares)| **shares)
+            .map(|(segment, _)| segment)
+    };
+    let shared_end = Segment {
+        bytes: sharing().map(|segment| segment.bytes).max().unwrap_or(0),
+        dynamic: sharing().filter_map(|segment| segment.dynamic).max(),
+    }
+    .end();
+    for (index, id) in kernels.iter().chain(&others).copied().enumerate() {
+        let number = index.min(kernels.len());
+        let (function, planned, segment) = (
+            &module.functions[id],
+            &mut plan.functions[id],
+            segments[number],
+        );
+        let end = if function.is_kernel() && !shares_dynamic[number] {
+            segment.end()
         } else {
-            own.end()
+            shared_end
         };
         if end > subtarget.lds_bytes.into() {
             let cause = format!(
@@ -117,13 +198,13 @@ pub(super) fn lay_out(subtarget: Subtarget, module: &Module, plan: &mut ModulePl
                 .at(function.symbol.position)
                 .in_function(function.name()));
         }
-        (planned.lds_bytes, planned.uses_dynamic_lds) = (end as u32, own.dynamic.is_some());
+        (planned.lds_bytes, planned.uses_dynamic_lds) = (end as u32, segment.dynamic.is_some());
         for (variable, address) in &mut planned.lds_addresses {
+            let own = own_addresses.get(index).and_then(|own| own.get(variable));
             *address = own
-                .addresses
-                .get(variable)
-                .or(shared.addresses.get(variable))
+                .or(addresses.get(variable))
                 .copied()
+                .flatten()
                 .unwrap_or(end as u32);
         }
     }

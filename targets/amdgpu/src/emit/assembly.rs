@@ -12,7 +12,7 @@ use warpwave_core::{Error, Result};
 
 use super::contents::{Binding, Contents, Function, Scope, Storage, Variable, name_of, symbol_of};
 use super::descriptor::Descriptor;
-use super::{CodePadding, metadata};
+use super::{CodePadding, lines, metadata};
 use crate::abi::Symbol;
 
 const BYTES_PER_LINE: usize = 32;
@@ -126,10 +126,14 @@ pub(super) fn write(contents: &Contents) -> Result<String> {
     if !module.assembly.is_empty() {
         put_line!(printer.out, "{}", module.assembly);
     }
+    let has_lines = lines::print_files(contents, &mut printer.out);
     contents
         .functions
         .iter()
-        .for_each(|function| printer.function(function));
+        .for_each(|function| printer.function(contents, function));
+    if has_lines {
+        printer.out.push_str(lines::UNIT_TEXT);
+    }
     if !contents.functions.is_empty() {
         let CodePadding {
             word,
@@ -187,7 +191,7 @@ impl Printer<'_> {
         );
     }
 
-    fn function(&mut self, function: &Function) {
+    fn function(&mut self, contents: &Contents, function: &Function) {
         let names = self.names;
         let name = &names[&Symbol::Function(function.id)];
         self.out.push_str("\n\t.text\n");
@@ -200,6 +204,7 @@ impl Printer<'_> {
         function.code.print(
             function.id.index(),
             &|number| &names[&Symbol::from_number(number)],
+            lines::directives(contents, function),
             &mut self.out,
         );
         put_line!(self.out, "\t.size {name}, .-{name}");
@@ -231,6 +236,7 @@ impl Printer<'_> {
             Storage::Code | Storage::ReadOnly => "\"a\",@progbits",
             Storage::Writable => "\"aw\",@progbits",
             Storage::Zeroed => "\"aw\",@nobits",
+            Storage::Unloaded => "\"\",@progbits",
         };
         put_line!(
             self.out,
@@ -249,9 +255,12 @@ impl Printer<'_> {
             } else {
                 "long"
             };
+            let origin = relocation.value.origin.map_or(String::new(), |id| {
+                format!("-{}", self.names[&Symbol::Global(id)])
+            });
             put_line!(
                 self.out,
-                "\t.{directive} {}{:+}",
+                "\t.{directive} {}{origin}{:+}",
                 self.names[&symbol_of(base)],
                 relocation.value.offset
             );

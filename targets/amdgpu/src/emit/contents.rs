@@ -37,6 +37,8 @@ pub(super) enum Storage {
     ReadOnly,
     Writable,
     Zeroed,
+    /// In the file only.
+    Unloaded,
 }
 
 pub(super) struct Variable<'a> {
@@ -182,6 +184,7 @@ impl<'a> Contents<'a> {
                 variable(module, id, global).map_err(|error| error.at(global.symbol.position))?,
             );
         }
+        check_distances(&variables)?;
         let live_aliases = module
             .aliases
             .iter()
@@ -266,6 +269,7 @@ fn variable<'a>(
         symbol.name.as_str(),
         "llvm.global_ctors" | "llvm.global_dtors"
     ) && size != 0
+        && global.initializer.is_some()
     {
         return Err(Error::unsupported(format!("@{}", symbol.name)));
     }
@@ -286,12 +290,13 @@ fn variable<'a>(
             "an address of fewer than 32 bits in an initialiser",
         ));
     }
-    let is_read_only =
-        global.is_constant && !global.externally_initialized && image.relocations.is_empty();
+    let is_read_only = global.is_constant
+        && !global.externally_initialized
+        && image.relocations.iter().all(|it| it.value.origin.is_some());
     let (section, storage) = match symbol.section.as_deref() {
         // One name must not ask for two kinds of storage.
         Some(name)
-            if ![".text", ".rodata", ".data", ".bss", ".note"]
+            if ![".text", ".rodata", ".data", ".bss", ".note", ".debug_"]
                 .iter()
                 .any(|own| name.starts_with(own)) =>
         {
@@ -317,11 +322,45 @@ fn variable<'a>(
     }))
 }
 
+/// A relocation counts from its own place, so a distance must start in the section that holds it, or end where it starts.
+fn check_distances(variables: &[Variable]) -> Result<()> {
+    let section_of = |id| {
+        Some(
+            variables[variables
+                .binary_search_by_key(&id, |variable| variable.id)
+                .ok()?]
+            .section,
+        )
+    };
+    for variable in variables {
+        for value in variable
+            .image
+            .relocations
+            .iter()
+            .map(|relocation| relocation.value)
+        {
+            let Some(start) = value.origin.map(section_of) else {
+                continue;
+            };
+            let ends_there =
+                matches!(value.base, Some(Base::Global(end)) if section_of(end) == start);
+            if start.is_none() || start != Some(variable.section) && !ends_there {
+                return Err(Error::unsupported(
+                    "the distance between symbols of two other sections",
+                )
+                .at(variable.symbol.position));
+            }
+        }
+    }
+    Ok(())
+}
+
 fn alias<'a>(module: &Module, alias: &'a ir::Alias) -> Result<Alias<'a>> {
     let image = Image::of(module, alias.aliasee, &ALL_ONES_NULLS)?;
     let address = image
         .relocations
         .first()
+        .filter(|it| it.value.origin.is_none())
         .and_then(|it| Some((symbol_of(it.value.base?), it.value.offset)));
     let (target, offset) =
         address.ok_or_else(|| Error::unsupported("an alias of something other than a symbol"))?;

@@ -63,21 +63,16 @@ impl Section {
     /// Takes the bytes of a section of code or data.
     pub fn take(section: &mut layout::Section) -> Section {
         let (kind, flags) = match section.storage {
-            Storage::Code => (elf::SHT_PROGBITS, elf::SHF_EXECINSTR),
-            Storage::ReadOnly => (elf::SHT_PROGBITS, 0),
-            Storage::Writable => (elf::SHT_PROGBITS, elf::SHF_WRITE),
-            Storage::Zeroed => (elf::SHT_NOBITS, elf::SHF_WRITE),
+            Storage::Code => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
+            Storage::ReadOnly => (elf::SHT_PROGBITS, elf::SHF_ALLOC),
+            Storage::Writable => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
+            Storage::Zeroed => (elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
+            Storage::Unloaded => (elf::SHT_PROGBITS, 0),
         };
         let bytes = std::mem::take(&mut section.bytes);
         Section {
             size: section.size,
-            ..Section::new(
-                section.name,
-                kind,
-                flags | elf::SHF_ALLOC,
-                section.align.bytes(),
-                bytes,
-            )
+            ..Section::new(section.name, kind, flags, section.align.bytes(), bytes)
         }
     }
 

@@ -1,11 +1,12 @@
 //! Puts code and data into sections, and lists the symbols and the places that refer to them.
 
 use rustc_hash::FxHashMap;
-use warpwave_core::ir::Align;
+use warpwave_core::ir::{Align, Visibility};
 use warpwave_core::{Error, Position, Result};
 
-use super::contents::{Contents, Function, Scope, Storage, Variable, name_of, symbol_of};
+use super::contents::{Binding, Contents, Function, Scope, Storage, Variable, name_of, symbol_of};
 use super::descriptor::{DESCRIPTOR_BYTES, ENTRY_OFFSET};
+use super::lines::{self, DebugSection};
 use super::{CodePadding, S_NOP};
 use crate::abi::Symbol;
 
@@ -16,11 +17,12 @@ const MAX_ZEROED_BYTES: u64 = 1 << 44;
 /// Section numbers from 0xff00 up have special meanings.
 const MAX_SECTIONS: usize = 30_000;
 
-const TEXT: usize = 0;
+pub(super) const TEXT: usize = 0;
 
 /// The `R_AMDGPU_*` relocation types. Those of code are [`crate::machine::RelocationKind`].
 pub(super) mod relocation {
     pub const ABSOLUTE_64: u32 = 3;
+    pub const RELATIVE_32: u32 = 4;
     pub const RELATIVE_64: u32 = 5;
     pub const ABSOLUTE_32: u32 = 6;
     /// The address at which the file is loaded, plus the addend.
@@ -61,6 +63,8 @@ pub(super) struct Entry<'a> {
 pub(super) struct Layout<'a> {
     pub sections: Vec<Section<'a>>,
     pub symbols: Vec<Entry<'a>>,
+    /// The line table, which is not among the sections unless [`Layout::add_line_table`] puts it there.
+    pub debug: Vec<(&'static str, DebugSection)>,
     section_numbers: FxHashMap<&'a str, usize>,
     symbol_numbers: FxHashMap<Symbol, usize>,
 }
@@ -75,6 +79,7 @@ impl<'a> Layout<'a> {
         let mut layout = Layout {
             sections: Vec::new(),
             symbols: Vec::new(),
+            debug: Vec::new(),
             section_numbers: FxHashMap::default(),
             symbol_numbers: FxHashMap::default(),
         };
@@ -85,7 +90,9 @@ impl<'a> Layout<'a> {
             .map(|function| function.code.words.len())
             .sum();
         layout.sections[TEXT].bytes.reserve(4 * words + 2048);
+        let mut starts = Vec::with_capacity(contents.functions.len());
         for function in &contents.functions {
+            starts.push(function.align.round_up(layout.sections[TEXT].size));
             let locate = |error: Error| {
                 error
                     .at(function.ir.symbol.position)
@@ -93,6 +100,7 @@ impl<'a> Layout<'a> {
             };
             layout.add_function(contents, function).map_err(locate)?;
         }
+        layout.debug = lines::sections(contents, &starts)?;
         if !contents.functions.is_empty() {
             let CodePadding {
                 word,
@@ -107,6 +115,9 @@ impl<'a> Layout<'a> {
             layout
                 .add_variable(contents, variable)
                 .map_err(|error| error.at(variable.symbol.position))?;
+        }
+        for variable in &contents.variables {
+            layout.add_addresses(contents, variable);
         }
         for alias in &contents.aliases {
             let number = layout.symbol(contents, alias.target);
@@ -229,27 +240,96 @@ impl<'a> Layout<'a> {
             size: variable.size,
             ..self.symbols[number]
         };
+        Ok(())
+    }
+
+    /// Every variable must have its place.
+    fn add_addresses(&mut self, contents: &Contents<'a>, variable: &Variable<'a>) {
+        let place_of = |layout: &Self, id| {
+            layout.symbols[layout.symbol_numbers[&Symbol::Global(id)]]
+                .place
+                .expect("the variable is defined")
+        };
+        let (index, start) = place_of(self, variable.id);
         for address in &variable.image.relocations {
             let Some(base) = address.value.base else {
                 continue;
-            };
-            let kind = if address.bytes == 8 {
-                relocation::ABSOLUTE_64
-            } else {
-                relocation::ABSOLUTE_32
             };
             let (offset, symbol) = (
                 start + address.position as u64,
                 self.symbol(contents, symbol_of(base)),
             );
+            let mut addend = address.value.offset;
+            let kinds = match (
+                address.value.origin.map(|id| place_of(self, id)),
+                self.symbols[symbol].place,
+            ) {
+                (None, _) => [relocation::ABSOLUTE_32, relocation::ABSOLUTE_64],
+                (Some((section, from)), Some((same, to))) if section == same => {
+                    let distance = to
+                        .wrapping_sub(from)
+                        .wrapping_add_signed(addend)
+                        .to_le_bytes();
+                    self.sections[index].bytes[offset as usize..][..address.bytes]
+                        .copy_from_slice(&distance[..address.bytes]);
+                    continue;
+                }
+                (Some((_, from)), _) => {
+                    addend = addend.wrapping_add_unsigned(offset.wrapping_sub(from));
+                    [relocation::RELATIVE_32, relocation::RELATIVE_64]
+                }
+            };
+            let kind = kinds[usize::from(address.bytes == 8)];
             self.sections[index].references.push(Reference {
                 offset,
                 kind,
                 symbol,
-                addend: address.value.offset,
+                addend,
             });
         }
-        Ok(())
+    }
+
+    /// Makes the line table's sections ordinary ones, which a linker completes.
+    pub fn add_line_table(&mut self) {
+        let debug = std::mem::take(&mut self.debug);
+        let mut starts = FxHashMap::default();
+        for name in debug
+            .iter()
+            .map(|&(name, _)| name)
+            .chain(debug.first().map(|_| ".text"))
+        {
+            starts.insert(name, self.symbols.len());
+            let place = Some((self.section(name, Storage::Unloaded), 0));
+            let scope = Scope {
+                binding: Binding::Local,
+                visibility: Visibility::Default,
+            };
+            self.symbols.push(Entry {
+                name: [name, ".start"],
+                scope,
+                is_function: false,
+                place,
+                size: 0,
+                position: Position::NONE,
+            });
+        }
+        for (name, contents) in debug {
+            let section = &mut self.sections[self.section_numbers[name]];
+            section.align = Align::ONE;
+            section.append(contents.bytes().into_iter());
+            section
+                .references
+                .extend(contents.pointers().map(|pointer| Reference {
+                    offset: pointer.offset as u64,
+                    kind: if pointer.size == 8 {
+                        relocation::ABSOLUTE_64
+                    } else {
+                        relocation::ABSOLUTE_32
+                    },
+                    symbol: starts[pointer.section],
+                    addend: pointer.addend,
+                }));
+        }
     }
 }
 

@@ -194,6 +194,13 @@ fn kernel<'a>(contents: &Contents, function: &Function<'a>, descriptor: &Descrip
             )
         },
     ];
+    for (attribute, kind) in [("device-init", "init"), ("device-fini", "fini")] {
+        entries.extend(
+            ir.attributes
+                .string(attribute)
+                .map(|_| (".kind", text(kind))),
+        );
+    }
     entries.extend(
         abi::required_workgroup_size(ir)
             .map(|sizes| (".reqd_workgroup_size", List(sizes.map(Number).into()))),

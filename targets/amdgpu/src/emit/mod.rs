@@ -8,6 +8,7 @@ mod contents;
 mod descriptor;
 mod elf;
 mod layout;
+mod lines;
 mod metadata;
 mod relocatable;
 mod shared;

@@ -7,6 +7,7 @@ use super::elf::{self, Section, SymbolTable};
 use super::layout::Layout;
 
 pub(super) fn write(contents: &Contents, mut layout: Layout) -> Vec<u8> {
+    layout.add_line_table();
     let mut sections = vec![Section::default()];
     sections.extend(layout.sections.iter_mut().map(Section::take));
     sections.push(Section::metadata_note(contents));

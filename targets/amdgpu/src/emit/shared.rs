@@ -10,7 +10,7 @@ use warpwave_core::{Error, Result};
 
 use super::contents::{Binding, Contents, Storage};
 use super::elf::{self, FILE_HEADER_BYTES, RELOCATION_BYTES, SYMBOL_BYTES, Section, SymbolTable};
-use super::layout::{Entry, Layout, Reference, relocation};
+use super::layout::{Entry, Layout, Reference, TEXT, relocation};
 use crate::machine::RelocationKind;
 
 const PAGE: Align = Align::of(4096);
@@ -79,6 +79,7 @@ pub(super) fn write(contents: &Contents, layout: Layout) -> Result<Vec<u8>> {
     linker.relocate(&exported);
     linker.describe(exported);
     let all = linker.symbol_table(|_| true);
+    linker.add_line_table();
     all.append_to(&mut linker.sections);
     Ok(elf::write(contents, ET_DYN, &segments, linker.sections))
 }
@@ -314,6 +315,20 @@ impl<'a> Linker<'a> {
             }
         }
         self.sections[RELA].bytes = relocations;
+    }
+
+    fn add_line_table(&mut self) {
+        let code = self.locate((TEXT, 0)).1;
+        for (name, section) in &self.layout.debug {
+            let mut bytes = section.bytes();
+            for pointer in section.pointers() {
+                let start = if pointer.section == ".text" { code } else { 0 };
+                let value = start.wrapping_add_signed(pointer.addend).to_le_bytes();
+                bytes[pointer.offset..][..pointer.size].copy_from_slice(&value[..pointer.size]);
+            }
+            self.sections
+                .push(Section::new(*name, SHT_PROGBITS, 0, 1, bytes));
+        }
     }
 
     /// Fills in the dynamic symbols and the dynamic section.

@@ -2,6 +2,7 @@
 
 mod division;
 mod elementary;
+mod environment;
 mod quotients;
 mod roots;
 
@@ -43,6 +44,10 @@ pub(crate) fn lower(target: &Amdgpu, b: &mut dyn Builder, node: Request<'_>) -> 
                 && ty == ValueType::F32 =>
         {
             quotients::divide_mantissas(b, operands[0], operands[1])
+        }
+        Op::Target(target_op) if let Form::State(what) = intrinsics::row(target_op.code).form => {
+            return environment::lower(target.subtarget, b, what, node)
+                .map_or(Lowered::Keep, Lowered::Replace);
         }
         Op::MulHu => high_product(b, operands[0], operands[1]),
         Op::UDiv if b.dag().constant(operands[1]).is_some() => return Lowered::Expand,

@@ -143,19 +143,32 @@ impl Code {
         })
     }
 
+    /// The word at which the code of each IR instruction starts, or starts again.
+    pub fn origins(&self) -> impl Iterator<Item = (u32, InstId)> {
+        self.marks.iter().filter_map(|(word, mark)| match *mark {
+            Mark::Origin(inst) => Some((*word, inst)),
+            _ => None,
+        })
+    }
+
     /// Appends the instructions as assembly text, which is decoded from the words so that the two cannot differ.
-    /// Labels are `.LBB<function_number>_<n>`.
+    /// Labels are `.LBB<function_number>_<n>`. Each of `directives` is a line that goes before the word that it names.
     pub fn print<'a>(
         &self,
         function_number: usize,
         symbol_name: &dyn Fn(u32) -> &'a str,
+        directives: impl Iterator<Item = (u32, String)>,
         text: &mut String,
     ) {
+        let mut directives = directives.peekable();
         let mut marks = self.marks.iter().enumerate().peekable();
         let mut expression = String::new();
         let mut word = 0;
         loop {
             expression.clear();
+            while let Some((_, line)) = directives.next_if(|(at, _)| *at as usize <= word) {
+                text.extend(["\t", &line, "\n"]);
+            }
             while let Some((index, (_, mark))) = marks.next_if(|(_, (at, _))| *at as usize == word)
             {
                 // Writing to a string cannot fail.

@@ -172,7 +172,13 @@ impl Selector<'_> {
                 let m0 = self.word(m0);
                 self.without_result(opcode, &[m0], Controls::immediate(self.immediate(message)?))
             }
-            (Form::ReadState(opcode), _) if operands.len() == usize::from(opcode == SGetregB32) => {
+            (Form::ReadState(opcode), _)
+                if operands.len()
+                    == usize::from(matches!(
+                        opcode,
+                        SGetregB32 | SSendmsgRtnB32 | SSendmsgRtnB64
+                    )) =>
+            {
                 let immediate = operands
                     .first()
                     .map_or(Some(0), |&immediate| self.immediate(immediate))?;

@@ -197,7 +197,9 @@ impl Selector<'_> {
                 .filter(|&id| self.uses[id.index()] != 0 && !dag[id].op.is_floating())
             {
                 self.current = id;
-                if self.context.options.report {
+                if self.context.options.report
+                    || !self.context.module.debug_info.locations.is_empty()
+                {
                     self.builder.set_origin(Some(dag[id].source));
                 }
                 let value = self.select(id);

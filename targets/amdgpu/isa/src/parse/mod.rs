@@ -40,6 +40,34 @@ pub enum ParseError {
     Invalid(#[from] InvalidInst),
 }
 
+/// Names that an assembler takes, where no instruction has them, for the instruction with the second.
+#[rustfmt::skip]
+const OLDER_NAMES: [(&str, &str); 19] = [
+    ("buffer_atomic_csub", "buffer_atomic_csub_u32"), ("global_atomic_csub", "global_atomic_csub_u32"),
+    ("buffer_atomic_fmax", "buffer_atomic_max_f32"), ("buffer_atomic_fmin", "buffer_atomic_min_f32"),
+    ("flat_atomic_fmax", "flat_atomic_max_f32"), ("flat_atomic_fmin", "flat_atomic_min_f32"),
+    ("global_atomic_fmax", "global_atomic_max_f32"), ("global_atomic_fmin", "global_atomic_min_f32"),
+    ("s_andn1_saveexec_b32", "s_and_not0_saveexec_b32"), ("s_andn2_saveexec_b32", "s_and_not1_saveexec_b32"),
+    ("s_andn1_wrexec_b32", "s_and_not0_wrexec_b32"), ("s_andn2_wrexec_b32", "s_and_not1_wrexec_b32"),
+    ("s_orn1_saveexec_b32", "s_or_not0_saveexec_b32"), ("s_orn2_saveexec_b32", "s_or_not1_saveexec_b32"),
+    ("v_dot4_i32_i8", "v_dot4_i32_iu8"), ("v_dot8_i32_i4", "v_dot8_i32_iu4"),
+    ("v_fma_legacy_f32", "v_fma_dx9_zero_f32"), ("v_fmac_legacy_f32", "v_fmac_dx9_zero_f32"),
+    ("s_inst_prefetch", "s_set_inst_prefetch_distance"),
+];
+
+fn opcode_or_successor(mnemonic: &str, subtarget: Subtarget) -> Option<Opcode> {
+    let own = opcode_named(mnemonic, subtarget);
+    let exists = |opcode: &Opcode| opcode.exists_on(subtarget);
+    let successor = || {
+        opcode_named(
+            OLDER_NAMES.iter().find(|(older, _)| *older == mnemonic)?.1,
+            subtarget,
+        )
+        .filter(exists)
+    };
+    own.filter(exists).or_else(successor).or(own)
+}
+
 /// Prefers the family's own meaning of a mnemonic, but takes any family's name for an opcode that it has.
 fn opcode_named(mnemonic: &str, subtarget: Subtarget) -> Option<Opcode> {
     static SORTED: OnceLock<Vec<(&str, Opcode)>> = OnceLock::new();
@@ -83,7 +111,7 @@ fn tokens(line: &str) -> SmallVec<[&str; 12]> {
 }
 
 /// A decimal, hexadecimal, binary or, with a leading zero, octal integer.
-fn integer(text: &str) -> Option<i64> {
+pub(crate) fn integer(text: &str) -> Option<i64> {
     let text = text.trim();
     let (is_negative, digits) = text
         .strip_prefix('-')
@@ -130,7 +158,7 @@ pub fn parse(line: &str, subtarget: Subtarget) -> Result<Parsed<'_>, ParseError>
         (_, Some(mnemonic)) => (mnemonic, Encoding::Long),
         _ => (mnemonic, Encoding::Shortest),
     };
-    let opcode = opcode_named(mnemonic, subtarget)
+    let opcode = opcode_or_successor(mnemonic, subtarget)
         .ok_or_else(|| ParseError::UnknownMnemonic(word.into()))?;
     let mut inst = Inst {
         encoding,

@@ -19,7 +19,6 @@ const LONGEST_NO_OP: u8 = 8;
 const LONG_JUMP_WORDS: usize = 6;
 /// What a line of assembly that cannot be encoded here is taken to need.
 const WORDS_OF_UNKNOWN_LINE: usize = 5;
-const MOST_PADDING_WORDS: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 struct Branch {
@@ -325,22 +324,15 @@ impl Layout {
         Ok(())
     }
 
-    /// A line that is not a plain instruction is left to a real assembler, but takes about its room here.
+    /// A statement that cannot be encoded here is left to a real assembler, but takes about its room here.
     fn encode_assembly(&mut self, assembly: &Assembly, subtarget: Subtarget) -> Result<(), Error> {
         let start = self.words.len();
-        for (statement, inst) in assembly.statements(subtarget) {
-            match inst {
-                Some(inst) => push(&mut self.words, &inst, subtarget)?,
-                _ => {
-                    self.unencodable.get_or_insert_with(|| statement.to_owned());
-                    let padding = statement
-                        .strip_prefix(".space")
-                        .and_then(|bytes| bytes.trim().parse::<usize>().ok());
-                    let words = padding.map_or(WORDS_OF_UNKNOWN_LINE, |bytes| {
-                        bytes.div_ceil(4).min(MOST_PADDING_WORDS)
-                    });
-                    self.words.resize(self.words.len() + words, 0);
-                }
+        match assembly.assemble(subtarget) {
+            Ok(assembled) => self.words.extend(assembled.words),
+            Err(line) => {
+                self.unencodable.get_or_insert(line);
+                let words = assembly.text.lines().count().max(1) * WORDS_OF_UNKNOWN_LINE;
+                self.words.resize(start + words, 0);
             }
         }
         let mark = Mark::Assembly {

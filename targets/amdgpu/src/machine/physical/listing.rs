@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use cranelift_entity::packed_option::PackedOption;
-use warpwave_amdgpu_isa::{Counters, Inst, Opcode, Operand, Subtarget, Unit};
+use warpwave_amdgpu_isa::{Assembled, Counters, Inst, Opcode, Operand, Subtarget, Unit};
 use warpwave_core::ir::InstId;
 
+use crate::machine::code::UNIQUE_NUMBER;
 use crate::machine::ir::Exit;
 
 /// SGPRs, VGPRs and AGPRs in one numbering.
@@ -188,31 +189,19 @@ pub(super) struct Assembly {
 }
 
 impl Assembly {
-    /// Each line without its comment, and its instruction if it is a plain one.
-    pub fn statements(&self, subtarget: Subtarget) -> impl Iterator<Item = (&str, Option<Inst>)> {
-        let statements = self
-            .text
-            .lines()
-            .filter_map(|line| line.split(';').next()?.split("//").next());
-        statements
-            .map(str::trim)
-            .filter(|statement| !statement.is_empty())
-            .map(move |statement| {
-                let parsed = warpwave_amdgpu_isa::parse(statement, subtarget).ok();
-                (
-                    statement,
-                    parsed
-                        .filter(|parsed| parsed.label.is_none())
-                        .map(|parsed| parsed.inst),
-                )
-            })
+    /// The error is a line that only a full assembler can encode.
+    pub fn assemble(&self, subtarget: Subtarget) -> Result<Assembled, String> {
+        warpwave_amdgpu_isa::assemble(&self.text.replace(UNIQUE_NUMBER, "0"), subtarget)
     }
 
     /// `None` unless all are plain instructions.
     pub fn lines(&self, subtarget: Subtarget) -> Option<Vec<Line>> {
-        let line =
-            |(_, inst): (&str, Option<Inst>)| Some(Line::new(inst?, LineKind::Plain, subtarget));
-        self.statements(subtarget).map(line).collect()
+        let insts = self.assemble(subtarget).ok()?.straight_line?.into_iter();
+        Some(
+            insts
+                .map(|inst| Line::new(inst, LineKind::Plain, subtarget))
+                .collect(),
+        )
     }
 }
 

@@ -90,7 +90,7 @@ fn agree_with_their_lanes(shape: Shape, seeds: u64) -> (u32, u32) {
 
 fn text(code: &super::Code) -> String {
     let mut text = String::new();
-    code.print(0, &|_| "symbol", &mut text);
+    code.print(0, &|_| "symbol", std::iter::empty(), &mut text);
     text
 }
 

@@ -1,0 +1,278 @@
+//! What only AMD's hardware and runtime give a meaning, run as code objects: the IR's interpreter knows none of it.
+
+use libtest_mimic::Trial;
+use warpwave::run::{Argument, Launch, RunOptions, run};
+use warpwave::{Compiler, FileType, Options};
+
+pub fn trials() -> Vec<Trial> {
+    crate::trials![
+        buffer_pointers_reach_their_buffer_and_no_further,
+        operations_round_by_the_mode_that_is_set,
+        kernels_share_only_the_lds_that_they_reach,
+        constructors_run_in_the_order_of_their_priorities,
+        distances_between_symbols_are_resolved,
+        assembly_has_labels_and_expressions,
+        printf_writes_records_and_lists_their_formats,
+        a_fault_names_its_source_line,
+    ]
+}
+
+const CPUS: [&str; 2] = ["gfx1100", "gfx942"];
+const BINARIES: [FileType; 2] = [FileType::Object, FileType::CodeObject];
+
+fn compile(cpu: &str, file_type: FileType, text: &str) -> Vec<u8> {
+    let mut options = Options::default();
+    (options.file_type, options.verify) = (file_type, true);
+    let text = format!("target triple = \"amdgcn-amd-amdhsa\"\n{text}");
+    let compiled = Compiler::new().cpu(cpu).options(options).compile(&text);
+    compiled.unwrap_or_else(|error| panic!("{}", error.report()))
+}
+
+fn assembly(cpu: &str, text: &str) -> String {
+    String::from_utf8(compile(cpu, FileType::Assembly, text)).unwrap()
+}
+
+fn launch(kernel: &str, threads: u32, words: &[u32]) -> Launch {
+    let buffer = Argument::Buffer(words.iter().flat_map(|word| word.to_le_bytes()).collect());
+    Launch::new(kernel, [1; 3], [threads, 1, 1], vec![buffer])
+}
+
+#[track_caller]
+fn assert_runs_on(cpus: &[&str], text: &str, launch: &Launch, after: &[u32]) {
+    for (cpu, file_type) in cpus
+        .iter()
+        .flat_map(|cpu| BINARIES.map(|file_type| (cpu, file_type)))
+    {
+        let outputs = run(
+            &compile(cpu, file_type, text),
+            &RunOptions::default(),
+            launch,
+        )
+        .unwrap_or_else(|error| panic!("{cpu}: {error}"));
+        let words = outputs.buffers[0].as_ref().unwrap().as_chunks().0.iter();
+        assert_eq!(
+            words.copied().map(u32::from_le_bytes).collect::<Vec<_>>(),
+            after,
+            "{cpu} {file_type:?}"
+        );
+    }
+}
+
+fn buffer_pointers_reach_their_buffer_and_no_further() {
+    let text = r#"
+define amdgpu_kernel void @k(ptr addrspace(1) %data) {
+entry:
+  %lane = call i32 @llvm.amdgcn.workitem.id.x()
+  %base = call ptr addrspace(7) @llvm.amdgcn.make.buffer.rsrc.p7.p1(ptr addrspace(1) %data, i16 0, i64 40, i32 822243328)
+  %first = getelementptr i32, ptr addrspace(7) %base, i32 %lane
+  br label %loop
+loop:
+  %at = phi ptr addrspace(7) [%first, %entry], [%next, %loop]
+  %count = phi i32 [0, %entry], [%more, %loop]
+  %x = load i32, ptr addrspace(7) %at
+  %y = add i32 %x, 10
+  store i32 %y, ptr addrspace(7) %at
+  %next = getelementptr inbounds i32, ptr addrspace(7) %at, i32 2
+  %more = add i32 %count, 1
+  %again = icmp ult i32 %more, %x
+  br i1 %again, label %loop, label %done
+done:
+  %counter = getelementptr i32, ptr addrspace(7) %base, i32 4
+  atomicrmw add ptr addrspace(7) %counter, i32 5 seq_cst
+  %byte = getelementptr i8, ptr addrspace(7) %base, i32 21
+  atomicrmw add ptr addrspace(7) %byte, i8 1 monotonic
+  %odd = getelementptr i32, ptr addrspace(7) %base, i32 6
+  store {<3 x i16>, float, i1} {<3 x i16> <i16 1, i16 2, i16 3>, float 1.0, i1 true}, ptr addrspace(7) %odd
+  %beyond = getelementptr i32, ptr addrspace(7) %base, i32 10
+  store i32 9, ptr addrspace(7) %beyond
+  ret void
+}"#;
+    let after = [12, 11, 11, 1, 10, 0x200, 0x2_0001, 3, 0x3f80_0000, 1, 7];
+    assert_runs_on(
+        &CPUS,
+        text,
+        &launch("k", 2, &[2, 1, 1, 1, 0, 0, 0, 0, 0, 0, 7]),
+        &after,
+    );
+}
+
+fn operations_round_by_the_mode_that_is_set() {
+    let sum = |mode: u32| {
+        format!(
+            r#"call void @llvm.set.rounding(i32 {mode})
+  %sum{mode} = call float @llvm.experimental.constrained.fadd.f32(float 1.0, float 0x3E10000000000000, metadata !"round.dynamic", metadata !"fpexcept.ignore")
+  %mode{mode} = call i32 @llvm.get.rounding()
+  %sum_at{mode} = getelementptr [2 x i32], ptr addrspace(1) %out, i32 {mode}, i32 0
+  %mode_at{mode} = getelementptr [2 x i32], ptr addrspace(1) %out, i32 {mode}, i32 1
+  store float %sum{mode}, ptr addrspace(1) %sum_at{mode}
+  store i32 %mode{mode}, ptr addrspace(1) %mode_at{mode}
+"#
+        )
+    };
+    let text = format!(
+        "define amdgpu_kernel void @k(ptr addrspace(1) %out) strictfp {{ {} ret void }}",
+        [0, 2, 3, 1].map(sum).concat()
+    );
+    let one = 1_f32.to_bits();
+    assert_runs_on(
+        &CPUS,
+        &text,
+        &launch("k", 1, &[9; 8]),
+        &[one, 0, one, 1, one + 1, 2, one, 3],
+    );
+}
+
+fn kernels_share_only_the_lds_that_they_reach() {
+    let user = |name: &str, words: u32| {
+        format!(
+            "@{name}.lds = internal addrspace(3) global [{words} x i32] poison
+define internal i32 @{name}(i32 %x) noinline {{
+  %old = atomicrmw xchg ptr addrspace(3) @{name}.lds, i32 %x monotonic
+  ret i32 %old
+}}\n"
+        )
+    };
+    let kernel = |name: &str| {
+        format!(
+            "define amdgpu_kernel void @{name}.kernel(ptr addrspace(1) %out) {{
+  call i32 @common(i32 1)
+  call i32 @{name}(i32 2)
+  store volatile i32 3, ptr addrspace(3) @own
+  %one = call i32 @common(i32 0)
+  %two = call i32 @{name}(i32 0)
+  %tens = mul i32 %one, 10
+  %both = add i32 %tens, %two
+  store i32 %both, ptr addrspace(1) %out
+  ret void
+}}\n"
+        )
+    };
+    let functions = [
+        user("sort", 10240),
+        user("scan", 10240),
+        user("common", 256),
+        kernel("sort"),
+        kernel("scan"),
+    ];
+    let text = "@own = internal addrspace(3) global i32 poison\n".to_owned() + &functions.concat();
+    for name in ["sort.kernel", "scan.kernel"] {
+        assert_runs_on(&CPUS, &text, &launch(name, 1, &[0]), &[12]);
+    }
+    assert_eq!(
+        assembly("gfx942", &text)
+            .matches(".amdhsa_group_segment_fixed_size 41988")
+            .count(),
+        2
+    );
+}
+
+fn constructors_run_in_the_order_of_their_priorities() {
+    let list = "appending global [2 x {i32, ptr, ptr}] [{i32, ptr, ptr} {i32 9, ptr @late, ptr null}, {i32, ptr, ptr} {i32 1, ptr @early, ptr null}]";
+    let text = format!(
+        r#"@llvm.global_ctors = {list}
+@llvm.global_dtors = {list}
+define internal void @late() {{ call void asm sideeffect "; late", ""() ret void }}
+define internal void @early() {{ call void asm sideeffect "; early", ""() ret void }}"#
+    );
+    let text = assembly("gfx942", &text);
+    let is_wanted = |word: &&str| {
+        matches!(
+            *word,
+            "amdgcn.device.init:" | "amdgcn.device.fini:" | "early" | "late" | "init" | "fini"
+        )
+    };
+    let words: Vec<_> = text
+        .split([' ', '\n', '\'', '"'])
+        .filter(is_wanted)
+        .collect();
+    assert_eq!(
+        words,
+        [
+            "amdgcn.device.init:",
+            "early",
+            "late",
+            "amdgcn.device.fini:",
+            "late",
+            "early",
+            "init",
+            "fini"
+        ]
+    );
+}
+
+fn distances_between_symbols_are_resolved() {
+    let distance = |to: &str| {
+        format!(
+            "i32 trunc (i64 sub (i64 ptrtoint (ptr addrspace(1) @{to} to i64), i64 ptrtoint (ptr addrspace(1) @table to i64)) to i32)"
+        )
+    };
+    let text = format!(
+        "@near = private addrspace(1) constant i32 5
+@far = private addrspace(1) global i32 6
+@table = private addrspace(1) constant [2 x i32] [{}, {}]
+define amdgpu_kernel void @k(ptr addrspace(1) %out) {{
+  %lane = call i32 @llvm.amdgcn.workitem.id.x()
+  %entry = getelementptr i32, ptr addrspace(1) @table, i32 %lane
+  %distance = load i32, ptr addrspace(1) %entry
+  %target = getelementptr i8, ptr addrspace(1) @table, i32 %distance
+  %x = load volatile i32, ptr addrspace(1) %target
+  %at = getelementptr i32, ptr addrspace(1) %out, i32 %lane
+  store i32 %x, ptr addrspace(1) %at
+  ret void
+}}",
+        distance("near"),
+        distance("far")
+    );
+    assert_runs_on(&CPUS, &text, &launch("k", 2, &[0; 2]), &[5, 6]);
+}
+
+fn assembly_has_labels_and_expressions() {
+    let text = r#"
+define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+  %x = call i32 asm sideeffect "s_mov_b32 $0, $1 * 2 + 1\0Aagain${:uid}: s_add_u32 $0, $0, $0\0As_cmp_lt_u32 $0, 1 << 5\0As_cbranch_scc1 again${:uid}", "=s,n,~{scc}"(i32 3)
+  store i32 %x, ptr addrspace(1) %out
+  ret void
+}"#;
+    assert_runs_on(&CPUS, text, &launch("k", 1, &[0]), &[56]);
+}
+
+fn printf_writes_records_and_lists_their_formats() {
+    let text = r#"
+@format = private addrspace(4) constant [15 x i8] c"%s: %d%% %.1f\0A\00"
+@name = private addrspace(4) constant [5 x i8] c"load\00"
+declare i32 @printf(ptr addrspace(4), ...)
+define amdgpu_kernel void @k(i32 %x, float %y) {
+  %wide = fpext float %y to double
+  call i32 (ptr addrspace(4), ...) @printf(ptr addrspace(4) @format, ptr addrspace(4) @name, i32 %x, double %wide)
+  ret void
+}"#;
+    let listing = assembly("gfx1100", text);
+    assert!(
+        listing.contains("hidden_printf_buffer") && listing.contains("1:3:8:4:4:%s"),
+        "{listing}"
+    );
+    compile("gfx1100", FileType::CodeObject, text);
+}
+
+fn a_fault_names_its_source_line() {
+    let text = r#"
+define amdgpu_kernel void @k(ptr addrspace(1) %out) !dbg !2 {
+  store volatile i32 1, ptr addrspace(1) %out, !dbg !DILocation(line: 7, column: 3, scope: !2)
+  %beyond = getelementptr i32, ptr addrspace(1) %out, i32 1
+  store volatile i32 2, ptr addrspace(1) %beyond, !dbg !3
+  ret void
+}
+!1 = !DIFile(filename: "two words.py", directory: "/source")
+!2 = distinct !DISubprogram(name: "k", file: !1, scope: !1)
+!3 = !DILocation(line: 9, column: 5, scope: !2)"#;
+    assert!(assembly("gfx942", text).contains(".loc 1 9 5"));
+    for file_type in BINARIES {
+        let fault = run(
+            &compile("gfx942", file_type, text),
+            &RunOptions::default(),
+            &launch("k", 1, &[0]),
+        )
+        .unwrap_err();
+        assert!(fault.to_string().contains("two words.py:9"), "{fault}");
+    }
+}
