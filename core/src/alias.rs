@@ -89,6 +89,11 @@ pub struct Footprint {
     /// The scopes of `!alias.scope` that it is in, and those that `!noalias` keeps it apart from: one bit for each.
     pub scopes: u32,
     pub apart_from: u32,
+    /// The C type that `!tbaa` names, and the parameter that the pointer came from. Each counts from 1, and 0 is unknown.
+    ///
+    /// Kernels often read one array as several types, so types only tell apart what came from different parameters.
+    pub c_type: u8,
+    pub parameter: u8,
 }
 
 impl Footprint {
@@ -98,22 +103,30 @@ impl Footprint {
             objects,
             scopes: 0,
             apart_from: 0,
+            c_type: 0,
+            parameter: 0,
         }
     }
 
     /// Of an access that does the work of both.
     pub fn union(self, other: Footprint) -> Footprint {
+        let common = |own: u8, theirs: u8| if own == theirs { own } else { 0 };
         Footprint {
             objects: self.objects | other.objects,
             scopes: self.scopes & other.scopes,
             apart_from: self.apart_from & other.apart_from,
+            c_type: common(self.c_type, other.c_type),
+            parameter: common(self.parameter, other.parameter),
         }
     }
 
     #[inline]
     pub fn may_overlap(&self, other: &Footprint) -> bool {
         let is_apart = self.scopes & other.apart_from | other.scopes & self.apart_from != 0;
-        self.objects.meets(other.objects) && !is_apart
+        let differ = |own: u8, theirs: u8| own != theirs && own != 0 && theirs != 0;
+        let is_other_array =
+            differ(self.c_type, other.c_type) && differ(self.parameter, other.parameter);
+        self.objects.meets(other.objects) && !is_apart && !is_other_array
     }
 }
 

@@ -7,7 +7,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 
 use super::{Attributes, ConstantId, Flags, Op, TypeId};
 use crate::Position;
-use crate::alias::{FootprintId, Footprints};
+use crate::alias::{Footprint, FootprintId, Footprints, Objects};
 use crate::facts::Facts;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -224,7 +224,18 @@ impl Body {
     /// The same for an instruction of another body, whose operands, targets and attributes it still names.
     pub fn import(&mut self, other: &Body, inst: InstId) -> InstId {
         let mut copy = other[inst];
-        copy.footprint = FootprintId::UNKNOWN;
+        // Scopes are numbered for each body, and types alike for all.
+        copy.footprint = match other
+            .footprints
+            .get(copy.footprint, super::address_space::GENERIC)
+            .c_type
+        {
+            0 => FootprintId::UNKNOWN,
+            c_type => self.footprints.intern(Footprint {
+                c_type,
+                ..Footprint::of(Objects::ALL)
+            }),
+        };
         copy.operands = Span::append(&mut self.operand_pool, other.operands(inst));
         copy.extra = if copy.has_targets() {
             Span::append(&mut self.block_pool, other.targets(inst))

@@ -28,6 +28,7 @@ pub(super) enum Attachment {
     Range,
     InScopes,
     ApartFromScopes,
+    CType,
 }
 
 /// What an attached node says.
@@ -39,7 +40,19 @@ pub(super) enum Meaning {
     SharedOnly,
     Unroll(Unroll),
     Range([ConstantId; 2]),
+    CType(u8),
 }
+
+/// The types that clang's `!tbaa` names alike for C and C++. Those of one row are not told apart.
+const C_TYPES: &[&[&str]] = &[
+    &["short"],
+    &["int"],
+    &["long", "long long"],
+    &["half", "_Float16", "__fp16", "__bf16"],
+    &["float"],
+    &["double"],
+    &["any pointer"],
+];
 
 /// The alias scopes of one function. Only as many are kept as a [`Footprint`] has bits for.
 #[derive(Default)]
@@ -78,6 +91,7 @@ impl Attachment {
             b"fpmath" => Attachment::Precision,
             b"llvm.loop" => Attachment::Loop,
             b"range" => Attachment::Range,
+            b"tbaa" => Attachment::CType,
             b"alias.scope" => Attachment::InScopes,
             b"noalias" => Attachment::ApartFromScopes,
             _ => return None,
@@ -126,6 +140,14 @@ pub(super) trait Metadata {
             Meaning::Access(flag) if let Some(access) = data.op.access_mut() => {
                 access.flags |= flag
             }
+            Meaning::CType(c_type) if matches!(data.op, Op::Load(_) | Op::Store(_)) => {
+                let known = open
+                    .body
+                    .footprints
+                    .get(open.body.insts[inst].footprint, address_space::GENERIC);
+                open.body[inst].footprint =
+                    open.body.footprints.intern(Footprint { c_type, ..known });
+            }
             Meaning::LowPrecision => data.flags |= Flags::LOW_PRECISION,
             Meaning::SharedOnly if matches!(data.op, Op::Fence(..)) => {
                 data.flags |= Flags::SHARED_ONLY
@@ -166,6 +188,7 @@ pub(super) trait Metadata {
             Attachment::Relaxation => self
                 .names_only_shared_memory(node)?
                 .then_some(Meaning::SharedOnly),
+            Attachment::CType => self.c_type(node)?.map(Meaning::CType),
             Attachment::Loop => self.unroll_hint(node)?.map(Meaning::Unroll),
             Attachment::Range => match self.operands(node)?[..] {
                 [Operand::Constant(first), Operand::Constant(end)] if first != end => {
@@ -199,6 +222,27 @@ pub(super) trait Metadata {
             }
         }
         Ok(names_shared)
+    }
+
+    /// A tag names the enclosing type and then the accessed one, which starts with its name and its parent.
+    fn c_type(&mut self, tag: u32) -> Result<Option<u8>> {
+        let Some(&accessed) = self.nodes_in(tag)?.get(1) else {
+            return Ok(None);
+        };
+        // Each type of pointer is a child of "any pointer".
+        for ty in [accessed]
+            .into_iter()
+            .chain(self.nodes_in(accessed)?.first().copied())
+        {
+            if let [Operand::String(name), Operand::Node(_), _] = &self.operands(ty)?[..]
+                && let Some(row) = C_TYPES
+                    .iter()
+                    .position(|names| names.contains(&name.as_str()))
+            {
+                return Ok(Some(row as u8 + 1));
+            }
+        }
+        Ok(None)
     }
 
     fn unroll_hint(&mut self, node: u32) -> Result<Option<Unroll>> {

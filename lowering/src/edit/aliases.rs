@@ -82,6 +82,20 @@ fn of_constant(editor: &Editor, pointer: Value) -> Objects {
     }
 }
 
+/// The number, from 1, of the kernel's parameter that a pointer is computed from. Another function may be handed one
+/// array twice.
+fn parameter_behind(editor: &Editor, pointer: Value) -> Option<u8> {
+    let source = |&inst: &InstId| match *editor.pointer_sources(inst) {
+        [only] => only.as_inst(),
+        _ => None,
+    };
+    let root = std::iter::successors(pointer.as_inst(), source)
+        .take(LONGEST_CHAIN)
+        .last()?;
+    let number = u8::try_from(root.as_u32() + 1).ok()?;
+    (editor.body[root].op == Op::Argument && editor.function().is_kernel()).then_some(number)
+}
+
 /// The overlap rule, and the same again for all that an index of a known range can reach: `s.bins[i & 3]` is not `s.max`.
 fn may_overlap(editor: &Editor, one: &Extent<Value>, other: &Extent<Value>) -> bool {
     let whole_range = |extent: &Extent<Value>| over_all_indices(editor, extent).unwrap_or(*extent);
@@ -322,12 +336,17 @@ impl Aliases {
     /// Of a load, a store or an atomic.
     #[inline]
     pub fn footprint(&self, editor: &Editor, access: InstId, pointer: Value) -> Footprint {
+        let stated = editor
+            .body
+            .footprints
+            .get(editor.body[access].footprint, GENERIC);
+        let parameter = (stated.c_type != 0)
+            .then(|| parameter_behind(editor, pointer))
+            .flatten();
         Footprint {
             objects: self.of(editor, pointer),
-            ..editor
-                .body
-                .footprints
-                .get(editor.body[access].footprint, GENERIC)
+            parameter: parameter.unwrap_or(0),
+            ..stated
         }
     }
 

@@ -62,6 +62,30 @@ define void @drops_a_dead_store(ptr %cell) {
   ret void
 }
 
+; check: @tells_parameters_apart_by_their_types
+; not: load
+; check: @lets_an_array_have_two_types
+; check: load
+define ptx_kernel void @tells_parameters_apart_by_their_types(ptr %counts, ptr %weights) {
+  store i32 1, ptr %counts, !tbaa !{!4, !4, i64 0}
+  store float 2.0, ptr %weights, !tbaa !{!5, !5, i64 0}
+  %count = load i32, ptr %counts, !tbaa !{!4, !4, i64 0}
+  store volatile i32 %count, ptr %counts
+  ret void
+}
+
+define ptx_kernel void @lets_an_array_have_two_types(ptr %counts, i2 %index) {
+  %weight = getelementptr float, ptr %counts, i2 %index
+  store i32 1, ptr %counts, !tbaa !{!4, !4, i64 0}
+  store float 2.0, ptr %weight, !tbaa !{!5, !5, i64 0}
+  %count = load i32, ptr %counts, !tbaa !{!4, !4, i64 0}
+  store volatile i32 %count, ptr %counts
+  ret void
+}
+
 !0 = distinct !{!0}
 !1 = distinct !{!1, !0}
 !2 = !{!1}
+!3 = !{!"omnipotent char", !{!"Simple C++ TBAA"}, i64 0}
+!4 = !{!"int", !3, i64 0}
+!5 = !{!"float", !3, i64 0}

@@ -270,7 +270,11 @@ impl Simplifier<'_, '_> {
                 (Op::InsertElement, &[_, element, place]) if self.unsigned(place) == Some(lane) => {
                     return Some(element);
                 }
-                (Op::InsertElement, &[earlier, _, place]) if self.unsigned(place).is_some() => {
+                (Op::InsertElement, &[earlier, _, place])
+                    if self.facts_here(place).is_some_and(|place| {
+                        !(place.unsigned_range().0..=place.unsigned_range().1).contains(&lane)
+                    }) =>
+                {
                     source = earlier
                 }
                 (Op::ShuffleVector, &[first, second]) => {
