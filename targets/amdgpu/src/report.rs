@@ -4,17 +4,24 @@ use warpwave_amdgpu_isa::{Counters, Flags, Inst, Opcode, Subtarget, Unit, print_
 use warpwave_core::ir::FunctionId;
 use warpwave_core::target::{FunctionReport, InstructionClass, InstructionReport};
 
-use crate::machine::Code;
+use crate::machine::{self, Code};
 
 pub(crate) fn report(function: FunctionId, code: &Code, subtarget: Subtarget) -> FunctionReport {
-    let instructions = code.instructions().map(|(decoded, source)| {
-        let mut text = String::new();
-        match &decoded.partner {
-            Some(partner) => print_dual(&decoded.inst, partner, subtarget, &mut text),
-            None => decoded.inst.print(subtarget, None, &mut text),
-        }
-        InstructionReport::new(classify(&decoded.inst, subtarget), text, source)
-    });
+    let cycles = machine::cycles(code.instructions().map(|(decoded, _)| decoded), subtarget);
+    let instructions = code
+        .instructions()
+        .zip(cycles)
+        .map(|((decoded, source), cycles)| {
+            let mut text = String::new();
+            match &decoded.partner {
+                Some(partner) => print_dual(&decoded.inst, partner, subtarget, &mut text),
+                None => decoded.inst.print(subtarget, None, &mut text),
+            }
+            let mut report =
+                InstructionReport::new(classify(&decoded.inst, subtarget), text, source);
+            report.cycles = Some(cycles);
+            report
+        });
     let resources = code.resources;
     let registers = [
         ("vgpr", resources.vgprs),

@@ -24,6 +24,7 @@ pub(crate) use builder::{
 pub(crate) use code::{Code, RelocationKind, Resources, SymbolReference};
 pub(crate) use hardware::Hardware;
 pub(crate) use ir::{Controls, File, MAX_TUPLE_DWORDS, MemoryOrder, Operand, Reg};
+pub(crate) use physical::cycles;
 pub(crate) use schedule::{Classes, Request};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,7 +59,7 @@ impl Pipeline {
     pub fn run(&mut self, builder: &mut Builder) -> Result<Code, Error> {
         builder.finish()?;
         self.order.arrange(builder);
-        control_flow::split_loop_exits(builder);
+        control_flow::split_costly_edges(builder);
         self.dead_code.remove(builder);
         self.control_flow.lower(builder)?;
         let allocation = self.allocator.allocate(builder)?;

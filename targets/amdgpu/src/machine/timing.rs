@@ -11,6 +11,7 @@ pub(super) struct MemoryLatency {
 
 /// The slots from an instruction's issue until its result can be read without a stall or a no-op.
 pub(super) struct Latencies {
+    pub clocks_per_slot: u32,
     scalar: u16,
     vector: u16,
     /// A vector instruction's result in SGPRs.
@@ -30,8 +31,8 @@ pub(super) struct Latencies {
     pub vector_memory: MemoryLatency,
 }
 
-/// A slot is one clock.
 const RDNA: Latencies = Latencies {
+    clocks_per_slot: 1,
     scalar: 2,
     vector: 5,
     vector_to_scalar: 5,
@@ -51,8 +52,8 @@ const RDNA: Latencies = Latencies {
     },
 };
 
-/// A slot is four clocks.
 const CDNA: Latencies = Latencies {
+    clocks_per_slot: 4,
     scalar: 1,
     vector: 1,
     vector_to_scalar: 3,
@@ -68,7 +69,7 @@ const CDNA: Latencies = Latencies {
     lds: MemoryLatency { idle: 8, busy: 32 },
     vector_memory: MemoryLatency {
         idle: 80,
-        busy: 160,
+        busy: 240,
     },
 };
 

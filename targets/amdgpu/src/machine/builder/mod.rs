@@ -78,6 +78,10 @@ impl Settings {
     pub(super) fn vector_budget(&self) -> u32 {
         self.subtarget.vector_budget(self.min_waves)
     }
+
+    pub(super) fn wanted_vector_budget(&self) -> u32 {
+        self.vector_budget().min(self.wanted_vectors)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,15 +3,15 @@
 //! Each parameter gets a variable of its own, written before the branch in every predecessor and read at the top of
 //! the block (Sreedhar's first method). No edge needs splitting, and the allocator removes nearly all of the copies.
 
+mod edges;
 mod escaping_masks;
-mod exits;
 mod order;
 mod plan;
 
 use warpwave_amdgpu_isa::{self as isa, Opcode};
 
+pub(super) use self::edges::split_costly_edges;
 use self::escaping_masks::EscapingMask;
-pub(super) use self::exits::split_loop_exits;
 pub(super) use self::order::BlockOrder;
 use self::plan::{Destination, NONE, Node, NodeKind, Plan, Successors};
 use super::Error;

@@ -2,10 +2,49 @@
 
 use warpwave_amdgpu_isa::{Inst, Opcode, Subtarget, Unit, can_pair};
 
-use super::listing::{Line, LineKind, Listing, Span};
+use super::listing::{Line, LineKind, Listing, REGISTER_COUNT, Span};
 
 /// How far ahead to look for a partner.
 const WINDOW: usize = 12;
+/// How far a partner may move up if the wait for a load would move with it.
+const WINDOW_AFTER_LOAD: usize = 4;
+
+/// The loads of a block that nothing has waited for yet.
+struct PendingLoads {
+    /// By register: whether the last load into it came from LDS, and its number.
+    loads: [(bool, u32); REGISTER_COUNT],
+    issued: u32,
+    /// From elsewhere and from LDS: the last load that has arrived.
+    arrived: [u32; 2],
+}
+
+impl PendingLoads {
+    fn read_by(&self, line: &Line) -> impl Iterator<Item = (bool, u32)> {
+        let loads = line
+            .reads
+            .iter()
+            .flat_map(|span| &self.loads[span.registers()]);
+        loads
+            .copied()
+            .filter(|&(is_lds, number)| number > self.arrived[usize::from(is_lds)])
+    }
+
+    fn advance(&mut self, line: &Line) {
+        let mut arrived = self.arrived;
+        for (is_lds, number) in self.read_by(line) {
+            arrived[usize::from(is_lds)] = arrived[usize::from(is_lds)].max(number);
+        }
+        self.arrived = arrived;
+        if is_memory(line) {
+            self.issued += 1;
+            self.loads[line.writes[0].registers()].fill((line.unit == Unit::Lds, self.issued));
+        }
+    }
+}
+
+fn is_memory(line: &Line) -> bool {
+    matches!(line.unit, Unit::Lds | Unit::VectorMemory)
+}
 
 fn may_pair(line: &Line) -> bool {
     use Opcode::*;
@@ -53,18 +92,24 @@ fn arrange(first: Inst, second: Inst, subtarget: Subtarget) -> Option<(Inst, Ins
 }
 
 pub(super) fn pair(listing: &mut Listing, subtarget: Subtarget) {
+    let mut pending = PendingLoads {
+        loads: [(false, 0); REGISTER_COUNT],
+        issued: 0,
+        arrived: [0; 2],
+    };
     for block in &listing.blocks {
         let lines = &mut listing.lines[block.lines.clone()];
         for first in 0..lines.len() {
+            pending.advance(&lines[first]);
             if may_pair(&lines[first]) && lines[first].inst.fits_short(subtarget) {
                 let end = lines.len().min(first + WINDOW);
-                pair_first(&mut lines[first..end], subtarget);
+                pair_first(&mut lines[first..end], &pending, subtarget);
             }
         }
     }
 }
 
-fn pair_first(lines: &mut [Line], subtarget: Subtarget) {
+fn pair_first(lines: &mut [Line], pending: &PendingLoads, subtarget: Subtarget) {
     let parity = |line: &Line| line.writes[0].registers().start % 2;
     for second in 1..lines.len() {
         let candidate = &lines[second];
@@ -72,6 +117,10 @@ fn pair_first(lines: &mut [Line], subtarget: Subtarget) {
             return;
         }
         if !may_pair(candidate) || parity(candidate) == parity(&lines[0]) {
+            continue;
+        }
+        let may_wait_early = second < WINDOW_AFTER_LOAD && !lines[..second].iter().any(is_memory);
+        if !may_wait_early && pending.read_by(candidate).next().is_some() {
             continue;
         }
         let result = candidate.writes[0];

@@ -3,53 +3,58 @@
 //! An instruction whose operand is not ready stalls the vector ALU for every wave, unless `s_delay_alu` holds it back
 //! beforehand. `s_clause` keeps other waves' requests out of a run of loads, which helps the caches.
 
-use warpwave_amdgpu_isa::Unit;
+use warpwave_amdgpu_isa::{Subtarget, Unit};
 
 use super::listing::{Line, LineKind, Listing, Span};
+use crate::machine::timing::Latencies;
 
 /// The `instid` of a dependence on the last vector ALU instruction, and on the last transcendental one.
 const FIRST_VECTOR_ID: u16 = 1;
 const FIRST_TRANSCENDENTAL_ID: u16 = 5;
-const SCALAR_CYCLE_ID: u16 = 9;
+/// A hint takes an issue slot itself, so it is not worth a stall this short.
+const UNHINTED_STALL: u32 = 1;
 /// One hint can serve a second instruction, up to this many after its first.
 const LONGEST_SKIP: u16 = 5;
 const LONGEST_CLAUSE: usize = 32;
 
-pub(super) fn add(listing: &mut Listing) {
+pub(super) fn add(listing: &mut Listing, subtarget: Subtarget) {
     for block in &listing.blocks {
         let lines = &mut listing.lines[block.lines.clone()];
-        add_delays(lines);
+        add_delays(lines, subtarget);
         add_clauses(lines);
     }
 }
 
-/// The results of the last few instructions of one kind, newest first.
+/// The results of the last few instructions of one kind and when they are ready, newest first.
 #[derive(Default)]
-struct RecentResults<const DEPTH: usize>(smallvec::SmallVec<[[Span; 2]; DEPTH]>);
+struct RecentResults<const DEPTH: usize>(smallvec::SmallVec<[([Span; 2], u32); DEPTH]>);
 
 impl<const DEPTH: usize> RecentResults<DEPTH> {
-    fn record(&mut self, results: [Span; 2]) {
+    fn record(&mut self, results: [Span; 2], ready_at: u32) {
         self.0.truncate(DEPTH - 1);
-        self.0.insert(0, results);
+        self.0.insert(0, (results, ready_at));
     }
 
-    /// How many instructions back the newest one that is read lies. It and all before it are then complete.
-    fn await_sources(&mut self, halves: &[Line]) -> Option<u16> {
-        let is_read = |results: &[Span; 2]| {
-            halves
-                .iter()
-                .any(|half| results.iter().any(|&span| half.reads_any(span)))
+    /// How many instructions back the newest one lies that is read too early. The clock moves on until that is ready,
+    /// and all before it are then too.
+    fn await_sources(&mut self, halves: &[Line], clock: &mut u32) -> Option<u16> {
+        let is_read = |(results, ready_at): &([Span; 2], u32)| {
+            *ready_at > *clock + UNHINTED_STALL
+                && halves
+                    .iter()
+                    .any(|half| results.iter().any(|&span| half.reads_any(span)))
         };
         let distance = self.0.iter().position(is_read)?;
+        *clock = self.0[distance].1;
         self.0.truncate(distance);
         Some(distance as u16)
     }
 }
 
-fn add_delays(lines: &mut [Line]) {
+fn add_delays(lines: &mut [Line], subtarget: Subtarget) {
     let (mut vector, mut transcendental) =
         (RecentResults::<4>::default(), RecentResults::<3>::default());
-    let mut last_scalar = Span::default();
+    let (latencies, mut clock) = (Latencies::of(subtarget), 0);
     // A hint with room for a second delay, and how many instructions have issued since.
     let mut open_hint: Option<(usize, u16)> = None;
     for index in 0..lines.len() {
@@ -58,6 +63,7 @@ fn add_delays(lines: &mut [Line]) {
             continue;
         }
         let (unit, mut results) = (line.unit, line.writes);
+        clock += 1 + u32::from(line.is_delayed());
         if line.is_delayed() || !matches!(line.kind, LineKind::Plain | LineKind::FirstOfPair) {
             open_hint = None;
         }
@@ -67,16 +73,13 @@ fn add_delays(lines: &mut [Line]) {
         if unit.is_vector_alu() {
             let halves = &lines[index..index + 1 + usize::from(line.kind == LineKind::FirstOfPair)];
             results[1] = halves.get(1).map_or(results[1], |second| second.writes[0]);
-            let reads_scalar = halves.iter().any(|half| half.reads_any(last_scalar));
-            let id = (transcendental
-                .await_sources(halves)
-                .map(|distance| FIRST_TRANSCENDENTAL_ID + distance))
-            .or_else(|| {
-                vector
-                    .await_sources(halves)
-                    .map(|distance| FIRST_VECTOR_ID + distance)
-            })
-            .or(reads_scalar.then_some(SCALAR_CYCLE_ID));
+            let latency = latencies.timing(line.inst.opcode, subtarget).latency;
+            let id = match transcendental.await_sources(halves, &mut clock) {
+                Some(distance) => Some(FIRST_TRANSCENDENTAL_ID + distance),
+                None => vector
+                    .await_sources(halves, &mut clock)
+                    .map(|distance| FIRST_VECTOR_ID + distance),
+            };
             if let Some(id) = id {
                 match open_hint
                     .take()
@@ -87,16 +90,11 @@ fn add_delays(lines: &mut [Line]) {
                 }
             }
             if unit == Unit::Transcendental {
-                transcendental.record(results)
+                transcendental.record(results, clock + u32::from(latency))
             } else {
-                vector.record(results)
+                vector.record(results, clock + u32::from(latency))
             }
         }
-        last_scalar = if unit == Unit::ScalarAlu {
-            results[0]
-        } else {
-            Span::default()
-        };
         open_hint = open_hint.map(|(hint, issued)| (hint, issued.saturating_add(1)));
     }
 }

@@ -3,15 +3,18 @@
 mod copies;
 mod dual_issue;
 mod emit;
+mod estimate;
 mod frame;
 mod hazards;
 mod issue_hints;
 mod layout;
 mod listing;
+mod wait_merging;
 mod waits;
 
 use warpwave_amdgpu_isa::Feature;
 
+pub(crate) use self::estimate::cycles;
 use self::listing::Listing;
 use super::builder::Builder;
 use super::registers::Allocation;
@@ -35,9 +38,12 @@ impl Finisher {
         // A wait counts as a wait state, so hazards come after.
         self.waits
             .insert(&mut self.listing, subtarget, builder.settings.is_kernel);
+        if builder.settings.optimize {
+            wait_merging::merge(&mut self.listing, subtarget);
+        }
         hazards::cure(&mut self.listing, subtarget);
         if subtarget.has(Feature::ISSUE_HINTS) && builder.settings.optimize {
-            issue_hints::add(&mut self.listing);
+            issue_hints::add(&mut self.listing, subtarget);
         }
         self.layout
             .encode(&self.listing, builder, allocation, resources)

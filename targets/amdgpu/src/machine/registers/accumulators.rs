@@ -16,8 +16,8 @@ const MOST_ACCUMULATORS: i32 = ADDRESSABLE_VECTORS as i32;
 /// How many peaks are lowered before the rest is left to the spiller.
 const MOST_ROUNDS: usize = 12;
 
-/// Takes the ranges as coalesced, and returns the highest pressure afterwards.
-pub(super) fn fill(program: &mut Program, liveness: &Liveness, groups: &mut Groups) -> Pressure {
+/// Takes the ranges as coalesced.
+pub(super) fn fill(program: &mut Program, liveness: &Liveness, groups: &mut Groups) {
     let costs = move_costs(program, groups);
     let is_group = |&unit: &u32| {
         program.unit(unit).offset == 0
@@ -72,16 +72,12 @@ pub(super) fn fill(program: &mut Program, liveness: &Liveness, groups: &mut Grou
             break;
         }
     }
-    liveness.pressure(program, &mut pressure);
     for unit in FIRST_VIRTUAL..program.units.len() as u32 {
         if program.unit(groups.find(unit)).file == File::Accumulator {
             program.change_file(unit, File::Accumulator);
         }
     }
     program.rewrite(|program, old, slot| relocate::emit(program, &old[slot as usize]));
-    pressure
-        .into_iter()
-        .fold(Pressure::default(), Pressure::max)
 }
 
 /// By a group's first unit: the dwords that would have to be moved, weighted by how often.

@@ -36,7 +36,7 @@ enum Turn {
     Hinted,
     CrossesBlocks,
     Ordinary,
-    /// One dword with one range. These come by their start, so that a [`Sweep`] can keep track of them.
+    /// One dword with one range, or one that can be cut. A [`Sweep`] keeps track of the former, which come by their start.
     Interval,
 }
 
@@ -211,7 +211,10 @@ impl Assigner {
                 {
                     Turn::CrossesBlocks
                 }
-                (1, 1) => Turn::Interval,
+                (1, 1) if strategy == Strategy::Whole => Turn::Interval,
+                (1, _) if strategy != Strategy::Whole && problem.is_within_block(&slots) => {
+                    Turn::Interval
+                }
                 _ => Turn::Ordinary,
             };
             self.requests.push(Request::new(turn, dwords, slots, first));

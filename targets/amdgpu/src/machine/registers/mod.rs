@@ -5,7 +5,8 @@
 //! 2007):
 //!
 //! 1. The scheduler finds orders that need few registers.
-//! 2. If the exact pressure of those is too high, values move to [`accumulators`], and the rest are [`spill`]ed.
+//! 2. If the exact pressure of those is too high, values move to [`accumulators`], cheap ones are
+//!    [`rematerialize`]d, and the rest are [`spill`]ed.
 //! 3. The scheduler spends the registers that are left on hiding latency, that of the reloads included.
 //! 4. Copies are [`coalesce`]d, each group is [`assign`]ed, and one that fits nowhere whole is [`split`].
 //!
@@ -20,6 +21,7 @@ mod liveness;
 mod occupancy;
 mod pressure;
 mod relocate;
+mod rematerialize;
 mod reserved;
 mod slots;
 mod spill;
@@ -39,10 +41,12 @@ use super::builder::Builder;
 use super::ir::{Bank, FIRST_VIRTUAL, MAX_UNITS, Program};
 use super::schedule::Scheduler;
 
-/// By bank: the registers that spilling before scheduling leaves free, for gaps and for reloads that go early.
-const ROOM_AFTER_SPILLING: Pressure = Pressure([6, 12, 0]);
+/// By bank: the registers that each round of spilling leaves free, for gaps and for reloads that go early.
+const ROOM_AFTER_SPILLING: [Pressure; 2] = [Pressure([6, 12, 0]), Pressure([16, 28, 16])];
+/// The VGPRs that are worth freeing by arithmetic, where the wave waits for loads that have no registers.
+const ROOM_FOR_LOADS: i32 = 64;
 /// How many registers the schedule gives back after each failure to assign.
-const CONCESSIONS: [u32; 3] = [4, 12, 256];
+const CONCESSIONS: [u32; 3] = [3, 6, 24];
 
 /// Where every unit lies, and what was set aside.
 #[derive(Default)]
@@ -103,62 +107,112 @@ impl Allocator {
 
     /// Returns whether some schedule could be assigned.
     fn schedule_and_assign(&mut self, builder: &mut Builder) -> Result<bool, Error> {
-        self.find_liveness(builder)?;
-        let peak = self.scheduler.prepare(builder, &self.liveness);
+        let mut peak = self.prepare_schedule(builder)?;
+        let mut rounds = ROOM_AFTER_SPILLING.into_iter();
         let capacity = self.spills.capacity(builder, peak);
-        if peak.max(capacity) != capacity {
-            self.scheduler.apply_frugal_order(&mut builder.program);
-            self.relieve(builder, peak)?;
-            self.find_liveness(builder)?;
-            self.scheduler.prepare(builder, &self.liveness);
-        }
-        let capacity = self.spills.capacity(builder, self.scheduler.frugal_peak);
-        let target = self.scheduler.schedule(builder, capacity);
-        // What lives across a call needs callee-saved registers, wherever those lie.
-        if builder.frame.has_calls {
-            return Ok(false);
-        }
-        let mut concessions = CONCESSIONS.into_iter();
+        let mut crowded = Bank::REGISTERS.map(|bank| peak[bank] > capacity[bank]);
         loop {
-            let bank = match self.assign(builder, builder.settings.wanted_sgprs, target) {
+            if crowded.contains(&true) {
+                let Some(room) = rounds.next() else {
+                    return Ok(false);
+                };
+                self.scheduler.apply_frugal_order(&mut builder.program);
+                self.relieve(builder, peak, crowded, room)?;
+                peak = self.prepare_schedule(builder)?;
+            }
+            let target = self.schedule(builder, &mut peak)?;
+            // What lives across a call needs callee-saved registers, wherever those lie.
+            if builder.frame.has_calls {
+                return Ok(false);
+            }
+            let bank = match self.assign_schedule(builder, target) {
                 Ok(()) => return Ok(true),
                 Err(Failure::Crowded(bank, _)) => bank,
-                // The whole budget may have room for what the target has not.
                 Err(Failure::Error(_)) => return Ok(false),
+            };
+            // A wave fewer is better than a spill.
+            if target < builder.settings.wanted_vector_budget() {
+                return Ok(false);
+            }
+            crowded = Bank::REGISTERS.map(|other| other == bank);
+        }
+    }
+
+    fn prepare_schedule(&mut self, builder: &Builder) -> Result<Pressure, Error> {
+        self.find_liveness(builder)?;
+        Ok(self.scheduler.prepare(builder, &self.liveness))
+    }
+
+    /// Returns the most VGPRs and AGPRs together that keep the schedule's occupancy.
+    fn schedule(&mut self, builder: &mut Builder, peak: &mut Pressure) -> Result<u32, Error> {
+        let capacity = self.spills.capacity(builder, *peak);
+        let outcome = self.scheduler.schedule(builder, capacity);
+        let limit = capacity[Bank::Vector] - ROOM_FOR_LOADS;
+        if !outcome.is_starved || peak[Bank::Vector] <= limit {
+            return Ok(outcome.vector_target);
+        }
+        self.scheduler.apply_frugal_order(&mut builder.program);
+        self.find_liveness(builder)?;
+        if rematerialize::lower_peak(&mut builder.program, &self.liveness, limit) {
+            *peak = self.prepare_schedule(builder)?;
+        }
+        Ok(self.scheduler.schedule(builder, capacity).vector_target)
+    }
+
+    fn assign_schedule(&mut self, builder: &mut Builder, target: u32) -> Result<(), Failure> {
+        let mut concessions = CONCESSIONS.into_iter();
+        loop {
+            let result = self.assign(builder, builder.settings.wanted_sgprs, target);
+            let Err(Failure::Crowded(bank, _)) = result else {
+                return result;
             };
             let tighten = |by| self.scheduler.tighten(&mut builder.program, bank, by);
             if !concessions.next().is_some_and(tighten) {
-                return Ok(false);
+                return result;
             }
         }
     }
 
-    /// Brings the pressure of every bank within its registers.
-    fn relieve(&mut self, builder: &mut Builder, mut peak: Pressure) -> Result<(), Error> {
-        for bank in Bank::REGISTERS {
-            if peak[bank] <= self.spills.capacity(builder, peak)[bank] {
-                continue;
-            }
-            if bank == Bank::Vector
-                && builder
-                    .settings
-                    .vector_budget()
-                    .min(builder.settings.wanted_vectors)
-                    > ADDRESSABLE_VECTORS
-            {
-                self.find_groups(builder)?;
-                peak = accumulators::fill(&mut builder.program, &self.liveness, &mut self.groups);
-                if peak[bank] <= self.spills.capacity(builder, peak)[bank] {
+    /// Lowers the pressure of the crowded banks, until `room` of their registers are free.
+    fn relieve(
+        &mut self,
+        builder: &mut Builder,
+        mut peak: Pressure,
+        crowded: [bool; 3],
+        room: Pressure,
+    ) -> Result<(), Error> {
+        for bank in Bank::REGISTERS
+            .into_iter()
+            .filter(|&bank| crowded[bank as usize])
+        {
+            let room = room[bank].min(self.spills.capacity(builder, peak)[bank] / 8);
+            let limit = |spills: &Spills, builder: &Builder, peak| {
+                spills.capacity(builder, peak)[bank] - room
+            };
+            if bank == Bank::Vector {
+                let before = peak[bank];
+                if builder.settings.wanted_vector_budget() > ADDRESSABLE_VECTORS {
+                    self.find_groups(builder)?;
+                    accumulators::fill(&mut builder.program, &self.liveness, &mut self.groups);
+                }
+                self.find_liveness(builder)?;
+                let wanted = limit(&self.spills, builder, peak);
+                rematerialize::lower_peak(&mut builder.program, &self.liveness, wanted);
+                peak = self.prepare_schedule(builder)?;
+                // Gaps may well take less than the whole room, so a spill is put off while anything else helps.
+                if peak[bank] < before
+                    && peak[bank] <= limit(&self.spills, builder, peak) + room / 2
+                {
                     continue;
                 }
+                self.scheduler.apply_frugal_order(&mut builder.program);
             }
             self.spills.note(
                 bank,
-                (peak[bank] - self.spills.capacity(builder, peak)[bank]) as u32,
+                (peak[bank] - limit(&self.spills, builder, peak)).max(1) as u32,
             );
             let available = RegisterSet::range(0, self.spills.capacity(builder, peak)[bank] as u32);
-            let room = (ROOM_AFTER_SPILLING[bank] as u32).min(available.len() / 8);
-            self.spill(builder, bank, available, room)?;
+            self.spill(builder, bank, available, room as u32)?;
         }
         Ok(())
     }

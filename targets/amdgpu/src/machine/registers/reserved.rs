@@ -38,7 +38,7 @@ impl Spills {
     /// How many registers of each bank the allocator can expect to hand out.
     pub fn capacity(&self, builder: &Builder, peak: Pressure) -> Pressure {
         let (subtarget, settings) = (builder.subtarget(), builder.settings);
-        let budget = settings.vector_budget().min(settings.wanted_vectors);
+        let budget = settings.wanted_vector_budget();
         let for_spills = if self.scalars > 0 {
             FOR_SCALAR_SPILLS.len()
         } else {

@@ -294,12 +294,13 @@ impl Graph {
             predecessors: first_edge..first_edge,
             first_successor: NONE,
         };
-        for instruction in program.instructions_in(&node.instructions) {
+        let members = program.instructions_in(&node.instructions);
+        for instruction in members {
             let (results, sources) = program.operands_of(instruction);
-            let early_read = early_read(instruction, source.latencies);
+            let reading = Reading::of(instruction, members, source);
             for reg in virtual_regs(sources) {
                 for unit in reg.units() {
-                    self.read(source, unit, reg.bank(), early_read);
+                    self.read(source, unit, reg.bank(), reading);
                 }
             }
             for reg in virtual_regs(results) {
@@ -331,7 +332,7 @@ impl Graph {
         *value
     }
 
-    fn read(&mut self, source: &Source<'_>, unit: u32, bank: Bank, early_read: u16) {
+    fn read(&mut self, source: &Source<'_>, unit: u32, bank: Bank, reading: Reading) {
         let node = self.nodes.len() as u32;
         if let Some(earlier) =
             self.values[..source.first_value as usize].get(self.units[unit as usize].value as usize)
@@ -368,7 +369,11 @@ impl Graph {
                 .class
                 .intersects(Classes::VECTOR_ALU | Classes::TRANSCENDENTAL)
                 || from.slots == 0;
-            let latency = from.timing.latency + if is_from_alu { early_read } else { 0 };
+            let latency = match reading {
+                Reading::Early(by) if is_from_alu => from.timing.latency + by,
+                Reading::KeptByLoad if from.class == Classes::VECTOR_LOAD => 0,
+                _ => from.timing.latency,
+            };
             self.add_edge(producer, node, latency);
         }
     }
@@ -463,18 +468,32 @@ fn region_end(program: &Program, slots: Range<u32>) -> u32 {
     end
 }
 
-fn early_read(instruction: &Instruction, latencies: &Latencies) -> u16 {
-    match instruction.operation {
-        Operation::Machine(opcode) if opcode.row().unit == isa::Unit::Matrix => {
-            latencies.early_matrix_read
+/// When an instruction needs its sources.
+#[derive(Clone, Copy)]
+enum Reading {
+    Usual,
+    /// This many slots earlier, if they come from the vector ALU.
+    Early(u16),
+    /// A load into one half keeps the other, which an earlier load may still be bringing.
+    KeptByLoad,
+}
+
+impl Reading {
+    fn of(instruction: &Instruction, group: &[Instruction], source: &Source<'_>) -> Self {
+        let is_tied_load = |last: &Instruction| matches!(last.operation, Operation::Machine(opcode) if Classes::of(opcode) == Classes::VECTOR_LOAD);
+        match instruction.operation {
+            Operation::Copy if group.last().is_some_and(is_tied_load) => Self::KeptByLoad,
+            Operation::Machine(opcode) if opcode.row().unit == isa::Unit::Matrix => {
+                Self::Early(source.latencies.early_matrix_read)
+            }
+            Operation::Machine(Opcode::VReadlaneB32 | Opcode::VReadfirstlaneB32) => {
+                Self::Early(source.latencies.early_lane_read)
+            }
+            _ if matches!(instruction.controls.extension, Extension::Dpp(_)) => {
+                Self::Early(source.latencies.early_lane_read)
+            }
+            _ => Self::Usual,
         }
-        Operation::Machine(Opcode::VReadlaneB32 | Opcode::VReadfirstlaneB32) => {
-            latencies.early_lane_read
-        }
-        _ if matches!(instruction.controls.extension, Extension::Dpp(_)) => {
-            latencies.early_lane_read
-        }
-        _ => 0,
     }
 }
 

@@ -30,6 +30,8 @@ const FARTHEST_MOVE: usize = 1024;
 const FARTHEST_MOVE_WHILE_STARVED: usize = 12;
 /// How much earlier a load's deadline counts if it continues a clause.
 const CLAUSE_BONUS: i32 = 64;
+/// Scalar loads can only be waited for all together, so they go as soon as they fit.
+const SCALAR_LOAD_BONUS: i32 = 1 << 20;
 /// Loads that have run out of registers start again when this many are free, so that they come in clauses.
 const CLAUSE_DWORDS: i32 = 8;
 
@@ -366,10 +368,10 @@ impl Pass<'_> {
                 continue;
             }
             let is_load = queue.is_for_loads();
-            let bonus = if is_load && self.last_queue == Some(queue) {
-                CLAUSE_BONUS
-            } else {
-                0
+            let bonus = match queue {
+                Queue::ScalarLoads => SCALAR_LOAD_BONUS,
+                _ if is_load && self.last_queue == Some(queue) => CLAUSE_BONUS,
+                _ => 0,
             };
             let reach = if is_load { FARTHEST_MOVE } else { farthest };
             for &Candidate { deadline, place } in

@@ -30,6 +30,13 @@ const UNSAVED: Pressure = Pressure([28, 38, 32]);
 /// How many lower occupancies are tried for a function that waits for memory.
 const OCCUPANCIES_TRIED: usize = 4;
 
+pub(super) struct Outcome {
+    /// The most VGPRs and AGPRs together that keep the occupancy which the schedule was made for.
+    pub vector_target: u32,
+    /// Whether the wave spends much of its time stalled while loads wait for registers.
+    pub is_starved: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Scheduler {
     graph: Graph,
@@ -40,7 +47,7 @@ pub(super) struct Scheduler {
     /// The nodes of each region, in its frugal order and in its schedule.
     frugal_order: Vec<u32>,
     schedule: Vec<u32>,
-    pub frugal_peak: Pressure,
+    frugal_peak: Pressure,
     limit: Pressure,
     peak: Pressure,
 }
@@ -82,14 +89,10 @@ impl Scheduler {
     }
 
     /// Schedules for the highest occupancy that the frugal orders allow, or for a lower one if that shortens each wave
-    /// by more than it thins the waves out. `capacity` is what the allocator can hand out. Returns the most VGPRs
-    /// and AGPRs together that keep that occupancy.
-    pub fn schedule(&mut self, builder: &mut Builder, capacity: Pressure) -> u32 {
+    /// by more than it thins the waves out. `capacity` is what the allocator can hand out.
+    pub fn schedule(&mut self, builder: &mut Builder, capacity: Pressure) -> Outcome {
         let subtarget = builder.subtarget();
-        let budget = builder
-            .settings
-            .vector_budget()
-            .min(builder.settings.wanted_vectors);
+        let budget = builder.settings.wanted_vector_budget();
         let target_for = |registers| {
             subtarget
                 .vector_budget(subtarget.occupancy(registers))
@@ -120,7 +123,10 @@ impl Scheduler {
             self.run(limit);
         }
         self.apply(&self.schedule, &mut builder.program);
-        target
+        Outcome {
+            vector_target: target,
+            is_starved: 4 * best.starved > best.cycles,
+        }
     }
 
     /// Schedules again with fewer registers of a bank. Returns false if the frugal orders need no fewer.
