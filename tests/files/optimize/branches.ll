@@ -52,3 +52,35 @@ test:
 out:
   ret void
 }
+
+; Triton guards the last step of a pipelined loop both ways.
+; check: @drops_a_select_that_repeats_a_branch
+; not: select
+; check: ret i32
+define i32 @drops_a_select_that_repeats_a_branch(i32 %x, i32 %y) {
+entry:
+  %is_set = icmp ne i32 %y, 0
+  br i1 %is_set, label %then, label %join
+then:
+  %quotient = udiv i32 %x, %y
+  br label %join
+join:
+  %merged = phi i32 [ %x, %entry ], [ %quotient, %then ]
+  %result = select i1 %is_set, i32 %merged, i32 %x
+  ret i32 %result
+}
+
+; check: @keeps_a_select_of_the_other_side
+; check: select
+define i32 @keeps_a_select_of_the_other_side(i32 %x, i32 %y) {
+entry:
+  %is_set = icmp ne i32 %y, 0
+  br i1 %is_set, label %then, label %join
+then:
+  %quotient = udiv i32 %x, %y
+  br label %join
+join:
+  %merged = phi i32 [ %x, %entry ], [ %quotient, %then ]
+  %result = select i1 %is_set, i32 %x, i32 %merged
+  ret i32 %result
+}

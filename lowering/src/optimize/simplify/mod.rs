@@ -43,6 +43,8 @@ struct Simplifier<'a, 'e> {
     aliases: Option<&'a Aliases>,
     reached: BlockTable<bool>,
     numbering: Numbering,
+    /// The calls that [`Simplifier::number_convergent`] may reuse.
+    convergent: Vec<InstId>,
     conditions: Conditions,
     memory: Memory,
     insertions: Insertions,
@@ -74,6 +76,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         aliases: aliases.as_deref(),
         reached: BlockTable::new(&editor.body, false),
         numbering: Numbering::new(editor),
+        convergent: Vec::new(),
         conditions: Conditions::default(),
         memory: Memory::new(editor),
         insertions: Insertions::default(),
@@ -98,6 +101,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
 impl Simplifier<'_, '_> {
     fn visit_block(&mut self, block: BlockId, insts: &mut Vec<InstId>) {
         self.move_to(block);
+        self.convergent.clear();
         self.enter_conditions();
         self.enter_memory();
         let proofs = self.prove_progress();
@@ -143,12 +147,18 @@ impl Simplifier<'_, '_> {
         match self.body[inst].op {
             Op::Jump | Op::Branch => self.visit_branch(inst),
             Op::Load(access) if access.is_simple() => return self.visit_load(inst),
-            Op::Store(access) if access.is_simple() => return self.visit_store(inst),
+            Op::Store(access) if access.is_simple() => {
+                self.convergent.clear();
+                return self.visit_store(inst);
+            }
             Op::Intrinsic(Intrinsic::Assume) => return self.visit_assumption(inst),
             _ if Effects::MAY_FAULT.contains(self.effects(inst)) => {
                 return self.visit_computation(inst);
             }
             _ => {
+                if let Some(earlier) = self.number_convergent(inst) {
+                    return Some(earlier);
+                }
                 self.infer_facts(inst);
                 self.visit_effect(inst);
             }

@@ -13,11 +13,14 @@ use warpwave_core::graph::Flow;
 use warpwave_core::ir::{BinaryOp, BlockId, Body, InstId, Intrinsic, Op, Value};
 
 use super::Simplifier;
-use crate::edit::Editor;
+use crate::edit::{Editor, Effects};
 
 /// The longest block that an instruction is taken out of, and the most that the instruction may cost.
 const LONGEST_ARM: usize = 64;
 const MOST_HOISTED_SIZE: u32 = 2;
+
+/// How many of a block's latest convergent calls a new one is compared with.
+const MOST_CONVERGENT: usize = 8;
 
 pub(super) struct Numbering(HashTable<(u32, InstId)>);
 
@@ -114,6 +117,30 @@ impl Simplifier<'_, '_> {
             self.hoist(earlier, fork);
         }
         Some(earlier.into())
+    }
+
+    /// An equal call of an intrinsic that only asks which threads run it, such as `readfirstlane`, if these are the same:
+    /// it is in this block, and nothing between the two can end a thread or write memory.
+    pub(super) fn number_convergent(&mut self, inst: InstId) -> Option<Value> {
+        let effects = self.effects(inst);
+        if effects.intersects(Effects::MUST_RUN | Effects::WRITES) {
+            self.convergent.clear();
+        }
+        if effects != Effects::READS | Effects::PINNED {
+            return None;
+        }
+        let mut latest = self.convergent.iter().rev().take(MOST_CONVERGENT);
+        let equal = latest
+            .find(|&&earlier| self.body.operands(earlier) == self.body.operands(inst))
+            .copied();
+        match equal {
+            Some(earlier) => {
+                let flags = self.body[inst].flags;
+                self.body[earlier].flags &= flags;
+            }
+            None => self.convergent.push(inst),
+        }
+        equal.map(Value::from)
     }
 
     fn hoist(&mut self, inst: InstId, fork: BlockId) {

@@ -24,6 +24,11 @@ impl Simplifier<'_, '_> {
             None if self.type_of(condition) != TypeId::I1 => return None,
             None => {}
         }
+        for (side, phi, other) in [(0, x, y), (1, y, x)] {
+            if self.repeats_branch(condition, side, phi, other) {
+                return Some(phi);
+            }
+        }
         let (ty, flags) = (self.body[inst].ty, self.body[inst].flags);
         if self.is_worth_splitting(ty, 2) {
             return Some(self.split_select(condition, x, y));
@@ -46,6 +51,32 @@ impl Simplifier<'_, '_> {
                 .or_else(|| self.select_by_comparison(condition, x, y)),
             _ => self.float_extreme(inst, condition, x, y),
         }
+    }
+
+    /// Whether `phi` follows an arm that runs on this side of a branch on `condition`, and is `other` where that is skipped.
+    fn repeats_branch(&self, condition: Value, side: usize, phi: Value, other: Value) -> bool {
+        let Some(phi) = phi.as_inst().filter(|&phi| self.body[phi].op == Op::Phi) else {
+            return false;
+        };
+        let (&[first, second], join) = (self.body.targets(phi), self.home(phi.into())) else {
+            return false;
+        };
+        let (fork, end_of_arm) = (first.min(second), first.max(second));
+        let Some(&branch) = self.body.blocks[fork]
+            .insts
+            .last()
+            .filter(|_| end_of_arm < join)
+        else {
+            return false;
+        };
+        self.body.operands(branch) == [condition]
+            && self.body[branch].op == Op::Branch
+            && self.latest(self.incoming(phi, fork)) == other
+            && self.body.targets(branch)[1 - side] == join
+            && self.flow.predecessors(self.body.targets(branch)[side]) == [fork]
+            && self
+                .flow
+                .dominates(self.body.targets(branch)[side], end_of_arm)
     }
 
     fn select_of_bits(&mut self, condition: Value, x: Value, y: Value) -> Option<Value> {
