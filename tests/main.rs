@@ -1,6 +1,7 @@
 //! The integration tests, in one binary so that there is one link.
 
 mod amdgpu;
+mod amdgpu_processors;
 mod amdgpu_runtime;
 mod case;
 mod code_objects;
@@ -59,6 +60,7 @@ fn main() -> ExitCode {
         file_tests,
         amdgpu::trials,
         amdgpu_runtime::trials,
+        amdgpu_processors::trials,
         differential::trials,
         code_objects::trials,
         command_line::trials,

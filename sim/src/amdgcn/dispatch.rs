@@ -1,6 +1,6 @@
 //! Launches a kernel: builds its arguments, and starts its waves as the descriptor asks.
 
-use warpwave_amdgpu_isa::{Operand, Subtarget};
+use warpwave_amdgpu_isa::{Feature, Operand, Subtarget};
 
 use super::code::Code;
 use super::load::{CodeObject, DESCRIPTOR_BYTES, Descriptor, Kernel};
@@ -316,11 +316,17 @@ impl<'a> Dispatch<'a> {
         let information = u32::from(index == 0) << 31 | index << 6 | wave_count;
         let system = block.into_iter().chain([information]).enumerate();
         let enabled = system.filter(|(bit, _)| descriptor.system_values >> bit & 1 != 0);
-        for (sgpr, (_, value)) in wave.sgprs[descriptor.user_sgprs as usize..]
-            .iter_mut()
-            .zip(enabled)
-        {
-            *sgpr = value;
+        if self.subtarget().has(Feature::TRAP_REGISTER_IDS) {
+            let mut ids = [0; 4];
+            enabled.for_each(|(axis, value)| ids[axis] = value);
+            for (number, value) in [(9, ids[0]), (7, ids[1] | ids[2] << 16), (8, index << 25)] {
+                wave.set_scalar(Operand::TTMP.offset(number), 1, value.into());
+            }
+        } else {
+            let registers = wave.sgprs[descriptor.user_sgprs as usize..].iter_mut();
+            registers
+                .zip(enabled)
+                .for_each(|(sgpr, (_, value))| *sgpr = value);
         }
         let first_thread = index * self.subtarget().wave_size();
         let active =

@@ -1,9 +1,12 @@
 //! MFMA and WMMA: where matrix elements lie in a wave's registers, and their product.
 //! The IR interpreter uses this too.
 
-use warpwave_amdgpu_isa::{Kind, MatrixElement, MatrixShape, OperandSpec, ValueType};
+use warpwave_amdgpu_isa::{
+    Family, Feature, Kind, MatrixElement, MatrixShape, OperandSpec, ValueType,
+};
 pub use warpwave_amdgpu_isa::{Opcode, Subtarget};
 
+use super::minifloat::Minifloat;
 use crate::Fault;
 use crate::float::{Format, Rounding, dot_product};
 
@@ -26,25 +29,6 @@ pub struct Controls {
 /// An operand: for each lane, its dwords.
 pub type Fragments = [Vec<u32>];
 
-/// The value of an 8-bit float of CDNA3, which has no infinities and no negative zero.
-pub fn fp8_value(byte: u8, fraction_bits: u32) -> f64 {
-    if byte == 0x80 {
-        return f64::NAN;
-    }
-    let (exponent, fraction) = (
-        i32::from((byte & 0x7f) >> fraction_bits),
-        byte & ((1 << fraction_bits) - 1),
-    );
-    let significand = f64::from(fraction | u8::from(exponent > 0) << fraction_bits);
-    let magnitude =
-        significand * 2_f64.powi(exponent.max(1) - (64 >> fraction_bits) - fraction_bits as i32);
-    if byte & 0x80 == 0 {
-        magnitude
-    } else {
-        -magnitude
-    }
-}
-
 /// The `index`th field of `bits` bits.
 fn field(dwords: &[u32], bits: usize, index: usize) -> u64 {
     let (dword, shift) = (index * bits / 32, index * bits % 32);
@@ -56,7 +40,7 @@ fn field(dwords: &[u32], bits: usize, index: usize) -> u64 {
     (u64::from(dwords[dword]) | high) >> shift & u64::MAX >> (64 - bits)
 }
 
-fn factor(dwords: &[u32], element: MatrixElement, signed: bool, index: usize) -> f64 {
+fn factor(dwords: &[u32], element: MatrixElement, signed: bool, is_ocp: bool, index: usize) -> f64 {
     let integer = |bits: usize| {
         let value = field(dwords, bits, index) as i64;
         (if signed {
@@ -66,11 +50,12 @@ fn factor(dwords: &[u32], element: MatrixElement, signed: bool, index: usize) ->
         }) as f64
     };
     let float = |format: Format| format.to_f64(field(dwords, format.bits() as usize, index));
+    let small = |format: Minifloat| format.value(field(dwords, format.bits as usize, index));
     match element {
         MatrixElement::I4 => integer(4),
         MatrixElement::I8 => integer(8),
-        MatrixElement::Fp8 => fp8_value(field(dwords, 8, index) as u8, 3),
-        MatrixElement::Bf8 => fp8_value(field(dwords, 8, index) as u8, 2),
+        MatrixElement::Fp8 => small(Minifloat::fp8(is_ocp)),
+        MatrixElement::Bf8 => small(Minifloat::bf8(is_ocp)),
         MatrixElement::F16 => float(Format::F16),
         MatrixElement::Bf16 => float(Format::Bf16),
         MatrixElement::Xf32 => Format::F32.to_f64(field(dwords, 32, index) & !0x1fff),
@@ -79,8 +64,19 @@ fn factor(dwords: &[u32], element: MatrixElement, signed: bool, index: usize) ->
     }
 }
 
+fn element_bits(element: MatrixElement) -> usize {
+    use MatrixElement::*;
+    match element {
+        I4 => 4,
+        I8 | Fp8 | Bf8 => 8,
+        F16 | Bf16 => 16,
+        Xf32 | F32 => 32,
+        F64 => 64,
+    }
+}
+
 struct Layout {
-    is_wmma: bool,
+    family: Family,
     is_double: bool,
     size: usize,
     depth: usize,
@@ -89,7 +85,7 @@ struct Layout {
 
 impl Layout {
     /// The lane and index of element `step` of a factor's row or column `line`.
-    /// WMMA wants a copy in each half of the wave, and a result is made from the copy in its own half.
+    /// RDNA3 wants a copy in each half of the wave, and a result is made from the copy in its own half.
     fn factor_place(
         &self,
         block: usize,
@@ -97,8 +93,10 @@ impl Layout {
         step: usize,
         result_lane: usize,
     ) -> (usize, usize) {
-        if self.is_wmma {
-            return (result_lane / 16 * 16 + line, step);
+        match self.family {
+            Family::Gfx11 => return (result_lane / 16 * 16 + line, step),
+            Family::Gfx12 => return (line + 16 * (2 * step / self.depth), step % (self.depth / 2)),
+            Family::Gfx942 => {}
         }
         let per_lane = self.depth * self.size * self.blocks / 64;
         (
@@ -110,8 +108,9 @@ impl Layout {
     /// The lane and index of an element of the addend or the result.
     fn result_place(&self, block: usize, row: usize, column: usize) -> (usize, usize) {
         let size = self.size;
-        match (self.is_wmma, self.is_double, size) {
-            (true, ..) => (column + 16 * (row % 2), row / 2),
+        match (self.family, self.is_double, size) {
+            (Family::Gfx11, ..) => (column + 16 * (row % 2), row / 2),
+            (Family::Gfx12, ..) => (column + 16 * (row / 8), row % 8),
             (_, true, 4) => (column + 4 * block + 16 * row, 0),
             (_, true, _) => (column + 16 * (row % 4), row / 4),
             (_, false, 4) => (column + 4 * block, row),
@@ -142,6 +141,7 @@ fn permuted_lane(blgp: u8, lane: usize) -> usize {
 /// Floats and doubles are accumulated by one fused multiply-add after another. Sums of narrower products are rounded
 /// once, which hardware need not match in the last bit.
 pub fn multiply_add(
+    subtarget: Subtarget,
     opcode: Opcode,
     controls: Controls,
     factors: [&Fragments; 2],
@@ -150,11 +150,6 @@ pub fn multiply_add(
     let row = opcode.row();
     let (Kind::Matrix(shape), None) = (row.kind, row.tied_source()) else {
         return Err(Fault::unsupported("sparse matrix multiplication"));
-    };
-    let subtarget = if opcode.exists_on(Subtarget::GFX1100) {
-        Subtarget::GFX1100
-    } else {
-        Subtarget::GFX942
     };
     let operands = [factors[0], factors[1], accumulator];
     let fits = |(lanes, spec): (&&Fragments, &OperandSpec)| {
@@ -177,13 +172,13 @@ pub fn multiply_add(
         ..
     } = shape;
     let layout = Layout {
-        is_wmma: subtarget.wave_size() == 32,
+        family: subtarget.family(),
         is_double: elements[0] == MatrixElement::F64,
         size: size.into(),
         depth: depth.into(),
         blocks: blocks.into(),
     };
-    let signed = if layout.is_wmma {
+    let signed = if subtarget.wave_size() == 32 {
         controls.signed
     } else {
         [true; 2]
@@ -208,7 +203,9 @@ pub fn multiply_add(
             _ => block,
         };
         // Each line of each factor is decoded once, or once for each half of the wave that has a copy of it.
-        let copies = if layout.is_wmma { 2 } else { 1 };
+        let copies =
+            row.sources()[0].dwords(subtarget) as usize * subtarget.wave_size() as usize * 32
+                / (layout.size * layout.depth * layout.blocks * element_bits(elements[0]));
         let decode = |operand: usize, block: usize, blgp: u8| {
             let mut values = Vec::with_capacity(copies * layout.size * layout.depth);
             for (copy, line) in
@@ -220,6 +217,7 @@ pub fn multiply_add(
                         &factors[operand][permuted_lane(blgp, lane)],
                         elements[operand],
                         signed[operand],
+                        subtarget.has(Feature::OCP_FLOAT8),
                         index,
                     );
                     values.push(sign(operand as u8) * value);
@@ -237,6 +235,17 @@ pub fn multiply_add(
                 &left[start(matrix_row)..][..layout.depth],
                 &right[start(column)..][..layout.depth],
             ];
+            // RDNA4 packs its 16-bit results.
+            let (index, controls) = match accumulator[lane].len() {
+                4 if row.sources()[2].ty.is_packed() => (
+                    index / 2,
+                    Controls {
+                        high_half: index % 2 == 1,
+                        ..controls
+                    },
+                ),
+                _ => (index, controls),
+            };
             accumulate(
                 &mut accumulator[lane],
                 index,

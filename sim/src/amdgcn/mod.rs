@@ -9,6 +9,7 @@ mod execute;
 pub mod lanes;
 mod load;
 pub mod matrix;
+mod minifloat;
 mod rules;
 mod schedule;
 mod services;

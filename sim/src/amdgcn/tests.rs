@@ -433,7 +433,7 @@ fn the_division_sequence_rounds_correctly() {
 
 #[test]
 fn each_block_of_an_mfma_is_an_outer_product() {
-    let opcode = Opcode::matrix_intrinsic("mfma.f32.16x16x1f32").unwrap();
+    let opcode = Opcode::VMfmaF3216x16x14bF32;
     let factor = |scale: f32| -> Vec<_> {
         (0..64_u8)
             .map(|lane| vec![(f32::from(lane) * scale).to_bits()])
@@ -441,6 +441,7 @@ fn each_block_of_an_mfma_is_an_outer_product() {
     };
     let mut accumulator = vec![vec![0; 16]; 64];
     multiply_add(
+        Subtarget::GFX942,
         opcode,
         Controls::default(),
         [&factor(1.0), &factor(0.5)],

@@ -86,6 +86,8 @@ pub(super) struct Wave {
     /// The offset in the image of the running instruction.
     pub(super) place: u32,
     pub(super) stores: Stores,
+    /// Whether it has signalled a barrier that it has yet to wait at.
+    pub(super) has_arrived: bool,
 }
 
 /// Where a wave stands with its stores to global memory, which tells the sanitizer what is a release.
@@ -123,10 +125,11 @@ impl Wave {
             scratch_bytes,
             clock: 0,
             blamed_lane: 0,
-            waits: Waits::default(),
+            waits: Waits::new(subtarget),
             first_thread: 0,
             place: 0,
             stores: Stores::None,
+            has_arrived: false,
         }
     }
 

@@ -45,6 +45,10 @@ pub(crate) enum Form {
     /// Converts into one byte or one half of a word of 8-bit floats.
     ToFloat8(Opcode),
     PermuteRow(Opcode),
+    /// Arrives at a barrier, or waits there.
+    BarrierHalf(Opcode),
+    /// The wave's number within its workgroup.
+    WaveNumber,
     /// Adds the number of active lanes to a counter in LDS, or takes it away.
     Counter(Opcode),
     /// Combines a value over the active lanes.
@@ -252,6 +256,16 @@ const ROWS: &[Row] = rows! {
     "ds.gws.sema.br" GlobalSync(DsGwsSemaBr);
     "ds.gws.sema.release.all" GlobalSync(DsGwsSemaReleaseAll);
     "s.barrier" Barrier;
+    "s.barrier.signal" BarrierHalf(SBarrierSignal);
+    "s.barrier.wait" BarrierHalf(SBarrierWait);
+    "wave.id" WaveNumber;
+    "s.wait.loadcnt" Control(SWaitLoadcnt);
+    "s.wait.storecnt" Control(SWaitStorecnt);
+    "s.wait.dscnt" Control(SWaitDscnt);
+    "s.wait.kmcnt" Control(SWaitKmcnt);
+    "s.wait.expcnt" Control(SWaitExpcnt);
+    "s.wait.samplecnt" Control(SWaitSamplecnt);
+    "s.wait.bvhcnt" Control(SWaitBvhcnt);
     "endpgm" EndProgram;
     "wave.barrier" WaveBarrier;
     "sched.barrier" SchedulingBarrier;
@@ -301,7 +315,7 @@ impl Form {
             DivideScale | DivideFma | FastDivide | ClampedRsq | WideMultiply24 { .. } => {
                 Effect::Pure
             }
-            CastNonNull | WaveSize | LdsSize | ScalarBufferLoad => Effect::Pure,
+            CastNonNull | WaveNumber | WaveSize | LdsSize | ScalarBufferLoad => Effect::Pure,
             Permute(_) | PermuteRow(_) | Reduce(_) | ReadFirstLane | ReadLane | WriteLane
             | Swizzle => Effect::Pinned,
             UpdateDpp | MoveDpp | MoveDpp8 | Permute64 | Ballot | InverseBallot | Matrix => {
@@ -312,9 +326,8 @@ impl Form {
             BufferLoad | BufferStore | BufferAtomic(_) | SaturatingSubtract | Counter(_) => {
                 Effect::Writes
             }
-            Control(_) | Message(_) | ReadState(_) | SetRegister | Barrier | EndProgram => {
-                Effect::Writes
-            }
+            Control(_) | Message(_) | ReadState(_) | SetRegister | Barrier | BarrierHalf(_)
+            | EndProgram => Effect::Writes,
             FormattedBuffer { .. }
             | GlobalSync(_)
             | State(_)
@@ -368,7 +381,7 @@ pub(crate) fn resolve(name: &str, subtarget: Subtarget) -> Option<TargetOp> {
     let is_generic = !name.starts_with(PREFIX);
     let name = name.strip_prefix(PREFIX).or(name.strip_prefix("llvm."))?;
     if let Some(opcode) =
-        Opcode::matrix_intrinsic(name).filter(|opcode| !is_generic && opcode.exists_on(subtarget))
+        Opcode::matrix_intrinsics(name).find(|opcode| !is_generic && opcode.exists_on(subtarget))
     {
         return Some(TargetOp::new(
             FIRST_MATRIX_CODE + opcode as u32,

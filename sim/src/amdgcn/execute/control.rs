@@ -1,7 +1,7 @@
 //! Branches, waits, messages and hardware registers.
 
 use warpwave_amdgpu_isa::Opcode::*;
-use warpwave_amdgpu_isa::{HardwareRegister, Operand, ValueType, WaitCounts};
+use warpwave_amdgpu_isa::{HardwareRegister, Operand, ValueType, Wait};
 
 use super::{low_bits, unimplemented};
 use crate::amdgcn::step::Operation;
@@ -40,6 +40,15 @@ pub(super) fn execute(operation: &Operation, wave: &mut Wave) -> Result<(), Faul
         }
         SEndpgm => wave.state = State::Ended,
         SBarrier => wave.state = State::AtBarrier,
+        SBarrierSignal if inst.sources[0] == Operand::Int(-1) => wave.has_arrived = true,
+        SBarrierWait if inst.immediate == 0xffff => {
+            if !std::mem::take(&mut wave.has_arrived) {
+                return Err(Fault::undefined(
+                    "a wave waits at a barrier that it has not signalled",
+                ));
+            }
+            wave.state = State::AtBarrier;
+        }
         STrap if inst.immediate & 0xff == ABORT_TRAP => {
             return Err(Fault::new(FaultKind::Trap, "the kernel aborted"));
         }
@@ -47,9 +56,8 @@ pub(super) fn execute(operation: &Operation, wave: &mut Wave) -> Result<(), Faul
             return Err(Fault::new(FaultKind::Trap, "the kernel halted"));
         }
         SCodeEnd => return Err(Fault::undefined("execution ran past the end of the code")),
-        SWaitcnt => wave
-            .waits
-            .wait(WaitCounts::from_immediate(inst.immediate, wave.subtarget)),
+        SWaitcnt | SWaitLoadcnt | SWaitDscnt | SWaitKmcnt | SWaitLoadcntDscnt
+        | SWaitStorecntDscnt => wave.waits.wait(Wait::of(inst, wave.subtarget)),
         SSetGprIdxOn => {
             let kept = wave.scalar(Operand::M0, ValueType::B32) & !0xf0ff;
             wave.set_scalar(
@@ -92,6 +100,10 @@ pub(super) fn execute(operation: &Operation, wave: &mut Wave) -> Result<(), Faul
         | SDelayAlu
         | SWaitcntDepctr
         | SWaitcntVscnt
+        | SWaitStorecnt
+        | SWaitExpcnt
+        | SWaitSamplecnt
+        | SWaitBvhcnt
         | SWaitEvent
         | SSendmsg
         | STrap

@@ -123,12 +123,15 @@ fn matrix(operation: &Operation, wave: &mut Wave) -> Result<(), Fault> {
     }
     let mut accumulator = fragments(2);
     multiply_add(
+        wave.subtarget,
         inst.opcode,
         controls,
         [&fragments(0), &fragments(1)],
         &mut accumulator,
     )?;
-    let kept = match (row.sources()[2].ty.is_packed(), controls.high_half) {
+    let has_free_halves =
+        row.sources()[2].ty.is_packed() && inst.def_dwords(0, wave.subtarget) == 8;
+    let kept = match (has_free_halves, controls.high_half) {
         (false, _) => 0,
         (true, false) => 0xffff_0000,
         (true, true) => 0xffff,

@@ -2,10 +2,12 @@
 
 use std::f64::consts::TAU;
 
+use warpwave_amdgpu_isa::Feature;
 use warpwave_amdgpu_isa::Opcode::{self, *};
 
 use super::{division, extend};
-use crate::amdgcn::matrix::fp8_value;
+use crate::amdgcn::minifloat::Minifloat;
+use crate::amdgcn::wave::Wave;
 use crate::float::{Format, Rounding};
 
 /// The sources' bits, after their modifiers and the flushing of denormals.
@@ -20,6 +22,7 @@ pub(super) struct Floats {
     pub(super) result_format: Format,
     pub(super) rounding: Rounding,
     pub(super) is_ieee: bool,
+    pub(super) is_ocp: bool,
     /// This lane's bit of VCC.
     pub(super) vcc: bool,
 }
@@ -41,6 +44,23 @@ pub(super) fn class_bit(format: Format, value: u64) -> u32 {
 }
 
 impl Floats {
+    pub(super) fn new(
+        [first, second, third]: [u64; 3],
+        [format, result_format]: [Format; 2],
+        wave: &Wave,
+    ) -> Self {
+        Self {
+            first,
+            second,
+            third,
+            format,
+            result_format,
+            rounding: wave.mode.rounding(result_format),
+            is_ieee: wave.mode.is_ieee(),
+            is_ocp: wave.subtarget.has(Feature::OCP_FLOAT8),
+            vcc: false,
+        }
+    }
     fn number(self, bits: u64) -> f64 {
         self.format.to_f64(bits)
     }
@@ -160,29 +180,38 @@ impl Floats {
         self.rounded(product(0) + product(16) + self.result_format.to_f64(self.third))
     }
 
-    /// The nearest 8-bit float. One that is too large becomes NaN, whose code is that of a negative zero.
-    fn fp8(self, value: u64, fraction_bits: u32) -> u64 {
-        let magnitude = self.number(value).abs();
-        let rounds_down = |&code: &u8| {
-            let step = fp8_value(code | 1, fraction_bits) - fp8_value(code & !1, fraction_bits);
-            let halfway = fp8_value(code, fraction_bits) + step / 2.0;
-            magnitude < halfway || magnitude == halfway && code % 2 == 0
-        };
-        match (0..0x80).find(rounds_down) {
-            Some(0) => 0,
-            Some(code) => u64::from(code) | u64::from(self.format.is_negative(value)) << 7,
-            None => 0x80,
+    fn narrowed_pair(self, format: fn(bool) -> Minifloat) -> u64 {
+        let [low, high] =
+            [self.first, self.second].map(|value| format(self.is_ocp).nearest(self.number(value)));
+        low | high << 8
+    }
+
+    fn widened_pair(self, format: fn(bool) -> Minifloat) -> u64 {
+        let [low, high] = [0, 8].map(|shift| {
+            Format::F32.round_f64(
+                format(self.is_ocp).value(self.first >> shift),
+                self.rounding,
+            )
+        });
+        low | high << 32
+    }
+
+    /// Any NaN wins.
+    fn strict(self, choose: fn(Format, u64, u64) -> u64, left: u64, right: u64) -> u64 {
+        let has_nan = self.format.is_nan(left) || self.format.is_nan(right);
+        if has_nan {
+            self.format.nan()
+        } else {
+            choose(self.format, left, right)
         }
     }
 
-    fn fp8_pair(self, fraction_bits: u32) -> u64 {
-        let widened = |shift: u32| {
-            Format::F32.round_f64(
-                fp8_value((self.first >> shift) as u8, fraction_bits),
-                self.rounding,
-            )
-        };
-        widened(0) | widened(8) << 32
+    fn minimum(self, left: u64, right: u64) -> u64 {
+        self.strict(Format::min_number, left, right)
+    }
+
+    fn maximum(self, left: u64, right: u64) -> u64 {
+        self.strict(Format::max_number, left, right)
     }
 }
 
@@ -227,6 +256,16 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Floats) -> u64> {
         VMax3F16 | VMax3F32 => |x| x.max(x.max(x.first, x.second), x.third),
         VMinmaxF16 | VMinmaxF32 => |x| x.max(x.min(x.first, x.second), x.third),
         VMaxminF16 | VMaxminF32 => |x| x.min(x.max(x.first, x.second), x.third),
+        VMinimumF16 | VMinimumF32 | VMinimumF64 | VPkMinimumF16 => |x| x.minimum(x.first, x.second),
+        VMaximumF16 | VMaximumF32 | VMaximumF64 | VPkMaximumF16 => |x| x.maximum(x.first, x.second),
+        VMinimum3F16 | VMinimum3F32 => |x| x.minimum(x.minimum(x.first, x.second), x.third),
+        VMaximum3F16 | VMaximum3F32 => |x| x.maximum(x.maximum(x.first, x.second), x.third),
+        VMinimummaximumF16 | VMinimummaximumF32 => {
+            |x| x.maximum(x.minimum(x.first, x.second), x.third)
+        }
+        VMaximumminimumF16 | VMaximumminimumF32 => {
+            |x| x.minimum(x.maximum(x.first, x.second), x.third)
+        }
         VMed3F16 | VMed3F32 => Floats::median,
         VTruncF16 | VTruncF32 | VTruncF64 => |x| x.integral(Rounding::TowardZero),
         VFloorF16 | VFloorF32 | VFloorF64 => |x| x.integral(Rounding::Down),
@@ -280,12 +319,12 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Floats) -> u64> {
             let shift = x.second % 4 * 8;
             x.third & !(0xff << shift) | x.unsigned(x.first, 8) << shift
         },
-        VCvtF32Fp8 => |x| x.fp8_pair(3) & 0xffff_ffff,
-        VCvtF32Bf8 => |x| x.fp8_pair(2) & 0xffff_ffff,
-        VCvtPkF32Fp8 => |x| x.fp8_pair(3),
-        VCvtPkF32Bf8 => |x| x.fp8_pair(2),
-        VCvtPkFp8F32 => |x| x.fp8(x.first, 3) | x.fp8(x.second, 3) << 8,
-        VCvtPkBf8F32 => |x| x.fp8(x.first, 2) | x.fp8(x.second, 2) << 8,
+        VCvtF32Fp8 => |x| x.widened_pair(Minifloat::fp8) & 0xffff_ffff,
+        VCvtF32Bf8 => |x| x.widened_pair(Minifloat::bf8) & 0xffff_ffff,
+        VCvtPkF32Fp8 => |x| x.widened_pair(Minifloat::fp8),
+        VCvtPkF32Bf8 => |x| x.widened_pair(Minifloat::bf8),
+        VCvtPkFp8F32 => |x| x.narrowed_pair(Minifloat::fp8),
+        VCvtPkBf8F32 => |x| x.narrowed_pair(Minifloat::bf8),
         VPackB32F16 => |x| x.pair(|value| value),
         VDot2F32F16 | VDot2accF32F16 | VDot2F32Bf16 | VDot2F16F16 | VDot2Bf16Bf16 => Floats::dot,
         _ => return None,

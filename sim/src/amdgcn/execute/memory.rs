@@ -282,7 +282,7 @@ impl<'a, 'm> Memories<'a, 'm> {
             ));
         }
         let address = base.wrapping_add(offset);
-        check_alignment(address, 4)?;
+        check_alignment(address, access.bytes().min(4).into())?;
         // Only a load that is not aligned to its size can reach into a second page, and fault with a part written.
         let may_be_replayed = self.allows_replay && !address.is_multiple_of(access.bytes().into());
         if may_be_replayed && operation.reads_any(operation.writes[0]) {
@@ -296,6 +296,15 @@ impl<'a, 'm> Memories<'a, 'm> {
         if size > 0 {
             self.at_launch.load(address, &mut bytes[..size])?;
             self.watch(operation, Place::Global(address), size, None, 0, wave)?;
+        }
+        if let [low] | [low, _] = *bytes {
+            let value = u64::from(low) | bytes.get(1).map_or(0, |&high| u64::from(high) << 8);
+            let is_signed = matches!(access, Access::I8 | Access::I16);
+            wave.set_scalar(
+                inst.defs[0],
+                1,
+                extend(value, 8 * access.bytes(), is_signed) as u64,
+            );
         }
         for (sgpr, &word) in wave.sgprs[operation.writes[0].registers()]
             .iter_mut()

@@ -9,6 +9,7 @@ mod integers;
 mod memory;
 mod plain;
 mod scalar;
+mod scalar_floats;
 mod vector;
 mod watch;
 
@@ -48,6 +49,9 @@ pub(super) fn issue<'a>(
                 .has(Flags::BRANCHES | Flags::JUMPS | Flags::SIDE_EFFECTS) =>
         {
             control::execute(operation, wave)
+        }
+        Unit::ScalarAlu | Unit::Transcendental if scalar_floats::handles(operation) => {
+            scalar_floats::execute(operation, wave)
         }
         Unit::Control | Unit::ScalarAlu => scalar::execute(operation, wave),
         Unit::ScalarMemory => memories.scalar_access(operation, wave),

@@ -103,15 +103,15 @@ fn compute(
                 left
             }
         }
-        SAddU32 | SAddI32 | SAddkI32 => left + right,
-        SSubU32 | SSubI32 => left - right,
+        SAddU32 | SAddI32 | SAddkI32 | SAddNcU64 => left + right,
+        SSubU32 | SSubI32 | SSubNcU64 => left - right,
         SAddcU32 => left + right + i128::from(scc),
         SSubbU32 => left - right - i128::from(scc),
         SLshl1AddU32 => (left << 1) + right,
         SLshl2AddU32 => (left << 2) + right,
         SLshl3AddU32 => (left << 3) + right,
         SLshl4AddU32 => (left << 4) + right,
-        SMulI32 | SMulkI32 => left * right,
+        SMulI32 | SMulkI32 | SMulU64 => left.wrapping_mul(right),
         SMulHiU32 | SMulHiI32 => (left * right) >> 32,
         SMinI32 | SMinU32 => left.min(right),
         SMaxI32 | SMaxU32 => left.max(right),

@@ -123,13 +123,13 @@ fn source_type(operation: &Operation, index: usize) -> ValueType {
 }
 
 /// Whether denormals of this format become zero, on the way in or out.
-fn flushes(operation: &Operation, format: Format, by_mode: bool) -> bool {
+pub(super) fn flushes(operation: &Operation, format: Format, by_mode: bool) -> bool {
     let never_has_denormals = operation.row.unit == Unit::Transcendental && format == Format::F32;
     never_has_denormals || by_mode && format != Format::Bf16 && operation.row.kind != Kind::Class
 }
 
 /// Selects parts of a source, and applies its sign modifiers and the denormal mode.
-fn modify_source(operation: &Operation, index: usize, values: &mut [u64], wave: &Wave) {
+pub(super) fn modify_source(operation: &Operation, index: usize, values: &mut [u64], wave: &Wave) {
     let inst = &operation.inst;
     let ty = source_type(operation, index);
     let has = |mask: u8| mask >> index & 1 != 0;
@@ -169,7 +169,10 @@ fn modify_source(operation: &Operation, index: usize, values: &mut [u64], wave: 
         let part = part & !(if has(abs) { sign } else { 0 }) ^ if negated { sign } else { 0 };
         flushed.map_or(part, |format| format.flush(part))
     };
-    if inst.opcode == Opcode::VPkMovB32 {
+    if inst.opcode.widens_float8() {
+        // `op_sel` has the high half in its first bit, and the odd byte in its second.
+        each(&|value| value >> (16 * (op_sel & 1) + 8 * (op_sel >> 1)));
+    } else if inst.opcode == Opcode::VPkMovB32 {
         // Each half of the result comes from one source, and `op_sel` alone selects it.
         each(&|value| part(value, has(op_sel), false));
     } else if ty.is_packed() && is_vop3p(operation, wave) {
@@ -325,7 +328,7 @@ fn compute_floats(
     let result_format = float_format(result_type).unwrap_or(format);
     let is_one_float = result_type.is_float() && (count == 2 || !result_type.is_packed());
     let vcc = wave.lane_mask(Operand::VCC);
-    let rounding = wave.mode.rounding(result_format);
+
     let flushes_result = flushes(
         operation,
         result_format,
@@ -341,16 +344,9 @@ fn compute_floats(
                     sources[index][lane]
                 }
             };
-            let is_ieee = wave.mode.is_ieee();
             let floats = Floats {
-                first: source(0),
-                second: source(1),
-                third: source(2),
-                format,
-                result_format,
-                rounding,
-                is_ieee,
                 vcc: vcc >> lane & 1 != 0,
+                ..Floats::new([0, 1, 2].map(source), [format, result_format], wave)
             };
             let mut value = function(floats);
             if is_one_float {
@@ -366,7 +362,7 @@ fn compute_floats(
 }
 
 /// The output modifier and the clamp to [0, 1].
-fn modify_result(inst: &Inst, format: Format, mut value: u64, wave: &Wave) -> u64 {
+pub(super) fn modify_result(inst: &Inst, format: Format, mut value: u64, wave: &Wave) -> u64 {
     // The output modifier does nothing in IEEE mode or where denormals are kept.
     if inst.modifiers.omod != 0 && !wave.mode.is_ieee() && wave.mode.flushes_results(format) {
         value = format.scale(

@@ -3,7 +3,7 @@
 //! Machine code has no fences and no atomic loads or stores, only the waits and cache bits that compilers make of them.
 //! This reads them back. A store that is no different from a plain one, as in LDS, counts as plain.
 
-use warpwave_amdgpu_isa::{Kind, Opcode, Switches};
+use warpwave_amdgpu_isa::{Caches, Kind, Opcode, Switches, Wait};
 
 use crate::Monitor;
 use crate::amdgcn::step::Operation;
@@ -13,7 +13,7 @@ use crate::sanitizer::{Access, Scope, Touch};
 
 /// Whether other blocks see a store only after an explicit write-back, and not as soon as it is complete.
 fn needs_write_back(wave: &Wave) -> bool {
-    !Opcode::SWaitcntVscnt.exists_on(wave.subtarget)
+    matches!(wave.subtarget.caches, Caches::Scoped)
 }
 
 pub(super) fn issue(operation: &Operation, wave: &mut Wave, monitor: &mut Monitor) {
@@ -22,11 +22,13 @@ pub(super) fn issue(operation: &Operation, wave: &mut Wave, monitor: &mut Monito
     let mut fence = |scope| monitor.sanitize(|sanitizer| sanitizer.fence(wave.first_thread, scope));
     match operation.inst.opcode {
         Opcode::BufferWbl2 => fence(Scope::Device),
-        Opcode::SWaitcntVscnt if operation.inst.immediate == 0 => {
+        _ if Wait::of(&operation.inst, wave.subtarget).drains_stores => {
             fence(Scope::Device);
             wave.stores = Stores::JustAwaited;
         }
-        Opcode::SBarrier if wave.stores == Stores::JustAwaited => wave.stores = Stores::None,
+        Opcode::SBarrier | Opcode::SBarrierWait if wave.stores == Stores::JustAwaited => {
+            wave.stores = Stores::None
+        }
         _ if matches!(operation.row.kind, Kind::Atomic(..) | Kind::Store(_))
             && scope(operation, wave).is_some() =>
         {
@@ -48,6 +50,12 @@ fn scope(operation: &Operation, wave: &Wave) -> Option<Scope> {
     let is_global = operation.row.unit == warpwave_amdgpu_isa::Unit::VectorMemory;
     match operation.row.kind {
         Kind::Atomic(..) => Some(Scope::Device),
+        _ if matches!(wave.subtarget.caches, Caches::Hinted) => {
+            let narrow = has(Switches::ENGINE_SCOPE).then_some(Scope::Group);
+            has(Switches::DEVICE_SCOPE)
+                .then_some(Scope::Device)
+                .or(narrow)
+        }
         _ if !is_global || has(Switches::SLC) => None,
         _ if has(Switches::SC1) => Some(Scope::Device),
         _ if needs_write_back(wave) => has(Switches::GLC).then_some(Scope::Group),

@@ -62,6 +62,11 @@ impl Descriptor {
         } else {
             256
         };
+        let (clamps_nan, is_ieee) = if subtarget.has(Feature::IEEE_MODE) {
+            (rsrc1 >> 21 & 1, rsrc1 >> 23 & 1)
+        } else {
+            (1, 0)
+        };
         let cu_mode = rsrc1 >> 29 & 1 == 0;
         let descriptor = Self {
             most_waves: subtarget.largest_workgroup(vector_registers, cu_mode)
@@ -78,7 +83,7 @@ impl Descriptor {
             } else {
                 0
             },
-            mode: rsrc1 >> 12 & 0xff | (rsrc1 >> 21 & 1) << 8 | (rsrc1 >> 23 & 1) << 9,
+            mode: rsrc1 >> 12 & 0xff | clamps_nan << 8 | is_ieee << 9,
             user_values: properties & 0x7f,
             user_sgprs: rsrc2 >> 1 & 31,
             preload: (properties >> 23, properties >> 16 & 0x7f),

@@ -1,8 +1,9 @@
-//! Pairs of instructions that need something between them. `docs/simulators.md` lists each with its cure.
+//! Pairs of instructions that need something between them. `docs/amdgpu.md` lists each with its cure.
 
 use warpwave_amdgpu_isa::{Family, Feature, Flags, Modifiers, Opcode, Operand, Subtarget, Unit};
 
 use super::cdna3;
+use super::scalar_reads::ScalarReads;
 use crate::Fault;
 use crate::amdgcn::step::{Operation, Step};
 
@@ -33,6 +34,7 @@ pub(in crate::amdgcn) struct Hazards<'a> {
     last_vector: Option<(&'a Step, bool)>,
     /// The end of the unbroken run of scalar or of vector memory instructions that leads up to the next.
     clause: Vec<&'a Step>,
+    scalar_reads: ScalarReads,
 }
 
 fn violation(trigger: &str, earlier: &Step, cure: &str) -> Fault {
@@ -51,6 +53,7 @@ impl<'a> Hazards<'a> {
             recent: Vec::new(),
             last_vector: None,
             clause: Vec::new(),
+            scalar_reads: ScalarReads::default(),
         }
     }
 
@@ -59,8 +62,11 @@ impl<'a> Hazards<'a> {
         if self.allows_replay {
             self.extend_clause(step)?;
         }
+        if self.subtarget.has(Feature::SCALAR_READ_BUG) {
+            self.scalar_reads.issue(step)?;
+        }
         match self.subtarget.family() {
-            Family::Gfx11 => self.issue_on_rdna3(step)?,
+            Family::Gfx11 | Family::Gfx12 => self.issue_on_rdna(step)?,
             Family::Gfx942 => self.issue_on_cdna3(step)?,
         }
         self.recent.retain(|recent| recent.until > self.now);
@@ -100,7 +106,7 @@ impl<'a> Hazards<'a> {
         Ok(())
     }
 
-    fn issue_on_rdna3(&mut self, step: &'a Step) -> Result<(), Fault> {
+    fn issue_on_rdna(&mut self, step: &'a Step) -> Result<(), Fault> {
         let Operation { inst, row, .. } = &step.operation;
         let drains_vector_alu = matches!(row.unit, Unit::Lds | Unit::VectorMemory)
             || inst.opcode == Opcode::SWaitcntDepctr && inst.immediate >> 12 == 0;

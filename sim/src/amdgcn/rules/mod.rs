@@ -2,6 +2,7 @@
 
 mod cdna3;
 mod hazards;
+mod scalar_reads;
 mod waits;
 
 pub(super) use hazards::Hazards;

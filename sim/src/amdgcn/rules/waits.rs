@@ -3,7 +3,7 @@
 //! Values arrive at once in the simulator. A load counts as complete only when no order of completion that the
 //! hardware allows could have satisfied a wait without it.
 
-use warpwave_amdgpu_isa::{Counters, Feature, Flags, Inst, Space, Subtarget, Unit, WaitCounts};
+use warpwave_amdgpu_isa::{Counters, Feature, Flags, Inst, Space, Subtarget, Unit, Wait};
 
 use crate::Fault;
 use crate::amdgcn::step::{Operation, REGISTER_COUNT, Span};
@@ -15,25 +15,17 @@ pub(in crate::amdgcn) enum Queue {
     VmUnordered,
     LgkmInOrder,
     LgkmUnordered,
+    Km,
 }
 
-const QUEUES: usize = 4;
+const QUEUES: usize = 5;
 
 pub(in crate::amdgcn) struct Waits {
+    subtarget: Subtarget,
     issued: [u64; QUEUES],
     completed: [u64; QUEUES],
     /// For each register and queue, the number of the last operation that writes it.
     tickets: Vec<[u64; QUEUES]>,
-}
-
-impl Default for Waits {
-    fn default() -> Self {
-        Self {
-            issued: [0; QUEUES],
-            completed: [0; QUEUES],
-            tickets: vec![[0; QUEUES]; REGISTER_COUNT],
-        }
-    }
 }
 
 /// The queues that an instruction joins.
@@ -55,12 +47,26 @@ pub(in crate::amdgcn) fn queues(inst: &Inst, subtarget: Subtarget) -> Queues {
     };
     [
         counters.contains(Counters::VM).then_some(vm),
-        counters.contains(Counters::LGKM).then_some(lgkm),
+        counters
+            .contains(Counters::LGKM)
+            .then_some(lgkm)
+            .or(counters.contains(Counters::KM).then_some(Queue::Km)),
     ]
 }
 
 impl Waits {
-    pub(in crate::amdgcn) fn wait(&mut self, counts: WaitCounts) {
+    pub(in crate::amdgcn) fn new(subtarget: Subtarget) -> Self {
+        Self {
+            subtarget,
+            issued: [0; QUEUES],
+            completed: [0; QUEUES],
+            tickets: vec![[0; QUEUES]; REGISTER_COUNT],
+        }
+    }
+    pub(in crate::amdgcn) fn wait(&mut self, counts: Wait) {
+        if counts.km == 0 {
+            self.completed[Queue::Km as usize] = self.issued[Queue::Km as usize];
+        }
         for (in_order, any_order, count) in [
             (
                 Queue::VmInOrder as usize,
@@ -73,8 +79,13 @@ impl Waits {
                 counts.lgkm,
             ),
         ] {
-            self.completed[in_order] =
-                self.completed[in_order].max(self.issued[in_order].saturating_sub(count.into()));
+            self.completed[in_order] = self.completed[in_order].max(
+                self.issued[in_order].saturating_sub(if count == Wait::ANY {
+                    u64::MAX
+                } else {
+                    count.into()
+                }),
+            );
             if count == 0 {
                 self.completed[any_order] = self.issued[any_order];
             }
@@ -88,7 +99,11 @@ impl Waits {
             // A load may follow another into the same register if it cannot overtake it.
             let follows = match own {
                 [Some(queue @ Queue::VmInOrder), None]
-                | [None, Some(queue @ Queue::LgkmInOrder)] => Some(queue),
+                    if self.subtarget.has(Feature::ORDERED_LOAD_RESULTS) =>
+                {
+                    Some(queue)
+                }
+                [None, Some(queue @ Queue::LgkmInOrder)] => Some(queue),
                 _ => None,
             };
             let merged_half = operation
@@ -130,18 +145,37 @@ impl Waits {
                 Queue::VmUnordered,
                 Queue::LgkmInOrder,
                 Queue::LgkmUnordered,
+                Queue::Km,
             ] {
                 let ticket = tickets[queue as usize];
                 if ticket > self.completed[queue as usize] && exempt != Some(queue) {
                     let later = self.issued[queue as usize] - ticket;
-                    let (counter, count) = match queue {
-                        Queue::VmInOrder => ("vmcnt", later),
-                        Queue::VmUnordered => ("vmcnt", 0),
-                        Queue::LgkmInOrder => ("lgkmcnt", later),
-                        Queue::LgkmUnordered => ("lgkmcnt", 0),
+                    let count = |count: u64| count.min(62) as u8;
+                    let wait = match queue {
+                        Queue::VmInOrder => Wait {
+                            vm: count(later),
+                            ..Wait::NONE
+                        },
+                        Queue::VmUnordered => Wait {
+                            vm: 0,
+                            ..Wait::NONE
+                        },
+                        Queue::LgkmInOrder => Wait {
+                            lgkm: count(later),
+                            ..Wait::NONE
+                        },
+                        Queue::LgkmUnordered => Wait {
+                            lgkm: 0,
+                            ..Wait::NONE
+                        },
+                        Queue::Km => Wait {
+                            km: 0,
+                            ..Wait::NONE
+                        },
                     };
+                    let cure = wait.instructions(self.subtarget)[0].to_text(self.subtarget);
                     return Err(Fault::undefined(format!(
-                        "missing wait: {span} is {action} while a load into it may be in flight; it needs s_waitcnt {counter}({count})"
+                        "missing wait: {span} is {action} while a load into it may be in flight; it needs {cure}"
                     )));
                 }
             }

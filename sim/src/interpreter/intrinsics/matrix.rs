@@ -8,11 +8,10 @@ use super::super::execute::{Cells, reinterpret};
 use super::super::schedule::Wave;
 use super::{Call, Translated};
 use crate::Fault;
-use crate::amdgcn::matrix::{Controls, Opcode, multiply_add};
+use crate::amdgcn::matrix::{Controls, Opcode, Subtarget, multiply_add};
 
 /// `name` starts with `mfma.` or `wmma.`.
 pub(super) fn translate(call: &mut Call, name: &str) -> Translated {
-    let opcode = Opcode::matrix_intrinsic(name)?;
     let number = |index| call.immediate(index).unwrap_or(0) as u8;
     let (controls, places) = match () {
         () if name.starts_with("mfma") => (
@@ -50,8 +49,14 @@ pub(super) fn translate(call: &mut Call, name: &str) -> Translated {
         operands[1]?,
         operands[2].filter(|addend| Some(addend.ty) == call.ty())?,
     ];
+    // Where families share an intrinsic's name, they differ in the width of its factors.
+    let (subtarget, opcode) = Opcode::matrix_intrinsics(name).find_map(|opcode| {
+        let subtarget = Subtarget::all().find(|&subtarget| opcode.exists_on(subtarget))?;
+        let fits = 32 * opcode.row().sources()[0].dwords(subtarget) == operands[0].ty.bits();
+        fits.then_some((subtarget, opcode))
+    })?;
     call.builder.emit(
-        Operation::Collective(Box::new(move |wave| run(wave, opcode, controls))),
+        Operation::Collective(Box::new(move |wave| run(wave, subtarget, opcode, controls))),
         &operands,
         call.results,
     );
@@ -62,7 +67,12 @@ fn dwords(ty: ValueType) -> ValueType {
     ValueType::I32.with_lanes(ty.bits() / 32)
 }
 
-fn run(wave: &mut Wave, opcode: Opcode, controls: Controls) -> Result<(), Fault> {
+fn run(
+    wave: &mut Wave,
+    subtarget: Subtarget,
+    opcode: Opcode,
+    controls: Controls,
+) -> Result<(), Fault> {
     let mut is_exact = wave.active.count_ones() == wave.size();
     let [left, right, mut sum] = [0, 1, 2].map(|index| {
         let operand = wave.instruction.operands[index];
@@ -78,7 +88,7 @@ fn run(wave: &mut Wave, opcode: Opcode, controls: Controls) -> Result<(), Fault>
         }
         lanes
     });
-    multiply_add(opcode, controls, [&left, &right], &mut sum)?;
+    multiply_add(subtarget, opcode, controls, [&left, &right], &mut sum)?;
     let (result, unknown) = (
         wave.instruction.results[0],
         if is_exact { 0 } else { u32::MAX.into() },

@@ -210,6 +210,9 @@ impl Decoder<'_> {
             Format::Vop1 | Format::Vop2 | Format::Vopc => self.short(&mut inst, format)?,
             Format::Smem => self.smem(&mut inst)?,
             Format::Ds => self.ds(&mut inst)?,
+            _ if opcode.space().is_some() && self.subtarget.has(Feature::LONG_MEMORY) => {
+                self.long_memory(&mut inst, format)?
+            }
             Format::Flat | Format::Global | Format::Scratch => self.flat(&mut inst, format)?,
             Format::Mubuf | Format::Mtbuf => self.buffer(&mut inst, format)?,
             _ => self.long(&mut inst, format)?,
@@ -264,13 +267,10 @@ impl Decoder<'_> {
             }
             return Some(());
         }
-        for (index, _) in row
-            .sources()
-            .iter()
-            .enumerate()
-            .filter(|(_, spec)| !spec.tied)
-        {
-            inst.sources[index] = self.operand(sop::SOURCES[index])?;
+        for (index, field) in [0, row.second_short_source()].into_iter().zip(sop::SOURCES) {
+            if index < row.sources().len() && !row.sources[index].tied {
+                inst.sources[index] = self.operand(field)?;
+            }
         }
         if row.has(Flags::IMMEDIATE) {
             inst.immediate = sop::SOURCES[row.sources().len()].get(self.bits) as i32;
@@ -281,7 +281,7 @@ impl Decoder<'_> {
     fn smem(&self, inst: &mut Inst) -> Option<()> {
         inst.defs[0] = self.operand(smem::RESULT)?;
         inst.sources[0] = self.layout.operand(smem::BASE.get(self.bits) * 2)?;
-        let offset = smem::OFFSET.signed(self.bits);
+        let offset = self.layout.smem_offset.signed(self.bits);
         let register = self.operand(smem::REGISTER_OFFSET)?;
         (inst.immediate, inst.sources[1]) = match self.layout.flags_scalar_offsets {
             false => (
@@ -514,6 +514,44 @@ impl Decoder<'_> {
         };
         inst.sources[2] = self.data(memory::DATA[0], self.layout.memory_agpr);
         Some(())
+    }
+
+    fn long_memory(&mut self, inst: &mut Inst, format: Format) -> Option<()> {
+        let last = self.next_word();
+        let vgpr = |field: Field| Operand::Vgpr(field.byte(self.bits));
+        let address = |is_present: bool| {
+            if is_present {
+                Operand::Vgpr(long_memory::ADDRESS.byte(last))
+            } else {
+                Operand::None
+            }
+        };
+        let scalar = self.operand(long_memory::SCALAR)?;
+        inst.immediate = long_memory::OFFSET.signed(last);
+        inst.defs[0] = vgpr(long_memory::RESULT);
+        if !matches!(format, Format::Mubuf | Format::Mtbuf) {
+            inst.sources[0] = address(
+                format != Format::Scratch || self.layout.scratch_has_vaddr.is_set(self.bits),
+            );
+            inst.sources[1] = if scalar == Operand::NULL {
+                Operand::None
+            } else {
+                scalar
+            };
+            inst.sources[2] = vgpr(long_memory::DATA);
+            return Some(());
+        }
+        let has_address = inst.has_switch(Switches::OFFEN | Switches::IDXEN);
+        inst.sources = [
+            address(has_address),
+            self.operand(long_memory::RESOURCE)?,
+            scalar,
+            inst.defs[0],
+        ];
+        if format == Format::Mtbuf {
+            inst.extension = Extension::BufferFormat(long_memory::BUFFER_FORMAT.byte(self.bits));
+        }
+        (!self.layout.mubuf_unsupported.is_set(self.bits)).then_some(())
     }
 
     fn buffer(&self, inst: &mut Inst, format: Format) -> Option<()> {

@@ -1,8 +1,9 @@
-//! VOPD: two short vector instructions that RDNA3 issues as one. Both read their sources before either writes.
+//! VOPD: two short vector instructions that RDNA issues as one. Both read their sources before either writes.
 
 use crate::layout::{Field, Layout, field};
 use crate::{
-    Encoded, Extension, Feature, Inst, InvalidInst, Modifiers, Opcode, Operand, Problem, Subtarget,
+    Encoded, Extension, Family, Feature, Inst, InvalidInst, Modifiers, Opcode, Operand, Problem,
+    Subtarget,
 };
 
 pub(crate) const HEADER_MASK: u32 = 0xfc00_0000;
@@ -38,17 +39,26 @@ fn dual_number(inst: &Inst, subtarget: Subtarget) -> Option<u8> {
         .iter()
         .find(|(opcode, _)| *opcode == inst.opcode)?;
     let is_plain = inst.extension == Extension::None && inst.modifiers == Modifiers::default();
-    (is_plain && inst.fits_short(subtarget)).then_some(number)
+    (is_plain && inst.opcode.exists_on(subtarget) && inst.fits_short(subtarget)).then_some(number)
 }
 
-/// The opcode numbers of two instructions that can be issued together in this order.
-fn pair_numbers(x: &Inst, y: &Inst, subtarget: Subtarget) -> Option<[u8; 2]> {
+/// The opcode numbers of two instructions that can be issued together in this order. RDNA4 lets both read one VGPR
+/// through the same port, which LLVM 22 does not assemble, so that counts only if `may_share`.
+fn pair_numbers(x: &Inst, y: &Inst, may_share: bool, subtarget: Subtarget) -> Option<[u8; 2]> {
     let numbers = [
         dual_number(x, subtarget).filter(|&number| number < 16)?,
         dual_number(y, subtarget)?,
     ];
+    let is_rdna4 = match subtarget.family() {
+        Family::Gfx12 => true,
+        Family::Gfx11 | Family::Gfx942 => false,
+    };
+    // RDNA4 reads the second of two moves through the port of third sources.
+    let has_own_port = is_rdna4 && x.opcode == Opcode::VMovB32 && y.opcode == Opcode::VMovB32;
     let in_different_banks = |left, right, banks: u8| match (left, right) {
-        (Operand::Vgpr(left), Operand::Vgpr(right)) => left % banks != right % banks,
+        (Operand::Vgpr(left), Operand::Vgpr(right)) => {
+            left % banks != right % banks || left == right && banks == 4 && is_rdna4 && may_share
+        }
         _ => true,
     };
     let mut scalars = smallvec::SmallVec::<[Operand; 8]>::new();
@@ -63,7 +73,7 @@ fn pair_numbers(x: &Inst, y: &Inst, subtarget: Subtarget) -> Option<[u8; 2]> {
     }
     let fits = subtarget.has(Feature::DUAL_ISSUE)
         && in_different_banks(x.defs[0], y.defs[0], 2)
-        && in_different_banks(x.sources[0], y.sources[0], 4)
+        && (in_different_banks(x.sources[0], y.sources[0], 4) || has_own_port)
         && in_different_banks(x.sources[1], y.sources[1], 4)
         && in_different_banks(x.sources[2], y.sources[2], 2)
         && x.literal()
@@ -75,12 +85,12 @@ fn pair_numbers(x: &Inst, y: &Inst, subtarget: Subtarget) -> Option<[u8; 2]> {
 
 /// Whether the opcodes, register banks and scalar sources allow [`encode_dual`]. Dependences are not looked at.
 pub fn can_pair(x: &Inst, y: &Inst, subtarget: Subtarget) -> bool {
-    pair_numbers(x, y, subtarget).is_some()
+    pair_numbers(x, y, false, subtarget).is_some()
 }
 
 /// Validates and encodes a pair.
 pub fn encode_dual(x: &Inst, y: &Inst, subtarget: Subtarget) -> Result<Encoded, InvalidInst> {
-    let numbers = pair_numbers(x, y, subtarget)
+    let numbers = pair_numbers(x, y, true, subtarget)
         .ok_or_else(|| InvalidInst::new(x.opcode, subtarget, Problem::Pairing))?;
     let layout = Layout::of(subtarget);
     let mut bits = u64::from(HEADER);

@@ -2,8 +2,8 @@
 
 use crate::layout::*;
 use crate::{
-    Extension, Flags, Form, Format, Inst, InvalidInst, Kind, Modifiers, Operand, OperandSpec, Sdwa,
-    Subtarget, Switches,
+    Extension, Feature, Flags, Form, Format, Inst, InvalidInst, Kind, Modifiers, Operand,
+    OperandSpec, Sdwa, Subtarget, Switches,
 };
 
 /// One to three dwords, to be stored little-endian.
@@ -115,6 +115,7 @@ impl Encoder<'_> {
             }
             Format::Smem => Encoded::wide(bits | self.smem()),
             Format::Ds => Encoded::wide(bits | self.ds()),
+            _ if self.subtarget.has(Feature::LONG_MEMORY) => self.long_memory(bits, format),
             Format::Flat | Format::Global | Format::Scratch => {
                 Encoded::wide(bits | self.flat(format))
             }
@@ -158,7 +159,7 @@ impl Encoder<'_> {
             _ => {
                 let operands = sop::RESULT.put(self.def(0))
                     | sop::SOURCES[0].put(self.source(0))
-                    | sop::SOURCES[1].put(self.source(1));
+                    | sop::SOURCES[1].put(self.source(row.second_short_source()));
                 let immediate = row
                     .has(Flags::IMMEDIATE)
                     .then(|| sop::SOURCES[row.sources().len()].put(self.inst.immediate));
@@ -173,7 +174,7 @@ impl Encoder<'_> {
         if inst.opcode.row().sources().is_empty() {
             return result;
         }
-        let offset = smem::OFFSET.put(inst.immediate);
+        let offset = self.layout.smem_offset.put(inst.immediate);
         let register = self.source(1);
         result
             | smem::BASE.put(self.source(0) / 2)
@@ -183,7 +184,7 @@ impl Encoder<'_> {
                 }
                 (false, _) => offset | smem::REGISTER_OFFSET.put(register),
                 (true, Operand::None) => offset | smem::HAS_OFFSET.put(true),
-                (true, _) if inst.immediate == 0 => smem::OFFSET.put(register),
+                (true, _) if inst.immediate == 0 => self.layout.smem_offset.put(register),
                 (true, _) => {
                     offset
                         | smem::HAS_OFFSET.put(true)
@@ -365,6 +366,44 @@ impl Encoder<'_> {
             | memory::SCALAR_ADDRESS.put(scalar_address)
             | memory::DATA[0].put(self.source(2))
             | memory::RESULT.put(self.def(0))
+    }
+
+    fn long_memory(&self, header: u64, format: Format) -> Encoded {
+        let inst = self.inst;
+        let operands = if matches!(format, Format::Mubuf | Format::Mtbuf) {
+            let data = if inst.sources[3] == Operand::None {
+                inst.defs[0]
+            } else {
+                inst.sources[3]
+            };
+            let data_format = match inst.extension {
+                Extension::BufferFormat(data_format) => data_format,
+                _ => long_memory::NO_FORMAT,
+            };
+            long_memory::SCALAR.put(self.source(2))
+                | long_memory::RESULT.put(self.layout.code(data))
+                | long_memory::RESOURCE.put(self.source(1))
+                | long_memory::BUFFER_FORMAT.put(data_format)
+        } else {
+            let scalar = if inst.sources[1] == Operand::None {
+                Operand::NULL
+            } else {
+                inst.sources[1]
+            };
+            long_memory::SCALAR.put(self.layout.code(scalar))
+                | long_memory::RESULT.put(self.def(0))
+                | long_memory::DATA.put(self.source(2))
+                | self
+                    .layout
+                    .scratch_has_vaddr
+                    .put(format == Format::Scratch && inst.sources[0] != Operand::None)
+        };
+        let mut encoded = Encoded::wide(header | operands);
+        encoded.push(
+            (long_memory::ADDRESS.put(self.source(0)) | long_memory::OFFSET.put(inst.immediate))
+                as u32,
+        );
+        encoded
     }
 
     fn mubuf(&self) -> u64 {

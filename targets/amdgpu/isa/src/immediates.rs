@@ -24,7 +24,9 @@ impl WaitCounts {
 
     pub const fn from_immediate(immediate: i32, subtarget: Subtarget) -> Self {
         let (vm, export, lgkm) = match subtarget.family() {
-            Family::Gfx11 => (immediate >> 10 & 63, immediate & 7, immediate >> 4 & 63),
+            Family::Gfx11 | Family::Gfx12 => {
+                (immediate >> 10 & 63, immediate & 7, immediate >> 4 & 63)
+            }
             Family::Gfx942 => (
                 immediate & 15 | immediate >> 10 & 48,
                 immediate >> 4 & 7,
@@ -48,7 +50,7 @@ impl WaitCounts {
         ]
         .map(i32::from);
         match subtarget.family() {
-            Family::Gfx11 => vm << 10 | lgkm << 4 | export,
+            Family::Gfx11 | Family::Gfx12 => vm << 10 | lgkm << 4 | export,
             Family::Gfx942 => vm & 15 | (vm & 48) << 10 | export << 4 | lgkm << 8,
         }
     }

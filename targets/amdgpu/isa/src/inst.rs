@@ -28,18 +28,26 @@ bitflags! {
         const SLC = 1 << 2;
         /// RDNA only.
         const DLC = 1 << 3;
-        /// CDNA3 only.
+        /// Not on RDNA3.
         const SC1 = 1 << 4;
         /// A buffer's vector address holds an offset.
         const OFFEN = 1 << 5;
         /// A buffer's vector address holds an index, before any offset.
         const IDXEN = 1 << 6;
+        /// On RDNA4, the scope of a shader engine, which holds a workgroup.
+        const ENGINE_SCOPE = 1 << 7;
     }
 }
 
 impl Switches {
     pub const SC0: Self = Self::GLC;
     pub const NT: Self = Self::SLC;
+    pub const DEVICE_SCOPE: Self = Self::SC1;
+    pub const SYSTEM_SCOPE: Self = Self::ENGINE_SCOPE.union(Self::DEVICE_SCOPE);
+    /// RDNA4 reads these as one number, from the lowest bit up.
+    pub const TEMPORAL_HINT: Self = Self::GLC.union(Self::SLC).union(Self::DLC);
+    /// The temporal hint of a load or store that is not repeated soon.
+    pub const NON_TEMPORAL: Self = Self::GLC;
 }
 
 /// In each mask, bit `i` belongs to source `i`.
@@ -269,8 +277,16 @@ impl Inst {
     /// The counters that the instruction raises.
     pub fn counters(&self, subtarget: Subtarget) -> Counters {
         let row = self.opcode.row();
+        let scalar = if subtarget.has(Feature::SPLIT_COUNTERS) {
+            Counters::KM
+        } else {
+            Counters::LGKM
+        };
         match row.unit {
-            Unit::ScalarMemory | Unit::Lds => Counters::LGKM,
+            Unit::ScalarMemory => scalar,
+            Unit::Lds => Counters::LGKM,
+            _ if self.opcode == Opcode::GlobalInv => Counters::VM,
+            _ if matches!(self.opcode, Opcode::GlobalWb | Opcode::GlobalWbinv) => Counters::VS,
             Unit::VectorMemory => {
                 let only_writes = row.has(Flags::WRITES_MEMORY) && self.defs[0] == Operand::None;
                 let counter = if !subtarget.has(Feature::STORE_COUNTER) {
@@ -289,9 +305,7 @@ impl Inst {
                 }
             }
             _ => match self.opcode {
-                Opcode::SSendmsg | Opcode::SSendmsgRtnB32 | Opcode::SSendmsgRtnB64 => {
-                    Counters::LGKM
-                }
+                Opcode::SSendmsg | Opcode::SSendmsgRtnB32 | Opcode::SSendmsgRtnB64 => scalar,
                 _ => Counters::empty(),
             },
         }
@@ -317,6 +331,15 @@ impl Opcode {
             self,
             Self::VCvtF32Fp8 | Self::VCvtF32Bf8 | Self::VCvtPkF32Fp8 | Self::VCvtPkF32Bf8
         )
+    }
+
+    /// Whether assembly text can give a 16-bit operand's high half, by the register's name or by `op_sel`.
+    pub fn can_spell_high_halves(self, subtarget: Subtarget) -> bool {
+        let is_long_only = self
+            .form(subtarget)
+            .is_some_and(|form| !form.format.has_two_encodings());
+        subtarget.has(Feature::HALF_NAMES)
+            || is_long_only && self.row().source_count == 3 && self != Self::VCndmaskB16
     }
 
     /// The `op_sel_hi` with which a packed instruction works on both halves in place.

@@ -52,6 +52,16 @@ const fn header(mask: u32, bits: u32, opcode: Field) -> Header {
     Header { mask, bits, opcode }
 }
 
+/// Three formats that two bits at `shift` tell apart.
+const fn segments(bits: u32, shift: u32, opcode: Field) -> [Header; 3] {
+    let mask = 0xfc00_0000 | 3 << shift;
+    [
+        header(mask, bits, opcode),
+        header(mask, bits | 1 << shift, opcode),
+        header(mask, bits | 2 << shift, opcode),
+    ]
+}
+
 /// The bit of each switch that a format has.
 pub(crate) type SwitchBits = &'static [(Switches, u8)];
 
@@ -62,7 +72,10 @@ pub(crate) struct Layout {
     vop3p: Header,
     ds: Header,
     mubuf: Header,
-    segment_shift: u8,
+    mtbuf: Header,
+    /// FLAT, SCRATCH and GLOBAL.
+    segments: [Header; 3],
+    pub(crate) smem_offset: Field,
     /// Where the VOP1 opcodes start among the VOP3 ones.
     pub(crate) long_vop1: u16,
     m0: u8,
@@ -99,7 +112,9 @@ const GFX11: Layout = Layout {
     vop3p: header(0xff00_0000, 0xcc00_0000, field(16, 7)),
     ds: header(0xfc00_0000, 0xd800_0000, field(18, 8)),
     mubuf: header(0xfc00_0000, 0xe000_0000, field(18, 8)),
-    segment_shift: 16,
+    mtbuf: header(0xfc00_0000, 0xe800_0000, field(15, 4)),
+    segments: segments(0xdc00_0000, 16, field(18, 7)),
+    smem_offset: field(32, 21),
     long_vop1: 0x180,
     m0: 125,
     null: 124,
@@ -121,13 +136,45 @@ const GFX11: Layout = Layout {
     flags_scalar_offsets: false,
 };
 
+const GFX12_BUFFER_SWITCHES: SwitchBits = &[
+    (Switches::IDXEN, 63),
+    (Switches::OFFEN, 62),
+    (Switches::ENGINE_SCOPE, 50),
+    (Switches::DEVICE_SCOPE, 51),
+    (Switches::GLC, 52),
+    (Switches::SLC, 53),
+    (Switches::DLC, 54),
+];
+
+const GFX12: Layout = Layout {
+    smem: header(0xfc00_0000, 0xf400_0000, field(13, 6)),
+    mubuf: header(0xfc20_0000, 0xc400_0000, field(14, 7)),
+    mtbuf: header(0xfc20_0000, 0xc420_0000, field(14, 7)),
+    segments: segments(0xec00_0000, 24, field(14, 8)),
+    smem_offset: field(32, 24),
+    smem_switches: &[
+        (Switches::ENGINE_SCOPE, 21),
+        (Switches::DEVICE_SCOPE, 22),
+        (Switches::GLC, 23),
+        (Switches::SLC, 24),
+    ],
+    flat_switches: GFX12_BUFFER_SWITCHES.split_at(2).1,
+    mubuf_switches: GFX12_BUFFER_SWITCHES,
+    mtbuf_switches: GFX12_BUFFER_SWITCHES,
+    scratch_has_vaddr: field(49, 1),
+    mubuf_unsupported: field(22, 1),
+    ..GFX11
+};
+
 const GFX942: Layout = Layout {
     smem: header(0xfc00_0000, 0xc000_0000, field(18, 8)),
     vop3: header(0xfc00_0000, 0xd000_0000, field(16, 10)),
     vop3p: header(0xff80_0000, 0xd380_0000, field(16, 7)),
     ds: header(0xfc00_0000, 0xd800_0000, field(17, 8)),
     mubuf: header(0xfc00_0000, 0xe000_0000, field(18, 7)),
-    segment_shift: 14,
+    mtbuf: GFX11.mtbuf,
+    segments: segments(0xdc00_0000, 14, field(18, 7)),
+    smem_offset: field(32, 21),
     long_vop1: 0x140,
     m0: 124,
     null: 125,
@@ -172,6 +219,7 @@ impl Layout {
     pub(crate) const fn of(subtarget: Subtarget) -> &'static Self {
         match subtarget.family() {
             Family::Gfx11 => &GFX11,
+            Family::Gfx12 => &GFX12,
             Family::Gfx942 => &GFX942,
         }
     }
@@ -191,19 +239,11 @@ impl Layout {
             Format::Vop3p | Format::Mfma => self.vop3p,
             Format::Ds => self.ds,
             Format::Mubuf => self.mubuf,
-            Format::Mtbuf => header(0xfc00_0000, 0xe800_0000, field(15, 4)),
-            Format::Flat => self.segment(0),
-            Format::Scratch => self.segment(1),
-            Format::Global => self.segment(2),
+            Format::Mtbuf => self.mtbuf,
+            Format::Flat => self.segments[0],
+            Format::Scratch => self.segments[1],
+            Format::Global => self.segments[2],
         }
-    }
-
-    const fn segment(&self, number: u32) -> Header {
-        header(
-            0xfc00_0000 | 3 << self.segment_shift,
-            0xdc00_0000 | number << self.segment_shift,
-            field(18, 7),
-        )
     }
 
     pub(crate) const fn switches(&self, format: Format) -> SwitchBits {
@@ -294,9 +334,9 @@ pub(crate) mod smem {
     use super::{Field, field};
     pub(crate) const BASE: Field = field(0, 6);
     pub(crate) const RESULT: Field = field(6, 7);
-    pub(crate) const OFFSET: Field = field(32, 21);
+
     pub(crate) const REGISTER_OFFSET: Field = field(57, 7);
-    /// On CDNA. With neither set, `OFFSET` names the register.
+    /// On CDNA. With neither set, the offset names the register.
     pub(crate) const HAS_REGISTER_OFFSET: Field = field(14, 1);
     pub(crate) const HAS_OFFSET: Field = field(17, 1);
 }
@@ -375,4 +415,22 @@ pub(crate) mod memory {
     pub(crate) const RESOURCE: Field = field(48, 5);
     pub(crate) const RESULT: Field = field(56, 8);
     pub(crate) const SCALAR_OFFSET: Field = field(56, 8);
+}
+
+/// FLAT, GLOBAL, SCRATCH, MUBUF and MTBUF where they take three dwords.
+pub(crate) mod long_memory {
+    use super::{Field, field};
+
+    /// The scalar address, or a buffer's scalar offset.
+    pub(crate) const SCALAR: Field = field(0, 7);
+    /// Also the data of a buffer store.
+    pub(crate) const RESULT: Field = field(32, 8);
+    pub(crate) const DATA: Field = field(55, 8);
+    pub(crate) const RESOURCE: Field = field(41, 9);
+    pub(crate) const BUFFER_FORMAT: Field = field(55, 7);
+    /// What an instruction without a format of its own has there.
+    pub(crate) const NO_FORMAT: u8 = 1;
+    /// These two lie in the third dword.
+    pub(crate) const ADDRESS: Field = field(0, 8);
+    pub(crate) const OFFSET: Field = field(8, 24);
 }

@@ -21,6 +21,7 @@ mod subtarget;
 mod syntax;
 mod table;
 mod validate;
+mod waits;
 
 pub use assemble::{Assembled, assemble};
 pub use decode::{DecodeError, Decoded, decode};
@@ -40,3 +41,4 @@ pub use row::{
 pub use subtarget::{ADDRESSABLE_VECTORS, Subtarget};
 pub use table::Opcode;
 pub use validate::{InvalidInst, Problem};
+pub use waits::Wait;

@@ -120,16 +120,13 @@ impl Opcode {
         INDEX.atomics[space as usize][op as usize][ty as usize][usize::from(returns)]
     }
 
-    /// The instruction behind a matrix intrinsic, named without `llvm.amdgcn.`: `mfma.f32.32x32x8f16`,
-    /// `mfma.f32.16x16x32.fp8.bf8`, `wmma.f32.16x16x16.f16.v8f32.v16f16`.
-    pub fn matrix_intrinsic(name: &str) -> Option<Self> {
+    /// The instructions behind a matrix intrinsic, named without `llvm.amdgcn.`: `mfma.f32.32x32x8f16`,
+    /// `mfma.f32.16x16x32.fp8.bf8`, `wmma.f32.16x16x16.f16.v8f32.v16f16`. No processor has two of them.
+    pub fn matrix_intrinsics(name: &str) -> impl Iterator<Item = Self> {
         // Reading the mnemonics is slow, and every intrinsic is asked about.
-        if !["mfma.", "smfmac.", "wmma."]
+        let is_matrix = ["mfma.", "smfmac.", "wmma."]
             .iter()
-            .any(|family| name.starts_with(family))
-        {
-            return None;
-        }
+            .any(|family| name.starts_with(family));
         // Intrinsics leave out the number of blocks, and do not always part the shape from the type.
         let letters = |text: &'static str| {
             let is_block_count = |word: &str| {
@@ -145,8 +142,8 @@ impl Opcode {
             .iter()
             .rev()
             .copied()
-            .take_while(|opcode| opcode.row().unit == Unit::Matrix)
-            .find(|opcode| {
+            .take_while(move |opcode| is_matrix && opcode.row().unit == Unit::Matrix)
+            .filter(move |opcode| {
                 let mut wanted = name.bytes().filter(|&letter| letter != b'.');
                 letters(opcode.mnemonic_in(Family::Gfx942))
                     .all(|letter| wanted.next() == Some(letter))

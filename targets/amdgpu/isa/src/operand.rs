@@ -149,7 +149,7 @@ pub enum Operand {
     /// No operand, or `off` in an address.
     #[default]
     None,
-    /// A general SGPR, or from 106 up one of [`Self::VCC`], [`Self::M0`], [`Self::NULL`] and [`Self::EXEC`].
+    /// A general SGPR, or from 106 up one of [`Self::VCC`], [`Self::TTMP`], [`Self::M0`], [`Self::NULL`] and [`Self::EXEC`].
     Sgpr(u8),
     Vgpr(u8),
     Agpr(u8),
@@ -164,6 +164,8 @@ pub enum Operand {
 impl Operand {
     pub const VCC: Self = Self::Sgpr(106);
     pub const VCC_HI: Self = Self::Sgpr(107);
+    /// The first of the 16 registers of the trap handler.
+    pub const TTMP: Self = Self::Sgpr(108);
     pub const M0: Self = Self::Sgpr(124);
     /// Reads as zero and discards writes. RDNA only.
     pub const NULL: Self = Self::Sgpr(125);

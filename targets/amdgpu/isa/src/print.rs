@@ -2,7 +2,7 @@
 
 use crate::syntax::*;
 use crate::{
-    Extension, Flags, Format, HardwareRegister, InlineFloat, Inst, Kind, Modifiers, Opcode,
+    Caches, Extension, Flags, Format, HardwareRegister, InlineFloat, Inst, Kind, Modifiers, Opcode,
     Operand, Sdwa, Subtarget, Switches, ValueType, WaitCounts,
 };
 
@@ -56,6 +56,7 @@ impl Operand {
     /// Appends the name of a register or of a tuple of `dwords` registers. Anything else appends nothing.
     pub fn print_register(self, dwords: u32, text: &mut String) {
         let (bank, first) = match self {
+            Self::Sgpr(first @ 108..124) => ("ttmp", first - 108),
             Self::Sgpr(first) => {
                 if first >= 106
                     && let Some((name, ..)) = SCALAR_NAMES
@@ -64,14 +65,14 @@ impl Operand {
                 {
                     return text.push_str(name);
                 }
-                ('s', first)
+                ("s", first)
             }
-            Self::Vgpr(first) => ('v', first),
-            Self::Agpr(first) => ('a', first),
+            Self::Vgpr(first) => ("v", first),
+            Self::Agpr(first) => ("a", first),
             _ => return,
         };
         let mut digits = itoa::Buffer::new();
-        text.push(bank);
+        text.push_str(bank);
         if dwords <= 1 {
             return text.push_str(digits.format(first));
         }
@@ -162,7 +163,7 @@ impl Printer<'_> {
 
     fn list(&mut self, slots: &[Slot], format: Format) {
         let inst = self.inst;
-        let halves = inst.half_register_mask(self.subtarget);
+        let halves = inst.named_halves(self.subtarget);
         for (position, &slot) in slots.iter().enumerate() {
             self.put(if position == 0 { " " } else { ", " });
             match slot {
@@ -313,7 +314,20 @@ impl Printer<'_> {
         };
         self.put_if(inst.opcode.row().has(Flags::GLOBAL_SYNC), " gds");
         let switches = inst.encoded_switches(format);
-        for (switch, name) in cache_switch_names(format, self.subtarget) {
+        if matches!(self.subtarget.caches, Caches::Hinted) {
+            if let Some([prefix, name]) =
+                temporal_hint_name(inst.opcode, switches).filter(|[_, name]| *name != "RT")
+            {
+                self.put(" th:").put(prefix).put(name);
+            }
+            if let Some((_, name)) = SCOPE_NAMES[1..]
+                .iter()
+                .find(|(scope, _)| *scope == switches & Switches::SYSTEM_SCOPE)
+            {
+                self.put(" scope:").put(name);
+            }
+        }
+        for &(switch, name) in cache_switch_names(format, self.subtarget) {
             if switches.contains(switch) {
                 self.put(" ").put(name);
             }
@@ -343,8 +357,16 @@ impl Printer<'_> {
                     self.fields(name, mask.into(), 1, inst.op_sel_sources());
                 }
             }
+        } else if let Some(selectors) = inst.byte_selectors(self.subtarget) {
+            self.option(
+                " byte_sel:",
+                selectors
+                    .iter()
+                    .position(|&bits| bits == modifiers.op_sel)
+                    .unwrap_or(0) as u8,
+            );
         } else if modifiers.op_sel != 0
-            && modifiers.op_sel & !inst.half_register_mask(self.subtarget) != 0
+            && modifiers.op_sel & !inst.named_halves(self.subtarget) != 0
         {
             let sources = inst.op_sel_sources();
             self.fields(

@@ -1,15 +1,29 @@
 //! Every fact about a processor, one row each.
 
 use bitflags::bitflags;
-use strum::{EnumCount, EnumIter};
+use strum::EnumCount;
 
 /// Processors that share encodings. It has no `PartialEq`, so that a new family cannot slip through a comparison.
-#[derive(Clone, Copy, Debug, EnumCount, EnumIter)]
+#[derive(Clone, Copy, Debug, EnumCount)]
 pub enum Family {
     /// RDNA3 and RDNA3.5.
     Gfx11,
+    /// RDNA4.
+    Gfx12,
     /// CDNA3.
     Gfx942,
+}
+
+impl Family {
+    /// The family whose rows of the instruction table hold here too, unless they say otherwise.
+    pub(crate) const fn parent(self) -> Option<Self> {
+        match self {
+            Self::Gfx12 => Some(Self::Gfx11),
+            Self::Gfx11 | Self::Gfx942 => None,
+        }
+    }
+
+    pub(crate) const ALL: [Self; Self::COUNT] = [Self::Gfx11, Self::Gfx12, Self::Gfx942];
 }
 
 bitflags! {
@@ -18,7 +32,7 @@ bitflags! {
     pub struct Feature: u64 {
         /// Accumulation registers. Where they exist, every vector tuple starts at an even register.
         const AGPRS = 1;
-        /// 16-bit operands name half a VGPR (`v1.l`, `v1.h`), and a 16-bit result keeps the other half.
+        /// A 16-bit operand is half a VGPR, and a 16-bit result keeps the other half.
         const HALF_REGISTERS = 1 << 1;
         /// The scalar operand `null`.
         const NULL_REGISTER = 1 << 2;
@@ -55,6 +69,28 @@ bitflags! {
         const REMOTE_AGENT_ATOMICS = 1 << 18;
         /// The first kernel arguments can arrive in SGPRs.
         const ARGUMENT_PRELOAD = 1 << 19;
+        /// LLVM's assembler takes `v1.l` and `v1.h` without being asked to. Elsewhere few instructions can be written
+        /// with a high half.
+        const HALF_NAMES = 1 << 20;
+        const SCALAR_FLOATS = 1 << 21;
+        /// Conversions and products of 8-bit floats.
+        const FLOAT8 = 1 << 22;
+        /// 8-bit floats are those of the Open Compute Project, which have a negative zero.
+        const OCP_FLOAT8 = 1 << 23;
+        /// Scalar loads and messages count in KM, and each counter has its own wait instruction.
+        const SPLIT_COUNTERS = 1 << 24;
+        /// Vector loads write their registers in the order of issue, so one may follow another into the same.
+        const ORDERED_LOAD_RESULTS = 1 << 25;
+        /// Workgroup ids lie in `ttmp9` and `ttmp7`, where every function can read them.
+        const TRAP_REGISTER_IDS = 1 << 26;
+        /// The mode register has the IEEE bit, with which a minimum or maximum answers a signalling NaN with a NaN.
+        const IEEE_MODE = 1 << 27;
+        /// Vector memory instructions take three dwords, with 24-bit offsets and no constant for a scalar offset.
+        const LONG_MEMORY = 1 << 28;
+        /// The row stands for several processors, which only version 6 of the code object can say.
+        const GENERIC = 1 << 29;
+        /// Two hardware registers count cycles in 64 bits.
+        const WIDE_CYCLE_COUNTER = 1 << 30;
 
         /// A wave starts with wrong values unless the hardware fills at least 16 SGPRs.
         const INPUT_SGPR_BUG = 1 << 48;
@@ -66,6 +102,12 @@ bitflags! {
         const SCRATCH_CARRY_BUG = 1 << 51;
         /// A conversion from an 8-bit float is unreliable in its short encoding.
         const SHORT_FLOAT8_BUG = 1 << 52;
+        /// A privileged wave ignores `s_trap 2`.
+        const IGNORED_TRAP_BUG = 1 << 53;
+        /// Once the vector ALU has read a pair of SGPRs, a read of it may overtake a later write.
+        const SCALAR_READ_BUG = 1 << 54;
+        /// `s_getpc_b64` does not extend the sign of its 48 bits.
+        const UNSIGNED_PC_BUG = 1 << 55;
     }
 }
 
@@ -85,6 +127,8 @@ pub enum Caches {
     Rdna,
     /// Each access, write-back and invalidation states its scope in `sc0` and `sc1`.
     Scoped,
+    /// Each states its scope, and beside it a temporal hint.
+    Hinted,
 }
 
 /// A processor that `-mcpu` can name.
@@ -152,6 +196,9 @@ const CDNA3: Processor = Processor {
         Feature::SRAM_ECC,
         Feature::REMOTE_AGENT_ATOMICS,
         Feature::ARGUMENT_PRELOAD,
+        Feature::FLOAT8,
+        Feature::ORDERED_LOAD_RESULTS,
+        Feature::IEEE_MODE,
     ]),
     wave_size: 64,
     sgprs: 102,
@@ -164,7 +211,7 @@ const CDNA3: Processor = Processor {
     wave_scratch_bytes: 1024 * 0x1fff,
 };
 
-const RDNA3: Processor = Processor {
+const RDNA: Processor = Processor {
     name: "",
     description: "",
     machine: 0,
@@ -182,7 +229,6 @@ const RDNA3: Processor = Processor {
         Feature::ORDERED_FLAT,
         Feature::WORKGROUP_PROCESSORS,
         Feature::BUFFER_RANGE_MODES,
-        Feature::SCRATCH_CARRY_BUG,
     ]),
     wave_size: 32,
     sgprs: 106,
@@ -195,12 +241,53 @@ const RDNA3: Processor = Processor {
     wave_scratch_bytes: 256 * 0x7fff,
 };
 
-/// RDNA3 before RDNA3.5.
-const GFX110X: Processor =
-    RDNA3.with(&[Feature::WIDE_MULTIPLY_BUG, Feature::TRANSCENDENTAL_USE_BUG]);
+const GFX11: Processor = RDNA.with(&[
+    Feature::HALF_NAMES,
+    Feature::ORDERED_LOAD_RESULTS,
+    Feature::IEEE_MODE,
+    Feature::SCRATCH_CARRY_BUG,
+]);
 
+const RDNA3: Processor = GFX11.with(&[
+    Feature::WIDE_MULTIPLY_BUG,
+    Feature::TRANSCENDENTAL_USE_BUG,
+    Feature::IGNORED_TRAP_BUG,
+]);
+
+const RDNA3_5: Processor = GFX11.with(&[Feature::SCALAR_FLOATS]);
+
+const RDNA4: Processor = Processor {
+    family: Family::Gfx12,
+    caches: Caches::Hinted,
+    wave_scratch_bytes: 256 * 0x3ffff,
+    ..RDNA.with_large_file().with(&[
+        Feature::SCALAR_FLOATS,
+        Feature::FLOAT8,
+        Feature::OCP_FLOAT8,
+        Feature::SPLIT_COUNTERS,
+        Feature::TRAP_REGISTER_IDS,
+        Feature::LONG_MEMORY,
+        Feature::WIDE_CYCLE_COUNTER,
+        Feature::REMOTE_AGENT_ATOMICS,
+        Feature::SCALAR_READ_BUG,
+        Feature::UNSIGNED_PC_BUG,
+    ])
+};
+
+/// The first three have names in [`crate::Subtarget`].
 #[rustfmt::skip]
 pub const PROCESSORS: &[Processor] = &[
     CDNA3.called("gfx942", 0x4c, "CDNA3 (Instinct MI300), wave64").with(&[Feature::SHORT_FLOAT8_BUG]),
-    GFX110X.called("gfx1100", 0x41, "RDNA3 (Radeon RX 7900), wave32").with_large_file().with(&[Feature::INPUT_SGPR_BUG]),
+    RDNA3.called("gfx1100", 0x41, "RDNA3 (Radeon RX 7900), wave32").with_large_file().with(&[Feature::INPUT_SGPR_BUG]),
+    RDNA4.called("gfx1201", 0x4e, "RDNA4 (Radeon RX 9070), wave32"),
+    RDNA3.called("gfx1101", 0x46, "RDNA3 (Radeon RX 7800, 7700), wave32").with_large_file(),
+    RDNA3.called("gfx1102", 0x47, "RDNA3 (Radeon RX 7600), wave32").with(&[Feature::INPUT_SGPR_BUG]),
+    RDNA3.called("gfx1103", 0x44, "RDNA3 (Radeon 780M), wave32"),
+    RDNA3_5.called("gfx1150", 0x43, "RDNA3.5 (Strix Point), wave32"),
+    RDNA3_5.called("gfx1151", 0x4a, "RDNA3.5 (Strix Halo), wave32").with_large_file(),
+    RDNA3_5.called("gfx1152", 0x55, "RDNA3.5 (Krackan Point), wave32"),
+    RDNA3_5.called("gfx1153", 0x58, "RDNA3.5, wave32"),
+    RDNA3.called("gfx11-generic", 0x54, "any RDNA3 or RDNA3.5, wave32").with(&[Feature::GENERIC, Feature::INPUT_SGPR_BUG]),
+    RDNA4.called("gfx1200", 0x48, "RDNA4 (Radeon RX 9060), wave32"),
+    RDNA4.called("gfx12-generic", 0x59, "any RDNA4, wave32").with(&[Feature::GENERIC]),
 ];

@@ -135,6 +135,8 @@ bitflags! {
         const LGKM = 1 << 1;
         /// RDNA's counter of vector stores and of atomics that return nothing.
         const VS = 1 << 2;
+        /// RDNA4's counter of scalar loads and messages, which leaves LGKM to LDS.
+        const KM = 1 << 3;
     }
 }
 

@@ -29,6 +29,7 @@ impl fmt::Debug for Subtarget {
 impl Subtarget {
     pub const GFX942: Self = Self(&PROCESSORS[0]);
     pub const GFX1100: Self = Self(&PROCESSORS[1]);
+    pub const GFX1201: Self = Self(&PROCESSORS[2]);
 
     pub fn all() -> impl Iterator<Item = Self> {
         PROCESSORS.iter().map(Self)
@@ -75,7 +76,12 @@ impl Subtarget {
 
     /// The immediate offsets that a memory format can hold.
     pub const fn offset_range(self, format: Format) -> RangeInclusive<i32> {
+        let is_long = self.has(Feature::LONG_MEMORY);
         match format {
+            Format::Smem | Format::Flat | Format::Global | Format::Scratch if is_long => {
+                -(1 << 23)..=(1 << 23) - 1
+            }
+            Format::Mubuf | Format::Mtbuf if is_long => 0..=(1 << 23) - 1,
             Format::Smem => -(1 << 20)..=(1 << 20) - 1,
             Format::Ds => 0..=0xffff,
             Format::Flat | Format::Mubuf | Format::Mtbuf => 0..=4095,

@@ -47,20 +47,68 @@ pub(crate) const SCALAR_NAMES: [(&str, Operand, u32); 9] = [
 pub(crate) fn cache_switch_names(
     format: Format,
     subtarget: Subtarget,
-) -> [(Switches, &'static str); 3] {
-    if matches!(subtarget.caches, Caches::Scoped) && format != Format::Smem {
-        [
+) -> &'static [(Switches, &'static str)] {
+    match subtarget.caches {
+        Caches::Hinted => &[],
+        Caches::Scoped if format != Format::Smem => &[
             (Switches::SC0, "sc0"),
             (Switches::NT, "nt"),
             (Switches::SC1, "sc1"),
-        ]
-    } else {
-        [
+        ],
+        Caches::Scoped | Caches::Rdna => &[
             (Switches::GLC, "glc"),
             (Switches::SLC, "slc"),
             (Switches::DLC, "dlc"),
-        ]
+        ],
     }
+}
+
+pub(crate) const SCOPE_NAMES: [(Switches, &str); 4] = [
+    (Switches::empty(), "SCOPE_CU"),
+    (Switches::ENGINE_SCOPE, "SCOPE_SE"),
+    (Switches::DEVICE_SCOPE, "SCOPE_DEV"),
+    (Switches::SYSTEM_SCOPE, "SCOPE_SYS"),
+];
+
+/// The name of RDNA4's temporal hint in `switches`, as a prefix and the rest, if the opcode takes that hint.
+pub(crate) fn temporal_hint_name(opcode: Opcode, switches: Switches) -> Option<[&'static str; 2]> {
+    let row = opcode.row();
+    let hint = usize::from((switches & Switches::TEMPORAL_HINT).bits() / Switches::GLC.bits());
+    let is_system = switches.contains(Switches::SYSTEM_SCOPE);
+    let (prefix, names) = match (row.has(Flags::READS_MEMORY), row.has(Flags::WRITES_MEMORY)) {
+        (true, true) => {
+            let both = if is_system { "" } else { "NT_RETURN" };
+            (
+                "TH_ATOMIC_",
+                [
+                    "RT",
+                    "RETURN",
+                    "NT",
+                    both,
+                    "CASCADE_RT",
+                    "",
+                    "CASCADE_NT",
+                    "",
+                ],
+            )
+        }
+        (true, false) => {
+            let third = if is_system { "BYPASS" } else { "LU" };
+            (
+                "TH_LOAD_",
+                ["RT", "NT", "HT", third, "NT_RT", "RT_NT", "NT_HT", ""],
+            )
+        }
+        (false, true) => {
+            let third = if is_system { "BYPASS" } else { "WB" };
+            (
+                "TH_STORE_",
+                ["RT", "NT", "HT", third, "NT_RT", "RT_NT", "NT_HT", "NT_WB"],
+            )
+        }
+        (false, false) => ("TH_LOAD_", ["RT", "", "", "", "", "", "", ""]),
+    };
+    (!names[hint].is_empty()).then_some([prefix, names[hint]])
 }
 
 /// A run of DPP controls with one name, numbered by the argument after the name.
@@ -167,6 +215,28 @@ impl Inst {
             _ => {}
         }
         slots
+    }
+
+    /// The `op_sel` for each value of `byte_sel`, if the opcode's text has that in its place.
+    pub(crate) fn byte_selectors(&self, subtarget: Subtarget) -> Option<[u8; 4]> {
+        match self.opcode {
+            _ if subtarget.has(Feature::SDWA) => None,
+            Opcode::VCvtF32Fp8 | Opcode::VCvtF32Bf8 => Some([0, 2, 1, 3]),
+            Opcode::VCvtSrFp8F32 | Opcode::VCvtSrBf8F32 => Some([0, 4, 8, 12]),
+            _ => None,
+        }
+    }
+
+    /// The `op_sel` bits whose VGPRs are written `v1.l` or `v1.h`.
+    pub(crate) fn named_halves(&self, subtarget: Subtarget) -> u8 {
+        let halves = self.half_register_mask(subtarget);
+        let has_no_other_way = matches!(self.opcode, Opcode::VMovB16 | Opcode::VSwapB16)
+            || self.modifiers.op_sel & halves != 0 && !self.opcode.can_spell_high_halves(subtarget);
+        if subtarget.has(Feature::HALF_NAMES) || has_no_other_way {
+            halves
+        } else {
+            0
+        }
     }
 
     /// Whether a scalar instruction sign-extends its 16-bit immediate.

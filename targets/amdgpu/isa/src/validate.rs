@@ -3,10 +3,10 @@
 use thiserror::Error;
 
 use crate::layout::{HIGH_HALF, Layout};
-use crate::syntax::dpp_control_name;
+use crate::syntax::{dpp_control_name, temporal_hint_name};
 use crate::{
-    Accepts, Encoding, Extension, Feature, Flags, Form, Format, Inst, Kind, Modifiers, Opcode,
-    Operand, OperandSpec, Subtarget, Switches, Unit, ValueType,
+    Accepts, Caches, Encoding, Extension, Feature, Flags, Form, Format, Inst, Kind, Modifiers,
+    Opcode, Operand, OperandSpec, Subtarget, Switches, Unit, ValueType,
 };
 
 /// The rule that an instruction breaks. Operands are counted as in its row.
@@ -87,11 +87,12 @@ fn fits(operand: Operand, accepts: Accepts, dwords: u32, subtarget: Subtarget) -
                 }
                 Operand::M0 => dwords == 1,
                 Operand::VCC | Operand::VCC_HI | Operand::EXEC | Operand::EXEC_HI => dwords <= 2,
+                Operand::Sgpr(108..124) => end <= 124,
                 _ => end <= subtarget.sgpr_count(),
             };
             accepts.contains(Accepts::SGPR)
                 && exists
-                && u32::from(first).is_multiple_of(dwords.min(4))
+                && u32::from(first).is_multiple_of(dwords.next_power_of_two().min(4))
         }
         Operand::Vgpr(first) => accepts.contains(Accepts::VGPR) && vector_tuple(first),
         Operand::Agpr(first) => {
@@ -142,7 +143,12 @@ impl Inst {
                     .map(|&(switch, _)| switch)
                     .collect(),
             };
-            require(allowed.contains(self.modifiers.switches), Problem::Modifier)?;
+            let has_known_hint = !matches!(subtarget.caches, Caches::Hinted)
+                || temporal_hint_name(self.opcode, self.encoded_switches(form.format)).is_some();
+            require(
+                allowed.contains(self.modifiers.switches) && has_known_hint,
+                Problem::Modifier,
+            )?;
             Ok(form)
         };
         check().map_err(|problem| InvalidInst::new(self.opcode, subtarget, problem))
@@ -205,6 +211,11 @@ impl Inst {
                 Problem::Source(0),
             ),
             Format::Mubuf | Format::Mtbuf => {
+                let is_register = matches!(self.sources[2], Operand::Sgpr(_));
+                require(
+                    is_register || !subtarget.has(Feature::LONG_MEMORY),
+                    Problem::Source(2),
+                )?;
                 let has_address = self.sources[0] != Operand::None;
                 require(
                     has_address == self.has_switch(Switches::OFFEN | Switches::IDXEN),
@@ -232,8 +243,8 @@ impl Inst {
             _ if row.has(Flags::BRANCHES) => -0x8000..=0x7fff,
             Format::Sopk | Format::Sopp if row.has(Flags::IMMEDIATE) => -0x8000..=0xffff,
             _ if row.has(Flags::IMMEDIATE) => 0..=0xff,
-            Format::Smem | Format::Mubuf if row.sources().is_empty() => 0..=0,
-            Format::Smem if row.sources[0].dwords == 4 => 0..=(1 << 20) - 1,
+            Format::Smem | Format::Mubuf | Format::Global if row.sources().is_empty() => 0..=0,
+            Format::Smem if row.sources[0].dwords == 4 => 0..=*subtarget.offset_range(format).end(),
             _ => subtarget.offset_range(format),
         };
         require(range.contains(&self.immediate), Problem::Immediate)
@@ -297,6 +308,12 @@ impl Inst {
         let halves = self.half_register_mask(subtarget);
         let is_beyond_halves =
             |operand| matches!(operand, Operand::Vgpr(number) if u32::from(number) >= HIGH_HALF);
+        // These read half a register, although the table gives them all of it.
+        let reads_half = matches!(self.opcode, Opcode::VCvtPkF32Fp8 | Opcode::VCvtPkF32Bf8);
+        if reads_half && subtarget.has(Feature::HALF_REGISTERS) && is_beyond_halves(self.sources[0])
+        {
+            return false;
+        }
         let halves_fit = halves == 0 || {
             let result = if is_beyond_halves(self.defs[0]) {
                 Modifiers::RESULT_HIGH
@@ -396,7 +413,9 @@ impl Inst {
             };
         let selectable = match self.opcode {
             Opcode::VPermlane16B32 | Opcode::VPermlanex16B32 => 0b11,
-            _ if self.opcode.is_legacy_half() => 0,
+            _ if self.opcode.is_legacy_half() || row.has(Flags::IGNORES_EXEC) => 0,
+            Opcode::VCvtF32Fp8 | Opcode::VCvtF32Bf8 if !subtarget.has(Feature::SDWA) => 0b11,
+            Opcode::VCvtPkF32Fp8 | Opcode::VCvtPkF32Bf8 if !subtarget.has(Feature::SDWA) => 1,
             Opcode::VCvtPkFp8F32 | Opcode::VCvtPkBf8F32 => Modifiers::RESULT_HIGH,
             Opcode::VCvtSrFp8F32 | Opcode::VCvtSrBf8F32 => 0b1100,
             _ if native == Format::Vop3 || subtarget.has(Feature::HALF_REGISTERS) => halves,

@@ -205,7 +205,9 @@ impl<'a> Contents<'a> {
             common(Feature::XNACK, |features| features.xnack),
             common(Feature::SRAM_ECC, |features| features.sram_ecc),
         );
-        let version = if module.flag("amdhsa_code_object_version") == Some(600) {
+        let version = if module.flag("amdhsa_code_object_version") == Some(600)
+            || target.subtarget.has(Feature::GENERIC)
+        {
             6
         } else {
             5

@@ -238,9 +238,14 @@ impl Descriptor {
                 RSRC1,
                 18,
             ),
+        ];
+        let modes = [
             field("dx10_clamp", true, RSRC1, 21),
             field("ieee_mode", true, RSRC1, 23),
         ];
+        let modes = modes
+            .into_iter()
+            .filter(|_| subtarget.has(Feature::IEEE_MODE));
         let rdna = [
             field("wavefront_size32", true, PROPERTIES, 10),
             field(
@@ -272,6 +277,7 @@ impl Descriptor {
             .filter(|_| subtarget.has(Feature::WORKGROUP_PROCESSORS));
         common
             .into_iter()
+            .chain(modes)
             .chain(rdna)
             .chain(cdna.into_iter().filter(|_| subtarget.has_agprs()))
             .for_each(visit);

@@ -200,6 +200,8 @@ fn processor_flags(contents: &Contents) -> u32 {
     subtarget.machine
         | setting(Feature::XNACK, contents.xnack) << 8
         | setting(Feature::SRAM_ECC, contents.sram_ecc) << 10
+ // The version of a generic processor.
+ | u32::from(subtarget.has(Feature::GENERIC)) << 24
 }
 
 /// Writes the file. `sections` starts with the null section. One whose offset is zero goes after those before it.

@@ -62,7 +62,7 @@ struct CodePadding {
 impl CodePadding {
     fn of(subtarget: Subtarget) -> CodePadding {
         match subtarget.family() {
-            Family::Gfx11 => CodePadding {
+            Family::Gfx11 | Family::Gfx12 => CodePadding {
                 word: S_CODE_END,
                 align_log2: 7,
                 words: 96,

@@ -1,8 +1,9 @@
 //! The clocks and the floating-point environment, through the hardware registers that hold them.
 
-use warpwave_amdgpu_isa::{HardwareRegister, Opcode, Subtarget};
+use warpwave_amdgpu_isa::{Feature, HardwareRegister, Opcode, Subtarget};
 use warpwave_core::ValueType;
-use warpwave_core::dag::{Builder, NodeId, Op};
+use warpwave_core::dag::{Builder, Condition, NodeId, Op};
+use warpwave_core::ir::IntPredicate;
 use warpwave_core::target::Request;
 
 use crate::intrinsics::{Environment, named};
@@ -21,6 +22,7 @@ const MODE: HardwareRegister = low_bits(1, 24);
 /// The part of the mode and of the trap status that `llvm.get.fpenv` gives.
 const ENVIRONMENT: [HardwareRegister; 2] = [low_bits(1, 23), low_bits(3, 5)];
 const CYCLES: HardwareRegister = low_bits(29, 20);
+const CYCLE_HALVES: [HardwareRegister; 2] = [low_bits(29, 32), low_bits(30, 32)];
 /// The rounding, denormal, clamping, exception and overflow bits of the mode.
 const FLOAT_MODE_BITS: i64 = 0x87_f3ff;
 const GET_REAL_TIME: u64 = 131;
@@ -44,6 +46,18 @@ pub(super) fn lower(
     Some(match (what, node.ty, node.operands) {
         (Environment::Cycles, I64, []) if has(Opcode::SMemtime) => {
             b.node(named("s.memtime"), I64, &[])
+        }
+        (Environment::Cycles, I64, []) if subtarget.has(Feature::WIDE_CYCLE_COUNTER) => {
+            // If the low half wrapped between the reads, it was zero at some time between them.
+            let [before, low, high] = [1, 0, 1].map(|half| read(b, CYCLE_HALVES[half]));
+            let is_whole = b.node(
+                Op::SetCc(Condition::Int(IntPredicate::Eq)),
+                ValueType::I1,
+                &[before, high],
+            );
+            let zero = b.constant(I32, 0);
+            let low = b.node(Op::Select, I32, &[is_whole, low, zero]);
+            b.pair(low, high)
         }
         (Environment::Cycles, I64, []) => {
             let cycles = read(b, CYCLES);

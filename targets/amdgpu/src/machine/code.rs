@@ -73,6 +73,8 @@ pub(super) enum Mark {
     Origin(InstId),
     Branch(u32),
     Symbol(Relocation),
+    /// What a long branch's distance counts from.
+    Anchor,
     /// One half of a long branch's distance, counted from the word `anchor`.
     Distance {
         anchor: u32,
@@ -117,7 +119,12 @@ impl Code {
     pub fn prepend(&mut self, words: Vec<u32>) {
         let count = words.len() as u32;
         self.words.splice(..0, words);
-        self.marks.iter_mut().for_each(|(word, _)| *word += count);
+        for (word, mark) in &mut self.marks {
+            *word += count;
+            if let Mark::Distance { anchor, .. } = mark {
+                *anchor += count;
+            }
+        }
         self.relocations
             .iter_mut()
             .for_each(|relocation| relocation.offset += 4 * count);
@@ -174,6 +181,7 @@ impl Code {
                 // Writing to a string cannot fail.
                 let _ = match *mark {
                     Mark::Origin(_) => Ok(()),
+                    Mark::Anchor => writeln!(text, ".Lpost_getpc{function_number}_{word}:"),
                     Mark::Label(label) => writeln!(text, ".LBB{function_number}_{label}:"),
                     Mark::Branch(label) => write!(expression, ".LBB{function_number}_{label}"),
                     Mark::Symbol(Relocation {
@@ -195,9 +203,7 @@ impl Code {
                         is_high,
                     } => {
                         let anchor = format!(".Lpost_getpc{function_number}_{anchor}");
-                        if !is_high {
-                            text.extend([&anchor, ":\n"]);
-                        }
+
                         let half = if is_high { ">>32" } else { "&4294967295" };
                         write!(
                             expression,

@@ -104,7 +104,7 @@ impl Timing {
 impl Latencies {
     pub fn of(subtarget: Subtarget) -> &'static Self {
         match subtarget.family() {
-            Family::Gfx11 => &RDNA,
+            Family::Gfx11 | Family::Gfx12 => &RDNA,
             Family::Gfx942 => &CDNA,
         }
     }

@@ -293,12 +293,13 @@ impl Selector<'_> {
         [(left, right), (right, left)].into_iter().find(is_form)
     }
 
-    /// The operands of a scalar load. The hardware drops the low two bits of each term.
+    /// The operands of a scalar load. The hardware rounds each term down to a multiple of `unit`.
     pub(super) fn scalar_address(
         &mut self,
         id: NodeId,
         segment: Segment,
         skipped_bytes: u32,
+        unit: u32,
     ) -> ([Operand; 2], i32) {
         if segment == Segment::Constant32 {
             let dwords = [self.word(id), self.constant_segment()];
@@ -312,15 +313,20 @@ impl Selector<'_> {
         }
         let allows = |sum, rest, total: i64| {
             let start = total - i64::from(skipped_bytes);
-            sum != rest && start >= 0 && start % 4 == 0 && self.fits(Format::Smem, start + 16)
+            sum != rest
+                && start >= 0
+                && start % i64::from(unit) == 0
+                && self.fits(Format::Smem, start + 16)
         };
         let (base, offset) = self.split_offset(id, allows);
-        let (base, offset) = (base.unwrap_or(id), offset & !3);
+        let (base, offset) = (base.unwrap_or(id), offset & -(unit as i32));
         if let Some(input) = input_of(self.dag, base).filter(|_| offset < hidden::BYTES as i32) {
             let (pointer, distance) = self.input_base(input);
             return ([pointer, Operand::NONE], offset + distance as i32);
         }
-        let is_aligned = |&(_, index): &(NodeId, NodeId)| self.dag.known_zeros(index) & 3 == 3;
+        let is_aligned = |&(_, index): &(NodeId, NodeId)| {
+            self.dag.known_zeros(index).trailing_ones() >= unit.ilog2()
+        };
         match self.scalar_base_and_index(base).filter(is_aligned) {
             Some((base, index)) => (
                 [self.register(base, File::Scalar).into(), self.word(index)],

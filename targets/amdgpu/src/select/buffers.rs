@@ -1,7 +1,9 @@
 //! Accesses through buffer resources.
 
 use smallvec::SmallVec;
-use warpwave_amdgpu_isa::{Caches, Extension, Format, Opcode, Space, Switches};
+use warpwave_amdgpu_isa::{
+    self as isa, Caches, Extension, Feature, Format, Opcode, Space, Switches,
+};
 use warpwave_core::ValueType;
 use warpwave_core::dag::{NodeId, Op, TargetOp};
 use warpwave_lowering::divergence::Uniformity;
@@ -9,7 +11,7 @@ use warpwave_lowering::divergence::Uniformity;
 use super::Selector;
 use super::intrinsics::Selected;
 use super::memory::access_of;
-use super::values::{constant, dwords_in};
+use super::values::{ZERO, constant, dwords_in};
 use crate::intrinsics::Form;
 use crate::machine::{Controls, File, MemoryOrder, Operand};
 use crate::memory_rules;
@@ -23,6 +25,32 @@ struct BufferAddress {
     resource: Operand,
     scalar_offset: Operand,
     controls: Controls,
+}
+
+/// The cache bits that the last operand asks for.
+fn policy_bits(caches: Caches, policy: u64) -> Switches {
+    use Switches as S;
+    let (bits, when_volatile): (&[(u32, Switches)], _) = match caches {
+        Caches::Rdna => (&[(0, S::GLC), (1, S::SLC), (2, S::DLC)], S::GLC | S::DLC),
+        Caches::Scoped => (&[(0, S::SC0), (1, S::NT), (4, S::SC1)], S::SC0 | S::SC1),
+        Caches::Hinted => (
+            &[
+                (0, S::GLC),
+                (1, S::SLC),
+                (2, S::DLC),
+                (3, S::ENGINE_SCOPE),
+                (4, S::DEVICE_SCOPE),
+            ],
+            S::SYSTEM_SCOPE,
+        ),
+    };
+    let asked = bits
+        .iter()
+        .filter(|(bit, _)| policy >> bit & 1 != 0)
+        .map(|&(_, switch)| switch);
+    asked
+        .chain((policy & VOLATILE != 0).then_some(when_volatile))
+        .collect()
 }
 
 /// The instruction that moves one to four components of 16 or 32 bits.
@@ -133,6 +161,9 @@ impl Selector<'_> {
         if matches!(form, Form::BufferAtomic(_)) {
             address.controls.modifiers.switches.remove(Switches::GLC);
         }
+        if stores {
+            self.wait_before_system_store(address.controls.modifiers.switches);
+        }
         let dwords = if returns { dwords_in(moved) } else { 0 };
         Some(self.for_each_distinct(
             [address.resource, address.scalar_offset],
@@ -187,17 +218,7 @@ impl Selector<'_> {
             .dag
             .constant(policy)
             .filter(|_| self.dwords_of(resource) == 4)?;
-        let mut switches = Switches::empty();
-        let last = match self.subtarget.caches {
-            Caches::Rdna => (2, Switches::DLC),
-            Caches::Scoped => (4, Switches::SC1),
-        };
-        for (bit, switch) in [(0, Switches::GLC), (1, Switches::SLC), last] {
-            switches.set(
-                switch,
-                policy >> bit & 1 != 0 || policy & VOLATILE != 0 && switch != Switches::SLC,
-            );
-        }
+        let mut switches = policy_bits(self.subtarget.caches, policy);
         let allows =
             |sum, rest, total| self.fits(Format::Mubuf, total) && self.cannot_wrap(sum, rest);
         let (offset, immediate) = self.split_offset(offset, allows);
@@ -219,8 +240,17 @@ impl Selector<'_> {
         } else {
             MemoryOrder::Plain
         };
-        let [resource, scalar_offset] =
+        let [resource, mut scalar_offset] =
             [resource, scalar_offset].map(|id| self.uniform_if_possible(id));
+        if self.subtarget.has(Feature::LONG_MEMORY) && scalar_offset.reg().is_none() {
+            scalar_offset = match scalar_offset {
+                ZERO | Operand::Undefined => isa::Operand::NULL.into(),
+                _ => self
+                    .builder
+                    .move_to(File::Scalar, scalar_offset, isa::ValueType::B32, 1)
+                    .into(),
+            };
+        }
         Some(BufferAddress {
             vector,
             resource,

@@ -1,6 +1,7 @@
 //! LLVM's calling convention for AMDGPU functions, and the stack.
 
 use smallvec::SmallVec;
+use warpwave_amdgpu_isa::Feature;
 use warpwave_amdgpu_isa::Opcode::*;
 use warpwave_core::Error;
 use warpwave_core::dag::{FunctionContext, NodeId, Op};
@@ -9,6 +10,7 @@ use warpwave_core::target::{Slot, Slots};
 
 use super::values::{Value, ZERO, constant, dwords_in};
 use super::{Operands, Selector};
+use crate::abi::Inputs;
 use crate::machine::{Controls, File, Operand, Reg};
 
 /// `v31` carries the work-item ids.
@@ -255,7 +257,12 @@ impl Selector<'_> {
         let inputs = known.map_or(self.plan.inputs, |function| {
             self.module_plan.functions[function].inputs & self.plan.inputs
         });
-        for (input, physical) in inputs.passed() {
+        let is_passed = |(input, _): &(Inputs, Reg)| !self.is_in_trap_register(*input);
+        for (input, physical) in inputs
+            .passed()
+            .filter(is_passed)
+            .collect::<SmallVec<[_; 8]>>()
+        {
             let value = self.input(input);
             arguments.extend(
                 (0..physical.dwords())
@@ -369,7 +376,7 @@ impl Selector<'_> {
             Controls::immediate(if op == Op::Trap { TRAP } else { DEBUG_TRAP }),
         );
         // A privileged RDNA3 wave ignores `s_trap 2`, so it also does what the trap handler would have.
-        if op == Op::Trap && self.has(SSendmsgRtnB32) {
+        if op == Op::Trap && self.subtarget.has(Feature::IGNORED_TRAP_BUG) {
             let doorbell =
                 self.builder
                     .emit_with(SSendmsgRtnB32, &[], Controls::immediate(GET_DOORBELL));

@@ -114,6 +114,11 @@ impl Selector<'_> {
     fn direct_test(&mut self, id: NodeId) -> Option<Test> {
         let condition = match self.foldable(id)? {
             Op::SetCc(condition @ Condition::Int(_)) => condition,
+            Op::SetCc(condition) if self.dag[self.operand(id, 0)].ty == ValueType::F32 => {
+                let opcode = Opcode::scalar_compare(outcomes(condition)?, isa::ValueType::F32)?;
+                let sources = self.has(opcode).then(|| self.words(self.operands(id)))?;
+                return (!any_per_lane(&sources)).then_some((opcode, sources));
+            }
             Op::Truncate => {
                 let word = self.word(self.operand(id, 0));
                 return (!is_per_lane(word)).then_some((SBitcmp1B32, [word, ZERO]));
@@ -281,7 +286,10 @@ impl Selector<'_> {
                 .into();
             }
             ValueType::I32 if let Some(masked) = self.mask_by_sign(id) => return masked.into(),
-            ty if ty.bits() == 16 && self.has(VCndmaskB16) && !self.is_shared(id) => {
+            ty if ty.bits() == 16
+                && self.subtarget.has(isa::Feature::HALF_NAMES)
+                && !self.is_shared(id) =>
+            {
                 let halves = [if_false, if_true].map(|id| self.half(id));
                 if halves
                     .iter()

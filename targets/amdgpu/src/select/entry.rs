@@ -218,6 +218,16 @@ impl Selector<'_> {
 
     /// One of the inputs that the plan gave this function. The work-item ids come packed.
     pub(super) fn input(&mut self, input: Inputs) -> Value {
+        if self.is_in_trap_register(input) {
+            let [x, y_and_z] =
+                [9, 7].map(|number| Operand::from(isa::Operand::TTMP.offset(number)));
+            return match input {
+                Inputs::WORKGROUP_X => x,
+                Inputs::WORKGROUP_Y => self.bit_field(false, y_and_z, 0, 16),
+                _ => self.shift(Op::Srl, y_and_z, constant(16)),
+            }
+            .into();
+        }
         let physical = match self.context.function.is_kernel() {
             true if input == Inputs::HIDDEN_ARGUMENTS => {
                 return self.kernarg_address(self.plan.arguments.hidden_offset());
@@ -230,6 +240,10 @@ impl Selector<'_> {
             false => input.passed().next().map(|(_, physical)| physical),
         };
         physical.map_or(ZERO.into(), |physical| self.builder.input(physical).into())
+    }
+
+    pub(super) fn is_in_trap_register(&self, input: Inputs) -> bool {
+        input.intersects(Inputs::WORKGROUPS) && self.subtarget.has(isa::Feature::TRAP_REGISTER_IDS)
     }
 
     /// The register that a pointer input is a constant distance from, and that distance.

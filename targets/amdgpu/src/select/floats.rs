@@ -3,13 +3,13 @@
 use warpwave_amdgpu_isa::Opcode::{self, *};
 use warpwave_amdgpu_isa::{self as isa, HardwareRegister};
 use warpwave_core::ValueType;
-use warpwave_core::dag::{NodeId, Op, float_value};
+use warpwave_core::dag::{Condition, Dag, NodeId, Op, float_value};
 use warpwave_core::ir::{DenormalMode, Flags};
 
-use super::Selector;
 use super::sources::Source;
 use super::values::{Derived, Value, any_per_lane, constant};
-use crate::machine::{Controls, Operand, Reg};
+use super::{Operands, Selector};
+use crate::machine::{Controls, File, Operand, Reg};
 
 /// The bits of the mode register that keep subnormal inputs and results: two for `f32`, then two for the other formats.
 const DENORMAL_MODES: HardwareRegister = HardwareRegister {
@@ -28,6 +28,8 @@ fn opcode_for(op: Op, ty: ValueType) -> Option<Opcode> {
         Op::Fma => &[VFmaF16, VFmaF32, VFmaF64, VPkFmaF16, VPkFmaF32],
         Op::FMinNum | Op::FMinimumNum => &[VMinF16, VMinF32, VMinF64, VPkMinF16],
         Op::FMaxNum | Op::FMaximumNum => &[VMaxF16, VMaxF32, VMaxF64, VPkMaxF16],
+        Op::FMinimum => &[VMinimumF16, VMinimumF32, VMinimumF64, VPkMinimumF16],
+        Op::FMaximum => &[VMaximumF16, VMaximumF32, VMaximumF64, VPkMaximumF16],
         Op::FFloor => &[VFloorF16, VFloorF32, VFloorF64],
         Op::FCeil => &[VCeilF16, VCeilF32, VCeilF64],
         Op::FTrunc => &[VTruncF16, VTruncF32, VTruncF64],
@@ -52,7 +54,64 @@ fn opcode_for(op: Op, ty: ValueType) -> Option<Opcode> {
         .copied()
 }
 
+/// The instruction for a node on processors with scalar floats.
+fn scalar_opcode(dag: &Dag, id: NodeId) -> Option<Opcode> {
+    use ValueType as Type;
+    let source = dag[dag.operands(id).next()?].ty;
+    Some(match (dag[id].op, source, dag[id].ty) {
+        (Op::FAdd, Type::F32, _) => SAddF32,
+        (Op::FSub, Type::F32, _) => SSubF32,
+        (Op::FMul, Type::F32, _) => SMulF32,
+        (Op::Fma, Type::F32, _) => SFmacF32,
+        (Op::FFloor, Type::F32, _) => SFloorF32,
+        (Op::FCeil, Type::F32, _) => SCeilF32,
+        (Op::FTrunc, Type::F32, _) => STruncF32,
+        (Op::FRint, Type::F32, _) => SRndneF32,
+        (Op::SiToFp, Type::I32, Type::F32) => SCvtF32I32,
+        (Op::UiToFp, Type::I32, Type::F32) => SCvtF32U32,
+        (Op::FpToSi, Type::F32, Type::I32) => SCvtI32F32,
+        (Op::FpToUi, Type::F32, Type::I32) => SCvtU32F32,
+        _ => return None,
+    })
+}
+
+pub(super) fn has_scalar_form(dag: &Dag, id: NodeId) -> bool {
+    match dag[id].op {
+        Op::SetCc(Condition::Float(_)) => dag[dag.operand(id, 0)].ty == ValueType::F32,
+        _ => scalar_opcode(dag, id).is_some(),
+    }
+}
+
 impl Selector<'_> {
+    pub(super) fn scalar_float(&mut self, id: NodeId) -> Option<Operand> {
+        if !self.subtarget.has(isa::Feature::SCALAR_FLOATS) || !self.is_shared(id) {
+            return None;
+        }
+        let opcode = scalar_opcode(self.dag, id)?;
+        let sources: Operands = self
+            .dag
+            .operands(id)
+            .map(|operand| self.word(operand))
+            .collect();
+        if any_per_lane(&sources) {
+            return None;
+        }
+        let is_literal =
+            |source: &&Operand| matches!(source, Operand::Fixed(isa::Operand::Literal(_)));
+        Some(
+            match (&sources[..], sources.iter().filter(is_literal).count()) {
+                ([_, _, addend], 1) if is_literal(&addend) => self.emit(SFmaakF32, &sources),
+                ([_, factor, _], 1) if is_literal(&factor) => self.emit(SFmamkF32, &sources),
+                (&[x, y, addend], 2..) if is_literal(&&x) => {
+                    let x = self
+                        .builder
+                        .move_to(File::Scalar, x, isa::ValueType::F32, 1);
+                    self.emit(opcode, &[x.into(), y, addend])
+                }
+                _ => self.emit(opcode, &sources),
+            },
+        )
+    }
     pub(super) fn float(&mut self, id: NodeId) -> Value {
         let op = self.dag[id].op;
         let first = self.operand(id, 0);
@@ -153,7 +212,7 @@ impl Selector<'_> {
         }
     }
 
-    /// A minimum or maximum. The instructions answer a signalling NaN with a NaN, so such an operand is quieted first.
+    /// A minimum or maximum. In IEEE mode a signalling NaN gives a NaN, so such an operand is quieted first.
     fn extreme(&mut self, id: NodeId) -> Option<Operand> {
         let (node, [left, right]) = (self.dag[id], self.operands(id));
         let opcode = opcode_for(node.op, node.ty)?;
@@ -190,7 +249,9 @@ impl Selector<'_> {
     }
 
     fn may_signal(&self, user: NodeId, operand: NodeId) -> bool {
-        !self.dag[user].flags.contains(Flags::NO_NANS) && !self.is_quiet(operand)
+        self.subtarget.has(isa::Feature::IEEE_MODE)
+            && !self.dag[user].flags.contains(Flags::NO_NANS)
+            && !self.is_quiet(operand)
     }
 
     /// Each source is given with the node that reads it.

@@ -56,7 +56,10 @@ impl Selector<'_> {
             return None;
         };
         let keeps_low_half = !self.subtarget.has(Feature::SRAM_ECC);
+        // Otherwise the second load would have to wait for the first.
+        let may_follow = self.subtarget.has(Feature::ORDERED_LOAD_RESULTS);
         if !keeps_low_half
+            || !may_follow
             || memory.ty.bits() != 16
             || !memory.access.is_simple()
             || load < self.last_write

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 use warpwave_amdgpu_isa::Opcode::{self, *};
-use warpwave_amdgpu_isa::{self as isa, Extension, Modifiers, Sdwa, SdwaSelect, Switches};
+use warpwave_amdgpu_isa::{
+    self as isa, Extension, Modifiers, Sdwa, SdwaSelect, Subtarget, Switches,
+};
 use warpwave_core::dag::{NodeId, Op, TargetOp, float_bits};
 use warpwave_core::{Error, ValueType};
 
@@ -227,6 +229,16 @@ impl Selector<'_> {
                 self.global_sync(opcode, value.first().copied(), *counter)
             }
             (Form::Barrier, []) => self.barrier(),
+            (Form::BarrierHalf(opcode), &[barrier]) if self.has(opcode) => {
+                let barrier = self
+                    .dag
+                    .signed_constant(barrier)
+                    .filter(|number| (-16..=64).contains(number))?;
+                self.barrier_half(opcode, barrier as i32)
+            }
+            (Form::WaveNumber, []) if self.subtarget.has(isa::Feature::TRAP_REGISTER_IDS) => self
+                .bit_field(false, isa::Operand::TTMP.offset(8).into(), 25, 5)
+                .into(),
             (Form::EndProgram, []) => self.without_result(SEndpgm, &[], Controls::default()),
             (Form::WaveBarrier, _) => {
                 self.builder.wait_for(isa::Counters::empty());
@@ -329,7 +341,18 @@ impl Selector<'_> {
     }
 
     fn widen_float8(&mut self, opcode: Opcode, packed: NodeId, part: u64) -> Selected {
-        let first = if matches!(opcode, VCvtF32Fp8 | VCvtF32Bf8) {
+        let is_one_byte = matches!(opcode, VCvtF32Fp8 | VCvtF32Bf8);
+        if !self.subtarget.has(isa::Feature::SDWA) {
+            let mut conversion = self.prepare(opcode, [packed.into()]);
+            let selectors = if is_one_byte {
+                [0, 2, 1, 3]
+            } else {
+                [0, 1, 0, 1]
+            };
+            conversion.controls.modifiers.op_sel = selectors[part as usize % 4];
+            return Some(self.finish(conversion).into());
+        }
+        let first = if is_one_byte {
             SdwaSelect::Byte0
         } else {
             SdwaSelect::Word0
@@ -399,6 +422,12 @@ impl Selector<'_> {
                 [a, b, addend][..].into(),
                 [field(cbsz)?, field(abid)?, field(blgp)?],
             ),
+            // RDNA4 has no free halves to choose between.
+            [_, _, _, writes_high]
+                if !opcode.exists_on(Subtarget::GFX1100) && self.flag(writes_high)? =>
+            {
+                return None;
+            }
             [a, b, addend, writes_high] => {
                 controls.modifiers.op_sel = u8::from(self.flag(writes_high)?) << 2;
                 ([a, b, addend][..].into(), [0; 3])

@@ -1,6 +1,6 @@
 //! Loads and stores.
 
-use warpwave_amdgpu_isa::{Access, Opcode, Space};
+use warpwave_amdgpu_isa::{Access, Opcode, Space, Subtarget, Switches};
 use warpwave_core::dag::{Dag, Extension, Memory, NodeId};
 use warpwave_core::ir::AccessFlags;
 
@@ -29,9 +29,22 @@ pub(super) fn access_of(bytes: u32, is_signed: bool) -> Option<Access> {
     })
 }
 
-/// Where a load starts within its first dword, if the scalar unit may make it. That unit reads whole aligned dwords
-/// through a cache that stores do not update.
-pub(super) fn scalar_position(dag: &Dag, id: NodeId, memory: &Memory) -> Option<u32> {
+/// How the scalar unit reaches a value.
+#[derive(Clone, Copy)]
+pub(super) enum Position {
+    /// It loads whole dwords, and the value starts this many bytes into the first.
+    InDword(u32),
+    /// It loads just a byte or a half.
+    Exact,
+}
+
+/// `None` unless the scalar unit may make the load. That unit reads through a cache that stores do not update.
+pub(super) fn scalar_position(
+    subtarget: Subtarget,
+    dag: &Dag,
+    id: NodeId,
+    memory: &Memory,
+) -> Option<Position> {
     let is_unchanging = match Segment::of(memory.address_space.into())? {
         Segment::Constant | Segment::Constant32 => true,
         Segment::Global => memory
@@ -44,13 +57,17 @@ pub(super) fn scalar_position(dag: &Dag, id: NodeId, memory: &Memory) -> Option<
         return None;
     }
     if memory.access.align.bytes() >= 4 {
-        return Some(0);
+        return Some(Position::InDword(0));
     }
     let (base, offset) = dag.base_and_offset(dag.operand(id, 0));
     let is_input = input_of(dag, base).is_some();
     let position = offset as u32 % 4;
-    (is_input && (0..4096).contains(&offset) && position + memory.ty.store_bytes() <= 4)
-        .then_some(position)
+    let bytes = memory.ty.store_bytes();
+    if is_input && (0..4096).contains(&offset) && position + bytes <= 4 {
+        return Some(Position::InDword(position));
+    }
+    let is_aligned = u64::from(bytes) <= memory.access.align.bytes();
+    (is_aligned && Opcode::SLoadU8.exists_on(subtarget)).then_some(Position::Exact)
 }
 
 impl Selector<'_> {
@@ -69,7 +86,8 @@ impl Selector<'_> {
         let Some(segment) = self.segment(memory) else {
             return Value::NONE;
         };
-        if let Some(position) = scalar_position(self.dag, id, memory).filter(|_| self.is_shared(id))
+        if let Some(position) =
+            scalar_position(self.subtarget, self.dag, id, memory).filter(|_| self.is_shared(id))
         {
             return self.scalar_load(id, memory, segment, position);
         }
@@ -104,9 +122,8 @@ impl Selector<'_> {
         id: NodeId,
         memory: &Memory,
         segment: Segment,
-        position: u32,
+        position: Position,
     ) -> Value {
-        let (sources, offset) = self.scalar_address(self.operand(id, 0), segment, position);
         let is_invariant =
             segment != Segment::Global || memory.access.flags.contains(AccessFlags::INVARIANT);
         let order = if is_invariant {
@@ -114,6 +131,22 @@ impl Selector<'_> {
         } else {
             MemoryOrder::Plain
         };
+        let Position::InDword(position) = position else {
+            let bytes = memory.ty.store_bytes();
+            let (sources, offset) = self.scalar_address(self.operand(id, 0), segment, 0, bytes);
+            let opcode = access_of(bytes, memory.extension == Extension::Sign)
+                .and_then(|access| Opcode::load(Space::Scalar, access));
+            let controls = Controls::memory(offset, Switches::empty(), order);
+            return self
+                .builder
+                .emit_with(
+                    opcode.expect("a byte and a half have loads"),
+                    &sources,
+                    controls,
+                )
+                .into();
+        };
+        let (sources, offset) = self.scalar_address(self.operand(id, 0), segment, position, 4);
         let value = self.load_scalars(Space::Scalar, sources, offset, dwords_in(memory.ty), order);
         let (word, bits) = (self.values.dword(value, 0), memory.ty.bits());
         match memory.extension {

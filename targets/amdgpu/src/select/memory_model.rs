@@ -9,7 +9,7 @@ use warpwave_core::dag::Memory;
 use warpwave_core::ir::{AccessFlags, Ordering, Scope};
 
 use super::Selector;
-use super::values::Value;
+use super::values::{Value, constant};
 use crate::abi;
 use crate::machine::{Controls, MemoryOrder};
 use crate::memory_rules::Segment;
@@ -59,6 +59,18 @@ fn scope_bits(scope: Scope) -> Switches {
     }
 }
 
+fn hinted_scope_bits(scope: Scope) -> Switches {
+    match scope {
+        Scope::SingleThread | Scope::Wavefront => Switches::empty(),
+        Scope::Workgroup => Switches::ENGINE_SCOPE,
+        Scope::Cluster | Scope::Agent => Switches::DEVICE_SCOPE,
+        Scope::System => Switches::SYSTEM_SCOPE,
+    }
+}
+
+/// The number of the barrier that a whole workgroup shares.
+const WORKGROUP_BARRIER: i32 = -1;
+
 impl Selector<'_> {
     /// Whether the threads of a scope may read global memory through different caches.
     fn spans_caches(&self, scope: Scope) -> bool {
@@ -94,7 +106,17 @@ impl Selector<'_> {
         } else {
             self.cache_bits(memory, scope, direction)
         };
+        if direction == Direction::Store && access.ordering == Ordering::NotAtomic {
+            self.wait_before_system_store(switches);
+        }
         Controls::memory(offset, switches, order)
+    }
+
+    /// On RDNA4 a store that passes every cache could overtake the wave's earlier accesses.
+    pub(super) fn wait_before_system_store(&mut self, switches: Switches) {
+        if switches.contains(Switches::SYSTEM_SCOPE) {
+            self.builder.wait_for(!Counters::LGKM);
+        }
     }
 
     fn cache_bits(&self, memory: &Memory, scope: Scope, direction: Direction) -> Switches {
@@ -118,6 +140,10 @@ impl Selector<'_> {
             (Caches::Scoped, _) if is_volatile => scope_bits(Scope::System),
             (Caches::Scoped, _) if is_streamed => Switches::NT,
             (Caches::Scoped, _) => scope_bits(scope),
+            (Caches::Hinted, _) if is_volatile => Switches::SYSTEM_SCOPE,
+            (Caches::Hinted, _) if is_streamed => Switches::NON_TEMPORAL,
+            (Caches::Hinted, _) if self.spans_caches(scope) => hinted_scope_bits(scope),
+            (Caches::Hinted, _) => Switches::empty(),
         }
     }
 
@@ -166,10 +192,26 @@ impl Selector<'_> {
     pub(super) fn barrier(&mut self) -> Value {
         if abi::max_workgroup_size(self.context.function) <= self.subtarget.wave_size() {
             self.builder.wait_for(Counters::empty());
-        } else {
+        } else if self.has(SBarrier) {
             self.control(SBarrier, Switches::empty());
+        } else {
+            self.barrier_half(SBarrierSignal, WORKGROUP_BARRIER);
+            self.barrier_half(SBarrierWait, WORKGROUP_BARRIER);
         }
         Value::NONE
+    }
+
+    /// Arrives at a barrier, or waits there.
+    pub(super) fn barrier_half(&mut self, opcode: Opcode, barrier: i32) -> Value {
+        let (sources, immediate) = match opcode {
+            SBarrierSignal => (&[constant(barrier as u32)][..], 0),
+            _ => (&[][..], barrier & 0xffff),
+        };
+        self.without_result(
+            opcode,
+            sources,
+            Controls::memory(immediate, Switches::empty(), MemoryOrder::Ordered),
+        )
     }
 
     fn counters_for(&self, scope: Scope) -> Counters {
@@ -179,7 +221,7 @@ impl Selector<'_> {
             Scope::Workgroup if !self.subtarget.has(Feature::WORKGROUP_PROCESSORS) => {
                 Counters::LGKM
             }
-            _ => Counters::all(),
+            _ => !Counters::KM,
         }
     }
 
@@ -190,6 +232,8 @@ impl Selector<'_> {
     fn release(&mut self, scope: Scope) {
         if self.has(BufferWbl2) && self.spans_caches(scope) {
             self.control(BufferWbl2, scope_bits(scope));
+        } else if self.has(GlobalWb) && scope == Scope::System {
+            self.control(GlobalWb, Switches::SYSTEM_SCOPE);
         }
         self.wait_for_scope(scope);
     }
@@ -198,6 +242,7 @@ impl Selector<'_> {
         match self.subtarget.caches {
             _ if !self.spans_caches(scope) => {}
             Caches::Scoped => self.control(BufferInv, scope_bits(scope)),
+            Caches::Hinted => self.control(GlobalInv, hinted_scope_bits(scope)),
             Caches::Rdna => {
                 // From the outside in, or the inner cache could refill with stale data.
                 if scope > Scope::Workgroup {

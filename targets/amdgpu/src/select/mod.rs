@@ -94,7 +94,7 @@ impl Workspace {
         self.builder.footprints.clone_from(&context.body.footprints);
         let arguments = calls::Locations::of_parameters(context);
         self.divergence.analyze(dag, function.uses, |id| {
-            uniformity::rule(context, dag, &arguments, id)
+            uniformity::rule(target.subtarget, context, dag, &arguments, id)
         });
         self.values.reset(dag.node_count());
         self.builder.reserve(2 * dag.node_count());
@@ -228,6 +228,7 @@ impl Selector<'_> {
             And | Or | Xor if ty == ValueType::I1 => self.combine_conditions(id).into(),
             Select => self.choose(id),
             SignExtend | ZeroExtend | AnyExtend | Truncate | SignExtendInReg(_) => self.resize(id),
+            _ if let Some(result) = self.scalar_float(id) => result.into(),
             FpExtend | FpRound | FpToSi | FpToUi | FpToSiSat | FpToUiSat | SiToFp | UiToFp => {
                 self.convert(id).into()
             }

@@ -172,11 +172,11 @@ impl Selector<'_> {
             .opcode
             .form(self.subtarget)
             .is_some_and(|form| form.format.has_two_encodings());
-        if self.subtarget.has(Feature::HALF_REGISTERS) || !is_short && row.sources().len() == 3 {
+        if prepared.opcode.can_spell_high_halves(self.subtarget) {
             controls.modifiers.op_sel |= 1 << index;
             return true;
         }
-        if !is_short || row.sources().len() > 2 {
+        if !self.subtarget.has(Feature::SDWA) || !is_short || row.sources().len() > 2 {
             return false;
         }
         let mut selection = if let Extension::Sdwa(selection) = controls.extension {

@@ -1,12 +1,13 @@
 //! What divergence analysis needs to know of each node.
 
+use warpwave_amdgpu_isa::{Feature, Subtarget};
 use warpwave_core::ValueType;
 use warpwave_core::dag::{Condition, Dag, FunctionContext, Geometry, NodeId, Op};
 use warpwave_lowering::divergence::Rule;
 use warpwave_lowering::divergence::Uniformity::{Divergent, Replicated, Shared};
 
 use super::calls::Locations;
-use super::{assembly, memory};
+use super::{assembly, floats, memory};
 use crate::intrinsics::{self, Form};
 use crate::memory_rules::Segment;
 
@@ -15,6 +16,7 @@ const VECTOR_ONLY: Rule = Rule::AtBest(Replicated);
 
 #[inline]
 pub(super) fn rule(
+    subtarget: Subtarget,
     context: &FunctionContext<'_>,
     dag: &Dag,
     arguments: &Locations,
@@ -32,7 +34,7 @@ pub(super) fn rule(
         Load(access) => match Segment::of(access.address_space.into()) {
             // One private address names a different place in each thread.
             Some(Segment::Flat | Segment::Scratch) => Rule::Always(Divergent),
-            _ if memory::scalar_position(dag, id, &access).is_some() => INHERITS,
+            _ if memory::scalar_position(subtarget, dag, id, &access).is_some() => INHERITS,
             _ => VECTOR_ONLY,
         },
         AtomicRmw(..) | CmpXchg(_) | Call => Rule::Always(Divergent),
@@ -45,6 +47,7 @@ pub(super) fn rule(
             })
         }
         Target(op) => intrinsic_rule(intrinsics::row(op.code).form),
+        _ if subtarget.has(Feature::SCALAR_FLOATS) && floats::has_scalar_form(dag, id) => INHERITS,
         // The reciprocal that starts an integer division returns to the scalar unit.
         FpToUiSat => Rule::SharedIfUniform,
         Argument(_) | Result(_) | Bitcast | Freeze | Select | BuildVector | ExtractLane(_) => {
@@ -65,8 +68,8 @@ fn intrinsic_rule(form: Form) -> Rule {
     match form {
         ReadFirstLane | ReadLane | Ballot | CompareIntegers | CompareFloats | Reduce(_)
         | Scalar(_) | ReadState(_) => Rule::Always(Shared),
-        Input(_) | IsShared | IsPrivate | CastNonNull | WaveSize | LdsSize | MakeResource
-        | ScalarBufferLoad => INHERITS,
+        Input(_) | IsShared | IsPrivate | CastNonNull | WaveNumber | WaveSize | LdsSize
+        | MakeResource | ScalarBufferLoad => INHERITS,
         Vector(_)
         | BySize(_)
         | Clamped(_)

@@ -27,6 +27,9 @@ impl Selector<'_> {
             let low = self.integer(id);
             return self.pair(low, ZERO);
         }
+        if let Some(result) = self.whole_scalar_arithmetic(op, left, right) {
+            return result.into();
+        }
         match op {
             Op::Add => self.wide_add(left, right),
             Op::Sub => {
@@ -38,6 +41,31 @@ impl Selector<'_> {
             Op::Shl | Op::Srl | Op::Sra => self.wide_shift(op, left, right),
             _ => self.refuse_node(id).into(),
         }
+    }
+
+    /// RDNA4's sum, difference or product of two pairs of SGPRs, if it takes no move to have the operands in pairs.
+    fn whole_scalar_arithmetic(&mut self, op: Op, left: NodeId, right: NodeId) -> Option<Operand> {
+        let opcode = match op {
+            _ if !self.has(SAddNcU64) || self.is_in_vgprs(left) || self.is_in_vgprs(right) => {
+                return None;
+            }
+            Op::Add => SAddNcU64,
+            Op::Sub => SSubNcU64,
+            Op::Mul
+                if !self.fit_unsigned([left, right], 32) && !self.fit_signed([left, right], 32) =>
+            {
+                SMulU64
+            }
+            _ => return None,
+        };
+        let is_ready = [left, right].map(|id| {
+            matches!(self.value(id), Value::Whole(Operand::Reg(_)))
+                || self.dag.constant(id).is_some_and(|bits| bits < 1 << 31)
+        });
+        (op == Op::Mul || is_ready == [true; 2]).then(|| {
+            let sources = [left, right].map(|id| self.wide_operand(id, B64));
+            self.emit(opcode, &sources)
+        })
     }
 
     fn wide_add(&mut self, left: NodeId, right: NodeId) -> Value {

@@ -7,7 +7,7 @@ mod operands;
 use std::sync::OnceLock;
 
 use smallvec::SmallVec;
-use strum::IntoEnumIterator;
+
 use thiserror::Error;
 
 use crate::syntax::Slot;
@@ -76,10 +76,9 @@ fn opcode_named(mnemonic: &str, subtarget: Subtarget) -> Option<Opcode> {
             .iter()
             .filter(|opcode| !opcode.row().has(Flags::ALIAS));
         let mut names: Vec<_> = opcodes
-            .flat_map(|&opcode| {
-                Family::iter().map(move |family| (opcode.mnemonic_in(family), opcode))
-            })
+            .flat_map(|&opcode| Family::ALL.map(move |family| (opcode.mnemonic_in(family), opcode)))
             .collect();
+        names.dedup();
         names.sort_unstable();
         names
     });
@@ -172,8 +171,10 @@ pub fn parse(line: &str, subtarget: Subtarget) -> Result<Parsed<'_>, ParseError>
     };
     let row = opcode.row();
     let is_optional_atomic = matches!(row.kind, Kind::Atomic(..)) && form.format != Format::Ds;
-    let has_result =
-        !is_optional_atomic || rest.iter().any(|&token| matches!(token, "glc" | "sc0"));
+    let has_result = !is_optional_atomic
+        || rest
+            .iter()
+            .any(|&token| matches!(token, "glc" | "sc0") || token.ends_with("_RETURN"));
     let mut slots = inst.slots(form.format, has_result, subtarget);
     if inst.has_hidden_exec_result(subtarget) {
         inst.defs[0] = Operand::EXEC;

@@ -1,8 +1,10 @@
 //! The words after the operands.
 
 use super::{Parser, number};
-use crate::syntax::{DPP_FAMILIES, OMOD_NAMES, cache_switch_names};
-use crate::{Dpp, Encoding, Extension, Feature, Flags, Format, Kind, Switches};
+use crate::syntax::{
+    DPP_FAMILIES, OMOD_NAMES, SCOPE_NAMES, cache_switch_names, temporal_hint_name,
+};
+use crate::{Caches, Dpp, Encoding, Extension, Feature, Flags, Format, Kind, Switches};
 
 /// Packs the entries of `[a,b,...]`, each of `width` bits, from the lowest bits up.
 fn fields(list: &str, width: u32, most: usize) -> Option<u32> {
@@ -22,7 +24,8 @@ impl Parser<'_> {
             (Switches::IDXEN, "idxen"),
         ];
         let mut switches = cache_switch_names(self.format, self.subtarget)
-            .into_iter()
+            .iter()
+            .copied()
             .chain(other_switches);
         if let Some((switch, _)) = switches.find(|&(_, name)| name == token) {
             inst.modifiers.switches |= switch;
@@ -42,9 +45,29 @@ impl Parser<'_> {
             "offset" if !is_pair => inst.immediate = number(value)?,
             "offset0" if is_pair => inst.immediate |= i32::from(number::<u8>(value)?),
             "offset1" if is_pair => inst.immediate |= i32::from(number::<u8>(value)?) << 8,
+            "scope" | "th" if !matches!(self.subtarget.caches, Caches::Hinted) => return None,
+            "scope" => {
+                inst.modifiers.switches |= SCOPE_NAMES.iter().find(|(_, name)| *name == value)?.0
+            }
+            "th" => {
+                let is_named = |switches| {
+                    temporal_hint_name(inst.opcode, switches)
+                        .is_some_and(|[prefix, rest]| value.strip_prefix(prefix) == Some(rest))
+                };
+                let mut hints =
+                    (0..8).map(|hint| Switches::from_bits_retain(hint * Switches::GLC.bits()));
+                inst.modifiers.switches |= hints
+                    .find(|&hint| is_named(hint) || is_named(hint | Switches::SYSTEM_SCOPE))?;
+            }
+            "byte_sel" => {
+                inst.modifiers.op_sel = *inst
+                    .byte_selectors(self.subtarget)?
+                    .get(number::<usize>(value)?)?
+            }
             "format" => inst.extension = Extension::BufferFormat(number(value)?),
             "gds" if inst.opcode.row().has(Flags::GLOBAL_SYNC) => {}
             "op_sel" if self.format == Format::Vop3p => inst.modifiers.op_sel = mask()?,
+            "op_sel" if inst.byte_selectors(self.subtarget).is_some() => return None,
             "op_sel" => {
                 let sources = inst.op_sel_sources();
                 let mask = fields(value, 1, usize::from(sources) + 1)? as u8;

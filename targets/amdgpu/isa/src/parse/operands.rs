@@ -3,7 +3,8 @@
 use super::{Parser, argument, integer, number};
 use crate::syntax::{INLINE_FLOAT_NAMES, SCALAR_NAMES, Slot};
 use crate::{
-    Extension, Format, InlineFloat, Modifiers, Operand, OperandSpec, Sdwa, SdwaUnused, ValueType,
+    Extension, Feature, Format, InlineFloat, Modifiers, Opcode, Operand, OperandSpec, Sdwa,
+    SdwaUnused, ValueType,
 };
 
 impl Operand {
@@ -13,7 +14,8 @@ impl Operand {
         {
             return Some((register, dwords));
         }
-        let (bank, numbers) = name.split_at_checked(1)?;
+        let (bank, numbers) =
+            name.split_at_checked(if name.starts_with("ttmp") { 4 } else { 1 })?;
         let (first, last): (u8, u8) = match numbers
             .strip_prefix('[')
             .and_then(|range| range.strip_suffix(']'))
@@ -27,6 +29,7 @@ impl Operand {
         };
         let register = match bank {
             "s" if last < 106 => Self::Sgpr(first),
+            "ttmp" if last < 16 => Self::TTMP.offset(first),
             "v" => Self::Vgpr(first),
             "a" => Self::Agpr(first),
             _ => return None,
@@ -147,7 +150,22 @@ impl<'a> Parser<'a> {
         }
         (token.parse().ok().map(Operand::Special))
             .or_else(|| self.register(token, Slot::Source(index)))
-            .or_else(|| constant(token, self.inst.opcode.row().sources[index]))
+            .or_else(|| constant(token, self.spelled_spec(index)))
+    }
+
+    /// A source with the type that LLVM's assembler reads its constants as, which is not always the hardware's.
+    fn spelled_spec(&self, index: usize) -> OperandSpec {
+        let spec = self.inst.opcode.row().sources[index];
+        let ty = match (self.format, self.inst.opcode) {
+            (Format::Sop1 | Format::Sopc, _) if spec.ty == ValueType::F16 => ValueType::B32,
+            (_, Opcode::VCvtPkF32Fp8 | Opcode::VCvtPkF32Bf8)
+                if self.subtarget.has(Feature::HALF_REGISTERS) =>
+            {
+                ValueType::F16
+            }
+            _ => spec.ty,
+        };
+        OperandSpec { ty, ..spec }
     }
 
     /// The SDWA controls, which the instruction gains if it had none.

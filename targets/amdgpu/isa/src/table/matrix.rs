@@ -2,20 +2,60 @@
 
 macro_rules! matrix_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { $next! { $($later)*; $($earlier)*
     [vgprs(8)] = [vgprs(8), vgprs(8), accumulator(8, F32)], CROSS_LANE | EARLY_CLOBBER => {
-        VWmmaF3216x16x16F16 "v_wmma_f32_16x16x16_f16" (Gfx11 Vop3p 64) matrix(16, 16, 1, 8, [Of::F16, Of::F16]);
-        VWmmaF3216x16x16Bf16 "v_wmma_f32_16x16x16_bf16" (Gfx11 Vop3p 65) matrix(16, 16, 1, 8, [Of::Bf16, Of::Bf16]);
+        VWmmaF3216x16x16F16 "v_wmma_f32_16x16x16_f16"
+            (Gfx11 Vop3p 64; not Gfx12) matrix(16, 16, 1, 8, [Of::F16, Of::F16]);
+        VWmmaF3216x16x16Bf16 "v_wmma_f32_16x16x16_bf16"
+            (Gfx11 Vop3p 65; not Gfx12) matrix(16, 16, 1, 8, [Of::Bf16, Of::Bf16]);
     }
     [vgprs(8)] = [vgprs(8), vgprs(8), accumulator(8, V2F16)], CROSS_LANE | EARLY_CLOBBER => {
-        VWmmaF1616x16x16F16 "v_wmma_f16_16x16x16_f16" (Gfx11 Vop3p 66) matrix(16, 16, 1, 8, [Of::F16, Of::F16]);
+        VWmmaF1616x16x16F16 "v_wmma_f16_16x16x16_f16"
+            (Gfx11 Vop3p 66; not Gfx12) matrix(16, 16, 1, 8, [Of::F16, Of::F16]);
     }
     [vgprs(8)] = [vgprs(8), vgprs(8), accumulator(8, V2Bf16)], CROSS_LANE | EARLY_CLOBBER => {
-        VWmmaBf1616x16x16Bf16 "v_wmma_bf16_16x16x16_bf16" (Gfx11 Vop3p 67) matrix(16, 16, 1, 8, [Of::Bf16, Of::Bf16]);
+        VWmmaBf1616x16x16Bf16 "v_wmma_bf16_16x16x16_bf16"
+            (Gfx11 Vop3p 67; not Gfx12) matrix(16, 16, 1, 8, [Of::Bf16, Of::Bf16]);
     }
     [vgprs(8)] = [vgprs(4), vgprs(4), accumulator(8, I32)], CROSS_LANE | EARLY_CLOBBER => {
-        VWmmaI3216x16x16Iu8 "v_wmma_i32_16x16x16_iu8" (Gfx11 Vop3p 68) matrix(16, 16, 1, 8, [Of::I8, Of::I8]);
+        VWmmaI3216x16x16Iu8 "v_wmma_i32_16x16x16_iu8"
+            (Gfx11 Vop3p 68; not Gfx12) matrix(16, 16, 1, 8, [Of::I8, Of::I8]);
     }
     [vgprs(8)] = [vgprs(2), vgprs(2), accumulator(8, I32)], CROSS_LANE | EARLY_CLOBBER => {
-        VWmmaI3216x16x16Iu4 "v_wmma_i32_16x16x16_iu4" (Gfx11 Vop3p 69) matrix(16, 16, 1, 8, [Of::I4, Of::I4]);
+        VWmmaI3216x16x16Iu4 "v_wmma_i32_16x16x16_iu4"
+            (Gfx11 Vop3p 69; not Gfx12) matrix(16, 16, 1, 8, [Of::I4, Of::I4]);
+    }
+    [vgprs(8)] = [vgprs(4), vgprs(4), accumulator(8, F32)], CROSS_LANE | EARLY_CLOBBER => {
+        VWmmaF3216x16x16F16Rdna4 "v_wmma_f32_16x16x16_f16" (Gfx12 Vop3p 64)
+            matrix(16, 16, 1, 8, [Of::F16, Of::F16]);
+        VWmmaF3216x16x16Bf16Rdna4 "v_wmma_f32_16x16x16_bf16" (Gfx12 Vop3p 65)
+            matrix(16, 16, 1, 8, [Of::Bf16, Of::Bf16]);
+    }
+    [vgprs(4)] = [vgprs(4), vgprs(4), accumulator(4, V2F16)], CROSS_LANE | EARLY_CLOBBER => {
+        VWmmaF1616x16x16F16Rdna4 "v_wmma_f16_16x16x16_f16" (Gfx12 Vop3p 66)
+            matrix(16, 16, 1, 8, [Of::F16, Of::F16]);
+    }
+    [vgprs(4)] = [vgprs(4), vgprs(4), accumulator(4, V2Bf16)], CROSS_LANE | EARLY_CLOBBER => {
+        VWmmaBf1616x16x16Bf16Rdna4 "v_wmma_bf16_16x16x16_bf16" (Gfx12 Vop3p 67)
+            matrix(16, 16, 1, 8, [Of::Bf16, Of::Bf16]);
+    }
+    [vgprs(8)] = [vgprs(2), vgprs(2), accumulator(8, I32)], CROSS_LANE | EARLY_CLOBBER => {
+        VWmmaI3216x16x16Iu8Rdna4 "v_wmma_i32_16x16x16_iu8" (Gfx12 Vop3p 68)
+            matrix(16, 16, 1, 8, [Of::I8, Of::I8]);
+        VWmmaI3216x16x32Iu4 "v_wmma_i32_16x16x32_iu4" (Gfx12 Vop3p 74)
+            matrix(16, 32, 1, 8, [Of::I4, Of::I4]);
+    }
+    [vgprs(8)] = [vgprs(1), vgprs(1), accumulator(8, I32)], CROSS_LANE | EARLY_CLOBBER => {
+        VWmmaI3216x16x16Iu4Rdna4 "v_wmma_i32_16x16x16_iu4" (Gfx12 Vop3p 69)
+            matrix(16, 16, 1, 8, [Of::I4, Of::I4]);
+    }
+    [vgprs(8)] = [vgprs(2), vgprs(2), accumulator(8, F32)], CROSS_LANE | EARLY_CLOBBER => {
+        VWmmaF3216x16x16Fp8Fp8 "v_wmma_f32_16x16x16_fp8_fp8" (Gfx12 Vop3p 70)
+            matrix(16, 16, 1, 8, [Of::Fp8, Of::Fp8]);
+        VWmmaF3216x16x16Fp8Bf8 "v_wmma_f32_16x16x16_fp8_bf8" (Gfx12 Vop3p 71)
+            matrix(16, 16, 1, 8, [Of::Fp8, Of::Bf8]);
+        VWmmaF3216x16x16Bf8Fp8 "v_wmma_f32_16x16x16_bf8_fp8" (Gfx12 Vop3p 72)
+            matrix(16, 16, 1, 8, [Of::Bf8, Of::Fp8]);
+        VWmmaF3216x16x16Bf8Bf8 "v_wmma_f32_16x16x16_bf8_bf8" (Gfx12 Vop3p 73)
+            matrix(16, 16, 1, 8, [Of::Bf8, Of::Bf8]);
     }
     [data(4)] = [data(2), data(2), accumulator(4, F32)], CROSS_LANE => {
         VMfmaF3216x16x8Xf32 "v_mfma_f32_16x16x8_xf32" (Gfx942 Mfma 62) matrix(16, 8, 1, 4, [Of::Xf32, Of::Xf32]);

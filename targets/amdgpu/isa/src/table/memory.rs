@@ -17,26 +17,30 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         SLoadB512 "s_load_b512" (Gfx11 Smem 4, Gfx942 Smem 4 "s_load_dwordx16") Load(Access::B512);
     }
     [sgprs(1)] = [sgprs(4), optional(sgpr(B32))], PLAIN => {
-        SBufferLoadB32 "s_buffer_load_b32" (Gfx11 Smem 8, Gfx942 Smem 8 "s_buffer_load_dword") Load(Access::B32);
+        SBufferLoadB32 "s_buffer_load_b32"
+            (Gfx11 Smem 8, Gfx942 Smem 8 "s_buffer_load_dword", Gfx12 Smem 16) Load(Access::B32);
     }
     [sgprs(2)] = [sgprs(4), optional(sgpr(B32))], PLAIN => {
-        SBufferLoadB64 "s_buffer_load_b64" (Gfx11 Smem 9, Gfx942 Smem 9 "s_buffer_load_dwordx2") Load(Access::B64);
+        SBufferLoadB64 "s_buffer_load_b64"
+            (Gfx11 Smem 9, Gfx942 Smem 9 "s_buffer_load_dwordx2", Gfx12 Smem 17) Load(Access::B64);
     }
     [sgprs(4)] = [sgprs(4), optional(sgpr(B32))], PLAIN => {
-        SBufferLoadB128 "s_buffer_load_b128" (Gfx11 Smem 10, Gfx942 Smem 10 "s_buffer_load_dwordx4") Load(Access::B128);
+        SBufferLoadB128 "s_buffer_load_b128"
+            (Gfx11 Smem 10, Gfx942 Smem 10 "s_buffer_load_dwordx4", Gfx12 Smem 18) Load(Access::B128);
     }
     [sgprs(8)] = [sgprs(4), optional(sgpr(B32))], PLAIN => {
-        SBufferLoadB256 "s_buffer_load_b256" (Gfx11 Smem 11, Gfx942 Smem 11 "s_buffer_load_dwordx8") Load(Access::B256);
+        SBufferLoadB256 "s_buffer_load_b256"
+            (Gfx11 Smem 11, Gfx942 Smem 11 "s_buffer_load_dwordx8", Gfx12 Smem 19) Load(Access::B256);
     }
     [sgprs(16)] = [sgprs(4), optional(sgpr(B32))], PLAIN => {
-        SBufferLoadB512 "s_buffer_load_b512" (Gfx11 Smem 12, Gfx942 Smem 12 "s_buffer_load_dwordx16")
-            Load(Access::B512);
+        SBufferLoadB512 "s_buffer_load_b512"
+            (Gfx11 Smem 12, Gfx942 Smem 12 "s_buffer_load_dwordx16", Gfx12 Smem 20) Load(Access::B512);
     }
     [] = [], SIDE_EFFECTS => {
-        SGl1Inv "s_gl1_inv" (Gfx11 Smem 32);
+        SGl1Inv "s_gl1_inv" (Gfx11 Smem 32; not Gfx12);
         SDcacheInv "s_dcache_inv" (Gfx11 Smem 33, Gfx942 Smem 32);
-        BufferGl0Inv "buffer_gl0_inv" (Gfx11 Mubuf 43);
-        BufferGl1Inv "buffer_gl1_inv" (Gfx11 Mubuf 44);
+        BufferGl0Inv "buffer_gl0_inv" (Gfx11 Mubuf 43; not Gfx12);
+        BufferGl1Inv "buffer_gl1_inv" (Gfx11 Mubuf 44; not Gfx12);
         SDcacheWb "s_dcache_wb" (Gfx942 Smem 33);
         SDcacheInvVol "s_dcache_inv_vol" (Gfx942 Smem 34);
         SDcacheWbVol "s_dcache_wb_vol" (Gfx942 Smem 35);
@@ -57,16 +61,16 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         DsOrB32 "ds_or_b32" (Gfx11 Ds 10, Gfx942 Ds 10) Atomic(Or, B32);
         DsXorB32 "ds_xor_b32" (Gfx11 Ds 11, Gfx942 Ds 11) Atomic(Xor, B32);
         DsStoreB32 "ds_store_b32" (Gfx11 Ds 13, Gfx942 Ds 13 "ds_write_b32") Store(Access::B32);
-        DsMinF32 "ds_min_f32" (Gfx11 Ds 18, Gfx942 Ds 18) Atomic(Min, F32);
-        DsMaxF32 "ds_max_f32" (Gfx11 Ds 19, Gfx942 Ds 19) Atomic(Max, F32);
+        DsMinF32 "ds_min_f32" (Gfx11 Ds 18, Gfx942 Ds 18, Gfx12 Ds 18 "ds_min_num_f32") Atomic(Min, F32);
+        DsMaxF32 "ds_max_f32" (Gfx11 Ds 19, Gfx942 Ds 19, Gfx12 Ds 19 "ds_max_num_f32") Atomic(Max, F32);
         DsAddF32 "ds_add_f32" (Gfx11 Ds 21, Gfx942 Ds 21) Atomic(Add, F32);
         DsStoreB8 "ds_store_b8" (Gfx11 Ds 30, Gfx942 Ds 30 "ds_write_b8") Store(Access::U8);
         DsStoreB16 "ds_store_b16" (Gfx11 Ds 31, Gfx942 Ds 31 "ds_write_b16") Store(Access::U16);
         DsStoreB8D16Hi "ds_store_b8_d16_hi" (Gfx11 Ds 160, Gfx942 Ds 84 "ds_write_b8_d16_hi") Store(Access::D16HiU8);
         DsStoreB16D16Hi "ds_store_b16_d16_hi" (Gfx11 Ds 161, Gfx942 Ds 85 "ds_write_b16_d16_hi")
             Store(Access::D16HiB16);
-        DsPkAddF16 "ds_pk_add_f16" (Gfx942 Ds 23) Atomic(Add, V2F16);
-        DsPkAddBf16 "ds_pk_add_bf16" (Gfx942 Ds 24) Atomic(Add, V2Bf16);
+        DsPkAddF16 "ds_pk_add_f16" (Gfx942 Ds 23, Gfx12 Ds 154) Atomic(Add, V2F16);
+        DsPkAddBf16 "ds_pk_add_bf16" (Gfx942 Ds 24, Gfx12 Ds 155) Atomic(Add, V2Bf16);
     }
     [] = [vgpr(B32), data(1), data(1)], PLAIN => {
         DsMskorB32 "ds_mskor_b32" (Gfx11 Ds 12, Gfx942 Ds 12) Atomic(MaskOr, B32);
@@ -89,11 +93,11 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         DsOrRtnB32 "ds_or_rtn_b32" (Gfx11 Ds 42, Gfx942 Ds 42) Atomic(Or, B32);
         DsXorRtnB32 "ds_xor_rtn_b32" (Gfx11 Ds 43, Gfx942 Ds 43) Atomic(Xor, B32);
         DsStorexchgRtnB32 "ds_storexchg_rtn_b32" (Gfx11 Ds 45, Gfx942 Ds 45 "ds_wrxchg_rtn_b32") Atomic(Swap, B32);
-        DsMinRtnF32 "ds_min_rtn_f32" (Gfx11 Ds 50, Gfx942 Ds 50) Atomic(Min, F32);
-        DsMaxRtnF32 "ds_max_rtn_f32" (Gfx11 Ds 51, Gfx942 Ds 51) Atomic(Max, F32);
+        DsMinRtnF32 "ds_min_rtn_f32" (Gfx11 Ds 50, Gfx942 Ds 50, Gfx12 Ds 50 "ds_min_num_rtn_f32") Atomic(Min, F32);
+        DsMaxRtnF32 "ds_max_rtn_f32" (Gfx11 Ds 51, Gfx942 Ds 51, Gfx12 Ds 51 "ds_max_num_rtn_f32") Atomic(Max, F32);
         DsAddRtnF32 "ds_add_rtn_f32" (Gfx11 Ds 121, Gfx942 Ds 53) Atomic(Add, F32);
-        DsPkAddRtnF16 "ds_pk_add_rtn_f16" (Gfx942 Ds 183) Atomic(Add, V2F16);
-        DsPkAddRtnBf16 "ds_pk_add_rtn_bf16" (Gfx942 Ds 184) Atomic(Add, V2Bf16);
+        DsPkAddRtnF16 "ds_pk_add_rtn_f16" (Gfx942 Ds 183, Gfx12 Ds 170) Atomic(Add, V2F16);
+        DsPkAddRtnBf16 "ds_pk_add_rtn_bf16" (Gfx942 Ds 184, Gfx12 Ds 171) Atomic(Add, V2Bf16);
     }
     [data(1)] = [vgpr(B32), data(1), data(1)], PLAIN => {
         DsMskorRtnB32 "ds_mskor_rtn_b32" (Gfx11 Ds 44, Gfx942 Ds 44) Atomic(MaskOr, B32);
@@ -132,8 +136,8 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         DsOrB64 "ds_or_b64" (Gfx11 Ds 74, Gfx942 Ds 74) Atomic(Or, B64);
         DsXorB64 "ds_xor_b64" (Gfx11 Ds 75, Gfx942 Ds 75) Atomic(Xor, B64);
         DsStoreB64 "ds_store_b64" (Gfx11 Ds 77, Gfx942 Ds 77 "ds_write_b64") Store(Access::B64);
-        DsMinF64 "ds_min_f64" (Gfx11 Ds 82, Gfx942 Ds 82) Atomic(Min, F64);
-        DsMaxF64 "ds_max_f64" (Gfx11 Ds 83, Gfx942 Ds 83) Atomic(Max, F64);
+        DsMinF64 "ds_min_f64" (Gfx11 Ds 82, Gfx942 Ds 82, Gfx12 Ds 82 "ds_min_num_f64") Atomic(Min, F64);
+        DsMaxF64 "ds_max_f64" (Gfx11 Ds 83, Gfx942 Ds 83, Gfx12 Ds 83 "ds_max_num_f64") Atomic(Max, F64);
         DsAddF64 "ds_add_f64" (Gfx942 Ds 92) Atomic(Add, F64);
     }
     [] = [vgpr(B32), data(2), data(2)], PLAIN => {
@@ -157,8 +161,8 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         DsOrRtnB64 "ds_or_rtn_b64" (Gfx11 Ds 106, Gfx942 Ds 106) Atomic(Or, B64);
         DsXorRtnB64 "ds_xor_rtn_b64" (Gfx11 Ds 107, Gfx942 Ds 107) Atomic(Xor, B64);
         DsStorexchgRtnB64 "ds_storexchg_rtn_b64" (Gfx11 Ds 109, Gfx942 Ds 109 "ds_wrxchg_rtn_b64") Atomic(Swap, B64);
-        DsMinRtnF64 "ds_min_rtn_f64" (Gfx11 Ds 114, Gfx942 Ds 114) Atomic(Min, F64);
-        DsMaxRtnF64 "ds_max_rtn_f64" (Gfx11 Ds 115, Gfx942 Ds 115) Atomic(Max, F64);
+        DsMinRtnF64 "ds_min_rtn_f64" (Gfx11 Ds 114, Gfx942 Ds 114, Gfx12 Ds 114 "ds_min_num_rtn_f64") Atomic(Min, F64);
+        DsMaxRtnF64 "ds_max_rtn_f64" (Gfx11 Ds 115, Gfx942 Ds 115, Gfx12 Ds 115 "ds_max_num_rtn_f64") Atomic(Max, F64);
         DsAddRtnF64 "ds_add_rtn_f64" (Gfx942 Ds 124) Atomic(Add, F64);
     }
     [data(2)] = [vgpr(B32), data(2), data(2)], PLAIN => {
@@ -278,11 +282,13 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
             Atomic(CompareSwap, B64);
     }
     [optional(vgprs(1))] = [vgpr(B64), ABSENT, vgprs(1)], PLAIN => {
-        FlatAtomicMinF32 "flat_atomic_min_f32" (Gfx11 Flat 81) Atomic(Min, F32);
-        FlatAtomicMaxF32 "flat_atomic_max_f32" (Gfx11 Flat 82) Atomic(Max, F32);
+        FlatAtomicMinF32 "flat_atomic_min_f32"
+            (Gfx11 Flat 81, Gfx12 Flat 81 "flat_atomic_min_num_f32") Atomic(Min, F32);
+        FlatAtomicMaxF32 "flat_atomic_max_f32"
+            (Gfx11 Flat 82, Gfx12 Flat 82 "flat_atomic_max_num_f32") Atomic(Max, F32);
         FlatAtomicAddF32 "flat_atomic_add_f32" (Gfx11 Flat 86, Gfx942 Flat 77) Atomic(Add, F32);
-        FlatAtomicPkAddF16 "flat_atomic_pk_add_f16" (Gfx942 Flat 78) Atomic(Add, V2F16);
-        FlatAtomicPkAddBf16 "flat_atomic_pk_add_bf16" (Gfx942 Flat 82) Atomic(Add, V2Bf16);
+        FlatAtomicPkAddF16 "flat_atomic_pk_add_f16" (Gfx942 Flat 78, Gfx12 Flat 89) Atomic(Add, V2F16);
+        FlatAtomicPkAddBf16 "flat_atomic_pk_add_bf16" (Gfx942 Flat 82, Gfx12 Flat 90) Atomic(Add, V2Bf16);
     }
     [data(1)] = [optional(vgpr(B32)), optional(sgpr(B32))], PLAIN => {
         ScratchLoadU8 "scratch_load_u8" (Gfx11 Scratch 16, Gfx942 Scratch 16 "scratch_load_ubyte") Load(Access::U8);
@@ -396,7 +402,8 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
             Atomic(Add, B32);
         GlobalAtomicSubU32 "global_atomic_sub_u32" (Gfx11 Global 54, Gfx942 Global 67 "global_atomic_sub")
             Atomic(Sub, B32);
-        GlobalAtomicCsubU32 "global_atomic_csub_u32" (Gfx11 Global 55) Atomic(SaturatingSub, B32);
+        GlobalAtomicCsubU32 "global_atomic_csub_u32"
+            (Gfx11 Global 55, Gfx12 Global 55 "global_atomic_sub_clamp_u32") Atomic(SaturatingSub, B32);
         GlobalAtomicMinI32 "global_atomic_min_i32" (Gfx11 Global 56, Gfx942 Global 68 "global_atomic_smin")
             Atomic(Min, I32);
         GlobalAtomicMinU32 "global_atomic_min_u32" (Gfx11 Global 57, Gfx942 Global 69 "global_atomic_umin")
@@ -450,11 +457,13 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
             (Gfx11 Global 66, Gfx942 Global 97 "global_atomic_cmpswap_x2") Atomic(CompareSwap, B64);
     }
     [optional(vgprs(1))] = [vgpr(B64), optional(sgpr(B64)), vgprs(1)], PLAIN => {
-        GlobalAtomicMinF32 "global_atomic_min_f32" (Gfx11 Global 81) Atomic(Min, F32);
-        GlobalAtomicMaxF32 "global_atomic_max_f32" (Gfx11 Global 82) Atomic(Max, F32);
+        GlobalAtomicMinF32 "global_atomic_min_f32"
+            (Gfx11 Global 81, Gfx12 Global 81 "global_atomic_min_num_f32") Atomic(Min, F32);
+        GlobalAtomicMaxF32 "global_atomic_max_f32"
+            (Gfx11 Global 82, Gfx12 Global 82 "global_atomic_max_num_f32") Atomic(Max, F32);
         GlobalAtomicAddF32 "global_atomic_add_f32" (Gfx11 Global 86, Gfx942 Global 77) Atomic(Add, F32);
-        GlobalAtomicPkAddF16 "global_atomic_pk_add_f16" (Gfx942 Global 78) Atomic(Add, V2F16);
-        GlobalAtomicPkAddBf16 "global_atomic_pk_add_bf16" (Gfx942 Global 82) Atomic(Add, V2Bf16);
+        GlobalAtomicPkAddF16 "global_atomic_pk_add_f16" (Gfx942 Global 78, Gfx12 Global 89) Atomic(Add, V2F16);
+        GlobalAtomicPkAddBf16 "global_atomic_pk_add_bf16" (Gfx942 Global 82, Gfx12 Global 90) Atomic(Add, V2Bf16);
     }
     [data(1)] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET], PLAIN => {
         BufferLoadU8 "buffer_load_u8" (Gfx11 Mubuf 16, Gfx942 Mubuf 16 "buffer_load_ubyte") Load(Access::U8);
@@ -512,7 +521,8 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
             Atomic(Add, B32);
         BufferAtomicSubU32 "buffer_atomic_sub_u32" (Gfx11 Mubuf 54, Gfx942 Mubuf 67 "buffer_atomic_sub")
             Atomic(Sub, B32);
-        BufferAtomicCsubU32 "buffer_atomic_csub_u32" (Gfx11 Mubuf 55) Atomic(SaturatingSub, B32);
+        BufferAtomicCsubU32 "buffer_atomic_csub_u32"
+            (Gfx11 Mubuf 55, Gfx12 Mubuf 55 "buffer_atomic_sub_clamp_u32") Atomic(SaturatingSub, B32);
         BufferAtomicMinI32 "buffer_atomic_min_i32" (Gfx11 Mubuf 56, Gfx942 Mubuf 68 "buffer_atomic_smin")
             Atomic(Min, I32);
         BufferAtomicMinU32 "buffer_atomic_min_u32" (Gfx11 Mubuf 57, Gfx942 Mubuf 69 "buffer_atomic_umin")
@@ -530,10 +540,12 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
             Atomic(Increment, B32);
         BufferAtomicDecU32 "buffer_atomic_dec_u32" (Gfx11 Mubuf 64, Gfx942 Mubuf 76 "buffer_atomic_dec")
             Atomic(Decrement, B32);
-        BufferAtomicMinF32 "buffer_atomic_min_f32" (Gfx11 Mubuf 81) Atomic(Min, F32);
-        BufferAtomicMaxF32 "buffer_atomic_max_f32" (Gfx11 Mubuf 82) Atomic(Max, F32);
+        BufferAtomicMinF32 "buffer_atomic_min_f32"
+            (Gfx11 Mubuf 81, Gfx12 Mubuf 81 "buffer_atomic_min_num_f32") Atomic(Min, F32);
+        BufferAtomicMaxF32 "buffer_atomic_max_f32"
+            (Gfx11 Mubuf 82, Gfx12 Mubuf 82 "buffer_atomic_max_num_f32") Atomic(Max, F32);
         BufferAtomicAddF32 "buffer_atomic_add_f32" (Gfx11 Mubuf 86, Gfx942 Mubuf 77) Atomic(Add, F32);
-        BufferAtomicPkAddF16 "buffer_atomic_pk_add_f16" (Gfx942 Mubuf 78) Atomic(Add, V2F16);
+        BufferAtomicPkAddF16 "buffer_atomic_pk_add_f16" (Gfx942 Mubuf 78, Gfx12 Mubuf 89) Atomic(Add, V2F16);
     }
     [optional(data(1))] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET, tied(data(2))], PLAIN => {
         BufferAtomicCmpswapB32 "buffer_atomic_cmpswap_b32" (Gfx11 Mubuf 52, Gfx942 Mubuf 65 "buffer_atomic_cmpswap")
@@ -651,14 +663,14 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         TbufferStoreFormatXyzw "tbuffer_store_format_xyzw" (Gfx11 Mtbuf 7, Gfx942 Mtbuf 7);
     }
     [] = [vgpr(B32)], GLOBAL_SYNC | READS_M0 | SIDE_EFFECTS => {
-        DsGwsInit "ds_gws_init" (Gfx11 Ds 25, Gfx942 Ds 153);
-        DsGwsSemaBr "ds_gws_sema_br" (Gfx11 Ds 27, Gfx942 Ds 155);
-        DsGwsBarrier "ds_gws_barrier" (Gfx11 Ds 29, Gfx942 Ds 157);
+        DsGwsInit "ds_gws_init" (Gfx11 Ds 25, Gfx942 Ds 153; not Gfx12);
+        DsGwsSemaBr "ds_gws_sema_br" (Gfx11 Ds 27, Gfx942 Ds 155; not Gfx12);
+        DsGwsBarrier "ds_gws_barrier" (Gfx11 Ds 29, Gfx942 Ds 157; not Gfx12);
     }
     [] = [], GLOBAL_SYNC | READS_M0 | SIDE_EFFECTS => {
-        DsGwsSemaReleaseAll "ds_gws_sema_release_all" (Gfx11 Ds 24, Gfx942 Ds 152);
-        DsGwsSemaV "ds_gws_sema_v" (Gfx11 Ds 26, Gfx942 Ds 154);
-        DsGwsSemaP "ds_gws_sema_p" (Gfx11 Ds 28, Gfx942 Ds 156);
+        DsGwsSemaReleaseAll "ds_gws_sema_release_all" (Gfx11 Ds 24, Gfx942 Ds 152; not Gfx12);
+        DsGwsSemaV "ds_gws_sema_v" (Gfx11 Ds 26, Gfx942 Ds 154; not Gfx12);
+        DsGwsSemaP "ds_gws_sema_p" (Gfx11 Ds 28, Gfx942 Ds 156; not Gfx12);
     }
 }};}
 pub(super) use memory_rows;

@@ -6,12 +6,15 @@
 //! }
 //! ```
 //!
+//! A family has its [parent's](Family::parent) form unless the row gives another, or ends its list with `; not Family`.
+//!
 //! Each file is a macro that adds its rows to the earlier ones and calls the next, so that one enum holds them all.
 //! The arrays contain no pointers, which spares a starting process their relocations.
 
 mod compare;
 mod matrix;
 mod memory;
+mod rdna4;
 mod scalar;
 mod specs;
 mod vector;
@@ -19,6 +22,7 @@ mod vector;
 use compare::compare_rows;
 use matrix::matrix_rows;
 use memory::memory_rows;
+use rdna4::rdna4_rows;
 use scalar::scalar_rows;
 use specs::*;
 use strum::EnumCount;
@@ -56,10 +60,11 @@ macro_rules! define_table {
         define_table! { $($defs $sources (flag_bits!($($flag)|+)) $rows)* }
     };
     ($($defs:tt $sources:tt $flags:tt {
-        $($name:ident $mnemonic:literal $([$needs:ident])? ($($family:ident $format:ident $number:literal $($renamed:literal)?),+)
+        $($name:ident $mnemonic:literal $([$needs:ident])? ($($family:ident $format:ident $number:literal $($renamed:literal)?),+
+            $(; not $lacking:ident)?)
             $($kind:expr)?;)*
     })*) => {
-        /// An operation, named after its RDNA3 mnemonic if it has one and else after its CDNA3 mnemonic.
+        /// An operation, named after its RDNA3 mnemonic if it has one and else after that of the first family that does.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[repr(u16)]
         pub enum Opcode {
@@ -70,7 +75,7 @@ macro_rules! define_table {
 
         static ROWS: [Row; OPCODES.len()] = [$($(
             row(&$defs, &$sources, $flags, or_else!($($kind)?; Other), or_else!($(Feature::$needs)?; Feature::empty()),
-                &[$((Family::$family, Form { format: Format::$format, number: $number })),+]),
+                &[$((Family::$family, Form { format: Format::$format, number: $number })),+], &[$(Family::$lacking)?]),
         )*)*];
 
         static MNEMONICS: [[Mnemonic; Family::COUNT]; OPCODES.len()] = [$($(
@@ -79,7 +84,7 @@ macro_rules! define_table {
     };
 }
 
-scalar_rows! { vector_rows compare_rows memory_rows matrix_rows define_table; }
+scalar_rows! { vector_rows compare_rows memory_rows rdna4_rows matrix_rows define_table; }
 
 impl Opcode {
     /// Every opcode, in the order of the enum.
@@ -142,12 +147,23 @@ const fn row(
     kind: Kind,
     needs: Feature,
     on: &[(Family, Form)],
+    lacking: &[Family],
 ) -> Row {
     let mut forms = [None; Family::COUNT];
     let mut index = 0;
     while index < on.len() {
         forms[on[index].0 as usize] = Some(on[index].1);
         index += 1;
+    }
+    index = 0;
+    while index < Family::COUNT {
+        if let (None, Some(parent)) = (forms[index], Family::ALL[index].parent()) {
+            forms[index] = forms[parent as usize];
+        }
+        index += 1;
+    }
+    if let [family] = *lacking {
+        forms[family as usize] = None;
     }
     let mut flags = Flags::from_bits_retain(flags).union(match kind {
         Load(_) | LoadPair(_) => Flags::READS_MEMORY,
@@ -184,11 +200,16 @@ const fn mnemonic(text: &str) -> Mnemonic {
     bytes
 }
 
+/// `on` lists a parent before the families that follow it.
 const fn mnemonics(usual: &str, on: &[(Family, &str)]) -> [Mnemonic; Family::COUNT] {
     let mut all = [mnemonic(usual); Family::COUNT];
     let mut index = 0;
-    while index < on.len() {
-        all[on[index].0 as usize] = mnemonic(on[index].1);
+    while index < on.len() * Family::COUNT {
+        let ((listed, text), family) = (on[index / Family::COUNT], index % Family::COUNT);
+        let inherits = matches!(Family::ALL[family].parent(), Some(parent) if parent as usize == listed as usize);
+        if inherits || family == listed as usize {
+            all[family] = mnemonic(text);
+        }
         index += 1;
     }
     all

@@ -2,7 +2,7 @@
 
 macro_rules! scalar_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { $next! { $($later)*; $($earlier)*
     [sgpr(B32)] = [scalar(B32), scalar(B32)], WRITES_SCC | COMMUTES => {
-        SAddU32 "s_add_u32" (Gfx11 Sop2 0, Gfx942 Sop2 0);
+        SAddU32 "s_add_u32" (Gfx11 Sop2 0, Gfx942 Sop2 0, Gfx12 Sop2 0 "s_add_co_u32");
         SMinU32 "s_min_u32" (Gfx11 Sop2 19, Gfx942 Sop2 7);
         SMaxU32 "s_max_u32" (Gfx11 Sop2 21, Gfx942 Sop2 9);
         SAndB32 "s_and_b32" (Gfx11 Sop2 22, Gfx942 Sop2 12);
@@ -13,7 +13,7 @@ macro_rules! scalar_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         SXnorB32 "s_xnor_b32" (Gfx11 Sop2 32, Gfx942 Sop2 26);
     }
     [sgpr(B32)] = [scalar(B32), scalar(B32)], WRITES_SCC => {
-        SSubU32 "s_sub_u32" (Gfx11 Sop2 1, Gfx942 Sop2 1);
+        SSubU32 "s_sub_u32" (Gfx11 Sop2 1, Gfx942 Sop2 1, Gfx12 Sop2 1 "s_sub_co_u32");
         SLshlB32 "s_lshl_b32" (Gfx11 Sop2 8, Gfx942 Sop2 28);
         SLshrB32 "s_lshr_b32" (Gfx11 Sop2 10, Gfx942 Sop2 30);
         SLshl1AddU32 "s_lshl1_add_u32" (Gfx11 Sop2 14, Gfx942 Sop2 46);
@@ -25,19 +25,19 @@ macro_rules! scalar_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         SBfeU32 "s_bfe_u32" (Gfx11 Sop2 38, Gfx942 Sop2 37);
     }
     [sgpr(I32)] = [scalar(I32), scalar(I32)], WRITES_SCC | COMMUTES => {
-        SAddI32 "s_add_i32" (Gfx11 Sop2 2, Gfx942 Sop2 2);
+        SAddI32 "s_add_i32" (Gfx11 Sop2 2, Gfx942 Sop2 2, Gfx12 Sop2 2 "s_add_co_i32");
         SAbsdiffI32 "s_absdiff_i32" (Gfx11 Sop2 6, Gfx942 Sop2 42);
         SMinI32 "s_min_i32" (Gfx11 Sop2 18, Gfx942 Sop2 6);
         SMaxI32 "s_max_i32" (Gfx11 Sop2 20, Gfx942 Sop2 8);
     }
     [sgpr(I32)] = [scalar(I32), scalar(I32)], WRITES_SCC => {
-        SSubI32 "s_sub_i32" (Gfx11 Sop2 3, Gfx942 Sop2 3);
+        SSubI32 "s_sub_i32" (Gfx11 Sop2 3, Gfx942 Sop2 3, Gfx12 Sop2 3 "s_sub_co_i32");
     }
     [sgpr(B32)] = [scalar(B32), scalar(B32)], WRITES_SCC | READS_SCC | COMMUTES => {
-        SAddcU32 "s_addc_u32" (Gfx11 Sop2 4, Gfx942 Sop2 4);
+        SAddcU32 "s_addc_u32" (Gfx11 Sop2 4, Gfx942 Sop2 4, Gfx12 Sop2 4 "s_add_co_ci_u32");
     }
     [sgpr(B32)] = [scalar(B32), scalar(B32)], WRITES_SCC | READS_SCC => {
-        SSubbU32 "s_subb_u32" (Gfx11 Sop2 5, Gfx942 Sop2 5);
+        SSubbU32 "s_subb_u32" (Gfx11 Sop2 5, Gfx942 Sop2 5, Gfx12 Sop2 5 "s_sub_co_ci_u32");
     }
     [sgpr(B64)] = [scalar(B64), scalar(B32)], WRITES_SCC => {
         SLshlB64 "s_lshl_b64" (Gfx11 Sop2 9, Gfx942 Sop2 29);
@@ -94,23 +94,23 @@ macro_rules! scalar_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         SCmovkI32 "s_cmovk_i32" (Gfx11 Sopk 2, Gfx942 Sopk 1);
     }
     [] = [sgpr(I32)], IMMEDIATE | WRITES_SCC => {
-        SCmpkEqI32 "s_cmpk_eq_i32" (Gfx11 Sopk 3, Gfx942 Sopk 2) Compare(Equal);
-        SCmpkLgI32 "s_cmpk_lg_i32" (Gfx11 Sopk 4, Gfx942 Sopk 3) Compare(LessGreater);
-        SCmpkGtI32 "s_cmpk_gt_i32" (Gfx11 Sopk 5, Gfx942 Sopk 4) Compare(Greater);
-        SCmpkGeI32 "s_cmpk_ge_i32" (Gfx11 Sopk 6, Gfx942 Sopk 5) Compare(GreaterEqual);
-        SCmpkLtI32 "s_cmpk_lt_i32" (Gfx11 Sopk 7, Gfx942 Sopk 6) Compare(Less);
-        SCmpkLeI32 "s_cmpk_le_i32" (Gfx11 Sopk 8, Gfx942 Sopk 7) Compare(LessEqual);
+        SCmpkEqI32 "s_cmpk_eq_i32" (Gfx11 Sopk 3, Gfx942 Sopk 2; not Gfx12) Compare(Equal);
+        SCmpkLgI32 "s_cmpk_lg_i32" (Gfx11 Sopk 4, Gfx942 Sopk 3; not Gfx12) Compare(LessGreater);
+        SCmpkGtI32 "s_cmpk_gt_i32" (Gfx11 Sopk 5, Gfx942 Sopk 4; not Gfx12) Compare(Greater);
+        SCmpkGeI32 "s_cmpk_ge_i32" (Gfx11 Sopk 6, Gfx942 Sopk 5; not Gfx12) Compare(GreaterEqual);
+        SCmpkLtI32 "s_cmpk_lt_i32" (Gfx11 Sopk 7, Gfx942 Sopk 6; not Gfx12) Compare(Less);
+        SCmpkLeI32 "s_cmpk_le_i32" (Gfx11 Sopk 8, Gfx942 Sopk 7; not Gfx12) Compare(LessEqual);
     }
     [] = [sgpr(B32)], IMMEDIATE | WRITES_SCC => {
-        SCmpkEqU32 "s_cmpk_eq_u32" (Gfx11 Sopk 9, Gfx942 Sopk 8) Compare(Equal);
-        SCmpkLgU32 "s_cmpk_lg_u32" (Gfx11 Sopk 10, Gfx942 Sopk 9) Compare(LessGreater);
-        SCmpkGtU32 "s_cmpk_gt_u32" (Gfx11 Sopk 11, Gfx942 Sopk 10) Compare(Greater);
-        SCmpkGeU32 "s_cmpk_ge_u32" (Gfx11 Sopk 12, Gfx942 Sopk 11) Compare(GreaterEqual);
-        SCmpkLtU32 "s_cmpk_lt_u32" (Gfx11 Sopk 13, Gfx942 Sopk 12) Compare(Less);
-        SCmpkLeU32 "s_cmpk_le_u32" (Gfx11 Sopk 14, Gfx942 Sopk 13) Compare(LessEqual);
+        SCmpkEqU32 "s_cmpk_eq_u32" (Gfx11 Sopk 9, Gfx942 Sopk 8; not Gfx12) Compare(Equal);
+        SCmpkLgU32 "s_cmpk_lg_u32" (Gfx11 Sopk 10, Gfx942 Sopk 9; not Gfx12) Compare(LessGreater);
+        SCmpkGtU32 "s_cmpk_gt_u32" (Gfx11 Sopk 11, Gfx942 Sopk 10; not Gfx12) Compare(Greater);
+        SCmpkGeU32 "s_cmpk_ge_u32" (Gfx11 Sopk 12, Gfx942 Sopk 11; not Gfx12) Compare(GreaterEqual);
+        SCmpkLtU32 "s_cmpk_lt_u32" (Gfx11 Sopk 13, Gfx942 Sopk 12; not Gfx12) Compare(Less);
+        SCmpkLeU32 "s_cmpk_le_u32" (Gfx11 Sopk 14, Gfx942 Sopk 13; not Gfx12) Compare(LessEqual);
     }
     [sgpr(I32)] = [tied(sgpr(I32))], IMMEDIATE | WRITES_SCC => {
-        SAddkI32 "s_addk_i32" (Gfx11 Sopk 15, Gfx942 Sopk 14);
+        SAddkI32 "s_addk_i32" (Gfx11 Sopk 15, Gfx942 Sopk 14, Gfx12 Sopk 15 "s_addk_co_i32");
     }
     [sgpr(I32)] = [tied(sgpr(I32))], IMMEDIATE => {
         SMulkI32 "s_mulk_i32" (Gfx11 Sopk 16, Gfx942 Sopk 15);
@@ -121,7 +121,7 @@ macro_rules! scalar_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
     }
     [] = [sgpr(B32)], IMMEDIATE | SIDE_EFFECTS => {
         SSetregB32 "s_setreg_b32" (Gfx11 Sopk 18, Gfx942 Sopk 18);
-        SWaitcntVscnt "s_waitcnt_vscnt" (Gfx11 Sopk 24);
+        SWaitcntVscnt "s_waitcnt_vscnt" (Gfx11 Sopk 24; not Gfx12);
     }
     [] = [literal(B32)], IMMEDIATE | SIDE_EFFECTS => {
         SSetregImm32B32 "s_setreg_imm32_b32" (Gfx11 Sopk 19, Gfx942 Sopk 20);
@@ -273,10 +273,10 @@ macro_rules! scalar_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         SNop "s_nop" (Gfx11 Sopp 0, Gfx942 Sopp 0);
         SSethalt "s_sethalt" (Gfx11 Sopp 2, Gfx942 Sopp 13);
         SSleep "s_sleep" (Gfx11 Sopp 3, Gfx942 Sopp 14);
-        SSetInstPrefetchDistance "s_set_inst_prefetch_distance" (Gfx11 Sopp 4);
+        SSetInstPrefetchDistance "s_set_inst_prefetch_distance" (Gfx11 Sopp 4; not Gfx12);
         SClause "s_clause" (Gfx11 Sopp 5);
         SDelayAlu "s_delay_alu" (Gfx11 Sopp 7);
-        SWaitcntDepctr "s_waitcnt_depctr" (Gfx11 Sopp 8);
+        SWaitcntDepctr "s_waitcnt_depctr" (Gfx11 Sopp 8, Gfx12 Sopp 8 "s_wait_alu");
         SWaitcnt "s_waitcnt" (Gfx11 Sopp 9, Gfx942 Sopp 12);
         SWaitEvent "s_wait_event" (Gfx11 Sopp 11);
         STrap "s_trap" (Gfx11 Sopp 16, Gfx942 Sopp 18);
@@ -292,7 +292,7 @@ macro_rules! scalar_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         SEndpgm "s_endpgm" (Gfx11 Sopp 48, Gfx942 Sopp 1);
         SWakeup "s_wakeup" (Gfx11 Sopp 52, Gfx942 Sopp 3);
         SIcacheInv "s_icache_inv" (Gfx11 Sopp 60, Gfx942 Sopp 19);
-        SBarrier "s_barrier" (Gfx11 Sopp 61, Gfx942 Sopp 10);
+        SBarrier "s_barrier" (Gfx11 Sopp 61, Gfx942 Sopp 10; not Gfx12);
         SSetGprIdxOff "s_set_gpr_idx_off" (Gfx942 Sopp 28);
     }
     [] = [], IMMEDIATE | BRANCHES => {

@@ -9,6 +9,7 @@ pub(super) const ABSENT: OperandSpec = tuple(Accepts::NONE, 0);
 pub(super) const AGPR: OperandSpec = tuple(Accepts::AGPR, 1);
 pub(super) const LANE_MASK: OperandSpec = sgpr(ValueType::LaneMask);
 pub(super) const LANE_SELECT: OperandSpec = tuple(Accepts::SGPR.union(Accepts::INLINE), 1);
+pub(super) const BARRIER_NUMBER: OperandSpec = tuple(Accepts::INLINE, 1);
 pub(super) const BUFFER_OFFSET: OperandSpec = LANE_SELECT;
 
 const fn value(accepts: Accepts, ty: ValueType) -> OperandSpec {

@@ -5,21 +5,21 @@ macro_rules! vector_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         VCndmaskB32 "v_cndmask_b32" (Gfx11 Vop2 1, Gfx942 Vop2 0);
     }
     [vgpr(F32)] = [any(V2F16), any(V2F16), tied(vgpr(F32))], DOT | ONLY_SHORT => {
-        VDot2accF32F16 "v_dot2acc_f32_f16" (Gfx11 Vop2 2, Gfx942 Vop2 55 "v_dot2c_f32_f16");
+        VDot2accF32F16 "v_dot2acc_f32_f16" (Gfx11 Vop2 2, Gfx942 Vop2 55 "v_dot2c_f32_f16"; not Gfx12);
     }
     [vgpr(F32)] = [any(F32), any(F32)], COMMUTES => {
         VAddF32 "v_add_f32" (Gfx11 Vop2 3, Gfx942 Vop2 1);
         VMulDx9ZeroF32 "v_mul_dx9_zero_f32" (Gfx11 Vop2 7, Gfx942 Vop3 673 "v_mul_legacy_f32");
         VMulF32 "v_mul_f32" (Gfx11 Vop2 8, Gfx942 Vop2 5);
-        VMinF32 "v_min_f32" (Gfx11 Vop2 15, Gfx942 Vop2 10);
-        VMaxF32 "v_max_f32" (Gfx11 Vop2 16, Gfx942 Vop2 11);
+        VMinF32 "v_min_f32" (Gfx11 Vop2 15, Gfx942 Vop2 10, Gfx12 Vop2 21 "v_min_num_f32");
+        VMaxF32 "v_max_f32" (Gfx11 Vop2 16, Gfx942 Vop2 11, Gfx12 Vop2 22 "v_max_num_f32");
     }
     [vgpr(F32)] = [any(F32), any(F32)], PLAIN => {
         VSubF32 "v_sub_f32" (Gfx11 Vop2 4, Gfx942 Vop2 2) Reverses(VSubrevF32);
         VSubrevF32 "v_subrev_f32" (Gfx11 Vop2 5, Gfx942 Vop2 3) Reverses(VSubF32);
     }
     [vgpr(F32)] = [any(F32), any(F32), tied(vgpr(F32))], COMMUTES => {
-        VFmacDx9ZeroF32 "v_fmac_dx9_zero_f32" (Gfx11 Vop2 6);
+        VFmacDx9ZeroF32 "v_fmac_dx9_zero_f32" (Gfx11 Vop2 6; not Gfx12);
         VFmacF32 "v_fmac_f32" (Gfx11 Vop2 43, Gfx942 Vop2 59);
     }
     [vgpr(I32)] = [any(I32), any(I32)], COMMUTES => {
@@ -76,8 +76,8 @@ macro_rules! vector_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
     [vgpr(F16)] = [any(F16), any(F16)], COMMUTES => {
         VAddF16 "v_add_f16" (Gfx11 Vop2 50, Gfx942 Vop2 31);
         VMulF16 "v_mul_f16" (Gfx11 Vop2 53, Gfx942 Vop2 34);
-        VMaxF16 "v_max_f16" (Gfx11 Vop2 57, Gfx942 Vop2 45);
-        VMinF16 "v_min_f16" (Gfx11 Vop2 58, Gfx942 Vop2 46);
+        VMaxF16 "v_max_f16" (Gfx11 Vop2 57, Gfx942 Vop2 45, Gfx12 Vop2 49 "v_max_num_f16");
+        VMinF16 "v_min_f16" (Gfx11 Vop2 58, Gfx942 Vop2 46, Gfx12 Vop2 48 "v_min_num_f16");
     }
     [vgpr(F16)] = [any(F16), any(F16)], PLAIN => {
         VSubF16 "v_sub_f16" (Gfx11 Vop2 51, Gfx942 Vop2 32) Reverses(VSubrevF16);
@@ -126,8 +126,8 @@ macro_rules! vector_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         VCvtF32Ubyte1 "v_cvt_f32_ubyte1" (Gfx11 Vop1 18, Gfx942 Vop1 18);
         VCvtF32Ubyte2 "v_cvt_f32_ubyte2" (Gfx11 Vop1 19, Gfx942 Vop1 19);
         VCvtF32Ubyte3 "v_cvt_f32_ubyte3" (Gfx11 Vop1 20, Gfx942 Vop1 20);
-        VCvtF32Fp8 "v_cvt_f32_fp8" (Gfx942 Vop1 84);
-        VCvtF32Bf8 "v_cvt_f32_bf8" (Gfx942 Vop1 85);
+        VCvtF32Fp8 "v_cvt_f32_fp8" [FLOAT8] (Gfx942 Vop1 84, Gfx12 Vop1 108);
+        VCvtF32Bf8 "v_cvt_f32_bf8" [FLOAT8] (Gfx942 Vop1 85, Gfx12 Vop1 109);
     }
     [vgpr(B32)] = [any(F32)], PLAIN => {
         VCvtU32F32 "v_cvt_u32_f32" (Gfx11 Vop1 7, Gfx942 Vop1 7);
@@ -257,11 +257,11 @@ macro_rules! vector_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
     [vgpr(F32)] = [any(F32), any(F32), any(F32)], COMMUTES => {
         VFmaDx9ZeroF32 "v_fma_dx9_zero_f32" (Gfx11 Vop3 521);
         VFmaF32 "v_fma_f32" (Gfx11 Vop3 531, Gfx942 Vop3 459);
-        VMin3F32 "v_min3_f32" (Gfx11 Vop3 537, Gfx942 Vop3 464);
-        VMax3F32 "v_max3_f32" (Gfx11 Vop3 540, Gfx942 Vop3 467);
-        VMed3F32 "v_med3_f32" (Gfx11 Vop3 543, Gfx942 Vop3 470);
-        VMaxminF32 "v_maxmin_f32" (Gfx11 Vop3 606);
-        VMinmaxF32 "v_minmax_f32" (Gfx11 Vop3 607);
+        VMin3F32 "v_min3_f32" (Gfx11 Vop3 537, Gfx942 Vop3 464, Gfx12 Vop3 553 "v_min3_num_f32");
+        VMax3F32 "v_max3_f32" (Gfx11 Vop3 540, Gfx942 Vop3 467, Gfx12 Vop3 554 "v_max3_num_f32");
+        VMed3F32 "v_med3_f32" (Gfx11 Vop3 543, Gfx942 Vop3 470, Gfx12 Vop3 561 "v_med3_num_f32");
+        VMaxminF32 "v_maxmin_f32" (Gfx11 Vop3 606, Gfx12 Vop3 617 "v_maxmin_num_f32");
+        VMinmaxF32 "v_minmax_f32" (Gfx11 Vop3 607, Gfx12 Vop3 616 "v_minmax_num_f32");
     }
     [vgpr(I32)] = [any(I32), any(I32), any(I32)], COMMUTES => {
         VMadI32I24 "v_mad_i32_i24" (Gfx11 Vop3 522, Gfx942 Vop3 450);
@@ -343,11 +343,11 @@ macro_rules! vector_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
     [vgpr(F16)] = [any(F16), any(F16), any(F16)], COMMUTES => {
         VFmaF16 "v_fma_f16" (Gfx11 Vop3 584, Gfx942 Vop3 518);
         VFmaLegacyF16 "v_fma_legacy_f16" (Gfx942 Vop3 494);
-        VMin3F16 "v_min3_f16" (Gfx11 Vop3 585, Gfx942 Vop3 500);
-        VMax3F16 "v_max3_f16" (Gfx11 Vop3 588, Gfx942 Vop3 503);
-        VMed3F16 "v_med3_f16" (Gfx11 Vop3 591, Gfx942 Vop3 506);
-        VMaxminF16 "v_maxmin_f16" (Gfx11 Vop3 608);
-        VMinmaxF16 "v_minmax_f16" (Gfx11 Vop3 609);
+        VMin3F16 "v_min3_f16" (Gfx11 Vop3 585, Gfx942 Vop3 500, Gfx12 Vop3 555 "v_min3_num_f16");
+        VMax3F16 "v_max3_f16" (Gfx11 Vop3 588, Gfx942 Vop3 503, Gfx12 Vop3 556 "v_max3_num_f16");
+        VMed3F16 "v_med3_f16" (Gfx11 Vop3 591, Gfx942 Vop3 506, Gfx12 Vop3 562 "v_med3_num_f16");
+        VMaxminF16 "v_maxmin_f16" (Gfx11 Vop3 608, Gfx12 Vop3 619 "v_maxmin_num_f16");
+        VMinmaxF16 "v_minmax_f16" (Gfx11 Vop3 609, Gfx12 Vop3 618 "v_minmax_num_f16");
         VMadF16 "v_mad_f16" (Gfx942 Vop3 515);
         VMadLegacyF16 "v_mad_legacy_f16" (Gfx942 Vop3 490);
     }
@@ -388,10 +388,10 @@ macro_rules! vector_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         VDivScaleF64 "v_div_scale_f64" (Gfx11 Vop3b 765, Gfx942 Vop3b 481);
     }
     [vgpr(B64), LANE_MASK] = [any(B32), any(B32), any(B64)], EARLY_CLOBBER | COMMUTES => {
-        VMadU64U32 "v_mad_u64_u32" (Gfx11 Vop3b 766, Gfx942 Vop3b 488);
+        VMadU64U32 "v_mad_u64_u32" (Gfx11 Vop3b 766, Gfx942 Vop3b 488, Gfx12 Vop3b 766 "v_mad_co_u64_u32");
     }
     [vgpr(I64), LANE_MASK] = [any(I32), any(I32), any(I64)], EARLY_CLOBBER | COMMUTES => {
-        VMadI64I32 "v_mad_i64_i32" (Gfx11 Vop3b 767, Gfx942 Vop3b 489);
+        VMadI64I32 "v_mad_i64_i32" (Gfx11 Vop3b 767, Gfx942 Vop3b 489, Gfx12 Vop3b 767 "v_mad_co_i64_i32");
     }
     [vgpr(B32), LANE_MASK] = [any(B32), any(B32)], COMMUTES => {
         VAddCoU32 "v_add_co_u32" (Gfx11 Vop3b 768, Gfx942 Vop2 25);
@@ -447,17 +447,17 @@ macro_rules! vector_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         VCvtPkI16I32 "v_cvt_pk_i16_i32" (Gfx11 Vop3 804, Gfx942 Vop3 664);
     }
     [vgpr(F64)] = [any(F64), any(F64)], COMMUTES => {
-        VAddF64 "v_add_f64" (Gfx11 Vop3 807, Gfx942 Vop3 640);
-        VMulF64 "v_mul_f64" (Gfx11 Vop3 808, Gfx942 Vop3 641);
-        VMinF64 "v_min_f64" (Gfx11 Vop3 809, Gfx942 Vop3 642);
-        VMaxF64 "v_max_f64" (Gfx11 Vop3 810, Gfx942 Vop3 643);
+        VAddF64 "v_add_f64" (Gfx11 Vop3 807, Gfx942 Vop3 640, Gfx12 Vop2 2);
+        VMulF64 "v_mul_f64" (Gfx11 Vop3 808, Gfx942 Vop3 641, Gfx12 Vop2 6);
+        VMinF64 "v_min_f64" (Gfx11 Vop3 809, Gfx942 Vop3 642, Gfx12 Vop2 13 "v_min_num_f64");
+        VMaxF64 "v_max_f64" (Gfx11 Vop3 810, Gfx942 Vop3 643, Gfx12 Vop2 14 "v_max_num_f64");
     }
     [vgpr(F64)] = [any(F64), any(I32)], PLAIN => {
         VLdexpF64 "v_ldexp_f64" (Gfx11 Vop3 811, Gfx942 Vop3 644);
         VTrigPreopF64 "v_trig_preop_f64" (Gfx11 Vop3 815, Gfx942 Vop3 658);
     }
     [vgpr(B64)] = [any(B32), any(B64)], PLAIN => {
-        VLshlrevB64 "v_lshlrev_b64" (Gfx11 Vop3 828, Gfx942 Vop3 655);
+        VLshlrevB64 "v_lshlrev_b64" (Gfx11 Vop3 828, Gfx942 Vop3 655, Gfx12 Vop2 31);
         VLshrrevB64 "v_lshrrev_b64" (Gfx11 Vop3 829, Gfx942 Vop3 656);
     }
     [vgpr(I64)] = [any(B32), any(I64)], PLAIN => {
@@ -495,8 +495,8 @@ macro_rules! vector_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
     [vgpr(V2F16)] = [any(V2F16), any(V2F16)], COMMUTES => {
         VPkAddF16 "v_pk_add_f16" (Gfx11 Vop3p 15, Gfx942 Vop3p 15);
         VPkMulF16 "v_pk_mul_f16" (Gfx11 Vop3p 16, Gfx942 Vop3p 16);
-        VPkMinF16 "v_pk_min_f16" (Gfx11 Vop3p 17, Gfx942 Vop3p 17);
-        VPkMaxF16 "v_pk_max_f16" (Gfx11 Vop3p 18, Gfx942 Vop3p 18);
+        VPkMinF16 "v_pk_min_f16" (Gfx11 Vop3p 17, Gfx942 Vop3p 17, Gfx12 Vop3p 27 "v_pk_min_num_f16");
+        VPkMaxF16 "v_pk_max_f16" (Gfx11 Vop3p 18, Gfx942 Vop3p 18, Gfx12 Vop3p 28 "v_pk_max_num_f16");
     }
     [vgpr(F32)] = [any(V2F16), any(V2F16), any(F32)], DOT => {
         VDot2F32F16 "v_dot2_f32_f16" (Gfx11 Vop3p 19, Gfx942 Vop3p 35);
@@ -538,19 +538,19 @@ macro_rules! vector_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         VAccvgprMovB32 "v_accvgpr_mov_b32" (Gfx942 Vop1 82);
     }
     [vgpr(V2F32)] = [any(B32)], PLAIN => {
-        VCvtPkF32Fp8 "v_cvt_pk_f32_fp8" (Gfx942 Vop1 86);
-        VCvtPkF32Bf8 "v_cvt_pk_f32_bf8" (Gfx942 Vop1 87);
+        VCvtPkF32Fp8 "v_cvt_pk_f32_fp8" [FLOAT8] (Gfx942 Vop1 86, Gfx12 Vop1 110);
+        VCvtPkF32Bf8 "v_cvt_pk_f32_bf8" [FLOAT8] (Gfx942 Vop1 87, Gfx12 Vop1 111);
     }
     [vgpr(B64)] = [any(B64), any(B32), any(B64)], PLAIN => {
         VLshlAddU64 "v_lshl_add_u64" (Gfx942 Vop3 520);
     }
     [vgpr(B32)] = [any(F32), any(F32), tied(vgpr(B32))], PLAIN => {
-        VCvtPkFp8F32 "v_cvt_pk_fp8_f32" (Gfx942 Vop3 674);
-        VCvtPkBf8F32 "v_cvt_pk_bf8_f32" (Gfx942 Vop3 675);
+        VCvtPkFp8F32 "v_cvt_pk_fp8_f32" [FLOAT8] (Gfx942 Vop3 674, Gfx12 Vop3 873);
+        VCvtPkBf8F32 "v_cvt_pk_bf8_f32" [FLOAT8] (Gfx942 Vop3 675, Gfx12 Vop3 874);
     }
     [vgpr(B32)] = [any(F32), any(B32), tied(vgpr(B32))], PLAIN => {
-        VCvtSrFp8F32 "v_cvt_sr_fp8_f32" (Gfx942 Vop3 676);
-        VCvtSrBf8F32 "v_cvt_sr_bf8_f32" (Gfx942 Vop3 677);
+        VCvtSrFp8F32 "v_cvt_sr_fp8_f32" [FLOAT8] (Gfx942 Vop3 676, Gfx12 Vop3 875);
+        VCvtSrBf8F32 "v_cvt_sr_bf8_f32" [FLOAT8] (Gfx942 Vop3 677, Gfx12 Vop3 876);
     }
     [vgpr(I32)] = [any(V2B16), any(V2B16), any(I32)], DOT => {
         VDot2I32I16 "v_dot2_i32_i16" (Gfx942 Vop3p 38);

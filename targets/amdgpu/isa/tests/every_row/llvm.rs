@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use warpwave_amdgpu_isa::{Encoded, Subtarget};
+use warpwave_amdgpu_isa::{Encoded, Feature, Subtarget};
 
 #[derive(Clone)]
 pub struct Assembler(String);
@@ -25,9 +25,31 @@ impl Assembler {
     }
 
     pub fn compare(&self, lines: &[(String, Encoded)], subtarget: Subtarget) -> Verdicts {
+        let names_halves =
+            |(text, _): &(String, Encoded)| text.contains(".l") || text.contains(".h");
+        let (halves, others): (Vec<_>, Vec<_>) = lines.iter().cloned().partition(names_halves);
+        let mut verdicts = self.compare_with(&others, subtarget, "");
+        let feature = if subtarget.has(Feature::HALF_REGISTERS) {
+            "+real-true16"
+        } else {
+            ""
+        };
+        let more = self.compare_with(&halves, subtarget, feature);
+        verdicts.refused.extend(more.refused);
+        verdicts.different.extend(more.different);
+        verdicts
+    }
+
+    fn compare_with(
+        &self,
+        lines: &[(String, Encoded)],
+        subtarget: Subtarget,
+        features: &str,
+    ) -> Verdicts {
         let mut child = Command::new(&self.0)
             .args(["-triple=amdgcn-amd-amdhsa", "-show-encoding", "-mcpu"])
             .arg(subtarget.name)
+            .arg(format!("-mattr={features}"))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

@@ -46,7 +46,7 @@ fn main() {
     }
     let assembler = Assembler::find();
     for (name, test) in against_llvm {
-        for subtarget in Subtarget::all() {
+        for subtarget in distinct_subtargets() {
             let assembler = assembler.clone();
             let is_ignored = assembler.is_none();
             let trial = Trial::test(format!("{name}::{}", subtarget.name), move || {
@@ -62,8 +62,21 @@ fn main() {
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
+/// One processor for each set of instructions.
+fn distinct_subtargets() -> impl Iterator<Item = Subtarget> {
+    let forms = |subtarget| Opcode::ALL.iter().map(move |opcode| opcode.form(subtarget));
+    Subtarget::all()
+        .enumerate()
+        .filter_map(move |(index, subtarget)| {
+            let is_new = Subtarget::all()
+                .take(index)
+                .all(|earlier| forms(earlier).ne(forms(subtarget)));
+            is_new.then_some(subtarget)
+        })
+}
+
 fn decoding_and_parsing_give_the_same_bytes() {
-    for subtarget in Subtarget::all() {
+    for subtarget in distinct_subtargets() {
         for (inst, encoded) in samples(subtarget) {
             let text = inst.to_text(subtarget);
             let decoded = decode(encoded.words(), subtarget)
@@ -82,7 +95,7 @@ fn llvm_assembles_the_text_to_the_same_bytes(assembler: &Assembler, subtarget: S
         .map(|(inst, encoded)| (inst.to_text(subtarget), *encoded))
         .collect();
     if subtarget.has(Feature::DUAL_ISSUE) {
-        lines.extend(dual_samples());
+        lines.extend(dual_samples(subtarget));
     }
     let verdicts = assembler.compare(&lines, subtarget);
     assert!(
@@ -111,9 +124,10 @@ fn every_matrix_instruction_has_an_intrinsic() {
             .split('_')
             .filter(|word| !is_block_count(word))
             .collect();
-        assert_eq!(
-            Opcode::matrix_intrinsic(&words[1..].join(".")),
-            Some(opcode)
-        );
+        let name = words[1..].join(".");
+        for subtarget in Subtarget::all().filter(|&subtarget| opcode.exists_on(subtarget)) {
+            let found = Opcode::matrix_intrinsics(&name).filter(|found| found.exists_on(subtarget));
+            assert_eq!(found.collect::<Vec<_>>(), [opcode]);
+        }
     }
 }

@@ -17,6 +17,7 @@ fn plain_sample(opcode: Opcode, preferred: Accepts) -> Inst {
             _ if kinds.contains(Accepts::AGPR) => Operand::Agpr(2 + 34 * position),
             _ if kinds.contains(Accepts::SGPR) => Operand::Sgpr(4 + 16 * position),
             _ if kinds.contains(Accepts::LITERAL) => Operand::Literal(0x1234),
+            _ if kinds == Accepts::INLINE => Operand::Int(-1),
             _ => Operand::None,
         }
     };
@@ -54,6 +55,8 @@ fn variations(base: &Inst) -> Vec<Inst> {
         Switches::GLC,
         Switches::SLC | Switches::DLC,
         Switches::NT | Switches::SC1,
+        Switches::ENGINE_SCOPE | Switches::DLC,
+        Switches::SYSTEM_SCOPE | Switches::GLC | Switches::SLC,
     ] {
         all.extend(
             row.has(Flags::READS_MEMORY | Flags::WRITES_MEMORY)
@@ -67,6 +70,7 @@ fn variations(base: &Inst) -> Vec<Inst> {
     ];
     let others = [
         Operand::Sgpr(8),
+        Operand::TTMP.offset(4),
         Operand::M0,
         Operand::Int(-3),
         Operand::Literal(0x4321),
@@ -161,6 +165,16 @@ fn extended_samples() -> Vec<Inst> {
             ..plain_sample(opcode, Accepts::VGPR)
         });
     }
+    for opcode in [
+        Opcode::VCvtF32Bf8,
+        Opcode::VCvtPkF32Fp8,
+        Opcode::VCvtSrFp8F32,
+    ] {
+        let base = plain_sample(opcode, Accepts::VGPR);
+        all.extend((1..16).map(|op_sel| changed(&base, |inst| inst.modifiers.op_sel = op_sel)));
+    }
+    let invalidation = Inst::new(Opcode::GlobalInv, &[], &[]);
+    all.push(invalidation.with_switches(Switches::DEVICE_SCOPE));
     for opcode in [Opcode::VMfmaF3216x16x4F32, Opcode::VMfmaF6416x16x4F64] {
         all.push(Inst {
             extension: Extension::Broadcast {
@@ -221,11 +235,11 @@ pub fn samples(subtarget: Subtarget) -> Vec<(Inst, Encoded)> {
     all
 }
 
-pub fn dual_samples() -> Vec<(String, Encoded)> {
+pub fn dual_samples(subtarget: Subtarget) -> Vec<(String, Encoded)> {
     let mut all = Vec::new();
-    let short = Opcode::ALL.iter().filter(|opcode| {
-        opcode.row().unit == Unit::VectorAlu && opcode.exists_on(Subtarget::GFX1100)
-    });
+    let short = Opcode::ALL
+        .iter()
+        .filter(|opcode| opcode.row().unit == Unit::VectorAlu && opcode.exists_on(subtarget));
     let insts: Vec<_> = short
         .map(|&opcode| plain_sample(opcode, Accepts::VGPR))
         .collect();
@@ -242,15 +256,16 @@ pub fn dual_samples() -> Vec<(String, Encoded)> {
                     }
                 }),
             );
-            if let Ok(encoded) = encode_dual(x, &y, Subtarget::GFX1100) {
-                let decoded = decode(encoded.words(), Subtarget::GFX1100).unwrap();
+            if let Ok(encoded) = encode_dual(x, &y, subtarget) {
+                let decoded = decode(encoded.words(), subtarget).unwrap();
                 assert_eq!((decoded.inst, decoded.partner), (*x, Some(y)));
                 let mut text = String::new();
-                print_dual(x, &y, Subtarget::GFX1100, &mut text);
+                print_dual(x, &y, subtarget, &mut text);
                 all.push((text, encoded));
             }
         }
     }
-    assert_eq!(all.len(), 13 * 16);
+    let has_dot = usize::from(Opcode::VDot2accF32F16.exists_on(subtarget));
+    assert_eq!(all.len(), (12 + has_dot) * (15 + has_dot));
     all
 }

@@ -36,7 +36,9 @@ const OPERANDS: &[&str] = &[
 const MODIFIERS: &[&str] = &[
     "clamp", "mul:1", "mul:2", "mul:4", "div:2", "glc", "slc", "dlc", "sc0", "sc1", "nt", "gds", "offen", "idxen",
     "offset:0", "offset:16", "offset:010", "offset:-8", "offset:4096", "offset:0xffff", "offset0:3", "offset1:010",
-    "offset0:1 offset0:2", "offset:4 offset:8", "format:0", "format:22", "format:010",
+    "offset0:1 offset0:2",
+    "scope:SCOPE_CU", "scope:SCOPE_DEV", "th:TH_LOAD_NT", "th:TH_STORE_WB", "th:TH_ATOMIC_RETURN", "byte_sel:2",
+    "offset:4 offset:8", "format:0", "format:22", "format:010",
     "op_sel:[0]", "op_sel:[1]", "op_sel:[0,0]", "op_sel:[1,0]", "op_sel:[0,1]", "op_sel:[0,0,0]", "op_sel:[0,1,0]", "op_sel:[0,0,1]",
     "op_sel:[1,0,0,0]", "op_sel:[0,0,1,0]", "op_sel:[0,0,0,1]", "op_sel_hi:[0]", "op_sel_hi:[1]", "op_sel_hi:[0,1]", "op_sel_hi:[1,1]",
     "op_sel_hi:[0,0,0]", "op_sel_hi:[1,0,1]", "op_sel_hi:[1,1,1,1]", "neg_lo:[1]", "neg_lo:[0,1]", "neg_lo:[0,0,1]", "neg_hi:[1]",

@@ -76,6 +76,7 @@ pub(super) fn emit(
             lines: std::mem::replace(&mut start, end)..end,
             exit: block.exit,
             drains: false,
+            alu_wait: 0,
         });
     }
     Ok(emitter.resources())
@@ -171,6 +172,9 @@ impl Emitter<'_> {
             Operation::SymbolAddress => {
                 let low = self.operand(definitions[0]);
                 self.push(Opcode::SGetpcB64, &[low], &[]);
+                if self.subtarget.has(isa::Feature::UNSIGNED_PC_BUG) {
+                    self.push(Opcode::SSextI32I16, &[low.offset(1)], &[low.offset(1)]);
+                }
                 for (opcode, half, kind) in [
                     (Opcode::SAddU32, low, LineKind::SymbolLow),
                     (Opcode::SAddcU32, low.offset(1), LineKind::SymbolHigh),

@@ -3,7 +3,7 @@
 //! From its base upwards a frame holds the incoming stack arguments, the objects, the spilled VGPRs, the spilled SGPRs
 //! that found no lane, and the saved registers.
 
-use warpwave_amdgpu_isa::{Inst, Opcode, Operand};
+use warpwave_amdgpu_isa::{Feature, Inst, Opcode, Operand};
 
 use super::emit::Emitter;
 use crate::machine::Hardware;
@@ -110,7 +110,18 @@ impl Emitter<'_> {
             return;
         }
         // The caller's loads may still be on their way into the argument registers.
-        self.push(Opcode::SWaitcnt, &[], &[]);
+        let waits: &[Opcode] = if self.subtarget.has(Feature::SPLIT_COUNTERS) {
+            &[
+                Opcode::SWaitLoadcntDscnt,
+                Opcode::SWaitExpcnt,
+                Opcode::SWaitSamplecnt,
+                Opcode::SWaitBvhcnt,
+                Opcode::SWaitKmcnt,
+            ]
+        } else {
+            &[Opcode::SWaitcnt]
+        };
+        waits.iter().for_each(|&wait| self.push(wait, &[], &[]));
         self.transfer_saved_vectors(Opcode::ScratchStoreB32);
         for (register, lane) in self
             .allocation

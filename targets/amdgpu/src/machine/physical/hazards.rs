@@ -9,7 +9,7 @@ use warpwave_amdgpu_isa::{
     SdwaSelect, Space, Subtarget, Unit,
 };
 
-use super::listing::{Assembly, Facts, Line, LineKind, Listing, REGISTER_COUNT, Span};
+use super::listing::{Assembly, Facts, Line, LineKind, Listing, REGISTER_COUNT, Span, alu_wait};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Cause {
@@ -77,7 +77,7 @@ impl Facts for Events {
 
 pub(super) fn cure(listing: &mut Listing, subtarget: Subtarget) {
     let visit = match subtarget.family() {
-        Family::Gfx11 => rdna3_block,
+        Family::Gfx11 | Family::Gfx12 => rdna_block,
         Family::Gfx942 => {
             break_memory_clauses(&mut listing.lines);
             cdna3_block
@@ -117,9 +117,9 @@ fn follow_assembly(assembly: &Assembly, subtarget: Subtarget, events: &mut Event
     };
     for mut line in lines {
         match subtarget.family() {
-            Family::Gfx11 => {
+            Family::Gfx11 | Family::Gfx12 => {
                 let mut own = Events::default();
-                rdna3_block(std::slice::from_mut(&mut line), &[], subtarget, &mut own);
+                rdna_block(std::slice::from_mut(&mut line), &[], subtarget, &mut own);
                 events.absorb(&own);
             }
             Family::Gfx942 => {
@@ -148,7 +148,7 @@ fn age(events: &mut Events, wait_states: u8) {
 /// How many vector ALU instructions, or transcendental ones, put a transcendental result out of danger.
 const TRANSCENDENTAL_USE_DISTANCE: (u8, u8) = (6, 2);
 
-fn rdna3_block(
+fn rdna_block(
     lines: &mut [Line],
     assembly: &[Assembly],
     subtarget: Subtarget,
@@ -165,8 +165,10 @@ fn rdna3_block(
             continue;
         }
         let halves = &lines[index..index + 1 + usize::from(line.kind == LineKind::FirstOfPair)];
-        let (mut waits_for_vector_alu, mut needs_vector_no_op) =
-            (line.waits_for_vector_alu, line.needs_vector_no_op);
+        let (mut waits_for_vector_alu, mut needs_vector_no_op) = (
+            line.alu_wait & alu_wait::VECTOR_RESULTS != 0,
+            line.needs_vector_no_op,
+        );
         let mut needs_vector_move = line.needs_vector_move;
         for event in &events.0 {
             if event.cause == Cause::TranscendentalWrite {
@@ -210,10 +212,8 @@ fn rdna3_block(
             _ => {}
         }
         lines[index].needs_vector_move = needs_vector_move;
-        (
-            lines[index].waits_for_vector_alu,
-            lines[index].needs_vector_no_op,
-        ) = (waits_for_vector_alu, needs_vector_no_op);
+        lines[index].needs_vector_no_op = needs_vector_no_op;
+        lines[index].alu_wait |= alu_wait::VECTOR_RESULTS * u16::from(waits_for_vector_alu);
     }
 }
 

@@ -1,11 +1,11 @@
-//! RDNA3's `s_delay_alu` and `s_clause`. Code is correct without them, but slower.
+//! RDNA's `s_delay_alu` and `s_clause`. Code is correct without them, but slower.
 //!
 //! An instruction whose operand is not ready stalls the vector ALU for every wave, unless `s_delay_alu` holds it back
 //! beforehand. `s_clause` keeps other waves' requests out of a run of loads, which helps the caches.
 
 use warpwave_amdgpu_isa::{Subtarget, Unit};
 
-use super::listing::{Line, LineKind, Listing, Span};
+use super::listing::{Line, LineKind, Listing, Span, alu_wait};
 use crate::machine::timing::Latencies;
 
 /// The `instid` of a dependence on the last vector ALU instruction, and on the last transcendental one.
@@ -67,7 +67,9 @@ fn add_delays(lines: &mut [Line], subtarget: Subtarget) {
         if line.is_delayed() || !matches!(line.kind, LineKind::Plain | LineKind::FirstOfPair) {
             open_hint = None;
         }
-        if line.waits_for_vector_alu || matches!(unit, Unit::VectorMemory | Unit::Lds) {
+        if line.alu_wait & alu_wait::VECTOR_RESULTS != 0
+            || matches!(unit, Unit::VectorMemory | Unit::Lds)
+        {
             (vector, transcendental, open_hint) = Default::default();
         }
         if unit.is_vector_alu() {

@@ -2,21 +2,21 @@
 
 use std::ops::Range;
 
-use warpwave_amdgpu_isa::{self as isa, Inst, Opcode, Operand, Subtarget, WaitCounts};
+use warpwave_amdgpu_isa::{self as isa, Feature, Inst, Opcode, Operand, Subtarget, Wait};
 
-use super::listing::{Assembly, Line, LineKind, Listing, Wait};
+use super::listing::{Assembly, Line, LineKind, Listing, alu_wait};
 use crate::machine::builder::Builder;
 use crate::machine::code::{Code, Mark, Relocation, RelocationKind};
 use crate::machine::ir::Exit;
 use crate::machine::registers::Allocation;
 use crate::machine::{Error, Resources, abi};
 
-/// `s_waitcnt_depctr` with only `va_vdst` at zero.
-const WAIT_FOR_VECTOR_ALU: i32 = 0x0fff;
+/// The operand of an `s_waitcnt_depctr` that waits for nothing.
+const NO_ALU_WAIT: u16 = 0xffff;
 /// The most wait states that one `s_nop` gives on every processor.
 const LONGEST_NO_OP: u8 = 8;
-/// `s_getpc_b64`, two additions of a literal and `s_setpc_b64`.
-const LONG_JUMP_WORDS: usize = 6;
+/// `s_getpc_b64`, two additions of a literal and `s_setpc_b64`, with room for two waits between them.
+const LONG_JUMP_WORDS: usize = 8;
 /// What a line of assembly that cannot be encoded here is taken to need.
 const WORDS_OF_UNKNOWN_LINE: usize = 5;
 
@@ -81,6 +81,10 @@ fn control(opcode: Opcode, immediate: i32) -> Inst {
     Inst::new(opcode, &[], &[]).with_immediate(immediate)
 }
 
+fn alu_wait_for(fields: u16) -> Inst {
+    control(Opcode::SWaitcntDepctr, (NO_ALU_WAIT & !fields).into())
+}
+
 impl Layout {
     pub fn encode(
         &mut self,
@@ -100,15 +104,9 @@ impl Layout {
             if self.blocks[index].is_reached {
                 self.encode_lines(listing, block.lines.clone(), builder)?;
                 if block.drains {
-                    self.encode_wait(
-                        Wait {
-                            vm: 0,
-                            lgkm: 0,
-                            ..Wait::NONE
-                        },
-                        subtarget,
-                    )?;
+                    self.encode_wait(Wait::ALL_LOADS, subtarget)?;
                 }
+                self.encode_alu_wait(block.alu_wait, subtarget)?;
             }
             let placed = &mut self.blocks[index];
             (placed.words, placed.marks) =
@@ -209,6 +207,7 @@ impl Layout {
         builder: &Builder,
     ) -> Result<(), Error> {
         let subtarget = builder.subtarget();
+        let mut after_pc = 0;
         for index in lines {
             let line = &listing.lines[index];
             if let Some(origin) = line.origin.expand() {
@@ -220,7 +219,10 @@ impl Layout {
             }
             match line.kind {
                 LineKind::Plain | LineKind::Call | LineKind::Return => {
-                    push(&mut self.words, &line.inst, subtarget)?
+                    push(&mut self.words, &line.inst, subtarget)?;
+                    if line.inst.opcode == Opcode::SGetpcB64 {
+                        after_pc = self.words.len();
+                    }
                 }
                 LineKind::FirstOfPair => {
                     let pair =
@@ -233,11 +235,12 @@ impl Layout {
                 LineKind::SymbolLow | LineKind::SymbolHigh => {
                     let reference = builder.symbols[line.inst.immediate as usize];
                     // The distance counts from the end of `s_getpc_b64`, which lies this far before the literal.
-                    let (kind, distance) = match (line.kind, reference.through_table) {
-                        (LineKind::SymbolLow, false) => (RelocationKind::RelativeLow, 4),
-                        (LineKind::SymbolLow, true) => (RelocationKind::TableRelativeLow, 4),
-                        (_, false) => (RelocationKind::RelativeHigh, 12),
-                        (_, true) => (RelocationKind::TableRelativeHigh, 12),
+                    let distance = 4 * (self.words.len() + 1 - after_pc) as i64;
+                    let kind = match (line.kind, reference.through_table) {
+                        (LineKind::SymbolLow, false) => RelocationKind::RelativeLow,
+                        (LineKind::SymbolLow, true) => RelocationKind::TableRelativeLow,
+                        (_, false) => RelocationKind::RelativeHigh,
+                        (_, true) => RelocationKind::TableRelativeHigh,
                     };
                     let addend = reference.offset.wrapping_add(distance);
                     let relocation = Relocation {
@@ -262,13 +265,7 @@ impl Layout {
         if line.wait != Wait::NONE {
             self.encode_wait(line.wait, subtarget)?;
         }
-        if line.waits_for_vector_alu {
-            push(
-                &mut self.words,
-                &control(Opcode::SWaitcntDepctr, WAIT_FOR_VECTOR_ALU),
-                subtarget,
-            )?;
-        }
+        self.encode_alu_wait(line.alu_wait, subtarget)?;
         if line.needs_vector_no_op {
             push(&mut self.words, &control(Opcode::VNop, 0), subtarget)?;
         }
@@ -302,26 +299,16 @@ impl Layout {
     }
 
     fn encode_wait(&mut self, wait: Wait, subtarget: Subtarget) -> Result<(), Error> {
-        if wait.counts_something() {
-            let counts = WaitCounts {
-                vm: wait.vm,
-                lgkm: wait.lgkm,
-                export: u8::MAX,
-            };
-            push(
-                &mut self.words,
-                &control(Opcode::SWaitcnt, counts.immediate(subtarget)),
-                subtarget,
-            )?;
+        wait.instructions(subtarget)
+            .iter()
+            .try_for_each(|inst| push(&mut self.words, inst, subtarget))
+    }
+
+    fn encode_alu_wait(&mut self, fields: u16, subtarget: Subtarget) -> Result<(), Error> {
+        if fields == 0 {
+            return Ok(());
         }
-        if wait.drains_stores {
-            push(
-                &mut self.words,
-                &Inst::new(Opcode::SWaitcntVscnt, &[], &[Operand::NULL]),
-                subtarget,
-            )?;
-        }
-        Ok(())
+        push(&mut self.words, &alu_wait_for(fields), subtarget)
     }
 
     /// A statement that cannot be encoded here is left to a real assembler, but takes about its room here.
@@ -445,6 +432,13 @@ fn encode_branch(
         subtarget,
     )?;
     let anchor = code.words.len() as u32;
+    let pause = if subtarget.has(Feature::SCALAR_READ_BUG) {
+        alu_wait_for(alu_wait::SCALAR_RESULTS)
+    } else {
+        control(Opcode::SNop, 0)
+    };
+    code.marks.push((anchor, Mark::Anchor));
+    push(&mut code.words, &pause, subtarget)?;
     for (opcode, half, is_high) in [
         (Opcode::SAddU32, pair, false),
         (Opcode::SAddcU32, pair.offset(1), true),
@@ -464,6 +458,7 @@ fn encode_branch(
             subtarget,
         )?;
     }
+    push(&mut code.words, &pause, subtarget)?;
     push(
         &mut code.words,
         &Inst::new(Opcode::SSetpcB64, &[], &[pair]),

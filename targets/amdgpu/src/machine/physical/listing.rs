@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use cranelift_entity::packed_option::PackedOption;
-use warpwave_amdgpu_isa::{Assembled, Counters, Inst, Opcode, Operand, Subtarget, Unit};
+use warpwave_amdgpu_isa::{Assembled, Counters, Inst, Opcode, Operand, Subtarget, Unit, Wait};
 use warpwave_core::ir::InstId;
 
 use crate::machine::code::UNIQUE_NUMBER;
@@ -83,24 +83,12 @@ pub(super) enum LineKind {
     Return,
 }
 
-/// The most operations of each counter that may still be outstanding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Wait {
-    pub vm: u8,
-    pub lgkm: u8,
-    pub drains_stores: bool,
-}
-
-impl Wait {
-    pub const NONE: Self = Self {
-        vm: u8::MAX,
-        lgkm: u8::MAX,
-        drains_stores: false,
-    };
-
-    pub fn counts_something(self) -> bool {
-        self.vm != u8::MAX || self.lgkm != u8::MAX
-    }
+/// Fields of `s_waitcnt_depctr` that are zero, so that results of the ALUs have been written.
+pub(super) mod alu_wait {
+    pub const SCALAR_RESULTS: u16 = 1;
+    pub const VCC_FROM_VECTOR: u16 = 1 << 1;
+    pub const SGPRS_FROM_VECTOR: u16 = 7 << 9;
+    pub const VECTOR_RESULTS: u16 = 15 << 12;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -117,7 +105,8 @@ pub(super) struct Line {
     pub wait: Wait,
     /// How many wait states to idle for.
     pub no_ops: u8,
-    pub waits_for_vector_alu: bool,
+    /// From [`alu_wait`].
+    pub alu_wait: u16,
     pub needs_vector_no_op: bool,
     /// A move of `v0` to itself comes first.
     pub needs_vector_move: bool,
@@ -141,7 +130,7 @@ impl Line {
             reads_changing_memory: false,
             wait: Wait::NONE,
             no_ops: 0,
-            waits_for_vector_alu: false,
+            alu_wait: 0,
             needs_vector_no_op: false,
             needs_vector_move: false,
             alu_delay: 0,
@@ -167,7 +156,7 @@ impl Line {
     pub fn is_delayed(&self) -> bool {
         self.wait != Wait::NONE
             || self.no_ops > 0
-            || self.waits_for_vector_alu
+            || self.alu_wait != 0
             || self.needs_vector_no_op
             || self.needs_vector_move
     }
@@ -210,6 +199,8 @@ pub(super) struct Block {
     pub exit: Exit,
     /// Waits for every load before it ends.
     pub drains: bool,
+    /// What its branch needs, from [`alu_wait`].
+    pub alu_wait: u16,
 }
 
 #[derive(Default)]

@@ -9,6 +9,7 @@ mod hazards;
 mod issue_hints;
 mod layout;
 mod listing;
+mod scalar_reads;
 mod wait_merging;
 mod waits;
 
@@ -42,6 +43,9 @@ impl Finisher {
             wait_merging::merge(&mut self.listing, subtarget);
         }
         hazards::cure(&mut self.listing, subtarget);
+        if subtarget.has(Feature::SCALAR_READ_BUG) {
+            scalar_reads::protect(&mut self.listing, builder.settings.is_kernel);
+        }
         if subtarget.has(Feature::ISSUE_HINTS) && builder.settings.optimize {
             issue_hints::add(&mut self.listing, subtarget);
         }

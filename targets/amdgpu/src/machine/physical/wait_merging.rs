@@ -5,9 +5,9 @@
 //! load a; load b; load c; vmcnt(0); use a; use b; use c
 //! ```
 
-use warpwave_amdgpu_isa::{Counters, Subtarget};
+use warpwave_amdgpu_isa::{Counters, Subtarget, Wait};
 
-use super::listing::{Line, LineKind, Listing, Wait};
+use super::listing::{Line, LineKind, Listing};
 use crate::machine::timing::Latencies;
 
 /// How many more dwords a wait may be made to cover.

@@ -4,12 +4,14 @@
 //! on its way into it. The operations issued since then may stay outstanding, unless some can finish out of order.
 
 use bitflags::bitflags;
-use warpwave_amdgpu_isa::{Counters, Feature, Flags, Opcode, Space, Subtarget, Unit, WaitCounts};
+use warpwave_amdgpu_isa::{Counters, Feature, Flags, Space, Subtarget, Unit, Wait, WaitCounts};
 
-use super::listing::{Facts, Line, LineKind, Listing, REGISTER_COUNT, Span, Wait};
+use super::listing::{Facts, Line, LineKind, Listing, REGISTER_COUNT, Span};
 
 const VM: usize = 0;
 const LGKM: usize = 1;
+const KM: usize = 2;
+const COUNTERS: [Counters; 3] = [Counters::VM, Counters::LGKM, Counters::KM];
 /// No count is larger, so older loads need not be told apart.
 const OLDEST: u32 = 63;
 /// Loops that still change after this many sweeps wait for everything before they go round.
@@ -26,11 +28,17 @@ bitflags! {
         const STORES = 1 << 4;
         /// A scalar load of memory that a vector store, which takes another path, could reach first.
         const OVERTAKABLE_LOAD = 1 << 5;
+        /// Always unordered.
+        const KM = 1 << 6;
     }
 }
 
-const ANY: [InFlight; 2] = [InFlight::VM, InFlight::LGKM];
-const UNORDERED: [InFlight; 2] = [InFlight::UNORDERED_VM, InFlight::UNORDERED_LGKM];
+const ANY: [InFlight; 3] = [InFlight::VM, InFlight::LGKM, InFlight::KM];
+const UNORDERED: [InFlight; 3] = [
+    InFlight::UNORDERED_VM,
+    InFlight::UNORDERED_LGKM,
+    InFlight::KM,
+];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct PendingLoad {
@@ -70,13 +78,13 @@ impl Facts for Outstanding {
 #[derive(Default)]
 pub(super) struct Waits {
     /// By register and counter. A number up to `completed` means that nothing is pending.
-    serials: Vec<[u32; 2]>,
-    issued: [u32; 2],
-    completed: [u32; 2],
+    serials: Vec<[u32; 3]>,
+    issued: [u32; 3],
+    completed: [u32; 3],
     in_flight: InFlight,
     /// Every register that may have a pending load, some more than once.
     loaded: Vec<u16>,
-    largest_count: [u32; 2],
+    largest_count: [u32; 3],
 }
 
 fn writes_global_memory(line: &Line) -> bool {
@@ -89,11 +97,11 @@ fn writes_global_memory(line: &Line) -> bool {
 impl Waits {
     pub fn insert(&mut self, listing: &mut Listing, subtarget: Subtarget, is_kernel: bool) {
         self.serials.clear();
-        self.serials.resize(REGISTER_COUNT, [0; 2]);
-        (self.issued, self.completed) = ([0; 2], [0; 2]);
+        self.serials.resize(REGISTER_COUNT, [0; 3]);
+        (self.issued, self.completed) = ([0; 3], [0; 3]);
         // The largest encodable count means "do not wait".
         let none = WaitCounts::none(subtarget);
-        self.largest_count = [none.vm, none.lgkm].map(|count| u32::from(count) - 1);
+        self.largest_count = [none.vm, none.lgkm, 1].map(|count| u32::from(count) - 1);
         let in_flight = if is_kernel {
             InFlight::empty()
         } else {
@@ -128,19 +136,21 @@ impl Waits {
                                 .for_each(|&span| self.require(span, None, &mut wait));
                         }
                         LineKind::Wait(counters) => wait = self.drain(counters, subtarget),
-                        LineKind::Return => {
-                            wait = self.drain(Counters::VM | Counters::LGKM, subtarget)
-                        }
+                        LineKind::Return => wait = self.drain(!Counters::VS, subtarget),
                         _ if self.loaded.is_empty() => {}
                         LineKind::FirstOfPair => lines[index..index + 2]
                             .iter()
-                            .for_each(|half| self.require_operands(half, &mut wait)),
-                        _ => self.require_operands(line, &mut wait),
+                            .for_each(|half| self.require_operands(half, subtarget, &mut wait)),
+                        _ => self.require_operands(line, subtarget, &mut wait),
                     }
                     if self.in_flight.contains(InFlight::OVERTAKABLE_LOAD)
                         && writes_global_memory(line)
                     {
-                        wait.lgkm = 0;
+                        *if subtarget.has(Feature::SPLIT_COUNTERS) {
+                            &mut wait.km
+                        } else {
+                            &mut wait.lgkm
+                        } = 0;
                     }
                     self.complete(wait);
                     self.issue(line, subtarget);
@@ -154,11 +164,7 @@ impl Waits {
                     blocks[block].drains = true;
                 }
                 if blocks[block].drains {
-                    self.complete(Wait {
-                        vm: 0,
-                        lgkm: 0,
-                        ..Wait::NONE
-                    });
+                    self.complete(Wait::ALL_LOADS);
                 }
                 self.save(facts);
             },
@@ -201,10 +207,10 @@ impl Waits {
         }
     }
 
-    fn require_operands(&self, line: &Line, wait: &mut Wait) {
-        // Vector loads write their registers in the order of issue.
-        let is_ordered_load =
-            line.unit == Unit::VectorMemory && line.inst.opcode.space() != Some(Space::Flat);
+    fn require_operands(&self, line: &Line, subtarget: Subtarget, wait: &mut Wait) {
+        let is_ordered_load = subtarget.has(Feature::ORDERED_LOAD_RESULTS)
+            && line.unit == Unit::VectorMemory
+            && line.inst.opcode.space() != Some(Space::Flat);
         // A load into one half keeps the other without reading it.
         let row = line.inst.opcode.row();
         let kept = (is_ordered_load && !row.has(Flags::WRITES_MEMORY))
@@ -220,7 +226,11 @@ impl Waits {
 
     fn require(&self, span: Span, follows_in_order: Option<usize>, wait: &mut Wait) {
         for serials in &self.serials[span.registers()] {
-            for (counter, count) in [(VM, &mut wait.vm), (LGKM, &mut wait.lgkm)] {
+            for (counter, count) in [
+                (VM, &mut wait.vm),
+                (LGKM, &mut wait.lgkm),
+                (KM, &mut wait.km),
+            ] {
                 if serials[counter] <= self.completed[counter] {
                     continue;
                 }
@@ -251,6 +261,7 @@ impl Waits {
         Wait {
             vm: count(for_vm, InFlight::VM),
             lgkm: count(Counters::LGKM, InFlight::LGKM),
+            km: count(Counters::KM, InFlight::KM),
             drains_stores: subtarget.has(Feature::STORE_COUNTER)
                 && count(Counters::VS, InFlight::STORES) == 0,
         }
@@ -260,7 +271,7 @@ impl Waits {
         if wait == Wait::NONE {
             return;
         }
-        for (counter, count) in [(VM, wait.vm), (LGKM, wait.lgkm)] {
+        for (counter, count) in [(VM, wait.vm), (LGKM, wait.lgkm), (KM, wait.km)] {
             if count == 0 {
                 self.in_flight -= ANY[counter] | UNORDERED[counter];
             }
@@ -269,13 +280,19 @@ impl Waits {
                     self.completed[counter].max(self.issued[counter] - u32::from(count));
             }
         }
-        if wait.lgkm == 0 {
+        if !self
+            .in_flight
+            .intersects(InFlight::UNORDERED_LGKM | InFlight::KM)
+        {
             self.in_flight -= InFlight::OVERTAKABLE_LOAD;
         }
         if wait.drains_stores {
             self.in_flight -= InFlight::STORES;
         }
-        if !self.in_flight.intersects(InFlight::VM | InFlight::LGKM) {
+        if !self
+            .in_flight
+            .intersects(InFlight::VM | InFlight::LGKM | InFlight::KM)
+        {
             self.loaded.clear();
         }
     }
@@ -284,31 +301,17 @@ impl Waits {
         match line.kind {
             // A function waits for all loads when it starts and before it returns.
             LineKind::Call => {
-                self.complete(Wait {
-                    vm: 0,
-                    lgkm: 0,
-                    ..Wait::NONE
-                });
+                self.complete(Wait::ALL_LOADS);
                 self.in_flight |= InFlight::STORES;
             }
             // Its own results are its own business, but a fence must cover what it issues.
             LineKind::Assembly => {
                 self.in_flight |= InFlight::VM | InFlight::LGKM | InFlight::STORES
             }
-            LineKind::Plain if line.inst.opcode == Opcode::SWaitcnt => {
-                let counts = WaitCounts::from_immediate(line.inst.immediate, subtarget);
-                let real = |count: u8, counter: usize| {
-                    if u32::from(count) > self.largest_count[counter] {
-                        u8::MAX
-                    } else {
-                        count
-                    }
-                };
-                self.complete(Wait {
-                    vm: real(counts.vm, VM),
-                    lgkm: real(counts.lgkm, LGKM),
-                    ..Wait::NONE
-                });
+            LineKind::Plain
+                if line.unit == Unit::Control && line.inst.counters(subtarget).is_empty() =>
+            {
+                self.complete(Wait::of(&line.inst, subtarget))
             }
             LineKind::Plain if !line.unit.is_vector_alu() => self.raise_counters(line, subtarget),
             _ => {}
@@ -323,8 +326,9 @@ impl Waits {
         if raised.contains(Counters::VS) {
             self.in_flight |= InFlight::STORES;
         }
-        for (counter, _) in [(VM, Counters::VM), (LGKM, Counters::LGKM)]
+        for (counter, _) in COUNTERS
             .into_iter()
+            .enumerate()
             .filter(|&(_, bit)| raised.contains(bit))
         {
             self.issued[counter] += 1;

@@ -53,7 +53,10 @@ pub(super) struct MemoryOrdering {
 /// Whether the instruction orders memory accesses and nothing else.
 pub(super) fn is_fence(instruction: &Instruction) -> bool {
     match instruction.operation {
-        Operation::Wait(_) | Operation::Machine(Opcode::SBarrier) => true,
+        Operation::Wait(_)
+        | Operation::Machine(Opcode::SBarrier | Opcode::SBarrierSignal | Opcode::SBarrierWait) => {
+            true
+        }
         Operation::Machine(opcode) => opcode.row().unit == isa::Unit::VectorMemory,
         _ => false,
     }
@@ -189,7 +192,10 @@ fn extent_of(
         size: u32::MAX,
     };
     let opcode = match instruction.operation {
-        Operation::Wait(_) | Operation::Machine(Opcode::SBarrier) => return Some((extent, true)),
+        Operation::Wait(_)
+        | Operation::Machine(Opcode::SBarrier | Opcode::SBarrierSignal | Opcode::SBarrierWait) => {
+            return Some((extent, true));
+        }
         Operation::Machine(opcode) => opcode,
         _ => return None,
     };
