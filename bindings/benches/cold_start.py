@@ -1,7 +1,7 @@
 """Times a cold start of each client, with and without warpwave: from a new process to its last compiled kernel.
 
 Run it with the Python of an environment that has the wheel and tests/requirements.txt. Every cache of kernels is empty.
-Nothing is launched, so it needs no GPU. tinygrad needs LLVM's shared library for its own half of the comparison.
+Nothing is launched, so it needs no GPU. tinygrad needs a recent libLLVM for its own half, which LLVM_PATH may name.
 """
 
 import argparse
@@ -25,11 +25,12 @@ CASES = [
 
 def seconds(client: str, cpu: str, installs: bool) -> float:
     script = Path(__file__).parent / "kernels" / f"{client}_kernels.py"
-    setup = f"import warpwave.{client}; warpwave.{client}.install(fallback=False);" if installs else ""
-    program = f"{setup} import runpy; runpy.run_path({str(script)!r}, run_name='__main__')"
+    setup = f"import warpwave.{client}; warpwave.{client}.install(fallback=False); " if installs else ""
+    program = f"{setup}import runpy; runpy.run_path({str(script)!r}, run_name='__main__')"
     with tempfile.TemporaryDirectory() as cache:
         # tinygrad reads its settings when it is imported.
-        settings = {"TRITON_CACHE_DIR": cache, "CCACHE": "0", "PARALLEL": "0", "DEV": f"NULL:AMDLLVM:{cpu}"}
+        settings = {"CCACHE": "0", "PARALLEL": "0", "DEV": f"NULL:AMDLLVM:{cpu}"}
+        settings |= {"TRITON_CACHE_DIR": cache, "TRITON_DEFAULT_FP_FUSION": "1"}
         start = time.perf_counter()
         subprocess.run([sys.executable, "-c", program, cpu], env={**os.environ, **settings}, check=True)
         return time.perf_counter() - start
