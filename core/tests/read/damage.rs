@@ -56,7 +56,7 @@ fn exchanged_words() {
             .collect();
         check_damage(|place, word| {
             let mut damaged = words.clone();
-            *place.get_mut(&mut damaged) = word.get(&words);
+            *place.get_mut(&mut damaged) = *word.get(&words);
             damaged.concat()
         });
     }

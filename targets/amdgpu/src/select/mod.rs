@@ -22,6 +22,7 @@ mod integers;
 mod intrinsics;
 mod lanes;
 mod lds_pairs;
+mod loads_to_lds;
 mod memory;
 mod memory_model;
 mod mixed;

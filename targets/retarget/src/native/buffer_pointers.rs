@@ -436,8 +436,8 @@ fn policy(op: Op, access: Access) -> i64 {
     } else {
         !access.is_simple()
     };
-    COHERENT * i64::from(is_seen_by_others)
-        | STREAMING * i64::from(access.flags.contains(AccessFlags::NON_TEMPORAL))
+    let is_streaming = access.flags.contains(AccessFlags::NON_TEMPORAL);
+    (COHERENT * i64::from(is_seen_by_others)) | (STREAMING * i64::from(is_streaming))
 }
 
 /// A scalar or a vector as a vector of equal units, each at most a word.
