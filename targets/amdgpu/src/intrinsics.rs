@@ -60,8 +60,6 @@ pub(crate) enum Form {
     ReadFirstLane, ReadLane, WriteLane, Swizzle, UpdateDpp, MoveDpp, MoveDpp8, Permute64,
     Ballot, InverseBallot, CompareIntegers, CompareFloats,
     MakeResource, BufferLoad, BufferStore, ScalarBufferLoad,
-    /// Loads that put each lane's value in LDS.
-    GlobalToLds, BufferToLds,
     /// An access that converts between a buffer's data format and registers. A typed one names that format itself.
     FormattedBuffer { stores: bool, is_typed: bool },
     /// An operation on a counter that waves of all workgroups share.
@@ -229,7 +227,6 @@ const ROWS: &[Row] = rows! {
     "buffer.load" BufferLoad;
     "atomic.buffer.load" BufferLoad;
     "buffer.store" BufferStore;
-    "buffer.load.lds" BufferToLds;
     "buffer.load.format" FormattedBuffer { stores: false, is_typed: false };
     "buffer.store.format" FormattedBuffer { stores: true, is_typed: false };
     "tbuffer.load" FormattedBuffer { stores: false, is_typed: true };
@@ -251,8 +248,6 @@ const ROWS: &[Row] = rows! {
     "buffer.atomic.fmin" BufferAtomic(Some(RmwOp::FMin));
     "buffer.atomic.fmax" BufferAtomic(Some(RmwOp::FMax));
     "global.atomic.csub" SaturatingSubtract;
-    "global.load.lds" GlobalToLds;
-    "load.to.lds" GlobalToLds;
 
     "ds.gws.init" GlobalSync(DsGwsInit);
     "ds.gws.barrier" GlobalSync(DsGwsBarrier);
@@ -334,8 +329,6 @@ impl Form {
             Control(_) | Message(_) | ReadState(_) | SetRegister | Barrier | BarrierHalf(_)
             | EndProgram => Effect::Writes,
             FormattedBuffer { .. }
-            | GlobalToLds
-            | BufferToLds
             | GlobalSync(_)
             | State(_)
             | WaveBarrier
@@ -411,7 +404,7 @@ pub(crate) fn resolve(name: &str, subtarget: Subtarget) -> Option<TargetOp> {
     (buffer.is_some()
         == matches!(
             form,
-            BufferLoad | BufferStore | BufferToLds | BufferAtomic(_) | FormattedBuffer { .. }
+            BufferLoad | BufferStore | BufferAtomic(_) | FormattedBuffer { .. }
         ))
     .then(|| TargetOp::new(code as u32, form.effect()))
 }
@@ -450,10 +443,7 @@ mod tests {
             form("llvm.amdgcn.raw.ptr.buffer.load.v4i32"),
             Some(BufferLoad)
         );
-        assert_eq!(
-            form("llvm.amdgcn.raw.ptr.buffer.load.lds"),
-            Some(BufferToLds)
-        );
+        assert_eq!(form("llvm.amdgcn.raw.ptr.buffer.load.lds"), None);
         assert_eq!(form("llvm.amdgcn.buffer.load.f32"), None);
         assert_eq!(form("llvm.amdgcn.rsq.clamp.f32"), Some(ClampedRsq));
         assert_eq!(form("llvm.amdgcn.fdot2.f16.f16"), Some(Vector(VDot2F16F16)));

@@ -496,17 +496,6 @@ impl<'a, 'm> Memories<'a, 'm> {
                 )?;
                 finish_load(access, &bytes, inst.defs[0], lane, wave);
             }
-            Kind::LoadToLds(access) => {
-                let size = access.bytes() as usize;
-                self.load(operation, place, lane, wave, &mut bytes[..size])?;
-                if matches!(access, Access::I8 | Access::I16) && bytes[size - 1] >= 0x80 {
-                    bytes[size..].fill(0xff);
-                }
-                let slot = size.next_power_of_two().max(4);
-                let start = wave.scalar(Operand::M0, ValueType::B32) + (lane * slot) as u64;
-                let place = Place::Lds(start.wrapping_add_signed(inst.immediate.into()));
-                self.store(operation, place, lane, wave, &bytes[..size.max(4)])?;
-            }
             Kind::Store(access) => {
                 let size = access.bytes() as usize;
                 let start = if matches!(access, Access::D16HiU8 | Access::D16HiB16) {

@@ -176,9 +176,7 @@ impl Decoder<'_> {
             .into_iter()
             .map(|format| (format, self.layout.header(format)))
             .find(|(_, header)| self.bits as u32 & header.mask == header.bits)?;
-        let is_to_lds = format == Format::Mubuf && self.layout.mubuf_to_lds.is_set(self.bits);
-        let number = header.opcode.get(self.bits) | u32::from(is_to_lds) << 7;
-        let opcode = opcode_of(format, number, self.subtarget)?;
+        let opcode = opcode_of(format, header.opcode.get(self.bits), self.subtarget)?;
         let native = opcode.form(self.subtarget)?.format;
         let format = if native == Format::Mfma {
             native

@@ -420,7 +420,6 @@ impl Encoder<'_> {
         };
         memory::BUFFER_OFFSET.put(inst.immediate)
             | memory::BUFFER_FORMAT.put(data_format)
-            | self.layout.mubuf_to_lds.put(inst.opcode.has_lds_bit())
             | self.layout.memory_agpr.put(self.uses_agprs())
             | memory::ADDRESS.put(self.source(0))
             | memory::RESOURCE.put(self.source(1) / 4)

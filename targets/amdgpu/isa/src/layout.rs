@@ -92,7 +92,6 @@ pub(crate) struct Layout {
     pub(crate) gds: Field,
     /// Modes that the table does not describe: a buffer load to LDS or with a status result.
     pub(crate) mubuf_unsupported: Field,
-    pub(crate) mubuf_to_lds: Field,
     /// An LDS compare-and-swap takes the expected value before the new one.
     compares_first: bool,
     /// Two bits of a scalar load say which of its offsets are there.
@@ -133,7 +132,6 @@ const GFX11: Layout = Layout {
     no_saddr: [124, 124],
     gds: field(17, 1),
     mubuf_unsupported: field(53, 1),
-    mubuf_to_lds: MISSING,
     compares_first: false,
     flags_scalar_offsets: false,
 };
@@ -201,8 +199,7 @@ const GFX942: Layout = Layout {
     scratch_has_vaddr: field(13, 1),
     no_saddr: [0, 127],
     gds: field(16, 1),
-    mubuf_unsupported: MISSING,
-    mubuf_to_lds: field(16, 1),
+    mubuf_unsupported: field(16, 1),
     compares_first: true,
     flags_scalar_offsets: true,
 };

@@ -115,17 +115,6 @@ impl Opcode {
         INDEX.stores[space as usize][access as usize]
     }
 
-    pub fn load_to_lds(space: Space, access: Access) -> Option<Self> {
-        Self::ALL.iter().rev().copied().find(|opcode| {
-            opcode.row().kind == Kind::LoadToLds(access) && opcode.space() == Some(space)
-        })
-    }
-
-    /// Whether it shares the mnemonic of a plain load, from which the modifier `lds` tells it.
-    pub(crate) fn has_lds_bit(self) -> bool {
-        matches!(self.row().kind, Kind::LoadToLds(_)) && self.space() == Some(Space::Buffer)
-    }
-
     /// An integer `ty` is a `B` type, except for a signed minimum or maximum.
     pub fn atomic(space: Space, op: AtomicOp, ty: ValueType, returns: bool) -> Option<Self> {
         INDEX.atomics[space as usize][op as usize][ty as usize][usize::from(returns)]

@@ -332,7 +332,6 @@ impl Printer<'_> {
                 self.put(" ").put(name);
             }
         }
-        self.put_if(inst.opcode.has_lds_bit(), " lds");
     }
 
     fn vector_modifiers(&mut self, format: Format) {

@@ -295,8 +295,6 @@ pub enum Kind {
     Class,
     Load(Access),
     Store(Access),
-    /// A load whose result goes to LDS, at M0 plus the immediate plus a slot for each lane.
-    LoadToLds(Access),
     /// Two LDS accesses. The immediate holds two 8-bit offsets, each counting this many elements.
     LoadPair(u8),
     StorePair(u8),

@@ -194,8 +194,7 @@ impl Inst {
                 } else {
                     Slot::Def(0)
                 };
-                slots.extend((!self.opcode.has_lds_bit()).then_some(data));
-                slots.extend([0, 1, 2].map(Slot::Source));
+                slots.extend([data, Slot::Source(0), Slot::Source(1), Slot::Source(2)]);
             }
             return slots;
         }

@@ -257,8 +257,6 @@ impl Selector<'_> {
                 self.request(Request::of_strategy(self.immediate(strategy)? as u32))
             }
             (Form::Hint, _) => Value::NONE,
-            (Form::GlobalToLds, _) => self.global_to_lds(operands)?,
-            (Form::BufferToLds, _) => self.buffer_to_lds(operands)?,
             (
                 Form::MakeResource
                 | Form::BufferLoad

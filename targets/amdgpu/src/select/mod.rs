@@ -22,7 +22,6 @@ mod integers;
 mod intrinsics;
 mod lanes;
 mod lds_pairs;
-mod loads_to_lds;
 mod memory;
 mod memory_model;
 mod mixed;

@@ -13,7 +13,7 @@ use thiserror::Error;
 use crate::syntax::Slot;
 use crate::{
     Encoding, Extension, Family, Flags, Format, Inst, InvalidInst, Kind, Opcode, Operand, Sdwa,
-    Space, Subtarget, Switches, ValueType,
+    Subtarget, Switches, ValueType,
 };
 
 /// A valid instruction.
@@ -74,7 +74,7 @@ fn opcode_named(mnemonic: &str, subtarget: Subtarget) -> Option<Opcode> {
     let sorted = SORTED.get_or_init(|| {
         let opcodes = Opcode::ALL
             .iter()
-            .filter(|opcode| !opcode.row().has(Flags::ALIAS) && !opcode.has_lds_bit());
+            .filter(|opcode| !opcode.row().has(Flags::ALIAS));
         let mut names: Vec<_> = opcodes
             .flat_map(|&opcode| Family::ALL.map(move |family| (opcode.mnemonic_in(family), opcode)))
             .collect();
@@ -159,14 +159,6 @@ pub fn parse(line: &str, subtarget: Subtarget) -> Result<Parsed<'_>, ParseError>
     };
     let opcode = opcode_or_successor(mnemonic, subtarget)
         .ok_or_else(|| ParseError::UnknownMnemonic(word.into()))?;
-    let opcode = match (opcode.row().kind, rest) {
-        (Kind::Load(access), [others @ .., "lds"]) if opcode.space() == Some(Space::Buffer) => {
-            rest = others;
-            Opcode::load_to_lds(Space::Buffer, access)
-                .ok_or_else(|| ParseError::Modifier("lds".into()))?
-        }
-        _ => opcode,
-    };
     let mut inst = Inst {
         encoding,
         ..Inst::new(opcode, &[], &[])

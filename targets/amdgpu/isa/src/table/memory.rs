@@ -662,21 +662,6 @@ macro_rules! memory_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         BufferStoreFormatXyzw "buffer_store_format_xyzw" (Gfx11 Mubuf 7, Gfx942 Mubuf 7);
         TbufferStoreFormatXyzw "tbuffer_store_format_xyzw" (Gfx11 Mtbuf 7, Gfx942 Mtbuf 7);
     }
-    [] = [vgpr(B64), optional(sgpr(B64))], READS_M0 => {
-        GlobalLoadLdsU8 "global_load_lds_ubyte" (Gfx942 Global 38) LoadToLds(Access::U8);
-        GlobalLoadLdsI8 "global_load_lds_sbyte" (Gfx942 Global 39) LoadToLds(Access::I8);
-        GlobalLoadLdsU16 "global_load_lds_ushort" (Gfx942 Global 40) LoadToLds(Access::U16);
-        GlobalLoadLdsI16 "global_load_lds_sshort" (Gfx942 Global 41) LoadToLds(Access::I16);
-        GlobalLoadLdsB32 "global_load_lds_dword" (Gfx942 Global 42) LoadToLds(Access::B32);
-    }
-    // These are the plain loads with the `lds` bit, which counts as the eighth of the number.
-    [] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET], READS_M0 => {
-        BufferLoadLdsU8 "buffer_load_ubyte" (Gfx942 Mubuf 144) LoadToLds(Access::U8);
-        BufferLoadLdsI8 "buffer_load_sbyte" (Gfx942 Mubuf 145) LoadToLds(Access::I8);
-        BufferLoadLdsU16 "buffer_load_ushort" (Gfx942 Mubuf 146) LoadToLds(Access::U16);
-        BufferLoadLdsI16 "buffer_load_sshort" (Gfx942 Mubuf 147) LoadToLds(Access::I16);
-        BufferLoadLdsB32 "buffer_load_dword" (Gfx942 Mubuf 148) LoadToLds(Access::B32);
-    }
     [] = [vgpr(B32)], GLOBAL_SYNC | READS_M0 | SIDE_EFFECTS => {
         DsGwsInit "ds_gws_init" (Gfx11 Ds 25, Gfx942 Ds 153; not Gfx12);
         DsGwsSemaBr "ds_gws_sema_br" (Gfx11 Ds 27, Gfx942 Ds 155; not Gfx12);

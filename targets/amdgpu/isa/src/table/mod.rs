@@ -168,7 +168,7 @@ const fn row(
     let mut flags = Flags::from_bits_retain(flags).union(match kind {
         Load(_) | LoadPair(_) => Flags::READS_MEMORY,
         Store(_) | StorePair(_) => Flags::WRITES_MEMORY,
-        Atomic(..) | LoadToLds(_) => Flags::READS_MEMORY.union(Flags::WRITES_MEMORY),
+        Atomic(..) => Flags::READS_MEMORY.union(Flags::WRITES_MEMORY),
         _ => Flags::empty(),
     });
     let unit = unit(on[0].1.format, flags, kind);

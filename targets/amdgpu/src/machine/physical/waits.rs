@@ -3,21 +3,15 @@
 //! Every operation gets the next serial number of its counter, and a register remembers the number of the load that is
 //! on its way into it. The operations issued since then may stay outstanding, unless some can finish out of order.
 
-use std::ops::Range;
-
 use bitflags::bitflags;
-use warpwave_amdgpu_isa::{
-    Counters, Feature, Flags, Kind, Space, Subtarget, Unit, Wait, WaitCounts,
-};
+use warpwave_amdgpu_isa::{Counters, Feature, Flags, Space, Subtarget, Unit, Wait, WaitCounts};
 
-use super::listing::{Facts, Line, LineKind, Listing, REGISTER_COUNT};
+use super::listing::{Facts, Line, LineKind, Listing, REGISTER_COUNT, Span};
 
 const VM: usize = 0;
 const LGKM: usize = 1;
 const KM: usize = 2;
 const COUNTERS: [Counters; 3] = [Counters::VM, Counters::LGKM, Counters::KM];
-/// All of LDS counts as one more register, for the loads that write it.
-const LDS: Range<usize> = REGISTER_COUNT..REGISTER_COUNT + 1;
 /// No count is larger, so older loads need not be told apart.
 const OLDEST: u32 = 63;
 /// Loops that still change after this many sweeps wait for everything before they go round.
@@ -103,7 +97,7 @@ fn writes_global_memory(line: &Line) -> bool {
 impl Waits {
     pub fn insert(&mut self, listing: &mut Listing, subtarget: Subtarget, is_kernel: bool) {
         self.serials.clear();
-        self.serials.resize(LDS.end, [0; 3]);
+        self.serials.resize(REGISTER_COUNT, [0; 3]);
         (self.issued, self.completed) = ([0; 3], [0; 3]);
         // The largest encodable count means "do not wait".
         let none = WaitCounts::none(subtarget);
@@ -139,15 +133,9 @@ impl Waits {
                                 .reads
                                 .iter()
                                 .chain(&assembly.writes)
-                                .for_each(|span| self.require(span.registers(), None, &mut wait));
-                            self.require(LDS, None, &mut wait);
+                                .for_each(|&span| self.require(span, None, &mut wait));
                         }
-                        LineKind::Wait(counters) => {
-                            wait = self.drain(counters, subtarget);
-                            if counters.contains(Counters::LGKM) {
-                                self.require(LDS, None, &mut wait);
-                            }
-                        }
+                        LineKind::Wait(counters) => wait = self.drain(counters, subtarget),
                         LineKind::Return => wait = self.drain(!Counters::VS, subtarget),
                         _ if self.loaded.is_empty() => {}
                         LineKind::FirstOfPair => lines[index..index + 2]
@@ -229,20 +217,15 @@ impl Waits {
             .then(|| row.tied_source())
             .flatten();
         for (index, &span) in line.reads.iter().enumerate() {
-            self.require(span.registers(), (kept == Some(index)).then_some(VM), wait);
+            self.require(span, (kept == Some(index)).then_some(VM), wait);
         }
         line.writes
             .iter()
-            .for_each(|span| self.require(span.registers(), is_ordered_load.then_some(VM), wait));
-        let may_reach_lds = line.unit == Unit::Lds
-            || line.unit == Unit::VectorMemory && line.inst.opcode.space() == Some(Space::Flat);
-        if may_reach_lds {
-            self.require(LDS, None, wait);
-        }
+            .for_each(|&span| self.require(span, is_ordered_load.then_some(VM), wait));
     }
 
-    fn require(&self, registers: Range<usize>, follows_in_order: Option<usize>, wait: &mut Wait) {
-        for serials in &self.serials[registers] {
+    fn require(&self, span: Span, follows_in_order: Option<usize>, wait: &mut Wait) {
+        for serials in &self.serials[span.registers()] {
             for (counter, count) in [
                 (VM, &mut wait.vm),
                 (LGKM, &mut wait.lgkm),
@@ -356,11 +339,7 @@ impl Waits {
             if !is_in_order {
                 self.in_flight |= UNORDERED[counter];
             }
-            let written = match line.inst.opcode.row().kind {
-                Kind::LoadToLds(_) => LDS,
-                _ => line.writes[0].registers(),
-            };
-            for register in written {
+            for register in line.writes[0].registers() {
                 self.serials[register][counter] = self.issued[counter];
                 self.loaded.push(register as u16);
             }
