@@ -42,7 +42,8 @@ pub(crate) enum Manner {
     Strong(Scope),
     /// The load of an atomic update, which counts together with its store.
     BeforeUpdate,
-    Update(Scope),
+    /// The store of an atomic update of this kind.
+    Update(Scope, Touch),
     /// The store of an asynchronous copy, which may repeat another that is still in flight.
     Asynchronous,
 }
@@ -50,7 +51,7 @@ pub(crate) enum Manner {
 impl Manner {
     fn scope(self) -> Option<Scope> {
         match self {
-            Self::Strong(scope) | Self::Update(scope) => Some(scope),
+            Self::Strong(scope) | Self::Update(scope, _) => Some(scope),
             _ => None,
         }
     }
@@ -192,8 +193,8 @@ impl<'a, 'm> Context<'a, 'm> {
         touch: Touch,
         manner: Manner,
     ) -> Access {
-        let touch = if matches!(manner, Manner::Update(_)) {
-            Touch::Update
+        let touch = if let Manner::Update(_, update) = manner {
+            update
         } else {
             touch
         };

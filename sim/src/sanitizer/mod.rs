@@ -31,6 +31,8 @@ pub(crate) enum Touch {
     Rewrite,
     /// A read and a write in one step.
     Update,
+    /// An update that takes place only if the value is the expected one.
+    CompareExchange,
     /// An update whose result is unused. Those with the same number commute.
     Accumulate(u8),
 }
@@ -89,7 +91,7 @@ struct Stamp {
 impl Stamp {
     fn name(&self) -> &'static str {
         match (self.touch, self.scope) {
-            (Touch::Update | Touch::Accumulate(_), _) => "atomic update",
+            (Touch::Update | Touch::CompareExchange | Touch::Accumulate(_), _) => "atomic update",
             (Touch::Read, None) => "load",
             (Touch::Read, Some(_)) => "atomic load",
             (_, None) => "store",
@@ -118,6 +120,8 @@ struct Finding {
     kind: FaultKind,
     site: Site,
     earlier: Option<Site>,
+    /// In a race of a load with an atomic access, the load's place.
+    load: Option<u32>,
 }
 
 pub(crate) struct Sanitizer {
@@ -133,6 +137,8 @@ pub(crate) struct Sanitizer {
     shared: Shadow,
     findings: Vec<Finding>,
     reported: FxHashSet<(u32, Option<u32>)>,
+    /// The loads that start a compare-and-swap loop. Compilers leave them plain, since a wrong guess only costs a retry.
+    guesses: FxHashSet<u32>,
 }
 
 impl Sanitizer {
@@ -149,6 +155,7 @@ impl Sanitizer {
             shared: Shadow::default(),
             findings: Vec::new(),
             reported: FxHashSet::default(),
+            guesses: FxHashSet::default(),
         }
     }
 
@@ -288,6 +295,15 @@ impl Sanitizer {
         if touch != Touch::Read {
             word.written_bytes |= bytes;
         }
+        if touch == Touch::CompareExchange {
+            let is_own_load = |old: &&Stamp| {
+                old.touch == Touch::Read
+                    && old.thread == new.thread
+                    && old.moment.group == moment.group
+            };
+            self.guesses
+                .extend(word.stamps.iter().filter(is_own_load).map(|old| old.place));
+        }
         if touch == Touch::Rewrite && !self.is_strict {
             for old in word
                 .stamps
@@ -302,7 +318,7 @@ impl Sanitizer {
         for old in &word.stamps {
             if old.bytes & bytes != 0 && self.conflict(old, &new) && !self.are_ordered(old, &new) {
                 let message = || format!("{} at {}", new.name(), describe());
-                self.report(FaultKind::Race, (thread, place), Some(old), message);
+                self.report(FaultKind::Race, (thread, place), Some([old, &new]), message);
             }
         }
         self.remember(word, new);
@@ -363,9 +379,10 @@ impl Sanitizer {
         &mut self,
         kind: FaultKind,
         (thread, place): (u32, u32),
-        earlier: Option<&Stamp>,
+        race: Option<[&Stamp; 2]>,
         message: impl FnOnce() -> String,
     ) {
+        let earlier = race.map(|[old, _]| old);
         let places = earlier.map_or((place, None), |other| {
             (place.min(other.place), Some(place.max(other.place)))
         });
@@ -384,10 +401,21 @@ impl Sanitizer {
             thread,
             place,
         };
+        let with_atomic = race.filter(|stamps| {
+            stamps
+                .iter()
+                .any(|stamp| stamp.touch != Touch::Read && stamp.scope.is_some())
+        });
+        let load = with_atomic
+            .into_iter()
+            .flatten()
+            .find(|stamp| stamp.touch == Touch::Read)
+            .map(|stamp| stamp.place);
         self.findings.push(Finding {
             kind,
             site,
             earlier,
+            load,
         });
     }
 
@@ -419,8 +447,12 @@ impl Sanitizer {
             kind,
             site,
             earlier,
+            load,
         } in self.findings
         {
+            if load.is_some_and(|place| self.guesses.contains(&place)) {
+                continue;
+            }
             let sites: Vec<_> = [site]
                 .into_iter()
                 .chain(earlier)

@@ -3,7 +3,7 @@
 //! Machine code has no fences and no atomic loads or stores, only the waits and cache bits that compilers make of them.
 //! This reads them back. A store that is no different from a plain one, as in LDS, counts as plain.
 
-use warpwave_amdgpu_isa::{Caches, Kind, Opcode, Switches, Wait};
+use warpwave_amdgpu_isa::{AtomicOp, Caches, Kind, Opcode, Switches, Wait, Unit};
 
 use crate::Monitor;
 use crate::amdgcn::step::Operation;
@@ -47,7 +47,7 @@ pub(super) fn issue(operation: &Operation, wave: &mut Wave, monitor: &mut Monito
 /// The scope of an access that is atomic or volatile.
 fn scope(operation: &Operation, wave: &Wave) -> Option<Scope> {
     let has = |switch| operation.inst.has_switch(switch);
-    let is_global = operation.row.unit == warpwave_amdgpu_isa::Unit::VectorMemory;
+    let is_global = operation.row.unit == Unit::VectorMemory;
     match operation.row.kind {
         Kind::Atomic(..) => Some(Scope::Device),
         _ if matches!(wave.subtarget.caches, Caches::Hinted) => {
@@ -91,6 +91,7 @@ pub(super) fn access(
     } = reach;
     let touch = match (operation.row.kind, stored) {
         (Kind::Atomic(..), None) => return,
+        (Kind::Atomic(AtomicOp::CompareSwap, _), Some(_)) => Touch::CompareExchange,
         (Kind::Atomic(..), Some(_)) => Touch::Update,
         (_, None) => Touch::Read,
         (_, Some(bytes)) => Touch::store(region.get(address, size), bytes),

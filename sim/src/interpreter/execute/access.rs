@@ -44,7 +44,11 @@ impl Step<'_, '_> {
                 )
             }
             _ => (
-                matches!(touch, Touch::Update | Touch::Accumulate(_)).then_some(Scope::System),
+                matches!(
+                    touch,
+                    Touch::Update | Touch::CompareExchange | Touch::Accumulate(_)
+                )
+                .then_some(Scope::System),
                 false,
             ),
         }
@@ -211,9 +215,14 @@ impl Step<'_, '_> {
             Update::Integer(op) => commuting.iter().position(|&known| known == op),
             _ => None,
         };
+        let ordered = if let Update::CompareExchange = update {
+            Touch::CompareExchange
+        } else {
+            Touch::Update
+        };
         let touch = family
             .filter(|_| results.is_empty())
-            .map_or(Touch::Update, |family| Touch::Accumulate(family as u8));
+            .map_or(ordered, |family| Touch::Accumulate(family as u8));
         let mut old: Cells = smallvec![Cell::default(); cell_count(ty)];
         let (allocation, offset) = self.reach(address, ty.store_bytes().into(), touch)?;
         allocation.read(offset, ty, &mut old);

@@ -11,7 +11,7 @@ use crate::ptx::program::{Operation, Source};
 use crate::ptx::spaces::Use;
 use crate::ptx::thread::Thread;
 use crate::ptx::types::{Kind, Space, Type};
-use crate::sanitizer::Scope;
+use crate::sanitizer::{Scope, Touch};
 use crate::tensor_map::{Field, MAX_RANK, TENSOR_MAP_BYTES};
 use crate::{Fault, TensorElement};
 
@@ -369,7 +369,7 @@ fn store(
                 ty.extend(little_endian(operand)),
             );
             context.store_as(
-                Manner::Update(Scope::Device),
+                Manner::Update(Scope::Device, Touch::Update),
                 thread,
                 Space::Global,
                 address,

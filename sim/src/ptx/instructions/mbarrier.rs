@@ -12,7 +12,7 @@ use crate::ptx::program::{Destination, Operation, Source};
 use crate::ptx::spaces::Use;
 use crate::ptx::thread::Thread;
 use crate::ptx::types::{Space, Type};
-use crate::sanitizer::Scope;
+use crate::sanitizer::{Scope, Touch};
 
 const COUNT_BITS: u32 = 20;
 const COUNT_MASK: u64 = (1 << COUNT_BITS) - 1;
@@ -167,7 +167,7 @@ fn apply(
     store(
         barrier,
         after,
-        Manner::Update(Scope::Group),
+        Manner::Update(Scope::Group, Touch::Update),
         thread,
         context,
     )?;

@@ -11,7 +11,7 @@ use crate::ptx::spaces::{Use, nearest};
 use crate::ptx::thread::Thread;
 use crate::ptx::types::{Space, Type};
 use crate::ptx::warp::Active;
-use crate::sanitizer::Scope;
+use crate::sanitizer::{Scope, Touch};
 
 const WIDEST_ACCESS: usize = 32;
 
@@ -78,7 +78,10 @@ impl Access {
         let ordering =
             decoder.take_one_of(&["volatile", "relaxed", "acquire", "release", "acq_rel"]);
         let manner = match (decoder.opcode, ordering) {
-            ("atom" | "red", _) => Manner::Update(scope(decoder)),
+            ("atom", _) if decoder.mnemonic().contains(".cas") => {
+                Manner::Update(scope(decoder), Touch::CompareExchange)
+            }
+            ("atom" | "red", _) => Manner::Update(scope(decoder), Touch::Update),
             (_, Some(_)) => Manner::Strong(scope(decoder)),
             (_, None) => Manner::Plain,
         };
@@ -111,7 +114,7 @@ impl Access {
     ) -> Result<Values, Fault> {
         check_alignment(address, self.size() as u64)?;
         let bytes = &mut [0; WIDEST_ACCESS][..self.size()];
-        let manner = if let Manner::Update(_) = self.manner {
+        let manner = if let Manner::Update(..) = self.manner {
             Manner::BeforeUpdate
         } else {
             self.manner
@@ -135,7 +138,8 @@ impl Access {
         for (chunk, value) in bytes.chunks_mut(self.element.bytes()).zip(values) {
             chunk.copy_from_slice(&value.to_le_bytes()[..chunk.len()]);
         }
-        if let (true, Manner::Strong(scope) | Manner::Update(scope)) = (self.releases, self.manner)
+        if let (true, Manner::Strong(scope) | Manner::Update(scope, _)) =
+            (self.releases, self.manner)
         {
             context
                 .monitor
