@@ -473,8 +473,8 @@ pub(crate) fn dot_product(mut sum: f64, left: &[f64], right: &[f64], fuses: bool
             .zip(right)
             .fold(sum, |sum, (left, right)| left.mul_add(*right, sum));
     }
-    for (left, right) in left.iter().zip(right) {
-        sum += left * right;
+    for (index, left) in left.iter().enumerate() {
+        sum += left * right[index];
     }
     sum
 }

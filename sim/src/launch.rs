@@ -28,6 +28,8 @@ pub struct Launch {
     pub cluster: [u32; 3],
     /// The buffers, by argument number, that a PTX kernel receives as a tensor map and not as a pointer.
     pub tensor_maps: Vec<(usize, TensorMap)>,
+    /// Pairs of argument numbers: a `Null` that the kernel receives as a second pointer to a buffer, and that buffer.
+    pub aliases: Vec<(usize, usize)>,
     /// How many of the host's threads may run blocks; 0 for one on each core. The results do not depend on it.
     pub host_threads: usize,
 }
@@ -50,6 +52,7 @@ impl Launch {
             arguments,
             cluster: [1; 3],
             tensor_maps: Vec::new(),
+            aliases: Vec::new(),
             host_threads: 0,
         }
     }
@@ -111,9 +114,20 @@ impl Launch {
 
     /// Checks the grid, the block and the size of shared memory.
     pub fn check_shape(&self) -> Result<(), Fault> {
-        if self.grid.contains(&0) || self.block.contains(&0) {
+        let is_alias = |&(alias, original): &(usize, usize)| {
+            matches!(
+                [alias, original].map(|index| self.arguments.get(index)),
+                [Some(Argument::Null), Some(Argument::Buffer(_))]
+            )
+        };
+        if !self.aliases.iter().all(is_alias) {
             return Err(Fault::bad_input(
-                "every extent of the grid and the block must be at least 1",
+                "an alias must be a null argument, and name a buffer",
+            ));
+        }
+        if self.grid.contains(&0) || self.cluster.contains(&0) || self.block.contains(&0) {
+            return Err(Fault::bad_input(
+                "every extent of the grid, the cluster and the block must be at least 1",
             ));
         }
         if self.threads_per_block() > MAX_BLOCK_THREADS {

@@ -18,6 +18,7 @@ const CARRY_LINE: u64 = 1 << 33;
 const BUFFER_ALIGNMENT: u64 = 256;
 
 /// An arbitrary value that depends only on `seed`: the start value of registers and of uninitialised memory.
+#[inline]
 pub fn junk(seed: u64) -> u64 {
     let mixed = seed.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (mixed ^ (mixed >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9) | 0x0101_0101_0101_0101
@@ -235,6 +236,13 @@ impl GlobalMemory {
                 Argument::Bytes(bytes) => bytes.clone(),
             };
             memory.argument_values.push(value);
+        }
+        for &(alias, original) in &launch.aliases {
+            if let Some(address) = memory.argument_values.get(original).cloned()
+                && let Some(value) = memory.argument_values.get_mut(alias)
+            {
+                *value = address;
+            }
         }
         memory
     }

@@ -249,37 +249,60 @@ impl Comparison {
                 label,
             )
         };
-        let measures = Usage::MEASURES.iter().flat_map(|&measure| {
-            launches
-                .iter()
-                .enumerate()
-                .map(move |(index, _)| if index == 0 { measure } else { "" })
-        });
-        let processors = Usage::MEASURES
-            .iter()
-            .flat_map(|_| launches.iter().map(|&(processor, _)| processor));
-        let header = |first: &str, cells: Vec<&str>| {
-            [first].into_iter().chain(cells).map(String::from).collect()
+        // A measure that applies to none of these lines is left out.
+        let applies = |&measure: &usize| {
+            rows.iter()
+                .flat_map(|row| &row.usages)
+                .any(|usage| usage.cells()[measure] != "-")
         };
-        [
-            header("", measures.collect()),
-            header("line", processors.collect()),
-        ]
-        .into_iter()
-        .chain(rows)
-        .collect()
+        let measures: Vec<_> = (0..SHORT_MEASURES.len()).filter(applies).collect();
+        let columns = || {
+            measures
+                .iter()
+                .flat_map(|&measure| (0..launches.len()).map(move |launch| (measure, launch)))
+        };
+        let titles = columns().map(|(measure, launch)| {
+            if launch == 0 {
+                SHORT_MEASURES[measure]
+            } else {
+                ""
+            }
+        });
+        let processors = columns().map(|(_, launch)| launches[launch].0);
+        let mut table: Vec<Vec<_>> = vec![
+            [""].into_iter().chain(titles).map(String::from).collect(),
+            ["line"]
+                .into_iter()
+                .chain(processors)
+                .map(String::from)
+                .collect(),
+        ];
+        for Row { name, usages, text } in rows {
+            let figures =
+                columns().map(|(measure, launch)| usages[launch].cells()[measure].clone());
+            table.push([name].into_iter().chain(figures).chain([text]).collect());
+        }
+        table
     }
 }
 
+const SHORT_MEASURES: [&str; 5] = ["executed", "lanes", "sectors", "conflicts", "cycles"];
 /// How much of an IR line a table shows.
 const TEXT_WIDTH: usize = 60;
+
+struct Row {
+    name: String,
+    /// For each processor.
+    usages: Vec<Usage>,
+    text: String,
+}
 
 /// `label` gives a line's name and its text.
 fn hottest<L: Ord>(
     processors: &[&BTreeMap<L, Usage>],
     most: usize,
     label: impl Fn(&L) -> (String, String),
-) -> Vec<Vec<String>> {
+) -> Vec<Row> {
     let usages = |line| {
         processors
             .iter()
@@ -297,13 +320,12 @@ fn hottest<L: Ord>(
     lines.truncate(most);
     lines.sort();
     let row = |line| {
-        let (cells, (name, text)): (Vec<_>, _) = (
-            usages(line).map(|usage| usage.cells()).collect(),
-            label(line),
-        );
-        let figures = (0..Usage::MEASURES.len())
-            .flat_map(|measure| cells.iter().map(move |cells| cells[measure].clone()));
-        [name].into_iter().chain(figures).chain([text]).collect()
+        let (name, text) = label(line);
+        Row {
+            name,
+            usages: usages(line).collect(),
+            text,
+        }
     };
     lines.into_iter().map(row).collect()
 }

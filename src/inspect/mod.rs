@@ -3,6 +3,8 @@
 mod compare;
 mod dot;
 mod explain;
+#[cfg_attr(not(feature = "sim"), path = "no_heat.rs")]
+mod heat;
 mod html;
 #[cfg(feature = "sim")]
 mod launch;

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pyo3::prelude::*;
-use warpwave::run::{FaultKind, RunError};
+use warpwave::run::{Fault, FaultKind, RunError};
 use warpwave::{Error, ErrorKind};
 
 pyo3::import_exception!(warpwave._errors, InternalError);
@@ -37,18 +37,21 @@ fn exception(error: RunError) -> PyErr {
         RunError::Fault { fault, .. } => match fault.kind() {
             FaultKind::BadInput => InvalidInputError::new_err(message),
             FaultKind::Unsupported => UnsupportedError::new_err(message),
-            kind => {
-                let [block, thread] =
-                    [fault.block(), fault.thread()].map(|index| index.map(<(u32, u32, u32)>::from));
-                KernelFault::new_err((
-                    message,
-                    kind.to_string(),
-                    block,
-                    thread,
-                    fault.instruction().map(str::to_owned),
-                ))
-            }
+            _ => kernel_fault(message, &fault),
         },
+        RunError::Findings(faults) if !faults.is_empty() => kernel_fault(message, &faults[0].1),
         _ => InternalError::new_err(message),
     }
+}
+
+fn kernel_fault(message: String, fault: &Fault) -> PyErr {
+    let [block, thread] =
+        [fault.block(), fault.thread()].map(|index| index.map(<(u32, u32, u32)>::from));
+    KernelFault::new_err((
+        message,
+        fault.kind().to_string(),
+        block,
+        thread,
+        fault.instruction().map(str::to_owned),
+    ))
 }

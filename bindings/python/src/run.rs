@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use pyo3::prelude::*;
-use warpwave::run::{Argument, RunOptions};
+use warpwave::run::{Argument, RunOptions, TensorMap};
 
 use crate::errors::{UsageError, detached};
 
@@ -14,7 +14,10 @@ enum EncodedArgument {
     Buffer(Vec<u8>),
 }
 
-#[pyclass(frozen)]
+/// The argument's number, the element type, the extents, the strides, the box, the swizzle, and whether NaN fills.
+type EncodedTensorMap = (usize, String, Vec<u32>, Vec<u64>, Vec<u32>, u32, bool);
+
+#[pyclass]
 pub struct Launch(warpwave::run::Launch);
 
 #[pymethods]
@@ -44,6 +47,29 @@ impl Launch {
             (shared_bytes, step_limit.unwrap_or(launch.step_limit));
         Ok(Self(launch))
     }
+
+    fn set_cluster(&mut self, cluster: [u32; 3]) {
+        self.0.cluster = cluster;
+    }
+
+    fn add_alias(&mut self, alias: usize, original: usize) {
+        self.0.aliases.push((alias, original));
+    }
+
+    fn add_tensor_map(&mut self, encoded: EncodedTensorMap) -> PyResult<()> {
+        let (index, element, extents, strides, box_extents, swizzle_bytes, fills_with_nan) =
+            encoded;
+        let element = element.parse().map_err(|_| {
+            UsageError::new_err(format!(
+                "argument {index}: a tensor map has no element '{element}'"
+            ))
+        })?;
+        let mut map = TensorMap::new(element, extents, box_extents);
+        (map.strides, map.swizzle_bytes, map.fills_with_nan) =
+            (strides, swizzle_bytes, fills_with_nan);
+        self.0.tensor_maps.push((index, map));
+        Ok(())
+    }
 }
 
 #[pyfunction]
@@ -54,7 +80,7 @@ pub fn run(
     launch: &Launch,
     cpu: Option<String>,
     stage: &str,
-    device: bool,
+    modes: (bool, bool),
 ) -> PyResult<Vec<Option<Cow<'static, [u8]>>>> {
     let mut options = RunOptions::default();
     options.stage = stage.parse().map_err(|_| {
@@ -63,7 +89,8 @@ pub fn run(
         ))
     })?;
     options.libraries = libraries.into_iter().map(|(_, bytes)| bytes).collect();
-    (options.file_name, options.cpu, options.device) = (program.0, cpu, device);
+    (options.file_name, options.cpu) = (program.0, cpu);
+    (options.device, options.sanitize) = modes;
     let outputs = detached(python, || {
         warpwave::run::run(&program.1, &options, &launch.0)
     })?;

@@ -16,7 +16,8 @@ from warpwave._errors import (
 )
 from warpwave._native import __version__
 from warpwave._nvvm import nvvm_library
-from warpwave._run import Argument, Extents, Stage, run
+from warpwave._run import Argument, Extents, Stage, TensorMap, run
+from warpwave._simulate import simulate, tensor_descriptor
 
 __all__ = [
     "Argument",
@@ -32,6 +33,7 @@ __all__ = [
     "LimitError",
     "Source",
     "Stage",
+    "TensorMap",
     "UnsupportedError",
     "UsageError",
     "__version__",
@@ -39,5 +41,7 @@ __all__ = [
     "compile",
     "nvvm_library",
     "run",
+    "simulate",
     "targets",
+    "tensor_descriptor",
 ]

@@ -44,10 +44,12 @@ impl Span {
         }
     }
 
+    #[inline]
     pub(super) fn registers(self) -> Range<usize> {
         self.first.into()..(self.first + self.count).into()
     }
 
+    #[inline]
     pub(super) fn overlaps(self, other: Self) -> bool {
         self.first < other.first + other.count && other.first < self.first + self.count
     }
@@ -143,10 +145,12 @@ impl Operation {
         }
     }
 
+    #[inline]
     pub(super) fn reads_any(&self, span: Span) -> bool {
         self.reads.iter().any(|read| read.overlaps(span))
     }
 
+    #[inline]
     pub(super) fn writes_any(&self, span: Span) -> bool {
         self.writes.iter().any(|written| written.overlaps(span))
     }

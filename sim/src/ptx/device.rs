@@ -54,6 +54,9 @@ pub fn run(text: &str, launch: &Launch) -> Result<Outputs, Fault> {
             *value = buffer.address.to_le_bytes().to_vec();
         }
     }
+    for &(alias, original) in &launch.aliases {
+        values[alias] = values[original].clone();
+    }
     let mut pointers: Vec<*mut c_void> = values
         .iter_mut()
         .map(|value| value.as_mut_ptr().cast())

@@ -210,7 +210,9 @@ impl Program {
 fn signature(kernel: &Function, launch: &Launch) -> Result<Vec<Parameter>, Fault> {
     let mut signature = kernel.signature.clone();
     for (index, _) in &launch.tensor_maps {
-        let is_buffer = matches!(launch.arguments.get(*index), Some(Argument::Buffer(_)));
+        let is_alias = launch.aliases.iter().any(|(alias, _)| alias == index);
+        let is_buffer =
+            is_alias || matches!(launch.arguments.get(*index), Some(Argument::Buffer(_)));
         let parameter = signature
             .get_mut(*index)
             .filter(|parameter| is_buffer && parameter.bytes == TENSOR_MAP_BYTES);

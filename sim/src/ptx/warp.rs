@@ -151,6 +151,7 @@ impl Active<'_> {
     }
 
     #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
     pub(super) fn compute<const N: usize>(
         &self,
         destination: &Destination,
@@ -162,13 +163,14 @@ impl Active<'_> {
         self.with_registers(|registers| {
             let result = registers.destination(destination);
             let mut columns = [result; N];
-            for (slot, column) in columns.iter_mut().enumerate() {
-                *column = self.source(registers, &sources[slot], slot, context);
+            for slot in 0..N {
+                columns[slot] = self.source(registers, &sources[slot], slot, context);
             }
             for lane in lanes_in(self.mask) {
                 let mut values = [0; N];
-                for (value, column) in values.iter_mut().zip(&columns) {
-                    *value = column.get(lane);
+                // Light optimisation leaves `zip` as calls, which would double the time.
+                for slot in 0..N {
+                    values[slot] = columns[slot].get(lane);
                 }
                 result.set(lane, function(values));
             }

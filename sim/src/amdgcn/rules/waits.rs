@@ -130,6 +130,7 @@ impl Waits {
         Ok(())
     }
 
+    #[inline]
     fn require_complete(
         &self,
         span: Span,
@@ -137,7 +138,8 @@ impl Waits {
         action: &str,
     ) -> Result<(), Fault> {
         for tickets in &self.tickets[span.registers()] {
-            if (0..QUEUES).all(|queue| tickets[queue] <= self.completed[queue]) {
+            let ([a, b, c, d], done) = (*tickets, &self.completed);
+            if a <= done[0] && b <= done[1] && c <= done[2] && d <= done[3] {
                 continue;
             }
             for queue in [

@@ -134,9 +134,10 @@ impl Access {
         context: &mut Context,
     ) -> Result<(), Fault> {
         check_alignment(address, self.size() as u64)?;
-        let bytes = &mut [0; WIDEST_ACCESS][..self.size()];
-        for (chunk, value) in bytes.chunks_mut(self.element.bytes()).zip(values) {
-            chunk.copy_from_slice(&value.to_le_bytes()[..chunk.len()]);
+        // Each element is written as 8 bytes, of which the next one overwrites the excess.
+        let (mut bytes, element_bytes) = ([0; WIDEST_ACCESS + 8], self.element.bytes());
+        for (index, value) in values.iter().enumerate() {
+            bytes[index * element_bytes..][..8].copy_from_slice(&value.to_le_bytes());
         }
         if let (true, Manner::Strong(scope) | Manner::Update(scope, _)) =
             (self.releases, self.manner)
@@ -145,7 +146,13 @@ impl Access {
                 .monitor
                 .sanitize(|sanitizer| sanitizer.fence(thread.number, scope));
         }
-        context.store_as(self.manner, thread, self.space, address, bytes)
+        context.store_as(
+            self.manner,
+            thread,
+            self.space,
+            address,
+            &bytes[..self.size()],
+        )
     }
 
     /// Loads for those lanes whose bytes lie plainly in the region of the first, and gives the other lanes.
@@ -242,9 +249,13 @@ pub(super) fn store(decoder: &mut Decoder) -> Decoded {
     let address = decoder.address(access.space, access.size())?;
     let sources = decoder.sources(access.element, access.count)?;
     Ok(Operation::effect(move |thread, context| {
+        let mut values = [0; WIDEST_ACCESS];
+        for (index, source) in sources.iter().enumerate() {
+            values[index] = thread.read(source, context);
+        }
         access.store(
             thread.read(&address, context),
-            &read_all(&sources, thread, context),
+            &values[..sources.len()],
             thread,
             context,
         )

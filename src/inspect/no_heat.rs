@@ -1,0 +1,28 @@
+//! Without the simulators a page has no launch to show.
+
+use super::{Comparison, TargetSummary};
+
+#[derive(Clone, Copy)]
+pub(super) struct Heat;
+
+impl Heat {
+    pub fn new(_: &Comparison) -> Self {
+        Self
+    }
+
+    pub fn overview(self) -> String {
+        String::new()
+    }
+
+    pub fn legend(self) -> String {
+        String::new()
+    }
+
+    pub fn of_line(self, _: usize) -> String {
+        String::new()
+    }
+
+    pub fn of_instruction(self, _: &TargetSummary, _: &str, _: usize) -> String {
+        String::new()
+    }
+}
