@@ -270,9 +270,72 @@ fn a_launch_must_fit_the_kernel_and_the_processor() {
     }
 }
 
+fn a_launch_is_sanitized_profiled_and_compared() {
+    let matmul = include_str!("../examples/matmul.ll");
+    let folder = folder("launch", matmul);
+    let header = format!(
+        "{:117}\n",
+        "{'descr': '<f4', 'fortran_order': False, 'shape': (256,), }"
+    );
+    let values: Vec<_> = (0..256u16)
+        .flat_map(|value| f32::from(value).to_le_bytes())
+        .collect();
+    fs::write(
+        folder.join("m.npy"),
+        [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), &values].concat(),
+    )
+    .unwrap();
+    fs::write(
+        folder.join("racy.ll"),
+        matmul.replacen("  call void @llvm.nvvm.barrier0()", "", 1),
+    )
+    .unwrap();
+    let launch = "--kernel matmul --block 16,16 i32:16 m.npy m.npy m.npy";
+    let profile = call(
+        &folder,
+        &format!("run in.ll -mcpu=sm_90 --sanitize --profile --out result {launch}"),
+        0,
+    );
+    assert!(
+        profile
+            .lines()
+            .any(|row| row.contains("%a_value = load") && row.contains(" 4.0 ")),
+        "{profile}"
+    );
+    let report = call(
+        &folder,
+        &format!("run racy.ll -mcpu=gfx942 --sanitize --out never {launch}"),
+        1,
+    );
+    assert!(
+        report.contains("data race") && !folder.join("never").exists(),
+        "{report}"
+    );
+    let json = call(
+        &folder,
+        &format!("compare in.ll --cpus sm_90,gfx942 --format json {launch}"),
+        0,
+    );
+    let json: serde_json::Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(
+        [0, 1].map(|cpu| json[cpu]["launch"]["total"]["sectors"].as_u64()),
+        [Some(96); 2]
+    );
+    let summary = call(
+        &folder,
+        &format!("diff racy.ll --cpus sm_90,gfx942 {launch}"),
+        0,
+    );
+    assert!(
+        summary.ends_with("0 agree, 0 differ, 2 skipped\n"),
+        "{summary}"
+    );
+}
+
 pub fn trials() -> Vec<Trial> {
     crate::trials![
         flags_are_spelled_as_in_llc,
+        a_launch_is_sanitized_profiled_and_compared,
         the_module_names_the_target_when_flags_do_not,
         bad_input_leaves_the_output_alone,
         unsupported_input_says_so,

@@ -13,6 +13,7 @@ mod interpreter;
 mod legalization;
 mod math;
 mod page;
+mod running;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -68,6 +69,7 @@ fn main() -> ExitCode {
         legalization::trials,
         math::trials,
         page::trials,
+        running::trials,
         interpreter::trials,
     ];
     let trials = groups.into_iter().flat_map(|group| group()).collect();

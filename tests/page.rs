@@ -5,6 +5,7 @@ use std::process::Command;
 
 use libtest_mimic::{Failed, Trial};
 use warpwave::Compiler;
+use warpwave::run::{Argument, Launch, ScalarType};
 
 /// Chooses the 32-byte load, steps down to the addition, and leaves what each pane shows in the title.
 const USER: &str = r#"<script>
@@ -26,18 +27,16 @@ pub fn trials() -> Vec<Trial> {
     vec![
         Trial::test("page::a_line_highlights_what_it_became", highlights)
             .with_ignored_flag(!has_browser),
+        Trial::test("page::a_launch_colours_the_lines", colours).with_ignored_flag(!has_browser),
     ]
 }
 
-fn highlights() -> Result<(), Failed> {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("page");
+/// The page's title once its scripts have run.
+fn title_in_browser(name: &str, page: &str) -> Result<String, Failed> {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     let _ = std::fs::remove_dir_all(&folder);
     std::fs::create_dir_all(&folder)?;
-    let compilers = ["sm_90", "gfx1100"].map(|cpu| Compiler::new().cpu(cpu));
-    let page =
-        warpwave::inspect::compare(&compilers, include_str!("../examples/brighten.ll").into())?
-            .to_html();
-    std::fs::write(folder.join("page.html"), page + USER)?;
+    std::fs::write(folder.join("page.html"), page)?;
     // Chromium's sandbox does not start as root.
     let is_root = Command::new("id")
         .arg("-u")
@@ -60,10 +59,48 @@ fn highlights() -> Result<(), Failed> {
         .arg(folder.join("page.html"))
         .output()?;
     let dom = String::from_utf8_lossy(&output.stdout);
-    let title = dom.split_once("</title>").map_or("", |(title, _)| title);
-    let (load, addition) = title
-        .split_once(" THEN ")
+    let (title, _) = dom
+        .split_once("</title>")
         .ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
+    Ok(title.to_owned())
+}
+
+/// Colours by sectors, and leaves the hottest line with its cells in the title.
+const PROFILER: &str = r#"<script>
+document.querySelector('[value="sectors/request"]').click();
+const row = document.querySelector(".source .chosen");
+document.title = [...row.children].map((cell) => cell.style.background && cell.textContent).join(" and ") + row.lastChild.data;
+</script>"#;
+
+fn colours() -> Result<(), Failed> {
+    let (compilers, source) = (
+        ["sm_90", "gfx942"].map(|cpu| Compiler::new().cpu(cpu)),
+        include_str!("../examples/matmul.ll").into(),
+    );
+    let mut arguments = vec![Argument::Buffer(vec![0; 1024]); 4];
+    arguments[0] = Argument::Scalar(ScalarType::I32, 16);
+    let mut comparison = warpwave::inspect::compare(&compilers, source)?;
+    comparison.profile(
+        &compilers,
+        source,
+        &Launch::new("matmul", [1; 3], [16, 16, 1], arguments),
+        None,
+    );
+    let title = title_in_browser("heat", &(comparison.to_html() + PROFILER))?;
+    assert!(
+        title.contains("4.0 and 8.0") && title.contains("%a_value = load"),
+        "{title}"
+    );
+    Ok(())
+}
+
+fn highlights() -> Result<(), Failed> {
+    let compilers = ["sm_90", "gfx1100"].map(|cpu| Compiler::new().cpu(cpu));
+    let page =
+        warpwave::inspect::compare(&compilers, include_str!("../examples/brighten.ll").into())?
+            .to_html();
+    let title = title_in_browser("page", &(page + USER))?;
+    let (load, addition) = title.split_once(" THEN ").ok_or(&title)?;
     for expected in [
         "ld.global.v4.b32",
         "global_load_b128",

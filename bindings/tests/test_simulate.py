@@ -114,5 +114,5 @@ def test_numba_with_and_without_its_barrier():
 
 
 def test_only_kernels_are_simulated():
-    with pytest.raises(warpwave.UsageError, match="triton.jit"):
+    with pytest.raises(warpwave.UsageError, match="expected a kernel"):
         warpwave.simulate(print)

@@ -90,6 +90,23 @@ fn code_object_with(subtarget: Subtarget, program: &str, extra_granules: u32) ->
     }
 }
 
+/// A wave of such a kernel, with junk in every register.
+pub(super) fn fresh_wave(subtarget: Subtarget) -> super::wave::Wave {
+    let (object, mut memory, mut bytes) = (
+        code_object(subtarget, ""),
+        crate::memory::GlobalMemory::default(),
+        [0; 64],
+    );
+    let base = object.image.load(&mut memory).unwrap();
+    memory.load(base, &mut bytes).unwrap();
+    super::wave::Wave::new(
+        &object,
+        &super::load::Descriptor::parse(&bytes, subtarget).unwrap(),
+        0,
+        0,
+    )
+}
+
 /// Runs one wave on a buffer of dwords.
 fn run_on(
     subtarget: Subtarget,

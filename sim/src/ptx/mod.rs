@@ -19,6 +19,8 @@ mod spaces;
 mod special;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod tests_of_hopper;
 mod thread;
 mod types;
 mod warp;

@@ -154,3 +154,80 @@ fn write(operation: &Operation, values: &Lanes, wave: &mut Wave) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use warpwave_amdgpu_isa::{Decoded, Opcode, Subtarget};
+
+    use super::*;
+    use crate::amdgcn::tests::fresh_wave;
+    use crate::amdgcn::wave::MAX_LANES;
+
+    /// The opcode on registers of its own, if the short way takes it.
+    fn plain_step(opcode: Opcode, subtarget: Subtarget) -> Option<Step> {
+        let (row, is_mask) = (opcode.row(), |ty| ty == ValueType::LaneMask);
+        let defs = row.defs().iter().map(|def| {
+            if is_mask(def.ty) {
+                Operand::VCC
+            } else {
+                Operand::Vgpr(0)
+            }
+        });
+        let sources = row.sources().iter().zip(1..).map(|(source, index)| {
+            if is_mask(source.ty) {
+                Operand::Sgpr(4)
+            } else {
+                Operand::Vgpr(2 * index)
+            }
+        });
+        let mut inst = Inst::new(
+            opcode,
+            &sources.collect::<Vec<_>>(),
+            &defs.collect::<Vec<_>>(),
+        );
+        if opcode == VMadU64U32 {
+            inst.defs[1] = Operand::NULL;
+        }
+        Plain::of(&inst).map(|_| {
+            Step::new(
+                Decoded {
+                    inst,
+                    partner: None,
+                    dwords: 2,
+                },
+                subtarget,
+            )
+        })
+    }
+
+    #[test]
+    fn the_short_way_agrees_with_the_definition() {
+        let mut checked = 0;
+        for subtarget in [Subtarget::GFX1100, Subtarget::GFX942] {
+            for step in Opcode::ALL.iter().copied()
+                .filter(|it| it.exists_on(subtarget))
+                .filter_map(|opcode| plain_step(opcode, subtarget))
+            {
+                let [quick, defined] = [true, false].map(|is_quick| {
+                    let mut wave = fresh_wave(subtarget);
+                    // Equal operands, extremes, NaNs and denormals, beside the junk.
+                    for (register, values) in [
+                        (2, [7, 0, 0x8000_0000, 0x7fc0_0001, 1]),
+                        (4, [7, u32::MAX, 0x8000_0000, 2, 0x3f00_0000]),
+                    ] {
+                        wave.lanes_mut(Operand::Vgpr(register))[..5].copy_from_slice(&values);
+                    }
+                    wave.set_lane_mask(Operand::EXEC, 0x7fff_ffff_ffef_ffff);
+                    match is_quick {
+                        true => assert!(execute(&step, &mut wave, &mut [[[0; MAX_LANES]; 4]; 2])),
+                        false => super::super::vector::execute(&step, &mut wave).unwrap(),
+                    }
+                    (wave.registers_mut(Operand::Vgpr(0), 2).to_vec(), wave.sgprs)
+                });
+                assert_eq!(quick, defined, "{}", step.text());
+                checked += 1;
+            }
+        }
+        assert!(checked > 60);
+    }
+}
