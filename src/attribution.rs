@@ -52,12 +52,10 @@ pub(crate) fn attribute(
                 .source
                 .and_then(|inst| function.body.as_ref()?.insts.get(inst));
             let origin = inst.map(|inst| inst.origin).unwrap_or_default();
-            let location = module.debug_info.location(origin.debug_location);
-            let source = location.and_then(|it| {
-                Some(SourceLine {
-                    file: module.debug_info.files.get(it.file as usize)?.clone(),
-                    line: it.line,
-                })
+            let line = module.debug_info.lines(origin.debug_location).next();
+            let source = line.map(|(file, line)| SourceLine {
+                file: file.to_owned(),
+                line,
             });
             Attribution {
                 function: function.name().to_owned(),

@@ -96,6 +96,11 @@ impl Monitor {
         if let Some(counter) = &mut self.counter {
             counter.access(access, lane);
         }
+        self.sanitize_access(access, region, address);
+    }
+
+    /// The same for the sanitizer alone.
+    pub(crate) fn sanitize_access(&mut self, access: Access, region: &Region, address: u64) {
         if !region.read_only {
             self.sanitize(|sanitizer| {
                 sanitizer.access(access, |skip| region.describe(address + skip))

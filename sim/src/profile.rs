@@ -24,7 +24,7 @@ pub struct Counts {
     pub executed: u64,
     /// The lanes that were active in them.
     pub active_lanes: u64,
-    /// The lanes that could have been.
+    /// The lanes that could have been. AMD's scalar instructions have none.
     pub lanes: u64,
     /// The instructions that reached global memory.
     pub global_requests: u64,
@@ -37,7 +37,7 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// From 0 to 1. `None` if nothing ran.
+    /// From 0 to 1. `None` if no instruction had lanes.
     pub fn active_share(&self) -> Option<f64> {
         (self.lanes > 0).then(|| self.active_lanes as f64 / self.lanes as f64)
     }

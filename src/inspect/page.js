@@ -46,7 +46,7 @@ document.addEventListener("keydown", (event) => {
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const MEASURES = {
   "executed": (n) => [compact.format(n.executed), n.executed],
-  "active lanes": (n) => [`${Math.round((100 * n.active) / n.lanes)}%`, 1 - n.active / n.lanes],
+  "active lanes": (n) => n.lanes && [`${Math.round((100 * n.active) / n.lanes)}%`, 1 - n.active / n.lanes],
   "sectors/request": (n) => n.requests && [(n.sectors / n.requests).toFixed(1), n.sectors / n.requests],
   "bank conflicts": (n) => n.shared && [compact.format(n.conflicts), n.conflicts],
   "cycles": (n) => n.cycles !== undefined && [compact.format(n.cycles), n.cycles],

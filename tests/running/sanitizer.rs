@@ -177,14 +177,15 @@ fn a_race_names_both_lines_once() {
 !2 = !{i32 2, !"Debug Info Version", i32 3}
 !3 = distinct !DISubprogram(name: "k", file: !1, line: 1, unit: !0, spFlags: DISPFlagDefinition)
 !4 = !DILocation(line: 10, scope: !3)
-!5 = !DILocation(line: 11, scope: !3)
+!5 = !DILocation(line: 2, scope: !3, inlinedAt: !DILocation(line: 5, scope: !3, inlinedAt: !7))
+!7 = !DILocation(line: 11, scope: !3)
 !6 = !DILocation(line: 12, scope: !3)"#;
     for (cpu, stage) in executors() {
         let [race] = &findings(&module, cpu, stage)[..] else {
             panic!("{cpu} {stage}: expected one finding")
         };
         let mut lines = [race, race.earlier_access().unwrap()]
-            .map(|access| access.source_lines()[0].to_string());
+            .map(|access| access.source_lines().last().unwrap().to_string());
         lines.sort();
         assert_eq!(lines, ["k.cu:11", "k.cu:12"], "{cpu} {stage}");
     }

@@ -176,6 +176,8 @@ pub struct SourceLocation {
     pub file: u32,
     pub line: u32,
     pub column: u32,
+    /// For inlined code, the number of the outermost call's location; otherwise 0.
+    pub call_site: u32,
 }
 
 impl DebugInfo {
@@ -184,6 +186,15 @@ impl DebugInfo {
             .get(debug_location as usize)
             .copied()
             .filter(|location| location.line != 0)
+    }
+
+    /// A location, then the outermost call that it was inlined at, each with its file's path.
+    pub fn lines(&self, debug_location: u32) -> impl Iterator<Item = (&str, u32)> {
+        let own = self.location(debug_location);
+        let locations = own
+            .into_iter()
+            .chain(own.and_then(|own| self.location(own.call_site)));
+        locations.filter_map(|it| Some((self.files.get(it.file as usize)?.as_str(), it.line)))
     }
 }
 

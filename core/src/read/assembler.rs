@@ -339,8 +339,15 @@ impl Assembler {
     }
 
     /// Adds a row to the line table, for [`Origin::debug_location`].
-    pub fn source_location(&mut self, location: SourceLocation) -> u32 {
+    /// Its `call_site` may be any of the calls that it was inlined at.
+    pub fn source_location(&mut self, mut location: SourceLocation) -> u32 {
         let locations = &mut self.module.debug_info.locations;
+        if let Some(call) = locations
+            .get(location.call_site as usize)
+            .filter(|call| call.call_site != 0)
+        {
+            location.call_site = call.call_site;
+        }
         if locations.is_empty() {
             locations.push(SourceLocation::default());
         }

@@ -44,14 +44,13 @@ pub(super) fn locate(
     debug_info: &DebugInfo,
 ) -> Fault {
     let origin = program.origins[place as usize];
-    let location = debug_info.location(origin.debug_location);
-    let line = location.and_then(|it| {
-        Some(SourceLine {
-            file: debug_info.files.get(it.file as usize)?.clone(),
-            line: it.line,
-        })
-    });
-    let fault = fault.at_source(line.into_iter().collect());
+    let lines = debug_info
+        .lines(origin.debug_location)
+        .map(|(file, line)| SourceLine {
+            file: file.to_owned(),
+            line,
+        });
+    let fault = fault.at_source(lines.collect());
     let Some((before, after)) = source.split_at_checked(origin.position.0 as usize) else {
         return fault;
     };

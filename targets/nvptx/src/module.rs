@@ -68,6 +68,18 @@ pub(crate) fn emit(target: &Nvptx, sealed: &opaque::Module, options: &Options) -
     write_aliases(&mut out, module, features, names)?;
     if functions.iter().any(|function| function.has_locations) {
         write_files(&mut out, module);
+        let has_calls = module
+            .debug_info
+            .locations
+            .iter()
+            .any(|it| it.call_site != 0);
+        if has_calls && features.ptx >= INLINED_AT_VERSION {
+            // `inlined_at` needs a name for the callee, which the IR's line table does not keep.
+            put!(
+                out,
+                "\t.section .debug_str\n\t{\n$L__inlined:\n.b8 63, 0\n\t}\n"
+            );
+        }
     }
     Ok(Output::new(
         out,
@@ -160,6 +172,9 @@ fn write_aliases(
     }
     Ok(())
 }
+
+/// The first version of PTX in which `.loc` can name a call.
+pub(crate) const INLINED_AT_VERSION: u32 = 72;
 
 fn write_files(out: &mut Vec<u8>, module: &Module) {
     for (path, number) in module.debug_info.files.iter().zip(1u32..) {

@@ -117,11 +117,18 @@ impl Reader<'_> {
                 "operand bundle",
             )?)?,
             inst::LOCATION | inst::SAME_LOCATION => {
-                if let &[line, column, scope, ..] = fields.0 {
-                    let (line, column) = (line as u32, column as u32);
-                    let location =
-                        self.file_of_scope(scope)
-                            .map(|file| SourceLocation { file, line, column });
+                if let &[line, column, scope, call, ..] = fields.0 {
+                    let (line, column, call_site) = (
+                        line as u32,
+                        column as u32,
+                        self.outermost_call(call).unwrap_or(0),
+                    );
+                    let location = self.file_of_scope(scope).map(|file| SourceLocation {
+                        file,
+                        line,
+                        column,
+                        call_site,
+                    });
                     progress.location =
                         location.map_or(0, |location| self.out.source_location(location));
                 }

@@ -22,6 +22,13 @@ pub(super) struct Table {
 /// References between nodes count from 1, and 0 is none.
 pub(super) enum Node {
     Other,
+    /// A call that code was inlined at, and the next one outward.
+    Call {
+        line: u32,
+        column: u32,
+        scope: u64,
+        outer: u64,
+    },
     String(Vec<u8>),
     /// A string in the file's bytes.
     StoredString(Range<usize>),
@@ -75,6 +82,12 @@ impl Reader<'_> {
             (metadata::GLOBAL_ATTACHMENT | metadata::INDEX_OFFSET | metadata::INDEX, _) => {
                 return Ok(());
             }
+            (metadata::LOCATION, &[_, line, column, scope, outer, ..]) => Node::Call {
+                line: line as u32,
+                column: column as u32,
+                scope: scope.wrapping_add(1),
+                outer,
+            },
             (metadata::STRING, characters) => Node::String(bytes_of(characters)),
             (metadata::VALUE, &[_, value]) => Node::Value(value),
             (metadata::TUPLE | metadata::DISTINCT_TUPLE, operands) => Node::Tuple(operands.into()),
@@ -149,6 +162,32 @@ impl Reader<'_> {
             .metadata_string(id + 1)
             .map(|bytes| String::from_utf8_lossy(bytes).into_owned());
         Ok(string.map_or(Operand::Node(id as u32), Operand::String))
+    }
+
+    /// Adds a row to the line table for the last of a chain of calls.
+    pub fn outermost_call(&mut self, mut call: u64) -> Option<u32> {
+        for _ in 0..crate::limits::MAX_NESTING {
+            let &Node::Call {
+                line,
+                column,
+                scope,
+                outer,
+            } = self.referenced(call)?
+            else {
+                return None;
+            };
+            if outer == 0 {
+                let file = self.file_of_scope(scope)?;
+                return Some(self.out.source_location(crate::ir::SourceLocation {
+                    file,
+                    line,
+                    column,
+                    call_site: 0,
+                }));
+            }
+            call = outer;
+        }
+        None
     }
 
     /// The index in the line table of the file that a scope is in.

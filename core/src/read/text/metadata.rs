@@ -151,11 +151,12 @@ impl<'a> Parser<'a> {
     }
 
     fn location(&mut self) -> Result<Option<u32>> {
-        let (mut line, mut column, mut file) = (0, 0, None);
+        let (mut line, mut column, mut file, mut call_site) = (0, 0, None, 0);
         self.fields(|parser, name| {
             match name {
                 b"line" => line = parser.input.number()?,
                 b"column" => column = parser.input.number()?,
+                b"inlinedAt" => call_site = parser.indexed(Parser::location)?.unwrap_or(0),
                 b"scope" => file = parser.indexed(Parser::file_of_scope)?,
                 _ => return Ok(false),
             }
@@ -163,8 +164,12 @@ impl<'a> Parser<'a> {
         })?;
         let file = file.filter(|&file| (file as usize) < self.out.module.debug_info.files.len());
         Ok(Some(file.map_or(0, |file| {
-            self.out
-                .source_location(SourceLocation { file, line, column })
+            self.out.source_location(SourceLocation {
+                file,
+                line,
+                column,
+                call_site,
+            })
         })))
     }
 

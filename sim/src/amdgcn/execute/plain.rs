@@ -204,7 +204,9 @@ mod tests {
     fn the_short_way_agrees_with_the_definition() {
         let mut checked = 0;
         for subtarget in [Subtarget::GFX1100, Subtarget::GFX942] {
-            for step in Opcode::ALL.iter().copied()
+            for step in Opcode::ALL
+                .iter()
+                .copied()
                 .filter(|it| it.exists_on(subtarget))
                 .filter_map(|opcode| plain_step(opcode, subtarget))
             {

@@ -17,8 +17,13 @@ fn needs_write_back(wave: &Wave) -> bool {
 }
 
 pub(super) fn issue(operation: &Operation, wave: &mut Wave, monitor: &mut Monitor) {
-    let lanes = wave.size as u32;
-    monitor.issue(wave.place, wave.exec().count_ones(), lanes);
+    // A scalar instruction has no lanes to leave idle.
+    let (active, lanes) = if operation.row.unit.is_vector() {
+        (wave.exec().count_ones(), wave.size as u32)
+    } else {
+        (0, 0)
+    };
+    monitor.issue(wave.place, active, lanes);
     let mut fence = |scope| monitor.sanitize(|sanitizer| sanitizer.fence(wave.first_thread, scope));
     match operation.inst.opcode {
         Opcode::BufferWbl2 => fence(Scope::Device),
@@ -108,5 +113,9 @@ pub(super) fn access(
         touch,
         scope: scope(operation, wave),
     };
-    monitor.access(access, lane, region, address);
+    match operation.row.unit {
+        // The scalar cache has a path of its own, which the profile does not count.
+        Unit::ScalarMemory => monitor.sanitize_access(access, region, address),
+        _ => monitor.access(access, lane, region, address),
+    }
 }

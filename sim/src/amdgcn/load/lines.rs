@@ -182,12 +182,11 @@ fn source_line(
         _ => None,
     };
     let file = header.file(file)?;
-    let path: PathBuf = file
+    let folder = file
         .directory(header)
         .and_then(text)
-        .into_iter()
-        .chain(text(file.path_name()))
-        .collect();
+        .filter(|folder| folder != ".");
+    let path: PathBuf = folder.into_iter().chain(text(file.path_name())).collect();
     Some(SourceLine {
         file: path.display().to_string(),
         line: u32::try_from(line).ok().filter(|&line| line != 0)?,

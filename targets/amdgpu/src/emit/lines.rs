@@ -38,12 +38,13 @@ pub(super) const UNIT_TEXT: &str = "
 ";
 
 /// The words at which the source's place changes. Code without a place continues the one before it.
+/// Inlined code has two rows at its word: the outermost call, then its own line, which is the one that debuggers take.
 fn rows<'a>(
     contents: &'a Contents,
     function: &'a Function,
 ) -> impl Iterator<Item = (u32, SourceLocation)> {
     let mut last = None;
-    function.code.origins().filter_map(move |(word, inst)| {
+    let changes = function.code.origins().filter_map(move |(word, inst)| {
         let origin = function.ir.body.as_ref()?.insts.get(inst)?.origin;
         let location = contents.module.debug_info.location(origin.debug_location)?;
         match last.replace(location) {
@@ -51,6 +52,12 @@ fn rows<'a>(
             None => Some((0, location)),
             Some(last) => (last != location).then_some((word, location)),
         }
+    });
+    changes.flat_map(|(word, location)| {
+        let call = contents.module.debug_info.location(location.call_site);
+        call.into_iter()
+            .chain([location])
+            .map(move |location| (word, location))
     })
 }
 
@@ -94,9 +101,14 @@ pub(super) fn directives<'a>(
     contents: &'a Contents,
     function: &'a Function,
 ) -> impl Iterator<Item = (u32, String)> {
-    rows(contents, function).map(|(word, SourceLocation { file, line, column })| {
-        (word, format!(".loc {} {line} {column}", file + 1))
-    })
+    rows(contents, function).map(
+        |(
+            word,
+            SourceLocation {
+                file, line, column, ..
+            },
+        )| { (word, format!(".loc {} {line} {column}", file + 1)) },
+    )
 }
 
 /// A `.debug_` section, with zeros where it refers to another.

@@ -15,6 +15,7 @@ mod packed;
 mod patterns;
 mod template;
 
+use crate::module::INLINED_AT_VERSION;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use warpwave_core::dag::{Dag, Effect, FunctionContext, NodeId, Op};
@@ -287,10 +288,42 @@ impl<'a> Selector<'a> {
             .insts
             .get(source)
             .and_then(|inst| module.debug_info.location(inst.origin.debug_location));
-        if let Some(SourceLocation { file, line, column }) =
-            location.filter(|_| location != self.location)
+        if let Some(SourceLocation {
+            file,
+            line,
+            column,
+            call_site,
+        }) = location.filter(|_| location != self.location)
         {
-            put!(self.out, "\t.loc\t", file + 1, " ", line, " ", column, "\n");
+            let call = module
+                .debug_info
+                .location(call_site)
+                .filter(|_| self.features.ptx >= INLINED_AT_VERSION);
+            if let Some(call) = call {
+                put!(
+                    self.out,
+                    "\t.loc\t",
+                    call.file + 1,
+                    " ",
+                    call.line,
+                    " ",
+                    call.column,
+                    "\n"
+                );
+            }
+            put!(self.out, "\t.loc\t", file + 1, " ", line, " ", column);
+            if let Some(call) = call {
+                put!(
+                    self.out,
+                    ", function_name $L__inlined, inlined_at ",
+                    call.file + 1,
+                    " ",
+                    call.line,
+                    " ",
+                    call.column
+                );
+            }
+            put!(self.out, "\n");
             self.location = location;
         }
     }
