@@ -332,10 +332,40 @@ fn a_launch_is_sanitized_profiled_and_compared() {
     );
 }
 
+fn an_amd_kernel_prints_through_its_buffer() {
+    let module = r#"target triple = "amdgcn-amd-amdhsa"
+@format = addrspace(4) constant [15 x i8] c"%d: %s %5.2f!\0A\00"
+@word = addrspace(4) constant [6 x i8] c"hello\00"
+declare i32 @printf(ptr addrspace(4), ...)
+declare i32 @llvm.amdgcn.workitem.id.x()
+declare ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+define ptr addrspace(1) @__printf_alloc(i32 %size) {
+  %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+  %slot = getelementptr i8, ptr addrspace(4) %hidden, i64 72
+  %buffer = load ptr addrspace(1), ptr addrspace(4) %slot
+  %used = atomicrmw add ptr addrspace(1) %buffer, i32 %size monotonic
+  %start = add i32 %used, 8
+  %record = getelementptr i8, ptr addrspace(1) %buffer, i32 %start
+  ret ptr addrspace(1) %record
+}
+define amdgpu_kernel void @k() {
+  %t = call i32 @llvm.amdgcn.workitem.id.x()
+  call i32 (ptr addrspace(4), ...) @printf(ptr addrspace(4) @format, i32 %t, ptr addrspace(4) @word, double 1.5)
+  ret void
+}"#;
+    let printed = call(
+        &folder("printf", module),
+        "run in.ll -mcpu=gfx942 --sanitize --kernel k --block 2",
+        0,
+    );
+    assert_eq!(printed, "0: hello  1.50!\n1: hello  1.50!\n");
+}
+
 pub fn trials() -> Vec<Trial> {
     crate::trials![
         flags_are_spelled_as_in_llc,
         a_launch_is_sanitized_profiled_and_compared,
+        an_amd_kernel_prints_through_its_buffer,
         the_module_names_the_target_when_flags_do_not,
         bad_input_leaves_the_output_alone,
         unsupported_input_says_so,

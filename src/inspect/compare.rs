@@ -34,6 +34,8 @@ pub struct TargetSummary {
     pub compile_time: Duration,
     /// Each function that has code, or why this target cannot compile the module.
     pub functions: Result<Vec<FunctionSummary>>,
+    /// Where each name is among `functions`.
+    places: BTreeMap<String, usize>,
     /// What [`Comparison::profile`] found, or why the launch failed here.
     #[cfg(feature = "sim")]
     pub launch: Option<std::result::Result<super::LaunchSummary, crate::run::RunError>>,
@@ -107,7 +109,12 @@ pub fn compare(compilers: &[Compiler], source: Source<'_>) -> Result<Comparison>
         {
             return Err(error.clone());
         }
+        let names = functions
+            .iter()
+            .flatten()
+            .map(|function| function.name.clone());
         targets.push(TargetSummary {
+            places: names.zip(0..).collect(),
             processor,
             compile_time,
             functions,
@@ -217,11 +224,7 @@ fn tally<K: Ord>(keys: impl Iterator<Item = K>) -> BTreeMap<K, usize> {
 impl TargetSummary {
     /// The function of this name, if the module compiled and it has code.
     pub fn function(&self, name: &str) -> Option<&FunctionSummary> {
-        self.functions
-            .as_ref()
-            .ok()?
-            .iter()
-            .find(|function| function.name == name)
+        self.functions.as_ref().ok()?.get(*self.places.get(name)?)
     }
 }
 

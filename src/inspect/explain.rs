@@ -46,7 +46,12 @@ pub fn explain(compiler: &Compiler, source: Source<'_>, function: Option<&str>) 
             let Some(steps) = by_instruction.get(&inst) else {
                 continue;
             };
-            let entry = format!(
+            let line = listing.line_of(context, inst);
+            let own_text = line.is_none().then(|| heading(context, &listing, inst));
+            if !shown.insert((line, own_text, steps)) {
+                continue;
+            }
+            text += &format!(
                 "{}\n{}",
                 heading(context, &listing, inst),
                 steps
@@ -54,9 +59,6 @@ pub fn explain(compiler: &Compiler, source: Source<'_>, function: Option<&str>) 
                     .map(|step| format!("{:9}{step}\n", ""))
                     .collect::<String>()
             );
-            if shown.insert(entry.clone()) {
-                text += &entry;
-            }
         }
     }
     Ok(text)

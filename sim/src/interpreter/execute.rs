@@ -35,14 +35,10 @@ pub(crate) struct Machine<'a> {
     pub(super) monitor: &'a mut Monitor,
 }
 
-/// Names the instruction at `place` in a fault. `source` is the text that the module was read from.
-pub(super) fn locate(
-    fault: Fault,
-    place: u32,
-    program: &Program,
-    source: &[u8],
-    debug_info: &DebugInfo,
-) -> Fault {
+/// Names the instruction at `place` in a fault.
+pub(super) fn locate(fault: Fault, place: u32, machine: &Machine) -> Fault {
+    let (program, source, debug_info) =
+        (machine.program, machine.options.source, machine.debug_info);
     let origin = program.origins[place as usize];
     let lines = debug_info
         .lines(origin.debug_location)
@@ -62,15 +58,19 @@ pub(super) fn locate(
         .split(|&byte| byte == b'\n')
         .next()
         .unwrap_or_default();
-    let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
+
     let text: String = String::from_utf8_lossy(&[lead, rest].concat())
         .trim()
         .chars()
         .take(200)
         .collect();
-    fault
-        .at_position(line as u32, lead.len() as u32 + 1)
-        .at_instruction(text)
+    let fault = fault.at_instruction(text);
+    // Counting lines takes a pass over the file, and `diff` has reference runs that fault for each of its functions.
+    if machine.mode == Mode::Reference {
+        return fault;
+    }
+    let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
+    fault.at_position(line as u32, lead.len() as u32 + 1)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -205,19 +205,7 @@ impl<'s, 'a> Step<'s, 'a> {
         let fault = fault
             .in_block(self.machine.block)
             .in_thread(self.machine.launch.thread_index(self.thread.number));
-        let Machine {
-            program,
-            options,
-            debug_info,
-            ..
-        } = &*self.machine;
-        locate(
-            fault,
-            self.instruction.place,
-            program,
-            options.source,
-            debug_info,
-        )
+        locate(fault, self.instruction.place, self.machine)
     }
 
     pub fn is_strict(&self) -> bool {

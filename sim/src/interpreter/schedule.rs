@@ -50,13 +50,17 @@ pub(crate) fn run_grid(
     };
     let outcome = (0..launch.tiling().cluster_count())
         .try_for_each(|block| scheduler.run_block(block, entry));
-    let memory = scheduler.machine.memory;
-    if mode != Mode::Reference {
-        monitor.collect_findings(launch, |fault, place| {
-            locate(fault, place, program, options.source, debug_info)
-        });
+    let machine = scheduler.machine;
+    if let Some(sanitizer) = machine
+        .monitor
+        .sanitizer
+        .take()
+        .filter(|_| mode != Mode::Reference)
+    {
+        let findings = sanitizer.into_faults(launch, |fault, place| locate(fault, place, &machine));
+        machine.monitor.findings = Some(findings);
     }
-    outcome.map(|()| memory)
+    outcome.map(|()| machine.memory)
 }
 
 struct Scheduler<'a> {

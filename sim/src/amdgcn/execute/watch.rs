@@ -3,7 +3,7 @@
 //! Machine code has no fences and no atomic loads or stores, only the waits and cache bits that compilers make of them.
 //! This reads them back. A store that is no different from a plain one, as in LDS, counts as plain.
 
-use warpwave_amdgpu_isa::{AtomicOp, Caches, Kind, Opcode, Switches, Wait, Unit};
+use warpwave_amdgpu_isa::{AtomicOp, Caches, Kind, Opcode, Switches, Unit, Wait};
 
 use crate::Monitor;
 use crate::amdgcn::step::Operation;

@@ -66,7 +66,10 @@ fn relocate(
 
 #[derive(Clone, Debug, Default)]
 pub(in crate::amdgcn) struct Lines {
-    /// From each offset on: the lines that the table gives it, in order. Several are a call and what was inlined there.
+    /// Whether a unit names its producer. Those of warpwave do not, and describe no calls: where their table has two rows
+    /// at one address, the first is the call that the second was inlined at.
+    has_producer: bool,
+    /// From each offset on: the lines that the table gives it, in order.
     rows: BTreeMap<u64, Vec<SourceLine>>,
     /// The code of each inlined call, outer ones first, and the line of the call.
     inlined: Vec<(Range<u64>, SourceLine)>,
@@ -95,7 +98,7 @@ impl Lines {
             .range(..=offset)
             .next_back()
             .map_or(&[][..], |(_, lines)| lines);
-        if self.inlined.is_empty() {
+        if !self.has_producer && self.inlined.is_empty() {
             return own.iter().rev().cloned().collect();
         }
         let calls = self
@@ -141,6 +144,7 @@ impl Lines {
             };
             let mut entries = unit.entries();
             while let Some((_, entry)) = entries.next_dfs()? {
+                self.has_producer |= entry.attr_value(gimli::DW_AT_producer)?.is_some();
                 let line = entry
                     .attr_value(gimli::DW_AT_call_line)?
                     .and_then(|line| line.udata_value());

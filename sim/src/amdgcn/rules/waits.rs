@@ -138,8 +138,7 @@ impl Waits {
         action: &str,
     ) -> Result<(), Fault> {
         for tickets in &self.tickets[span.registers()] {
-            let ([a, b, c, d], done) = (*tickets, &self.completed);
-            if a <= done[0] && b <= done[1] && c <= done[2] && d <= done[3] {
+            if (0..QUEUES).all(|queue| tickets[queue] <= self.completed[queue]) {
                 continue;
             }
             for queue in [

@@ -53,7 +53,16 @@ fn rows<'a>(
             Some(last) => (last != location).then_some((word, location)),
         }
     });
-    changes.flat_map(|(word, location)| {
+    let mut changes = changes.peekable();
+    // A place whose code came to nothing has no row.
+    let kept = std::iter::from_fn(move || {
+        let mut change = changes.next()?;
+        while let Some(later) = changes.next_if(|later| later.0 == change.0) {
+            change = later;
+        }
+        Some(change)
+    });
+    kept.flat_map(|(word, location)| {
         let call = contents.module.debug_info.location(location.call_site);
         call.into_iter()
             .chain([location])
