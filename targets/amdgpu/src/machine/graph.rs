@@ -33,6 +33,12 @@ impl BlockGraph {
         self.predecessors.compute(&self.successors, |_| true);
     }
 
+    pub fn successors(&self, block: u32) -> impl Iterator<Item = u32> {
+        self.successors.0[block as usize]
+            .iter()
+            .map(|block| block.index() as u32)
+    }
+
     /// In rising order.
     #[inline]
     pub fn predecessors(&self, block: u32) -> impl Iterator<Item = u32> {

@@ -16,6 +16,8 @@ pub(super) struct Latencies {
     vector: u16,
     /// A vector instruction's result in SGPRs.
     vector_to_scalar: u16,
+    /// How much earlier still a comparison is wanted, where a late one costs no-ops and not only time.
+    comparison_slack: u16,
     wide_integer: u16,
     multiply: u16,
     conversion: u16,
@@ -36,6 +38,7 @@ const RDNA: Latencies = Latencies {
     scalar: 2,
     vector: 5,
     vector_to_scalar: 5,
+    comparison_slack: 0,
     wide_integer: 6,
     multiply: 8,
     conversion: 5,
@@ -57,6 +60,7 @@ const CDNA: Latencies = Latencies {
     scalar: 1,
     vector: 1,
     vector_to_scalar: 3,
+    comparison_slack: 2,
     wide_integer: 1,
     multiply: 1,
     conversion: 4,
@@ -124,6 +128,10 @@ impl Latencies {
                 latency: u16::from(shape.passes) + drain,
                 slack: 0,
                 matrix_slots: shape.passes.into(),
+            },
+            (_, Kind::Compare(_) | Kind::Class, _) => Timing {
+                slack: self.comparison_slack,
+                ..Timing::fixed(self.of_vector_alu(opcode, subtarget))
             },
             _ => Timing::fixed(self.of_vector_alu(opcode, subtarget)),
         }

@@ -55,7 +55,11 @@ pub(super) fn preload_prologue(subtarget: Subtarget, plan: &FunctionPlan) -> Vec
         );
         dword += size;
     }
-    insts.push(Inst::new(Opcode::SWaitcnt, &[], &[]));
+    let loaded = isa::WaitCounts {
+        lgkm: 0,
+        ..isa::WaitCounts::none(subtarget)
+    };
+    insts.push(Inst::new(Opcode::SWaitcnt, &[], &[]).with_immediate(loaded.immediate(subtarget)));
     let padding = std::iter::repeat(Inst::new(Opcode::SNop, &[], &[]));
     let encoded = insts
         .into_iter()

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::{Pressure, RegisterSet};
 use crate::machine::abi;
 use crate::machine::ir::{
-    Bank, FIRST_VIRTUAL, Flags, Instruction, Operand, Operation, Program, Reg,
+    Bank, FIRST_VIRTUAL, Flags, Instruction, Operand, Operation, Program, Reg, Unit,
 };
 
 const NONE: u32 = u32::MAX;
@@ -64,6 +64,8 @@ pub(in crate::machine) struct Liveness {
     block_of_slot: Vec<u32>,
     marks: Vec<BlockMarks>,
     worklist: Vec<u32>,
+    /// For the wave's graph and a lane's, by block: the first block from which on every earlier one leads to it.
+    funnels: [Vec<u32>; 2],
     /// One unit's ranges during its walk. Most of them join, so that the unit needs no allocation of its own.
     walked: Vec<Range>,
     /// Where each physical register was last written, by bank.
@@ -114,10 +116,13 @@ impl Liveness {
                 live_out: NONE,
             },
         );
+        self.find_funnels(program);
         let mut budget = WALK_BUDGET_PER_INSTRUCTION * program.instructions.len();
         for index in 0..self.crossing_units.len() {
             let unit = self.crossing_units[index];
-            if budget == 0 {
+            if self.has_no_holes(program, unit) {
+                self.extend_to_last_read(program, unit);
+            } else if budget == 0 {
                 self.widen_to_hull(program, unit);
             } else {
                 budget = budget.saturating_sub(self.walk_to_definitions(program, unit));
@@ -334,23 +339,84 @@ impl Liveness {
         steps
     }
 
-    /// One range from the first mention to the last, through every loop that the unit may have to survive.
-    fn widen_to_hull(&mut self, program: &Program, unit: u32) {
-        let ranges = &mut self.ranges[unit as usize];
-        let (start, mut end) = (ranges[0].start, ranges[ranges.len() - 1].end);
-        let mut enclosing =
-            program.blocks[self.block_of_slot[end as usize - 1] as usize].enclosing_loop;
+    /// A block leads to a later one, or is taken to, unless its nearest successor lies beyond that.
+    fn find_funnels(&mut self, program: &Program) {
+        for (funnels, per_lane) in self.funnels.iter_mut().zip([false, true]) {
+            let nearest = |block: u32| {
+                program
+                    .graph(per_lane)
+                    .successors(block)
+                    .filter(|&next| next > block)
+                    .min()
+            };
+            let jumpers = &mut self.worklist;
+            funnels.clear();
+            for block in 0..program.blocks.len() as u32 {
+                while jumpers
+                    .pop_if(|jumper| nearest(*jumper) <= Some(block))
+                    .is_some()
+                {}
+                funnels.push(jumpers.last().map_or(0, |jumper| jumper + 1));
+                jumpers.push(block);
+            }
+            jumpers.clear();
+        }
+    }
+
+    /// The block of the unit's last mention or, if that is in loops which it has to survive, of their end; and the slot
+    /// at which it dies there.
+    fn last_block(&self, program: &Program, unit: u32) -> (u32, u32) {
+        let ranges = &self.ranges[unit as usize];
+        let (start, end) = (ranges[0].start, ranges[ranges.len() - 1].end);
+        let mut last = (self.block_of(end - 1), end);
+        let mut enclosing = program.blocks[last.0 as usize].enclosing_loop;
         while let Some(extent) = program.loops.get(enclosing as usize)
             && program.blocks[extent.header as usize].start > start
         {
-            end = program.blocks[extent.latch as usize].end;
+            last = (extent.latch, program.blocks[extent.latch as usize].end);
             enclosing = extent.parent;
         }
-        ranges.clear();
-        ranges.push(Range {
-            start,
+        last
+    }
+
+    /// Most values are live in every block from their definition to their last, and need no walk.
+    fn has_no_holes(&self, program: &Program, unit: u32) -> bool {
+        let Unit {
+            file, is_variable, ..
+        } = program.unit(unit);
+        let defining_block = self.states[unit as usize].first_definition_block;
+        let (last_block, _) = self.last_block(program, unit);
+        // What a loop defines is dead in its latch, even if it is read after the loop.
+        let own_loop = program
+            .blocks
+            .get(defining_block as usize)
+            .and_then(|block| program.loops.get(block.enclosing_loop as usize));
+        !is_variable
+            && self.funnels[usize::from(file.is_per_lane())][last_block as usize] <= defining_block
+            && own_loop.is_none_or(|extent| last_block <= extent.latch)
+            && self.block_of(self.ranges[unit as usize][0].start) == defining_block
+    }
+
+    fn extend_to_last_read(&mut self, program: &Program, unit: u32) {
+        let (_, end) = self.last_block(program, unit);
+        let defining_block =
+            &program.blocks[self.states[unit as usize].first_definition_block as usize];
+        let ranges = &mut self.ranges[unit as usize];
+        ranges.truncate(ranges.partition_point(|range| range.start < defining_block.end));
+        if let Some(last) = ranges.last_mut() {
+            last.end = end;
+        }
+    }
+
+    /// One range from the first mention to the last, through every loop that the unit may have to survive.
+    fn widen_to_hull(&mut self, program: &Program, unit: u32) {
+        let (_, end) = self.last_block(program, unit);
+        let ranges = &mut self.ranges[unit as usize];
+        ranges[0] = Range {
+            start: ranges[0].start,
             end,
             value: NONE - unit,
-        });
+        };
+        ranges.truncate(1);
     }
 }

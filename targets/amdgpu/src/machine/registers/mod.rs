@@ -46,7 +46,7 @@ const ROOM_AFTER_SPILLING: [Pressure; 2] = [Pressure([6, 12, 0]), Pressure([16, 
 /// The VGPRs that are worth freeing by arithmetic, where the wave waits for loads that have no registers.
 const ROOM_FOR_LOADS: i32 = 64;
 /// How many registers the schedule gives back after each failure to assign.
-const CONCESSIONS: [u32; 3] = [3, 6, 24];
+const CONCESSIONS: [u32; 4] = [3, 6, 10, 24];
 
 /// Where every unit lies, and what was set aside.
 #[derive(Default)]
@@ -103,6 +103,12 @@ impl Allocator {
             locations,
         );
         Ok(&self.allocation)
+    }
+
+    /// How often the last function's live ranges were split.
+    #[cfg(test)]
+    pub fn cuts(&self) -> usize {
+        self.assigner.cuts.len()
     }
 
     /// Returns whether some schedule could be assigned.

@@ -8,11 +8,21 @@ use crate::machine::{
 };
 
 /// The kernel's lines, without issue hints. Its body gets the lane's number and a scalar base address.
-fn compile(subtarget: Subtarget, body: impl FnOnce(&mut Builder, Operand, Operand)) -> Vec<String> {
+pub(super) fn compile(
+    subtarget: Subtarget,
+    body: impl FnOnce(&mut Builder, Operand, Operand),
+) -> Vec<String> {
+    compile_with(Settings::kernel(subtarget), body)
+}
+
+pub(super) fn compile_with(
+    settings: Settings,
+    body: impl FnOnce(&mut Builder, Operand, Operand),
+) -> Vec<String> {
     let mut builder = Builder::default();
     builder.reset(Settings {
         verify: true,
-        ..Settings::kernel(subtarget)
+        ..settings
     });
     let (lane, base) = (
         builder.input(Reg::vgpr(0, 1)),
@@ -28,7 +38,7 @@ fn compile(subtarget: Subtarget, body: impl FnOnce(&mut Builder, Operand, Operan
         .collect()
 }
 
-fn mnemonics(lines: &[String]) -> String {
+pub(super) fn mnemonics(lines: &[String]) -> String {
     lines
         .iter()
         .filter_map(|line| line.split(' ').next())
@@ -37,11 +47,11 @@ fn mnemonics(lines: &[String]) -> String {
         .join(" ")
 }
 
-fn at(offset: i32) -> Controls {
+pub(super) fn at(offset: i32) -> Controls {
     Controls::memory(offset, Switches::empty(), MemoryOrder::Plain)
 }
 
-fn store(builder: &mut Builder, lane: Operand, base: Operand, value: Reg) {
+pub(super) fn store(builder: &mut Builder, lane: Operand, base: Operand, value: Reg) {
     builder.emit_effect(Opcode::GlobalStoreB32, &[lane, base, value.into()], at(0));
 }
 
@@ -91,12 +101,14 @@ fn a_divergent_loop_narrows_exec_and_restores_it() {
 }
 
 #[test]
-fn loads_go_together_and_each_wait_leaves_the_later_ones_in_flight() {
+fn loads_go_together_and_each_wait_covers_a_few_and_leaves_the_rest_in_flight() {
     let lines = compile(Subtarget::GFX1100, |builder, lane, base| {
         let mut sum = builder.emit(Opcode::VNotB32, &[lane]);
-        for offset in [0, 64, 128] {
-            let loaded = builder.emit_with(Opcode::GlobalLoadB32, &[lane, base], at(offset));
-            sum = builder.emit(Opcode::VXorB32, &[sum.into(), loaded.into()]);
+        for load in 0..7 {
+            let loaded = builder.emit_with(Opcode::GlobalLoadB128, &[lane, base], at(64 * load));
+            for dword in 0..4 {
+                sum = builder.emit(Opcode::VXorB32, &[sum.into(), loaded.dword(dword).into()]);
+            }
         }
         store(builder, lane, base, sum);
     });
@@ -104,7 +116,7 @@ fn loads_go_together_and_each_wait_leaves_the_later_ones_in_flight() {
         .iter()
         .filter_map(|line| line.strip_prefix("s_waitcnt "))
         .collect();
-    assert_eq!(waits, ["vmcnt(2)", "vmcnt(1)", "vmcnt(0)"]);
+    assert_eq!(waits, ["vmcnt(4)", "vmcnt(1)", "vmcnt(0)"]);
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! Seeded random functions go through every pass, and must then do on a small model of a wave what they do lane by lane.
 
+mod allocation;
 mod examples;
 mod programs;
+mod scheduling;
 mod wave;
 
 use warpwave_amdgpu_isa::Subtarget;
@@ -26,10 +28,16 @@ impl Random {
     }
 }
 
-/// Returns how many SGPR and VGPR dwords the kernels spilled.
-fn agree_with_their_lanes(shape: Shape, seeds: u64) -> (u32, u32) {
+/// What the allocator did to the kernels.
+#[derive(Default)]
+struct Totals {
+    spilled_sgprs: u32,
+    spilled_vgprs: u32,
+    cuts: usize,
+}
+fn agree_with_their_lanes(shape: Shape, seeds: u64) -> Totals {
     let (mut builder, mut pipeline) = (Builder::default(), Pipeline::default());
-    let mut spilled = (0, 0);
+    let mut totals = Totals::default();
     for (seed, subtarget) in
         (0..seeds).flat_map(|seed| [(seed, Subtarget::GFX1100), (seed, Subtarget::GFX942)])
     {
@@ -47,6 +55,8 @@ fn agree_with_their_lanes(shape: Shape, seeds: u64) -> (u32, u32) {
             builder.reset(Settings {
                 is_kernel,
                 min_waves: shape.min_waves,
+                wanted_sgprs: shape.registers,
+                wanted_vectors: shape.registers,
                 verify: true,
                 optimize: seed % 5 != 0,
                 ..Settings::kernel(subtarget)
@@ -63,10 +73,9 @@ fn agree_with_their_lanes(shape: Shape, seeds: u64) -> (u32, u32) {
             }));
         }
         let kernel = &codes[shape.callees as usize];
-        spilled = (
-            spilled.0 + kernel.resources.spilled_sgprs,
-            spilled.1 + kernel.resources.spilled_vgprs,
-        );
+        totals.spilled_sgprs += kernel.resources.spilled_sgprs;
+        totals.spilled_vgprs += kernel.resources.spilled_vgprs;
+        totals.cuts += pipeline.allocator.cuts();
         let uniform_input = random.below(u32::MAX);
         let lanes = if shape.operations > 100 {
             3
@@ -85,7 +94,7 @@ fn agree_with_their_lanes(shape: Shape, seeds: u64) -> (u32, u32) {
             );
         }
     }
-    spilled
+    totals
 }
 
 fn text(code: &super::Code) -> String {
@@ -101,6 +110,7 @@ const SMALL: Shape = Shape {
     keeps_values_alive: false,
     callees: 0,
     min_waves: 1,
+    registers: u32::MAX,
 };
 
 #[test]
@@ -153,8 +163,8 @@ fn both_files_spill() {
         min_waves: 16,
         ..SMALL
     };
-    let (sgprs, vgprs) = agree_with_their_lanes(crowded, 3);
-    assert!(sgprs > 0 && vgprs > 0);
+    let totals = agree_with_their_lanes(crowded, 3);
+    assert!(totals.spilled_sgprs > 0 && totals.spilled_vgprs > 0);
 }
 
 #[test]
@@ -166,7 +176,7 @@ fn scalar_spills_outgrow_their_lanes() {
         min_waves: 16,
         ..SMALL
     };
-    let (sgprs, _) = agree_with_their_lanes(huge, 1);
+    let sgprs = agree_with_their_lanes(huge, 1).spilled_sgprs;
     // At this occupancy, the lanes hold 384 SGPRs on gfx1100 and 512 on gfx942.
     assert!(sgprs > 384 + 512, "{sgprs}");
 }
@@ -194,4 +204,17 @@ fn many_larger_graphs() {
         },
         25,
     );
+}
+
+#[test]
+fn few_registers_spill_and_split() {
+    let tight = Shape {
+        blocks: 14,
+        operations: 20,
+        keeps_values_alive: true,
+        registers: 16,
+        ..SMALL
+    };
+    let totals = agree_with_their_lanes(tight, 150);
+    assert!(totals.spilled_sgprs > 0 && totals.spilled_vgprs > 0 && totals.cuts > 0);
 }

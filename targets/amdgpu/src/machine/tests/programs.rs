@@ -16,6 +16,8 @@ pub(super) struct Shape {
     pub keeps_values_alive: bool,
     pub callees: u32,
     pub min_waves: u32,
+    /// How many of each kind a function asks to keep to.
+    pub registers: u32,
 }
 
 type Value = usize;
