@@ -250,6 +250,7 @@ impl Body {
         &self.operand_pool[self.insts[inst].operands.range()]
     }
 
+    #[inline]
     pub fn operands_mut(&mut self, inst: InstId) -> &mut [Value] {
         &mut self.operand_pool[self.insts[inst].operands.range()]
     }
@@ -264,6 +265,7 @@ impl Body {
     }
 
     /// A terminator's successors, or a phi's predecessors.
+    #[inline]
     pub fn targets(&self, inst: InstId) -> &[BlockId] {
         &self.block_pool[self.insts[inst].extra.range()]
     }
@@ -290,6 +292,7 @@ impl Body {
         self.insts[inst].extra = Span::append(&mut self.index_pool, indices);
     }
 
+    #[inline]
     pub fn terminator(&self, block: BlockId) -> InstId {
         *self.blocks[block]
             .insts
@@ -297,6 +300,7 @@ impl Body {
             .expect("a block ends with a terminator")
     }
 
+    #[inline]
     pub fn successors(&self, block: BlockId) -> &[BlockId] {
         self.targets(self.terminator(block))
     }

@@ -77,6 +77,12 @@ pub const POISON_LANE: u32 = u32::MAX;
 
 impl Op {
     /// The description of a load, a store or an atomic.
+    /// Quicker than `==`, which is too large to be inlined.
+    #[inline]
+    pub fn is_phi(self) -> bool {
+        matches!(self, Op::Phi)
+    }
+
     #[inline]
     pub fn access(mut self) -> Option<Access> {
         self.access_mut().copied()

@@ -105,7 +105,7 @@ impl Editor<'_> {
             pointers
                 .iter()
                 .copied()
-                .filter(|&inst| self.body[inst].op == Op::Phi)
+                .filter(|&inst| self.body[inst].op.is_phi())
         };
         for round in 1.. {
             for &inst in pointers {

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
-use warpwave_core::ir::{BlockId, InstId, Op, Value};
+use warpwave_core::ir::{BlockId, InstId, Value};
 
 use super::{Editor, InstTable};
 
@@ -91,22 +91,22 @@ impl Copier {
             for index in 0..length {
                 let inst = editor.body.blocks[block].insts[index];
                 let op = editor.body[inst].op;
-                if op == Op::Phi && !is_inner(block) {
+                if op.is_phi() && !is_inner(block) {
                     self.note(inst, editor.incoming(inst, from));
                     continue;
                 }
                 let copy = editor.body.duplicate(inst);
                 editor.append(copy);
                 self.note(inst, copy.into());
-                if op == Op::Phi {
+                if op.is_phi() {
                     // Its operands may come later.
                     phis.push(copy);
                 } else {
                     self.update_operands(editor, copy);
                 }
-                if op == Op::Phi || op.is_terminator() {
+                if op.is_phi() || op.is_terminator() {
                     for target in editor.body.targets_mut(copy) {
-                        if is_inner(*target) || op == Op::Phi && *target == first {
+                        if is_inner(*target) || op.is_phi() && *target == first {
                             *target = self.block(*target);
                         }
                     }

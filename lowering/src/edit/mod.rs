@@ -49,9 +49,9 @@ const PHI_OPERANDS_PER_INSTRUCTION: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
     Nothing,
-    /// It only left notes on instructions.
+    /// It only left notes on instructions, or moved some and noted their new homes.
     Marks,
-    /// It moved instructions, or restated them in a way that gives no pass new work.
+    /// It restated instructions in a way that gives no pass new work.
     Placement,
     Instructions,
     /// It changed edges too.
@@ -478,7 +478,7 @@ impl<'a> Editor<'a> {
 
     /// Puts instructions that are in no block at the starts of blocks, in order: phis first, others after the phis.
     pub(crate) fn insert_at_starts(&mut self, insts: &mut [(BlockId, InstId)]) {
-        insts.sort_by_key(|&(block, inst)| (block, self.body[inst].op != Op::Phi));
+        insts.sort_by_key(|&(block, inst)| (block, !self.body[inst].op.is_phi()));
         for group in insts.chunk_by(|left, right| left.0 == right.0) {
             let block = group[0].0;
             let phis = self.body.phis(block).count();

@@ -51,7 +51,7 @@ impl Editor<'_> {
         for block in self.body.blocks.keys() {
             for place in 0..self.body.blocks[block].insts.len() {
                 let user = self.body.blocks[block].insts[place];
-                let is_phi = self.body[user].op == Op::Phi;
+                let is_phi = self.body[user].op.is_phi();
                 for index in 0..self.body.operands(user).len() {
                     let value = self.operand(user, index);
                     let reader = if is_phi {

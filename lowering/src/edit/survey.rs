@@ -1,6 +1,7 @@
 //! Removes dead code, and takes stock of what is left, so that only the passes with work in a function run on it.
 
 use bitflags::bitflags;
+use smallvec::SmallVec;
 use warpwave_core::ir::{
     BinaryOp, BlockId, CastOp, Flags, FunctionId, InstId, Intrinsic, Op, TypeId,
 };
@@ -59,65 +60,69 @@ impl Editor<'_> {
     /// Returns whether the blocks are still tidy.
     pub(super) fn sweep(&mut self) -> bool {
         let mut survey = std::mem::take(&mut self.analyses.survey);
-        self.count_uses(&mut survey.uses);
-        survey.homes.reset(&self.body, BlockId::ENTRY);
-        survey.callees.clear();
-        survey.size = 0;
-        let (mut features, mut is_tidy) = (Features::CODE, true);
-        for block in self.body.blocks.keys() {
-            let mut insts = std::mem::take(&mut self.body.blocks[block].insts);
-            let (length, had_phis) = (insts.len(), self.body[insts[0]].op == Op::Phi);
-            insts.retain(|&inst| survey.uses[inst] != PASSED);
-            for &inst in &insts {
-                survey.homes[inst] = block;
-                features |= self.features_of(block, inst, &mut survey.callees);
-            }
-            let first = self.body[insts[0]].op;
-            let terminator = insts[insts.len() - 1];
-            let is_decided = self.body[terminator].op == Op::Branch
-                && self.operand(terminator, 0).as_constant().is_some();
-            let has_thinned =
-                insts.len() < length && (insts.len() == 1 || had_phis && first != Op::Phi);
-            is_tidy &= !is_decided && !(has_thinned && block != BlockId::ENTRY);
-            survey.size += insts.len();
-            self.body.blocks[block].insts = insts;
-        }
-        survey.features = features;
+        let is_tidy = self.take_stock(&mut survey);
         self.analyses.survey = survey;
         is_tidy
     }
 
-    fn count_uses(&self, uses: &mut InstTable<u32>) {
-        uses.reset(&self.body, 0);
-        let mut revived = Vec::new();
-        for &inst in self
-            .body
-            .blocks
-            .values()
-            .rev()
-            .flat_map(|block| block.insts.iter().rev())
-        {
-            if uses[inst] == 0 && !self.effects(inst).contains(Effects::MUST_RUN) {
-                uses[inst] = PASSED;
-                continue;
-            }
-            let mut next = Some(inst);
-            while let Some(user) = next {
-                for operand in self
-                    .body
-                    .operands(user)
-                    .iter()
-                    .filter_map(|operand| operand.as_inst())
-                {
-                    if uses[operand] == PASSED {
-                        uses[operand] = 0;
-                        revived.push(operand);
-                    }
-                    uses[operand] += 1;
+    /// One backward walk. What a loop's phi needs is found alive after the walk has passed it.
+    fn take_stock(&mut self, survey: &mut Survey) -> bool {
+        survey.uses.reset(&self.body, 0);
+        survey.homes.cover(&self.body, BlockId::ENTRY);
+        survey.callees.clear();
+        (survey.features, survey.size) = (Features::CODE, 0);
+        let mut revived = SmallVec::<[InstId; 16]>::new();
+        let mut with_dead_code = SmallVec::<[BlockId; 16]>::new();
+        let mut is_tidy = true;
+        for (block, contents) in self.body.blocks.iter().rev() {
+            let terminator = self.body.terminator(block);
+            is_tidy &= !matches!(self.definition(terminator.into()), Some((Op::Branch, [condition])) if condition.as_constant().is_some());
+            let mut has_dead_code = false;
+            for &inst in contents.insts.iter().rev() {
+                survey.homes[inst] = block;
+                if survey.uses[inst] == 0 && !self.effects(inst).contains(Effects::MUST_RUN) {
+                    survey.uses[inst] = PASSED;
+                    has_dead_code = true;
+                    continue;
                 }
-                next = revived.pop();
+                let mut next = Some(inst);
+                while let Some(user) = next {
+                    survey.size += 1;
+                    survey.features |=
+                        self.features_of(survey.homes[user], user, &mut survey.callees);
+                    for operand in self
+                        .body
+                        .operands(user)
+                        .iter()
+                        .filter_map(|operand| operand.as_inst())
+                    {
+                        if survey.uses[operand] == PASSED {
+                            survey.uses[operand] = 0;
+                            revived.push(operand);
+                        }
+                        survey.uses[operand] += 1;
+                    }
+                    next = revived.pop();
+                }
             }
+            with_dead_code.extend(has_dead_code.then_some(block));
         }
+        survey.callees.reverse();
+        for block in with_dead_code {
+            is_tidy &= !self.remove_dead_code(block, &survey.uses);
+        }
+        is_tidy
+    }
+
+    /// Returns whether the block has lost its last phi or all of its work, so that edges might go round it.
+    fn remove_dead_code(&mut self, block: BlockId, uses: &InstTable<u32>) -> bool {
+        let has_phis = |editor: &Editor| editor.body.phis(block).next().is_some();
+        let had_phis = has_phis(self);
+        let insts = &mut self.body.blocks[block].insts;
+        let length = insts.len();
+        insts.retain(|&inst| uses[inst] != PASSED);
+        let is_emptied = insts.len() == 1 && length > 1;
+        block != BlockId::ENTRY && (is_emptied || had_phis && !has_phis(self))
     }
 
     #[inline]

@@ -291,7 +291,7 @@ impl Analysis<'_> {
         let (editor, inst) = (self.editor, value.as_inst()?);
         let (op, flags) = (editor.body[inst].op, editor.body[inst].flags);
         let operands = editor.body.operands(inst);
-        if op != Op::Phi
+        if !op.is_phi()
             && operands.iter().any(|&operand| {
                 editor.word_width(operand).is_none() || editor.is_undefined(operand)
             })

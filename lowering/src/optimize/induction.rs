@@ -118,7 +118,7 @@ impl Editor<'_> {
     pub(super) fn counter(&self, value: Value, around: &Loop) -> Option<Counter> {
         let phi = value
             .as_inst()
-            .filter(|&phi| self.body[phi].op == Op::Phi && self.home(value) == around.header)?;
+            .filter(|&phi| self.body[phi].op.is_phi() && self.home(value) == around.header)?;
         self.word_width(value)?;
         let next = self.latest(self.incoming(phi, around.latch));
         let (step, flags) = match self.without_constants(next) {

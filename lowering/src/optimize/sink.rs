@@ -46,7 +46,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
             .insts
             .iter()
             .rev()
-            .filter(|&&inst| editor.body[inst].op != Op::Phi)
+            .filter(|&&inst| !editor.body[inst].op.is_phi())
         {
             let effects = editor.effects(inst);
             writers -= usize::from(effects.contains(Effects::WRITES));
@@ -84,7 +84,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
             .retain(|&inst| editor.analyses.survey.homes[inst] == block);
     }
     editor.insert_at_starts(&mut moved);
-    Ok(Change::Placement)
+    Ok(Change::Marks)
 }
 
 fn upwards(flow: &Flow, block: BlockId) -> impl Iterator<Item = BlockId> {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use warpwave_core::Result;
 use warpwave_core::facts::Facts;
 use warpwave_core::graph::{Flow, Loop};
-use warpwave_core::ir::{BlockId, InstId, Op, Value};
+use warpwave_core::ir::{BlockId, InstId, Value};
 
 use crate::edit::{Change, Copier, Editor, Effects};
 
@@ -144,7 +144,7 @@ impl Edge<'_> {
             .as_inst()
             .filter(|_| editor.home(value) == self.block && depth > 0)
         {
-            if editor.body[inst].op != Op::Phi {
+            if !editor.body[inst].op.is_phi() {
                 return Some(
                     editor
                         .derive_facts(inst, width, &|operand| self.facts(operand, depth - 1))?

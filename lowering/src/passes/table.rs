@@ -107,6 +107,8 @@ pub(super) const LOWERING: &[Entry] = &[
     IF_CONVERT,
     // Before partial unrolling, which turns a stepping pointer into constant offsets.
     optional("addresses", Features::ACCESSES, addresses::run),
+    // It needs the stepping pointers.
+    optional("carry-stores", Features::LOOPS, licm::carry_stores),
     optional("unroll-partly", Features::LOOPS, unroll::partly),
     SIMPLIFY,
     // After every pass that could move or narrow a division.

@@ -78,6 +78,29 @@ done:
   ret void
 }
 
+; check: @carries_a_store_round
+; check: load
+; check: phi
+; not: load
+; check: ret
+define void @carries_a_store_round(ptr %series, i4 %small) {
+entry:
+  %count = zext i4 %small to i32
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %next = add nsw i32 %i, 1
+  %from = getelementptr i32, ptr %series, i32 %i
+  %to = getelementptr i32, ptr %series, i32 %next
+  %last = load i32, ptr %from
+  %term = mul i32 %last, %next
+  store i32 %term, ptr %to
+  %more = icmp slt i32 %next, %count
+  br i1 %more, label %loop, label %done, !llvm.loop !0
+done:
+  ret void
+}
+
 ; Python's `step //= 2` has no formula, so the loop is tried out.
 ; check: @unrolls_a_halving_loop
 ; not: br

@@ -3,6 +3,7 @@
 //! Loops are taken from the inside out. A forward walk over a loop's own blocks finds the invariant instructions. A
 //! backward walk then picks those that are worth a register throughout the loop, and each takes its operands along.
 
+mod carried;
 mod cells;
 mod reassociate;
 
@@ -10,6 +11,7 @@ use warpwave_core::Result;
 use warpwave_core::graph::{Flow, Loop};
 use warpwave_core::ir::{BlockId, InstId, Op, Value};
 
+pub(crate) use self::carried::run as carry_stores;
 pub(crate) use self::reassociate::run as reassociate;
 use super::cost::EXPENSIVE;
 use crate::edit::{Aliases, Change, Editor, Effects, Features, InstTable};
@@ -54,13 +56,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         .rev()
         .filter(|around| around.is_innermost || around.depth <= MOST_DEPTH)
     {
-        let mut motion = Motion {
-            flow: &flow,
-            around,
-            aliases: aliases.as_deref(),
-            first_uncertain: first_uncertain(editor, &flow, around),
-            accesses: None,
-        };
+        let mut motion = Motion::new(editor, &flow, around, aliases.as_deref());
         change = change.max(motion.hoist(editor, &mut marks));
         // An outer loop gets its turn in the next run, when it has the inner one's new accesses.
         if promotions
@@ -122,7 +118,21 @@ fn first_uncertain(editor: &Editor, flow: &Flow, around: &Loop) -> BlockId {
     BlockId::from_u32(around.latch.as_u32() + 1)
 }
 
-impl Motion<'_> {
+impl<'a> Motion<'a> {
+    fn new(
+        editor: &Editor,
+        flow: &'a Flow,
+        around: &'a Loop,
+        aliases: Option<&'a Aliases>,
+    ) -> Self {
+        Motion {
+            flow,
+            around,
+            aliases,
+            first_uncertain: first_uncertain(editor, flow, around),
+            accesses: None,
+        }
+    }
     /// Whether a block runs once the loop is entered.
     fn is_certain(&self, block: BlockId) -> bool {
         block < self.first_uncertain && self.flow.dominates(block, self.around.latch)
@@ -235,7 +245,7 @@ impl Motion<'_> {
             change = change.max(if matches!(editor.body[inst].op, Op::Load(_)) {
                 Change::Instructions
             } else {
-                Change::Placement
+                Change::Marks
             });
         }
         for block in blocks {

@@ -109,7 +109,7 @@ impl Simplifier<'_, '_> {
         insts.append(&mut self.body.blocks[block].insts);
         let phis = insts
             .iter()
-            .take_while(|&&inst| self.body[inst].op == Op::Phi)
+            .take_while(|&&inst| self.body[inst].op.is_phi())
             .count();
         self.visit_phis(&insts[..phis], &proofs);
         let (&terminator, rest) = insts[phis..]
