@@ -12,6 +12,10 @@ pub fn trials() -> Vec<Trial> {
         shared_floats_stay_scalar_where_they_can,
         rdna4_states_scopes_and_waits_for_each_counter,
         rdna4_waits_before_it_reads_an_exposed_sgpr,
+        an_lds_read_waits_for_a_load_into_lds,
+        a_wait_for_marks_leaves_later_groups_in_flight,
+        scaled_conversions_choose_their_parts,
+        each_family_has_its_own_8_bit_floats,
     ]
 }
 
@@ -98,4 +102,96 @@ fn rdna4_waits_before_it_reads_an_exposed_sgpr() {
         &try_compile("gfx1201", module).unwrap(),
         &["s_mul_i32", "s_wait_alu 0xfffe", "v_add_nc_u32"],
     );
+}
+
+fn an_lds_read_waits_for_a_load_into_lds() {
+    let module = "@tile = internal addrspace(3) global [64 x i32] poison
+        declare void @llvm.amdgcn.global.load.lds(ptr addrspace(1), ptr addrspace(3), i32, i32, i32)
+        define amdgpu_kernel void @k(ptr addrspace(1) %data) {
+          %lane = call i32 @llvm.amdgcn.workitem.id.x()
+          %own = getelementptr i32, ptr addrspace(1) %data, i32 %lane
+          call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %own, ptr addrspace(3) @tile, i32 4, i32 0, i32 0)
+          %mirror = xor i32 %lane, 63
+          %other = getelementptr i32, ptr addrspace(3) @tile, i32 %mirror
+          %seen = load i32, ptr addrspace(3) %other
+          store i32 %seen, ptr addrspace(1) %own
+          ret void
+        }";
+    let data = Argument::Buffer((0..64_u32).flat_map(u32::to_le_bytes).collect());
+    let expected: Vec<u8> = (0..64_u32).rev().flat_map(u32::to_le_bytes).collect();
+    assert_eq!(first_buffer("gfx942", module, 64, vec![data]), expected);
+}
+
+fn a_wait_for_marks_leaves_later_groups_in_flight() {
+    let load = "call void @llvm.amdgcn.global.load.async.lds(ptr addrspace(1) %p, ptr addrspace(3) %tile, i32 16, i32 0, i32 0)";
+    let mark = "call void @llvm.amdgcn.asyncmark()";
+    let module = format!(
+        "declare void @llvm.amdgcn.global.load.async.lds(ptr addrspace(1), ptr addrspace(3), i32, i32, i32)
+        declare void @llvm.amdgcn.asyncmark()
+        declare void @llvm.amdgcn.wait.asyncmark(i16)
+        define i32 @f(ptr addrspace(1) %p, ptr addrspace(3) inreg %tile) {{
+          {load}\n{mark}\n{load}\n{load}\n{mark}\n{load}
+          call void @llvm.amdgcn.wait.asyncmark(i16 1)
+          %seen = load i32, ptr addrspace(3) %tile
+          ret i32 %seen
+        }}"
+    );
+    assert_in_order(
+        &try_compile("gfx950", &module).unwrap(),
+        &[
+            "global_load_lds_dwordx4",
+            "s_waitcnt vmcnt(3)",
+            "ds_read_b32",
+        ],
+    );
+}
+
+/// What one thread stores, if `body` makes an `i32` called `%result`.
+fn result_of(cpu: &str, declarations: &str, body: &str) -> u32 {
+    let module = format!(
+        "{declarations}
+        define amdgpu_kernel void @k(ptr addrspace(1) %out) {{
+          {body}
+          store i32 %result, ptr addrspace(1) %out
+          ret void
+        }}"
+    );
+    u32::from_le_bytes(
+        first_buffer(cpu, &module, 1, vec![Argument::Buffer(vec![0; 4])])
+            .try_into()
+            .unwrap(),
+    )
+}
+
+fn scaled_conversions_choose_their_parts() {
+    let declarations =
+        "declare i32 @llvm.amdgcn.cvt.scalef32.pk.fp4.f32(i32, float, float, float, i32)
+        declare <2 x half> @llvm.amdgcn.cvt.scalef32.pk.f16.fp4(i32, float, i32)";
+    let narrow = "call i32 @llvm.amdgcn.cvt.scalef32.pk.fp4.f32(i32 287454020, float 6.0, float -100.0, float 4.0, i32 2)";
+    assert_eq!(
+        result_of("gfx950", declarations, &format!("%result = {narrow}")),
+        0x11f3_3344
+    );
+    let body = format!(
+        "%packed = {narrow}
+        %wide = call <2 x half> @llvm.amdgcn.cvt.scalef32.pk.f16.fp4(i32 %packed, float 2.0, i32 2)
+        %result = bitcast <2 x half> %wide to i32"
+    );
+    assert_eq!(result_of("gfx950", declarations, &body), 0xca00_4200);
+}
+
+fn each_family_has_its_own_8_bit_floats() {
+    let body = "%wide = call float @llvm.amdgcn.cvt.f32.fp8(i32 16384, i32 1)
+        %result = fptoui float %wide to i32";
+    for (cpu, value) in [("gfx942", 1), ("gfx950", 2), ("gfx1201", 2)] {
+        assert_eq!(
+            result_of(
+                cpu,
+                "declare float @llvm.amdgcn.cvt.f32.fp8(i32, i32)",
+                body
+            ),
+            value,
+            "{cpu}"
+        );
+    }
 }

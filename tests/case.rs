@@ -10,8 +10,8 @@ use warpwave::{Compiler, Options, Source};
 use warpwave_core::ir::opaque;
 
 /// One processor for each set of tables.
-pub const CPUS: [&str; 9] = [
-    "sm_52", "sm_53", "sm_70", "sm_80", "sm_90", "sm_100", "gfx1100", "gfx1201", "gfx942",
+pub const CPUS: [&str; 10] = [
+    "sm_52", "sm_53", "sm_70", "sm_80", "sm_90", "sm_100", "gfx1100", "gfx1201", "gfx942", "gfx950",
 ];
 
 pub fn compilers<'a>(cpus: impl IntoIterator<Item = &'a str>) -> Vec<Compiler> {

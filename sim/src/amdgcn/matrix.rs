@@ -1,9 +1,7 @@
 //! MFMA and WMMA: where matrix elements lie in a wave's registers, and their product.
 //! The IR interpreter uses this too.
 
-use warpwave_amdgpu_isa::{
-    Family, Feature, Kind, MatrixElement, MatrixShape, OperandSpec, ValueType,
-};
+use warpwave_amdgpu_isa::{Family, Feature, Flags, Kind, MatrixElement, MatrixShape, ValueType};
 pub use warpwave_amdgpu_isa::{Opcode, Subtarget};
 
 use super::minifloat::Minifloat;
@@ -12,7 +10,7 @@ use crate::float::{Format, Rounding, dot_product};
 
 /// An instruction's controls. All zero is the plain product.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Controls {
+pub struct Controls<'a> {
     /// MFMA: groups of `2^cbsz` blocks share the first factor of their block `abid`.
     pub cbsz: u8,
     pub abid: u8,
@@ -24,15 +22,17 @@ pub struct Controls {
     pub high_half: bool,
     /// WMMA: an integer result saturates.
     pub clamp: bool,
+    /// A scaled MFMA: for each factor, the exponent that each lane holds for a run of 32 elements.
+    pub scales: Option<&'a [[u8; 64]; 2]>,
 }
 
 /// An operand: for each lane, its dwords.
 pub type Fragments = [Vec<u32>];
 
 /// The `index`th field of `bits` bits.
-fn field(dwords: &[u32], bits: usize, index: usize) -> u64 {
+pub(super) fn field(dwords: &[u32], bits: usize, index: usize) -> u64 {
     let (dword, shift) = (index * bits / 32, index * bits % 32);
-    let high = if bits == 64 {
+    let high = if shift + bits > 32 {
         u64::from(dwords[dword + 1]) << 32
     } else {
         0
@@ -40,7 +40,13 @@ fn field(dwords: &[u32], bits: usize, index: usize) -> u64 {
     (u64::from(dwords[dword]) | high) >> shift & u64::MAX >> (64 - bits)
 }
 
-fn factor(dwords: &[u32], element: MatrixElement, signed: bool, is_ocp: bool, index: usize) -> f64 {
+pub(super) fn factor(
+    dwords: &[u32],
+    element: MatrixElement,
+    signed: bool,
+    is_ocp: bool,
+    index: usize,
+) -> f64 {
     let integer = |bits: usize| {
         let value = field(dwords, bits, index) as i64;
         (if signed {
@@ -50,12 +56,18 @@ fn factor(dwords: &[u32], element: MatrixElement, signed: bool, is_ocp: bool, in
         }) as f64
     };
     let float = |format: Format| format.to_f64(field(dwords, format.bits() as usize, index));
-    let small = |format: Minifloat| format.value(field(dwords, format.bits as usize, index));
+
     match element {
         MatrixElement::I4 => integer(4),
         MatrixElement::I8 => integer(8),
-        MatrixElement::Fp8 => small(Minifloat::fp8(is_ocp)),
-        MatrixElement::Bf8 => small(Minifloat::bf8(is_ocp)),
+        MatrixElement::Fp4
+        | MatrixElement::Fp6
+        | MatrixElement::Bf6
+        | MatrixElement::Fp8
+        | MatrixElement::Bf8 => {
+            let code = field(dwords, element.bits() as usize, index);
+            Minifloat::of(element, is_ocp).map_or(f64::NAN, |format| format.value(code))
+        }
         MatrixElement::F16 => float(Format::F16),
         MatrixElement::Bf16 => float(Format::Bf16),
         MatrixElement::Xf32 => Format::F32.to_f64(field(dwords, 32, index) & !0x1fff),
@@ -64,14 +76,12 @@ fn factor(dwords: &[u32], element: MatrixElement, signed: bool, is_ocp: bool, in
     }
 }
 
-fn element_bits(element: MatrixElement) -> usize {
-    use MatrixElement::*;
-    match element {
-        I4 => 4,
-        I8 | Fp8 | Bf8 => 8,
-        F16 | Bf16 => 16,
-        Xf32 | F32 => 32,
-        F64 => 64,
+/// The scale that a biased exponent stands for.
+pub(super) fn power_of_two(exponent: u8) -> f64 {
+    if exponent == u8::MAX {
+        f64::NAN
+    } else {
+        2_f64.powi(i32::from(exponent) - 127)
     }
 }
 
@@ -96,12 +106,21 @@ impl Layout {
         match self.family {
             Family::Gfx11 => return (result_lane / 16 * 16 + line, step),
             Family::Gfx12 => return (line + 16 * (2 * step / self.depth), step % (self.depth / 2)),
-            Family::Gfx942 => {}
+            Family::Gfx942 | Family::Gfx950 => {}
         }
         let per_lane = self.depth * self.size * self.blocks / 64;
         (
             line + self.size * (block + self.blocks * (step / per_lane)),
             step % per_lane,
+        )
+    }
+
+    /// The same where a lane's 32 bytes are two runs of 16, one from each half of the line.
+    fn split_factor_place(&self, line: usize, step: usize) -> (usize, usize) {
+        let half = self.depth / 2;
+        (
+            line + self.size * (step % half / 16),
+            step / half * 16 + step % 16,
         )
     }
 
@@ -151,14 +170,34 @@ pub fn multiply_add(
     let (Kind::Matrix(shape), None) = (row.kind, row.tied_source()) else {
         return Err(Fault::unsupported("sparse matrix multiplication"));
     };
-    let operands = [factors[0], factors[1], accumulator];
-    let fits = |(lanes, spec): (&&Fragments, &OperandSpec)| {
-        lanes.len() == subtarget.wave_size() as usize
-            && lanes
-                .iter()
-                .all(|lane| lane.len() == spec.dwords(subtarget) as usize)
+    let mut widths = [0, 1, 2].map(|index| row.sources()[index].dwords(subtarget));
+    let chooses_factors = row.has(Flags::CHOSEN_FACTORS);
+    let (shape, controls) = match shape
+        .choosing([controls.cbsz, controls.blgp])
+        .filter(|_| chooses_factors)
+    {
+        Some(chosen) => {
+            [widths[0], widths[1]] = chosen.factors.map(MatrixElement::bits);
+            (
+                chosen,
+                Controls {
+                    cbsz: 0,
+                    blgp: 0,
+                    ..controls
+                },
+            )
+        }
+        None => (shape, controls),
     };
-    if !operands.iter().zip(row.sources()).all(fits) {
+    let fits = |(lanes, width): (&&Fragments, u32)| {
+        lanes.len() == subtarget.wave_size() as usize
+            && lanes.iter().all(|lane| lane.len() == width as usize)
+    };
+    if ![factors[0], factors[1], accumulator]
+        .iter()
+        .zip(widths)
+        .all(fits)
+    {
         return Err(Fault::bad_input(format!(
             "the operands do not fit {}",
             opcode.mnemonic(subtarget)
@@ -203,16 +242,23 @@ pub fn multiply_add(
             _ => block,
         };
         // Each line of each factor is decoded once, or once for each half of the wave that has a copy of it.
-        let copies =
-            row.sources()[0].dwords(subtarget) as usize * subtarget.wave_size() as usize * 32
-                / (layout.size * layout.depth * layout.blocks * element_bits(elements[0]));
+        let copies = match layout.family {
+            Family::Gfx11 => 2,
+            Family::Gfx12 | Family::Gfx942 | Family::Gfx950 => 1,
+        };
         let decode = |operand: usize, block: usize, blgp: u8| {
             let mut values = Vec::with_capacity(copies * layout.size * layout.depth);
             for (copy, line) in
                 (0..copies).flat_map(|copy| (0..layout.size).map(move |line| (copy, line)))
             {
                 for step in 0..layout.depth {
-                    let (lane, index) = layout.factor_place(block, line, step, copy * 16);
+                    let (lane, index) = match elements[operand].bits() {
+                        8 if chooses_factors => layout.split_factor_place(line, step),
+                        _ => layout.factor_place(block, line, step, copy * 16),
+                    };
+                    let scale = controls.scales.map_or(1.0, |scales| {
+                        power_of_two(scales[operand][line + layout.size * (step / 32)])
+                    });
                     let value = factor(
                         &factors[operand][permuted_lane(blgp, lane)],
                         elements[operand],
@@ -220,7 +266,7 @@ pub fn multiply_add(
                         subtarget.has(Feature::OCP_FLOAT8),
                         index,
                     );
-                    values.push(sign(operand as u8) * value);
+                    values.push(sign(operand as u8) * scale * value);
                 }
             }
             values

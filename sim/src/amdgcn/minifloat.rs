@@ -1,8 +1,11 @@
-//! Floating-point formats of eight bits.
+//! Floating-point formats of eight bits and fewer.
+
+use warpwave_amdgpu_isa::MatrixElement;
 
 /// Which codes are not numbers.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Specials {
+    None,
     /// NaN takes the place of a negative zero.
     NegativeZero,
     /// The largest magnitude is NaN.
@@ -13,7 +16,7 @@ enum Specials {
 
 #[derive(Clone, Copy)]
 pub(super) struct Minifloat {
-    pub(super) bits: u32,
+    bits: u32,
     fraction_bits: u32,
     bias: i32,
     specials: Specials,
@@ -50,6 +53,23 @@ impl Minifloat {
         }
     }
 
+    pub(super) fn of(element: MatrixElement, is_ocp: bool) -> Option<Self> {
+        let finite = |bits, fraction_bits, bias| Self {
+            bits,
+            fraction_bits,
+            bias,
+            specials: Specials::None,
+        };
+        Some(match element {
+            MatrixElement::Fp8 => Self::fp8(is_ocp),
+            MatrixElement::Bf8 => Self::bf8(is_ocp),
+            MatrixElement::Fp6 => finite(6, 3, 1),
+            MatrixElement::Bf6 => finite(6, 2, 3),
+            MatrixElement::Fp4 => finite(4, 1, 1),
+            _ => return None,
+        })
+    }
+
     fn sign_bit(self) -> u64 {
         1 << (self.bits - 1)
     }
@@ -67,7 +87,7 @@ impl Minifloat {
     /// The code after that of the largest number.
     fn overflow(self) -> u64 {
         match self.specials {
-            Specials::NegativeZero => self.sign_bit(),
+            Specials::None | Specials::NegativeZero => self.sign_bit(),
             Specials::Largest => self.sign_bit() - 1,
             Specials::Ieee => self.sign_bit() - (1 << self.fraction_bits),
         }
@@ -85,7 +105,7 @@ impl Minifloat {
         if is_negative { -magnitude } else { magnitude }
     }
 
-    /// The nearest code. A number that is too large becomes infinite if it can, and else NaN.
+    /// The nearest code. A number that is too large becomes infinite if it can, else NaN, else the largest.
     pub(super) fn nearest(self, value: f64) -> u64 {
         let rounds_down = |&code: &u64| {
             let halfway = self.magnitude(code).midpoint(self.magnitude(code + 1));
@@ -96,7 +116,33 @@ impl Minifloat {
             (Some(0), Specials::NegativeZero) => 0,
             (Some(code), _) => sign | code,
             (None, Specials::Ieee) if value.is_nan() => sign | (self.sign_bit() - 1),
+            (None, Specials::None) => sign | (self.sign_bit() - 1),
             (None, _) => sign | self.overflow(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::MatrixElement::*;
+    use super::Minifloat;
+
+    #[test]
+    fn every_number_has_its_own_code() {
+        for (element, is_ocp, largest) in [
+            (Fp8, false, 240.0),
+            (Fp8, true, 448.0),
+            (Bf8, false, 57344.0),
+            (Bf8, true, 57344.0),
+            (Fp6, true, 7.5),
+            (Bf6, true, 28.0),
+            (Fp4, true, 6.0),
+        ] {
+            let format = Minifloat::of(element, is_ocp).unwrap();
+            assert_eq!(format.value(format.overflow() - 1), largest);
+            for code in (0..1 << format.bits).filter(|&code| !format.value(code).is_nan()) {
+                assert_eq!(format.nearest(format.value(code)), code);
+            }
         }
     }
 }

@@ -97,7 +97,7 @@ pub(super) struct Operation {
     pub(super) inst: Inst,
     pub(super) row: &'static Row,
     /// One span for each source, then an implicit VCC or M0.
-    pub(super) reads: [Span; 5],
+    pub(super) reads: [Span; 6],
     /// One span for each result, then an implicit EXEC or M0.
     pub(super) writes: [Span; 3],
     pub(super) queues: Queues,
@@ -120,7 +120,7 @@ impl Operation {
             ),
             (Flags::READS_M0, Span::M0),
         ])
-        .unwrap_or_default(); 5];
+        .unwrap_or_default(); 6];
         let mut writes = [implicit([
             (Flags::WRITES_EXEC, Span::EXEC),
             (Flags::WRITES_M0, Span::M0),
@@ -132,7 +132,7 @@ impl Operation {
         for (index, &def) in inst.defs.iter().enumerate() {
             writes[index] = Span::of(def, inst.def_dwords(index, subtarget));
         }
-        if matches!(inst.opcode, Opcode::VSwapB32 | Opcode::VSwapB16) {
+        if inst.opcode.exchanges() {
             (reads[1], writes[1]) = (writes[0], reads[0]);
         }
         Self {

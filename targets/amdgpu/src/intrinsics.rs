@@ -45,6 +45,17 @@ pub(crate) enum Form {
     /// Converts into one byte or one half of a word of 8-bit floats.
     ToFloat8(Opcode),
     PermuteRow(Opcode),
+    /// A conversion between 16 or 32 bits and fewer, with a scale.
+    Scaled(Opcode),
+    /// Any function of three words, bit by bit.
+    TruthTable,
+    /// Exchanges rows of lanes between two values.
+    SwapLanes(Opcode),
+    TransposingLoad(Opcode),
+    /// Later LDS accesses wait for it, unless it is asynchronous: then only [`Form::MarkLdsLoads`] does.
+    LoadToLds { is_buffer: bool, is_async: bool },
+    /// Ends a group of loads into LDS, or with an operand waits for all but so many groups.
+    MarkLdsLoads,
     /// Arrives at a barrier, or waits there.
     BarrierHalf(Opcode),
     /// The wave's number within its workgroup.
@@ -147,6 +158,44 @@ const ROWS: &[Row] = rows! {
     "cvt.sr.fp8.f32" ToFloat8(VCvtSrFp8F32);
     "cvt.sr.bf8.f32" ToFloat8(VCvtSrBf8F32);
 
+    "cvt.scalef32.pk.fp8.f32" Scaled(VCvtScalef32PkFp8F32);
+    "cvt.scalef32.pk.bf8.f32" Scaled(VCvtScalef32PkBf8F32);
+    "cvt.scalef32.pk.f32.fp8" Scaled(VCvtScalef32PkF32Fp8);
+    "cvt.scalef32.pk.f32.bf8" Scaled(VCvtScalef32PkF32Bf8);
+    "cvt.scalef32.f32.fp8" Scaled(VCvtScalef32F32Fp8);
+    "cvt.scalef32.f32.bf8" Scaled(VCvtScalef32F32Bf8);
+    "cvt.scalef32.pk.fp4.f32" Scaled(VCvtScalef32PkFp4F32);
+    "cvt.scalef32.pk.f32.fp4" Scaled(VCvtScalef32PkF32Fp4);
+    "cvt.scalef32.pk.fp8.f16" Scaled(VCvtScalef32PkFp8F16);
+    "cvt.scalef32.pk.bf8.f16" Scaled(VCvtScalef32PkBf8F16);
+    "cvt.scalef32.pk.fp8.bf16" Scaled(VCvtScalef32PkFp8Bf16);
+    "cvt.scalef32.pk.bf8.bf16" Scaled(VCvtScalef32PkBf8Bf16);
+    "cvt.scalef32.pk.f16.fp8" Scaled(VCvtScalef32PkF16Fp8);
+    "cvt.scalef32.pk.f16.bf8" Scaled(VCvtScalef32PkF16Bf8);
+    "cvt.scalef32.f16.fp8" Scaled(VCvtScalef32F16Fp8);
+    "cvt.scalef32.f16.bf8" Scaled(VCvtScalef32F16Bf8);
+    "cvt.scalef32.pk.fp4.f16" Scaled(VCvtScalef32PkFp4F16);
+    "cvt.scalef32.pk.fp4.bf16" Scaled(VCvtScalef32PkFp4Bf16);
+    "cvt.scalef32.pk.f16.fp4" Scaled(VCvtScalef32PkF16Fp4);
+    "cvt.scalef32.pk.bf16.fp4" Scaled(VCvtScalef32PkBf16Fp4);
+    "cvt.scalef32.2xpk16.fp6.f32" Scaled(VCvtScalef322xpk16Fp6F32);
+    "cvt.scalef32.2xpk16.bf6.f32" Scaled(VCvtScalef322xpk16Bf6F32);
+    "cvt.scalef32.pk32.f32.fp6" Scaled(VCvtScalef32Pk32F32Fp6);
+    "cvt.scalef32.pk32.f32.bf6" Scaled(VCvtScalef32Pk32F32Bf6);
+    "cvt.scalef32.pk32.fp6.f16" Scaled(VCvtScalef32Pk32Fp6F16);
+    "cvt.scalef32.pk32.fp6.bf16" Scaled(VCvtScalef32Pk32Fp6Bf16);
+    "cvt.scalef32.pk32.bf6.f16" Scaled(VCvtScalef32Pk32Bf6F16);
+    "cvt.scalef32.pk32.bf6.bf16" Scaled(VCvtScalef32Pk32Bf6Bf16);
+    "cvt.scalef32.pk32.f16.fp6" Scaled(VCvtScalef32Pk32F16Fp6);
+    "cvt.scalef32.pk32.bf16.fp6" Scaled(VCvtScalef32Pk32Bf16Fp6);
+    "cvt.scalef32.pk32.f16.bf6" Scaled(VCvtScalef32Pk32F16Bf6);
+    "cvt.scalef32.pk32.bf16.bf6" Scaled(VCvtScalef32Pk32Bf16Bf6);
+    "cvt.scalef32.pk.bf16.fp8" Scaled(VCvtScalef32PkBf16Fp8);
+    "cvt.scalef32.pk.bf16.bf8" Scaled(VCvtScalef32PkBf16Bf8);
+    "bitop3" TruthTable;
+    "prng.b32" Vector(VPrngB32);
+    "ashr.pk.i8.i32" Vector(VAshrPkI8I32);
+    "ashr.pk.u8.i32" Vector(VAshrPkU8I32);
     "perm" Vector(VPermB32);
     "alignbyte" Vector(VAlignbyteB32);
     "ubfe" BySize([None, Some(VBfeU32), None]);
@@ -195,6 +244,12 @@ const ROWS: &[Row] = rows! {
     "permlane16" PermuteRow(VPermlane16B32);
     "permlanex16" PermuteRow(VPermlanex16B32);
     "permlane64" Permute64;
+    "permlane16.swap" SwapLanes(VPermlane16SwapB32);
+    "permlane32.swap" SwapLanes(VPermlane32SwapB32);
+    "ds.read.tr4.b64" TransposingLoad(DsReadB64TrB4);
+    "ds.read.tr6.b96" TransposingLoad(DsReadB96TrB6);
+    "ds.read.tr8.b64" TransposingLoad(DsReadB64TrB8);
+    "ds.read.tr16.b64" TransposingLoad(DsReadB64TrB16);
     "ballot" Ballot;
     "inverse.ballot" InverseBallot;
     "icmp" CompareIntegers;
@@ -247,6 +302,14 @@ const ROWS: &[Row] = rows! {
     "buffer.atomic.fadd" BufferAtomic(Some(RmwOp::FAdd));
     "buffer.atomic.fmin" BufferAtomic(Some(RmwOp::FMin));
     "buffer.atomic.fmax" BufferAtomic(Some(RmwOp::FMax));
+    "buffer.load.lds" LoadToLds { is_buffer: true, is_async: false };
+    "buffer.load.async.lds" LoadToLds { is_buffer: true, is_async: true };
+    "global.load.lds" LoadToLds { is_buffer: false, is_async: false };
+    "global.load.async.lds" LoadToLds { is_buffer: false, is_async: true };
+    "load.to.lds" LoadToLds { is_buffer: false, is_async: false };
+    "load.async.to.lds" LoadToLds { is_buffer: false, is_async: true };
+    "asyncmark" MarkLdsLoads;
+    "wait.asyncmark" MarkLdsLoads;
     "global.atomic.csub" SaturatingSubtract;
 
     "ds.gws.init" GlobalSync(DsGwsInit);
@@ -321,7 +384,9 @@ impl Form {
             UpdateDpp | MoveDpp | MoveDpp8 | Permute64 | Ballot | InverseBallot | Matrix => {
                 Effect::Pinned
             }
-            CompareIntegers | CompareFloats => Effect::Pinned,
+            CompareIntegers | CompareFloats | SwapLanes(_) => Effect::Pinned,
+            Scaled(_) | TruthTable => Effect::Pure,
+            TransposingLoad(_) | LoadToLds { .. } | MarkLdsLoads => Effect::Writes,
             // Two equal loads may not stand for each other if they are volatile or atomic, which an operand says.
             BufferLoad | BufferStore | BufferAtomic(_) | SaturatingSubtract | Counter(_) => {
                 Effect::Writes
@@ -404,7 +469,14 @@ pub(crate) fn resolve(name: &str, subtarget: Subtarget) -> Option<TargetOp> {
     (buffer.is_some()
         == matches!(
             form,
-            BufferLoad | BufferStore | BufferAtomic(_) | FormattedBuffer { .. }
+            BufferLoad
+                | BufferStore
+                | BufferAtomic(_)
+                | FormattedBuffer { .. }
+                | LoadToLds {
+                    is_buffer: true,
+                    ..
+                }
         ))
     .then(|| TargetOp::new(code as u32, form.effect()))
 }
@@ -443,7 +515,7 @@ mod tests {
             form("llvm.amdgcn.raw.ptr.buffer.load.v4i32"),
             Some(BufferLoad)
         );
-        assert_eq!(form("llvm.amdgcn.raw.ptr.buffer.load.lds"), None);
+        assert_eq!(form("llvm.amdgcn.raw.ptr.buffer.load.other"), None);
         assert_eq!(form("llvm.amdgcn.buffer.load.f32"), None);
         assert_eq!(form("llvm.amdgcn.rsq.clamp.f32"), Some(ClampedRsq));
         assert_eq!(form("llvm.amdgcn.fdot2.f16.f16"), Some(Vector(VDot2F16F16)));

@@ -35,6 +35,12 @@ pub(crate) fn for_subtarget(subtarget: Subtarget) -> Tables {
     if isa::Opcode::VMinimumF32.exists_on(subtarget) {
         tables.set(Legal, &[FMinimum, FMaximum], &[F16, F32, F64, V2F16]);
     }
+    if isa::Opcode::VCvtPkBf16F32.exists_on(subtarget) {
+        tables.set(Custom, &[FpRound], &[BF16]);
+    }
+    if isa::Opcode::VMinimum3F32.exists_on(subtarget) {
+        tables.set(Legal, &[FMinimum, FMaximum], &[F32, V2F16]);
+    }
     let extensions = [Extension::Any, Extension::Sign, Extension::Zero];
     tables.set_extending_loads(Legal, &extensions, &[I16, I32], &[I8]);
     tables.set_extending_loads(Legal, &extensions, &[I32], &[I16]);

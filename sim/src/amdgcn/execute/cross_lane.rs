@@ -31,6 +31,22 @@ pub(super) fn execute(operation: &Operation, wave: &mut Wave) -> Result<(), Faul
             let (value, lane) = (source(0, 0), source(1, 0) as usize % size);
             wave.lanes_mut(inst.defs[0])[lane] = value;
         }
+        VPermlane16SwapB32 | VPermlane32SwapB32 => {
+            // The odd rows of the result change places with the even rows of the source.
+            let row = if inst.opcode == VPermlane16SwapB32 {
+                16
+            } else {
+                32
+            };
+            for even in (0..size).filter(|lane| lane & row == 0) {
+                let (odd, [first, second]) = (even + row, [inst.defs[0], inst.sources[0]]);
+                let (upper, lower) = (wave.lanes(first)[odd], wave.lanes(second)[even]);
+                if exec >> odd & exec >> even & 1 != 0 {
+                    wave.lanes_mut(first)[odd] = lower;
+                    wave.lanes_mut(second)[even] = upper;
+                }
+            }
+        }
         // A wave of 32 lanes has no other half to exchange with.
         VPermlane64B32 => {}
         _ => exchange(operation, wave)?,
@@ -104,7 +120,17 @@ fn matrix(operation: &Operation, wave: &mut Wave) -> Result<(), Fault> {
             .collect()
     };
     let modifiers = inst.modifiers;
+    let scales = (row.sources().len() == 5).then(|| {
+        [0, 1].map(|factor| {
+            let byte = modifiers.op_sel >> factor & 1 | (modifiers.op_sel_hi >> factor & 1) << 1;
+            let source = inst.sources[3 + factor];
+            std::array::from_fn(|lane| {
+                (wave.read(source, ValueType::B32, lane) >> (8 * byte)) as u8
+            })
+        })
+    });
     let mut controls = Controls {
+        scales: scales.as_ref(),
         signed: [modifiers.neg & 1 != 0, modifiers.neg & 2 != 0],
         high_half: modifiers.op_sel & 4 != 0,
         clamp: inst.has_switch(Switches::CLAMP),

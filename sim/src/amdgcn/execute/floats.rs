@@ -258,8 +258,12 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Floats) -> u64> {
         VMaxminF16 | VMaxminF32 => |x| x.min(x.max(x.first, x.second), x.third),
         VMinimumF16 | VMinimumF32 | VMinimumF64 | VPkMinimumF16 => |x| x.minimum(x.first, x.second),
         VMaximumF16 | VMaximumF32 | VMaximumF64 | VPkMaximumF16 => |x| x.maximum(x.first, x.second),
-        VMinimum3F16 | VMinimum3F32 => |x| x.minimum(x.minimum(x.first, x.second), x.third),
-        VMaximum3F16 | VMaximum3F32 => |x| x.maximum(x.maximum(x.first, x.second), x.third),
+        VMinimum3F16 | VMinimum3F32 | VPkMinimum3F16 => {
+            |x| x.minimum(x.minimum(x.first, x.second), x.third)
+        }
+        VMaximum3F16 | VMaximum3F32 | VPkMaximum3F16 => {
+            |x| x.maximum(x.maximum(x.first, x.second), x.third)
+        }
         VMinimummaximumF16 | VMinimummaximumF32 => {
             |x| x.maximum(x.minimum(x.first, x.second), x.third)
         }
@@ -291,7 +295,9 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Floats) -> u64> {
         VDivScaleF32 | VDivScaleF64 => |x| division::scale(x).0,
         VDivFmasF32 | VDivFmasF64 => division::scaled_fma,
         VDivFixupF16 | VDivFixupLegacyF16 | VDivFixupF32 | VDivFixupF64 => division::fix_up,
-        VCvtF16F32 | VCvtF32F16 | VCvtF32F64 | VCvtF64F32 => |x| x.rounded(x.number(x.first)),
+        VCvtF16F32 | VCvtF32F16 | VCvtF32Bf16 | VCvtF32F64 | VCvtF64F32 => {
+            |x| x.rounded(x.number(x.first))
+        }
         VCvtF16U16 | VCvtF32U32 | VCvtF64U32 => |x| x.rounded(x.first as f64),
         VCvtF16I16 => |x| x.rounded((x.first as i16).into()),
         VCvtF32I32 | VCvtF64I32 => |x| x.rounded((x.first as i32).into()),
@@ -315,6 +321,7 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Floats) -> u64> {
         VCvtPkRtzF16F32 => {
             |x| x.pair(|value| x.format.convert(value, Format::F16, Rounding::TowardZero))
         }
+        VCvtPkF16F32 | VCvtPkBf16F32 => |x| x.pair(|value| x.rounded(x.number(value))),
         VCvtPkU8F32 => |x| {
             let shift = x.second % 4 * 8;
             x.third & !(0xff << shift) | x.unsigned(x.first, 8) << shift
@@ -326,7 +333,8 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Floats) -> u64> {
         VCvtPkFp8F32 => |x| x.narrowed_pair(Minifloat::fp8),
         VCvtPkBf8F32 => |x| x.narrowed_pair(Minifloat::bf8),
         VPackB32F16 => |x| x.pair(|value| value),
-        VDot2F32F16 | VDot2accF32F16 | VDot2F32Bf16 | VDot2F16F16 | VDot2Bf16Bf16 => Floats::dot,
+        VDot2F32F16 | VDot2accF32F16 | VDot2F32Bf16 | VDot2cF32Bf16 | VDot2F16F16
+        | VDot2Bf16Bf16 => Floats::dot,
         _ => return None,
     })
 }

@@ -219,6 +219,14 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Integers) -> i128> {
         VDot8U32U4 => |x| x.dot(4, 0),
         VDot8I32I4 | VDot8cI32I4 => |x| x.dot(4, 3),
         VDot8I32Iu4 => |x| x.dot(4, x.signed_factors),
+        VAshrPkI8I32 => |x| shifted_bytes(x, -128, 127),
+        VAshrPkU8I32 => |x| shifted_bytes(x, 0, 255),
         _ => return None,
     })
+}
+
+fn shifted_bytes(x: Integers, least: i128, most: i128) -> i128 {
+    let [low, high] =
+        [x.first, x.second].map(|value| (value >> (x.third & 31)).clamp(least, most) & 0xff);
+    low | high << 8
 }

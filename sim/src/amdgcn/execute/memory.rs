@@ -6,6 +6,7 @@ use warpwave_amdgpu_isa::{
 };
 
 use super::plain::Columns;
+use super::tiles::check_lds_loads;
 use super::watch::{self, Reach};
 use super::{atomics, extend, unimplemented};
 use crate::amdgcn::dispatch::Dispatch;
@@ -38,7 +39,7 @@ pub(in crate::amdgcn) struct Memories<'a, 'm> {
 
 /// Where one lane's access starts.
 #[derive(Clone, Copy)]
-enum Place {
+pub(super) enum Place {
     Global(u64),
     Lds(u64),
     Scratch(u64),
@@ -106,7 +107,7 @@ fn vector_address_type(inst: &Inst) -> ValueType {
 }
 
 /// The two offsets in bytes of an LDS instruction that makes two accesses of `size` bytes.
-fn pair_offsets(inst: &Inst, stride: u8, size: usize) -> [i32; 2] {
+pub(super) fn pair_offsets(inst: &Inst, stride: u8, size: usize) -> [i32; 2] {
     (inst.immediate as u16)
         .to_le_bytes()
         .map(|offset| i32::from(offset) * i32::from(stride) * size as i32)
@@ -134,7 +135,12 @@ fn store_lanes(
     0
 }
 
-fn place(operation: &Operation, space: Space, lane: usize, wave: &Wave) -> Result<Place, Fault> {
+pub(super) fn place(
+    operation: &Operation,
+    space: Space,
+    lane: usize,
+    wave: &Wave,
+) -> Result<Place, Fault> {
     let inst = &operation.inst;
     let source = |index: usize, ty| wave.read(inst.sources[index], ty, lane);
     let offset = i64::from(inst.immediate);
@@ -331,6 +337,19 @@ impl<'a, 'm> Memories<'a, 'm> {
         {
             // Cache control: all waves see one memory.
             return Ok(());
+        }
+        if space == Space::Lds
+            && operation.row.has(Flags::READS_MEMORY)
+            && wave.waits.is_loading_lds()
+        {
+            check_lds_loads(operation, wave)?;
+        }
+        match operation.row.kind {
+            Kind::LoadToLds(access) => return self.load_to_lds(operation, space, access, wave),
+            Kind::TransposingLoad(bits) => {
+                return self.load_transposed(operation, bits.into(), wave);
+            }
+            _ => {}
         }
         let others = if self.monitor.is_watching() {
             wave.exec()
@@ -591,7 +610,7 @@ impl<'a, 'm> Memories<'a, 'm> {
         Ok(())
     }
 
-    fn load(
+    pub(super) fn load(
         &mut self,
         operation: &Operation,
         place: Place,
@@ -611,7 +630,7 @@ impl<'a, 'm> Memories<'a, 'm> {
         self.watch(operation, place, out.len(), None, lane, wave)
     }
 
-    fn store(
+    pub(super) fn store(
         &mut self,
         operation: &Operation,
         place: Place,

@@ -10,12 +10,14 @@ mod memory;
 mod plain;
 mod scalar;
 mod scalar_floats;
+mod scaled;
+mod tiles;
 mod vector;
 mod watch;
 
 pub(super) use memory::Memories;
 pub(super) use plain::Plain;
-use warpwave_amdgpu_isa::{Flags, Inst, Opcode, Operand, Unit, ValueType};
+use warpwave_amdgpu_isa::{Flags, Inst, Kind, Opcode, Operand, Unit, ValueType};
 
 use super::rules::Hazards;
 use super::step::{Span, Step};
@@ -64,6 +66,10 @@ pub(super) fn issue<'a>(
             cross_lane::execute(operation, wave)
         }
         Unit::Lds | Unit::VectorMemory => memories.vector_access(operation, wave),
+        _ if let Kind::Scaled(conversion) = operation.row.kind => {
+            scaled::execute(operation, conversion, wave);
+            Ok(())
+        }
         _ if plain::execute(step, wave, &mut memories.columns) => Ok(()),
         _ => vector::execute(step, wave),
     }
@@ -129,7 +135,7 @@ fn indexed_step(step: &Step, wave: &Wave) -> Result<Option<Step>, Fault> {
         step.operation.reads[2],
         step.operation.writes[0],
     ];
-    let [first, second, third, _] = &mut inst.sources;
+    let [first, second, third, ..] = &mut inst.sources;
     for (bit, (operand, span)) in [first, second, third, &mut inst.defs[0]]
         .into_iter()
         .zip(spans)

@@ -221,6 +221,23 @@ fn compute(operation: &Operation, wave: &Wave) -> Result<Results, Fault> {
             let number = |value| extend(value, ty.bits(), ty.is_signed());
             compare(&|left, right| condition.holds(Some(number(left).cmp(&number(right)))));
         }
+        _ if row.has(Flags::TRUTH_TABLE) => {
+            let term = |lane: usize, entry: usize| {
+                (0..3).fold(u64::MAX, |all, index| {
+                    all & if entry >> (2 - index) & 1 == 1 {
+                        sources[index][lane]
+                    } else {
+                        !sources[index][lane]
+                    }
+                })
+            };
+            let entries = (0..8).filter(|entry| inst.immediate >> entry & 1 == 1);
+            results.values = std::array::from_fn(|lane| {
+                entries
+                    .clone()
+                    .fold(0, |any, entry| any | term(lane, entry))
+            });
+        }
         _ if inst.opcode == Opcode::VPkMovB32 => {
             results.values = std::array::from_fn(|lane| sources[0][lane] | sources[1][lane] << 32)
         }

@@ -1,4 +1,4 @@
-//! The wait states that CDNA3 needs between two instructions. Every instruction is one, and `s_nop N` is N + 1.
+//! The wait states that CDNA3 and CDNA4 need between two instructions. Every instruction is one, and `s_nop N` is N + 1.
 
 use warpwave_amdgpu_isa::{
     Extension, Flags, HardwareRegister, Kind, MatrixElement, MatrixShape, Modifiers, Opcode,
@@ -10,7 +10,7 @@ use crate::amdgcn::step::{Operation, Span};
 /// How many wait states after an operation any rule can still apply.
 pub(super) fn reach(earlier: &Operation) -> u64 {
     match earlier.row.unit {
-        Unit::Matrix => 19,
+        Unit::Matrix => 20,
         _ if earlier.row.unit.is_vector_alu()
             && earlier.writes.iter().any(|span| span.is_scalar()) =>
         {
@@ -28,6 +28,7 @@ pub(super) fn violated_rule(
     earlier: &Operation,
     later: &Operation,
     elapsed: u64,
+    is_cdna4: bool,
 ) -> Option<(&'static str, u64)> {
     let mut violated = None;
     let mut rule = |applies: bool, needed: u64, trigger: &'static str| {
@@ -35,8 +36,8 @@ pub(super) fn violated_rule(
             violated.get_or_insert((trigger, needed));
         }
     };
-    match (earlier.row.unit, earlier.row.kind) {
-        (_, Kind::Matrix(shape)) => after_matrix(earlier, shape, later, &mut rule),
+    match (earlier.row.unit, earlier.inst.matrix_shape()) {
+        (_, Some(shape)) => after_matrix(earlier, shape, is_cdna4, later, &mut rule),
         (Unit::VectorAlu | Unit::Transcendental, _) => after_vector_alu(earlier, later, &mut rule),
         (Unit::VectorMemory, _) => after_vector_memory(earlier, later, &mut rule),
         _ => after_scalar_alu(earlier, later, &mut rule),
@@ -67,9 +68,9 @@ fn after_scalar_alu(
     rule(
         earlier.writes_any(Span::M0)
             && later.row.has(Flags::READS_M0)
-            && !later.row.unit.is_vector(),
+            && (!later.row.unit.is_vector() || matches!(later.row.kind, Kind::LoadToLds(_))),
         1,
-        "s_movrel or s_sendmsg reads a fresh M0",
+        "s_movrel, s_sendmsg or a load into LDS reads a fresh M0",
     );
 }
 
@@ -97,6 +98,10 @@ fn after_vector_alu(
     let opcode = later.inst.opcode;
     let is_alu = later.row.unit.is_vector_alu();
     let is_dpp = matches!(later.inst.extension, Extension::Dpp(_));
+    let swaps_lanes = matches!(
+        opcode,
+        Opcode::VPermlane16SwapB32 | Opcode::VPermlane32SwapB32
+    );
     let reads_a_lane = matches!(opcode, Opcode::VReadlaneB32 | Opcode::VReadfirstlaneB32);
     for scalar in earlier.writes.into_iter().filter(|span| span.is_scalar()) {
         let is_read = later.reads_any(scalar);
@@ -124,7 +129,7 @@ fn after_vector_alu(
         if scalar.overlaps(Span::EXEC) {
             rule(is_dpp, 5, "DPP runs under an EXEC from the vector ALU");
             rule(
-                reads_a_lane || selects_a_lane,
+                reads_a_lane || selects_a_lane || swaps_lanes,
                 4,
                 "a lane is read or written under an EXEC from the vector ALU",
             );
@@ -145,6 +150,11 @@ fn after_vector_alu(
         _ => earlier.inst.modifiers.op_sel & Modifiers::RESULT_HIGH != 0,
     };
     rule(is_read && is_dpp, 2, "DPP reads a fresh VGPR");
+    rule(
+        is_read && swaps_lanes,
+        2,
+        "lanes of a fresh VGPR are swapped",
+    );
     rule(
         is_read && later.row.unit == Unit::Matrix,
         2,
@@ -193,16 +203,18 @@ fn is_narrow(shape: MatrixShape) -> bool {
 fn after_matrix(
     earlier: &Operation,
     shape: MatrixShape,
+    is_cdna4: bool,
     later: &Operation,
     rule: &mut impl FnMut(bool, u64, &'static str),
 ) {
     let result = earlier.writes[0];
     let passes = u64::from(shape.passes);
+    let narrow_extra = u64::from(is_narrow(shape)) * (1 + u64::from(is_cdna4 && passes > 2));
     let by_size = |small: u64, large: u64| if shape.size == 4 { small } else { large };
     let latency = if is_double(shape) {
-        by_size(6, 11)
+        by_size(6, if is_cdna4 { 19 } else { 11 })
     } else {
-        passes + 2 + u64::from(is_narrow(shape))
+        passes + 2 + narrow_extra
     };
     if let Kind::Matrix(next) = later.row.kind {
         let addend_index = later.row.tied_source().unwrap_or(2);
@@ -230,8 +242,8 @@ fn after_matrix(
                 }
             }
             (false, _) if is_narrow(next) && !is_narrow(shape) => 0,
-            (false, true) => by_size(4, 9),
-            (false, false) => passes + u64::from(is_narrow(shape)),
+            (false, true) => by_size(4, if is_cdna4 { 17 } else { 9 }),
+            (false, false) => passes + narrow_extra,
         };
         return rule(
             addend.overlaps(result),
@@ -252,7 +264,11 @@ fn after_matrix(
     );
     rule(
         later.writes_any(result),
-        latency,
+        if is_double(shape) {
+            by_size(6, 11)
+        } else {
+            latency
+        },
         "an MFMA result is overwritten",
     );
     let addend = earlier.reads[earlier.row.tied_source().unwrap_or(2)];

@@ -67,7 +67,7 @@ impl<'a> Hazards<'a> {
         }
         match self.subtarget.family() {
             Family::Gfx11 | Family::Gfx12 => self.issue_on_rdna(step)?,
-            Family::Gfx942 => self.issue_on_cdna3(step)?,
+            Family::Gfx942 | Family::Gfx950 => self.issue_on_cdna3(step)?,
         }
         self.recent.retain(|recent| recent.until > self.now);
         Ok(())
@@ -84,11 +84,14 @@ impl<'a> Hazards<'a> {
     }
 
     fn issue_on_cdna3(&mut self, step: &'a Step) -> Result<(), Fault> {
+        // The generic processor's code from LLVM keeps only CDNA3's distances.
+        let is_cdna4 = self.subtarget.has(Feature::LATER_MATRIX_RESULTS)
+            && !self.subtarget.has(Feature::GENERIC);
         let later = &step.operation;
         for recent in &self.recent {
             let elapsed = self.now - recent.at;
             if let Some((trigger, needed)) =
-                cdna3::violated_rule(&recent.step.operation, later, elapsed)
+                cdna3::violated_rule(&recent.step.operation, later, elapsed, is_cdna4)
             {
                 return Err(violation(
                     trigger,

@@ -3,6 +3,8 @@
 //! Values arrive at once in the simulator. A load counts as complete only when no order of completion that the
 //! hardware allows could have satisfied a wait without it.
 
+use std::ops::Range;
+
 use warpwave_amdgpu_isa::{Counters, Feature, Flags, Inst, Space, Subtarget, Unit, Wait};
 
 use crate::Fault;
@@ -26,6 +28,8 @@ pub(in crate::amdgcn) struct Waits {
     completed: [u64; QUEUES],
     /// For each register and queue, the number of the last operation that writes it.
     tickets: Vec<[u64; QUEUES]>,
+    /// The loads into LDS that may be in flight, each with its number among the vector memory operations.
+    lds_loads: Vec<(u64, Range<u64>)>,
 }
 
 /// The queues that an instruction joins.
@@ -61,6 +65,7 @@ impl Waits {
             issued: [0; QUEUES],
             completed: [0; QUEUES],
             tickets: vec![[0; QUEUES]; REGISTER_COUNT],
+            lds_loads: Vec::new(),
         }
     }
     pub(in crate::amdgcn) fn wait(&mut self, counts: Wait) {
@@ -90,6 +95,32 @@ impl Waits {
                 self.completed[any_order] = self.issued[any_order];
             }
         }
+        self.lds_loads
+            .retain(|(ticket, _)| *ticket > self.completed[Queue::VmInOrder as usize]);
+    }
+
+    /// Records that the last vector memory operation writes these bytes of LDS.
+    pub(in crate::amdgcn) fn expect_lds(&mut self, bytes: Range<u64>) {
+        self.lds_loads
+            .push((self.issued[Queue::VmInOrder as usize], bytes));
+    }
+
+    pub(in crate::amdgcn) fn is_loading_lds(&self) -> bool {
+        !self.lds_loads.is_empty()
+    }
+
+    pub(in crate::amdgcn) fn require_lds(&self, address: u64) -> Result<(), Fault> {
+        let Some((ticket, _)) = self
+            .lds_loads
+            .iter()
+            .rfind(|(_, bytes)| bytes.contains(&address))
+        else {
+            return Ok(());
+        };
+        let count = self.issued[Queue::VmInOrder as usize] - ticket;
+        Err(Fault::undefined(format!(
+            "missing wait: LDS at {address} is read while a load into it may be in flight; it needs s_waitcnt vmcnt({count})"
+        )))
     }
 
     /// Faults if the operation touches a register that a load may not have written yet. Then records its own loads.

@@ -12,6 +12,9 @@ use crate::amdgcn::matrix::{Controls, Opcode, Subtarget, multiply_add};
 
 /// `name` starts with `mfma.` or `wmma.`.
 pub(super) fn translate(call: &mut Call, name: &str) -> Translated {
+    if name.starts_with("mfma.scale.") {
+        return None;
+    }
     let number = |index| call.immediate(index).unwrap_or(0) as u8;
     let (controls, places) = match () {
         () if name.starts_with("mfma") => (

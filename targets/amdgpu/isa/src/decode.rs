@@ -176,7 +176,13 @@ impl Decoder<'_> {
             .into_iter()
             .map(|format| (format, self.layout.header(format)))
             .find(|(_, header)| self.bits as u32 & header.mask == header.bits)?;
-        let opcode = opcode_of(format, header.opcode.get(self.bits), self.subtarget)?;
+        let mut number = header.opcode.get(self.bits);
+        match format {
+            Format::Vop3p if number == SCALE_PREFIX.into() => return self.scaled_mfma(header),
+            Format::Mubuf => number += TO_LDS * self.layout.to_lds.get(self.bits),
+            _ => {}
+        }
+        let opcode = opcode_of(format, number, self.subtarget)?;
         let native = opcode.form(self.subtarget)?.format;
         let format = if native == Format::Mfma {
             native
@@ -224,6 +230,29 @@ impl Decoder<'_> {
             inst.modifiers.switches.remove(Switches::GLC);
         }
         complete(&mut inst);
+        Some(inst)
+    }
+
+    fn scaled_mfma(&mut self, header: Header) -> Option<Inst> {
+        let prefix = self.bits;
+        self.used = 2;
+        self.bits = self.next_word() | self.next_word() << 32;
+        let is_product =
+            self.bits as u32 & header.mask == header.bits && mfma::ABID.get(self.bits) == 1;
+        let opcode = opcode_of(
+            Format::ScaledMfma,
+            header.opcode.get(self.bits),
+            self.subtarget,
+        )
+        .filter(|_| is_product)?;
+        self.bits &= !mfma::ABID.put(1);
+        let mut inst = Inst::new(opcode, &[], &[]);
+        self.long(&mut inst, Format::Mfma)?;
+        for (source, field) in inst.sources[3..].iter_mut().zip(long::SOURCES) {
+            *source = self.layout.operand(field.get(prefix))?;
+        }
+        inst.modifiers.op_sel = long::PACKED_OP_SEL.byte(prefix) & 3;
+        inst.modifiers.op_sel_hi = long::OP_SEL_HI.byte(prefix);
         Some(inst)
     }
 
@@ -364,7 +393,7 @@ impl Decoder<'_> {
             }
         }
         let halves = inst.half_register_mask(self.subtarget);
-        let [first, second, third, _] = &mut inst.sources;
+        let [first, second, third, ..] = &mut inst.sources;
         for (index, operand) in [first, second, third, &mut inst.defs[0]]
             .into_iter()
             .enumerate()
@@ -418,6 +447,7 @@ impl Decoder<'_> {
             .sources()
             .iter()
             .enumerate()
+            .take(3)
             .filter(|(_, spec)| !spec.tied)
         {
             let code = long::SOURCES[index].get(bits);
@@ -455,6 +485,10 @@ impl Decoder<'_> {
                 op_sel: long::OP_SEL.byte(bits),
                 ..*modifiers
             };
+        }
+        if row.has(Flags::TRUTH_TABLE) {
+            inst.immediate = (modifiers.neg | modifiers.abs << 3 | modifiers.omod << 6).into();
+            (modifiers.neg, modifiers.abs, modifiers.omod) = (0, 0, 0);
         }
         Some(())
     }
@@ -547,6 +581,7 @@ impl Decoder<'_> {
             self.operand(long_memory::RESOURCE)?,
             scalar,
             inst.defs[0],
+            Operand::None,
         ];
         if format == Format::Mtbuf {
             inst.extension = Extension::BufferFormat(long_memory::BUFFER_FORMAT.byte(self.bits));
@@ -562,6 +597,7 @@ impl Decoder<'_> {
             self.layout.operand(memory::RESOURCE.get(self.bits) * 4)?,
             self.operand(memory::SCALAR_OFFSET)?,
             inst.defs[0],
+            Operand::None,
         ];
         if format == Format::Mtbuf {
             inst.extension = Extension::BufferFormat(memory::BUFFER_FORMAT.byte(self.bits));

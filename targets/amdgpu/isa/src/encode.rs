@@ -6,10 +6,10 @@ use crate::{
     OperandSpec, Sdwa, Subtarget, Switches,
 };
 
-/// One to three dwords, to be stored little-endian.
+/// One to four dwords, to be stored little-endian.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Encoded {
-    words: [u32; 3],
+    words: [u32; 4],
     length: u8,
 }
 
@@ -25,14 +25,14 @@ impl Encoded {
 
     pub(crate) fn wide(bits: u64) -> Self {
         Self {
-            words: [bits as u32, (bits >> 32) as u32, 0],
+            words: [bits as u32, (bits >> 32) as u32, 0, 0],
             length: 2,
         }
     }
 
     fn narrow(bits: u64) -> Self {
         Self {
-            words: [bits as u32, 0, 0],
+            words: [bits as u32, 0, 0, 0],
             length: 1,
         }
     }
@@ -113,6 +113,7 @@ impl Encoder<'_> {
             Format::Vop3 | Format::Vop3b | Format::Vop3p | Format::Mfma => {
                 Encoded::wide(bits | self.long(format))
             }
+            Format::ScaledMfma => self.scaled_mfma(bits),
             Format::Smem => Encoded::wide(bits | self.smem()),
             Format::Ds => Encoded::wide(bits | self.ds()),
             _ if self.subtarget.has(Feature::LONG_MEMORY) => self.long_memory(bits, format),
@@ -238,7 +239,12 @@ impl Encoder<'_> {
 
     fn long(&self, format: Format) -> u64 {
         let inst = self.inst;
-        let modifiers = inst.modifiers;
+        let mut modifiers = inst.modifiers;
+        if inst.opcode.row().has(Flags::TRUTH_TABLE) {
+            let table = inst.immediate as u8;
+            (modifiers.neg, modifiers.abs, modifiers.omod) =
+                (table & 7, table >> 3 & 7, table >> 6);
+        }
         let operands = long::RESULT.put(self.def(0))
             | long::SOURCES[0].put(self.first_source_field(self.source(0)))
             | long::SOURCES[1].put(self.source(1))
@@ -264,6 +270,22 @@ impl Encoder<'_> {
                 }
                 _ => self.mfma_controls(),
             }
+    }
+
+    fn scaled_mfma(&self, header: u64) -> Encoded {
+        let (vop3p, modifiers) = (self.layout.header(Format::Vop3p), self.inst.modifiers);
+        let mut encoded = Encoded::wide(
+            u64::from(vop3p.bits)
+                | vop3p.opcode.put(SCALE_PREFIX)
+                | long::SOURCES[0].put(self.source(3))
+                | long::SOURCES[1].put(self.source(4))
+                | long::PACKED_OP_SEL.put(modifiers.op_sel)
+                | long::OP_SEL_HI.put(modifiers.op_sel_hi),
+        );
+        let product = header | self.long(Format::Mfma) | mfma::ABID.put(1);
+        encoded.push(product as u32);
+        encoded.push((product >> 32) as u32);
+        encoded
     }
 
     fn mfma_controls(&self) -> u64 {
@@ -419,6 +441,10 @@ impl Encoder<'_> {
             0
         };
         memory::BUFFER_OFFSET.put(inst.immediate)
+            | self
+                .layout
+                .to_lds
+                .put(matches!(inst.opcode.row().kind, Kind::LoadToLds(_)))
             | memory::BUFFER_FORMAT.put(data_format)
             | self.layout.memory_agpr.put(self.uses_agprs())
             | memory::ADDRESS.put(self.source(0))

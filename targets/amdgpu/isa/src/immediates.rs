@@ -27,7 +27,7 @@ impl WaitCounts {
             Family::Gfx11 | Family::Gfx12 => {
                 (immediate >> 10 & 63, immediate & 7, immediate >> 4 & 63)
             }
-            Family::Gfx942 => (
+            Family::Gfx942 | Family::Gfx950 => (
                 immediate & 15 | immediate >> 10 & 48,
                 immediate >> 4 & 7,
                 immediate >> 8 & 15,
@@ -51,7 +51,7 @@ impl WaitCounts {
         .map(i32::from);
         match subtarget.family() {
             Family::Gfx11 | Family::Gfx12 => vm << 10 | lgkm << 4 | export,
-            Family::Gfx942 => vm & 15 | (vm & 48) << 10 | export << 4 | lgkm << 8,
+            Family::Gfx942 | Family::Gfx950 => vm & 15 | (vm & 48) << 10 | export << 4 | lgkm << 8,
         }
     }
 }

@@ -3,7 +3,10 @@
 use bitflags::bitflags;
 use strum::{EnumString, FromRepr, IntoStaticStr};
 
-use crate::{Counters, Feature, Flags, Format, Opcode, Operand, Space, Subtarget, Unit};
+use crate::{
+    Counters, Feature, Flags, Format, Kind, MatrixElement, MatrixShape, Opcode, Operand, Space,
+    Subtarget, Unit,
+};
 
 /// The choice between the two encodings of a VOP1, VOP2 or VOPC opcode. Other formats ignore it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -153,7 +156,7 @@ pub struct Inst {
     pub opcode: Opcode,
     pub encoding: Encoding,
     pub defs: [Operand; 2],
-    pub sources: [Operand; 4],
+    pub sources: [Operand; 5],
     /// A memory offset, a branch distance, or the 16-bit operand of a scalar instruction (signed or not).
     pub immediate: i32,
     pub modifiers: Modifiers,
@@ -226,7 +229,29 @@ impl Inst {
                 _ => {}
             }
         }
+        if index < 2
+            && row.has(Flags::CHOSEN_FACTORS)
+            && let Some(shape) = self.matrix_shape()
+        {
+            // A lane holds 32 elements.
+            return shape.factors[index].bits();
+        }
         row.sources[index].dwords(subtarget)
+    }
+
+    /// The row's shape, with the elements that the instruction chooses.
+    pub fn matrix_shape(&self) -> Option<MatrixShape> {
+        let Kind::Matrix(shape) = self.opcode.row().kind else {
+            return None;
+        };
+        Some(match self.extension {
+            Extension::Broadcast { cbsz, blgp, .. }
+                if self.opcode.row().has(Flags::CHOSEN_FACTORS) =>
+            {
+                shape.choosing([cbsz, blgp])?
+            }
+            _ => shape,
+        })
     }
 
     /// The literal that follows the instruction, as its last dword.
@@ -312,7 +337,29 @@ impl Inst {
     }
 }
 
+impl MatrixShape {
+    /// With the elements of these numbers, for an opcode with [`Flags::CHOSEN_FACTORS`].
+    pub fn choosing(self, numbers: [u8; 2]) -> Option<Self> {
+        let [first, second] =
+            numbers.map(|number| MatrixElement::CHOICES.get(usize::from(number)).copied());
+        let factors = [first?, second?];
+        let is_narrow = factors.iter().all(|factor| factor.bits() < 8);
+        Some(Self {
+            factors,
+            passes: self.passes >> u8::from(is_narrow),
+            ..self
+        })
+    }
+}
+
 impl Opcode {
+    /// Whether it writes its source as well as its result, and reads both.
+    pub const fn exchanges(self) -> bool {
+        matches!(
+            self,
+            Self::VSwapB32 | Self::VSwapB16 | Self::VPermlane16SwapB32 | Self::VPermlane32SwapB32
+        )
+    }
     /// Whether it is an older form of a 16-bit VOP3 instruction, which has no `op_sel` and clears the high half.
     pub const fn is_legacy_half(self) -> bool {
         matches!(

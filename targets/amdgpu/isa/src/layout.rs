@@ -90,8 +90,9 @@ pub(crate) struct Layout {
     /// The scalar address of a FLAT instruction, and of another that has none.
     pub(crate) no_saddr: [u8; 2],
     pub(crate) gds: Field,
-    /// Modes that the table does not describe: a buffer load to LDS or with a status result.
+    /// A buffer load with a status result, which the table does not describe.
     pub(crate) mubuf_unsupported: Field,
+    pub(crate) to_lds: Field,
     /// An LDS compare-and-swap takes the expected value before the new one.
     compares_first: bool,
     /// Two bits of a scalar load say which of its offsets are there.
@@ -132,6 +133,7 @@ const GFX11: Layout = Layout {
     no_saddr: [124, 124],
     gds: field(17, 1),
     mubuf_unsupported: field(53, 1),
+    to_lds: MISSING,
     compares_first: false,
     flags_scalar_offsets: false,
 };
@@ -199,13 +201,18 @@ const GFX942: Layout = Layout {
     scratch_has_vaddr: field(13, 1),
     no_saddr: [0, 127],
     gds: field(16, 1),
-    mubuf_unsupported: field(16, 1),
+    mubuf_unsupported: MISSING,
+    to_lds: field(16, 1),
     compares_first: true,
     flags_scalar_offsets: true,
 };
 
 pub(crate) const LONG_VOP2: u16 = 0x100;
 
+/// The VOP3P opcode of the dwords that precede a scaled MFMA.
+pub(crate) const SCALE_PREFIX: u16 = 44;
+/// What the table adds to the number of a buffer load that goes to LDS.
+pub(crate) const TO_LDS: u32 = 128;
 pub(crate) const DPP8_CODE: u32 = 233;
 pub(crate) const DPP8_FETCH_INACTIVE_CODE: u32 = 234;
 pub(crate) const SDWA_CODE: u32 = 249;
@@ -220,7 +227,7 @@ impl Layout {
         match subtarget.family() {
             Family::Gfx11 => &GFX11,
             Family::Gfx12 => &GFX12,
-            Family::Gfx942 => &GFX942,
+            Family::Gfx942 | Family::Gfx950 => &GFX942,
         }
     }
 
@@ -236,7 +243,7 @@ impl Layout {
             Format::Vopc => header(0xfe00_0000, 0x7c00_0000, field(17, 8)),
             Format::Smem => self.smem,
             Format::Vop3 | Format::Vop3b => self.vop3,
-            Format::Vop3p | Format::Mfma => self.vop3p,
+            Format::Vop3p | Format::Mfma | Format::ScaledMfma => self.vop3p,
             Format::Ds => self.ds,
             Format::Mubuf => self.mubuf,
             Format::Mtbuf => self.mtbuf,

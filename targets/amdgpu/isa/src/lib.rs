@@ -36,7 +36,7 @@ pub use print::print_dual;
 pub use processors::{Caches, Family, Feature, PROCESSORS, Processor};
 pub use row::{
     Accepts, Access, AtomicOp, Condition, Counters, Flags, Form, Format, Kind, MatrixElement,
-    MatrixShape, OperandSpec, Row, Unit,
+    MatrixShape, OperandSpec, Row, ScaledConversion, Unit,
 };
 pub use subtarget::{ADDRESSABLE_VECTORS, Subtarget};
 pub use table::Opcode;

@@ -120,6 +120,13 @@ impl Opcode {
         INDEX.atomics[space as usize][op as usize][ty as usize][usize::from(returns)]
     }
 
+    pub fn load_to_lds(space: Space, access: Access) -> Option<Self> {
+        let is_wanted = |opcode: &Self| {
+            opcode.row().kind == Kind::LoadToLds(access) && opcode.space() == Some(space)
+        };
+        Self::ALL.iter().rev().copied().find(is_wanted)
+    }
+
     /// The instructions behind a matrix intrinsic, named without `llvm.amdgcn.`: `mfma.f32.32x32x8f16`,
     /// `mfma.f32.16x16x32.fp8.bf8`, `wmma.f32.16x16x16.f16.v8f32.v16f16`. No processor has two of them.
     pub fn matrix_intrinsics(name: &str) -> impl Iterator<Item = Self> {

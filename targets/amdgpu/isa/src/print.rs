@@ -332,11 +332,18 @@ impl Printer<'_> {
                 self.put(" ").put(name);
             }
         }
+        self.put_if(
+            format == Format::Mubuf && matches!(inst.opcode.row().kind, Kind::LoadToLds(_)),
+            " lds",
+        );
     }
 
     fn vector_modifiers(&mut self, format: Format) {
         let inst = self.inst;
         let modifiers = inst.modifiers;
+        if inst.opcode.row().has(Flags::TRUTH_TABLE) {
+            self.put(" bitop3:").hex(inst.immediate);
+        }
         if format == Format::Vop3p {
             let neg_lo = if inst.opcode.row().has(Flags::MIXED) {
                 0
@@ -357,6 +364,9 @@ impl Printer<'_> {
                     self.fields(name, mask.into(), 1, inst.op_sel_sources());
                 }
             }
+        } else if format == Format::ScaledMfma {
+            self.fields("op_sel", modifiers.op_sel.into(), 1, 3);
+            self.fields("op_sel_hi", modifiers.op_sel_hi.into(), 1, 3);
         } else if let Some(selectors) = inst.byte_selectors(self.subtarget) {
             self.option(
                 " byte_sel:",

@@ -12,6 +12,8 @@ pub enum Family {
     Gfx12,
     /// CDNA3.
     Gfx942,
+    /// CDNA4.
+    Gfx950,
 }
 
 impl Family {
@@ -19,11 +21,13 @@ impl Family {
     pub(crate) const fn parent(self) -> Option<Self> {
         match self {
             Self::Gfx12 => Some(Self::Gfx11),
+            Self::Gfx950 => Some(Self::Gfx942),
             Self::Gfx11 | Self::Gfx942 => None,
         }
     }
 
-    pub(crate) const ALL: [Self; Self::COUNT] = [Self::Gfx11, Self::Gfx12, Self::Gfx942];
+    pub(crate) const ALL: [Self; Self::COUNT] =
+        [Self::Gfx11, Self::Gfx12, Self::Gfx942, Self::Gfx950];
 }
 
 bitflags! {
@@ -91,6 +95,10 @@ bitflags! {
         const GENERIC = 1 << 29;
         /// Two hardware registers count cycles in 64 bits.
         const WIDE_CYCLE_COUNTER = 1 << 30;
+        /// Matrix products of floats with a shortened fraction.
+        const XF32 = 1 << 31;
+        /// A matrix result takes a wait state longer than on CDNA3, and a product of doubles twice as long.
+        const LATER_MATRIX_RESULTS = 1 << 32;
 
         /// A wave starts with wrong values unless the hardware fills at least 16 SGPRs.
         const INPUT_SGPR_BUG = 1 << 48;
@@ -196,7 +204,6 @@ const CDNA3: Processor = Processor {
         Feature::SRAM_ECC,
         Feature::REMOTE_AGENT_ATOMICS,
         Feature::ARGUMENT_PRELOAD,
-        Feature::FLOAT8,
         Feature::ORDERED_LOAD_RESULTS,
         Feature::IEEE_MODE,
     ]),
@@ -209,6 +216,16 @@ const CDNA3: Processor = Processor {
     max_waves: 8,
     lds_bytes: 64 << 10,
     wave_scratch_bytes: 1024 * 0x1fff,
+};
+
+const CDNA4: Processor = Processor {
+    family: Family::Gfx950,
+    lds_bytes: 160 << 10,
+    ..CDNA3.with(&[
+        Feature::FLOAT8,
+        Feature::OCP_FLOAT8,
+        Feature::LATER_MATRIX_RESULTS,
+    ])
 };
 
 const RDNA: Processor = Processor {
@@ -277,7 +294,8 @@ const RDNA4: Processor = Processor {
 /// The first three have names in [`crate::Subtarget`].
 #[rustfmt::skip]
 pub const PROCESSORS: &[Processor] = &[
-    CDNA3.called("gfx942", 0x4c, "CDNA3 (Instinct MI300), wave64").with(&[Feature::SHORT_FLOAT8_BUG]),
+    CDNA3.called("gfx942", 0x4c, "CDNA3 (Instinct MI300), wave64")
+        .with(&[Feature::FLOAT8, Feature::XF32, Feature::SHORT_FLOAT8_BUG]),
     RDNA3.called("gfx1100", 0x41, "RDNA3 (Radeon RX 7900), wave32").with_large_file().with(&[Feature::INPUT_SGPR_BUG]),
     RDNA4.called("gfx1201", 0x4e, "RDNA4 (Radeon RX 9070), wave32"),
     RDNA3.called("gfx1101", 0x46, "RDNA3 (Radeon RX 7800, 7700), wave32").with_large_file(),
@@ -290,4 +308,7 @@ pub const PROCESSORS: &[Processor] = &[
     RDNA3.called("gfx11-generic", 0x54, "any RDNA3 or RDNA3.5, wave32").with(&[Feature::GENERIC, Feature::INPUT_SGPR_BUG]),
     RDNA4.called("gfx1200", 0x48, "RDNA4 (Radeon RX 9060), wave32"),
     RDNA4.called("gfx12-generic", 0x59, "any RDNA4, wave32").with(&[Feature::GENERIC]),
+    CDNA4.called("gfx950", 0x4f, "CDNA4 (Instinct MI350), wave64"),
+    CDNA3.called("gfx9-4-generic", 0x5f, "any CDNA3 or CDNA4, wave64")
+        .with(&[Feature::GENERIC, Feature::LATER_MATRIX_RESULTS]),
 ];

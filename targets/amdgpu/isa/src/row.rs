@@ -22,6 +22,8 @@ pub enum Format {
     Vop3b,
     Vop3p,
     Mfma,
+    /// An MFMA after two dwords that name its scales.
+    ScaledMfma,
     Ds,
     Flat,
     Global,
@@ -124,6 +126,10 @@ bitflags! {
         const ALIAS = 1 << 22;
         /// Synchronizes waves across workgroups. It is a DS instruction with the `gds` bit.
         const GLOBAL_SYNC = 1 << 23;
+        /// The immediate's bit `4a + 2b + c` is the result for source bits `a`, `b` and `c`.
+        const TRUTH_TABLE = 1 << 24;
+        /// `cbsz` and `blgp` choose the factors' elements, and so their widths: see [`crate::Inst::matrix_shape`].
+        const CHOSEN_FACTORS = 1 << 25;
     }
 }
 
@@ -259,11 +265,14 @@ pub enum AtomicOp {
     MaskOr,
 }
 
-/// The type of a matrix factor's elements.
+/// The type of the elements of a matrix factor or a scaled conversion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MatrixElement {
     I4,
     I8,
+    Fp4,
+    Fp6,
+    Bf6,
     Fp8,
     Bf8,
     F16,
@@ -271,6 +280,50 @@ pub enum MatrixElement {
     Xf32,
     F32,
     F64,
+}
+
+impl MatrixElement {
+    /// In the order of their numbers in `cbsz` and `blgp`.
+    pub const CHOICES: [Self; 5] = [Self::Fp8, Self::Bf8, Self::Fp6, Self::Bf6, Self::Fp4];
+
+    pub const fn bits(self) -> u32 {
+        match self {
+            Self::I4 | Self::Fp4 => 4,
+            Self::Fp6 | Self::Bf6 => 6,
+            Self::I8 | Self::Fp8 | Self::Bf8 => 8,
+            Self::F16 | Self::Bf16 => 16,
+            Self::Xf32 | Self::F32 => 32,
+            Self::F64 => 64,
+        }
+    }
+}
+
+/// `count` numbers are widened and multiplied by the scale's power of two, or divided by it and narrowed.
+///
+/// Where they fill only a part of a dword, `op_sel` says which: that of the source in its low two bits, and that of
+/// the result in [`crate::Modifiers::RESULT_HIGH`] for a half or in its high two bits for a byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ScaledConversion {
+    pub count: u8,
+    pub from: MatrixElement,
+    pub to: MatrixElement,
+}
+
+impl ScaledConversion {
+    /// The `op_sel` bits that choose the source's part, and those that choose the result's.
+    pub const fn selectors(self) -> [u8; 2] {
+        let source = match self.count as u32 * self.from.bits() {
+            8 => 0b11,
+            16 => 1,
+            _ => 0,
+        };
+        let result = match self.count as u32 * self.to.bits() {
+            8 => 0b1100,
+            16 => 0b1000,
+            _ => 0,
+        };
+        [source, result]
+    }
 }
 
 /// `blocks` independent products of a `size` x `depth` matrix with a `depth` x `size` one.
@@ -300,6 +353,11 @@ pub enum Kind {
     StorePair(u8),
     Atomic(AtomicOp, ValueType),
     Matrix(MatrixShape),
+    /// Each lane's data goes to LDS, at M0 plus the offset plus the lane's number times 4, or 16 if it is wider.
+    LoadToLds(Access),
+    /// An LDS load after which each 16 lanes transpose their elements of this many bits.
+    TransposingLoad(u8),
+    Scaled(ScaledConversion),
 }
 
 /// The table's entry for an opcode.
@@ -313,7 +371,7 @@ pub enum Kind {
 /// | FLAT, GLOBAL, SCRATCH | vector address, scalar address or none, data |
 /// | MUBUF, MTBUF | vector address or none, resource, scalar offset, data |
 ///
-/// A `D16` load has a tied source in the data's place. An atomic outside LDS returns a value if it has a result.
+/// A load into LDS has no data. A `D16` load has a tied source in the data's place. An atomic outside LDS returns a value if it has a result.
 /// `v_cmpx` on RDNA has EXEC as its result.
 #[derive(Clone, Copy, Debug)]
 pub struct Row {
@@ -321,7 +379,7 @@ pub struct Row {
     pub kind: Kind,
     pub unit: Unit,
     pub(crate) defs: [OperandSpec; 2],
-    pub(crate) sources: [OperandSpec; 4],
+    pub(crate) sources: [OperandSpec; 5],
     pub(crate) def_count: u8,
     pub(crate) source_count: u8,
     pub(crate) needs: Feature,

@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use crate::layout::ds_data_order;
 use crate::{
-    Caches, Dpp, Feature, Flags, Format, Inst, Opcode, Operand, Subtarget, Switches, ValueType,
+    Caches, Dpp, Feature, Flags, Format, Inst, Kind, Opcode, Operand, Subtarget, Switches,
+    ValueType,
 };
 
 /// A place in an instruction's comma-separated operand list.
@@ -194,7 +195,8 @@ impl Inst {
                 } else {
                     Slot::Def(0)
                 };
-                slots.extend([data, Slot::Source(0), Slot::Source(1), Slot::Source(2)]);
+                slots.extend((!matches!(row.kind, Kind::LoadToLds(_))).then_some(data));
+                slots.extend([0, 1, 2].map(Slot::Source));
             }
             return slots;
         }
@@ -206,6 +208,7 @@ impl Inst {
             Format::Ds => &[0, first_data, second_data],
             Format::Flat => &[0, 2],
             Format::Global | Format::Scratch => &[0, 2, 1],
+            Format::ScaledMfma => &[0, 1, 2, 3, 4],
             _ => &[0, 1, 2],
         };
         slots.extend(order.iter().copied().filter(is_written).map(Slot::Source));
@@ -250,6 +253,11 @@ impl Inst {
     /// How many sources an `op_sel` list has entries for. In VOP3, an entry for the result follows them.
     pub(crate) fn op_sel_sources(&self) -> u8 {
         let row = self.opcode.row();
+        if let Kind::Scaled(conversion) = row.kind
+            && conversion.selectors()[1] == 0b1100
+        {
+            return 3;
+        }
         let is_accumulated = matches!(
             self.opcode,
             Opcode::VFmacF16 | Opcode::VCvtSrFp8F32 | Opcode::VCvtSrBf8F32

@@ -190,7 +190,7 @@ impl Inst {
             }
         }
         let shares_bank_with_result = match format {
-            Format::Mfma if row.tied_source().is_none() => &self.sources[2..],
+            Format::Mfma | Format::ScaledMfma if row.tied_source().is_none() => &self.sources[2..3],
             Format::Ds
             | Format::Flat
             | Format::Global
@@ -242,7 +242,7 @@ impl Inst {
         let range = match format {
             _ if row.has(Flags::BRANCHES) => -0x8000..=0x7fff,
             Format::Sopk | Format::Sopp if row.has(Flags::IMMEDIATE) => -0x8000..=0xffff,
-            _ if row.has(Flags::IMMEDIATE) => 0..=0xff,
+            _ if row.has(Flags::IMMEDIATE | Flags::TRUTH_TABLE) => 0..=0xff,
             Format::Smem | Format::Mubuf | Format::Global if row.sources().is_empty() => 0..=0,
             Format::Smem if row.sources[0].dwords == 4 => 0..=*subtarget.offset_range(format).end(),
             _ => subtarget.offset_range(format),
@@ -379,6 +379,9 @@ impl Inst {
                     && format.has_two_encodings()
                     && self.literal().is_none()
             }
+            Extension::Broadcast { abid, .. } if row.has(Flags::CHOSEN_FACTORS) => {
+                abid == 0 && self.matrix_shape().is_some()
+            }
             Extension::Broadcast { .. } => format == Format::Mfma,
             Extension::BufferFormat(_) => false,
         };
@@ -401,6 +404,9 @@ impl Inst {
             return unused | omod == 0
                 && (neg | abs | neg_hi | op_sel | op_sel_hi) >> row.source_count.min(3) == 0;
         }
+        if format == Format::ScaledMfma {
+            return neg | abs | neg_hi | omod == 0 && op_sel | op_sel_hi < 4;
+        }
         let takes_bits = row.has(Flags::SIGN_MODIFIERS);
         let signed = self.sources_where(|spec, _| {
             !spec.tied && (spec.ty.is_float() || takes_bits && spec.ty != ValueType::LaneMask)
@@ -413,6 +419,9 @@ impl Inst {
             };
         let selectable = match self.opcode {
             Opcode::VPermlane16B32 | Opcode::VPermlanex16B32 => 0b11,
+            _ if let Kind::Scaled(conversion) = row.kind => {
+                conversion.selectors().into_iter().sum()
+            }
             _ if self.opcode.is_legacy_half() || row.has(Flags::IGNORES_EXEC) => 0,
             Opcode::VCvtF32Fp8 | Opcode::VCvtF32Bf8 if !subtarget.has(Feature::SDWA) => 0b11,
             Opcode::VCvtPkF32Fp8 | Opcode::VCvtPkF32Bf8 if !subtarget.has(Feature::SDWA) => 1,
@@ -421,7 +430,7 @@ impl Inst {
             _ if native == Format::Vop3 || subtarget.has(Feature::HALF_REGISTERS) => halves,
             _ => 0,
         };
-        let signed = if matches!(row.kind, Kind::Matrix(_)) {
+        let signed = if matches!(row.kind, Kind::Matrix(_) | Kind::Scaled(_)) {
             0
         } else {
             signed

@@ -67,7 +67,7 @@ impl CodePadding {
                 align_log2: 7,
                 words: 96,
             },
-            Family::Gfx942 => CodePadding {
+            Family::Gfx942 | Family::Gfx950 => CodePadding {
                 word: S_NOP,
                 align_log2: 6,
                 words: 256,

@@ -292,6 +292,7 @@ pub(super) enum Operation {
     Assembly,
     /// Waits until these counters are zero, if they might not be.
     Wait(Counters),
+    LdsLoads(LdsLoads),
     /// Emits nothing, but guides the scheduler.
     Request(Request),
 }
@@ -631,4 +632,15 @@ impl std::fmt::Display for Program {
         }
         Ok(())
     }
+}
+
+/// What the program says about the loads into LDS that it has issued so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LdsLoads {
+    /// Later LDS accesses and fences wait for them.
+    Expose,
+    /// They form a group.
+    Mark,
+    /// Waits for all but this many of the last groups.
+    AwaitMarks(u8),
 }

@@ -23,7 +23,7 @@ pub(crate) use builder::{
 };
 pub(crate) use code::{Code, RelocationKind, Resources, SymbolReference};
 pub(crate) use hardware::Hardware;
-pub(crate) use ir::{Controls, File, MAX_TUPLE_DWORDS, MemoryOrder, Operand, Reg};
+pub(crate) use ir::{Controls, File, LdsLoads, MAX_TUPLE_DWORDS, MemoryOrder, Operand, Reg};
 pub(crate) use physical::cycles;
 pub(crate) use schedule::{Classes, Request};
 

@@ -109,7 +109,7 @@ impl Latencies {
     pub fn of(subtarget: Subtarget) -> &'static Self {
         match subtarget.family() {
             Family::Gfx11 | Family::Gfx12 => &RDNA,
-            Family::Gfx942 => &CDNA,
+            Family::Gfx942 | Family::Gfx950 => &CDNA,
         }
     }
 

@@ -238,6 +238,11 @@ impl Selector<'_> {
         let range = self.subtarget.offset_range(Format::Global);
         let offset =
             (total - range.start()).rem_euclid(range.end() - range.start() + 1) + range.start();
+        self.global_address_of(base, total, offset)
+    }
+
+    /// `base + total`, of which `offset` lies in the immediate.
+    pub(super) fn global_address_of(&mut self, base: NodeId, total: i32, offset: i32) -> Address {
         match self.scalar_base_and_index(base) {
             _ if !self.is_in_vgprs(base) => Address {
                 vector: ZERO,

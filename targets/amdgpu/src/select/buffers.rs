@@ -20,15 +20,15 @@ use crate::memory_rules;
 const VOLATILE: u64 = 1 << 31;
 
 /// The operands that every buffer instruction has.
-struct BufferAddress {
-    vector: Operand,
-    resource: Operand,
-    scalar_offset: Operand,
-    controls: Controls,
+pub(super) struct BufferAddress {
+    pub vector: Operand,
+    pub resource: Operand,
+    pub scalar_offset: Operand,
+    pub controls: Controls,
 }
 
 /// The cache bits that the last operand asks for.
-fn policy_bits(caches: Caches, policy: u64) -> Switches {
+pub(super) fn policy_bits(caches: Caches, policy: u64) -> Switches {
     use Switches as S;
     let (bits, when_volatile): (&[(u32, Switches)], _) = match caches {
         Caches::Rdna => (&[(0, S::GLC), (1, S::SLC), (2, S::DLC)], S::GLC | S::DLC),
@@ -148,7 +148,9 @@ impl Selector<'_> {
             }
             _ => return None,
         };
-        let mut address = self.buffer_address(address).filter(|_| self.has(opcode))?;
+        let mut address = self
+            .buffer_address(address, true)
+            .filter(|_| self.has(opcode))?;
         address.controls.extension = extension;
         if declaration.name().contains(".atomic.") {
             address.controls.memory = MemoryOrder::Ordered;
@@ -208,7 +210,11 @@ impl Selector<'_> {
     }
 
     /// Reads `resource, [index,] offset, scalar offset, cache policy`.
-    fn buffer_address(&mut self, operands: &[NodeId]) -> Option<BufferAddress> {
+    pub(super) fn buffer_address(
+        &mut self,
+        operands: &[NodeId],
+        may_use_immediate: bool,
+    ) -> Option<BufferAddress> {
         let (&[resource, ref index @ .., offset, scalar_offset, policy], true) =
             (operands, operands.len() <= 5)
         else {
@@ -219,8 +225,11 @@ impl Selector<'_> {
             .constant(policy)
             .filter(|_| self.dwords_of(resource) == 4)?;
         let mut switches = policy_bits(self.subtarget.caches, policy);
-        let allows =
-            |sum, rest, total| self.fits(Format::Mubuf, total) && self.cannot_wrap(sum, rest);
+        let allows = |sum, rest, total| {
+            (may_use_immediate || total == 0)
+                && self.fits(Format::Mubuf, total)
+                && self.cannot_wrap(sum, rest)
+        };
         let (offset, immediate) = self.split_offset(offset, allows);
         switches.set(Switches::IDXEN, !index.is_empty());
         switches.set(Switches::OFFEN, offset.is_some());

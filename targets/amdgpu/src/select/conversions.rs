@@ -92,6 +92,9 @@ impl Selector<'_> {
                 let single = self.vector(VCvtF32F16, &[source]);
                 return self.emit(VCvtF64F32, &[single]);
             }
+            (Op::FpRound, 32, 16) if self.dag[id].ty == ValueType::BF16 => {
+                return self.vector(VCvtPkBf16F32, &[source, source]);
+            }
             (Op::FpRound, 32, 16) if let Some(rounded) = self.round_into_low_half(source) => {
                 return rounded;
             }

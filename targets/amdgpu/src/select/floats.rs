@@ -119,6 +119,18 @@ impl Selector<'_> {
         let fused = match op {
             Op::FNeg | Op::FAbs | Op::FCopySign => return self.change_sign(id),
             Op::FDiv => Some(self.divide_exactly(first, self.operand(id, 1))),
+            Op::FMinimum | Op::FMaximum if !self.has(VMinimumF32) => {
+                let opcodes = if ty == ValueType::F32 {
+                    [VMinimum3F32, VMaximum3F32]
+                } else {
+                    [VPkMinimum3F16, VPkMaximum3F16]
+                };
+                let second = self.operand(id, 1);
+                Some(self.vector(
+                    opcodes[usize::from(op == Op::FMaximum)],
+                    &[first, second, second],
+                ))
+            }
             Op::FCanonicalize => Some(self.canonicalize(first)),
             Op::FMinNum | Op::FMaxNum | Op::FMinimumNum | Op::FMaximumNum => self.extreme(id),
             Op::FAdd | Op::FSub | Op::FMul | Op::Fma

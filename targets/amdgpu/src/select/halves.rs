@@ -15,6 +15,21 @@ use crate::memory_rules::Segment;
 impl Selector<'_> {
     pub(super) fn join_halves(&mut self, id: NodeId) -> Operand {
         let [low_lane, high_lane] = self.operands(id);
+        if let [Some([low]), Some([high])] =
+            [low_lane, high_lane].map(|lane| self.absorb(self.under_moves(lane), Op::FpRound))
+            && [low, high]
+                .iter()
+                .all(|&single| self.dag[single].ty == ValueType::F32)
+            && self.has(VCvtPkF16F32)
+        {
+            match [low_lane, high_lane].map(|lane| self.dag[self.under_moves(lane)].ty) {
+                [ValueType::F16, ValueType::F16] => return self.vector(VCvtPkF16F32, &[low, high]),
+                [ValueType::BF16, ValueType::BF16] => {
+                    return self.vector(VCvtPkBf16F32, &[low, high]);
+                }
+                _ => {}
+            }
+        }
         let low = self.half(low_lane);
         if is_per_lane(low.dword) && !low.is_high && self.context.options.opt_level > 0 {
             let high = self.under_moves(high_lane);

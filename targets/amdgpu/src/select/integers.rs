@@ -6,7 +6,7 @@ use warpwave_core::dag::{NodeId, Op};
 
 use super::Selector;
 use super::values::{ONES, ZERO, any_per_lane, bits_of, constant, is_per_lane};
-use crate::machine::Operand;
+use crate::machine::{Controls, Operand};
 
 /// The `v_perm_b32` selector that reverses the bytes of its second source.
 pub(super) const REVERSE_BYTES: u32 = 0x0001_0203;
@@ -69,7 +69,9 @@ impl Selector<'_> {
             return permuted;
         }
         if !self.is_shared(id)
-            && let Some(fused) = self.fuse(op, left, right)
+            && let Some(fused) = self
+                .fuse(op, left, right)
+                .or_else(|| self.truth_table(op, left, right))
         {
             return fused;
         }
@@ -313,6 +315,37 @@ impl Selector<'_> {
             (_, Some(0)) => a,
             _ => self.either(SAddI32, VAddNcU32, &[a, b]),
         }
+    }
+
+    /// Any two bitwise operations as one `v_bitop3_b32`.
+    fn truth_table(&mut self, op: Op, left: NodeId, right: NodeId) -> Option<Operand> {
+        const LOGIC: [Op; 3] = [Op::And, Op::Or, Op::Xor];
+        if !self.has(VBitop3B32)
+            || !LOGIC.contains(&op)
+            || self.bit_selection(op, left, right).is_some()
+        {
+            return None;
+        }
+        let (inner, ([x, y], other)) = LOGIC
+            .into_iter()
+            .find_map(|inner| Some((inner, self.absorb_either(inner, left, right)?)))?;
+        let apply = |op, a: i32, b: i32| match op {
+            Op::And => a & b,
+            Op::Or => a | b,
+            _ => a ^ b,
+        };
+        let sources = self.words([x, y, other]);
+        // A literal would take a move here, and fits the short instructions.
+        if sources.iter().any(|source| {
+            matches!(
+                source,
+                Operand::Fixed(warpwave_amdgpu_isa::Operand::Literal(_))
+            )
+        }) {
+            return None;
+        }
+        let table = Controls::immediate(apply(op, apply(inner, 0xf0, 0xcc), 0xaa));
+        Some(self.builder.emit_with(VBitop3B32, &sources, table).into())
     }
 
     fn logic_of_nodes(&mut self, op: Op, left: NodeId, right: NodeId) -> Operand {

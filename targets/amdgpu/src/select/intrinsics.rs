@@ -12,7 +12,7 @@ use super::sources::Source;
 use super::values::{Value, ZERO, bits_of, constant, is_per_lane};
 use super::{Operands, Selector};
 use crate::intrinsics::{self, Form};
-use crate::machine::{Classes, Controls, File, MemoryOrder, Operand, Request};
+use crate::machine::{Classes, Controls, File, LdsLoads, MemoryOrder, Operand, Request};
 use crate::memory_rules::Segment;
 
 /// `None` means that the operands do not suit the intrinsic.
@@ -142,6 +142,38 @@ impl Selector<'_> {
                 .matrix(intrinsics::matrix_opcode(op.code), operands)?
                 .into(),
 
+            (Form::Scaled(opcode), _) => self.scaled_conversion(opcode, operands)?,
+            (Form::LoadToLds { is_async, .. }, _) => self.load_to_lds(is_async, operands)?,
+            (Form::TransposingLoad(opcode), &[pointer]) => self.transposing_load(opcode, pointer),
+            (Form::MarkLdsLoads, [] | [_]) => {
+                let kept = operands
+                    .first()
+                    .map(|&count| self.immediate(count).map(|count| count.min(255) as u8));
+                self.builder.lds_loads(match kept {
+                    Some(kept) => LdsLoads::AwaitMarks(kept?),
+                    None => LdsLoads::Mark,
+                });
+                Value::NONE
+            }
+            (Form::SwapLanes(opcode), &[first, second, fetches_inactive, bound_control])
+                if self.has(opcode)
+                    && !self.flag(fetches_inactive)?
+                    && !self.flag(bound_control)? =>
+            {
+                let values = self.words([first, second]);
+                let results = self.builder.exchange(opcode, values);
+                self.dag
+                    .results(id)
+                    .zip(results)
+                    .for_each(|(result, reg)| self.values.set(result, reg.into()));
+                Value::NONE
+            }
+            (Form::TruthTable, &[a, b, c, table]) if self.suits(VBitop3B32, &[a, b, c]) => {
+                let (sources, table) = (self.words([a, b, c]), self.immediate(table)? & 0xff);
+                self.builder
+                    .emit_with(VBitop3B32, &sources, Controls::immediate(table))
+                    .into()
+            }
             (Form::Input(input), []) => self.input(input),
             (Form::LdsSize, []) => constant(self.plan.lds_bytes).into(),
             (Form::IsShared | Form::IsPrivate, &[pointer]) if self.dwords_of(pointer) == 2 => {
@@ -284,7 +316,7 @@ impl Selector<'_> {
     }
 
     /// Whether the processor has the opcode, and the nodes are as many and as wide as its sources.
-    fn suits(&self, opcode: Opcode, nodes: &[NodeId]) -> bool {
+    pub(super) fn suits(&self, opcode: Opcode, nodes: &[NodeId]) -> bool {
         let widths = opcode
             .row()
             .sources()
@@ -400,7 +432,28 @@ impl Selector<'_> {
         Some(result)
     }
 
+    pub(super) fn matrix_operand(&mut self, id: NodeId, spec: &isa::OperandSpec) -> Operand {
+        let dwords = self.dwords(id);
+        let is_splat = dwords.iter().all(|&dword| dword == dwords[0]) && !is_per_lane(dwords[0]);
+        let is_inline = dwords[0] == ZERO
+            || spec.ty.bits() == 32
+                && !spec.ty.is_packed()
+                && matches!(
+                    dwords[0],
+                    Operand::Fixed(isa::Operand::Int(_) | isa::Operand::Float(_))
+                );
+        match is_splat && is_inline && spec.accepts.contains(isa::Accepts::INLINE) {
+            true => dwords[0],
+            false => self.register(id, File::Vector).into(),
+        }
+    }
+
     fn matrix(&mut self, opcode: Opcode, operands: &[NodeId]) -> Option<Operand> {
+        if opcode.row().has(isa::Flags::CHOSEN_FACTORS) {
+            return self
+                .scaled_product(opcode, operands)
+                .filter(|_| opcode.row().sources().len() == 5);
+        }
         let mut controls = Controls::plain(opcode);
         let field = |id: NodeId| self.dag.constant(id).map(|bits| bits as u8);
         let is_sparse = opcode.row().sources().len() == 4;
@@ -442,22 +495,7 @@ impl Selector<'_> {
         if !self.suits(opcode, &nodes) {
             return None;
         }
-        let read = |(&id, spec): (&NodeId, &isa::OperandSpec)| {
-            let dwords = self.dwords(id);
-            let is_splat =
-                dwords.iter().all(|&dword| dword == dwords[0]) && !is_per_lane(dwords[0]);
-            let is_inline = dwords[0] == ZERO
-                || spec.ty.bits() == 32
-                    && !spec.ty.is_packed()
-                    && matches!(
-                        dwords[0],
-                        Operand::Fixed(isa::Operand::Int(_) | isa::Operand::Float(_))
-                    );
-            match is_splat && is_inline && spec.accepts.contains(isa::Accepts::INLINE) {
-                true => dwords[0],
-                false => self.register(id, File::Vector).into(),
-            }
-        };
+        let read = |(&id, spec)| self.matrix_operand(id, spec);
         let sources: Operands = nodes.iter().zip(opcode.row().sources()).map(read).collect();
         Some(self.builder.emit_with(opcode, &sources, controls).into())
     }

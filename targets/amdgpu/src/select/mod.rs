@@ -27,6 +27,7 @@ mod memory_model;
 mod mixed;
 mod quiet;
 mod sources;
+mod tiles;
 mod uniformity;
 mod values;
 mod wide;

@@ -76,6 +76,8 @@ fn intrinsic_rule(form: Form) -> Rule {
         | MixedSignDot(_)
         | FromFloat8(_)
         | ToFloat8(_)
+        | Scaled(_)
+        | TruthTable
         | DivideScale
         | DivideFma
         | FastDivide

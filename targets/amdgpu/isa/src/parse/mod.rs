@@ -13,7 +13,7 @@ use thiserror::Error;
 use crate::syntax::Slot;
 use crate::{
     Encoding, Extension, Family, Flags, Format, Inst, InvalidInst, Kind, Opcode, Operand, Sdwa,
-    Subtarget, Switches, ValueType,
+    Space, Subtarget, Switches, ValueType,
 };
 
 /// A valid instruction.
@@ -87,6 +87,7 @@ fn opcode_named(mnemonic: &str, subtarget: Subtarget) -> Option<Opcode> {
         .take_while(|&&(name, _)| name == mnemonic);
     candidates.map(|&(_, opcode)| opcode).max_by_key(|opcode| {
         (
+            !matches!(opcode.row().kind, Kind::LoadToLds(_)),
             opcode.exists_on(subtarget),
             opcode.mnemonic(subtarget) == mnemonic,
         )
@@ -159,6 +160,13 @@ pub fn parse(line: &str, subtarget: Subtarget) -> Result<Parsed<'_>, ParseError>
     };
     let opcode = opcode_or_successor(mnemonic, subtarget)
         .ok_or_else(|| ParseError::UnknownMnemonic(word.into()))?;
+    let opcode = match (opcode.row().kind, opcode.space(), rest) {
+        (Kind::Load(access), Some(space @ Space::Buffer), [others @ .., "lds"]) => {
+            rest = others;
+            Opcode::load_to_lds(space, access).ok_or_else(|| ParseError::Modifier("lds".into()))?
+        }
+        _ => opcode,
+    };
     let mut inst = Inst {
         encoding,
         ..Inst::new(opcode, &[], &[])

@@ -66,7 +66,12 @@ impl Parser<'_> {
             }
             "format" => inst.extension = Extension::BufferFormat(number(value)?),
             "gds" if inst.opcode.row().has(Flags::GLOBAL_SYNC) => {}
-            "op_sel" if self.format == Format::Vop3p => inst.modifiers.op_sel = mask()?,
+            "bitop3" if inst.opcode.row().has(Flags::TRUTH_TABLE) => {
+                inst.immediate = number(value)?
+            }
+            "op_sel" if matches!(self.format, Format::Vop3p | Format::ScaledMfma) => {
+                inst.modifiers.op_sel = mask()?
+            }
             "op_sel" if inst.byte_selectors(self.subtarget).is_some() => return None,
             "op_sel" => {
                 let sources = inst.op_sel_sources();

@@ -11,6 +11,7 @@
 //! Each file is a macro that adds its rows to the earlier ones and calls the next, so that one enum holds them all.
 //! The arrays contain no pointers, which spares a starting process their relocations.
 
+mod cdna4;
 mod compare;
 mod matrix;
 mod memory;
@@ -19,6 +20,7 @@ mod scalar;
 mod specs;
 mod vector;
 
+use cdna4::cdna4_rows;
 use compare::compare_rows;
 use matrix::matrix_rows;
 use memory::memory_rows;
@@ -39,7 +41,7 @@ use crate::{
 use Opcode::*;
 
 /// A mnemonic's characters, then its length in the last byte.
-type Mnemonic = [u8; 32];
+type Mnemonic = [u8; 36];
 
 macro_rules! or_else {
     (; $default:expr) => {
@@ -84,7 +86,7 @@ macro_rules! define_table {
     };
 }
 
-scalar_rows! { vector_rows compare_rows memory_rows rdna4_rows matrix_rows define_table; }
+scalar_rows! { vector_rows compare_rows memory_rows rdna4_rows cdna4_rows matrix_rows define_table; }
 
 impl Opcode {
     /// Every opcode, in the order of the enum.
@@ -166,9 +168,9 @@ const fn row(
         forms[family as usize] = None;
     }
     let mut flags = Flags::from_bits_retain(flags).union(match kind {
-        Load(_) | LoadPair(_) => Flags::READS_MEMORY,
+        Load(_) | LoadPair(_) | TransposingLoad(_) => Flags::READS_MEMORY,
         Store(_) | StorePair(_) => Flags::WRITES_MEMORY,
-        Atomic(..) => Flags::READS_MEMORY.union(Flags::WRITES_MEMORY),
+        Atomic(..) | LoadToLds(_) => Flags::READS_MEMORY.union(Flags::WRITES_MEMORY),
         _ => Flags::empty(),
     });
     let unit = unit(on[0].1.format, flags, kind);
@@ -190,7 +192,7 @@ const fn row(
 }
 
 const fn mnemonic(text: &str) -> Mnemonic {
-    let mut bytes = [0; 32];
+    let mut bytes = [0; 36];
     let [characters @ .., length] = &mut bytes;
     characters
         .split_at_mut(text.len())

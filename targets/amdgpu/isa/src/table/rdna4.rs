@@ -156,7 +156,7 @@ macro_rules! rdna4_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { $
         FlatAtomicSubClampU32 "flat_atomic_sub_clamp_u32" (Gfx12 Flat 55) Atomic(SaturatingSub, B32);
     }
     [optional(data(1))] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET, tied(data(1))], PLAIN => {
-        BufferAtomicPkAddBf16 "buffer_atomic_pk_add_bf16" (Gfx12 Mubuf 90) Atomic(Add, V2Bf16);
+        BufferAtomicPkAddBf16 "buffer_atomic_pk_add_bf16" (Gfx12 Mubuf 90, Gfx950 Mubuf 82) Atomic(Add, V2Bf16);
     }
     [vgpr(F16)] = [any(F16), any(F16)], COMMUTES => {
         VMinimumF16 "v_minimum_f16" (Gfx12 Vop3 871);
@@ -181,8 +181,8 @@ macro_rules! rdna4_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { $
         VMaximumminimumF16 "v_maximumminimum_f16" (Gfx12 Vop3 623);
     }
     [vgpr(F32)] = [any(F32), any(F32), any(F32)], COMMUTES => {
-        VMinimum3F32 "v_minimum3_f32" (Gfx12 Vop3 557);
-        VMaximum3F32 "v_maximum3_f32" (Gfx12 Vop3 558);
+        VMinimum3F32 "v_minimum3_f32" (Gfx12 Vop3 557, Gfx950 Vop3 680);
+        VMaximum3F32 "v_maximum3_f32" (Gfx12 Vop3 558, Gfx950 Vop3 681);
         VMinimummaximumF32 "v_minimummaximum_f32" (Gfx12 Vop3 620);
         VMaximumminimumF32 "v_maximumminimum_f32" (Gfx12 Vop3 621);
     }

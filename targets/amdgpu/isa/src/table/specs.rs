@@ -1,6 +1,6 @@
 //! The words in which the table's rows are written.
 
-use crate::{Accepts, Kind, MatrixElement, MatrixShape, OperandSpec, ValueType};
+use crate::{Accepts, Kind, MatrixElement, MatrixShape, OperandSpec, ScaledConversion, ValueType};
 
 const CONSTANT: Accepts = Accepts::INLINE.union(Accepts::LITERAL);
 const VECTOR: Accepts = Accepts::VGPR.union(Accepts::AGPR);
@@ -10,6 +10,8 @@ pub(super) const AGPR: OperandSpec = tuple(Accepts::AGPR, 1);
 pub(super) const LANE_MASK: OperandSpec = sgpr(ValueType::LaneMask);
 pub(super) const LANE_SELECT: OperandSpec = tuple(Accepts::SGPR.union(Accepts::INLINE), 1);
 pub(super) const BARRIER_NUMBER: OperandSpec = tuple(Accepts::INLINE, 1);
+/// Four exponents, one of which scales a block of a matrix factor.
+pub(super) const SCALES: OperandSpec = vgprs(1);
 pub(super) const BUFFER_OFFSET: OperandSpec = LANE_SELECT;
 
 const fn value(accepts: Accepts, ty: ValueType) -> OperandSpec {
@@ -98,4 +100,8 @@ pub(super) const fn matrix(
         passes,
         factors,
     })
+}
+
+pub(super) const fn scaled(count: u8, from: MatrixElement, to: MatrixElement) -> Kind {
+    Kind::Scaled(ScaledConversion { count, from, to })
 }

@@ -512,7 +512,7 @@ macro_rules! vector_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { 
         VDot8U32U4 "v_dot8_u32_u4" (Gfx11 Vop3p 25, Gfx942 Vop3p 43);
     }
     [vgpr(F32)] = [any(V2Bf16), any(V2Bf16), any(F32)], DOT => {
-        VDot2F32Bf16 "v_dot2_f32_bf16" (Gfx11 Vop3p 26);
+        VDot2F32Bf16 "v_dot2_f32_bf16" (Gfx11 Vop3p 26, Gfx950 Vop3p 26);
     }
     [vgpr(F32)] = [any(F16), any(F16), any(F16)], MIXED => {
         VFmaMixF32 "v_fma_mix_f32" (Gfx11 Vop3p 32, Gfx942 Vop3p 32);

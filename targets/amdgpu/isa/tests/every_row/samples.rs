@@ -169,10 +169,35 @@ fn extended_samples() -> Vec<Inst> {
         Opcode::VCvtF32Bf8,
         Opcode::VCvtPkF32Fp8,
         Opcode::VCvtSrFp8F32,
+        Opcode::VCvtScalef32F16Fp8,
+        Opcode::VCvtScalef32PkFp4F16,
+        Opcode::VCvtScalef32PkFp8F32,
     ] {
         let base = plain_sample(opcode, Accepts::VGPR);
         all.extend((1..16).map(|op_sel| changed(&base, |inst| inst.modifiers.op_sel = op_sel)));
     }
+    for (cbsz, blgp) in [(4, 1), (2, 4)] {
+        for opcode in [
+            Opcode::VMfmaF3216x16x128F8f6f4,
+            Opcode::VMfmaScaleF3232x32x64F8f6f4,
+        ] {
+            let base = Inst {
+                extension: Extension::Broadcast {
+                    cbsz,
+                    abid: 0,
+                    blgp,
+                },
+                ..plain_sample(opcode, Accepts::VGPR)
+            };
+            all.extend([
+                base,
+                changed(&base, |inst| {
+                    (inst.modifiers.op_sel, inst.modifiers.op_sel_hi) = (1, 2)
+                }),
+            ]);
+        }
+    }
+    all.push(plain_sample(Opcode::VBitop3B32, Accepts::VGPR).with_immediate(0x9c));
     let invalidation = Inst::new(Opcode::GlobalInv, &[], &[]);
     all.push(invalidation.with_switches(Switches::DEVICE_SCOPE));
     for opcode in [Opcode::VMfmaF3216x16x4F32, Opcode::VMfmaF6416x16x4F64] {

@@ -39,7 +39,7 @@ pub(super) use self::assembly::{AssemblyText, TemplateOperand};
 pub(super) use self::calls::Frame;
 use self::operands::RecentMoves;
 
-use super::ir::{Controls, File, Flags, Operand, Operation, Program, Reg};
+use super::ir::{Controls, File, Flags, LdsLoads, Operand, Operation, Program, Reg};
 use super::{Classes, Error, Request, SymbolReference};
 
 /// What the passes need to know about the function.
@@ -455,6 +455,28 @@ impl Builder {
             }
             _ => source,
         }
+    }
+
+    pub fn lds_loads(&mut self, event: LdsLoads) {
+        self.program
+            .push(Operation::LdsLoads(event), &[], &[])
+            .flags = Flags::BARRIER;
+    }
+
+    /// Emits an instruction that [exchanges](Opcode::exchanges) lanes between two values, and returns both.
+    pub fn exchange(&mut self, opcode: Opcode, values: [Operand; 2]) -> [Reg; 2] {
+        let both = values.map(|value| {
+            let result = self.new_reg(File::Vector, 1);
+            self.copy_tied(result, value, ValueType::B32, false);
+            result
+        });
+        let [first, second] = both.map(Operand::from);
+        self.program.push(
+            Operation::Machine(opcode),
+            &[first, second],
+            &[second, first],
+        );
+        both
     }
 
     /// Waits until these counters are zero, as a fence needs. Counters that cannot be raised here cost nothing, and

@@ -144,7 +144,10 @@ impl Emitter<'_> {
                     sources,
                     encoding,
                 };
-                for (place, &result) in inst.defs.iter_mut().zip(definitions) {
+                for (place, &result) in inst.defs[..opcode.row().defs().len()]
+                    .iter_mut()
+                    .zip(definitions)
+                {
                     *place = self.operand(result);
                 }
                 // An implicit VCC is listed after the sources that the row names.
@@ -224,6 +227,7 @@ impl Emitter<'_> {
                 );
                 self.listing.assembly.push(assembly);
             }
+            Operation::LdsLoads(event) => self.push_line(placeholder(), LineKind::LdsLoads(event)),
             Operation::Wait(counters) => self.push_line(placeholder(), LineKind::Wait(counters)),
             Operation::Label | Operation::Request(_) => {}
         }

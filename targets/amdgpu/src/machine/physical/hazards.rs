@@ -23,7 +23,8 @@ enum Cause {
     /// It wrote only a part of the register that is not its lowest.
     PartialWrite,
     DotWrite(Opcode),
-    MatrixWrite(MatrixShape),
+    /// With whether results come later than on CDNA3.
+    MatrixWrite(MatrixShape, bool),
     /// A matrix instruction is still reading its accumulator.
     MatrixRead(MatrixShape),
     /// A store of more than two dwords is still reading its data.
@@ -78,7 +79,7 @@ impl Facts for Events {
 pub(super) fn cure(listing: &mut Listing, subtarget: Subtarget) {
     let visit = match subtarget.family() {
         Family::Gfx11 | Family::Gfx12 => rdna_block,
-        Family::Gfx942 => {
+        Family::Gfx942 | Family::Gfx950 => {
             break_memory_clauses(&mut listing.lines);
             cdna3_block
         }
@@ -104,7 +105,7 @@ fn leaves_our_code(line: &Line) -> bool {
 /// Records the hazards that inline assembly leaves open. Those within it are its author's to cure, so each instruction
 /// is taken to have had no cure, and none to end another's hazard.
 fn follow_assembly(assembly: &Assembly, subtarget: Subtarget, events: &mut Events) {
-    const AFTER_MATRIX: u8 = 19;
+    const AFTER_MATRIX: u8 = 20;
     const AFTER_OTHERS: u8 = 5;
     let Some(lines) = assembly.lines(subtarget) else {
         let has_matrix = assembly.text.contains("mfma");
@@ -122,9 +123,9 @@ fn follow_assembly(assembly: &Assembly, subtarget: Subtarget, events: &mut Event
                 rdna_block(std::slice::from_mut(&mut line), &[], subtarget, &mut own);
                 events.absorb(&own);
             }
-            Family::Gfx942 => {
+            Family::Gfx942 | Family::Gfx950 => {
                 age(events, wait_states_of(&line));
-                cdna3_events(&line, events);
+                cdna3_events(&line, subtarget, events);
             }
         }
     }
@@ -132,7 +133,7 @@ fn follow_assembly(assembly: &Assembly, subtarget: Subtarget, events: &mut Event
 
 fn wait_states_of(line: &Line) -> u8 {
     match line.kind {
-        LineKind::Assembly | LineKind::Wait(_) => 0,
+        LineKind::Assembly | LineKind::Wait(_) | LineKind::LdsLoads(_) => 0,
         _ if line.inst.opcode == Opcode::SNop => (line.inst.immediate & 7) as u8 + 1,
         _ => 1,
     }
@@ -202,7 +203,9 @@ fn rdna_block(
             (Unit::Transcendental, _) if subtarget.has(Feature::TRANSCENDENTAL_USE_BUG) => {
                 events.add(Cause::TranscendentalWrite, line.writes[0])
             }
-            (_, Kind::Matrix(shape)) => events.add(Cause::MatrixWrite(shape), line.writes[0]),
+            (_, Kind::Matrix(shape)) => {
+                events.add(Cause::MatrixWrite(shape, false), line.writes[0])
+            }
             (Unit::VectorAlu, _) if line.inst.opcode.row().has(Flags::WRITES_EXEC) => {
                 events.add(Cause::ScalarWrite, Span::EXEC)
             }
@@ -237,19 +240,21 @@ fn cdna3_block(
         if line.kind == LineKind::Assembly {
             follow_assembly(&assembly[line.inst.immediate as usize], subtarget, events);
         } else {
-            cdna3_events(line, events);
+            cdna3_events(line, subtarget, events);
         }
     }
 }
 
-fn cdna3_events(line: &Line, events: &mut Events) {
+fn cdna3_events(line: &Line, subtarget: Subtarget, events: &mut Events) {
     let (inst, row) = (&line.inst, line.inst.opcode.row());
     if matches!(line.unit, Unit::VectorMemory | Unit::Lds) && line.writes[0].is_vector() {
         events.add(Cause::Load, line.writes[0]);
     }
     match (line.unit, row.kind) {
         (_, Kind::Matrix(shape)) => {
-            events.add(Cause::MatrixWrite(shape), line.writes[0]);
+            let shape = inst.matrix_shape().unwrap_or(shape);
+            let is_late = subtarget.has(Feature::LATER_MATRIX_RESULTS);
+            events.add(Cause::MatrixWrite(shape, is_late), line.writes[0]);
             if line.reads[2] != line.writes[0] && !line.reads[2].is_empty() {
                 events.add(Cause::MatrixRead(shape), line.reads[2]);
             }
@@ -270,6 +275,7 @@ fn cdna3_events(line: &Line, events: &mut Events) {
                 _ => {
                     inst.modifiers.op_sel & (Modifiers::RESULT_HIGH | 4) != 0
                         || inst.opcode == Opcode::VFmaMixhiF16
+                        || matches!(row.kind, Kind::Scaled(_))
                 }
             };
             for (holds, cause, span) in [
@@ -318,19 +324,22 @@ fn lifetime(cause: Cause) -> u8 {
         Cause::DotWrite(_) => 3,
         Cause::ScalarWrite => 5,
         Cause::MatrixRead(shape) => shape.passes - 1,
-        Cause::MatrixWrite(shape) => result_latency(shape, true),
+        Cause::MatrixWrite(shape, is_late) => {
+            result_latency(shape, is_late, true).max(result_latency(shape, is_late, false))
+        }
     }
 }
 
 /// The wait states until a matrix result may be read by the vector ALU, or by a memory instruction.
-fn result_latency(shape: MatrixShape, by_memory: bool) -> u8 {
+fn result_latency(shape: MatrixShape, is_late: bool, by_memory: bool) -> u8 {
     match (shape.factors[0], shape.size, by_memory) {
         (MatrixElement::F64, 4, false) => 6,
         (MatrixElement::F64, 4, true) => 9,
+        (MatrixElement::F64, _, false) if is_late => 19,
         (MatrixElement::F64, _, false) => 11,
         (MatrixElement::F64, _, true) => 18,
         (MatrixElement::F32, ..) => shape.passes + 2,
-        _ => shape.passes + 3,
+        _ => shape.passes + 3 + u8::from(is_late && shape.passes > 2),
     }
 }
 
@@ -341,16 +350,20 @@ fn cdna3_distance(event: &Event, line: &Line) -> u8 {
     let is_dpp = matches!(line.inst.extension, Extension::Dpp(_));
     let reads_a_lane = matches!(opcode, Opcode::VReadlaneB32 | Opcode::VReadfirstlaneB32);
     let names_a_lane = matches!(opcode, Opcode::VReadlaneB32 | Opcode::VWritelaneB32);
+    let swaps_lanes = matches!(
+        opcode,
+        Opcode::VPermlane16SwapB32 | Opcode::VPermlane32SwapB32
+    );
     match event.cause {
         Cause::Unknown(longest) => longest,
         // DPP keeps the old result in the lanes that it does not write.
         Cause::VectorWrite | Cause::Load if is_dpp && (reads || writes) => 2,
-        Cause::VectorWrite if reads && line.unit == Unit::Matrix => 2,
+        Cause::VectorWrite if reads && (line.unit == Unit::Matrix || swaps_lanes) => 2,
         Cause::VectorWrite if reads && reads_a_lane => 1,
         Cause::ScalarWrite if event.span.overlaps(Span::EXEC) && is_dpp => 5,
         Cause::ScalarWrite
             if event.span.overlaps(Span::EXEC)
-                && (reads_a_lane || names_a_lane || line.unit == Unit::Matrix) =>
+                && (reads_a_lane || names_a_lane || swaps_lanes || line.unit == Unit::Matrix) =>
         {
             4
         }
@@ -370,11 +383,13 @@ fn cdna3_distance(event: &Event, line: &Line) -> u8 {
             3
         }
         Cause::DotWrite(dot) if dot != opcode && (reads || writes) => 3,
-        Cause::MatrixWrite(shape) if line.unit == Unit::Matrix => {
-            matrix_distance(shape, event.span, line)
+        Cause::MatrixWrite(shape, is_late) if line.unit == Unit::Matrix => {
+            matrix_distance(shape, is_late, event.span, line)
         }
-        Cause::MatrixWrite(shape) if reads || writes => result_latency(shape, reads && !is_alu),
-        Cause::MatrixWrite(shape)
+        Cause::MatrixWrite(shape, is_late) if reads || writes => {
+            result_latency(shape, is_late, reads && !is_alu)
+        }
+        Cause::MatrixWrite(shape, _)
             if shape.factors[0] == MatrixElement::F64
                 && matches!(opcode, Opcode::VFmaF64 | Opcode::VFmacF64) =>
         {
@@ -396,20 +411,22 @@ fn cdna3_distance(event: &Event, line: &Line) -> u8 {
 }
 
 /// From one matrix instruction, whose result is `written`, to the next.
-fn matrix_distance(shape: MatrixShape, written: Span, line: &Line) -> u8 {
+fn matrix_distance(shape: MatrixShape, is_late: bool, written: Span, line: &Line) -> u8 {
     let is_double = shape.factors[0] == MatrixElement::F64;
-    match line.reads[2] {
-        _ if line.reads[..2]
-            .iter()
-            .any(|factor| factor.overlaps(written)) =>
-        {
-            result_latency(shape, false)
+    let addend = line.inst.opcode.row().tied_source().unwrap_or(2);
+    let mut others = (0..line.reads.len()).filter(|&index| index != addend);
+    match line.reads[addend] {
+        _ if others.any(|index| line.reads[index].overlaps(written)) => {
+            result_latency(shape, is_late, false)
         }
         // A whole accumulator is forwarded, except by the shortest instructions.
         accumulator if accumulator == written && is_double && shape.size == 4 => 4,
         accumulator if accumulator == written && shape.passes == 2 => 2,
         accumulator if accumulator == written => 0,
-        accumulator if accumulator.overlaps(written) => shape.passes + 1,
+        accumulator if accumulator.overlaps(written) && is_late && is_double && shape.size > 4 => {
+            17
+        }
+        accumulator if accumulator.overlaps(written) => shape.passes + 1 + u8::from(is_late),
         _ => 0,
     }
 }
@@ -434,7 +451,9 @@ fn break_memory_clauses(lines: &mut [Line]) {
             start += 1;
             continue;
         }
-        if matches!(line.kind, LineKind::Wait(_)) && !line.wait.counts_something() {
+        if matches!(line.kind, LineKind::Wait(_) | LineKind::LdsLoads(_))
+            && !line.wait.counts_something()
+        {
             continue;
         }
         let has = |spans: &[Span], mark: u8| {

@@ -255,7 +255,7 @@ impl Layout {
                 }
                 LineKind::Assembly => self
                     .encode_assembly(&listing.assembly[line.inst.immediate as usize], subtarget)?,
-                LineKind::SecondOfPair | LineKind::Wait(_) => {}
+                LineKind::SecondOfPair | LineKind::Wait(_) | LineKind::LdsLoads(_) => {}
             }
         }
         Ok(())

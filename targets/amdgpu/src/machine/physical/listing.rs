@@ -7,7 +7,7 @@ use warpwave_amdgpu_isa::{Assembled, Counters, Inst, Opcode, Operand, Subtarget,
 use warpwave_core::ir::InstId;
 
 use crate::machine::code::UNIQUE_NUMBER;
-use crate::machine::ir::Exit;
+use crate::machine::ir::{Exit, LdsLoads};
 
 /// SGPRs, VGPRs and AGPRs in one numbering.
 pub(super) const REGISTER_COUNT: usize = 640;
@@ -49,6 +49,14 @@ impl Span {
         }
     }
 
+    /// A register that does not exist, for a pass to keep other facts under.
+    pub const fn imaginary(number: u16) -> Self {
+        Self {
+            start: REGISTER_COUNT as u16 + number,
+            end: REGISTER_COUNT as u16 + number + 1,
+        }
+    }
+
     pub fn registers(self) -> Range<usize> {
         self.start.into()..self.end.into()
     }
@@ -79,6 +87,7 @@ pub(super) enum LineKind {
     Assembly,
     /// Only waits for these counters.
     Wait(Counters),
+    LdsLoads(LdsLoads),
     Call,
     Return,
 }
@@ -98,7 +107,7 @@ pub(super) struct Line {
     pub unit: Unit,
     pub origin: PackedOption<InstId>,
     /// As the instruction's sources and results.
-    pub reads: [Span; 4],
+    pub reads: [Span; 5],
     pub writes: [Span; 2],
     /// Whether a later store may change what a scalar load reads.
     pub reads_changing_memory: bool,
@@ -143,7 +152,9 @@ impl Line {
             line.writes[index] = Span::of(inst.defs[index], spec.dwords(subtarget));
         }
         match inst.opcode {
-            Opcode::VSwapB32 => (line.reads[1], line.writes[1]) = (line.writes[0], line.reads[0]),
+            opcode if opcode.exchanges() => {
+                (line.reads[1], line.writes[1]) = (line.writes[0], line.reads[0])
+            }
             Opcode::VDivFmasF32 | Opcode::VDivFmasF64 => {
                 line.reads[3] = Span::of(Operand::VCC, subtarget.lane_mask_dwords())
             }

@@ -3,10 +3,15 @@
 //! Every operation gets the next serial number of its counter, and a register remembers the number of the load that is
 //! on its way into it. The operations issued since then may stay outstanding, unless some can finish out of order.
 
+use std::ops::Range;
+
 use bitflags::bitflags;
-use warpwave_amdgpu_isa::{Counters, Feature, Flags, Space, Subtarget, Unit, Wait, WaitCounts};
+use warpwave_amdgpu_isa::{
+    Counters, Feature, Flags, Kind, Space, Subtarget, Unit, Wait, WaitCounts,
+};
 
 use super::listing::{Facts, Line, LineKind, Listing, REGISTER_COUNT, Span};
+use crate::machine::ir::LdsLoads;
 
 const VM: usize = 0;
 const LGKM: usize = 1;
@@ -16,6 +21,12 @@ const COUNTERS: [Counters; 3] = [Counters::VM, Counters::LGKM, Counters::KM];
 const OLDEST: u32 = 63;
 /// Loops that still change after this many sweeps wait for everything before they go round.
 const PRECISE_SWEEPS: u32 = 4;
+
+/// Loads into LDS count as loads into these: the last one, the last that LDS accesses wait for, and the last of each
+/// marked group, from the newest group back. The oldest of those also stands for all before it.
+const LAST_LDS_LOAD: Span = Span::imaginary(0);
+const EXPOSED_LDS_LOAD: Span = Span::imaginary(1);
+const MARKS: Range<u16> = 2..10;
 
 bitflags! {
     #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -92,12 +103,14 @@ fn writes_global_memory(line: &Line) -> bool {
     line.unit == Unit::VectorMemory
         && opcode.row().has(Flags::WRITES_MEMORY)
         && opcode.space() != Some(Space::Scratch)
+        && !matches!(opcode.row().kind, Kind::LoadToLds(_))
 }
 
 impl Waits {
     pub fn insert(&mut self, listing: &mut Listing, subtarget: Subtarget, is_kernel: bool) {
         self.serials.clear();
-        self.serials.resize(REGISTER_COUNT, [0; 3]);
+        self.serials
+            .resize(REGISTER_COUNT + usize::from(MARKS.end), [0; 3]);
         (self.issued, self.completed) = ([0; 3], [0; 3]);
         // The largest encodable count means "do not wait".
         let none = WaitCounts::none(subtarget);
@@ -135,7 +148,19 @@ impl Waits {
                                 .chain(&assembly.writes)
                                 .for_each(|&span| self.require(span, None, &mut wait));
                         }
-                        LineKind::Wait(counters) => wait = self.drain(counters, subtarget),
+                        LineKind::Wait(counters) => {
+                            wait = self.drain(counters, subtarget);
+                            if counters.contains(Counters::LGKM) {
+                                self.require(EXPOSED_LDS_LOAD, None, &mut wait);
+                            }
+                        }
+                        LineKind::LdsLoads(LdsLoads::AwaitMarks(kept)) => {
+                            let marks =
+                                (MARKS.start + u16::from(kept)).min(MARKS.end - 1)..MARKS.end;
+                            marks.for_each(|mark| {
+                                self.require(Span::imaginary(mark), None, &mut wait)
+                            });
+                        }
                         LineKind::Return => wait = self.drain(!Counters::VS, subtarget),
                         _ if self.loaded.is_empty() => {}
                         LineKind::FirstOfPair => lines[index..index + 2]
@@ -211,6 +236,11 @@ impl Waits {
         let is_ordered_load = subtarget.has(Feature::ORDERED_LOAD_RESULTS)
             && line.unit == Unit::VectorMemory
             && line.inst.opcode.space() != Some(Space::Flat);
+        if line.unit == Unit::Lds
+            || line.unit == Unit::VectorMemory && line.inst.opcode.space() == Some(Space::Flat)
+        {
+            self.require(EXPOSED_LDS_LOAD, None, wait);
+        }
         // A load into one half keeps the other without reading it.
         let row = line.inst.opcode.row();
         let kept = (is_ordered_load && !row.has(Flags::WRITES_MEMORY))
@@ -304,6 +334,20 @@ impl Waits {
                 self.complete(Wait::ALL_LOADS);
                 self.in_flight |= InFlight::STORES;
             }
+            LineKind::LdsLoads(LdsLoads::Expose) => self.copy_load(LAST_LDS_LOAD, EXPOSED_LDS_LOAD),
+            LineKind::LdsLoads(LdsLoads::Mark) => {
+                for mark in MARKS.rev() {
+                    let newer = if mark == MARKS.start {
+                        LAST_LDS_LOAD
+                    } else {
+                        Span::imaginary(mark - 1)
+                    };
+                    if mark != MARKS.end - 1 {
+                        self.serials[Span::imaginary(mark).registers().start][VM] = 0;
+                    }
+                    self.copy_load(newer, Span::imaginary(mark));
+                }
+            }
             // Its own results are its own business, but a fence must cover what it issues.
             LineKind::Assembly => {
                 self.in_flight |= InFlight::VM | InFlight::LGKM | InFlight::STORES
@@ -315,6 +359,15 @@ impl Waits {
             }
             LineKind::Plain if !line.unit.is_vector_alu() => self.raise_counters(line, subtarget),
             _ => {}
+        }
+    }
+
+    /// Makes `to` wait for what `from` does too.
+    fn copy_load(&mut self, from: Span, to: Span) {
+        let [from, to] = [from, to].map(|span| span.registers().start);
+        if self.serials[from][VM] > self.completed[VM] {
+            self.serials[to][VM] = self.serials[to][VM].max(self.serials[from][VM]);
+            self.loaded.push(to as u16);
         }
     }
 
@@ -339,7 +392,12 @@ impl Waits {
             if !is_in_order {
                 self.in_flight |= UNORDERED[counter];
             }
-            for register in line.writes[0].registers() {
+            let written = if let Kind::LoadToLds(_) = line.inst.opcode.row().kind {
+                LAST_LDS_LOAD
+            } else {
+                line.writes[0]
+            };
+            for register in written.registers() {
                 self.serials[register][counter] = self.issued[counter];
                 self.loaded.push(register as u16);
             }

@@ -54,6 +54,7 @@ pub(super) struct MemoryOrdering {
 pub(super) fn is_fence(instruction: &Instruction) -> bool {
     match instruction.operation {
         Operation::Wait(_)
+        | Operation::LdsLoads(_)
         | Operation::Machine(Opcode::SBarrier | Opcode::SBarrierSignal | Opcode::SBarrierWait) => {
             true
         }
@@ -193,6 +194,7 @@ fn extent_of(
     };
     let opcode = match instruction.operation {
         Operation::Wait(_)
+        | Operation::LdsLoads(_)
         | Operation::Machine(Opcode::SBarrier | Opcode::SBarrierSignal | Opcode::SBarrierWait) => {
             return Some((extent, true));
         }
