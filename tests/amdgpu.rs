@@ -377,7 +377,7 @@ fn hazards_of_inline_assembly_are_cured_after_it() {
         &["s_nop", "_dpp"],
     );
     assert_in_order(
-        &after("gfx942", "again: v_not_b32 $0, $1", "mul i32 %x, %x"),
+        &after("gfx942", "v_unknown $0, $1", "mul i32 %x, %x"),
         &["s_nop 4", "v_mul"],
     );
     assert_in_order(

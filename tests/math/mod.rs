@@ -54,9 +54,9 @@ fn dynamic_rounding_is_refused_where_the_mode_may_change() {
         let ir = format!(
             r#"define {head} void @f(ptr %p) strictfp {{
                  {first}
-                 %sum = call float @llvm.experimental.constrained.fadd.f32(float 1.0, float 0x3E10000000000000,
+                 %part = call float @llvm.experimental.constrained.fdiv.f32(float 1.0, float 0x3E10000000000000,
                                                                            metadata !"round.dynamic", metadata !"fpexcept.ignore")
-                 store float %sum, ptr %p
+                 store float %part, ptr %p
                  ret void
                }}"#
         );
