@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         assembly_has_labels_and_expressions,
         printf_writes_records_and_lists_their_formats,
         a_fault_names_its_source_line,
+        loads_go_straight_to_lds,
     ]
 }
 
@@ -252,6 +253,46 @@ define amdgpu_kernel void @k(i32 %x, float %y) {
         "{listing}"
     );
     compile("gfx1100", FileType::CodeObject, text);
+}
+
+fn loads_go_straight_to_lds() {
+    let text = r#"
+@tile = internal addrspace(3) global [8 x i32] poison
+define amdgpu_kernel void @k(ptr addrspace(1) %data) {
+  %lane = call i32 @llvm.amdgcn.workitem.id.x()
+  %own = getelementptr i32, ptr addrspace(1) %data, i32 %lane
+  %next = getelementptr i32, ptr addrspace(1) %own, i32 1
+  call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %next, ptr addrspace(3) @tile, i32 2, i32 4, i32 0)
+  %buffer = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1) %data, i16 0, i64 16, i32 131072)
+  %scaled = shl i32 %lane, 2
+  %offset = add nuw i32 %scaled, 12
+  %half = getelementptr i32, ptr addrspace(3) @tile, i32 4
+  call void @llvm.amdgcn.raw.ptr.buffer.load.lds(ptr addrspace(8) %buffer, ptr addrspace(3) %half, i32 4, i32 %offset, i32 0, i32 0, i32 0)
+  %slot = getelementptr i32, ptr addrspace(3) @tile, i32 %lane
+  %first = getelementptr i32, ptr addrspace(3) %slot, i32 1
+  %second = getelementptr i32, ptr addrspace(3) %slot, i32 4
+  %x = load i32, ptr addrspace(3) %first
+  %y = load i32, ptr addrspace(3) %second
+  %sum = add i32 %x, %y
+  store i32 %sum, ptr addrspace(1) %own
+  ret void
+}"#;
+    let launch = launch("k", 2, &[1, 2, 0x1_0003, 0x2_0004]);
+    assert_runs_on(
+        &["gfx942"],
+        text,
+        &launch,
+        &[0x2_0007, 4, 0x1_0003, 0x2_0004],
+    );
+    let listing = assembly("gfx942", text);
+    let between = listing
+        .split_once(" lds\n")
+        .unwrap()
+        .1
+        .split_once("ds_read")
+        .unwrap()
+        .0;
+    assert!(between.contains("vmcnt(0)"), "{listing}");
 }
 
 fn a_fault_names_its_source_line() {
