@@ -272,13 +272,13 @@ fn a_branch_out_of_reach_goes_through_the_program_counter() {
     let code = Pipeline::default().run(&mut builder).unwrap();
     let text = super::text(&code);
     assert!(
-        text.contains("s_cbranch_scc1 6\n\ts_getpc_b64") && text.contains("s_setpc_b64 s[94:95]"),
+        text.contains("s_cbranch_scc1 8\n\ts_getpc_b64") && text.contains("s_setpc_b64 s[94:95]"),
         "{text}"
     );
-    // The distance counts from after `s_getpc_b64`: two additions, the jump, the padding.
+    // The distance counts from after `s_getpc_b64`: two additions, two no-ops, the jump, the padding.
     assert_eq!(
-        (code.words[4], code.words[6], code.resources.sgprs),
-        (20 + 140_000, 0, 96)
+        (code.words[5], code.words[7], code.resources.sgprs),
+        (28 + 140_000, 0, 96)
     );
 }
 
