@@ -63,11 +63,22 @@ impl DagBuilder<'_> {
     /// Cuts a row of equal integers, least significant first, into `count` integers of `bits` each.
     fn regroup(&mut self, chunks: &[NodeId], bits: u32, count: u32) -> Nodes {
         let (chunk_bits, ty) = (self.type_of(chunks[0]).bits(), ValueType::int(bits));
+        if chunk_bits < 32 && bits == 64 && (chunks.len() as u32 * chunk_bits).is_multiple_of(bits)
+        {
+            let words = self.regroup(chunks, 32, chunks.len() as u32 * chunk_bits / 32);
+            return self.regroup(&words, bits, count);
+        }
         let group = |index: u32| {
             let start = index * bits;
             let (first, last) = (start / chunk_bits, (start + bits - 1) / chunk_bits);
             if bits == 2 * chunk_bits && chunk_bits >= 32 && (last as usize) < chunks.len() {
                 return self.pair(chunks[first as usize], chunks[last as usize]);
+            }
+            let parts = chunks
+                .get(first as usize..=last as usize)
+                .filter(|_| bits > chunk_bits && bits.is_multiple_of(chunk_bits));
+            if let Some(whole) = parts.and_then(|parts| self.cut_from(parts, ty)) {
+                return whole;
             }
             let mut joined = None;
             for (&chunk, at) in chunks
@@ -96,6 +107,25 @@ impl DagBuilder<'_> {
             joined.unwrap_or_else(|| self.undef(ty))
         };
         (0..count).map(group).collect()
+    }
+
+    /// The `ty` that was cut into these parts.
+    fn cut_from(&self, parts: &[NodeId], ty: ValueType) -> Option<NodeId> {
+        let whole = self
+            .dag
+            .as_unary(parts[0], Op::Truncate)
+            .filter(|&whole| self.type_of(whole) == ty)?;
+        let is_in_place = |(&part, index): (&NodeId, u64)| {
+            let shifted = self.dag.as_unary(part, Op::Truncate);
+            shifted.and_then(|shifted| self.dag.as_binary_constant(shifted, Op::Srl))
+                == Some((whole, index * u64::from(self.type_of(part).bits())))
+        };
+        parts
+            .iter()
+            .zip(0..)
+            .skip(1)
+            .all(is_in_place)
+            .then_some(whole)
     }
 
     /// A value in its carrier type.

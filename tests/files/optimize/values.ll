@@ -56,3 +56,15 @@ define i32 @trusts_a_range(i8 %byte) {
   %rest = urem i32 %x, 1000
   ret i32 %rest
 }
+
+; emit: gfx942
+; check: moves_bytes_as_a_word:
+; not: v_or
+; not: v_perm
+; check: global_store_dword
+define void @moves_bytes_as_a_word(ptr addrspace(1) %in, ptr addrspace(1) %out) {
+  %bytes = load <8 x i8>, ptr addrspace(1) %in
+  %upper = shufflevector <8 x i8> %bytes, <8 x i8> poison, <4 x i32> <i32 4, i32 5, i32 6, i32 7>
+  store <4 x i8> %upper, ptr addrspace(1) %out
+  ret void
+}

@@ -1,4 +1,4 @@
-//! Takes structs, arrays and vectors apart, so that the other rules see their members.
+//! Takes structs and arrays apart, so that the other rules see their members.
 //!
 //! Front ends build an aggregate member by member, in a *chain* of insertions that may have thousands of links. Each
 //! chain has an index from a member to its insertions, so that an extraction needs no search. Phis, selects and small
@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use warpwave_core::ir::{Access, BlockId, Flags, InstId, Op, POISON_LANE, TypeId, Value};
+use warpwave_core::ir::{Access, BlockId, Flags, InstId, Op, TypeId, Value};
 
 use super::Simplifier;
 use crate::edit::{Editor, InstTable};
@@ -256,45 +256,5 @@ impl Simplifier<'_, '_> {
             let member = self.make_extraction(whole, &[index], ty);
             self.access_member(store, Op::Store, TypeId::VOID, Some(member), offset);
         }
-    }
-
-    /// A lane is looked for in the insertions and shuffles that made its vector.
-    pub(super) fn find_lane(&mut self, inst: InstId, vector: Value, index: Value) -> Option<Value> {
-        let ty = self.body[inst].ty;
-        let (mut source, mut lane) = (vector, self.unsigned(index)?);
-        for _ in 0..LONGEST_SEARCH {
-            if let Some(whole) = source.as_constant() {
-                return self.constant_member(whole, lane, ty);
-            }
-            match self.definition(source)? {
-                (Op::InsertElement, &[_, element, place]) if self.unsigned(place) == Some(lane) => {
-                    return Some(element);
-                }
-                (Op::InsertElement, &[earlier, _, place])
-                    if self.facts_here(place).is_some_and(|place| {
-                        !(place.unsigned_range().0..=place.unsigned_range().1).contains(&lane)
-                    }) =>
-                {
-                    source = earlier
-                }
-                (Op::ShuffleVector, &[first, second]) => {
-                    let chosen = *self
-                        .body
-                        .indices(source.as_inst()?)
-                        .get(lane as usize)
-                        .filter(|&&chosen| chosen != POISON_LANE)?;
-                    let lanes = self.value_type(first).lanes();
-                    (source, lane) = (
-                        if chosen < lanes { first } else { second },
-                        (chosen % lanes).into(),
-                    );
-                }
-                _ => break,
-            }
-        }
-        (source != vector && lane < self.value_type(source).lanes().into()).then(|| {
-            let index = self.int(TypeId::I32, lane as i64);
-            self.make(Op::ExtractElement, ty, &[source, index], Flags::empty())
-        })
     }
 }

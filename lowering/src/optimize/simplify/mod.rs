@@ -16,6 +16,7 @@ mod numbering;
 mod phis;
 mod pointers;
 mod selects;
+mod vectors;
 
 use std::ops::{Deref, DerefMut};
 
@@ -200,6 +201,7 @@ impl Simplifier<'_, '_> {
             (Op::Select, &[condition, x, y]) => self.simplify_select(inst, condition, x, y),
             (Op::GetElementPtr(_), _) => self.simplify_address(inst),
             (Op::ExtractElement, &[vector, index]) => self.find_lane(inst, vector, index),
+            (Op::InsertElement, _) => self.rejoin_lanes(inst),
             (Op::ExtractValue, _) => self.find_member(inst),
 
             (Op::Freeze, &[x]) => self.simplify_freeze(x),

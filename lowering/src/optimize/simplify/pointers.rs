@@ -58,6 +58,15 @@ impl Simplifier<'_, '_> {
         let &[base, index] = self.body.operands(gep) else {
             return None;
         };
+        // p + (i + c) = (p + i) + c, so that neighbours share their sum, whatever instruction takes them
+        if op == Op::GetElementPtr(TypeId::I8)
+            && self.has_one_use(index)
+            && let Some((rest, offset, _)) = self.as_sum_with(index)
+            && self.type_of(index) == self.index_type(base)
+        {
+            let sum = self.make(op, ty, &[base, rest], Flags::empty());
+            return Some(self.make_offset(sum, offset, Flags::empty()));
+        }
         // (p + c) + i = (p + i) + c, where an access can hold the constant
         let (root, offset) = self.as_offset(base)?;
         let fits = self

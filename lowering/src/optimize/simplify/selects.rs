@@ -55,7 +55,7 @@ impl Simplifier<'_, '_> {
 
     /// Whether `phi` follows an arm that runs on this side of a branch on `condition`, and is `other` where that is skipped.
     fn repeats_branch(&self, condition: Value, side: usize, phi: Value, other: Value) -> bool {
-        let Some(phi) = phi.as_inst().filter(|&phi| self.body[phi].op == Op::Phi) else {
+        let Some(phi) = phi.as_inst().filter(|&phi| self.body[phi].op.is_phi()) else {
             return false;
         };
         let (&[first, second], join) = (self.body.targets(phi), self.home(phi.into())) else {

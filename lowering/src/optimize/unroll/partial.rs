@@ -85,14 +85,15 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
         .size_of_blocks(around.blocks())
         .saturating_sub(OVERHEAD)
         .max(1);
+    let has_loads = has_loads_to_overlap(editor, around);
     let merging = merging_factor(editor, around);
-    let most = |limit: u32, most_factor: u32| match hint {
+    let most = |limit: u32, wanted: u32, most_factor: u32| match hint {
         Unroll::Count(count) => u32::from(count).min(MOST_HINTED_SIZE / size),
         Unroll::Wanted => (costs.unroll_size.max(limit) / size).min(most_factor),
         _ => {
             let plain = limit.saturating_sub(OVERHEAD) / size;
-            // Accesses that merge are worth twice the size.
-            plain.max(merging.min(2 * plain)).min(most_factor)
+            // Accesses that merge, and a second iteration's loads beside the first's, are worth twice the size.
+            plain.max(wanted.min(2 * plain)).min(most_factor)
         }
     };
 
@@ -101,7 +102,11 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
     });
     let most_trips = progress.map_or(u64::MAX, |progress| progress.most_repeats.saturating_add(1));
     let is_exact = progress.is_some_and(|progress| progress.is_exact);
-    let most_constant = most(costs.partial_unroll_size, MOST_CONSTANT_FACTOR);
+    let most_constant = most(
+        costs.partial_unroll_size,
+        merging.max(1 + u32::from(has_loads)),
+        MOST_CONSTANT_FACTOR,
+    );
     // Among the divisors, a multiple of four or two merges accesses best.
     let divisors =
         (2..=most_constant).filter(|&factor| is_exact && most_trips.is_multiple_of(factor.into()));
@@ -124,7 +129,7 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
         costs.runtime_unroll_size
     };
     let factor = 1
-        << most(limit, MOST_RUNTIME_FACTOR)
+        << most(limit, merging, MOST_RUNTIME_FACTOR)
             .checked_ilog2()
             .filter(|&log2| log2 > 0)?;
     countable_step(editor, &test)?;
@@ -132,7 +137,8 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
     let is_convergent = editor
         .insts_in(around.blocks())
         .any(|inst| editor.is_convergent(inst));
-    let is_wanted = hint != Unroll::Unspecified || has_loads_to_overlap(editor, around);
+    // A remainder costs code and a few tests, which only such loads make up for.
+    let is_wanted = hint != Unroll::Unspecified || has_loads;
     (most_trips >= 2 * u64::from(factor) && is_wanted && !is_convergent).then_some(Plan {
         around,
         factor,
@@ -140,7 +146,7 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
     })
 }
 
-/// A remainder costs code and a few tests, which only loads that can start together make up for.
+/// Whether the loads of several iterations could start together.
 fn has_loads_to_overlap(editor: &Editor, around: &Loop) -> bool {
     let accesses = || {
         editor

@@ -52,7 +52,7 @@ fn vector_suffix(lanes: usize) -> Result<&'static str> {
 
 impl<'a> Selector<'a> {
     /// An address as a node and the constant that the instruction adds to it.
-    fn split_address(&self, address: NodeId) -> (NodeId, i64) {
+    pub(super) fn split_address(&self, address: NodeId) -> (NodeId, i64) {
         let dag = self.dag;
         let (mut base, mut offset) = (address, 0i64);
         // Folding leaves at most one addition of a constant on each side of an `or`.

@@ -207,6 +207,12 @@ impl<'a> Selector<'a> {
         match dag[id].op {
             Op::Jump | Op::Branch(_) => {}
             Op::InlineAsm if self.has_ties => self.read_assembly_inputs(id),
+            Op::Target(_) if let Some((base, _)) = self.matrix_address(id) => {
+                [base]
+                    .into_iter()
+                    .chain(dag.operands(id).skip(1))
+                    .for_each(|operand| self.read(operand));
+            }
             Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) => {
                 let address_index = usize::from(matches!(dag[id].op, Op::Store(_)));
                 for (index, operand) in dag.operands(id).enumerate() {

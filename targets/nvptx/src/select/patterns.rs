@@ -37,8 +37,8 @@ impl Pattern {
 pub(super) struct Fused {
     mnemonic: [&'static str; 3],
     operands: [Option<NodeId>; 3],
-    /// A last operand that is no node.
-    immediate: Option<i64>,
+    /// The last operands, which are no nodes.
+    immediates: [Option<i64>; 2],
 }
 
 impl Fused {
@@ -47,7 +47,7 @@ impl Fused {
         Fused {
             mnemonic,
             operands: std::array::from_fn(|index| nodes.get(index).copied()),
-            immediate: None,
+            immediates: [None; 2],
         }
     }
 }
@@ -61,11 +61,12 @@ impl Selector<'_> {
             Pattern::Single(Fused {
                 mnemonic,
                 operands,
-                immediate,
+                immediates,
             }) => {
                 let nodes = operands.into_iter().flatten().map(|node| self.source(node));
-                let sources: SmallVec<[Operand; 4]> =
-                    nodes.chain(immediate.map(Operand::Int)).collect();
+                let sources: SmallVec<[Operand; 4]> = nodes
+                    .chain(immediates.into_iter().flatten().map(Operand::Int))
+                    .collect();
                 self.emit(id, &mnemonic, &sources);
             }
             Pattern::Permutation(Permutation {
@@ -137,6 +138,7 @@ impl Selector<'_> {
             Op::Xor if dag.constant(operand(1)) == Some(ty.element_mask()) => {
                 Some(Fused::new(&["not", Class::of(ty).suffix()], &[operand(0)]))
             }
+            Op::And if ty == ValueType::I32 => self.bit_field(id),
             Op::FDiv => self.reciprocal(id),
             Op::FMinNum | Op::FMaxNum | Op::FMinimumNum | Op::FMaximumNum
                 if ty.element_bits() >= 32 =>
@@ -222,9 +224,20 @@ impl Selector<'_> {
                 u32::try_from(factor).is_ok()
             };
             fits.then(|| Fused {
-                immediate: Some(factor),
+                immediates: [Some(factor), None],
                 ..Fused::new(&mnemonic, &[left])
             })
+        })
+    }
+
+    /// (x >> start) & (2^length - 1)
+    fn bit_field(&self, id: NodeId) -> Option<Fused> {
+        let (shifted, mask) = self.dag.as_binary_constant(id, Op::And)?;
+        let (word, start) = self.dag.as_binary_constant(shifted, Op::Srl)?;
+        let is_field = (mask + 1).is_power_of_two() && self.can_absorb(id, shifted);
+        is_field.then(|| Fused {
+            immediates: [start as i64, mask.count_ones().into()].map(Some),
+            ..Fused::new(&["bfe.u32"], &[word])
         })
     }
 

@@ -8,7 +8,7 @@ use super::Selector;
 use crate::intrinsics::{self, Intrinsic};
 use crate::processor::{Only, Since};
 use crate::symbols::state_space;
-use crate::text::{Operand, Print, put, unsigned};
+use crate::text::{Offset, Operand, Print, put, unsigned};
 
 /// Takes the decimal number that `text` starts with.
 fn take_number(text: &mut &[u8]) -> Option<usize> {
@@ -107,6 +107,11 @@ impl Selector<'_> {
             };
             mentioned = mentioned.max(last + 1);
             match byte {
+                b'$' if line.ends_with(b"[")
+                    && let Some((base, offset)) = self.matrix_address(id) =>
+                {
+                    put!(*line, self.register(base), Offset(offset))
+                }
                 b'!' => put!(*line, dag.constant(*values.get(first)?)?),
                 b'&' => put!(
                     *line,
@@ -140,6 +145,18 @@ impl Selector<'_> {
             }
         }
         (mentioned >= values.len()).then_some(())
+    }
+
+    /// The base and the offset of an `ldmatrix` or an `stmatrix`, whose address is its first operand.
+    pub(super) fn matrix_address(&self, id: NodeId) -> Option<(NodeId, i64)> {
+        let Op::Target(target) = self.dag[id].op else {
+            return None;
+        };
+        let name = self.context.module.functions[target.declaration.expand()?].name();
+        let moves_matrix =
+            name.starts_with("llvm.nvvm.ldmatrix.") || name.starts_with("llvm.nvvm.stmatrix.");
+        let address = self.dag.operands(id).next().filter(|_| moves_matrix)?;
+        Some(self.split_address(address))
     }
 
     fn template_operand(&mut self, line: &mut Vec<u8>, value: NodeId, allows_immediate: bool) {

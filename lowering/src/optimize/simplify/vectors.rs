@@ -1,0 +1,71 @@
+//! Lanes that are put into a vector and taken out again.
+
+use warpwave_core::ir::{Flags, InstId, Op, POISON_LANE, TypeId, Value};
+
+use super::Simplifier;
+
+/// How many insertions and shuffles are looked past.
+const LONGEST_SEARCH: u32 = 64;
+
+impl Simplifier<'_, '_> {
+    /// A lane is looked for in the insertions and shuffles that made its vector.
+    pub(super) fn find_lane(&mut self, inst: InstId, vector: Value, index: Value) -> Option<Value> {
+        let ty = self.body[inst].ty;
+        let (mut source, mut lane) = (vector, self.unsigned(index)?);
+        for _ in 0..LONGEST_SEARCH {
+            if let Some(whole) = source.as_constant() {
+                return self.constant_member(whole, lane, ty);
+            }
+            match self.definition(source)? {
+                (Op::InsertElement, &[_, element, place]) if self.unsigned(place) == Some(lane) => {
+                    return Some(element);
+                }
+                (Op::InsertElement, &[earlier, _, place])
+                    if self.facts_here(place).is_some_and(|place| {
+                        !(place.unsigned_range().0..=place.unsigned_range().1).contains(&lane)
+                    }) =>
+                {
+                    source = earlier
+                }
+                (Op::ShuffleVector, &[first, second]) => {
+                    let chosen = *self
+                        .body
+                        .indices(source.as_inst()?)
+                        .get(lane as usize)
+                        .filter(|&&chosen| chosen != POISON_LANE)?;
+                    let lanes = self.value_type(first).lanes();
+                    (source, lane) = (
+                        if chosen < lanes { first } else { second },
+                        (chosen % lanes).into(),
+                    );
+                }
+                _ => break,
+            }
+        }
+        (source != vector && lane < self.value_type(source).lanes().into()).then(|| {
+            let index = self.int(TypeId::I32, lane as i64);
+            self.make(Op::ExtractElement, ty, &[source, index], Flags::empty())
+        })
+    }
+
+    /// The vector whose lanes some insertions put together again, in order.
+    pub(super) fn rejoin_lanes(&self, insertion: InstId) -> Option<Value> {
+        let lanes = Some(self.value_type(insertion.into()).lanes())
+            .filter(|&lanes| lanes <= LONGEST_SEARCH)?;
+        let (mut link, mut whole) = (Value::from(insertion), None);
+        for lane in (0..lanes.into()).rev() {
+            let (Op::InsertElement, &[earlier, element, place]) = self.definition(link)? else {
+                return None;
+            };
+            self.unsigned(place).filter(|&place| place == lane)?;
+            let (Op::ExtractElement, &[source, index]) = self.definition(element)? else {
+                return None;
+            };
+            if self.unsigned(index) != Some(lane) || *whole.get_or_insert(source) != source {
+                return None;
+            }
+            link = earlier;
+        }
+        whole.filter(|&whole| self.type_of(whole) == self.body[insertion].ty)
+    }
+}
