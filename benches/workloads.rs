@@ -37,7 +37,7 @@ exit:
 type Kinds<'a> = &'a [(&'a str, &'a [&'a str])];
 
 /// Each workload's name and text, for `cpu`'s vendor.
-pub fn workloads(cpu: &str) -> Vec<(&'static str, String)> {
+pub(crate) fn workloads(cpu: &str) -> Vec<(&'static str, String)> {
     let (convention, thread_id) = match cpu.starts_with("gfx") {
         true => ("amdgpu_kernel", "llvm.amdgcn.workitem.id.x"),
         false => ("ptx_kernel", "llvm.nvvm.read.ptx.sreg.tid.x"),

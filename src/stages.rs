@@ -116,7 +116,7 @@ pub(crate) struct Stages<'a> {
 }
 
 impl<'a> Stages<'a> {
-    pub fn new(module: Module, compiler: &Compiler, source: &'a [u8]) -> Result<Self> {
+    pub(crate) fn new(module: Module, compiler: &Compiler, source: &'a [u8]) -> Result<Self> {
         let is_amd = compiler.target_for(&module)?.vendor() == Some(Vendor::Amd);
         let mut options = compiler.settings().clone();
         options.file_type = if is_amd {
@@ -139,16 +139,16 @@ impl<'a> Stages<'a> {
         })
     }
 
-    pub fn check_launch(&self, launch: &Launch) -> Result<(), Fault> {
+    pub(crate) fn check_launch(&self, launch: &Launch) -> Result<(), Fault> {
         check_launch(self.prepared.ir(), self.prepared.target(), launch)
     }
 
-    pub fn processor(&self) -> &str {
+    pub(crate) fn processor(&self) -> &str {
         self.prepared.target().processor()
     }
 
     /// The last form that something here can run: only the two vendors' code has a simulator.
-    pub fn last_form(&self) -> Form {
+    pub(crate) fn last_form(&self) -> Form {
         if self.prepared.target.vendor().is_some() {
             Form::Machine
         } else {
@@ -157,7 +157,7 @@ impl<'a> Stages<'a> {
     }
 
     /// What the target's simulator loads.
-    pub fn code(&self) -> Result<&[u8]> {
+    pub(crate) fn code(&self) -> Result<&[u8]> {
         Ok(&self.output()?.bytes)
     }
 
@@ -169,7 +169,7 @@ impl<'a> Stages<'a> {
     }
 
     /// Where each instruction of a profile of the code came from. The compiler must have been a reporting one.
-    pub fn attribute(&self, profile: &Profile) -> Result<Vec<Option<Attribution>>> {
+    pub(crate) fn attribute(&self, profile: &Profile) -> Result<Vec<Option<Attribution>>> {
         Ok(attribute(
             profile,
             &self.output()?.functions,
@@ -178,7 +178,7 @@ impl<'a> Stages<'a> {
     }
 
     /// `launch`, with the name that the kernel has in the code.
-    pub fn launch_of_code<'l>(&self, launch: &'l Launch) -> Cow<'l, Launch> {
+    pub(crate) fn launch_of_code<'l>(&self, launch: &'l Launch) -> Cow<'l, Launch> {
         let (module, target) = (self.prepared.module(), self.prepared.target());
         let mut launch = Cow::Borrowed(launch);
         let name = module
@@ -191,7 +191,7 @@ impl<'a> Stages<'a> {
     }
 
     /// The outer error is the compiler's.
-    pub fn run(
+    pub(crate) fn run(
         &self,
         form: Form,
         launch: &Launch,

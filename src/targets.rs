@@ -26,7 +26,7 @@ pub(crate) enum AnyTarget {
 
 impl AnyTarget {
     /// `None` for a target of the user's own.
-    pub fn vendor(&self) -> Option<Vendor> {
+    pub(crate) fn vendor(&self) -> Option<Vendor> {
         match self {
             AnyTarget::Nvptx(_) => Some(Vendor::Nvidia),
             AnyTarget::Amdgpu(_) => Some(Vendor::Amd),
@@ -35,7 +35,7 @@ impl AnyTarget {
     }
 
     /// What a module means on this target.
-    pub fn dialect(&self, module: &Module) -> VendorDialect<'_> {
+    pub(crate) fn dialect(&self, module: &Module) -> VendorDialect<'_> {
         VendorDialect::new(module, self.vendor(), self.as_target().processor())
     }
 }
@@ -139,7 +139,7 @@ fn cpu_of_triple(triple: &str) -> Option<String> {
 
 impl Selection {
     /// Fills in from `module` what the user left open.
-    pub fn completed(&self, module: &Module) -> Result<Selection> {
+    pub(crate) fn completed(&self, module: &Module) -> Result<Selection> {
         let attribute = |key: &str| {
             module
                 .functions
@@ -193,7 +193,7 @@ impl Selection {
         })
     }
 
-    pub fn create(&self) -> Result<AnyTarget> {
+    pub(crate) fn create(&self) -> Result<AnyTarget> {
         let cpu = self
             .cpu
             .as_deref()

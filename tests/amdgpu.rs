@@ -4,7 +4,7 @@ use libtest_mimic::Trial;
 use warpwave::run::{Argument, Launch, RunOptions, run};
 use warpwave::{Compiler, FileType, Options, Source};
 
-pub fn trials() -> Vec<Trial> {
+pub(crate) fn trials() -> Vec<Trial> {
     crate::trials![
         a_loop_counter_stays_scalar_under_a_divergent_branch,
         a_uniform_join_inside_a_divergent_branch_stays_scalar,
@@ -41,7 +41,7 @@ pub fn trials() -> Vec<Trial> {
 const DECLARATIONS: &str =
     "declare i32 @llvm.amdgcn.workitem.id.x()\ndeclare i32 @llvm.amdgcn.workgroup.id.z()\n";
 
-pub fn try_compile(cpu: &str, module: &str) -> Result<String, String> {
+pub(crate) fn try_compile(cpu: &str, module: &str) -> Result<String, String> {
     let text = format!("{DECLARATIONS}{module}");
     let bytes = Compiler::new()
         .cpu(cpu)
@@ -50,7 +50,7 @@ pub fn try_compile(cpu: &str, module: &str) -> Result<String, String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-pub fn kernel(cpu: &str, parameters: &str, body: &str) -> String {
+pub(crate) fn kernel(cpu: &str, parameters: &str, body: &str) -> String {
     let start = "entry:\n%lane = call i32 @llvm.amdgcn.workitem.id.x()";
     let module =
         format!("define amdgpu_kernel void @k({parameters}) {{\n{start}\n{body}\nret void\n}}");
@@ -58,7 +58,7 @@ pub fn kernel(cpu: &str, parameters: &str, body: &str) -> String {
 }
 
 #[track_caller]
-pub fn assert_in_order(text: &str, wanted: &[&str]) {
+pub(crate) fn assert_in_order(text: &str, wanted: &[&str]) {
     let mut rest = text;
     for piece in wanted {
         rest = rest
@@ -601,7 +601,12 @@ fn a_fence_for_lds_leaves_global_memory_alone() {
 }
 
 /// Runs `@k` on one workgroup, and returns its first buffer.
-pub fn first_buffer(cpu: &str, module: &str, threads: u32, arguments: Vec<Argument>) -> Vec<u8> {
+pub(crate) fn first_buffer(
+    cpu: &str,
+    module: &str,
+    threads: u32,
+    arguments: Vec<Argument>,
+) -> Vec<u8> {
     let mut options = Options::default();
     options.file_type = FileType::CodeObject;
     let text = format!("{DECLARATIONS}{module}");

@@ -5,7 +5,7 @@ use warpwave::run::Argument;
 
 use crate::amdgpu::{assert_in_order, first_buffer, kernel, try_compile};
 
-pub fn trials() -> Vec<Trial> {
+pub(crate) fn trials() -> Vec<Trial> {
     crate::trials![
         every_processor_runs_a_call_and_a_barrier,
         a_generic_processor_needs_version_6,

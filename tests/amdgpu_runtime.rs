@@ -4,7 +4,7 @@ use libtest_mimic::Trial;
 use warpwave::run::{Argument, Launch, RunOptions, run};
 use warpwave::{Compiler, FileType, Options};
 
-pub fn trials() -> Vec<Trial> {
+pub(crate) fn trials() -> Vec<Trial> {
     crate::trials![
         buffer_pointers_reach_their_buffer_and_no_further,
         operations_round_by_the_mode_that_is_set,

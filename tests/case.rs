@@ -10,17 +10,20 @@ use warpwave::{Compiler, Options, Source};
 use warpwave_core::ir::opaque;
 
 /// One processor for each set of tables.
-pub const CPUS: [&str; 10] = [
+pub(crate) const CPUS: [&str; 10] = [
     "sm_52", "sm_53", "sm_70", "sm_80", "sm_90", "sm_100", "gfx1100", "gfx1201", "gfx942", "gfx950",
 ];
 
-pub fn compilers<'a>(cpus: impl IntoIterator<Item = &'a str>) -> Vec<Compiler> {
+pub(crate) fn compilers<'a>(cpus: impl IntoIterator<Item = &'a str>) -> Vec<Compiler> {
     cpus.into_iter()
         .map(|cpu| Compiler::new().cpu(cpu))
         .collect()
 }
 
-pub fn at_level(compilers: impl IntoIterator<Item = Compiler>, opt_level: u8) -> Vec<Compiler> {
+pub(crate) fn at_level(
+    compilers: impl IntoIterator<Item = Compiler>,
+    opt_level: u8,
+) -> Vec<Compiler> {
     let mut options = Options::default();
     options.opt_level = opt_level;
     compilers
@@ -29,20 +32,23 @@ pub fn at_level(compilers: impl IntoIterator<Item = Compiler>, opt_level: u8) ->
         .collect()
 }
 
-pub fn read(text: &str) -> Result<Module, String> {
+pub(crate) fn read(text: &str) -> Result<Module, String> {
     Source::new("case.ll", text)
         .read()
         .map_err(|error| error.report())
 }
 
-pub fn comparison<'a>(module: &'a Module, text: &'a str) -> Comparison<'a> {
+pub(crate) fn comparison<'a>(module: &'a Module, text: &'a str) -> Comparison<'a> {
     let mut comparison = Comparison::new(module);
     (comparison.source, comparison.checks_legal_dag) = (text.as_bytes(), true);
     comparison
 }
 
 /// Fails unless every finding is agreement. Tells whether the IR was well defined, where `may_be_undefined`.
-pub fn require_agreement(findings: &[Finding], may_be_undefined: bool) -> Result<bool, String> {
+pub(crate) fn require_agreement(
+    findings: &[Finding],
+    may_be_undefined: bool,
+) -> Result<bool, String> {
     let is_excused =
         |finding: &Finding| may_be_undefined && finding.verdict == Verdict::Skipped(Obstacle::Ir);
     match findings
@@ -61,7 +67,7 @@ pub fn require_agreement(findings: &[Finding], may_be_undefined: bool) -> Result
 }
 
 /// The `run` directive for a launch.
-pub fn directive(launch: &Launch) -> String {
+pub(crate) fn directive(launch: &Launch) -> String {
     let hex = |bytes: &[u8]| {
         bytes
             .iter()
@@ -169,7 +175,7 @@ fn check_listings(text: &str, module: &Module) -> Result<bool, String> {
 }
 
 /// Carries out every directive in a module's text.
-pub fn run(text: &str) -> Result<(), String> {
+pub(crate) fn run(text: &str) -> Result<(), String> {
     let module = read(text)?;
     let (comparison, mut chosen, mut launch, mut ran) = (
         comparison(&module, text),

@@ -85,7 +85,7 @@ fn a_damaged_file_never_panics_the_loader() {
     }
 }
 
-pub fn trials() -> Vec<Trial> {
+pub(crate) fn trials() -> Vec<Trial> {
     crate::trials![
         both_kinds_of_file_load_and_run,
         only_a_relocatable_file_may_call_what_it_lacks,

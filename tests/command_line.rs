@@ -361,7 +361,7 @@ define amdgpu_kernel void @k() {
     assert_eq!(printed, "0: hello  1.50!\n1: hello  1.50!\n");
 }
 
-pub fn trials() -> Vec<Trial> {
+pub(crate) fn trials() -> Vec<Trial> {
     crate::trials![
         flags_are_spelled_as_in_llc,
         a_launch_is_sanitized_profiled_and_compared,

@@ -3,6 +3,7 @@
 
 #[path = "../examples/toy_target.rs"]
 #[expect(dead_code, reason = "the example's `main` is not called")]
+#[allow(unreachable_pub, reason = "the example is a crate of its own")]
 mod toy_target;
 
 use libtest_mimic::{Failed, Trial};
@@ -17,7 +18,7 @@ fn toy() -> Compiler {
     Compiler::new().target(Box::new(toy_target::Toy::default()))
 }
 
-pub fn trials() -> Vec<Trial> {
+pub(crate) fn trials() -> Vec<Trial> {
     let elements = [1, 8, 24, 32, 64, 128]
         .map(ValueType::int)
         .into_iter()

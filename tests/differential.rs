@@ -60,7 +60,7 @@ fn compilers(prefix: &str) -> Vec<Compiler> {
     case::compilers(chosen.split(',').filter(|cpu| cpu.starts_with(prefix)))
 }
 
-pub fn trials() -> Vec<Trial> {
+pub(crate) fn trials() -> Vec<Trial> {
     let shards = (0..SHARDS).map(|shard| {
         Trial::test(format!("generated_programs::{shard}"), move || {
             generated_programs(shard, recipes())

@@ -10,7 +10,7 @@ use warpwave_sim::{Options, ir};
 
 use crate::case;
 
-pub fn trials() -> Vec<Trial> {
+pub(crate) fn trials() -> Vec<Trial> {
     let tests: [(&str, fn()); 5] = [
         ("interpreter::faults", faults),
         ("interpreter::latitude", latitude),

@@ -164,7 +164,7 @@ fn names_stay_text_in_drawings() {
     assert_eq!(page.matches("<script>").count(), 1);
 }
 
-pub fn trials() -> Vec<Trial> {
+pub(crate) fn trials() -> Vec<Trial> {
     crate::trials![
         vectors_split_unevenly,
         three_lanes_widen_only_where_it_is_safe,

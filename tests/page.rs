@@ -22,7 +22,7 @@ fn browser() -> Command {
     Command::new(std::env::var_os("CHROMIUM").unwrap_or("chromium".into()))
 }
 
-pub fn trials() -> Vec<Trial> {
+pub(crate) fn trials() -> Vec<Trial> {
     let has_browser = browser().arg("--version").output().is_ok();
     vec![
         Trial::test("page::a_line_highlights_what_it_became", highlights)

@@ -31,7 +31,7 @@ pub(crate) struct DagBuilder<'a> {
 }
 
 impl<'a> DagBuilder<'a> {
-    pub fn plain(dag: &'a mut Dag, context: FunctionContext<'a>) -> DagBuilder<'a> {
+    pub(crate) fn plain(dag: &'a mut Dag, context: FunctionContext<'a>) -> DagBuilder<'a> {
         let max_nodes = MAX_DAG_NODES + 16 * context.body.insts.len();
         let (tables, expansions_left) = (context.target.tables(), 4 * max_nodes);
         DagBuilder {
@@ -49,7 +49,7 @@ impl<'a> DagBuilder<'a> {
         }
     }
 
-    pub fn legalizing(
+    pub(crate) fn legalizing(
         dag: &'a mut Dag,
         context: FunctionContext<'a>,
         decisions: Option<&'a mut Vec<Decision>>,
@@ -63,7 +63,7 @@ impl<'a> DagBuilder<'a> {
 
     /// The first failure so far, if any. Passes call this after each node.
     #[inline]
-    pub fn check(&mut self) -> Result<()> {
+    pub(crate) fn check(&mut self) -> Result<()> {
         if self.is_too_large() {
             self.fail_too_large(ValueType::OTHER);
         }
@@ -87,7 +87,7 @@ impl<'a> DagBuilder<'a> {
 
     /// Runs one level of expansion, unless there were already too many.
     #[inline]
-    pub fn nested(
+    pub(crate) fn nested(
         &mut self,
         request: Request<'_>,
         expand: impl FnOnce(&mut Self) -> NodeId,
@@ -108,7 +108,7 @@ impl<'a> DagBuilder<'a> {
     }
 
     #[cold]
-    pub fn fail_unsupported(&mut self, request: Request<'_>) -> NodeId {
+    pub(crate) fn fail_unsupported(&mut self, request: Request<'_>) -> NodeId {
         let from = request
             .operands
             .first()
@@ -127,14 +127,14 @@ impl<'a> DagBuilder<'a> {
 
     /// Notes a decision about the node whose expansion is under way.
     #[inline]
-    pub fn record(&mut self, op: Op, ty: ValueType, step: Step) {
+    pub(crate) fn record(&mut self, op: Op, ty: ValueType, step: Step) {
         self.record_at(self.rule_depth, op, ty, step);
         self.noted_depth = self.rule_depth + u32::from(self.depth > 0);
     }
 
     /// Notes that a node needs no expansion.
     #[inline]
-    pub fn record_legal(&mut self, op: Op, ty: ValueType) {
+    pub(crate) fn record_legal(&mut self, op: Op, ty: ValueType) {
         self.record_at(self.noted_depth, op, ty, Step::Operation(Action::Legal));
     }
 
@@ -153,13 +153,13 @@ impl<'a> DagBuilder<'a> {
 
     /// Adds a node as it is.
     #[inline]
-    pub fn accept(&mut self, request: Request<'_>) -> NodeId {
+    pub(crate) fn accept(&mut self, request: Request<'_>) -> NodeId {
         self.dag
             .intern(request.op, request.ty, request.operands, request.flags)
     }
 
     /// Adds a node and its `Result`s as they are.
-    pub fn append_with_results(
+    pub(crate) fn append_with_results(
         &mut self,
         op: Op,
         results: &[ValueType],
@@ -177,24 +177,24 @@ impl<'a> DagBuilder<'a> {
 
     /// A node that only holds its operands for users to take apart again. It is dead when the pass ends.
     #[inline]
-    pub fn bundle(&mut self, op: Op, ty: ValueType, parts: &[NodeId]) -> NodeId {
+    pub(crate) fn bundle(&mut self, op: Op, ty: ValueType, parts: &[NodeId]) -> NodeId {
         self.dag.append(op, ty, parts, Flags::empty())
     }
 
     /// `address + offset`, within one object.
-    pub fn offset_address(&mut self, address: NodeId, offset: i64) -> NodeId {
+    pub(crate) fn offset_address(&mut self, address: NodeId, offset: i64) -> NodeId {
         let offset = self.signed_constant(self.type_of(address), offset);
         self.binary(Op::Add, address, offset)
     }
 
     /// The integer with only its top bit set, of any width.
-    pub fn sign_bit(&mut self, ty: ValueType) -> NodeId {
+    pub(crate) fn sign_bit(&mut self, ty: ValueType) -> NodeId {
         let one = self.constant(ty, 1);
         self.binary_constant(Op::Shl, one, (ty.element_bits() - 1).into())
     }
 
     /// All ones where `value` is negative, zero elsewhere.
-    pub fn sign_fill(&mut self, value: NodeId) -> NodeId {
+    pub(crate) fn sign_fill(&mut self, value: NodeId) -> NodeId {
         self.binary_constant(
             Op::Sra,
             value,
@@ -202,12 +202,12 @@ impl<'a> DagBuilder<'a> {
         )
     }
 
-    pub fn as_integer(&mut self, value: NodeId) -> NodeId {
+    pub(crate) fn as_integer(&mut self, value: NodeId) -> NodeId {
         self.bitcast(value, self.type_of(value).to_int())
     }
 
     /// The integer type of all of `ty`'s bits, if it is within the limit.
-    pub fn integer_of(&mut self, bits: u32) -> Option<ValueType> {
+    pub(crate) fn integer_of(&mut self, bits: u32) -> Option<ValueType> {
         use warpwave_core::limits::MAX_INTEGER_BITS;
         if bits > MAX_INTEGER_BITS {
             let message =

@@ -16,7 +16,7 @@ pub(crate) struct Rebuild<'a> {
 }
 
 impl<'a> Rebuild<'a> {
-    pub fn new(
+    pub(crate) fn new(
         b: DagBuilder<'a>,
         old: &'a Dag,
         uses: &'a mut [u32],
@@ -32,23 +32,23 @@ impl<'a> Rebuild<'a> {
 
     /// What an old node became.
     #[inline]
-    pub fn mapped(&self, old: NodeId) -> NodeId {
+    pub(crate) fn mapped(&self, old: NodeId) -> NodeId {
         self.map[old.index()]
     }
 
     /// Settles an old node out of its turn.
-    pub fn settle(&mut self, old: NodeId, new: NodeId) {
+    pub(crate) fn settle(&mut self, old: NodeId, new: NodeId) {
         self.map[old.index()] = new;
     }
 
     #[inline]
-    pub fn has_one_use(&self, old: NodeId) -> bool {
+    pub(crate) fn has_one_use(&self, old: NodeId) -> bool {
         self.uses[old.index()] == 1
     }
 
     /// Calls `rewrite` with each live node and its new operands. Parameters and terminators are copied here.
     #[inline]
-    pub fn run(
+    pub(crate) fn run(
         &mut self,
         mut rewrite: impl FnMut(&mut Self, NodeId, &mut [NodeId]) -> NodeId,
     ) -> Result<()> {
@@ -81,14 +81,14 @@ impl<'a> Rebuild<'a> {
     }
 
     /// The types of the results of an old node.
-    pub fn result_types(&self, producer: NodeId) -> SmallVec<[ValueType; 8]> {
+    pub(crate) fn result_types(&self, producer: NodeId) -> SmallVec<[ValueType; 8]> {
         self.old
             .results(producer)
             .map(|result| self.old[result].ty)
             .collect()
     }
 
-    pub fn settle_results(&mut self, producer: NodeId, values: &[NodeId]) {
+    pub(crate) fn settle_results(&mut self, producer: NodeId, values: &[NodeId]) {
         self.old
             .results(producer)
             .zip(values)

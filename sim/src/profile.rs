@@ -119,7 +119,7 @@ pub(crate) struct Counter {
 }
 
 impl Counter {
-    pub fn issue(&mut self, place: u32, active: u32, lanes: u32) {
+    pub(crate) fn issue(&mut self, place: u32, active: u32, lanes: u32) {
         self.resume(place);
         let counts = self.counts.entry(place).or_default();
         counts.executed += 1;
@@ -128,12 +128,12 @@ impl Counter {
     }
 
     /// The accesses that follow belong to `place`, which was counted when its warp began to wait there.
-    pub fn resume(&mut self, place: u32) {
+    pub(crate) fn resume(&mut self, place: u32) {
         self.finish_instruction();
         self.place = place;
     }
 
-    pub fn access(&mut self, access: Access, lane: usize) {
+    pub(crate) fn access(&mut self, access: Access, lane: usize) {
         let (first, last) = (access.address, access.address + access.size - 1);
         if !access.is_shared() {
             return self
@@ -178,7 +178,7 @@ impl Counter {
     }
 
     /// The counts of each place that ran.
-    pub fn finish(mut self) -> FxHashMap<u32, Counts> {
+    pub(crate) fn finish(mut self) -> FxHashMap<u32, Counts> {
         self.finish_instruction();
         self.counts
     }

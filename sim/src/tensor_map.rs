@@ -67,7 +67,7 @@ pub(crate) enum Field {
 
 impl Field {
     /// Where its first entry lies, the bytes of one, and how many there are.
-    pub fn layout(self) -> (usize, usize, usize) {
+    pub(crate) fn layout(self) -> (usize, usize, usize) {
         match self {
             Self::GlobalAddress => (0, 8, 1),
             Self::GlobalStride => (8, 8, MAX_RANK - 1),
@@ -83,7 +83,7 @@ impl Field {
         }
     }
 
-    pub fn read(self, map: &[u8; TENSOR_MAP_BYTES], index: usize) -> u64 {
+    pub(crate) fn read(self, map: &[u8; TENSOR_MAP_BYTES], index: usize) -> u64 {
         let (start, bytes, _) = self.layout();
         little_endian(&map[start + index * bytes..][..bytes])
     }

@@ -18,7 +18,7 @@ enum Format {
 #[command(after_help = "Examples:
   warpwave actions -mcpu=sm_90
   warpwave actions --cpus sm_50,sm_90,gfx942")]
-pub struct Options {
+pub(super) struct Options {
     #[command(flatten)]
     target: TargetOptions,
     /// Show the rows in which these processors differ
@@ -32,7 +32,7 @@ pub struct Options {
     format: Format,
 }
 
-pub fn execute(options: &Options) -> Result<()> {
+pub(super) fn execute(options: &Options) -> Result<()> {
     let (titles, compilers) = match options.cpus.is_empty() {
         true => (
             vec!["action".to_owned()],

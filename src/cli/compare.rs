@@ -25,7 +25,7 @@ enum Format {
   warpwave compare kernel.ll --cpus sm_75,sm_100,gfx942
   warpwave compare kernel.ll --cpus sm_90,gfx1100 --format html -o kernel.html
   warpwave compare saxpy.ll --cpus sm_90,gfx942 --kernel saxpy --grid 4 --block 64 i32:250 f32:2.5 x.npy y.npy")]
-pub struct Options {
+pub(super) struct Options {
     /// LLVM IR, as text or bitcode
     file: PathBuf,
     /// The processors
@@ -42,7 +42,7 @@ pub struct Options {
     launch: LaunchOptions,
 }
 
-pub fn execute(options: &Options) -> Result<()> {
+pub(super) fn execute(options: &Options) -> Result<()> {
     let (base, input) = (options.code.compiler()?, Input::read(&options.file)?);
     let compilers: Vec<_> = options
         .cpus

@@ -21,7 +21,7 @@ enum Kind {
 }
 
 #[derive(clap::Args)]
-pub struct Options {
+pub(super) struct Options {
     /// LLVM IR, as text or bitcode
     #[arg(default_value = "-")]
     file: PathBuf,
@@ -54,7 +54,7 @@ pub struct Options {
     time_passes: bool,
 }
 
-pub fn execute(options: &Options) -> Result<()> {
+pub(super) fn execute(options: &Options) -> Result<()> {
     let (file_type, extension) = match options.filetype {
         Kind::Asm | Kind::Null => (FileType::Assembly, "s"),
         Kind::Obj => (FileType::Object, "o"),

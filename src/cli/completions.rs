@@ -8,11 +8,11 @@ use super::{Arguments, Result, files};
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   source <(warpwave completions bash)")]
-pub struct Options {
+pub(super) struct Options {
     shell: clap_complete::Shell,
 }
 
-pub fn execute(options: &Options) -> Result<()> {
+pub(super) fn execute(options: &Options) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(
         options.shell,

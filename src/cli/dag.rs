@@ -13,7 +13,7 @@ use super::{Result, files};
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   warpwave dag saxpy.ll -mcpu=gfx942 --format svg -o saxpy.svg")]
-pub struct Options {
+pub(super) struct Options {
     /// LLVM IR, as text or bitcode
     file: PathBuf,
     #[command(flatten)]
@@ -34,7 +34,7 @@ pub struct Options {
     code: CodeOptions,
 }
 
-pub fn execute(options: &Options) -> Result<()> {
+pub(super) fn execute(options: &Options) -> Result<()> {
     let mut settings = options.code.options();
     settings.verify = true;
     let (compiler, input) = (

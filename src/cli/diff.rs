@@ -14,7 +14,7 @@ use super::{Error, Result, files, npy, progress, table};
 #[command(after_help = "Examples:
   warpwave diff library.ll --cpus sm_90,gfx942 --random 8
   warpwave diff saxpy.ll --cpus sm_90,gfx942 --kernel saxpy --grid 4 --block 64 i32:250 f32:2.5 x.npy y.npy")]
-pub struct Options {
+pub(super) struct Options {
     /// LLVM IR, as text or bitcode
     file: PathBuf,
 
@@ -55,7 +55,7 @@ enum Format {
     Json,
 }
 
-pub fn execute(options: &Options) -> Result<()> {
+pub(super) fn execute(options: &Options) -> Result<()> {
     let (input, compiler) = (Input::read(&options.file)?, options.code.compiler()?);
     let (source, text) = (
         input.source(),

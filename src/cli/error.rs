@@ -5,9 +5,9 @@ use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub(super) type Result<T> = std::result::Result<T, Error>;
 
-pub enum Error {
+pub(super) enum Error {
     /// A fault in the input, or a difference found. Holds the whole text to print. Status 1.
     Failed(String),
     /// Wrong usage (status 2), or a request for help (status 0).
@@ -15,15 +15,15 @@ pub enum Error {
 }
 
 impl Error {
-    pub fn failed(message: impl Display) -> Self {
+    pub(super) fn failed(message: impl Display) -> Self {
         Self::Failed(format!("error: {message}"))
     }
 
-    pub fn in_file(path: &Path, message: impl Display) -> Self {
+    pub(super) fn in_file(path: &Path, message: impl Display) -> Self {
         Self::failed(format_args!("{}: {message}", path.display()))
     }
 
-    pub fn usage(message: impl Display) -> Self {
+    pub(super) fn usage(message: impl Display) -> Self {
         Self::Usage(clap::Error::raw(
             clap::error::ErrorKind::InvalidValue,
             format!("{message}\n"),
@@ -31,7 +31,7 @@ impl Error {
     }
 
     /// Prints the error. Nothing is left to do if that fails too.
-    pub fn report(self) -> ExitCode {
+    pub(super) fn report(self) -> ExitCode {
         match self {
             Self::Failed(text) => {
                 let _ = writeln!(std::io::stderr(), "{}", text.trim_end());

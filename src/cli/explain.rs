@@ -9,7 +9,7 @@ use super::{Result, files};
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   warpwave explain kernel.ll -mcpu=sm_90 --function scale")]
-pub struct Options {
+pub(super) struct Options {
     /// LLVM IR, as text or bitcode
     file: PathBuf,
     #[command(flatten)]
@@ -21,7 +21,7 @@ pub struct Options {
     code: CodeOptions,
 }
 
-pub fn execute(options: &Options) -> Result<()> {
+pub(super) fn execute(options: &Options) -> Result<()> {
     let (compiler, input) = (
         options.target.apply(options.code.compiler()?),
         Input::read(&options.file)?,

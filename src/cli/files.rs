@@ -14,7 +14,7 @@ const STANDARD_OUTPUT: [&str; 3] = ["-", "/dev/stdout", "/dev/fd/1"];
 /// What the command has read, so that no output replaces any of it.
 static INPUTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-pub fn read(path: &Path) -> Result<Vec<u8>> {
+pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
     INPUTS
         .lock()
         .unwrap_or_else(PoisonError::into_inner)
@@ -34,7 +34,7 @@ fn identity(path: &Path) -> Option<Handle> {
 }
 
 /// Refuses an output that is one of the inputs so far. `remedy` says how to name another.
-pub fn check_output(path: &Path, remedy: &str) -> Result<()> {
+pub(super) fn check_output(path: &Path, remedy: &str) -> Result<()> {
     let Some(output) = identity(path).filter(|_| path != "-") else {
         return Ok(());
     };
@@ -61,7 +61,7 @@ pub fn check_output(path: &Path, remedy: &str) -> Result<()> {
 }
 
 /// Writes into the file that is there, so that its links, its mode and the handles that others hold stay good.
-pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
+pub(super) fn write(path: &Path, contents: &[u8]) -> Result<()> {
     check_output(path, "name another file")?;
     // Opened anew, standard output would lose what a shell's `>>` keeps.
     if STANDARD_OUTPUT.iter().any(|&name| path == name) {
@@ -77,7 +77,7 @@ pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
 }
 
 /// Writes to standard output. Unlike `print!`, it does not panic on a closed pipe.
-pub fn print(contents: impl AsRef<[u8]>) -> Result<()> {
+pub(super) fn print(contents: impl AsRef<[u8]>) -> Result<()> {
     let mut out = io::stdout().lock();
     let written = out.write_all(contents.as_ref()).and_then(|()| out.flush());
     written.map_err(|error| Error::failed(format_args!("cannot write to standard output: {error}")))

@@ -7,7 +7,7 @@ use warpwave::run::{Argument, Launch, Outputs};
 use super::{Error, Result, files, npy};
 
 #[derive(clap::Args)]
-pub struct LaunchOptions {
+pub(super) struct LaunchOptions {
     /// The kernel to launch
     #[arg(long, value_name = "NAME")]
     pub kernel: Option<String>,
@@ -43,11 +43,11 @@ enum ArgumentSource {
 }
 
 /// The `.npy` header of each argument that is a buffer.
-pub struct BufferHeaders(Vec<Option<npy::Header>>);
+pub(super) struct BufferHeaders(Vec<Option<npy::Header>>);
 
 impl LaunchOptions {
     /// Whether any part of a launch was given.
-    pub fn is_given(&self) -> bool {
+    pub(super) fn is_given(&self) -> bool {
         self.kernel.is_some()
             || !self.arguments.is_empty()
             || [self.grid, self.block, self.cluster] != [[1; 3]; 3]
@@ -55,7 +55,7 @@ impl LaunchOptions {
     }
 
     /// Reads the buffers and builds the launch.
-    pub fn load(&self) -> Result<(Launch, BufferHeaders)> {
+    pub(super) fn load(&self) -> Result<(Launch, BufferHeaders)> {
         let kernel = self
             .kernel
             .as_ref()
@@ -85,13 +85,13 @@ impl BufferHeaders {
     }
 
     /// Refuses a folder in which [`Self::save`] would replace an input.
-    pub fn check_folder(&self, folder: &Path) -> Result<()> {
+    pub(super) fn check_folder(&self, folder: &Path) -> Result<()> {
         let mut files = self.files(folder).flatten();
         files.try_for_each(|(path, _)| files::check_output(&path, "name another folder with --out"))
     }
 
     /// Writes argument i's buffer to `folder/arg<i>.npy`.
-    pub fn save(&self, outputs: &Outputs, folder: &Path) -> Result<()> {
+    pub(super) fn save(&self, outputs: &Outputs, folder: &Path) -> Result<()> {
         std::fs::create_dir_all(folder).map_err(|error| Error::in_file(folder, error))?;
         for pair in self.files(folder).zip(&outputs.buffers) {
             if let (Some((path, header)), Some(data)) = pair {

@@ -53,7 +53,7 @@ enum Command {
     Completions(completions::Options),
 }
 
-pub fn main() -> ExitCode {
+pub(crate) fn main() -> ExitCode {
     match parse_arguments().and_then(execute) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => error.report(),

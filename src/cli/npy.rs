@@ -9,7 +9,7 @@ use super::{Error, Result, files};
 const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// A file's header, kept as it came so that the output has the same type and shape.
-pub struct Header {
+pub(super) struct Header {
     bytes: Vec<u8>,
     /// The shape, if the file holds the elements column by column.
     column_major_shape: Option<Vec<u64>>,
@@ -17,7 +17,7 @@ pub struct Header {
 
 impl Header {
     /// For a one-dimensional array of bytes.
-    pub fn of_bytes(count: usize) -> Self {
+    pub(super) fn of_bytes(count: usize) -> Self {
         // The data starts at byte 128, of which the magic string, the version and this length take 10.
         let description =
             format!("{{'descr': '|u1', 'fortran_order': False, 'shape': ({count},), }}");
@@ -34,7 +34,7 @@ impl Header {
 }
 
 /// Splits the file into its header and its data.
-pub fn read(path: &Path) -> Result<(Header, Vec<u8>)> {
+pub(super) fn read(path: &Path) -> Result<(Header, Vec<u8>)> {
     let mut bytes = files::read(path)?;
     let (header, length) = parse_header(&bytes)
         .map_err(|problem| Error::in_file(path, format_args!("not a .npy file: {problem}")))?;
@@ -53,7 +53,7 @@ pub fn read(path: &Path) -> Result<(Header, Vec<u8>)> {
     ))
 }
 
-pub fn write(path: &Path, header: &Header, data: &[u8]) -> Result<()> {
+pub(super) fn write(path: &Path, header: &Header, data: &[u8]) -> Result<()> {
     let columns = header
         .column_major_shape
         .as_ref()

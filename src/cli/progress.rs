@@ -11,7 +11,7 @@ use warpwave::run::Progress;
 const DELAY: Duration = Duration::from_secs(1);
 
 /// Runs `task`, which counts `units`, and takes the bar away afterwards.
-pub fn show<T>(units: &'static str, task: impl FnOnce(Option<Progress>) -> T) -> T {
+pub(super) fn show<T>(units: &'static str, task: impl FnOnce(Option<Progress>) -> T) -> T {
     if !std::io::stderr().is_terminal() {
         return task(None);
     }

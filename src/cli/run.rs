@@ -15,7 +15,7 @@ use super::{Error, Result, files, progress, table};
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   warpwave run saxpy.ll -mcpu=sm_90 --kernel saxpy --grid 4 --block 64 --out result i32:250 f32:2.5 x.npy y.npy")]
-pub struct Options {
+pub(super) struct Options {
     /// LLVM IR, PTX or an HSA code object
     file: PathBuf,
 
@@ -57,7 +57,7 @@ pub struct Options {
     out: PathBuf,
 }
 
-pub fn execute(options: &Options) -> Result<()> {
+pub(super) fn execute(options: &Options) -> Result<()> {
     if (options.device || options.trace.is_some() || options.profile)
         && options.stage != Stage::Machine
     {

@@ -10,11 +10,11 @@ const LARGEST_FILE: u64 = 64 << 20;
 const LONGEST_LINE: usize = 100;
 
 #[derive(Default)]
-pub struct Sources(HashMap<String, Vec<String>>);
+pub(super) struct Sources(HashMap<String, Vec<String>>);
 
 impl Sources {
     /// Without its indentation, and with nothing that a terminal would obey.
-    pub fn text(&mut self, line: &SourceLine) -> Option<String> {
+    pub(super) fn text(&mut self, line: &SourceLine) -> Option<String> {
         let lines = self
             .0
             .entry(line.file.clone())

@@ -1,12 +1,12 @@
 //! Aligned columns for the terminal.
 
 /// Lays rows out under each other. A column whose cells all start with a digit is aligned to the right.
-pub fn render(rows: &[Vec<String>]) -> String {
+pub(super) fn render(rows: &[Vec<String>]) -> String {
     render_under(1, rows)
 }
 
 /// The same with so many rows of headers.
-pub fn render_under(headers: usize, rows: &[Vec<String>]) -> String {
+pub(super) fn render_under(headers: usize, rows: &[Vec<String>]) -> String {
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
     let cells = |column: usize| rows.iter().filter_map(move |row| row.get(column));
     let is_number = |cell: &String| {

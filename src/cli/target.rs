@@ -7,7 +7,7 @@ use warpwave::{Compiler, Contraction, Library, Options, Source};
 use super::{Result, files};
 
 #[derive(clap::Args)]
-pub struct TargetOptions {
+pub(super) struct TargetOptions {
     /// The processor, such as sm_90 or gfx942 [default: the module's]
     #[arg(long, value_name = "CPU", overrides_with = "mcpu")]
     mcpu: Option<String>,
@@ -23,7 +23,7 @@ pub struct TargetOptions {
 }
 
 impl TargetOptions {
-    pub fn apply(&self, mut compiler: Compiler) -> Compiler {
+    pub(super) fn apply(&self, mut compiler: Compiler) -> Compiler {
         if let Some(cpu) = &self.mcpu {
             compiler = compiler.cpu(cpu);
         }
@@ -42,7 +42,7 @@ enum Contract {
 }
 
 #[derive(clap::Args)]
-pub struct CodeOptions {
+pub(super) struct CodeOptions {
     /// The optimisation level
     #[arg(short = 'O', value_name = "0..3", default_value_t = 2, overrides_with = "level",
           value_parser = clap::value_parser!(u8).range(0..=3))]
@@ -59,7 +59,7 @@ pub struct CodeOptions {
 }
 
 impl CodeOptions {
-    pub fn options(&self) -> Options {
+    pub(super) fn options(&self) -> Options {
         let mut options = Options::default();
         options.opt_level = self.level;
         options.verify = self.verify_machineinstrs;
@@ -72,7 +72,7 @@ impl CodeOptions {
     }
 
     /// The flags that give the same code, from any folder.
-    pub fn words(&self) -> Vec<String> {
+    pub(super) fn words(&self) -> Vec<String> {
         let contract = clap::ValueEnum::to_possible_value(&self.fp_contract)
             .map(|value| format!("--fp-contract={}", value.get_name()));
         let libraries = self
@@ -88,7 +88,7 @@ impl CodeOptions {
     }
 
     /// A compiler with these options and libraries.
-    pub fn compiler(&self) -> Result<Compiler> {
+    pub(super) fn compiler(&self) -> Result<Compiler> {
         self.link
             .iter()
             .try_fold(Compiler::new().options(self.options()), |compiler, path| {
@@ -101,13 +101,13 @@ impl CodeOptions {
 }
 
 /// The contents of an IR file.
-pub struct Input {
+pub(super) struct Input {
     name: String,
     bytes: Vec<u8>,
 }
 
 impl Input {
-    pub fn read(path: &Path) -> Result<Input> {
+    pub(super) fn read(path: &Path) -> Result<Input> {
         let name = if path == "-" {
             "<stdin>".to_owned()
         } else {
@@ -119,7 +119,7 @@ impl Input {
         })
     }
 
-    pub fn source(&self) -> Source<'_> {
+    pub(super) fn source(&self) -> Source<'_> {
         Source::new(&self.name, &self.bytes)
     }
 }

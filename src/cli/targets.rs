@@ -4,9 +4,9 @@ use super::{Result, files, table};
 
 /// List the processors that -mcpu takes
 #[derive(clap::Args)]
-pub struct Options {}
+pub(super) struct Options {}
 
-pub fn execute(_: &Options) -> Result<()> {
+pub(super) fn execute(_: &Options) -> Result<()> {
     let rows = warpwave::processors().map(|row| [row.name, row.target, row.description]);
     let rows = [["processor", "target", "description"]]
         .into_iter()

@@ -53,7 +53,7 @@ pub(super) struct Subject {
 
 impl Subject {
     /// `module` holds `id` and what it needs, and has its final layout.
-    pub fn new(mut module: Module, id: FunctionId) -> Self {
+    pub(super) fn new(mut module: Module, id: FunctionId) -> Self {
         let bodies = || {
             module
                 .functions
@@ -124,7 +124,7 @@ impl Subject {
     }
 
     /// A launch on which the function is well defined, with its results. Otherwise, why the last one tried is not.
-    pub fn find_launch(
+    pub(super) fn find_launch(
         &self,
         dice: &mut Dice,
         options: warpwave_sim::Options,

@@ -86,7 +86,7 @@ pub(super) struct Reasons<'a> {
 }
 
 impl<'a> Reasons<'a> {
-    pub fn new(target: &'a dyn Target) -> Reasons<'a> {
+    pub(super) fn new(target: &'a dyn Target) -> Reasons<'a> {
         let mut later = processors().skip_while(|known| known.name != target.processor());
         let family = later.next().map(|own| own.target);
         let create = |name| {
@@ -105,7 +105,7 @@ impl<'a> Reasons<'a> {
     }
 
     /// One line for each decision, indented under the one that led to it. Repeats are counted.
-    pub fn by_instruction(&self, decisions: &[Decision]) -> BTreeMap<InstId, String> {
+    pub(super) fn by_instruction(&self, decisions: &[Decision]) -> BTreeMap<InstId, String> {
         let mut counted = BTreeMap::<InstId, Vec<(String, usize)>>::new();
         for decision in decisions
             .iter()

@@ -29,12 +29,12 @@ fn cell(usage: Option<&Usage>) -> String {
 }
 
 impl<'a> Heat<'a> {
-    pub fn new(comparison: &'a Comparison) -> Self {
+    pub(super) fn new(comparison: &'a Comparison) -> Self {
         Self(comparison)
     }
 
     /// The faults, the totals, the heaviest lines, and the choice of a measure.
-    pub fn overview(self) -> String {
+    pub(super) fn overview(self) -> String {
         let Self(comparison) = self;
         let fault = |target: &TargetSummary| {
             let message = format!(
@@ -71,7 +71,7 @@ impl<'a> Heat<'a> {
     }
 
     /// The heading of each cell of [`Self::of_line`].
-    pub fn legend(self) -> String {
+    pub(super) fn legend(self) -> String {
         self.0
             .launches()
             .map(|(processor, _)| format!("<i>{}</i>", escape_markup(processor)))
@@ -79,14 +79,19 @@ impl<'a> Heat<'a> {
     }
 
     /// One cell for each processor.
-    pub fn of_line(self, line: usize) -> String {
+    pub(super) fn of_line(self, line: usize) -> String {
         self.0
             .launches()
             .map(|(_, launch)| cell(launch.lines.get(&line)))
             .collect()
     }
 
-    pub fn of_instruction(self, target: &TargetSummary, function: &str, index: usize) -> String {
+    pub(super) fn of_instruction(
+        self,
+        target: &TargetSummary,
+        function: &str,
+        index: usize,
+    ) -> String {
         let Some(Ok(launch)) = &target.launch else {
             return String::new();
         };

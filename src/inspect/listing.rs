@@ -13,7 +13,7 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
-    pub fn new(source: Source<'_>) -> Listing {
+    pub(crate) fn new(source: Source<'_>) -> Listing {
         let text = read::decode(source.bytes()).into_owned();
         let after_newlines = text
             .iter()
@@ -27,7 +27,7 @@ impl Listing {
     }
 
     /// Counted from 1. What came from bitcode or from a library has none.
-    pub fn line_at(&self, position: Position) -> Option<usize> {
+    pub(crate) fn line_at(&self, position: Position) -> Option<usize> {
         (position != Position::NONE).then(|| {
             self.line_starts
                 .partition_point(|&start| start <= position.0 as usize)
@@ -36,18 +36,22 @@ impl Listing {
 
     /// The same, as a line of the file with this name.
     #[cfg(feature = "sim")]
-    pub fn source_line(&self, position: Position, file: &str) -> Option<warpwave_sim::SourceLine> {
+    pub(crate) fn source_line(
+        &self,
+        position: Position,
+        file: &str,
+    ) -> Option<warpwave_sim::SourceLine> {
         Some(warpwave_sim::SourceLine {
             file: file.to_owned(),
             line: self.line_at(position)? as u32,
         })
     }
 
-    pub fn line_of(&self, context: &FunctionContext<'_>, inst: InstId) -> Option<usize> {
+    pub(crate) fn line_of(&self, context: &FunctionContext<'_>, inst: InstId) -> Option<usize> {
         self.line_at(context.body.insts.get(inst)?.origin.position)
     }
 
-    pub fn line(&self, number: usize) -> String {
+    pub(crate) fn line(&self, number: usize) -> String {
         let end = self
             .line_starts
             .get(number)
@@ -59,11 +63,11 @@ impl Listing {
     }
 
     #[cfg(feature = "sim")]
-    pub fn text(&self) -> &[u8] {
+    pub(crate) fn text(&self) -> &[u8] {
         &self.text
     }
 
-    pub fn line_count(&self) -> usize {
+    pub(crate) fn line_count(&self) -> usize {
         self.line_starts.len()
     }
 }

@@ -6,23 +6,23 @@ use super::{Comparison, TargetSummary};
 pub(super) struct Heat;
 
 impl Heat {
-    pub fn new(_: &Comparison) -> Self {
+    pub(crate) fn new(_: &Comparison) -> Self {
         Self
     }
 
-    pub fn overview(self) -> String {
+    pub(crate) fn overview(self) -> String {
         String::new()
     }
 
-    pub fn legend(self) -> String {
+    pub(crate) fn legend(self) -> String {
         String::new()
     }
 
-    pub fn of_line(self, _: usize) -> String {
+    pub(crate) fn of_line(self, _: usize) -> String {
         String::new()
     }
 
-    pub fn of_instruction(self, _: &TargetSummary, _: &str, _: usize) -> String {
+    pub(crate) fn of_instruction(self, _: &TargetSummary, _: &str, _: usize) -> String {
         String::new()
     }
 }

@@ -31,7 +31,7 @@ pub(super) struct Edge {
 }
 
 impl Picture {
-    pub fn new(
+    pub(super) fn new(
         LoweredFunction {
             context, dag, uses, ..
         }: LoweredFunction<'_>,

@@ -60,7 +60,7 @@ fn aggregate(types: &[Type]) -> String {
 }
 
 impl Writer {
-    pub fn function(&mut self, blocks: &[Block], is_kernel: bool) -> String {
+    pub(super) fn function(&mut self, blocks: &[Block], is_kernel: bool) -> String {
         self.dice = Dice::new(!blocks[0].seed);
         let (callee, mut text) = self.signature(is_kernel);
         let successors: Vec<_> = blocks
@@ -310,7 +310,7 @@ impl Writer {
         }
     }
 
-    pub fn call(&mut self) {
+    pub(super) fn call(&mut self) {
         let callee = self.callees[self.dice.below(self.callees.len() as u64) as usize].clone();
         let argument = |&(ty, attribute): &(Type, &str)| {
             format!(", {ty} {attribute}{}", self.settled_operand(ty).name)

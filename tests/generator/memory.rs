@@ -7,12 +7,12 @@ use warpwave_core::ValueType;
 use super::types::Type;
 use super::writer::{Value, Writer};
 
-pub const MAX_ALIGN: usize = 32;
-pub const ARENA_BYTES: usize = 32;
+pub(super) const MAX_ALIGN: usize = 32;
+pub(super) const ARENA_BYTES: usize = 32;
 
 impl Writer {
     /// The type of the kernel's pointers.
-    pub fn global_pointer(&self) -> &'static str {
+    pub(super) fn global_pointer(&self) -> &'static str {
         if self.is_amdgpu {
             "ptr addrspace(1)"
         } else {
@@ -30,7 +30,7 @@ impl Writer {
     }
 
     /// A settled value from a part of the input of its own, the same in all threads or not.
-    pub fn load_input(&mut self, ty: Type) -> Value {
+    pub(super) fn load_input(&mut self, ty: Type) -> Value {
         let (align, is_uniform, pointer_type) = (
             self.alignment(ty),
             self.dice.one_in(3),
@@ -68,7 +68,7 @@ impl Writer {
     }
 
     /// A pointer to `count` values in the input, with their stride and alignment. Threads may start at different ones.
-    pub fn input_table(&mut self, ty: Type, count: u32) -> (String, usize, usize) {
+    pub(super) fn input_table(&mut self, ty: Type, count: u32) -> (String, usize, usize) {
         let (align, is_uniform) = (self.alignment(ty), self.dice.one_in(2));
         let (start, stride) = (
             self.input.len().next_multiple_of(align),
@@ -95,7 +95,7 @@ impl Writer {
     }
 
     /// All threads update one place in the first thread's output.
-    pub fn accumulate(&mut self, ty: Type) -> Value {
+    pub(super) fn accumulate(&mut self, ty: Type) -> Value {
         let (value, pointer_type) = (
             self.settled_operand(Type::int(if ty.width() > 32 { 64 } else { 32 })),
             self.global_pointer(),
@@ -128,7 +128,7 @@ impl Writer {
         )
     }
 
-    pub fn store_output(&mut self, value: &Value) {
+    pub(super) fn store_output(&mut self, value: &Value) {
         let align = self.alignment(value.ty);
         let slot = self.output_slot(value.ty.bytes(), align);
         self.line(format_args!("store {value}, {slot}, align {align}"));
@@ -204,7 +204,7 @@ impl Writer {
     }
 
     /// `pointer` moved by `index` steps of `stride` bytes.
-    pub fn step(&mut self, pointer: &str, stride: usize, index: &str) -> String {
+    pub(super) fn step(&mut self, pointer: &str, stride: usize, index: &str) -> String {
         let (pointer_type, _) = pointer
             .rsplit_once(' ')
             .expect("a pointer comes with its type");
@@ -217,7 +217,7 @@ impl Writer {
     }
 
     /// Fills an array, overwrites an element, and reads from it as this type or as another.
-    pub fn round_trip(&mut self, ty: Type) -> Value {
+    pub(super) fn round_trip(&mut self, ty: Type) -> Value {
         let (align, count) = (self.alignment(ty), 1 + self.dice.below(4) as u32);
         let stride = ty.bytes().next_multiple_of(align);
         let (array, mut is_settled) = (self.any_scratch(stride * count as usize, true), true);
@@ -255,7 +255,7 @@ impl Writer {
     }
 
     /// Makes the current function's arenas, and fills them. The global one is the same in every function.
-    pub fn make_arenas(&mut self) {
+    pub(super) fn make_arenas(&mut self) {
         self.arenas = vec![format!("{} %results", self.global_pointer())];
         if self.dice.one_in(2) {
             let (arena, contents) = (
@@ -270,7 +270,7 @@ impl Writer {
     }
 
     /// A few loads and stores that are neighbours of, or overlap, those of other statements, blocks and functions.
-    pub fn arena_traffic(&mut self, ty: Type) -> Value {
+    pub(super) fn arena_traffic(&mut self, ty: Type) -> Value {
         let arena = self.arenas[self.dice.below(self.arenas.len() as u64) as usize].clone();
         let ty = if ty.bits().is_power_of_two() && (8..=128).contains(&ty.bits()) {
             ty
@@ -304,7 +304,7 @@ impl Writer {
     }
 
     /// The next thread's value, through shared memory, where a barrier is allowed.
-    pub fn exchange(&mut self, ty: Type) -> Value {
+    pub(super) fn exchange(&mut self, ty: Type) -> Value {
         let (value, threads) = (self.operand(ty), self.threads);
         if !self.is_convergent || ty.bytes().next_power_of_two() * threads as usize > 4096 {
             return value;
@@ -343,7 +343,7 @@ impl Writer {
     }
 
     /// Sets, copies and moves bytes around a stored value.
-    pub fn memory_intrinsics(&mut self, ty: Type) -> Value {
+    pub(super) fn memory_intrinsics(&mut self, ty: Type) -> Value {
         let size = ty.bytes() + self.dice.pick(&[0, 3, 16, 70]);
         let (first, second) = (self.any_scratch(size, true), self.any_scratch(size, true));
         let (byte, value) = (self.operand(Type::int(8)), self.operand(ty));
@@ -393,7 +393,7 @@ impl Writer {
         value
     }
 
-    pub fn atomic(&mut self, ty: Type) -> Value {
+    pub(super) fn atomic(&mut self, ty: Type) -> Value {
         const INTEGER: [&str; 16] = [
             "cmpxchg",
             "xchg",
@@ -479,7 +479,7 @@ impl Writer {
     }
 
     /// Reads a table in constant memory.
-    pub fn lookup(&mut self, ty: Type) -> Value {
+    pub(super) fn lookup(&mut self, ty: Type) -> Value {
         let (name, count) = (self.fresh_name("@table"), 1 + self.dice.below(5) as u32);
         let entries: Vec<_> = (0..count).map(|_| self.constant(ty).to_string()).collect();
         let space = self.dice.pick(&[1, 4]);

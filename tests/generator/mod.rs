@@ -17,13 +17,13 @@ use warpwave::diff::Dice;
 use warpwave::run::{Argument, Launch};
 use warpwave_core::ValueType;
 
-pub use operations::{OPERATIONS, Operation};
-pub use raw::{RawProgram, raw_programs};
-pub use types::{FLOATS, Type};
+pub(crate) use operations::{OPERATIONS, Operation};
+pub(crate) use raw::{RawProgram, raw_programs};
+pub(crate) use types::{FLOATS, Type};
 use writer::Writer;
 
 #[derive(Clone, Debug)]
-pub struct Recipe {
+pub(crate) struct Recipe {
     /// Chooses the dialect, the launch and the types that statements favour.
     pub seed: u64,
     /// The kernel comes last. A function calls only earlier ones.
@@ -31,14 +31,14 @@ pub struct Recipe {
 }
 
 #[derive(Clone, Debug)]
-pub struct Block {
+pub(crate) struct Block {
     pub statements: Vec<Statement>,
     /// Chooses the terminator.
     pub seed: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Statement {
+pub(crate) struct Statement {
     pub seed: u64,
     /// What it does and to which type, unless the seed chooses.
     pub fixed: Option<(&'static Operation, Type)>,
@@ -46,7 +46,7 @@ pub struct Statement {
     pub partner: Option<ValueType>,
 }
 
-pub fn recipes() -> impl Strategy<Value = Recipe> {
+pub(crate) fn recipes() -> impl Strategy<Value = Recipe> {
     let seed = || any::<u64>().no_shrink();
     let function = move |blocks: usize, statements: usize| {
         let block = (
@@ -85,7 +85,7 @@ target triple = \"nvptx64-nvidia-cuda\"";
 
 impl Recipe {
     /// The module's text, and the launch of its kernel.
-    pub fn write(&self) -> (String, Launch) {
+    pub(crate) fn write(&self) -> (String, Launch) {
         let mut writer = Writer::new(&mut Dice::new(self.seed));
         let functions: Vec<_> = (1..)
             .zip(&self.functions)

@@ -8,7 +8,7 @@ use super::types::Type;
 use super::writer::{Value, Writer};
 
 #[derive(Debug)]
-pub struct Operation {
+pub(crate) struct Operation {
     pub name: &'static str,
     domain: Domain,
     writer_name: &'static str,
@@ -27,7 +27,7 @@ enum Domain {
 
 macro_rules! operations {
     ($($domain:ident, $write:expr => $($name:literal)*;)*) => {
-        pub const OPERATIONS: &[Operation] = &[$($(Operation { name: $name, domain: Domain::$domain, writer_name: stringify!($write), write: $write },)*)*];
+        pub(crate) const OPERATIONS: &[Operation] = &[$($(Operation { name: $name, domain: Domain::$domain, writer_name: stringify!($write), write: $write },)*)*];
     };
 }
 
@@ -77,16 +77,16 @@ operations! {
 }
 
 impl Operation {
-    pub fn converts(&self) -> bool {
+    pub(crate) fn converts(&self) -> bool {
         self.name.starts_with("fp")
             || matches!(self.name, "zext" | "sext" | "trunc" | "sitofp" | "uitofp")
     }
 
-    pub fn repeats(&self, other: &Operation) -> bool {
+    pub(crate) fn repeats(&self, other: &Operation) -> bool {
         (self.name, self.writer_name) == (other.name, other.writer_name)
     }
 
-    pub fn accepts(&self, ty: Type) -> bool {
+    pub(crate) fn accepts(&self, ty: Type) -> bool {
         match self.domain {
             Domain::Any => true,
             Domain::Integer => ty.element.is_int(),
@@ -97,7 +97,7 @@ impl Operation {
 }
 
 impl Writer {
-    pub fn statement(&mut self, statement: Statement) {
+    pub(super) fn statement(&mut self, statement: Statement) {
         (self.dice, self.partner) = (Dice::new(statement.seed), statement.partner);
         if statement.fixed.is_none() && self.dice.one_in(4) && !self.callees.is_empty() {
             return self.call();
@@ -178,7 +178,7 @@ impl Writer {
     }
 
     /// An operand made by one of the small operations that selectors fold into their users.
-    pub fn foldable_operand(&mut self, ty: Type) -> Value {
+    pub(super) fn foldable_operand(&mut self, ty: Type) -> Value {
         let (kind, width) = (self.dice.below(10), ty.width());
         let resized = |bits| ty.with_element(ValueType::int(bits));
         let (opcode, source, constant) = match (kind, ty.element.is_float()) {

@@ -17,7 +17,7 @@ const WORDS: usize = 1024;
 const THREADS: u32 = 3;
 
 #[derive(Clone, Debug)]
-pub struct RawProgram {
+pub(crate) struct RawProgram {
     body: Vec<Statement>,
     /// The two bounds and the distance between the arrays that alias, which the compiler does not see.
     arguments: [u8; 3],
@@ -224,7 +224,7 @@ fn range() -> impl Strategy<Value = Range> {
     )
 }
 
-pub fn raw_programs() -> impl Strategy<Value = RawProgram> {
+pub(crate) fn raw_programs() -> impl Strategy<Value = RawProgram> {
     let masked =
         (array(), expression()).prop_map(|(array, index)| Place::Masked(array, Box::new(index)));
     let assignment = (prop_oneof![6 => plain_place(), 1 => masked], expression()).boxed();
@@ -491,7 +491,7 @@ done:
 
 impl RawProgram {
     /// The module's text, and the launch of its kernel. The variables start from, and end in, the thread's first words.
-    pub fn write(&self) -> (String, Launch) {
+    pub(crate) fn write(&self) -> (String, Launch) {
         let mut writer = Writer::default();
         let objects: Vec<_> = (0..VARIABLES)
             .map(|number| (format!("%variable{number}"), "i32"))

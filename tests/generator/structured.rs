@@ -40,7 +40,7 @@ impl Writer {
     }
 
     /// An `if`, with or without an `else`.
-    pub fn conditional(&mut self, ty: Type) -> Value {
+    pub(super) fn conditional(&mut self, ty: Type) -> Value {
         let [then, otherwise, join] =
             ["then", "else", "join"].map(|prefix| self.fresh_name(prefix));
         let (condition, fallback, has_else) = (
@@ -68,7 +68,7 @@ impl Writer {
     }
 
     /// A load that would fault where its condition does not hold.
-    pub fn guarded_load(&mut self, ty: Type) -> Value {
+    pub(super) fn guarded_load(&mut self, ty: Type) -> Value {
         let [then, join] = ["then", "join"].map(|prefix| self.fresh_name(prefix));
         let (table, stride, align) = self.input_table(ty, 4);
         let (index, fallback, from) = (
@@ -96,7 +96,7 @@ impl Writer {
     }
 
     /// Walks an array up or down, by index or by pointer, and carries a value round.
-    pub fn counted_loop(&mut self, ty: Type) -> Value {
+    pub(super) fn counted_loop(&mut self, ty: Type) -> Value {
         let [header, latch, exit] = ["loop", "latch", "exit"].map(|prefix| self.fresh_name(prefix));
         let (table, stride, align) = self.input_table(ty, 2 * MAX_TRIPS + 4);
         let (counter_type, step) = (

@@ -7,12 +7,12 @@ use warpwave_core::ValueType;
 
 /// A scalar, or a vector of one lane or more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Type {
+pub(crate) struct Type {
     pub element: ValueType,
     pub lanes: Option<u32>,
 }
 
-pub const FLOATS: [ValueType; 4] = [
+pub(crate) const FLOATS: [ValueType; 4] = [
     ValueType::F16,
     ValueType::BF16,
     ValueType::F32,
@@ -24,17 +24,17 @@ const ODD_WIDTHS: [u32; 18] = [
 ];
 
 impl Type {
-    pub const BOOL: Type = Type::int(1);
-    pub const I32: Type = Type::int(32);
+    pub(crate) const BOOL: Type = Type::int(1);
+    pub(crate) const I32: Type = Type::int(32);
 
-    pub const fn int(bits: u32) -> Type {
+    pub(crate) const fn int(bits: u32) -> Type {
         Type {
             element: ValueType::int(bits),
             lanes: None,
         }
     }
 
-    pub fn random(dice: &mut Dice) -> Type {
+    pub(crate) fn random(dice: &mut Dice) -> Type {
         let is_float = dice.one_in(3);
         let element = Type::random_element(dice, is_float);
         let lanes = match dice.below(8) {
@@ -45,7 +45,7 @@ impl Type {
         Type { element, lanes }
     }
 
-    pub fn random_element(dice: &mut Dice, is_float: bool) -> ValueType {
+    pub(crate) fn random_element(dice: &mut Dice, is_float: bool) -> ValueType {
         match dice.one_in(3) {
             _ if is_float => dice.pick(&FLOATS),
             true => ValueType::int(dice.pick(&ODD_WIDTHS)),
@@ -53,64 +53,64 @@ impl Type {
         }
     }
 
-    pub fn with_element(self, element: ValueType) -> Type {
+    pub(crate) fn with_element(self, element: ValueType) -> Type {
         Type { element, ..self }
     }
 
-    pub fn with_lanes(self, lanes: u32) -> Type {
+    pub(crate) fn with_lanes(self, lanes: u32) -> Type {
         Type {
             lanes: Some(lanes),
             ..self
         }
     }
 
-    pub fn scalar(self) -> Type {
+    pub(crate) fn scalar(self) -> Type {
         Type {
             lanes: None,
             ..self
         }
     }
 
-    pub fn conditions(self) -> Type {
+    pub(crate) fn conditions(self) -> Type {
         self.with_element(ValueType::I1)
     }
 
-    pub fn count(self) -> u32 {
+    pub(crate) fn count(self) -> u32 {
         self.lanes.unwrap_or(1)
     }
 
-    pub fn width(self) -> u32 {
+    pub(crate) fn width(self) -> u32 {
         self.element.bits()
     }
 
-    pub fn bits(self) -> u32 {
+    pub(crate) fn bits(self) -> u32 {
         self.width() * self.count()
     }
 
-    pub fn bytes(self) -> usize {
+    pub(crate) fn bytes(self) -> usize {
         self.bits().div_ceil(8) as usize
     }
 
     /// As it ends an intrinsic's name.
-    pub fn suffix(self) -> String {
+    pub(crate) fn suffix(self) -> String {
         self.lanes.map_or(self.element.to_string(), |lanes| {
             format!("v{lanes}{}", self.element)
         })
     }
 
     /// The memory image of a random value.
-    pub fn random_bytes(self, dice: &mut Dice) -> Vec<u8> {
+    pub(crate) fn random_bytes(self, dice: &mut Dice) -> Vec<u8> {
         dice.value(self.element.with_lanes(self.count()))
     }
 
     /// A constant with this integer in every lane.
-    pub fn splat(self, value: impl fmt::Display) -> String {
+    pub(crate) fn splat(self, value: impl fmt::Display) -> String {
         self.lanes.map_or(value.to_string(), |_| {
             format!("splat ({} {value})", self.scalar())
         })
     }
 
-    pub fn random_constant(self, dice: &mut Dice) -> String {
+    pub(crate) fn random_constant(self, dice: &mut Dice) -> String {
         if self.lanes.is_some() && dice.one_in(2) {
             let lanes: Vec<_> = (0..self.count())
                 .map(|_| format!("{} {}", self.scalar(), self.scalar().random_constant(dice)))

@@ -10,7 +10,7 @@ use super::memory::ARENA_BYTES;
 use super::types::Type;
 
 #[derive(Clone, Debug)]
-pub struct Value {
+pub(super) struct Value {
     pub name: String,
     pub ty: Type,
     /// Whether every correct run has the same value, NaN payloads aside. Only such values steer the program.
@@ -26,14 +26,14 @@ impl std::fmt::Display for Value {
 
 /// A function that later ones may call.
 #[derive(Clone)]
-pub struct Callee {
+pub(super) struct Callee {
     pub name: String,
     /// Each with its attributes.
     pub parameters: Vec<(Type, &'static str)>,
     pub results: Vec<Type>,
 }
 
-pub struct Writer {
+pub(super) struct Writer {
     pub dice: Dice,
     pub is_amdgpu: bool,
     pub threads: u32,
@@ -68,7 +68,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(dice: &mut Dice) -> Writer {
+    pub(super) fn new(dice: &mut Dice) -> Writer {
         Writer {
             is_amdgpu: dice.one_in(2),
             threads: if dice.one_in(24) {
@@ -97,24 +97,24 @@ impl Writer {
         }
     }
 
-    pub fn fresh_name(&mut self, prefix: &str) -> String {
+    pub(super) fn fresh_name(&mut self, prefix: &str) -> String {
         self.names += 1;
         format!("{prefix}{}", self.names)
     }
 
-    pub fn line(&mut self, instruction: impl std::fmt::Display) {
+    pub(super) fn line(&mut self, instruction: impl std::fmt::Display) {
         writeln!(self.text, "  {instruction}").expect("a string grows");
     }
 
     /// Writes an instruction and returns the name of its result.
-    pub fn name(&mut self, instruction: impl std::fmt::Display) -> String {
+    pub(super) fn name(&mut self, instruction: impl std::fmt::Display) -> String {
         let name = self.fresh_name("%v");
         self.line(format_args!("{name} = {instruction}"));
         name
     }
 
     /// Writes an instruction whose result is settled if its `operands` are.
-    pub fn compute(
+    pub(super) fn compute(
         &mut self,
         ty: Type,
         operands: &[&Value],
@@ -128,12 +128,12 @@ impl Writer {
     }
 
     /// Offers a value to later statements.
-    pub fn publish(&mut self, value: Value) {
+    pub(super) fn publish(&mut self, value: Value) {
         self.pool.push(value.clone());
         self.unused.push(value);
     }
 
-    pub fn favoured_type(&mut self) -> Type {
+    pub(super) fn favoured_type(&mut self) -> Type {
         match self.dice.below(6) {
             0 => Type::random(&mut self.dice),
             1 if !self.pool.is_empty() => self.pool[self.pool.len() - 1].ty,
@@ -141,7 +141,7 @@ impl Writer {
         }
     }
 
-    pub fn constant(&mut self, ty: Type) -> Value {
+    pub(super) fn constant(&mut self, ty: Type) -> Value {
         Value {
             name: ty.random_constant(&mut self.dice),
             ty,
@@ -149,7 +149,7 @@ impl Writer {
         }
     }
 
-    pub fn operand(&mut self, ty: Type) -> Value {
+    pub(super) fn operand(&mut self, ty: Type) -> Value {
         if self.dice.one_in(5) {
             self.foldable_operand(ty)
         } else {
@@ -157,7 +157,7 @@ impl Writer {
         }
     }
 
-    pub fn settled_operand(&mut self, ty: Type) -> Value {
+    pub(super) fn settled_operand(&mut self, ty: Type) -> Value {
         self.choose(ty, true)
     }
 
@@ -193,7 +193,7 @@ impl Writer {
     }
 
     /// A settled condition, or a vector of them.
-    pub fn comparison(&mut self, ty: Type) -> Value {
+    pub(super) fn comparison(&mut self, ty: Type) -> Value {
         let favoured = self.favoured_type().element;
         let compared = ty.with_element(if favoured.bits() == 1 {
             Type::I32.element
@@ -207,7 +207,7 @@ impl Writer {
         self.compare(&operands[0], &operands[1])
     }
 
-    pub fn compare(&mut self, left: &Value, right: &Value) -> Value {
+    pub(super) fn compare(&mut self, left: &Value, right: &Value) -> Value {
         const INTEGER: [&str; 10] = [
             "eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle",
         ];
@@ -231,7 +231,7 @@ impl Writer {
     }
 
     /// An `i32` below `bound`.
-    pub fn index(&mut self, bound: u32) -> String {
+    pub(super) fn index(&mut self, bound: u32) -> String {
         if self.dice.one_in(2) {
             return self.dice.below(bound.into()).to_string();
         }

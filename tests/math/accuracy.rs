@@ -284,7 +284,7 @@ fn holds(function: &Function) -> Result<(), Failed> {
     Ok(())
 }
 
-pub fn trials() -> Vec<Trial> {
+pub(super) fn trials() -> Vec<Trial> {
     let trial = |function: Function| {
         Trial::test(format!("accuracy::{}", function.name), move || {
             holds(&function)

@@ -89,7 +89,7 @@ fn dynamic_rounding_is_refused_where_the_mode_may_change() {
     assert_eq!(compile("sm_90", "", ""), None);
 }
 
-pub fn trials() -> Vec<Trial> {
+pub(crate) fn trials() -> Vec<Trial> {
     let mut trials = crate::trials![
         an_approximate_remainder_keeps_its_special_cases,
         dynamic_rounding_is_refused_where_the_mode_may_change,

@@ -73,7 +73,7 @@ fn the_first_fault_is_reported() {
     assert!(!is_deterministic("store i32 %work, GLOBAL %own", 2_000_000));
 }
 
-pub fn trials() -> Vec<Trial> {
+pub(super) fn trials() -> Vec<Trial> {
     crate::trials![
         independent_blocks,
         the_last_block_wins,

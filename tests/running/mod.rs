@@ -52,7 +52,7 @@ fn options(cpu: &str, stage: Stage) -> RunOptions {
     options
 }
 
-pub fn trials() -> Vec<Trial> {
+pub(crate) fn trials() -> Vec<Trial> {
     [blocks::trials, profile::trials, sanitizer::trials]
         .into_iter()
         .flat_map(|group| group())

@@ -145,7 +145,7 @@ fn compare_shows_a_launch_on_each_processor() {
     );
 }
 
-pub fn trials() -> Vec<Trial> {
+pub(super) fn trials() -> Vec<Trial> {
     crate::trials![
         sectors_follow_the_stride,
         conflicts_follow_the_stride,

@@ -191,7 +191,7 @@ fn a_race_names_both_lines_once() {
     }
 }
 
-pub fn trials() -> Vec<Trial> {
+pub(super) fn trials() -> Vec<Trial> {
     crate::trials![
         a_barrier_orders_a_block,
         nothing_orders_blocks,

@@ -5,13 +5,13 @@ use warpwave::{Compiler, Contraction, Error, FileType, Options};
 /// The version of libNVVM 13.5. Inline assembly may need any up to it, and is not read.
 const LATEST_PTX: &str = "95";
 
-pub struct Settings {
+pub(crate) struct Settings {
     pub compiler: Compiler,
     /// Whether the result is PTX, and so a C string.
     pub is_text: bool,
 }
 
-pub fn parse(words: &[String]) -> Result<Settings, Error> {
+pub(crate) fn parse(words: &[String]) -> Result<Settings, Error> {
     let (mut cpu, mut version, mut options) = ("sm_75".to_owned(), LATEST_PTX, Options::default());
     (options.opt_level, options.contraction) = (3, Contraction::Always);
     for word in words {

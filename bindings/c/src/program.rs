@@ -10,13 +10,13 @@ use warpwave_core::read::merge;
 use crate::Status;
 use crate::options::{self, Settings};
 
-pub struct Input {
+pub(crate) struct Input {
     name: String,
     bytes: Vec<u8>,
 }
 
 impl Input {
-    pub fn new(name: Option<String>, bytes: &[u8]) -> Self {
+    pub(crate) fn new(name: Option<String>, bytes: &[u8]) -> Self {
         // Some clients count the zero byte that ends a text. Bitcode has other zeros.
         let bytes = bytes
             .strip_suffix(&[0])

@@ -126,7 +126,7 @@ impl Compiler {
 }
 
 #[pyfunction]
-pub fn processors() -> Vec<&'static str> {
+pub(crate) fn processors() -> Vec<&'static str> {
     warpwave::processors()
         .map(|processor| processor.name)
         .collect()

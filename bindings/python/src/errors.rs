@@ -14,7 +14,7 @@ pyo3::import_exception!(warpwave._errors, UnsupportedError);
 pyo3::import_exception!(warpwave._errors, UsageError);
 
 /// Runs `work` without the GIL.
-pub fn detached<T: Send>(
+pub(crate) fn detached<T: Send>(
     python: Python,
     work: impl FnOnce() -> Result<T, RunError> + Send,
 ) -> PyResult<T> {

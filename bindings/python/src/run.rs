@@ -73,7 +73,7 @@ impl Launch {
 }
 
 #[pyfunction]
-pub fn run(
+pub(crate) fn run(
     python: Python,
     program: (String, Vec<u8>),
     libraries: Vec<(String, Vec<u8>)>,

@@ -21,7 +21,7 @@ pub(super) struct Sharing {
 }
 
 impl Sharing {
-    pub fn clear(&mut self, expected_nodes: usize) {
+    pub(super) fn clear(&mut self, expected_nodes: usize) {
         self.first_users.clear();
         self.first_users.reserve(expected_nodes);
         if self.others.capacity() > 4 * expected_nodes + 256 {
@@ -34,7 +34,7 @@ impl Sharing {
     }
 
     #[inline]
-    pub fn add_node(&mut self) {
+    pub(super) fn add_node(&mut self) {
         self.first_users.push(NodeId::end());
     }
 

@@ -55,7 +55,7 @@ pub(super) struct Operation<'a> {
 
 impl Operation<'_> {
     #[inline]
-    pub fn check(&self) -> Result<()> {
+    pub(super) fn check(&self) -> Result<()> {
         if self.is_valid() {
             Ok(())
         } else {

@@ -79,7 +79,7 @@ pub(super) fn alignment(bytes: u64) -> Result<Align> {
 }
 
 impl Assembler {
-    pub fn set_data_layout(&mut self, text: &str) -> Result<()> {
+    pub(crate) fn set_data_layout(&mut self, text: &str) -> Result<()> {
         if text.split(['-']).any(|item| item == "E") {
             return Err(Error::unsupported("a big-endian data layout"));
         }
@@ -97,7 +97,7 @@ impl Assembler {
         Ok(())
     }
 
-    pub fn int_type(&mut self, bits: u64) -> Result<TypeId> {
+    pub(crate) fn int_type(&mut self, bits: u64) -> Result<TypeId> {
         match bits {
             0 => Err(Error::invalid("an integer type needs at least one bit")),
             _ if bits > MAX_INTEGER_BITS.into() => Err(Error::limit(format!(
@@ -107,7 +107,7 @@ impl Assembler {
         }
     }
 
-    pub fn vector_type(&mut self, element: TypeId, lanes: u64) -> Result<TypeId> {
+    pub(crate) fn vector_type(&mut self, element: TypeId, lanes: u64) -> Result<TypeId> {
         let types = &mut self.module.types;
         let bits = match types[element] {
             // The layout may yet change, so assume the widest pointer.
@@ -138,7 +138,7 @@ impl Assembler {
     }
 
     /// Interns an array, struct or function type.
-    pub fn compound_type(&mut self, ty: Type) -> Result<TypeId> {
+    pub(crate) fn compound_type(&mut self, ty: Type) -> Result<TypeId> {
         let types = &mut self.module.types;
         let (members, result) = match &ty {
             Type::Array { element, .. } => (std::slice::from_ref(element), None),
@@ -174,7 +174,7 @@ impl Assembler {
     }
 
     /// The alignment of a load or store that states none.
-    pub fn default_align(&self, ty: TypeId) -> Align {
+    pub(crate) fn default_align(&self, ty: TypeId) -> Align {
         let types = &self.module.types;
         let is_maybe_narrow =
             !self.module.has_data_layout && matches!(types.address_space(ty), Some(2 | 3 | 5 | 6));
@@ -186,7 +186,7 @@ impl Assembler {
     }
 
     /// The alignment of an `alloca` that states none.
-    pub fn preferred_align(&self, ty: TypeId) -> Align {
+    pub(crate) fn preferred_align(&self, ty: TypeId) -> Align {
         let types = &self.module.types;
         let is_struct = matches!(types[ty], Type::Struct { .. });
         if is_struct {
@@ -197,7 +197,7 @@ impl Assembler {
     }
 
     /// The name of a symbol as it is emitted. An empty one gets a number.
-    pub fn symbol_name(&mut self, name: &[u8]) -> String {
+    pub(crate) fn symbol_name(&mut self, name: &[u8]) -> String {
         if name.is_empty() {
             self.unnamed_symbols += 1;
             return format!("__unnamed_{}", self.unnamed_symbols);
@@ -205,13 +205,13 @@ impl Assembler {
         String::from_utf8_lossy(name.strip_prefix(b"\x01").unwrap_or(name)).into_owned()
     }
 
-    pub fn add_global(&mut self, global: Global) -> (GlobalId, ConstantId) {
+    pub(crate) fn add_global(&mut self, global: Global) -> (GlobalId, ConstantId) {
         let ty = self.module.types.pointer(global.address_space);
         let id = self.module.globals.push(global);
         (id, self.module.constants.intern(ty, Constant::Global(id)))
     }
 
-    pub fn add_function(
+    pub(crate) fn add_function(
         &mut self,
         function: Function,
         address_space: u32,
@@ -222,7 +222,7 @@ impl Assembler {
     }
 
     /// Takes the declaration of a function whose name starts with `llvm.`.
-    pub fn add_intrinsic(&mut self, function: Function) -> Callee {
+    pub(crate) fn add_intrinsic(&mut self, function: Function) -> Callee {
         builtins::classify(function.name())
             .map_or_else(|| self.add_target_intrinsic(function), Callee::Builtin)
     }
@@ -248,7 +248,7 @@ impl Assembler {
     }
 
     /// What an intrinsic stands for that is called without a declaration.
-    pub fn intrinsic_named(
+    pub(crate) fn intrinsic_named(
         &mut self,
         name: &str,
         result: TypeId,
@@ -261,7 +261,7 @@ impl Assembler {
     }
 
     /// Declares a target intrinsic from one call to it. Nothing is known of it, so it counts as convergent.
-    pub fn declare_intrinsic(
+    pub(crate) fn declare_intrinsic(
         &mut self,
         name: &str,
         result: TypeId,
@@ -285,7 +285,11 @@ impl Assembler {
         Ok(self.add_target_intrinsic(function))
     }
 
-    pub fn signature_of_call(&mut self, result: TypeId, arguments: &[Value]) -> Result<TypeId> {
+    pub(crate) fn signature_of_call(
+        &mut self,
+        result: TypeId,
+        arguments: &[Value],
+    ) -> Result<TypeId> {
         let params = arguments
             .iter()
             .map(|&argument| self.type_of(argument))
@@ -298,7 +302,7 @@ impl Assembler {
     }
 
     /// The symbol that a pointer constant leads to, through casts.
-    pub fn symbol_behind(&self, mut pointer: ConstantId) -> &Constant {
+    pub(crate) fn symbol_behind(&self, mut pointer: ConstantId) -> &Constant {
         while let Constant::Expression(Op::Cast(_) | Op::GetElementPtr(_), operands) =
             &self.module.constants[pointer]
         {
@@ -308,7 +312,7 @@ impl Assembler {
     }
 
     /// Takes the initialiser of `llvm.used`.
-    pub fn mark_used(&mut self, list: ConstantId) {
+    pub(crate) fn mark_used(&mut self, list: ConstantId) {
         let Constant::Aggregate(members) = self.module.constants[list].clone() else {
             return;
         };
@@ -322,7 +326,7 @@ impl Assembler {
     }
 
     /// The index of a source file in the line table.
-    pub fn source_file(&mut self, directory: &[u8], name: &[u8]) -> u32 {
+    pub(crate) fn source_file(&mut self, directory: &[u8], name: &[u8]) -> u32 {
         let is_complete =
             directory.is_empty() || name.starts_with(b"/") || name.get(1) == Some(&b':');
         let directory = directory.strip_suffix(b"/").unwrap_or(directory);
@@ -340,7 +344,7 @@ impl Assembler {
 
     /// Adds a row to the line table, for [`Origin::debug_location`].
     /// Its `call_site` may be any of the calls that it was inlined at.
-    pub fn source_location(&mut self, mut location: SourceLocation) -> u32 {
+    pub(crate) fn source_location(&mut self, mut location: SourceLocation) -> u32 {
         let locations = &mut self.module.debug_info.locations;
         if let Some(call) = locations
             .get(location.call_site as usize)

@@ -6,11 +6,11 @@ use crate::limits::MAX_NESTING;
 use crate::{Error, Result};
 
 impl Assembler {
-    pub fn constant(&mut self, ty: TypeId, constant: Constant) -> ConstantId {
+    pub(crate) fn constant(&mut self, ty: TypeId, constant: Constant) -> ConstantId {
         self.module.constants.intern(ty, constant)
     }
 
-    pub fn zero(&mut self, ty: TypeId) -> ConstantId {
+    pub(crate) fn zero(&mut self, ty: TypeId) -> ConstantId {
         let is_scalar = !matches!(self.module.types[ty], Type::Vector { .. })
             && !self.module.types.is_aggregate(ty);
         self.constant(
@@ -24,7 +24,7 @@ impl Assembler {
     }
 
     /// An integer of `bits` bits from its low words, which `negative` extends with ones.
-    pub fn integer(
+    pub(crate) fn integer(
         &mut self,
         ty: TypeId,
         bits: u32,
@@ -55,7 +55,7 @@ impl Assembler {
     }
 
     /// The size of an element of an array that is kept as [`Constant::Bytes`].
-    pub fn packed_element_size(&self, array: TypeId) -> Option<usize> {
+    pub(crate) fn packed_element_size(&self, array: TypeId) -> Option<usize> {
         let types = &self.module.types;
         let Type::Array { element, .. } = types[array] else {
             return None;
@@ -65,7 +65,7 @@ impl Assembler {
             .then(|| types.size(element) as usize)
     }
 
-    pub fn bytes(&mut self, ty: TypeId, bytes: Vec<u8>) -> ConstantId {
+    pub(crate) fn bytes(&mut self, ty: TypeId, bytes: Vec<u8>) -> ConstantId {
         let is_zero = bytes.iter().all(|&byte| byte == 0);
         self.constant(
             ty,
@@ -77,7 +77,7 @@ impl Assembler {
         )
     }
 
-    pub fn splat(&mut self, ty: TypeId, element: ConstantId) -> Result<ConstantId> {
+    pub(crate) fn splat(&mut self, ty: TypeId, element: ConstantId) -> Result<ConstantId> {
         let Type::Vector {
             element: lane_type,
             lanes,
@@ -95,7 +95,7 @@ impl Assembler {
     }
 
     /// A vector, an array or a struct.
-    pub fn aggregate(&mut self, ty: TypeId, members: &[ConstantId]) -> Result<ConstantId> {
+    pub(crate) fn aggregate(&mut self, ty: TypeId, members: &[ConstantId]) -> Result<ConstantId> {
         self.check_members(ty, members)?;
         let constants = &self.module.constants;
         let all =
@@ -155,7 +155,7 @@ impl Assembler {
         }
     }
 
-    pub fn expression(
+    pub(crate) fn expression(
         &mut self,
         op: Op,
         ty: TypeId,
@@ -195,7 +195,7 @@ impl Assembler {
     }
 
     /// The lanes that a `shufflevector` mask selects.
-    pub fn shuffle_mask(&self, mask: Value) -> Result<Vec<u32>> {
+    pub(crate) fn shuffle_mask(&self, mask: Value) -> Result<Vec<u32>> {
         let bad_mask = || Error::invalid("a shuffle mask must be a constant vector of i32");
         let (constants, mask) = (
             &self.module.constants,

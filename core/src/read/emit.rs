@@ -47,7 +47,7 @@ pub(crate) struct Call<'a> {
 }
 
 impl Call<'_> {
-    pub fn plain(callee: Callee, result: TypeId, arguments: &mut Vec<Value>) -> Call<'_> {
+    pub(crate) fn plain(callee: Callee, result: TypeId, arguments: &mut Vec<Value>) -> Call<'_> {
         Call {
             callee,
             result,
@@ -61,7 +61,7 @@ impl Call<'_> {
 
 impl Assembler {
     /// Starts a body with its parameters, which are its first instructions.
-    pub fn begin_body(&mut self, function: FunctionId, expected_insts: usize) {
+    pub(crate) fn begin_body(&mut self, function: FunctionId, expected_insts: usize) {
         let function = &self.module.functions[function];
         let params = self.module.signature(function.signature).params;
         let mut body = Body::with_capacity(expected_insts + params.len());
@@ -81,7 +81,7 @@ impl Assembler {
     }
 
     #[inline]
-    pub fn type_of(&self, value: Value) -> TypeId {
+    pub(crate) fn type_of(&self, value: Value) -> TypeId {
         match forward_index(value) {
             Some(index) => self.open.forwards[index].ty,
             None => self.module.type_of(&self.open.body, value),
@@ -89,7 +89,7 @@ impl Assembler {
     }
 
     /// A stand-in for a value that is defined later.
-    pub fn forward(&mut self, ty: TypeId, first_use: Position) -> Value {
+    pub(crate) fn forward(&mut self, ty: TypeId, first_use: Position) -> Value {
         self.open.forwards.push(Forward {
             ty,
             first_use,
@@ -98,7 +98,7 @@ impl Assembler {
         InstId::from_u32(FIRST_FORWARD + self.open.forwards.len() as u32 - 1).into()
     }
 
-    pub fn define_forward(&mut self, forward: Value, definition: Value) -> Result<()> {
+    pub(crate) fn define_forward(&mut self, forward: Value, definition: Value) -> Result<()> {
         let index = forward_index(forward).expect("a stand-in");
         let (expected, found) = (self.open.forwards[index].ty, self.type_of(definition));
         if expected != found {
@@ -111,7 +111,7 @@ impl Assembler {
     }
 
     #[cold]
-    pub fn wrong_type(&self, expected: TypeId, found: TypeId) -> Error {
+    pub(crate) fn wrong_type(&self, expected: TypeId, found: TypeId) -> Error {
         let (expected, found) = (
             self.module.types.display(expected),
             self.module.types.display(found),
@@ -122,7 +122,7 @@ impl Assembler {
     }
 
     /// Where the first value that is still undefined was used.
-    pub fn undefined_use(&self) -> Option<Position> {
+    pub(crate) fn undefined_use(&self) -> Option<Position> {
         self.open
             .forwards
             .iter()
@@ -131,23 +131,29 @@ impl Assembler {
     }
 
     #[inline]
-    pub fn emit(&mut self, op: Op, ty: TypeId, operands: &[Value]) -> Value {
+    pub(crate) fn emit(&mut self, op: Op, ty: TypeId, operands: &[Value]) -> Value {
         self.emit_flagged(op, ty, operands, Flags::empty()).into()
     }
 
     #[inline]
-    pub fn emit_flagged(&mut self, op: Op, ty: TypeId, operands: &[Value], flags: Flags) -> InstId {
+    pub(crate) fn emit_flagged(
+        &mut self,
+        op: Op,
+        ty: TypeId,
+        operands: &[Value],
+        flags: Flags,
+    ) -> InstId {
         let inst = self.open.body.create(op, ty, operands, self.open.origin);
         self.open.body[inst].flags = flags;
         inst
     }
 
-    pub fn next_inst(&self) -> InstId {
+    pub(crate) fn next_inst(&self) -> InstId {
         self.open.body.insts.next_key()
     }
 
     /// Emits a terminator, which closes the current block.
-    pub fn terminate(&mut self, op: Op, operands: &[Value], targets: &[BlockId]) -> Value {
+    pub(crate) fn terminate(&mut self, op: Op, operands: &[Value], targets: &[BlockId]) -> Value {
         let inst = self.emit_flagged(op, TypeId::VOID, operands, Flags::empty());
         self.open.body.set_targets(inst, targets);
         let start = std::mem::replace(&mut self.open.block_start, inst.as_u32() + 1);
@@ -158,13 +164,19 @@ impl Assembler {
         inst.into()
     }
 
-    pub fn phi(&mut self, ty: TypeId, values: &[Value], blocks: &[BlockId], flags: Flags) -> Value {
+    pub(crate) fn phi(
+        &mut self,
+        ty: TypeId,
+        values: &[Value],
+        blocks: &[BlockId],
+        flags: Flags,
+    ) -> Value {
         let inst = self.emit_flagged(Op::Phi, ty, values, flags);
         self.open.body.set_targets(inst, blocks);
         inst.into()
     }
 
-    pub fn cast(&mut self, op: CastOp, value: Value, ty: TypeId, flags: Flags) -> Value {
+    pub(crate) fn cast(&mut self, op: CastOp, value: Value, ty: TypeId, flags: Flags) -> Value {
         if op == CastOp::BitCast && self.type_of(value) == ty {
             return value;
         }
@@ -172,7 +184,7 @@ impl Assembler {
     }
 
     /// Emits an operation whose type follows from its operands.
-    pub fn operation(&mut self, op: Op, operands: &[Value], flags: Flags) -> Result<Value> {
+    pub(crate) fn operation(&mut self, op: Op, operands: &[Value], flags: Flags) -> Result<Value> {
         if op == Op::FNeg
             && let Some(negated) = self.quad_sign(op, operands)
         {
@@ -183,7 +195,7 @@ impl Assembler {
     }
 
     /// Checks only what it needs. The verifier does the rest.
-    pub fn result_type(&mut self, op: Op, operands: &[Value]) -> Result<TypeId> {
+    pub(crate) fn result_type(&mut self, op: Op, operands: &[Value]) -> Result<TypeId> {
         let first = self.type_of(operands[0]);
         let lanes_of = |ty| {
             if let Type::Vector { lanes, .. } = self.module.types[ty] {
@@ -214,7 +226,7 @@ impl Assembler {
         lanes.map_or(Ok(scalar), |lanes| self.vector_type(scalar, lanes.into()))
     }
 
-    pub fn shuffle(&mut self, first: Value, second: Value, mask: Value) -> Result<Value> {
+    pub(crate) fn shuffle(&mut self, first: Value, second: Value, mask: Value) -> Result<Value> {
         let mask = self.shuffle_mask(mask)?;
         let ty = self.vector_type(
             self.module.types.scalar(self.type_of(first)),
@@ -223,12 +235,12 @@ impl Assembler {
         Ok(self.emit_indexed(Op::ShuffleVector, ty, &[first, second], &mask))
     }
 
-    pub fn extract_value(&mut self, aggregate: Value, path: &[u32]) -> Result<Value> {
+    pub(crate) fn extract_value(&mut self, aggregate: Value, path: &[u32]) -> Result<Value> {
         let ty = member_type(&self.module.types, self.type_of(aggregate), path)?;
         Ok(self.emit_indexed(Op::ExtractValue, ty, &[aggregate], path))
     }
 
-    pub fn insert_value(&mut self, aggregate: Value, member: Value, path: &[u32]) -> Value {
+    pub(crate) fn insert_value(&mut self, aggregate: Value, member: Value, path: &[u32]) -> Value {
         self.emit_indexed(
             Op::InsertValue,
             self.type_of(aggregate),
@@ -243,7 +255,7 @@ impl Assembler {
         inst.into()
     }
 
-    pub fn call(&mut self, call: Call) -> Result<Value> {
+    pub(crate) fn call(&mut self, call: Call) -> Result<Value> {
         let callee = match call.callee {
             Callee::Value(callee) => callee,
             Callee::Builtin(builtin) => return self.call_builtin(builtin, call),
@@ -295,7 +307,7 @@ impl Assembler {
     }
 
     /// Completes the body, whose values must all be defined and whose last block must be closed.
-    pub fn finish_body(&mut self, function: FunctionId) -> Result<()> {
+    pub(crate) fn finish_body(&mut self, function: FunctionId) -> Result<()> {
         if self.open.body.blocks.is_empty() || self.open.block_start != self.next_inst().as_u32() {
             return Err(Error::invalid("the last block has no terminator"));
         }

@@ -73,7 +73,7 @@ impl Scopes {
 }
 
 impl Attachment {
-    pub fn named(kind: &[u8]) -> Option<Attachment> {
+    pub(super) fn named(kind: &[u8]) -> Option<Attachment> {
         Some(match kind {
             b"invariant.load" => Attachment::Access(AccessFlags::INVARIANT),
             b"nontemporal" => Attachment::Access(AccessFlags::NON_TEMPORAL),

@@ -13,7 +13,7 @@ pub(super) fn wrong_arguments() -> Error {
 
 impl Assembler {
     /// The value of a call that gives none is meaningless, but has the type `void`.
-    pub fn call_builtin(&mut self, builtin: Builtin, call: Call) -> Result<Value> {
+    pub(crate) fn call_builtin(&mut self, builtin: Builtin, call: Call) -> Result<Value> {
         let (result, flags) = (call.result, call.flags);
         let value = match (builtin, &call.arguments[..]) {
             (Builtin::Intrinsic(intrinsic), _) => self.intrinsic(intrinsic, call)?,
@@ -206,7 +206,7 @@ impl Assembler {
     }
 
     /// A plain access that is aligned to its size, as an atomic one is by default.
-    pub fn natural(&self, ty: TypeId) -> Access {
+    pub(crate) fn natural(&self, ty: TypeId) -> Access {
         let is_pointer = self.module.types.address_space(ty).is_some();
         Access::plain(if is_pointer {
             self.default_align(ty)

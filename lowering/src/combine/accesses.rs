@@ -75,7 +75,7 @@ pub(super) struct Merges {
 }
 
 impl Merges {
-    pub fn plan(pass: &Rebuild<'_>) -> Merges {
+    pub(super) fn plan(pass: &Rebuild<'_>) -> Merges {
         let (dag, mut plan) = (pass.old, Merges::default());
         for id in (0..dag.node_count())
             .map(NodeId::new)
@@ -247,7 +247,7 @@ impl Merges {
 
     /// What `id` becomes, if it takes part in a merge.
     #[inline]
-    pub fn apply(&mut self, pass: &mut Rebuild<'_>, id: NodeId) -> Option<NodeId> {
+    pub(super) fn apply(&mut self, pass: &mut Rebuild<'_>, id: NodeId) -> Option<NodeId> {
         let (_, merge) = self.events.pop_if(|(node, _)| *node == id)?;
         Some(merge.map_or(id, |merge| self.make(pass, id, &self.merges[merge])))
     }

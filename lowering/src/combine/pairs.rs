@@ -170,7 +170,7 @@ impl Graph<'_> {
 
 impl Pairs {
     /// `None` if there is nothing to pack.
-    pub fn plan(dag: &Dag, uses: &[u32], tables: &Tables) -> Option<Pairs> {
+    pub(crate) fn plan(dag: &Dag, uses: &[u32], tables: &Tables) -> Option<Pairs> {
         let graph = Graph { dag, uses, tables };
         let mut pairs = Pairs {
             members: FxHashMap::default(),
@@ -353,7 +353,7 @@ impl Pairs {
         (packed.min(1), packed <= 1)
     }
 
-    pub fn run(&self, mut pass: Rebuild<'_>) -> Result<()> {
+    pub(crate) fn run(&self, mut pass: Rebuild<'_>) -> Result<()> {
         pass.run(|pass, id, operands| {
             if let Some(&pair) = self.packed.get(&id) {
                 let packed = self.pack(pass, pair, id, 0);

@@ -172,12 +172,12 @@ impl Aliases {
         aliases
     }
 
-    pub fn clobbered_in_loop(&self, around: &Loop) -> Objects {
+    pub(crate) fn clobbered_in_loop(&self, around: &Loop) -> Objects {
         self.clobbered_in[around.header]
     }
 
     /// Whether some bytes may differ after an instruction.
-    pub fn may_write(&self, editor: &Editor, inst: InstId, extent: &Extent<Value>) -> bool {
+    pub(crate) fn may_write(&self, editor: &Editor, inst: InstId, extent: &Extent<Value>) -> bool {
         match editor.body[inst].op {
             Op::Store(access) if access.is_simple() => {
                 may_overlap(editor, &self.extent(editor, inst), extent)
@@ -192,7 +192,7 @@ impl Aliases {
     }
 
     /// Whether an instruction may read some bytes, or show them to other threads.
-    pub fn may_read(&self, editor: &Editor, inst: InstId, extent: &Extent<Value>) -> bool {
+    pub(crate) fn may_read(&self, editor: &Editor, inst: InstId, extent: &Extent<Value>) -> bool {
         match editor.body[inst].op {
             Op::Load(access) if access.is_simple() => {
                 may_overlap(editor, &self.extent(editor, inst), extent)
@@ -307,7 +307,7 @@ impl Aliases {
 
     /// The objects that a pointer may point into.
     #[inline]
-    pub fn of(&self, editor: &Editor, pointer: Value) -> Objects {
+    pub(crate) fn of(&self, editor: &Editor, pointer: Value) -> Objects {
         let reach = Objects::in_space(editor.address_space(pointer).unwrap_or(GENERIC));
         // A cast between two memories has no meaning that could be relied on.
         Some(self.traced(editor, pointer) & reach)
@@ -335,7 +335,7 @@ impl Aliases {
 
     /// Of a load, a store or an atomic.
     #[inline]
-    pub fn footprint(&self, editor: &Editor, access: InstId, pointer: Value) -> Footprint {
+    pub(crate) fn footprint(&self, editor: &Editor, access: InstId, pointer: Value) -> Footprint {
         let stated = editor
             .body
             .footprints
@@ -351,7 +351,7 @@ impl Aliases {
     }
 
     /// Of a load, a store or an atomic.
-    pub fn extent(&self, editor: &Editor, access: InstId) -> Extent<Value> {
+    pub(crate) fn extent(&self, editor: &Editor, access: InstId) -> Extent<Value> {
         let pointer = editor.address_of(access).expect("an access has an address");
         let (base, offset) = editor.strip_offsets(pointer);
         let size = editor.module.types.store_size(editor.accessed_type(access));
@@ -364,7 +364,7 @@ impl Aliases {
     }
 
     /// Whether a load gives the same wherever it runs.
-    pub fn is_invariant(&self, editor: &Editor, load: InstId, objects: Objects) -> bool {
+    pub(crate) fn is_invariant(&self, editor: &Editor, load: InstId, objects: Objects) -> bool {
         let is_marked = editor.body[load]
             .op
             .access()
@@ -374,7 +374,7 @@ impl Aliases {
     }
 
     /// Whether only `noalias` parameters are among them, which no other code may write meanwhile.
-    pub fn are_exclusive(objects: Objects) -> bool {
+    pub(crate) fn are_exclusive(objects: Objects) -> bool {
         !objects.meets(!PARAMETERS)
     }
 
@@ -397,7 +397,7 @@ impl Aliases {
     }
 
     /// What may differ after an instruction that writes or synchronizes, by the hand of any thread.
-    pub fn clobbered_by(&self, editor: &Editor, writer: InstId) -> Objects {
+    pub(crate) fn clobbered_by(&self, editor: &Editor, writer: InstId) -> Objects {
         use Intrinsic::*;
         let op = editor.body[writer].op;
         let (ordering, scope) = match (op, op.access()) {

@@ -25,7 +25,7 @@ pub(crate) struct Copier {
 impl Copier {
     /// What stands for a value in the latest copy.
     #[inline]
-    pub fn value(&self, original: Value) -> Value {
+    pub(crate) fn value(&self, original: Value) -> Value {
         match self.values.of(original) {
             Some(Some((copy, generation))) if generation == self.generation => copy,
             _ => original,
@@ -33,7 +33,7 @@ impl Copier {
     }
 
     /// The latest copy of one of the run's blocks.
-    pub fn block(&self, original: BlockId) -> BlockId {
+    pub(crate) fn block(&self, original: BlockId) -> BlockId {
         BlockId::new(self.first_copy.index() + original.index() - self.first.index())
     }
 
@@ -43,7 +43,7 @@ impl Copier {
     }
 
     /// Copies `run` as it is entered from `from`, and returns the first copy. The caller redirects that edge.
-    pub fn peel(
+    pub(crate) fn peel(
         &mut self,
         editor: &mut Editor,
         run: RangeInclusive<BlockId>,
@@ -53,7 +53,7 @@ impl Copier {
     }
 
     /// The same for a loop, but the copy's back edge stays in the copy.
-    pub fn copy_loop(
+    pub(crate) fn copy_loop(
         &mut self,
         editor: &mut Editor,
         run: RangeInclusive<BlockId>,

@@ -42,7 +42,7 @@ pub(crate) struct Callee {
 }
 
 impl Callee {
-    pub fn of(function: &Function, target: &dyn Target, dialect: &dyn Dialect) -> Callee {
+    pub(crate) fn of(function: &Function, target: &dyn Target, dialect: &dyn Dialect) -> Callee {
         let flags = function.attributes.flags;
         let is_harmless = flags.contains(FunctionFlags::NO_WRITES | FunctionFlags::WILL_RETURN);
         let stated = if is_harmless {

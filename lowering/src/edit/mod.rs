@@ -85,7 +85,7 @@ pub(crate) struct Analyses {
 }
 
 impl Analyses {
-    pub fn new(body: &Body) -> Analyses {
+    pub(crate) fn new(body: &Body) -> Analyses {
         let mut analyses = Analyses::default();
         analyses.survey.features = Features::CODE;
         analyses.growth_budget = GROWTH_ALLOWANCE + body.insts.len();
@@ -95,7 +95,7 @@ impl Analyses {
     }
 
     /// The budget for phis grows with the instructions that there are.
-    pub fn allow_phis_for(&mut self, instructions: usize) {
+    pub(crate) fn allow_phis_for(&mut self, instructions: usize) {
         self.phi_budget += PHI_OPERANDS_PER_INSTRUCTION * instructions;
     }
 }

@@ -19,18 +19,18 @@ impl<K, T> Default for Table<K, T> {
 }
 
 impl<T: Clone> BlockTable<T> {
-    pub fn new(body: &Body, initial: T) -> Self {
+    pub(crate) fn new(body: &Body, initial: T) -> Self {
         Table(vec![initial; body.blocks.len()], PhantomData)
     }
 }
 
 impl BlockTable<BlockId> {
-    pub fn identity(body: &Body) -> Self {
+    pub(crate) fn identity(body: &Body) -> Self {
         Table(body.blocks.keys().collect(), PhantomData)
     }
 
     /// Follows entries to one that maps to itself, and shortens the path.
-    pub fn find(&mut self, mut block: BlockId) -> BlockId {
+    pub(crate) fn find(&mut self, mut block: BlockId) -> BlockId {
         while self[block] != block {
             self[block] = self[self[block]];
             block = self[block];
@@ -40,34 +40,34 @@ impl BlockTable<BlockId> {
 }
 
 impl<T: Copy> InstTable<T> {
-    pub fn new(body: &Body, initial: T) -> Self {
+    pub(crate) fn new(body: &Body, initial: T) -> Self {
         Table(vec![initial; body.insts.len()], PhantomData)
     }
 
     /// Starts again as [`InstTable::new`] does, in the old buffer.
-    pub fn reset(&mut self, body: &Body, initial: T) {
+    pub(crate) fn reset(&mut self, body: &Body, initial: T) {
         self.0.clear();
         self.cover(body, initial);
     }
 
     /// Makes room for the younger instructions.
-    pub fn cover(&mut self, body: &Body, filler: T) {
+    pub(crate) fn cover(&mut self, body: &Body, filler: T) {
         self.0.resize(body.insts.len(), filler);
     }
 
     /// `None` for a constant, or for an instruction younger than the table.
-    pub fn of(&self, value: Value) -> Option<T> {
+    pub(crate) fn of(&self, value: Value) -> Option<T> {
         self.get(value.as_inst()?)
     }
 }
 
 impl<K: EntityRef, T: Copy> Table<K, T> {
-    pub fn get(&self, key: K) -> Option<T> {
+    pub(crate) fn get(&self, key: K) -> Option<T> {
         self.0.get(key.index()).copied()
     }
 
     /// Sets an entry that may lie beyond the end; `filler` goes into the gap.
-    pub fn set_growing(&mut self, key: K, entry: T, filler: T) {
+    pub(crate) fn set_growing(&mut self, key: K, entry: T, filler: T) {
         if key.index() >= self.0.len() {
             self.0.resize(key.index() + 1, filler);
         }
@@ -97,7 +97,7 @@ pub(crate) struct Groups<T> {
 
 impl<T: Copy> Groups<T> {
     /// Each list keeps the order that its items have in `pairs`.
-    pub fn new(count: usize, pairs: &[(u32, T)]) -> Groups<T> {
+    pub(crate) fn new(count: usize, pairs: &[(u32, T)]) -> Groups<T> {
         let mut starts = vec![0; count + 1];
         for &(key, _) in pairs {
             starts[key as usize] += 1;
@@ -115,7 +115,7 @@ impl<T: Copy> Groups<T> {
         Groups { starts, items }
     }
 
-    pub fn get(&self, key: u32) -> &[T] {
+    pub(crate) fn get(&self, key: u32) -> &[T] {
         &self.items[self.starts[key as usize] as usize..self.starts[key as usize + 1] as usize]
     }
 }

@@ -52,7 +52,7 @@ pub(super) struct Term {
 }
 
 impl Term {
-    pub const fn constant(scale: i64) -> Term {
+    pub(super) const fn constant(scale: i64) -> Term {
         Term {
             factors: [None; 2],
             scale,
@@ -75,7 +75,7 @@ impl Term {
         Term { factors, ..self }
     }
 
-    pub fn values(&self) -> impl Iterator<Item = Factor> + use<> {
+    pub(super) fn values(&self) -> impl Iterator<Item = Factor> + use<> {
         self.factors.into_iter().flatten()
     }
 }
@@ -111,7 +111,7 @@ pub(super) struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    pub fn rank_of(&self, editor: &Editor, value: Value) -> Rank {
+    pub(super) fn rank_of(&self, editor: &Editor, value: Value) -> Rank {
         let home = editor.home(value);
         let mut around =
             std::iter::successors(self.around, |inner| self.flow.loops.parent(inner)).take(4);
@@ -125,7 +125,7 @@ impl Scope<'_> {
         }
     }
 
-    pub fn rank_of_term(&self, editor: &Editor, term: &Term) -> Rank {
+    pub(super) fn rank_of_term(&self, editor: &Editor, term: &Term) -> Rank {
         term.values()
             .map(|(value, _)| self.rank_of(editor, value))
             .fold(Rank::default(), |all, own| Rank {
@@ -137,7 +137,7 @@ impl Scope<'_> {
 
 impl Affine {
     /// `None` for a pointer whose arithmetic is not plain integer arithmetic.
-    pub fn of(editor: &Editor, scope: Scope, pointer: Value) -> Option<Affine> {
+    pub(super) fn of(editor: &Editor, scope: Scope, pointer: Value) -> Option<Affine> {
         let layout = editor
             .module
             .types

@@ -31,7 +31,7 @@ impl Code<'_> {
 
     /// The bits of a scalar instruction of at most 64 bits, if `bits_of` knows those of its operands.
     #[inline]
-    pub fn evaluate(
+    pub(super) fn evaluate(
         &self,
         inst: InstId,
         mut bits_of: impl FnMut(Value) -> Option<u64>,
@@ -51,7 +51,7 @@ impl Code<'_> {
     }
 
     /// The registers that a value of this type takes.
-    pub fn words(&self, ty: TypeId) -> u32 {
+    pub(super) fn words(&self, ty: TypeId) -> u32 {
         let word_bits = self.context.costs.word_bits;
         match self.module.types.value_type(ty) {
             ValueType::OTHER => self
@@ -65,7 +65,7 @@ impl Code<'_> {
     }
 
     /// What an instruction adds to the code.
-    pub fn size_of(&self, inst: InstId) -> u32 {
+    pub(super) fn size_of(&self, inst: InstId) -> u32 {
         use Intrinsic::{Assume, LifetimeEnd, LifetimeStart, Range, ScopeDeclaration};
         let (data, operands) = (&self.body[inst], self.body.operands(inst));
         let each = match data.op {

@@ -272,7 +272,7 @@ impl Editor<'_> {
 
 impl Step {
     /// The least and the greatest step, and how many low bits are zero in each.
-    pub fn bounds(self, facts: impl Fn(Value) -> Facts) -> (i128, i128, u32) {
+    pub(super) fn bounds(self, facts: impl Fn(Value) -> Facts) -> (i128, i128, u32) {
         match self {
             Step::Constant(step) => (step.into(), step.into(), step.trailing_zeros()),
             Step::Invariant(value, factor) => {
@@ -291,7 +291,11 @@ impl Step {
 
 impl Test {
     /// `facts` tells what holds of a word throughout the loop.
-    pub fn progress(&self, editor: &Editor, facts: impl Fn(Value) -> Facts) -> Option<Progress> {
+    pub(super) fn progress(
+        &self,
+        editor: &Editor,
+        facts: impl Fn(Value) -> Facts,
+    ) -> Option<Progress> {
         let (mut start, mut bound) = (facts(self.counter.start), facts(self.bound));
         let width = start.width();
         let is_pointer = editor.address_space(self.bound).is_some();

@@ -26,7 +26,7 @@ const ALLOCA_BONUS: u32 = 4;
 pub(crate) struct Budget(usize);
 
 impl Budget {
-    pub fn new(units: &[Unit]) -> Budget {
+    pub(crate) fn new(units: &[Unit]) -> Budget {
         Budget(
             ALLOWANCE
                 + GROWTH_FACTOR
@@ -37,7 +37,7 @@ impl Budget {
         )
     }
 
-    pub fn lend(&mut self, units: &mut [Unit], context: &Context, module: &Module) {
+    pub(crate) fn lend(&mut self, units: &mut [Unit], context: &Context, module: &Module) {
         let size_of = |&id: &FunctionId| {
             inlinable(context, module, id).map_or(0, |callee| callee.analyses.survey.size)
         };
@@ -56,7 +56,7 @@ impl Budget {
         share
     }
 
-    pub fn take_back(&mut self, units: &mut [Unit]) {
+    pub(crate) fn take_back(&mut self, units: &mut [Unit]) {
         self.0 += units
             .iter_mut()
             .map(|unit| std::mem::take(&mut unit.analyses.inlining_budget))

@@ -13,7 +13,7 @@ pub(super) struct Uniformity {
 
 impl Uniformity {
     /// One forward walk, in which a loop's phi is like its first value.
-    pub fn new(editor: &Editor, flow: &Flow) -> Uniformity {
+    pub(super) fn new(editor: &Editor, flow: &Flow) -> Uniformity {
         let mut known = Uniformity {
             diverges: InstTable::new(&editor.body, false),
         };
@@ -51,7 +51,7 @@ impl Uniformity {
     }
 
     #[inline]
-    pub fn diverges(&self, value: Value) -> bool {
+    pub(super) fn diverges(&self, value: Value) -> bool {
         self.diverges.of(value).unwrap_or(false)
     }
 }

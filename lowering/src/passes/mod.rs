@@ -36,11 +36,11 @@ pub(crate) struct Context<'a> {
 }
 
 impl Context<'_> {
-    pub fn role(&self, function: FunctionId) -> Role {
+    pub(crate) fn role(&self, function: FunctionId) -> Role {
         self.callees[function.index()].role
     }
 
-    pub fn optimizes(&self) -> bool {
+    pub(crate) fn optimizes(&self) -> bool {
         self.options.opt_level > 0
     }
 }

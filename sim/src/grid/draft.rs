@@ -88,7 +88,7 @@ fn out_of_turn() -> Fault {
 impl Global<'_> {
     /// The memory without the draft's changes.
     #[inline]
-    pub fn base(&self) -> &GlobalMemory {
+    pub(crate) fn base(&self) -> &GlobalMemory {
         match self {
             Self::Real(memory) => memory,
             Self::Drafted(memory, _) => memory,
@@ -97,13 +97,13 @@ impl Global<'_> {
 
     /// The region of `address`, if its bytes may be read without telling the draft.
     #[inline]
-    pub fn unchanged_region(&self, address: u64) -> Option<&Region> {
+    pub(crate) fn unchanged_region(&self, address: u64) -> Option<&Region> {
         let region = self.base().region(address).ok()?;
         (matches!(self, Self::Real(_)) || !region.is_written).then_some(region)
     }
 
     /// For what cannot be taken back, such as printing. A draft fails here, and its block runs again in its turn.
-    pub fn in_turn(&mut self) -> Result<&mut GlobalMemory, Fault> {
+    pub(crate) fn in_turn(&mut self) -> Result<&mut GlobalMemory, Fault> {
         match self {
             Self::Real(memory) => Ok(memory),
             Self::Drafted(..) => Err(out_of_turn()),
@@ -111,7 +111,7 @@ impl Global<'_> {
     }
 
     #[inline]
-    pub fn load(&mut self, address: u64, out: &mut [u8]) -> Result<(), Fault> {
+    pub(crate) fn load(&mut self, address: u64, out: &mut [u8]) -> Result<(), Fault> {
         let region = self.base().region(address)?;
         region.load(address, out)?;
         let may_change = region.is_written;
@@ -127,7 +127,7 @@ impl Global<'_> {
     }
 
     #[inline]
-    pub fn store(&mut self, address: u64, data: &[u8]) -> Result<(), Fault> {
+    pub(crate) fn store(&mut self, address: u64, data: &[u8]) -> Result<(), Fault> {
         let (region, draft) = match self {
             Self::Real(memory) => return memory.store(address, data),
             Self::Drafted(memory, draft) => (memory.region(address)?, draft),

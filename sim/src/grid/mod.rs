@@ -56,16 +56,16 @@ impl Tiling {
         [0, 1, 2].map(|axis| self.grid[axis] / self.cluster[axis])
     }
 
-    pub fn cluster_count(self) -> u64 {
+    pub(crate) fn cluster_count(self) -> u64 {
         volume(self.clusters())
     }
 
-    pub fn blocks_per_cluster(self) -> u64 {
+    pub(crate) fn blocks_per_cluster(self) -> u64 {
         volume(self.cluster)
     }
 
     /// The index in the grid of a cluster's block number `rank`.
-    pub fn block(self, cluster: u64, rank: u32) -> [u32; 3] {
+    pub(crate) fn block(self, cluster: u64, rank: u32) -> [u32; 3] {
         let outer = coordinates(cluster, self.clusters());
         let inner = coordinates(rank.into(), self.cluster);
         [0, 1, 2].map(|axis| outer[axis] * self.cluster[axis] + inner[axis])

@@ -32,17 +32,17 @@ pub(crate) enum Meaning {
 pub(crate) struct Radius(u32);
 
 impl Radius {
-    pub fn at_least(distance: f64) -> Self {
+    pub(crate) fn at_least(distance: f64) -> Self {
         Self(distance.to_bits().div_ceil(1 << 32) as u32)
     }
 
-    pub fn get(self) -> f64 {
+    pub(crate) fn get(self) -> f64 {
         f64::from_bits(u64::from(self.0) << 32)
     }
 }
 
 impl Cell {
-    pub const fn known(bits: u64) -> Self {
+    pub(crate) const fn known(bits: u64) -> Self {
         Self {
             bits,
             unknown: 0,
@@ -51,7 +51,7 @@ impl Cell {
     }
 
     /// `bits` in this run, anything under `mask` in another.
-    pub const fn unspecified(bits: u64, mask: u64) -> Self {
+    pub(crate) const fn unspecified(bits: u64, mask: u64) -> Self {
         Self {
             bits: bits & mask,
             unknown: mask,
@@ -59,18 +59,18 @@ impl Cell {
         }
     }
 
-    pub fn junk(seed: u64, mask: u64) -> Self {
+    pub(crate) fn junk(seed: u64, mask: u64) -> Self {
         Self::unspecified(junk(seed), mask)
     }
 
-    pub fn poison(mask: u64) -> Self {
+    pub(crate) fn poison(mask: u64) -> Self {
         Self {
             meaning: Meaning::Poison,
             ..Self::junk(mask, mask)
         }
     }
 
-    pub const fn address(bits: u64, mask: u64) -> Self {
+    pub(crate) const fn address(bits: u64, mask: u64) -> Self {
         Self {
             bits: bits & mask,
             unknown: mask,
@@ -78,11 +78,11 @@ impl Cell {
         }
     }
 
-    pub fn is_poison(self) -> bool {
+    pub(crate) fn is_poison(self) -> bool {
         matches!(self.meaning, Meaning::Poison)
     }
 
-    pub fn is_address(self) -> bool {
+    pub(crate) fn is_address(self) -> bool {
         matches!(self.meaning, Meaning::Address)
     }
 }

@@ -173,11 +173,11 @@ impl<'s, 'a> Step<'s, 'a> {
         locate(fault, self.instruction.place, self.machine)
     }
 
-    pub fn is_strict(&self) -> bool {
+    pub(crate) fn is_strict(&self) -> bool {
         self.machine.mode == Mode::Reference
     }
 
-    pub fn lane_id(&self) -> u32 {
+    pub(crate) fn lane_id(&self) -> u32 {
         self.thread.number % self.machine.options.wave_size
     }
 
@@ -191,18 +191,18 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     #[inline]
-    pub fn cells(&self, operand: Operand) -> &[Cell] {
+    pub(crate) fn cells(&self, operand: Operand) -> &[Cell] {
         &self.tail(operand)[..cell_count(operand.ty)]
     }
 
     /// The first cell of an operand.
     #[inline]
-    pub fn operand(&self, index: usize) -> Cell {
+    pub(crate) fn operand(&self, index: usize) -> Cell {
         self.tail(self.instruction.operands[index])[0]
     }
 
     #[inline]
-    pub fn set(&mut self, result: Operand, cells: &[Cell]) {
+    pub(crate) fn set(&mut self, result: Operand, cells: &[Cell]) {
         let start = self.thread.frame.base + result.start();
         self.thread.cells[start..start + cells.len()].copy_from_slice(cells);
         if self.machine.mode == Mode::Dag {
@@ -211,7 +211,7 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     #[inline]
-    pub fn set_result(&mut self, cell: Cell) {
+    pub(crate) fn set_result(&mut self, cell: Cell) {
         self.set(self.instruction.results[0], &[cell]);
     }
 
@@ -226,7 +226,7 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// The bits of a cell that decides what happens next. `role` names it in a fault.
     #[inline]
-    pub fn decisive(&self, cell: Cell, role: &str) -> Result<u64, Fault> {
+    pub(crate) fn decisive(&self, cell: Cell, role: &str) -> Result<u64, Fault> {
         match cell.meaning {
             _ if cell.unknown == 0 || self.machine.mode == Mode::Dag => Ok(cell.bits),
             Meaning::Poison => Err(Fault::undefined(format!("{role} is poison"))),

@@ -79,7 +79,7 @@ impl FloatKind {
 }
 
 impl FloatOp {
-    pub fn new(kind: FloatKind) -> Self {
+    pub(crate) fn new(kind: FloatKind) -> Self {
         let (rounding, denormals, clamp) = Default::default();
         Self {
             kind,
@@ -91,7 +91,7 @@ impl FloatOp {
         }
     }
 
-    pub fn rounded(self, rounding: Rounding) -> Self {
+    pub(crate) fn rounded(self, rounding: Rounding) -> Self {
         Self { rounding, ..self }
     }
 
@@ -109,7 +109,7 @@ impl FloatOp {
 impl TypedOp {
     /// One lane, from the cells of each operand's lane. `strict` asks for the result's latitude.
     #[inline]
-    pub fn apply(&self, operands: [&[Cell]; 3], strict: bool, result: &mut [Cell]) {
+    pub(super) fn apply(&self, operands: [&[Cell]; 3], strict: bool, result: &mut [Cell]) {
         let firsts = operands.map(|cells| cells.first().copied().unwrap_or_default());
         let mask = self.result.element_mask();
         match self.op.kind {
@@ -160,7 +160,7 @@ impl TypedOp {
     }
 
     /// The result without flushing. `None` is poison.
-    pub fn evaluate(&self, operands: [u64; 3]) -> Option<u64> {
+    pub(super) fn evaluate(&self, operands: [u64; 3]) -> Option<u64> {
         let value = self.unclamped(operands)?;
         if self.flags.intersects(Flags::NO_NANS | Flags::NO_INFINITIES) {
             let forbidden = |ty, bits| {

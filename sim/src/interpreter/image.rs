@@ -102,7 +102,7 @@ pub fn launched_function(module: &Module, launch: &Launch) -> Result<FunctionId,
 }
 
 impl<'a> Image<'a> {
-    pub fn new(module: &'a Module, launch: &'a Launch) -> Result<Self, Fault> {
+    pub(crate) fn new(module: &'a Module, launch: &'a Launch) -> Result<Self, Fault> {
         let kernel = launched_function(module, launch)?;
         let mut image = Self {
             module,
@@ -191,7 +191,7 @@ impl<'a> Image<'a> {
     }
 
     /// Emits a load of a `ty` that lies `offset` bytes into an argument.
-    pub fn load_argument(
+    pub(crate) fn load_argument(
         &self,
         builder: &mut Builder,
         index: usize,
@@ -208,7 +208,7 @@ impl<'a> Image<'a> {
     }
 
     /// The address of a function, which [`Self::next_function`] will ask to have translated.
-    pub fn function_address(&mut self, function: FunctionId) -> u64 {
+    pub(crate) fn function_address(&mut self, function: FunctionId) -> u64 {
         if self.module.functions[function].body.is_some() && self.named_functions.insert(function) {
             self.untranslated.push(function);
         }
@@ -216,7 +216,7 @@ impl<'a> Image<'a> {
     }
 
     /// The generic address of a variable.
-    pub fn variable_address(&mut self, id: GlobalId) -> Result<u64, Fault> {
+    pub(crate) fn variable_address(&mut self, id: GlobalId) -> Result<u64, Fault> {
         if self.variables[id] == 0 {
             let (global, types) = (&self.module.globals[id], &self.module.types);
             let (size, align) = (
@@ -259,7 +259,7 @@ impl<'a> Image<'a> {
     }
 
     /// Initialises the variables named so far, and gives a function that has been named but not yet translated.
-    pub fn next_function(&mut self) -> Result<Option<FunctionId>, Fault> {
+    pub(crate) fn next_function(&mut self) -> Result<Option<FunctionId>, Fault> {
         while let Some(id) = self.uninitialised.pop() {
             let global = &self.module.globals[id];
             let Some(initializer) = global
@@ -300,7 +300,7 @@ impl<'a> Image<'a> {
     }
 
     /// Appends the scalars and vectors of a constant.
-    pub fn constant_leaves(
+    pub(crate) fn constant_leaves(
         &mut self,
         builder: &mut Builder,
         id: ConstantId,
@@ -465,12 +465,12 @@ pub(crate) enum Stride {
 }
 
 impl IndexPath {
-    pub fn new(ty: TypeId) -> Self {
+    pub(crate) fn new(ty: TypeId) -> Self {
         Self { ty, is_first: true }
     }
 
     /// What the next index adds. `constant` is its value, which a struct's always has.
-    pub fn step(&mut self, module: &Module, constant: Option<u64>) -> Stride {
+    pub(crate) fn step(&mut self, module: &Module, constant: Option<u64>) -> Stride {
         let types = &module.types;
         match types[self.ty] {
             _ if std::mem::take(&mut self.is_first) => {}

@@ -167,7 +167,7 @@ impl Exact {
 impl SizedOp {
     /// One lane, from the cells of each operand's lane. Undefined behaviour is an error, and so is the chance of it
     /// if `strict`.
-    pub fn apply<N: Number>(
+    pub(super) fn apply<N: Number>(
         self,
         operands: [&[Cell]; 3],
         strict: bool,
@@ -230,7 +230,7 @@ impl SizedOp {
 
     /// The common operations on known operands of at most 64 bits. `None` leaves the answer to [`Self::apply`].
     #[inline]
-    pub fn shortcut(self, left: u64, right: u64) -> Option<u64> {
+    pub(super) fn shortcut(self, left: u64, right: u64) -> Option<u64> {
         let operands = [i128::from(left), right.into(), 0];
         let simple = matches!(
             self.op,

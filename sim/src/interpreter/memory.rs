@@ -40,7 +40,7 @@ pub(super) enum Tag {
 }
 
 impl Byte {
-    pub const fn known(value: u8) -> Self {
+    pub(crate) const fn known(value: u8) -> Self {
         Self {
             value,
             unknown: 0,
@@ -48,7 +48,7 @@ impl Byte {
         }
     }
 
-    pub fn junk(seed: u64) -> Self {
+    pub(crate) fn junk(seed: u64) -> Self {
         Self {
             value: (junk(seed) >> 32) as u8,
             unknown: 0xff,
@@ -327,7 +327,7 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    pub fn new(launch: &Launch) -> Self {
+    pub(crate) fn new(launch: &Launch) -> Self {
         let argument_values = GlobalMemory::new(launch).argument_values().to_vec();
         let mut memory = Self::default();
         for (index, (argument, value)) in launch.arguments.iter().zip(&argument_values).enumerate()
@@ -356,7 +356,7 @@ impl Memory {
     }
 
     /// Adds a variable that holds junk.
-    pub fn allocate(
+    pub(crate) fn allocate(
         &mut self,
         address_space: u32,
         name: String,
@@ -370,7 +370,7 @@ impl Memory {
     }
 
     /// The variable at a generic address that [`Self::allocate`] gave.
-    pub fn variable(&mut self, address: u64) -> &mut Allocation {
+    pub(crate) fn variable(&mut self, address: u64) -> &mut Allocation {
         self.variables
             .nearest(address)
             .expect("the variable was allocated")
@@ -418,7 +418,7 @@ impl Memory {
             .collect()
     }
 
-    pub fn into_outputs(self) -> Outputs {
+    pub(crate) fn into_outputs(self) -> Outputs {
         let values = |buffer: Allocation| buffer.bytes.iter().map(|byte| byte.value).collect();
         Outputs {
             buffers: self
@@ -430,7 +430,7 @@ impl Memory {
     }
 
     /// The pointer of `width` bits in `address_space` to a generic address.
-    pub fn pointer_to(address: u64, address_space: u32, width: u32) -> Cell {
+    pub(crate) fn pointer_to(address: u64, address_space: u32, width: u32) -> Cell {
         let is_offset = matches!(address_space, SHARED | PRIVATE);
         Cell::address(
             if is_offset {
@@ -442,7 +442,7 @@ impl Memory {
         )
     }
 
-    pub fn function_address(number: usize) -> u64 {
+    pub(crate) fn function_address(number: usize) -> u64 {
         FUNCTION_WINDOW + number as u64 * FUNCTION_SPACING
     }
 

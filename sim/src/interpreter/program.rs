@@ -29,11 +29,11 @@ pub(crate) struct Operand {
 pub(crate) type Operands = SmallVec<[Operand; 3]>;
 
 impl Operand {
-    pub fn lane(self, index: u32) -> Operand {
+    pub(crate) fn lane(self, index: u32) -> Operand {
         self.lanes(index, 1)
     }
 
-    pub fn lanes(self, first: u32, count: u32) -> Operand {
+    pub(crate) fn lanes(self, first: u32, count: u32) -> Operand {
         debug_assert!(first + count <= self.ty.lanes());
         Operand {
             slot: self.slot + first * cells_per_lane(self.ty) as u32,
@@ -84,7 +84,7 @@ pub(crate) enum Geometry {
 impl Geometry {
     /// In the order in which the IR and the DAG list them.
     #[rustfmt::skip]
-    pub const ALL: [Self; 12] = [
+    pub(crate) const ALL: [Self; 12] = [
         Self::ThreadId(0), Self::ThreadId(1), Self::ThreadId(2), Self::BlockId(0), Self::BlockId(1), Self::BlockId(2),
         Self::BlockDim(0), Self::BlockDim(1), Self::BlockDim(2), Self::GridDim(0), Self::GridDim(1), Self::GridDim(2),
     ];
@@ -174,7 +174,7 @@ pub(crate) enum Operation {
 
 impl Update {
     /// Where the mode or `flags` allow flushing, whether it happens depends on the memory that the operation reaches.
-    pub fn new(op: RmwOp, flags: AccessFlags, mut denormals: DenormalMode) -> Self {
+    pub(crate) fn new(op: RmwOp, flags: AccessFlags, mut denormals: DenormalMode) -> Self {
         denormals.flush_f32 |= flags.contains(AccessFlags::IGNORE_DENORMAL_MODE);
         let float = |kind| {
             Self::Float(FloatOp {
@@ -247,14 +247,18 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub fn define(&mut self, number: usize, function: Function) {
+    pub(crate) fn define(&mut self, number: usize, function: Function) {
         if self.functions.len() <= number {
             self.functions.resize_with(number + 1, || None);
         }
         self.functions[number] = Some(function);
     }
 
-    pub fn constant(&mut self, ty: ValueType, cells: impl IntoIterator<Item = Cell>) -> Operand {
+    pub(crate) fn constant(
+        &mut self,
+        ty: ValueType,
+        cells: impl IntoIterator<Item = Cell>,
+    ) -> Operand {
         let slot = self.constants.len();
         self.constants.extend(cells);
         debug_assert_eq!(self.constants.len() - slot, cell_count(ty));
@@ -265,7 +269,7 @@ impl Program {
     }
 
     /// The cells of an operand that is a constant.
-    pub fn constant_cells(&self, operand: Operand) -> Option<&[Cell]> {
+    pub(crate) fn constant_cells(&self, operand: Operand) -> Option<&[Cell]> {
         operand
             .is_constant()
             .then(|| &self.constants[operand.start()..][..cell_count(operand.ty)])
@@ -284,7 +288,11 @@ pub(crate) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(program: &'a mut Program, block_count: usize, attributes: &Attributes) -> Self {
+    pub(crate) fn new(
+        program: &'a mut Program,
+        block_count: usize,
+        attributes: &Attributes,
+    ) -> Self {
         let labels = vec![None; 2 * block_count];
         let function = Function {
             parameters: Vec::new(),
@@ -302,12 +310,12 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn finish(self) -> Function {
+    pub(crate) fn finish(self) -> Function {
         self.function
     }
 
     /// Fails once the function holds more than the engine can address.
-    pub fn check_size(&self) -> Result<(), Fault> {
+    pub(crate) fn check_size(&self) -> Result<(), Fault> {
         if self.function.frame_cells.max(self.program.constants.len()) <= MAX_CELLS {
             return Ok(());
         }
@@ -316,20 +324,20 @@ impl<'a> Builder<'a> {
         )))
     }
 
-    pub fn variable(&mut self, ty: ValueType) -> Operand {
+    pub(crate) fn variable(&mut self, ty: ValueType) -> Operand {
         let slot = self.function.frame_cells as u32 & !CONSTANT_SLOT;
         self.function.frame_cells += cell_count(ty);
         Operand { slot, ty }
     }
 
-    pub fn parameter(&mut self, ty: ValueType) -> Operand {
+    pub(crate) fn parameter(&mut self, ty: ValueType) -> Operand {
         let parameter = self.variable(ty);
         self.function.parameters.push(parameter);
         parameter
     }
 
     /// A constant with the zero-extended `bits` in every lane.
-    pub fn number(&mut self, ty: ValueType, bits: u64) -> Operand {
+    pub(crate) fn number(&mut self, ty: ValueType, bits: u64) -> Operand {
         let per_lane = cells_per_lane(ty);
         let word = |index| {
             if index % per_lane == 0 {
@@ -345,12 +353,12 @@ impl<'a> Builder<'a> {
     }
 
     /// A constant pointer in `address_space` to a generic address.
-    pub fn pointer(&mut self, address: u64, address_space: u32, ty: ValueType) -> Operand {
+    pub(crate) fn pointer(&mut self, address: u64, address_space: u32, ty: ValueType) -> Operand {
         self.program
             .constant(ty, [Memory::pointer_to(address, address_space, ty.bits())])
     }
 
-    pub fn junk(&mut self, ty: ValueType) -> Operand {
+    pub(crate) fn junk(&mut self, ty: ValueType) -> Operand {
         let seeds = self.program.constants.len() as u64..;
         self.program.constant(
             ty,
@@ -360,7 +368,7 @@ impl<'a> Builder<'a> {
         )
     }
 
-    pub fn poison(&mut self, ty: ValueType) -> Operand {
+    pub(crate) fn poison(&mut self, ty: ValueType) -> Operand {
         self.program.constant(
             ty,
             cell_widths(ty).map(|width| Cell::poison(low_bits(width))),
@@ -368,7 +376,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The value of an operand that is a known scalar constant.
-    pub fn immediate(&self, operand: Operand) -> Option<u64> {
+    pub(crate) fn immediate(&self, operand: Operand) -> Option<u64> {
         self.program
             .constant_cells(operand)?
             .first()
@@ -376,7 +384,7 @@ impl<'a> Builder<'a> {
             .map(|cell| cell.bits)
     }
 
-    pub fn emit(&mut self, operation: Operation, operands: &[Operand], results: &[Operand]) {
+    pub(crate) fn emit(&mut self, operation: Operation, operands: &[Operand], results: &[Operand]) {
         self.program.has_collectives |= matches!(operation, Operation::Collective(_));
         if self.program.origins.last() != Some(&self.origin) {
             self.program.origins.push(self.origin);
@@ -392,7 +400,7 @@ impl<'a> Builder<'a> {
         self.function.instructions.push(instruction);
     }
 
-    pub fn compute(
+    pub(crate) fn compute(
         &mut self,
         operation: Operation,
         operands: &[Operand],
@@ -403,28 +411,33 @@ impl<'a> Builder<'a> {
         result
     }
 
-    pub fn integer(&mut self, op: IntOp, operands: &[Operand], ty: ValueType) -> Operand {
+    pub(crate) fn integer(&mut self, op: IntOp, operands: &[Operand], ty: ValueType) -> Operand {
         self.compute(Operation::Integer(op), operands, ty)
     }
 
     /// The operation under this function's denormal mode.
-    pub fn float_op(&self, kind: FloatKind) -> FloatOp {
+    pub(crate) fn float_op(&self, kind: FloatKind) -> FloatOp {
         FloatOp {
             denormals: self.denormals,
             ..FloatOp::new(kind)
         }
     }
 
-    pub fn float(&mut self, kind: FloatKind, operands: &[Operand], ty: ValueType) -> Operand {
+    pub(crate) fn float(
+        &mut self,
+        kind: FloatKind,
+        operands: &[Operand],
+        ty: ValueType,
+    ) -> Operand {
         self.compute(Operation::Float(self.float_op(kind)), operands, ty)
     }
 
-    pub fn copy(&mut self, source: Operand, destination: Operand) {
+    pub(crate) fn copy(&mut self, source: Operand, destination: Operand) {
         self.emit(Operation::Copy, &[source], &[destination]);
     }
 
     /// Truncates an integer, extends it with `extend`, or leaves it, to give lanes as wide as those of `ty`.
-    pub fn resize(&mut self, extend: IntOp, value: Operand, ty: ValueType) -> Operand {
+    pub(crate) fn resize(&mut self, extend: IntOp, value: Operand, ty: ValueType) -> Operand {
         match value.ty.element_bits().cmp(&ty.element_bits()) {
             Ordering::Less => self.integer(extend, &[value], value.ty.with_element(ty.element())),
             Ordering::Equal => value,
@@ -434,7 +447,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn bitcast(&mut self, value: Operand, ty: ValueType) -> Operand {
+    pub(crate) fn bitcast(&mut self, value: Operand, ty: ValueType) -> Operand {
         if value.ty == ty {
             value
         } else {
@@ -443,7 +456,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A `ty` with the low bits of `value`, and junk above them.
-    pub fn with_low_bits(&mut self, value: Operand, ty: ValueType) -> Operand {
+    pub(crate) fn with_low_bits(&mut self, value: Operand, ty: ValueType) -> Operand {
         if value.ty.bits() == ty.bits() {
             return self.bitcast(value, ty);
         }
@@ -453,7 +466,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A vector of the lanes of `pieces`, in order.
-    pub fn concatenate(
+    pub(crate) fn concatenate(
         &mut self,
         pieces: impl IntoIterator<Item = Operand>,
         ty: ValueType,
@@ -467,14 +480,14 @@ impl<'a> Builder<'a> {
     }
 
     /// `vector` with `piece` from lane `first` on.
-    pub fn overwrite(&mut self, vector: Operand, piece: Operand, first: u32) -> Operand {
+    pub(crate) fn overwrite(&mut self, vector: Operand, piece: Operand, first: u32) -> Operand {
         let result = self.compute(Operation::Copy, &[vector], vector.ty);
         self.copy(piece, result.lanes(first, piece.ty.lanes()));
         result
     }
 
     /// Folds the lanes of `vector` from the first to the last, after `start` if there is one.
-    pub fn reduce(
+    pub(crate) fn reduce(
         &mut self,
         operation: impl Fn() -> Operation,
         start: Option<Operand>,
@@ -490,7 +503,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Starts the next item of the function's [`super::visit_order`].
-    pub fn visit(&mut self, visit: Visit) {
+    pub(crate) fn visit(&mut self, visit: Visit) {
         let here = Some(self.function.instructions.len());
         match visit {
             Visit::Block(block) => self.function.labels[2 * block as usize] = here,
@@ -503,12 +516,12 @@ impl<'a> Builder<'a> {
     }
 
     /// Where to jump to reach `block`. A way back passes the end of its loop, where the wave meets.
-    pub fn label(&self, block: u32) -> Label {
+    pub(crate) fn label(&self, block: u32) -> Label {
         let start = 2 * block as usize;
         Label(start + usize::from(self.function.labels[start].is_some()))
     }
 
-    pub fn branch(&mut self, condition: Operand, if_true: u32, if_false: u32) {
+    pub(crate) fn branch(&mut self, condition: Operand, if_true: u32, if_false: u32) {
         let (zero, labels) = (
             self.number(condition.ty, 0),
             [self.label(if_true), self.label(if_false)],
@@ -516,7 +529,7 @@ impl<'a> Builder<'a> {
         self.emit(Operation::Switch(labels.into()), &[condition, zero], &[]);
     }
 
-    pub fn fail(&mut self, fault: Fault) {
+    pub(crate) fn fail(&mut self, fault: Fault) {
         self.emit(Operation::Fail(fault), &[], &[]);
     }
 }

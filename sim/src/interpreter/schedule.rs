@@ -296,17 +296,17 @@ pub(crate) struct Wave<'w, 'a> {
 }
 
 impl<'a> Wave<'_, 'a> {
-    pub fn size(&self) -> u32 {
+    pub(crate) fn size(&self) -> u32 {
         self.machine.options.wave_size
     }
 
-    pub fn active_lanes(&self) -> impl Iterator<Item = u32> + use<> {
+    pub(crate) fn active_lanes(&self) -> impl Iterator<Item = u32> + use<> {
         let active = self.active;
         (0..64).filter(move |lane| active >> lane & 1 == 1)
     }
 
     /// A barrier among the active lanes. A reference run does not count on it.
-    pub fn meet(&mut self) -> Result<(), Fault> {
+    pub(crate) fn meet(&mut self) -> Result<(), Fault> {
         let threads = self
             .active_lanes()
             .map(|lane| self.threads[lane as usize].number);
@@ -318,12 +318,12 @@ impl<'a> Wave<'_, 'a> {
         Ok(())
     }
 
-    pub fn is_active(&self, lane: u32) -> bool {
+    pub(crate) fn is_active(&self, lane: u32) -> bool {
         lane < 64 && self.active >> lane & 1 == 1
     }
 
     /// The thread in an active lane.
-    pub fn lane(&mut self, lane: u32) -> Step<'_, 'a> {
+    pub(crate) fn lane(&mut self, lane: u32) -> Step<'_, 'a> {
         Step::new(self.machine, &mut self.threads[lane as usize])
     }
 }

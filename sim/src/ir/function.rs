@@ -209,7 +209,7 @@ impl<'m> Translator<'_, 'm> {
     }
 
     /// The access through operand `index` of an instruction.
-    pub fn place(&self, inst: InstId, index: usize, access: Access) -> Place {
+    pub(super) fn place(&self, inst: InstId, index: usize, access: Access) -> Place {
         let address_space = self
             .types
             .address_space(self.type_of(self.body.operands(inst)[index]))

@@ -9,7 +9,7 @@ use crate::interpreter::{Exact, FloatKind, Geometry, IntOp, Operand, Operation};
 use crate::{Fault, FaultKind};
 
 impl Translator<'_, '_> {
-    pub fn intrinsic(
+    pub(super) fn intrinsic(
         &mut self,
         inst: InstId,
         intrinsic: Intrinsic,

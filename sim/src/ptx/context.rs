@@ -66,7 +66,7 @@ pub(crate) struct SharedAddress {
 
 impl SharedAddress {
     /// The address that the sanitizer knows it by.
-    pub fn generic(self) -> u64 {
+    pub(super) fn generic(self) -> u64 {
         SHARED_WINDOW + (u64::from(self.rank) << RANK_SHIFT) + self.offset
     }
 }
@@ -79,7 +79,7 @@ fn too_early(access: &str, what: &str) -> Fault {
 }
 
 impl<'a, 'm> Context<'a, 'm> {
-    pub fn new(
+    pub(super) fn new(
         program: &'a Program,
         launch: &'a Launch,
         tiling: Tiling,
@@ -107,14 +107,14 @@ impl<'a, 'm> Context<'a, 'm> {
     }
 
     /// The index in the grid of this cluster's block number `rank`.
-    pub fn block(&self, rank: u32) -> [u32; 3] {
+    pub(super) fn block(&self, rank: u32) -> [u32; 3] {
         self.host
             .as_ref()
             .map_or_else(|| self.tiling.block(self.cluster, rank), |host| host.1)
     }
 
     #[inline(always)]
-    pub fn count_steps(&mut self, steps: u32) -> Result<(), Fault> {
+    pub(super) fn count_steps(&mut self, steps: u32) -> Result<(), Fault> {
         self.steps += u64::from(steps);
         if self.steps > self.step_limit {
             Err(Fault::step_limit(self.launch.step_limit))
@@ -123,12 +123,12 @@ impl<'a, 'm> Context<'a, 'm> {
         }
     }
 
-    pub fn is_traced(&self) -> bool {
+    pub(super) fn is_traced(&self) -> bool {
         self.cluster == 0 && self.monitor.trace.is_some()
     }
 
     /// Adds the running instruction to the trace.
-    pub fn trace(&mut self) -> Result<(), Fault> {
+    pub(super) fn trace(&mut self) -> Result<(), Fault> {
         let (program, position) = (self.program, self.position);
         match &mut self.monitor.trace {
             Some(trace) if !program.is_closing_brace(position) => trace
@@ -140,7 +140,7 @@ impl<'a, 'm> Context<'a, 'm> {
     }
 
     /// The instruction at `position`, which its threads have waited at, is about to be executed.
-    pub fn resume_at(&mut self, position: usize) {
+    pub(super) fn resume_at(&mut self, position: usize) {
         self.position = position;
         if let Some(counter) = &mut self.monitor.counter {
             counter.resume(position as u32);
@@ -149,13 +149,13 @@ impl<'a, 'm> Context<'a, 'm> {
 
     /// Whether loads need no more than a look at the bytes.
     #[inline]
-    pub fn is_unobserved(&self) -> bool {
+    pub(super) fn is_unobserved(&self) -> bool {
         self.host.is_none() && !self.monitor.is_watching()
     }
 
     /// What an address in the shared space means to `thread`.
     #[inline]
-    pub fn shared_address(&self, thread: &Thread, address: u64) -> SharedAddress {
+    pub(super) fn shared_address(&self, thread: &Thread, address: u64) -> SharedAddress {
         match address >> RANK_SHIFT {
             tag if (1..=self.shared.len() as u64).contains(&tag) => SharedAddress {
                 rank: tag as u32 - 1,
@@ -169,7 +169,7 @@ impl<'a, 'm> Context<'a, 'm> {
     }
 
     /// The address in the shared space by which `thread` reaches `target`.
-    pub fn address_for(&self, thread: &Thread, target: SharedAddress) -> Result<u64, Fault> {
+    pub(super) fn address_for(&self, thread: &Thread, target: SharedAddress) -> Result<u64, Fault> {
         match target.rank {
             rank if rank == thread.rank => Ok(target.offset),
             rank if (rank as usize) < self.shared.len() => {
@@ -209,7 +209,7 @@ impl<'a, 'm> Context<'a, 'm> {
     }
 
     #[inline]
-    pub fn load(
+    pub(super) fn load(
         &mut self,
         thread: &Thread,
         space: Space,
@@ -219,7 +219,7 @@ impl<'a, 'm> Context<'a, 'm> {
         self.load_as(Manner::Plain, thread, space, address, out)
     }
 
-    pub fn load_as(
+    pub(super) fn load_as(
         &mut self,
         manner: Manner,
         thread: &Thread,
@@ -271,7 +271,7 @@ impl<'a, 'm> Context<'a, 'm> {
         Ok(())
     }
 
-    pub fn store_as(
+    pub(super) fn store_as(
         &mut self,
         manner: Manner,
         thread: &mut Thread,
@@ -335,7 +335,7 @@ impl<'a, 'm> Context<'a, 'm> {
     }
 
     /// Tells the sanitizer that the access which `thread` began at `place` has lasted until now.
-    pub fn prolong(
+    pub(super) fn prolong(
         &mut self,
         thread: u32,
         place: usize,

@@ -27,7 +27,7 @@ pub(crate) struct Mma {
 
 impl Mma {
     /// `shape` is spelled as in `m16n8k16`, and `types` are those of A, B, C and D.
-    pub fn new(shape: &str, types: [Type; 4], saturate: bool) -> Option<Self> {
+    pub(crate) fn new(shape: &str, types: [Type; 4], saturate: bool) -> Option<Self> {
         let (rows, depth) = shape.strip_prefix('m')?.split_once("n8k")?;
         Self::with_extents(
             [rows.parse().ok()?, COLUMNS, depth.parse().ok()?],
@@ -36,7 +36,7 @@ impl Mma {
         )
     }
 
-    pub fn with_extents(
+    pub(crate) fn with_extents(
         [rows, columns, depth]: [usize; 3],
         types: [Type; 4],
         saturate: bool,
@@ -71,7 +71,7 @@ impl Mma {
     }
 
     /// How many registers each lane holds of A, B, C and D.
-    pub fn registers(&self) -> [usize; 4] {
+    pub(crate) fn registers(&self) -> [usize; 4] {
         let elements = [
             self.rows * self.depth,
             self.depth * self.columns,
@@ -84,17 +84,17 @@ impl Mma {
     }
 
     /// M, N and K.
-    pub fn extents(&self) -> [usize; 3] {
+    pub(crate) fn extents(&self) -> [usize; 3] {
         [self.rows, self.columns, self.depth]
     }
 
     /// A, row by row. `register(lane, index)` gives any lane's registers of it.
-    pub fn left(&self, register: impl Fn(usize, usize) -> u64) -> Vec<f64> {
+    pub(crate) fn left(&self, register: impl Fn(usize, usize) -> u64) -> Vec<f64> {
         self.gather(self.types[0], self.rows, register)
     }
 
     /// B, column by column.
-    pub fn right(&self, register: impl Fn(usize, usize) -> u64) -> Vec<f64> {
+    pub(crate) fn right(&self, register: impl Fn(usize, usize) -> u64) -> Vec<f64> {
         self.gather(self.types[1], self.columns, register)
     }
 
@@ -124,7 +124,7 @@ impl Mma {
     /// One lane's registers of D. `addend(index)` gives its registers of C.
     ///
     /// Floats are summed as doubles and rounded once; the hardware's order and precision are unspecified.
-    pub fn multiply(
+    pub(crate) fn multiply(
         &self,
         left: &[f64],
         right: &[f64],

@@ -24,11 +24,11 @@ impl Minifloat {
         }
     }
 
-    pub fn storage_bits(self) -> u8 {
+    pub(crate) fn storage_bits(self) -> u8 {
         if self == Self::E2M1 { 4 } else { 8 }
     }
 
-    pub fn decode(self, value: u64) -> f64 {
+    pub(crate) fn decode(self, value: u64) -> f64 {
         if self == Self::E5M2 {
             return Format::F16.to_f64(value << 8);
         }
@@ -48,7 +48,7 @@ impl Minifloat {
     }
 
     /// Rounds to nearest even and saturates, as `cvt.rn.satfinite` does.
-    pub fn encode(self, value: f64) -> u64 {
+    pub(crate) fn encode(self, value: f64) -> u64 {
         let (exponent_bits, fraction_bits, largest) = self.layout();
         let sign_bit = 1 << (exponent_bits + fraction_bits);
         if value.is_nan() {

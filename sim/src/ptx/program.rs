@@ -193,7 +193,7 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    pub const fn constant(value: u64) -> Self {
+    pub(super) const fn constant(value: u64) -> Self {
         Self {
             base: Base::Zero,
             addend: value,
@@ -221,7 +221,7 @@ pub(crate) struct Destination {
 
 impl Destination {
     /// Every function keeps register 0 for results that go to `_`.
-    pub const SINK: Self = Self {
+    pub(super) const SINK: Self = Self {
         register: 0,
         value_type: Type::B64,
     };
@@ -239,7 +239,7 @@ pub(crate) enum Place {
 }
 
 impl Place {
-    pub fn size(&self) -> usize {
+    pub(super) fn size(&self) -> usize {
         match self {
             Self::Values(values) => values.iter().map(|value| value.value_type.bytes()).sum(),
             Self::Memory { size, .. } => *size,
@@ -294,19 +294,19 @@ pub(crate) enum Operation {
 }
 
 impl Operation {
-    pub fn effect(
+    pub(super) fn effect(
         effect: impl Fn(&mut Thread, &mut Context) -> Result<(), Fault> + Send + Sync + 'static,
     ) -> Self {
         Self::Effect(Box::new(effect))
     }
 
-    pub fn together(
+    pub(super) fn together(
         run: impl Fn(&mut Active, &mut Context) -> Result<(), Fault> + Send + Sync + 'static,
     ) -> Self {
         Self::Together(Box::new(run))
     }
 
-    pub fn aligned(
+    pub(super) fn aligned(
         threads: usize,
         run: impl Fn(&mut [Thread], &mut Context) -> Result<(), Fault> + Send + Sync + 'static,
     ) -> Self {
@@ -314,7 +314,7 @@ impl Operation {
     }
 
     /// One result that depends only on the sources.
-    pub fn compute<const N: usize>(
+    pub(super) fn compute<const N: usize>(
         destination: Destination,
         sources: [Source; N],
         function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
@@ -325,11 +325,11 @@ impl Operation {
         })
     }
 
-    pub fn nothing() -> Self {
+    pub(super) fn nothing() -> Self {
         Self::together(|_, _| Ok(()))
     }
 
-    pub fn fail(fault: Fault) -> Self {
+    pub(super) fn fail(fault: Fault) -> Self {
         Self::effect(move |_, _| Err(fault.clone()))
     }
 }
@@ -367,7 +367,7 @@ pub(crate) struct Group {
 
 impl Group {
     /// The mask of the members whose first source passes `test`.
-    pub fn ballot(&self, test: impl Fn(u64) -> bool) -> u64 {
+    pub(super) fn ballot(&self, test: impl Fn(u64) -> bool) -> u64 {
         let passes = |values: &Values| values.first().is_some_and(|&value| test(value));
         self.sources
             .iter()

@@ -63,7 +63,11 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    pub fn new(program: &Program, global: &mut GlobalMemory, dynamic_shared_bytes: u32) -> Self {
+    pub(super) fn new(
+        program: &Program,
+        global: &mut GlobalMemory,
+        dynamic_shared_bytes: u32,
+    ) -> Self {
         let (mut shared, mut constant) = (Vec::new(), Vec::new());
         // Every unsized shared array names the same memory.
         let dynamic = Region::new(
@@ -126,7 +130,7 @@ impl Layout {
             .for_each(|region| region.read_only = true);
     }
 
-    pub fn set_kernel_parameters(&mut self, kernel: &Function, values: &[Vec<u8>]) {
+    pub(super) fn set_kernel_parameters(&mut self, kernel: &Function, values: &[Vec<u8>]) {
         for (place, value) in kernel.parameters.iter().zip(values) {
             if let Place::Memory { address, .. } = place {
                 self.parameters
@@ -137,14 +141,14 @@ impl Layout {
         self.parameters.read_only = true;
     }
 
-    pub fn shared_bytes(&self) -> u64 {
+    pub(super) fn shared_bytes(&self) -> u64 {
         self.shared
             .iter()
             .map(|region| region.bytes.len() as u64)
             .sum()
     }
 
-    pub fn parameter_region<'r>(&'r self, thread: &'r Thread, address: u64) -> &'r Region {
+    pub(super) fn parameter_region<'r>(&'r self, thread: &'r Thread, address: u64) -> &'r Region {
         if address >= KERNEL_PARAMETERS {
             &self.parameters
         } else {
@@ -189,7 +193,7 @@ fn words(bytes: &Range<u64>) -> Range<usize> {
 }
 
 impl SharedMemory {
-    pub fn new(layout: &Layout) -> Self {
+    pub(super) fn new(layout: &Layout) -> Self {
         Self {
             regions: layout.shared.clone(),
             holds: Vec::new(),
@@ -198,7 +202,7 @@ impl SharedMemory {
     }
 
     /// `bytes` have been accessed, so they are in bounds.
-    pub fn hold(&mut self, bytes: &Range<u64>, purpose: Use) {
+    pub(super) fn hold(&mut self, bytes: &Range<u64>, purpose: Use) {
         let words = words(bytes);
         self.holds.resize(self.holds.len().max(words.end), [0; 2]);
         self.holds[words]
@@ -207,7 +211,7 @@ impl SharedMemory {
         self.copies += 1;
     }
 
-    pub fn release(&mut self, bytes: &Range<u64>, purpose: Use) {
+    pub(super) fn release(&mut self, bytes: &Range<u64>, purpose: Use) {
         self.holds[words(bytes)]
             .iter_mut()
             .for_each(|holds| holds[purpose as usize] -= 1);
@@ -215,7 +219,7 @@ impl SharedMemory {
     }
 
     #[inline(always)]
-    pub fn is_held(&self, address: u64, size: usize, purpose: Use) -> bool {
+    pub(super) fn is_held(&self, address: u64, size: usize, purpose: Use) -> bool {
         self.copies != 0
             && words(&(address..address.saturating_add(size as u64))).any(|word| {
                 self.holds

@@ -30,7 +30,7 @@ pub(crate) enum Special {
 
 impl Special {
     /// `axis` is 0 to 2 after `.x`, `.y` or `.z`.
-    pub fn parse(name: &str, axis: Option<u8>) -> Option<Self> {
+    pub(super) fn parse(name: &str, axis: Option<u8>) -> Option<Self> {
         Some(match (name.strip_prefix('%')?, axis) {
             ("tid", Some(axis)) => Self::Thread(axis),
             ("ntid", Some(axis)) => Self::BlockSize(axis),
@@ -68,7 +68,7 @@ impl Special {
         })
     }
 
-    pub fn read(self, thread: &Thread, context: &Context) -> u64 {
+    pub(super) fn read(self, thread: &Thread, context: &Context) -> u64 {
         let along = |extents: [u32; 3], axis: u8| u64::from(extents[usize::from(axis)]);
         let cluster = context.tiling.cluster;
         match self {

@@ -72,7 +72,7 @@ pub(crate) struct Thread {
 
 impl Thread {
     /// The threads with these linear numbers, from the start of a warp, in a block of the running cluster.
-    pub fn all(numbers: std::ops::Range<u32>, rank: u32, context: &Context) -> Vec<Self> {
+    pub(super) fn all(numbers: std::ops::Range<u32>, rank: u32, context: &Context) -> Vec<Self> {
         let (launch, block, mut warp) = (context.launch, context.block(rank), Warp::new());
         let thread = |linear: u32| {
             if linear.is_multiple_of(WARP_SIZE as u32) {
@@ -102,41 +102,41 @@ impl Thread {
         numbers.map(thread).collect()
     }
 
-    pub fn start(&mut self, function: &Function, context: &Context) -> Result<(), Fault> {
+    pub(super) fn start(&mut self, function: &Function, context: &Context) -> Result<(), Fault> {
         self.state = State::Ready;
         self.enter(function, context)
     }
 
     #[inline]
-    pub fn lane(&self) -> usize {
+    pub(super) fn lane(&self) -> usize {
         self.linear as usize % WARP_SIZE
     }
 
-    pub fn call_depth(&self) -> usize {
+    pub(super) fn call_depth(&self) -> usize {
         self.callers.len()
     }
 
-    pub fn first_register(&self) -> usize {
+    pub(super) fn first_register(&self) -> usize {
         self.frame.first_register
     }
 
     /// Whether the two can execute their next instruction together.
     #[inline]
-    pub fn is_with(&self, other: &Self) -> bool {
+    pub(super) fn is_with(&self, other: &Self) -> bool {
         self.position == other.position
             && self.frame.first_register == other.frame.first_register
             && self.callers.len() == other.callers.len()
     }
 
     #[inline(always)]
-    pub fn read(&self, source: &Source, context: &Context) -> u64 {
+    pub(super) fn read(&self, source: &Source, context: &Context) -> u64 {
         source
             .value_type
             .extend(self.base(source.base, context).wrapping_add(source.addend))
     }
 
     #[inline(always)]
-    pub fn base(&self, base: Base, context: &Context) -> u64 {
+    pub(super) fn base(&self, base: Base, context: &Context) -> u64 {
         match base {
             Base::Register(register) => self.register(register),
             Base::Zero => 0,
@@ -147,36 +147,40 @@ impl Thread {
     }
 
     #[inline(always)]
-    pub fn register(&self, register: u32) -> u64 {
+    pub(super) fn register(&self, register: u32) -> u64 {
         self.warp.borrow().rows[self.frame.first_register + register as usize][self.lane()]
     }
 
     #[inline(always)]
-    pub fn write(&mut self, destination: &Destination, value: u64) {
+    pub(super) fn write(&mut self, destination: &Destination, value: u64) {
         let row = self.frame.first_register + destination.register as usize;
         self.warp.borrow_mut().rows[row][self.lane()] = destination.value_type.extend(value);
     }
 
     /// Adds this thread to a fault.
-    pub fn blame(&self, fault: Fault) -> Fault {
+    pub(super) fn blame(&self, fault: Fault) -> Fault {
         fault.in_block(self.block).in_thread(self.index)
     }
 
     /// Adds this thread and the instruction that it waits at to a fault.
-    pub fn locate(&self, fault: Fault, context: &Context) -> Fault {
+    pub(super) fn locate(&self, fault: Fault, context: &Context) -> Fault {
         context.program.locate(self.blame(fault), self.position)
     }
 
     /// Goes on to the next instruction.
     #[inline]
-    pub fn resume(&mut self) {
+    pub(super) fn resume(&mut self) {
         self.state = State::Ready;
         self.previous = self.position;
         self.position += 1;
     }
 
     /// Executes an instruction after which the lanes of a warp may be apart.
-    pub fn transfer(&mut self, operation: &Operation, context: &mut Context) -> Result<(), Fault> {
+    pub(super) fn transfer(
+        &mut self,
+        operation: &Operation,
+        context: &mut Context,
+    ) -> Result<(), Fault> {
         self.previous = self.position;
         match operation {
             Operation::Branch {
@@ -281,7 +285,7 @@ impl Thread {
     }
 
     /// Returns the address of the new bytes.
-    pub fn grow_stack(
+    pub(super) fn grow_stack(
         &mut self,
         bytes: u64,
         alignment: u64,
@@ -330,7 +334,7 @@ impl Thread {
             .collect()
     }
 
-    pub fn read_place(&self, place: &Place, context: &Context) -> Result<Vec<u8>, Fault> {
+    pub(super) fn read_place(&self, place: &Place, context: &Context) -> Result<Vec<u8>, Fault> {
         Ok(match place {
             Place::Values(values) => {
                 let bytes = |value: &Source| {
@@ -354,7 +358,7 @@ impl Thread {
     }
 
     /// `bytes` is at least as long as the place.
-    pub fn write_place(&mut self, place: &Place, mut bytes: &[u8]) -> Result<(), Fault> {
+    pub(super) fn write_place(&mut self, place: &Place, mut bytes: &[u8]) -> Result<(), Fault> {
         let not_writable = || Fault::bad_input("a result needs a register or a .param variable");
         match place {
             Place::Values(values) => values.iter().try_for_each(

@@ -54,18 +54,18 @@ pub(crate) struct Extension {
 
 impl Extension {
     #[inline(always)]
-    pub fn apply(self, value: u64) -> u64 {
+    pub(crate) fn apply(self, value: u64) -> u64 {
         (value & self.mask ^ self.sign).wrapping_sub(self.sign)
     }
 }
 
 impl Type {
-    pub const PREDICATE: Self = Self::new(Kind::Predicate, 1);
-    pub const B32: Self = Self::new(Kind::Bits, 32);
-    pub const B64: Self = Self::new(Kind::Bits, 64);
-    pub const F32: Self = Self::new(Kind::Float(Format::F32), 32);
+    pub(crate) const PREDICATE: Self = Self::new(Kind::Predicate, 1);
+    pub(crate) const B32: Self = Self::new(Kind::Bits, 32);
+    pub(crate) const B64: Self = Self::new(Kind::Bits, 64);
+    pub(crate) const F32: Self = Self::new(Kind::Float(Format::F32), 32);
 
-    pub const fn new(kind: Kind, bits: u8) -> Self {
+    pub(crate) const fn new(kind: Kind, bits: u8) -> Self {
         Self {
             kind,
             bits,
@@ -73,7 +73,7 @@ impl Type {
         }
     }
 
-    pub fn parse(name: &str) -> Option<Self> {
+    pub(crate) fn parse(name: &str) -> Option<Self> {
         let (element, lanes) = name
             .strip_suffix("x2")
             .map_or((name, 1), |element| (element, 2));
@@ -115,20 +115,20 @@ impl Type {
     }
 
     #[inline]
-    pub fn bytes(self) -> usize {
+    pub(crate) fn bytes(self) -> usize {
         usize::from(self.bits).div_ceil(8)
     }
 
-    pub fn element(self) -> Self {
+    pub(crate) fn element(self) -> Self {
         Self::new(self.kind, self.bits / self.lanes)
     }
 
-    pub fn with_bits(self, bits: u8) -> Self {
+    pub(crate) fn with_bits(self, bits: u8) -> Self {
         Self::new(self.kind, bits)
     }
 
     /// The simulator treats each `b128` as two `b64`. Returns the type and the count to use for a vector of `count`.
-    pub fn split_wide(self, count: usize) -> (Self, usize) {
+    pub(crate) fn split_wide(self, count: usize) -> (Self, usize) {
         if self.bits == 128 {
             (Self::B64, count * 2)
         } else {
@@ -137,15 +137,15 @@ impl Type {
     }
 
     #[inline]
-    pub fn is_signed(self) -> bool {
+    pub(crate) fn is_signed(self) -> bool {
         self.kind == Kind::Signed
     }
 
-    pub fn is_integer(self) -> bool {
+    pub(crate) fn is_integer(self) -> bool {
         matches!(self.kind, Kind::Bits | Kind::Unsigned | Kind::Signed)
     }
 
-    pub fn format(self) -> Option<Format> {
+    pub(crate) fn format(self) -> Option<Format> {
         if let Kind::Float(format) = self.kind {
             Some(format)
         } else {
@@ -155,7 +155,7 @@ impl Type {
 
     /// Keeps the type's own bits, and extends them by its signedness.
     #[inline(always)]
-    pub fn extend(self, value: u64) -> u64 {
+    pub(crate) fn extend(self, value: u64) -> u64 {
         let unused = 64u32.wrapping_sub(self.bits as u32);
         let high = value.wrapping_shl(unused);
         if matches!(self.kind, Kind::Signed) {
@@ -166,7 +166,7 @@ impl Type {
     }
 
     #[inline(always)]
-    pub fn extension(self) -> Extension {
+    pub(crate) fn extension(self) -> Extension {
         let mask = u64::MAX.wrapping_shr(64u32.wrapping_sub(self.bits as u32));
         let sign = if matches!(self.kind, Kind::Signed) {
             mask ^ mask >> 1
@@ -177,13 +177,13 @@ impl Type {
     }
 
     #[inline]
-    pub fn truncate(self, value: u64) -> u64 {
+    pub(crate) fn truncate(self, value: u64) -> u64 {
         Self::new(Kind::Bits, self.bits).extend(value)
     }
 
     /// The number that an extended value stands for.
     #[inline]
-    pub fn number(self, value: u64) -> i128 {
+    pub(crate) fn number(self, value: u64) -> i128 {
         if self.is_signed() {
             (value as i64).into()
         } else {
@@ -191,7 +191,7 @@ impl Type {
         }
     }
 
-    pub fn saturate(self, number: i128) -> u64 {
+    pub(crate) fn saturate(self, number: i128) -> u64 {
         let smallest = if self.is_signed() {
             -1 << (self.bits - 1)
         } else {
@@ -202,13 +202,13 @@ impl Type {
 
     /// Lane `index` of `value`, counting in elements of this type.
     #[inline]
-    pub fn lane(self, value: u64, index: usize) -> u64 {
+    pub(crate) fn lane(self, value: u64, index: usize) -> u64 {
         self.extend(value >> (index * usize::from(self.bits)))
     }
 
     /// Applies `operation` to each lane of a packed type.
     #[inline]
-    pub fn map_lanes<const N: usize>(
+    pub(crate) fn map_lanes<const N: usize>(
         self,
         values: [u64; N],
         operation: impl Fn([u64; N]) -> u64,

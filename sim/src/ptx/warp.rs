@@ -31,7 +31,7 @@ pub(crate) struct Warp {
 }
 
 impl Warp {
-    pub fn new() -> Rc<RefCell<Self>> {
+    pub(super) fn new() -> Rc<RefCell<Self>> {
         let rows = vec![[0; WARP_SIZE]; FIRST_REGISTER_ROW];
         Rc::new(RefCell::new(Self {
             rows,
@@ -40,7 +40,7 @@ impl Warp {
     }
 
     /// Makes sure that there are so many rows, and fills new ones with junk.
-    pub fn grow(&mut self, rows: usize, first_thread: u32) {
+    pub(super) fn grow(&mut self, rows: usize, first_thread: u32) {
         let fresh =
             |row| std::array::from_fn(|lane| register_junk(first_thread + lane as u32, row));
         self.rows.extend((self.rows.len()..rows).map(fresh));
@@ -63,13 +63,13 @@ pub(super) struct Column<'r> {
 
 impl Column<'_> {
     #[inline(always)]
-    pub fn get(&self, lane: usize) -> u64 {
+    pub(super) fn get(&self, lane: usize) -> u64 {
         self.extension
             .apply(self.row[lane % WARP_SIZE].get().wrapping_add(self.addend))
     }
 
     #[inline(always)]
-    pub fn set(&self, lane: usize, value: u64) {
+    pub(super) fn set(&self, lane: usize, value: u64) {
         self.row[lane % WARP_SIZE].set(self.extension.apply(value));
     }
 }
@@ -83,7 +83,7 @@ pub(super) struct Registers<'r> {
 
 impl<'r> Registers<'r> {
     #[inline(always)]
-    pub fn destination(self, destination: &Destination) -> Column<'r> {
+    pub(super) fn destination(self, destination: &Destination) -> Column<'r> {
         let row = &self.rows[self.first + destination.register as usize];
         Column {
             row,
@@ -102,7 +102,7 @@ pub(crate) struct Active<'t> {
 }
 
 impl Active<'_> {
-    pub fn leader(&mut self) -> &mut Thread {
+    pub(super) fn leader(&mut self) -> &mut Thread {
         &mut self.threads[self.mask.trailing_zeros() as usize]
     }
 

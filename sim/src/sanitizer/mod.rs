@@ -39,7 +39,7 @@ pub(crate) enum Touch {
 
 impl Touch {
     /// The store of `new` over `old`.
-    pub fn store(old: Option<&[u8]>, new: &[u8]) -> Self {
+    pub(crate) fn store(old: Option<&[u8]>, new: &[u8]) -> Self {
         if old == Some(new) {
             Self::Rewrite
         } else {
@@ -67,7 +67,7 @@ pub(crate) struct Access {
 }
 
 impl Access {
-    pub fn is_shared(&self) -> bool {
+    pub(crate) fn is_shared(&self) -> bool {
         self.address >> 32 == SHARED_WINDOW >> 32
     }
 }
@@ -143,7 +143,7 @@ pub(crate) struct Sanitizer {
 
 impl Sanitizer {
     /// `in_step`, a power of two, is how many neighbouring threads execute each instruction together.
-    pub fn new(launch: &Launch, tiling: Tiling, in_step: u32) -> Self {
+    pub(crate) fn new(launch: &Launch, tiling: Tiling, in_step: u32) -> Self {
         Self {
             tiling,
             threads_per_block: launch.threads_per_block(),
@@ -160,21 +160,21 @@ impl Sanitizer {
     }
 
     /// One that finds only races, but every one that could change a result. Only barriers order accesses for it.
-    pub fn strict(launch: &Launch) -> Self {
+    pub(crate) fn strict(launch: &Launch) -> Self {
         Self {
             is_strict: true,
             ..Self::new(launch, launch.tiling(), 1)
         }
     }
 
-    pub fn start_cluster(&mut self, number: u64) {
+    pub(crate) fn start_cluster(&mut self, number: u64) {
         let threads = self.tiling.blocks_per_cluster() as u32 * self.threads_per_block;
         self.order
             .start_group(number as u32, self.agent(threads - 1) + 1);
         self.shared.clear();
     }
 
-    pub fn next_instruction(&mut self) {
+    pub(crate) fn next_instruction(&mut self) {
         self.instruction = self.instruction.wrapping_add(1);
     }
 
@@ -184,40 +184,40 @@ impl Sanitizer {
     }
 
     /// A barrier among these threads, in ascending order.
-    pub fn meet(&mut self, threads: impl Iterator<Item = u32>) {
+    pub(crate) fn meet(&mut self, threads: impl Iterator<Item = u32>) {
         let mut agents: Vec<_> = threads.map(|thread| self.agent(thread)).collect();
         agents.dedup();
         self.order.meet(&agents);
     }
 
-    pub fn fence(&mut self, thread: u32, scope: Scope) {
+    pub(crate) fn fence(&mut self, thread: u32, scope: Scope) {
         self.order.fence(self.agent(thread), scope);
     }
 
     /// The first half of a split barrier. `key` is its generic address, or any even number that is no address.
-    pub fn arrive(&mut self, thread: u32, key: u64) {
+    pub(crate) fn arrive(&mut self, thread: u32, key: u64) {
         self.order.arrive(self.agent(thread), key + 1);
     }
 
     /// Everything that the barrier awaited has arrived.
-    pub fn complete_phase(&mut self, key: u64) {
+    pub(crate) fn complete_phase(&mut self, key: u64) {
         self.order.complete_phase(key + 1, key);
     }
 
     /// The second half of a split barrier.
-    pub fn depart(&mut self, thread: u32, key: u64) {
+    pub(crate) fn depart(&mut self, thread: u32, key: u64) {
         self.order.acquire(self.agent(thread), key, Scope::Group);
     }
 
     /// `thread` passed the barrier at `place` although `absent` never came to it.
-    pub fn divergent_barrier(&mut self, thread: u32, place: u32, absent: [u32; 3]) {
+    pub(crate) fn divergent_barrier(&mut self, thread: u32, place: u32, absent: [u32; 3]) {
         let [x, y, z] = absent;
         let message = || format!("thread ({x}, {y}, {z}) does not come to this barrier");
         self.report(FaultKind::Barrier, (thread, place), None, message);
     }
 
     /// `describe` names the byte that lies so far past the access's start.
-    pub fn access(&mut self, access: Access, describe: impl Fn(u64) -> String) {
+    pub(crate) fn access(&mut self, access: Access, describe: impl Fn(u64) -> String) {
         let (agent, is_shared) = (self.agent(access.thread), access.is_shared());
         let synchronises = access.scope.filter(|_| !self.is_strict);
         let synchronises = synchronises.map(|scope| if is_shared { Scope::Group } else { scope });
@@ -420,7 +420,7 @@ impl Sanitizer {
     }
 
     /// The first finding, without its place.
-    pub fn first_fault(&self) -> Option<Fault> {
+    pub(crate) fn first_fault(&self) -> Option<Fault> {
         let Finding { kind, site, .. } = self.findings.first()?;
         Some(Fault::new(
             *kind,
@@ -429,7 +429,11 @@ impl Sanitizer {
     }
 
     /// One fault for each pair of source lines, or of instructions where there are no line tables.
-    pub fn into_faults(self, launch: &Launch, locate: impl Fn(Fault, u32) -> Fault) -> Vec<Fault> {
+    pub(crate) fn into_faults(
+        self,
+        launch: &Launch,
+        locate: impl Fn(Fault, u32) -> Fault,
+    ) -> Vec<Fault> {
         let fault_at = |kind, site: Site| {
             let block = self
                 .tiling

@@ -79,7 +79,7 @@ pub(super) struct Order {
 }
 
 impl Order {
-    pub fn start_group(&mut self, group: u32, agents: usize) {
+    pub(super) fn start_group(&mut self, group: u32, agents: usize) {
         let fresh = History {
             of_all: Vec::new(),
             by_agent: vec![Vec::new(); agents],
@@ -94,7 +94,7 @@ impl Order {
         self.add_event(NEVER, NEVER);
     }
 
-    pub fn now(&self) -> Moment {
+    pub(super) fn now(&self) -> Moment {
         Moment {
             group: self.group,
             time: self.events.len() as Event,
@@ -124,7 +124,7 @@ impl Order {
     }
 
     /// A barrier among different agents.
-    pub fn meet(&mut self, agents: &[usize]) {
+    pub(super) fn meet(&mut self, agents: &[usize]) {
         let before = agents.iter().fold(NEVER, |all, &agent| {
             self.join(all, self.agents[agent].latest)
         });
@@ -149,11 +149,11 @@ impl Order {
         }
     }
 
-    pub fn note_global_write(&mut self, agent: usize) {
+    pub(super) fn note_global_write(&mut self, agent: usize) {
         self.agents[agent].wrote_since_device_fence = true;
     }
 
-    pub fn fence(&mut self, agent: usize, scope: Scope) {
+    pub(super) fn fence(&mut self, agent: usize, scope: Scope) {
         let event = self.mark(agent);
         let agent = &mut self.agents[agent];
         agent.fence = event;
@@ -163,7 +163,7 @@ impl Order {
     }
 
     /// An atomic write hands the agent's fences to whoever reads `address` later.
-    pub fn publish(&mut self, agent: usize, address: u64, scope: Scope) {
+    pub(super) fn publish(&mut self, agent: usize, address: u64, scope: Scope) {
         let Agent {
             fence,
             device_fence,
@@ -183,13 +183,13 @@ impl Order {
     }
 
     /// The agent arrives at the barrier that `key` stands for, and goes on.
-    pub fn arrive(&mut self, agent: usize, key: u64) {
+    pub(super) fn arrive(&mut self, agent: usize, key: u64) {
         let event = self.mark(agent);
         self.release_to_group(key, event);
     }
 
     /// Moves the arrivals at `key` to `completed`, where the waiting agents acquire them.
-    pub fn complete_phase(&mut self, key: u64, completed: u64) {
+    pub(super) fn complete_phase(&mut self, key: u64, completed: u64) {
         let arrivals = self.released_to_group.remove(&key).unwrap_or(NEVER);
         self.release_to_group(completed, arrivals);
     }
@@ -202,7 +202,7 @@ impl Order {
         }
     }
 
-    pub fn acquire(&mut self, agent: usize, key: u64, scope: Scope) {
+    pub(super) fn acquire(&mut self, agent: usize, key: u64, scope: Scope) {
         let from_group = self.released_to_group.get(&key).copied();
         let from_device = self
             .released_to_device
@@ -216,7 +216,11 @@ impl Order {
 
     /// The part of [`Self::precedes`] that takes constant time.
     #[inline]
-    pub fn plainly_precedes(&self, (earlier, moment): (usize, Moment), agent: usize) -> bool {
+    pub(super) fn plainly_precedes(
+        &self,
+        (earlier, moment): (usize, Moment),
+        agent: usize,
+    ) -> bool {
         let is_behind_barrier = self
             .history
             .of_all
@@ -226,7 +230,11 @@ impl Order {
     }
 
     /// Whether an access happens before what `agent` does now.
-    pub fn precedes(&mut self, access @ (earlier, moment): (usize, Moment), agent: usize) -> bool {
+    pub(super) fn precedes(
+        &mut self,
+        access @ (earlier, moment): (usize, Moment),
+        agent: usize,
+    ) -> bool {
         if self.plainly_precedes(access, agent) {
             return true;
         }

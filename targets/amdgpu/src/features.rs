@@ -15,7 +15,7 @@ pub(crate) struct Features {
 
 impl Features {
     /// Applies the `sramecc+:xnack-` of a target ID.
-    pub fn with_target_id(mut self, settings: &str) -> Result<Features> {
+    pub(crate) fn with_target_id(mut self, settings: &str) -> Result<Features> {
         for setting in settings.split(':').filter(|setting| !setting.is_empty()) {
             match setting {
                 "xnack+" | "xnack-" => self.xnack = Some(setting.ends_with('+')),
@@ -31,7 +31,7 @@ impl Features {
     }
 
     /// Applies a list such as `+cumode,-xnack`, from `-mattr` or a function's `target-features`.
-    pub fn with_attributes(mut self, list: &str, subtarget: Subtarget) -> Result<Features> {
+    pub(crate) fn with_attributes(mut self, list: &str, subtarget: Subtarget) -> Result<Features> {
         let wave_size = subtarget.wave_size();
         let refuse = |feature: &str| {
             Err(Error::unsupported(format!(

@@ -428,7 +428,7 @@ pub(crate) enum Helper {
 }
 
 impl Helper {
-    pub fn op(self) -> Op {
+    pub(crate) fn op(self) -> Op {
         Op::Target(TargetOp::new(self as u32, Effect::Pure))
     }
 }

@@ -22,7 +22,7 @@ pub(crate) enum Segment {
 
 impl Segment {
     /// `None` for GDS and for buffer pointers. As in LLVM, a number without a meaning names global memory.
-    pub fn of(address_space: u32) -> Option<Segment> {
+    pub(crate) fn of(address_space: u32) -> Option<Segment> {
         Some(match address_space {
             address_space::GENERIC => Segment::Flat,
             address_space::SHARED => Segment::Lds,
@@ -34,7 +34,7 @@ impl Segment {
         })
     }
 
-    pub fn address_bits(self) -> u32 {
+    pub(crate) fn address_bits(self) -> u32 {
         match self {
             Segment::Flat | Segment::Global | Segment::Constant => 64,
             Segment::Constant32 | Segment::Lds | Segment::Scratch => 32,
@@ -42,7 +42,7 @@ impl Segment {
     }
 
     /// The vector instructions that reach it.
-    pub fn space(self) -> Space {
+    pub(crate) fn space(self) -> Space {
         match self {
             Segment::Flat => Space::Flat,
             Segment::Global | Segment::Constant | Segment::Constant32 => Space::Global,

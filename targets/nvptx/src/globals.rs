@@ -33,7 +33,7 @@ fn is_emitted(global: &Global) -> bool {
 }
 
 impl<'a> Variables<'a> {
-    pub fn new(module: &'a Module) -> Result<Variables<'a>> {
+    pub(crate) fn new(module: &'a Module) -> Result<Variables<'a>> {
         let mut images: SecondaryMap<GlobalId, Image> = SecondaryMap::new();
         for (id, global) in module.globals.iter() {
             let name = global.symbol.name.as_str();
@@ -62,7 +62,7 @@ impl<'a> Variables<'a> {
     }
 
     /// The functions whose addresses the initialisers hold.
-    pub fn functions(&self) -> impl Iterator<Item = FunctionId> {
+    pub(crate) fn functions(&self) -> impl Iterator<Item = FunctionId> {
         let relocations = self.images.values().flat_map(|image| &image.relocations);
         relocations.filter_map(|relocation| match relocation.value.base {
             Some(Base::Function(function)) => Some(function),
@@ -71,7 +71,12 @@ impl<'a> Variables<'a> {
     }
 
     /// Prints each variable after those that it points to, since PTX has no forward declaration of one.
-    pub fn write(&self, out: &mut Vec<u8>, features: &Features, names: &Names<'_>) -> Result<()> {
+    pub(crate) fn write(
+        &self,
+        out: &mut Vec<u8>,
+        features: &Features,
+        names: &Names<'_>,
+    ) -> Result<()> {
         #[derive(Clone, Copy, Default, PartialEq)]
         enum Visit {
             #[default]

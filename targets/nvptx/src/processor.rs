@@ -100,37 +100,37 @@ const DEFAULT_PTX: u32 = 78;
 pub(crate) struct Since(pub u32, pub u32);
 
 impl Since {
-    pub const ALWAYS: Since = Since(0, 0);
-    pub const HALF_ARITHMETIC: Since = Since(53, 42);
-    pub const SCOPED_ATOMICS: Since = Since(60, 50);
-    pub const PACKED_HALF_ATOMICS: Since = Since(60, 62);
-    pub const MEMORY_MODEL: Since = Since(70, 60);
-    pub const NARROW_ATOMICS: Since = Since(70, 63);
-    pub const TANH: Since = Since(75, 70);
-    pub const HALF_EXP2: Since = Since(75, 70);
+    pub(crate) const ALWAYS: Since = Since(0, 0);
+    pub(crate) const HALF_ARITHMETIC: Since = Since(53, 42);
+    pub(crate) const SCOPED_ATOMICS: Since = Since(60, 50);
+    pub(crate) const PACKED_HALF_ATOMICS: Since = Since(60, 62);
+    pub(crate) const MEMORY_MODEL: Since = Since(70, 60);
+    pub(crate) const NARROW_ATOMICS: Since = Since(70, 63);
+    pub(crate) const TANH: Since = Since(75, 70);
+    pub(crate) const HALF_EXP2: Since = Since(75, 70);
     /// `min.NaN`, the 16-bit minima, and the `bf16` forms of `fma` and of rounding from `f32`.
-    pub const AMPERE_FLOATS: Since = Since(80, 70);
-    pub const BFLOAT_ARITHMETIC: Since = Since(90, 78);
-    pub const CLUSTERS: Since = Since(90, 78);
-    pub const PACKED_INTEGERS: Since = Since(90, 80);
-    pub const WIDE_REGISTERS: Since = Since(70, 83);
-    pub const WIDE_ATOMICS: Since = Since(90, 84);
-    pub const UNFLUSHED_ATOMICS: Since = Since(90, 94);
-    pub const MEMORY_MAPPED_IO: Since = Since(70, 82);
-    pub const BLOCKS_ARE_CLUSTERS: Since = Since(90, 90);
-    pub const LARGE_PARAMETERS: Since = Since(70, 81);
-    pub const SINGLE_PAIRS: Since = Since(100, 86);
-    pub const BLOCK_PAIRS: Since = Since(100, 86);
-    pub const ONE_WAY_FENCES: Since = Since(90, 86);
-    pub const WIDE_ACCESSES: Since = Since(100, 88);
-    pub const DYNAMIC_STACK: Since = Since(52, 73);
-    pub const ALIASES: Since = Since(0, 63);
-    pub const NO_RETURN: Since = Since(0, 64);
-    pub const POINTER_BYTES: Since = Since(0, 71);
-    pub const PARAM_ADDRESSES: Since = Since(70, 77);
+    pub(crate) const AMPERE_FLOATS: Since = Since(80, 70);
+    pub(crate) const BFLOAT_ARITHMETIC: Since = Since(90, 78);
+    pub(crate) const CLUSTERS: Since = Since(90, 78);
+    pub(crate) const PACKED_INTEGERS: Since = Since(90, 80);
+    pub(crate) const WIDE_REGISTERS: Since = Since(70, 83);
+    pub(crate) const WIDE_ATOMICS: Since = Since(90, 84);
+    pub(crate) const UNFLUSHED_ATOMICS: Since = Since(90, 94);
+    pub(crate) const MEMORY_MAPPED_IO: Since = Since(70, 82);
+    pub(crate) const BLOCKS_ARE_CLUSTERS: Since = Since(90, 90);
+    pub(crate) const LARGE_PARAMETERS: Since = Since(70, 81);
+    pub(crate) const SINGLE_PAIRS: Since = Since(100, 86);
+    pub(crate) const BLOCK_PAIRS: Since = Since(100, 86);
+    pub(crate) const ONE_WAY_FENCES: Since = Since(90, 86);
+    pub(crate) const WIDE_ACCESSES: Since = Since(100, 88);
+    pub(crate) const DYNAMIC_STACK: Since = Since(52, 73);
+    pub(crate) const ALIASES: Since = Since(0, 63);
+    pub(crate) const NO_RETURN: Since = Since(0, 64);
+    pub(crate) const POINTER_BYTES: Since = Since(0, 71);
+    pub(crate) const PARAM_ADDRESSES: Since = Since(70, 77);
 
     /// Where both exist.
-    pub fn and(self, other: Since) -> Since {
+    pub(crate) fn and(self, other: Since) -> Since {
         Since(self.0.max(other.0), self.1.max(other.1))
     }
 }
@@ -149,18 +149,20 @@ pub(crate) enum Only {
 }
 
 impl Only {
-    pub const HOPPER: Only = Only::Processors(&["sm_90a"]);
-    pub const SM_100_FAMILY: Only = Only::Processors(&["sm_100a", "sm_100f", "sm_103a", "sm_103f"]);
-    pub const STOCHASTIC_ROUNDING: Only = Only::Processors(&["sm_100a", "sm_103a"]);
-    pub const TENSOR_MEMORY: Only = Only::Processors(&[
+    pub(crate) const HOPPER: Only = Only::Processors(&["sm_90a"]);
+    pub(crate) const SM_100_FAMILY: Only =
+        Only::Processors(&["sm_100a", "sm_100f", "sm_103a", "sm_103f"]);
+    pub(crate) const STOCHASTIC_ROUNDING: Only = Only::Processors(&["sm_100a", "sm_103a"]);
+    pub(crate) const TENSOR_MEMORY: Only = Only::Processors(&[
         "sm_100a", "sm_100f", "sm_101a", "sm_101f", "sm_103a", "sm_103f", "sm_110a", "sm_110f",
     ]);
-    pub const OWN_TENSOR_MEMORY: Only =
+    pub(crate) const OWN_TENSOR_MEMORY: Only =
         Only::Processors(&["sm_100a", "sm_101a", "sm_103a", "sm_110a"]);
-    pub const SM_120_FAMILY: Only = Only::Processors(&["sm_120a", "sm_120f", "sm_121a", "sm_121f"]);
-    pub const OWN_SM_120: Only = Only::Processors(&["sm_120a", "sm_121a"]);
+    pub(crate) const SM_120_FAMILY: Only =
+        Only::Processors(&["sm_120a", "sm_120f", "sm_121a", "sm_121f"]);
+    pub(crate) const OWN_SM_120: Only = Only::Processors(&["sm_120a", "sm_121a"]);
     /// Warp-wide instructions without a mask, which need a warp to run in step.
-    pub const LOCKSTEP: Only = Only::Before(70, 64);
+    pub(crate) const LOCKSTEP: Only = Only::Before(70, 64);
 }
 
 /// A processor, a PTX version and a pointer width.
@@ -178,7 +180,7 @@ pub(crate) struct Features {
 }
 
 impl Features {
-    pub fn parse(triple: Option<&str>, cpu: &str, features: &str) -> Result<Features> {
+    pub(crate) fn parse(triple: Option<&str>, cpu: &str, features: &str) -> Result<Features> {
         let processor = *PROCESSORS
             .iter()
             .find(|processor| processor.name == cpu)
@@ -229,17 +231,17 @@ impl Features {
     }
 
     #[inline]
-    pub fn has(&self, since: Since) -> bool {
+    pub(crate) fn has(&self, since: Since) -> bool {
         self.processor.capability >= since.0 && self.ptx >= since.1
     }
 
     /// Whether the instruction exists, in a later version if none was named. Its use must then raise the version.
-    pub fn can_rise_to(&self, since: Since) -> bool {
+    pub(crate) fn can_rise_to(&self, since: Since) -> bool {
         self.processor.capability >= since.0 && (self.ptx >= since.1 || !self.is_ptx_fixed)
     }
 
     /// Refuses `what` if it exists only elsewhere.
-    pub fn check(&self, only: Only, what: &str) -> Result<()> {
+    pub(crate) fn check(&self, only: Only, what: &str) -> Result<()> {
         let Processor {
             name, capability, ..
         } = self.processor;
@@ -262,7 +264,7 @@ impl Features {
     }
 
     /// The PTX version that a module with `what` in it must declare.
-    pub fn version_for(&self, since: Since, what: &str) -> Result<u32> {
+    pub(crate) fn version_for(&self, since: Since, what: &str) -> Result<u32> {
         let Since(capability, ptx) = since;
         if self.processor.capability < capability {
             Err(Error::unsupported(format!(

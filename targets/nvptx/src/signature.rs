@@ -30,7 +30,12 @@ pub(crate) enum Param {
 }
 
 impl Param {
-    pub fn new(module: &Module, ty: TypeId, attributes: ParamAttributes, is_kernel: bool) -> Param {
+    pub(crate) fn new(
+        module: &Module,
+        ty: TypeId,
+        attributes: ParamAttributes,
+        is_kernel: bool,
+    ) -> Param {
         let types = &module.types;
         let bytes = |ty: TypeId, align: Align| match types.size(ty) {
             0 => Param::Empty,
@@ -58,7 +63,7 @@ impl Param {
     }
 
     /// `.param .b32 NAME` or `.param .align 4 .b8 NAME[12]`.
-    pub fn declare(self, out: &mut Vec<u8>, name: &dyn Print) {
+    pub(crate) fn declare(self, out: &mut Vec<u8>, name: &dyn Print) {
         match self {
             Param::Empty => {}
             Param::Scalar { bits } => put!(*out, ".param ", untyped(bits), " ", name),
@@ -92,7 +97,7 @@ pub(crate) struct Prototype {
 }
 
 impl Prototype {
-    pub fn new(
+    pub(crate) fn new(
         module: &Module,
         signature: TypeId,
         attributes: &Attributes,
@@ -108,7 +113,7 @@ impl Prototype {
         }
     }
 
-    pub fn of(module: &Module, function: &Function) -> Prototype {
+    pub(crate) fn of(module: &Module, function: &Function) -> Prototype {
         Prototype::new(
             module,
             function.signature,
@@ -118,7 +123,7 @@ impl Prototype {
     }
 
     /// The size of the parameters, each at its alignment.
-    pub fn bytes(&self) -> u64 {
+    pub(crate) fn bytes(&self) -> u64 {
         self.params.iter().fold(0, |end, param| match *param {
             Param::Empty => end,
             Param::Scalar { bits } => {
@@ -129,7 +134,7 @@ impl Prototype {
     }
 
     /// The parameters that are declared, each with its number in the IR.
-    pub fn declared(&self) -> impl Iterator<Item = (Param, u32)> {
+    pub(crate) fn declared(&self) -> impl Iterator<Item = (Param, u32)> {
         self.params
             .iter()
             .copied()

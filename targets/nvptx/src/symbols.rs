@@ -52,7 +52,7 @@ pub(crate) struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(module: &'a Module) -> Names<'a> {
+    pub(crate) fn new(module: &'a Module) -> Names<'a> {
         let functions = || module.functions.values().map(|function| &function.symbol);
         let globals = || module.globals.values().map(|global| &global.symbol);
         let aliases = || module.aliases.iter().map(|alias| &alias.symbol);
@@ -102,7 +102,7 @@ impl<'a> Names<'a> {
         symbols.chain(&self.aliases).map(|name| &**name)
     }
 
-    pub fn local(&'a self, local: Local<'a>) -> LocalName<'a> {
+    pub(crate) fn local(&'a self, local: Local<'a>) -> LocalName<'a> {
         LocalName(local, &self.local_suffix)
     }
 }

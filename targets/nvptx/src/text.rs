@@ -85,7 +85,7 @@ pub(crate) enum Class {
 }
 
 impl Class {
-    pub const ALL: [Class; 5] = [
+    pub(crate) const ALL: [Class; 5] = [
         Class::Predicate,
         Class::B16,
         Class::B32,
@@ -95,7 +95,7 @@ impl Class {
 
     /// The class that holds a register type.
     #[inline]
-    pub fn of(ty: ValueType) -> Class {
+    pub(crate) fn of(ty: ValueType) -> Class {
         match ty.bits() {
             1 => Class::Predicate,
             2..=16 => Class::B16,
@@ -105,16 +105,16 @@ impl Class {
         }
     }
 
-    pub const fn prefix(self) -> &'static str {
+    pub(crate) const fn prefix(self) -> &'static str {
         ["%p", "%rs", "%r", "%rd", "%rq"][self as usize]
     }
 
-    pub fn suffix(self) -> &'static str {
+    pub(crate) fn suffix(self) -> &'static str {
         const SUFFIXES: &[&str] = &[".pred", ".b16", ".b32", ".b64", ".b128"];
         SUFFIXES[self as usize]
     }
 
-    pub fn unsigned(self) -> &'static str {
+    pub(crate) fn unsigned(self) -> &'static str {
         const SUFFIXES: &[&str] = &[".pred", ".u16", ".u32", ".u64", ".b128"];
         SUFFIXES[self as usize]
     }
@@ -128,13 +128,13 @@ pub(crate) struct Reg {
 }
 
 impl Reg {
-    pub const NONE: Reg = Reg {
+    pub(crate) const NONE: Reg = Reg {
         class: Class::Predicate,
         number: 0,
     };
 
     /// The lanes of a tuple have consecutive registers.
-    pub fn lane(self, lane: u32) -> Reg {
+    pub(crate) fn lane(self, lane: u32) -> Reg {
         Reg {
             number: self.number + lane,
             ..self

@@ -19,7 +19,7 @@ pub(crate) enum Rounding {
 }
 
 impl Rounding {
-    pub fn to_whole_number(self) -> Intrinsic {
+    pub(crate) fn to_whole_number(self) -> Intrinsic {
         match self {
             Rounding::Nearest => Intrinsic::Rint,
             Rounding::TowardZero => Intrinsic::Trunc,

@@ -131,16 +131,20 @@ pub(crate) struct Call<'a> {
 }
 
 impl Call<'_> {
-    pub fn stem(&self) -> &str {
+    pub(crate) fn stem(&self) -> &str {
         self.name.split('.').next().unwrap_or_default()
     }
 
-    pub fn has(&self, modifier: &str) -> bool {
+    pub(crate) fn has(&self, modifier: &str) -> bool {
         self.name.split('.').skip(1).any(|part| part == modifier)
     }
 
     /// The arguments, if there are `N` and each has the result's type, which is a float or not as asked.
-    pub fn alike<const N: usize>(&self, editor: &Editor, is_float: bool) -> Option<[Value; N]> {
+    pub(crate) fn alike<const N: usize>(
+        &self,
+        editor: &Editor,
+        is_float: bool,
+    ) -> Option<[Value; N]> {
         let ty = editor.module.types.value_type(self.ty);
         let is_integer = matches!(editor.module.types[self.ty], Type::Int(..=64));
         let fits = if is_float { ty.is_float() } else { is_integer };

@@ -23,7 +23,7 @@ struct Progress {
 
 impl Reader<'_> {
     /// Reads a function's body, unless it has none or it is read already.
-    pub fn read_body(&mut self, function: FunctionId) -> Result<()> {
+    pub(crate) fn read_body(&mut self, function: FunctionId) -> Result<()> {
         let Some(extent) = self.unread_bodies[function] else {
             return Ok(());
         };

@@ -9,7 +9,7 @@ use strum::IntoEnumIterator;
 
 macro_rules! codes {
     ($($group:ident { $($name:ident = $code:literal),* $(,)? })*) => {$(
-        pub(super) mod $group { $(pub const $name: u64 = $code;)* }
+        pub(super) mod $group { $(pub(crate) const $name: u64 = $code;)* }
     )*};
 }
 

@@ -165,7 +165,7 @@ impl Reader<'_> {
     }
 
     /// Adds a row to the line table for the last of a chain of calls.
-    pub fn outermost_call(&mut self, mut call: u64) -> Option<u32> {
+    pub(crate) fn outermost_call(&mut self, mut call: u64) -> Option<u32> {
         for _ in 0..crate::limits::MAX_NESTING {
             let &Node::Call {
                 line,

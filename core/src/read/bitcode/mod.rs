@@ -74,7 +74,7 @@ impl Contents {
 }
 
 impl<'a> Reader<'a> {
-    pub fn open(file: Cow<'a, [u8]>) -> Result<Reader<'a>> {
+    pub(super) fn open(file: Cow<'a, [u8]>) -> Result<Reader<'a>> {
         let mut reader = Reader {
             file: unwrapped(file)?,
             ..Reader::default()
@@ -97,11 +97,11 @@ impl<'a> Reader<'a> {
         Ok(reader)
     }
 
-    pub fn module(&self) -> &Module {
+    pub(super) fn module(&self) -> &Module {
         &self.out.module
     }
 
-    pub fn has_unread_body(&self, function: FunctionId) -> bool {
+    pub(super) fn has_unread_body(&self, function: FunctionId) -> bool {
         self.unread_bodies[function].is_some()
     }
 

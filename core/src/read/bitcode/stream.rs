@@ -36,7 +36,7 @@ pub(super) struct Extent {
 }
 
 impl Extent {
-    pub fn bytes(self) -> usize {
+    pub(super) fn bytes(self) -> usize {
         (self.end - self.start) / 8
     }
 }
@@ -62,7 +62,7 @@ pub(super) struct Bits {
 }
 
 impl Bits {
-    pub fn over(bytes: Range<usize>) -> Bits {
+    pub(super) fn over(bytes: Range<usize>) -> Bits {
         Bits {
             at: 8 * bytes.start,
             end: 8 * bytes.end,
@@ -89,7 +89,7 @@ impl Bits {
     }
 
     #[inline]
-    pub fn variable(&mut self, file: &[u8], width: u32) -> Result<u64> {
+    pub(super) fn variable(&mut self, file: &[u8], width: u32) -> Result<u64> {
         let more = 1 << (width - 1);
         let (mut value, mut shift) = (0, 0);
         while shift < 64 {
@@ -176,7 +176,7 @@ pub(super) struct Stream {
 
 impl Stream {
     /// The top level of a file, after its magic number.
-    pub fn top_level(file: &[u8]) -> Stream {
+    pub(super) fn top_level(file: &[u8]) -> Stream {
         Stream {
             bits: Bits::over(4..file.len()),
             width: 2,
@@ -185,7 +185,7 @@ impl Stream {
     }
 
     /// `shared` are the abbreviations that the file defines for every block of this kind.
-    pub fn new(extent: Extent, shared: &[Abbreviation]) -> Stream {
+    pub(super) fn new(extent: Extent, shared: &[Abbreviation]) -> Stream {
         Stream {
             bits: Bits {
                 at: extent.start,
@@ -197,13 +197,13 @@ impl Stream {
     }
 
     /// Whether a top-level block may follow.
-    pub fn has_more(&self) -> bool {
+    pub(super) fn has_more(&self) -> bool {
         self.bits.at + 64 < self.bits.end
     }
 
     /// The next entry, which may fill `record`. A nested block is passed over.
     #[inline]
-    pub fn next(&mut self, file: &[u8], record: &mut Record) -> Result<Option<Entry>> {
+    pub(super) fn next(&mut self, file: &[u8], record: &mut Record) -> Result<Option<Entry>> {
         let bits = &mut self.bits;
         record.operands.clear();
         match bits.fixed(file, self.width)? {
@@ -266,24 +266,24 @@ pub(super) struct Fields<'a>(pub &'a [u64]);
 
 impl<'a> Fields<'a> {
     #[inline]
-    pub fn required(&mut self) -> Result<u64> {
+    pub(super) fn required(&mut self) -> Result<u64> {
         self.optional()
             .ok_or_else(|| malformed("a record is too short"))
     }
 
     #[inline]
-    pub fn optional(&mut self) -> Option<u64> {
+    pub(super) fn optional(&mut self) -> Option<u64> {
         self.0.split_off_first().copied()
     }
 
-    pub fn take(&mut self, count: u64) -> Result<&'a [u64]> {
+    pub(super) fn take(&mut self, count: u64) -> Result<&'a [u64]> {
         self.0
             .split_off(..count.try_into().unwrap_or(usize::MAX))
             .ok_or_else(|| malformed("a record is too short"))
     }
 
     /// Passes over the two bounds of a range of integers.
-    pub fn skip_range(&mut self, bits: u64) -> Result<()> {
+    pub(super) fn skip_range(&mut self, bits: u64) -> Result<()> {
         let words = if bits > 64 {
             self.required()
                 .map(|counts| (counts >> 32) + (counts & 0xffff_ffff))?

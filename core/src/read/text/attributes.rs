@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 impl Parser<'_> {
     /// `pointee` is what the parameter points to, if it is a typed pointer.
-    pub fn param_attributes(&mut self, pointee: Option<TypeId>) -> Result<ParamAttributes> {
+    pub(super) fn param_attributes(&mut self, pointee: Option<TypeId>) -> Result<ParamAttributes> {
         let mut attributes = ParamAttributes::default();
         loop {
             if self.input.peek() == b'"' {
@@ -63,7 +63,7 @@ impl Parser<'_> {
     }
 
     /// One attribute of a function or a call, or a reference to a group of them.
-    pub fn function_attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
+    pub(super) fn function_attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
         if attributes.strings.len() > MAX_STRING_ATTRIBUTES {
             return Err(Error::limit(format!(
                 "more than {MAX_STRING_ATTRIBUTES} string attributes"

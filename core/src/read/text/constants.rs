@@ -40,12 +40,12 @@ fn cast_op(word: &[u8]) -> Option<CastOp> {
 }
 
 impl Parser<'_> {
-    pub fn typed_constant(&mut self) -> Result<ConstantId> {
+    pub(super) fn typed_constant(&mut self) -> Result<ConstantId> {
         let ty = self.ty()?;
         self.constant(ty)
     }
 
-    pub fn constant(&mut self, ty: TypeId) -> Result<ConstantId> {
+    pub(super) fn constant(&mut self, ty: TypeId) -> Result<ConstantId> {
         if let Type::Int(bits @ ..=64) = self.out.module.types[ty]
             && let Some(number) = self.input.eat_short_number()
         {
@@ -196,7 +196,7 @@ impl Parser<'_> {
         Ok(expression)
     }
 
-    pub fn expression(&mut self) -> Result<ConstantId> {
+    pub(super) fn expression(&mut self) -> Result<ConstantId> {
         let word = self.input.peek_word();
         if UNSUPPORTED.contains(&word)
             || matches!(word, b"shufflevector" | b"extractvalue" | b"insertvalue")

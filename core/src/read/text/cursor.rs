@@ -99,40 +99,40 @@ pub(super) fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(text: &'a [u8]) -> Cursor<'a> {
+    pub(super) fn new(text: &'a [u8]) -> Cursor<'a> {
         let mut cursor = Cursor { text, at: 0 };
         cursor.advance(0);
         cursor
     }
 
     #[inline]
-    pub fn position(&self) -> Position {
+    pub(super) fn position(&self) -> Position {
         Position(self.at as u32)
     }
 
-    pub fn seek(&mut self, position: Position) {
+    pub(super) fn seek(&mut self, position: Position) {
         self.at = position.0 as usize;
     }
 
     #[inline]
-    pub fn rest(&self) -> &'a [u8] {
+    pub(super) fn rest(&self) -> &'a [u8] {
         &self.text[self.at..]
     }
 
     /// Zero at the end.
     #[inline]
-    pub fn peek(&self) -> u8 {
+    pub(super) fn peek(&self) -> u8 {
         self.peek_at(0)
     }
 
     #[inline]
-    pub fn peek_at(&self, offset: usize) -> u8 {
+    pub(super) fn peek_at(&self, offset: usize) -> u8 {
         self.text.get(self.at + offset).copied().unwrap_or(0)
     }
 
     /// Moves past `length` bytes and the blanks and comments after them.
     #[inline]
-    pub fn advance(&mut self, length: usize) {
+    pub(super) fn advance(&mut self, length: usize) {
         self.at += length;
         self.at += usize::from(self.peek() == b' ');
         if matches!(self.peek(), 0..=b' ' | b';' | b'/') {
@@ -142,7 +142,7 @@ impl<'a> Cursor<'a> {
 
     /// Moves past `length` bytes, right after which a token starts.
     #[inline]
-    pub fn advance_to_token(&mut self, length: usize) {
+    pub(super) fn advance_to_token(&mut self, length: usize) {
         self.at += length;
     }
 
@@ -171,7 +171,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    pub fn eat(&mut self, punctuation: u8) -> bool {
+    pub(super) fn eat(&mut self, punctuation: u8) -> bool {
         let found = self.peek() == punctuation;
         if found {
             self.advance(1);
@@ -180,7 +180,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    pub fn expect(&mut self, punctuation: u8) -> Result<()> {
+    pub(super) fn expect(&mut self, punctuation: u8) -> Result<()> {
         if self.eat(punctuation) {
             Ok(())
         } else {
@@ -194,7 +194,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[cold]
-    pub fn expected(&self, what: &str) -> Error {
+    pub(super) fn expected(&self, what: &str) -> Error {
         let found = match self.rest() {
             [] => "the end of the input".to_owned(),
             rest => format!(
@@ -216,19 +216,19 @@ impl<'a> Cursor<'a> {
 
     /// The keyword or number that comes next, or nothing.
     #[inline]
-    pub fn peek_word(&self) -> &'a [u8] {
+    pub(super) fn peek_word(&self) -> &'a [u8] {
         self.word_at(0)
     }
 
     #[inline]
-    pub fn word(&mut self) -> &'a [u8] {
+    pub(super) fn word(&mut self) -> &'a [u8] {
         let word = self.peek_word();
         self.advance(word.len());
         word
     }
 
     #[inline]
-    pub fn is_at(&self, keyword: &str) -> bool {
+    pub(super) fn is_at(&self, keyword: &str) -> bool {
         self.rest().starts_with(keyword.as_bytes()) && {
             let next = self.peek_at(keyword.len());
             !is_word_byte(next) && next != b':'
@@ -236,7 +236,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    pub fn eat_word(&mut self, keyword: &str) -> bool {
+    pub(super) fn eat_word(&mut self, keyword: &str) -> bool {
         let found = self.is_at(keyword);
         if found {
             self.advance(keyword.len());
@@ -244,7 +244,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    pub fn expect_word(&mut self, keyword: &str) -> Result<()> {
+    pub(super) fn expect_word(&mut self, keyword: &str) -> Result<()> {
         if self.eat_word(keyword) {
             Ok(())
         } else {
@@ -253,7 +253,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// One of the keywords of `T`.
-    pub fn keyword<T: std::str::FromStr>(&mut self, what: &str) -> Result<T> {
+    pub(super) fn keyword<T: std::str::FromStr>(&mut self, what: &str) -> Result<T> {
         let word = self.peek_word();
         let keyword = str::from_utf8(word)
             .ok()
@@ -264,7 +264,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    pub fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
+    pub(super) fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
         let (length, value) = short_number(self.rest());
         if let (1..9, Ok(number)) = (length, T::try_from(value.into())) {
             self.advance(length);
@@ -291,7 +291,7 @@ impl<'a> Cursor<'a> {
         Ok(number)
     }
 
-    pub fn parenthesized_number<T: TryFrom<u64>>(&mut self) -> Result<T> {
+    pub(super) fn parenthesized_number<T: TryFrom<u64>>(&mut self) -> Result<T> {
         self.expect(b'(')?;
         let number = self.number()?;
         self.expect(b')')?;
@@ -299,7 +299,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A string, with its escapes.
-    pub fn raw_string(&mut self) -> Result<&'a [u8]> {
+    pub(super) fn raw_string(&mut self) -> Result<&'a [u8]> {
         let [b'"', rest @ ..] = self.rest() else {
             return Err(self.expected("a string"));
         };
@@ -310,7 +310,7 @@ impl<'a> Cursor<'a> {
         Ok(&rest[..length])
     }
 
-    pub fn string(&mut self) -> Result<String> {
+    pub(super) fn string(&mut self) -> Result<String> {
         let bytes = unescape(self.raw_string()?).into_owned();
         Ok(String::from_utf8(bytes)
             .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
@@ -318,13 +318,13 @@ impl<'a> Cursor<'a> {
 
     /// The name after the sigil that comes next.
     #[inline]
-    pub fn name(&mut self) -> Result<Name<'a>> {
+    pub(super) fn name(&mut self) -> Result<Name<'a>> {
         self.at += 1;
         self.bare_name()
     }
 
     #[inline]
-    pub fn bare_name(&mut self) -> Result<Name<'a>> {
+    pub(super) fn bare_name(&mut self) -> Result<Name<'a>> {
         match self.eat_short_number() {
             Some(number) => Ok(Name::Number(number)),
             None => self.text_name(),
@@ -333,7 +333,7 @@ impl<'a> Cursor<'a> {
 
     /// Moves past a word of at most nine digits.
     #[inline(always)]
-    pub fn eat_short_number(&mut self) -> Option<u32> {
+    pub(super) fn eat_short_number(&mut self) -> Option<u32> {
         let (length, value) = short_number(self.rest());
         (length != 0 && !is_word_byte(self.peek_at(length))).then(|| {
             self.advance(length);
@@ -354,7 +354,7 @@ impl<'a> Cursor<'a> {
 
     /// Whether a label or the name of a field comes next.
     #[inline]
-    pub fn is_at_label(&self) -> bool {
+    pub(super) fn is_at_label(&self) -> bool {
         let length = match self.rest() {
             [b'"', rest @ ..] => {
                 find_byte(rest, |byte| byte == b'"').map_or(0, |length| length + 2)
@@ -366,7 +366,7 @@ impl<'a> Cursor<'a> {
 
     /// Moves past a comma, unless metadata attachments follow it.
     #[inline]
-    pub fn eat_operand_comma(&mut self) -> bool {
+    pub(super) fn eat_operand_comma(&mut self) -> bool {
         let mut ahead = *self;
         let found = ahead.eat(b',') && ahead.peek() != b'!';
         if found {
@@ -377,7 +377,7 @@ impl<'a> Cursor<'a> {
 
     /// Whether a list that ends with `close` has another item. `is_first` tells that no comma is due.
     #[inline]
-    pub fn next_item(&mut self, close: u8, is_first: bool) -> Result<bool> {
+    pub(super) fn next_item(&mut self, close: u8, is_first: bool) -> Result<bool> {
         if self.eat(close) {
             return Ok(false);
         }
@@ -389,7 +389,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves past one token, or past a bracket and all up to its partner.
-    pub fn skip(&mut self) -> Result<()> {
+    pub(super) fn skip(&mut self) -> Result<()> {
         match self.peek() {
             b'(' => self.skip_group(b'(', b')'),
             b'[' => self.skip_group(b'[', b']'),

@@ -94,7 +94,7 @@ fn form_of(opcode: &[u8]) -> Option<Form> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn instruction(&mut self) -> Result<Value> {
+    pub(super) fn instruction(&mut self) -> Result<Value> {
         let opcode = self.input.peek_word();
         let form = form_of(opcode).ok_or_else(|| self.input.expected("an instruction"))?;
         self.input.advance(opcode.len());
@@ -132,7 +132,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub fn flags(&mut self) -> Flags {
+    pub(super) fn flags(&mut self) -> Flags {
         let mut flags = Flags::empty();
         loop {
             // Most often a type comes next.

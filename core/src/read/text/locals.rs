@@ -91,7 +91,7 @@ impl<'a> Locals<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn body(
+    pub(super) fn body(
         &mut self,
         function: FunctionId,
         params: &[Option<Name<'a>>],
@@ -192,7 +192,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub fn value(&mut self, ty: TypeId) -> Result<Value> {
+    pub(super) fn value(&mut self, ty: TypeId) -> Result<Value> {
         if self.input.peek() != b'%' {
             return self.constant(ty).map(Value::from);
         }
@@ -216,7 +216,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Until the body ends, blocks are numbered by their first mention.
-    pub fn block_name(&mut self) -> Result<BlockId> {
+    pub(super) fn block_name(&mut self) -> Result<BlockId> {
         let position = self.input.position();
         if self.input.peek() != b'%' {
             return Err(self.input.expected("the name of a block"));

@@ -15,7 +15,7 @@ pub(super) struct Node {
 }
 
 impl Node {
-    pub fn at(position: Position) -> Node {
+    pub(super) fn at(position: Position) -> Node {
         Node {
             position,
             index: None,
@@ -42,7 +42,7 @@ impl Metadata for Parser<'_> {
 
 impl<'a> Parser<'a> {
     /// Moves past a node or a reference to one.
-    pub fn skip_node(&mut self) -> Result<()> {
+    pub(super) fn skip_node(&mut self) -> Result<()> {
         self.input.expect(b'!')?;
         let is_reference = self.input.peek().is_ascii_digit();
         self.input.word();
@@ -62,7 +62,7 @@ impl<'a> Parser<'a> {
         self.input.number().map(Some)
     }
 
-    pub fn node(&mut self) -> Result<u32> {
+    pub(super) fn node(&mut self) -> Result<u32> {
         let position = self.input.position();
         let Some(number) = self.reference()? else {
             return self.skip_node().map(|()| position.0);
@@ -71,7 +71,7 @@ impl<'a> Parser<'a> {
         node.ok_or_else(|| Error::invalid(format!("!{number} is not defined")).at(position))
     }
 
-    pub fn metadata_operand(&mut self) -> Result<Operand> {
+    pub(super) fn metadata_operand(&mut self) -> Result<Operand> {
         if self.input.eat_word("null") {
             Ok(Operand::Other)
         } else if self.input.rest().starts_with(b"!\"") {
@@ -89,7 +89,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The attachments of an instruction, which became the instructions from `first` on.
-    pub fn attachments(&mut self, first: InstId) -> Result<()> {
+    pub(super) fn attachments(&mut self, first: InstId) -> Result<()> {
         while self.input.eat(b',') {
             self.input.expect(b'!')?;
             let kind = self.input.word();

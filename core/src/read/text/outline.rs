@@ -17,7 +17,7 @@ struct Outline<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn module(&mut self) -> Result<()> {
+    pub(super) fn module(&mut self) -> Result<()> {
         let mut outline = Outline::default();
         while !self.input.rest().is_empty() {
             self.outline_entity(&mut outline)?;

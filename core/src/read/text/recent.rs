@@ -22,7 +22,7 @@ impl<T> Default for Recent<'_, T> {
 impl<'a, T: Copy> Recent<'a, T> {
     /// Moves past a remembered text, if one comes next.
     #[inline]
-    pub fn eat(&self, input: &mut Cursor<'a>) -> Option<T> {
+    pub(super) fn eat(&self, input: &mut Cursor<'a>) -> Option<T> {
         let rest = input.rest();
         let ends_alike = |text: &[u8]| rest.get(text.len() - 1) == text.last();
         let &(text, meaning) = self
@@ -34,7 +34,7 @@ impl<'a, T: Copy> Recent<'a, T> {
     }
 
     /// Remembers what was read from `start` up to `end`.
-    pub fn add(&mut self, start: Cursor<'a>, end: Cursor<'a>, meaning: T) {
+    pub(super) fn add(&mut self, start: Cursor<'a>, end: Cursor<'a>, meaning: T) {
         let text = &start.rest()[..start.rest().len() - end.rest().len()];
         let text = text.strip_suffix(b" ").unwrap_or(text);
         // Any other text, or one with a comment that runs to the end of the input, may be the start of a longer one.

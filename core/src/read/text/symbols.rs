@@ -45,7 +45,7 @@ const CONVENTIONS: [(&str, u32); 20] = [
 ];
 
 impl<'a> Parser<'a> {
-    pub fn symbol_header(&mut self, end: Position) -> Result<Remainder<'a>> {
+    pub(super) fn symbol_header(&mut self, end: Position) -> Result<Remainder<'a>> {
         if self.input.peek() == b'@' {
             self.variable_header()
         } else {
@@ -68,7 +68,7 @@ impl<'a> Parser<'a> {
     }
 
     /// What a name after `@` stands for, if it is declared.
-    pub fn symbol(&mut self, name: Name<'a>) -> Result<Option<Callee>> {
+    pub(super) fn symbol(&mut self, name: Name<'a>) -> Result<Option<Callee>> {
         let key = Key::from(name);
         let position = match self.symbols.get(&key) {
             None => return Ok(None),
@@ -186,7 +186,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    pub fn variable_remainder(
+    pub(super) fn variable_remainder(
         &mut self,
         global: Option<GlobalId>,
         ty: TypeId,
@@ -228,7 +228,12 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    pub fn alias_remainder(&mut self, name: Name<'a>, symbol: Symbol, end: Position) -> Result<()> {
+    pub(super) fn alias_remainder(
+        &mut self,
+        name: Name<'a>,
+        symbol: Symbol,
+        end: Position,
+    ) -> Result<()> {
         if let Some(Callee::Value(value)) = self.symbol(name)? {
             self.out
                 .module
@@ -239,7 +244,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    pub fn calling_convention(&mut self) -> Result<CallingConvention> {
+    pub(super) fn calling_convention(&mut self) -> Result<CallingConvention> {
         let word = self.input.peek_word();
         let number = if let Some(&(_, number)) =
             CONVENTIONS.iter().find(|(name, _)| name.as_bytes() == word)
@@ -370,7 +375,7 @@ impl<'a> Parser<'a> {
         Ok(address_space)
     }
 
-    pub fn function_attachments(&mut self, function: FunctionId) -> Result<()> {
+    pub(super) fn function_attachments(&mut self, function: FunctionId) -> Result<()> {
         while self.input.eat(b'!') {
             let kind = self.input.word();
             let node = self.node()?;

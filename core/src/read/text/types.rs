@@ -31,12 +31,12 @@ pub(super) fn is_type_word(word: &[u8]) -> bool {
 }
 
 impl Parser<'_> {
-    pub fn is_at_type(&self) -> bool {
+    pub(super) fn is_at_type(&self) -> bool {
         is_type_word(self.input.peek_word())
     }
 
     #[inline]
-    pub fn ty(&mut self) -> Result<TypeId> {
+    pub(super) fn ty(&mut self) -> Result<TypeId> {
         // The commonest types, where what follows cannot be a suffix.
         let (ty, length) = match *self.input.rest() {
             [b'i', b'3', b'2', b' ', b'%' | b'0'..=b'9', ..] => (TypeId::I32, 4),
@@ -114,7 +114,7 @@ impl Parser<'_> {
     }
 
     #[inline]
-    pub fn pointer_type(&mut self, space: u32) -> TypeId {
+    pub(super) fn pointer_type(&mut self, space: u32) -> TypeId {
         let types = &mut self.out.module.types;
         match self.type_state.pointers.get_mut(space as usize) {
             Some(cached) => *cached.get_or_insert_with(|| types.pointer(space)),
@@ -123,7 +123,7 @@ impl Parser<'_> {
     }
 
     #[inline]
-    pub fn address_space(&mut self) -> Result<Option<u32>> {
+    pub(super) fn address_space(&mut self) -> Result<Option<u32>> {
         if !self.input.eat_word("addrspace") {
             return Ok(None);
         }
@@ -227,7 +227,7 @@ impl Parser<'_> {
         self.ty()
     }
 
-    pub fn named_type(&mut self) -> Result<TypeId> {
+    pub(super) fn named_type(&mut self) -> Result<TypeId> {
         let position = self.input.position();
         let name = self.input.name()?;
         let key = Key::from(name);

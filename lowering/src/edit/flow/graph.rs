@@ -12,29 +12,29 @@ pub(super) struct Graph {
 }
 
 impl Graph {
-    pub fn compute(&mut self, body: &Body) {
+    pub(super) fn compute(&mut self, body: &Body) {
         self.search.compute(body);
         self.predecessors
             .compute(body, |block| self.search.is_reachable(block));
     }
 
     /// The reachable blocks.
-    pub fn preorder(&self) -> &[BlockId] {
+    pub(super) fn preorder(&self) -> &[BlockId] {
         self.search.preorder()
     }
 
     /// The reachable ones.
-    pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
+    pub(super) fn predecessors(&self, block: BlockId) -> &[BlockId] {
         self.predecessors.of(block)
     }
 
-    pub fn is_ancestor(&self, ancestor: BlockId, block: BlockId) -> bool {
+    pub(super) fn is_ancestor(&self, ancestor: BlockId, block: BlockId) -> bool {
         self.search.is_ancestor(ancestor, block)
     }
 
     /// For each block, the header of the innermost loop that contains it and that it does not head itself.
     /// `None` if the graph is irreducible. (Tarjan, "Testing flow graph reducibility", 1974.)
-    pub fn enclosing_headers(&self, body: &Body) -> Option<BlockTable<Option<BlockId>>> {
+    pub(super) fn enclosing_headers(&self, body: &Body) -> Option<BlockTable<Option<BlockId>>> {
         let mut enclosing = BlockTable::new(body, None);
         let mut collapsed = BlockTable::identity(body);
         let mut pending = Vec::new();

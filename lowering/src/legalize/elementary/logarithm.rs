@@ -10,7 +10,7 @@ use super::{Formula, split};
 
 /// log2(1 + f) / f, for 1 + f from √½ to √2.
 const LOG2_SERIES: [f64; 9] = [
-    1.442_695,
+    std::f32::consts::LOG2_E as f64,
     -0.721_347_4,
     0.480_909,
     -0.360_700_64,

@@ -27,7 +27,7 @@ pub(super) struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(plan: &'a Plan<'a>) -> Emitter<'a> {
+    pub(super) fn new(plan: &'a Plan<'a>) -> Emitter<'a> {
         Emitter {
             plan,
             pointers: FxHashMap::default(),
@@ -37,7 +37,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    pub fn address(&mut self, editor: &mut Editor, access: &Access) -> Value {
+    pub(super) fn address(&mut self, editor: &mut Editor, access: &Access) -> Value {
         let (block, anchor) = (editor.block(), self.anchor(editor, access));
         let known = self
             .pointers
@@ -194,7 +194,7 @@ impl<'a> Emitter<'a> {
         phi.into()
     }
 
-    pub fn finish(self, editor: &mut Editor) {
+    pub(super) fn finish(self, editor: &mut Editor) {
         let mut phis = Vec::new();
         for (phi, around, first, stride) in self.unfinished {
             editor.origin = editor.body[phi].origin;

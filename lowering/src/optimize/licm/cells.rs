@@ -79,7 +79,7 @@ impl Motion<'_> {
 }
 
 impl Promotion {
-    pub fn apply(self, editor: &mut Editor) {
+    pub(super) fn apply(self, editor: &mut Editor) {
         let around = &self.around;
         let exits: Vec<_> = around
             .blocks()

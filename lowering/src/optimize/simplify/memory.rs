@@ -63,7 +63,7 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    pub fn new(editor: &Editor) -> Memory {
+    pub(super) fn new(editor: &Editor) -> Memory {
         Memory {
             states: vec![State::Entry],
             clobbered: Vec::new(),

@@ -25,7 +25,7 @@ const MOST_CONVERGENT: usize = 8;
 pub(super) struct Numbering(HashTable<(u32, InstId)>);
 
 impl Numbering {
-    pub fn new(editor: &Editor) -> Numbering {
+    pub(super) fn new(editor: &Editor) -> Numbering {
         Numbering(HashTable::with_capacity(editor.analyses.survey.size))
     }
 }

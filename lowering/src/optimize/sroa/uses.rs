@@ -57,7 +57,7 @@ pub(super) struct Uses {
 
 impl Uses {
     /// The body must be in canonical form.
-    pub fn new(editor: &Editor) -> Uses {
+    pub(super) fn new(editor: &Editor) -> Uses {
         let mut uses = Uses {
             slots: Vec::new(),
             slices: Vec::new(),
@@ -80,7 +80,7 @@ impl Uses {
         uses
     }
 
-    pub fn place(&self, pointer: Value) -> Option<Place> {
+    pub(super) fn place(&self, pointer: Value) -> Option<Place> {
         self.places.of(pointer).flatten()
     }
 

@@ -33,7 +33,7 @@ pub(crate) struct Transfer {
 }
 
 impl Transfer {
-    pub fn of(editor: &Editor, inst: InstId) -> Option<Transfer> {
+    pub(crate) fn of(editor: &Editor, inst: InstId) -> Option<Transfer> {
         use Intrinsic::{MemCpy, MemMove, MemSet};
         let Op::Intrinsic(kind @ (MemCpy | MemMove | MemSet)) = editor.body[inst].op else {
             return None;
@@ -61,11 +61,11 @@ impl Transfer {
         })
     }
 
-    pub fn reads(&self) -> bool {
+    pub(crate) fn reads(&self) -> bool {
         self.kind != Intrinsic::MemSet
     }
 
-    pub fn expand(mut self, editor: &mut Editor) {
+    pub(crate) fn expand(mut self, editor: &mut Editor) {
         if self.kind == Intrinsic::MemMove && !may_overlap(editor, self.destination, self.source) {
             self.kind = Intrinsic::MemCpy;
         }

@@ -23,7 +23,7 @@ fn sanitizer_scope(scope: Scope) -> sanitizer::Scope {
 }
 
 impl Step<'_, '_> {
-    pub fn release(&mut self, scope: Scope) {
+    pub(crate) fn release(&mut self, scope: Scope) {
         let thread = self.thread.number;
         self.machine
             .monitor
@@ -55,7 +55,7 @@ impl Step<'_, '_> {
     }
     /// The bits of a pointer that is about to be followed.
     #[inline]
-    pub fn address(&self, pointer: Cell) -> Result<u64, Fault> {
+    pub(crate) fn address(&self, pointer: Cell) -> Result<u64, Fault> {
         if pointer.is_address() {
             Ok(pointer.bits)
         } else {
@@ -65,7 +65,7 @@ impl Step<'_, '_> {
 
     /// The generic address that an access through operand `index` reaches.
     #[inline]
-    pub fn locate_operand(&self, index: usize, place: &Place) -> Result<u64, Fault> {
+    pub(crate) fn locate_operand(&self, index: usize, place: &Place) -> Result<u64, Fault> {
         let ty = self.instruction.operands[index].ty;
         if cells_per_lane(ty) > 1 {
             return Err(Fault::unsupported(format!(
@@ -127,7 +127,7 @@ impl Step<'_, '_> {
     }
 
     /// In a DAG, a load may be widened as far as the next multiple of `align` after its allocation's end.
-    pub fn load(&mut self, address: u64, ty: ValueType, align: u64) -> Result<Cells, Fault> {
+    pub(crate) fn load(&mut self, address: u64, ty: ValueType, align: u64) -> Result<Cells, Fault> {
         let (size, mode) = (u64::from(ty.store_bytes()), self.machine.mode);
         let mut cells: Cells = smallvec![Cell::default(); cell_count(ty)];
         match self.reach(address, size, Touch::Read) {
@@ -162,7 +162,12 @@ impl Step<'_, '_> {
         Ok(cells)
     }
 
-    pub fn store(&mut self, address: u64, ty: ValueType, cells: &[Cell]) -> Result<(), Fault> {
+    pub(crate) fn store(
+        &mut self,
+        address: u64,
+        ty: ValueType,
+        cells: &[Cell],
+    ) -> Result<(), Fault> {
         let size = u64::from(ty.store_bytes());
         let is_rewrite = self.machine.monitor.sanitizer.is_some() && self.holds(address, ty, cells);
         let (allocation, offset) = self.reach(
@@ -193,7 +198,7 @@ impl Step<'_, '_> {
     }
 
     /// Gives the old value to the instruction's first result, and success to the second, if it has them.
-    pub fn atomic(
+    pub(crate) fn atomic(
         &mut self,
         address: u64,
         update: Update,

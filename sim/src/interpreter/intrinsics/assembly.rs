@@ -14,7 +14,7 @@ use crate::ptx::Space;
 use crate::ptx::snippet::{HostMemory, Lane, Operand, Snippet};
 
 impl Call<'_, '_> {
-    pub fn inline_assembly(&mut self, assembly: &InlineAsm) {
+    pub(crate) fn inline_assembly(&mut self, assembly: &InlineAsm) {
         let inputs = assembly
             .constraints
             .split(',')

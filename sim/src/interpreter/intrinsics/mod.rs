@@ -29,7 +29,7 @@ type Translated = Option<()>;
 
 impl Call<'_, '_> {
     /// Emits the intrinsic, or a fault for the thread that reaches it.
-    pub fn translate(&mut self, name: &str) {
+    pub(crate) fn translate(&mut self, name: &str) {
         let translated = match name.strip_prefix("llvm.").unwrap_or(name).split_once('.') {
             Some(("nvvm", rest)) => nvvm::translate(self, rest),
             Some(("amdgcn", rest)) => amdgcn::translate(self, rest),
@@ -45,7 +45,7 @@ impl Call<'_, '_> {
     }
 
     /// The same for an intrinsic whose last operand may be the text of some metadata.
-    pub fn translate_with(&mut self, name: &str, metadata: Option<&str>) {
+    pub(crate) fn translate_with(&mut self, name: &str, metadata: Option<&str>) {
         let rounding = match metadata.filter(|_| has_stem(name, "llvm.fptrunc.round")) {
             Some("round.tonearest") => Rounding::NearestEven,
             Some("round.towardzero") => Rounding::TowardZero,

@@ -22,7 +22,7 @@ pub(crate) struct ClusterBarrier {
 }
 
 impl ClusterBarrier {
-    pub fn new(threads: usize) -> Self {
+    pub(crate) fn new(threads: usize) -> Self {
         Self {
             arrivals: vec![0; threads],
             completed: 0,
@@ -31,7 +31,7 @@ impl ClusterBarrier {
     }
 
     /// A thread that has exited counts as having arrived.
-    pub fn leave(&mut self, thread: u32) {
+    pub(crate) fn leave(&mut self, thread: u32) {
         self.arrivals[thread as usize] = EXITED;
     }
 

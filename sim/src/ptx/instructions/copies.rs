@@ -33,7 +33,7 @@ pub(crate) struct Copies {
 
 impl Copies {
     /// Holds the shared memory of a copy that `thread` has just made. A snippet's copies are complete at once.
-    pub fn start(
+    pub(crate) fn start(
         &mut self,
         thread: u32,
         at: SharedAddress,
@@ -57,7 +57,7 @@ impl Copies {
         });
     }
 
-    pub fn complete_all(&mut self, thread: u32, context: &mut Context) {
+    pub(crate) fn complete_all(&mut self, thread: u32, context: &mut Context) {
         self.complete(u64::MAX, thread, context);
     }
 

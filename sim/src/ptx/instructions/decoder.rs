@@ -51,7 +51,7 @@ pub(crate) enum Operand {
 }
 
 impl Value {
-    pub fn read_as(self, value_type: Type) -> Result<Source, Fault> {
+    pub(crate) fn read_as(self, value_type: Type) -> Result<Source, Fault> {
         let literal = self.source.addend;
         let format = value_type.format().or(match value_type.bits {
             32 => Some(Format::F32),
@@ -79,7 +79,7 @@ impl Value {
         })
     }
 
-    pub fn write_as(self, value_type: Type) -> Result<Destination, Fault> {
+    pub(crate) fn write_as(self, value_type: Type) -> Result<Destination, Fault> {
         match self.source.base {
             _ if self.kind == ValueKind::Sink => Ok(Destination::SINK),
             Base::Register(register) if self.source.addend == 0 => {
@@ -110,7 +110,7 @@ pub(crate) struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(opcode: &'a str) -> Self {
+    pub(crate) fn new(opcode: &'a str) -> Self {
         Self {
             opcode,
             modifiers: SmallVec::new(),
@@ -118,16 +118,16 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    pub fn add_modifier(&mut self, modifier: &'a str) {
+    pub(crate) fn add_modifier(&mut self, modifier: &'a str) {
         self.modifiers.push(modifier);
     }
 
-    pub fn add_operand(&mut self, operand: Operand) {
+    pub(crate) fn add_operand(&mut self, operand: Operand) {
         self.operands.push_back(operand);
     }
 
     /// A modifier that nothing took might change the meaning, so it makes the instruction unsupported.
-    pub fn finish(self, decoded: Decoded) -> Decoded {
+    pub(crate) fn finish(self, decoded: Decoded) -> Decoded {
         let operation = decoded?;
         match self.modifiers.first() {
             Some(modifier) => Err(Fault::unsupported(format!(
@@ -142,12 +142,12 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    pub fn unsupported(&self) -> Fault {
+    pub(crate) fn unsupported(&self) -> Fault {
         Fault::unsupported(format!("this form of `{}`", self.opcode))
     }
 
     /// The opcode and the modifiers not yet taken.
-    pub fn mnemonic(&self) -> String {
+    pub(crate) fn mnemonic(&self) -> String {
         self.modifiers
             .iter()
             .fold(self.opcode.to_owned(), |text, modifier| {
@@ -156,7 +156,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// Takes the first modifier that `parse` accepts.
-    pub fn take_with<T>(&mut self, parse: impl Fn(&'a str) -> Option<T>) -> Option<T> {
+    pub(crate) fn take_with<T>(&mut self, parse: impl Fn(&'a str) -> Option<T>) -> Option<T> {
         let (index, parsed) = self
             .modifiers
             .iter()
@@ -166,29 +166,29 @@ impl<'a> Decoder<'a> {
         Some(parsed)
     }
 
-    pub fn take_one_of(&mut self, words: &[&str]) -> Option<&'a str> {
+    pub(crate) fn take_one_of(&mut self, words: &[&str]) -> Option<&'a str> {
         self.take_with(|word| words.contains(&word).then_some(word))
     }
 
-    pub fn flag(&mut self, word: &str) -> bool {
+    pub(crate) fn flag(&mut self, word: &str) -> bool {
         self.take_one_of(&[word]).is_some()
     }
 
-    pub fn choice<T: FromStr>(&mut self) -> Option<T> {
+    pub(crate) fn choice<T: FromStr>(&mut self) -> Option<T> {
         self.take_with(|word| word.parse().ok())
     }
 
-    pub fn required<T: FromStr>(&mut self) -> Result<T, Fault> {
+    pub(crate) fn required<T: FromStr>(&mut self) -> Result<T, Fault> {
         self.choice().ok_or_else(|| self.unsupported())
     }
 
     /// Drops the modifiers that pass `test`.
-    pub fn ignore(&mut self, test: impl Fn(&str) -> bool) {
+    pub(crate) fn ignore(&mut self, test: impl Fn(&str) -> bool) {
         self.modifiers.retain(|word| !test(word));
     }
 
     /// `.rn`, `.rz`, `.rm` or `.rp`, each followed by `suffix`.
-    pub fn rounding(&mut self, suffix: &str) -> Option<Rounding> {
+    pub(crate) fn rounding(&mut self, suffix: &str) -> Option<Rounding> {
         self.take_with(|word| match word.strip_suffix(suffix)? {
             "rn" => Some(Rounding::NearestEven),
             "rna" => Some(Rounding::NearestAway),
@@ -199,7 +199,7 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    pub fn peek_type(&self) -> Result<Type, Fault> {
+    pub(crate) fn peek_type(&self) -> Result<Type, Fault> {
         self.modifiers
             .iter()
             .find_map(|word| Type::parse(word))
@@ -207,13 +207,13 @@ impl<'a> Decoder<'a> {
     }
 
     /// The next type, which fits in 64 bits.
-    pub fn value_type(&mut self) -> Result<Type, Fault> {
+    pub(crate) fn value_type(&mut self) -> Result<Type, Fault> {
         self.take_with(Type::parse)
             .filter(|parsed| parsed.bits <= 64)
             .ok_or_else(|| self.unsupported())
     }
 
-    pub fn float_type(&mut self) -> Result<(Type, Format), Fault> {
+    pub(crate) fn float_type(&mut self) -> Result<(Type, Format), Fault> {
         let value_type = self.value_type()?;
         Ok((
             value_type,
@@ -222,7 +222,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// The type and number of the elements of a scalar, a vector or a `b128`.
-    pub fn vector_type(&mut self) -> Result<(Type, usize), Fault> {
+    pub(crate) fn vector_type(&mut self) -> Result<(Type, usize), Fault> {
         let count = self
             .take_with(|word| ["v2", "v4", "v8"].iter().position(|&known| known == word))
             .map_or(1, |log| 2 << log);
@@ -232,12 +232,12 @@ impl<'a> Decoder<'a> {
             .split_wide(count))
     }
 
-    pub fn space(&mut self) -> Space {
+    pub(crate) fn space(&mut self) -> Space {
         self.choice().unwrap_or(Space::Generic)
     }
 
     /// A constant operand.
-    pub fn immediate(&mut self) -> Result<i64, Fault> {
+    pub(crate) fn immediate(&mut self) -> Result<i64, Fault> {
         match self.value()? {
             Value {
                 kind: ValueKind::Integer,
@@ -247,29 +247,29 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    pub fn operands_left(&self) -> usize {
+    pub(crate) fn operands_left(&self) -> usize {
         self.operands.len()
     }
 
-    pub fn peek_operand(&self) -> Option<&Operand> {
+    pub(crate) fn peek_operand(&self) -> Option<&Operand> {
         self.operands.front()
     }
 
-    pub fn ignore_operands(&mut self) {
+    pub(crate) fn ignore_operands(&mut self) {
         self.operands.clear();
     }
 
-    pub fn ignore_last_operand(&mut self) {
+    pub(crate) fn ignore_last_operand(&mut self) {
         self.operands.pop_back();
     }
 
-    pub fn operand(&mut self) -> Result<Operand, Fault> {
+    pub(crate) fn operand(&mut self) -> Result<Operand, Fault> {
         self.operands
             .pop_front()
             .ok_or_else(|| Fault::bad_input(format!("too few operands for `{}`", self.opcode)))
     }
 
-    pub fn values(&mut self) -> Result<SmallVec<[Value; 1]>, Fault> {
+    pub(crate) fn values(&mut self) -> Result<SmallVec<[Value; 1]>, Fault> {
         let Operand::Values(values) = self.operand()? else {
             return Err(Fault::bad_input("expected a value"));
         };
@@ -286,15 +286,15 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    pub fn value(&mut self) -> Result<Value, Fault> {
+    pub(crate) fn value(&mut self) -> Result<Value, Fault> {
         Ok(self.exactly(1)?[0])
     }
 
-    pub fn source(&mut self, value_type: Type) -> Result<Source, Fault> {
+    pub(crate) fn source(&mut self, value_type: Type) -> Result<Source, Fault> {
         self.value()?.read_as(value_type)
     }
 
-    pub fn optional_source(&mut self, value_type: Type) -> Result<Option<Source>, Fault> {
+    pub(crate) fn optional_source(&mut self, value_type: Type) -> Result<Option<Source>, Fault> {
         if self.operands.is_empty() {
             Ok(None)
         } else {
@@ -302,18 +302,18 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    pub fn sources(&mut self, value_type: Type, count: usize) -> Result<Vec<Source>, Fault> {
+    pub(crate) fn sources(&mut self, value_type: Type, count: usize) -> Result<Vec<Source>, Fault> {
         self.exactly(count)?
             .iter()
             .map(|value| value.read_as(value_type))
             .collect()
     }
 
-    pub fn destination(&mut self, value_type: Type) -> Result<Destination, Fault> {
+    pub(crate) fn destination(&mut self, value_type: Type) -> Result<Destination, Fault> {
         self.value()?.write_as(value_type)
     }
 
-    pub fn destinations(
+    pub(crate) fn destinations(
         &mut self,
         value_type: Type,
         count: usize,
@@ -325,7 +325,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// `d` or `d|p`.
-    pub fn destination_and_predicate(
+    pub(crate) fn destination_and_predicate(
         &mut self,
         value_type: Type,
     ) -> Result<[Destination; 2], Fault> {
@@ -340,7 +340,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// The generic address of a tensor map, and so many coordinates.
-    pub fn tensor(&mut self, rank: usize) -> Result<(Source, Vec<Source>), Fault> {
+    pub(crate) fn tensor(&mut self, rank: usize) -> Result<(Source, Vec<Source>), Fault> {
         match self.operand()? {
             Operand::Tensor(map, coordinates) if coordinates.len() == rank => {
                 self.operands.push_front(Operand::Address(map));
@@ -357,7 +357,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// The address, in `space`, of an access of `size` bytes.
-    pub fn address(&mut self, space: Space, size: usize) -> Result<Source, Fault> {
+    pub(crate) fn address(&mut self, space: Space, size: usize) -> Result<Source, Fault> {
         let Operand::Address(value) = self.operand()? else {
             return Err(Fault::bad_input("expected an address"));
         };
@@ -398,7 +398,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// An instruction with a result and `N` sources, all extended to 64 bits by their types.
-    pub fn compute<const N: usize>(
+    pub(crate) fn compute<const N: usize>(
         &mut self,
         result: Type,
         sources: [Type; N],
@@ -413,7 +413,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// As [`Self::compute`] with one type for all operands, applied to each lane if the type is packed.
-    pub fn lanewise<const N: usize>(
+    pub(crate) fn lanewise<const N: usize>(
         &mut self,
         value_type: Type,
         function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
@@ -427,7 +427,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// As [`Self::compute`], but without a loop over the lanes of its own, which would take long to compile.
-    pub fn compute_rarely<const N: usize>(
+    pub(crate) fn compute_rarely<const N: usize>(
         &mut self,
         result: Type,
         sources: [Type; N],
@@ -437,7 +437,7 @@ impl<'a> Decoder<'a> {
         self.compute(result, sources, function)
     }
 
-    pub fn result_and_sources(
+    pub(crate) fn result_and_sources(
         &mut self,
         result: Type,
         sources: &[Type],

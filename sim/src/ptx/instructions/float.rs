@@ -14,7 +14,7 @@ pub(super) struct Finish {
 }
 
 impl Finish {
-    pub fn decode(decoder: &mut Decoder, format: Format) -> Self {
+    pub(super) fn decode(decoder: &mut Decoder, format: Format) -> Self {
         Self {
             format,
             flush: decoder.flag("ftz"),
@@ -24,7 +24,7 @@ impl Finish {
     }
 
     #[inline]
-    pub fn apply(self, value: u64) -> u64 {
+    pub(super) fn apply(self, value: u64) -> u64 {
         let format = self.format;
         match format.flush_if(self.flush, value) {
             value if format.is_nan(value) => {

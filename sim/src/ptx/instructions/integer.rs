@@ -209,7 +209,7 @@ pub(super) enum Limit {
 }
 
 impl Limit {
-    pub fn apply(self, count: u64) -> u64 {
+    pub(super) fn apply(self, count: u64) -> u64 {
         match self {
             Self::Clamp => count.min(32),
             Self::Wrap => count & 31,

@@ -72,14 +72,14 @@ pub(super) struct Object {
 }
 
 impl Object {
-    pub fn decode(decoder: &mut Decoder, space: Space) -> Result<Self, Fault> {
+    pub(super) fn decode(decoder: &mut Decoder, space: Space) -> Result<Self, Fault> {
         Ok(Self {
             space,
             address: decoder.address(space, Type::B64.bytes())?,
         })
     }
 
-    pub fn locate(self, thread: &Thread, context: &Context) -> Result<SharedAddress, Fault> {
+    pub(super) fn locate(self, thread: &Thread, context: &Context) -> Result<SharedAddress, Fault> {
         match self.space.resolve(thread.read(&self.address, context)) {
             (Space::Shared, address) => {
                 check_alignment(address, 8).map(|()| context.shared_address(thread, address))

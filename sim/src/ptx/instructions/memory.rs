@@ -61,7 +61,7 @@ pub(super) struct Access {
 }
 
 impl Access {
-    pub fn scalar(space: Space, element: Type) -> Self {
+    pub(super) fn scalar(space: Space, element: Type) -> Self {
         Self {
             space,
             element,
@@ -71,7 +71,7 @@ impl Access {
         }
     }
     /// Also drops the cache policy, which is the last operand.
-    pub fn decode(decoder: &mut Decoder) -> Result<Self, Fault> {
+    pub(super) fn decode(decoder: &mut Decoder) -> Result<Self, Fault> {
         if decoder.flag("L2::cache_hint") {
             decoder.ignore_last_operand();
         }
@@ -102,11 +102,11 @@ impl Access {
     }
 
     #[inline]
-    pub fn size(self) -> usize {
+    pub(super) fn size(self) -> usize {
         self.element.bytes() * self.count
     }
 
-    pub fn load(
+    pub(super) fn load(
         self,
         address: u64,
         thread: &Thread,
@@ -126,7 +126,7 @@ impl Access {
             .collect())
     }
 
-    pub fn store(
+    pub(super) fn store(
         self,
         address: u64,
         values: &[u64],
@@ -279,7 +279,7 @@ pub(super) enum Update {
 
 impl Update {
     /// The new value of a scalar, given extended operands.
-    pub fn apply(self, ty: Type, flush: bool, old: u64, operand: u64) -> u64 {
+    pub(super) fn apply(self, ty: Type, flush: bool, old: u64, operand: u64) -> u64 {
         if let (Some(format), Self::Add | Self::Min | Self::Max) = (ty.format(), self) {
             let [old, operand] = [old, operand].map(|value| format.flush_if(flush, value));
             return Finish {

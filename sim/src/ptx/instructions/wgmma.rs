@@ -36,13 +36,13 @@ pub(crate) struct Products {
 
 impl Products {
     #[inline(always)]
-    pub fn are_pending(&self) -> bool {
+    pub(crate) fn are_pending(&self) -> bool {
         !self.rows.is_empty()
     }
 
     /// Faults if an instruction reads a register that is in flight. Compilers put moves between a product and its wait,
     /// which the assembler removes, so a move only passes the state on.
-    pub fn check(
+    pub(crate) fn check(
         &mut self,
         instruction: &Instruction,
         first_register: usize,

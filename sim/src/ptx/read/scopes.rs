@@ -57,16 +57,16 @@ pub(super) struct Scopes<'a> {
 }
 
 impl<'a> Scopes<'a> {
-    pub fn depth(&self) -> usize {
+    pub(super) fn depth(&self) -> usize {
         self.outer.len()
     }
 
-    pub fn open(&mut self) {
+    pub(super) fn open(&mut self) {
         self.outer.push(std::mem::take(&mut self.innermost));
     }
 
     /// Fills in the uses of the scope's labels, and passes the other uses outward.
-    pub fn close(&mut self, branch_targets: &mut [usize]) {
+    pub(super) fn close(&mut self, branch_targets: &mut [usize]) {
         let closed = std::mem::replace(&mut self.innermost, self.outer.pop().unwrap_or_default());
         for name in closed.names {
             self.bindings.get_mut(name).and_then(SmallVec::pop);
@@ -79,7 +79,7 @@ impl<'a> Scopes<'a> {
         }
     }
 
-    pub fn declare(&mut self, name: &'a str, binding: Binding) {
+    pub(super) fn declare(&mut self, name: &'a str, binding: Binding) {
         self.declarations += 1;
         self.bindings
             .entry(name)
@@ -89,19 +89,19 @@ impl<'a> Scopes<'a> {
     }
 
     /// Returns false if this scope already has the label.
-    pub fn declare_label(&mut self, name: &'a str, instruction: usize) -> bool {
+    pub(super) fn declare_label(&mut self, name: &'a str, instruction: usize) -> bool {
         self.innermost.labels.insert(name, instruction).is_none()
     }
 
-    pub fn use_label(&mut self, label_use: LabelUse<'a>) {
+    pub(super) fn use_label(&mut self, label_use: LabelUse<'a>) {
         self.innermost.label_uses.push(label_use);
     }
 
-    pub fn first_unresolved_label(&self) -> Option<&LabelUse<'a>> {
+    pub(super) fn first_unresolved_label(&self) -> Option<&LabelUse<'a>> {
         self.innermost.label_uses.first()
     }
 
-    pub fn resolve(&self, name: &str) -> Option<Resolved> {
+    pub(super) fn resolve(&self, name: &str) -> Option<Resolved> {
         let stem = name.trim_end_matches(|character: char| character.is_ascii_digit());
         let in_family = name[stem.len()..]
             .parse()

@@ -29,7 +29,7 @@ pub(super) struct Tokens<'a> {
 }
 
 impl<'a> Tokens<'a> {
-    pub fn new(text: &'a str) -> Self {
+    pub(super) fn new(text: &'a str) -> Self {
         let mut tokens = Self {
             text,
             current: Token::End,
@@ -41,7 +41,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// Returns the current token and moves to the next.
-    pub fn advance(&mut self) -> Token<'a> {
+    pub(super) fn advance(&mut self) -> Token<'a> {
         self.offset = self.skip_blanks(self.end);
         let rest = &self.text[self.offset..];
         let (token, length) = match rest.as_bytes() {
@@ -85,14 +85,14 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    pub fn peek_second(&self) -> Token<'a> {
+    pub(super) fn peek_second(&self) -> Token<'a> {
         let mut ahead = self.clone();
         ahead.advance();
         ahead.current
     }
 
     /// Gives the text from the current token to the end of its line, and moves past that.
-    pub fn take_line(&mut self) -> &'a str {
+    pub(super) fn take_line(&mut self) -> &'a str {
         self.end = self.text[self.offset..]
             .find('\n')
             .map_or(self.text.len(), |newline| self.offset + newline);
@@ -102,14 +102,14 @@ impl<'a> Tokens<'a> {
     }
 
     /// Moves past the next `symbol`.
-    pub fn skip_past(&mut self, symbol: u8) -> Result<(), Fault> {
+    pub(super) fn skip_past(&mut self, symbol: u8) -> Result<(), Fault> {
         while self.current != Token::End && self.current != Token::Symbol(symbol) {
             self.advance();
         }
         self.expect(symbol)
     }
 
-    pub fn take(&mut self, symbol: u8) -> bool {
+    pub(super) fn take(&mut self, symbol: u8) -> bool {
         let found = self.current == Token::Symbol(symbol);
         if found {
             self.advance();
@@ -117,7 +117,7 @@ impl<'a> Tokens<'a> {
         found
     }
 
-    pub fn expect(&mut self, symbol: u8) -> Result<(), Fault> {
+    pub(super) fn expect(&mut self, symbol: u8) -> Result<(), Fault> {
         if self.take(symbol) {
             Ok(())
         } else {
@@ -125,7 +125,7 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    pub fn name(&mut self) -> Result<&'a str, Fault> {
+    pub(super) fn name(&mut self) -> Result<&'a str, Fault> {
         let Token::Name(name) = self.current else {
             return Err(self.expected("a name"));
         };
@@ -133,7 +133,7 @@ impl<'a> Tokens<'a> {
         Ok(name)
     }
 
-    pub fn integer(&mut self) -> Result<u64, Fault> {
+    pub(super) fn integer(&mut self) -> Result<u64, Fault> {
         let Token::Integer(value) = self.current else {
             return Err(self.expected("an integer"));
         };
@@ -142,11 +142,11 @@ impl<'a> Tokens<'a> {
     }
 
     /// The text from `start` to the current token.
-    pub fn since(&self, start: usize) -> &'a str {
+    pub(super) fn since(&self, start: usize) -> &'a str {
         &self.text[start..self.offset]
     }
 
-    pub fn expected(&self, what: &str) -> Fault {
+    pub(super) fn expected(&self, what: &str) -> Fault {
         self.error(match self.current {
             Token::End => format!("expected {what}, found the end of the file"),
             _ => format!(
@@ -156,11 +156,11 @@ impl<'a> Tokens<'a> {
         })
     }
 
-    pub fn error(&self, message: impl Into<String>) -> Fault {
+    pub(super) fn error(&self, message: impl Into<String>) -> Fault {
         self.locate(Fault::bad_input(message), self.offset)
     }
 
-    pub fn locate(&self, fault: Fault, offset: usize) -> Fault {
+    pub(super) fn locate(&self, fault: Fault, offset: usize) -> Fault {
         at_offset(fault, self.text, offset)
     }
 }

@@ -5,10 +5,10 @@ use warpwave_core::ir::{Align, Function, Module, ParamFlags};
 /// Offsets among the hidden arguments of code object versions 5 and 6.
 pub(crate) mod hidden {
     /// Three 32-bit numbers.
-    pub const BLOCK_COUNTS: u32 = 0;
+    pub(crate) const BLOCK_COUNTS: u32 = 0;
     /// Three 16-bit numbers.
-    pub const GROUP_SIZES: u32 = 12;
-    pub const BYTES: u32 = 256;
+    pub(crate) const GROUP_SIZES: u32 = 12;
+    pub(crate) const BYTES: u32 = 256;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +32,7 @@ pub(crate) struct KernelArguments {
 
 impl KernelArguments {
     /// `None` if the arguments take more than the 1 MiB that a scalar load's offset can span.
-    pub fn of(module: &Module, kernel: &Function) -> Option<KernelArguments> {
+    pub(crate) fn of(module: &Module, kernel: &Function) -> Option<KernelArguments> {
         let mut layout = KernelArguments {
             align: Align::of(4),
             ..KernelArguments::default()
@@ -66,7 +66,7 @@ impl KernelArguments {
     }
 
     /// Preloads as many of the leading `inreg` arguments as fit the free user SGPRs.
-    pub fn preload(&mut self, kernel: &Function, free_sgprs: u32) {
+    pub(crate) fn preload(&mut self, kernel: &Function, free_sgprs: u32) {
         let is_wanted = |&(index, argument): &(usize, &Argument)| {
             kernel
                 .attributes
@@ -84,7 +84,7 @@ impl KernelArguments {
     }
 
     /// Where the hidden arguments start, if the kernel has them.
-    pub fn hidden_offset(&self) -> u32 {
+    pub(crate) fn hidden_offset(&self) -> u32 {
         self.explicit_bytes.next_multiple_of(8)
     }
 }

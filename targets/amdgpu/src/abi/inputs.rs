@@ -48,7 +48,7 @@ const PASSED: [(Inputs, Reg); 8] = [
 pub(super) const USER_SGPRS: u32 = 16;
 
 impl Inputs {
-    pub fn of_geometry(register: Geometry) -> Inputs {
+    pub(crate) fn of_geometry(register: Geometry) -> Inputs {
         use Geometry::*;
         match register {
             ThreadIdX | ThreadIdY | ThreadIdZ => {
@@ -62,7 +62,7 @@ impl Inputs {
     }
 
     /// The SGPRs before any preloaded arguments.
-    pub fn pointer_sgprs(self) -> u32 {
+    pub(crate) fn pointer_sgprs(self) -> u32 {
         2 * self.count(Inputs::PAIRS)
     }
 
@@ -84,7 +84,7 @@ impl Inputs {
     }
 
     /// The last axis whose work-item id is wanted: 0, 1 or 2. The fields of later axes hold zero.
-    pub fn last_workitem_axis(self) -> u32 {
+    pub(crate) fn last_workitem_axis(self) -> u32 {
         if self.contains(Inputs::WORKITEM_Z) {
             2
         } else {
@@ -108,7 +108,7 @@ impl Inputs {
     }
 
     /// The registers in which a function gets these inputs.
-    pub fn passed(self) -> impl Iterator<Item = (Inputs, Reg)> {
+    pub(crate) fn passed(self) -> impl Iterator<Item = (Inputs, Reg)> {
         PASSED
             .into_iter()
             .filter(move |&(input, _)| self.intersects(input))

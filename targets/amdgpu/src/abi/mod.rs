@@ -23,14 +23,14 @@ pub(crate) enum Symbol {
 }
 
 impl Symbol {
-    pub fn number(self) -> u32 {
+    pub(crate) fn number(self) -> u32 {
         match self {
             Symbol::Function(function) => 2 * function.as_u32(),
             Symbol::Global(global) => 2 * global.as_u32() + 1,
         }
     }
 
-    pub fn from_number(number: u32) -> Symbol {
+    pub(crate) fn from_number(number: u32) -> Symbol {
         let index = number as usize / 2;
         if number.is_multiple_of(2) {
             Symbol::Function(FunctionId::new(index))
@@ -39,7 +39,7 @@ impl Symbol {
         }
     }
 
-    pub fn declaration(self, module: &Module) -> &ir::Symbol {
+    pub(crate) fn declaration(self, module: &Module) -> &ir::Symbol {
         match self {
             Symbol::Function(function) => &module.functions[function].symbol,
             Symbol::Global(global) => &module.globals[global].symbol,
@@ -47,7 +47,7 @@ impl Symbol {
     }
 
     /// Whether the loader may bind the name to another object's definition, so that code reads it from a table.
-    pub fn is_preemptible(self, module: &Module) -> bool {
+    pub(crate) fn is_preemptible(self, module: &Module) -> bool {
         let symbol = self.declaration(module);
         let is_bound = symbol.linkage.is_local()
             || symbol.dso_local

@@ -61,17 +61,17 @@ pub(crate) struct FunctionPlan {
 }
 
 impl FunctionPlan {
-    pub fn user_sgprs(&self) -> u32 {
+    pub(crate) fn user_sgprs(&self) -> u32 {
         self.inputs.user_sgprs(self.arguments.preloaded_dwords)
     }
 
     /// How many SGPRs a kernel's waves start with.
-    pub fn input_sgprs(&self) -> u32 {
+    pub(crate) fn input_sgprs(&self) -> u32 {
         self.inputs.sgprs(self.arguments.preloaded_dwords)
     }
 
     /// Where a kernel finds one of its inputs.
-    pub fn kernel_register(&self, input: Inputs) -> Reg {
+    pub(crate) fn kernel_register(&self, input: Inputs) -> Reg {
         self.inputs
             .kernel_register(input, self.arguments.preloaded_dwords)
     }
@@ -82,7 +82,7 @@ pub(crate) struct ModulePlan {
 }
 
 impl ModulePlan {
-    pub fn new(target: &Amdgpu, module: &Module, options: &Options) -> Result<ModulePlan> {
+    pub(crate) fn new(target: &Amdgpu, module: &Module, options: &Options) -> Result<ModulePlan> {
         let mut plan = ModulePlan {
             functions: SecondaryMap::with_capacity(module.functions.len()),
         };

@@ -72,7 +72,7 @@ pub(super) struct Scope {
 }
 
 impl Scope {
-    pub fn of(symbol: &ir::Symbol) -> Scope {
+    pub(super) fn of(symbol: &ir::Symbol) -> Scope {
         let binding = match symbol.linkage {
             Linkage::Internal | Linkage::Private => Binding::Local,
             Linkage::ExternWeak | Linkage::LinkOnce | Linkage::Weak | Linkage::Common => {
@@ -89,7 +89,7 @@ impl Scope {
     }
 
     /// The runtime must find a kernel's descriptor, which holds a fixed distance to the code.
-    pub fn of_function(function: &ir::Function) -> Scope {
+    pub(super) fn of_function(function: &ir::Function) -> Scope {
         let scope = Scope::of(&function.symbol);
         if !function.is_kernel() {
             return scope;
@@ -142,7 +142,7 @@ fn checked_align(symbol: &ir::Symbol, natural: Align) -> Result<Align> {
 }
 
 impl<'a> Contents<'a> {
-    pub fn new(
+    pub(super) fn new(
         target: &'a Amdgpu,
         module: &'a Module,
         plan: &'a ModulePlan,
@@ -224,18 +224,18 @@ impl<'a> Contents<'a> {
         })
     }
 
-    pub fn subtarget(&self) -> Subtarget {
+    pub(super) fn subtarget(&self) -> Subtarget {
         self.target.subtarget
     }
 
-    pub fn kernels(&self) -> impl Iterator<Item = (&Function<'a>, &Descriptor)> {
+    pub(super) fn kernels(&self) -> impl Iterator<Item = (&Function<'a>, &Descriptor)> {
         self.functions
             .iter()
             .filter_map(|function| Some((function, function.descriptor.as_ref()?)))
     }
 
     /// Such as `amdgcn-amd-amdhsa--gfx942:xnack-`.
-    pub fn target_id(&self) -> String {
+    pub(super) fn target_id(&self) -> String {
         let mut id = ["amdgcn-amd-amdhsa--", self.subtarget().name].concat();
         for (name, setting) in [(":sramecc", self.sram_ecc), (":xnack", self.xnack)] {
             if let Some(is_on) = setting {
@@ -246,7 +246,7 @@ impl<'a> Contents<'a> {
     }
 
     /// The symbols that code and initialisers refer to, with repeats.
-    pub fn references(&self) -> impl Iterator<Item = Symbol> {
+    pub(super) fn references(&self) -> impl Iterator<Item = Symbol> {
         let in_code = self
             .functions
             .iter()

@@ -52,7 +52,7 @@ fn field(directive: &'static str, value: impl Into<u32>, dword: usize, shift: u3
 }
 
 impl Descriptor {
-    pub fn new(
+    pub(super) fn new(
         subtarget: Subtarget,
         function: &Function,
         plan: &FunctionPlan,
@@ -104,7 +104,7 @@ impl Descriptor {
     }
 
     /// With the registers that the hardware keeps after the kernel's own.
-    pub fn total_sgprs(&self) -> u32 {
+    pub(super) fn total_sgprs(&self) -> u32 {
         let pairs = if self.subtarget.has(Feature::COUNTED_SGPRS) {
             3
         } else {
@@ -118,7 +118,7 @@ impl Descriptor {
         self.usage.vgprs.next_multiple_of(4)
     }
 
-    pub fn total_vgprs(&self) -> u32 {
+    pub(super) fn total_vgprs(&self) -> u32 {
         if self.usage.agprs == 0 {
             self.usage.vgprs
         } else {
@@ -126,7 +126,7 @@ impl Descriptor {
         }
     }
 
-    pub fn for_each_field(&self, plan: &FunctionPlan, visit: impl FnMut(Field)) {
+    pub(super) fn for_each_field(&self, plan: &FunctionPlan, visit: impl FnMut(Field)) {
         let Descriptor {
             usage, subtarget, ..
         } = *self;
@@ -284,7 +284,7 @@ impl Descriptor {
     }
 
     /// The bytes, with zero for the distance to the code.
-    pub fn bytes(&self, plan: &FunctionPlan) -> impl Iterator<Item = u8> + use<> {
+    pub(super) fn bytes(&self, plan: &FunctionPlan) -> impl Iterator<Item = u8> + use<> {
         let mut dwords = [0; DESCRIPTOR_BYTES / 4];
         self.for_each_field(plan, |field| dwords[field.dword] |= field.bits);
         dwords.into_iter().flat_map(u32::to_le_bytes)

@@ -35,7 +35,7 @@ pub(super) struct Section {
 }
 
 impl Section {
-    pub fn new(
+    pub(super) fn new(
         name: impl Into<String>,
         kind: u32,
         flags: u32,
@@ -61,7 +61,7 @@ impl Section {
     }
 
     /// Takes the bytes of a section of code or data.
-    pub fn take(section: &mut layout::Section) -> Section {
+    pub(super) fn take(section: &mut layout::Section) -> Section {
         let (kind, flags) = match section.storage {
             Storage::Code => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
             Storage::ReadOnly => (elf::SHT_PROGBITS, elf::SHF_ALLOC),
@@ -76,7 +76,7 @@ impl Section {
         }
     }
 
-    pub fn metadata_note(contents: &Contents) -> Section {
+    pub(super) fn metadata_note(contents: &Contents) -> Section {
         let mut packed = rmp::encode::ByteBuf::with_capacity(2048);
         metadata::of(contents).pack(&mut packed);
         let packed = packed.as_slice();
@@ -86,7 +86,7 @@ impl Section {
         Section::new(".note", elf::SHT_NOTE, elf::SHF_ALLOC, 4, bytes)
     }
 
-    pub fn size(&self) -> u64 {
+    pub(super) fn size(&self) -> u64 {
         self.size.max(self.bytes.len() as u64)
     }
 }
@@ -103,7 +103,7 @@ pub(super) struct SymbolTable {
 
 impl SymbolTable {
     /// `locate` gives the section number and the value for a place in the layout.
-    pub fn new(
+    pub(super) fn new(
         entries: &[Entry],
         keep: impl Fn(&Entry) -> bool,
         locate: impl Fn((usize, u64)) -> (u16, u64),
@@ -126,7 +126,7 @@ impl SymbolTable {
         table
     }
 
-    pub fn count(&self) -> u32 {
+    pub(super) fn count(&self) -> u32 {
         (self.symbols.len() / SYMBOL_BYTES) as u32
     }
 
@@ -156,7 +156,7 @@ impl SymbolTable {
     }
 
     /// Adds `.symtab` and `.strtab`.
-    pub fn append_to(self, sections: &mut Vec<Section>) {
+    pub(super) fn append_to(self, sections: &mut Vec<Section>) {
         let (link, info) = (sections.len() as u32 + 1, self.first_global);
         sections.push(Section {
             link,

@@ -21,12 +21,12 @@ pub(super) const TEXT: usize = 0;
 
 /// The `R_AMDGPU_*` relocation types. Those of code are [`crate::machine::RelocationKind`].
 pub(super) mod relocation {
-    pub const ABSOLUTE_64: u32 = 3;
-    pub const RELATIVE_32: u32 = 4;
-    pub const RELATIVE_64: u32 = 5;
-    pub const ABSOLUTE_32: u32 = 6;
+    pub(crate) const ABSOLUTE_64: u32 = 3;
+    pub(crate) const RELATIVE_32: u32 = 4;
+    pub(crate) const RELATIVE_64: u32 = 5;
+    pub(crate) const ABSOLUTE_32: u32 = 6;
     /// The address at which the file is loaded, plus the addend.
-    pub const LOAD_BASE_64: u32 = 13;
+    pub(crate) const LOAD_BASE_64: u32 = 13;
 }
 
 #[derive(Clone, Copy)]
@@ -70,7 +70,7 @@ pub(super) struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(contents: &Contents<'a>) -> Result<Layout<'a>> {
+    pub(super) fn new(contents: &Contents<'a>) -> Result<Layout<'a>> {
         if !contents.module.assembly.trim().is_empty() {
             return Err(Error::unsupported(
                 "module-level assembly in a binary file; write assembly text instead",
@@ -290,7 +290,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Makes the line table's sections ordinary ones, which a linker completes.
-    pub fn add_line_table(&mut self) {
+    pub(super) fn add_line_table(&mut self) {
         let debug = std::mem::take(&mut self.debug);
         let mut starts = FxHashMap::default();
         for name in debug

@@ -152,7 +152,7 @@ pub(super) struct Pointer {
 }
 
 impl DebugSection {
-    pub fn pointers(&self) -> impl Iterator<Item = Pointer> {
+    pub(super) fn pointers(&self) -> impl Iterator<Item = Pointer> {
         self.relocations.iter().map(|relocation| Pointer {
             offset: relocation.offset,
             size: relocation.size.into(),
@@ -164,7 +164,7 @@ impl DebugSection {
         })
     }
 
-    pub fn bytes(&self) -> Vec<u8> {
+    pub(super) fn bytes(&self) -> Vec<u8> {
         self.bytes.slice().to_vec()
     }
 }

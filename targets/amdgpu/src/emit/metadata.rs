@@ -216,7 +216,7 @@ fn kernel<'a>(contents: &Contents, function: &Function<'a>, descriptor: &Descrip
 }
 
 impl Value<'_> {
-    pub fn pack(&self, out: &mut encode::ByteBuf) {
+    pub(super) fn pack(&self, out: &mut encode::ByteBuf) {
         // Writing to memory cannot fail.
         match self {
             Number(number) => _ = encode::write_uint(out, (*number).into()),
@@ -238,7 +238,7 @@ impl Value<'_> {
 
     /// Appends the value and ends its line. Further lines are indented by `indent`, and so is the first of a list or
     /// map unless it `continues` a list item's dash.
-    pub fn print(&self, indent: usize, continues: bool, out: &mut String) {
+    pub(super) fn print(&self, indent: usize, continues: bool, out: &mut String) {
         let start_line = |is_first: bool, out: &mut String| match (is_first, continues) {
             (true, true) => out.push(' '),
             _ => out.extend(

@@ -44,7 +44,7 @@ impl Usage {
     }
 
     /// Makes room for all that a function may use if a wave has `budget` vector registers.
-    pub fn allow_for_any_callee(&mut self, subtarget: Subtarget, budget: u32) {
+    pub(super) fn allow_for_any_callee(&mut self, subtarget: Subtarget, budget: u32) {
         let vgprs = budget
             .saturating_sub(self.agprs.next_multiple_of(4))
             .min(ADDRESSABLE_VECTORS);

@@ -116,7 +116,7 @@ impl Code {
     }
 
     /// Puts these words before the first instruction.
-    pub fn prepend(&mut self, words: Vec<u32>) {
+    pub(crate) fn prepend(&mut self, words: Vec<u32>) {
         let count = words.len() as u32;
         self.words.splice(..0, words);
         for (word, mark) in &mut self.marks {
@@ -131,7 +131,7 @@ impl Code {
     }
 
     /// Each instruction, with the IR instruction that it came from if selection named any.
-    pub fn instructions(&self) -> impl Iterator<Item = (Decoded, Option<InstId>)> {
+    pub(crate) fn instructions(&self) -> impl Iterator<Item = (Decoded, Option<InstId>)> {
         let (mut marks, mut word, mut origin) = (self.marks.iter().peekable(), 0, None);
         std::iter::from_fn(move || {
             while let Some((at, mark)) = marks.next_if(|(at, _)| *at as usize <= word) {
@@ -151,7 +151,7 @@ impl Code {
     }
 
     /// The word at which the code of each IR instruction starts, or starts again.
-    pub fn origins(&self) -> impl Iterator<Item = (u32, InstId)> {
+    pub(crate) fn origins(&self) -> impl Iterator<Item = (u32, InstId)> {
         self.marks.iter().filter_map(|(word, mark)| match *mark {
             Mark::Origin(inst) => Some((*word, inst)),
             _ => None,
@@ -160,7 +160,7 @@ impl Code {
 
     /// Appends the instructions as assembly text, which is decoded from the words so that the two cannot differ.
     /// Labels are `.LBB<function_number>_<n>`. Each of `directives` is a line that goes before the word that it names.
-    pub fn print<'a>(
+    pub(crate) fn print<'a>(
         &self,
         function_number: usize,
         symbol_name: &dyn Fn(u32) -> &'a str,

@@ -14,7 +14,7 @@ pub(super) struct DeadCode {
 }
 
 impl DeadCode {
-    pub fn remove(&mut self, builder: &mut Builder) {
+    pub(super) fn remove(&mut self, builder: &mut Builder) {
         self.is_read.clear();
         self.is_read.resize(builder.program.units.len(), false);
         for block in builder.layout.iter().rev() {

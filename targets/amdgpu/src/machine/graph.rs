@@ -25,7 +25,7 @@ pub(super) struct BlockGraph {
 }
 
 impl BlockGraph {
-    pub fn rebuild(&mut self, blocks: usize, edges: impl Iterator<Item = (u32, u32)>) {
+    pub(super) fn rebuild(&mut self, blocks: usize, edges: impl Iterator<Item = (u32, u32)>) {
         let Successors(successors) = &mut self.successors;
         successors.clear();
         successors.resize(blocks, SmallVec::new());
@@ -33,7 +33,7 @@ impl BlockGraph {
         self.predecessors.compute(&self.successors, |_| true);
     }
 
-    pub fn successors(&self, block: u32) -> impl Iterator<Item = u32> {
+    pub(super) fn successors(&self, block: u32) -> impl Iterator<Item = u32> {
         self.successors.0[block as usize]
             .iter()
             .map(|block| block.index() as u32)
@@ -41,12 +41,12 @@ impl BlockGraph {
 
     /// In rising order.
     #[inline]
-    pub fn predecessors(&self, block: u32) -> impl Iterator<Item = u32> {
+    pub(super) fn predecessors(&self, block: u32) -> impl Iterator<Item = u32> {
         let predecessors = self.predecessors.of(BlockId::new(block as usize));
         predecessors.iter().map(|block| block.index() as u32)
     }
 
-    pub fn dominators(&self) -> Dominators {
+    pub(super) fn dominators(&self) -> Dominators {
         let (mut search, mut dominators) = (DepthFirst::default(), Dominators::default());
         search.compute(&self.successors);
         dominators.compute(&search, &self.predecessors);

@@ -40,9 +40,9 @@ pub(crate) enum Bank {
 }
 
 impl Bank {
-    pub const REGISTERS: [Self; 3] = [Self::Scalar, Self::Vector, Self::Accumulator];
+    pub(crate) const REGISTERS: [Self; 3] = [Self::Scalar, Self::Vector, Self::Accumulator];
 
-    pub const fn is_register(self) -> bool {
+    pub(crate) const fn is_register(self) -> bool {
         !matches!(self, Self::ScalarSpill | Self::VectorSpill)
     }
 }
@@ -58,7 +58,7 @@ impl File {
         }
     }
 
-    pub const fn is_per_lane(self) -> bool {
+    pub(crate) const fn is_per_lane(self) -> bool {
         matches!(self, Self::Vector | Self::Accumulator | Self::VectorSpill)
     }
 }
@@ -83,39 +83,39 @@ impl Reg {
     }
 
     /// Physical SGPRs, to say where an input, an argument, a result or an operand of inline assembly lies.
-    pub const fn sgpr(first: u8, dwords: u32) -> Self {
+    pub(crate) const fn sgpr(first: u8, dwords: u32) -> Self {
         Self::new(File::Scalar, first as u32, dwords)
     }
 
-    pub const fn vgpr(first: u8, dwords: u32) -> Self {
+    pub(crate) const fn vgpr(first: u8, dwords: u32) -> Self {
         Self::new(File::Vector, first as u32, dwords)
     }
 
-    pub const fn agpr(first: u8, dwords: u32) -> Self {
+    pub(crate) const fn agpr(first: u8, dwords: u32) -> Self {
         Self::new(File::Accumulator, first as u32, dwords)
     }
 
-    pub const fn vcc(subtarget: isa::Subtarget) -> Self {
+    pub(crate) const fn vcc(subtarget: isa::Subtarget) -> Self {
         Self::sgpr(VCC as u8, subtarget.lane_mask_dwords())
     }
 
-    pub const fn file(self) -> File {
+    pub(crate) const fn file(self) -> File {
         match File::from_repr(self.0 as u8 & 7) {
             Some(file) => file,
             None => File::Scalar,
         }
     }
 
-    pub const fn dwords(self) -> u32 {
+    pub(crate) const fn dwords(self) -> u32 {
         (self.0 >> 3 & 31) + 1
     }
 
-    pub const fn part(self, first_dword: u32, dwords: u32) -> Self {
+    pub(crate) const fn part(self, first_dword: u32, dwords: u32) -> Self {
         debug_assert!(first_dword + dwords <= self.dwords());
         Self::new(self.file(), self.id() + first_dword, dwords)
     }
 
-    pub const fn dword(self, index: u32) -> Self {
+    pub(crate) const fn dword(self, index: u32) -> Self {
         self.part(index, 1)
     }
 
@@ -162,16 +162,16 @@ pub(crate) enum Operand {
 }
 
 impl Operand {
-    pub const NONE: Self = Self::Fixed(isa::Operand::None);
-    pub const EXEC: Self = Self::Fixed(isa::Operand::EXEC);
+    pub(crate) const NONE: Self = Self::Fixed(isa::Operand::None);
+    pub(crate) const EXEC: Self = Self::Fixed(isa::Operand::EXEC);
     /// The top of the stack, which grows upwards. A call's stack arguments are stored from here on.
-    pub const STACK_POINTER: Self = Self::Fixed(isa::Operand::Sgpr(abi::STACK_POINTER));
+    pub(crate) const STACK_POINTER: Self = Self::Fixed(isa::Operand::Sgpr(abi::STACK_POINTER));
 
-    pub fn constant32(bits: u32) -> Self {
+    pub(crate) fn constant32(bits: u32) -> Self {
         Self::Fixed(isa::Operand::constant32(bits))
     }
 
-    pub const fn reg(&self) -> Option<Reg> {
+    pub(crate) const fn reg(&self) -> Option<Reg> {
         if let Self::Reg(reg) = self {
             Some(*reg)
         } else {
@@ -245,7 +245,7 @@ pub(crate) struct Controls {
 
 impl Controls {
     /// No modifiers: as `Default`, but with the usual `op_sel_hi` of a packed opcode.
-    pub fn plain(opcode: Opcode) -> Self {
+    pub(crate) fn plain(opcode: Opcode) -> Self {
         Self {
             modifiers: Modifiers {
                 op_sel_hi: opcode.usual_op_sel_hi(),
@@ -255,14 +255,14 @@ impl Controls {
         }
     }
 
-    pub fn immediate(immediate: i32) -> Self {
+    pub(crate) fn immediate(immediate: i32) -> Self {
         Self {
             immediate,
             ..Self::default()
         }
     }
 
-    pub fn memory(offset: i32, switches: Switches, memory: MemoryOrder) -> Self {
+    pub(crate) fn memory(offset: i32, switches: Switches, memory: MemoryOrder) -> Self {
         Self {
             immediate: offset,
             modifiers: Modifiers {
@@ -347,7 +347,7 @@ pub(super) enum Exit {
 }
 
 impl Exit {
-    pub fn successors(self) -> impl Iterator<Item = u32> + Clone {
+    pub(super) fn successors(self) -> impl Iterator<Item = u32> + Clone {
         match self {
             Self::Jump(target) => [Some(target), None],
             Self::Branch {
@@ -374,7 +374,7 @@ pub(super) struct LinearBlock {
 
 impl LinearBlock {
     /// How often it is taken to run.
-    pub fn frequency(&self) -> u64 {
+    pub(super) fn frequency(&self) -> u64 {
         const ITERATIONS: u64 = 8;
         ITERATIONS.pow(self.loop_depth.min(8))
     }
@@ -408,7 +408,7 @@ pub(super) struct Program {
 }
 
 impl Program {
-    pub fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.instructions.clear();
         self.operands.clear();
         self.blocks.clear();
@@ -424,7 +424,7 @@ impl Program {
         self.units.resize(FIRST_VIRTUAL as usize, physical);
     }
 
-    pub fn new_reg(&mut self, file: File, dwords: u32) -> Reg {
+    pub(super) fn new_reg(&mut self, file: File, dwords: u32) -> Reg {
         let reg = Reg::new(file, self.units.len() as u32, dwords);
         let dwords = dwords as u8;
         self.used_banks |= 1 << file.bank() as u8;
@@ -438,7 +438,7 @@ impl Program {
         reg
     }
 
-    pub fn new_variable(&mut self, file: File, dwords: u32) -> Reg {
+    pub(super) fn new_variable(&mut self, file: File, dwords: u32) -> Reg {
         let reg = self.new_reg(file, dwords);
         self.units_mut(reg)
             .iter_mut()
@@ -446,22 +446,22 @@ impl Program {
         reg
     }
 
-    pub fn change_file(&mut self, unit: u32, file: File) {
+    pub(super) fn change_file(&mut self, unit: u32, file: File) {
         self.units[unit as usize].file = file;
         self.used_banks |= 1 << file.bank() as u8;
     }
 
-    pub fn uses_bank(&self, bank: Bank) -> bool {
+    pub(super) fn uses_bank(&self, bank: Bank) -> bool {
         self.used_banks >> bank as u8 & 1 != 0
     }
 
     #[inline]
-    pub fn unit(&self, unit: u32) -> Unit {
+    pub(super) fn unit(&self, unit: u32) -> Unit {
         self.units[unit as usize]
     }
 
     /// The register that a unit was created with.
-    pub fn tuple_of(&self, unit: u32) -> Reg {
+    pub(super) fn tuple_of(&self, unit: u32) -> Reg {
         let Unit {
             file,
             offset,
@@ -471,23 +471,23 @@ impl Program {
         Reg::new(file, unit - u32::from(offset), dwords.into())
     }
 
-    pub fn units_mut(&mut self, reg: Reg) -> &mut [Unit] {
+    pub(super) fn units_mut(&mut self, reg: Reg) -> &mut [Unit] {
         &mut self.units[reg.id() as usize..][..reg.dwords() as usize]
     }
 
-    pub fn instructions_in(&self, range: &Range<u32>) -> &[Instruction] {
+    pub(super) fn instructions_in(&self, range: &Range<u32>) -> &[Instruction] {
         &self.instructions[range.start as usize..range.end as usize]
     }
 
     /// The results and the sources.
     #[inline]
-    pub fn operands_of(&self, instruction: &Instruction) -> (&[Operand], &[Operand]) {
+    pub(super) fn operands_of(&self, instruction: &Instruction) -> (&[Operand], &[Operand]) {
         let all = &self.operands[instruction.first_operand as usize..];
         all[..(instruction.definitions + instruction.uses) as usize]
             .split_at(instruction.definitions as usize)
     }
 
-    pub fn operands_of_mut(
+    pub(super) fn operands_of_mut(
         &mut self,
         instruction: &Instruction,
     ) -> (&mut [Operand], &mut [Operand]) {
@@ -496,7 +496,7 @@ impl Program {
             .split_at_mut(instruction.definitions as usize)
     }
 
-    pub fn push(
+    pub(super) fn push(
         &mut self,
         operation: Operation,
         definitions: &[Operand],
@@ -531,7 +531,7 @@ impl Program {
     }
 
     /// One parallel copy. A source that is not a register fills every dword of its destination.
-    pub fn push_copy(
+    pub(super) fn push_copy(
         &mut self,
         moves: impl Iterator<Item = (Reg, Operand)> + Clone,
     ) -> &mut Instruction {
@@ -548,12 +548,12 @@ impl Program {
         self.push_with_operands(Operation::Copy, first_operand, definitions)
     }
 
-    pub fn push_move(&mut self, to: Reg, from: Operand) -> &mut Instruction {
+    pub(super) fn push_move(&mut self, to: Reg, from: Operand) -> &mut Instruction {
         self.push_copy(std::iter::once((to, from)))
     }
 
     #[inline]
-    pub fn graph(&self, per_lane: bool) -> &BlockGraph {
+    pub(super) fn graph(&self, per_lane: bool) -> &BlockGraph {
         if per_lane {
             &self.logical_graph
         } else {
@@ -562,14 +562,14 @@ impl Program {
     }
 
     #[inline]
-    pub fn predecessors(&self, block: u32, per_lane: bool) -> impl Iterator<Item = u32> {
+    pub(super) fn predecessors(&self, block: u32, per_lane: bool) -> impl Iterator<Item = u32> {
         self.graph(per_lane).predecessors(block)
     }
 
     /// Replaces each instruction with what `emit` pushes, given the old instructions and its slot among them. A label
     /// must come first. The blocks keep their old bounds until the end, and what lands within glued instructions is
     /// glued too.
-    pub fn rewrite(&mut self, mut emit: impl FnMut(&mut Self, &[Instruction], u32)) {
+    pub(super) fn rewrite(&mut self, mut emit: impl FnMut(&mut Self, &[Instruction], u32)) {
         let spare = std::mem::take(&mut self.spare_instructions);
         let old = std::mem::replace(&mut self.instructions, spare);
         self.instructions.clear();
@@ -605,7 +605,7 @@ impl Program {
     }
 
     /// The end of the slots that a value holds if it is live out of the block.
-    pub fn live_out_end(&self, block: u32, per_lane: bool) -> u32 {
+    pub(super) fn live_out_end(&self, block: u32, per_lane: bool) -> u32 {
         let block = &self.blocks[block as usize];
         if per_lane {
             block.logical_end

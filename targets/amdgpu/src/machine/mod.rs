@@ -56,7 +56,7 @@ pub(crate) struct Pipeline {
 
 impl Pipeline {
     /// Compiles the builder's function. The builder must be reset before it is used again.
-    pub fn run(&mut self, builder: &mut Builder) -> Result<Code, Error> {
+    pub(crate) fn run(&mut self, builder: &mut Builder) -> Result<Code, Error> {
         builder.finish()?;
         self.order.arrange(builder);
         control_flow::split_costly_edges(builder);

@@ -97,7 +97,7 @@ impl From<MemoryLatency> for Timing {
 }
 
 impl Timing {
-    pub fn fixed(latency: u16) -> Self {
+    pub(super) fn fixed(latency: u16) -> Self {
         Self {
             latency,
             ..Self::default()
@@ -106,18 +106,18 @@ impl Timing {
 }
 
 impl Latencies {
-    pub fn of(subtarget: Subtarget) -> &'static Self {
+    pub(super) fn of(subtarget: Subtarget) -> &'static Self {
         match subtarget.family() {
             Family::Gfx11 | Family::Gfx12 => &RDNA,
             Family::Gfx942 | Family::Gfx950 => &CDNA,
         }
     }
 
-    pub fn of_move(&self, per_lane: bool) -> u16 {
+    pub(super) fn of_move(&self, per_lane: bool) -> u16 {
         if per_lane { self.vector } else { self.scalar }
     }
 
-    pub fn timing(&self, opcode: Opcode, subtarget: Subtarget) -> Timing {
+    pub(super) fn timing(&self, opcode: Opcode, subtarget: Subtarget) -> Timing {
         let row = opcode.row();
         match (row.unit, row.kind, self.matrix_pipe) {
             (Unit::Control | Unit::ScalarAlu, ..) => Timing::fixed(self.scalar),

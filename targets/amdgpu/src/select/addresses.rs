@@ -22,7 +22,7 @@ pub(super) struct Address {
 
 impl Address {
     /// A private address that is not negative.
-    pub fn private(base: Operand, offset: i32) -> Address {
+    pub(super) fn private(base: Operand, offset: i32) -> Address {
         match is_per_lane(base) {
             true => Address {
                 vector: base,

@@ -71,7 +71,7 @@ fn cut(context: &FunctionContext<'_>, params: &[TypeId]) -> (Slots, Vec<u32>) {
 }
 
 impl Locations {
-    pub fn of_parameters(context: &FunctionContext<'_>) -> Locations {
+    pub(super) fn of_parameters(context: &FunctionContext<'_>) -> Locations {
         let signature = context.module.signature(context.function.signature);
         if context.function.is_kernel() {
             let slots = context
@@ -148,7 +148,7 @@ impl Locations {
         }
     }
 
-    pub fn is_scalar(&self, slot: u32) -> bool {
+    pub(super) fn is_scalar(&self, slot: u32) -> bool {
         self.places[slot as usize]
             .iter()
             .all(|place| matches!(place, Place::Register(reg) if reg.file() == File::Scalar))

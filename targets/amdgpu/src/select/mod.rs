@@ -61,7 +61,7 @@ pub(crate) struct Workspace {
 const FEWEST_WANTED_REGISTERS: u32 = 16;
 
 impl Workspace {
-    pub fn compile(
+    pub(crate) fn compile(
         &mut self,
         target: &Amdgpu,
         plan: &ModulePlan,

@@ -54,7 +54,7 @@ pub(super) struct Prepared {
 }
 
 impl Prepared {
-    pub fn clamped(mut self, clamp: bool) -> Prepared {
+    pub(super) fn clamped(mut self, clamp: bool) -> Prepared {
         self.controls.modifiers.switches.set(Switches::CLAMP, clamp);
         self
     }

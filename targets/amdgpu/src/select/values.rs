@@ -21,7 +21,7 @@ pub(super) enum Value {
 }
 
 impl Value {
-    pub const NONE: Value = Value::Whole(Operand::Undefined);
+    pub(super) const NONE: Value = Value::Whole(Operand::Undefined);
 }
 
 impl<T: Into<Operand>> From<T> for Value {
@@ -54,7 +54,7 @@ pub(super) struct Values {
 }
 
 impl Values {
-    pub fn reset(&mut self, node_count: usize) {
+    pub(super) fn reset(&mut self, node_count: usize) {
         self.nodes.clear();
         self.nodes.resize(node_count, Value::NONE);
         self.parts.clear();
@@ -62,20 +62,20 @@ impl Values {
         (self.after_loop, self.made, self.remade_masks) = Default::default();
     }
 
-    pub fn get(&self, id: NodeId) -> Value {
+    pub(super) fn get(&self, id: NodeId) -> Value {
         self.nodes[id.index()]
     }
 
     /// Whether a node was given its registers before its turn.
-    pub fn is_set(&self, id: NodeId) -> bool {
+    pub(super) fn is_set(&self, id: NodeId) -> bool {
         matches!(self.get(id), Value::Whole(Operand::Reg(_)))
     }
 
-    pub fn set(&mut self, id: NodeId, value: Value) {
+    pub(super) fn set(&mut self, id: NodeId, value: Value) {
         self.nodes[id.index()] = value;
     }
 
-    pub fn join(&mut self, dwords: &[Operand]) -> Value {
+    pub(super) fn join(&mut self, dwords: &[Operand]) -> Value {
         if let [only] = *dwords {
             return Value::Whole(only);
         }
@@ -83,7 +83,7 @@ impl Values {
         Value::Parts((self.parts.len() - dwords.len()) as u32)
     }
 
-    pub fn dword(&self, value: Value, index: u32) -> Operand {
+    pub(super) fn dword(&self, value: Value, index: u32) -> Operand {
         match value {
             Value::Whole(Operand::Reg(reg)) if index < reg.dwords() => reg.dword(index).into(),
             Value::Whole(Operand::Reg(_)) => Operand::Undefined,

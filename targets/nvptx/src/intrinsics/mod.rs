@@ -67,7 +67,7 @@ impl Intrinsic {
         }
     }
 
-    pub fn target_op(&self) -> TargetOp {
+    pub(crate) fn target_op(&self) -> TargetOp {
         TargetOp {
             result_bits: self.result_bits,
             ..TargetOp::new(self.equivalent as u32, self.effect)

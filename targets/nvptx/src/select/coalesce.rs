@@ -31,11 +31,11 @@ const STEPS_PER_NODE: usize = 256;
 pub(super) struct Point(usize);
 
 impl Point {
-    pub fn reading(node: NodeId) -> Point {
+    pub(super) fn reading(node: NodeId) -> Point {
         Point(2 * node.index())
     }
 
-    pub fn writing(node: NodeId) -> Point {
+    pub(super) fn writing(node: NodeId) -> Point {
         Point(2 * node.index() + 1)
     }
 

@@ -24,7 +24,7 @@ pub(super) enum Pattern {
 
 impl Pattern {
     /// The nodes that it reads in place of the root's operands.
-    pub fn operands(&self) -> [Option<NodeId>; 3] {
+    pub(super) fn operands(&self) -> [Option<NodeId>; 3] {
         match *self {
             Pattern::Single(Fused { operands, .. }) => operands,
             Pattern::Permutation(Permutation { first, second, .. }) => [Some(first), second, None],

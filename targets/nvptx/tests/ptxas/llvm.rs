@@ -9,9 +9,9 @@ use libloading::Library;
 type Reference = *mut c_void;
 
 /// An overloaded intrinsic has these in place of its first and its second open type.
-pub const OPEN_TYPES: [&str; 2] = ["ptr addrspace(900)", "ptr addrspace(901)"];
+pub(crate) const OPEN_TYPES: [&str; 2] = ["ptr addrspace(900)", "ptr addrspace(901)"];
 
-pub struct Declaration {
+pub(crate) struct Declaration {
     /// After `llvm.nvvm.`, and without suffixes for the open types.
     pub name: String,
     pub result: String,
@@ -20,13 +20,13 @@ pub struct Declaration {
 }
 
 /// The library that `LLVM_LIBRARY` names, or LLVM 22's.
-pub fn library() -> Option<Library> {
+pub(crate) fn library() -> Option<Library> {
     let name = std::env::var("LLVM_LIBRARY").unwrap_or("libLLVM-22.so".into());
     // SAFETY: LLVM's initialisers only register its options and passes.
     unsafe { Library::new(name) }.ok()
 }
 
-pub fn nvvm_intrinsics(llvm: &Library) -> Vec<Declaration> {
+pub(crate) fn nvvm_intrinsics(llvm: &Library) -> Vec<Declaration> {
     macro_rules! call {
         ($name:ident($($argument:expr => $ty:ty),*) -> $result:ty) => {
             // SAFETY: the types are those of llvm-c/Core.h, and every reference comes from a context that stays alive.

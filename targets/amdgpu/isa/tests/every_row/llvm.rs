@@ -7,24 +7,24 @@ use std::process::{Command, Stdio};
 use warpwave_amdgpu_isa::{Encoded, Feature, Subtarget};
 
 #[derive(Clone)]
-pub struct Assembler(String);
+pub(crate) struct Assembler(String);
 
 /// The lines on which the assembler disagrees, each with its answer.
 #[derive(Default)]
-pub struct Verdicts {
+pub(crate) struct Verdicts {
     pub refused: Vec<String>,
     pub different: Vec<String>,
 }
 
 impl Assembler {
     /// The program that `LLVM_MC` names, or the one on the path.
-    pub fn find() -> Option<Self> {
+    pub(crate) fn find() -> Option<Self> {
         let program = std::env::var("LLVM_MC").unwrap_or("llvm-mc-22".into());
         let runs = Command::new(&program).arg("--version").output().is_ok();
         runs.then_some(Self(program))
     }
 
-    pub fn compare(&self, lines: &[(String, Encoded)], subtarget: Subtarget) -> Verdicts {
+    pub(crate) fn compare(&self, lines: &[(String, Encoded)], subtarget: Subtarget) -> Verdicts {
         let names_halves =
             |(text, _): &(String, Encoded)| text.contains(".l") || text.contains(".h");
         let (halves, others): (Vec<_>, Vec<_>) = lines.iter().cloned().partition(names_halves);

@@ -213,7 +213,7 @@ fn extended_samples() -> Vec<Inst> {
     all
 }
 
-pub fn samples(subtarget: Subtarget) -> Vec<(Inst, Encoded)> {
+pub(crate) fn samples(subtarget: Subtarget) -> Vec<(Inst, Encoded)> {
     let encoded = |inst: Inst| Some((inst, inst.encode(subtarget).ok()?));
     let mut all = Vec::new();
     for &opcode in Opcode::ALL
@@ -260,7 +260,7 @@ pub fn samples(subtarget: Subtarget) -> Vec<(Inst, Encoded)> {
     all
 }
 
-pub fn dual_samples(subtarget: Subtarget) -> Vec<(String, Encoded)> {
+pub(crate) fn dual_samples(subtarget: Subtarget) -> Vec<(String, Encoded)> {
     let mut all = Vec::new();
     let short = Opcode::ALL
         .iter()

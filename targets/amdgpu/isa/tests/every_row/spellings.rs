@@ -156,7 +156,7 @@ impl<'a> Statement<'a> {
     }
 }
 
-pub fn no_spelling_is_encoded_differently(assembler: &Assembler, subtarget: Subtarget) {
+pub(crate) fn no_spelling_is_encoded_differently(assembler: &Assembler, subtarget: Subtarget) {
     let stride = if std::env::var_os("WHOLE_SWEEP").is_some() {
         1
     } else {
@@ -196,7 +196,7 @@ pub fn no_spelling_is_encoded_differently(assembler: &Assembler, subtarget: Subt
     );
 }
 
-pub fn omitted_modifiers_have_the_usual_defaults() {
+pub(crate) fn omitted_modifiers_have_the_usual_defaults() {
     for (subtarget, short, full) in [
         (
             Subtarget::GFX942,

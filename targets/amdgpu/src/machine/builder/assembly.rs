@@ -59,7 +59,7 @@ pub(in crate::machine) struct AssemblyText {
 
 impl Builder {
     /// Returns the outputs.
-    pub fn inline_assembly(&mut self, assembly: &InlineAssembly<'_>) -> Vec<Reg> {
+    pub(crate) fn inline_assembly(&mut self, assembly: &InlineAssembly<'_>) -> Vec<Reg> {
         let output_reg = |output: &AssemblyOutput| match *output {
             AssemblyOutput::Any(file, dwords) => self.new_reg(file, dwords),
             AssemblyOutput::Fixed(physical) => physical,

@@ -24,7 +24,7 @@ pub(in crate::machine) struct Frame {
 }
 
 impl Frame {
-    pub fn needs_stack_pointer(self) -> bool {
+    pub(crate) fn needs_stack_pointer(self) -> bool {
         self.has_calls || self.has_dynamic_objects || self.reads_stack_pointer
     }
 }
@@ -42,7 +42,7 @@ type Operands = SmallVec<[Operand; 8]>;
 
 impl Builder {
     /// Reserves part of each lane's frame, and returns its offset from [`Self::frame_base`].
-    pub fn reserve_stack(&mut self, bytes: u64, alignment: u32) -> u32 {
+    pub(crate) fn reserve_stack(&mut self, bytes: u64, alignment: u32) -> u32 {
         let offset = u64::from(self.frame.bytes).next_multiple_of(alignment.max(1).into());
         if offset.saturating_add(bytes) > MAX_FRAME_BYTES {
             self.fail(Error::Unsupported(format!(
@@ -56,24 +56,24 @@ impl Builder {
     }
 
     /// The SGPR that holds the frame's private address, or `None` in a kernel, whose frame is at address 0.
-    pub fn frame_base(&self) -> Option<Operand> {
+    pub(crate) fn frame_base(&self) -> Option<Operand> {
         (!self.settings.is_kernel).then_some(isa::Operand::Sgpr(abi::FRAME_BASE_PLACEHOLDER).into())
     }
 
     /// The SGPR that holds the address of the arguments passed on the stack. Call it before [`Self::reserve_stack`].
-    pub fn incoming_stack_arguments(&mut self, bytes: u32) -> Operand {
+    pub(crate) fn incoming_stack_arguments(&mut self, bytes: u32) -> Operand {
         self.reserve_stack(bytes.into(), 4);
         isa::Operand::Sgpr(abi::ARGUMENT_BASE_PLACEHOLDER).into()
     }
 
     /// A copy of the stack pointer.
-    pub fn stack_pointer(&mut self) -> Reg {
+    pub(crate) fn stack_pointer(&mut self) -> Reg {
         self.frame.reads_stack_pointer = true;
         self.emit(Opcode::SMovB32, &[Operand::STACK_POINTER])
     }
 
     /// Moves the stack pointer, for a dynamic `alloca` or `llvm.stackrestore`. It must stay a multiple of 16.
-    pub fn set_stack_pointer(&mut self, value: Operand) {
+    pub(crate) fn set_stack_pointer(&mut self, value: Operand) {
         self.frame.has_dynamic_objects = true;
         self.emit_to(
             Opcode::SMovB32,
@@ -84,7 +84,7 @@ impl Builder {
     }
 
     /// The 64-bit address, in SGPRs, of a symbol or of its entry in the global offset table. Writes SCC.
-    pub fn symbol_address(&mut self, reference: SymbolReference) -> Reg {
+    pub(crate) fn symbol_address(&mut self, reference: SymbolReference) -> Reg {
         let result = self.new_reg(File::Scalar, 2);
         self.program
             .push(Operation::SymbolAddress, &[result.into()], &[])
@@ -100,7 +100,7 @@ impl Builder {
     /// Each argument names its physical register; those on the stack are stored beforehand, from
     /// [`Operand::STACK_POINTER`] on. An address in VGPRs may differ between lanes: the call is then made once for each
     /// value, in a loop of new blocks.
-    pub fn call(
+    pub(crate) fn call(
         &mut self,
         callee: Reg,
         arguments: &[(Reg, Operand)],
@@ -168,7 +168,7 @@ impl Builder {
     }
 
     /// Ends the block by returning. Each value names its physical register, the same at every return.
-    pub fn ret(&mut self, values: &[(Reg, Operand)]) {
+    pub(crate) fn ret(&mut self, values: &[(Reg, Operand)]) {
         if self.returns.exit.is_none() {
             self.returns
                 .registers
@@ -182,7 +182,7 @@ impl Builder {
     }
 
     /// Ends a block whose end no lane reaches.
-    pub fn unreachable(&mut self) {
+    pub(crate) fn unreachable(&mut self) {
         let Some(&current) = self.layout.last() else {
             return;
         };

@@ -61,7 +61,7 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub const fn kernel(subtarget: Subtarget) -> Self {
+    pub(crate) const fn kernel(subtarget: Subtarget) -> Self {
         Self {
             subtarget,
             is_kernel: true,
@@ -115,7 +115,7 @@ pub(super) struct SourceBlock {
 }
 
 impl SourceBlock {
-    pub fn parameters<'a>(&self, all: &'a [Reg]) -> &'a [Reg] {
+    pub(super) fn parameters<'a>(&self, all: &'a [Reg]) -> &'a [Reg] {
         &all[self.parameters.start as usize..self.parameters.end as usize]
     }
 }
@@ -164,7 +164,7 @@ impl Default for Builder {
 
 impl Builder {
     /// Starts a function, keeping the memory of the last, and opens its entry block.
-    pub fn reset(&mut self, settings: Settings) {
+    pub(crate) fn reset(&mut self, settings: Settings) {
         self.settings = settings;
         self.set_origin(None);
         self.program.clear();
@@ -183,31 +183,31 @@ impl Builder {
     }
 
     /// Names the IR instruction that what is emitted next comes from. Only a report needs it.
-    pub fn set_origin(&mut self, origin: Option<InstId>) {
+    pub(crate) fn set_origin(&mut self, origin: Option<InstId>) {
         self.program.origin = origin.into();
     }
 
     /// Makes room for about this many instructions, which saves growing the arrays step by step.
-    pub fn reserve(&mut self, instructions: usize) {
+    pub(crate) fn reserve(&mut self, instructions: usize) {
         self.program.instructions.reserve(instructions);
         self.program.operands.reserve(4 * instructions);
         self.program.units.reserve(2 * instructions);
     }
 
-    pub fn subtarget(&self) -> Subtarget {
+    pub(crate) fn subtarget(&self) -> Subtarget {
         self.settings.subtarget
     }
 
-    pub fn new_reg(&mut self, file: File, dwords: u32) -> Reg {
+    pub(crate) fn new_reg(&mut self, file: File, dwords: u32) -> Reg {
         self.program.new_reg(file, dwords)
     }
 
-    pub fn new_lane_mask(&mut self) -> Reg {
+    pub(crate) fn new_lane_mask(&mut self) -> Reg {
         self.new_reg(File::LaneMask, self.subtarget().lane_mask_dwords())
     }
 
     /// The value that a physical register holds when the function starts. May be asked for at any time.
-    pub fn input(&mut self, physical: Reg) -> Reg {
+    pub(crate) fn input(&mut self, physical: Reg) -> Reg {
         if let Some(&(known, _)) = self.inputs.iter().find(|(_, other)| *other == physical) {
             return known;
         }
@@ -217,7 +217,7 @@ impl Builder {
     }
 
     /// A block whose parameters, which stand for phis, are these new registers.
-    pub fn create_block(&mut self, parameters: &[Reg]) -> Block {
+    pub(crate) fn create_block(&mut self, parameters: &[Reg]) -> Block {
         let first = self.parameters.len() as u32;
         self.parameters.extend_from_slice(parameters);
         self.blocks.push(SourceBlock {
@@ -228,7 +228,7 @@ impl Builder {
     }
 
     /// Lays the block out next and directs instructions to it. The previous block must have been ended.
-    pub fn begin_block(&mut self, block: Block) {
+    pub(crate) fn begin_block(&mut self, block: Block) {
         let start = self.program.instructions.len() as u32;
         let source = &mut self.blocks[block.0 as usize];
         (source.instructions, source.position) = (start..start, Some(self.layout.len() as u32));
@@ -243,17 +243,22 @@ impl Builder {
     /// that value as one more source. Any operand is accepted in any place: the builder commutes, and moves what the
     /// encoding cannot hold (a literal, an SGPR too many, a misaligned part) into a register. A VGPR in a scalar place
     /// is read from the first active lane.
-    pub fn emit(&mut self, opcode: Opcode, sources: &[Operand]) -> Reg {
+    pub(crate) fn emit(&mut self, opcode: Opcode, sources: &[Operand]) -> Reg {
         self.emit_with(opcode, sources, Controls::plain(opcode))
     }
 
     /// As [`Self::emit`], with an offset, modifiers or a memory order.
-    pub fn emit_with(&mut self, opcode: Opcode, sources: &[Operand], controls: Controls) -> Reg {
+    pub(crate) fn emit_with(
+        &mut self,
+        opcode: Opcode,
+        sources: &[Operand],
+        controls: Controls,
+    ) -> Reg {
         self.emit_pair(opcode, sources, controls)[0]
     }
 
     /// As [`Self::emit_with`], and returns the carry or other second result too.
-    pub fn emit_pair(
+    pub(crate) fn emit_pair(
         &mut self,
         opcode: Opcode,
         sources: &[Operand],
@@ -280,13 +285,13 @@ impl Builder {
     }
 
     /// Emits an instruction that has no result: a store, a scalar comparison, an atomic that returns nothing.
-    pub fn emit_effect(&mut self, opcode: Opcode, sources: &[Operand], controls: Controls) {
+    pub(crate) fn emit_effect(&mut self, opcode: Opcode, sources: &[Operand], controls: Controls) {
         self.emit_to(opcode, &[], sources, controls);
     }
 
     /// Emits an instruction whose results the caller chose: new registers (a lane mask made by a scalar instruction
     /// must be a [`File::LaneMask`]), or fixed ones such as the stack pointer.
-    pub fn emit_to(
+    pub(crate) fn emit_to(
         &mut self,
         opcode: Opcode,
         results: &[Operand],
@@ -389,7 +394,7 @@ impl Builder {
     }
 
     /// The same bits in a new register. From a vector file to a scalar one, those of the first active lane.
-    pub fn copy(&mut self, file: File, source: Reg) -> Reg {
+    pub(crate) fn copy(&mut self, file: File, source: Reg) -> Reg {
         let result = self.new_reg(file, source.dwords());
         let source = self.readable_from(file, source.into());
         self.program.push_move(result, source);
@@ -397,7 +402,7 @@ impl Builder {
     }
 
     /// One register made of the parts, lowest first. A constant or undefined part is one dword.
-    pub fn tuple(&mut self, file: File, parts: &[Operand]) -> Reg {
+    pub(crate) fn tuple(&mut self, file: File, parts: &[Operand]) -> Reg {
         if let Some(whole) = self.already_consecutive(file, parts) {
             return whole;
         }
@@ -425,7 +430,7 @@ impl Builder {
         result
     }
 
-    pub fn undefined(&mut self, file: File, dwords: u32) -> Reg {
+    pub(crate) fn undefined(&mut self, file: File, dwords: u32) -> Reg {
         let result = self.new_reg(file, dwords);
         self.program.push_move(result, Operand::Undefined);
         result
@@ -457,14 +462,14 @@ impl Builder {
         }
     }
 
-    pub fn lds_loads(&mut self, event: LdsLoads) {
+    pub(crate) fn lds_loads(&mut self, event: LdsLoads) {
         self.program
             .push(Operation::LdsLoads(event), &[], &[])
             .flags = Flags::BARRIER;
     }
 
     /// Emits an instruction that [exchanges](Opcode::exchanges) lanes between two values, and returns both.
-    pub fn exchange(&mut self, opcode: Opcode, values: [Operand; 2]) -> [Reg; 2] {
+    pub(crate) fn exchange(&mut self, opcode: Opcode, values: [Operand; 2]) -> [Reg; 2] {
         let both = values.map(|value| {
             let result = self.new_reg(File::Vector, 1);
             self.copy_tied(result, value, ValueType::B32, false);
@@ -481,12 +486,12 @@ impl Builder {
 
     /// Waits until these counters are zero, as a fence needs. Counters that cannot be raised here cost nothing, and
     /// `VS` means `VM` where stores have no counter of their own. Waits for results are added without being asked for.
-    pub fn wait_for(&mut self, counters: Counters) {
+    pub(crate) fn wait_for(&mut self, counters: Counters) {
         self.program.push(Operation::Wait(counters), &[], &[]).flags = Flags::BARRIER;
     }
 
     /// Emits nothing, but guides the scheduler.
-    pub fn request(&mut self, request: Request) {
+    pub(crate) fn request(&mut self, request: Request) {
         let is_total = request
             == Request::Barrier {
                 passing: Classes::empty(),
@@ -499,13 +504,13 @@ impl Builder {
 
     /// Ends the block. The arguments fill the target's parameters dword by dword, as the parts of a [`Self::tuple`]
     /// do, except that a lane mask takes exactly one: a mask, 0, -1 or undefined.
-    pub fn jump(&mut self, target: Block, arguments: &[Operand]) {
+    pub(crate) fn jump(&mut self, target: Block, arguments: &[Operand]) {
         let edge = self.edge(target, arguments);
         self.end_block(None, [Some(edge), None]);
     }
 
     /// Ends the block. If both targets are the same block, their arguments must be the same too.
-    pub fn branch(
+    pub(crate) fn branch(
         &mut self,
         condition: Condition,
         then: (Block, &[Operand]),

@@ -39,7 +39,7 @@ pub(super) struct RecentMoves {
 }
 
 impl RecentMoves {
-    pub fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.operands.clear();
         // Clearing takes as long as the table is large, and a function may have many small blocks after a large one.
         self.tuples.clear();
@@ -294,7 +294,13 @@ impl Builder {
 
     /// The operand in a register of this file, shared with nearby instructions that needed the same. A constant is read
     /// as type `ty`, and one narrower than the register fills each dword. `dwords` counts only for constants.
-    pub fn move_to(&mut self, file: File, source: Operand, ty: ValueType, dwords: u32) -> Reg {
+    pub(crate) fn move_to(
+        &mut self,
+        file: File,
+        source: Operand,
+        ty: ValueType,
+        dwords: u32,
+    ) -> Reg {
         let (moved, dwords) = match source {
             Operand::Reg(reg) if reg.file() == file => return reg,
             Operand::Reg(reg) => (Moved::Reg(reg), reg.dwords()),

@@ -61,7 +61,7 @@ struct Lowering<'a> {
 }
 
 impl ControlFlow {
-    pub fn lower(&mut self, builder: &mut Builder) -> Result<(), Error> {
+    pub(super) fn lower(&mut self, builder: &mut Builder) -> Result<(), Error> {
         self.successors.clear();
         self.successors.extend(builder.layout.iter().map(|block| {
             let block = &builder.blocks[block.0 as usize];

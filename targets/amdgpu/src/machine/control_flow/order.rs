@@ -32,7 +32,7 @@ pub(in crate::machine) struct BlockOrder {
 }
 
 impl BlockOrder {
-    pub fn arrange(&mut self, builder: &mut Builder) {
+    pub(crate) fn arrange(&mut self, builder: &mut Builder) {
         // The exit block stays last.
         let count = builder.layout.len() - 1;
         if count <= 3 {

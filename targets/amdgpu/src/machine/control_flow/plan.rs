@@ -111,7 +111,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn compute(&mut self, blocks: &[Successors]) -> Result<(), Error> {
+    pub(super) fn compute(&mut self, blocks: &[Successors]) -> Result<(), Error> {
         self.cells.clear();
         self.exits.clear();
         self.open_loops.clear();
@@ -124,7 +124,7 @@ impl Plan {
         Ok(())
     }
 
-    pub fn node(&self, node: u32) -> &Node {
+    pub(super) fn node(&self, node: u32) -> &Node {
         &self.nodes[node as usize]
     }
 
@@ -132,14 +132,14 @@ impl Plan {
         &mut self.nodes[node as usize]
     }
 
-    pub fn loop_depth(&self, node: u32) -> u32 {
+    pub(super) fn loop_depth(&self, node: u32) -> u32 {
         self.loops
             .get(self.node(node).enclosing_loop as usize)
             .map_or(0, |enclosing| enclosing.depth)
     }
 
     /// Whether lanes may be waiting elsewhere than at the last node while this one runs.
-    pub fn leaves_lanes_waiting(&self, mut node: u32) -> bool {
+    pub(super) fn leaves_lanes_waiting(&self, mut node: u32) -> bool {
         loop {
             if (self.first(self.node(node).parked_at_body) as usize) < self.nodes.len() - 1 {
                 return true;
@@ -153,7 +153,7 @@ impl Plan {
     }
 
     /// The block whose parameters an edge to this node fills.
-    pub fn block_entered_by(&self, node: u32) -> u32 {
+    pub(super) fn block_entered_by(&self, node: u32) -> u32 {
         let entered = match self.node(node).kind {
             NodeKind::Block(block) => return block,
             NodeKind::Preheader => node + 1,
@@ -163,7 +163,7 @@ impl Plan {
     }
 
     /// Whether the lanes of an edge are still active when the wave gets to its target, so that none needs parking.
-    pub fn carries_lanes(&self, node: u32, side: usize) -> bool {
+    pub(super) fn carries_lanes(&self, node: u32, side: usize) -> bool {
         let target = self.node(node).targets[side];
         match self.node(node).routes[side].wave_goes_to {
             Destination::Body(_) => true,
@@ -177,7 +177,7 @@ impl Plan {
     }
 
     /// Whether the lanes of an edge have to be added to its target's pending mask.
-    pub fn must_park(&self, node: u32, side: usize) -> bool {
+    pub(super) fn must_park(&self, node: u32, side: usize) -> bool {
         let Node {
             routes, targets, ..
         } = self.node(node);

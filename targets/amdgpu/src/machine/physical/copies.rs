@@ -94,7 +94,7 @@ impl Emitter<'_> {
         self.allocation.temporaries[purpose as usize]
     }
 
-    pub fn parallel_copy(
+    pub(super) fn parallel_copy(
         &mut self,
         definitions: &[ir::Operand],
         uses: &[ir::Operand],

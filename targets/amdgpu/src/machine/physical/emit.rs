@@ -83,12 +83,17 @@ pub(super) fn emit(
 }
 
 impl Emitter<'_> {
-    pub fn push(&mut self, opcode: Opcode, results: &[isa::Operand], sources: &[isa::Operand]) {
+    pub(super) fn push(
+        &mut self,
+        opcode: Opcode,
+        results: &[isa::Operand],
+        sources: &[isa::Operand],
+    ) {
         self.push_line(Inst::new(opcode, results, sources), LineKind::Plain);
     }
 
     #[inline]
-    pub fn push_line(&mut self, inst: Inst, kind: LineKind) {
+    pub(super) fn push_line(&mut self, inst: Inst, kind: LineKind) {
         self.listing
             .lines
             .push(Line::new(inst, kind, self.subtarget));
@@ -103,7 +108,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn fixed(&self, operand: isa::Operand) -> isa::Operand {
+    pub(super) fn fixed(&self, operand: isa::Operand) -> isa::Operand {
         match operand {
             isa::Operand::Sgpr(abi::ARGUMENT_BASE_PLACEHOLDER)
                 if self.allocation.realigns_frame =>

@@ -35,7 +35,7 @@ pub(super) struct FrameLayout {
 }
 
 impl FrameLayout {
-    pub fn new(builder: &Builder, allocation: &Allocation) -> Self {
+    pub(super) fn new(builder: &Builder, allocation: &Allocation) -> Self {
         let vector_spills =
             builder.frame.bytes.next_multiple_of(4) + builder.frame.inactive_lane_bytes;
         let in_memory = allocation
@@ -101,7 +101,7 @@ impl FrameLayout {
 }
 
 impl Emitter<'_> {
-    pub fn prologue(&mut self) {
+    pub(super) fn prologue(&mut self) {
         let frame_bytes = Operand::constant32(self.frame.bytes);
         if self.builder.settings.is_kernel {
             if self.builder.frame.needs_stack_pointer() {
@@ -156,7 +156,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn epilogue(&mut self) {
+    pub(super) fn epilogue(&mut self) {
         if self.allocation.uses_frame_pointer {
             let on_entry = if self.allocation.realigns_frame {
                 BASE_POINTER
@@ -208,7 +208,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn scratch_access(
+    pub(super) fn scratch_access(
         &mut self,
         opcode: Opcode,
         data: Operand,
@@ -234,12 +234,12 @@ impl Emitter<'_> {
         ]
     }
 
-    pub fn write_lane(&mut self, slot: u32, value: Operand) {
+    pub(super) fn write_lane(&mut self, slot: u32, value: Operand) {
         let [register, lane] = self.lane(slot);
         self.push(Opcode::VWritelaneB32, &[register], &[value, lane]);
     }
 
-    pub fn read_lane(&mut self, result: Operand, slot: u32) {
+    pub(super) fn read_lane(&mut self, result: Operand, slot: u32) {
         let sources = self.lane(slot);
         self.push(Opcode::VReadlaneB32, &[result], &sources);
     }

@@ -86,7 +86,7 @@ fn alu_wait_for(fields: u16) -> Inst {
 }
 
 impl Layout {
-    pub fn encode(
+    pub(super) fn encode(
         &mut self,
         listing: &Listing,
         builder: &Builder,

@@ -22,20 +22,20 @@ pub(super) struct Span {
 }
 
 impl Span {
-    pub const EXEC: Self = Self {
+    pub(super) const EXEC: Self = Self {
         start: 126,
         end: 128,
     };
-    pub const VCC: Self = Self {
+    pub(super) const VCC: Self = Self {
         start: 106,
         end: 108,
     };
-    pub const M0: Self = Self {
+    pub(super) const M0: Self = Self {
         start: 124,
         end: 125,
     };
 
-    pub fn of(operand: Operand, dwords: u32) -> Self {
+    pub(super) fn of(operand: Operand, dwords: u32) -> Self {
         let start = match operand {
             Operand::NULL => return Self::default(),
             Operand::Sgpr(first) => first.into(),
@@ -50,26 +50,26 @@ impl Span {
     }
 
     /// A register that does not exist, for a pass to keep other facts under.
-    pub const fn imaginary(number: u16) -> Self {
+    pub(super) const fn imaginary(number: u16) -> Self {
         Self {
             start: REGISTER_COUNT as u16 + number,
             end: REGISTER_COUNT as u16 + number + 1,
         }
     }
 
-    pub fn registers(self) -> Range<usize> {
+    pub(super) fn registers(self) -> Range<usize> {
         self.start.into()..self.end.into()
     }
 
-    pub fn overlaps(self, other: Self) -> bool {
+    pub(super) fn overlaps(self, other: Self) -> bool {
         self.start < other.end && other.start < self.end
     }
 
-    pub fn is_empty(self) -> bool {
+    pub(super) fn is_empty(self) -> bool {
         self.end == 0
     }
 
-    pub fn is_vector(self) -> bool {
+    pub(super) fn is_vector(self) -> bool {
         self.start >= FIRST_VGPR
     }
 }
@@ -94,10 +94,10 @@ pub(super) enum LineKind {
 
 /// Fields of `s_waitcnt_depctr` that are zero, so that results of the ALUs have been written.
 pub(super) mod alu_wait {
-    pub const SCALAR_RESULTS: u16 = 1;
-    pub const VCC_FROM_VECTOR: u16 = 1 << 1;
-    pub const SGPRS_FROM_VECTOR: u16 = 7 << 9;
-    pub const VECTOR_RESULTS: u16 = 15 << 12;
+    pub(crate) const SCALAR_RESULTS: u16 = 1;
+    pub(crate) const VCC_FROM_VECTOR: u16 = 1 << 1;
+    pub(crate) const SGPRS_FROM_VECTOR: u16 = 7 << 9;
+    pub(crate) const VECTOR_RESULTS: u16 = 15 << 12;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -127,7 +127,7 @@ pub(super) struct Line {
 
 impl Line {
     #[inline(always)]
-    pub fn new(inst: Inst, kind: LineKind, subtarget: Subtarget) -> Self {
+    pub(super) fn new(inst: Inst, kind: LineKind, subtarget: Subtarget) -> Self {
         let row = inst.opcode.row();
         let mut line = Self {
             inst,
@@ -164,7 +164,7 @@ impl Line {
     }
 
     /// Whether a wait or a no-op comes first.
-    pub fn is_delayed(&self) -> bool {
+    pub(super) fn is_delayed(&self) -> bool {
         self.wait != Wait::NONE
             || self.no_ops > 0
             || self.alu_wait != 0
@@ -172,11 +172,11 @@ impl Line {
             || self.needs_vector_move
     }
 
-    pub fn reads_any(&self, span: Span) -> bool {
+    pub(super) fn reads_any(&self, span: Span) -> bool {
         self.reads.iter().any(|read| read.overlaps(span))
     }
 
-    pub fn writes_any(&self, span: Span) -> bool {
+    pub(super) fn writes_any(&self, span: Span) -> bool {
         self.writes.iter().any(|written| written.overlaps(span))
     }
 }
@@ -190,12 +190,12 @@ pub(super) struct Assembly {
 
 impl Assembly {
     /// The error is a line that only a full assembler can encode.
-    pub fn assemble(&self, subtarget: Subtarget) -> Result<Assembled, String> {
+    pub(super) fn assemble(&self, subtarget: Subtarget) -> Result<Assembled, String> {
         warpwave_amdgpu_isa::assemble(&self.text.replace(UNIQUE_NUMBER, "0"), subtarget)
     }
 
     /// `None` unless all are plain instructions.
-    pub fn lines(&self, subtarget: Subtarget) -> Option<Vec<Line>> {
+    pub(super) fn lines(&self, subtarget: Subtarget) -> Option<Vec<Line>> {
         let insts = self.assemble(subtarget).ok()?.straight_line?.into_iter();
         Some(
             insts
@@ -230,7 +230,7 @@ pub(super) trait Facts: Default + Clone {
 impl Listing {
     /// Visits the blocks in order, and then again those whose facts changed, until none does. `visit` gets the block,
     /// the number of the sweep and the facts at the top, and leaves the facts at the bottom.
-    pub fn propagate<F: Facts>(
+    pub(super) fn propagate<F: Facts>(
         &mut self,
         at_entry: F,
         mut visit: impl FnMut(&mut Self, usize, u32, &mut F),

@@ -29,7 +29,11 @@ pub(super) struct Finisher {
 }
 
 impl Finisher {
-    pub fn finish(&mut self, builder: &Builder, allocation: &Allocation) -> Result<Code, Error> {
+    pub(super) fn finish(
+        &mut self,
+        builder: &Builder,
+        allocation: &Allocation,
+    ) -> Result<Code, Error> {
         let subtarget = builder.subtarget();
         let resources = emit::emit(builder, allocation, &mut self.listing)?;
         // Pairing reorders instructions, so it precedes everything that counts them.

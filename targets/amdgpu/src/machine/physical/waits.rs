@@ -107,7 +107,7 @@ fn writes_global_memory(line: &Line) -> bool {
 }
 
 impl Waits {
-    pub fn insert(&mut self, listing: &mut Listing, subtarget: Subtarget, is_kernel: bool) {
+    pub(super) fn insert(&mut self, listing: &mut Listing, subtarget: Subtarget, is_kernel: bool) {
         self.serials.clear();
         self.serials
             .resize(REGISTER_COUNT + usize::from(MARKS.end), [0; 3]);

@@ -79,7 +79,7 @@ pub(super) struct Problem<'a> {
 }
 
 impl<'a> Problem<'a> {
-    pub fn new(
+    pub(super) fn new(
         builder: &'a Builder,
         liveness: &'a Liveness,
         groups: &'a Groups,
@@ -96,7 +96,7 @@ impl<'a> Problem<'a> {
     }
 
     /// The first unit of each group that is live anywhere, and the slots that its ranges span.
-    pub fn groups(&self) -> impl Iterator<Item = (u32, Range<u32>)> {
+    pub(super) fn groups(&self) -> impl Iterator<Item = (u32, Range<u32>)> {
         let units = self.program.units[FIRST_VIRTUAL as usize..]
             .iter()
             .zip(FIRST_VIRTUAL..);
@@ -140,7 +140,7 @@ pub(super) struct Assigner {
 
 impl Assigner {
     /// Writes the location of each group's columns, and returns the registers that were handed out.
-    pub fn assign(
+    pub(super) fn assign(
         &mut self,
         problem: &Problem<'_>,
         available: RegisterSet,

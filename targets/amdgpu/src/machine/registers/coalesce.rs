@@ -23,7 +23,7 @@ pub(super) struct Groups {
 }
 
 impl Groups {
-    pub fn build(&mut self, program: &Program, ranges: &mut [Ranges], subtarget: Subtarget) {
+    pub(super) fn build(&mut self, program: &Program, ranges: &mut [Ranges], subtarget: Subtarget) {
         self.parents.clear();
         self.parents.extend(0..program.units.len() as u32);
         self.last_refused = (0, 0);
@@ -81,7 +81,7 @@ impl Groups {
         self.copies = copies;
     }
 
-    pub fn find(&mut self, mut unit: u32) -> u32 {
+    pub(super) fn find(&mut self, mut unit: u32) -> u32 {
         while self.parents[unit as usize] != unit {
             let grandparent = self.parents[self.parents[unit as usize] as usize];
             self.parents[unit as usize] = grandparent;
@@ -90,7 +90,7 @@ impl Groups {
         unit
     }
 
-    pub fn is_root(&self, unit: u32) -> bool {
+    pub(super) fn is_root(&self, unit: u32) -> bool {
         self.parents[unit as usize] == unit
     }
 

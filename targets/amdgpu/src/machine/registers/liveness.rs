@@ -78,7 +78,7 @@ pub(super) fn fills_phis(instruction: &Instruction) -> bool {
 }
 
 impl Liveness {
-    pub fn compute(&mut self, program: &Program) {
+    pub(crate) fn compute(&mut self, program: &Program) {
         self.ranges.clear();
         self.ranges.resize_with(program.units.len(), Ranges::new);
         self.states.clear();
@@ -130,19 +130,19 @@ impl Liveness {
         }
     }
 
-    pub fn block_of(&self, slot: u32) -> u32 {
+    pub(crate) fn block_of(&self, slot: u32) -> u32 {
         self.block_of_slot[slot as usize]
     }
 
     #[inline]
-    pub fn is_live(&self, unit: u32, slot: u32) -> bool {
+    pub(crate) fn is_live(&self, unit: u32, slot: u32) -> bool {
         let ranges = &self.ranges[unit as usize];
         let first_unfinished = ranges.get(ranges.partition_point(|range| range.end <= slot));
         first_unfinished.is_some_and(|range| range.start <= slot)
     }
 
     /// Counts the virtual registers that are live in each slot.
-    pub fn pressure(&self, program: &Program, by_slot: &mut Vec<Pressure>) {
+    pub(crate) fn pressure(&self, program: &Program, by_slot: &mut Vec<Pressure>) {
         by_slot.clear();
         by_slot.resize(program.instructions.len() + 1, Pressure::default());
         for (ranges, unit) in self.ranges.iter().zip(&program.units) {

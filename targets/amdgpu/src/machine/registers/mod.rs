@@ -89,7 +89,7 @@ enum Failure {
 }
 
 impl Allocator {
-    pub fn allocate(&mut self, builder: &mut Builder) -> Result<&Allocation, Error> {
+    pub(super) fn allocate(&mut self, builder: &mut Builder) -> Result<&Allocation, Error> {
         self.spills = Spills::default();
         let is_settled = builder.settings.optimize && self.schedule_and_assign(builder)?;
         if !is_settled {
@@ -107,7 +107,7 @@ impl Allocator {
 
     /// How often the last function's live ranges were split.
     #[cfg(test)]
-    pub fn cuts(&self) -> usize {
+    pub(super) fn cuts(&self) -> usize {
         self.assigner.cuts.len()
     }
 

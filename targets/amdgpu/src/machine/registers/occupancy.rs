@@ -7,14 +7,14 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 pub(crate) struct RegisterSet([u64; 4]);
 
 impl RegisterSet {
-    pub const EMPTY: Self = Self([0; 4]);
+    pub(crate) const EMPTY: Self = Self([0; 4]);
 
     /// The same pattern in every group of 64 registers.
-    pub const fn repeating(pattern: u64) -> Self {
+    pub(crate) const fn repeating(pattern: u64) -> Self {
         Self([pattern; 4])
     }
 
-    pub const fn range(start: u32, end: u32) -> Self {
+    pub(crate) const fn range(start: u32, end: u32) -> Self {
         const fn below(bound: u32, word: u32) -> u64 {
             let bits = bound.saturating_sub(64 * word);
             if bits >= 64 {
@@ -31,42 +31,42 @@ impl RegisterSet {
         ])
     }
 
-    pub fn single(register: u32) -> Self {
+    pub(crate) fn single(register: u32) -> Self {
         let mut set = Self::EMPTY;
         set.insert(register);
         set
     }
 
-    pub fn insert(&mut self, register: u32) {
+    pub(crate) fn insert(&mut self, register: u32) {
         self.0[register as usize / 64 % 4] |= 1 << (register % 64);
     }
 
-    pub fn remove(&mut self, register: u32) {
+    pub(crate) fn remove(&mut self, register: u32) {
         self.0[register as usize / 64 % 4] &= !(1 << (register % 64));
     }
 
-    pub fn contains(self, register: u32) -> bool {
+    pub(crate) fn contains(self, register: u32) -> bool {
         register < 256 && self.0[register as usize / 64] >> (register % 64) & 1 != 0
     }
 
-    pub fn first(self) -> Option<u32> {
+    pub(crate) fn first(self) -> Option<u32> {
         let word = self.0.iter().position(|&word| word != 0)?;
         Some(64 * word as u32 + self.0[word].trailing_zeros())
     }
 
     /// One more than the highest member.
-    pub fn extent(self) -> u32 {
+    pub(crate) fn extent(self) -> u32 {
         let word = self.0.iter().rposition(|&word| word != 0);
         word.map_or(0, |word| {
             64 * (word as u32 + 1) - self.0[word].leading_zeros()
         })
     }
 
-    pub fn len(self) -> u32 {
+    pub(crate) fn len(self) -> u32 {
         self.0.iter().map(|word| word.count_ones()).sum()
     }
 
-    pub fn iter(mut self) -> impl Iterator<Item = u32> {
+    pub(crate) fn iter(mut self) -> impl Iterator<Item = u32> {
         std::iter::from_fn(move || {
             let register = self.first()?;
             self.remove(register);
@@ -75,7 +75,7 @@ impl RegisterSet {
     }
 
     /// Every member less `count`, which is below 64.
-    pub fn shifted_down(self, count: u32) -> Self {
+    pub(crate) fn shifted_down(self, count: u32) -> Self {
         let [a, b, c, d] = self.0;
         let shift = |word: u64, above: u64| word >> count | above << 1 << (63 - count);
         Self([shift(a, b), shift(b, c), shift(c, d), shift(d, 0)])
@@ -152,7 +152,7 @@ fn filling_parents(start: usize, end: usize) -> (usize, usize) {
 }
 
 impl Occupancy {
-    pub fn reset(&mut self, slots: usize) {
+    pub(super) fn reset(&mut self, slots: usize) {
         self.slots.clear();
         self.slots.resize(slots, RegisterSet::EMPTY);
         self.level_starts.clear();
@@ -166,7 +166,7 @@ impl Occupancy {
         self.spans.resize(total, Span::default());
     }
 
-    pub fn take(&mut self, start: u32, end: u32, registers: RegisterSet) {
+    pub(super) fn take(&mut self, start: u32, end: u32, registers: RegisterSet) {
         let (start, end) = (start as usize, end as usize);
         let (mut first, mut last, mut inner) = (start, end - 1, filling_parents(start, end));
         self.slots[start..inner.0]
@@ -194,7 +194,7 @@ impl Occupancy {
     }
 
     /// The registers that are taken anywhere in `start..end`.
-    pub fn taken(&self, start: u32, end: u32) -> RegisterSet {
+    pub(super) fn taken(&self, start: u32, end: u32) -> RegisterSet {
         let (start, end) = (start as usize, end as usize);
         let (mut first, mut last, mut inner) = (start, end - 1, filling_parents(start, end));
         let mut taken = RegisterSet::EMPTY;
@@ -234,14 +234,14 @@ pub(super) struct Sweep {
 }
 
 impl Sweep {
-    pub fn reset(&mut self, slots: usize) {
+    pub(super) fn reset(&mut self, slots: usize) {
         self.first_ending.clear();
         self.first_ending.resize(slots + 1, 0);
         self.next_ending.resize(256, 0);
         (self.active, self.position) = (RegisterSet::EMPTY, 0);
     }
 
-    pub fn advance_to(&mut self, slot: u32) {
+    pub(super) fn advance_to(&mut self, slot: u32) {
         while self.position < slot as usize {
             self.position += 1;
             let mut link = self.first_ending[self.position];
@@ -252,7 +252,7 @@ impl Sweep {
         }
     }
 
-    pub fn take_until(&mut self, end: u32, register: u32) {
+    pub(super) fn take_until(&mut self, end: u32, register: u32) {
         self.active.insert(register);
         self.next_ending[register as usize] =
             std::mem::replace(&mut self.first_ending[end as usize], register as u16 + 1);

@@ -10,15 +10,15 @@ pub(in crate::machine) struct Pressure(pub [i32; 3]);
 
 impl Pressure {
     /// VGPRs and AGPRs together, which share a file.
-    pub fn vectors(self) -> i32 {
+    pub(crate) fn vectors(self) -> i32 {
         self[Bank::Vector] + self[Bank::Accumulator]
     }
 
-    pub fn max(self, other: Self) -> Self {
+    pub(crate) fn max(self, other: Self) -> Self {
         self.combine(other, i32::max)
     }
 
-    pub fn min(self, other: Self) -> Self {
+    pub(crate) fn min(self, other: Self) -> Self {
         self.combine(other, i32::min)
     }
 

@@ -28,7 +28,7 @@ pub(super) struct Spills {
 }
 
 impl Spills {
-    pub fn note(&mut self, bank: Bank, dwords: u32) {
+    pub(super) fn note(&mut self, bank: Bank, dwords: u32) {
         match bank {
             Bank::Scalar => self.scalars += dwords,
             _ => self.has_vectors = true,
@@ -36,7 +36,7 @@ impl Spills {
     }
 
     /// How many registers of each bank the allocator can expect to hand out.
-    pub fn capacity(&self, builder: &Builder, peak: Pressure) -> Pressure {
+    pub(super) fn capacity(&self, builder: &Builder, peak: Pressure) -> Pressure {
         let (subtarget, settings) = (builder.subtarget(), builder.settings);
         let budget = settings.wanted_vector_budget();
         let for_spills = if self.scalars > 0 {

@@ -35,7 +35,7 @@ pub(super) struct Frugal {
 
 impl Frugal {
     /// Appends the region's nodes to `order`, and returns their peak.
-    pub fn order(
+    pub(super) fn order(
         &mut self,
         graph: &Graph,
         region: &Region,
@@ -67,7 +67,7 @@ impl Frugal {
         best
     }
 
-    pub fn peak(&mut self, graph: &Graph, region: &Region, order: &[u32]) -> Pressure {
+    pub(super) fn peak(&mut self, graph: &Graph, region: &Region, order: &[u32]) -> Pressure {
         let values = &graph.values[region.values.start as usize..region.values.end as usize];
         self.counts.clear();
         self.counts.extend(values.iter().map(|value| value.readers));

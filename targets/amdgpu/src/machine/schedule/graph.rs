@@ -74,7 +74,7 @@ pub(super) struct Region {
 }
 
 impl Region {
-    pub fn node_indices(&self) -> Range<usize> {
+    pub(super) fn node_indices(&self) -> Range<usize> {
         self.nodes.start as usize..self.nodes.end as usize
     }
 }
@@ -118,26 +118,26 @@ struct Source<'a> {
 }
 
 impl Graph {
-    pub fn node(&self, node: u32) -> &Node {
+    pub(super) fn node(&self, node: u32) -> &Node {
         &self.nodes[node as usize]
     }
 
-    pub fn predecessors(&self, node: u32) -> &[Edge] {
+    pub(super) fn predecessors(&self, node: u32) -> &[Edge] {
         let Range { start, end } = self.node(node).predecessors;
         &self.edges[start as usize..end as usize]
     }
 
-    pub fn successors(&self, node: u32) -> impl Iterator<Item = &Edge> {
+    pub(super) fn successors(&self, node: u32) -> impl Iterator<Item = &Edge> {
         let first = self.edges.get(self.node(node).first_successor as usize);
         std::iter::successors(first, |edge| self.edges.get(edge.next_successor as usize))
     }
 
-    pub fn reads(&self, node: u32) -> &[Read] {
+    pub(super) fn reads(&self, node: u32) -> &[Read] {
         let Range { start, end } = self.node(node).reads;
         &self.reads[start as usize..end as usize]
     }
 
-    pub fn readers(&self, value: u32) -> impl Iterator<Item = u32> {
+    pub(super) fn readers(&self, value: u32) -> impl Iterator<Item = u32> {
         let last = self
             .reads
             .get(self.values[value as usize].last_read as usize);
@@ -146,7 +146,7 @@ impl Graph {
     }
 
     /// An edge that is added after `to` was built is only among the successors of `from`.
-    pub fn add_edge(&mut self, from: u32, to: u32, latency: u16) {
+    pub(super) fn add_edge(&mut self, from: u32, to: u32, latency: u16) {
         let first = &mut self.nodes[from as usize].first_successor;
         match self.edges.get_mut(*first as usize) {
             Some(known) if known.to == to => known.latency = known.latency.max(latency),
@@ -162,7 +162,7 @@ impl Graph {
         }
     }
 
-    pub fn build(&mut self, builder: &Builder, liveness: &Liveness) {
+    pub(super) fn build(&mut self, builder: &Builder, liveness: &Liveness) {
         let program = &builder.program;
         self.nodes.clear();
         self.values.clear();

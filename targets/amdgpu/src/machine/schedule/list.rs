@@ -130,7 +130,7 @@ struct Pass<'a> {
 }
 
 impl ListScheduler {
-    pub fn run(
+    pub(super) fn run(
         &mut self,
         graph: &Graph,
         frugal_order: &[u32],

@@ -64,7 +64,7 @@ pub(super) fn is_fence(instruction: &Instruction) -> bool {
 }
 
 impl MemoryOrdering {
-    pub fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         for memory in &mut self.memories {
             memory.stores.clear();
             memory.loads.clear();
@@ -74,7 +74,7 @@ impl MemoryOrdering {
     }
 
     /// Adds the edges from earlier accesses to the newest node.
-    pub fn order(&mut self, graph: &mut Graph, builder: &Builder, node: u32) {
+    pub(super) fn order(&mut self, graph: &mut Graph, builder: &Builder, node: u32) {
         for instruction in builder
             .program
             .instructions_in(&graph.node(node).instructions)

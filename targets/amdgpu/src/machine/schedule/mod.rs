@@ -54,7 +54,7 @@ pub(super) struct Scheduler {
 
 impl Scheduler {
     /// Finds the frugal orders, and returns their highest pressure.
-    pub fn prepare(&mut self, builder: &Builder, liveness: &Liveness) -> Pressure {
+    pub(super) fn prepare(&mut self, builder: &Builder, liveness: &Liveness) -> Pressure {
         let subtarget = builder.subtarget();
         self.source.clone_from(&builder.program.instructions);
         self.graph.build(builder, liveness);
@@ -84,13 +84,13 @@ impl Scheduler {
         self.frugal_peak
     }
 
-    pub fn apply_frugal_order(&self, program: &mut Program) {
+    pub(super) fn apply_frugal_order(&self, program: &mut Program) {
         self.apply(&self.frugal_order, program);
     }
 
     /// Schedules for the highest occupancy that the frugal orders allow, or for a lower one if that shortens each wave
     /// by more than it thins the waves out. `capacity` is what the allocator can hand out.
-    pub fn schedule(&mut self, builder: &mut Builder, capacity: Pressure) -> Outcome {
+    pub(super) fn schedule(&mut self, builder: &mut Builder, capacity: Pressure) -> Outcome {
         let subtarget = builder.subtarget();
         let budget = builder.settings.wanted_vector_budget();
         let target_for = |registers| {
@@ -130,7 +130,7 @@ impl Scheduler {
     }
 
     /// Schedules again with fewer registers of a bank. Returns false if the frugal orders need no fewer.
-    pub fn tighten(&mut self, program: &mut Program, bank: Bank, by: u32) -> bool {
+    pub(super) fn tighten(&mut self, program: &mut Program, bank: Bank, by: u32) -> bool {
         if self.peak[bank] <= self.frugal_peak[bank] && self.limit[bank] < self.frugal_peak[bank] {
             return false;
         }

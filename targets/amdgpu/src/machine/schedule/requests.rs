@@ -49,7 +49,7 @@ impl Classes {
         Self::TRANSCENDENTAL,
     ];
 
-    pub fn from_mask(mask: u32) -> Self {
+    pub(crate) fn from_mask(mask: u32) -> Self {
         let named = Self::MASK_BITS
             .into_iter()
             .zip(0..)
@@ -96,7 +96,7 @@ pub(crate) enum Request {
 
 impl Request {
     /// What `iglp.opt` asks for: its first two strategies are for matrix products, and the others for attention.
-    pub fn of_strategy(strategy: u32) -> Self {
+    pub(crate) fn of_strategy(strategy: u32) -> Self {
         match strategy {
             0 | 1 => Self::Alternate {
                 classes: Classes::LDS,

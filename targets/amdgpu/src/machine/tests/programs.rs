@@ -281,7 +281,7 @@ fn random_graph(random: &mut Random, blocks: usize) -> (Vec<Vec<usize>>, Vec<Opt
 }
 
 impl TestFunction {
-    pub fn random(random: &mut Random, shape: Shape) -> Self {
+    pub(super) fn random(random: &mut Random, shape: Shape) -> Self {
         let (successors, loop_ends) = random_graph(random, shape.blocks as usize);
         let (files, visible) = (vec![File::Vector, File::Scalar], [vec![1], vec![], vec![0]]);
         let mut generator = Generator {
@@ -375,7 +375,7 @@ impl TestFunction {
         }
     }
 
-    pub fn build(&self, builder: &mut Builder) {
+    pub(super) fn build(&self, builder: &mut Builder) {
         let mut regs = vec![
             builder.input(Reg::vgpr(0, 1)),
             builder.input(Reg::sgpr(0, 1)),

@@ -33,7 +33,7 @@ pub(super) struct Wave {
 
 impl Wave {
     /// Runs the last of the functions, and returns what each lane stored to LDS.
-    pub fn run(
+    pub(super) fn run(
         subtarget: Subtarget,
         functions: &[Code],
         uniform_input: u32,

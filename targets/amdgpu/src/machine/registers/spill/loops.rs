@@ -28,7 +28,7 @@ struct LoopPressure {
 pub(super) struct LoopPressures(Vec<LoopPressure>);
 
 impl LoopPressures {
-    pub fn new(program: &Program, liveness: &Liveness, bank: Bank, limits: &[i32]) -> Self {
+    pub(super) fn new(program: &Program, liveness: &Liveness, bank: Bank, limits: &[i32]) -> Self {
         let mut pressure = Vec::new();
         liveness.pressure(program, &mut pressure);
         let unmeasured = |header: u32| LoopPressure {

@@ -23,7 +23,7 @@ pub(super) struct Uses {
 }
 
 impl Uses {
-    pub fn new(program: &Program, bank: Bank) -> Self {
+    pub(super) fn new(program: &Program, bank: Bank) -> Self {
         let mut all = Vec::new();
         for (extent, block) in program.blocks.iter().zip(0..) {
             for slot in extent.start..extent.end {
@@ -48,20 +48,20 @@ impl Uses {
     }
 
     /// The reads at this slot and after it.
-    pub fn from(&self, unit: u32, slot: u32) -> &[Use] {
+    pub(super) fn from(&self, unit: u32, slot: u32) -> &[Use] {
         let own =
             &self.all[self.starts[unit as usize] as usize..self.starts[unit as usize + 1] as usize];
         &own[own.partition_point(|read| read.slot < slot)..]
     }
 
-    pub fn next(&self, unit: u32, slot: u32) -> u32 {
+    pub(super) fn next(&self, unit: u32, slot: u32) -> u32 {
         self.from(unit, slot)
             .first()
             .map_or(NEVER, |read| read.slot)
     }
 
     /// How often the unit is taken to be read within these slots.
-    pub fn weight(&self, program: &Program, unit: u32, slots: &Range<u32>) -> u64 {
+    pub(super) fn weight(&self, program: &Program, unit: u32, slots: &Range<u32>) -> u64 {
         let reads = self
             .from(unit, slots.start)
             .iter()
