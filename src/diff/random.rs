@@ -87,6 +87,11 @@ impl Subject {
         ]
         .map(|axis| 1 + u32::from(uses(axis)));
         harness::define_externals(&mut module);
+        // The launches are made here, and their grids are too small for clusters.
+        let attributes = &mut module.functions[id].attributes;
+        if attributes.string("nvvm.cluster_dim").is_some() {
+            attributes.set_string("nvvm.cluster_dim", "1,1,1");
+        }
         let function = &module.functions[id];
         if let Some(inputs) = harness::direct_inputs(&module, id) {
             let wanted = if is_deep {

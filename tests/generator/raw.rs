@@ -96,14 +96,16 @@ enum Statement {
     Leave(Condition, usize),
 }
 
-fn small() -> impl Strategy<Value = Small> {
+// The strategies are boxed, because their trees of values would not fit a test's stack.
+fn small() -> BoxedStrategy<Small> {
     prop_oneof![
-        3 => (-2..=12i8).prop_map(Small::Constant),
-        1 => Just(Small::Constant(0)),
-        2 => (0..2u8).prop_map(Small::Argument),
-        1 => Just(Small::Thread),
-        4 => (0..2usize).prop_map(Small::Counter),
+            3 => (-2..=12i8).prop_map(Small::Constant),
+            1 => Just(Small::Constant(0)),
+            2 => (0..2u8).prop_map(Small::Argument),
+            1 => Just(Small::Thread),
+            4 => (0..2usize).prop_map(Small::Counter),
     ]
+    .boxed()
 }
 
 fn array() -> impl Strategy<Value = Array> {
@@ -117,8 +119,8 @@ fn array() -> impl Strategy<Value = Array> {
     )
 }
 
-fn plain_place() -> impl Strategy<Value = Place> {
-    let term = || prop_oneof![Just(Small::Constant(0)), Just(Small::Constant(1)), small()];
+fn plain_place() -> BoxedStrategy<Place> {
+    let term = || prop_oneof![Just(Small::Constant(0)), Just(Small::Constant(1)), small()].boxed();
     let affine = (
         array(),
         small(),
@@ -135,13 +137,15 @@ fn plain_place() -> impl Strategy<Value = Place> {
             flags
         )),
     ]
+    .boxed()
 }
 
-fn condition(expression: BoxedStrategy<Expression>) -> impl Strategy<Value = Condition> {
+fn condition(expression: BoxedStrategy<Expression>) -> BoxedStrategy<Condition> {
     let predicate = select(&["eq", "ne", "slt", "sle", "sgt", "ult", "uge"][..]);
     let operand = || prop_oneof![small().prop_map(Expression::Small), expression.clone()];
     (predicate, [operand(), operand()])
         .prop_map(|(predicate, operands)| Condition(predicate, operands))
+        .boxed()
 }
 
 fn expression() -> BoxedStrategy<Expression> {
@@ -172,7 +176,9 @@ fn expression() -> BoxedStrategy<Expression> {
             1 => (array(), inner).prop_map(|(array, index)| Expression::Load(Place::Masked(array, Box::new(index)))),
         ]
     };
-    leaf.prop_recursive(3, 6, 2, branch).boxed()
+    leaf.boxed()
+        .prop_recursive(3, 6, 2, move |inner| branch(inner).boxed())
+        .boxed()
 }
 
 fn range() -> impl Strategy<Value = Range> {
@@ -243,7 +249,7 @@ pub(crate) fn raw_programs() -> impl Strategy<Value = RawProgram> {
         prop_oneof![
             3 => simple.clone(),
             1 => choice.prop_map(|(condition, then, otherwise)| Statement::If(condition, then, otherwise)),
-            3 => (range(), vec(inner, 1..4)).prop_map(|(range, body)| Statement::Loop(range, body)),
+            3 => (range().boxed(), vec(inner, 1..4)).prop_map(|(range, body)| Statement::Loop(range, body)),
         ].boxed()
     };
     let statement = (0..3).fold(simple.clone(), nest);
