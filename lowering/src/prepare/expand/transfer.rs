@@ -18,7 +18,7 @@ const WIDEST: u64 = 16;
 const MOST_PIECES: u64 = 16;
 const MOST_BYTES: u64 = 64;
 /// A copy loads this many pieces before it stores them, so that the loads overlap.
-const BATCH: usize = 8;
+const BATCH: usize = 4;
 
 /// The operands of a memory intrinsic.
 #[derive(Clone, Copy)]
