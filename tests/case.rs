@@ -10,8 +10,9 @@ use warpwave::{Compiler, Options, Source};
 use warpwave_core::ir::opaque;
 
 /// One processor for each set of tables.
-pub(crate) const CPUS: [&str; 10] = [
-    "sm_52", "sm_53", "sm_70", "sm_80", "sm_90", "sm_100", "gfx1100", "gfx1201", "gfx942", "gfx950",
+pub(crate) const CPUS: [&str; 12] = [
+    "sm_52", "sm_53", "sm_70", "sm_80", "sm_90", "sm_100", "gfx1100", "gfx1201", "gfx942",
+    "gfx950", "gfx90a", "gfx1030",
 ];
 
 pub(crate) fn compilers<'a>(cpus: impl IntoIterator<Item = &'a str>) -> Vec<Compiler> {

@@ -4,9 +4,9 @@ use warpwave_amdgpu_isa::{Feature, Operand, Subtarget};
 
 use super::code::Code;
 use super::load::{CodeObject, DESCRIPTOR_BYTES, Descriptor, Kernel};
-use super::schedule;
 use super::services::Services;
 use super::wave::Wave;
+use super::{schedule, scratch};
 use crate::launch::{Parameter, ParameterKind};
 use crate::memory::{GlobalMemory, LOCAL_WINDOW, Region, SHARED_WINDOW, fill_with_junk};
 use crate::{Fault, Launch, Monitor, Outputs, grid};
@@ -263,14 +263,14 @@ impl<'a> Dispatch<'a> {
             .collect();
         let packet = allocate_read_only(memory, "the dispatch packet", packet)?;
 
-        // The scratch buffer, the dispatch's number and the flat scratch base read as zero.
+        // The dispatch's number reads as zero.
         let optional: [&[u32]; 7] = [
-            &[0; 4],
+            &scratch::RESOURCE,
             &halves(packet),
             &halves(queue),
             &halves(arguments),
             &[0; 2],
-            &[0; 2],
+            &halves(scratch::BASE),
             &[scratch_bytes],
         ];
         let enabled = optional
@@ -324,18 +324,30 @@ impl<'a> Dispatch<'a> {
             }
         } else {
             let registers = wave.sgprs[descriptor.user_sgprs as usize..].iter_mut();
+            let offset = scratch::wave_offset(index);
+            wave.scratch_address = scratch::BASE + u64::from(offset);
+            let gets_offset =
+                descriptor.has_scratch && self.subtarget().has(Feature::BUFFER_SCRATCH);
+            let values = enabled
+                .map(|(_, value)| value)
+                .chain(gets_offset.then_some(offset));
             registers
-                .zip(enabled)
-                .for_each(|(sgpr, (_, value))| *sgpr = value);
+                .zip(values)
+                .for_each(|(sgpr, value)| *sgpr = value);
         }
         let first_thread = index * self.subtarget().wave_size();
         let active =
             (self.launch.threads_per_block() - first_thread).min(self.subtarget().wave_size());
-        for (lane, packed) in (0..active).zip(wave.lanes_mut(Operand::Vgpr(0))) {
+        let is_separate = self.subtarget().has(Feature::SEPARATE_WORKITEM_IDS);
+        for lane in 0..active {
             let thread = self.launch.thread_index(first_thread + lane);
-            *packed = (0..descriptor.thread_dimensions)
-                .map(|axis| thread[axis as usize] << (10 * axis))
-                .sum();
+            let ids = (0..).zip(&thread[..descriptor.thread_dimensions as usize]);
+            if is_separate {
+                ids.for_each(|(axis, &id)| wave.lanes_mut(Operand::Vgpr(axis))[lane as usize] = id);
+            } else {
+                wave.lanes_mut(Operand::Vgpr(0))[lane as usize] =
+                    ids.map(|(axis, id)| id << (10 * axis)).sum();
+            }
         }
         wave.first_thread = first_thread;
         wave.set_scalar(Operand::EXEC, 2, u64::MAX >> (64 - active));

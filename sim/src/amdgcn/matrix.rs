@@ -14,7 +14,7 @@ pub struct Controls<'a> {
     /// MFMA: groups of `2^cbsz` blocks share the first factor of their block `abid`.
     pub cbsz: u8,
     pub abid: u8,
-    /// MFMA: permutes the second factor's lanes. For doubles, its bits negate the three operands instead.
+    /// MFMA: permutes the second factor's lanes. For doubles since CDNA3, its bits negate the three operands instead.
     pub blgp: u8,
     /// WMMA: whether each integer factor is signed.
     pub signed: [bool; 2],
@@ -106,7 +106,7 @@ impl Layout {
         match self.family {
             Family::Gfx11 => return (result_lane / 16 * 16 + line, step),
             Family::Gfx12 => return (line + 16 * (2 * step / self.depth), step % (self.depth / 2)),
-            Family::Gfx942 | Family::Gfx950 => {}
+            Family::Gfx942 | Family::Gfx950 | Family::Gfx90a | Family::Gfx10 => {}
         }
         let per_lane = self.depth * self.size * self.blocks / 64;
         (
@@ -223,7 +223,8 @@ pub fn multiply_add(
         [true; 2]
     };
     let (negations, blgp) = if layout.is_double {
-        (controls.blgp, 0)
+        let negates = !subtarget.has(Feature::ONE_MATRIX_PIPE);
+        (controls.blgp * u8::from(negates), 0)
     } else {
         (0, controls.blgp)
     };
@@ -244,7 +245,7 @@ pub fn multiply_add(
         // Each line of each factor is decoded once, or once for each half of the wave that has a copy of it.
         let copies = match layout.family {
             Family::Gfx11 => 2,
-            Family::Gfx12 | Family::Gfx942 | Family::Gfx950 => 1,
+            Family::Gfx12 | Family::Gfx942 | Family::Gfx950 | Family::Gfx90a | Family::Gfx10 => 1,
         };
         let decode = |operand: usize, block: usize, blgp: u8| {
             let mut values = Vec::with_capacity(copies * layout.size * layout.depth);

@@ -12,6 +12,7 @@ pub mod matrix;
 mod minifloat;
 mod rules;
 mod schedule;
+mod scratch;
 mod services;
 mod step;
 #[cfg(test)]

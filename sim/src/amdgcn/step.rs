@@ -13,7 +13,6 @@ use super::load::Descriptor;
 use super::rules::{Queues, queues};
 use crate::{Fault, FaultKind};
 
-const LONGEST_CLAUSE: i32 = 32;
 const FIRST_VGPR: u16 = 128;
 const FIRST_AGPR: u16 = FIRST_VGPR + 256;
 /// Scalar registers, VGPRs and AGPRs are numbered in one row.
@@ -219,10 +218,16 @@ impl Step {
             agprs,
             ..
         } = *descriptor;
+        let is_flat_scratch = |span: &Span| {
+            self.subtarget.has(Feature::FLAT_SCRATCH_SGPRS)
+                && span.overlaps(Span::of(Operand::FLAT_SCRATCH, 2))
+        };
         let mut spans = self
             .operations()
             .flat_map(|operation| operation.reads.into_iter().chain(operation.writes));
-        if let Some(span) = spans.find(|span| !span.is_allocated([sgprs, vgprs, agprs])) {
+        if let Some(span) =
+            spans.find(|span| !span.is_allocated([sgprs, vgprs, agprs]) && !is_flat_scratch(span))
+        {
             let message = format!(
                 "{span} is beyond the kernel's {sgprs} SGPRs, {vgprs} VGPRs and {agprs} AGPRs"
             );
@@ -237,9 +242,21 @@ impl Step {
                 "hazard: gfx942 converts 8-bit floats reliably only with SDWA or in the long encoding",
             ));
         }
-        if inst.opcode == Opcode::SClause && inst.immediate & 63 >= LONGEST_CLAUSE {
+        if matches!(
+            inst.opcode,
+            Opcode::VLshlrevB64 | Opcode::VLshrrevB64 | Opcode::VAshrrevI64
+        ) && self.subtarget.has(Feature::WIDE_SHIFT_BUG)
+            && agprs == 0
+            && inst.sources[0] == Operand::Vgpr((vgprs - 1) as u8)
+        {
+            return Err(Fault::undefined(
+                "hazard: a 64-bit shift has its amount in the last VGPR of the allocation",
+            ));
+        }
+        let longest_clause = self.subtarget.longest_clause;
+        if inst.opcode == Opcode::SClause && inst.immediate & 63 >= longest_clause.into() {
             return Err(Fault::undefined(format!(
-                "hazard: a clause has at most {LONGEST_CLAUSE} instructions"
+                "hazard: a clause has at most {longest_clause} instructions"
             )));
         }
         match self.operation.clobbered_source(self.subtarget) {

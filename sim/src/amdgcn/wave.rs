@@ -76,6 +76,9 @@ pub(super) struct Wave {
     /// Each lane's scratch memory, which grows on demand up to `scratch_bytes`.
     pub(super) scratch: Vec<Region>,
     pub(super) scratch_bytes: u32,
+    /// Where that memory starts, and what the kernel has told RDNA2 about that.
+    pub(super) scratch_address: u64,
+    pub(super) flat_scratch: [u32; 2],
     /// Instructions issued so far.
     pub(super) clock: u64,
     /// The lane that a fault is reported for.
@@ -123,6 +126,8 @@ impl Wave {
             allocation: [descriptor.sgprs, descriptor.vgprs, descriptor.agprs],
             scratch: Vec::new(),
             scratch_bytes,
+            scratch_address: 0,
+            flat_scratch: [0; 2],
             clock: 0,
             blamed_lane: 0,
             waits: Waits::new(subtarget),

@@ -125,13 +125,14 @@ impl Target for Amdgpu {
     }
 
     fn offset_range(&self, address_space: u32) -> RangeInclusive<i64> {
-        let format = match Segment::of(address_space) {
-            Some(Segment::Lds) => Format::Ds,
-            Some(Segment::Scratch) => Format::Scratch,
-            Some(Segment::Global | Segment::Constant) => Format::Global,
-            _ => Format::Flat,
+        let range = match Segment::of(address_space) {
+            Some(Segment::Lds) => self.subtarget.offset_range(Format::Ds),
+            Some(Segment::Scratch) => self.subtarget.private_offset_range(),
+            Some(Segment::Global | Segment::Constant) => {
+                self.subtarget.offset_range(Format::Global)
+            }
+            _ => self.subtarget.offset_range(Format::Flat),
         };
-        let range = self.subtarget.offset_range(format);
         (*range.start()).into()..=(*range.end()).into()
     }
 

@@ -111,7 +111,10 @@ pub(crate) fn atomic_opcode(
         };
     let opcode =
         Opcode::atomic(space, op, ty, returns).filter(|opcode| opcode.exists_on(subtarget))?;
-    (space == Space::Lds || crosses_bus || is_near).then_some(opcode)
+    let loses_subnormals = subtarget.has(Feature::FLUSHING_ATOMIC_SUM)
+        && (op, ty) == (AtomicOp::Add, isa::ValueType::F32)
+        && !flags.contains(AccessFlags::IGNORE_DENORMAL_MODE);
+    (space == Space::Lds || (crosses_bus || is_near) && !loses_subnormals).then_some(opcode)
 }
 
 /// An operation as the instruction table names it.

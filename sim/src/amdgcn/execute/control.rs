@@ -73,6 +73,13 @@ pub(super) fn execute(operation: &Operation, wave: &mut Wave) -> Result<(), Faul
         SSetregB32 | SSetregImm32B32 if field.id == HardwareRegister::MODE => {
             set_mode(wave, field.offset, field.width, source(ValueType::B32));
         }
+        SSetregB32
+            if let Some(half) = HardwareRegister::FLAT_SCRATCH
+                .iter()
+                .position(|&id| id == field.id) =>
+        {
+            wave.flat_scratch[half] = source(ValueType::B32) as u32
+        }
         SGetregB32 => {
             let register = if field.id == HardwareRegister::MODE {
                 wave.mode.0

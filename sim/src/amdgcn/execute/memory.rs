@@ -11,6 +11,7 @@ use super::watch::{self, Reach};
 use super::{atomics, extend, unimplemented};
 use crate::amdgcn::dispatch::Dispatch;
 use crate::amdgcn::load::Image;
+use crate::amdgcn::scratch;
 use crate::amdgcn::services::Services;
 use crate::amdgcn::step::Operation;
 use crate::amdgcn::wave::{MAX_LANES, Stores, Wave, lanes_in};
@@ -155,7 +156,10 @@ pub(super) fn place(
             let base = source(0, ValueType::B64);
             match base >> 32 << 32 {
                 SHARED_WINDOW => Place::Lds((base - SHARED_WINDOW).wrapping_add_signed(offset)),
-                LOCAL_WINDOW => Place::Scratch((base - LOCAL_WINDOW).wrapping_add_signed(offset)),
+                LOCAL_WINDOW => {
+                    scratch::check_flat_base(wave)?;
+                    Place::Scratch((base - LOCAL_WINDOW).wrapping_add_signed(offset))
+                }
                 _ => Place::Global(base.wrapping_add_signed(offset)),
             }
         }
@@ -178,7 +182,13 @@ pub(super) fn place(
                     "hazard: a scratch address carries out of the low two bits of its VGPR and SGPR parts",
                 ));
             }
+            scratch::check_flat_base(wave)?;
             Place::Scratch(vector.wrapping_add(uniform))
+        }
+        _ if let Kind::Load(access) | Kind::Store(access) = operation.row.kind
+            && scratch::is_reached_by(inst, wave) =>
+        {
+            Place::Scratch(scratch::buffer_offset(inst, access.bytes(), lane, wave)?)
         }
         _ => {
             let resource = BufferResource::read(inst.sources[1], wave)?;
@@ -361,6 +371,8 @@ impl<'a, 'm> Memories<'a, 'm> {
                 .inspect_err(|_| wave.blamed_lane = lane)?;
         }
         match operation.row.kind {
+            Kind::Store(_)
+                if space == Space::Buffer && scratch::is_reached_by(&operation.inst, wave) => {}
             Kind::Store(_) if !matches!(space, Space::Lds | Space::Scratch) => {
                 wave.stores = Stores::InFlight
             }
@@ -572,8 +584,10 @@ impl<'a, 'm> Memories<'a, 'm> {
                     Place::Lds(address) | Place::Global(address) | Place::Buffer(address, _) => {
                         check_alignment(address, size as u64)?;
                         ty == ValueType::F32
-                            && matches!(place, Place::Lds(_))
-                            && wave.mode.flushes_results(Format::F32)
+                            && match place {
+                                Place::Lds(_) => wave.mode.flushes_results(Format::F32),
+                                _ => wave.subtarget.has(Feature::FLUSHING_ATOMIC_SUM),
+                            }
                     }
                 };
                 let mut old = [0; 8];
@@ -683,7 +697,7 @@ fn finish_load(access: Access, bytes: &[u8; 16], result: Operand, lane: usize, w
         access.bytes() * 8,
         is_signed,
     ) as u32;
-    // With ECC, which every CDNA3 has, a load of one half clears the other.
+    // With ECC, which every CDNA has, a load of one half clears the other.
     let keeps_other_half = !wave.subtarget.has(Feature::SRAM_ECC);
     let register = &mut wave.lanes_mut(result)[lane];
     let old = if keeps_other_half { *register } else { 0 };

@@ -124,7 +124,11 @@ fn source_type(operation: &Operation, index: usize) -> ValueType {
 
 /// Whether denormals of this format become zero, on the way in or out.
 pub(super) fn flushes(operation: &Operation, format: Format, by_mode: bool) -> bool {
-    let never_has_denormals = operation.row.unit == Unit::Transcendental && format == Format::F32;
+    let never_has_denormals = operation.row.unit == Unit::Transcendental && format == Format::F32
+        || matches!(
+            operation.inst.opcode,
+            Opcode::VMadF32 | Opcode::VMacF32 | Opcode::VMadakF32 | Opcode::VMadmkF32
+        );
     never_has_denormals || by_mode && format != Format::Bf16 && operation.row.kind != Kind::Class
 }
 
@@ -413,7 +417,7 @@ fn destination(operation: &Operation, wave: &Wave) -> (SdwaSelect, SdwaUnused) {
             .opcode
             .form(wave.subtarget)
             .is_some_and(|form| form.format == Encoding::Vop3);
-        wave.subtarget.has(Feature::HALF_REGISTERS)
+        wave.subtarget.has(Feature::KEPT_HIGH_HALVES)
             || (is_long_only || row.sources().len() == 3) && !inst.opcode.is_legacy_half()
     };
     let packs_fp8 = matches!(inst.opcode, Opcode::VCvtPkFp8F32 | Opcode::VCvtPkBf8F32);

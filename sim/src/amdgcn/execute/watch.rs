@@ -16,6 +16,15 @@ fn needs_write_back(wave: &Wave) -> bool {
     matches!(wave.subtarget.caches, Caches::Scoped)
 }
 
+fn awaits_stores(operation: &Operation, wave: &Wave) -> bool {
+    let wait = Wait::of(&operation.inst, wave.subtarget);
+    // CDNA2 waits for its stores as for its loads.
+    wait.drains_stores
+        || matches!(wave.subtarget.caches, Caches::Cdna2)
+            && wait.vm == 0
+            && wave.stores == Stores::InFlight
+}
+
 pub(super) fn issue(operation: &Operation, wave: &mut Wave, monitor: &mut Monitor) {
     // A scalar instruction has no lanes to leave idle.
     let (active, lanes) = if operation.row.unit.is_vector() {
@@ -27,7 +36,7 @@ pub(super) fn issue(operation: &Operation, wave: &mut Wave, monitor: &mut Monito
     let mut fence = |scope| monitor.sanitize(|sanitizer| sanitizer.fence(wave.first_thread, scope));
     match operation.inst.opcode {
         Opcode::BufferWbl2 => fence(Scope::Device),
-        _ if Wait::of(&operation.inst, wave.subtarget).drains_stores => {
+        _ if awaits_stores(operation, wave) => {
             fence(Scope::Device);
             wave.stores = Stores::JustAwaited;
         }

@@ -32,7 +32,7 @@ pub(in crate::amdgcn) struct Descriptor {
     pub(in crate::amdgcn) preload: (u32, u32),
     /// One bit each for the workgroup's x, y and z, and for its information word.
     pub(in crate::amdgcn) system_values: u32,
-    /// How many of a thread's x, y and z arrive in `v0`.
+    /// How many of a thread's x, y and z arrive in VGPRs.
     pub(in crate::amdgcn) thread_dimensions: u32,
 }
 
@@ -53,7 +53,13 @@ impl Descriptor {
         }
         let vector_registers = ((rsrc1 & 63) + 1) * 8;
         let sgprs = if subtarget.has(Feature::COUNTED_SGPRS) {
-            (((rsrc1 >> 6 & 15) + 1) * 8).next_multiple_of(16) - RESERVED_SGPRS
+            // On CDNA2 they take room only if the kernel uses them, which the descriptor does not say.
+            let reserved = if subtarget.has(Feature::FLAT_SCRATCH_SGPRS) {
+                0
+            } else {
+                RESERVED_SGPRS
+            };
+            (((rsrc1 >> 6 & 15) + 1) * 8).next_multiple_of(16) - reserved
         } else {
             subtarget.sgpr_count()
         };

@@ -1,8 +1,10 @@
 //! Pairs of instructions that need something between them. `docs/amdgpu.md` lists each with its cure.
 
-use warpwave_amdgpu_isa::{Family, Feature, Flags, Modifiers, Opcode, Operand, Subtarget, Unit};
+use warpwave_amdgpu_isa::{
+    Family, Feature, Flags, Kind, Modifiers, Opcode, Operand, Subtarget, Unit,
+};
 
-use super::cdna3;
+use super::cdna;
 use super::scalar_reads::ScalarReads;
 use crate::Fault;
 use crate::amdgcn::step::{Operation, Step};
@@ -27,7 +29,7 @@ struct Recent<'a> {
 pub(in crate::amdgcn) struct Hazards<'a> {
     subtarget: Subtarget,
     allows_replay: bool,
-    /// Counts wait states on CDNA3, and vector ALU instructions on RDNA3.
+    /// Counts wait states on CDNA and RDNA2, and vector ALU instructions since RDNA3.
     now: u64,
     recent: Vec<Recent<'a>>,
     /// RDNA3: the last vector ALU instruction, and whether a `v_nop` has followed it.
@@ -35,6 +37,14 @@ pub(in crate::amdgcn) struct Hazards<'a> {
     /// The end of the unbroken run of scalar or of vector memory instructions that leads up to the next.
     clause: Vec<&'a Step>,
     scalar_reads: ScalarReads,
+}
+
+fn wait_states(operation: &Operation) -> u64 {
+    if operation.inst.opcode == Opcode::SNop {
+        (operation.inst.immediate & 15) as u64 + 1
+    } else {
+        1
+    }
 }
 
 fn violation(trigger: &str, earlier: &Step, cure: &str) -> Fault {
@@ -67,7 +77,8 @@ impl<'a> Hazards<'a> {
         }
         match self.subtarget.family() {
             Family::Gfx11 | Family::Gfx12 => self.issue_on_rdna(step)?,
-            Family::Gfx942 | Family::Gfx950 => self.issue_on_cdna3(step)?,
+            Family::Gfx10 => self.issue_on_rdna2(step)?,
+            Family::Gfx942 | Family::Gfx950 | Family::Gfx90a => self.issue_on_cdna(step)?,
         }
         self.recent.retain(|recent| recent.until > self.now);
         Ok(())
@@ -83,15 +94,12 @@ impl<'a> Hazards<'a> {
         }
     }
 
-    fn issue_on_cdna3(&mut self, step: &'a Step) -> Result<(), Fault> {
-        // The generic processor's code from LLVM keeps only CDNA3's distances.
-        let is_cdna4 = self.subtarget.has(Feature::LATER_MATRIX_RESULTS)
-            && !self.subtarget.has(Feature::GENERIC);
+    fn issue_on_cdna(&mut self, step: &'a Step) -> Result<(), Fault> {
         let later = &step.operation;
         for recent in &self.recent {
             let elapsed = self.now - recent.at;
             if let Some((trigger, needed)) =
-                cdna3::violated_rule(&recent.step.operation, later, elapsed, is_cdna4)
+                cdna::violated_rule(&recent.step.operation, later, elapsed, self.subtarget)
             {
                 return Err(violation(
                     trigger,
@@ -100,12 +108,43 @@ impl<'a> Hazards<'a> {
                 ));
             }
         }
-        self.now += if later.inst.opcode == Opcode::SNop {
-            (later.inst.immediate & 15) as u64 + 1
-        } else {
-            1
-        };
-        self.remember(step, cdna3::reach(later));
+        if self.subtarget.has(Feature::DOUBLE_PRODUCT_BUG)
+            && let [.., write, product] = &self.recent[..]
+            && write.at + 1 == self.now
+            && cdna::hides_write(&write.step.operation, &product.step.operation, later)
+        {
+            return Err(violation(
+                "a memory instruction reads a VGPR that was written just before a product of doubles",
+                write.step,
+                "2 wait states and has 1",
+            ));
+        }
+        self.now += wait_states(later);
+        self.remember(step, cdna::reach(later));
+        Ok(())
+    }
+
+    fn issue_on_rdna2(&mut self, step: &'a Step) -> Result<(), Fault> {
+        let Operation { inst, row, .. } = &step.operation;
+        if row.unit.is_vector_alu()
+            || matches!(inst.opcode, Opcode::SWaitcnt | Opcode::SWaitcntVscnt)
+        {
+            self.recent.clear();
+        }
+        if let (Opcode::SDenormMode, Some(atomic)) = (inst.opcode, self.recent.last()) {
+            return Err(violation(
+                "the denormal mode changes under a floating-point atomic",
+                atomic.step,
+                "3 wait states",
+            ));
+        }
+        self.now += wait_states(&step.operation);
+        if self.subtarget.has(Feature::ATOMIC_MODE_BUG)
+            && row.unit == Unit::VectorMemory
+            && matches!(row.kind, Kind::Atomic(_, ty) if ty.is_float())
+        {
+            self.remember(step, 3);
+        }
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! The timing rules that hardware does not enforce. They share no code with the compiler's passes that satisfy them.
 
-mod cdna3;
+mod cdna;
 mod hazards;
 mod scalar_reads;
 mod waits;

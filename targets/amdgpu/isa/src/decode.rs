@@ -176,11 +176,10 @@ impl Decoder<'_> {
             .into_iter()
             .map(|format| (format, self.layout.header(format)))
             .find(|(_, header)| self.bits as u32 & header.mask == header.bits)?;
-        let mut number = header.opcode.get(self.bits);
-        match format {
-            Format::Vop3p if number == SCALE_PREFIX.into() => return self.scaled_mfma(header),
-            Format::Mubuf => number += TO_LDS * self.layout.to_lds.get(self.bits),
-            _ => {}
+        let (stray, value) = self.layout.stray_opcode_bit(format);
+        let number = header.opcode.get(self.bits) + u32::from(value) * stray.get(self.bits);
+        if format == Format::Vop3p && number == SCALE_PREFIX.into() {
+            return self.scaled_mfma(header);
         }
         let opcode = opcode_of(format, number, self.subtarget)?;
         let native = opcode.form(self.subtarget)?.format;
@@ -536,11 +535,16 @@ impl Decoder<'_> {
     }
 
     fn flat(&self, inst: &mut Inst, format: Format) -> Option<()> {
-        inst.immediate = memory::FLAT_OFFSET.signed(self.bits);
+        inst.immediate = self.layout.flat_offset.signed(self.bits);
         inst.defs[0] = self.data(memory::RESULT, self.layout.memory_agpr);
-        inst.sources[0] = self
-            .address(format != Format::Scratch || self.layout.scratch_has_vaddr.is_set(self.bits));
+
         let has_scalar_address = memory::SCALAR_ADDRESS.byte(self.bits) != self.layout.no_saddr[1];
+        let has_vector_address = match format {
+            Format::Scratch if self.subtarget.has(Feature::BUFFER_SCRATCH) => !has_scalar_address,
+            Format::Scratch => self.layout.scratch_has_vaddr.is_set(self.bits),
+            _ => true,
+        };
+        inst.sources[0] = self.address(has_vector_address);
         inst.sources[1] = if has_scalar_address {
             self.operand(memory::SCALAR_ADDRESS)?
         } else {

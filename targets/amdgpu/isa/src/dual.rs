@@ -51,7 +51,7 @@ fn pair_numbers(x: &Inst, y: &Inst, may_share: bool, subtarget: Subtarget) -> Op
     ];
     let is_rdna4 = match subtarget.family() {
         Family::Gfx12 => true,
-        Family::Gfx11 | Family::Gfx942 | Family::Gfx950 => false,
+        Family::Gfx11 | Family::Gfx942 | Family::Gfx950 | Family::Gfx90a | Family::Gfx10 => false,
     };
     // RDNA4 reads the second of two moves through the port of third sources.
     let has_own_port = is_rdna4 && x.opcode == Opcode::VMovB32 && y.opcode == Opcode::VMovB32;

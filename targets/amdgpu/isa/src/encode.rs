@@ -99,6 +99,8 @@ impl Encoder<'_> {
     fn encode(&self, Form { format, number }: Form) -> Encoded {
         let header = self.layout.header(format);
         let mut bits = u64::from(header.bits) | header.opcode.put(number);
+        let (stray, value) = self.layout.stray_opcode_bit(format);
+        bits |= stray.put(number & value != 0);
         let switches = self.inst.encoded_switches(format);
         for &(switch, bit) in self.layout.switches(format) {
             bits |= u64::from(switches.contains(switch)) << bit;
@@ -345,7 +347,11 @@ impl Encoder<'_> {
                 | sdwa::IS_SCALAR[index].put(!inst.sources[index].is_vector_register());
         }
         bits | match format {
-            Format::Vopc if inst.defs[0] == Operand::VCC => 0,
+            Format::Vopc
+                if inst.defs[0] == Operand::VCC || inst.has_hidden_exec_result(self.subtarget) =>
+            {
+                0
+            }
             Format::Vopc => {
                 sdwa::SCALAR_RESULT.put(self.def(0)) | sdwa::HAS_SCALAR_RESULT.put(true)
             }
@@ -378,7 +384,7 @@ impl Encoder<'_> {
             Operand::None => self.layout.no_saddr[usize::from(format != Format::Flat)].into(),
             _ => self.source(1),
         };
-        memory::FLAT_OFFSET.put(inst.immediate)
+        self.layout.flat_offset.put(inst.immediate)
             | self.layout.memory_agpr.put(self.uses_agprs())
             | self
                 .layout
@@ -441,10 +447,6 @@ impl Encoder<'_> {
             0
         };
         memory::BUFFER_OFFSET.put(inst.immediate)
-            | self
-                .layout
-                .to_lds
-                .put(matches!(inst.opcode.row().kind, Kind::LoadToLds(_)))
             | memory::BUFFER_FORMAT.put(data_format)
             | self.layout.memory_agpr.put(self.uses_agprs())
             | memory::ADDRESS.put(self.source(0))

@@ -27,7 +27,12 @@ impl WaitCounts {
             Family::Gfx11 | Family::Gfx12 => {
                 (immediate >> 10 & 63, immediate & 7, immediate >> 4 & 63)
             }
-            Family::Gfx942 | Family::Gfx950 => (
+            Family::Gfx10 => (
+                immediate & 15 | immediate >> 10 & 48,
+                immediate >> 4 & 7,
+                immediate >> 8 & 63,
+            ),
+            Family::Gfx942 | Family::Gfx950 | Family::Gfx90a => (
                 immediate & 15 | immediate >> 10 & 48,
                 immediate >> 4 & 7,
                 immediate >> 8 & 15,
@@ -51,7 +56,9 @@ impl WaitCounts {
         .map(i32::from);
         match subtarget.family() {
             Family::Gfx11 | Family::Gfx12 => vm << 10 | lgkm << 4 | export,
-            Family::Gfx942 | Family::Gfx950 => vm & 15 | (vm & 48) << 10 | export << 4 | lgkm << 8,
+            Family::Gfx942 | Family::Gfx950 | Family::Gfx90a | Family::Gfx10 => {
+                vm & 15 | (vm & 48) << 10 | export << 4 | lgkm << 8
+            }
         }
     }
 }
@@ -68,6 +75,8 @@ pub struct HardwareRegister {
 impl HardwareRegister {
     /// The register of rounding and denormal modes.
     pub const MODE: u8 = 1;
+    /// On RDNA2, the halves of the address of the wave's scratch memory.
+    pub const FLAT_SCRATCH: [u8; 2] = [20, 21];
 
     pub const fn from_immediate(immediate: i32) -> Self {
         Self {

@@ -4,8 +4,8 @@ use bitflags::bitflags;
 use strum::{EnumString, FromRepr, IntoStaticStr};
 
 use crate::{
-    Counters, Feature, Flags, Format, Kind, MatrixElement, MatrixShape, Opcode, Operand, Space,
-    Subtarget, Unit,
+    Counters, Feature, Flags, Kind, MatrixElement, MatrixShape, Opcode, Operand, Space, Subtarget,
+    Unit,
 };
 
 /// The choice between the two encodings of a VOP1, VOP2 or VOPC opcode. Other formats ignore it.
@@ -31,7 +31,7 @@ bitflags! {
         const SLC = 1 << 2;
         /// RDNA only.
         const DLC = 1 << 3;
-        /// Not on RDNA3.
+        /// Since CDNA3 and RDNA4.
         const SC1 = 1 << 4;
         /// A buffer's vector address holds an offset.
         const OFFEN = 1 << 5;
@@ -119,7 +119,7 @@ pub enum SdwaUnused {
     Preserve,
 }
 
-/// Reads and writes bytes or halves of registers. CDNA only.
+/// Reads and writes bytes or halves of registers. Not after RDNA2.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Sdwa {
     pub result: SdwaSelect,
@@ -310,10 +310,23 @@ impl Inst {
         match row.unit {
             Unit::ScalarMemory => scalar,
             Unit::Lds => Counters::LGKM,
+            // LLVM does not rely on these to count, and a wait that leaves them out is right either way.
+            _ if matches!(
+                self.opcode,
+                Opcode::BufferInv
+                    | Opcode::BufferInvl2
+                    | Opcode::BufferWbinvl1
+                    | Opcode::BufferWbinvl1Vol
+            ) =>
+            {
+                Counters::empty()
+            }
             _ if self.opcode == Opcode::GlobalInv => Counters::VM,
             _ if matches!(self.opcode, Opcode::GlobalWb | Opcode::GlobalWbinv) => Counters::VS,
             Unit::VectorMemory => {
-                let only_writes = row.has(Flags::WRITES_MEMORY) && self.defs[0] == Operand::None;
+                let only_writes = row.has(Flags::WRITES_MEMORY)
+                    && self.defs[0] == Operand::None
+                    && !matches!(row.kind, Kind::LoadToLds(_));
                 let counter = if !subtarget.has(Feature::STORE_COUNTER) {
                     Counters::VM
                 } else if only_writes {
@@ -338,6 +351,18 @@ impl Inst {
 }
 
 impl MatrixShape {
+    /// With the passes that it takes on this processor.
+    #[must_use]
+    pub fn on(self, subtarget: Subtarget) -> Self {
+        if subtarget.has(Feature::ONE_MATRIX_PIPE) && self.factors[0] != MatrixElement::F64 {
+            Self {
+                passes: self.size / 2,
+                ..self
+            }
+        } else {
+            self
+        }
+    }
     /// With the elements of these numbers, for an opcode with [`Flags::CHOSEN_FACTORS`].
     pub fn choosing(self, numbers: [u8; 2]) -> Option<Self> {
         let [first, second] =
@@ -390,17 +415,7 @@ impl Opcode {
     }
 
     /// The `op_sel_hi` with which a packed instruction works on both halves in place.
-    pub fn usual_op_sel_hi(self) -> u8 {
-        let row = self.row();
-        let packed = row
-            .forms
-            .iter()
-            .flatten()
-            .any(|form| form.format == Format::Vop3p);
-        if packed && !row.has(Flags::MIXED) {
-            (1 << row.source_count) - 1
-        } else {
-            0
-        }
+    pub const fn usual_op_sel_hi(self) -> u8 {
+        self.row().usual_op_sel_hi
     }
 }

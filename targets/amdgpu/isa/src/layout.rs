@@ -86,13 +86,18 @@ pub(crate) struct Layout {
     mtbuf_switches: SwitchBits,
     pub(crate) ds_agpr: Field,
     pub(crate) memory_agpr: Field,
+    /// Where it is missing, a scratch access has a vector address unless it has a scalar one.
     pub(crate) scratch_has_vaddr: Field,
+    pub(crate) flat_offset: Field,
+    /// The fourth bit of an MTBUF opcode, if it lies apart.
+    pub(crate) mtbuf_high_opcode: Field,
     /// The scalar address of a FLAT instruction, and of another that has none.
     pub(crate) no_saddr: [u8; 2],
     pub(crate) gds: Field,
     /// A buffer load with a status result, which the table does not describe.
     pub(crate) mubuf_unsupported: Field,
-    pub(crate) to_lds: Field,
+    /// The `lds` bits of MUBUF and of GLOBAL.
+    to_lds: [Field; 2],
     /// An LDS compare-and-swap takes the expected value before the new one.
     compares_first: bool,
     /// Two bits of a scalar load say which of its offsets are there.
@@ -133,7 +138,9 @@ const GFX11: Layout = Layout {
     no_saddr: [124, 124],
     gds: field(17, 1),
     mubuf_unsupported: field(53, 1),
-    to_lds: MISSING,
+    to_lds: [MISSING; 2],
+    flat_offset: field(0, 13),
+    mtbuf_high_opcode: MISSING,
     compares_first: false,
     flags_scalar_offsets: false,
 };
@@ -202,17 +209,60 @@ const GFX942: Layout = Layout {
     no_saddr: [0, 127],
     gds: field(16, 1),
     mubuf_unsupported: MISSING,
-    to_lds: field(16, 1),
+    to_lds: [field(16, 1), MISSING],
+    flat_offset: field(0, 13),
+    mtbuf_high_opcode: MISSING,
     compares_first: true,
     flags_scalar_offsets: true,
+};
+
+/// The bit that CDNA3 calls `sc1` stays clear.
+const GFX90A: Layout = Layout {
+    flat_switches: GFX942.flat_switches.split_at(2).0,
+    mubuf_switches: GFX942.mubuf_switches.split_at(4).0,
+    mtbuf_switches: GFX942.mtbuf_switches.split_at(4).0,
+    scratch_has_vaddr: MISSING,
+    to_lds: [field(16, 1), field(13, 1)],
+    ..GFX942
+};
+
+const GFX10_BUFFER_SWITCHES: SwitchBits = &[
+    (Switches::IDXEN, 13),
+    (Switches::OFFEN, 12),
+    (Switches::GLC, 14),
+    (Switches::SLC, 54),
+    (Switches::DLC, 15),
+];
+
+const GFX10: Layout = Layout {
+    mtbuf: header(0xfc00_0000, 0xe800_0000, field(16, 3)),
+    mtbuf_high_opcode: field(53, 1),
+    segments: GFX942.segments,
+    flat_offset: field(0, 12),
+    m0: 124,
+    null: 125,
+    smem_switches: &[(Switches::GLC, 16), (Switches::DLC, 14)],
+    flat_switches: &[
+        (Switches::GLC, 16),
+        (Switches::SLC, 17),
+        (Switches::DLC, 12),
+    ],
+    mubuf_switches: GFX10_BUFFER_SWITCHES,
+    mtbuf_switches: GFX10_BUFFER_SWITCHES,
+    scratch_has_vaddr: MISSING,
+    no_saddr: [125, 125],
+    mubuf_unsupported: field(55, 1),
+    to_lds: GFX90A.to_lds,
+    compares_first: true,
+    ..GFX11
 };
 
 pub(crate) const LONG_VOP2: u16 = 0x100;
 
 /// The VOP3P opcode of the dwords that precede a scaled MFMA.
 pub(crate) const SCALE_PREFIX: u16 = 44;
-/// What the table adds to the number of a buffer load that goes to LDS.
-pub(crate) const TO_LDS: u32 = 128;
+/// What the table adds to the number of a load whose `lds` bit is set.
+pub(crate) const TO_LDS: u16 = 256;
 pub(crate) const DPP8_CODE: u32 = 233;
 pub(crate) const DPP8_FETCH_INACTIVE_CODE: u32 = 234;
 pub(crate) const SDWA_CODE: u32 = 249;
@@ -228,6 +278,18 @@ impl Layout {
             Family::Gfx11 => &GFX11,
             Family::Gfx12 => &GFX12,
             Family::Gfx942 | Family::Gfx950 => &GFX942,
+            Family::Gfx90a => &GFX90A,
+            Family::Gfx10 => &GFX10,
+        }
+    }
+
+    /// A bit of an opcode's number that lies outside its field, and that bit's value.
+    pub(crate) const fn stray_opcode_bit(&self, format: Format) -> (Field, u16) {
+        match format {
+            Format::Mubuf => (self.to_lds[0], TO_LDS),
+            Format::Global => (self.to_lds[1], TO_LDS),
+            Format::Mtbuf => (self.mtbuf_high_opcode, 8),
+            _ => (MISSING, 0),
         }
     }
 
@@ -413,7 +475,7 @@ pub(crate) mod sdwa {
 pub(crate) mod memory {
     use super::{Field, field};
     pub(crate) const DS_OFFSET: Field = field(0, 16);
-    pub(crate) const FLAT_OFFSET: Field = field(0, 13);
+
     pub(crate) const BUFFER_OFFSET: Field = field(0, 12);
     pub(crate) const BUFFER_FORMAT: Field = field(19, 7);
     pub(crate) const ADDRESS: Field = field(32, 8);

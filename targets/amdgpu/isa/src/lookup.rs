@@ -152,8 +152,10 @@ impl Opcode {
             .take_while(move |opcode| is_matrix && opcode.row().unit == Unit::Matrix)
             .filter(move |opcode| {
                 let mut wanted = name.bytes().filter(|&letter| letter != b'.');
-                letters(opcode.mnemonic_in(Family::Gfx942))
+                // CDNA2 names them as the intrinsics do, with `1k` for the newer products of `bf16`.
+                letters(opcode.mnemonic_in(Family::Gfx90a))
                     .all(|letter| wanted.next() == Some(letter))
+                    && wanted.next() != Some(b'1')
             })
     }
 

@@ -162,6 +162,8 @@ pub enum Operand {
 }
 
 impl Operand {
+    /// With [`crate::Feature::FLAT_SCRATCH_SGPRS`]. Elsewhere it is a general SGPR or none.
+    pub const FLAT_SCRATCH: Self = Self::Sgpr(102);
     pub const VCC: Self = Self::Sgpr(106);
     pub const VCC_HI: Self = Self::Sgpr(107);
     /// The first of the 16 registers of the trap handler.

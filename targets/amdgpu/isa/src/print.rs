@@ -1,9 +1,10 @@
 //! From an instruction to the text that LLVM's assembler turns into the same bytes.
 
+use crate::layout::TO_LDS;
 use crate::syntax::*;
 use crate::{
-    Caches, Extension, Flags, Format, HardwareRegister, InlineFloat, Inst, Kind, Modifiers, Opcode,
-    Operand, Sdwa, Subtarget, Switches, ValueType, WaitCounts,
+    Caches, Extension, Feature, Flags, Format, HardwareRegister, InlineFloat, Inst, Kind,
+    Modifiers, Opcode, Operand, Sdwa, Subtarget, Switches, ValueType, WaitCounts,
 };
 
 impl Inst {
@@ -168,8 +169,7 @@ impl Printer<'_> {
             self.put(if position == 0 { " " } else { ", " });
             match slot {
                 Slot::Def(index) => {
-                    inst.defs[index]
-                        .print_register(inst.def_dwords(index, self.subtarget), self.text);
+                    self.register(inst.defs[index], inst.def_dwords(index, self.subtarget));
                     self.half(halves & Modifiers::RESULT_HIGH);
                 }
                 Slot::Source(1) if format == Format::Smem && inst.sources[1] == Operand::None => {
@@ -178,6 +178,18 @@ impl Printer<'_> {
                 Slot::Source(index) => self.source(index, halves, format),
                 Slot::Immediate => self.immediate(),
             }
+        }
+    }
+
+    fn register(&mut self, register: Operand, dwords: u32) {
+        if self.subtarget.has(Feature::FLAT_SCRATCH_SGPRS)
+            && let Some((name, ..)) = FLAT_SCRATCH_NAMES
+                .iter()
+                .find(|named| (named.1, named.2) == (register, dwords))
+        {
+            self.put(name);
+        } else {
+            register.print_register(dwords, self.text);
         }
     }
 
@@ -217,7 +229,7 @@ impl Printer<'_> {
             Operand::Float(value) => _ = self.put(INLINE_FLOAT_NAMES[value.index()]),
             Operand::Literal(bits) => self.literal(bits, index),
             register => {
-                register.print_register(inst.source_dwords(index, self.subtarget), self.text);
+                self.register(register, inst.source_dwords(index, self.subtarget));
                 self.half(halves & !Modifiers::RESULT_HIGH & 1 << index);
             }
         }
@@ -333,7 +345,9 @@ impl Printer<'_> {
             }
         }
         self.put_if(
-            format == Format::Mubuf && matches!(inst.opcode.row().kind, Kind::LoadToLds(_)),
+            inst.opcode
+                .form(self.subtarget)
+                .is_some_and(|form| form.number >= TO_LDS),
             " lds",
         );
     }
@@ -419,8 +433,10 @@ impl Printer<'_> {
             Extension::Sdwa(sdwa) => self.sdwa(sdwa, format),
             Extension::Broadcast { cbsz, abid, blgp } => {
                 self.option(" cbsz:", cbsz).option(" abid:", abid);
-                // For doubles, this field negates the sources.
-                if inst.opcode.row().sources[2].ty == ValueType::F64 {
+                // For doubles, this field negates the sources since CDNA3.
+                if inst.opcode.row().sources[2].ty == ValueType::F64
+                    && !self.subtarget.has(Feature::ONE_MATRIX_PIPE)
+                {
                     self.fields("neg", blgp.into(), 1, 3);
                 } else {
                     self.option(" blgp:", blgp);

@@ -14,20 +14,38 @@ pub enum Family {
     Gfx942,
     /// CDNA4.
     Gfx950,
+    /// CDNA2.
+    Gfx90a,
+    /// RDNA2.
+    Gfx10,
 }
 
 impl Family {
     /// The family whose rows of the instruction table hold here too, unless they say otherwise.
     pub(crate) const fn parent(self) -> Option<Self> {
         match self {
-            Self::Gfx12 => Some(Self::Gfx11),
-            Self::Gfx950 => Some(Self::Gfx942),
+            Self::Gfx12 | Self::Gfx10 => Some(Self::Gfx11),
+            Self::Gfx950 | Self::Gfx90a => Some(Self::Gfx942),
             Self::Gfx11 | Self::Gfx942 => None,
         }
     }
 
-    pub(crate) const ALL: [Self; Self::COUNT] =
-        [Self::Gfx11, Self::Gfx12, Self::Gfx942, Self::Gfx950];
+    /// The family whose mnemonics hold here too, unless a row says otherwise. RDNA3 renamed much of what RDNA2 has.
+    pub(crate) const fn namesake(self) -> Option<Self> {
+        match self {
+            Self::Gfx950 | Self::Gfx90a | Self::Gfx10 => Some(Self::Gfx942),
+            Self::Gfx11 | Self::Gfx12 | Self::Gfx942 => None,
+        }
+    }
+
+    pub(crate) const ALL: [Self; Self::COUNT] = [
+        Self::Gfx11,
+        Self::Gfx12,
+        Self::Gfx942,
+        Self::Gfx950,
+        Self::Gfx90a,
+        Self::Gfx10,
+    ];
 }
 
 bitflags! {
@@ -53,7 +71,7 @@ bitflags! {
         const EXEC_ONLY_COMPARES = 1 << 8;
         /// Two independent VOP2 instructions can share one issue slot.
         const DUAL_ISSUE = 1 << 9;
-        /// `s_delay_alu` and `s_clause`.
+        /// `s_clause` and, after RDNA2, `s_delay_alu`.
         const ISSUE_HINTS = 1 << 10;
         /// A store counts in VS, not in VM.
         const STORE_COUNTER = 1 << 11;
@@ -99,6 +117,25 @@ bitflags! {
         const XF32 = 1 << 31;
         /// A matrix result takes a wait state longer than on CDNA3, and a product of doubles twice as long.
         const LATER_MATRIX_RESULTS = 1 << 32;
+        /// A kernel finds its own scratch memory, and code reaches that through the buffer resource in `s[0:3]`. The
+        /// stack pointer counts the bytes of the whole wave.
+        const BUFFER_SCRATCH = 1 << 33;
+        /// The address of the wave's scratch memory lies in the two SGPRs after the general ones.
+        const FLAT_SCRATCH_SGPRS = 1 << 34;
+        /// A kernel gets its work-item ids in a VGPR each.
+        const SEPARATE_WORKITEM_IDS = 1 << 35;
+        /// Every 16-bit result keeps the high half of its register.
+        const KEPT_HIGH_HALVES = 1 << 36;
+        /// FLAT, GLOBAL and SCRATCH offsets have 12 bits and not 13.
+        const SHORT_FLAT_OFFSETS = 1 << 37;
+        /// A descriptor says how much code to prefetch.
+        const CODE_PREFETCH = 1 << 38;
+        /// All products but those of doubles share one pipeline, where the size alone decides how long they take.
+        const ONE_MATRIX_PIPE = 1 << 39;
+        /// Vector ALU instructions overlap, so more of their results need wait states than on CDNA2.
+        const OVERLAPPED_VECTOR_ALU = 1 << 40;
+        /// An atomic sum of floats in global memory flushes subnormal numbers, whatever the mode.
+        const FLUSHING_ATOMIC_SUM = 1 << 41;
 
         /// A wave starts with wrong values unless the hardware fills at least 16 SGPRs.
         const INPUT_SGPR_BUG = 1 << 48;
@@ -116,6 +153,12 @@ bitflags! {
         const SCALAR_READ_BUG = 1 << 54;
         /// `s_getpc_b64` does not extend the sign of its 48 bits.
         const UNSIGNED_PC_BUG = 1 << 55;
+        /// A 64-bit shift reads its amount wrongly from the last VGPR of the wave's allocation.
+        const WIDE_SHIFT_BUG = 1 << 56;
+        /// A product of doubles lets a memory instruction read the VGPR that was written just before the product.
+        const DOUBLE_PRODUCT_BUG = 1 << 57;
+        /// `s_denorm_mode` changes the mode of a floating-point atomic that was issued just before.
+        const ATOMIC_MODE_BUG = 1 << 58;
     }
 }
 
@@ -133,6 +176,10 @@ impl Feature {
 pub enum Caches {
     /// A cache for each compute unit and one for each shader array, passed with `glc` and invalidated separately.
     Rdna,
+    /// The same caches, but `glc` passes only the first and `dlc` the second.
+    Rdna2,
+    /// A cache for each compute unit, passed with `glc`, and one for the device that only the system scope must pass.
+    Cdna2,
     /// Each access, write-back and invalidation states its scope in `sc0` and `sc1`.
     Scoped,
     /// Each states its scope, and beside it a temporal hint.
@@ -157,6 +204,8 @@ pub struct Processor {
     pub vector_file: u32,
     pub vector_granule: u32,
     pub max_waves: u32,
+    /// The most instructions that `s_clause` may join.
+    pub longest_clause: u8,
     pub lds_bytes: u32,
     /// The most that a descriptor can ask for.
     pub wave_scratch_bytes: u32,
@@ -190,7 +239,7 @@ impl Processor {
     }
 }
 
-const CDNA3: Processor = Processor {
+const CDNA: Processor = Processor {
     name: "",
     description: "",
     machine: 0,
@@ -202,7 +251,6 @@ const CDNA3: Processor = Processor {
         Feature::COUNTED_SGPRS,
         Feature::XNACK,
         Feature::SRAM_ECC,
-        Feature::REMOTE_AGENT_ATOMICS,
         Feature::ARGUMENT_PRELOAD,
         Feature::ORDERED_LOAD_RESULTS,
         Feature::IEEE_MODE,
@@ -214,9 +262,28 @@ const CDNA3: Processor = Processor {
     vector_file: 512,
     vector_granule: 8,
     max_waves: 8,
+    longest_clause: 0,
     lds_bytes: 64 << 10,
     wave_scratch_bytes: 1024 * 0x1fff,
 };
+
+const CDNA2: Processor = Processor {
+    family: Family::Gfx90a,
+    caches: Caches::Cdna2,
+    ..CDNA.with(&[
+        Feature::BUFFER_SCRATCH,
+        Feature::FLAT_SCRATCH_SGPRS,
+        Feature::ONE_MATRIX_PIPE,
+        Feature::FLUSHING_ATOMIC_SUM,
+        Feature::WIDE_SHIFT_BUG,
+        Feature::DOUBLE_PRODUCT_BUG,
+    ])
+};
+
+const CDNA3: Processor = CDNA.with(&[
+    Feature::REMOTE_AGENT_ATOMICS,
+    Feature::OVERLAPPED_VECTOR_ALU,
+]);
 
 const CDNA4: Processor = Processor {
     family: Family::Gfx950,
@@ -234,18 +301,16 @@ const RDNA: Processor = Processor {
     machine: 0,
     family: Family::Gfx11,
     features: Feature::all_of(&[
-        Feature::HALF_REGISTERS,
         Feature::NULL_REGISTER,
         Feature::LONG_LITERALS,
         Feature::DPP8,
-        Feature::LONG_DPP,
         Feature::EXEC_ONLY_COMPARES,
-        Feature::DUAL_ISSUE,
         Feature::ISSUE_HINTS,
         Feature::STORE_COUNTER,
         Feature::ORDERED_FLAT,
         Feature::WORKGROUP_PROCESSORS,
         Feature::BUFFER_RANGE_MODES,
+        Feature::KEPT_HIGH_HALVES,
     ]),
     wave_size: 32,
     sgprs: 106,
@@ -254,11 +319,35 @@ const RDNA: Processor = Processor {
     vector_file: 1024,
     vector_granule: 16,
     max_waves: 16,
+    longest_clause: 32,
     lds_bytes: 64 << 10,
     wave_scratch_bytes: 256 * 0x7fff,
 };
 
-const GFX11: Processor = RDNA.with(&[
+const RDNA2: Processor = Processor {
+    family: Family::Gfx10,
+    caches: Caches::Rdna2,
+    longest_clause: 63,
+    wave_scratch_bytes: 1024 * 0x1fff,
+    ..RDNA.with(&[
+        Feature::SDWA,
+        Feature::ORDERED_LOAD_RESULTS,
+        Feature::IEEE_MODE,
+        Feature::BUFFER_SCRATCH,
+        Feature::SEPARATE_WORKITEM_IDS,
+        Feature::SHORT_FLAT_OFFSETS,
+        Feature::ATOMIC_MODE_BUG,
+    ])
+};
+
+const SINCE_RDNA3: Processor = RDNA.with(&[
+    Feature::HALF_REGISTERS,
+    Feature::LONG_DPP,
+    Feature::DUAL_ISSUE,
+    Feature::CODE_PREFETCH,
+]);
+
+const GFX11: Processor = SINCE_RDNA3.with(&[
     Feature::HALF_NAMES,
     Feature::ORDERED_LOAD_RESULTS,
     Feature::IEEE_MODE,
@@ -277,7 +366,7 @@ const RDNA4: Processor = Processor {
     family: Family::Gfx12,
     caches: Caches::Hinted,
     wave_scratch_bytes: 256 * 0x3ffff,
-    ..RDNA.with_large_file().with(&[
+    ..SINCE_RDNA3.with_large_file().with(&[
         Feature::SCALAR_FLOATS,
         Feature::FLOAT8,
         Feature::OCP_FLOAT8,
@@ -311,4 +400,13 @@ pub const PROCESSORS: &[Processor] = &[
     CDNA4.called("gfx950", 0x4f, "CDNA4 (Instinct MI350), wave64"),
     CDNA3.called("gfx9-4-generic", 0x5f, "any CDNA3 or CDNA4, wave64")
         .with(&[Feature::GENERIC, Feature::LATER_MATRIX_RESULTS]),
+    CDNA2.called("gfx90a", 0x3f, "CDNA2 (Instinct MI200), wave64"),
+    RDNA2.called("gfx1030", 0x36, "RDNA2 (Radeon RX 6900, 6800), wave32"),
+    RDNA2.called("gfx1031", 0x37, "RDNA2 (Radeon RX 6700), wave32"),
+    RDNA2.called("gfx1032", 0x38, "RDNA2 (Radeon RX 6600), wave32"),
+    RDNA2.called("gfx1033", 0x39, "RDNA2 (Van Gogh), wave32"),
+    RDNA2.called("gfx1034", 0x3e, "RDNA2 (Radeon RX 6500), wave32"),
+    RDNA2.called("gfx1035", 0x3d, "RDNA2 (Radeon 680M), wave32"),
+    RDNA2.called("gfx1036", 0x45, "RDNA2 (Raphael), wave32"),
+    RDNA2.called("gfx10-3-generic", 0x53, "any RDNA2, wave32").with(&[Feature::GENERIC]),
 ];

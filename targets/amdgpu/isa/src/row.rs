@@ -382,6 +382,7 @@ pub struct Row {
     pub(crate) sources: [OperandSpec; 5],
     pub(crate) def_count: u8,
     pub(crate) source_count: u8,
+    pub(crate) usual_op_sel_hi: u8,
     pub(crate) needs: Feature,
     pub(crate) forms: [Option<Form>; Family::COUNT],
 }

@@ -77,6 +77,7 @@ impl Subtarget {
     /// The immediate offsets that a memory format can hold.
     pub const fn offset_range(self, format: Format) -> RangeInclusive<i32> {
         let is_long = self.has(Feature::LONG_MEMORY);
+        let is_short = self.has(Feature::SHORT_FLAT_OFFSETS);
         match format {
             Format::Smem | Format::Flat | Format::Global | Format::Scratch if is_long => {
                 -(1 << 23)..=(1 << 23) - 1
@@ -84,9 +85,29 @@ impl Subtarget {
             Format::Mubuf | Format::Mtbuf if is_long => 0..=(1 << 23) - 1,
             Format::Smem => -(1 << 20)..=(1 << 20) - 1,
             Format::Ds => 0..=0xffff,
+            Format::Flat if is_short => 0..=2047,
+            Format::Global | Format::Scratch if is_short => -2048..=2047,
             Format::Flat | Format::Mubuf | Format::Mtbuf => 0..=4095,
             Format::Global | Format::Scratch => -4096..=4095,
             _ => 0..=0,
+        }
+    }
+
+    /// The immediate offsets of an access to scratch memory. A buffer takes a wide one dword by dword.
+    pub const fn private_offset_range(self) -> RangeInclusive<i32> {
+        if self.has(Feature::BUFFER_SCRATCH) {
+            0..=4095 - 12
+        } else {
+            self.offset_range(Format::Scratch)
+        }
+    }
+
+    /// By how many bits the stack pointer lies to the left of a lane's address.
+    pub const fn stack_shift(self) -> u32 {
+        if self.has(Feature::BUFFER_SCRATCH) {
+            self.wave_size().ilog2()
+        } else {
+            0
         }
     }
 

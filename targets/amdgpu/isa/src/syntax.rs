@@ -44,6 +44,13 @@ pub(crate) const SCALAR_NAMES: [(&str, Operand, u32); 9] = [
     ("null", Operand::NULL, 2),
 ];
 
+/// The same for the processors on which [`Operand::FLAT_SCRATCH`] is that.
+pub(crate) const FLAT_SCRATCH_NAMES: [(&str, Operand, u32); 3] = [
+    ("flat_scratch", Operand::FLAT_SCRATCH, 2),
+    ("flat_scratch_lo", Operand::FLAT_SCRATCH, 1),
+    ("flat_scratch_hi", Operand::FLAT_SCRATCH.offset(1), 1),
+];
+
 /// In the order in which they are printed, after any offset.
 pub(crate) fn cache_switch_names(
     format: Format,
@@ -56,7 +63,7 @@ pub(crate) fn cache_switch_names(
             (Switches::NT, "nt"),
             (Switches::SC1, "sc1"),
         ],
-        Caches::Scoped | Caches::Rdna => &[
+        Caches::Cdna2 | Caches::Scoped | Caches::Rdna | Caches::Rdna2 => &[
             (Switches::GLC, "glc"),
             (Switches::SLC, "slc"),
             (Switches::DLC, "dlc"),

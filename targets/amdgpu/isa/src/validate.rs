@@ -88,6 +88,9 @@ fn fits(operand: Operand, accepts: Accepts, dwords: u32, subtarget: Subtarget) -
                 Operand::M0 => dwords == 1,
                 Operand::VCC | Operand::VCC_HI | Operand::EXEC | Operand::EXEC_HI => dwords <= 2,
                 Operand::Sgpr(108..124) => end <= 124,
+                Operand::Sgpr(102 | 103) if subtarget.has(Feature::FLAT_SCRATCH_SGPRS) => {
+                    end <= 104
+                }
                 _ => end <= subtarget.sgpr_count(),
             };
             accepts.contains(Accepts::SGPR)
@@ -145,8 +148,12 @@ impl Inst {
             };
             let has_known_hint = !matches!(subtarget.caches, Caches::Hinted)
                 || temporal_hint_name(self.opcode, self.encoded_switches(form.format)).is_some();
+            let has_idle_bit = matches!(
+                (subtarget.caches, self.opcode.row().kind),
+                (Caches::Rdna2, Kind::Atomic(..))
+            ) && self.has_switch(Switches::DLC);
             require(
-                allowed.contains(self.modifiers.switches) && has_known_hint,
+                allowed.contains(self.modifiers.switches) && has_known_hint && !has_idle_bit,
                 Problem::Modifier,
             )?;
             Ok(form)
@@ -221,6 +228,12 @@ impl Inst {
                     has_address == self.has_switch(Switches::OFFEN | Switches::IDXEN),
                     Problem::Source(0),
                 )
+            }
+            Format::Scratch
+                if subtarget.has(Feature::BUFFER_SCRATCH)
+                    && (self.sources[0] == Operand::None) == (self.sources[1] == Operand::None) =>
+            {
+                Err(Problem::Source(0))
             }
             // These codes mean "no scalar address".
             Format::Global | Format::Scratch => require(
@@ -350,7 +363,9 @@ impl Inst {
                 Problem::Encoding,
             )?;
         } else {
-            require(!row.has(Flags::ONLY_SHORT), Problem::Encoding)?;
+            let is_only_short = row.has(Flags::ONLY_SHORT)
+                || self.opcode == Opcode::VDot4cI32I8 && !subtarget.has_agprs();
+            require(!is_only_short, Problem::Encoding)?;
             require(
                 self.literal().is_none() || subtarget.has(Feature::LONG_LITERALS),
                 Problem::Literal,

@@ -16,7 +16,7 @@ bitflags! {
         const WORKGROUP_X = 1 << 4;
         const WORKGROUP_Y = 1 << 5;
         const WORKGROUP_Z = 1 << 6;
-        /// The three work-item ids share one VGPR, ten bits each.
+        /// The three work-item ids share one VGPR, ten bits each, except in the kernels of some processors.
         const WORKITEM_X = 1 << 7;
         const WORKITEM_Y = 1 << 8;
         const WORKITEM_Z = 1 << 9;
@@ -24,6 +24,11 @@ bitflags! {
         const HIDDEN_ARGUMENTS = 1 << 10;
         /// Unused user SGPRs follow the others, so that the workgroup ids end at the sixteenth.
         const PADDING = 1 << 11;
+        /// The buffer resource of scratch memory, in the first four user SGPRs. The wave's offset into that memory
+        /// follows the workgroup ids.
+        const SCRATCH_RESOURCE = 1 << 12;
+        /// The address of scratch memory, for flat accesses. It follows the other pairs.
+        const FLAT_SCRATCH = 1 << 13;
 
         /// The user SGPRs: two registers each.
         const PAIRS = 0xf;
@@ -63,7 +68,15 @@ impl Inputs {
 
     /// The SGPRs before any preloaded arguments.
     pub(crate) fn pointer_sgprs(self) -> u32 {
-        2 * self.count(Inputs::PAIRS)
+        4 * self.count(Inputs::SCRATCH_RESOURCE)
+            + 2 * self.count(Inputs::PAIRS | Inputs::FLAT_SCRATCH)
+    }
+
+    /// The first SGPR of one of the pairs.
+    pub(crate) fn first_sgpr(self, pair: Inputs) -> u8 {
+        let earlier =
+            Inputs::PAIRS & Inputs::from_bits_retain(pair.bits() - 1) | Inputs::SCRATCH_RESOURCE;
+        (self & earlier).pointer_sgprs() as u8
     }
 
     pub(super) fn user_sgprs(self, preloaded: u32) -> u32 {
@@ -78,9 +91,9 @@ impl Inputs {
         (self & among).bits().count_ones()
     }
 
-    /// The user SGPRs and the workgroup ids after them.
+    /// The user SGPRs, and those that the hardware fills after them.
     pub(super) fn sgprs(self, preloaded: u32) -> u32 {
-        self.user_sgprs(preloaded) + self.count(Inputs::WORKGROUPS)
+        self.user_sgprs(preloaded) + self.count(Inputs::WORKGROUPS | Inputs::SCRATCH_RESOURCE)
     }
 
     /// The last axis whose work-item id is wanted: 0, 1 or 2. The fields of later axes hold zero.
@@ -99,7 +112,7 @@ impl Inputs {
         }
         let earlier = self & Inputs::from_bits_retain(input.bits() - 1);
         match input.intersects(Inputs::PAIRS) {
-            true => Reg::sgpr(2 * earlier.count(Inputs::PAIRS) as u8, 2),
+            true => Reg::sgpr(self.first_sgpr(input), 2),
             false => Reg::sgpr(
                 (self.user_sgprs(preloaded) + earlier.count(Inputs::WORKGROUPS)) as u8,
                 1,

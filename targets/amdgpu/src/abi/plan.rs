@@ -15,7 +15,7 @@ use super::inputs::USER_SGPRS;
 use super::{Inputs, KernelArguments, lds, max_workgroup_size};
 use crate::Amdgpu;
 use crate::intrinsics::{self, Form};
-use crate::machine::Reg;
+use crate::machine::{Reg, ScratchInputs};
 
 use crate::features::Features;
 
@@ -40,6 +40,7 @@ pub(crate) struct FunctionPlan {
     /// The functions that it calls by name, defined or not, each once. Intrinsics are not among them.
     pub callees: Vec<FunctionId>,
     pub calls_indirectly: bool,
+    has_allocas: bool,
     pub features: Features,
     pub denormals: DenormalMode,
     /// Whether it runs in its caller's denormal mode, whatever that is.
@@ -68,6 +69,19 @@ impl FunctionPlan {
     /// How many SGPRs a kernel's waves start with.
     pub(crate) fn input_sgprs(&self) -> u32 {
         self.inputs.sgprs(self.arguments.preloaded_dwords)
+    }
+
+    /// What a kernel finds its scratch memory with, if it has to.
+    pub(crate) fn scratch_inputs(&self) -> Option<ScratchInputs> {
+        self.inputs
+            .contains(Inputs::SCRATCH_RESOURCE)
+            .then(|| ScratchInputs {
+                wave_offset: self.input_sgprs() as u8 - 1,
+                flat_base: self
+                    .inputs
+                    .contains(Inputs::FLAT_SCRATCH)
+                    .then(|| self.inputs.first_sgpr(Inputs::FLAT_SCRATCH)),
+            })
     }
 
     /// Where a kernel finds one of its inputs.
@@ -132,6 +146,13 @@ impl ModulePlan {
                 Inputs::PADDING,
                 target.subtarget.has(Feature::INPUT_SGPR_BUG),
             );
+            if target.subtarget.has(Feature::BUFFER_SCRATCH) {
+                // Whether it spills is not known yet, but no flat pointer leads to a spill slot.
+                let has_objects =
+                    kernel.has_allocas || kernel.calls_indirectly || !kernel.callees.is_empty();
+                kernel.inputs |= Inputs::SCRATCH_RESOURCE;
+                kernel.inputs.set(Inputs::FLAT_SCRATCH, has_objects);
+            }
             if target.subtarget.has(Feature::ARGUMENT_PRELOAD) {
                 kernel
                     .arguments
@@ -305,6 +326,7 @@ fn plan_definition(
                     .map(Inputs::of_geometry)
                     .unwrap_or_default()
             }
+            Op::Alloca { .. } => plan.has_allocas = true,
             Op::Call { .. } => match operands[operands.len() - 1]
                 .as_constant()
                 .map(|id| &module.constants[id])

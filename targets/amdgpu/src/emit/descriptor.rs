@@ -67,7 +67,10 @@ impl Descriptor {
             usage.allow_for_any_callee(subtarget, budget);
         }
         usage.sgprs = usage.sgprs.max(plan.input_sgprs());
-        usage.vgprs = usage.vgprs.max(1);
+        let has_separate_ids = subtarget.has(Feature::SEPARATE_WORKITEM_IDS);
+        usage.vgprs = usage
+            .vgprs
+            .max(1 + u32::from(has_separate_ids) * plan.inputs.last_workitem_axis());
         let most_scratch = subtarget.wave_scratch_bytes / subtarget.wave_size();
         if usage.stack_bytes > most_scratch {
             let cause = format!(
@@ -138,6 +141,11 @@ impl Descriptor {
         } else {
             0
         };
+        let scratch_directive = if subtarget.has(Feature::BUFFER_SCRATCH) {
+            "system_sgpr_private_segment_wavefront_offset"
+        } else {
+            "enable_private_segment"
+        };
         let common = [
             field("group_segment_fixed_size", plan.lds_bytes, LDS_SIZE, 0),
             field(
@@ -179,7 +187,7 @@ impl Descriptor {
                 11,
             ),
             field(
-                "enable_private_segment",
+                scratch_directive,
                 usage.has_dynamic_stack || usage.stack_bytes != 0,
                 RSRC2,
                 0,
@@ -256,8 +264,27 @@ impl Descriptor {
             ),
             field("memory_ordered", true, RSRC1, 30),
             field("forward_progress", true, RSRC1, 31),
-            field("inst_pref_size", self.prefetched_lines, RSRC3, 4),
         ];
+        let prefetch = subtarget
+            .has(Feature::CODE_PREFETCH)
+            .then(|| field("inst_pref_size", self.prefetched_lines, RSRC3, 4));
+        let scratch = [
+            field(
+                "user_sgpr_private_segment_buffer",
+                has(Inputs::SCRATCH_RESOURCE),
+                PROPERTIES,
+                0,
+            ),
+            field(
+                "user_sgpr_flat_scratch_init",
+                has(Inputs::FLAT_SCRATCH),
+                PROPERTIES,
+                5,
+            ),
+        ];
+        let scratch = scratch
+            .into_iter()
+            .filter(|_| subtarget.has(Feature::BUFFER_SCRATCH));
         let cdna = [
             field(
                 "user_sgpr_kernarg_preload_length",
@@ -279,6 +306,8 @@ impl Descriptor {
             .into_iter()
             .chain(modes)
             .chain(rdna)
+            .chain(prefetch)
+            .chain(scratch)
             .chain(cdna.into_iter().filter(|_| subtarget.has_agprs()))
             .for_each(visit);
     }

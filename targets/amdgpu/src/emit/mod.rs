@@ -67,7 +67,12 @@ impl CodePadding {
                 align_log2: 7,
                 words: 96,
             },
-            Family::Gfx942 | Family::Gfx950 => CodePadding {
+            Family::Gfx10 => CodePadding {
+                word: S_CODE_END,
+                align_log2: 6,
+                words: 48,
+            },
+            Family::Gfx942 | Family::Gfx950 | Family::Gfx90a => CodePadding {
                 word: S_NOP,
                 align_log2: 6,
                 words: 256,

@@ -3,6 +3,8 @@
 use super::ir::{Bank, Reg};
 use super::registers::RegisterSet;
 
+/// Where scratch memory is a buffer, every function has its resource here.
+pub(super) const SCRATCH_RESOURCE: Reg = Reg::sgpr(0, 4);
 pub(super) const RETURN_ADDRESS: Reg = Reg::sgpr(30, 2);
 pub(super) const STACK_POINTER: u8 = 32;
 pub(super) const FRAME_POINTER: u8 = 33;

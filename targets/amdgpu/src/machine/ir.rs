@@ -167,6 +167,16 @@ impl Operand {
     /// The top of the stack, which grows upwards. A call's stack arguments are stored from here on.
     pub(crate) const STACK_POINTER: Self = Self::Fixed(isa::Operand::Sgpr(abi::STACK_POINTER));
 
+    /// Whether it is the stack pointer, or stands for the base of the frame or of the incoming arguments.
+    pub(crate) const fn is_stack_register(self) -> bool {
+        matches!(
+            self,
+            Self::Fixed(isa::Operand::Sgpr(
+                abi::STACK_POINTER | abi::FRAME_BASE_PLACEHOLDER | abi::ARGUMENT_BASE_PLACEHOLDER
+            ))
+        )
+    }
+
     pub(crate) fn constant32(bits: u32) -> Self {
         Self::Fixed(isa::Operand::constant32(bits))
     }

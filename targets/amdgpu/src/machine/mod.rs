@@ -19,7 +19,8 @@ mod tests;
 mod timing;
 
 pub(crate) use builder::{
-    AssemblyInput, AssemblyOutput, Block, Builder, Condition, InlineAssembly, Settings,
+    AssemblyInput, AssemblyOutput, Block, Builder, Condition, InlineAssembly, ScratchInputs,
+    Settings,
 };
 pub(crate) use code::{Code, RelocationKind, Resources, SymbolReference};
 pub(crate) use hardware::Hardware;

@@ -77,6 +77,15 @@ const CDNA: Latencies = Latencies {
     },
 };
 
+const RDNA2: Latencies = Latencies { double: 22, ..RDNA };
+
+/// The hardware itself waits for a vector instruction's SGPRs.
+const CDNA2: Latencies = Latencies {
+    vector_to_scalar: 1,
+    comparison_slack: 0,
+    ..CDNA
+};
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Timing {
     pub latency: u16,
@@ -110,6 +119,8 @@ impl Latencies {
         match subtarget.family() {
             Family::Gfx11 | Family::Gfx12 => &RDNA,
             Family::Gfx942 | Family::Gfx950 => &CDNA,
+            Family::Gfx10 => &RDNA2,
+            Family::Gfx90a => &CDNA2,
         }
     }
 
@@ -124,11 +135,14 @@ impl Latencies {
             (Unit::ScalarMemory, ..) => self.scalar_memory.into(),
             (Unit::Lds, ..) => self.lds.into(),
             (Unit::VectorMemory, ..) => self.vector_memory.into(),
-            (_, Kind::Matrix(shape), Some(drain)) => Timing {
-                latency: u16::from(shape.passes) + drain,
-                slack: 0,
-                matrix_slots: shape.passes.into(),
-            },
+            (_, Kind::Matrix(shape), Some(drain)) => {
+                let passes = shape.on(subtarget).passes.into();
+                Timing {
+                    latency: passes + drain,
+                    slack: 0,
+                    matrix_slots: passes,
+                }
+            }
             (_, Kind::Compare(_) | Kind::Class, _) => Timing {
                 slack: self.comparison_slack,
                 ..Timing::fixed(self.of_vector_alu(opcode, subtarget))

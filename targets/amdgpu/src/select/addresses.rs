@@ -1,7 +1,7 @@
 //! Addresses: of symbols and stack objects, across address spaces, and in the forms that memory instructions take.
 
 use warpwave_amdgpu_isa::Opcode::*;
-use warpwave_amdgpu_isa::{self as isa, Format, Special};
+use warpwave_amdgpu_isa::{self as isa, Feature, Format, Special};
 use warpwave_core::dag::{NodeId, Op};
 use warpwave_core::ir::{Flags, address_space};
 
@@ -18,24 +18,6 @@ pub(super) struct Address {
     pub vector: Operand,
     pub scalar: Operand,
     pub offset: i32,
-}
-
-impl Address {
-    /// A private address that is not negative.
-    pub(super) fn private(base: Operand, offset: i32) -> Address {
-        match is_per_lane(base) {
-            true => Address {
-                vector: base,
-                scalar: Operand::NONE,
-                offset,
-            },
-            false => Address {
-                vector: Operand::NONE,
-                scalar: base,
-                offset,
-            },
-        }
-    }
 }
 
 impl Selector<'_> {
@@ -67,7 +49,7 @@ impl Selector<'_> {
             }
             Op::FunctionAddress(function) => Symbol::Function(function),
             Op::FrameAddress(offset) => {
-                let base = self.builder.frame_base().unwrap_or(ZERO);
+                let base = self.frame_start();
                 return self
                     .builder
                     .emit(SAddI32, &[base, constant(self.frame_offset + offset)]);
@@ -197,19 +179,53 @@ impl Selector<'_> {
 
     fn private_address(&mut self, id: NodeId) -> Address {
         let allows = |sum, rest, total| {
-            total >= 0 && self.fits(Format::Scratch, total) && {
+            self.fits_private(total) && {
                 self.cannot_wrap(sum, rest) || matches!(self.dag[rest].op, Op::FrameAddress(_))
             }
         };
         match self.split_offset(id, allows) {
-            (None, offset) => Address::private(Operand::NONE, offset),
+            (None, offset) => self.private(Operand::NONE, offset),
             (Some(base), offset) => match self.dag[base].op {
                 Op::FrameAddress(object) => {
                     self.frame_address(self.frame_offset + object + offset as u32)
                 }
-                _ => Address::private(self.word(base), offset),
+                _ => {
+                    let base = self.word(base);
+                    self.private(base, offset)
+                }
             },
         }
+    }
+
+    fn fits_private(&self, offset: i64) -> bool {
+        (0..=i64::from(*self.subtarget.private_offset_range().end())).contains(&offset)
+    }
+
+    /// A private address that is not negative.
+    fn private(&self, base: Operand, offset: i32) -> Address {
+        // A buffer's scalar offset counts the bytes of the whole wave, as only a stack register does.
+        let is_scalar = if self.subtarget.has(Feature::BUFFER_SCRATCH) {
+            base.is_stack_register()
+        } else {
+            !is_per_lane(base)
+        };
+        let (vector, scalar) = if is_scalar {
+            (Operand::NONE, base)
+        } else {
+            (base, Operand::NONE)
+        };
+        Address {
+            vector,
+            scalar,
+            offset,
+        }
+    }
+
+    /// The private address of this function's frame.
+    pub(super) fn frame_start(&mut self) -> Operand {
+        self.builder
+            .frame_base()
+            .map_or(ZERO, |base| self.builder.lane_address(base))
     }
 
     /// A byte of this function's frame.
@@ -219,14 +235,16 @@ impl Selector<'_> {
     }
 
     pub(super) fn private_offset(&mut self, base: Operand, offset: u32) -> Address {
-        if self.fits(Format::Scratch, offset.into()) {
-            return Address::private(base, offset as i32);
+        if self.fits_private(offset.into()) {
+            return self.private(base, offset as i32);
         }
-        let sum = self.add(
-            if base == Operand::NONE { ZERO } else { base },
-            constant(offset),
-        );
-        Address::private(sum, 0)
+        let start = match base {
+            Operand::NONE => ZERO,
+            _ if base.is_stack_register() => self.builder.lane_address(base),
+            _ => base,
+        };
+        let sum = self.add(start, constant(offset));
+        self.private(sum, 0)
     }
 
     fn global_address(&mut self, id: NodeId) -> Address {

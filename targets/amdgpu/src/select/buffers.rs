@@ -31,7 +31,8 @@ pub(super) struct BufferAddress {
 pub(super) fn policy_bits(caches: Caches, policy: u64) -> Switches {
     use Switches as S;
     let (bits, when_volatile): (&[(u32, Switches)], _) = match caches {
-        Caches::Rdna => (&[(0, S::GLC), (1, S::SLC), (2, S::DLC)], S::GLC | S::DLC),
+        Caches::Cdna2 => (&[(0, S::GLC), (1, S::SLC)], S::GLC),
+        Caches::Rdna | Caches::Rdna2 => (&[(0, S::GLC), (1, S::SLC), (2, S::DLC)], S::GLC | S::DLC),
         Caches::Scoped => (&[(0, S::SC0), (1, S::NT), (4, S::SC1)], S::SC0 | S::SC1),
         Caches::Hinted => (
             &[
@@ -161,7 +162,11 @@ impl Selector<'_> {
             !stores
         };
         if matches!(form, Form::BufferAtomic(_)) {
-            address.controls.modifiers.switches.remove(Switches::GLC);
+            let switches = &mut address.controls.modifiers.switches;
+            switches.remove(Switches::GLC);
+            if matches!(self.subtarget.caches, Caches::Rdna2) {
+                switches.remove(Switches::DLC);
+            }
         }
         if stores {
             self.wait_before_system_store(address.controls.modifiers.switches);

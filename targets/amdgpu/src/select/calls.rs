@@ -1,8 +1,8 @@
 //! LLVM's calling convention for AMDGPU functions, and the stack.
 
 use smallvec::SmallVec;
-use warpwave_amdgpu_isa::Feature;
 use warpwave_amdgpu_isa::Opcode::*;
+use warpwave_amdgpu_isa::{Feature, Subtarget};
 use warpwave_core::Error;
 use warpwave_core::dag::{FunctionContext, NodeId, Op};
 use warpwave_core::ir::{self, Align, ParamAttributes, ParamFlags, Signature, TypeId};
@@ -16,7 +16,7 @@ use crate::machine::{Controls, File, Operand, Reg};
 /// `v31` carries the work-item ids.
 const ARGUMENT_VGPRS: u8 = 31;
 const RESULT_VGPRS: usize = 32;
-/// The SGPRs between these two ranges carry the inputs.
+/// The SGPRs between these two ranges carry the inputs, and the first range may hold the scratch resource.
 const ARGUMENT_SGPRS: [std::ops::Range<u8>; 2] = [0..4, 16..30];
 const STACK_ALIGNMENT: u32 = 16;
 
@@ -71,7 +71,7 @@ fn cut(context: &FunctionContext<'_>, params: &[TypeId]) -> (Slots, Vec<u32>) {
 }
 
 impl Locations {
-    pub(super) fn of_parameters(context: &FunctionContext<'_>) -> Locations {
+    pub(super) fn of_parameters(subtarget: Subtarget, context: &FunctionContext<'_>) -> Locations {
         let signature = context.module.signature(context.function.signature);
         if context.function.is_kernel() {
             let slots = context
@@ -83,12 +83,13 @@ impl Locations {
                 ..Locations::default()
             };
         }
-        Locations::new(context, signature, |param| {
+        Locations::new(subtarget, context, signature, |param| {
             context.function.attributes.param(param)
         })
     }
 
     fn new(
+        subtarget: Subtarget,
         context: &FunctionContext<'_>,
         signature: Signature<'_>,
         attributes_of: impl Fn(usize) -> ParamAttributes,
@@ -100,6 +101,7 @@ impl Locations {
         let returns_in_memory = result_dwords.iter().sum::<u32>() as usize > RESULT_VGPRS;
         let mut sgprs = ARGUMENT_SGPRS
             .into_iter()
+            .skip(subtarget.has(Feature::BUFFER_SCRATCH).into())
             .flatten()
             .map(|number| Reg::sgpr(number, 1));
         let mut vgprs =
@@ -246,7 +248,7 @@ impl Selector<'_> {
             body.call_attributes.get(attributes),
             known.map(|function| &module.functions[function].attributes),
         ];
-        let locations = Locations::new(self.context, signature, |param| {
+        let locations = Locations::new(self.subtarget, self.context, signature, |param| {
             let both = || stated.iter().flatten().map(|list| list.param(param));
             ParamAttributes {
                 flags: both().map(|own| own.flags).collect(),
@@ -278,7 +280,8 @@ impl Selector<'_> {
                 bytes.next_multiple_of(8),
                 (align.bytes() as u32).clamp(4, STACK_ALIGNMENT),
             );
-            let address = self.add(self.builder.frame_base().unwrap_or(ZERO), constant(offset));
+            let frame = self.frame_start();
+            let address = self.add(frame, constant(offset));
             arguments.push((Reg::vgpr(0, 1), address));
             offset
         });

@@ -34,8 +34,7 @@ const PRELOAD_PROLOGUE_WORDS: usize = 64;
 
 pub(super) fn preload_prologue(subtarget: Subtarget, plan: &FunctionPlan) -> Vec<u32> {
     let (first, count) = (plan.inputs.pointer_sgprs(), plan.arguments.preloaded_dwords);
-    let earlier = plan.inputs & (Inputs::DISPATCH_POINTER | Inputs::QUEUE_POINTER);
-    let pointer = isa::Operand::Sgpr(earlier.pointer_sgprs() as u8);
+    let pointer = isa::Operand::Sgpr(plan.inputs.first_sgpr(Inputs::KERNARG_POINTER));
     let mut insts = Vec::new();
     let mut dword = 0;
     while dword < count {
@@ -236,6 +235,9 @@ impl Selector<'_> {
             true if input == Inputs::HIDDEN_ARGUMENTS => {
                 return self.kernarg_address(self.plan.arguments.hidden_offset());
             }
+            true if input.intersects(Inputs::WORKITEMS) && self.has_separate_ids() => {
+                return self.packed_ids().into();
+            }
             true => self
                 .plan
                 .inputs
@@ -244,6 +246,22 @@ impl Selector<'_> {
             false => input.passed().next().map(|(_, physical)| physical),
         };
         physical.map_or(ZERO.into(), |physical| self.builder.input(physical).into())
+    }
+
+    fn has_separate_ids(&self) -> bool {
+        self.subtarget.has(isa::Feature::SEPARATE_WORKITEM_IDS) && self.context.function.is_kernel()
+    }
+
+    fn packed_ids(&mut self) -> Operand {
+        let mut packed = self.builder.input(Reg::vgpr(0, 1)).into();
+        for axis in 1..=self.plan.inputs.last_workitem_axis() {
+            let id = self.builder.input(Reg::vgpr(axis as u8, 1)).into();
+            packed = self.emit(
+                Opcode::VLshlOrB32,
+                &[id, constant(WORKITEM_ID_BITS * axis), packed],
+            );
+        }
+        packed
     }
 
     pub(super) fn is_in_trap_register(&self, input: Inputs) -> bool {
@@ -280,6 +298,9 @@ impl Selector<'_> {
         let axis = register.axis() as u32;
         let (value, shift, bits) = match register {
             _ if self.dag.geometry_bounds[register as usize] == 0 => return ZERO,
+            ThreadIdX | ThreadIdY | ThreadIdZ if self.has_separate_ids() => {
+                return self.builder.input(Reg::vgpr(axis as u8, 1)).into();
+            }
             ThreadIdX | ThreadIdY | ThreadIdZ => {
                 let is_last = self.context.function.is_kernel()
                     && self.plan.inputs.last_workitem_axis() == axis;

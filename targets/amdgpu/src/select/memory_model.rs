@@ -131,7 +131,18 @@ impl Selector<'_> {
                 Switches::GLC | Switches::SLC | Switches::DLC
             }
             (Caches::Rdna, Direction::Load) if self.spans_caches(scope) => Switches::GLC,
-            (Caches::Rdna, _) => Switches::empty(),
+            (Caches::Rdna2, Direction::Load) if is_volatile || scope > Scope::Workgroup => {
+                Switches::GLC | Switches::DLC
+            }
+            (Caches::Rdna2, Direction::Load) if is_streamed => Switches::SLC,
+            (Caches::Cdna2, Direction::Load) if is_volatile => Switches::GLC,
+            (Caches::Rdna2 | Caches::Cdna2, _) if is_streamed && !is_volatile => {
+                Switches::GLC | Switches::SLC
+            }
+            (Caches::Rdna2 | Caches::Cdna2, Direction::Load) if self.spans_caches(scope) => {
+                Switches::GLC
+            }
+            (Caches::Rdna | Caches::Rdna2 | Caches::Cdna2, _) => Switches::empty(),
             // On an atomic, `sc0` asks for the old value.
             (Caches::Scoped, Direction::Exchange | Direction::Update) if scope == Scope::System => {
                 Switches::SC1
@@ -230,10 +241,15 @@ impl Selector<'_> {
     }
 
     fn release(&mut self, scope: Scope) {
-        if self.has(BufferWbl2) && self.spans_caches(scope) {
-            self.control(BufferWbl2, scope_bits(scope));
-        } else if self.has(GlobalWb) && scope == Scope::System {
-            self.control(GlobalWb, Switches::SYSTEM_SCOPE);
+        match self.subtarget.caches {
+            Caches::Scoped if self.spans_caches(scope) => {
+                self.control(BufferWbl2, scope_bits(scope))
+            }
+            Caches::Cdna2 if scope == Scope::System => self.control(BufferWbl2, Switches::empty()),
+            Caches::Hinted if scope == Scope::System => {
+                self.control(GlobalWb, Switches::SYSTEM_SCOPE)
+            }
+            _ => {}
         }
         self.wait_for_scope(scope);
     }
@@ -243,7 +259,13 @@ impl Selector<'_> {
             _ if !self.spans_caches(scope) => {}
             Caches::Scoped => self.control(BufferInv, scope_bits(scope)),
             Caches::Hinted => self.control(GlobalInv, hinted_scope_bits(scope)),
-            Caches::Rdna => {
+            Caches::Cdna2 => {
+                if scope == Scope::System {
+                    self.control(BufferInvl2, Switches::empty());
+                }
+                self.control(BufferWbinvl1Vol, Switches::empty());
+            }
+            Caches::Rdna | Caches::Rdna2 => {
                 // From the outside in, or the inner cache could refill with stale data.
                 if scope > Scope::Workgroup {
                     self.control(BufferGl1Inv, Switches::empty());

@@ -82,6 +82,7 @@ impl Workspace {
         self.builder.reset(Settings {
             subtarget: target.subtarget,
             is_kernel: context.function.is_kernel(),
+            scratch_inputs: plan.functions[context.id].scratch_inputs(),
             min_waves: plan.functions[context.id].min_waves,
             wanted_sgprs: wanted("amdgpu-num-sgpr", 1),
             wanted_vectors: wanted(
@@ -93,7 +94,7 @@ impl Workspace {
             verify: context.options.verify,
         });
         self.builder.footprints.clone_from(&context.body.footprints);
-        let arguments = calls::Locations::of_parameters(context);
+        let arguments = calls::Locations::of_parameters(target.subtarget, context);
         self.divergence.analyze(dag, function.uses, |id| {
             uniformity::rule(target.subtarget, context, dag, &arguments, id)
         });

@@ -3,7 +3,7 @@
 use super::{argument, number};
 use crate::{HardwareRegister, Inst, Opcode, Subtarget, WaitCounts};
 
-const HARDWARE_REGISTERS: [(&str, u8); 12] = [
+const HARDWARE_REGISTERS: [(&str, u8); 14] = [
     ("HW_REG_MODE", 1),
     ("HW_REG_STATUS", 2),
     ("HW_REG_TRAPSTS", 3),
@@ -13,6 +13,8 @@ const HARDWARE_REGISTERS: [(&str, u8); 12] = [
     ("HW_REG_IB_STS", 7),
     ("HW_REG_SH_MEM_BASES", 15),
     ("HW_REG_XCC_ID", 20),
+    ("HW_REG_FLAT_SCR_LO", 20),
+    ("HW_REG_FLAT_SCR_HI", 21),
     ("HW_REG_HW_ID1", 23),
     ("HW_REG_HW_ID2", 24),
     ("HW_REG_SHADER_CYCLES", 29),

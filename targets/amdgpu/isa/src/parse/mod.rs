@@ -12,8 +12,8 @@ use thiserror::Error;
 
 use crate::syntax::Slot;
 use crate::{
-    Encoding, Extension, Family, Flags, Format, Inst, InvalidInst, Kind, Opcode, Operand, Sdwa,
-    Space, Subtarget, Switches, ValueType,
+    Encoding, Extension, Family, Feature, Flags, Format, Inst, InvalidInst, Kind, Opcode, Operand,
+    Sdwa, Space, Subtarget, Switches, ValueType,
 };
 
 /// A valid instruction.
@@ -41,18 +41,9 @@ pub enum ParseError {
 }
 
 /// Names that an assembler takes, where no instruction has them, for the instruction with the second.
-#[rustfmt::skip]
-const OLDER_NAMES: [(&str, &str); 19] = [
-    ("buffer_atomic_csub", "buffer_atomic_csub_u32"), ("global_atomic_csub", "global_atomic_csub_u32"),
-    ("buffer_atomic_fmax", "buffer_atomic_max_f32"), ("buffer_atomic_fmin", "buffer_atomic_min_f32"),
-    ("flat_atomic_fmax", "flat_atomic_max_f32"), ("flat_atomic_fmin", "flat_atomic_min_f32"),
-    ("global_atomic_fmax", "global_atomic_max_f32"), ("global_atomic_fmin", "global_atomic_min_f32"),
-    ("s_andn1_saveexec_b32", "s_and_not0_saveexec_b32"), ("s_andn2_saveexec_b32", "s_and_not1_saveexec_b32"),
-    ("s_andn1_wrexec_b32", "s_and_not0_wrexec_b32"), ("s_andn2_wrexec_b32", "s_and_not1_wrexec_b32"),
-    ("s_orn1_saveexec_b32", "s_or_not0_saveexec_b32"), ("s_orn2_saveexec_b32", "s_or_not1_saveexec_b32"),
-    ("v_dot4_i32_i8", "v_dot4_i32_iu8"), ("v_dot8_i32_i4", "v_dot8_i32_iu4"),
-    ("v_fma_legacy_f32", "v_fma_dx9_zero_f32"), ("v_fmac_legacy_f32", "v_fmac_dx9_zero_f32"),
-    ("s_inst_prefetch", "s_set_inst_prefetch_distance"),
+const OLDER_NAMES: [(&str, &str); 2] = [
+    ("v_dot4_i32_i8", "v_dot4_i32_iu8"),
+    ("v_dot8_i32_i4", "v_dot8_i32_iu4"),
 ];
 
 fn opcode_or_successor(mnemonic: &str, subtarget: Subtarget) -> Option<Opcode> {
@@ -161,7 +152,11 @@ pub fn parse(line: &str, subtarget: Subtarget) -> Result<Parsed<'_>, ParseError>
     let opcode = opcode_or_successor(mnemonic, subtarget)
         .ok_or_else(|| ParseError::UnknownMnemonic(word.into()))?;
     let opcode = match (opcode.row().kind, opcode.space(), rest) {
-        (Kind::Load(access), Some(space @ Space::Buffer), [others @ .., "lds"]) => {
+        (
+            Kind::Load(access),
+            Some(space @ (Space::Buffer | Space::Global)),
+            [others @ .., "lds"],
+        ) => {
             rest = others;
             Opcode::load_to_lds(space, access).ok_or_else(|| ParseError::Modifier("lds".into()))?
         }
@@ -187,7 +182,8 @@ pub fn parse(line: &str, subtarget: Subtarget) -> Result<Parsed<'_>, ParseError>
     if inst.has_hidden_exec_result(subtarget) {
         inst.defs[0] = Operand::EXEC;
     }
-    if opcode == Opcode::VCndmaskB32 && rest.len() + 1 == slots.len() {
+    let omits_mask = opcode == Opcode::VCndmaskB32 && rest.len() + 1 == slots.len();
+    if omits_mask {
         inst.sources[2] = Operand::VCC;
         slots.pop();
     }
@@ -249,7 +245,9 @@ pub fn parse(line: &str, subtarget: Subtarget) -> Result<Parsed<'_>, ParseError>
         }
     }
     inst.validate(subtarget)?;
-    if is_ambiguous(&inst, is_sdwa, rest, subtarget) {
+    // The long encoding must name its mask, so LLVM turns to SDWA.
+    let may_mean_sdwa = omits_mask && subtarget.has(Feature::SDWA) && inst.is_long(subtarget);
+    if may_mean_sdwa || is_ambiguous(&inst, is_sdwa, rest, subtarget) {
         return Err(ParseError::Ambiguous(line.into()));
     }
     Ok(Parsed { inst, label })

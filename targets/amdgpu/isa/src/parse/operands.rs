@@ -1,7 +1,7 @@
 //! Registers and constants.
 
 use super::{Parser, argument, integer, number};
-use crate::syntax::{INLINE_FLOAT_NAMES, SCALAR_NAMES, Slot};
+use crate::syntax::{FLAT_SCRATCH_NAMES, INLINE_FLOAT_NAMES, SCALAR_NAMES, Slot};
 use crate::{
     Extension, Feature, Format, InlineFloat, Modifiers, Opcode, Operand, OperandSpec, Sdwa,
     SdwaUnused, ValueType,
@@ -111,8 +111,13 @@ fn integer_constant(value: i64, spec: OperandSpec, is_literal: bool) -> Option<O
 impl<'a> Parser<'a> {
     pub(super) fn register(&mut self, token: &'a str, slot: Slot) -> Option<Operand> {
         let high = token.strip_suffix(".h");
-        let (register, dwords) =
-            Operand::parse_register(high.or(token.strip_suffix(".l")).unwrap_or(token))?;
+        let name = high.or(token.strip_suffix(".l")).unwrap_or(token);
+        let (register, dwords) = match FLAT_SCRATCH_NAMES.iter().find(|named| named.0 == name) {
+            Some(&(_, register, dwords)) if self.subtarget.has(Feature::FLAT_SCRATCH_SGPRS) => {
+                (register, dwords)
+            }
+            _ => Operand::parse_register(name)?,
+        };
         if high.is_some() {
             self.inst.modifiers.op_sel |= if let Slot::Source(index) = slot {
                 1 << index

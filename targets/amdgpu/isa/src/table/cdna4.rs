@@ -1,20 +1,26 @@
 //! Loads into LDS, and what CDNA4 adds, but for matrix products.
 
 macro_rules! cdna4_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { $next! { $($later)*; $($earlier)*
+    // A number from 256 up is that of the plain load, and 256 for the `lds` bit.
     [] = [vgpr(B64), optional(sgpr(B64))], READS_M0 => {
-        GlobalLoadLdsU8 "global_load_lds_ubyte" (Gfx942 Global 38) LoadToLds(Access::U8);
-        GlobalLoadLdsU16 "global_load_lds_ushort" (Gfx942 Global 40) LoadToLds(Access::U16);
-        GlobalLoadLdsB32 "global_load_lds_dword" (Gfx942 Global 42) LoadToLds(Access::B32);
+        GlobalLoadLdsU8 "global_load_lds_ubyte"
+            (Gfx942 Global 38, Gfx90a Global 272 "global_load_ubyte", Gfx10 Global 264 "global_load_ubyte")
+            LoadToLds(Access::U8);
+        GlobalLoadLdsU16 "global_load_lds_ushort"
+            (Gfx942 Global 40, Gfx90a Global 274 "global_load_ushort", Gfx10 Global 266 "global_load_ushort")
+            LoadToLds(Access::U16);
+        GlobalLoadLdsB32 "global_load_lds_dword"
+            (Gfx942 Global 42, Gfx90a Global 276 "global_load_dword", Gfx10 Global 268 "global_load_dword")
+            LoadToLds(Access::B32);
         GlobalLoadLdsB96 "global_load_lds_dwordx3" (Gfx950 Global 126) LoadToLds(Access::B96);
         GlobalLoadLdsB128 "global_load_lds_dwordx4" (Gfx950 Global 125) LoadToLds(Access::B128);
     }
-    // Their numbers are those of the plain loads plus 128, which stands for the `lds` bit.
     [] = [optional(vgpr(B32)), sgprs(4), BUFFER_OFFSET], READS_M0 => {
-        BufferLoadLdsU8 "buffer_load_ubyte" (Gfx942 Mubuf 144) LoadToLds(Access::U8);
-        BufferLoadLdsU16 "buffer_load_ushort" (Gfx942 Mubuf 146) LoadToLds(Access::U16);
-        BufferLoadLdsB32 "buffer_load_dword" (Gfx942 Mubuf 148) LoadToLds(Access::B32);
-        BufferLoadLdsB96 "buffer_load_dwordx3" (Gfx950 Mubuf 150) LoadToLds(Access::B96);
-        BufferLoadLdsB128 "buffer_load_dwordx4" (Gfx950 Mubuf 151) LoadToLds(Access::B128);
+        BufferLoadLdsU8 "buffer_load_ubyte" (Gfx942 Mubuf 272, Gfx10 Mubuf 264) LoadToLds(Access::U8);
+        BufferLoadLdsU16 "buffer_load_ushort" (Gfx942 Mubuf 274, Gfx10 Mubuf 266) LoadToLds(Access::U16);
+        BufferLoadLdsB32 "buffer_load_dword" (Gfx942 Mubuf 276, Gfx10 Mubuf 268) LoadToLds(Access::B32);
+        BufferLoadLdsB96 "buffer_load_dwordx3" (Gfx950 Mubuf 278) LoadToLds(Access::B96);
+        BufferLoadLdsB128 "buffer_load_dwordx4" (Gfx950 Mubuf 279) LoadToLds(Access::B128);
     }
     [data(2)] = [vgpr(B32)], PLAIN => {
         DsReadB64TrB4 "ds_read_b64_tr_b4" (Gfx950 Ds 224) TransposingLoad(4);

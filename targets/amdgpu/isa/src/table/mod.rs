@@ -6,11 +6,13 @@
 //! }
 //! ```
 //!
-//! A family has its [parent's](Family::parent) form unless the row gives another, or ends its list with `; not Family`.
+//! A family has its [parent's](Family::parent) form unless the row gives another, or ends its list with
+//! `; not Family, ...`. It has its [namesake's](Family::namesake) mnemonic unless the row gives another.
 //!
 //! Each file is a macro that adds its rows to the earlier ones and calls the next, so that one enum holds them all.
 //! The arrays contain no pointers, which spares a starting process their relocations.
 
+mod cdna2;
 mod cdna4;
 mod compare;
 mod matrix;
@@ -20,6 +22,7 @@ mod scalar;
 mod specs;
 mod vector;
 
+use cdna2::cdna2_rows;
 use cdna4::cdna4_rows;
 use compare::compare_rows;
 use matrix::matrix_rows;
@@ -63,7 +66,7 @@ macro_rules! define_table {
     };
     ($($defs:tt $sources:tt $flags:tt {
         $($name:ident $mnemonic:literal $([$needs:ident])? ($($family:ident $format:ident $number:literal $($renamed:literal)?),+
-            $(; not $lacking:ident)?)
+            $(; not $($lacking:ident),+)?)
             $($kind:expr)?;)*
     })*) => {
         /// An operation, named after its RDNA3 mnemonic if it has one and else after that of the first family that does.
@@ -77,16 +80,16 @@ macro_rules! define_table {
 
         static ROWS: [Row; OPCODES.len()] = [$($(
             row(&$defs, &$sources, $flags, or_else!($($kind)?; Other), or_else!($(Feature::$needs)?; Feature::empty()),
-                &[$((Family::$family, Form { format: Format::$format, number: $number })),+], &[$(Family::$lacking)?]),
+                &[$((Family::$family, Form { format: Format::$format, number: $number })),+], &[$($(Family::$lacking),+)?]),
         )*)*];
 
-        static MNEMONICS: [[Mnemonic; Family::COUNT]; OPCODES.len()] = [$($(
-            mnemonics($mnemonic, &[$((Family::$family, or_else!($($renamed)?; $mnemonic))),+]),
-        )*)*];
+        static MNEMONICS: [[Mnemonic; OPCODES.len()]; Family::COUNT] = mnemonics(&[$($(
+            ($mnemonic, &[$($((Family::$family, $renamed),)?)+]),
+        )*)*]);
     };
 }
 
-scalar_rows! { vector_rows compare_rows memory_rows rdna4_rows cdna4_rows matrix_rows define_table; }
+scalar_rows! { vector_rows compare_rows memory_rows rdna4_rows cdna4_rows cdna2_rows matrix_rows define_table; }
 
 impl Opcode {
     /// Every opcode, in the order of the enum.
@@ -116,7 +119,7 @@ impl Opcode {
     }
 
     pub(crate) fn mnemonic_in(self, family: Family) -> &'static str {
-        let [characters @ .., length] = &MNEMONICS[self as usize][family as usize];
+        let [characters @ .., length] = &MNEMONICS[family as usize][self as usize];
         std::str::from_utf8(&characters[..usize::from(*length)]).unwrap_or_default()
     }
 }
@@ -164,8 +167,10 @@ const fn row(
         }
         index += 1;
     }
-    if let [family] = *lacking {
-        forms[family as usize] = None;
+    index = 0;
+    while index < lacking.len() {
+        forms[lacking[index] as usize] = None;
+        index += 1;
     }
     let mut flags = Flags::from_bits_retain(flags).union(match kind {
         Load(_) | LoadPair(_) | TransposingLoad(_) => Flags::READS_MEMORY,
@@ -178,7 +183,13 @@ const fn row(
         flags = flags.union(Flags::READS_EXEC);
     }
     let (def_count, source_count) = (defs.len() as u8, sources.len() as u8);
+    let is_packed = matches!(on[0].1.format, Format::Vop3p) && !flags.contains(Flags::MIXED);
     Row {
+        usual_op_sel_hi: if is_packed {
+            (1 << source_count) - 1
+        } else {
+            0
+        },
         flags,
         kind,
         unit,
@@ -202,15 +213,24 @@ const fn mnemonic(text: &str) -> Mnemonic {
     bytes
 }
 
-/// `on` lists a parent before the families that follow it.
-const fn mnemonics(usual: &str, on: &[(Family, &str)]) -> [Mnemonic; Family::COUNT] {
-    let mut all = [mnemonic(usual); Family::COUNT];
+/// Each row has its usual mnemonic and the families that rename it. A family's lie together, in few pages.
+const fn mnemonics<const N: usize>(
+    rows: &[(&str, &[(Family, &str)]); N],
+) -> [[Mnemonic; N]; Family::COUNT] {
+    let mut all = [[mnemonic(""); N]; Family::COUNT];
     let mut index = 0;
-    while index < on.len() * Family::COUNT {
-        let ((listed, text), family) = (on[index / Family::COUNT], index % Family::COUNT);
-        let inherits = matches!(Family::ALL[family].parent(), Some(parent) if parent as usize == listed as usize);
-        if inherits || family == listed as usize {
-            all[family] = mnemonic(text);
+    while index < N * Family::COUNT {
+        let (family, row) = (index % Family::COUNT, index / Family::COUNT);
+        let (usual, mut renamed) = rows[row];
+        all[family][row] = match Family::ALL[family].namesake() {
+            Some(namesake) => all[namesake as usize][row],
+            None => mnemonic(usual),
+        };
+        while let [(listed, text), rest @ ..] = renamed {
+            if *listed as usize == family {
+                all[family][row] = mnemonic(text);
+            }
+            renamed = rest;
         }
         index += 1;
     }

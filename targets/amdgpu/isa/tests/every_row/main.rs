@@ -111,6 +111,7 @@ fn llvm_assembles_the_text_to_the_same_bytes(assembler: &Assembler, subtarget: S
 }
 
 fn every_matrix_instruction_has_an_intrinsic() {
+    let cdna2 = Subtarget::named("gfx90a").unwrap();
     for &opcode in Opcode::ALL
         .iter()
         .filter(|opcode| opcode.row().unit == Unit::Matrix)
@@ -120,7 +121,7 @@ fn every_matrix_instruction_has_an_intrinsic() {
                 .is_some_and(|count| count.parse::<u8>().is_ok())
         };
         let words: Vec<_> = opcode
-            .mnemonic(Subtarget::GFX942)
+            .mnemonic(cdna2)
             .split('_')
             .filter(|word| !is_block_count(word))
             .collect();

@@ -71,6 +71,7 @@ fn variations(base: &Inst) -> Vec<Inst> {
     let others = [
         Operand::Sgpr(8),
         Operand::TTMP.offset(4),
+        Operand::FLAT_SCRATCH,
         Operand::M0,
         Operand::Int(-3),
         Operand::Literal(0x4321),
@@ -154,6 +155,20 @@ fn extended_samples() -> Vec<Inst> {
             extension,
             ..plain_sample(opcode, Accepts::VGPR)
         });
+    }
+    // Selection reads a high half this way in any such instruction.
+    for &opcode in Opcode::ALL {
+        let sources = opcode.row().sources();
+        if sources.len() <= 2 && sources.iter().any(|source| source.ty.bits() == 16) {
+            let extension = Extension::Sdwa(Sdwa {
+                sources: [SdwaSelect::Word1, SdwaSelect::Dword],
+                ..Sdwa::default()
+            });
+            all.push(Inst {
+                extension,
+                ..plain_sample(opcode, Accepts::VGPR)
+            });
+        }
     }
     for opcode in [Opcode::VCvtF32Bf8, Opcode::VCvtPkF32Fp8] {
         let extension = Extension::Sdwa(Sdwa {
@@ -248,6 +263,11 @@ pub(crate) fn samples(subtarget: Subtarget) -> Vec<(Inst, Encoded)> {
                 } else {
                     base.defs[0]
                 };
+            }
+            if opcode.space() == Some(Space::Scratch) && subtarget.has(Feature::BUFFER_SCRATCH) {
+                let by_vgpr = changed(&base, |inst| inst.sources[1] = Operand::None);
+                all.extend(encoded(by_vgpr));
+                base.sources[0] = Operand::None;
             }
             all.extend(variations(&base).into_iter().filter_map(encoded));
         }

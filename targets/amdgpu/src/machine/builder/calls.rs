@@ -55,30 +55,47 @@ impl Builder {
         offset as u32
     }
 
-    /// The SGPR that holds the frame's private address, or `None` in a kernel, whose frame is at address 0.
+    /// The stack register that points to the frame, or `None` in a kernel, whose frame is at address 0.
     pub(crate) fn frame_base(&self) -> Option<Operand> {
         (!self.settings.is_kernel).then_some(isa::Operand::Sgpr(abi::FRAME_BASE_PLACEHOLDER).into())
     }
 
-    /// The SGPR that holds the address of the arguments passed on the stack. Call it before [`Self::reserve_stack`].
+    /// The stack register that points to the arguments passed on the stack. Call it before [`Self::reserve_stack`].
     pub(crate) fn incoming_stack_arguments(&mut self, bytes: u32) -> Operand {
         self.reserve_stack(bytes.into(), 4);
         isa::Operand::Sgpr(abi::ARGUMENT_BASE_PLACEHOLDER).into()
     }
 
-    /// A copy of the stack pointer.
+    /// The private address that a stack register points to. A scratch access takes the register itself. May write SCC.
+    pub(crate) fn lane_address(&mut self, register: Operand) -> Operand {
+        match self.subtarget().stack_shift() {
+            0 => register,
+            shift => self
+                .emit(Opcode::SLshrB32, &[register, Operand::constant32(shift)])
+                .into(),
+        }
+    }
+
+    /// The private address that the stack pointer has now.
     pub(crate) fn stack_pointer(&mut self) -> Reg {
         self.frame.reads_stack_pointer = true;
-        self.emit(Opcode::SMovB32, &[Operand::STACK_POINTER])
+        let address = self.lane_address(Operand::STACK_POINTER);
+        address
+            .reg()
+            .unwrap_or_else(|| self.emit(Opcode::SMovB32, &[address]))
     }
 
     /// Moves the stack pointer, for a dynamic `alloca` or `llvm.stackrestore`. It must stay a multiple of 16.
     pub(crate) fn set_stack_pointer(&mut self, value: Operand) {
         self.frame.has_dynamic_objects = true;
+        let (opcode, sources) = match self.subtarget().stack_shift() {
+            0 => (Opcode::SMovB32, &[value][..]),
+            shift => (Opcode::SLshlB32, &[value, Operand::constant32(shift)][..]),
+        };
         self.emit_to(
-            Opcode::SMovB32,
+            opcode,
             &[Operand::STACK_POINTER],
-            &[value],
+            sources,
             Default::default(),
         );
     }

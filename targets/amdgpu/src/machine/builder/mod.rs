@@ -47,6 +47,7 @@ use super::{Classes, Error, Request, SymbolReference};
 pub(crate) struct Settings {
     pub subtarget: Subtarget,
     pub is_kernel: bool,
+    pub scratch_inputs: Option<ScratchInputs>,
     /// How many waves must fit one SIMD, which limits the VGPRs.
     pub min_waves: u32,
     /// The SGPRs, and the VGPRs and AGPRs together, that the function asks to keep to.
@@ -60,11 +61,20 @@ pub(crate) struct Settings {
     pub verify: bool,
 }
 
+/// The SGPRs from which a kernel works out where its wave's scratch memory lies, if the hardware does not.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ScratchInputs {
+    pub wave_offset: u8,
+    /// Present if a flat access may reach that memory.
+    pub flat_base: Option<u8>,
+}
+
 impl Settings {
     pub(crate) const fn kernel(subtarget: Subtarget) -> Self {
         Self {
             subtarget,
             is_kernel: true,
+            scratch_inputs: None,
             min_waves: subtarget.waves_for_workgroup(1024, false),
             wanted_sgprs: u32::MAX,
             wanted_vectors: u32::MAX,

@@ -142,7 +142,9 @@ impl Builder {
                 && unmodified
                 && !has_mask
                 && (only_short || sources.get(1).is_none_or(|&second| is_vgpr(second)));
-            let holds_literal = is_short || self.subtarget().has(Feature::LONG_LITERALS) && !is_dpp;
+            let holds_literal = is_short
+                || self.subtarget().has(Feature::LONG_LITERALS)
+                    && controls.extension == Extension::None;
             self.share_constant_bus(opcode, sources, holds_literal);
         } else if sources.len() == 2
             && is_literal(sources[0])

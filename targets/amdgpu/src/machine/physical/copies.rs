@@ -1,7 +1,7 @@
 //! Turns a parallel copy into moves, loads and stores. None of them writes SCC.
 
 use smallvec::SmallVec;
-use warpwave_amdgpu_isa::{Access, Inst, Opcode, Operand, Space, ValueType};
+use warpwave_amdgpu_isa::{Access, Feature, Inst, Opcode, Operand, Space, ValueType};
 
 use super::emit::Emitter;
 use super::frame::LARGEST_SCRATCH_OFFSET;
@@ -221,13 +221,16 @@ impl Emitter<'_> {
             pair[0].to.is_followed_by(pair[1].to) && pair[0].from.is_followed_by(pair[1].from)
         };
         let run = 1 + moves.windows(2).take(3).take_while(continues).count();
-        let is_aligned = |number: u8| number.is_multiple_of(2) || !self.subtarget.has_agprs();
+        let has_wide_accesses = !self.subtarget.has(Feature::BUFFER_SCRATCH);
+        let moves_whole = |number: u8| {
+            has_wide_accesses && (number.is_multiple_of(2) || !self.subtarget.has_agprs())
+        };
         match (to, from) {
-            (Place::Vector(number), Place::Scratch(offset)) if is_aligned(number) => {
+            (Place::Vector(number), Place::Scratch(offset)) if moves_whole(number) => {
                 self.transfer(Opcode::load, number, offset, run);
                 return run;
             }
-            (Place::Scratch(offset), Place::Vector(number)) if is_aligned(number) => {
+            (Place::Scratch(offset), Place::Vector(number)) if moves_whole(number) => {
                 self.transfer(Opcode::store, number, offset, run);
                 return run;
             }

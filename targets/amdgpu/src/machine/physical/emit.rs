@@ -168,7 +168,17 @@ impl Emitter<'_> {
                     self.push_line(inst, LineKind::Plain);
                     return self.transfer_inactive_lanes(Opcode::ScratchLoadB32, &inst);
                 }
-                self.push_line(inst, LineKind::Plain);
+                match opcode {
+                    Opcode::VLshlrevB64 | Opcode::VLshrrevB64 | Opcode::VAshrrevI64 => {
+                        self.push_wide_shift(inst)
+                    }
+                    _ if opcode.row().unit == isa::Unit::VectorMemory
+                        && opcode.space() == Some(isa::Space::Scratch) =>
+                    {
+                        self.push_scratch_access(inst)
+                    }
+                    _ => self.push_line(inst, LineKind::Plain),
+                }
                 if opcode.row().unit == isa::Unit::ScalarMemory
                     && controls.memory != MemoryOrder::Invariant
                     && let Some(line) = self.listing.lines.last_mut()
@@ -211,6 +221,7 @@ impl Emitter<'_> {
                     .chain(uses)
                     .filter_map(Operand::reg)
                     .collect();
+                self.check_resource_is_kept(&operands)?;
                 let text = self.fill_template(
                     &self.builder.assembly[instruction.controls.immediate as usize],
                     &operands,

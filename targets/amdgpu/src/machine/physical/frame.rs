@@ -101,9 +101,15 @@ impl FrameLayout {
 }
 
 impl Emitter<'_> {
+    /// What moves a stack register by this many bytes of each lane.
+    fn stack_distance(&self, bytes: u32) -> Operand {
+        Operand::constant32(bytes << self.subtarget.stack_shift())
+    }
+
     pub(super) fn prologue(&mut self) {
-        let frame_bytes = Operand::constant32(self.frame.bytes);
+        let frame_bytes = self.stack_distance(self.frame.bytes);
         if self.builder.settings.is_kernel {
+            self.find_scratch();
             if self.builder.frame.needs_stack_pointer() {
                 self.push(Opcode::SMovB32, &[STACK_POINTER], &[frame_bytes]);
             }
@@ -137,12 +143,12 @@ impl Emitter<'_> {
             self.push(
                 Opcode::SAddI32,
                 &[FRAME_POINTER],
-                &[STACK_POINTER, Operand::constant32(alignment - 1)],
+                &[STACK_POINTER, self.stack_distance(alignment - 1)],
             );
             self.push(
                 Opcode::SAndB32,
                 &[FRAME_POINTER],
-                &[FRAME_POINTER, Operand::constant32(alignment.wrapping_neg())],
+                &[FRAME_POINTER, self.stack_distance(alignment.wrapping_neg())],
             );
         } else if self.allocation.uses_frame_pointer {
             self.push(Opcode::SMovB32, &[FRAME_POINTER], &[STACK_POINTER]);
@@ -186,7 +192,7 @@ impl Emitter<'_> {
                 &[base],
                 &[
                     STACK_POINTER,
-                    Operand::constant32(std::mem::take(&mut offset)),
+                    self.stack_distance(std::mem::take(&mut offset)),
                 ],
             );
         }
@@ -219,10 +225,7 @@ impl Emitter<'_> {
             [] => Inst::new(opcode, &[], &[vector, scalar, data]),
             _ => Inst::new(opcode, &[data], &[vector, scalar]),
         };
-        self.push_line(
-            inst.with_immediate(offset as i32),
-            super::listing::LineKind::Plain,
-        );
+        self.push_scratch_access(inst.with_immediate(offset as i32));
     }
 
     fn lane(&self, slot: u32) -> [Operand; 2] {

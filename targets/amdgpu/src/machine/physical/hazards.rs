@@ -11,6 +11,26 @@ use warpwave_amdgpu_isa::{
 
 use super::listing::{Assembly, Facts, Line, LineKind, Listing, REGISTER_COUNT, Span, alu_wait};
 
+/// Whose distances hold after a matrix instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum MatrixUnit {
+    Cdna2,
+    Cdna3,
+    Cdna4,
+}
+
+impl MatrixUnit {
+    fn of(subtarget: Subtarget) -> Self {
+        if subtarget.has(Feature::ONE_MATRIX_PIPE) {
+            Self::Cdna2
+        } else if subtarget.has(Feature::LATER_MATRIX_RESULTS) {
+            Self::Cdna4
+        } else {
+            Self::Cdna3
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Cause {
     /// A vector ALU instruction wrote these VGPRs.
@@ -23,14 +43,17 @@ enum Cause {
     /// It wrote only a part of the register that is not its lowest.
     PartialWrite,
     DotWrite(Opcode),
-    /// With whether results come later than on CDNA3.
-    MatrixWrite(MatrixShape, bool),
+    /// One wrote these VGPRs, and a product of doubles followed.
+    WriteBeforeDoubles,
+    MatrixWrite(MatrixShape, MatrixUnit),
     /// A matrix instruction is still reading its accumulator.
     MatrixRead(MatrixShape),
     /// A store of more than two dwords is still reading its data.
     WideStoreRead,
     M0Write,
     HardwareRegisterWrite,
+    /// A floating-point atomic has yet to read the denormal mode.
+    FloatAtomic,
     /// Inline assembly that could not be read, whose hazards last at most this long.
     Unknown(u8),
 }
@@ -79,9 +102,10 @@ impl Facts for Events {
 pub(super) fn cure(listing: &mut Listing, subtarget: Subtarget) {
     let visit = match subtarget.family() {
         Family::Gfx11 | Family::Gfx12 => rdna_block,
-        Family::Gfx942 | Family::Gfx950 => {
+        Family::Gfx10 => rdna2_block,
+        Family::Gfx942 | Family::Gfx950 | Family::Gfx90a => {
             break_memory_clauses(&mut listing.lines);
-            cdna3_block
+            cdna_block
         }
     };
     listing.propagate(Events::default(), |listing, block, _, events| {
@@ -123,9 +147,10 @@ fn follow_assembly(assembly: &Assembly, subtarget: Subtarget, events: &mut Event
                 rdna_block(std::slice::from_mut(&mut line), &[], subtarget, &mut own);
                 events.absorb(&own);
             }
-            Family::Gfx942 | Family::Gfx950 => {
+            Family::Gfx10 => rdna2_events(&line, subtarget, events),
+            Family::Gfx942 | Family::Gfx950 | Family::Gfx90a => {
                 age(events, wait_states_of(&line));
-                cdna3_events(&line, subtarget, events);
+                cdna_events(&line, subtarget, events);
             }
         }
     }
@@ -203,9 +228,10 @@ fn rdna_block(
             (Unit::Transcendental, _) if subtarget.has(Feature::TRANSCENDENTAL_USE_BUG) => {
                 events.add(Cause::TranscendentalWrite, line.writes[0])
             }
-            (_, Kind::Matrix(shape)) => {
-                events.add(Cause::MatrixWrite(shape, false), line.writes[0])
-            }
+            (_, Kind::Matrix(shape)) => events.add(
+                Cause::MatrixWrite(shape, MatrixUnit::of(subtarget)),
+                line.writes[0],
+            ),
             (Unit::VectorAlu, _) if line.inst.opcode.row().has(Flags::WRITES_EXEC) => {
                 events.add(Cause::ScalarWrite, Span::EXEC)
             }
@@ -220,7 +246,39 @@ fn rdna_block(
     }
 }
 
-fn cdna3_block(
+fn rdna2_block(
+    lines: &mut [Line],
+    assembly: &[Assembly],
+    subtarget: Subtarget,
+    events: &mut Events,
+) {
+    for line in lines {
+        if line.inst.opcode == Opcode::SDenormMode || leaves_our_code(line) {
+            let left = events
+                .0
+                .iter()
+                .map(|event| lifetime(event.cause) - event.age);
+            line.no_ops = left.fold(line.no_ops, u8::max);
+        }
+        age(events, line.no_ops + wait_states_of(line));
+        if line.kind == LineKind::Assembly {
+            follow_assembly(&assembly[line.inst.immediate as usize], subtarget, events);
+        } else {
+            rdna2_events(line, subtarget, events);
+        }
+    }
+}
+
+fn rdna2_events(line: &Line, subtarget: Subtarget, events: &mut Events) {
+    if line.unit == Unit::VectorMemory
+        && subtarget.has(Feature::ATOMIC_MODE_BUG)
+        && matches!(line.inst.opcode.row().kind, Kind::Atomic(_, ty) if ty.is_float())
+    {
+        events.add(Cause::FloatAtomic, Span::default());
+    }
+}
+
+fn cdna_block(
     lines: &mut [Line],
     assembly: &[Assembly],
     subtarget: Subtarget,
@@ -232,7 +290,7 @@ fn cdna3_block(
             let needed = if leaves_our_code(line) {
                 lifetime(event.cause)
             } else {
-                cdna3_distance(event, line)
+                cdna_distance(event, line, subtarget)
             };
             line.no_ops = line.no_ops.max(needed.saturating_sub(event.age + waits));
         }
@@ -240,21 +298,33 @@ fn cdna3_block(
         if line.kind == LineKind::Assembly {
             follow_assembly(&assembly[line.inst.immediate as usize], subtarget, events);
         } else {
-            cdna3_events(line, subtarget, events);
+            cdna_events(line, subtarget, events);
         }
     }
 }
 
-fn cdna3_events(line: &Line, subtarget: Subtarget, events: &mut Events) {
+fn cdna_events(line: &Line, subtarget: Subtarget, events: &mut Events) {
     let (inst, row) = (&line.inst, line.inst.opcode.row());
     if matches!(line.unit, Unit::VectorMemory | Unit::Lds) && line.writes[0].is_vector() {
         events.add(Cause::Load, line.writes[0]);
     }
     match (line.unit, row.kind) {
         (_, Kind::Matrix(shape)) => {
-            let shape = inst.matrix_shape().unwrap_or(shape);
-            let is_late = subtarget.has(Feature::LATER_MATRIX_RESULTS);
-            events.add(Cause::MatrixWrite(shape, is_late), line.writes[0]);
+            let shape = inst.matrix_shape().unwrap_or(shape).on(subtarget);
+            if shape.factors[0] == MatrixElement::F64 && subtarget.has(Feature::DOUBLE_PRODUCT_BUG)
+            {
+                for event in events
+                    .0
+                    .iter_mut()
+                    .filter(|event| event.cause == Cause::VectorWrite)
+                {
+                    event.cause = Cause::WriteBeforeDoubles;
+                }
+            }
+            events.add(
+                Cause::MatrixWrite(shape, MatrixUnit::of(subtarget)),
+                line.writes[0],
+            );
             if line.reads[2] != line.writes[0] && !line.reads[2].is_empty() {
                 events.add(Cause::MatrixRead(shape), line.reads[2]);
             }
@@ -278,13 +348,14 @@ fn cdna3_events(line: &Line, subtarget: Subtarget, events: &mut Events) {
                         || matches!(row.kind, Kind::Scaled(_))
                 }
             };
+            let overlaps = subtarget.has(Feature::OVERLAPPED_VECTOR_ALU);
             for (holds, cause, span) in [
                 (
-                    line.unit == Unit::Transcendental,
+                    overlaps && line.unit == Unit::Transcendental,
                     Cause::TranscendentalWrite,
                     line.writes[0],
                 ),
-                (is_partial, Cause::PartialWrite, line.writes[0]),
+                (overlaps && is_partial, Cause::PartialWrite, line.writes[0]),
                 (
                     row.has(Flags::DOT),
                     Cause::DotWrite(inst.opcode),
@@ -315,36 +386,41 @@ fn cdna3_events(line: &Line, subtarget: Subtarget, events: &mut Events) {
     }
 }
 
-/// The longest distance that [`cdna3_distance`] asks of the cause.
+/// The longest distance that [`cdna_distance`] asks of the cause.
 fn lifetime(cause: Cause) -> u8 {
     match cause {
         Cause::TranscendentalWrite | Cause::PartialWrite | Cause::M0Write => 1,
-        Cause::VectorWrite | Cause::Load | Cause::WideStoreRead | Cause::HardwareRegisterWrite => 2,
+        Cause::VectorWrite
+        | Cause::WriteBeforeDoubles
+        | Cause::Load
+        | Cause::WideStoreRead
+        | Cause::HardwareRegisterWrite => 2,
         Cause::Unknown(longest) => longest,
-        Cause::DotWrite(_) => 3,
+        Cause::DotWrite(_) | Cause::FloatAtomic => 3,
         Cause::ScalarWrite => 5,
         Cause::MatrixRead(shape) => shape.passes - 1,
-        Cause::MatrixWrite(shape, is_late) => {
-            result_latency(shape, is_late, true).max(result_latency(shape, is_late, false))
+        Cause::MatrixWrite(shape, unit) => {
+            result_latency(shape, unit, true).max(result_latency(shape, unit, false))
         }
     }
 }
 
 /// The wait states until a matrix result may be read by the vector ALU, or by a memory instruction.
-fn result_latency(shape: MatrixShape, is_late: bool, by_memory: bool) -> u8 {
+fn result_latency(shape: MatrixShape, unit: MatrixUnit, by_memory: bool) -> u8 {
     match (shape.factors[0], shape.size, by_memory) {
         (MatrixElement::F64, 4, false) => 6,
         (MatrixElement::F64, 4, true) => 9,
-        (MatrixElement::F64, _, false) if is_late => 19,
+        (MatrixElement::F64, _, false) if unit == MatrixUnit::Cdna4 => 19,
         (MatrixElement::F64, _, false) => 11,
         (MatrixElement::F64, _, true) => 18,
-        (MatrixElement::F32, ..) => shape.passes + 2,
-        _ => shape.passes + 3 + u8::from(is_late && shape.passes > 2),
+        (MatrixElement::F32, ..) if unit != MatrixUnit::Cdna2 => shape.passes + 2,
+        _ => shape.passes + 3 + u8::from(unit == MatrixUnit::Cdna4 && shape.passes > 2),
     }
 }
 
 /// The wait states that must lie between the event and the line.
-fn cdna3_distance(event: &Event, line: &Line) -> u8 {
+fn cdna_distance(event: &Event, line: &Line, subtarget: Subtarget) -> u8 {
+    let overlaps = subtarget.has(Feature::OVERLAPPED_VECTOR_ALU);
     let (opcode, is_alu) = (line.inst.opcode, line.unit.is_vector_alu());
     let (reads, writes) = (line.reads_any(event.span), line.writes_any(event.span));
     let is_dpp = matches!(line.inst.extension, Extension::Dpp(_));
@@ -359,11 +435,18 @@ fn cdna3_distance(event: &Event, line: &Line) -> u8 {
         // DPP keeps the old result in the lanes that it does not write.
         Cause::VectorWrite | Cause::Load if is_dpp && (reads || writes) => 2,
         Cause::VectorWrite if reads && (line.unit == Unit::Matrix || swaps_lanes) => 2,
-        Cause::VectorWrite if reads && reads_a_lane => 1,
+        Cause::VectorWrite if reads && reads_a_lane && overlaps => 1,
+        Cause::WriteBeforeDoubles
+            if reads && (!is_alu || line.unit == Unit::Matrix) || is_dpp && (reads || writes) =>
+        {
+            2
+        }
         Cause::ScalarWrite if event.span.overlaps(Span::EXEC) && is_dpp => 5,
         Cause::ScalarWrite
             if event.span.overlaps(Span::EXEC)
-                && (reads_a_lane || names_a_lane || swaps_lanes || line.unit == Unit::Matrix) =>
+                && (overlaps && (reads_a_lane || names_a_lane)
+                    || swaps_lanes
+                    || line.unit == Unit::Matrix) =>
         {
             4
         }
@@ -374,7 +457,7 @@ fn cdna3_distance(event: &Event, line: &Line) -> u8 {
         {
             4
         }
-        Cause::ScalarWrite if reads && is_alu => 2,
+        Cause::ScalarWrite if reads && is_alu && overlaps => 2,
         Cause::TranscendentalWrite if reads && is_alu && line.unit != Unit::Transcendental => 1,
         Cause::PartialWrite if is_alu && (reads || writes) => 1,
         Cause::DotWrite(dot)
@@ -383,11 +466,11 @@ fn cdna3_distance(event: &Event, line: &Line) -> u8 {
             3
         }
         Cause::DotWrite(dot) if dot != opcode && (reads || writes) => 3,
-        Cause::MatrixWrite(shape, is_late) if line.unit == Unit::Matrix => {
-            matrix_distance(shape, is_late, event.span, line)
+        Cause::MatrixWrite(shape, unit) if line.unit == Unit::Matrix => {
+            matrix_distance(shape, unit, event.span, line)
         }
-        Cause::MatrixWrite(shape, is_late) if reads || writes => {
-            result_latency(shape, is_late, reads && !is_alu)
+        Cause::MatrixWrite(shape, unit) if reads || writes => {
+            result_latency(shape, unit, reads && !is_alu)
         }
         Cause::MatrixWrite(shape, _)
             if shape.factors[0] == MatrixElement::F64
@@ -396,7 +479,7 @@ fn cdna3_distance(event: &Event, line: &Line) -> u8 {
             2
         }
         Cause::MatrixRead(shape) if writes && line.unit != Unit::Matrix => shape.passes - 1,
-        Cause::WideStoreRead if writes && is_alu => 2,
+        Cause::WideStoreRead if writes && is_alu => 1 + u8::from(overlaps),
         Cause::M0Write if opcode.row().has(Flags::READS_M0) => 1,
         Cause::HardwareRegisterWrite
             if matches!(
@@ -411,17 +494,22 @@ fn cdna3_distance(event: &Event, line: &Line) -> u8 {
 }
 
 /// From one matrix instruction, whose result is `written`, to the next.
-fn matrix_distance(shape: MatrixShape, is_late: bool, written: Span, line: &Line) -> u8 {
-    let is_double = shape.factors[0] == MatrixElement::F64;
+fn matrix_distance(shape: MatrixShape, unit: MatrixUnit, written: Span, line: &Line) -> u8 {
+    let (is_double, is_late) = (
+        shape.factors[0] == MatrixElement::F64,
+        unit == MatrixUnit::Cdna4,
+    );
     let addend = line.inst.opcode.row().tied_source().unwrap_or(2);
     let mut others = (0..line.reads.len()).filter(|&index| index != addend);
     match line.reads[addend] {
         _ if others.any(|index| line.reads[index].overlaps(written)) => {
-            result_latency(shape, is_late, false)
+            result_latency(shape, unit, false)
         }
         // A whole accumulator is forwarded, except by the shortest instructions.
         accumulator if accumulator == written && is_double && shape.size == 4 => 4,
-        accumulator if accumulator == written && shape.passes == 2 => 2,
+        accumulator if accumulator == written && shape.passes == 2 && unit != MatrixUnit::Cdna2 => {
+            2
+        }
         accumulator if accumulator == written => 0,
         accumulator if accumulator.overlaps(written) && is_late && is_double && shape.size > 4 => {
             17

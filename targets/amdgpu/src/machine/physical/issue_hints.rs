@@ -3,7 +3,7 @@
 //! An instruction whose operand is not ready stalls the vector ALU for every wave, unless `s_delay_alu` holds it back
 //! beforehand. `s_clause` keeps other waves' requests out of a run of loads, which helps the caches.
 
-use warpwave_amdgpu_isa::{Subtarget, Unit};
+use warpwave_amdgpu_isa::{Opcode, Subtarget, Unit};
 
 use super::listing::{Line, LineKind, Listing, Span, alu_wait};
 use crate::machine::timing::Latencies;
@@ -15,13 +15,14 @@ const FIRST_TRANSCENDENTAL_ID: u16 = 5;
 const UNHINTED_STALL: u32 = 1;
 /// One hint can serve a second instruction, up to this many after its first.
 const LONGEST_SKIP: u16 = 5;
-const LONGEST_CLAUSE: usize = 32;
 
 pub(super) fn add(listing: &mut Listing, subtarget: Subtarget) {
     for block in &listing.blocks {
         let lines = &mut listing.lines[block.lines.clone()];
-        add_delays(lines, subtarget);
-        add_clauses(lines);
+        if Opcode::SDelayAlu.exists_on(subtarget) {
+            add_delays(lines, subtarget);
+        }
+        add_clauses(lines, subtarget.longest_clause.into());
     }
 }
 
@@ -101,7 +102,7 @@ fn add_delays(lines: &mut [Line], subtarget: Subtarget) {
     }
 }
 
-fn add_clauses(lines: &mut [Line]) {
+fn add_clauses(lines: &mut [Line], longest: usize) {
     let is_load = |line: &Line| {
         matches!(line.unit, Unit::VectorMemory | Unit::ScalarMemory) && !line.writes[0].is_empty()
     };
@@ -121,7 +122,7 @@ fn add_clauses(lines: &mut [Line]) {
     };
     for clause in lines
         .chunk_by_mut(continues)
-        .flat_map(|run| run.chunks_mut(LONGEST_CLAUSE))
+        .flat_map(|run| run.chunks_mut(longest))
     {
         clause[0].clause_followers = clause.len() as u8 - 1;
     }

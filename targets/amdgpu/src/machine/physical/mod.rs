@@ -10,8 +10,10 @@ mod issue_hints;
 mod layout;
 mod listing;
 mod scalar_reads;
+mod scratch;
 mod wait_merging;
 mod waits;
+mod wide_shifts;
 
 use warpwave_amdgpu_isa::Feature;
 

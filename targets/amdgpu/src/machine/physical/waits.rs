@@ -98,11 +98,18 @@ pub(super) struct Waits {
     largest_count: [u32; 3],
 }
 
-fn writes_global_memory(line: &Line) -> bool {
+fn writes_global_memory(line: &Line, subtarget: Subtarget) -> bool {
     let opcode = line.inst.opcode;
+    let is_scratch = match opcode.space() {
+        Some(Space::Buffer) => {
+            subtarget.has(Feature::BUFFER_SCRATCH)
+                && line.inst.sources[1] == super::scratch::RESOURCE
+        }
+        space => space == Some(Space::Scratch),
+    };
     line.unit == Unit::VectorMemory
         && opcode.row().has(Flags::WRITES_MEMORY)
-        && opcode.space() != Some(Space::Scratch)
+        && !is_scratch
         && !matches!(opcode.row().kind, Kind::LoadToLds(_))
 }
 
@@ -169,7 +176,7 @@ impl Waits {
                         _ => self.require_operands(line, subtarget, &mut wait),
                     }
                     if self.in_flight.contains(InFlight::OVERTAKABLE_LOAD)
-                        && writes_global_memory(line)
+                        && writes_global_memory(line, subtarget)
                     {
                         *if subtarget.has(Feature::SPLIT_COUNTERS) {
                             &mut wait.km

@@ -1,6 +1,6 @@
 //! The registers that the calling convention and spill code keep from the allocator.
 
-use warpwave_amdgpu_isa::ADDRESSABLE_VECTORS;
+use warpwave_amdgpu_isa::{ADDRESSABLE_VECTORS, Feature, Subtarget};
 
 use super::{Allocation, Pressure, RegisterSet};
 use crate::machine::builder::Builder;
@@ -19,6 +19,13 @@ const FOR_LONG_BRANCHES: RegisterSet = RegisterSet::range(
 );
 /// What the stack's pointers and long branches take at the most.
 const MOST_RESERVED_SCALARS: u32 = 5;
+
+fn for_scratch_resource(subtarget: Subtarget) -> RegisterSet {
+    RegisterSet::range(
+        0,
+        abi::SCRATCH_RESOURCE.dwords() * u32::from(subtarget.has(Feature::BUFFER_SCRATCH)),
+    )
+}
 
 /// A forecast of the spills, from before the slots are counted.
 #[derive(Default)]
@@ -44,8 +51,11 @@ impl Spills {
         } else {
             0
         };
-        let scalars = (subtarget.sgpr_count() - MOST_RESERVED_SCALARS - for_spills)
-            .min(settings.wanted_sgprs);
+        let scalars = (subtarget.sgpr_count()
+            - MOST_RESERVED_SCALARS
+            - for_spills
+            - for_scratch_resource(subtarget).len())
+        .min(settings.wanted_sgprs);
         let accumulators = (peak[Bank::Accumulator] as u32).min(budget / 2);
         let lanes = self
             .scalars
@@ -89,7 +99,7 @@ impl Allocation {
     pub(super) fn reserve_scalars(&mut self, builder: &Builder) -> RegisterSet {
         let single = |register: u8| RegisterSet::single(register.into());
         let has_stack = !builder.settings.is_kernel || builder.frame.needs_stack_pointer();
-        let mut reserved = RegisterSet::EMPTY;
+        let mut reserved = for_scratch_resource(builder.subtarget());
         for (registers, is_needed) in [
             (single(abi::STACK_POINTER), has_stack),
             (single(abi::FRAME_POINTER), self.uses_frame_pointer),

@@ -1,8 +1,8 @@
-//! The wait states that CDNA3 and CDNA4 need between two instructions. Every instruction is one, and `s_nop N` is N + 1.
+//! The wait states that CDNA needs between two instructions. Every instruction is one, and `s_nop N` is N + 1.
 
 use warpwave_amdgpu_isa::{
-    Extension, Flags, HardwareRegister, Kind, MatrixElement, MatrixShape, Modifiers, Opcode,
-    Operand, SdwaSelect, Space, Unit,
+    Extension, Feature, Flags, HardwareRegister, Kind, MatrixElement, MatrixShape, Modifiers,
+    Opcode, Operand, SdwaSelect, Space, Subtarget, Unit,
 };
 
 use crate::amdgcn::step::{Operation, Span};
@@ -28,7 +28,7 @@ pub(super) fn violated_rule(
     earlier: &Operation,
     later: &Operation,
     elapsed: u64,
-    is_cdna4: bool,
+    subtarget: Subtarget,
 ) -> Option<(&'static str, u64)> {
     let mut violated = None;
     let mut rule = |applies: bool, needed: u64, trigger: &'static str| {
@@ -36,10 +36,13 @@ pub(super) fn violated_rule(
             violated.get_or_insert((trigger, needed));
         }
     };
+    let overlaps = subtarget.has(Feature::OVERLAPPED_VECTOR_ALU);
     match (earlier.row.unit, earlier.inst.matrix_shape()) {
-        (_, Some(shape)) => after_matrix(earlier, shape, is_cdna4, later, &mut rule),
-        (Unit::VectorAlu | Unit::Transcendental, _) => after_vector_alu(earlier, later, &mut rule),
-        (Unit::VectorMemory, _) => after_vector_memory(earlier, later, &mut rule),
+        (_, Some(shape)) => after_matrix(earlier, shape.on(subtarget), subtarget, later, &mut rule),
+        (Unit::VectorAlu | Unit::Transcendental, _) => {
+            after_vector_alu(earlier, later, overlaps, &mut rule)
+        }
+        (Unit::VectorMemory, _) => after_vector_memory(earlier, later, overlaps, &mut rule),
         _ => after_scalar_alu(earlier, later, &mut rule),
     }
     violated
@@ -77,6 +80,7 @@ fn after_scalar_alu(
 fn after_vector_memory(
     earlier: &Operation,
     later: &Operation,
+    overlaps: bool,
     rule: &mut impl FnMut(bool, u64, &'static str),
 ) {
     let is_buffer = earlier.inst.opcode.space() == Some(Space::Buffer);
@@ -85,7 +89,7 @@ fn after_vector_memory(
         && !(is_buffer && matches!(earlier.inst.sources[2], Operand::Sgpr(_)));
     rule(
         reads_data_late && later.row.unit.is_vector_alu() && later.writes_any(data),
-        2,
+        1 + u64::from(overlaps),
         "a vector ALU instruction overwrites the data of a store of more than 64 bits",
     );
 }
@@ -93,6 +97,7 @@ fn after_vector_memory(
 fn after_vector_alu(
     earlier: &Operation,
     later: &Operation,
+    overlaps: bool,
     rule: &mut impl FnMut(bool, u64, &'static str),
 ) {
     let opcode = later.inst.opcode;
@@ -122,14 +127,14 @@ fn after_vector_alu(
             "v_div_fmas reads VCC from the vector ALU",
         );
         rule(
-            is_read && is_alu,
+            overlaps && is_read && is_alu,
             2,
             "the vector ALU reads an SGPR that it wrote",
         );
         if scalar.overlaps(Span::EXEC) {
             rule(is_dpp, 5, "DPP runs under an EXEC from the vector ALU");
             rule(
-                reads_a_lane || selects_a_lane || swaps_lanes,
+                overlaps && (reads_a_lane || selects_a_lane || swaps_lanes),
                 4,
                 "a lane is read or written under an EXEC from the vector ALU",
             );
@@ -160,14 +165,19 @@ fn after_vector_alu(
         2,
         "MFMA reads a register from the vector ALU",
     );
-    rule(is_read && reads_a_lane, 1, "a lane of a fresh VGPR is read");
     rule(
-        is_read && is_alu && writes_a_part,
+        overlaps && is_read && reads_a_lane,
+        1,
+        "a lane of a fresh VGPR is read",
+    );
+    rule(
+        overlaps && is_read && is_alu && writes_a_part,
         1,
         "the vector ALU reads a VGPR of which a part is fresh",
     );
     rule(
-        is_read
+        overlaps
+            && is_read
             && is_alu
             && earlier.row.unit == Unit::Transcendental
             && later.row.unit != Unit::Transcendental,
@@ -195,18 +205,29 @@ fn is_double(shape: MatrixShape) -> bool {
     shape.factors[0] == MatrixElement::F64
 }
 
-/// Products of floats and doubles use another pipeline than those of narrower types.
-fn is_narrow(shape: MatrixShape) -> bool {
-    !matches!(shape.factors[0], MatrixElement::F32 | MatrixElement::F64)
+/// Whether a product of doubles between the other two keeps CDNA2 from seeing that `later` reads what `write` writes.
+pub(super) fn hides_write(write: &Operation, product: &Operation, later: &Operation) -> bool {
+    write.row.unit.is_vector_alu()
+        && write.writes[0].is_vector()
+        && product.inst.matrix_shape().is_some_and(is_double)
+        && matches!(later.row.unit, Unit::Lds | Unit::VectorMemory)
+        && later.reads_any(write.writes[0])
 }
 
 fn after_matrix(
     earlier: &Operation,
     shape: MatrixShape,
-    is_cdna4: bool,
+    subtarget: Subtarget,
     later: &Operation,
     rule: &mut impl FnMut(bool, u64, &'static str),
 ) {
+    let is_cdna2 = subtarget.has(Feature::ONE_MATRIX_PIPE);
+    // The generic processor's code from LLVM keeps only CDNA3's distances.
+    let is_cdna4 = subtarget.has(Feature::LATER_MATRIX_RESULTS) && !subtarget.has(Feature::GENERIC);
+    // Products of doubles, and since CDNA3 of floats, use another pipeline than those of narrower types.
+    let is_narrow = |shape: MatrixShape| {
+        !is_double(shape) && (is_cdna2 || shape.factors[0] != MatrixElement::F32)
+    };
     let result = earlier.writes[0];
     let passes = u64::from(shape.passes);
     let narrow_extra = u64::from(is_narrow(shape)) * (1 + u64::from(is_cdna4 && passes > 2));
@@ -235,7 +256,7 @@ fn after_matrix(
                 }
             }
             (true, false) => {
-                if passes == 2 {
+                if passes == 2 && !is_cdna2 {
                     2
                 } else {
                     0
@@ -243,6 +264,7 @@ fn after_matrix(
             }
             (false, _) if is_narrow(next) && !is_narrow(shape) => 0,
             (false, true) => by_size(4, if is_cdna4 { 17 } else { 9 }),
+            (false, false) if is_cdna2 => passes + u64::from(is_double(next)),
             (false, false) => passes + narrow_extra,
         };
         return rule(
