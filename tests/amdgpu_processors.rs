@@ -16,6 +16,12 @@ pub(crate) fn trials() -> Vec<Trial> {
         a_wait_for_marks_leaves_later_groups_in_flight,
         scaled_conversions_choose_their_parts,
         each_family_has_its_own_8_bit_floats,
+        a_buffer_stack_follows_llvms_convention,
+        assembly_may_not_take_the_scratch_resource,
+        the_older_caches_have_their_own_controls,
+        cdna2_adds_floats_atomically_only_if_it_may_flush,
+        cdna2_shifts_by_the_last_register,
+        cdna2_has_two_products_of_bf16,
     ]
 }
 
@@ -193,5 +199,126 @@ fn each_family_has_its_own_8_bit_floats() {
             value,
             "{cpu}"
         );
+    }
+}
+
+fn a_buffer_stack_follows_llvms_convention() {
+    let module = "declare void @g(ptr addrspace(5), i32 inreg)
+        define void @f() {
+          %object = alloca i64, addrspace(5)
+          store i64 0, ptr addrspace(5) %object
+          call void @g(ptr addrspace(5) %object, i32 inreg 7)
+          ret void
+        }";
+    for (cpu, shift) in [("gfx90a", 6), ("gfx1030", 5)] {
+        let text = try_compile(cpu, module).unwrap();
+        for piece in [
+            format!("s_add_i32 s32, s32, {:#x}", 16 << shift),
+            format!(", s33, {shift}"),
+            "off, s[0:3], s33 offset:4".into(),
+            "s_mov_b32 s16, 7".into(),
+        ] {
+            assert_in_order(&text, &[&piece]);
+        }
+    }
+}
+
+fn assembly_may_not_take_the_scratch_resource() {
+    let clobber = "call void asm sideeffect \"\", \"~{s1}\"()";
+    assert_in_order(&kernel("gfx1030", "", clobber), &["ASMSTART"]);
+    let function = format!("define void @f() {{ {clobber}\nret void }}");
+    assert_in_order(&try_compile("gfx1030", &function).unwrap_err(), &["s[0:3]"]);
+}
+
+fn the_older_caches_have_their_own_controls() {
+    let body = "%own = getelementptr i32, ptr addrspace(1) %p, i32 %lane
+        %seen = load atomic i32, ptr addrspace(1) %own acquire, align 4
+        store atomic i32 %seen, ptr addrspace(1) %p release, align 4";
+    let code = |cpu| kernel(cpu, "ptr addrspace(1) %p", body);
+    assert_in_order(
+        &code("gfx90a"),
+        &[
+            " glc\n",
+            "vmcnt(0)",
+            "buffer_invl2",
+            "buffer_wbinvl1_vol",
+            "buffer_wbl2",
+            "vmcnt(0)",
+            "global_store",
+        ],
+    );
+    assert_in_order(
+        &code("gfx1030"),
+        &[
+            " glc dlc\n",
+            "vmcnt(0)",
+            "buffer_gl1_inv",
+            "buffer_gl0_inv",
+            "global_store",
+        ],
+    );
+}
+
+fn cdna2_adds_floats_atomically_only_if_it_may_flush() {
+    let sum = "%old = atomicrmw fadd ptr addrspace(1) %p, float 1.0 monotonic, !amdgpu.no.fine.grained.memory !{}";
+    for (permission, atomic) in [
+        ("", "global_atomic_cmpswap"),
+        (
+            ", !amdgpu.ignore.denormal.mode !{}",
+            "global_atomic_add_f32",
+        ),
+    ] {
+        assert_in_order(
+            &kernel(
+                "gfx90a",
+                "ptr addrspace(1) %p",
+                &format!("{sum}{permission}"),
+            ),
+            &[atomic],
+        );
+    }
+}
+
+/// The simulator faults if the amount is read from `v7`, the last of the allocation.
+fn cdna2_shifts_by_the_last_register() {
+    for (pair, result) in [("6:7", "6:7"), ("0:1", "0:1"), ("2:3", "4:5")] {
+        let low = &pair[..1];
+        let (outputs, ty, amount) = if pair == "6:7" {
+            (
+                "",
+                "i64",
+                "%word = bitcast i64 %made to <2 x i32>\n%amount = extractelement <2 x i32> %word, i32 1\n%value = freeze i64 %made",
+            )
+        } else {
+            (
+                ",={v7}",
+                "{i64, i32}",
+                "%amount = extractvalue {i64, i32} %made, 1\n%value = extractvalue {i64, i32} %made, 0",
+            )
+        };
+        let body = format!("%made = call {ty} asm sideeffect \"v_mov_b32 v{low}, 3\\0Av_mov_b32 v7, 4\", \"={{v[{pair}]}}{outputs}\"()
+            {amount}
+            %by = zext i32 %amount to i64
+            %shifted = shl i64 %value, %by
+            %result = call i32 asm sideeffect \"v_mov_b32 $0, v{}\", \"=v,{{v[{result}]}}\"(i64 %shifted)", &result[..1]);
+        assert_eq!(result_of("gfx90a", "", &body), 48, "{pair}");
+    }
+}
+
+fn cdna2_has_two_products_of_bf16() {
+    for (suffix, factor, lanes, mnemonic) in [
+        ("", "<2 x i16>", 16, "32x32x4bf16 "),
+        (".1k", "<4 x i16>", 32, "32x32x4bf16_1k "),
+    ] {
+        let (name, sum) = (
+            format!("@llvm.amdgcn.mfma.f32.32x32x4bf16{suffix}"),
+            format!("<{lanes} x float>"),
+        );
+        let module = format!("declare {sum} {name}({factor}, {factor}, {sum}, i32, i32, i32)
+            define {sum} @f({factor} %a) {{
+              %product = call {sum} {name}({factor} %a, {factor} %a, {sum} zeroinitializer, i32 0, i32 0, i32 0)
+              ret {sum} %product
+            }}");
+        assert_in_order(&try_compile("gfx90a", &module).unwrap(), &[mnemonic]);
     }
 }

@@ -531,3 +531,66 @@ fn a_workgroup_must_fit_the_registers() {
         assert!(fault.message().contains("cannot be placed"), "{fault}");
     }
 }
+
+#[test]
+fn cdna2_has_distances_of_its_own() {
+    let gfx90a = Subtarget::named("gfx90a").unwrap();
+    for (program, cure, too_little) in [
+        (
+            "v_mfma_f32_16x16x16f16 a[0:3], v[2:3], v[4:5], 0; {}; v_accvgpr_read_b32 v6, a0",
+            "s_nop 10",
+            "s_nop 9",
+        ),
+        (
+            "v_mfma_f32_4x4x1f32 v[4:7], v2, v3, 0; {}; v_mov_b32 v8, v4",
+            "s_nop 4",
+            "s_nop 3",
+        ),
+        (
+            "v_mov_b32 v8, 0; v_mfma_f64_4x4x4f64 a[0:1], v[2:3], v[4:5], 0; {}; global_store_dword v1, v8, s[2:3]",
+            "s_nop 0",
+            "",
+        ),
+        (
+            "global_store_dwordx4 v1, v[4:7], s[2:3]; {}; v_mov_b32 v4, 0",
+            "s_nop 0",
+            "",
+        ),
+    ] {
+        assert_needs(gfx90a, program, cure, too_little, "hazard");
+    }
+    run(
+        gfx90a,
+        "v_cmp_eq_u32 vcc, 0, v0; v_cndmask_b32 v2, v0, v1, vcc; v_readfirstlane_b32 s4, v2",
+    )
+    .unwrap();
+}
+
+#[test]
+fn rdna2_keeps_the_mode_under_a_float_atomic() {
+    let gfx1030 = Subtarget::named("gfx1030").unwrap();
+    assert_needs(
+        gfx1030,
+        "global_atomic_fmin v1, v0, s[2:3]; {}; s_denorm_mode 15",
+        "s_nop 2",
+        "s_nop 1",
+        "hazard",
+    );
+}
+
+#[test]
+fn a_kernel_must_find_its_own_scratch_memory() {
+    let gfx90a = Subtarget::named("gfx90a").unwrap();
+    let own = super::scratch::BASE + u64::from(super::scratch::wave_offset(0));
+    let [own, shared] = [own, super::scratch::BASE].map(|address| {
+        format!(
+            "s_mov_b32 s4, {}; s_mov_b32 s5, {}",
+            address as u32,
+            address >> 32
+        )
+    });
+    let flat = "{}; s_mov_b64 flat_scratch, s[4:5]; s_mov_b64 s[6:7], src_private_base; v_mov_b32 v4, 0; v_mov_b32 v5, s7; flat_store_dword v[4:5], v0";
+    assert_needs(gfx90a, flat, &own, &shared, "a flat access");
+    let buffer = "{}; s_bitset1_b32 s5, 31; s_mov_b32 s6, -1; s_mov_b32 s7, 0x800000; buffer_store_dword v0, off, s[4:7], 0";
+    assert_needs(gfx90a, buffer, &own, &shared, "the scratch resource");
+}

@@ -264,6 +264,17 @@ impl Emitter<'_> {
                 self.push(opcode, &[result], &[source]);
                 2
             }
+            (
+                None,
+                Some(result @ Operand::Vgpr(_)),
+                Some(source @ (Operand::Vgpr(_) | Operand::Sgpr(_) | Operand::Int(0 | -1))),
+            ) if opcode.is_some() && Opcode::VPkMovB32.exists_on(self.subtarget) => {
+                let mut both = Inst::new(Opcode::VPkMovB32, &[result], &[source, source]);
+                // The second source gives the high half, and a constant has only a low one.
+                both.modifiers.op_sel = u8::from(!source.is_constant()) << 1;
+                self.push_line(both, LineKind::Plain);
+                2
+            }
             _ => {
                 self.move_dword(to, from);
                 1

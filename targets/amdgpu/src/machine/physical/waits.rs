@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use bitflags::bitflags;
 use warpwave_amdgpu_isa::{
-    Counters, Feature, Flags, Kind, Space, Subtarget, Unit, Wait, WaitCounts,
+    Counters, Feature, Flags, Kind, Opcode, Space, Subtarget, Unit, Wait, WaitCounts,
 };
 
 use super::listing::{Facts, Line, LineKind, Listing, REGISTER_COUNT, Span};
@@ -393,8 +393,10 @@ impl Waits {
         {
             self.issued[counter] += 1;
             self.in_flight |= ANY[counter];
+            // LLVM does not count on a write-back to keep its place among loads.
             let is_in_order = line.unit == Unit::Lds
                 || line.unit == Unit::VectorMemory
+                    && line.inst.opcode != Opcode::BufferWbl2
                     && (subtarget.has(Feature::ORDERED_FLAT) || !raised.contains(Counters::LGKM));
             if !is_in_order {
                 self.in_flight |= UNORDERED[counter];
