@@ -12,6 +12,8 @@ pub struct Costs {
     pub unroll_size: u32,
     /// The same for a loop that indexes shared memory.
     pub shared_unroll_size: u32,
+    /// The same for a loop that indexes global memory, whose loads can then all be in flight together.
+    pub global_unroll_size: u32,
     /// The same for a loop that indexes an alloca, which may then move into registers.
     pub private_unroll_size: u32,
     /// The largest body after partial unrolling, for a constant number of iterations.
@@ -26,6 +28,10 @@ pub struct Costs {
     pub most_selects: u32,
     /// How many more registers may be live throughout a loop for its invariants.
     pub hoisted_words: u32,
+    /// How many more registers may hold loaded values, so that arithmetic on them does not hold up later branches' loads.
+    pub awaited_words: u32,
+    /// How many pieces a copy of known length loads before it stores them.
+    pub copy_batch: u32,
     /// Whether an address in global memory is best a base that all lanes share, plus an unsigned 32-bit offset.
     pub has_scalar_bases: bool,
     /// Whether a 64-bit division is so much slower than one of words that a test for small operands pays.
@@ -39,6 +45,7 @@ impl Default for Costs {
             inline_size: 400,
             unroll_size: 300,
             shared_unroll_size: 300,
+            global_unroll_size: 300,
             private_unroll_size: 2700,
             partial_unroll_size: 64,
             runtime_unroll_size: 40,
@@ -46,6 +53,8 @@ impl Default for Costs {
             speculation_size: 6,
             most_selects: 4,
             hoisted_words: 48,
+            awaited_words: 0,
+            copy_batch: 4,
             has_scalar_bases: false,
             has_slow_wide_division: false,
         }

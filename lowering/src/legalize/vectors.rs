@@ -187,10 +187,16 @@ impl DagBuilder<'_> {
             }
             Op::ExtractDynamic => return Some(self.choose_lane(first, last)),
             Op::InsertDynamic => {
-                let lanes = self.lanes(first).into_iter().zip(0..);
+                let (mut lanes, (variable, constant, stride)) =
+                    (self.lanes(first), self.split_index(last));
+                for (lane, number) in lanes
+                    .iter_mut()
+                    .zip(0..)
+                    .filter(|(_, number)| (number - constant) % stride == 0)
+                {
+                    *lane = self.select_if_index(variable, number - constant, operands[1], *lane);
+                }
                 lanes
-                    .map(|(lane, index)| self.select_if_index(last, index, operands[1], lane))
-                    .collect()
             }
             _ => return None,
         };
@@ -199,12 +205,20 @@ impl DagBuilder<'_> {
 
     /// A tree of selects with one level, and so one condition, for each bit of the index.
     fn choose_lane(&mut self, vector: NodeId, index: NodeId) -> NodeId {
-        let (mut candidates, mut bit) = (self.lanes(vector), 1);
+        let (variable, constant, stride) = self.split_index(index);
+        let first = constant.rem_euclid(stride);
+        let lanes = self.lanes(vector).into_iter().skip(first as usize);
+        let (mut candidates, mut bit): (Nodes, _) =
+            (lanes.step_by(stride as usize).collect(), stride);
+        if candidates.is_empty() {
+            return self.lane(vector, 0);
+        }
+        let index = if first == constant { variable } else { index };
         if candidates.len() <= 4 {
             // So few lanes take fewer comparisons one by one, and an insertion at the same index shares those.
             let others = candidates[1..].iter().zip(1..);
             return others.fold(candidates[0], |chosen, (&lane, number)| {
-                self.select_if_index(index, number, lane, chosen)
+                self.select_if_index(variable, first + number * stride - constant, lane, chosen)
             });
         }
         while candidates.len() > 1 {
@@ -217,6 +231,26 @@ impl DagBuilder<'_> {
             bit <<= 1;
         }
         candidates[0]
+    }
+
+    /// An index as a variable plus a constant, and a power of two that divides the variable. The indices of one row of a
+    /// matrix then share their comparisons, and each chooses only among the lanes of its column.
+    fn split_index(&self, index: NodeId) -> (NodeId, i64, i64) {
+        let dag = &self.dag;
+        let disjoint = || {
+            dag.as_binary_constant(index, Op::Or)
+                .filter(|&(x, bits)| dag.possible_bits(x) & bits == 0)
+        };
+        let sum = dag
+            .as_binary_constant(index, Op::Add)
+            .or_else(disjoint)
+            .filter(|_| dag[index].ty == ValueType::I32);
+        let (variable, constant) = sum.map_or((index, 0), |(x, bits)| (x, (bits as i32).into()));
+        (
+            variable,
+            constant,
+            1 << dag.possible_bits(variable).trailing_zeros().min(16),
+        )
     }
 
     fn is_packed_in_words(&self, vector: NodeId) -> bool {

@@ -66,7 +66,7 @@ impl Amdgpu {
 
         ir_rules.param_address_space = address_space::CONSTANT;
         ir_rules.global_addresses_are_generic = true;
-        ir_rules.max_alloca_vector_words = 16;
+        ir_rules.max_alloca_vector_words = 32;
 
         Ok(Amdgpu {
             subtarget,
@@ -117,6 +117,9 @@ impl Target for Amdgpu {
     fn costs(&self) -> Costs {
         let mut costs = Costs::default();
         costs.shared_unroll_size = 1000;
+        costs.global_unroll_size = 600;
+        costs.awaited_words = 72;
+        costs.copy_batch = 16;
         costs.partial_unroll_size = 150;
         costs.runtime_unroll_size = 0;
         costs.has_scalar_bases = true;

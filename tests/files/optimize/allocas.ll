@@ -61,3 +61,107 @@ define i32 @shares_a_stack_slot(i6 %small) {
   call void @llvm.lifetime.end.p0(ptr %second)
   ret i32 %y
 }
+
+; print: gfx1100
+; check: @indexes_one_field
+; not: alloca
+; check: extractelement <4 x i16>
+define i64 @indexes_one_field(i64 %x, i32 %y) {
+  %record = alloca { [20 x i32], [4 x i16], i64 }
+  store { [20 x i32], [4 x i16], i64 } zeroinitializer, ptr %record
+  %all = getelementptr i8, ptr %record, i32 80
+  store i64 %x, ptr %all
+  %i = and i32 %y, 3
+  %one = getelementptr { [20 x i32], [4 x i16], i64 }, ptr %record, i32 0, i32 1, i32 %i
+  %old = load i16, ptr %one
+  %new = mul i16 %old, 3
+  store i16 %new, ptr %one
+  %result = load i64, ptr %all
+  ret i64 %result
+}
+
+; print: gfx1100
+; check: @accesses_two_lanes
+; not: alloca
+; check: ret
+define i64 @accesses_two_lanes(<6 x i32> %values, i32 %x, i32 %y) {
+  %array = alloca [8 x i32]
+  store <6 x i32> %values, ptr %array, align 4
+  %i = urem i32 %x, 5
+  %j = urem i32 %y, 5
+  %at_i = getelementptr i32, ptr %array, i32 %i
+  %at_j = getelementptr i32, ptr %array, i32 %j
+  store <2 x i32> <i32 7, i32 9>, ptr %at_i, align 4
+  %low = load i32, ptr %at_j
+  %wide = zext i32 %low to i64
+  %both = load i64, ptr %at_j, align 4
+  %result = add i64 %both, %wide
+  ret i64 %result
+}
+
+; emit: gfx1100
+; check: chooses_within_a_column:
+; check: $(=v_cndmask)
+; check: $(=v_cndmask)
+; not: $(=v_cndmask)
+; check: $(=s_setpc)
+define i32 @chooses_within_a_column(<12 x i32> %matrix, i32 %x) {
+  %row = urem i32 %x, 3
+  %start = shl i32 %row, 2
+  %index = or i32 %start, 1
+  %result = extractelement <12 x i32> %matrix, i32 %index
+  ret i32 %result
+}
+
+define <12 x i32> @replaces_within_a_column(<12 x i32> %matrix, i32 %x) {
+  %row = urem i32 %x, 3
+  %next = add i32 %row, 1
+  %end = shl i32 %next, 2
+  %index = add i32 %end, -3
+  %old = extractelement <12 x i32> %matrix, i32 %index
+  %new = xor i32 %old, %x
+  %result = insertelement <12 x i32> %matrix, i32 %new, i32 %index
+  ret <12 x i32> %result
+}
+
+; emit: gfx1100
+; check: counts_in_bins:
+; not: $(=v_cndmask)
+; check: $(=v_add_co_ci)
+; not: $(=v_cndmask)
+; check: $(=s_setpc)
+define <4 x i32> @counts_in_bins(<4 x i32> %bins, i32 %x) {
+  %bin = and i32 %x, 3
+  %old = extractelement <4 x i32> %bins, i32 %bin
+  %new = add i32 %old, 1
+  %result = insertelement <4 x i32> %bins, i32 %new, i32 %bin
+  ret <4 x i32> %result
+}
+
+@primes = private addrspace(1) constant [8 x i64] [i64 2, i64 3, i64 5, i64 7, i64 11, i64 13, i64 17, i64 19]
+
+; print: sm_90 gfx1100
+; check: @reads_a_table_in_place
+; not: alloca
+; check: @primes
+; check: ret
+define i64 @reads_a_table_in_place(i32 %x) {
+  %table = alloca [8 x i64]
+  call void @llvm.memcpy.p0.p1.i64(ptr align 8 %table, ptr addrspace(1) align 8 @primes, i64 64, i1 false)
+  %i = and i32 %x, 7
+  %at = getelementptr inbounds i64, ptr %table, i32 %i
+  %result = load i64, ptr %at
+  ret i64 %result
+}
+
+define i64 @changes_its_copy_of_a_table(i32 %x, i32 %y) {
+  %table = alloca [8 x i64]
+  call void @llvm.memcpy.p0.p1.i64(ptr align 8 %table, ptr addrspace(1) align 8 @primes, i64 64, i1 false)
+  %i = and i32 %x, 7
+  %j = and i32 %y, 7
+  %at_i = getelementptr inbounds i64, ptr %table, i32 %i
+  %at_j = getelementptr inbounds i64, ptr %table, i32 %j
+  store i64 0, ptr %at_j
+  %result = load i64, ptr %at_i
+  ret i64 %result
+}

@@ -68,3 +68,24 @@ define void @moves_bytes_as_a_word(ptr addrspace(1) %in, ptr addrspace(1) %out) 
   store <4 x i8> %upper, ptr addrspace(1) %out
   ret void
 }
+
+; print: sm_90 gfx1100
+; check: @counts_ones_by_hand
+; check: ctpop
+; not: mul
+; check: ret
+define i32 @counts_ones_by_hand(i32 %x) {
+  %half = lshr i32 %x, 1
+  %odd = and i32 %half, 1431655765
+  %pairs = sub i32 %x, %odd
+  %low = and i32 %pairs, 858993459
+  %quarter = lshr i32 %pairs, 2
+  %high = and i32 %quarter, 858993459
+  %nibbles = add i32 %high, %low
+  %upper = lshr i32 %nibbles, 4
+  %both = add i32 %nibbles, %upper
+  %bytes = and i32 %both, 252645135
+  %product = mul i32 %bytes, 16843009
+  %count = lshr i32 %product, 24
+  ret i32 %count
+}

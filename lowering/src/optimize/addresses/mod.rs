@@ -78,7 +78,12 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
             .and_then(|pointer| plan.add(editor, editor.home(inst.into()), pointer));
         accesses.extend(access.map(|access| (inst, access)));
     }
-    accesses.retain(|(inst, access)| plan.gains(editor, *inst, access));
+    // Neighbours merge only if they are spelled alike, so a stream is rebuilt whole.
+    let mut is_rebuilt = vec![false; plan.streams.len()];
+    for (inst, access) in &accesses {
+        is_rebuilt[access.stream] = is_rebuilt[access.stream] || plan.gains(editor, *inst, access);
+    }
+    accesses.retain(|(_, access)| is_rebuilt[access.stream]);
     if accesses.is_empty() {
         return Ok(Change::Nothing);
     }

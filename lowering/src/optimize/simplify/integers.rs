@@ -79,7 +79,11 @@ impl Simplifier<'_, '_> {
                 sum
             }
             (Mul | Shl, _) => return self.scale(op, x, c, flags),
-            (LShr | AShr, _) => return self.shift_right(op, x, c),
+            (LShr | AShr, _) => {
+                return self
+                    .shift_right(op, x, c)
+                    .or_else(|| self.count_of_ones(x, c));
+            }
             (And, _) => return self.mask(x, c),
             // !(a < b) = a >= b
             (Xor, _)

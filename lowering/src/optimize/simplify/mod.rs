@@ -9,6 +9,7 @@ mod casts;
 mod comparisons;
 mod constants;
 mod floats;
+mod idioms;
 mod integers;
 mod knowledge;
 mod memory;
@@ -201,7 +202,9 @@ impl Simplifier<'_, '_> {
             (Op::Select, &[condition, x, y]) => self.simplify_select(inst, condition, x, y),
             (Op::GetElementPtr(_), _) => self.simplify_address(inst),
             (Op::ExtractElement, &[vector, index]) => self.find_lane(inst, vector, index),
-            (Op::InsertElement, _) => self.rejoin_lanes(inst),
+            (Op::InsertElement, _) => self
+                .rejoin_lanes(inst)
+                .or_else(|| self.count_in_lanes(inst)),
             (Op::ExtractValue, _) => self.find_member(inst),
 
             (Op::Freeze, &[x]) => self.simplify_freeze(x),

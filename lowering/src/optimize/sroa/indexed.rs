@@ -1,93 +1,250 @@
-//! An access at a variable index becomes one of the whole array, with an `extractelement` or an `insertelement`.
+//! An access at a variable index becomes one of a whole vector, with an `extractelement` or an `insertelement`.
+//!
+//! The vector is the *window* of the alloca: the bytes that the ranges of the indices can reach. So an array in a struct
+//! costs a select for each of its own elements, and none for the other fields.
+
+use std::ops::Range;
 
 use smallvec::SmallVec;
-use warpwave_core::ir::{Access, Align, BinaryOp, CastOp, Op, TypeId, Value};
+use warpwave_core::ir::{Access, Align, BinaryOp, CastOp, InstId, Op, TypeId, Value};
 
 use super::uses::{Slice, Slot, Usage, Uses, VARIABLE};
-use crate::edit::address_operand;
-use crate::edit::{Editor, Step};
-use crate::edit::{Groups, InstTable};
+use crate::edit::{Editor, Groups, InstTable, Step, address_operand};
+
+/// An access of more lanes than this is better made in memory.
+const MOST_ACCESSED_LANES: u64 = 4;
+
+#[derive(Clone, Copy)]
+struct Window {
+    start: u64,
+    element: TypeId,
+    lanes: u32,
+}
 
 pub(super) fn rewrite(editor: &mut Editor, uses: &Uses) -> bool {
     let slices = Groups::new(uses.slots.len(), &uses.slices);
+    let most_words = editor.target().ir_rules().max_alloca_vector_words;
     // All of a function's arrays compete for registers.
-    let mut bytes_left = 4 * 2 * u64::from(editor.target().ir_rules().max_alloca_vector_words);
-    let mut vectors = Vec::with_capacity(uses.slots.len());
-    for (slot, index) in uses.slots.iter().zip(0..) {
-        let vector = (slot.size <= bytes_left)
-            .then(|| vector_type(editor, slot, slices.get(index)))
-            .flatten();
-        bytes_left -= vector.map_or(0, |_| slot.size);
-        vectors.push(vector);
+    let mut words_left = 2 * most_words;
+    let mut windows = Vec::with_capacity(uses.slots.len());
+    for ((slot, reach), index) in uses.slots.iter().zip(reaches(editor, uses)).zip(0..) {
+        // Loads alone can go early and overlap, so a table that is only read is better left in memory sooner.
+        let most_words = if reach.is_written {
+            most_words
+        } else {
+            most_words / 2
+        };
+        let window = window(editor, slot, slices.get(index), reach.bytes);
+        let words = window.map_or(0, |window| window.lanes * editor.words(window.element));
+        // The rest of the alloca moves into registers too.
+        let all_words = window.map_or(0, |window| {
+            let bytes = u64::from(window.lanes) * editor.module.types.size(window.element);
+            words + ((slot.size - bytes) / 4) as u32
+        });
+        let fits = words <= most_words && all_words <= words_left;
+        words_left -= if fits { all_words } else { 0 };
+        windows.push(window.filter(|_| fits));
     }
-    if vectors.iter().all(Option::is_none) {
+    if windows.iter().all(Option::is_none) {
         return false;
     }
     let mut lanes: InstTable<Option<Value>> = InstTable::new(&editor.body, None);
     editor.rewrite(|editor, inst| {
-        let op = editor.body[inst].op;
-        let pointer = address_operand(op).map_or(inst.into(), |index| editor.operand(inst, index));
+        let pointer = address_operand(editor.body[inst].op)
+            .map_or(inst.into(), |index| editor.operand(inst, index));
         let Some(place) = uses.place(pointer).filter(|place| place.offset == VARIABLE) else {
             return Step::Keep;
         };
-        let Some(vector) = vectors[place.slot as usize] else {
+        let Some(window) = windows[place.slot as usize] else {
             return Step::Keep;
         };
-        let element = editor.module.types.scalar(vector);
-        let Some(lane) = lanes.of(pointer).flatten() else {
-            let (base, size) = (editor.operand(inst, 0), editor.module.types.size(element));
-            let mut terms = SmallVec::<[_; 4]>::new();
-            let mut offset =
-                editor.split_offset(inst, |index, scale| terms.push((index, scale / size)));
-            let known = lanes.of(base).flatten();
-            offset = offset.wrapping_add(
-                uses.place(base)
-                    .filter(|_| known.is_none())
-                    .map_or(0, |base| base.offset.into()),
-            );
-            let start = editor.int(TypeId::I32, offset / size as i64);
-            let start = known.map_or(start, |known| editor.binary(BinaryOp::Add, known, start));
-            lanes[inst] = Some(terms.into_iter().fold(start, |sum, (index, scale)| {
-                let index = editor.resize(CastOp::SExt, index, TypeId::I32);
-                let term = editor.binary_with(BinaryOp::Mul, index, scale as i64);
-                editor.binary(BinaryOp::Add, term, sum)
-            }));
-            return Step::Keep;
-        };
-        let (alloca, access) = (
-            uses.slots[place.slot as usize].alloca.into(),
-            Access::plain(Align::ONE),
-        );
-        let whole = editor.load(vector, alloca, access);
-        if matches!(op, Op::Load(_)) {
-            let value = editor.emit(Op::ExtractElement, element, &[whole, lane]);
-            return Step::Replace(editor.reinterpret(value, editor.body[inst].ty));
+        if let Some(lane) = lanes.of(pointer).flatten() {
+            return window.access(editor, inst, uses.slots[place.slot as usize].alloca, lane);
         }
-        let value = editor.reinterpret(editor.operand(inst, 0), element);
-        let changed = editor.emit(Op::InsertElement, vector, &[whole, value, lane]);
-        editor.store(changed, alloca, access);
-        Step::Remove
+        let base = editor.operand(inst, 0);
+        let known = lanes.of(base).flatten();
+        let base_offset = uses
+            .place(base)
+            .filter(|_| known.is_none())
+            .map_or(0, |base| i64::from(base.offset) - window.start as i64);
+        lanes[inst] = Some(window.lane_of(editor, inst, known, base_offset));
+        Step::Keep
     });
     true
 }
 
-/// Every variable access must be of one scalar, and all of one size.
-fn vector_type(editor: &mut Editor, slot: &Slot, slices: &[Slice]) -> Option<TypeId> {
-    let most_words = editor.target().ir_rules().max_alloca_vector_words;
-    let types = &mut editor.module.types;
-    let mut variable = slices.iter().filter(|slice| slice.start == VARIABLE);
-    let element = variable
+/// What the variable accesses of a slot may touch.
+struct Reach {
+    bytes: Range<u64>,
+    is_written: bool,
+}
+
+fn reaches(editor: &Editor, uses: &Uses) -> Vec<Reach> {
+    /// Offsets beyond this could wrap in a 32-bit address.
+    const FAR: i64 = 1 << 30;
+    let mut reaches: Vec<_> = uses
+        .slots
+        .iter()
+        .map(|slot| Reach {
+            bytes: slot.size..0,
+            is_written: false,
+        })
+        .collect();
+    // The least and the greatest offset of each variable pointer, if they are known.
+    let mut offsets: InstTable<Option<(i64, i64)>> = InstTable::new(&editor.body, None);
+    for inst in editor.insts() {
+        let address = address_operand(editor.body[inst].op);
+        let pointer = address.map_or(inst.into(), |index| editor.operand(inst, index));
+        let Some(place) = uses.place(pointer).filter(|place| place.offset == VARIABLE) else {
+            continue;
+        };
+        if let Some(index) = address {
+            let value = if index == 0 {
+                inst.into()
+            } else {
+                editor.operand(inst, 0)
+            };
+            let bytes = editor.module.types.store_size(editor.type_of(value)) as i64;
+            let size = uses.slots[place.slot as usize].size as i64;
+            let (least, most) = offsets.of(pointer).flatten().unwrap_or((0, size));
+            let Reach {
+                bytes: reach,
+                is_written,
+            } = &mut reaches[place.slot as usize];
+            *is_written |= index != 0;
+            reach.start = reach.start.min(least.clamp(0, size) as u64);
+            reach.end = reach.end.max((most + bytes).clamp(0, size) as u64);
+            continue;
+        }
+        let base = editor.operand(inst, 0);
+        let fixed = uses
+            .place(base)
+            .map(|base| base.offset)
+            .filter(|&offset| offset != VARIABLE);
+        let mut range = fixed
+            .map(|offset| (offset.into(), offset.into()))
+            .or(offsets.of(base).flatten());
+        let add = |range: Option<(i64, i64)>, (low, high): (i64, i64), scale: u64| {
+            let term = |index: i64| {
+                index
+                    .checked_mul(scale.try_into().ok()?)
+                    .filter(|term| (-FAR..FAR).contains(term))
+            };
+            Some((range?.0 + term(low)?, range?.1 + term(high)?))
+                .filter(|&(least, most)| -FAR < least && most < FAR)
+        };
+        let step = editor.split_offset(inst, |index, scale| {
+            range = editor
+                .facts(index)
+                .and_then(|facts| add(range, facts.signed_range(), scale));
+        });
+        offsets[inst] = add(range, (step, step), 1);
+    }
+    reaches
+}
+
+/// The narrowest scalar of the variable accesses is the element. Each of them must be a few whole lanes.
+fn window(editor: &Editor, slot: &Slot, slices: &[Slice], reach: Range<u64>) -> Option<Window> {
+    let types = &editor.module.types;
+    let variable = slices
+        .iter()
+        .filter(|slice| slice.start == VARIABLE && slot.usage == Usage::Indexed);
+    let scalars = variable
         .clone()
-        .next()?
-        .ty
-        .filter(|_| slot.usage == Usage::Indexed)?;
+        .filter_map(|slice| Some(types.scalar(slice.ty?)));
+    let element = scalars.min_by_key(|&ty| types.size(ty))?;
     let size = types.size(element);
-    let is_lane =
-        |ty: TypeId| types.scalar(ty) == ty && u64::from(types.value_type(ty).bits()) == 8 * size;
-    let fits = matches!(size, 1 | 2 | 4 | 8)
-        && slot.stride.bytes() >= size
-        && slot.size.is_multiple_of(size)
-        && slot.size / size.min(4) <= most_words.into()
-        && variable.all(|slice| slice.ty.is_some_and(is_lane));
-    fits.then(|| types.vector(element, (slot.size / size) as u32))
+    let is_lanes = |slice: &Slice| {
+        let bytes = u64::from(slice.size);
+        let is_dense = |ty| {
+            u64::from(types.value_type(ty).bits()) == 8 * bytes
+                && types.value_type(ty).element_bits() >= 8
+        };
+        slice.ty.is_some_and(is_dense)
+            && bytes.is_multiple_of(size)
+            && bytes <= MOST_ACCESSED_LANES * size
+    };
+    let is_element =
+        matches!(size, 1 | 2 | 4 | 8) && u64::from(types.value_type(element).bits()) == 8 * size;
+    if !is_element || slot.stride.bytes() < size || !variable.clone().all(is_lanes) {
+        return None;
+    }
+    let (first, end) = (reach.start / size, reach.end / size);
+    (first < end).then(|| Window {
+        start: first * size,
+        element,
+        lanes: (end - first) as u32,
+    })
+}
+
+impl Window {
+    /// The lane that an address computation leads to, from its base's lane or its base's offset in the window.
+    fn lane_of(
+        self,
+        editor: &mut Editor,
+        inst: InstId,
+        base: Option<Value>,
+        base_offset: i64,
+    ) -> Value {
+        let size = editor.module.types.size(self.element);
+        let mut terms = SmallVec::<[_; 4]>::new();
+        let offset = editor.split_offset(inst, |index, scale| terms.push((index, scale / size)));
+        let start = editor.int(TypeId::I32, offset.wrapping_add(base_offset) / size as i64);
+        let start = base.map_or(start, |base| editor.binary(BinaryOp::Add, base, start));
+        terms.into_iter().fold(start, |sum, (index, scale)| {
+            let index = editor.resize(CastOp::SExt, index, TypeId::I32);
+            let term = editor.binary_with(BinaryOp::Mul, index, scale as i64);
+            editor.binary(BinaryOp::Add, term, sum)
+        })
+    }
+
+    /// Replaces a load or a store of the lanes from `first` on.
+    fn access(self, editor: &mut Editor, inst: InstId, alloca: InstId, first: Value) -> Step {
+        let is_load = matches!(editor.body[inst].op, Op::Load(_));
+        let ty = editor.type_of(if is_load {
+            inst.into()
+        } else {
+            editor.operand(inst, 0)
+        });
+        let types = &mut editor.module.types;
+        let count = (types.store_size(ty) / types.size(self.element)) as u32;
+        let [vector, accessed] = [self.lanes, count].map(|lanes| types.vector(self.element, lanes));
+        let (address, access) = (
+            editor.advance_by(alloca.into(), self.start),
+            Access::plain(Align::ONE),
+        );
+        let mut whole = editor.load(vector, address, access);
+        let lane = |editor: &mut Editor, index: u32| {
+            editor.binary_with(BinaryOp::Add, first, index.into())
+        };
+        if is_load {
+            let read = |editor: &mut Editor, index| {
+                let lane = lane(editor, index);
+                editor.emit(Op::ExtractElement, self.element, &[whole, lane])
+            };
+            let value = match count {
+                1 => read(editor, 0),
+                _ => (0..count).fold(editor.undef(accessed), |value, index| {
+                    let element = read(editor, index);
+                    editor.insert_element(value, element, index)
+                }),
+            };
+            return Step::Replace(editor.reinterpret(value, ty));
+        }
+        let value = editor.reinterpret(
+            editor.operand(inst, 0),
+            if count == 1 { self.element } else { accessed },
+        );
+        for index in 0..count {
+            let element = if count == 1 {
+                value
+            } else {
+                editor.extract_element(value, index)
+            };
+            let lane = lane(editor, index);
+            whole = editor.emit(Op::InsertElement, vector, &[whole, element, lane]);
+        }
+        editor.store(whole, address, access);
+        Step::Remove
+    }
 }

@@ -1,5 +1,6 @@
 //! Scalar replacement of aggregates: cuts allocas into cells, and hands those to the SSA updater.
 
+mod copies;
 mod indexed;
 mod split;
 mod uses;
@@ -25,12 +26,20 @@ pub(crate) fn promote(editor: &mut Editor) -> Result<Change> {
     Ok(Change::Instructions.when(has_changed))
 }
 
-/// Turns the variable accesses of small arrays into vector operations, and promotes those arrays.
+/// Reads copies of constant memory in place. Turns the variable accesses of small arrays into vector operations, and
+/// promotes those arrays.
 pub(crate) fn index_as_vectors(editor: &mut Editor) -> Result<Change> {
-    if editor.target().ir_rules().max_alloca_vector_words == 0
-        || !indexed::rewrite(editor, &Uses::new(editor))
-    {
+    let mut uses = Uses::new(editor);
+    if uses.slots.iter().all(|slot| slot.usage != Usage::Indexed) {
         return Ok(Change::Nothing);
+    }
+    let has_dropped_copies = copies::read_originals(editor, &uses);
+    if has_dropped_copies {
+        editor.settle(Change::Instructions)?;
+        uses = Uses::new(editor);
+    }
+    if editor.target().ir_rules().max_alloca_vector_words == 0 || !indexed::rewrite(editor, &uses) {
+        return Ok(Change::Instructions.when(has_dropped_copies));
     }
     editor.settle(Change::Instructions)?;
     promote(editor)?;

@@ -5,7 +5,7 @@
 
 use warpwave_core::Result;
 use warpwave_core::graph::{Flow, Loop};
-use warpwave_core::ir::address_space::SHARED;
+use warpwave_core::ir::address_space::{GENERIC, GLOBAL, SHARED};
 use warpwave_core::ir::{BlockId, Constant, InstId, Op, TypeId, Unroll, Value};
 
 use super::MOST_HINTED_SIZE;
@@ -246,7 +246,11 @@ fn is_worthwhile(
                     .iter()
                     .any(|&index| !editor.is_invariant(index, around))
                 {
-                    limit = limit.max(limit_for_indexing(editor, operands[0]));
+                    limit = limit.max(limit_for_indexing(
+                        editor,
+                        operands[0],
+                        trips.is_exact && around.is_innermost,
+                    ));
                 }
                 (of_operands, trips.is_exact)
             }
@@ -290,8 +294,9 @@ fn is_constant_table(editor: &Editor, pointer: Value) -> bool {
     matches!(editor.constant(root_of(editor, pointer)), Some(&Constant::Global(global)) if editor.module.globals[global].is_constant)
 }
 
-/// Constant indices move an alloca into registers, and let accesses to shared memory merge.
-fn limit_for_indexing(editor: &Editor, pointer: Value) -> u32 {
+/// Constant indices move an alloca into registers, let accesses to shared memory merge, and in straight code
+/// let global loads overlap.
+fn limit_for_indexing(editor: &Editor, pointer: Value, is_straight: bool) -> u32 {
     let (root, costs) = (root_of(editor, pointer), &editor.context.costs);
     match editor.definition(root) {
         Some((Op::Alloca { element, .. }, _))
@@ -299,8 +304,11 @@ fn limit_for_indexing(editor: &Editor, pointer: Value) -> u32 {
         {
             costs.private_unroll_size
         }
-        _ if editor.address_space(root) == Some(SHARED) => costs.shared_unroll_size,
-        _ => 0,
+        _ => match editor.address_space(root) {
+            Some(SHARED) => costs.shared_unroll_size,
+            Some(GENERIC | GLOBAL) if is_straight => costs.global_unroll_size,
+            _ => 0,
+        },
     }
 }
 

@@ -17,8 +17,6 @@ const WIDEST: u64 = 16;
 /// A transfer takes a loop if it has both more pieces and more bytes than these.
 const MOST_PIECES: u64 = 16;
 const MOST_BYTES: u64 = 64;
-/// A copy loads this many pieces before it stores them, so that the loads overlap.
-const BATCH: usize = 4;
 
 /// The operands of a memory intrinsic.
 #[derive(Clone, Copy)]
@@ -121,10 +119,44 @@ impl Transfer {
                     self.one_loop(editor, (start, bulk), unit, forward);
                 }
                 Some(length) => self.straight(editor, length & !(unit - 1), length),
-                None if unit > 1 => self.one_loop(editor, (bulk, self.length), 1, forward),
-                None => {}
+                None => self.remainder(editor, unit, forward),
             }
         }
+    }
+
+    /// The bytes after the last whole unit: one piece for each bit of their number.
+    fn remainder(&self, editor: &mut Editor, unit: u64, forward: bool) {
+        let bits = unit.ilog2();
+        for size in (0..bits).map(|bit| 1 << if forward { bits - 1 - bit } else { bit }) {
+            let bit = editor.binary_with(And, self.length, size as i64);
+            let is_set = editor.icmp_with(Ne, bit, 0);
+            editor.choose(is_set, |editor, is_set| {
+                if is_set {
+                    let offset = editor.binary_with(And, self.length, -2 * size as i64);
+                    let filler = self.filler(editor, size);
+                    self.one_piece(editor, offset, size, filler);
+                }
+                []
+            });
+        }
+    }
+
+    fn filler(&self, editor: &mut Editor, size: u64) -> Option<Value> {
+        let ty = piece_type(editor, size);
+        (!self.reads()).then(|| repeat_byte(editor, self.source, ty))
+    }
+
+    /// `offset` is a multiple of `size`.
+    fn one_piece(&self, editor: &mut Editor, offset: Value, size: u64, filler: Option<Value>) {
+        let piece = filler.unwrap_or_else(|| {
+            let (ty, source) = (
+                piece_type(editor, size),
+                editor.advance(self.source, offset),
+            );
+            editor.load(ty, source, at_offset(self.read, size))
+        });
+        let destination = editor.advance(self.destination, offset);
+        editor.store(piece, destination, at_offset(self.write, size));
     }
 
     fn one_loop(
@@ -139,18 +171,11 @@ impl Transfer {
         } else {
             (end, start, Sub)
         };
-        let ty = piece_type(editor, unit);
-        let filler = (!self.reads()).then(|| repeat_byte(editor, self.source, ty));
+        let filler = self.filler(editor, unit);
         let emit_loop = |editor: &mut Editor| {
             editor.repeat([first], |editor, [position]| {
                 let next = editor.binary_with(op, position, unit as i64);
-                let offset = if forward { position } else { next };
-                let piece = filler.unwrap_or_else(|| {
-                    let source = editor.advance(self.source, offset);
-                    editor.load(ty, source, at_offset(self.read, unit))
-                });
-                let destination = editor.advance(self.destination, offset);
-                editor.store(piece, destination, at_offset(self.write, unit));
+                self.one_piece(editor, if forward { position } else { next }, unit, filler);
                 ([next], editor.icmp(Ne, next, last))
             });
         };
@@ -168,7 +193,8 @@ impl Transfer {
 
     fn straight(&self, editor: &mut Editor, mut offset: u64, end: u64) {
         let unit = self.unit(editor);
-        let mut batch = SmallVec::<[_; BATCH]>::new();
+        let mut batch = SmallVec::<[_; MOST_PIECES as usize]>::new();
+        let most_batched = editor.context.costs.copy_batch as usize;
         while offset < end {
             let size = unit.min(1 << (end - offset).ilog2());
             let ty = piece_type(editor, size);
@@ -180,7 +206,7 @@ impl Transfer {
             };
             batch.push((piece, offset));
             offset += size;
-            if offset == end || batch.len() == BATCH && self.kind != Intrinsic::MemMove {
+            if offset == end || batch.len() >= most_batched && self.kind != Intrinsic::MemMove {
                 for (piece, offset) in batch.drain(..) {
                     let destination = editor.advance_by(self.destination, offset);
                     editor.store(piece, destination, at_offset(self.write, offset));

@@ -93,12 +93,18 @@ impl FunctionPlan {
 
 pub(crate) struct ModulePlan {
     pub functions: SecondaryMap<FunctionId, FunctionPlan>,
+    /// Whether the module has a variable outside LDS.
+    pub has_variables: bool,
 }
 
 impl ModulePlan {
     pub(crate) fn new(target: &Amdgpu, module: &Module, options: &Options) -> Result<ModulePlan> {
         let mut plan = ModulePlan {
             functions: SecondaryMap::with_capacity(module.functions.len()),
+            has_variables: module
+                .globals
+                .values()
+                .any(|global| global.address_space != address_space::SHARED && !global.symbol.dead),
         };
         for (id, function) in module
             .functions

@@ -28,6 +28,10 @@ pub(super) struct Latencies {
     /// How much earlier than others these read a vector ALU result: a matrix instruction, and one that crosses lanes.
     pub early_matrix_read: u16,
     pub early_lane_read: u16,
+    /// How many instructions may pass a vector store, so that it joins the next ones in a clause.
+    pub store_delay: u32,
+    /// Whether a branch around a vector memory instruction is cheaper than running that with no lanes.
+    pub skips_empty_accesses: bool,
     pub scalar_memory: MemoryLatency,
     pub lds: MemoryLatency,
     pub vector_memory: MemoryLatency,
@@ -47,12 +51,20 @@ const RDNA: Latencies = Latencies {
     matrix_pipe: None,
     early_matrix_read: 0,
     early_lane_read: 0,
+    store_delay: 0,
+    skips_empty_accesses: false,
     scalar_memory: MemoryLatency { idle: 20, busy: 48 },
     lds: MemoryLatency { idle: 20, busy: 48 },
     vector_memory: MemoryLatency {
         idle: 320,
         busy: 400,
     },
+};
+
+const RDNA4: Latencies = Latencies {
+    store_delay: 128,
+    skips_empty_accesses: true,
+    ..RDNA
 };
 
 const CDNA: Latencies = Latencies {
@@ -69,6 +81,8 @@ const CDNA: Latencies = Latencies {
     matrix_pipe: Some(4),
     early_matrix_read: 4,
     early_lane_read: 2,
+    store_delay: 0,
+    skips_empty_accesses: false,
     scalar_memory: MemoryLatency { idle: 5, busy: 24 },
     lds: MemoryLatency { idle: 8, busy: 32 },
     vector_memory: MemoryLatency {
@@ -117,7 +131,8 @@ impl Timing {
 impl Latencies {
     pub(super) fn of(subtarget: Subtarget) -> &'static Self {
         match subtarget.family() {
-            Family::Gfx11 | Family::Gfx12 => &RDNA,
+            Family::Gfx11 => &RDNA,
+            Family::Gfx12 => &RDNA4,
             Family::Gfx942 | Family::Gfx950 => &CDNA,
             Family::Gfx10 => &RDNA2,
             Family::Gfx90a => &CDNA2,

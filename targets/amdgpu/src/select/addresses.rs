@@ -1,9 +1,10 @@
 //! Addresses: of symbols and stack objects, across address spaces, and in the forms that memory instructions take.
 
+use smallvec::SmallVec;
 use warpwave_amdgpu_isa::Opcode::*;
 use warpwave_amdgpu_isa::{self as isa, Feature, Format, Special};
 use warpwave_core::dag::{NodeId, Op};
-use warpwave_core::ir::{Flags, address_space};
+use warpwave_core::ir::{BlockId, Flags, address_space};
 
 use super::Selector;
 use super::entry::input_of;
@@ -30,6 +31,40 @@ impl Selector<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Before an outermost loop, makes the addresses of the first few variables that it names.
+    pub(super) fn hoist_addresses(&mut self, header: BlockId) {
+        const MOST_HOISTED: usize = 6;
+        let dag = self.dag;
+        let latch = dag
+            .predecessors(header)
+            .iter()
+            .copied()
+            .max()
+            .filter(|&latch| latch >= header);
+        let Some(latch) = latch.filter(|_| self.hoists_from.is_some_and(|first| first < header))
+        else {
+            return;
+        };
+        self.hoists_from = Some(latch);
+        let nodes = (header.as_u32()..=latch.as_u32())
+            .flat_map(|block| dag.nodes(BlockId::from_u32(block)));
+        let mut hoisted = SmallVec::<[NodeId; MOST_HOISTED]>::new();
+        for operand in nodes
+            .filter(|id| self.uses[id.index()] != 0)
+            .flat_map(|id| dag.operands(id))
+        {
+            let is_wanted =
+                matches!(dag[operand].op, Op::GlobalAddress(_)) && hoisted.len() < MOST_HOISTED;
+            if is_wanted && !hoisted.contains(&operand) && self.constant_address(operand).is_none()
+            {
+                hoisted.push(operand);
+            }
+        }
+        hoisted
+            .into_iter()
+            .for_each(|address| _ = self.value(address));
     }
 
     /// Any other address of a variable, a function or a stack object.

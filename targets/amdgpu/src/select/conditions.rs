@@ -286,6 +286,7 @@ impl Selector<'_> {
                 .into();
             }
             ValueType::I32 if let Some(masked) = self.mask_by_sign(id) => return masked.into(),
+            ValueType::I32 if let Some(sum) = self.add_if(id) => return sum.into(),
             ty if ty.bits() == 16
                 && self.subtarget.has(isa::Feature::HALF_NAMES)
                 && !self.is_shared(id) =>
@@ -338,6 +339,32 @@ impl Selector<'_> {
             let sign = self.shift(Op::Sra, value, constant(31));
             self.logic(Op::And, sign, chosen)
         })
+    }
+
+    /// `c ? x + y : x` is `x + (c ? y : 0)`, which takes `x` through one instruction and not two. A step of 1 is a carry.
+    fn add_if(&mut self, select: NodeId) -> Option<Operand> {
+        let [condition, if_true, if_false] = self.operands(select);
+        let term_of = |sum, kept| match self.absorb(sum, Op::Add)? {
+            [x, y] | [y, x] if x == kept => Some(y),
+            _ => None,
+        };
+        let (kept, terms) = match term_of(if_true, if_false) {
+            Some(term) => (if_false, [self.word(term), ZERO]),
+            None => (if_true, [ZERO, self.word(term_of(if_false, if_true)?)]),
+        };
+        let (kept, mask) = (self.word(kept), self.mask(condition));
+        let with_carry = match terms.map(bits_of) {
+            [Some(1), Some(0)] => Some((VAddCoCiU32, ZERO)),
+            [Some(0), Some(1)] => Some((VSubCoCiU32, ONES)),
+            [Some(u32::MAX), Some(0)] => Some((VSubCoCiU32, ZERO)),
+            [Some(0), Some(u32::MAX)] => Some((VAddCoCiU32, ONES)),
+            _ => None,
+        };
+        if let Some((opcode, term)) = with_carry.filter(|_| is_lane_mask(mask)) {
+            return Some(self.emit(opcode, &[kept, term, mask]));
+        }
+        let term = self.choose_dwords(condition, &terms[..1], &terms[1..])[0];
+        Some(self.add(kept, term))
     }
 
     pub(super) fn choose_dwords(

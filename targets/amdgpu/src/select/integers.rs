@@ -5,7 +5,7 @@ use warpwave_core::ValueType;
 use warpwave_core::dag::{NodeId, Op};
 
 use super::Selector;
-use super::values::{ONES, ZERO, any_per_lane, bits_of, constant, is_per_lane};
+use super::values::{ONES, ZERO, any_per_lane, bits_of, constant, is_lane_mask, is_per_lane};
 use crate::machine::{Controls, Operand};
 
 /// The `v_perm_b32` selector that reverses the bytes of its second source.
@@ -67,6 +67,12 @@ impl Selector<'_> {
             && let Some(permuted) = self.permute_bytes(id)
         {
             return permuted;
+        }
+        if matches!(op, Op::Add | Op::Sub)
+            && !ty.is_vector()
+            && let Some(counted) = self.count_condition(op, left, right)
+        {
+            return counted;
         }
         if !self.is_shared(id)
             && let Some(fused) = self
@@ -190,6 +196,28 @@ impl Selector<'_> {
     ) -> Option<([NodeId; 2], NodeId)> {
         let first = self.absorb(left, op).map(|inner| (inner, right));
         first.or_else(|| self.absorb(right, op).map(|inner| (inner, left)))
+    }
+
+    /// A condition that is added or subtracted goes in as the carry.
+    fn count_condition(&mut self, op: Op, left: NodeId, right: NodeId) -> Option<Operand> {
+        let flag = |id| {
+            self.absorb(id, Op::ZeroExtend)
+                .filter(|&[flag]| self.dag[flag].ty == ValueType::I1)
+        };
+        let (value, [condition]) = match flag(right) {
+            Some(condition) => (left, condition),
+            None => (right, flag(left).filter(|_| op == Op::Add)?),
+        };
+        let mask = Some(self.mask(condition)).filter(|&mask| is_lane_mask(mask))?;
+        let value = self.word(value);
+        Some(self.emit(
+            if op == Op::Add {
+                VAddCoCiU32
+            } else {
+                VSubCoCiU32
+            },
+            &[value, ZERO, mask],
+        ))
     }
 
     /// One vector instruction for `op` and the operation that gives one of its operands.
@@ -335,13 +363,14 @@ impl Selector<'_> {
             _ => a ^ b,
         };
         let sources = self.words([x, y, other]);
-        // A literal would take a move here, and fits the short instructions.
-        if sources.iter().any(|source| {
+        // A literal takes a move here, which pays only if other instructions share it.
+        let needs_move = |(node, source): (NodeId, Operand)| {
             matches!(
                 source,
                 Operand::Fixed(warpwave_amdgpu_isa::Operand::Literal(_))
-            )
-        }) {
+            ) && self.uses[node.index()] < 3
+        };
+        if [x, y, other].into_iter().zip(sources).any(needs_move) {
             return None;
         }
         let table = Controls::immediate(apply(op, apply(inner, 0xf0, 0xcc), 0xaa));

@@ -120,6 +120,7 @@ impl Workspace {
             callers_denormal_modes: None,
             waiting_store: None,
             last_write: NodeId::new(0),
+            hoists_from: plan.has_variables.then_some(BlockId::ENTRY),
             error: None,
         };
         selector.select_function();
@@ -172,6 +173,8 @@ struct Selector<'a> {
     waiting_store: Option<NodeId>,
     /// The last node so far that may have written memory.
     last_write: NodeId,
+    /// Loops that start before this block have had their variables' addresses made.
+    hoists_from: Option<BlockId>,
     error: Option<Error>,
 }
 
@@ -330,6 +333,7 @@ impl Selector<'_> {
         match (self.dag[id].op, self.dag.blocks[self.block].successors()) {
             (Op::Return, _) => self.return_values(id, self.locations),
             (Op::Jump, &[to]) => {
+                self.hoist_addresses(to);
                 let arguments = self.edge_arguments(to);
                 self.builder.jump(self.machine_block(to), &arguments);
             }

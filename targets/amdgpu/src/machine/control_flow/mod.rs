@@ -18,6 +18,7 @@ use super::Error;
 use super::builder::{Builder, Condition, Edge, SourceBlock};
 use super::hardware::MaskOpcodes;
 use super::ir::{Exit, File, Flags, Instruction, LinearBlock, LoopExtent, Operand, Operation, Reg};
+use super::timing::Latencies;
 use crate::machine::Hardware;
 
 /// A block this short runs faster with no lanes than a branch around it does.
@@ -330,10 +331,12 @@ impl Lowering<'_> {
         else {
             return false;
         };
+        let skips_accesses = Latencies::of(self.builder.subtarget()).skips_empty_accesses;
         let is_harmless = |instruction: &Instruction| match instruction.operation {
             Operation::Machine(opcode) => {
                 let row = opcode.row();
                 row.unit != isa::Unit::ScalarMemory
+                    && !(row.unit == isa::Unit::VectorMemory && skips_accesses)
                     && !row.has(isa::Flags::CROSS_LANE | isa::Flags::IGNORES_EXEC)
                     && !instruction.flags.contains(Flags::BARRIER)
             }

@@ -11,6 +11,7 @@ mod layout;
 mod listing;
 mod scalar_reads;
 mod scratch;
+mod stack_merging;
 mod wait_merging;
 mod waits;
 mod wide_shifts;
@@ -38,6 +39,9 @@ impl Finisher {
     ) -> Result<Code, Error> {
         let subtarget = builder.subtarget();
         let resources = emit::emit(builder, allocation, &mut self.listing)?;
+        if builder.settings.optimize && (resources.frame_bytes != 0 || resources.has_calls) {
+            stack_merging::merge(&mut self.listing, subtarget);
+        }
         // Pairing reorders instructions, so it precedes everything that counts them.
         if subtarget.has(Feature::DUAL_ISSUE) && builder.settings.optimize {
             dual_issue::pair(&mut self.listing, subtarget);

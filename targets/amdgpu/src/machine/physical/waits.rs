@@ -10,7 +10,7 @@ use warpwave_amdgpu_isa::{
     Counters, Feature, Flags, Kind, Opcode, Space, Subtarget, Unit, Wait, WaitCounts,
 };
 
-use super::listing::{Facts, Line, LineKind, Listing, REGISTER_COUNT, Span};
+use super::listing::{Block, Facts, Line, LineKind, Listing, REGISTER_COUNT, Span};
 use crate::machine::ir::LdsLoads;
 
 const VM: usize = 0;
@@ -195,12 +195,42 @@ impl Waits {
                 if sweep >= PRECISE_SWEEPS && goes_round && !self.loaded.is_empty() {
                     blocks[block].drains = true;
                 }
+                if !subtarget.has(Feature::STORE_COUNTER)
+                    && self.would_wait_for_stores(lines, blocks, block + 1)
+                {
+                    blocks[block].drains = true;
+                }
                 if blocks[block].drains {
                     self.complete(Wait::ALL_LOADS);
                 }
                 self.save(facts);
             },
         );
+    }
+
+    /// Whether a short loop starts here that stores, loads nothing, and reads a result that is on its way. The wait for
+    /// that would also be one for the stores of each iteration before.
+    fn would_wait_for_stores(&self, lines: &[Line], blocks: &[Block], header: usize) -> bool {
+        const MOST_BLOCKS: usize = 8;
+        let goes_round =
+            |block: &&Block| block.exit.successors().any(|next| next as usize == header);
+        let Some(latch) = blocks[header..]
+            .iter()
+            .take(MOST_BLOCKS)
+            .find(goes_round)
+            .filter(|_| !self.loaded.is_empty())
+        else {
+            return false;
+        };
+        let body = &lines[blocks[header].lines.start..latch.lines.end];
+        let accesses = || body.iter().filter(|line| line.unit == Unit::VectorMemory);
+        let mut wait = Wait::NONE;
+        if accesses().next().is_some() && accesses().all(|access| access.writes[0].is_empty()) {
+            body.iter()
+                .flat_map(|line| line.reads)
+                .for_each(|span| self.require(span, None, &mut wait));
+        }
+        wait.vm != Wait::NONE.vm
     }
 
     fn restore(&mut self, facts: &Outstanding) {

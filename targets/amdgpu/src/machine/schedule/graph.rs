@@ -96,6 +96,8 @@ pub(super) struct Graph {
     pub regions: Vec<Region>,
     /// The highest pressure outside the regions.
     pub fixed_peak: Pressure,
+    /// [`Latencies::store_delay`].
+    pub store_delay: u32,
     edges: Vec<Edge>,
     reads: Vec<Read>,
     units: Vec<UnitState>,
@@ -179,6 +181,7 @@ impl Graph {
         self.pair_loop_parameters(program);
         liveness.pressure(program, &mut self.pressure);
         self.fixed_peak = Pressure::default();
+        self.store_delay = Latencies::of(builder.subtarget()).store_delay;
         let (mut enclosing_loop, mut first_recent_node) = (NONE, 0);
         for block in &program.blocks {
             if block.enclosing_loop != enclosing_loop {

@@ -30,10 +30,14 @@ const FARTHEST_MOVE: usize = 1024;
 const FARTHEST_MOVE_WHILE_STARVED: usize = 12;
 /// How much earlier a load's deadline counts if it continues a clause.
 const CLAUSE_BONUS: i32 = 64;
+/// How much earlier than its load an address is wanted, so that it does not come in the middle of a clause.
+const ADDRESS_LEAD: i32 = 2 * CLAUSE_BONUS;
 /// Scalar loads can only be waited for all together, so they go as soon as they fit.
 const SCALAR_LOAD_BONUS: i32 = 1 << 20;
 /// Loads that have run out of registers start again when this many are free, so that they come in clauses.
 const CLAUSE_DWORDS: i32 = 8;
+/// A store that waits for others goes at once if the wave would else be idle for longer than this.
+const LONGEST_STALL_OF_A_STORE: u32 = 10;
 
 /// The ready nodes are kept apart by what may hold them back, so that only the first few of a kind need a look.
 #[derive(Clone, Copy, PartialEq, Eq, EnumCount)]
@@ -45,11 +49,13 @@ enum Queue {
     TakesVectors,
     TakesScalars,
     TakesNothing,
+    /// Only where stores wait for each other.
+    Stores,
 }
 
 impl Queue {
-    /// Each queue, and how many of its nodes are tried.
-    const ALL: [(Self, usize); Self::COUNT] = [
+    /// Each queue but that of the stores, and how many of its nodes are tried.
+    const ALL: [(Self, usize); Self::COUNT - 1] = [
         (Self::VectorLoads, 1),
         (Self::LdsLoads, 1),
         (Self::ScalarLoads, 1),
@@ -230,6 +236,9 @@ impl Pass<'_> {
                 } else {
                     node.slots.into()
                 };
+                let is_address = graph.node(edge.to).class == Classes::VECTOR_LOAD
+                    && (Classes::VECTOR_ALU | Classes::SCALAR_ALU).contains(node.class);
+                let lead = lead + if is_address { ADDRESS_LEAD } else { 0 };
                 let successor = self.node(edge.to);
                 successor.unissued_predecessors += 1;
                 deadline = deadline.min(successor.deadline - lead);
@@ -305,6 +314,7 @@ impl Pass<'_> {
             Classes::LDS_LOAD => Queue::LdsLoads,
             Classes::SCALAR_LOAD => Queue::ScalarLoads,
             Classes::MATRIX => Queue::Matrix,
+            Classes::VECTOR_STORE if self.graph.store_delay > 0 => Queue::Stores,
             _ if !self.is_tight.contains(&true) => Queue::TakesNothing,
             _ => match self.growth(node) {
                 growth if growth[Bank::Vector] > 0 || growth[Bank::Accumulator] > 0 => {
@@ -355,7 +365,8 @@ impl Pass<'_> {
     fn choose(&mut self, clause_dwords: i32) -> Option<u32> {
         let first = self.order[self.frontier];
         let is_matrix_free = self.state.matrix_free_at <= self.state.clock;
-        let can_start = |queue| queue != Queue::Matrix || is_matrix_free;
+        let can_start =
+            |queue| queue != Queue::Stores && (queue != Queue::Matrix || is_matrix_free);
         let mut best = self
             .node(first)
             .queue
@@ -395,7 +406,27 @@ impl Pass<'_> {
                 }
             }
         }
-        best.map(|best| self.order[best.place as usize])
+        self.due_store(best)
+            .or(best)
+            .map(|best| self.order[best.place as usize])
+    }
+
+    /// The next store, if it continues a clause or has waited long enough for others to join it.
+    fn due_store(&self, rival: Option<Candidate>) -> Option<Candidate> {
+        let store = *self.state.queues[Queue::Stores as usize].last()?;
+        let is_overdue = match rival {
+            // Its registers may be what a load is waiting for.
+            _ if self.is_starved[Queue::VectorLoads as usize] => true,
+            Some(rival) => rival.place > store.place + self.graph.store_delay,
+            None => self
+                .state
+                .arriving
+                .peek()
+                .is_none_or(|&Reverse((time, _))| {
+                    time > self.state.clock + LONGEST_STALL_OF_A_STORE
+                }),
+        };
+        (is_overdue || self.last_queue == Some(Queue::Stores)).then_some(store)
     }
 
     fn choose_rather_than_stall(&mut self) -> Option<u32> {
