@@ -70,15 +70,25 @@ impl Facts {
     /// The low `width` bits of the numbers from `least` to `most`.
     #[inline]
     pub fn between(width: u32, least: i128, most: i128) -> Facts {
+        Facts::unknown(width)
+            .loosely_between(least, most)
+            .masked(!0)
+    }
+
+    /// Adds what [`Facts::between`] says, but leaves it to the caller to let the bits and the range tighten each other.
+    #[inline]
+    fn loosely_between(mut self, least: i128, most: i128) -> Facts {
+        let width = self.width();
         let min = sign_extend(least as u64, width);
         let max = sign_extend(most as u64, width);
-        if most.abs_diff(least) >> width == 0 && min <= max {
-            Facts::new(width, !0, min, max)
-        } else if least >= 0 && most >> width == 0 {
-            Facts::unknown(width).masked(low_bits(width_of(most as u64)))
-        } else {
-            Facts::unknown(width)
+        let fits =
+            |number: i128| u64::try_from(number).is_ok_and(|number| number <= low_bits(width));
+        if fits(most.saturating_sub(least)) && min <= max {
+            (self.min, self.max) = (self.min.max(min), self.max.min(max));
+        } else if least >= 0 && fits(most) {
+            self.possible &= low_bits(width_of(most as u64));
         }
+        self
     }
 
     /// The multiples of 2^`zeros`.

@@ -75,7 +75,7 @@ impl Facts {
             } else if matches!(op, Op::Mul | Op::Shl) {
                 continue;
             }
-            facts = facts.and(Facts::between(width, least, most));
+            facts = facts.loosely_between(least, most);
             // Both readings of these numbers are the same.
             if is_signed && !proven.is_empty() && x.min >= 0 && y.min >= 0 && least >= 0 {
                 proven |= Flags::NO_UNSIGNED_WRAP;

@@ -43,6 +43,7 @@ impl Loops {
     pub fn compute(&mut self, predecessors: &Predecessors) {
         self.all.clear();
         self.innermost.clear();
+        self.innermost.reserve(predecessors.block_count());
         self.open.clear();
         for block in (0..predecessors.block_count()).map(BlockId::new) {
             if let &[preheader, .., latch] = predecessors.of(block)

@@ -26,6 +26,7 @@ impl FlowGraph for Body {
         self.blocks.len()
     }
 
+    #[inline]
     fn successors(&self, block: BlockId) -> &[BlockId] {
         Body::successors(self, block)
     }

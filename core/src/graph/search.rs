@@ -30,6 +30,8 @@ const UNREACHED: Node = Node {
 impl DepthFirst {
     pub fn compute(&mut self, graph: &impl FlowGraph) {
         self.preorder.clear();
+        self.preorder.reserve(graph.block_count());
+        self.path.reserve(graph.block_count());
         self.nodes.clear();
         self.nodes.resize(graph.block_count(), UNREACHED);
         self.enter(BlockId::ENTRY, BlockId::ENTRY);

@@ -75,6 +75,10 @@ struct Entry {
     leaves: u64,
     is_sized: bool,
     value_type: ValueType,
+    /// Of a pointer or a vector of pointers.
+    address_space: Option<u32>,
+    /// 0 for any other type than a word.
+    word_width: u8,
     field_offsets: Box<[u64]>,
 }
 
@@ -244,12 +248,15 @@ impl Types {
     }
 
     /// The address space of a pointer or a vector of pointers.
+    #[inline]
     pub fn address_space(&self, id: TypeId) -> Option<u32> {
-        if let Type::Pointer(address_space) = self[self.scalar(id)] {
-            Some(address_space)
-        } else {
-            None
-        }
+        self.entries[id].address_space
+    }
+
+    /// The width of a *word*: a scalar integer or pointer of at most 64 bits.
+    #[inline]
+    pub fn word_width(&self, id: TypeId) -> Option<u32> {
+        Some(self.entries[id].word_width.into()).filter(|&width| width != 0)
     }
 
     fn lay_out(&self, ty: Type) -> Entry {
@@ -271,6 +278,12 @@ impl Types {
             _ => return self.lay_out_aggregate(ty),
         };
         let size = align.round_up(value_type.store_bytes().into());
+        let address_space = match ty {
+            Type::Pointer(address_space) => Some(address_space),
+            Type::Vector { element, .. } => self.address_space(element),
+            _ => None,
+        };
+        let is_word = matches!(ty, Type::Int(_) | Type::Pointer(_)) && value_type.bits() <= 64;
         Entry {
             ty,
             size,
@@ -278,6 +291,8 @@ impl Types {
             leaves: 1,
             is_sized: true,
             value_type,
+            address_space,
+            word_width: if is_word { value_type.bits() as u8 } else { 0 },
             field_offsets: Box::default(),
         }
     }
@@ -319,6 +334,8 @@ impl Types {
             leaves,
             is_sized,
             value_type: ValueType::OTHER,
+            address_space: None,
+            word_width: 0,
             field_offsets: offsets.into(),
         }
     }

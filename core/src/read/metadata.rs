@@ -131,9 +131,6 @@ pub(super) trait Metadata {
             .copied();
         let meaning = known.map_or_else(|| self.meaning(attachment, node), Ok)?;
         let assembler = self.assembler();
-        assembler
-            .known_attachments
-            .insert((attachment, node), meaning);
         let open = &mut assembler.open;
         let data = &mut open.body[inst];
         match meaning {
@@ -168,6 +165,7 @@ pub(super) trait Metadata {
         Ok(())
     }
 
+    /// Works it out, and remembers it.
     fn meaning(&mut self, attachment: Attachment, node: u32) -> Result<Meaning> {
         let meaning = match attachment {
             Attachment::Access(flag) => Some(Meaning::Access(flag)),
@@ -205,7 +203,11 @@ pub(super) trait Metadata {
             },
             Attachment::InScopes | Attachment::ApartFromScopes | Attachment::CallAlignments => None,
         };
-        Ok(meaning.unwrap_or(Meaning::Nothing))
+        let meaning = meaning.unwrap_or(Meaning::Nothing);
+        self.assembler()
+            .known_attachments
+            .insert((attachment, node), meaning);
+        Ok(meaning)
     }
 
     /// An `!mmra` is one tag, which is a prefix and a suffix, or a list of tags.

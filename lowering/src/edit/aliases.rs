@@ -9,7 +9,9 @@ use std::ops::{Index, IndexMut};
 use warpwave_core::alias::{Extent, Footprint, Objects};
 use warpwave_core::graph::{Flow, Loop};
 use warpwave_core::ir::address_space::{CONSTANT, GENERIC, GLOBAL, PRIVATE, SHARED};
-use warpwave_core::ir::{AccessFlags, Constant, InstId, Intrinsic, Op, ParamFlags, Scope, Value};
+use warpwave_core::ir::{
+    AccessFlags, Body, Constant, InstId, Intrinsic, Op, ParamFlags, Scope, Value,
+};
 
 use super::{BlockTable, Editor, Effects, InstTable};
 
@@ -25,6 +27,7 @@ const PARAMETERS: Objects = Objects::numbered(FIRST_PARAMETER, FIRST_NAMED - FIR
 /// How far a pointer that is younger than the analysis is followed to an older one.
 const LONGEST_CHAIN: usize = 8;
 
+#[derive(Clone, Default)]
 pub(crate) struct Aliases {
     pointers: Pointers,
     /// What a pointer of unknown origin may point into.
@@ -37,12 +40,45 @@ pub(crate) struct Aliases {
     shared: Objects,
     /// For each header, what may change while its loop runs.
     clobbered_in: BlockTable<Objects>,
+    /// The instructions that may write.
+    writers: Vec<InstId>,
 }
 
 /// The objects of each pointer. Few instructions are pointers, so the sets lie apart.
+#[derive(Clone, Default)]
 struct Pointers {
+    /// 0 for what is no pointer.
     indices: InstTable<u32>,
     sets: Vec<Objects>,
+    /// Beside each set, how many uses of its pointer keep that from escaping.
+    harmless_uses: Vec<u32>,
+    /// In block order.
+    all: Vec<InstId>,
+}
+
+impl Pointers {
+    fn reset(&mut self, body: &Body) {
+        self.indices.reset(body, 0);
+        self.sets.clear();
+        self.sets.push(Objects::ALL);
+        self.harmless_uses.clear();
+        self.harmless_uses.push(0);
+        self.all.clear();
+    }
+
+    fn add(&mut self, pointer: InstId, set: Objects) {
+        self.indices[pointer] = self.sets.len() as u32;
+        self.sets.push(set);
+        self.harmless_uses.push(0);
+        self.all.push(pointer);
+    }
+
+    #[inline]
+    fn use_harmlessly(&mut self, operands: &[Value]) {
+        for &operand in operands {
+            self.harmless_uses[self.indices.of(operand).unwrap_or(0) as usize] += 1;
+        }
+    }
 }
 
 impl Index<InstId> for Pointers {
@@ -97,7 +133,8 @@ fn parameter_behind(editor: &Editor, pointer: Value) -> Option<u8> {
 }
 
 /// The overlap rule, and the same again for all that an index of a known range can reach: `s.bins[i & 3]` is not `s.max`.
-fn may_overlap(editor: &Editor, one: &Extent<Value>, other: &Extent<Value>) -> bool {
+#[inline]
+pub(crate) fn may_overlap(editor: &Editor, one: &Extent<Value>, other: &Extent<Value>) -> bool {
     let whole_range = |extent: &Extent<Value>| over_all_indices(editor, extent).unwrap_or(*extent);
     one.may_overlap(other)
         && (one.base == other.base || whole_range(one).may_overlap(&whole_range(other)))
@@ -133,43 +170,34 @@ fn over_all_indices(editor: &Editor, extent: &Extent<Value>) -> Option<Extent<Va
 
 impl Aliases {
     /// The body must be settled.
-    pub(super) fn new(editor: &Editor, flow: &Flow) -> Aliases {
-        let mut aliases = Aliases {
-            pointers: Pointers {
-                indices: InstTable::new(&editor.body, 0),
-                sets: vec![Objects::ALL],
-            },
-            untraced: outside(),
-            read_only: Objects::NONE,
-            written: Objects::NONE,
-            shared: Objects::NONE,
-            clobbered_in: BlockTable::new(&editor.body, Objects::NONE),
-        };
-        let writers = aliases.trace_pointers(editor);
-        for &writer in &writers {
-            aliases.written |= aliases.written_by(editor, writer);
-        }
+    pub(super) fn compute(&mut self, editor: &Editor, flow: &Flow) {
+        self.pointers.reset(&editor.body);
+        self.clobbered_in.reset(&editor.body, Objects::NONE);
+        self.writers.clear();
+        (self.untraced, self.read_only) = (outside(), Objects::NONE);
+        self.trace_pointers(editor);
+        self.written = self.writers.iter().fold(Objects::NONE, |all, &writer| {
+            all | self.written_by(editor, writer)
+        });
         // The other threads of a kernel run the same code. Those of a cluster may reach any shared memory.
         let by_other_code = if editor.function().is_kernel() {
             Objects::in_space(SHARED)
         } else {
             Objects::ALL
         };
-        aliases.shared =
-            (aliases.written | aliases.untraced & by_other_code) & !Objects::in_space(PRIVATE);
-        for writer in writers {
+        self.shared = (self.written | self.untraced & by_other_code) & !Objects::in_space(PRIVATE);
+        for &writer in &self.writers {
             if let Some(around) = flow.loops.around(editor.home(writer.into())) {
-                let clobbered = aliases.clobbered_by(editor, writer);
-                aliases.clobbered_in[around.header] |= clobbered;
+                let clobbered = self.clobbered_by(editor, writer);
+                self.clobbered_in[around.header] |= clobbered;
             }
         }
         for inner in flow.loops.iter().rev() {
             if let Some(outer) = flow.loops.parent(inner) {
-                let clobbered = aliases.clobbered_in[inner.header];
-                aliases.clobbered_in[outer.header] |= clobbered;
+                let clobbered = self.clobbered_in[inner.header];
+                self.clobbered_in[outer.header] |= clobbered;
             }
         }
-        aliases
     }
 
     pub(crate) fn clobbered_in_loop(&self, around: &Loop) -> Objects {
@@ -206,76 +234,95 @@ impl Aliases {
         }
     }
 
-    /// Finds the objects of the pointers and those that escape. Returns the instructions that may write.
-    fn trace_pointers(&mut self, editor: &Editor) -> Vec<InstId> {
-        let (mut pointers, mut writers) = (Vec::new(), Vec::new());
-        // For each pointer, how many of its uses keep it from escaping.
-        let mut harmless_uses = vec![0];
-        let mut phis = Vec::new();
+    /// Finds the objects of the pointers, those that escape, and the writers.
+    fn trace_pointers(&mut self, editor: &Editor) {
         let (mut next_parameter, mut next_alloca) = (FIRST_PARAMETER, 0);
-        for inst in editor.parameters().chain(editor.insts()) {
-            let op = editor.body[inst].op;
-            let is_pointer = editor.address_space(inst.into()).is_some();
-            if is_pointer {
-                let seed = match op {
-                    Op::Argument => self.of_parameter(editor, inst, &mut next_parameter),
-                    Op::Alloca { .. } => {
-                        next_alloca += 1;
-                        named(next_alloca, PRIVATE)
-                    }
-                    _ if editor.pointer_sources(inst).is_empty() => UNTRACED,
-                    _ => Objects::NONE,
-                };
-                self.pointers.indices[inst] = self.pointers.sets.len() as u32;
-                self.pointers.sets.push(seed);
-                harmless_uses.push(0);
-                pointers.push(inst);
-            }
-            let operands = editor.body.operands(inst);
-            let harmless = match op {
-                Op::Phi if is_pointer => {
-                    phis.push(inst);
-                    continue;
-                }
-                Op::Load(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) => &operands[..1],
-                Op::Store(_) => &operands[1..],
-                Op::ICmp(_)
-                | Op::Intrinsic(Intrinsic::MemCpy | Intrinsic::MemMove | Intrinsic::MemSet) => {
-                    operands
-                }
-                Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => operands,
-                _ if is_pointer => editor.pointer_sources(inst),
-                Op::Call { .. } | Op::Intrinsic(_) | Op::Fence(..) | Op::VaArg => &[],
-                _ => continue,
-            };
-            for &operand in harmless {
-                harmless_uses[self.pointers.indices.of(operand).unwrap_or(0) as usize] += 1;
-            }
-            if editor.effects(inst).contains(Effects::WRITES) {
-                writers.push(inst);
+        for parameter in editor.parameters() {
+            if editor.address_space(parameter.into()).is_some() {
+                let set = self.of_parameter(editor, parameter, &mut next_parameter);
+                self.pointers.add(parameter, set);
             }
         }
-        for &operand in phis.iter().flat_map(|&phi| editor.body.operands(phi)) {
-            harmless_uses[self.pointers.indices.of(operand).unwrap_or(0) as usize] += 1;
+        let mut has_phis = false;
+        for block in editor.body.blocks.values() {
+            for &inst in &block.insts {
+                let op = editor.body[inst].op;
+                if editor.address_space(inst.into()).is_some() {
+                    next_alloca += u32::from(matches!(op, Op::Alloca { .. }));
+                    has_phis |= op.is_phi();
+                    self.trace_pointer(editor, inst, next_alloca);
+                }
+                if !matches!(
+                    op,
+                    Op::Binary(_) | Op::Cast(_) | Op::GetElementPtr(_) | Op::Phi
+                ) {
+                    self.note_access(editor, inst);
+                }
+            }
         }
+        let all = std::mem::take(&mut self.pointers.all);
+        if has_phis {
+            for &phi in all
+                .iter()
+                .filter(|&&pointer| editor.body[pointer].op.is_phi())
+            {
+                self.pointers.use_harmlessly(editor.body.operands(phi));
+            }
+            editor.propagate(&all, &mut self.pointers, Objects::ALL, |constant| {
+                of_constant(editor, constant)
+            });
+        }
+        for (index, &pointer) in (1..).zip(&all) {
+            if editor.use_count(pointer.into()) > self.pointers.harmless_uses[index] {
+                self.untraced |= self.pointers.sets[index];
+            }
+        }
+        self.pointers.all = all;
+        for set in &mut self.pointers.sets {
+            if set.meets(UNTRACED) || *set == Objects::NONE {
+                *set |= self.untraced;
+            }
+        }
+    }
 
-        editor.propagate(&pointers, &mut self.pointers, Objects::ALL, |constant| {
-            of_constant(editor, constant)
-        });
-        for (&pointer, &harmless) in pointers.iter().zip(&harmless_uses[1..]) {
-            if editor.use_count(pointer.into()) > harmless {
-                self.untraced |= self.pointers[pointer];
+    /// A phi's sources may come later, so it starts with no object.
+    fn trace_pointer(&mut self, editor: &Editor, inst: InstId, alloca_number: u32) {
+        let sources = editor.pointer_sources(inst);
+        let set = match editor.body[inst].op {
+            Op::Alloca { .. } => named(alloca_number, PRIVATE),
+            Op::Phi => Objects::NONE,
+            _ if sources.is_empty() => UNTRACED,
+            _ => {
+                self.pointers.use_harmlessly(sources);
+                let of = |source: Value| {
+                    source.as_inst().map_or_else(
+                        || of_constant(editor, source),
+                        |source| self.pointers[source],
+                    )
+                };
+                sources
+                    .iter()
+                    .fold(Objects::NONE, |set, &source| set | of(source))
             }
+        };
+        self.pointers.add(inst, set);
+    }
+
+    #[inline]
+    fn note_access(&mut self, editor: &Editor, inst: InstId) {
+        use Intrinsic::{LifetimeEnd, LifetimeStart, MemCpy, MemMove, MemSet};
+        let operands = editor.body.operands(inst);
+        self.pointers.use_harmlessly(match editor.body[inst].op {
+            Op::Load(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) => &operands[..1],
+            Op::Store(_) => &operands[1..],
+            Op::ICmp(_)
+            | Op::Intrinsic(MemCpy | MemMove | MemSet | LifetimeStart | LifetimeEnd) => operands,
+            Op::Call { .. } | Op::Intrinsic(_) | Op::Fence(..) | Op::VaArg => &[],
+            _ => return,
+        });
+        if editor.effects(inst).contains(Effects::WRITES) {
+            self.writers.push(inst);
         }
-        for set in self
-            .pointers
-            .sets
-            .iter_mut()
-            .filter(|set| set.meets(UNTRACED) || **set == Objects::NONE)
-        {
-            *set |= self.untraced;
-        }
-        writers
     }
 
     fn of_parameter(

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
-use warpwave_core::ir::{BlockId, InstId, Value};
+use warpwave_core::ir::{BlockId, InstId, Op, Value};
 
 use super::{Editor, InstTable};
 
@@ -72,6 +72,9 @@ impl Copier {
         let first = *run.start();
         let blocks = (first.index()..=run.end().index()).map(BlockId::new);
         self.generation += 1;
+        if self.generation == 1 {
+            self.values.reset(&editor.body, None);
+        }
         self.first = first;
         self.first_copy = editor.body.blocks.next_key();
         editor.move_to(from);
@@ -93,6 +96,10 @@ impl Copier {
                 let op = editor.body[inst].op;
                 if op.is_phi() && !is_inner(block) {
                     self.note(inst, editor.incoming(inst, from));
+                    continue;
+                }
+                if let Some(constant) = self.fold(editor, inst) {
+                    self.note(inst, constant);
                     continue;
                 }
                 let copy = editor.body.duplicate(inst);
@@ -130,6 +137,21 @@ impl Copier {
             }
         }
         self.first_copy
+    }
+
+    /// The constant that a copy would compute, as those of a counter's arithmetic do.
+    fn fold(&self, editor: &mut Editor, inst: InstId) -> Option<Value> {
+        if !matches!(
+            editor.body[inst].op,
+            Op::Binary(_) | Op::Cast(_) | Op::ICmp(_)
+        ) {
+            return None;
+        }
+        editor.unsigned(self.value(editor.operand(inst, 0)))?;
+        let bits = editor
+            .code()
+            .evaluate(inst, |operand| editor.unsigned(self.value(operand)))?;
+        Some(editor.int_like(inst.into(), bits as i64))
     }
 
     fn update_operands(&self, editor: &mut Editor, copy: InstId) {

@@ -19,7 +19,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
-use warpwave_core::facts::Facts;
+
 use warpwave_core::graph::Flow;
 use warpwave_core::ir::{
     Block, BlockId, Body, Constant, Function, FunctionId, InstId, Module, Op, Origin, TypeId, Value,
@@ -28,13 +28,14 @@ use warpwave_core::target::{Options, Target};
 use warpwave_core::{Error, Result, ValueType};
 
 pub use self::address::address_operand;
-pub(crate) use self::aliases::Aliases;
+pub(crate) use self::aliases::{Aliases, may_overlap};
 pub(crate) use self::copy::Copier;
 pub(crate) use self::effects::{Callee, Effects, Role};
 pub(crate) use self::flow::check as check_canonical_form;
 pub(crate) use self::ssa::VARIABLE_ACCESS;
 pub(crate) use self::survey::{Features, Survey};
-pub(crate) use self::table::{BlockTable, Groups, InstTable};
+pub(crate) use self::table::{BlockTable, FactTable, Groups, InstTable};
+use crate::optimize::simplify;
 use crate::passes::Context;
 
 /// Each removal of dead code may empty blocks, and each removal of blocks may leave dead code.
@@ -53,6 +54,8 @@ pub enum Change {
     Marks,
     /// It restated instructions in a way that gives no pass new work.
     Placement,
+    /// It only took instructions away, which leaves no more to be simplified.
+    Removals,
     Instructions,
     /// It changed edges too.
     Blocks,
@@ -69,11 +72,9 @@ impl Change {
 #[derive(Default)]
 pub(crate) struct Analyses {
     pub survey: Survey,
-    flow: Arc<Flow>,
-    is_flow_valid: bool,
-    aliases: Option<Arc<Aliases>>,
+
     /// Of each integer and pointer where it is defined, as of the last simplification.
-    pub facts: InstTable<Option<Facts>>,
+    pub facts: FactTable,
     /// Set by a pass that would find more work in its own result.
     pub is_unfinished: bool,
     /// The phi operands that promotions may still make.
@@ -100,6 +101,17 @@ impl Analyses {
     }
 }
 
+/// The buffers that one thread reuses from pass to pass, and from function to function.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    flow: Arc<Flow>,
+    aliases: Option<Arc<Aliases>>,
+    graph: flow::Graph,
+    /// What replaces each instruction; empty while nothing does.
+    replacements: Vec<Value>,
+    pub simplify: simplify::Scratch,
+}
+
 /// What becomes of the instruction that [`Editor::rewrite`] shows to a pass.
 #[derive(Clone, Copy)]
 pub enum Step {
@@ -118,8 +130,6 @@ pub struct Editor<'a> {
     pub origin: Origin,
     /// New instructions go to its end.
     block: BlockId,
-    /// What replaces each instruction; empty while nothing does.
-    replacements: Vec<Value>,
     /// For each of the last blocks, which are new, the older one that it should lie beside.
     new_block_ranks: Vec<u32>,
     /// Allocas that are yet to go to the start of the entry block.
@@ -127,6 +137,9 @@ pub struct Editor<'a> {
     /// The allocas that the next [`Editor::settle`] turns into SSA values.
     variables: Vec<InstId>,
     pub(crate) analyses: Analyses,
+    pub(crate) scratch: Scratch,
+    is_flow_valid: bool,
+    are_aliases_valid: bool,
 }
 
 impl<'a> Editor<'a> {
@@ -136,6 +149,7 @@ impl<'a> Editor<'a> {
         id: FunctionId,
         body: Body,
         analyses: Analyses,
+        scratch: Scratch,
     ) -> Editor<'a> {
         Editor {
             context,
@@ -144,11 +158,14 @@ impl<'a> Editor<'a> {
             body,
             origin: Origin::default(),
             block: BlockId::ENTRY,
-            replacements: Vec::new(),
+
             new_block_ranks: Vec::new(),
             new_allocas: Vec::new(),
             variables: Vec::new(),
             analyses,
+            scratch,
+            is_flow_valid: false,
+            are_aliases_valid: false,
         }
     }
 
@@ -157,9 +174,11 @@ impl<'a> Editor<'a> {
         if change <= Change::Marks {
             return Ok(());
         }
-        self.analyses.aliases = None;
+        self.are_aliases_valid = false;
         self.place_new_allocas();
-        self.apply_replacements();
+        if change == Change::Blocks || !self.variables.is_empty() {
+            self.apply_replacements();
+        }
         if change == Change::Blocks {
             self.canonicalize()?;
         }
@@ -175,27 +194,26 @@ impl<'a> Editor<'a> {
     }
 
     fn canonicalize(&mut self) -> Result<()> {
-        self.analyses.is_flow_valid = false;
+        self.is_flow_valid = false;
         flow::canonicalize(self)
     }
 
     /// Predecessors, dominators and loops, as they were when the body was last settled.
     pub(crate) fn flow(&mut self) -> Arc<Flow> {
-        if !std::mem::replace(&mut self.analyses.is_flow_valid, true) {
-            Arc::make_mut(&mut self.analyses.flow).compute(&self.body);
+        if !std::mem::replace(&mut self.is_flow_valid, true) {
+            Arc::make_mut(&mut self.scratch.flow).compute(&self.body);
         }
-        Arc::clone(&self.analyses.flow)
+        Arc::clone(&self.scratch.flow)
     }
 
     /// The body must be settled, unless this was called since it last was.
     pub(crate) fn aliases(&mut self) -> Arc<Aliases> {
-        let flow = self.flow();
-        let aliases = self
-            .analyses
-            .aliases
-            .take()
-            .unwrap_or_else(|| Arc::new(Aliases::new(self, &flow)));
-        Arc::clone(self.analyses.aliases.insert(aliases))
+        let mut aliases = self.scratch.aliases.take().unwrap_or_default();
+        if !std::mem::replace(&mut self.are_aliases_valid, true) {
+            let flow = self.flow();
+            Arc::make_mut(&mut aliases).compute(self, &flow);
+        }
+        Arc::clone(self.scratch.aliases.insert(aliases))
     }
 
     /// How often a value was used when the body was last settled; 0 for a constant or a later instruction.
@@ -392,11 +410,13 @@ impl<'a> Editor<'a> {
 
     /// Notes that `value` takes the place of `inst`. Its users change in [`Editor::apply_replacements`].
     pub fn replace(&mut self, inst: InstId, value: Value) {
-        let known = self.replacements.len() as u32;
-        self.replacements.extend(
-            (known..self.body.insts.len() as u32).map(|i| Value::from(InstId::from_u32(i))),
-        );
-        self.replacements[inst.as_u32() as usize] = self.resolve(value);
+        let known = self.scratch.replacements.len() as u32;
+        if inst.as_u32() >= known {
+            self.scratch.replacements.extend(
+                (known..self.body.insts.len() as u32).map(|i| Value::from(InstId::from_u32(i))),
+            );
+        }
+        self.scratch.replacements[inst.as_u32() as usize] = self.resolve(value);
     }
 
     /// Makes an instruction without a result do nothing, so that it goes with the dead code.
@@ -409,6 +429,7 @@ impl<'a> Editor<'a> {
     #[inline]
     pub(crate) fn latest(&self, mut value: Value) -> Value {
         while let Some(&next) = self
+            .scratch
             .replacements
             .get(slot(value))
             .filter(|&&next| next != value)
@@ -419,24 +440,24 @@ impl<'a> Editor<'a> {
     }
 
     pub fn resolve(&mut self, value: Value) -> Value {
-        follow(&mut self.replacements, value)
+        follow(&mut self.scratch.replacements, value)
     }
 
     #[inline]
     pub fn resolve_operands(&mut self, inst: InstId) {
-        if !self.replacements.is_empty() {
+        if !self.scratch.replacements.is_empty() {
             for operand in self.body.operands_mut(inst) {
-                *operand = follow(&mut self.replacements, *operand);
+                *operand = follow(&mut self.scratch.replacements, *operand);
             }
         }
     }
 
     pub fn apply_replacements(&mut self) {
-        if !self.replacements.is_empty() {
+        if !self.scratch.replacements.is_empty() {
             for operand in self.body.all_operands_mut() {
-                *operand = follow(&mut self.replacements, *operand);
+                *operand = follow(&mut self.scratch.replacements, *operand);
             }
-            self.replacements.clear();
+            self.scratch.replacements.clear();
         }
     }
 

@@ -100,7 +100,7 @@ impl Editor<'_> {
         }
     }
 
-    /// The blocks must be in canonical form. Leaves dead code.
+    /// The blocks must be in canonical form. Leaves dead code, and replacements to be applied.
     pub(super) fn promote_variables(&mut self) {
         if self.variables.is_empty() {
             return;
@@ -120,7 +120,6 @@ impl Editor<'_> {
             promotion.promote(self, alloca, events.get(number));
         }
         self.insert_at_starts(&mut promotion.phis);
-        self.apply_replacements();
     }
 
     /// The stores of each variable, and the loads that need its value from another block. Other loads are replaced.
@@ -131,7 +130,7 @@ impl Editor<'_> {
             .zip(0..)
             .for_each(|(&alloca, number)| numbers[alloca] = number);
         let mut held: Vec<Option<(BlockId, Value)>> = vec![None; variables.len()];
-        let mut events = Vec::new();
+        let mut events = Vec::with_capacity(4 * variables.len());
         for block in self.body.blocks.keys() {
             for index in 0..self.body.blocks[block].insts.len() {
                 let inst = self.body.blocks[block].insts[index];

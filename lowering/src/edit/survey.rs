@@ -56,12 +56,13 @@ pub(crate) struct Survey {
 const PASSED: u32 = u32::MAX;
 
 impl Editor<'_> {
-    /// Removes the instructions whose results nothing needs, dead cycles of phis included, and renews the survey.
-    /// Returns whether the blocks are still tidy.
+    /// Applies the replacements, removes the instructions whose results nothing needs, dead cycles of phis included, and
+    /// renews the survey. Returns whether the blocks are still tidy.
     pub(super) fn sweep(&mut self) -> bool {
         let mut survey = std::mem::take(&mut self.analyses.survey);
         let is_tidy = self.take_stock(&mut survey);
         self.analyses.survey = survey;
+        self.scratch.replacements.clear();
         is_tidy
     }
 
@@ -71,40 +72,28 @@ impl Editor<'_> {
         survey.homes.cover(&self.body, BlockId::ENTRY);
         survey.callees.clear();
         (survey.features, survey.size) = (Features::CODE, 0);
-        let mut revived = SmallVec::<[InstId; 16]>::new();
+        let mut revived = Vec::new();
         let mut with_dead_code = SmallVec::<[BlockId; 16]>::new();
         let mut is_tidy = true;
-        for (block, contents) in self.body.blocks.iter().rev() {
-            let terminator = self.body.terminator(block);
-            is_tidy &= !matches!(self.definition(terminator.into()), Some((Op::Branch, [condition])) if condition.as_constant().is_some());
+        for block in self.body.blocks.keys().rev() {
+            let insts = std::mem::take(&mut self.body.blocks[block].insts);
             let mut has_dead_code = false;
-            for &inst in contents.insts.iter().rev() {
+            for &inst in insts.iter().rev() {
                 survey.homes[inst] = block;
+                self.resolve_operands(inst);
                 if survey.uses[inst] == 0 && !self.effects(inst).contains(Effects::MUST_RUN) {
                     survey.uses[inst] = PASSED;
                     has_dead_code = true;
                     continue;
                 }
-                let mut next = Some(inst);
-                while let Some(user) = next {
-                    survey.size += 1;
-                    survey.features |=
-                        self.features_of(survey.homes[user], user, &mut survey.callees);
-                    for operand in self
-                        .body
-                        .operands(user)
-                        .iter()
-                        .filter_map(|operand| operand.as_inst())
-                    {
-                        if survey.uses[operand] == PASSED {
-                            survey.uses[operand] = 0;
-                            revived.push(operand);
-                        }
-                        survey.uses[operand] += 1;
-                    }
-                    next = revived.pop();
+                self.count(inst, survey, &mut revived);
+                while let Some(inst) = revived.pop() {
+                    self.count(inst, survey, &mut revived);
                 }
             }
+            self.body.blocks[block].insts = insts;
+            let terminator = self.body.terminator(block);
+            is_tidy &= !matches!(self.definition(terminator.into()), Some((Op::Branch, [condition])) if condition.as_constant().is_some());
             with_dead_code.extend(has_dead_code.then_some(block));
         }
         survey.callees.reverse();
@@ -112,6 +101,28 @@ impl Editor<'_> {
             is_tidy &= !self.remove_dead_code(block, &survey.uses);
         }
         is_tidy
+    }
+
+    /// Takes stock of a live instruction.
+    #[inline(always)]
+    fn count(&self, inst: InstId, survey: &mut Survey, revived: &mut Vec<InstId>) {
+        survey.size += 1;
+        for operand in self
+            .body
+            .operands(inst)
+            .iter()
+            .filter_map(|operand| operand.as_inst())
+        {
+            let uses = &mut survey.uses[operand];
+            if *uses == PASSED {
+                *uses = 0;
+                revived.push(operand);
+            }
+            *uses += 1;
+        }
+        if !is_featureless(self.body[inst].op) {
+            survey.features |= self.features_of(survey.homes[inst], inst, &mut survey.callees);
+        }
     }
 
     /// Returns whether the block has lost its last phi or all of its work, so that edges might go round it.
@@ -125,7 +136,6 @@ impl Editor<'_> {
         block != BlockId::ENTRY && (is_emptied || had_phis && !has_phis(self))
     }
 
-    #[inline]
     fn features_of(&self, block: BlockId, inst: InstId, callees: &mut Vec<FunctionId>) -> Features {
         let only_if = |holds: bool, features| if holds { features } else { Features::empty() };
         let access = |index| {
@@ -135,9 +145,6 @@ impl Editor<'_> {
         let expansion = Features::EXPANSIONS | Features::ACCESSES | Features::GENERIC_ACCESSES;
         let data = &self.body[inst];
         match data.op {
-            Op::GetElementPtr(_) | Op::ICmp(_) | Op::ExtractElement | Op::InsertElement => {
-                Features::empty()
-            }
             Op::Load(_) => access(0),
             Op::Store(_) if expand::aggregate::is_large(self, self.accessed_type(inst)) => {
                 Features::LARGE_STORES | expansion
@@ -205,5 +212,22 @@ impl Editor<'_> {
             ),
             _ => Features::empty(),
         }
+    }
+}
+
+/// Most instructions are. One test of bits tells, where a `match` would cost a mispredicted jump.
+#[inline]
+fn is_featureless(op: Op) -> bool {
+    use BinaryOp::*;
+    match op {
+        Op::Binary(op) => !matches!(op, UDiv | SDiv | URem | SRem | FDiv | FRem),
+        Op::Cast(op) => matches!(
+            op,
+            CastOp::Trunc | CastOp::ZExt | CastOp::SExt | CastOp::BitCast
+        ),
+        _ => matches!(
+            op,
+            Op::GetElementPtr(_) | Op::ICmp(_) | Op::ExtractElement | Op::InsertElement
+        ),
     }
 }

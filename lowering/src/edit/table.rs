@@ -4,9 +4,11 @@ use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
 use cranelift_entity::EntityRef;
+use warpwave_core::facts::Facts;
 use warpwave_core::ir::{BlockId, Body, InstId, Value};
 
 /// One entry for each block or instruction that existed when the table was made.
+#[derive(Clone)]
 pub(crate) struct Table<K, T>(Vec<T>, PhantomData<K>);
 
 pub(crate) type BlockTable<T> = Table<BlockId, T>;
@@ -21,6 +23,12 @@ impl<K, T> Default for Table<K, T> {
 impl<T: Clone> BlockTable<T> {
     pub(crate) fn new(body: &Body, initial: T) -> Self {
         Table(vec![initial; body.blocks.len()], PhantomData)
+    }
+
+    /// Starts again as [`BlockTable::new`] does, in the old buffer.
+    pub(crate) fn reset(&mut self, body: &Body, initial: T) {
+        self.0.clear();
+        self.0.resize(body.blocks.len(), initial);
     }
 }
 
@@ -67,6 +75,7 @@ impl<K: EntityRef, T: Copy> Table<K, T> {
     }
 
     /// Sets an entry that may lie beyond the end; `filler` goes into the gap.
+    #[inline]
     pub(crate) fn set_growing(&mut self, key: K, entry: T, filler: T) {
         if key.index() >= self.0.len() {
             self.0.resize(key.index() + 1, filler);
@@ -86,6 +95,34 @@ impl<K: EntityRef, T> Index<K> for Table<K, T> {
 impl<K: EntityRef, T> IndexMut<K> for Table<K, T> {
     fn index_mut(&mut self, key: K) -> &mut T {
         &mut self.0[key.index()]
+    }
+}
+
+/// The facts of some instructions. They are large and most numbers have none, so they lie apart.
+#[derive(Default)]
+pub(crate) struct FactTable {
+    places: InstTable<u32>,
+    all: Vec<Facts>,
+}
+
+impl FactTable {
+    const NOWHERE: u32 = u32::MAX;
+
+    pub(crate) fn reset(&mut self, body: &Body) {
+        self.places.reset(body, FactTable::NOWHERE);
+        self.all.clear();
+    }
+
+    #[inline]
+    pub(crate) fn of(&self, value: Value) -> Option<Facts> {
+        self.all.get(self.places.of(value)? as usize).copied()
+    }
+
+    #[inline]
+    pub(crate) fn set(&mut self, inst: InstId, facts: Facts) {
+        self.places
+            .set_growing(inst, self.all.len() as u32, FactTable::NOWHERE);
+        self.all.push(facts);
     }
 }
 

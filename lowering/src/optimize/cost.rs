@@ -16,7 +16,7 @@ pub(super) const EXPENSIVE: u32 = 16;
 
 /// A body to be measured, which may be a callee's.
 #[derive(Clone, Copy)]
-pub(super) struct Code<'a> {
+pub(crate) struct Code<'a> {
     pub context: &'a Context<'a>,
     pub module: &'a Module,
     pub body: &'a Body,
@@ -31,7 +31,7 @@ impl Code<'_> {
 
     /// The bits of a scalar instruction of at most 64 bits, if `bits_of` knows those of its operands.
     #[inline]
-    pub(super) fn evaluate(
+    pub(crate) fn evaluate(
         &self,
         inst: InstId,
         mut bits_of: impl FnMut(Value) -> Option<u64>,
@@ -137,7 +137,7 @@ impl Code<'_> {
 
 impl Editor<'_> {
     #[inline]
-    pub(super) fn code(&self) -> Code<'_> {
+    pub(crate) fn code(&self) -> Code<'_> {
         Code {
             context: self.context,
             module: self.module,

@@ -3,7 +3,7 @@
 use warpwave_core::dag::Op as Node;
 use warpwave_core::facts::Facts;
 use warpwave_core::ir::address_space::{GENERIC, GLOBAL};
-use warpwave_core::ir::{BinaryOp, CastOp, Constant, Flags, InstId, Intrinsic, Op, Type, Value};
+use warpwave_core::ir::{BinaryOp, CastOp, Constant, Flags, InstId, Intrinsic, Op, Value};
 
 use crate::edit::Editor;
 use crate::operation::operation;
@@ -12,24 +12,19 @@ impl Editor<'_> {
     /// The width of a scalar integer or pointer of at most 64 bits.
     #[inline]
     pub(super) fn word_width(&self, value: Value) -> Option<u32> {
-        let ty = self.type_of(value);
-        let width = match self.module.types[ty] {
-            Type::Int(width) => width,
-            Type::Pointer(_) => self.module.types.value_type(ty).bits(),
-            _ => return None,
-        };
-        (width <= 64).then_some(width)
+        self.module.types.word_width(self.type_of(value))
     }
 
     /// What the last simplification knew of a word where it is defined.
     #[inline]
     pub(crate) fn facts(&self, value: Value) -> Option<Facts> {
-        match self.analyses.facts.of(value) {
-            Some(Some(facts)) => Some(facts),
-            _ => self.facts_of_type_or_constant(value),
-        }
+        self.analyses
+            .facts
+            .of(value)
+            .or_else(|| self.facts_of_type_or_constant(value))
     }
 
+    #[inline]
     fn facts_of_type_or_constant(&self, value: Value) -> Option<Facts> {
         let width = self.word_width(value)?;
         Some(match self.constant(value) {

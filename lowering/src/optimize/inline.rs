@@ -90,8 +90,16 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         editor.analyses.inlining_budget -= size;
         editor.analyses.growth_budget += size;
         editor.analyses.allow_phis_for(size);
-        change = Change::Blocks;
-        splice(editor, inst, callee)
+        let block = editor.block();
+        let step = splice(editor, inst, callee);
+        // A callee may leave nothing of its block but the terminator.
+        let keeps_blocks = editor.block() == block && (size > 1 || block == BlockId::ENTRY);
+        change = change.max(if keeps_blocks {
+            Change::Instructions
+        } else {
+            Change::Blocks
+        });
+        step
     });
     Ok(change)
 }
@@ -267,7 +275,11 @@ fn splice(editor: &mut Editor, call: InstId, callee: &Unit) -> Step {
         .survey
         .features
         .contains(Features::LIFETIMES);
-    let (mut copies, mut results, mut allocas) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut copies, mut results, mut allocas) = (
+        Vec::with_capacity(callee.analyses.survey.size),
+        Vec::new(),
+        Vec::new(),
+    );
     for (block, contents) in &body.blocks {
         editor.move_to(blocks[block]);
         for &inst in &contents.insts {

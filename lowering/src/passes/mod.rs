@@ -13,7 +13,7 @@ pub use self::runner::PassLog;
 pub(crate) use self::runner::Unit;
 pub use self::table::pass_names;
 use crate::Dialect;
-use crate::edit::{Callee, Role};
+use crate::edit::{Callee, Role, Scratch};
 use crate::optimize::{inline, shared_variables};
 use crate::prepare::{expand, layout, signatures, symbols};
 
@@ -88,7 +88,13 @@ pub fn prepare_module(
         call_counts: &SecondaryMap::new(),
     };
 
-    let mut units = Vec::new();
+    let mut units = Vec::with_capacity(
+        module
+            .functions
+            .values()
+            .filter(|function| !function.symbol.dead)
+            .count(),
+    );
     for (id, function) in module
         .functions
         .iter_mut()
@@ -96,8 +102,9 @@ pub fn prepare_module(
     {
         units.extend(function.body.take().map(|body| Unit::new(id, body)));
     }
+    let mut scratch = Scratch::default();
     for unit in &mut units {
-        unit.run(table::NORMALIZING, &context, module)?;
+        unit.run(table::NORMALIZING, &context, module, &mut scratch)?;
     }
     // Only now, as the calls were rewritten by what their callees declared.
     for id in module.functions.keys() {
@@ -113,7 +120,7 @@ pub fn prepare_module(
     let has_calls = units
         .iter()
         .any(|unit| !unit.analyses.survey.callees.is_empty());
-    let mut units = simplify_callees_first(units, &context, module)?;
+    let mut units = simplify_callees_first(units, &context, module, &mut scratch)?;
     let mut log = PassLog::default();
     // What was inlined everywhere needs no more work.
     let has_dropped = with_bodies(&mut units, module, symbols::drop_borrowed_definitions);
@@ -126,7 +133,7 @@ pub fn prepare_module(
         log.append(unit.progress.log);
     }
 
-    threads::run(table::LOWERING, &mut units, &context, module)?;
+    threads::run(table::LOWERING, &mut units, &context, module, &mut scratch)?;
     for unit in units {
         module.functions[unit.id].body = Some(unit.body);
         log.append(unit.progress.log);
@@ -166,6 +173,7 @@ fn simplify_callees_first(
     units: Vec<Unit>,
     context: &Context,
     module: &mut Module,
+    scratch: &mut Scratch,
 ) -> Result<Vec<Unit>> {
     let mut call_counts = SecondaryMap::new();
     for &callee in units.iter().flat_map(|unit| &unit.analyses.survey.callees) {
@@ -188,7 +196,7 @@ fn simplify_callees_first(
             ..*context
         };
         budget.lend(&mut working, &context, module);
-        threads::run(table::SIMPLIFYING, &mut working, &context, module)?;
+        threads::run(table::SIMPLIFYING, &mut working, &context, module, scratch)?;
         budget.take_back(&mut working);
         for mut unit in working {
             unit.is_ready = true;

@@ -7,8 +7,8 @@ use warpwave_core::ir::{Body, FunctionId, Module, Verifier};
 use warpwave_core::{Error, ErrorKind, Result};
 
 use super::Context;
-use super::table::{Entry, Pass};
-use crate::edit::{Analyses, Change, Editor, check_canonical_form};
+use super::table::{Entry, Pass, SIMPLIFY_NAME};
+use crate::edit::{Analyses, Change, Editor, Scratch, check_canonical_form};
 
 /// Bounds how often a group of passes is repeated, and so how deep a nest of loops is unrolled.
 const MOST_ROUNDS: usize = 8;
@@ -77,14 +77,22 @@ impl Unit {
         table: &[Entry],
         context: &Context,
         module: &mut Module,
+        scratch: &mut Scratch,
     ) -> Result<()> {
         let (body, analyses) = (
             std::mem::take(&mut self.body),
             std::mem::take(&mut self.analyses),
         );
-        let mut editor = Editor::new(context, module, self.id, body, analyses);
+        let mut editor = Editor::new(
+            context,
+            module,
+            self.id,
+            body,
+            analyses,
+            std::mem::take(scratch),
+        );
         let result = self.progress.run_all(table, &mut editor);
-        (self.body, self.analyses) = (editor.body, editor.analyses);
+        (self.body, self.analyses, *scratch) = (editor.body, editor.analyses, editor.scratch);
         let function = &module.functions[self.id];
         result.map(drop).map_err(|error| {
             error
@@ -127,7 +135,8 @@ impl Progress {
             self.log.add_time(pass.name, start.elapsed());
         }
         if change > Change::Placement {
-            self.up_to_date.clear();
+            self.up_to_date
+                .retain(|&name| change == Change::Removals && name == SIMPLIFY_NAME);
         }
         if !std::mem::take(&mut editor.analyses.is_unfinished) {
             self.up_to_date.push(pass.name);

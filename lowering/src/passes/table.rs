@@ -43,7 +43,8 @@ const fn optional(name: &'static str, needs: Features, run: Run) -> Entry {
     pass(name, needs, false, run)
 }
 
-const SIMPLIFY: Entry = optional("simplify", Features::CODE, simplify::run);
+pub(super) const SIMPLIFY_NAME: &str = "simplify";
+const SIMPLIFY: Entry = optional(SIMPLIFY_NAME, Features::CODE, simplify::run);
 const SROA: Entry = optional("sroa", Features::ALLOCAS, sroa::promote);
 const IF_CONVERT: Entry = optional("if-convert", Features::BRANCHES, if_conversion::run);
 const LICM: Entry = optional("licm", Features::LOOPS, licm::run);

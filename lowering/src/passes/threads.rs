@@ -13,6 +13,7 @@ use warpwave_core::target::Options;
 use super::Context;
 use super::runner::Unit;
 use super::table::Entry;
+use crate::edit::Scratch;
 
 /// Starting threads costs about as much as compiling this many IR instructions gains.
 const PARALLEL_INSTRUCTIONS: usize = 4000;
@@ -40,23 +41,29 @@ pub(super) fn run(
     units: &mut [Unit],
     context: &Context,
     module: &mut Module,
+    scratch: &mut Scratch,
 ) -> Result<()> {
     let sizes = units.iter().map(|unit| unit.analyses.survey.size);
     let copying = module.functions.len() + module.globals.len() + module.constants.ids().len() / 4;
     let Some(pool) = pool(context.options, sizes, copying) else {
         return units
             .iter_mut()
-            .try_for_each(|unit| unit.run(table, context, module));
+            .try_for_each(|unit| unit.run(table, context, module, scratch));
     };
     let shared = module.table_sizes();
     let queue = Mutex::new(units.iter_mut().enumerate());
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
     let shares = pool.broadcast(|_| {
-        let mut copy = None;
+        let (mut copy, mut scratch) = (None, Scratch::default());
         let work = |(index, unit): (usize, &mut Unit)| {
             (
                 index,
-                unit.run(table, context, copy.get_or_insert_with(|| module.clone())),
+                unit.run(
+                    table,
+                    context,
+                    copy.get_or_insert_with(|| module.clone()),
+                    &mut scratch,
+                ),
             )
         };
         let results: Vec<_> = std::iter::from_fn(next).map(work).collect();

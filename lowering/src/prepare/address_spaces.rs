@@ -57,12 +57,11 @@ pub(crate) fn infer(editor: &mut Editor) -> Result<Change> {
         }
         _ => editor.pointer_sources(inst).is_empty().then_some(UNKNOWN),
     };
-    let pointers: Vec<_> = editor
+    let mut derived = Vec::with_capacity(editor.analyses.survey.size);
+    for inst in editor
         .insts()
         .filter(|&inst| editor.body[inst].ty == TypeId::PTR)
-        .collect();
-    let mut derived = Vec::new();
-    for inst in pointers {
+    {
         match seed(inst) {
             Some(known) => spaces[inst] = known,
             None => derived.push(inst),
@@ -74,10 +73,11 @@ pub(crate) fn infer(editor: &mut Editor) -> Result<Change> {
         spaces,
         twins: InstTable::new(&editor.body, None),
     };
-    let insts: Vec<_> = editor.insts().collect();
-    insts
-        .iter()
-        .for_each(|&inst| mover.update_operands(editor, inst));
+    for block in editor.body.blocks.keys() {
+        for index in 0..editor.body.blocks[block].insts.len() {
+            mover.update_operands(editor, editor.body.blocks[block].insts[index]);
+        }
+    }
     mover.place_twins(editor);
     Ok(Change::Placement)
 }

@@ -6,7 +6,7 @@ use warpwave_core::ir::{BlockId, Body};
 use crate::edit::BlockTable;
 
 #[derive(Default)]
-pub(super) struct Graph {
+pub(in crate::edit) struct Graph {
     search: DepthFirst,
     predecessors: Predecessors,
 }

@@ -11,7 +11,7 @@ mod tidy;
 use warpwave_core::Result;
 
 pub(crate) use self::check::check;
-use self::graph::Graph;
+pub(super) use self::graph::Graph;
 
 use crate::edit::Editor;
 
@@ -22,7 +22,7 @@ const MOST_FOLDING_ROUNDS: u32 = 4;
 /// edges that are gone.
 pub(super) fn canonicalize(editor: &mut Editor) -> Result<()> {
     let mut round = 0;
-    let mut graph = Graph::default();
+    let mut graph = std::mem::take(&mut editor.scratch.graph);
     while editor.body.blocks.len() > 1 {
         round += 1;
         let stands_for = switch::lower_switches(editor);
@@ -44,5 +44,6 @@ pub(super) fn canonicalize(editor: &mut Editor) -> Result<()> {
             None => irreducible::make_reducible(editor, &graph)?,
         }
     }
+    editor.scratch.graph = graph;
     Ok(())
 }

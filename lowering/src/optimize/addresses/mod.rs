@@ -73,10 +73,11 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     };
     let mut accesses: Vec<(InstId, Access)> = Vec::new();
     for inst in editor.insts() {
-        let access = editor
-            .address_of(inst)
-            .and_then(|pointer| plan.add(editor, editor.home(inst.into()), pointer));
-        accesses.extend(access.map(|access| (inst, access)));
+        if let Some(pointer) = editor.address_of(inst)
+            && let Some(access) = plan.add(editor, editor.home(inst.into()), pointer)
+        {
+            accesses.push((inst, access));
+        }
     }
     // Neighbours merge only if they are spelled alike, so a stream is rebuilt whole.
     let mut is_rebuilt = vec![false; plan.streams.len()];
@@ -89,11 +90,11 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     }
 
     let mut emitter = Emitter::new(&plan);
-    let mut accesses = accesses.into_iter().peekable();
+    let mut accesses = accesses.iter().peekable();
     editor.rewrite(|editor, inst| {
         if let Some((_, access)) = accesses.next_if(|(next, _)| *next == inst) {
             let index = address_operand(editor.body[inst].op).expect("an access has an address");
-            editor.body.operands_mut(inst)[index] = emitter.address(editor, &access);
+            editor.body.operands_mut(inst)[index] = emitter.address(editor, access);
         }
         edit::Step::Keep
     });

@@ -1,7 +1,7 @@
 //! What the walk knows of each word: its facts where it is defined, and the conditions on the way to the current block.
 
 use warpwave_core::facts::Facts;
-use warpwave_core::ir::{BlockId, InstId, IntPredicate, Op, Value};
+use warpwave_core::ir::{BlockId, Body, InstId, IntPredicate, Op, Value};
 
 use super::Simplifier;
 use crate::edit::{Change, InstTable};
@@ -30,10 +30,17 @@ pub(super) struct Conditions {
     latest: InstTable<u32>,
 }
 
+impl Conditions {
+    pub(super) fn reset(&mut self, body: &Body) {
+        self.all.clear();
+        self.latest.reset(body, NONE);
+    }
+}
+
 impl Simplifier<'_, '_> {
     pub(super) fn start_facts(&mut self) {
         let editor = &mut *self.editor;
-        editor.analyses.facts.reset(&editor.body, None);
+        editor.analyses.facts.reset(&editor.body);
         editor.body.phi_facts.clear();
         for parameter in editor.parameters() {
             let align = editor
@@ -42,14 +49,16 @@ impl Simplifier<'_, '_> {
                 .param(parameter.as_u32() as usize)
                 .align;
             if let (Some(align), Some(width)) = (align, editor.word_width(parameter.into())) {
-                editor.analyses.facts[parameter] =
-                    Some(Facts::aligned(width, align.log2()).unless_poison(true));
+                editor.analyses.facts.set(
+                    parameter,
+                    Facts::aligned(width, align.log2()).unless_poison(true),
+                );
             }
         }
     }
 
     pub(super) fn set_facts(&mut self, inst: InstId, facts: Facts) {
-        self.analyses.facts.set_growing(inst, Some(facts), None);
+        self.analyses.facts.set(inst, facts);
     }
 
     #[inline]

@@ -14,7 +14,7 @@ use warpwave_core::alias::{Extent, Footprint, Objects};
 use warpwave_core::ir::{Align, BlockId, CastOp, InstId, TypeId, Value};
 
 use super::Simplifier;
-use crate::edit::{Aliases, BlockTable, Change, Editor, Effects};
+use crate::edit::{Aliases, BlockTable, Change, Editor, Effects, may_overlap};
 
 /// How many states one load walks past, and how many of an address's latest contents it knows.
 const LONGEST_WALK: u32 = 96;
@@ -33,7 +33,8 @@ struct StateId(u32);
 #[derive(Clone, Copy)]
 enum State {
     Entry,
-    Store(InstId, StateId),
+    /// The index of its bytes, in [`Memory::stored`].
+    Store(u32, StateId),
     /// The index of what may have changed, in [`Memory::clobbered`].
     Clobber(u32, StateId),
     Join(BlockId),
@@ -50,8 +51,11 @@ struct Contents {
     previous: u32,
 }
 
+#[derive(Default)]
 pub(super) struct Memory {
     states: Vec<State>,
+    /// A store that has been found dead still counts: the contents before it were lost.
+    stored: Vec<Extent<Value>>,
     clobbered: Vec<Objects>,
     current: StateId,
     at_ends: BlockTable<StateId>,
@@ -63,16 +67,17 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    pub(super) fn new(editor: &Editor) -> Memory {
-        Memory {
-            states: vec![State::Entry],
-            clobbered: Vec::new(),
-            current: StateId::default(),
-            at_ends: BlockTable::new(&editor.body, StateId::default()),
-            contents: Vec::new(),
-            latest: FxHashMap::default(),
-            reads: Vec::new(),
-        }
+    pub(super) fn reset(&mut self, editor: &Editor) {
+        self.states.clear();
+        self.enter(State::Entry);
+        self.stored.clear();
+        self.clobbered.clear();
+        self.at_ends.reset(&editor.body, StateId::default());
+        self.contents.clear();
+        self.reads.clear();
+        self.latest.clear();
+        // Clearing costs the capacity, which one large function must not charge to every later one.
+        self.latest.shrink_to(4 * editor.analyses.survey.size + 256);
     }
 
     fn enter(&mut self, state: State) {
@@ -228,7 +233,11 @@ impl<'a> Simplifier<'a, '_> {
                 self.kill(earlier);
             }
         }
-        self.memory.enter(State::Store(store, self.memory.current));
+        self.memory.enter(State::Store(
+            self.memory.stored.len() as u32,
+            self.memory.current,
+        ));
+        self.memory.stored.push(extent);
         self.remember(
             &extent,
             value,
@@ -265,7 +274,11 @@ impl<'a> Simplifier<'a, '_> {
             }
             search.steps_left = search.steps_left.checked_sub(1).filter(|_| !is_invariant)?;
             state = match self.memory.states[state.0 as usize] {
-                State::Store(store, previous) if !self.may_write(store, &search.extent) => previous,
+                State::Store(index, previous)
+                    if !may_overlap(self, &self.memory.stored[index as usize], &search.extent) =>
+                {
+                    previous
+                }
                 State::Clobber(index, previous)
                     if !self.memory.clobbered[index as usize]
                         .meets(search.extent.footprint.objects) =>
@@ -276,12 +289,6 @@ impl<'a> Simplifier<'a, '_> {
                 _ => return None,
             };
         }
-    }
-
-    /// A store that has been found dead still counts: the contents before it were lost.
-    fn may_write(&self, store: InstId, extent: &Extent<Value>) -> bool {
-        self.body[store].op.access().is_none()
-            || self.alias_analysis().may_write(self, store, extent)
     }
 
     fn can_stand_for(&self, value: Value, ty: TypeId) -> bool {

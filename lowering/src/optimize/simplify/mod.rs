@@ -56,6 +56,15 @@ struct Simplifier<'a, 'e> {
     change: Change,
 }
 
+/// The buffers that one run leaves to the next.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    reached: BlockTable<bool>,
+    conditions: Conditions,
+    memory: Memory,
+    insts: Vec<InstId>,
+}
+
 impl<'e> Deref for Simplifier<'_, 'e> {
     type Target = Editor<'e>;
 
@@ -73,14 +82,23 @@ impl DerefMut for Simplifier<'_, '_> {
 pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     let flow = editor.flow();
     let aliases = editor.has(Features::ACCESSES).then(|| editor.aliases());
+    let Scratch {
+        mut reached,
+        mut conditions,
+        mut memory,
+        mut insts,
+    } = std::mem::take(&mut editor.scratch.simplify);
+    reached.reset(&editor.body, false);
+    conditions.reset(&editor.body);
+    memory.reset(editor);
     let mut simplifier = Simplifier {
         flow: &flow,
         aliases: aliases.as_deref(),
-        reached: BlockTable::new(&editor.body, false),
+        reached,
         numbering: Numbering::new(editor),
         convergent: Vec::new(),
-        conditions: Conditions::default(),
-        memory: Memory::new(editor),
+        conditions,
+        memory,
         insertions: Insertions::default(),
         new_phis: NewPhis::default(),
         depth: 0,
@@ -90,14 +108,27 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     };
     simplifier.start_facts();
     simplifier.reached[BlockId::ENTRY] = true;
-    let mut insts = Vec::new();
+
     for block in simplifier.body.blocks.keys() {
         if simplifier.reached[block] {
             simplifier.visit_block(block, &mut insts);
         }
     }
     simplifier.finish_phis();
-    Ok(simplifier.change)
+    let Simplifier {
+        reached,
+        conditions,
+        memory,
+        change,
+        ..
+    } = simplifier;
+    editor.scratch.simplify = Scratch {
+        reached,
+        conditions,
+        memory,
+        insts,
+    };
+    Ok(change)
 }
 
 impl Simplifier<'_, '_> {
@@ -170,7 +201,9 @@ impl Simplifier<'_, '_> {
 
     fn visit_computation(&mut self, inst: InstId) -> Option<Value> {
         self.put_constant_last(inst);
-        if let Some(folded) = self.fold(inst).or_else(|| self.infer_facts(inst)) {
+        // No rule needs the facts of an address, and many an address is replaced.
+        let is_address = matches!(self.body[inst].op, Op::GetElementPtr(_));
+        if !is_address && let Some(folded) = self.fold(inst).or_else(|| self.infer_facts(inst)) {
             return Some(folded);
         }
         if self.depth < MOST_DEPTH && self.made < MOST_MADE {
@@ -181,8 +214,11 @@ impl Simplifier<'_, '_> {
                 return simpler;
             }
         }
+        if is_address {
+            self.infer_facts(inst);
+        }
         let equal = self.number(inst);
-        if equal.is_none() && self.body[inst].op == Op::InsertValue {
+        if equal.is_none() && matches!(self.body[inst].op, Op::InsertValue) {
             self.note_insertion(inst);
         }
         equal

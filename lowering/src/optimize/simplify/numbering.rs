@@ -106,12 +106,11 @@ impl Simplifier<'_, '_> {
         // From now on it has the users of both, and so may assume only what both did.
         let flags = editor.body[inst].flags;
         editor.body[earlier].flags &= flags;
-        if let (Some(Some(own)), Some(Some(known))) = (
-            editor.analyses.facts.get(inst),
-            editor.analyses.facts.get(earlier),
-        ) && known.excludes_poison
+        if let Some(known) = editor.analyses.facts.of(earlier.into())
+            && known.excludes_poison
+            && let Some(own) = editor.analyses.facts.of(inst.into())
         {
-            editor.analyses.facts[earlier] = Some(known.or(own));
+            editor.analyses.facts.set(earlier, known.or(own));
         }
         if let Some(fork) = fork.flatten() {
             self.hoist(earlier, fork);

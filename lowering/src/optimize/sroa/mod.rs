@@ -6,9 +6,10 @@ mod split;
 mod uses;
 
 use warpwave_core::Result;
+use warpwave_core::ir::{Intrinsic, Op};
 
-use self::uses::{Usage, Uses};
-use crate::edit::{Change, Editor};
+use self::uses::{Slot, Usage, Uses};
+use crate::edit::{Change, Editor, Step};
 
 /// Promotes the allocas that are accessed at constant offsets only.
 pub(crate) fn promote(editor: &mut Editor) -> Result<Change> {
@@ -16,6 +17,11 @@ pub(crate) fn promote(editor: &mut Editor) -> Result<Change> {
         return Ok(Change::Nothing);
     }
     let uses = Uses::new(editor);
+    let is_promoted = |slot: &&Slot| slot.usage <= Usage::Pieces;
+    let mut promoted = uses.slots.iter().filter(is_promoted).peekable();
+    if promoted.peek().is_some() && promoted.all(|slot| !slot.is_read) {
+        return Ok(drop_stores(editor, &uses));
+    }
     let mut has_changed = split::split(editor, &uses);
     for slot in uses.slots.iter().filter(|slot| slot.usage == Usage::Whole) {
         editor.add_variable(slot.alloca);
@@ -24,6 +30,26 @@ pub(crate) fn promote(editor: &mut Editor) -> Result<Change> {
     // A promoted variable may have held the address of another.
     editor.analyses.is_unfinished = has_changed;
     Ok(Change::Instructions.when(has_changed))
+}
+
+/// Simplification has forwarded all that was stored, as it mostly has for the arrays of an unrolled loop.
+fn drop_stores(editor: &mut Editor, uses: &Uses) -> Change {
+    editor.rewrite(|editor, inst| {
+        let pointer = match editor.body[inst].op {
+            Op::Store(_) => editor.operand(inst, 1),
+            Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {
+                editor.operand(inst, 0)
+            }
+            _ => return Step::Keep,
+        };
+        match uses.place(pointer) {
+            Some(place) if uses.slots[place.slot as usize].usage <= Usage::Pieces => Step::Remove,
+            _ => Step::Keep,
+        }
+    });
+    // A dropped store may have held the address of another.
+    editor.analyses.is_unfinished = true;
+    Change::Removals
 }
 
 /// Reads copies of constant memory in place. Turns the variable accesses of small arrays into vector operations, and

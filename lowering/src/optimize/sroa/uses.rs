@@ -27,6 +27,8 @@ pub(super) struct Slot {
     pub element: TypeId,
     pub size: u64,
     pub usage: Usage,
+    /// Whether anything but a simple store accesses it.
+    pub is_read: bool,
     /// Divides every step of the address arithmetic.
     pub stride: Align,
 }
@@ -60,7 +62,7 @@ impl Uses {
     pub(super) fn new(editor: &Editor) -> Uses {
         let mut uses = Uses {
             slots: Vec::new(),
-            slices: Vec::new(),
+            slices: Vec::with_capacity(editor.analyses.survey.size / 2),
             places: InstTable::new(&editor.body, None),
         };
         editor.insts().for_each(|inst| uses.visit(editor, inst));
@@ -107,11 +109,13 @@ impl Uses {
                         element,
                         size,
                         usage,
+                        is_read: false,
                         stride: Align::of(0),
                     });
                 }
             }
             Op::Load(access) if access.is_simple() => {
+                self.note_read(operands[0]);
                 self.access(editor, operands[0], editor.body[inst].ty)
             }
             Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {}
@@ -138,14 +142,15 @@ impl Uses {
                 });
                 self.raise(base, Usage::Pieces);
             }
+            Op::Binary(_) => {}
             _ => match Transfer::of(editor, inst)
                 .map(|transfer| (transfer, editor.unsigned(transfer.length)))
             {
                 Some((transfer, Some(length))) if transfer.write.is_simple() => {
-                    for place in
-                        [transfer.destination, transfer.source].map(|pointer| self.place(pointer))
-                    {
-                        place.inspect(|&place| self.add_slice(place, 0, length, None));
+                    for pointer in [transfer.destination, transfer.source] {
+                        self.note_read(pointer);
+                        self.place(pointer)
+                            .inspect(|&place| self.add_slice(place, 0, length, None));
                     }
                 }
                 _ => operands.iter().for_each(|&operand| self.escape(operand)),
@@ -194,6 +199,12 @@ impl Uses {
                 ty,
             },
         ));
+    }
+
+    fn note_read(&mut self, pointer: Value) {
+        if let Some(place) = self.place(pointer) {
+            self.slots[place.slot as usize].is_read = true;
+        }
     }
 
     fn escape(&mut self, value: Value) {
