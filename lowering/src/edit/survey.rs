@@ -6,7 +6,7 @@ use warpwave_core::ir::{
     BinaryOp, BlockId, CastOp, Flags, FunctionId, InstId, Intrinsic, Op, TypeId,
 };
 
-use super::{Editor, Effects, InstTable, Role};
+use super::{Editor, Effects, InstTable, Role, follow};
 use crate::prepare::{expand, signatures};
 
 bitflags! {
@@ -80,7 +80,6 @@ impl Editor<'_> {
             let mut has_dead_code = false;
             for &inst in insts.iter().rev() {
                 survey.homes[inst] = block;
-                self.resolve_operands(inst);
                 if survey.uses[inst] == 0 && !self.effects(inst).contains(Effects::MUST_RUN) {
                     survey.uses[inst] = PASSED;
                     has_dead_code = true;
@@ -105,14 +104,14 @@ impl Editor<'_> {
 
     /// Takes stock of a live instruction.
     #[inline(always)]
-    fn count(&self, inst: InstId, survey: &mut Survey, revived: &mut Vec<InstId>) {
+    fn count(&mut self, inst: InstId, survey: &mut Survey, revived: &mut Vec<InstId>) {
         survey.size += 1;
-        for operand in self
-            .body
-            .operands(inst)
-            .iter()
-            .filter_map(|operand| operand.as_inst())
-        {
+        let op = self.body[inst].op;
+        for operand in self.body.operands_mut(inst) {
+            *operand = follow(&mut self.scratch.replacements, *operand);
+            let Some(operand) = operand.as_inst() else {
+                continue;
+            };
             let uses = &mut survey.uses[operand];
             if *uses == PASSED {
                 *uses = 0;
@@ -120,7 +119,7 @@ impl Editor<'_> {
             }
             *uses += 1;
         }
-        if !is_featureless(self.body[inst].op) {
+        if !adds_nothing(op, survey.features) {
             survey.features |= self.features_of(survey.homes[inst], inst, &mut survey.callees);
         }
     }
@@ -215,9 +214,9 @@ impl Editor<'_> {
     }
 }
 
-/// Most instructions are. One test of bits tells, where a `match` would cost a mispredicted jump.
+/// Whether an operation can have no feature but those that are known, as most cannot.
 #[inline]
-fn is_featureless(op: Op) -> bool {
+fn adds_nothing(op: Op, known: Features) -> bool {
     use BinaryOp::*;
     match op {
         Op::Binary(op) => !matches!(op, UDiv | SDiv | URem | SRem | FDiv | FRem),
@@ -225,6 +224,8 @@ fn is_featureless(op: Op) -> bool {
             op,
             CastOp::Trunc | CastOp::ZExt | CastOp::SExt | CastOp::BitCast
         ),
+        Op::Load(_) => known.contains(Features::GENERIC_ACCESSES),
+        Op::Jump | Op::Branch => known.contains(Features::BRANCHES | Features::LOOPS),
         _ => matches!(
             op,
             Op::GetElementPtr(_) | Op::ICmp(_) | Op::ExtractElement | Op::InsertElement

@@ -49,15 +49,15 @@ impl<'a> Emitter<'a> {
                 .insert((access.stream, anchor), (pointer, block));
             pointer
         });
-        offset_by(editor, pointer, access.address.offset.wrapping_sub(anchor))
+        offset_by(editor, pointer, access.offset.wrapping_sub(anchor))
     }
 
     /// The part of an access's constant that its instruction cannot hold, where that can be computed outside the loop.
     fn anchor(&self, editor: &Editor, access: &Access) -> i64 {
-        let (stream, offset) = (&self.plan.streams[access.stream], access.address.offset);
+        let (stream, offset) = (&self.plan.streams[access.stream], access.offset);
         let held = editor.target().offset_range(
             editor
-                .address_space(access.address.base)
+                .address_space(self.plan.forms[access.form].base)
                 .unwrap_or_default(),
         );
         let least = stream.offsets.0;
@@ -73,13 +73,18 @@ impl<'a> Emitter<'a> {
                     && anchor.saturating_add(lanes.1) <= u32::MAX.into();
                 if fits { anchor } else { 0 }
             }
-            None if !access.address.stride.is_empty() && !held.contains(&least) => least,
+            None if !self.plan.forms[access.form].stride.is_empty() && !held.contains(&least) => {
+                least
+            }
             None => 0,
         }
     }
 
     fn pointer(&mut self, editor: &mut Editor, access: &Access, anchor: i64) -> Value {
-        let (stream, address) = (&self.plan.streams[access.stream], &access.address);
+        let (stream, address) = (
+            &self.plan.streams[access.stream],
+            &self.plan.forms[access.form],
+        );
         let scope = self.plan.scope(editor.block(), stream.lanes.is_some());
         let mut pieces = address.pieces.clone();
         // What many streams have comes first, so that they share their first sums.

@@ -11,6 +11,7 @@ mod emit;
 
 use rustc_hash::FxHashMap;
 use warpwave_core::Result;
+use warpwave_core::dag::sign_extend;
 use warpwave_core::facts::Facts;
 use warpwave_core::graph::Flow;
 use warpwave_core::ir::address_space::{CONSTANT, GLOBAL};
@@ -38,15 +39,22 @@ struct Stream {
     is_followed: bool,
 }
 
+#[derive(Clone, Copy)]
 struct Access {
     stream: usize,
-    address: Affine,
+    /// Its index in [`Plan::forms`].
+    form: usize,
+    /// It takes the place of the form's.
+    offset: i64,
 }
 
 struct Plan<'a> {
     flow: &'a Flow,
     uniformity: Option<Uniformity>,
     streams: Vec<Stream>,
+    forms: Vec<Affine>,
+    /// The access to each pointer that a block steps from by constants, as the copies of an unrolled loop do.
+    roots: FxHashMap<(BlockId, Value), Option<Access>>,
     numbers: FxHashMap<StreamKey, usize>,
     /// In how many streams each term is.
     popularity: FxHashMap<Term, u32>,
@@ -66,6 +74,8 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
             .has_scalar_bases
             .then(|| Uniformity::new(editor, &flow)),
         streams: Vec::new(),
+        forms: Vec::new(),
+        roots: FxHashMap::default(),
         numbers: FxHashMap::default(),
         popularity: FxHashMap::default(),
         pointers: FxHashMap::default(),
@@ -114,11 +124,27 @@ impl<'a> Plan<'a> {
 
     fn add(&mut self, editor: &Editor, block: BlockId, pointer: Value) -> Option<Access> {
         // A constant step from a plain pointer has nothing to gain.
-        let (root, _) = editor.strip_offsets(pointer);
+        let (root, step) = editor.strip_offsets(pointer);
         editor
             .definition(root)
             .filter(|(op, _)| matches!(op, Op::GetElementPtr(_)))?;
+        if editor.type_of(root) != editor.type_of(pointer) {
+            return None;
+        }
+        let known = self.roots.get(&(block, root)).copied();
+        let at_root = known.unwrap_or_else(|| self.add_root(editor, block, root));
+        self.roots.insert((block, root), at_root);
+        let mut access = at_root?;
+        access.offset = sign_extend(
+            access.offset.wrapping_add(step) as u64,
+            editor.bits(pointer),
+        );
+        let offsets = &mut self.streams[access.stream].offsets;
+        *offsets = (offsets.0.min(access.offset), offsets.1.max(access.offset));
+        Some(access)
+    }
 
+    fn add_root(&mut self, editor: &Editor, block: BlockId, pointer: Value) -> Option<Access> {
         let mut scope = self.scope(block, false);
         let mut address = Affine::of(editor, scope, pointer)?;
         let header = scope.around.map(|around| around.header);
@@ -154,7 +180,7 @@ impl<'a> Plan<'a> {
             let follows = self.find_leader(&address);
             follows.inspect(|&(leader, _)| self.streams[leader].is_followed = true);
             self.streams.push(Stream {
-                offsets: (address.offset, address.offset),
+                offsets: (i64::MAX, i64::MIN),
                 lanes,
                 follows,
                 is_followed: false,
@@ -168,16 +194,19 @@ impl<'a> Plan<'a> {
             }
         }
         let known = &mut self.streams[stream];
-        known.offsets = (
-            known.offsets.0.min(address.offset),
-            known.offsets.1.max(address.offset),
-        );
+
         // Its accesses may have different pieces, of which different things are known.
         known.lanes = known
             .lanes
             .zip(lanes)
             .map(|(known, own)| (known.0.min(own.0), known.1.max(own.1)));
-        Some(Access { stream, address })
+        let access = Access {
+            stream,
+            form: self.forms.len(),
+            offset: address.offset,
+        };
+        self.forms.push(address);
+        Some(access)
     }
 
     /// Notes a new stream as the latest of its base. Returns the one before, if one term leads from there to this.
@@ -207,7 +236,7 @@ impl<'a> Plan<'a> {
 
     /// Whether an address is better rebuilt than left as it was written.
     fn gains(&self, editor: &Editor, inst: InstId, access: &Access) -> bool {
-        let (stream, address) = (&self.streams[access.stream], &access.address);
+        let (stream, address) = (&self.streams[access.stream], &self.forms[access.form]);
         let scope = self.scope(editor.home(inst.into()), false);
         let depth = scope.around.map_or(0, |around| around.depth);
         let splits_lanes = stream.lanes.is_some();
@@ -216,7 +245,7 @@ impl<'a> Plan<'a> {
             return true;
         }
         let has_neighbours = stream.offsets.0 != stream.offsets.1;
-        if is_as_written(editor, inst, address, has_neighbours) {
+        if is_as_written(editor, inst, address, access.offset, has_neighbours) {
             return false;
         }
         let piece_depths = address
@@ -236,7 +265,13 @@ impl<'a> Plan<'a> {
 }
 
 /// Whether an access takes one step from its base and then adds its constant, as the rebuilt one would.
-fn is_as_written(editor: &Editor, inst: InstId, address: &Affine, has_neighbours: bool) -> bool {
+fn is_as_written(
+    editor: &Editor,
+    inst: InstId,
+    address: &Affine,
+    constant: i64,
+    has_neighbours: bool,
+) -> bool {
     let pointer = editor.address_of(inst).expect("an access has an address");
     let (root, offset) = editor.strip_offsets(pointer);
     let is_one_step =
@@ -247,7 +282,7 @@ fn is_as_written(editor: &Editor, inst: InstId, address: &Affine, has_neighbours
         [piece] => !has_neighbours || address.terms.contains(piece),
         _ => false,
     };
-    address.offset == offset && is_one_step && is_one_piece
+    constant == offset && is_one_step && is_one_piece
 }
 
 /// A GPU scales an index and adds it in one instruction, so a pointer that steps must save more than that: a product, or

@@ -159,9 +159,11 @@ impl Allocator {
         }
         self.scheduler.apply_frugal_order(&mut builder.program);
         self.find_liveness(builder)?;
-        if rematerialize::lower_peak(&mut builder.program, &self.liveness, limit) {
-            *peak = self.prepare_schedule(builder)?;
+        if !rematerialize::lower_peak(&mut builder.program, &self.liveness, limit) {
+            self.scheduler.apply_schedule(&mut builder.program);
+            return Ok(outcome.vector_target);
         }
+        *peak = self.prepare_schedule(builder)?;
         Ok(self.scheduler.schedule(builder, capacity).vector_target)
     }
 
@@ -197,21 +199,26 @@ impl Allocator {
             };
             if bank == Bank::Vector {
                 let before = peak[bank];
-                if builder.settings.wanted_vector_budget() > ADDRESSABLE_VECTORS {
+                let has_accumulators =
+                    builder.settings.wanted_vector_budget() > ADDRESSABLE_VECTORS;
+                if has_accumulators {
                     self.find_groups(builder)?;
                     accumulators::fill(&mut builder.program, &self.liveness, &mut self.groups);
                 }
                 self.find_liveness(builder)?;
                 let wanted = limit(&self.spills, builder, peak);
-                rematerialize::lower_peak(&mut builder.program, &self.liveness, wanted);
-                peak = self.prepare_schedule(builder)?;
+                let has_recomputed =
+                    rematerialize::lower_peak(&mut builder.program, &self.liveness, wanted);
+                if has_recomputed || has_accumulators {
+                    peak = self.prepare_schedule(builder)?;
+                    self.scheduler.apply_frugal_order(&mut builder.program);
+                }
                 // Gaps may well take less than the whole room, so a spill is put off while anything else helps.
                 if peak[bank] < before
                     && peak[bank] <= limit(&self.spills, builder, peak) + room / 2
                 {
                     continue;
                 }
-                self.scheduler.apply_frugal_order(&mut builder.program);
             }
             self.spills.note(
                 bank,

@@ -88,6 +88,10 @@ impl Scheduler {
         self.apply(&self.frugal_order, program);
     }
 
+    pub(super) fn apply_schedule(&self, program: &mut Program) {
+        self.apply(&self.schedule, program);
+    }
+
     /// Schedules for the highest occupancy that the frugal orders allow, or for a lower one if that shortens each wave
     /// by more than it thins the waves out. `capacity` is what the allocator can hand out.
     pub(super) fn schedule(&mut self, builder: &mut Builder, capacity: Pressure) -> Outcome {
@@ -122,7 +126,7 @@ impl Scheduler {
         if self.limit != limit {
             self.run(limit);
         }
-        self.apply(&self.schedule, &mut builder.program);
+        self.apply_schedule(&mut builder.program);
         Outcome {
             vector_target: target,
             is_starved: 4 * best.starved > best.cycles,
@@ -137,7 +141,7 @@ impl Scheduler {
         let mut limit = self.limit;
         limit[bank] = limit[bank].min(self.peak[bank]) - by as i32;
         self.run(limit);
-        self.apply(&self.schedule, program);
+        self.apply_schedule(program);
         true
     }
 
