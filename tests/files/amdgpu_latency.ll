@@ -181,3 +181,20 @@ define void @saves_neighbours_together() {
   call void asm sideeffect "", "~{v40},~{v41},~{v42},~{v43}"()
   ret void
 }
+
+; emit: gfx1100 gfx942
+; check: narrow_fields_are_scalar:
+; not: $(=global_load)
+; not: s_add_u32
+; check: s_endpgm
+define amdgpu_kernel void @narrow_fields_are_scalar(ptr addrspace(1) %out, ptr addrspace(4) byref({ i32, i8, i8, i16 }) %options) {
+  %flag_at = getelementptr i8, ptr addrspace(4) %options, i64 5
+  %flag = load i8, ptr addrspace(4) %flag_at
+  %bias_at = getelementptr i8, ptr addrspace(4) %options, i64 6
+  %bias = load i16, ptr addrspace(4) %bias_at
+  %wide_flag = zext i8 %flag to i32
+  %wide_bias = sext i16 %bias to i32
+  %result = xor i32 %wide_flag, %wide_bias
+  store i32 %result, ptr addrspace(1) %out
+  ret void
+}

@@ -182,7 +182,7 @@ impl DagBuilder<'_> {
                 };
                 operands[2..].iter().map(lane).collect()
             }
-            Op::ExtractDynamic | Op::InsertDynamic if self.is_packed_in_words(first) => {
+            Op::ExtractDynamic | Op::InsertDynamic if self.is_indexed_by_words(first) => {
                 return Some(self.index_words(request));
             }
             Op::ExtractDynamic => return Some(self.choose_lane(first, last)),
@@ -253,9 +253,13 @@ impl DagBuilder<'_> {
         )
     }
 
-    fn is_packed_in_words(&self, vector: NodeId) -> bool {
-        let piece = self.tables.piece(self.type_of(vector));
-        piece.is_vector() && piece.bits() == 32 && self.is_whole_pieces(vector)
+    /// Bytes are worth packing for the purpose, since four then share a select.
+    fn is_indexed_by_words(&self, vector: NodeId) -> bool {
+        let ty = self.type_of(vector);
+        let piece = self.tables.piece(ty);
+        let is_many_bytes =
+            ty.element_bits() == 8 && ty.lanes() >= 8 && ty.lanes().is_multiple_of(4);
+        is_many_bytes || piece.is_vector() && piece.bits() == 32 && self.is_whole_pieces(vector)
     }
 
     /// Dynamic indexing of packed lanes: the high bits of the index pick a word, and the low bits a place in it.

@@ -165,3 +165,20 @@ define i64 @changes_its_copy_of_a_table(i32 %x, i32 %y) {
   %result = load i64, ptr %at_i
   ret i64 %result
 }
+
+define i8 @indexes_bytes_beside_unwritten_ones(i8 %x, i32 %y) {
+  %array = alloca [12 x i8], align 4
+  %fifth = getelementptr i8, ptr %array, i32 4
+  store i8 %x, ptr %fifth
+  %sixth = getelementptr i8, ptr %array, i32 5
+  store i8 poison, ptr %sixth
+  %i = urem i32 %y, 11
+  %at = getelementptr i8, ptr %array, i32 %i
+  store i8 77, ptr %at
+  %j = and i32 %y, 1
+  %is_fixed = icmp eq i32 %j, 0
+  %k = select i1 %is_fixed, i32 4, i32 %i
+  %from = getelementptr i8, ptr %array, i32 %k
+  %result = load i8, ptr %from
+  ret i8 %result
+}

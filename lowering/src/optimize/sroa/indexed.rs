@@ -169,7 +169,11 @@ fn window(editor: &Editor, slot: &Slot, slices: &[Slice], reach: Range<u64>) -> 
     if !is_element || slot.stride.bytes() < size || !variable.clone().all(is_lanes) {
         return None;
     }
-    let (first, end) = (reach.start / size, reach.end / size);
+    let (mut first, mut end) = (reach.start / size, reach.end / size);
+    // The legalizer indexes whole words of bytes faster.
+    if size == 1 && end > first + 4 && end.next_multiple_of(4) <= slot.size {
+        (first, end) = (first & !3, end.next_multiple_of(4));
+    }
     (first < end).then(|| Window {
         start: first * size,
         element,

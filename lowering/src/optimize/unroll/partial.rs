@@ -26,8 +26,6 @@ const MOST_RUNTIME_FACTOR: u32 = 8;
 const OVERHEAD: u32 = 3;
 /// In bytes.
 const WIDEST_ACCESS: i64 = 16;
-/// An iteration that loads this much keeps memory busy without a second one beside it.
-const ENOUGH_LOADED_WORDS: u32 = 16;
 
 struct Plan<'a> {
     around: &'a Loop,
@@ -106,7 +104,7 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
     let is_exact = progress.is_some_and(|progress| progress.is_exact);
     let most_constant = most(
         costs.partial_unroll_size,
-        merging.max(1 + u32::from(has_loads && loaded_words(editor, around) < ENOUGH_LOADED_WORDS)),
+        merging.max(1 + u32::from(has_loads)),
         MOST_CONSTANT_FACTOR,
     );
     // Among the divisors, a multiple of four or two merges accesses best.
@@ -157,15 +155,6 @@ fn has_loads_to_overlap(editor: &Editor, around: &Loop) -> bool {
     };
     accesses().any(|(op, _)| matches!(op, Op::Load(_)))
         && accesses().all(|(_, access)| access.is_simple())
-}
-
-fn loaded_words(editor: &Editor, around: &Loop) -> u32 {
-    let loads = editor
-        .insts_in(around.blocks())
-        .filter(|&inst| matches!(editor.body[inst].op, Op::Load(_)));
-    loads
-        .map(|load| editor.words(editor.body[load].ty))
-        .fold(0, u32::saturating_add)
 }
 
 /// How many iterations it takes for the slowest pointer of a loop to pass as many bytes as one access can move.

@@ -7,9 +7,9 @@ use warpwave_core::dag::{NodeId, Op};
 use warpwave_core::ir::{BlockId, Flags, address_space};
 
 use super::Selector;
-use super::entry::input_of;
+use super::entry::{aligned_parameter, input_of};
 use super::values::{Derived, ONES, Value, ZERO, any_per_lane, bits_of, constant, is_per_lane};
-use crate::abi::{Symbol, hidden};
+use crate::abi::{Inputs, Symbol, hidden};
 use crate::machine::{Controls, File, MemoryOrder, Operand, Reg, SymbolReference};
 use crate::memory_rules::Segment;
 
@@ -381,6 +381,17 @@ impl Selector<'_> {
         if let Some(input) = input_of(self.dag, base).filter(|_| offset < hidden::BYTES as i32) {
             let (pointer, distance) = self.input_base(input);
             return ([pointer, Operand::NONE], offset + distance as i32);
+        }
+        if let Some(number) = aligned_parameter(self.context, self.locations, self.dag, base)
+            && let total =
+                i64::from(self.plan.arguments.explicit[number].offset) + i64::from(offset)
+            && self.plan.arguments.explicit_bytes != 0
+            && self.fits(Format::Smem, total + 64)
+        {
+            return (
+                [self.input_base(Inputs::KERNARG_POINTER).0, Operand::NONE],
+                total as i32,
+            );
         }
         let is_aligned = |&(_, index): &(NodeId, NodeId)| {
             self.dag.known_zeros(index).trailing_ones() >= unit.ilog2()

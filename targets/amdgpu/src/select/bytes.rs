@@ -63,7 +63,7 @@ impl Selector<'_> {
                 .count()
         };
         let plain_cost = replaced.len() - count(Op::Or).min(count(Op::Shl) + count(Op::And));
-        if sources.len() < 2 && plain_cost < 2 || plain_cost < sources.len() {
+        if self.is_shared(id) || sources.len() < 2 && plain_cost < 2 || plain_cost < sources.len() {
             return None;
         }
         let (first, rest) = sources.split_first()?;

@@ -202,8 +202,10 @@ impl Selector<'_> {
     }
 
     pub(super) fn set_scc(&mut self, (opcode, sources): Test) {
-        self.builder
-            .emit_effect(opcode, &sources, Controls::default());
+        if !self.builder.has_compared(opcode, &sources) {
+            self.builder
+                .emit_effect(opcode, &sources, Controls::default());
+        }
     }
 
     fn shared_flag(&mut self, test: Test) -> Operand {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use warpwave_amdgpu_isa::{self as isa, Inst, Opcode, Space, Subtarget};
-use warpwave_core::dag::{Dag, Geometry, NodeId, Op};
+use warpwave_core::dag::{Dag, FunctionContext, Geometry, NodeId, Op};
 use warpwave_core::ir::{BlockId, ParamFlags};
 use warpwave_core::target::Slot;
 
@@ -68,6 +68,28 @@ pub(super) fn preload_prologue(subtarget: Subtarget, plan: &FunctionPlan) -> Vec
         .flat_map(|encoded| encoded.words().to_vec())
         .take(PRELOAD_PROLOGUE_WORDS)
         .collect()
+}
+
+/// The number of the kernel's parameter that a node points to, if that lies among the arguments at a multiple of 4.
+pub(super) fn aligned_parameter(
+    context: &FunctionContext<'_>,
+    locations: &Locations,
+    dag: &Dag,
+    id: NodeId,
+) -> Option<usize> {
+    let Op::Argument(slot) = dag[id].op else {
+        return None;
+    };
+    let number = locations.slots[slot as usize].param as usize;
+    let attributes = context.function.attributes.param(number);
+    let is_in_place = context.function.is_kernel()
+        && attributes
+            .flags
+            .intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF);
+    let align = attributes
+        .pointee
+        .map(|ty| attributes.align.unwrap_or(context.module.types.align(ty)));
+    (is_in_place && align?.bytes() >= 4).then_some(number)
 }
 
 impl Selector<'_> {

@@ -63,7 +63,6 @@ impl Selector<'_> {
         let [left, right] = self.operands(id);
         if op == Op::Or
             && !ty.is_vector()
-            && !self.is_shared(id)
             && let Some(permuted) = self.permute_bytes(id)
         {
             return permuted;

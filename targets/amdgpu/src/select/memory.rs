@@ -1,11 +1,12 @@
 //! Loads and stores.
 
 use warpwave_amdgpu_isa::{Access, Opcode, Space, Subtarget, Switches};
-use warpwave_core::dag::{Dag, Extension, Memory, NodeId};
+use warpwave_core::dag::{Dag, Extension, FunctionContext, Memory, NodeId};
 use warpwave_core::ir::AccessFlags;
 
 use super::addresses::Address;
-use super::entry::input_of;
+use super::calls::Locations;
+use super::entry::{aligned_parameter, input_of};
 use super::memory_model::Direction;
 use super::values::{Value, dwords_in, is_per_lane};
 use super::{Operands, Selector};
@@ -41,6 +42,8 @@ pub(super) enum Position {
 /// `None` unless the scalar unit may make the load. That unit reads through a cache that stores do not update.
 pub(super) fn scalar_position(
     subtarget: Subtarget,
+    context: &FunctionContext<'_>,
+    locations: &Locations,
     dag: &Dag,
     id: NodeId,
     memory: &Memory,
@@ -60,7 +63,8 @@ pub(super) fn scalar_position(
         return Some(Position::InDword(0));
     }
     let (base, offset) = dag.base_and_offset(dag.operand(id, 0));
-    let is_input = input_of(dag, base).is_some();
+    let is_input =
+        input_of(dag, base).is_some() || aligned_parameter(context, locations, dag, base).is_some();
     let position = offset as u32 % 4;
     let bytes = memory.ty.store_bytes();
     if is_input && (0..4096).contains(&offset) && position + bytes <= 4 {
@@ -86,8 +90,15 @@ impl Selector<'_> {
         let Some(segment) = self.segment(memory) else {
             return Value::NONE;
         };
-        if let Some(position) =
-            scalar_position(self.subtarget, self.dag, id, memory).filter(|_| self.is_shared(id))
+        if let Some(position) = scalar_position(
+            self.subtarget,
+            self.context,
+            self.locations,
+            self.dag,
+            id,
+            memory,
+        )
+        .filter(|_| self.is_shared(id))
         {
             return self.scalar_load(id, memory, segment, position);
         }

@@ -8,7 +8,7 @@ use warpwave_core::dag::{NodeId, Op};
 
 use super::Selector;
 use super::values::{Value, bits_of, constant, is_per_lane};
-use crate::machine::{Controls, Operand, Reg};
+use crate::machine::{Controls, File, Operand, Reg};
 
 /// A node, maybe negated after its absolute value is taken.
 #[derive(Clone, Copy)]
@@ -268,7 +268,15 @@ impl Selector<'_> {
                 [low, high] if low == high => {
                     match bits_of(low).and_then(|bits| isa::Operand::inline(bits.into(), ty)) {
                         Some(inline) => (inline.into(), [false; 2]),
-                        None => (self.tuple(&[low, Operand::Undefined]), [false; 2]),
+                        None => {
+                            // In a register first, so that neighbouring instructions share the pair.
+                            let low = bits_of(low).map_or(low, |_| {
+                                self.builder
+                                    .move_to(File::Scalar, low, isa::ValueType::B32, 1)
+                                    .into()
+                            });
+                            (self.tuple(&[low, Operand::Undefined]), [false; 2])
+                        }
                     }
                 }
                 _ => (self.wide_operand(id, ty), IN_PLACE),

@@ -2,13 +2,13 @@
 
 use smallvec::SmallVec;
 use warpwave_amdgpu_isa::{Format, Kind, Opcode, Space};
-use warpwave_core::dag::NodeId;
+use warpwave_core::dag::{NodeId, Op};
 
 use super::Selector;
 use super::buffers::policy_bits;
 use super::intrinsics::Selected;
 use super::memory::access_of;
-use super::values::Value;
+use super::values::{Value, any_per_lane};
 use crate::machine::{Controls, File, LdsLoads, MemoryOrder, Operand};
 use crate::memory_rules::Segment;
 
@@ -38,7 +38,14 @@ impl Selector<'_> {
             .dag
             .signed_constant(immediate)
             .filter(|&offset| self.fits(format, offset))? as i32;
-        let destination = self.word(destination);
+        let terms = self
+            .fold(destination, Op::Add)
+            .map(|terms| self.words(terms));
+        let (destination, addend) =
+            match terms.filter(|terms| !any_per_lane(terms) && terms[0].reg().is_some()) {
+                Some([base, addend]) => (base, Some(addend)),
+                None => (self.word(destination), None),
+            };
         if space == Space::Buffer {
             let operands: SmallVec<[NodeId; 5]> = [&[source], offsets, &[policy]].concat().into();
             let address = self.buffer_address(&operands, false)?;
@@ -51,9 +58,11 @@ impl Selector<'_> {
                 [address.resource, address.scalar_offset],
                 0,
                 |selector, [resource, offset]| {
-                    selector.builder.emit_effect(
+                    selector.builder.emit_offsetting_m0(
                         opcode,
+                        &[],
                         &[address.vector, resource, offset, destination],
+                        addend,
                         controls,
                     );
                     None
@@ -63,9 +72,11 @@ impl Selector<'_> {
             let switches = policy_bits(self.subtarget.caches, self.dag.constant(policy)?);
             let address = self.global_address_of(source, 0, 0);
             let controls = Controls::memory(immediate, switches, MemoryOrder::Ordered);
-            self.builder.emit_effect(
+            self.builder.emit_offsetting_m0(
                 opcode,
+                &[],
                 &[address.vector, address.scalar, destination],
+                addend,
                 controls,
             );
         } else {

@@ -34,7 +34,11 @@ pub(super) fn rule(
         Load(access) => match Segment::of(access.address_space.into()) {
             // One private address names a different place in each thread.
             Some(Segment::Flat | Segment::Scratch) => Rule::Always(Divergent),
-            _ if memory::scalar_position(subtarget, dag, id, &access).is_some() => INHERITS,
+            _ if memory::scalar_position(subtarget, context, arguments, dag, id, &access)
+                .is_some() =>
+            {
+                INHERITS
+            }
             _ => VECTOR_ONLY,
         },
         AtomicRmw(..) | CmpXchg(_) | Call => Rule::Always(Divergent),

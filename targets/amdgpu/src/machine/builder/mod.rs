@@ -308,6 +308,18 @@ impl Builder {
         sources: &[Operand],
         controls: Controls,
     ) {
+        self.emit_offsetting_m0(opcode, results, sources, None, controls);
+    }
+
+    /// As [`Self::emit_to`]. M0 gets the sum of the last source and `addend`, both scalar, which writes SCC.
+    pub(crate) fn emit_offsetting_m0(
+        &mut self,
+        opcode: Opcode,
+        results: &[Operand],
+        sources: &[Operand],
+        addend: Option<Operand>,
+        controls: Controls,
+    ) {
         if opcode.form(self.subtarget()).is_none() {
             let processor = self.subtarget().name;
             return self.fail(Error::Unsupported(format!(
@@ -335,6 +347,14 @@ impl Builder {
                 let vcc = Reg::vcc(self.subtarget());
                 self.program.push_move(vcc, mask);
                 sources.push(vcc.into());
+            }
+            Some(value) if let Some(addend) = addend => {
+                self.program.push(
+                    Operation::Machine(Opcode::SAddI32),
+                    &[isa::Operand::M0.into()],
+                    &[value, addend],
+                );
+                self.scc_writer = None;
             }
             Some(value) => self.set_m0(value),
             None => {}
@@ -382,6 +402,21 @@ impl Builder {
             instruction.flags |= Flags::BARRIER;
         }
         self.glue_from(glue_from);
+    }
+
+    /// Whether SCC is still as this comparison has just set it.
+    pub(crate) fn has_compared(&self, opcode: Opcode, sources: &[Operand]) -> bool {
+        const FARTHEST: usize = 2;
+        let instructions = &self.program.instructions;
+        let recent = self
+            .scc_writer
+            .filter(|&writer| instructions.len() - writer <= FARTHEST);
+        recent
+            .map(|writer| &instructions[writer])
+            .is_some_and(|last| {
+                last.operation == Operation::Machine(opcode)
+                    && self.program.operands_of(last).1 == sources
+            })
     }
 
     fn set_m0(&mut self, value: Operand) {

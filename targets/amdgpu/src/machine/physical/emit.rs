@@ -55,6 +55,9 @@ pub(super) fn emit(
             emitter.listing.lines[first..]
                 .iter_mut()
                 .for_each(|line| line.origin = instruction.origin);
+            if instruction.flags.contains(Flags::GLUED) {
+                set_m0_early(&mut emitter.listing.lines[start..]);
+            }
         }
         // Writing VCC in halves, as a reload does, leaves its zero flag stale.
         if matches!(
@@ -376,5 +379,22 @@ fn shrink(inst: &mut Inst, subtarget: Subtarget) {
     }
     if short.sources[1].is_vector_register() {
         *inst = short;
+    }
+}
+
+/// Exchanges the write to M0 before a load into LDS with an unrelated vector instruction, which then is its wait state.
+fn set_m0_early(lines: &mut [Line]) {
+    if let [.., other, write, load] = lines
+        && matches!(load.inst.opcode.row().kind, isa::Kind::LoadToLds(_))
+        && write.unit == isa::Unit::ScalarAlu
+        && write.writes_any(Span::M0)
+        && (other.kind, other.unit) == (LineKind::Plain, isa::Unit::VectorAlu)
+        && !other.reads_any(Span::M0)
+        && !other
+            .writes
+            .iter()
+            .any(|&written| write.reads_any(written) || written.overlaps(Span::M0))
+    {
+        std::mem::swap(other, write);
     }
 }

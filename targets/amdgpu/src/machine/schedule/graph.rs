@@ -181,7 +181,12 @@ impl Graph {
         self.pair_loop_parameters(program);
         liveness.pressure(program, &mut self.pressure);
         self.fixed_peak = Pressure::default();
-        self.store_delay = Latencies::of(builder.subtarget()).store_delay;
+        // A spill is made to free its register at once.
+        self.store_delay = if program.uses_bank(Bank::VectorSpill) {
+            0
+        } else {
+            Latencies::of(builder.subtarget()).store_delay
+        };
         let (mut enclosing_loop, mut first_recent_node) = (NONE, 0);
         for block in &program.blocks {
             if block.enclosing_loop != enclosing_loop {

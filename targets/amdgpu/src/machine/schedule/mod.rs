@@ -29,6 +29,9 @@ const SCALAR_LIMIT: i32 = 80;
 const UNSAVED: Pressure = Pressure([28, 38, 32]);
 /// How many lower occupancies are tried for a function that waits for memory.
 const OCCUPANCIES_TRIED: usize = 4;
+/// When a schedule with fewer registers is tried too.
+const MOST_NODES_SCHEDULED_TWICE: usize = 128;
+const FEWEST_REGISTERS_HALVED: i32 = 8;
 
 pub(super) struct Outcome {
     /// The most VGPRs and AGPRs together that keep the occupancy which the schedule was made for.
@@ -126,10 +129,29 @@ impl Scheduler {
         if self.limit != limit {
             self.run(limit);
         }
+        self.give_back_idle_registers(best);
         self.apply_schedule(&mut builder.program);
         Outcome {
             vector_target: target,
             is_starved: 4 * best.starved > best.cycles,
+        }
+    }
+
+    /// In a short function, tries half the VGPRs that the schedule spends, and keeps that if it takes no longer.
+    /// Other kernels' waves can use the rest.
+    fn give_back_idle_registers(&mut self, estimate: Estimate) {
+        let spent = estimate.peak[Bank::Vector] - self.frugal_peak[Bank::Vector];
+        if self.graph.nodes.len() > MOST_NODES_SCHEDULED_TWICE || spent < FEWEST_REGISTERS_HALVED {
+            return;
+        }
+        let mut limit = self.limit;
+        limit[Bank::Vector] = self.frugal_peak[Bank::Vector] + spent / 2;
+        let mut schedule = Vec::new();
+        let thrifty = self
+            .list
+            .run(&self.graph, &self.frugal_order, limit, &mut schedule);
+        if thrifty.cycles <= estimate.cycles + estimate.cycles / 128 {
+            (self.limit, self.peak, self.schedule) = (limit, thrifty.peak, schedule);
         }
     }
 
