@@ -35,12 +35,16 @@ fn type_fault(context: &FunctionContext<'_>, dag: &Dag, id: NodeId) -> Option<&'
     let (tables, node) = (context.target.tables(), &dag[id]);
     // Two packed operations may work on a pair that is no register type.
     let is_packed = node.ty.lanes() == 2 && tables.is_legal(node.op.opcode(), node.ty);
+    let is_indexed =
+        matches!(node.op, ExtractDynamic | InsertDynamic) && tables.most_indexed_lanes > 0;
     let makes_tuples = is_packed
+        || is_indexed
         || matches!(
             node.op,
             Load(_) | AtomicRmw(..) | CmpXchg(_) | Target(_) | Result(_) | SetCc(_) | BuildVector
         );
     let takes_tuples = is_packed
+        || is_indexed
         || matches!(
             node.op,
             ExtractLane(_) | Store(_) | AtomicRmw(..) | CmpXchg(_) | Target(_) | InlineAsm
@@ -90,6 +94,7 @@ fn operation_fault(context: &FunctionContext<'_>, dag: &Dag, id: NodeId) -> Opti
             return None;
         }
         Op::SignExtend | Op::ZeroExtend | Op::AnyExtend | Op::Truncate => return None,
+        Op::ExtractDynamic | Op::InsertDynamic if tables.most_indexed_lanes > 0 => return None,
         op if has_no_expansion(op) => return None,
         op => action_of(tables, op, node.ty, first).0,
     };

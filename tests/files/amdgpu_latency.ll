@@ -198,3 +198,23 @@ define amdgpu_kernel void @narrow_fields_are_scalar(ptr addrspace(1) %out, ptr a
   store i32 %result, ptr addrspace(1) %out
   ret void
 }
+
+; emit: gfx942
+; check: constants_are_made_before_the_loop:
+; check: 0x3f847ae1
+; check: $(=\.L)
+; not: 0x3f847ae1
+; check: $(=s_setpc)
+define double @constants_are_made_before_the_loop(double %x, i4 %rounds) {
+entry:
+  br label %loop
+loop:
+  %i = phi i4 [ 0, %entry ], [ %next, %loop ]
+  %value = phi double [ %x, %entry ], [ %scaled, %loop ]
+  %scaled = fmul double %value, 0x3F847AE147AE147B
+  %next = add i4 %i, 1
+  %more = icmp ne i4 %i, %rounds
+  br i1 %more, label %loop, label %done
+done:
+  ret double %scaled
+}

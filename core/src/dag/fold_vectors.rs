@@ -26,7 +26,7 @@ pub(super) fn fold(
                     .filter(|&lane| lane < dag[first].ty.lanes())
                 {
                     Some(lane) if op == Op::ExtractDynamic => b.lane(first, lane),
-                    Some(lane) => b.node(Op::InsertLane(lane), ty, others),
+                    Some(lane) => b.node(Op::InsertLane(lane), ty, &others[..2]),
                     None => b.undef(ty),
                 },
             )

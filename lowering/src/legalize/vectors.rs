@@ -143,10 +143,35 @@ impl DagBuilder<'_> {
                 pieces.truncate(ty.lanes().div_ceil(piece.lanes()) as usize);
                 self.join_pieces(ty, &pieces)
             }
+            Op::ExtractDynamic | Op::InsertDynamic
+                if let Some(indexed) = self.keep_indexing(request) =>
+            {
+                indexed
+            }
             _ => self
                 .rearrange(request)
                 .unwrap_or_else(|| self.apply_to_pieces(request)),
         }
+    }
+
+    /// Only the selector knows whether the wave shares an index, so it gets both the operation and its expansion.
+    fn keep_indexing(&mut self, request: Request<'_>) -> Option<NodeId> {
+        const FEWEST_CHOICES: i64 = 5;
+        let (&index, others) = request.operands.split_last()?;
+        if others.len() > 1 + usize::from(request.op == Op::InsertDynamic) {
+            return Some(self.with_carriers(request));
+        }
+        let vector = self.type_of(others[0]);
+        let fits = vector.element_bits() == 32 && vector.lanes() <= self.tables.most_indexed_lanes;
+        if !fits || i64::from(vector.lanes()) < FEWEST_CHOICES * self.split_index(index).2 {
+            return None;
+        }
+        let mut operands = Nodes::from_slice(others);
+        operands.extend([self.rearrange(request)?, index]);
+        Some(self.with_carriers(Request {
+            operands: &operands,
+            ..request
+        }))
     }
 
     fn is_whole_pieces(&self, vector: NodeId) -> bool {

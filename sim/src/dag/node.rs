@@ -97,12 +97,20 @@ pub(super) fn compute(
             builder.overwrite(operands[0], element, lane)
         }
         Op::ExtractDynamic => {
-            let element = builder.compute(Operation::Extract, operands, operand(0)?.ty.element());
+            let element = builder.compute(
+                Operation::Extract,
+                &[operand(0)?, *operands.last()?],
+                operand(0)?.ty.element(),
+            );
             builder.with_low_bits(element, ty)
         }
         Op::InsertDynamic => {
             let element = builder.with_low_bits(operand(1)?, ty.element());
-            builder.compute(Operation::Insert, &[operands[0], element, operand(2)?], ty)
+            builder.compute(
+                Operation::Insert,
+                &[operands[0], element, *operands.last()?],
+                ty,
+            )
         }
         Op::ExtractSubvector(first) => lanes(first, ty.lanes()).filter(|part| part.ty == ty)?,
         Op::ConcatVectors

@@ -34,19 +34,12 @@ impl Selector<'_> {
     }
 
     /// Before an outermost loop, makes the addresses of the first few variables that it names.
-    pub(super) fn hoist_addresses(&mut self, header: BlockId) {
+    pub(super) fn hoist_addresses(&mut self, header: BlockId, latch: BlockId) {
         const MOST_HOISTED: usize = 6;
         let dag = self.dag;
-        let latch = dag
-            .predecessors(header)
-            .iter()
-            .copied()
-            .max()
-            .filter(|&latch| latch >= header);
-        let Some(latch) = latch.filter(|_| self.hoists_from.is_some_and(|first| first < header))
-        else {
+        if self.hoists_from.is_none_or(|first| first >= header) {
             return;
-        };
+        }
         self.hoists_from = Some(latch);
         let nodes = (header.as_u32()..=latch.as_u32())
             .flat_map(|block| dag.nodes(BlockId::from_u32(block)));

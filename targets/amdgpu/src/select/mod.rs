@@ -18,6 +18,7 @@ mod conversions;
 mod entry;
 mod floats;
 mod halves;
+mod indexing;
 mod integers;
 mod intrinsics;
 mod lanes;
@@ -239,6 +240,7 @@ impl Selector<'_> {
             }
             BuildPair | BuildVector => self.build(id),
             ExtractLane(lane) => self.extract_lane(id, lane),
+            ExtractDynamic | InsertDynamic => self.index_registers(id),
             AddrSpaceCast { from, to } => {
                 self.cast_address(self.operand(id, 0), from.into(), to.into(), true)
             }
@@ -322,7 +324,14 @@ impl Selector<'_> {
         let fits =
             first + values::dwords_in(dag[param].ty) <= width && width <= machine::MAX_TUPLE_DWORDS;
         let is_packed = dag[product].ty == ValueType::V2F32;
-        ((is_product || is_packed) && fits).then_some((product, first))
+        let is_indexed = dag[product].op == Op::InsertDynamic && self.has_common_index(product);
+        ((is_product || is_packed || is_indexed) && fits).then_some((product, first))
+    }
+
+    /// The last block of the loop that a jump to `header` enters from before.
+    fn latch_of(&self, header: BlockId) -> Option<BlockId> {
+        let last = self.dag.predecessors(header).iter().copied().max();
+        last.filter(|&latch| latch >= header && header > self.block)
     }
 
     fn machine_block(&self, block: BlockId) -> Block {
@@ -333,7 +342,10 @@ impl Selector<'_> {
         match (self.dag[id].op, self.dag.blocks[self.block].successors()) {
             (Op::Return, _) => self.return_values(id, self.locations),
             (Op::Jump, &[to]) => {
-                self.hoist_addresses(to);
+                if let Some(latch) = self.latch_of(to) {
+                    self.hoist_addresses(to, latch);
+                    self.builder.enter_loop();
+                }
                 let arguments = self.edge_arguments(to);
                 self.builder.jump(self.machine_block(to), &arguments);
             }
@@ -350,6 +362,11 @@ impl Selector<'_> {
             }
             _ => self.builder.unreachable(),
         }
+        let back_edges = self.dag.blocks[self.block]
+            .successors()
+            .iter()
+            .filter(|&&next| next <= self.block);
+        back_edges.for_each(|_| self.builder.leave_loop());
         Value::NONE
     }
 

@@ -57,7 +57,7 @@ pub(super) fn rule(
         Argument(_) | Result(_) | Bitcast | Freeze | Select | BuildVector | ExtractLane(_) => {
             INHERITS
         }
-        And | Or | Xor | FNeg | FAbs | FCopySign => INHERITS,
+        And | Or | Xor | FNeg | FAbs | FCopySign | ExtractDynamic | InsertDynamic => INHERITS,
         SetCc(Condition::Float(_)) | IsFpClass(_) | FpToSi | FpToUi | FpToSiSat | FrexpExponent => {
             VECTOR_ONLY
         }

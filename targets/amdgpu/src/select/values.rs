@@ -328,6 +328,12 @@ impl Selector<'_> {
         {
             return fixed.into();
         }
+        if self.dwords_of(id) == 2
+            && let Some(bits) = self.dag.constant_bits(id)
+            && let Some(hoisted) = self.builder.hoisted_constant(bits, 2)
+        {
+            return hoisted.into();
+        }
         let file = if self.is_in_vgprs(id) {
             File::Vector
         } else {

@@ -23,6 +23,8 @@
 
 mod assembly;
 mod calls;
+mod indexed;
+mod loops;
 mod operands;
 
 use std::ops::Range;
@@ -146,6 +148,7 @@ pub(crate) struct Builder {
     pub footprints: Footprints,
     returns: calls::Returns,
     recent_moves: RecentMoves,
+    open_loops: Vec<loops::OpenLoop>,
     scc_writer: Option<usize>,
     error: Option<Error>,
 }
@@ -166,6 +169,7 @@ impl Default for Builder {
             footprints: Footprints::default(),
             returns: calls::Returns::default(),
             recent_moves: RecentMoves::default(),
+            open_loops: Vec::new(),
             scc_writer: None,
             error: None,
         }
@@ -185,6 +189,7 @@ impl Builder {
         self.inputs.clear();
         self.symbols.clear();
         self.assembly.clear();
+        self.open_loops.clear();
         self.frame = Frame::default();
         self.returns = calls::Returns::default();
         self.error = None;

@@ -313,6 +313,11 @@ impl Builder {
                 None => return self.read_fixed(file, fixed, dwords),
             },
         };
+        if let (File::Scalar, Moved::Bits(bits)) = (file, moved)
+            && let Some(hoisted) = self.hoisted_constant(bits, dwords)
+        {
+            return hoisted;
+        }
         let now = self.program.instructions.len() as u32;
         let distance = if file.is_per_lane() {
             VECTOR_REUSE_DISTANCE

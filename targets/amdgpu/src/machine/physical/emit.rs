@@ -125,7 +125,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn operand(&self, operand: Operand) -> isa::Operand {
+    pub(super) fn operand(&self, operand: Operand) -> isa::Operand {
         match operand {
             Operand::Reg(reg) => self.register(reg),
             Operand::Fixed(fixed) => self.fixed(fixed),
@@ -138,6 +138,9 @@ impl Emitter<'_> {
         let placeholder = || Inst::new(Opcode::SNop, &[], &[]);
         let return_address = [isa::Operand::Sgpr(abi::RETURN_ADDRESS.id() as u8)];
         match instruction.operation {
+            Operation::Machine(opcode @ (Opcode::VMovrelsB32 | Opcode::VMovreldB32)) => {
+                self.indexed_move(opcode, definitions[0], uses)
+            }
             Operation::Machine(opcode) => {
                 let controls = instruction.controls;
                 let (immediate, modifiers, extension) =

@@ -6,6 +6,7 @@ mod emit;
 mod estimate;
 mod frame;
 mod hazards;
+mod indexed;
 mod issue_hints;
 mod layout;
 mod listing;
