@@ -1,7 +1,7 @@
 //! The one [`Builder`]: it folds each node, and from legalization on it also legalizes it.
 
 use smallvec::SmallVec;
-use warpwave_core::dag::{Builder, Dag, FunctionContext, NodeId, Op, fold};
+use warpwave_core::dag::{Builder, Dag, FunctionContext, NodeId, Op, fold, fold_lane};
 use warpwave_core::ir::Flags;
 use warpwave_core::limits::MAX_DAG_NODES;
 use warpwave_core::target::{Action, Request, Tables};
@@ -240,6 +240,28 @@ impl Builder for DagBuilder<'_> {
             None if self.legalizes => self.legalize(request),
             None => self.accept(request),
         }
+    }
+
+    // A third of all requests are for these two, which need not go the long way.
+    #[inline]
+    fn constant(&mut self, ty: ValueType, bits: u64) -> NodeId {
+        let scalar = self.dag.intern(
+            Op::Constant(bits & ty.element_mask()),
+            ty.element(),
+            &[],
+            Flags::empty(),
+        );
+        self.splat(ty, scalar)
+    }
+
+    #[inline]
+    fn lane(&mut self, vector: NodeId, lane: u32) -> NodeId {
+        let ty = self.type_of(vector);
+        if !ty.is_vector() {
+            return vector;
+        }
+        fold_lane(self, ty.element(), vector, lane)
+            .unwrap_or_else(|| self.node(Op::ExtractLane(lane), ty.element(), &[vector]))
     }
 
     fn keep(&mut self, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> NodeId {

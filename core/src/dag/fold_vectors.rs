@@ -35,7 +35,14 @@ pub(super) fn fold(
     }
 }
 
-fn extract_lane(b: &mut impl Builder, ty: ValueType, vector: NodeId, lane: u32) -> Option<NodeId> {
+/// The lane itself, if the vector was made from it.
+#[inline]
+pub fn extract_lane(
+    b: &mut impl Builder,
+    ty: ValueType,
+    vector: NodeId,
+    lane: u32,
+) -> Option<NodeId> {
     let dag = b.dag();
     match dag[vector].op {
         Op::Undef => Some(b.undef(ty)),

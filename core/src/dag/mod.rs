@@ -29,6 +29,8 @@ use petgraph::graph::NodeIndex;
 pub use blocks::Block;
 pub use builder::{Builder, FunctionContext};
 pub use fold::fold;
+#[doc(hidden)]
+pub use fold_vectors::extract_lane as fold_lane;
 pub use op::*;
 pub use print::{NodeLabel, write_text};
 

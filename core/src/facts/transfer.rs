@@ -53,7 +53,16 @@ impl Facts {
             _ => !low_bits(x.trailing_zeros() + least_amount as u32),
         };
         facts.possible &= possible;
-
+        let anything = Facts::unknown(width);
+        let is_anything = |operand: Facts| {
+            (operand.possible, operand.min, operand.max)
+                == (anything.possible, anything.min, anything.max)
+        };
+        if !flags.intersects(Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP)
+            && (is_anything(x) || !matches!(op, Op::Shl) && is_anything(y))
+        {
+            return (facts.masked(!0), Flags::empty());
+        }
         let mut proven = Flags::empty();
         for (is_signed, flag) in [
             (true, Flags::NO_SIGNED_WRAP),

@@ -57,6 +57,8 @@ pub enum Change {
     /// It only took instructions away, which leaves no more to be simplified.
     Removals,
     Instructions,
+    /// It only sent edges past empty blocks, which leaves no more to be simplified either.
+    Shortcuts,
     /// It changed edges too.
     Blocks,
 }
@@ -140,6 +142,8 @@ pub struct Editor<'a> {
     pub(crate) scratch: Scratch,
     is_flow_valid: bool,
     are_aliases_valid: bool,
+    /// Set by a pass that has changed nothing about what pointers point into, or about what is written.
+    pub(crate) keeps_aliases: bool,
 }
 
 impl<'a> Editor<'a> {
@@ -166,6 +170,7 @@ impl<'a> Editor<'a> {
             scratch,
             is_flow_valid: false,
             are_aliases_valid: false,
+            keeps_aliases: false,
         }
     }
 
@@ -174,12 +179,12 @@ impl<'a> Editor<'a> {
         if change <= Change::Marks {
             return Ok(());
         }
-        self.are_aliases_valid = false;
+        self.are_aliases_valid &= std::mem::take(&mut self.keeps_aliases);
         self.place_new_allocas();
-        if change == Change::Blocks || !self.variables.is_empty() {
+        if change >= Change::Shortcuts || !self.variables.is_empty() {
             self.apply_replacements();
         }
-        if change == Change::Blocks {
+        if change >= Change::Shortcuts {
             self.canonicalize()?;
         }
         self.promote_variables();
@@ -194,7 +199,7 @@ impl<'a> Editor<'a> {
     }
 
     fn canonicalize(&mut self) -> Result<()> {
-        self.is_flow_valid = false;
+        (self.is_flow_valid, self.are_aliases_valid) = (false, false);
         flow::canonicalize(self)
     }
 

@@ -60,7 +60,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     }
     threads.retain(|thread| editor.may_grow_by(editor.body.blocks[thread.block].insts.len()));
     if threads.is_empty() {
-        return Ok(Change::Blocks.when(bypass_empty_blocks(editor, &flow)));
+        return Ok(Change::Shortcuts.when(bypass_empty_blocks(editor, &flow)));
     }
     editor.demote(threads.iter().map(|thread| thread.block..=thread.block));
     let mut copier = Copier::default();

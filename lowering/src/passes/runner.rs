@@ -135,8 +135,9 @@ impl Progress {
             self.log.add_time(pass.name, start.elapsed());
         }
         if change > Change::Placement {
+            let stays_simple = matches!(change, Change::Removals | Change::Shortcuts);
             self.up_to_date
-                .retain(|&name| change == Change::Removals && name == SIMPLIFY_NAME);
+                .retain(|&name| stays_simple && name == SIMPLIFY_NAME);
         }
         if !std::mem::take(&mut editor.analyses.is_unfinished) {
             self.up_to_date.push(pass.name);

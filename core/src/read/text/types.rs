@@ -45,6 +45,8 @@ impl Parser<'_> {
             [b'f', b'l', b'o', b'a', b't', b' ', b'%', ..] => (TypeId::FLOAT, 6),
             [b'f', b'l', b'o', b'a', b't', b',', ..] => (TypeId::FLOAT, 5),
             [b'i', b'3', b'2', b',', ..] => (TypeId::I32, 3),
+            [b'i', b'6', b'4', b',', ..] => (TypeId::I64, 3),
+            [b'p', b't', b'r', b',', ..] => (TypeId::PTR, 3),
             [b'i', b'8', b',', ..] => (TypeId::I8, 2),
             [b'i', b'1', b' ', b'%', ..] => (TypeId::I1, 3),
             _ => return self.any_type(),

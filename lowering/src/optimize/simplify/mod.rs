@@ -54,6 +54,8 @@ struct Simplifier<'a, 'e> {
     depth: u32,
     made: u32,
     change: Change,
+    /// Whether a new alias analysis might know more.
+    outdates_aliases: bool,
 }
 
 /// The buffers that one run leaves to the next.
@@ -104,6 +106,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         depth: 0,
         made: 0,
         change: Change::Nothing,
+        outdates_aliases: false,
         editor,
     };
     simplifier.start_facts();
@@ -120,8 +123,10 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         conditions,
         memory,
         change,
+        outdates_aliases,
         ..
     } = simplifier;
+    editor.keeps_aliases = change == Change::Instructions && !outdates_aliases;
     editor.scratch.simplify = Scratch {
         reached,
         conditions,
@@ -304,6 +309,15 @@ impl Simplifier<'_, '_> {
         for index in 0..self.body.operands(inst).len() {
             self.count_uses(&[self.operand(inst, index)], -1);
         }
+        let is_step = matches!(self.body[inst].op, Op::GetElementPtr(_));
+        self.outdates_aliases |= match self.body[inst].ty {
+            ty if self.module.types.address_space(ty).is_some() => !is_step,
+            ty => {
+                ty == TypeId::VOID
+                    || self.module.types.is_aggregate(ty)
+                    || self.body[inst].op == Op::Cast(CastOp::PtrToInt)
+            }
+        };
         self.replace(inst, value);
         self.note_change(Change::Instructions);
     }
