@@ -17,40 +17,27 @@ const TARGETS: [(&str, &str); 3] = [
 ];
 const RUNS: usize = 5;
 
+/// An old `llc` only warns of a processor that it lacks, so any message counts as a failure.
 fn milliseconds(program: &OsStr, arguments: &[&str], file: &Path) -> io::Result<f64> {
-    let run = |_| {
+    let mut least = f64::INFINITY;
+    for _ in 0..RUNS {
         let start = Instant::now();
-        let status = Command::new(program)
+        let done = Command::new(program)
             .args(arguments)
             .args(["-O2", "-o", "-"])
             .arg(file)
             .stdout(Stdio::null())
-            .status()?;
-        let failure = || {
-            io::Error::other(format!(
-                "{} failed on {}",
-                program.display(),
-                file.display()
-            ))
-        };
-        status
-            .success()
-            .then(|| start.elapsed().as_secs_f64() * 1e3)
-            .ok_or_else(failure)
-    };
-    (0..RUNS)
-        .map(run)
-        .try_fold(f64::INFINITY, |least, time: io::Result<f64>| {
-            Ok(least.min(time?))
-        })
+            .output()?;
+        least = least.min(start.elapsed().as_secs_f64() * 1e3);
+        if !done.status.success() || !done.stderr.is_empty() {
+            return Err(io::Error::other(String::from_utf8_lossy(&done.stderr)));
+        }
+    }
+    Ok(least)
 }
 
 fn main() -> io::Result<()> {
     let llc = env::var_os("LLC").unwrap_or("llc".into());
-    if Command::new(&llc).arg("--version").output().is_err() {
-        println!("no llc to compare with: install LLVM, or name its llc in LLC");
-        return Ok(());
-    }
     let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join("against_llc.ll");
     println!(
         "{:9}{:15}{:>10}{:>13}{:>8}{:>18}",
@@ -58,16 +45,26 @@ fn main() -> io::Result<()> {
     );
     for (triple, cpu) in TARGETS {
         let (triple, processor) = (format!("-mtriple={triple}"), format!("-mcpu={cpu}"));
-        let time_both = |text: &str| -> io::Result<(f64, f64)> {
+        let time_both = |text: &str| -> io::Result<Option<(f64, f64)>> {
             fs::write(&file, text)?;
             let ours = milliseconds(
                 env!("CARGO_BIN_EXE_warpwave").as_ref(),
                 &[&triple, &processor, "-j1"],
                 &file,
             )?;
-            Ok((milliseconds(&llc, &[&triple, &processor], &file)?, ours))
+            let theirs = milliseconds(&llc, &[&triple, &processor], &file).ok();
+            Ok(theirs.map(|theirs| (theirs, ours)))
         };
-        let start_up = time_both("")?;
+        let skip = |name| {
+            println!(
+                "{cpu:9}{name:15}skipped: {} is missing or too old; LLC names another",
+                llc.display()
+            )
+        };
+        let Some(start_up) = time_both("")? else {
+            skip("all");
+            continue;
+        };
         println!(
             "{cpu:9}{:15}{:10.1}{:13.2}{:7.1}x",
             "empty",
@@ -76,7 +73,10 @@ fn main() -> io::Result<()> {
             start_up.0 / start_up.1
         );
         for (name, text) in workloads::workloads(cpu) {
-            let (theirs, ours) = time_both(&text)?;
+            let Some((theirs, ours)) = time_both(&text)? else {
+                skip(name);
+                continue;
+            };
             let net = (theirs - start_up.0) / (ours - start_up.1);
             println!(
                 "{cpu:9}{name:15}{theirs:10.1}{ours:13.2}{:7.1}x{net:17.1}x",

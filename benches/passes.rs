@@ -10,7 +10,10 @@ use warpwave::{Compiler, Options, Prepared, Source};
 use warpwave_core::ir::opaque;
 use warpwave_lowering::{Lowering, Stage, function_contexts};
 
-const CPUS: [&str; 3] = ["sm_90", "gfx1100", "gfx942"];
+/// One processor of each family.
+const CPUS: [&str; 8] = [
+    "sm_90", "sm_100a", "gfx1030", "gfx1100", "gfx1201", "gfx90a", "gfx942", "gfx950",
+];
 
 type Pass = fn(&mut Lowering, &FunctionContext<'_>) -> warpwave::Result<()>;
 
@@ -69,12 +72,44 @@ fn dag_passes(criterion: &mut Criterion, id: &str, prepared: &Prepared) {
     }
 }
 
+/// Each IR pass that has work in the raw workload, by the compiler's own clock.
+fn named_passes(criterion: &mut Criterion, cpu: &str) {
+    let mut options = Options::default();
+    options.time_passes = true;
+    options.threads = 1;
+    let (compiler, text) = (
+        Compiler::new().cpu(cpu).options(options),
+        workloads::raw(cpu),
+    );
+    let times = || {
+        compiler
+            .load(Source::from(&text))
+            .expect("the workload compiles")
+            .log()
+            .times
+            .clone()
+    };
+    let mut group = criterion.benchmark_group("pass");
+    for (index, (name, _)) in times().into_iter().enumerate() {
+        // A round takes far longer than the one pass, so a few stand for as many as are asked for.
+        let time = |rounds: u64| {
+            (0..5)
+                .map(|_| times()[index].1)
+                .sum::<Duration>()
+                .mul_f64(rounds as f64 / 5.0)
+        };
+        group.bench_function(format!("{cpu}/{name}"), |bencher| bencher.iter_custom(time));
+    }
+}
+
 fn passes(criterion: &mut Criterion) {
     for (name, text) in workloads::workloads(CPUS[0]) {
         let mut group = criterion.benchmark_group("read");
         group.throughput(Throughput::Bytes(text.len() as u64));
         group.bench_function(name, |bencher| bencher.iter(|| Source::from(&text).read()));
     }
+    named_passes(criterion, "sm_90");
+    named_passes(criterion, "gfx1100");
     for cpu in CPUS {
         let compiler = Compiler::new().cpu(cpu);
         for (name, text) in workloads::workloads(cpu) {

@@ -1,4 +1,4 @@
-//! Generated modules that both benchmarks compile. They name no target, and `llc` reads them too.
+//! Generated modules that the benchmarks compile. They name no target, and `llc` reads them too.
 
 /// A kernel whose loop loads two `ty`s, runs `steps` operations from `ops` on them in turn, and stores the result.
 fn kernel(name: &str, convention: &str, ty: &str, ops: &[&str], steps: usize) -> String {
@@ -33,15 +33,34 @@ exit:
     )
 }
 
+/// The calling convention of a kernel, and the intrinsic that numbers its threads.
+fn dialect(cpu: &str) -> (&'static str, &'static str) {
+    match cpu.starts_with("gfx") {
+        true => ("amdgpu_kernel", "llvm.amdgcn.workitem.id.x"),
+        false => ("ptx_kernel", "llvm.nvvm.read.ptx.sreg.tid.x"),
+    }
+}
+
+/// A filter as a front end writes it, with work for most of the optimiser's passes.
+pub(crate) fn raw(cpu: &str) -> String {
+    let (convention, thread_id) = dialect(cpu);
+    let space = if cpu.starts_with("gfx") {
+        "addrspace(5)"
+    } else {
+        "addrspace(0)"
+    };
+    include_str!("raw.ll")
+        .replace("ptx_kernel", convention)
+        .replace("llvm.nvvm.read.ptx.sreg.tid.x", thread_id)
+        .replace("addrspace(0)", space)
+}
+
 /// The type of each kind of kernel, with its operations.
 type Kinds<'a> = &'a [(&'a str, &'a [&'a str])];
 
 /// Each workload's name and text, for `cpu`'s vendor.
 pub(crate) fn workloads(cpu: &str) -> Vec<(&'static str, String)> {
-    let (convention, thread_id) = match cpu.starts_with("gfx") {
-        true => ("amdgpu_kernel", "llvm.amdgcn.workitem.id.x"),
-        false => ("ptx_kernel", "llvm.nvvm.read.ptx.sreg.tid.x"),
-    };
+    let (convention, thread_id) = dialect(cpu);
     let (integer, float) = (["add", "xor", "mul", "sub"], ["fadd", "fmul", "fsub"]);
     let rows: [(_, Kinds<'_>, _); 3] = [
         (
@@ -74,5 +93,8 @@ pub(crate) fn workloads(cpu: &str) -> Vec<(&'static str, String)> {
             (text + "declare i32 @THREAD_ID()\n").replace("THREAD_ID", thread_id),
         )
     };
-    rows.map(module).into()
+    rows.map(module)
+        .into_iter()
+        .chain([("raw", raw(cpu))])
+        .collect()
 }

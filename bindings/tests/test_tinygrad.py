@@ -1,5 +1,6 @@
 """tinygrad renders and compiles its kernels as for an AMD GPU, and a device of ours runs them on the simulator."""
 
+import subprocess
 import sys
 from collections.abc import Iterator
 from types import SimpleNamespace
@@ -121,3 +122,14 @@ def test_an_unknown_processor_and_uninstall_leave_tinygrads_renderers():
     assert known.renderers == [warpwave.tinygrad.AMDLLVMRenderer, *own]
     warpwave.tinygrad.uninstall()
     assert known.renderers == own
+
+
+def test_neither_llvm_nor_numpy_is_loaded():
+    program = f"""
+import sys
+import warpwave.tinygrad
+from tinygrad.helpers import Target
+warpwave.tinygrad.AMDLLVMRenderer(Target(arch="gfx1100")).compiler.compile({EMPTY!r})
+print([name for name in sys.modules if name == "numpy" or name.endswith(("compiler_llvm", "autogen.llvm"))])
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "[]\n"

@@ -20,9 +20,11 @@ def _library() -> ctypes.CDLL:
     return ctypes.CDLL(str(nvvm_library()))
 
 
-def compile_program(modules: Sequence[bytes], libdevice: bytes, options: Sequence[str]) -> bytes:
-    """PTX, with the zero byte that ends it."""
-    nvvm, program, size = _library(), ctypes.c_void_p(), ctypes.c_size_t()
+def compile_program(
+    modules: Sequence[bytes], libdevice: bytes, options: Sequence[str], library: ctypes.CDLL | None = None
+) -> bytes:
+    """PTX, with the zero byte that ends it. It comes from warpwave, unless `library` is another libNVVM."""
+    nvvm, program, size = library or _library(), ctypes.c_void_p(), ctypes.c_size_t()
     nvvm.nvvmCreateProgram(ctypes.byref(program))
     try:
         for module in modules:

@@ -1,14 +1,15 @@
 """Makes tinygrad compile its AMD kernels with warpwave, so that it needs neither LLVM nor ROCm."""
 
-import contextlib
 import functools
+import importlib
+import sys
+import types
 from typing import Any
 
 from tinygrad.device import Compiled, CompileError
 from tinygrad.device import Compiler as TinygradCompiler
 from tinygrad.helpers import Target
 from tinygrad.renderer import Renderer, cstyle, llvmir
-from tinygrad.runtime.support import compiler_llvm
 
 import warpwave
 from warpwave._identity import build_identity
@@ -18,6 +19,9 @@ __all__ = ["install", "uninstall"]
 
 _state = Integration("tinygrad's own compiler")
 _processors = frozenset(warpwave.targets())
+
+_THEIR_MODULE = "tinygrad.runtime.support.compiler_llvm"
+"""Importing it loads LLVM."""
 
 
 def install(*, fallback: bool = True) -> None:
@@ -70,7 +74,8 @@ class Compiler(TinygradCompiler):
 
     @functools.cached_property
     def _theirs(self) -> TinygradCompiler:
-        return compiler_llvm.AMDLLVMCompiler(self.arch)
+        theirs: TinygradCompiler = importlib.import_module(_THEIR_MODULE).AMDLLVMCompiler(self.arch)
+        return theirs
 
     def compile(self, src: str) -> bytes:
         return self._compile_by("compile", src)
@@ -101,10 +106,17 @@ class AMDLLVMRenderer(llvmir.AMDLLVMRenderer):
     """tinygrad selects a renderer by its class's name, so this one keeps the name of its base."""
 
     def __init__(self, target: Target) -> None:
-        with contextlib.ExitStack() as undo:
-            # The base class would start LLVM.
-            replace(undo, compiler_llvm, "AMDLLVMCompiler", Compiler)
+        # The base class imports its compiler as it starts.
+        stand_in = types.ModuleType(_THEIR_MODULE)
+        vars(stand_in).update(AMDLLVMCompiler=Compiler)
+        imported = sys.modules.get(_THEIR_MODULE)
+        sys.modules[_THEIR_MODULE] = stand_in
+        try:
             super().__init__(target)
+        finally:
+            del sys.modules[_THEIR_MODULE]
+            if imported is not None:
+                sys.modules[_THEIR_MODULE] = imported
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (self.target, _state.falls_back)
