@@ -181,6 +181,23 @@ impl<'a> DagBuilder<'a> {
         self.dag.append(op, ty, parts, Flags::empty())
     }
 
+    /// A lane of a vector, in its own type or a promoted one.
+    #[inline]
+    pub(crate) fn lane_as(&mut self, ty: ValueType, vector: NodeId, lane: u32) -> NodeId {
+        let (vector, lane) = match self.dag[vector].op {
+            Op::ConcatVectors if self.legalizes => {
+                let per_piece = self.tables.piece(self.type_of(vector)).lanes();
+                (
+                    self.dag.operand(vector, (lane / per_piece) as usize),
+                    lane % per_piece,
+                )
+            }
+            _ => (vector, lane),
+        };
+        fold_lane(self, ty, vector, lane)
+            .unwrap_or_else(|| self.node(Op::ExtractLane(lane), ty, &[vector]))
+    }
+
     /// `address + offset`, within one object.
     pub(crate) fn offset_address(&mut self, address: NodeId, offset: i64) -> NodeId {
         let offset = self.signed_constant(self.type_of(address), offset);
@@ -257,11 +274,11 @@ impl Builder for DagBuilder<'_> {
     #[inline]
     fn lane(&mut self, vector: NodeId, lane: u32) -> NodeId {
         let ty = self.type_of(vector);
-        if !ty.is_vector() {
-            return vector;
+        if ty.is_vector() {
+            self.lane_as(ty.element(), vector, lane)
+        } else {
+            vector
         }
-        fold_lane(self, ty.element(), vector, lane)
-            .unwrap_or_else(|| self.node(Op::ExtractLane(lane), ty.element(), &[vector]))
     }
 
     fn keep(&mut self, op: Op, ty: ValueType, operands: &[NodeId], flags: Flags) -> NodeId {

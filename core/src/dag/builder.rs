@@ -161,6 +161,7 @@ pub trait Builder {
     }
 
     /// Extends an integer with `extend`, truncates it, or leaves it, to give `ty`.
+    #[inline]
     fn resize(&mut self, extend: Op, value: NodeId, ty: ValueType) -> NodeId {
         match self.type_of(value).element_bits().cmp(&ty.element_bits()) {
             std::cmp::Ordering::Less => self.node(extend, ty, &[value]),

@@ -74,6 +74,8 @@ pub(super) fn infer(dag: &Dag, op: Op, ty: ValueType, operands: &[NodeId]) -> (u
         return (ty.element_mask(), 1);
     }
     let is_scalar_word = |id: &NodeId| dag[*id].ty.bits() <= 64 && !dag[*id].ty.is_vector();
+    let is_anything =
+        |id: &NodeId| (dag[*id].possible_bits, dag[*id].sign_bits) == (ty.element_mask(), 1);
     let loaded = |memory: Memory| Facts::unknown(memory.ty.bits());
     let facts = match op {
         Op::Constant(bits) => Facts::constant(width, bits),
@@ -88,6 +90,10 @@ pub(super) fn infer(dag: &Dag, op: Op, ty: ValueType, operands: &[NodeId]) -> (u
         Op::Target(target) if target.result_bits != 0 => {
             let largest = ValueType::int(target.result_bits.into()).element_mask();
             Facts::up_to(width, largest & ty.element_mask())
+        }
+        // Bits that can be anything stay so, and much of any program is like that.
+        Op::Add | Op::Sub | Op::Xor if operands.iter().any(is_anything) => {
+            return (ty.element_mask(), 1);
         }
         _ if operands.first().is_some_and(is_scalar_word) => {
             Facts::of(op, width, Flags::empty(), |index| {

@@ -7,7 +7,7 @@
 //! | a narrow or odd integer | `Truncate` of a wider one, whose other bits are unspecified |
 //! | a power of two above the widest register | `BuildPair` of its halves |
 //! | a vector whose element packs | `ConcatVectors` of packed registers, the last one padded |
-//! | any other vector | `BuildVector` of its lanes, or a tuple |
+//! | any other vector | `BuildVector` of its lanes, which may be promoted already, or a tuple |
 //!
 //! Constants and `Undef` stand for themselves. So a rule may be written on any type, and no bundle is live at the end.
 

@@ -106,11 +106,7 @@ impl DagBuilder<'_> {
                 self.node(Op::Truncate, ty, &[wide])
             }
             Op::ExtractLane(lane) if self.dag[first].op == Op::ConcatVectors => {
-                let per_piece = self.tables.piece(from).lanes();
-                self.lane(
-                    self.dag.operand(first, (lane / per_piece) as usize),
-                    lane % per_piece,
-                )
+                self.lane(first, lane)
             }
             Op::ExtractLane(_) => self.accept(request),
             Op::InsertLane(lane) if piece.is_vector() && piece != ty => {
@@ -406,15 +402,44 @@ impl DagBuilder<'_> {
             operands,
             flags,
         } = request;
-        let apply = |lane: u32| {
-            let operands: SmallVec<[NodeId; 3]> = operands
-                .iter()
-                .map(|&operand| self.lane(operand, lane))
-                .collect();
-            self.node_with(op, ty.element(), &operands, flags)
+        let is_promoted = |element| {
+            !self.tables.is_register(element)
+                && self.tables.is_register(self.tables.promoted(element))
         };
-        let lanes: Nodes = (0..ty.lanes()).map(apply).collect();
+        if matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Xor) && is_promoted(ty.element()) {
+            return self.apply_to_promoted_lanes(op, ty, operands);
+        }
+        let (mut lanes, mut of_lane) = (
+            Nodes::with_capacity(ty.lanes() as usize),
+            SmallVec::<[NodeId; 3]>::from_slice(operands),
+        );
+        for lane in 0..ty.lanes() {
+            for (own, &operand) in of_lane.iter_mut().zip(operands) {
+                *own = self.lane(operand, lane);
+            }
+            lanes.push(self.node_with(op, ty.element(), &of_lane, flags));
+        }
         self.vector(&lanes)
+    }
+
+    /// Lanes without a register are held in a promoted type. An operation whose low bits depend on no others stays in it.
+    fn apply_to_promoted_lanes(&mut self, op: Op, ty: ValueType, operands: &[NodeId]) -> NodeId {
+        let (piece, wide) = (self.tables.piece(ty), self.tables.promoted(ty.element()));
+        self.record(op, ty.element(), Step::PromoteType(wide));
+        let mut lanes = Nodes::with_capacity(ty.lanes() as usize);
+        for lane in 0..ty.lanes() {
+            let pair = [
+                self.lane_as(wide, operands[0], lane),
+                self.lane_as(wide, operands[1], lane),
+            ];
+            lanes.push(self.node(op, wide, &pair));
+        }
+        let pieces = if piece.is_vector() {
+            self.pack(piece, &lanes)
+        } else {
+            lanes
+        };
+        self.join_pieces(ty, &pieces)
     }
 
     /// Expands an operation on a packed register.
