@@ -36,7 +36,7 @@ fn type_fault(context: &FunctionContext<'_>, dag: &Dag, id: NodeId) -> Option<&'
     // Two packed operations may work on a pair that is no register type.
     let is_packed = node.ty.lanes() == 2 && tables.is_legal(node.op.opcode(), node.ty);
     let is_indexed =
-        matches!(node.op, ExtractDynamic | InsertDynamic) && tables.most_indexed_lanes > 0;
+        matches!(node.op, ExtractDynamic | InsertDynamic) && tables.most_indexed_words > 0;
     let makes_tuples = is_packed
         || is_indexed
         || matches!(
@@ -94,7 +94,7 @@ fn operation_fault(context: &FunctionContext<'_>, dag: &Dag, id: NodeId) -> Opti
             return None;
         }
         Op::SignExtend | Op::ZeroExtend | Op::AnyExtend | Op::Truncate => return None,
-        Op::ExtractDynamic | Op::InsertDynamic if tables.most_indexed_lanes > 0 => return None,
+        Op::ExtractDynamic | Op::InsertDynamic if tables.most_indexed_words > 0 => return None,
         op if has_no_expansion(op) => return None,
         op => action_of(tables, op, node.ty, first).0,
     };

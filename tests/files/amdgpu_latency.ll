@@ -218,3 +218,35 @@ loop:
 done:
   ret double %scaled
 }
+
+; emit: gfx1100
+; check: barrier_publishes_nothing:
+; check: s_barrier
+; not: $(=global_load)
+; check: s_endpgm
+; check: barrier_publishes_a_later_store:
+; check: $(=global_load)
+define amdgpu_kernel void @barrier_publishes_nothing(ptr addrspace(1) %out, ptr addrspace(1) %in) {
+  fence syncscope("workgroup") release
+  call void @llvm.amdgcn.s.barrier()
+  fence syncscope("workgroup") acquire
+  %value = load i32, ptr addrspace(1) %in
+  store i32 %value, ptr addrspace(1) %out
+  ret void
+}
+
+define amdgpu_kernel void @barrier_publishes_a_later_store(ptr addrspace(1) %out, ptr addrspace(1) %in, i1 %reads) {
+entry:
+  br i1 %reads, label %reader, label %writer
+reader:
+  call void @llvm.amdgcn.s.barrier()
+  fence syncscope("workgroup") acquire
+  %value = load i32, ptr addrspace(1) %in
+  store i32 %value, ptr addrspace(1) %out
+  ret void
+writer:
+  store i32 1, ptr addrspace(1) %out
+  fence syncscope("workgroup") release
+  call void @llvm.amdgcn.s.barrier()
+  ret void
+}

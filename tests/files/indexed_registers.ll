@@ -72,3 +72,17 @@ define amdgpu_kernel void @stays_in_bounds(ptr addrspace(1) %buffer, i32 %index)
   store i32 %result, ptr addrspace(1) %at
   ret void
 }
+
+; run: swaps_wide_lanes 2 [i64: -1 2 3 4 5 0x600000007 11 12 13 14 15 -16] i32:5 i32:1
+; emit: gfx1100
+; check: swaps_wide_lanes:
+; check: $(=v_movreld)
+define amdgpu_kernel void @swaps_wide_lanes(ptr addrspace(1) %rows, i32 %from, i32 %to) {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %row = getelementptr [6 x i64], ptr addrspace(1) %rows, i32 %id
+  %values = load <6 x i64>, ptr addrspace(1) %row, align 8
+  %moved = extractelement <6 x i64> %values, i32 %from
+  %changed = insertelement <6 x i64> %values, i64 %moved, i32 %to
+  store <6 x i64> %changed, ptr addrspace(1) %row, align 8
+  ret void
+}

@@ -148,6 +148,8 @@ pub struct IrRules {
     pub relaxes_atomic_updates: bool,
     /// Whether a global address has the same bits in the generic space.
     pub global_addresses_are_generic: bool,
+    /// The intrinsics that order a block's accesses, but write nothing themselves.
+    pub barriers: &'static [&'static str],
 }
 
 /// How to compile. The default is `-O2` to assembly text on one thread.

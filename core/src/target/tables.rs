@@ -154,9 +154,9 @@ pub struct Tables {
     truncating_stores: Vec<[Action; COLUMNS]>,
     /// Whether 8-bit lanes stay packed in arguments and results.
     pub passes_bytes_packed: bool,
-    /// The most 32-bit lanes that a variable index can pick among in one instruction, if the wave shares that index.
+    /// The longest vector, in 32-bit words, in whose registers a variable index can pick directly, if the wave shares that index.
     /// `EXTRACT_DYNAMIC` and `INSERT_DYNAMIC` then reach the selector with their expansion as the operand before the index.
-    pub most_indexed_lanes: u32,
+    pub most_indexed_words: u32,
 }
 
 impl Tables {
@@ -172,7 +172,7 @@ impl Tables {
             extending_loads: rows(Extension::COUNT * COLUMNS),
             truncating_stores: rows(COLUMNS),
             passes_bytes_packed: true,
-            most_indexed_lanes: 0,
+            most_indexed_words: 0,
         };
         for &ty in registers {
             tables.registers[listed_column(ty)] = true;

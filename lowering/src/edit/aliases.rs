@@ -436,6 +436,7 @@ impl Aliases {
                 self.of(editor, editor.operand(writer, 0))
             }
             Op::Intrinsic(StackSave | StackRestore) => Objects::in_space(PRIVATE),
+            Op::Call { .. } if editor.is_barrier(writer) => Objects::NONE,
             _ => editor
                 .address_of(writer)
                 .map_or(self.untraced, |pointer| self.of(editor, pointer)),
@@ -469,6 +470,30 @@ impl Aliases {
             Objects::NONE
         };
         self.written_by(editor, writer) | self.shared | from_afar
+    }
+
+    /// What a thread may write and then release, by any instruction that is more than a plain write. Within a block, only
+    /// that can have changed by another thread's hand.
+    pub(crate) fn released(&self, editor: &Editor, flow: &Flow) -> Objects {
+        let (mut written, mut released, mut last_repeated) = (Objects::NONE, Objects::NONE, None);
+        for &writer in &self.writers {
+            let home = editor.home(writer.into());
+            written |= self.written_by(editor, writer);
+            let is_plain = editor.body[writer]
+                .op
+                .access()
+                .is_some_and(|access| access.is_simple());
+            if !is_plain && last_repeated < Some(home) {
+                let loops = std::iter::successors(flow.loops.around(home), |inner| {
+                    flow.loops.parent(inner)
+                });
+                last_repeated = loops.last().map(|outermost| outermost.latch);
+            }
+            if !is_plain || last_repeated >= Some(home) {
+                released = written;
+            }
+        }
+        released
     }
 
     fn observed_by(&self, editor: &Editor, inst: InstId) -> Objects {

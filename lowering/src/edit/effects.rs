@@ -39,6 +39,7 @@ pub(crate) struct Callee {
     effects: Effects,
     /// As in [`warpwave_core::dag::TargetOp`].
     pub result_bits: u8,
+    is_barrier: bool,
 }
 
 impl Callee {
@@ -75,6 +76,7 @@ impl Callee {
             role,
             effects,
             result_bits,
+            is_barrier: target.ir_rules().barriers.contains(&function.name()),
         }
     }
 }
@@ -85,6 +87,16 @@ impl Editor<'_> {
     pub(crate) fn is_convergent(&self, inst: InstId) -> bool {
         match self.body[inst].op {
             Op::Call { .. } => self.effects(inst).contains(Effects::PINNED),
+            op => op == Op::Intrinsic(Intrinsic::Barrier),
+        }
+    }
+
+    /// Whether an instruction orders the accesses of a block's threads, and does nothing else to memory.
+    pub(crate) fn is_barrier(&self, inst: InstId) -> bool {
+        match self.body[inst].op {
+            Op::Call { .. } => self
+                .callee(inst)
+                .is_some_and(|callee| self.context.callees[callee.as_u32() as usize].is_barrier),
             op => op == Op::Intrinsic(Intrinsic::Barrier),
         }
     }

@@ -158,7 +158,8 @@ impl DagBuilder<'_> {
             return Some(self.with_carriers(request));
         }
         let vector = self.type_of(others[0]);
-        let fits = vector.element_bits() == 32 && vector.lanes() <= self.tables.most_indexed_lanes;
+        let fits = matches!(vector.element_bits(), 32 | 64)
+            && vector.bits() / 32 <= self.tables.most_indexed_words;
         if !fits || i64::from(vector.lanes()) < FEWEST_CHOICES * self.split_index(index).2 {
             return None;
         }

@@ -5,7 +5,7 @@
 use warpwave_core::Result;
 use warpwave_core::alias::{Footprints, Objects};
 use warpwave_core::ir::address_space::GLOBAL;
-use warpwave_core::ir::{AccessFlags, Op};
+use warpwave_core::ir::{AccessFlags, InstId, Op, Scope};
 
 use crate::edit::{Aliases, Change, Editor, Effects};
 
@@ -15,14 +15,32 @@ pub(crate) fn mark(editor: &mut Editor) -> Result<Change> {
     let mut footprints = Footprints::default();
     // In block order, which covers every path but those round a loop.
     let mut clobbered = Objects::NONE;
+    let mut released = None;
+    let mut clobbered_by = |editor: &Editor, inst: InstId| {
+        if !is_kernel || !editor.effects(inst).contains(Effects::WRITES) {
+            return Objects::NONE;
+        }
+        if editor.is_barrier(inst)
+            || matches!(editor.body[inst].op, Op::Fence(_, scope) if scope < Scope::Cluster)
+        {
+            return *released.get_or_insert_with(|| aliases.released(editor, &flow));
+        }
+        aliases.clobbered_by(editor, inst)
+    };
     for block in editor.body.blocks.keys() {
-        if let Some(around) = flow.loops.headed_by(block) {
-            clobbered |= aliases.clobbered_in_loop(around);
+        if let Some(around) = flow
+            .loops
+            .headed_by(block)
+            .filter(|around| flow.loops.parent(around).is_none())
+        {
+            editor
+                .insts_in(around.blocks())
+                .for_each(|inst| clobbered |= clobbered_by(editor, inst));
         }
         for index in 0..editor.body.blocks[block].insts.len() {
             let inst = editor.body.blocks[block].insts[index];
-            if editor.effects(inst).contains(Effects::WRITES) {
-                clobbered |= aliases.clobbered_by(editor, inst);
+            if flow.loops.around(block).is_none() {
+                clobbered |= clobbered_by(editor, inst);
             }
             let Some(pointer) = editor.address_of(inst) else {
                 continue;

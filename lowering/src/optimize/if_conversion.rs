@@ -11,9 +11,9 @@
 use smallvec::SmallVec;
 use warpwave_core::Result;
 use warpwave_core::graph::Flow;
-use warpwave_core::ir::{BinaryOp, BlockId, InstId, Op, TypeId};
+use warpwave_core::ir::{BinaryOp, BlockId, InstId, Op, TypeId, Value};
 
-use crate::edit::{BlockTable, Change, Editor};
+use crate::edit::{BlockTable, Change, Editor, Effects};
 
 const MOST_PREDECESSORS: usize = 16;
 
@@ -22,6 +22,8 @@ const MOST_ROUNDS: usize = 3;
 
 /// The most work that is done in vain for the second of two conditions, that condition included.
 const MOST_FOR_A_CONDITION: u32 = 3;
+/// How many instructions of each side are searched for a load that both make.
+const MOST_COMPARED: usize = 12;
 
 pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     let mut change = Change::Nothing;
@@ -31,6 +33,10 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         let mut is_taken = BlockTable::new(&editor.body, false);
         let mut has_changed = false;
         for head in editor.body.blocks.keys().rev() {
+            if !is_taken[head] && hoist_common_loads(editor, &flow, head) {
+                (is_taken[head], has_changed) = (true, true);
+                continue;
+            }
             let fork = Fork::diamond(editor, &flow, head)
                 .or_else(|| Fork::two_conditions(editor, &flow, head));
             if let Some(fork) = fork.filter(|fork| {
@@ -49,6 +55,72 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         change = Change::Instructions;
     }
     Ok(change)
+}
+
+/// Moves the loads that both sides of a branch begin with before it, with their addresses. A wave that diverges would
+/// make each twice, and only after the condition is known.
+fn hoist_common_loads(editor: &mut Editor, flow: &Flow, head: BlockId) -> bool {
+    let &[first, second] = editor.body.successors(head) else {
+        return false;
+    };
+    if [first, second]
+        .iter()
+        .any(|&arm| flow.predecessors(arm).len() != 1)
+    {
+        return false;
+    }
+    let is_load = |inst: InstId| matches!(editor.body[inst].op, Op::Load(_));
+    let start_of = |arm: BlockId| {
+        let insts = editor.body.blocks[arm]
+            .insts
+            .iter()
+            .copied()
+            .take(MOST_COMPARED);
+        insts.take_while(|&inst| {
+            (Effects::READS | Effects::MAY_FAULT).contains(editor.effects(inst))
+        })
+    };
+    if !start_of(first).any(is_load) || !start_of(second).any(is_load) {
+        return false;
+    }
+    let mut pairs = SmallVec::<[(InstId, InstId); MOST_COMPARED]>::new();
+    for own in start_of(first) {
+        let (data, operands) = (&editor.body[own], editor.body.operands(own));
+        let is_same = |(&own, &theirs): (&Value, &Value)| {
+            own == theirs
+                || own
+                    .as_inst()
+                    .zip(theirs.as_inst())
+                    .is_some_and(|pair| pairs.contains(&pair))
+        };
+        let is_twin = |&other: &InstId| {
+            let (theirs, their_operands) = (&editor.body[other], editor.body.operands(other));
+            (data.op, data.ty, data.flags, data.footprint)
+                == (theirs.op, theirs.ty, theirs.flags, theirs.footprint)
+                && operands.len() == their_operands.len()
+                && operands.iter().zip(their_operands).all(is_same)
+        };
+        if matches!(
+            data.op,
+            Op::Load(_) | Op::GetElementPtr(_) | Op::Cast(_) | Op::Binary(_)
+        ) {
+            let twin = start_of(second).find(is_twin);
+            pairs.extend(twin.map(|twin| (own, twin)));
+        }
+    }
+    if !pairs.iter().any(|&(own, _)| is_load(own)) {
+        return false;
+    }
+    editor.body.blocks[first]
+        .insts
+        .retain(|inst| pairs.iter().all(|(own, _)| own != inst));
+    editor.before_terminator(head, |editor| {
+        for &(own, twin) in &pairs {
+            editor.append(own);
+            editor.replace(twin, own.into());
+        }
+    });
+    true
 }
 
 struct Fork {

@@ -66,6 +66,12 @@ impl Amdgpu {
 
         ir_rules.param_address_space = address_space::CONSTANT;
         ir_rules.global_addresses_are_generic = true;
+        ir_rules.barriers = &[
+            "llvm.amdgcn.s.barrier",
+            "llvm.amdgcn.s.barrier.signal",
+            "llvm.amdgcn.s.barrier.wait",
+            "llvm.amdgcn.wave.barrier",
+        ];
         ir_rules.max_alloca_vector_words = 32;
 
         Ok(Amdgpu {
@@ -123,6 +129,7 @@ impl Target for Amdgpu {
         costs.partial_unroll_size = 150;
         costs.runtime_unroll_size = 0;
         costs.has_scalar_bases = true;
+        costs.hoists_reciprocals = true;
         costs.has_slow_wide_division = true;
         costs
     }

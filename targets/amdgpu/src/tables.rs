@@ -20,7 +20,7 @@ pub(crate) fn for_subtarget(subtarget: Subtarget) -> Tables {
     };
     let mut tables = Tables::new(registers);
     tables.passes_bytes_packed = false;
-    tables.most_indexed_lanes = crate::machine::MAX_TUPLE_DWORDS;
+    tables.most_indexed_words = crate::machine::MAX_TUPLE_DWORDS;
     tables.set(Legal, &[Select], registers);
     integers(&mut tables);
     floats(&mut tables);

@@ -84,3 +84,43 @@ join:
   %result = select i1 %is_set, i32 %x, i32 %merged
   ret i32 %result
 }
+
+; print: sm_90 gfx1100
+; check: @both_sides_load
+; check: load
+; not: load
+; check: ret
+define i32 @both_sides_load(ptr addrspace(1) %in, i1 %side) {
+entry:
+  br i1 %side, label %left, label %right
+left:
+  %at_left = getelementptr i32, ptr addrspace(1) %in, i32 1
+  %x = load i32, ptr addrspace(1) %at_left
+  %triple = mul i32 %x, 3
+  br label %join
+right:
+  %at_right = getelementptr i32, ptr addrspace(1) %in, i32 1
+  %y = load i32, ptr addrspace(1) %at_right
+  %next = add i32 %y, 1
+  br label %join
+join:
+  %result = phi i32 [ %triple, %left ], [ %next, %right ]
+  ret i32 %result
+}
+
+define i32 @one_side_stores_first(ptr addrspace(1) %in, i1 %side, i1 %which) {
+entry:
+  br i1 %side, label %left, label %right
+left:
+  %x = load i32, ptr addrspace(1) %in
+  br label %join
+right:
+  %index = zext i1 %which to i32
+  %to = getelementptr i32, ptr addrspace(1) %in, i32 %index
+  store i32 5, ptr addrspace(1) %to
+  %y = load i32, ptr addrspace(1) %in
+  br label %join
+join:
+  %result = phi i32 [ %x, %left ], [ %y, %right ]
+  ret i32 %result
+}

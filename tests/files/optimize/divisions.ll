@@ -29,3 +29,42 @@ define i64 @has_a_short_dividend(i32 %x, i64 %y) {
   %quotient = udiv i64 %dividend, %y
   ret i64 %quotient
 }
+
+; print: gfx1100
+; check: @divides_by_an_invariant
+; check: udiv i32 -1
+; check: phi
+; not: div
+; not: rem
+; check: ret
+define i32 @divides_by_an_invariant(i32 %x, i32 %y, i3 %rounds) {
+entry:
+  %is_zero = icmp eq i32 %y, 0
+  br label %loop
+loop:
+  %i = phi i3 [ 0, %entry ], [ %next, %latch ]
+  %value = phi i32 [ %x, %entry ], [ %mixed, %latch ]
+  br i1 %is_zero, label %latch, label %divide
+divide:
+  %quotient = udiv i32 %value, %y
+  %remainder = urem i32 %value, %y
+  %odd = or i32 %value, 1
+  %signed_quotient = sdiv i32 %odd, %y
+  %signed_remainder = srem i32 %odd, %y
+  %a = mul i32 %quotient, 2654435761
+  %b = xor i32 %a, %remainder
+  %c = mul i32 %signed_quotient, 40503
+  %d = add i32 %b, %c
+  %e = sub i32 %d, %signed_remainder
+  br label %latch
+latch:
+  %mixed = phi i32 [ 7, %loop ], [ %e, %divide ]
+  %next = add i3 %i, 1
+  %more = icmp ne i3 %i, %rounds
+  br i1 %more, label %loop, label %done, !llvm.loop !100
+done:
+  ret i32 %mixed
+}
+
+!100 = distinct !{!100, !101}
+!101 = !{!"llvm.loop.unroll.disable"}

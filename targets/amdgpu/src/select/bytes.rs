@@ -1,12 +1,12 @@
 //! Words that are put together from whole bytes of others, which `v_perm_b32` does in one step for two sources.
 
 use smallvec::SmallVec;
-use warpwave_amdgpu_isa::Opcode::VPermB32;
+use warpwave_amdgpu_isa::Opcode::{VDot4I32I8, VDot4I32Iu8, VDot4U32U8, VPermB32};
 use warpwave_core::dag::{NodeId, Op};
 
 use super::Selector;
-use super::values::constant;
-use crate::machine::Operand;
+use super::values::{ZERO, constant};
+use crate::machine::{Controls, Operand};
 
 /// How many nodes are looked through for one byte.
 const SEARCH_DEPTH: u32 = 10;
@@ -83,6 +83,63 @@ impl Selector<'_> {
         Some(word)
     }
 
+    /// The dword that a node's lowest byte comes from, and the byte's place in it.
+    pub(super) fn lowest_byte(&mut self, id: NodeId) -> Option<(Operand, u32)> {
+        let (source, place) = self.trace_byte(id, 0, &mut SmallVec::new())?;
+        Some((self.word(source), place))
+    }
+
+    /// A sum whose last four terms multiply the bytes of one dword by those of another.
+    pub(super) fn byte_dot_product(&mut self, sum: NodeId) -> Option<Operand> {
+        let factors = |id| {
+            self.absorb(id, Op::Mul)
+                .filter(|&factors| self.fit_signed(factors, 9))
+        };
+        let (mut products, mut rest) = ([[sum; 2]; 4], Some(sum));
+        for product in &mut products {
+            let terms = if rest == Some(sum) {
+                Some(self.operands(sum))
+            } else {
+                self.absorb(rest?, Op::Add)
+            };
+            (*product, rest) = match terms {
+                Some([x, y]) => factors(y)
+                    .map(|found| (found, Some(x)))
+                    .or_else(|| Some((factors(x)?, Some(y))))?,
+                None => (factors(rest?)?, None),
+            };
+        }
+        let (opcode, signs) = match () {
+            () if products
+                .iter()
+                .all(|&factors| self.fit_unsigned(factors, 8)) =>
+            {
+                (VDot4U32U8, 0)
+            }
+            () if !products.iter().all(|&factors| self.fit_signed(factors, 8)) => return None,
+            () if self.has(VDot4I32I8) => (VDot4I32I8, 0),
+            () => (VDot4I32Iu8, 0b11),
+        };
+        let (mut dwords, mut places) = (None, 0);
+        for [x, y] in products {
+            let ((x, place), (y, other_place)) = (self.lowest_byte(x)?, self.lowest_byte(y)?);
+            let known = *dwords.get_or_insert([x, y]);
+            (place == other_place && (known == [x, y] || known == [y, x])).then_some(())?;
+            places |= 1 << place;
+        }
+        let [x, y] = dwords.filter(|_| places == 0b1111 && self.has(opcode))?;
+        let (addend, mut controls) = (
+            rest.map_or(ZERO, |rest| self.word(rest)),
+            Controls::plain(opcode),
+        );
+        controls.modifiers.neg = signs;
+        Some(
+            self.builder
+                .emit_with(opcode, &[x, y, addend], controls)
+                .into(),
+        )
+    }
+
     /// Follows one byte to where it comes from, and notes the nodes on the way that only `root` needs.
     fn trace_byte(
         &self,
@@ -123,6 +180,7 @@ impl Selector<'_> {
                 Some(
                     Op::ZeroExtend | Op::AnyExtend | Op::SignExtend | Op::Truncate | Op::Bitcast,
                 ) => (0, byte),
+                Some(Op::SignExtendInReg(bits)) if byte < bits / 8 => (0, byte),
                 Some(Op::BuildVector | Op::BuildPair)
                     if node.ty.bits() == 32 && self.dag.operands(id).len() == 2 =>
                 {

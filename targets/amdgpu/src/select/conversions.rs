@@ -50,6 +50,11 @@ impl Selector<'_> {
             .fold_constant(inner, Op::Srl)
             .or_else(|| self.fold_constant(inner, Op::Sra));
         let (dword, offset) = match shifted {
+            _ if bits == 8
+                && let Some((dword, place @ 1..)) = self.lowest_byte(id) =>
+            {
+                (dword, 8 * place)
+            }
             Some((value, by)) if by as u32 + bits <= self.dag[inner].ty.bits().min(32) => {
                 (self.word(value), by as u32)
             }

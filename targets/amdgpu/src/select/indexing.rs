@@ -4,8 +4,8 @@ use warpwave_amdgpu_isa::Opcode::SMinU32;
 use warpwave_core::dag::{NodeId, Op};
 use warpwave_lowering::divergence::Uniformity;
 
-use super::Selector;
 use super::values::{Value, constant, is_per_lane};
+use super::{Operands, Selector};
 use crate::machine::File;
 
 impl Selector<'_> {
@@ -38,11 +38,24 @@ impl Selector<'_> {
         if self.dag.possible_bits(index_node) > last.into() {
             index = self.emit(SMinU32, &[index, constant(last)]);
         }
-        let tuple = self.register(vector, File::Vector);
+        let (mut tuple, dwords) = (
+            self.register(vector, File::Vector),
+            self.dag[vector].ty.element_bits() / 32,
+        );
+        let first = self.shift(Op::Shl, index, constant(dwords.ilog2()));
+        let indices: Operands = (0..dwords)
+            .map(|dword| self.add(first, constant(dword)))
+            .collect();
         if self.dag[id].op == Op::ExtractDynamic {
-            return self.builder.read_indexed(tuple, index).into();
+            let read: Operands = indices
+                .iter()
+                .map(|&index| self.builder.read_indexed(tuple, index).into())
+                .collect();
+            return self.values.join(&read);
         }
-        let element = self.word(self.operand(id, 1));
-        self.builder.write_indexed(tuple, index, element).into()
+        for (index, dword) in indices.into_iter().zip(self.dwords(self.operand(id, 1))) {
+            tuple = self.builder.write_indexed(tuple, index, dword);
+        }
+        tuple.into()
     }
 }

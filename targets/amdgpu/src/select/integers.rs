@@ -67,6 +67,12 @@ impl Selector<'_> {
         {
             return permuted;
         }
+        if op == Op::Add
+            && ty == ValueType::I32
+            && let Some(sum) = self.byte_dot_product(id)
+        {
+            return sum;
+        }
         if matches!(op, Op::Add | Op::Sub)
             && !ty.is_vector()
             && let Some(counted) = self.count_condition(op, left, right)

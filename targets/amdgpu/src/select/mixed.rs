@@ -1,15 +1,15 @@
 //! `v_fma_mix`: `f32` arithmetic that extends its `f16` operands itself, and may round its result to either half of a
 //! register. A product is `x * y + -0` and a sum `x * 1 + y`, both exactly.
 
+use warpwave_amdgpu_isa as isa;
 use warpwave_amdgpu_isa::Opcode::{self, *};
-use warpwave_amdgpu_isa::{self as isa, InlineFloat};
 use warpwave_core::ValueType;
 use warpwave_core::dag::{NodeId, Op};
 use warpwave_core::ir::Flags;
 
 use super::Selector;
 use super::sources::Source;
-use super::values::{ZERO, bits_of};
+use super::values::{ZERO, bits_of, constant};
 use crate::machine::{Controls, File, Operand};
 
 #[derive(Clone, Copy)]
@@ -100,10 +100,7 @@ impl Selector<'_> {
         for (index, term) in terms.into_iter().enumerate() {
             let bit = 1 << index;
             operands.push(match term {
-                Term::One => {
-                    modifiers.op_sel_hi |= bit;
-                    isa::Operand::Float(InlineFloat::One).into()
-                }
+                Term::One => self.mixed_single(constant(1f32.to_bits())),
                 Term::MinusZero => {
                     modifiers.neg |= bit;
                     ZERO
@@ -119,7 +116,8 @@ impl Selector<'_> {
                         modifiers.op_sel |= bit * u8::from(half.is_high);
                         self.typed_constant(half.dword, isa::ValueType::F16)
                     } else {
-                        self.mixed_single(source.node)
+                        let word = self.word(source.node);
+                        self.mixed_single(word)
                     }
                 }
             });
@@ -128,9 +126,8 @@ impl Selector<'_> {
         self.builder.emit_with(opcode, &operands, controls).into()
     }
 
-    /// The encoding holds only 16-bit constants, so any other goes through a register.
-    fn mixed_single(&mut self, id: NodeId) -> Operand {
-        let word = self.word(id);
+    /// An `f32` constant goes through a register, since the width of an inline one is in doubt here.
+    fn mixed_single(&mut self, word: Operand) -> Operand {
         match bits_of(word) {
             Some(1..) => self
                 .builder
