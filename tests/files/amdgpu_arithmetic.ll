@@ -1,5 +1,5 @@
 ; Operations that AMDGPU expands or fuses, on the vector unit and, with `inreg` operands, on the scalar one.
-; cpus: gfx1100 gfx942
+; cpus: gfx1030 gfx1100 gfx90a gfx942
 ; random: 16
 
 define i64 @divide(i64 %x, i64 %y, i32 %shift) {

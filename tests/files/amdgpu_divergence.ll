@@ -1,5 +1,5 @@
 ; Values that are uniform where they are computed, but not where they are read.
-; cpus: gfx1100 gfx942
+; cpus: gfx1030 gfx1100 gfx90a gfx942
 ; run: leaves_loop 64 [512] i32:3
 ; run: meets_again 64 [256] i32:11
 ; run: two_latches 64 [256] i32:2

@@ -1,5 +1,5 @@
 ; Accesses that AMDGPU selection joins or splits.
-; cpus: gfx1100 gfx942
+; cpus: gfx1030 gfx1100 gfx90a gfx942
 ; run: lds_pairs 64 [256]
 ; run: far_offsets 64 [20000]
 

@@ -1,5 +1,5 @@
 ; What the hardware's modes and its whole-wave instructions must not disturb.
-; cpus: gfx1100 gfx942
+; cpus: gfx1030 gfx1100 gfx90a gfx942
 ; run: keeps_waiting_lanes 32 [128] i32:5
 ; run: calls_across_modes 1 [12] f32:1e-43
 ; run: ignores_signalling_nans 1 [24] i64:0x7ff400007d007d01

@@ -1,5 +1,5 @@
 ; A 64-bit atomic through a generic pointer works in private memory too, where AMD's instruction would do nothing.
-; cpus: gfx1100 gfx942
+; cpus: gfx1030 gfx1100 gfx90a gfx942
 ; run: count 4 [i64: 5 0 0 0 0]
 ; expect: 0 [i64: 19 7 14 7 14]
 

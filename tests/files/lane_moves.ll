@@ -1,5 +1,5 @@
 ; The generic intrinsics that rearrange lanes, and those that are formulas.
-; cpus: sm_90 gfx1100 gfx942
+; cpus: sm_90 gfx1030 gfx1100 gfx90a gfx942
 ; run: moves 1 [i32: 1 2 3 4 5 6 7 8] [112]
 ; expect: 1 [i32: 4 3 2 1  4 5 6 7  2 3 4 5  1 5 2 6 3 7 4 8  2 4 6 8  2 4 7 8]
 ; run: matrices 1 [i32: 1 2 3 4 5 6] [40]

@@ -1,5 +1,5 @@
 ; Only the lanes that a mask picks are read or written, so the others may lie outside the buffer.
-; cpus: sm_90 gfx1100 gfx942
+; cpus: sm_90 gfx1030 gfx1100 gfx90a gfx942
 ; run: tail 1 [i32: 1 2 3] [i32: 0 0 0] [16] i32:3
 ; expect: 1 [i32: 2 4 6]
 ; expect: 2 [i32: 1 2 3 9]

@@ -1,5 +1,5 @@
 ; Plain functions with every kind of pointer, and with a callee that the module only declares.
-; cpus: gfx1100 gfx942
+; cpus: gfx1030 gfx1100 gfx90a gfx942
 ; random: 2
 
 target triple = "amdgcn-amd-amdhsa"

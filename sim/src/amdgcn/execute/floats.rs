@@ -249,6 +249,13 @@ pub(super) fn semantics(opcode: Opcode) -> Option<fn(Floats) -> u64> {
         },
         VMadF16 | VMadLegacyF16 | VMacF16 | VMadakF16 | VMadmkF16 | VMadF32 | VMacF32
         | VMadakF32 | VMadmkF32 => |x| x.unfused(x.first, x.second, x.third),
+        VMadLegacyF32 => |x| {
+            if x.has_zero_factor() {
+                x.unfused(0, 0, x.third)
+            } else {
+                x.unfused(x.first, x.second, x.third)
+            }
+        },
         VMinF16 | VMinF32 | VMinF64 | VPkMinF16 => |x| x.min(x.first, x.second),
         VMaxF16 | VMaxF32 | VMaxF64 | VPkMaxF16 => |x| x.max(x.first, x.second),
         VMin3F16 | VMin3F32 => |x| x.min(x.min(x.first, x.second), x.third),

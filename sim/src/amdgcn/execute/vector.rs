@@ -124,11 +124,7 @@ fn source_type(operation: &Operation, index: usize) -> ValueType {
 
 /// Whether denormals of this format become zero, on the way in or out.
 pub(super) fn flushes(operation: &Operation, format: Format, by_mode: bool) -> bool {
-    let never_has_denormals = operation.row.unit == Unit::Transcendental && format == Format::F32
-        || matches!(
-            operation.inst.opcode,
-            Opcode::VMadF32 | Opcode::VMacF32 | Opcode::VMadakF32 | Opcode::VMadmkF32
-        );
+    let never_has_denormals = operation.row.unit == Unit::Transcendental && format == Format::F32;
     never_has_denormals || by_mode && format != Format::Bf16 && operation.row.kind != Kind::Class
 }
 

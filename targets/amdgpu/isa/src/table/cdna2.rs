@@ -8,6 +8,7 @@ macro_rules! cdna2_rows { ($next:ident $($later:ident)*; $($earlier:tt)*) => { $
     }
     [vgpr(F32)] = [any(F32), any(F32), any(F32)], COMMUTES => {
         VMadF32 "v_mad_f32" (Gfx90a Vop3 449);
+        VMadLegacyF32 "v_mad_legacy_f32" (Gfx90a Vop3 448);
     }
     [vgpr(F32)] = [any(F32), any(F32), tied(vgpr(F32))], COMMUTES => {
         VMacF32 "v_mac_f32" (Gfx90a Vop2 22);
