@@ -112,6 +112,15 @@ impl TypedOp {
             for &third in &thirds {
                 let corner = [left, right, third];
                 outcomes.push(self.evaluate(corner)?);
+                // IEEE 754 lets a result count as tiny before it is rounded, as it does for bfloat16 on its way through `float`.
+                if format_of(self.result) == Some(Format::Bf16) && self.may_flush(Format::Bf16) {
+                    let truncated = rounded(Rounding::TowardZero).evaluate(corner)?;
+                    outcomes.extend(
+                        Format::Bf16
+                            .is_subnormal(truncated)
+                            .then(|| Format::Bf16.flush(truncated)),
+                    );
+                }
                 // A fused multiplication keeps the exact product, which lies between its two roundings.
                 if self.op.kind == FloatKind::Mul
                     && self
