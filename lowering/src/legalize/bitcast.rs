@@ -1,4 +1,4 @@
-//! Moving bits between types that have no register, and into and out of carriers.
+//! Moving bits between types that have no register.
 
 use warpwave_core::ValueType;
 use warpwave_core::dag::{Builder, NodeId, Op};
@@ -24,7 +24,7 @@ impl DagBuilder<'_> {
     }
 
     /// The `ty` whose low bits are those of `value`. Any further bits are unspecified.
-    fn reinterpret(&mut self, value: NodeId, ty: ValueType) -> NodeId {
+    pub(super) fn reinterpret(&mut self, value: NodeId, ty: ValueType) -> NodeId {
         let from = self.type_of(value);
         if from == ty {
             return value;
@@ -126,59 +126,5 @@ impl DagBuilder<'_> {
             .skip(1)
             .all(is_in_place)
             .then_some(whole)
-    }
-
-    /// A value in its carrier type.
-    #[inline]
-    pub(crate) fn carry(&mut self, value: NodeId) -> NodeId {
-        let ty = self.type_of(value);
-        if self.tables.is_register(ty) {
-            return value;
-        }
-        let carried = self.reinterpret(value, self.tables.carrier(ty));
-        self.tuple(carried)
-    }
-
-    /// The `ty` that a carrier holds.
-    #[inline]
-    pub(crate) fn unload(&mut self, carrier: NodeId, ty: ValueType) -> NodeId {
-        let carrier_type = self.type_of(carrier);
-        if !self.tables.is_register(carrier_type) && carrier_type.is_vector() {
-            // Unpacked at once, highest lane first, so that the tuple need not outlive its producer.
-            for lane in (0..carrier_type.lanes()).rev() {
-                self.dag.intern(
-                    Op::ExtractLane(lane),
-                    carrier_type.element(),
-                    &[carrier],
-                    Flags::empty(),
-                );
-            }
-        }
-        self.reinterpret(carrier, ty)
-    }
-
-    /// A vector of register lanes as one live node.
-    pub(crate) fn tuple(&mut self, vector: NodeId) -> NodeId {
-        let ty = self.type_of(vector);
-        if self.tables.is_register(ty)
-            || !matches!(
-                self.dag[vector].op,
-                Op::Undef | Op::ConcatVectors | Op::BuildVector
-            )
-        {
-            return vector;
-        }
-        let lanes = self.lanes(vector);
-        let whole = self
-            .dag
-            .as_unary(lanes[0], Op::ExtractLane(0))
-            .filter(|&whole| self.type_of(whole) == ty);
-        let is_whole = lanes
-            .iter()
-            .zip(0..)
-            .all(|(&lane, index)| self.dag.as_unary(lane, Op::ExtractLane(index)) == whole);
-        whole
-            .filter(|_| is_whole)
-            .unwrap_or_else(|| self.dag.intern(Op::BuildVector, ty, &lanes, Flags::empty()))
     }
 }

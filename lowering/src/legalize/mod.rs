@@ -10,8 +10,12 @@
 //! | any other vector | `BuildVector` of its lanes, which may be promoted already, or a tuple |
 //!
 //! Constants and `Undef` stand for themselves. So a rule may be written on any type, and no bundle is live at the end.
+//!
+//! A request goes to the first of these that applies to it: the target's hook, if its row says Custom; a rule of its
+//! own, as accesses and divisions have; the rules for types without a register; its row's promotion or expansion.
 
 mod bitcast;
+mod carriers;
 mod conversions;
 mod division;
 mod elementary;
@@ -20,145 +24,44 @@ mod integers;
 mod memory;
 mod promote;
 mod vectors;
+mod walk;
 mod wide;
 
-use smallvec::SmallVec;
-use warpwave_core::dag::{Builder, Dag, Extension, Memory, Node, NodeId, Op};
-use warpwave_core::ir::{Flags, Ordering};
+use warpwave_core::ValueType;
+use warpwave_core::dag::{Builder, Memory, Node, NodeId, Op};
+use warpwave_core::ir::Ordering;
 use warpwave_core::target::{Action, Lowered, Request, Tables};
-use warpwave_core::{Result, ValueType};
 
-pub use memory::split_vector_type;
-
+pub use self::memory::split_vector_type;
+pub(crate) use self::walk::run;
 use crate::builder::{DagBuilder, Nodes};
 use crate::decision::Step;
-use crate::rebuild::Rebuild;
 
 /// Folding looks no deeper than this for a part of a register.
 const FREEZE_DEPTH: u32 = 5;
 
-pub(crate) fn run(mut pass: Rebuild<'_>) -> Result<()> {
-    let old = pass.old;
-    let extensions = find_fused_nodes(old, pass.uses);
-    let mut extensions = extensions.into_iter().peekable();
-    pass.run(|pass, id, operands| {
-        let node = &old[id];
-        match node.op {
-            Op::InsertLane(_) => insert_chain(pass, id),
-            Op::Load(memory)
-                if let Some((_, user)) = extensions.next_if(|&(load, _)| load == id) =>
-            {
-                let extension = match old[user].op {
-                    Op::SignExtend => Extension::Sign,
-                    Op::FpExtend => Extension::Any,
-                    _ => Extension::Zero,
-                };
-                let extended = pass.b.node(
-                    Op::Load(Memory {
-                        extension,
-                        ..memory
-                    }),
-                    old[user].ty,
-                    operands,
-                );
-                pass.settle(user, extended);
-                extended
-            }
-            Op::Call | Op::InlineAsm | Op::Target(_)
-                if node.ty == ValueType::OTHER && old.results(id).next().is_some() =>
-            {
-                let merged = pass
-                    .b
-                    .node_with_results(node.op, &pass.result_types(id), operands);
-                let values: Nodes = pass.b.dag.operands(merged).collect();
-                pass.settle_results(id, &values);
-                merged
-            }
-            op => pass.b.node_with(op, node.ty, operands, node.flags),
-        }
-    })
-}
-
-/// Finds the nodes that are legalized with their only user. An `InsertLane` inside a chain of them is skipped, and each
-/// load that is only extended is returned with its extension, in order.
-fn find_fused_nodes(dag: &Dag, uses: &mut [u32]) -> SmallVec<[(NodeId, NodeId); 16]> {
-    let mut extensions = SmallVec::<[_; 16]>::new();
-    for id in (0..dag.node_count()).map(NodeId::new) {
-        let is_insertion = matches!(dag[id].op, Op::InsertLane(_));
-        let is_extension = matches!(dag[id].op, Op::SignExtend | Op::ZeroExtend | Op::FpExtend);
-        if !(is_insertion || is_extension)
-            || uses[id.index()] == 0
-            || uses[dag.operand(id, 0).index()] != 1
-        {
-            continue;
-        }
-        let operand = dag.operand(id, 0);
-        match dag[operand].op {
-            Op::InsertLane(_) if is_insertion && dag[operand].block == dag[id].block => {
-                uses[operand.index()] = 0
-            }
-            Op::Load(memory)
-                if is_extension && memory.access.is_simple() && !memory.ty.is_vector() =>
-            {
-                extensions.push((operand, id));
-            }
-            _ => {}
-        }
-    }
-    extensions.sort_unstable();
-    extensions
-}
-
-/// Makes a whole chain of `InsertLane`s at once: one by one, each would copy the vector.
-fn insert_chain(pass: &mut Rebuild<'_>, last: NodeId) -> NodeId {
-    let (old, mut link) = (pass.old, last);
-    let mut inserted = SmallVec::<[(u32, NodeId); 16]>::new();
-    while let Op::InsertLane(lane) = old[link].op
-        && (link == last || pass.uses[link.index()] == 0)
-    {
-        inserted.push((lane, pass.mapped(old.operand(link, 1))));
-        link = old.operand(link, 0);
-    }
-    let vector = pass.mapped(link);
-    if let [(lane, element)] = inserted[..] {
-        return pass
-            .b
-            .node(Op::InsertLane(lane), old[last].ty, &[vector, element]);
-    }
-    inserted.reverse();
-    pass.b.with_lanes_replaced(vector, &inserted)
-}
-
 /// Whether `op` reaches the selector whatever its row says, Custom aside.
 #[inline]
+#[rustfmt::skip]
 pub(crate) fn has_no_expansion(op: Op) -> bool {
     use Op::*;
-    op.is_floating()
-        || matches!(
-            op,
-            Entry
-                | Argument(_)
-                | BlockParam
-                | Geometry(_)
-                | Result(_)
-                | Bitcast
-                | AddrSpaceCast { .. }
-        )
-        || matches!(
-            op,
-            Load(_)
-                | Store(_)
-                | AtomicRmw(..)
-                | CmpXchg(_)
-                | Fence(..)
-                | Barrier
-                | DynamicAlloca(_)
-        )
-        || matches!(
-            op,
-            StackSave | StackRestore | Trap | DebugTrap | Call | InlineAsm | Target(_)
-        )
-        || matches!(op, Jump | Branch(_) | Return | Unreachable)
+    op.is_floating() || matches!(op,
+        Entry | Argument(_) | BlockParam | Geometry(_) | Result(_) | Bitcast | AddrSpaceCast { .. }
+        | Load(_) | Store(_) | AtomicRmw(..) | CmpXchg(_) | Fence(..) | Barrier
+        | DynamicAlloca(_) | StackSave | StackRestore | Trap | DebugTrap | Call | InlineAsm | Target(_)
+        | Jump | Branch(_) | Return | Unreachable
+    )
+}
+
+/// Whether `op` may need rewriting although its types have registers and its row says Legal.
+#[inline]
+#[rustfmt::skip]
+fn has_own_rule(op: Op) -> bool {
+    use Op::*;
+    matches!(op,
+        Load(_) | Store(_) | Target(_) | Freeze | SDiv | UDiv | SRem | URem
+        | Shuffle | ConcatVectors | ExtractSubvector(_)
+    )
 }
 
 /// The operation table's answer for `op` from a `first` operand to a `ty`, with the type of the row that gave it.
@@ -204,17 +107,9 @@ impl DagBuilder<'_> {
                 .iter()
                 .map(|&operand| self.type_of(operand))
                 .all(|own| own == ty || self.tables.is_register(own));
-        let has_own_rule = matches!(
-            op,
-            Op::Load(_) | Op::Store(_) | Op::Target(_) | Op::Freeze | Op::Shuffle
-        ) || matches!(
-            op,
-            Op::SDiv | Op::UDiv | Op::SRem | Op::URem | Op::ConcatVectors | Op::ExtractSubvector(_)
-        );
-        if has_register_types
-            && !has_own_rule
-            && (action == Action::Legal || action != Action::Custom && has_no_expansion(op))
-        {
+        let is_selected =
+            action == Action::Legal || action != Action::Custom && has_no_expansion(op);
+        if has_register_types && is_selected && !has_own_rule(op) {
             self.record_legal(op, key);
             return self.accept(request);
         }
@@ -355,53 +250,6 @@ impl DagBuilder<'_> {
                 value
             }
         }
-    }
-
-    /// Adds a node with its operands and its result in their carrier types.
-    pub(crate) fn with_carriers(&mut self, request: Request<'_>) -> NodeId {
-        let operands: Nodes = request
-            .operands
-            .iter()
-            .map(|&operand| self.carry(operand))
-            .collect();
-        let carrier = self.accept(Request {
-            ty: self.tables.carrier(request.ty),
-            operands: &operands,
-            ..request
-        });
-        self.unload(carrier, request.ty)
-    }
-
-    pub(crate) fn legalize_with_results(
-        &mut self,
-        op: Op,
-        results: &[ValueType],
-        operands: &[NodeId],
-    ) -> NodeId {
-        let request = Request {
-            op,
-            ty: ValueType::OTHER,
-            operands,
-            flags: Flags::empty(),
-        };
-        if matches!(op, Op::Target(target) if target.declaration.is_some())
-            && let Lowered::Replace(merged) = self.context.target.lower(self, request)
-        {
-            return merged;
-        }
-        let operands: Nodes = operands
-            .iter()
-            .map(|&operand| self.carry(operand))
-            .collect();
-        let carriers: SmallVec<[ValueType; 8]> =
-            results.iter().map(|&ty| self.tables.carrier(ty)).collect();
-        let carried = self.append_with_results(op, &carriers, &operands);
-        let values: Nodes = carried
-            .into_iter()
-            .zip(results)
-            .map(|(carrier, &ty)| self.unload(carrier, ty))
-            .collect();
-        self.bundle(Op::MergeValues, ValueType::OTHER, &values)
     }
 }
 

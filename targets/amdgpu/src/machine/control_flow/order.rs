@@ -1,77 +1,74 @@
-//! Lays out every block directly among those that its dominator dominates.
+//! Lays the blocks out in a preorder of the dominator tree.
 //!
 //! Lanes stay parked from their branch until the wave reaches their block. With a switch's comparisons first and its
 //! cases after them, that is a mask for every case; in this order it is one for each level of the comparison tree.
+//!
+//! ```text
+//!        a
+//!      /   \          a b c 1 2 3 4    has lanes parked at 2, 3 and 4 while 1 runs
+//!     b     c         a b 1 2 c 3 4    has them at 2 and c
+//!    / \   / \
+//!   1   2 3   4
+//! ```
+//!
+//! A loop must stay in one piece, so a block after a loop hangs from the loop's header, and not from its dominator
+//! inside. Children keep their old order, which keeps the layout topological.
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use warpwave_core::ir::BlockId;
 
-use super::plan::NONE;
 use crate::machine::builder::Builder;
 use crate::machine::graph::BlockGraph;
 
-/// One block, by its position in the old layout.
-#[derive(Clone, Copy)]
-struct Place {
-    dominator: u32,
+/// With no more blocks than this before the exit, there is only one order.
+const FEWEST_BLOCKS: usize = 3;
+
+/// A block in the tree. Blocks are named by their positions in the old layout.
+#[derive(Clone, Copy, Default)]
+struct Node {
     /// For a loop's header, the last block of the loop.
-    loop_end: u32,
+    latch: Option<BlockId>,
     /// The header of the innermost loop around it, not counting the one that it heads.
-    outer_header: u32,
-    /// Its dominator or, for a block after a loop, the loop's header.
-    parent: u32,
-    subtree: u32,
-    /// The new position of its next child.
-    next_position: u32,
+    outer_header: Option<BlockId>,
+    parent: BlockId,
+    descendants: u32,
+    /// The latest of the new positions that it and its subtrees have taken so far.
+    last_position: u32,
 }
 
 #[derive(Default)]
 pub(in crate::machine) struct BlockOrder {
     graph: BlockGraph,
-    places: Vec<Place>,
+    nodes: SecondaryMap<BlockId, Node>,
 }
 
 impl BlockOrder {
     pub(crate) fn arrange(&mut self, builder: &mut Builder) {
-        // The exit block stays last.
-        let count = builder.layout.len() - 1;
-        if count <= 3 {
+        // The entry stays first and the exit last.
+        let exit = builder.layout.len() - 1;
+        if exit <= FEWEST_BLOCKS {
             return;
         }
-        self.places.clear();
-        let unknown = Place {
-            dominator: 0,
-
-            loop_end: 0,
-            outer_header: NONE,
-            parent: 0,
-            subtree: 1,
-            next_position: 1,
-        };
-        self.places.resize(count + 1, unknown);
-        self.find_dominators_and_loops(builder);
-        self.find_parents(count);
-        for block in (1..count).rev() {
-            let Place {
-                parent, subtree, ..
-            } = self.places[block];
-            self.places[parent as usize].subtree += subtree;
+        let inner_blocks = (1..exit).map(BlockId::new);
+        self.build_graph(builder);
+        self.find_parents(inner_blocks.clone());
+        for block in inner_blocks.clone().rev() {
+            let node = self.nodes[block];
+            self.nodes[node.parent].descendants += 1 + node.descendants;
         }
-        for block in 1..count {
-            let Place {
-                parent, subtree, ..
-            } = self.places[block];
-            let next = &mut self.places[parent as usize].next_position;
-            let position = std::mem::replace(next, *next + subtree);
-            self.places[block].next_position = position + 1;
-            builder.blocks[builder.layout[block].0 as usize].position = Some(position);
+        for block in inner_blocks {
+            let node = self.nodes[block];
+            let position = self.nodes[node.parent].last_position + 1;
+            self.nodes[node.parent].last_position = position + node.descendants;
+            self.nodes[block].last_position = position;
+            builder.blocks[builder.layout[block.index()].0 as usize].position = Some(position);
         }
         builder
             .layout
             .sort_by_key(|block| builder.blocks[block.0 as usize].position);
     }
 
-    fn find_dominators_and_loops(&mut self, builder: &Builder) {
+    fn build_graph(&mut self, builder: &Builder) {
         let edges = builder.layout.iter().zip(0..).flat_map(|(block, from)| {
             let edges = builder.blocks[block.0 as usize].edges.iter().flatten();
             edges.filter_map(move |edge| {
@@ -79,50 +76,48 @@ impl BlockOrder {
             })
         });
         self.graph.rebuild(builder.layout.len(), edges);
+    }
+
+    fn find_parents(&mut self, blocks: impl Iterator<Item = BlockId>) {
         let dominators = self.graph.dominators();
-        for (place, block) in self.places.iter_mut().zip(0..) {
-            place.dominator = dominators.parent(BlockId::new(block as usize)).index() as u32;
-            place.loop_end = self
+        self.nodes.clear();
+        let mut open_header = None;
+        for block in blocks {
+            while let Some(header) = open_header
+                && self.nodes[header].latch < Some(block)
+            {
+                open_header = self.nodes[header].outer_header;
+            }
+            let last_predecessor = self
                 .graph
-                .predecessors(block)
+                .predecessors(block.as_u32())
                 .last()
-                .filter(|&latch| latch >= block)
-                .unwrap_or(0);
+                .map(BlockId::from_u32);
+            let latch = last_predecessor.filter(|&latch| latch >= block);
+            self.nodes[block] = Node {
+                latch,
+                outer_header: open_header,
+                parent: self.outside_closed_loops(dominators.parent(block), open_header),
+                ..Node::default()
+            };
+            if latch.is_some() {
+                open_header = Some(block);
+            }
         }
     }
 
-    /// A block after a loop hangs from the loop's header, so that the loop stays in one piece.
-    fn find_parents(&mut self, count: usize) {
-        let mut open = NONE;
-        for block in 1..count as u32 {
-            while self
-                .places
-                .get(open as usize)
-                .is_some_and(|header| header.loop_end < block)
-            {
-                open = self.places[open as usize].outer_header;
-            }
-            let Place {
-                dominator,
-                loop_end,
-                ..
-            } = self.places[block as usize];
-            let mut parent = dominator;
-            let mut header = if self.places[parent as usize].loop_end > 0 {
-                parent
-            } else {
-                self.places[parent as usize].outer_header
-            };
-            while header != open && header != NONE {
-                (parent, header) = (header, self.places[header as usize].outer_header);
-            }
-            (
-                self.places[block as usize].parent,
-                self.places[block as usize].outer_header,
-            ) = (parent, open);
-            if loop_end > 0 {
-                open = block;
-            }
-        }
+    /// The header of the outermost loop that holds `block` and has ended by now, or else the block itself.
+    fn outside_closed_loops(&self, block: BlockId, open_header: Option<BlockId>) -> BlockId {
+        let node = &self.nodes[block];
+        let innermost = if node.latch.is_some() {
+            Some(block)
+        } else {
+            node.outer_header
+        };
+        let headers = std::iter::successors(innermost, |&header| self.nodes[header].outer_header);
+        headers
+            .take_while(|&header| Some(header) != open_header)
+            .last()
+            .unwrap_or(block)
     }
 }

@@ -4,6 +4,16 @@
 //! pending mask, and the wave may never jump over a block that could hold parked lanes. Such a block gets a *gate* in
 //! front of it, which turns its lanes back on or skips it. This is partial linearization (Moll and Hack, "Partial
 //! Control-Flow Linearization", PLDI 2018): a uniform branch stays a scalar branch wherever nothing is parked.
+//!
+//! ```text
+//! if (lane < n) a; else b; c;       entry   parks the lanes for b, and goes to b's gate if none is left
+//!                                   a       goes on to b's gate, since lanes may wait there
+//!                                   gate b  turns those lanes on, or goes to c's gate if there are none
+//!                                   gate c  restores the mask that the entry saved
+//! ```
+//!
+//! One forward walk carries the set of nodes with parked lanes along each edge that the wave takes. A loop is planned
+//! as if nothing were parked outside it, and is then one node with many edges.
 
 use crate::machine::Error;
 
