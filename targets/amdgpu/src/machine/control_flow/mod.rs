@@ -335,8 +335,9 @@ impl Lowering<'_> {
         let is_harmless = |instruction: &Instruction| match instruction.operation {
             Operation::Machine(opcode) => {
                 let row = opcode.row();
+                let is_skipped = row.unit == isa::Unit::VectorMemory && skips_accesses;
                 row.unit != isa::Unit::ScalarMemory
-                    && !(row.unit == isa::Unit::VectorMemory && skips_accesses)
+                    && !is_skipped
                     && !row.has(isa::Flags::CROSS_LANE | isa::Flags::IGNORES_EXEC)
                     && !instruction.flags.contains(Flags::BARRIER)
             }
