@@ -2,6 +2,7 @@
 
 use std::ops::{BitOr, IndexMut};
 
+use warpwave_core::alias::{Extent, Footprint, Objects};
 use warpwave_core::ir::{Align, CastOp, Constant, InstId, Op, Type, TypeId, Value};
 
 use crate::edit::Editor;
@@ -134,6 +135,19 @@ impl Editor<'_> {
             Op::Store(_) => self.type_of(self.operand(access, 0)),
             Op::CmpXchg(_) => self.type_of(self.operand(access, 1)),
             _ => self.body[access].ty,
+        }
+    }
+
+    /// What a load, a store or an atomic touches through its address, in whichever object that is.
+    #[inline]
+    pub(crate) fn bytes_of(&self, access: InstId, pointer: Value) -> Extent<Value> {
+        let (base, offset) = self.strip_offsets(pointer);
+        let size = self.module.types.store_size(self.accessed_type(access));
+        Extent {
+            footprint: Footprint::of(Objects::ALL),
+            base,
+            offset: offset as i32,
+            size: size.try_into().unwrap_or(u32::MAX),
         }
     }
 

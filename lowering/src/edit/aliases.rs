@@ -400,13 +400,9 @@ impl Aliases {
     /// Of a load, a store or an atomic.
     pub(crate) fn extent(&self, editor: &Editor, access: InstId) -> Extent<Value> {
         let pointer = editor.address_of(access).expect("an access has an address");
-        let (base, offset) = editor.strip_offsets(pointer);
-        let size = editor.module.types.store_size(editor.accessed_type(access));
         Extent {
             footprint: self.footprint(editor, access, pointer),
-            base,
-            offset: offset as i32,
-            size: size.try_into().unwrap_or(u32::MAX),
+            ..editor.bytes_of(access, pointer)
         }
     }
 

@@ -182,3 +182,18 @@ define i8 @indexes_bytes_beside_unwritten_ones(i8 %x, i32 %y) {
   %result = load i8, ptr %from
   ret i8 %result
 }
+
+; Nothing reads %holder, so its store goes, and the array whose address it held is free too.
+; print: sm_90 gfx1100
+; check: @an_unread_array_frees_another
+; not: alloca
+; not: store
+; check: ret
+define i32 @an_unread_array_frees_another(i32 %x) {
+  %array = alloca [2 x i32]
+  %holder = alloca [2 x ptr]
+  store ptr %array, ptr %holder
+  store i32 %x, ptr %array
+  %result = load i32, ptr %array
+  ret i32 %result
+}

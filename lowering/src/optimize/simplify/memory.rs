@@ -168,7 +168,8 @@ impl<'a> Simplifier<'a, '_> {
         if self.is_small_aggregate(ty) {
             return Some(self.split_load(load));
         }
-        let mut extent = self.alias_analysis().extent(self, load);
+        // Most loads are the first of their address, and need no footprint.
+        let mut extent = self.bytes_of(load, pointer);
         if let Some(constant) = self.load_constant(&extent, ty) {
             return Some(constant);
         }
@@ -178,6 +179,7 @@ impl<'a> Simplifier<'a, '_> {
             .get(&(extent.base, extent.offset))
             .copied();
         let known = latest.and_then(|latest| {
+            extent.footprint = self.alias_analysis().footprint(self, load, pointer);
             if self
                 .alias_analysis()
                 .is_invariant(self, load, extent.footprint.objects)
@@ -265,9 +267,9 @@ impl<'a> Simplifier<'a, '_> {
         let is_invariant = search.extent.footprint.objects == Objects::NONE;
         loop {
             let fits = |contents: &&Contents| {
-                let is_there = self.flow.dominates(contents.block, block)
-                    && self.can_stand_for(contents.value, search.ty);
-                (contents.state == state || is_invariant) && is_there
+                (contents.state == state || is_invariant)
+                    && self.flow.dominates(contents.block, block)
+                    && self.can_stand_for(contents.value, search.ty)
             };
             if let Some(contents) = self.memory.history(search.latest).find(fits) {
                 return Some(contents.value);
