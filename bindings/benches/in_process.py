@@ -1,7 +1,7 @@
 """Times warpwave inside a process, beside the library that it replaces there, on the files that it is given.
 
-    in_process.py tinygrad gfx1100 KERNEL.ll ...    `warpwave.compile` against tinygrad's LLVM, which LLVM_PATH may name
-    in_process.py nvvm CUDA_HOME KERNEL.ll ...      the C library against NVIDIA's, both with libdevice, for sm_90
+in_process.py tinygrad gfx1100 KERNEL.ll ...    `warpwave.compile` against tinygrad's LLVM, which LLVM_PATH may name
+in_process.py nvvm CUDA_HOME KERNEL.ll ...      the C library against NVIDIA's, both with libdevice, for sm_90
 """
 
 import argparse
