@@ -250,3 +250,15 @@ writer:
   call void @llvm.amdgcn.s.barrier()
   ret void
 }
+
+; emit: gfx1100
+; check: masks_a_signed_shift:
+; check: v_bfe_u32 $(=v\d+), v0, 8, 4
+define i32 @masks_a_signed_shift(i32 %x) {
+  %shifted = ashr i32 %x, 8
+  %nibble = and i32 %shifted, 15
+  %top = ashr i32 %x, 30
+  %signs = and i32 %top, 15
+  %result = mul i32 %nibble, %signs
+  ret i32 %result
+}

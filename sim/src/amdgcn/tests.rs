@@ -381,6 +381,13 @@ fn first_lanes<const N: usize>(subtarget: Subtarget, program: &str) -> [u32; N] 
 }
 
 #[test]
+fn a_high_half_accumulates_onto_itself() {
+    // 3 * 3 + 2, beside a 1.
+    let program = "v_mov_b32 v2, 0x40003c00; v_mov_b32 v3, 0x4200; v_fmac_f16 v2.h, v3.l, v3.l";
+    assert_eq!(first_lanes(GFX1100, program), [0x4980_3c00]);
+}
+
+#[test]
 fn a_half_result_keeps_the_other_half_only_on_rdna() {
     let program = "v_mov_b32 v2, -1; v_add_nc_u16 v2, 2, v0";
     assert_eq!(first_lanes(GFX1100, program), [0xffff_0002, 0xffff_0003]);

@@ -182,7 +182,11 @@ pub(super) fn modify_source(operation: &Operation, index: usize, values: &mut [u
     } else if ty.is_packed() {
         each(&|value| part(value, false, has(neg)) | part(value, true, has(neg)) << bits);
     } else if bits == 16 || has(neg | abs) || flushed.is_some() {
-        each(&|value| part(value, bits == 16 && has(op_sel), has(neg)));
+        // An accumulator lies in the half that the result goes to.
+        let follows_result =
+            operation.row.tied_source() == Some(index) && !operation.row.has(Flags::MIXED);
+        let is_high = has(op_sel) || follows_result && op_sel & Modifiers::RESULT_HIGH != 0;
+        each(&|value| part(value, bits == 16 && is_high, has(neg)));
     }
     if operation.row.has(Flags::MIXED) && ty == ValueType::F16 {
         each(&|value| Format::F16.convert(value, Format::F32, Rounding::NearestEven));

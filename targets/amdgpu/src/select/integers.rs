@@ -389,8 +389,12 @@ impl Selector<'_> {
             && let Some(width) = bits_of(b)
                 .and_then(|mask| mask.checked_add(1))
                 .filter(|size| size.is_power_of_two())
-            && let Some((value, offset)) = self.fold_constant(left, Op::Srl)
-            && (self.dag[left].ty == ValueType::I32 || offset as u32 + width.ilog2() <= 16)
+            && let Some((value, offset)) = self
+                .fold_constant(left, Op::Srl)
+                .or_else(|| self.fold_constant(left, Op::Sra))
+            && let is_word = self.dag[left].ty == ValueType::I32
+            && (is_word && self.dag[left].op == Op::Srl
+                || offset as u32 + width.ilog2() <= if is_word { 32 } else { 16 })
         {
             let value = self.word(value);
             return self.bit_field(false, value, offset as u32, width.ilog2());
