@@ -344,7 +344,10 @@ impl Selector<'_> {
             (Op::Jump, &[to]) => {
                 if let Some(latch) = self.latch_of(to) {
                     self.hoist_addresses(to, latch);
-                    self.builder.enter_loop();
+                    // The preheader does not dominate any block that lies between it and the header.
+                    if to.as_u32() == self.block.as_u32() + 1 {
+                        self.builder.enter_loop(latch);
+                    }
                 }
                 let arguments = self.edge_arguments(to);
                 self.builder.jump(self.machine_block(to), &arguments);
@@ -362,11 +365,7 @@ impl Selector<'_> {
             }
             _ => self.builder.unreachable(),
         }
-        let back_edges = self.dag.blocks[self.block]
-            .successors()
-            .iter()
-            .filter(|&&next| next <= self.block);
-        back_edges.for_each(|_| self.builder.leave_loop());
+        self.builder.leave_loop(self.block);
         Value::NONE
     }
 

@@ -1,6 +1,7 @@
 //! Makes the scalar constants that a loop needs once, before it.
 
 use smallvec::SmallVec;
+use warpwave_core::ir::BlockId;
 
 use super::Builder;
 use crate::machine::ir::{File, Operand, Reg};
@@ -9,25 +10,30 @@ use crate::machine::ir::{File, Operand, Reg};
 const MOST_HOISTED_DWORDS: u32 = 16;
 
 pub(super) struct OpenLoop {
+    latch: BlockId,
     /// The copy in its preheader, which gets its operands when the loop is complete.
     copy: usize,
     constants: SmallVec<[(Reg, u64); 8]>,
 }
 
 impl Builder {
-    /// Comes at the end of a loop's preheader.
-    pub(crate) fn enter_loop(&mut self) {
+    /// Comes at the end of a loop's preheader, whose header is the next block.
+    pub(crate) fn enter_loop(&mut self, latch: BlockId) {
         let copy = self.program.instructions.len();
         self.program.push_copy(std::iter::empty());
         self.open_loops.push(OpenLoop {
+            latch,
             copy,
             constants: SmallVec::new(),
         });
     }
 
-    /// Comes after the latch of the innermost open loop.
-    pub(crate) fn leave_loop(&mut self) {
-        let Some(OpenLoop { copy, constants }) = self.open_loops.pop() else {
+    /// Closes the innermost open loop if this block, which has just ended, is its latch.
+    pub(crate) fn leave_loop(&mut self, block: BlockId) {
+        let Some(OpenLoop {
+            copy, constants, ..
+        }) = self.open_loops.pop_if(|open| open.latch == block)
+        else {
             return;
         };
         let dwords = |&(reg, bits): &(Reg, u64)| {
