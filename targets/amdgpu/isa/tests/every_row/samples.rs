@@ -157,20 +157,12 @@ fn extended_samples() -> Vec<Inst> {
         });
     }
     // Selection reads a high half this way in any such instruction.
-    for &opcode in Opcode::ALL {
+    let reads_half = |opcode: &Opcode| {
         let sources = opcode.row().sources();
-        if sources.len() <= 2 && sources.iter().any(|source| source.ty.bits() == 16) {
-            let extension = Extension::Sdwa(Sdwa {
-                sources: [SdwaSelect::Word1, SdwaSelect::Dword],
-                ..Sdwa::default()
-            });
-            all.push(Inst {
-                extension,
-                ..plain_sample(opcode, Accepts::VGPR)
-            });
-        }
-    }
-    for opcode in [Opcode::VCvtF32Bf8, Opcode::VCvtPkF32Fp8] {
+        sources.len() <= 2 && sources.iter().any(|source| source.ty.bits() == 16)
+    };
+    let on_halves = Opcode::ALL.iter().copied().filter(reads_half);
+    for opcode in on_halves.chain([Opcode::VCvtF32Bf8, Opcode::VCvtPkF32Fp8]) {
         let extension = Extension::Sdwa(Sdwa {
             sources: [SdwaSelect::Word1, SdwaSelect::Dword],
             ..Sdwa::default()
