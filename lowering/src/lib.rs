@@ -21,5 +21,7 @@ pub use decision::{Decision, Step};
 pub use dialect::{Dialect, Neutral};
 pub use legalize::split_vector_type;
 pub use passes::{PassLog, pass_names, prepare_module};
-pub use pipeline::{LoweredFunction, Lowering, Stage, function_contexts, map_functions};
+pub use pipeline::{
+    LoweredFunction, Lowering, Stage, function_contexts, map_functions, map_functions_in_steps,
+};
 pub use prepare::layout::settle_layout;

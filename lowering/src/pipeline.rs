@@ -28,6 +28,8 @@ pub struct LoweredFunction<'a> {
     pub dag: &'a Dag,
     /// From [`Dag::count_uses`].
     pub uses: &'a [u32],
+    /// Whether no function of the module follows, so that nothing need be kept for one.
+    pub is_last: bool,
 }
 
 /// Both graphs and all scratch space, for one thread to reuse from function to function of one module.
@@ -97,6 +99,7 @@ impl Lowering {
             context,
             dag: &self.dag,
             uses: &self.uses,
+            is_last: self.is_last,
         })
     }
 
@@ -182,11 +185,29 @@ pub fn map_functions<S, T: Send>(
     make_state: impl Fn() -> S + Sync,
     each: impl Fn(&mut S, LoweredFunction<'_>) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
+    let finish = |_: &mut S, _: &FunctionContext<'_>, answer| Ok(answer);
+    map_functions_in_steps(module, target, options, make_state, each, finish)
+}
+
+/// The same for a target with work after selection. `finish` does that, and may have the memory of the last DAG.
+pub fn map_functions_in_steps<S, Selected, T: Send>(
+    module: &opaque::Module,
+    target: &dyn Target,
+    options: &Options,
+    make_state: impl Fn() -> S + Sync,
+    select: impl Fn(&mut S, LoweredFunction<'_>) -> Result<Selected> + Sync,
+    finish: impl Fn(&mut S, &FunctionContext<'_>, Selected) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     let contexts: Vec<_> = function_contexts(opaque::open(module), target, options).collect();
     let start = || (Lowering::default(), make_state());
     let compile = |(lowering, state): &mut (Lowering, S), context: &FunctionContext<'_>| {
         lowering.is_last = contexts.last().is_some_and(|last| last.id == context.id);
-        each(state, lowering.lower(context, Stage::Legal)?)
+        let selected = select(state, lowering.lower(context, Stage::Legal)?);
+        if lowering.is_last {
+            *lowering = Lowering::default();
+        }
+        selected
+            .and_then(|selected| finish(state, context, selected))
             .map_err(|error| in_function(error, context))
     };
     let sizes = contexts.iter().map(|context| context.body.insts.len());

@@ -183,16 +183,15 @@ impl Target for Amdgpu {
         let module = opaque::open(sealed);
         rounding::check(module, options)?;
         let plan = abi::ModulePlan::new(self, module, options)?;
-        let functions = warpwave_lowering::map_functions(
+        let functions = warpwave_lowering::map_functions_in_steps(
             sealed,
             self,
             options,
             select::Workspace::default,
-            |workspace, function| {
-                Ok((
-                    function.context.id,
-                    workspace.compile(self, &plan, &function)?,
-                ))
+            |workspace, function| workspace.select(self, &plan, &function),
+            |workspace, context, ()| {
+                let code = workspace.finish(self, &plan.functions[context.id])?;
+                Ok((context.id, code))
             },
         )?;
         let bytes = emit::write(self, module, &plan, &functions, options.file_type)?;

@@ -411,8 +411,6 @@ pub(super) struct Program {
     /// The edges that the wave takes, and those that a lane takes.
     pub linear_graph: BlockGraph,
     pub logical_graph: BlockGraph,
-    /// The buffer that a pass which rewrites every instruction swaps with `instructions`.
-    pub spare_instructions: Vec<Instruction>,
     /// A bit for each bank that some unit is in.
     used_banks: u8,
 }
@@ -580,9 +578,8 @@ impl Program {
     /// must come first. The blocks keep their old bounds until the end, and what lands within glued instructions is
     /// glued too.
     pub(super) fn rewrite(&mut self, mut emit: impl FnMut(&mut Self, &[Instruction], u32)) {
-        let spare = std::mem::take(&mut self.spare_instructions);
-        let old = std::mem::replace(&mut self.instructions, spare);
-        self.instructions.clear();
+        let old = std::mem::take(&mut self.instructions);
+        self.instructions.reserve(old.len() + old.len() / 4);
         let is_glued = |slot: usize| {
             old.get(slot)
                 .is_some_and(|each| each.flags.contains(Flags::GLUED))
@@ -611,7 +608,6 @@ impl Program {
                 *bound = new_slots[*bound as usize];
             }
         }
-        self.spare_instructions = old;
     }
 
     /// The end of the slots that a value holds if it is live out of the block.

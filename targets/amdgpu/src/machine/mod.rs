@@ -53,6 +53,8 @@ pub(crate) struct Pipeline {
     control_flow: control_flow::ControlFlow,
     allocator: registers::Allocator,
     finisher: physical::Finisher,
+    /// Whether no function follows. Each stage then leaves its memory to the next, which costs less than new pages do.
+    pub is_last: bool,
 }
 
 impl Pipeline {
@@ -63,7 +65,14 @@ impl Pipeline {
         control_flow::split_costly_edges(builder);
         self.dead_code.remove(builder);
         self.control_flow.lower(builder)?;
-        let allocation = self.allocator.allocate(builder)?;
+        if self.is_last {
+            (self.order, self.dead_code, self.control_flow) = Default::default();
+        }
+        self.allocator.allocate(builder)?;
+        if self.is_last {
+            self.allocator.drop_scratch();
+        }
+        let allocation = &self.allocator.allocation;
         if builder.settings.verify {
             registers::check(&builder.program, allocation)?;
         }

@@ -62,12 +62,12 @@ pub(crate) struct Workspace {
 const FEWEST_WANTED_REGISTERS: u32 = 16;
 
 impl Workspace {
-    pub(crate) fn compile(
+    pub(crate) fn select(
         &mut self,
         target: &Amdgpu,
         plan: &ModulePlan,
         function: &LoweredFunction<'_>,
-    ) -> Result<Code> {
+    ) -> Result<()> {
         let (context, dag) = (function.context, function.dag);
         let wanted = |attribute, banks: u32| {
             let registers = context
@@ -125,21 +125,17 @@ impl Workspace {
             error: None,
         };
         selector.select_function();
-        let selected = selector.error.map_or(Ok(()), Err);
-        let compiled = selected.and_then(|()| {
-            self.pipeline
-                .run(&mut self.builder)
-                .map_err(|error| match error {
-                    machine::Error::Unsupported(cause) => Error::unsupported(cause),
-                    machine::Error::Internal(cause) => Error::internal(cause),
-                })
-        });
-        let mut code = compiled.map_err(|error| {
-            error
-                .at(context.function.symbol.position)
-                .in_function(context.function.name())
+        self.pipeline.is_last = function.is_last;
+        selector.error.map_or(Ok(()), Err)
+    }
+
+    /// Makes the code of the function that was selected last.
+    pub(crate) fn finish(&mut self, target: &Amdgpu, plan: &FunctionPlan) -> Result<Code> {
+        let code = self.pipeline.run(&mut self.builder);
+        let mut code = code.map_err(|error| match error {
+            machine::Error::Unsupported(cause) => Error::unsupported(cause),
+            machine::Error::Internal(cause) => Error::internal(cause),
         })?;
-        let plan = &plan.functions[context.id];
         if plan.arguments.preloaded_dwords != 0 {
             code.prepend(entry::preload_prologue(target.subtarget, plan));
         }

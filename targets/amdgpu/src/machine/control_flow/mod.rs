@@ -86,9 +86,7 @@ impl ControlFlow {
         };
         self.variables
             .extend(builder.parameters.iter().map(variable));
-        let spare = std::mem::take(&mut builder.program.spare_instructions);
-        let source = std::mem::replace(&mut builder.program.instructions, spare);
-        builder.program.instructions.clear();
+        let source = std::mem::take(&mut builder.program.instructions);
         builder
             .program
             .instructions
@@ -141,7 +139,6 @@ impl ControlFlow {
             }
             lowering.leave(node);
         }
-        builder.program.spare_instructions = source;
         self.record_graphs(builder);
         Ok(())
     }

@@ -31,7 +31,7 @@ pub(super) fn emit(
     listing.lines.clear();
     listing
         .lines
-        .reserve(2 * builder.program.instructions.len());
+        .reserve(builder.program.instructions.len() * 5 / 4 + 16);
     listing.blocks.clear();
     listing.assembly.clear();
     let subtarget = builder.subtarget();

@@ -78,7 +78,7 @@ pub(super) struct Allocator {
     groups: Groups,
     assigner: Assigner,
     spills: Spills,
-    allocation: Allocation,
+    pub allocation: Allocation,
 }
 
 /// Why an assignment failed.
@@ -103,6 +103,14 @@ impl Allocator {
             locations,
         );
         Ok(&self.allocation)
+    }
+
+    /// Frees all but the allocation.
+    pub(super) fn drop_scratch(&mut self) {
+        *self = Allocator {
+            allocation: std::mem::take(&mut self.allocation),
+            ..Allocator::default()
+        };
     }
 
     /// How often the last function's live ranges were split.

@@ -172,6 +172,11 @@ impl Graph {
         self.edges.clear();
         self.reads.clear();
         self.units.clear();
+        let instructions = program.instructions.len();
+        self.nodes.reserve(instructions);
+        self.values.reserve(program.units.len());
+        self.edges.reserve(2 * instructions);
+        self.reads.reserve(2 * instructions);
         let unnamed = UnitState {
             value: NONE,
             parameter: NONE,

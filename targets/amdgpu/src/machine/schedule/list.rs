@@ -150,6 +150,7 @@ impl ListScheduler {
             .resize(graph.values.len(), ValueState::default());
         (self.clock, self.matrix_free_at) = (0, 0);
         schedule.clear();
+        schedule.reserve(graph.nodes.len());
         let mut estimate = Estimate::default();
         for region in &graph.regions {
             let mut pass = Pass {
@@ -373,9 +374,9 @@ impl Pass<'_> {
             .filter(|&queue| can_start(queue))
             .map(|_| self.candidate(first));
         let mut farthest = FARTHEST_MOVE;
+        let were_starved = std::mem::take(&mut self.is_starved);
         for (queue, tries) in Queue::ALL {
-            let was_starved = std::mem::take(&mut self.is_starved[queue as usize]);
-            if !can_start(queue) {
+            if self.state.queues[queue as usize].is_empty() || !can_start(queue) {
                 continue;
             }
             let is_load = queue.is_for_loads();
@@ -395,7 +396,7 @@ impl Pass<'_> {
                 if best.is_some_and(|best| best <= candidate) {
                     break;
                 }
-                let least = if was_starved { clause_dwords } else { 0 };
+                let least = clause_dwords * i32::from(were_starved[queue as usize]);
                 if queue == Queue::TakesNothing || self.fits(place as usize, reach, least) {
                     best = Some(candidate);
                     break;

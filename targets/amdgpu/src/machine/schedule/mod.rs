@@ -70,6 +70,7 @@ impl Scheduler {
             false => UNSAVED,
         };
         self.frugal_order.clear();
+        self.frugal_order.reserve(self.graph.nodes.len());
         self.frugal_peak = self.graph.fixed_peak;
         for index in 0..self.graph.regions.len() {
             let region = self.graph.regions[index].clone();
