@@ -146,7 +146,7 @@ impl<Base: PartialEq> Extent<Base> {
     pub fn may_overlap(&self, other: &Extent<Base>) -> bool {
         let distance = i64::from(other.offset) - i64::from(self.offset);
         let is_beside = distance >= self.size.into() || -distance >= other.size.into();
-        self.footprint.may_overlap(&other.footprint) && !(self.base == other.base && is_beside)
+        !(self.base == other.base && is_beside) && self.footprint.may_overlap(&other.footprint)
     }
 }
 

@@ -94,7 +94,13 @@ impl Facts {
     /// The multiples of 2^`zeros`.
     #[inline]
     pub fn aligned(width: u32, zeros: u32) -> Facts {
-        Facts::unknown(width).masked(!low_bits(zeros))
+        let (unknown, kept) = (Facts::unknown(width), !low_bits(zeros));
+        Facts {
+            possible: unknown.possible & kept,
+            min: if zeros < width { unknown.min } else { 0 },
+            max: unknown.max & kept as i64,
+            ..unknown
+        }
     }
 
     /// Lets the bits and the range tighten each other. Facts that no value meets give way to none.

@@ -59,6 +59,12 @@ impl Value {
         }
     }
 
+    /// An instruction's number. A constant's lies beyond every table of instructions, so one bounds check tests both.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
     pub fn as_constant(self) -> Option<ConstantId> {
         if let ValueKind::Constant(constant) = self.kind() {
             Some(constant)

@@ -76,13 +76,13 @@ pub enum Op {
 pub const POISON_LANE: u32 = u32::MAX;
 
 impl Op {
-    /// The description of a load, a store or an atomic.
     /// Quicker than `==`, which is too large to be inlined.
     #[inline]
     pub fn is_phi(self) -> bool {
         matches!(self, Op::Phi)
     }
 
+    /// The description of a load, a store or an atomic.
     #[inline]
     pub fn access(mut self) -> Option<Access> {
         self.access_mut().copied()
@@ -299,7 +299,7 @@ bitflags! {
         /// On the closing branch of a DAG's loop, which nobody should unroll.
         const NO_UNROLL = 1 << 14;
         /// On a fence that orders only accesses to shared memory.
-const SHARED_ONLY = 1 << 15;
-const FAST = 0x7f << 6;
+        const SHARED_ONLY = 1 << 15;
+        const FAST = 0x7f << 6;
     }
 }

@@ -147,7 +147,11 @@ impl Types {
     }
 
     pub fn int(&mut self, bits: u32) -> TypeId {
-        self.intern(Type::Int(bits))
+        match bits {
+            32 => TypeId::I32,
+            64 => TypeId::I64,
+            _ => self.intern(Type::Int(bits)),
+        }
     }
 
     pub fn pointer(&mut self, address_space: u32) -> TypeId {

@@ -436,7 +436,7 @@ impl<'a> Editor<'a> {
         while let Some(&next) = self
             .scratch
             .replacements
-            .get(slot(value))
+            .get(value.index())
             .filter(|&&next| next != value)
         {
             value = next;
@@ -451,9 +451,16 @@ impl<'a> Editor<'a> {
     #[inline]
     pub fn resolve_operands(&mut self, inst: InstId) {
         if !self.scratch.replacements.is_empty() {
-            for operand in self.body.operands_mut(inst) {
-                *operand = follow(&mut self.scratch.replacements, *operand);
-            }
+            self.resolve_operands_and(inst, drop);
+        }
+    }
+
+    /// The same, and shows `visit` each operand, which saves a second loop.
+    #[inline]
+    pub(crate) fn resolve_operands_and(&mut self, inst: InstId, mut visit: impl FnMut(Value)) {
+        for operand in self.body.operands_mut(inst) {
+            *operand = follow(&mut self.scratch.replacements, *operand);
+            visit(*operand);
         }
     }
 
@@ -633,19 +640,15 @@ impl<'a> Editor<'a> {
     }
 }
 
-#[inline]
-fn slot(value: Value) -> usize {
-    value
-        .as_inst()
-        .map_or(usize::MAX, |inst| inst.as_u32() as usize)
-}
-
 /// Follows replacements to their end, and shortens the path.
 #[inline]
 fn follow(replacements: &mut [Value], mut value: Value) -> Value {
-    while let Some(&next) = replacements.get(slot(value)).filter(|&&next| next != value) {
-        let after = replacements.get(slot(next)).copied().unwrap_or(next);
-        replacements[slot(value)] = after;
+    while let Some(&next) = replacements
+        .get(value.index())
+        .filter(|&&next| next != value)
+    {
+        let after = replacements.get(next.index()).copied().unwrap_or(next);
+        replacements[value.index()] = after;
         value = after;
     }
     value

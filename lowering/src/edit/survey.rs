@@ -24,20 +24,18 @@ bitflags! {
         const GENERIC_ACCESSES = 1 << 7;
         const EXPANSIONS = 1 << 8;
         const LARGE_STORES = 1 << 9;
-        /// An `insertvalue`, or a phi or a select of an aggregate.
-        const AGGREGATES = 1 << 10;
         /// A direct call of a function that the module defines.
-        const CALLS = 1 << 11;
+        const CALLS = 1 << 10;
         /// A call that the dialect answers.
-        const QUESTIONS = 1 << 12;
+        const QUESTIONS = 1 << 11;
         /// A call with `byval` or extra arguments, or a use of a `va_list`.
-        const ARGUMENTS_IN_MEMORY = 1 << 13;
+        const ARGUMENTS_IN_MEMORY = 1 << 12;
         /// An integer division by a variable, or a division that may become a product.
-        const DIVISIONS = 1 << 14;
-        const LIFETIMES = 1 << 15;
+        const DIVISIONS = 1 << 13;
+        const LIFETIMES = 1 << 14;
         /// An instruction that only informs the optimiser.
-        const HINTS = 1 << 16;
-        const SCOPE_DECLARATIONS = 1 << 17;
+        const HINTS = 1 << 15;
+        const SCOPE_DECLARATIONS = 1 << 16;
     }
 }
 
@@ -50,9 +48,14 @@ pub(crate) struct Survey {
     pub callees: Vec<FunctionId>,
     pub uses: InstTable<u32>,
     pub homes: InstTable<BlockId>,
+    /// These two are empty between sweeps.
+    with_dead_code: SmallVec<[BlockId; 16]>,
+    revived: Vec<InstId>,
 }
 
-/// The use count of an instruction that nothing needed when the backward walk came by. A loop's phi still may.
+/// In the place of a use count: the instruction has given way to another, which its users do not name yet.
+const REPLACED: u32 = u32::MAX - 1;
+/// Likewise: nothing needed it when the backward walk came by. A loop's phi still may.
 const PASSED: u32 = u32::MAX;
 
 impl Editor<'_> {
@@ -68,58 +71,93 @@ impl Editor<'_> {
 
     /// One backward walk. What a loop's phi needs is found alive after the walk has passed it.
     fn take_stock(&mut self, survey: &mut Survey) -> bool {
-        survey.uses.reset(&self.body, 0);
+        let replacements = self.scratch.replacements.iter().enumerate();
+        let marks = replacements.map(|(own, by)| if by.index() == own { 0 } else { REPLACED });
+        survey.uses.refill(marks);
+        survey.uses.cover(&self.body, 0);
         survey.homes.cover(&self.body, BlockId::ENTRY);
         survey.callees.clear();
         (survey.features, survey.size) = (Features::CODE, 0);
-        let mut revived = Vec::new();
-        let mut with_dead_code = SmallVec::<[BlockId; 16]>::new();
         let mut is_tidy = true;
         for block in self.body.blocks.keys().rev() {
-            let insts = std::mem::take(&mut self.body.blocks[block].insts);
-            let mut has_dead_code = false;
-            for &inst in insts.iter().rev() {
-                survey.homes[inst] = block;
-                if survey.uses[inst] == 0 && !self.effects(inst).contains(Effects::MUST_RUN) {
-                    survey.uses[inst] = PASSED;
-                    has_dead_code = true;
-                    continue;
-                }
-                self.count(inst, survey, &mut revived);
-                while let Some(inst) = revived.pop() {
-                    self.count(inst, survey, &mut revived);
-                }
+            let mut place = self.body.blocks[block].insts.len();
+            while let Some((inst, counted)) = self.count_block(block, &mut place, survey) {
+                self.count_rest(inst, counted, survey);
             }
-            self.body.blocks[block].insts = insts;
             let terminator = self.body.terminator(block);
             is_tidy &= !matches!(self.definition(terminator.into()), Some((Op::Branch, [condition])) if condition.as_constant().is_some());
-            with_dead_code.extend(has_dead_code.then_some(block));
         }
         survey.callees.reverse();
-        for block in with_dead_code {
+        for block in survey.with_dead_code.drain(..) {
             is_tidy &= !self.remove_dead_code(block, &survey.uses);
         }
         is_tidy
     }
 
-    /// Takes stock of a live instruction.
-    #[inline(always)]
-    fn count(&mut self, inst: InstId, survey: &mut Survey, revived: &mut Vec<InstId>) {
-        survey.size += 1;
-        let op = self.body[inst].op;
-        for operand in self.body.operands_mut(inst) {
-            *operand = follow(&mut self.scratch.replacements, *operand);
-            let Some(operand) = operand.as_inst() else {
+    /// Takes stock of a block, from before `place` back to its start. It stops at an instruction with a marked operand,
+    /// and returns that with the number of operands that are counted.
+    #[inline(never)]
+    fn count_block(
+        &self,
+        block: BlockId,
+        place: &mut usize,
+        survey: &mut Survey,
+    ) -> Option<(InstId, usize)> {
+        for (index, &inst) in self.body.blocks[block].insts[..*place]
+            .iter()
+            .enumerate()
+            .rev()
+        {
+            survey.homes[inst] = block;
+            let is_used = (1..REPLACED).contains(&survey.uses[inst]);
+            if !is_used && !self.effects(inst).contains(Effects::MUST_RUN) {
+                survey.uses[inst] = PASSED;
+                survey
+                    .with_dead_code
+                    .extend((survey.with_dead_code.last() != Some(&block)).then_some(block));
                 continue;
-            };
-            let uses = &mut survey.uses[operand];
-            if *uses == PASSED {
-                *uses = 0;
-                revived.push(operand);
             }
-            *uses += 1;
+            self.note_features(inst, survey);
+            for (counted, &operand) in self.body.operands(inst).iter().enumerate() {
+                match survey.uses.of_mut(operand) {
+                    Some(REPLACED..) => {
+                        *place = index;
+                        return Some((inst, counted));
+                    }
+                    Some(uses) => *uses += 1,
+                    None => {}
+                }
+            }
         }
-        if !adds_nothing(op, survey.features) {
+        None
+    }
+
+    /// Brings an instruction's operands from `first` on up to date, and counts them and all that they revive.
+    fn count_rest(&mut self, mut inst: InstId, mut first: usize, survey: &mut Survey) {
+        loop {
+            for operand in &mut self.body.operands_mut(inst)[first..] {
+                *operand = follow(&mut self.scratch.replacements, *operand);
+                match survey.uses.of_mut(*operand) {
+                    Some(uses @ &mut PASSED) => {
+                        *uses = 1;
+                        survey.revived.extend(operand.as_inst());
+                    }
+                    Some(uses) => *uses += 1,
+                    None => {}
+                }
+            }
+            let Some(revived) = survey.revived.pop() else {
+                return;
+            };
+            self.note_features(revived, survey);
+            (inst, first) = (revived, 0);
+        }
+    }
+
+    #[inline(always)]
+    fn note_features(&self, inst: InstId, survey: &mut Survey) {
+        survey.size += 1;
+        if !adds_nothing(self.body[inst].op, survey.features) {
             survey.features |= self.features_of(survey.homes[inst], inst, &mut survey.callees);
         }
     }
@@ -158,10 +196,6 @@ impl Editor<'_> {
                 only_if(data.op == Op::Branch, Features::BRANCHES)
                     | only_if(closes_loop, Features::LOOPS)
             }
-            Op::Phi | Op::Select | Op::InsertValue => only_if(
-                self.module.types.is_aggregate(data.ty),
-                Features::AGGREGATES,
-            ),
             Op::Cast(CastOp::AddrSpaceCast) => Features::SPACE_CASTS,
             Op::Alloca { .. } => {
                 let is_fixed =
@@ -226,9 +260,8 @@ fn adds_nothing(op: Op, known: Features) -> bool {
         ),
         Op::Load(_) => known.contains(Features::GENERIC_ACCESSES),
         Op::Jump | Op::Branch => known.contains(Features::BRANCHES | Features::LOOPS),
-        _ => matches!(
-            op,
-            Op::GetElementPtr(_) | Op::ICmp(_) | Op::ExtractElement | Op::InsertElement
-        ),
+        Op::GetElementPtr(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Phi | Op::Select => true,
+        Op::ExtractElement | Op::InsertElement | Op::ExtractValue | Op::InsertValue => true,
+        _ => false,
     }
 }

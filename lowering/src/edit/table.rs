@@ -58,14 +58,26 @@ impl<T: Copy> InstTable<T> {
         self.cover(body, initial);
     }
 
+    /// Starts again with these entries, in the old buffer.
+    pub(crate) fn refill(&mut self, entries: impl Iterator<Item = T>) {
+        self.0.clear();
+        self.0.extend(entries);
+    }
+
     /// Makes room for the younger instructions.
     pub(crate) fn cover(&mut self, body: &Body, filler: T) {
         self.0.resize(body.insts.len(), filler);
     }
 
     /// `None` for a constant, or for an instruction younger than the table.
+    #[inline]
     pub(crate) fn of(&self, value: Value) -> Option<T> {
-        self.get(value.as_inst()?)
+        self.0.get(value.index()).copied()
+    }
+
+    #[inline]
+    pub(crate) fn of_mut(&mut self, value: Value) -> Option<&mut T> {
+        self.0.get_mut(value.index())
     }
 }
 
@@ -108,9 +120,15 @@ pub(crate) struct FactTable {
 impl FactTable {
     const NOWHERE: u32 = u32::MAX;
 
-    pub(crate) fn reset(&mut self, body: &Body) {
+    /// Makes room for the facts of `size` instructions.
+    pub(crate) fn reset(&mut self, body: &Body, size: usize) {
         self.places.reset(body, FactTable::NOWHERE);
         self.all.clear();
+        if self.all.capacity() < size {
+            // Growing would copy what was just forgotten.
+            self.all = Vec::new();
+            self.all.reserve(size);
+        }
     }
 
     #[inline]

@@ -154,6 +154,10 @@ impl<'a> Cursor<'a> {
         }
         loop {
             self.at += match self.peek() {
+                // Before the comment on a label.
+                b' ' if self.peek_at(2) == b' ' => {
+                    find_byte(self.rest(), |byte| byte != b' ').unwrap_or(self.rest().len())
+                }
                 b' ' | b'\n' | b'\t' | b'\r' | b'\x0c' => 1,
                 b';' => find_byte(self.rest(), |byte| matches!(byte, b'\n' | b'\r'))
                     .unwrap_or(self.rest().len()),

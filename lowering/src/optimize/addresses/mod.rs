@@ -132,8 +132,11 @@ impl<'a> Plan<'a> {
             return None;
         }
         let known = self.roots.get(&(block, root)).copied();
-        let at_root = known.unwrap_or_else(|| self.add_root(editor, block, root));
-        self.roots.insert((block, root), at_root);
+        let at_root = known.unwrap_or_else(|| {
+            let access = self.add_root(editor, block, root);
+            self.roots.insert((block, root), access);
+            access
+        });
         let mut access = at_root?;
         access.offset = sign_extend(
             access.offset.wrapping_add(step) as u64,

@@ -19,7 +19,7 @@ impl Simplifier<'_, '_> {
             return None;
         }
         let (op, ty) = (self.body[inst].op, self.body[inst].ty);
-        let is_poison = |&operand: &Value| self.constant(operand) == Some(&Constant::Poison);
+        let is_poison = |&operand: &Value| matches!(self.constant(operand), Some(Constant::Poison));
         if matches!(
             op,
             Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) | Op::FNeg
@@ -27,6 +27,7 @@ impl Simplifier<'_, '_> {
         {
             return Some(self.intern(ty, Constant::Poison));
         }
+        operands[0].as_constant()?;
         // The target's null pointer need not be zero.
         if op == Op::Select && self.address_space(inst.into()).is_some() {
             return None;

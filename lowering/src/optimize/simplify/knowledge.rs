@@ -40,7 +40,10 @@ impl Conditions {
 impl Simplifier<'_, '_> {
     pub(super) fn start_facts(&mut self) {
         let editor = &mut *self.editor;
-        editor.analyses.facts.reset(&editor.body);
+        editor
+            .analyses
+            .facts
+            .reset(&editor.body, editor.analyses.survey.size);
         editor.body.phi_facts.clear();
         for parameter in editor.parameters() {
             let align = editor
@@ -93,10 +96,16 @@ impl Simplifier<'_, '_> {
     /// Brings the operands up to date. One that the conditions pin down becomes a constant.
     #[inline]
     pub(super) fn refine_operands(&mut self, inst: InstId) {
-        self.resolve_operands(inst);
-        if self.conditions.all.is_empty() {
-            return;
+        let mut has_condition = false;
+        self.editor.resolve_operands_and(inst, |operand| {
+            has_condition |= self.conditions.latest.of(operand).unwrap_or(NONE) != NONE;
+        });
+        if has_condition {
+            self.pin_operands(inst);
         }
+    }
+
+    fn pin_operands(&mut self, inst: InstId) {
         for index in 0..self.body.operands(inst).len() {
             let operand = self.operand(inst, index);
             let known = self.conditions_in(self.block(), operand).next();

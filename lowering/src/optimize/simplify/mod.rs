@@ -190,7 +190,9 @@ impl Simplifier<'_, '_> {
                 return self.visit_store(inst);
             }
             Op::Intrinsic(Intrinsic::Assume) => return self.visit_assumption(inst),
-            _ if Effects::MAY_FAULT.contains(self.effects(inst)) => {
+            op if matches!(op, Op::Binary(_) | Op::Cast(_) | Op::GetElementPtr(_))
+                || Effects::MAY_FAULT.contains(self.effects(inst)) =>
+            {
                 return self.visit_computation(inst);
             }
             _ => {
