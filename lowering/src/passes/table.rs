@@ -81,6 +81,8 @@ pub(super) const SIMPLIFYING: &[Entry] = &[
         // Unrolling needs folded bounds and true sizes.
         SIMPLIFY,
         optional("unroll", Features::LOOPS, unroll::fully),
+        // Indices that are constant by now need no simplification, which is slow to forward so many stores.
+        SROA,
         SIMPLIFY,
     ]),
 ];
@@ -99,7 +101,7 @@ pub(super) const LOWERING: &[Entry] = &[
     required("buffer-pointers", Features::ACCESSES, |editor| editor.context.dialect.finish(editor)),
     // Before hoisting, which can then move a reciprocal.
     optional("divisions", Features::DIVISIONS, divisions::share),
-        // A cell that leaves an inner loop may leave the outer one too.
+    // A cell that leaves an inner loop may leave the outer one too.
     Entry::Repeat(&[LICM]),
     // After hoisting, which makes the invariant conditions plain.
     optional("unswitch", Features::LOOPS, unswitch::run),
