@@ -196,11 +196,15 @@ pub struct Body {
 
 impl Body {
     pub fn with_capacity(insts: usize) -> Body {
-        Body {
-            insts: PrimaryMap::with_capacity(insts),
-            operand_pool: Vec::with_capacity(2 * insts),
-            ..Body::default()
-        }
+        let mut body = Body::default();
+        body.reserve(insts);
+        body
+    }
+
+    /// Makes room for this many more instructions at once. Each step of growth would copy all to new pages.
+    pub fn reserve(&mut self, insts: usize) {
+        self.insts.reserve(insts);
+        self.operand_pool.reserve(2 * insts);
     }
 
     /// Makes an instruction that is in no block yet.

@@ -111,6 +111,28 @@ fn column(ty: ValueType) -> usize {
     (saturating_get(&FIRST_COLUMNS, ty.lanes()) + element).min(UNLISTED_INDEX)
 }
 
+const MEMORY_ROWS: usize = ELEMENTS.len() + 1;
+
+/// A memory type has the lanes of its register type, so its element names its row. The last row stays Expand.
+fn memory_row(ty: ValueType, memory_type: ValueType) -> usize {
+    element_index(memory_type)
+        .filter(|_| memory_type.lanes() == ty.lanes())
+        .unwrap_or(ELEMENTS.len())
+}
+
+/// The row and the column of each access that the lists of types make up.
+fn access_entries(
+    types: &[ValueType],
+    memory: &[ValueType],
+) -> impl Iterator<Item = (usize, usize)> {
+    let entries = |&ty: &ValueType| {
+        let rows = memory.iter().map(move |&narrow| memory_row(ty, narrow));
+        rows.map(move |row| (row, listed_column(ty)))
+    };
+    let all = types.iter().flat_map(entries);
+    all.filter(|&(row, _)| row < ELEMENTS.len())
+}
+
 /// These have no expansion, so on register types they start as Legal, and only Custom changes what happens.
 #[rustfmt::skip]
 const ALWAYS_SELECTED: &[Opcode] = {
@@ -149,7 +171,7 @@ pub struct Tables {
     packed_lanes: [u8; ELEMENTS.len()],
     widest_integer: ValueType,
     operations: Vec<[Action; COLUMNS]>,
-    /// By extension, memory type and value type. Memory types are narrow, so most rows are never touched.
+    /// By extension, [`memory_row`] and value type.
     extending_loads: Vec<[Action; COLUMNS]>,
     truncating_stores: Vec<[Action; COLUMNS]>,
     /// Whether 8-bit lanes stay packed in arguments and results.
@@ -169,8 +191,8 @@ impl Tables {
             packed_lanes: [1; ELEMENTS.len()],
             widest_integer: ValueType::I32,
             operations: rows(Opcode::COUNT),
-            extending_loads: rows(Extension::COUNT * COLUMNS),
-            truncating_stores: rows(COLUMNS),
+            extending_loads: rows(Extension::COUNT * MEMORY_ROWS),
+            truncating_stores: rows(MEMORY_ROWS),
             passes_bytes_packed: true,
             most_indexed_words: 0,
         };
@@ -213,13 +235,10 @@ impl Tables {
         types: &[ValueType],
         memory: &[ValueType],
     ) {
-        for (&extension, &memory_type) in how
-            .iter()
-            .flat_map(|how| memory.iter().map(move |memory| (how, memory)))
-        {
-            let row = &mut self.extending_loads
-                [extension as usize * COLUMNS + listed_column(memory_type)];
-            types.iter().for_each(|&ty| row[listed_column(ty)] = action);
+        for (row, column) in access_entries(types, memory) {
+            for &extension in how {
+                self.extending_loads[extension as usize * MEMORY_ROWS + row][column] = action;
+            }
         }
     }
 
@@ -230,10 +249,8 @@ impl Tables {
         types: &[ValueType],
         memory: &[ValueType],
     ) {
-        for &memory_type in memory {
-            types.iter().for_each(|&ty| {
-                self.truncating_stores[listed_column(memory_type)][listed_column(ty)] = action
-            });
+        for (row, column) in access_entries(types, memory) {
+            self.truncating_stores[row][column] = action;
         }
     }
 
@@ -256,12 +273,13 @@ impl Tables {
         ty: ValueType,
         memory_type: ValueType,
     ) -> Action {
-        self.extending_loads[extension as usize * COLUMNS + column(memory_type)][column(ty)]
+        self.extending_loads[extension as usize * MEMORY_ROWS + memory_row(ty, memory_type)]
+            [column(ty)]
     }
 
     /// The row of a store that truncates.
     pub fn truncating_store(&self, ty: ValueType, memory_type: ValueType) -> Action {
-        self.truncating_stores[column(memory_type)][column(ty)]
+        self.truncating_stores[memory_row(ty, memory_type)][column(ty)]
     }
 
     /// Whether one register holds a `ty`. `Other` counts.

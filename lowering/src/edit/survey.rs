@@ -1,7 +1,6 @@
 //! Removes dead code, and takes stock of what is left, so that only the passes with work in a function run on it.
 
 use bitflags::bitflags;
-use smallvec::SmallVec;
 use warpwave_core::ir::{
     BinaryOp, BlockId, CastOp, Flags, FunctionId, InstId, Intrinsic, Op, TypeId,
 };
@@ -49,7 +48,7 @@ pub(crate) struct Survey {
     pub uses: InstTable<u32>,
     pub homes: InstTable<BlockId>,
     /// These two are empty between sweeps.
-    with_dead_code: SmallVec<[BlockId; 16]>,
+    with_dead_code: Vec<BlockId>,
     revived: Vec<InstId>,
 }
 
@@ -112,9 +111,9 @@ impl Editor<'_> {
             let is_used = (1..REPLACED).contains(&survey.uses[inst]);
             if !is_used && !self.effects(inst).contains(Effects::MUST_RUN) {
                 survey.uses[inst] = PASSED;
-                survey
-                    .with_dead_code
-                    .extend((survey.with_dead_code.last() != Some(&block)).then_some(block));
+                if survey.with_dead_code.last() != Some(&block) {
+                    survey.with_dead_code.push(block);
+                }
                 continue;
             }
             self.note_features(inst, survey);

@@ -61,6 +61,12 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
             .iter()
             .map(|(around, _)| around.header..=around.latch),
     );
+    let copies = |(around, trips): &(&Loop, Trips)| {
+        trips.most as usize * editor.insts_in(around.blocks()).count()
+    };
+    let copies: usize = chosen.iter().map(copies).sum();
+    // The passes that follow add some more.
+    editor.body.reserve(copies * 3 / 2);
     let mut copier = Copier::default();
     for (around, trips) in chosen.into_iter().rev() {
         unroll(editor, around, trips, &mut copier);
