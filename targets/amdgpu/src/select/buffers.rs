@@ -6,18 +6,21 @@ use warpwave_amdgpu_isa::{
 };
 use warpwave_core::ValueType;
 use warpwave_core::dag::{NodeId, Op, TargetOp};
+use warpwave_core::ir::RmwOp;
 use warpwave_lowering::divergence::Uniformity;
 
 use super::Selector;
 use super::intrinsics::Selected;
 use super::memory::access_of;
-use super::values::{ZERO, constant, dwords_in};
+use super::values::{Value, ZERO, constant, dwords_in};
 use crate::intrinsics::Form;
-use crate::machine::{Controls, File, MemoryOrder, Operand};
+use crate::machine::{Controls, File, MemoryOrder, Operand, Reg};
 use crate::memory_rules;
 
 /// The bit of the last operand that marks a volatile access.
 const VOLATILE: u64 = 1 << 31;
+/// How many data formats a typed access can name.
+const DATA_FORMATS: u64 = 128;
 
 /// The operands that every buffer instruction has.
 pub(super) struct BufferAddress {
@@ -25,6 +28,13 @@ pub(super) struct BufferAddress {
     pub resource: Operand,
     pub scalar_offset: Operand,
     pub controls: Controls,
+}
+
+struct BufferAccess {
+    opcode: Opcode,
+    /// What a store or an atomic writes.
+    data: Option<Reg>,
+    address: BufferAddress,
 }
 
 /// The cache bits that the last operand asks for.
@@ -80,138 +90,179 @@ impl Selector<'_> {
         let module = self.context.module;
         let declaration = &module.functions[op.declaration.expand()?];
         let signature = module.signature(declaration.signature);
-        // An operand's carrier may be wider than what is to be moved.
         let stores = matches!(
             form,
             Form::BufferStore | Form::FormattedBuffer { stores: true, .. }
         );
-        let mut extension = Extension::None;
-        let mut untyped;
-        let moved = module.types.value_type(if stores {
+        // An operand's carrier may be wider than what is to be moved.
+        let declared = if stores {
             *signature.params.first()?
         } else {
             signature.result
-        });
-        let (opcode, data, address) = match (form, operands) {
-            (Form::MakeResource, &[base, stride, records, flags])
-                if self.dwords_of(base) == 2 && self.dwords_of(id) == 4 =>
-            {
-                let ([low, high], [stride, records, flags]) =
-                    (self.halves(base), self.words([stride, records, flags]));
-                let (high, stride) = (
-                    self.logic(Op::And, high, constant(0xffff)),
-                    self.shift(Op::Shl, stride, constant(16)),
-                );
-                let dwords = [low, self.logic(Op::Or, high, stride), records, flags];
-                return Some(self.tuple(&dwords).into());
-            }
+        };
+        let moved = module.types.value_type(declared);
+        let access = match (form, operands) {
+            (Form::MakeResource, _) => return self.make_resource(id, operands),
             (Form::ScalarBufferLoad, &[resource, offset, _])
                 if moved.bits() >= 32 && self.dwords_of(resource) == 4 =>
             {
                 return self.scalar_buffer_load(id, resource, offset);
             }
-            (Form::BufferLoad, _) => (
-                Opcode::load(Space::Buffer, access_of(moved.store_bytes(), false)?)?,
-                None,
-                operands,
-            ),
+            (Form::BufferLoad, _) => {
+                let opcode = Opcode::load(Space::Buffer, access_of(moved.store_bytes(), false)?)?;
+                self.buffer_access(opcode, None, operands)?
+            }
             (Form::BufferStore, [value, address @ ..]) => {
                 let (access, data) = self.stored_data(*value, moved.store_bytes())?;
-                (Opcode::store(Space::Buffer, access)?, Some(data), address)
+                self.buffer_access(Opcode::store(Space::Buffer, access)?, Some(data), address)?
             }
             (Form::FormattedBuffer { is_typed, .. }, _) => {
-                let (values, address) = operands.split_at_checked(stores.into())?;
-                untyped = SmallVec::<[NodeId; 6]>::from_slice(address);
-                if is_typed {
-                    let data_format = untyped.remove(address.len().checked_sub(2)?);
-                    extension = Extension::BufferFormat(
-                        self.dag.constant(data_format).filter(|&code| code < 128)? as u8,
-                    );
-                }
-                let opcode = formatted_opcode(moved, stores, is_typed)?;
-                let data = values
-                    .first()
-                    .map(|&value| self.register(value, File::Vector).part(0, dwords_in(moved)));
-                (opcode, data, &untyped[..])
+                self.formatted_access(moved, stores, is_typed, operands)?
             }
-            (Form::BufferAtomic(operation), _) => {
-                let (values, address) =
-                    operands.split_at_checked(if operation.is_some() { 1 } else { 2 })?;
-                if values.iter().any(|&value| self.dag[value].ty != moved) {
-                    return None;
-                }
-                let (atomic, ty) = memory_rules::atomic_operation(operation, moved)?;
-                (
-                    Opcode::atomic(Space::Buffer, atomic, ty, true)?,
-                    Some(self.concatenate(values)),
-                    address,
-                )
-            }
+            (Form::BufferAtomic(operation), _) => self.buffer_atomic(operation, moved, operands)?,
             _ => return None,
         };
-        let mut address = self
-            .buffer_address(address, true)
-            .filter(|_| self.has(opcode))?;
-        address.controls.extension = extension;
+        let mut controls = access.address.controls;
         if declaration.name().contains(".atomic.") {
-            address.controls.memory = MemoryOrder::Ordered;
-        }
-        let returns = if matches!(form, Form::BufferAtomic(_)) {
-            self.is_read(id)
-        } else {
-            !stores
-        };
-        if matches!(form, Form::BufferAtomic(_)) {
-            let switches = &mut address.controls.modifiers.switches;
-            switches.remove(Switches::GLC);
-            if matches!(self.subtarget.caches, Caches::Rdna2) {
-                switches.remove(Switches::DLC);
-            }
+            controls.memory = MemoryOrder::Ordered;
         }
         if stores {
-            self.wait_before_system_store(address.controls.modifiers.switches);
+            self.wait_before_system_store(controls.modifiers.switches);
         }
+        let returns = match form {
+            Form::BufferAtomic(_) => self.is_read(id),
+            _ => !stores,
+        };
         let dwords = if returns { dwords_in(moved) } else { 0 };
-        Some(self.for_each_distinct(
-            [address.resource, address.scalar_offset],
-            dwords,
-            |selector, [resource, offset]| {
-                let sources = [
-                    address.vector,
-                    resource,
-                    offset,
-                    data.map_or(Operand::NONE, Operand::from),
-                ];
-                let sources = &sources[..opcode.row().sources().len()];
-                if !returns {
-                    selector
-                        .builder
-                        .emit_effect(opcode, sources, address.controls);
-                    return None;
-                }
-                // A compare-and-swap returns the old value in the first half of its data.
-                let result = selector
-                    .builder
-                    .new_reg(File::Vector, data.map_or(dwords, |data| data.dwords()));
-                selector
-                    .builder
-                    .emit_to(opcode, &[result.into()], sources, address.controls);
-                Some(result.part(0, dwords))
-            },
-        ))
+        Some(self.emit_buffer_access(&access, controls, dwords))
+    }
+
+    /// Puts a base of 48 bits and a stride of 16 into the first two dwords.
+    fn make_resource(&mut self, id: NodeId, operands: &[NodeId]) -> Selected {
+        let &[base, stride, records, flags] = operands else {
+            return None;
+        };
+        if self.dwords_of(base) != 2 || self.dwords_of(id) != 4 {
+            return None;
+        }
+        let [low, high] = self.halves(base);
+        let [stride, records, flags] = self.words([stride, records, flags]);
+        let high = self.logic(Op::And, high, constant(0xffff));
+        let stride = self.shift(Op::Shl, stride, constant(16));
+        let high = self.logic(Op::Or, high, stride);
+        Some(self.tuple(&[low, high, records, flags]).into())
+    }
+
+    fn buffer_access(
+        &mut self,
+        opcode: Opcode,
+        data: Option<Reg>,
+        address: &[NodeId],
+    ) -> Option<BufferAccess> {
+        let address = self.buffer_address(address, true)?;
+        self.has(opcode).then_some(BufferAccess {
+            opcode,
+            data,
+            address,
+        })
+    }
+
+    /// A typed access names its data format before the cache policy.
+    fn formatted_access(
+        &mut self,
+        moved: ValueType,
+        stores: bool,
+        is_typed: bool,
+        operands: &[NodeId],
+    ) -> Option<BufferAccess> {
+        let (values, address) = operands.split_at_checked(stores.into())?;
+        let mut address = SmallVec::<[NodeId; 6]>::from_slice(address);
+        let mut extension = Extension::None;
+        if is_typed {
+            let data_format = address.remove(address.len().checked_sub(2)?);
+            let code = self
+                .dag
+                .constant(data_format)
+                .filter(|&code| code < DATA_FORMATS)?;
+            extension = Extension::BufferFormat(code as u8);
+        }
+        let opcode = formatted_opcode(moved, stores, is_typed)?;
+        let data = values
+            .first()
+            .map(|&value| self.register(value, File::Vector).part(0, dwords_in(moved)));
+        let mut access = self.buffer_access(opcode, data, &address)?;
+        access.address.controls.extension = extension;
+        Some(access)
+    }
+
+    /// Without an operation it is a compare-and-swap, which has two values.
+    fn buffer_atomic(
+        &mut self,
+        operation: Option<RmwOp>,
+        moved: ValueType,
+        operands: &[NodeId],
+    ) -> Option<BufferAccess> {
+        let (values, address) =
+            operands.split_at_checked(if operation.is_some() { 1 } else { 2 })?;
+        if values.iter().any(|&value| self.dag[value].ty != moved) {
+            return None;
+        }
+        let (atomic, ty) = memory_rules::atomic_operation(operation, moved)?;
+        let opcode = Opcode::atomic(Space::Buffer, atomic, ty, true)?;
+        let data = self.concatenate(values);
+        let mut access = self.buffer_access(opcode, Some(data), address)?;
+        // The encoder sets the bit that asks for the old value.
+        let switches = &mut access.address.controls.modifiers.switches;
+        switches.remove(Switches::GLC);
+        if matches!(self.subtarget.caches, Caches::Rdna2) {
+            switches.remove(Switches::DLC);
+        }
+        Some(access)
+    }
+
+    /// Once for each resource and scalar offset that the lanes have. `dwords` is the width of the result, or 0.
+    fn emit_buffer_access(
+        &mut self,
+        access: &BufferAccess,
+        controls: Controls,
+        dwords: u32,
+    ) -> Value {
+        let BufferAccess {
+            opcode,
+            data,
+            ref address,
+        } = *access;
+        let scalars = [address.resource, address.scalar_offset];
+        self.for_each_distinct(scalars, dwords, |selector, [resource, offset]| {
+            let builder = &mut *selector.builder;
+            let sources = [
+                address.vector,
+                resource,
+                offset,
+                data.map_or(Operand::NONE, Operand::from),
+            ];
+            let sources = &sources[..opcode.row().sources().len()];
+            if dwords == 0 {
+                builder.emit_effect(opcode, sources, controls);
+                return None;
+            }
+            // A compare-and-swap returns the old value in the first half of its data.
+            let result = builder.new_reg(File::Vector, data.map_or(dwords, Reg::dwords));
+            builder.emit_to(opcode, &[result.into()], sources, controls);
+            Some(result.part(0, dwords))
+        })
     }
 
     /// In SGPRs, unless it differs between lanes.
     fn uniform_if_possible(&mut self, id: NodeId) -> Operand {
         let is_divergent =
             self.divergence.of(id) == Uniformity::Divergent || self.divergence.escapes(id);
-        match is_divergent && self.is_in_vgprs(id) {
-            true => self.register(id, File::Vector).into(),
-            false if self.dwords_of(id) == 1 => Some(self.word(id))
-                .filter(|word| word.reg().is_none())
-                .unwrap_or_else(|| self.register(id, File::Scalar).into()),
-            false => self.register(id, File::Scalar).into(),
+        if is_divergent && self.is_in_vgprs(id) {
+            return self.register(id, File::Vector).into();
         }
+        let word = (self.dwords_of(id) == 1).then(|| self.word(id));
+        let constant = word.filter(|word| word.reg().is_none());
+        constant.unwrap_or_else(|| self.register(id, File::Scalar).into())
     }
 
     /// Reads `resource, [index,] offset, scalar offset, cache policy`.
@@ -220,15 +271,13 @@ impl Selector<'_> {
         operands: &[NodeId],
         may_use_immediate: bool,
     ) -> Option<BufferAddress> {
-        let (&[resource, ref index @ .., offset, scalar_offset, policy], true) =
-            (operands, operands.len() <= 5)
-        else {
+        let &[resource, ref index @ .., offset, scalar_offset, policy] = operands else {
             return None;
         };
-        let policy = self
-            .dag
-            .constant(policy)
-            .filter(|_| self.dwords_of(resource) == 4)?;
+        if index.len() > 1 || self.dwords_of(resource) != 4 {
+            return None;
+        }
+        let policy = self.dag.constant(policy)?;
         let mut switches = policy_bits(self.subtarget.caches, policy);
         let allows = |sum, rest, total| {
             (may_use_immediate || total == 0)

@@ -23,6 +23,7 @@ mod integers;
 mod intrinsics;
 mod lanes;
 mod lds_pairs;
+mod matrix;
 mod memory;
 mod memory_model;
 mod mixed;
@@ -31,6 +32,7 @@ mod sources;
 mod tiles;
 mod uniformity;
 mod values;
+mod wave_control;
 mod wide;
 
 use cranelift_entity::PrimaryMap;
