@@ -125,12 +125,12 @@ fn access_entries(
     types: &[ValueType],
     memory: &[ValueType],
 ) -> impl Iterator<Item = (usize, usize)> {
-    let entries = |&ty: &ValueType| {
-        let rows = memory.iter().map(move |&narrow| memory_row(ty, narrow));
-        rows.map(move |row| (row, listed_column(ty)))
-    };
-    let all = types.iter().flat_map(entries);
-    all.filter(|&(row, _)| row < ELEMENTS.len())
+    types.iter().flat_map(|&ty| {
+        let alike = memory
+            .iter()
+            .filter(move |narrow| narrow.lanes() == ty.lanes());
+        alike.map(move |narrow| (listed_column(narrow.element()), listed_column(ty)))
+    })
 }
 
 /// These have no expansion, so on register types they start as Legal, and only Custom changes what happens.

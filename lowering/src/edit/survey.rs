@@ -116,7 +116,6 @@ impl Editor<'_> {
                 }
                 continue;
             }
-            self.note_features(inst, survey);
             for (counted, &operand) in self.body.operands(inst).iter().enumerate() {
                 match survey.uses.of_mut(operand) {
                     Some(REPLACED..) => {
@@ -127,6 +126,7 @@ impl Editor<'_> {
                     None => {}
                 }
             }
+            self.note_features(inst, survey);
         }
         None
     }
@@ -145,14 +145,15 @@ impl Editor<'_> {
                     None => {}
                 }
             }
+            self.note_features(inst, survey);
             let Some(revived) = survey.revived.pop() else {
                 return;
             };
-            self.note_features(revived, survey);
             (inst, first) = (revived, 0);
         }
     }
 
+    /// The operands must be up to date: a call may just have become direct.
     #[inline(always)]
     fn note_features(&self, inst: InstId, survey: &mut Survey) {
         survey.size += 1;

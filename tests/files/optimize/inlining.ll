@@ -31,3 +31,20 @@ define float @flushes_subnormals(float %x) "denormal-fp-math-f32"="preserve-sign
   %square = call float @keeps_subnormals(float %x)
   ret float %square
 }
+
+define internal i32 @triples(i32 %x) {
+  %product = mul i32 %x, 3
+  ret i32 %product
+}
+
+; Promotion alone makes this call direct.
+; check: @calls_through_a_variable
+; check: mul i32
+define ptx_kernel void @calls_through_a_variable(ptr addrspace(1) %out, i32 %x) {
+  %variable = alloca ptr
+  store ptr @triples, ptr %variable
+  %callee = load ptr, ptr %variable
+  %result = call i32 %callee(i32 %x)
+  store i32 %result, ptr addrspace(1) %out
+  ret void
+}

@@ -27,6 +27,7 @@ impl Simplifier<'_, '_> {
         {
             return Some(self.intern(ty, Constant::Poison));
         }
+        // Most have a variable first and a constant last.
         operands[0].as_constant()?;
         // The target's null pointer need not be zero.
         if op == Op::Select && self.address_space(inst.into()).is_some() {

@@ -190,6 +190,7 @@ impl Simplifier<'_, '_> {
                 return self.visit_store(inst);
             }
             Op::Intrinsic(Intrinsic::Assume) => return self.visit_assumption(inst),
+            // The commonest need no look at their effects.
             op if matches!(op, Op::Binary(_) | Op::Cast(_) | Op::GetElementPtr(_))
                 || Effects::MAY_FAULT.contains(self.effects(inst)) =>
             {

@@ -1,7 +1,7 @@
 //! Everything between instruction selection and encoded instructions.
 //!
 //! Selection writes a function with a [`Builder`], whose module states the rules; a [`Pipeline`] turns it into
-//! [`Code`]. Both keep their memory from one function to the next.
+//! [`Code`]. Both keep their memory for as long as another function follows.
 
 mod abi;
 mod builder;
