@@ -133,6 +133,9 @@ impl Workspace {
 
     /// Makes the code of the function that was selected last.
     pub(crate) fn finish(&mut self, target: &Amdgpu, plan: &FunctionPlan) -> Result<Code> {
+        if self.pipeline.is_last {
+            (self.divergence, self.values) = Default::default();
+        }
         let code = self.pipeline.run(&mut self.builder);
         let mut code = code.map_err(|error| match error {
             machine::Error::Unsupported(cause) => Error::unsupported(cause),

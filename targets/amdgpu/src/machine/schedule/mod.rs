@@ -18,7 +18,7 @@ use self::graph::Graph;
 use self::list::{Estimate, ListScheduler};
 pub(crate) use self::requests::{Classes, Request};
 use super::builder::Builder;
-use super::ir::{Bank, Instruction, Program};
+use super::ir::{Bank, Program};
 use super::registers::{Liveness, Pressure};
 
 /// Registers that are left to the gaps between tuples.
@@ -45,8 +45,8 @@ pub(super) struct Scheduler {
     graph: Graph,
     frugal: Frugal,
     list: ListScheduler,
-    /// The instructions in the order that the graph was built from.
-    source: Vec<Instruction>,
+    /// By node: where its instructions start, in the order that was applied last.
+    slots: Vec<u32>,
     /// The nodes of each region, in its frugal order and in its schedule.
     frugal_order: Vec<u32>,
     schedule: Vec<u32>,
@@ -59,8 +59,10 @@ impl Scheduler {
     /// Finds the frugal orders, and returns their highest pressure.
     pub(super) fn prepare(&mut self, builder: &Builder, liveness: &Liveness) -> Pressure {
         let subtarget = builder.subtarget();
-        self.source.clone_from(&builder.program.instructions);
         self.graph.build(builder, liveness);
+        self.slots.clear();
+        let starts = self.graph.nodes.iter().map(|node| node.instructions.start);
+        self.slots.extend(starts);
         let roomy = match builder.settings.is_kernel {
             true => Pressure([
                 SCALAR_LIMIT,
@@ -88,12 +90,12 @@ impl Scheduler {
         self.frugal_peak
     }
 
-    pub(super) fn apply_frugal_order(&self, program: &mut Program) {
-        self.apply(&self.frugal_order, program);
+    pub(super) fn apply_frugal_order(&mut self, program: &mut Program) {
+        apply(&self.graph, &self.frugal_order, &mut self.slots, program);
     }
 
-    pub(super) fn apply_schedule(&self, program: &mut Program) {
-        self.apply(&self.schedule, program);
+    pub(super) fn apply_schedule(&mut self, program: &mut Program) {
+        apply(&self.graph, &self.schedule, &mut self.slots, program);
     }
 
     /// Schedules for the highest occupancy that the frugal orders allow, or for a lower one if that shortens each wave
@@ -191,16 +193,24 @@ impl Scheduler {
         (self.limit, self.peak) = (limit, estimate.peak);
         estimate
     }
+}
 
-    fn apply(&self, order: &[u32], program: &mut Program) {
-        for region in &self.graph.regions {
-            let mut slot = self.graph.node(region.nodes.start).instructions.start as usize;
-            for &node in &order[region.node_indices()] {
-                for index in self.graph.node(node).instructions.clone() {
-                    program.instructions[slot] = self.source[index as usize];
-                    slot += 1;
-                }
-            }
+/// Moves each node's instructions from where `slots` has them to their place in `order`.
+fn apply(graph: &Graph, order: &[u32], slots: &mut [u32], program: &mut Program) {
+    let longest = graph.regions.iter().map(|region| region.nodes.len()).max();
+    let mut moved = Vec::with_capacity(longest.unwrap_or(0) * 5 / 4);
+    for region in &graph.regions {
+        let start = graph.node(region.nodes.start).instructions.start;
+        for &node in &order[region.node_indices()] {
+            let from = std::mem::replace(&mut slots[node as usize], start + moved.len() as u32);
+            let members = from..from + graph.node(node).instructions.len() as u32;
+            // Most nodes are too short for a call of `memcpy` to pay.
+            program
+                .instructions_in(&members)
+                .iter()
+                .for_each(|&member| moved.push(member));
         }
+        program.instructions[start as usize..][..moved.len()].copy_from_slice(&moved);
+        moved.clear();
     }
 }
