@@ -56,11 +56,13 @@ impl Simplifier<'_, '_> {
                     || flags.contains(Flags::NO_SIGNED_ZEROS))
         };
         let negate = |walk: &mut Self, value| walk.make(Op::FNeg, ty, &[value], Flags::empty());
+        // Otherwise even an operation with a neutral operand has work to do: it flushes the other.
+        let is_exact = || !self.may_flush(self.value_type(x));
         match (op, self.number_of(x), self.number_of(y)) {
-            (FMul | FDiv, _, Some(1.0)) => Some(x),
-            (FMul | FDiv, _, Some(-1.0)) => Some(negate(self, x)),
-            (FAdd | FSub, _, Some(zero)) if is_zero(zero, op == FAdd) => Some(x),
-            (FSub, Some(zero), None) if is_zero(zero, true) => Some(negate(self, y)),
+            (FMul | FDiv, _, Some(1.0)) if is_exact() => Some(x),
+            (FMul | FDiv, _, Some(-1.0)) if is_exact() => Some(negate(self, x)),
+            (FAdd | FSub, _, Some(zero)) if is_zero(zero, op == FAdd) && is_exact() => Some(x),
+            (FSub, Some(zero), None) if is_zero(zero, true) && is_exact() => Some(negate(self, y)),
             (FMul, _, Some(0.0)) if flags.contains(Flags::NO_NANS | Flags::NO_SIGNED_ZEROS) => {
                 Some(y)
             }
