@@ -134,6 +134,14 @@ impl Attributes {
         bits.unwrap_or(0)
     }
 
+    /// Whether the function runs in whichever denormal mode its caller has, for some format.
+    pub fn has_dynamic_denormals(&self) -> bool {
+        ["denormal-fp-math", "denormal-fp-math-f32"]
+            .into_iter()
+            .filter_map(|key| self.string(key))
+            .any(|mode| mode.contains("dynamic"))
+    }
+
     pub fn denormal_mode(&self) -> DenormalMode {
         let flushes =
             |mode: &str| mode.starts_with("preserve-sign") || mode.starts_with("positive-zero");

@@ -26,7 +26,11 @@ impl Simplifier<'_, '_> {
 
     /// Whether arithmetic on this format may turn subnormal numbers into zeros.
     fn may_flush(&self, ty: ValueType) -> bool {
-        let mode = self.function().attributes.denormal_mode();
+        let attributes = &self.function().attributes;
+        if attributes.has_dynamic_denormals() {
+            return true;
+        }
+        let mode = attributes.denormal_mode();
         let flushes_f32 = mode.flush_f32 || self.options().flush_f32;
         match ty.element() {
             ValueType::F32 => flushes_f32,

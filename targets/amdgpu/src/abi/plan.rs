@@ -306,7 +306,7 @@ fn plan_definition(
             .features
             .with_attributes(listed_features, target.subtarget)?,
         denormals: function.attributes.denormal_mode(),
-        inherits_denormals: !function.is_kernel() && has_dynamic_denormals(function),
+        inherits_denormals: !function.is_kernel() && function.attributes.has_dynamic_denormals(),
         ..FunctionPlan::default()
     };
 
@@ -358,15 +358,6 @@ fn plan_definition(
     plan.reaches_shared_lds =
         plan.calls_indirectly || !function.is_kernel() && !plan.lds_addresses.is_empty();
     Ok(plan)
-}
-
-fn has_dynamic_denormals(function: &Function) -> bool {
-    let modes =
-        ["denormal-fp-math", "denormal-fp-math-f32"].map(|key| function.attributes.string(key));
-    modes
-        .into_iter()
-        .flatten()
-        .any(|mode| mode.contains("dynamic"))
 }
 
 /// Records the LDS variables that a constant names. Their addresses come later.
