@@ -216,13 +216,20 @@ impl<'a> Dispatch<'a> {
                 "the launch needs {lds_bytes} bytes of LDS, and there are {most_lds}"
             )));
         }
+        let most_scratch = object.subtarget.lane_scratch_bytes();
+        if descriptor.scratch_bytes > most_scratch {
+            return Err(Fault::bad_input(format!(
+                "each thread needs {} bytes of scratch memory, and can have {most_scratch}",
+                descriptor.scratch_bytes
+            )));
+        }
         let stack_bytes = if descriptor.has_dynamic_stack {
             DYNAMIC_STACK_BYTES
         } else {
             0
         };
         let scratch_bytes = if descriptor.has_scratch {
-            descriptor.scratch_bytes.saturating_add(stack_bytes)
+            descriptor.scratch_bytes + stack_bytes
         } else {
             0
         };

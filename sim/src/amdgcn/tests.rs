@@ -540,6 +540,28 @@ fn a_workgroup_must_fit_the_registers() {
 }
 
 #[test]
+fn scratch_memory_must_fit_the_processor() {
+    let launch = Launch::new("test", [1; 3], [1; 3], vec![Argument::Buffer(vec![0; 4])]);
+    let run_with = |bytes: u32| {
+        let mut object = code_object(GFX942, "");
+        let size = bytes.to_le_bytes();
+        object.image.map(4, 4, &size, false, false).unwrap();
+        object.run(&launch)
+    };
+    run_with(GFX942.lane_scratch_bytes()).unwrap();
+    let fault = run_with(GFX942.lane_scratch_bytes() + 1).unwrap_err();
+    assert!(fault.message().contains("of scratch memory"), "{fault}");
+}
+
+#[test]
+fn only_data_may_be_left_out_of_the_file() {
+    let map = |is_code| Image::default().map(0, 4096, &[0; 4], is_code, false);
+    map(false).unwrap();
+    let fault = map(true).unwrap_err();
+    assert!(fault.message().contains("not in the file"), "{fault}");
+}
+
+#[test]
 fn cdna2_has_distances_of_its_own() {
     let gfx90a = Subtarget::named("gfx90a").unwrap();
     for (program, cure, too_little) in [

@@ -130,6 +130,9 @@ impl Image {
         if end > MAX_ALLOCATION_BYTES || contents.len() as u64 > size {
             return Err(malformed("a segment or section is too large"));
         }
+        if executable && contents.len() as u64 != size {
+            return Err(malformed("some of the code is not in the file"));
+        }
         self.bytes.resize(self.bytes.len().max(end as usize), 0);
         self.bytes[start as usize..][..contents.len()].copy_from_slice(contents);
         self.executable.extend(executable.then_some(start..end));

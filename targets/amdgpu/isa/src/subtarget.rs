@@ -60,6 +60,11 @@ impl Subtarget {
         self.0.wave_size
     }
 
+    /// The most scratch memory that a lane can have.
+    pub const fn lane_scratch_bytes(self) -> u32 {
+        self.0.wave_scratch_bytes / self.wave_size()
+    }
+
     /// How many SGPRs hold one bit for each lane.
     pub const fn lane_mask_dwords(self) -> u32 {
         self.wave_size() / 32

@@ -71,7 +71,7 @@ impl Descriptor {
         usage.vgprs = usage
             .vgprs
             .max(1 + u32::from(has_separate_ids) * plan.inputs.last_workitem_axis());
-        let most_scratch = subtarget.wave_scratch_bytes / subtarget.wave_size();
+        let most_scratch = subtarget.lane_scratch_bytes();
         if usage.stack_bytes > most_scratch {
             let cause = format!(
                 "{} bytes of stack for each thread are needed, and {most_scratch} are possible",
