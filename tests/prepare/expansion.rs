@@ -167,6 +167,22 @@ fn atomics_on_private_memory_become_plain() {
 }
 
 #[test]
+fn an_atomic_update_has_the_limit_of_an_integer() {
+    for (update, space) in [("fadd", 0), ("xchg", 7)] {
+        let text = format!(
+            "define void @k(ptr addrspace({space}) %p, <256 x double> %v) {{
+            atomicrmw {update} ptr addrspace({space}) %p, <256 x double> %v monotonic
+            ret void
+            }}"
+        );
+        let error = warpwave_core::read::read(text.as_bytes())
+            .err()
+            .expect("it is over the limit");
+        assert_eq!(error.kind(), warpwave_core::ErrorKind::Limit, "{error}");
+    }
+}
+
+#[test]
 fn a_function_that_expands_too_far_is_refused() {
     let text = "define <8192 x double> @k(<8192 x double> %x, <8192 x double> %y) {
         %rest = frem <8192 x double> %x, %y

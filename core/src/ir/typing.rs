@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::*;
+use crate::limits::MAX_INTEGER_BITS;
 use crate::{Error, Result};
 
 /// The type at the end of a path into an aggregate.
@@ -77,6 +78,9 @@ impl Operation<'_> {
         );
         if has_quads && computes && self.op != Op::Cast(CastOp::BitCast) {
             return Error::unsupported("arithmetic on fp128");
+        }
+        if self.is_too_wide_an_update() {
+            return Error::limit(format!("an atomicrmw of more than {MAX_INTEGER_BITS} bits"));
         }
         let rule = match self.op {
             Op::Binary(_) | Op::FNeg => {
@@ -225,6 +229,7 @@ impl Operation<'_> {
                         self.is_int(value)
                     };
                 fits && value == result
+                    && !self.is_too_wide_an_update()
                     && self.is_valid_access(access, pointer, value, &[NotAtomic, Unordered])
             }
             (Op::CmpXchg(access), &[pointer, expected, replacement]) => {
@@ -324,6 +329,12 @@ impl Operation<'_> {
             CastOp::AddrSpaceCast => self.has_pointers(from) && self.has_pointers(to) && from != to,
         };
         fits && self.same_lanes(from, to)
+    }
+
+    /// An atomic update of a vector is emulated on one integer of its width.
+    fn is_too_wide_an_update(&self) -> bool {
+        matches!(self.op, Op::AtomicRmw(..))
+            && self.module.types.value_type(self.result).bits() > MAX_INTEGER_BITS
     }
 
     fn is_valid_access(
