@@ -27,6 +27,8 @@ pub(crate) enum Form {
     Legal,
     #[strum(serialize = "code generation")]
     Machine,
+    #[strum(serialize = "the driver or the GPU")]
+    Device,
 }
 
 /// What the interpreters must know of a target. `source` is the text that faults point into.
@@ -156,6 +158,14 @@ impl<'a> Stages<'a> {
         }
     }
 
+    pub(crate) fn ir(&self) -> &Module {
+        self.prepared.ir()
+    }
+
+    pub(crate) fn runs_on_device(&self) -> bool {
+        self.prepared.target.vendor() == Some(Vendor::Nvidia)
+    }
+
     /// What the target's simulator loads.
     pub(crate) fn code(&self) -> Result<&[u8]> {
         Ok(&self.output()?.bytes)
@@ -214,9 +224,12 @@ impl<'a> Stages<'a> {
             Form::Prepared => Ok(warpwave_sim::ir::run(module, launch, options)),
             Form::Built => run_dags(&self.built, Stage::Built, monitor),
             Form::Legal => run_dags(&self.legal, Stage::Legal, monitor),
-            Form::Machine => Ok(run_emitted(
+            Form::Machine | Form::Device => Ok(run_emitted(
                 self.code()?,
-                &RunOptions::default(),
+                &RunOptions {
+                    device: form == Form::Device,
+                    ..RunOptions::default()
+                },
                 &self.launch_of_code(launch),
                 monitor,
             )),

@@ -42,6 +42,7 @@ pub(crate) fn read(text: &str) -> Result<Module, String> {
 pub(crate) fn comparison<'a>(module: &'a Module, text: &'a str) -> Comparison<'a> {
     let mut comparison = Comparison::new(module);
     (comparison.source, comparison.checks_legal_dag) = (text.as_bytes(), true);
+    comparison.checks_device = crate::device::has_gpu();
     comparison
 }
 
@@ -52,9 +53,15 @@ pub(crate) fn require_agreement(
 ) -> Result<bool, String> {
     let is_excused =
         |finding: &Finding| may_be_undefined && finding.verdict == Verdict::Skipped(Obstacle::Ir);
+    let agrees = |finding: &Finding| {
+        matches!(
+            finding.verdict,
+            Verdict::Agree | Verdict::Skipped(Obstacle::Device)
+        )
+    };
     match findings
         .iter()
-        .find(|finding| finding.verdict != Verdict::Agree && !is_excused(finding))
+        .find(|finding| !agrees(finding) && !is_excused(finding))
     {
         Some(Finding {
             function,

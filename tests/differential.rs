@@ -137,7 +137,7 @@ fn generated_programs(shard: u64, programs: impl Strategy<Value: Program>) -> Re
         cases: count as u32,
         rng_seed: RngSeed::Fixed(seed),
         failure_persistence: None,
-        max_shrink_iters: 400,
+        max_shrink_iters: setting("WARPWAVE_SHRINKS", 400) as u32,
         ..Config::default()
     };
     let (vendors, undefined) = ([compilers("sm_"), compilers("gfx")], Cell::new(0));

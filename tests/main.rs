@@ -7,6 +7,7 @@ mod case;
 mod code_objects;
 mod command_line;
 mod custom_target;
+mod device;
 mod differential;
 mod generator;
 mod interpreter;
@@ -62,6 +63,7 @@ fn main() -> ExitCode {
         amdgpu::trials,
         amdgpu_runtime::trials,
         amdgpu_processors::trials,
+        device::trials,
         differential::trials,
         code_objects::trials,
         command_line::trials,

@@ -252,6 +252,15 @@ impl GlobalMemory {
         &self.argument_values
     }
 
+    /// Whether `bytes` hold, at any offset, the address of something in a region.
+    pub fn is_pointed_to_by(&self, bytes: &[u8]) -> bool {
+        let mut words = bytes.windows(8).map(little_endian);
+        words.any(|word| {
+            self.region(word)
+                .is_ok_and(|region| region.get(word, 0).is_some())
+        })
+    }
+
     /// Adds a region aligned to at least 256 bytes and returns its address.
     ///
     /// It starts just under a multiple of 4 GiB, so address arithmetic that drops a carry goes out of bounds.

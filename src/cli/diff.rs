@@ -35,6 +35,10 @@ pub(super) struct Options {
     #[arg(long, value_name = "NAME", requires = "random")]
     function: Vec<String>,
 
+    /// Run the PTX on the first NVIDIA GPU as well as on the simulator
+    #[arg(long)]
+    device: bool,
+
     #[command(flatten)]
     launch: LaunchOptions,
 
@@ -69,7 +73,7 @@ pub(super) fn execute(options: &Options) -> Result<()> {
         .collect();
 
     let mut comparison = Comparison::new(&module);
-    comparison.source = &text;
+    (comparison.source, comparison.checks_device) = (&text, options.device);
     let mut findings = progress::show("comparisons", |progress| {
         comparison.progress = progress;
         match options.random {
@@ -90,7 +94,7 @@ pub(super) fn execute(options: &Options) -> Result<()> {
     for (number, finding) in findings.iter_mut().enumerate() {
         if let Some(reproducer) = &finding.reproducer {
             let folder = folder.join(format!("{number}-{}", finding.cpu));
-            finding.reason += &match save(reproducer, &finding.cpu, &options.code, &folder) {
+            finding.reason += &match save(reproducer, &finding.cpu, options, &folder) {
                 Ok(()) => format!("; reproducer in {}", folder.display()),
                 Err(_) => format!("; no reproducer could be written to {}", folder.display()),
             };
@@ -131,7 +135,7 @@ fn summary(findings: &[Finding]) -> String {
 }
 
 /// Writes the module, the buffers, and a script that compares them again.
-fn save(reproducer: &Reproducer, cpu: &str, code: &CodeOptions, folder: &Path) -> Result<()> {
+fn save(reproducer: &Reproducer, cpu: &str, options: &Options, folder: &Path) -> Result<()> {
     std::fs::create_dir_all(folder).map_err(|error| Error::in_file(folder, error))?;
     files::write(&folder.join("module.ll"), reproducer.module.as_bytes())?;
     let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
@@ -142,7 +146,8 @@ fn save(reproducer: &Reproducer, cpu: &str, code: &CodeOptions, folder: &Path) -
         quoted(&launch.kernel),
         launch.shared_bytes
     )];
-    words.extend(code.words().iter().map(|word| quoted(word)));
+    words.extend(options.code.words().iter().map(|word| quoted(word)));
+    words.extend(options.device.then(|| "--device".to_owned()));
     let hex = |bytes: &[u8]| {
         format!(
             "bytes:{}",

@@ -3,10 +3,13 @@
 //! The IR runs on the reference interpreter, which knows every result that the IR allows: poison may become anything,
 //! a NaN any NaN, and flagged or approximate arithmetic any number in an interval.
 
+mod device;
 mod dice;
 mod extract;
 mod harness;
 mod random;
+
+use std::cell::OnceCell;
 
 use warpwave_core::ir::{Function, Module, opaque};
 use warpwave_core::target::Target;
@@ -64,6 +67,8 @@ pub enum Obstacle {
     Compiler,
     /// The simulator cannot run the code.
     Simulator,
+    /// The code agrees on the simulator, but the GPU's result cannot be judged.
+    Device,
 }
 
 /// A module and a launch of it that show a difference.
@@ -85,6 +90,8 @@ pub struct Comparison<'a> {
     pub source: &'a [u8],
     /// Run the legalized DAG too, even where the emitted code agrees.
     pub checks_legal_dag: bool,
+    /// Run PTX on the first NVIDIA GPU too, where it agrees on the simulator.
+    pub checks_device: bool,
     /// Is told how many comparisons are done.
     pub progress: Option<Progress>,
 }
@@ -99,6 +106,7 @@ impl<'a> Comparison<'a> {
             module: opaque::open(module),
             source: &[],
             checks_legal_dag: false,
+            checks_device: false,
             progress: None,
         }
     }
@@ -109,6 +117,7 @@ impl<'a> Comparison<'a> {
         compilers: &[Compiler],
         launch: &Launch,
     ) -> Result<Vec<Finding>, RunError> {
+        self.open_device()?;
         let is_wave_dependent = self
             .module
             .functions
@@ -167,6 +176,7 @@ impl<'a> Comparison<'a> {
         runs: u32,
         seed: u64,
     ) -> crate::Result<Vec<Finding>> {
+        self.open_device()?;
         let defined = || {
             self.module
                 .functions
@@ -234,6 +244,14 @@ impl<'a> Comparison<'a> {
         Ok(findings)
     }
 
+    fn open_device(&self) -> crate::Result<()> {
+        if self.checks_device {
+            warpwave_sim::ptx::device::open()
+                .map_err(|fault| Error::unsupported(fault.to_string()))?;
+        }
+        Ok(())
+    }
+
     fn report_progress(&self, done: usize, total: usize) {
         if let Some(progress) = &self.progress {
             progress.report(done as u64, total as u64);
@@ -271,15 +289,24 @@ impl<'a> Comparison<'a> {
     fn judge(&self, stages: &Stages, launch: &Launch, reference: &Reference) -> Judgement {
         let mut launch = launch.clone();
         launch.step_limit = launch.step_limit.saturating_mul(STEP_FACTOR);
+        let simulated = OnceCell::new();
         let check = |form| match stages.run(form, &launch, &mut Monitor::default()) {
             Err(error) => refused(&error),
-            Ok(Err(fault)) if fault.kind() == FaultKind::Unsupported => {
-                skipped(Obstacle::Simulator, fault)
-            }
+            Ok(Err(fault)) if fault.kind() == FaultKind::Unsupported => skipped(
+                if form == Form::Device {
+                    Obstacle::Device
+                } else {
+                    Obstacle::Simulator
+                },
+                fault,
+            ),
             Ok(Err(fault)) => (Verdict::Differ, one_line(fault)),
             Ok(Ok(outputs)) => match reference.first_difference(&outputs) {
                 Some(difference) => (Verdict::Differ, difference.to_string()),
-                None => (Verdict::Agree, String::new()),
+                None => {
+                    _ = simulated.set(outputs);
+                    (Verdict::Agree, String::new())
+                }
             },
         };
         let last = stages.last_form();
@@ -298,14 +325,31 @@ impl<'a> Comparison<'a> {
                 let culprit = earlier
                     .find(|&earlier| check(earlier).0 == Verdict::Differ)
                     .unwrap_or(form);
-                (
-                    Verdict::Differ,
-                    format!("{reason}; introduced by {culprit}"),
-                )
+                blamed(reason, culprit)
             }
-            other => other.map_or((Verdict::Agree, String::new()), |(_, judgement)| judgement),
+            Some((_, judgement)) => judgement,
+            None => {
+                let on_device = self.checks_device && stages.runs_on_device();
+                let Some(simulated) = simulated.get().filter(|_| on_device) else {
+                    return (Verdict::Agree, String::new());
+                };
+                if let Some(reason) = device::obstacle(stages.ir(), &launch, simulated) {
+                    return skipped(Obstacle::Device, reason);
+                }
+                match check(Form::Device) {
+                    (Verdict::Differ, reason) => blamed(reason, Form::Device),
+                    judgement => judgement,
+                }
+            }
         }
     }
+}
+
+fn blamed(reason: String, culprit: Form) -> Judgement {
+    (
+        Verdict::Differ,
+        format!("{reason}; introduced by {culprit}"),
+    )
 }
 
 fn skipped(obstacle: Obstacle, reason: impl ToString) -> Judgement {
@@ -313,6 +357,7 @@ fn skipped(obstacle: Obstacle, reason: impl ToString) -> Judgement {
         Obstacle::Ir => "the IR",
         Obstacle::Compiler => "the compiler",
         Obstacle::Simulator => "the simulator",
+        Obstacle::Device => "the GPU",
     };
     (
         Verdict::Skipped(obstacle),

@@ -229,7 +229,9 @@ fn results(function: &Function, setting: Setting, pairs: &[[f32; 2]]) -> Result<
         [BLOCK as u32, 1, 1],
         vec![Argument::Buffer(buffer.collect())],
     );
-    let buffer = run(&code, &RunOptions::default(), &launch)?
+    let mut options = RunOptions::default();
+    options.device = crate::device::has_gpu() && setting.cpu == "sm_90" && setting.bias == 0;
+    let buffer = run(&code, &options, &launch)?
         .buffers
         .remove(0)
         .ok_or("no buffer")?;

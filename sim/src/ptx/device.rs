@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CString, c_void};
+use std::sync::{Arc, LazyLock};
 
 use cudarc::driver::{CudaContext, DriverError, result, sys};
 
@@ -22,17 +23,13 @@ pub fn run(text: &str, launch: &Launch) -> Result<Outputs, Fault> {
             .map_err(|_| Fault::bad_input("a NUL character in PTX"))
     };
     let (text, name) = (terminated(text)?, terminated(&launch.kernel)?);
-    // SAFETY: this only loads the driver's library, whose initialisers are sound.
-    if !unsafe { sys::is_culib_present() } {
-        return Err(Fault::new(
-            FaultKind::Device,
-            "no NVIDIA driver is installed (libcuda was not found)",
-        ));
-    }
-    let context = CudaContext::new(0).map_err(failure("opening the GPU"))?;
-    context
-        .bind_to_thread()
-        .map_err(failure("opening the GPU"))?;
+    let context = context()?;
+    context.synchronize().map_err(|error| {
+        Fault::unsupported(format!(
+            "an earlier kernel failed with {:?}, so the driver runs no more for this process",
+            error.0
+        ))
+    })?;
     let module = Module::load(&text)?;
     // SAFETY: the module is loaded.
     let function = unsafe { result::module::get_function(module.0, name) }
@@ -92,6 +89,30 @@ pub fn run(text: &str, launch: &Launch) -> Result<Outputs, Fault> {
             .collect::<Result<_, _>>()
             .map_err(failure("copying from the GPU"))?,
     })
+}
+
+/// Fails unless there is a GPU to run on.
+pub fn open() -> Result<(), Fault> {
+    context().map(drop)
+}
+
+/// The first GPU's context, bound to this thread. It is kept, since making one takes longer than most launches.
+fn context() -> Result<Arc<CudaContext>, Fault> {
+    static CONTEXT: LazyLock<Result<Arc<CudaContext>, Fault>> = LazyLock::new(|| {
+        // SAFETY: this only loads the driver's library, whose initialisers are sound.
+        if !unsafe { sys::is_culib_present() } {
+            return Err(Fault::new(
+                FaultKind::Device,
+                "no NVIDIA driver is installed (libcuda was not found)",
+            ));
+        }
+        CudaContext::new(0).map_err(failure("opening the GPU"))
+    });
+    let context = CONTEXT.clone()?;
+    context
+        .bind_to_thread()
+        .map_err(failure("opening the GPU"))?;
+    Ok(context)
 }
 
 fn failure(activity: &str) -> impl Fn(DriverError) -> Fault {

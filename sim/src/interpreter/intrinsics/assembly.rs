@@ -5,7 +5,7 @@ use warpwave_core::ir::InlineAsm;
 use warpwave_core::ir::address_space::{CONSTANT, GENERIC, GLOBAL, PRIVATE, SHARED};
 
 use super::super::Operation;
-use super::super::cell::Cell;
+use super::super::cell::{Cell, Meaning, Radius, format_of, low_bits};
 use super::super::memory::generic_address;
 use super::super::schedule::Wave;
 use super::{Call, Translated, packed, set_packed};
@@ -119,10 +119,21 @@ fn run(snippet: &Snippet, ties: &[Option<usize>], wave: &mut Wave) -> Result<(),
                 ..Cell::known(outputs.carry.into())
             };
         }
-        results
-            .iter()
-            .zip(outputs.values)
-            .for_each(|(&result, bits)| set_packed(&mut wave.lane(lane), result, bits, is_exact));
+        for (&result, bits) in results.iter().zip(outputs.values) {
+            let bits = bits & low_bits(result.ty.bits());
+            match format_of(result.ty).filter(|_| is_exact && !result.ty.is_vector()) {
+                // PTX leaves the bits of a NaN open.
+                Some(format) if format.is_nan(bits) => {
+                    let any_nan = Cell {
+                        bits,
+                        unknown: result.ty.element_mask() & !format.infinity(),
+                        meaning: Meaning::Near(format, Radius::default()),
+                    };
+                    wave.lane(lane).set(result, &[any_nan]);
+                }
+                _ => set_packed(&mut wave.lane(lane), result, bits, is_exact),
+            }
+        }
     }
     Ok(())
 }

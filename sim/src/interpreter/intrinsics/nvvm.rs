@@ -313,6 +313,23 @@ fn float(call: &mut Call, words: &[&str]) -> Translated {
             }),
             2,
         ),
+        // These read only the upper word.
+        "rcp" | "rsqrt" if modifiers == ["approx", "ftz", "d"] => {
+            let builder = &mut *call.builder;
+            let words = [
+                builder.with_low_bits(call.operands[0], ValueType::I64),
+                builder.number(ValueType::I64, u64::MAX << 32),
+            ];
+            let upper = builder.integer(IntOp::And, &words, ValueType::I64);
+            let upper = builder.with_low_bits(upper, source);
+            let kind = if *head == "rcp" {
+                FloatKind::Reciprocal
+            } else {
+                FloatKind::ReciprocalSqrt
+            };
+            let result = builder.compute(Operation::Float(op(kind)), &[upper], ty);
+            return call.give(result);
+        }
         "sqrt" if modifiers == ["f"] => (call.builder.float_op(FloatKind::Sqrt), 1),
         "sqrt" => (op(FloatKind::Sqrt), 1),
         "rcp" => (op(FloatKind::Reciprocal), 1),

@@ -34,8 +34,8 @@ pub(super) fn convert(decoder: &mut Decoder) -> Decoded {
 fn lane_conversion(decoder: &mut Decoder, to: Type, from: Type) -> Result<Conversion, Fault> {
     let rounding = decoder.rounding("").unwrap_or_default();
     let to_integral = decoder.rounding("i");
-    let flush = decoder.flag("ftz");
-    // Only single precision is ever flushed.
+    // Only single precision is ever flushed, and on the GPU not on its way to a half.
+    let flush = decoder.flag("ftz") && to.kind != Kind::Float(Format::F16);
     let read = move |value| match from.kind {
         Kind::Float(format) => {
             format.to_f64(format.flush_if(flush && format == Format::F32, value))
@@ -102,7 +102,13 @@ fn lane_conversion(decoder: &mut Decoder, to: Type, from: Type) -> Result<Conver
                 let magnitude = (rounding.shift_right(format.abs(value).into(), DROPPED, false)
                     as u64)
                     << DROPPED;
-                finish.apply(if format.is_nan(value) {
+                // `.rna` is done on the bits, which loses a NaN that has only the dropped ones.
+                let kept = if rounding == Rounding::NearestAway {
+                    value >> DROPPED << DROPPED
+                } else {
+                    value
+                };
+                finish.apply(if format.is_nan(kept) {
                     value
                 } else {
                     format.copy_sign(magnitude.min(largest), value)

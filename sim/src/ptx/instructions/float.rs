@@ -112,35 +112,29 @@ pub(super) fn arithmetic(decoder: &mut Decoder) -> Decoded {
         "rcp" if approximate && format == Format::F64 => operation(decoder, typed, move |[a]| {
             upper_word(format.div(format.one(), upper_word(a), rounding))
         }),
-        "rcp" => operation(decoder, typed, move |[a]| {
-            format.div(format.one(), a, rounding)
-        }),
+        "rcp" => {
+            // The GPU flushes an `f64` only in the approximation.
+            if format == Format::F64 {
+                decoder.flag("ftz");
+            }
+            operation(decoder, typed, move |[a]| {
+                format.div(format.one(), a, rounding)
+            })
+        }
         "sqrt" => operation(decoder, typed, move |[a]| format.sqrt(a, rounding)),
         "copysign" => decoder.lanewise(ty, move |[sign, magnitude]| {
             format.copy_sign(magnitude, sign)
         }),
-        "abs" | "neg" => {
-            let (flush, change) = (
-                decoder.flag("ftz"),
-                if decoder.opcode == "abs" {
-                    Format::abs
-                } else {
-                    Format::neg
-                },
-            );
-            decoder.lanewise(ty, move |[a]| change(format, format.flush_if(flush, a)))
-        }
+        // They are additions on the GPU, so they do not keep a NaN's bits.
+        "abs" => operation(decoder, typed, move |[a]| format.abs(a)),
+        "neg" => operation(decoder, typed, move |[a]| format.neg(a)),
         _ => extremum(decoder, typed),
     }
 }
 
 /// The coarse `f64` approximations read and write only the upper 32 bits.
 fn upper_word(value: u64) -> u64 {
-    if Format::F64.is_nan(value) {
-        Format::F64.nan()
-    } else {
-        value >> 32 << 32
-    }
+    value >> 32 << 32
 }
 
 fn extremum(decoder: &mut Decoder, typed @ (_, format): (Type, Format)) -> Decoded {
