@@ -14,7 +14,7 @@ mod text;
 
 use warpwave_core::dag::{Builder, Geometry, Memory, TargetOp};
 use warpwave_core::ir::{DataLayout, Function, FunctionId, RmwOp, address_space, opaque};
-use warpwave_core::target::{IrRules, Lowered, Options, Output, Request, Tables, Target};
+use warpwave_core::target::{Costs, IrRules, Lowered, Options, Output, Request, Tables, Target};
 use warpwave_core::{Result, ValueType};
 
 use processor::{Features, Since};
@@ -66,6 +66,12 @@ impl Target for Nvptx {
 
     fn tables(&self) -> &Tables {
         &self.tables
+    }
+
+    fn costs(&self) -> Costs {
+        let mut costs = Costs::default();
+        costs.has_costly_pointer_phis = true;
+        costs
     }
 
     fn ir_rules(&self) -> &IrRules {

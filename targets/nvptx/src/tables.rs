@@ -48,7 +48,8 @@ fn integers(tables: &mut Tables, features: &Features) {
     tables.set(Legal, &[And, Or, Xor], &[I1, I16, I32, I64, V2I16, V4I8]);
     tables.set(Legal, &[Ctlz, Ctpop, BitReverse, BuildPair], &[I32, I64]);
 
-    tables.set(Legal, &[Rotl, Rotr, Fshl, Fshr, SAddSat, SSubSat], &[I32]);
+    // `add.sat` is left out: ptxas adds its constant to that of an addition before it, and lets the sum wrap.
+    tables.set(Legal, &[Rotl, Rotr, Fshl, Fshr], &[I32]);
     tables.set(Custom, &[Rotl, Rotr, Fshl, Fshr], &[I64]);
     if features.has(Since::PACKED_INTEGERS) {
         tables.set(Legal, &[Add, SMin, SMax, UMin, UMax], &[V2I16]);

@@ -105,6 +105,10 @@ impl Class {
         }
     }
 
+    pub(crate) fn bits(self) -> u32 {
+        [1, 16, 32, 64, 128][self as usize]
+    }
+
     pub(crate) const fn prefix(self) -> &'static str {
         ["%p", "%rs", "%r", "%rd", "%rq"][self as usize]
     }

@@ -86,6 +86,14 @@ impl Selector<'_> {
             ""
         };
         let mnemonic = match node.op {
+            Op::SMin | Op::SMax if self.is_short_clamp_from_zero(id) => {
+                self.short_clamp_from_zero(id);
+                return Some(());
+            }
+            Op::FMinNum | Op::FMinimumNum if self.turns_nan_into_one(id) => {
+                self.at_most_one(id);
+                return Some(());
+            }
             Op::Add => integer("add", as_signed),
             Op::Sub => integer("sub", as_signed),
             Op::Mul => integer("mul.lo", as_signed),
@@ -100,8 +108,6 @@ impl Selector<'_> {
             Op::UMin => integer("min", as_unsigned),
             Op::UMax => integer("max", as_unsigned),
             Op::Abs => integer("abs", as_signed),
-            Op::SAddSat => integer("add.sat", as_signed),
-            Op::SSubSat => integer("sub.sat", as_signed),
             Op::And => integer("and", as_bits),
             Op::Or => integer("or", as_bits),
             Op::Xor => integer("xor", as_bits),
@@ -122,8 +128,6 @@ impl Selector<'_> {
                 "sqrt",
                 [".approx", ".approx", ".rn"][self.precision(id) as usize],
             ),
-            Op::FNeg => ["neg", "", "", as_signed],
-            Op::FAbs => ["abs", "", "", as_signed],
             Op::FMinNum | Op::FMinimumNum => float("min", ""),
             Op::FMaxNum | Op::FMaximumNum => float("max", ""),
             Op::FMinimum => ["min", ftz, ".NaN", as_signed],
@@ -179,7 +183,13 @@ impl Selector<'_> {
         let operand = |index: usize| dag.operand(id, index);
         match dag[id].op {
             Op::SetCc(condition) => self.compare(id, condition),
+            Op::Select if ty.bits() == 32 && self.is_misread_clamp(id) => {
+                let [condition, if_true, if_false] =
+                    [0, 1, 2].map(|index| self.bits(operand(index)));
+                self.hidden_select(id, condition, [if_true, if_false]);
+            }
             Op::Select => self.select(id),
+            Op::FNeg | Op::FAbs => self.change_sign(id),
             Op::ZeroExtend | Op::AnyExtend | Op::Truncate => {
                 let source = self.register(operand(0));
                 self.define_from(id, source);

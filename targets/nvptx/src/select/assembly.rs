@@ -11,6 +11,18 @@ use super::operands::Base;
 use crate::processor::{Since, ptx_version};
 use crate::text::{Class, Operand, Print, Reg, put};
 
+/// What marks an instruction that the default PTX version lacks, and the version that brought it. The latest come first.
+#[rustfmt::skip]
+const LATER_INSTRUCTIONS: [(&str, u32); 23] = [
+    (".v8.b32", 88), (".v8.f32", 88), (".v4.b64", 88), (".v4.f64", 88),
+    (".shared::cta.global.mbarrier", 86), (".shared::cta.global.tile", 86), ("fence.acquire", 86), ("fence.release", 86),
+    ("::ordered_metadata", 85),
+    ("tensormap.", 83), (".tensormap::", 83),
+    ("mma_async.sp", 82), (".mmio", 82),
+    ("st.async", 81), ("red.async", 81), ("multimem.", 81), (".add.v", 81), (".add.noftz.v", 81),
+    ("elect.sync", 80), (".async.bulk", 80), ("expect_tx", 80), ("fence.proxy.async", 80), (".mbarrier_init", 80),
+];
+
 /// What `$N` stands for.
 #[derive(Clone, Copy)]
 enum Argument<'a> {
@@ -46,6 +58,16 @@ fn constraints(assembly: &InlineAsm) -> impl Iterator<Item = &str> {
 /// Whether the constraint is a result's. Any other is an operand's.
 fn is_output(constraint: &str) -> bool {
     constraint.starts_with('=') && !constraint.contains('*')
+}
+
+/// How many bits of a register the text may store, at the fewest.
+fn narrowest_store(template: &str) -> u32 {
+    let words = template.split_ascii_whitespace();
+    let width = |store: &str| store.rsplit('.').next()?.get(1..)?.parse().ok();
+    let widths = words
+        .filter(|word| word.starts_with("st."))
+        .filter_map(width);
+    widths.min().unwrap_or(u32::MAX)
 }
 
 impl<'a> Selector<'a> {
@@ -105,7 +127,8 @@ impl<'a> Selector<'a> {
         let assembly = self
             .assembly_of(id)
             .ok_or_else(|| Error::internal("inline assembly without its text"))?;
-        self.rise_to_stated_version();
+        self.rise_to_needed_version(&assembly.template);
+        let stored_bits = narrowest_store(&assembly.template);
         let mut tied_inputs = Vec::new();
         let (mut inputs, mut results) = (dag.operands(id), dag.results(id));
         let mut arguments: SmallVec<[Argument<'a>; 16]> = SmallVec::new();
@@ -130,6 +153,7 @@ impl<'a> Selector<'a> {
                 self.assembly_input(
                     inputs.next().ok_or_else(mismatch)?,
                     code,
+                    stored_bits,
                     &arguments,
                     &mut tied_inputs,
                 )
@@ -155,15 +179,21 @@ impl<'a> Selector<'a> {
         Ok(())
     }
 
-    /// The text is not read, so the version that its front end wrote it for must stand in for what it needs.
-    fn rise_to_stated_version(&mut self) {
-        let stated = self.context.function.attributes.string("target-features");
-        if let Some(stated) = stated.filter(|_| !self.features.is_ptx_fixed) {
-            let versions = stated
-                .split(',')
-                .filter_map(|feature| ptx_version(feature.strip_prefix('+')?));
-            self.ptx_version = versions.fold(self.ptx_version, u32::max);
+    /// Takes the version that the front end wrote the text for, and at least that of the instructions known to be in it.
+    fn rise_to_needed_version(&mut self, template: &str) {
+        if self.features.is_ptx_fixed {
+            return;
         }
+        let features = self.context.function.attributes.string("target-features");
+        let stated = (features.unwrap_or_default().split(','))
+            .filter_map(|feature| ptx_version(feature.strip_prefix('+')?));
+        let is_needed = |&(words, version): &(&str, u32)| {
+            version > self.ptx_version && template.contains(words)
+        };
+        let needed = LATER_INSTRUCTIONS.into_iter().find(is_needed);
+        self.ptx_version = stated
+            .chain(needed.map(|(_, version)| version))
+            .fold(self.ptx_version, u32::max);
     }
 
     /// The class that `code` asks for, if the value can be moved to or from it.
@@ -178,6 +208,7 @@ impl<'a> Selector<'a> {
         &mut self,
         input: NodeId,
         code: &str,
+        stored_bits: u32,
         earlier: &[Argument<'a>],
         tied_inputs: &mut Vec<(Reg, Operand)>,
     ) -> Option<Argument<'a>> {
@@ -217,7 +248,12 @@ impl<'a> Selector<'a> {
         }
         if let Some(class) = self.constraint_class(code, input) {
             let value = self.whole(input);
-            return Some(Argument::Register(self.resized(value, class)));
+            let register = self.resized(value, class);
+            let is_float = self.dag[self.uncast(input)].ty.is_float();
+            return Some(Argument::Register(match is_float {
+                true => self.register_for_store(register, stored_bits),
+                false => register,
+            }));
         }
         (code.contains('m') && !self.is_tuple(self.dag[input].ty))
             .then(|| Argument::Memory(self.register(input)))

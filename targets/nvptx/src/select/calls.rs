@@ -75,7 +75,7 @@ impl Selector<'_> {
                     (bits >> shift) as u64,
                     step,
                 )),
-                _ if shift == 0 => value,
+                _ if shift == 0 => self.for_store(value, step),
                 _ => self
                     .temporary(
                         class,

@@ -260,9 +260,12 @@ impl<'a> Selector<'a> {
             let whole = self.whole(value);
             (smallvec::smallvec![whole.into()], whole.class.suffix())
         } else {
-            let lanes = self.lanes(value);
-            let element = untyped(memory.ty.bits() / lanes.len() as u32);
-            (lanes, element)
+            let mut lanes = self.lanes(value);
+            let bits = memory.ty.bits() / lanes.len() as u32;
+            for lane in &mut lanes {
+                *lane = self.for_store(*lane, bits);
+            }
+            (lanes, untyped(bits))
         };
         let [semantics, scope] = self.start_ordered(memory, false, true);
         self.mnemonic(&[

@@ -14,6 +14,7 @@ mod operands;
 mod packed;
 mod patterns;
 mod template;
+mod workarounds;
 
 use crate::module::INLINED_AT_VERSION;
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -52,6 +53,8 @@ struct Value {
     /// The register that it will have in common with the values that are tied to it.
     shared: Reg,
     is_read: bool,
+    /// Whether a reader can tell one NaN from another.
+    bits_matter: bool,
     /// Whether [`Selector::pattern`] has one for it.
     has_pattern: bool,
     /// For a loop's parameter: whether its next value may arrive while this one is still needed. It then arrives in the
@@ -98,6 +101,8 @@ struct Selector<'a> {
     has_ties: bool,
     /// Where the backward sweep is.
     point: Point,
+    /// Whether the instruction there can tell one NaN from another.
+    reads_bits: bool,
 }
 
 pub(crate) fn select(
@@ -116,6 +121,7 @@ pub(crate) fn select(
         register: Reg::NONE,
         shared: Reg::NONE,
         is_read: false,
+        bits_matter: false,
         has_pattern: false,
         is_shadowed: false,
     };
@@ -147,6 +153,7 @@ pub(crate) fn select(
         ptx_version: features.ptx,
         has_ties: false,
         point: Point::default(),
+        reads_bits: true,
     };
     selector.has_ties = selector.find_ties();
     selector.find_read_nodes();
@@ -186,6 +193,7 @@ impl<'a> Selector<'a> {
         let dag = self.dag;
         for block in dag.blocks.keys().rev() {
             self.point = Point::reading(dag.terminator(block));
+            self.reads_bits = true;
             self.read_edges(block);
             for id in dag.nodes(block).rev() {
                 if self.uses[id.index()] != 0
@@ -193,6 +201,7 @@ impl<'a> Selector<'a> {
                 {
                     self.value(id).is_read = true;
                     self.point = Point::reading(id);
+                    self.reads_bits = self.shows_bits(id);
                     self.read_operands(id);
                 }
             }

@@ -74,6 +74,7 @@ impl<'a> Selector<'a> {
             }
             op => {
                 self.value(id).is_read = !op.is_floating();
+                self.value(id).bits_matter |= self.reads_bits;
                 if self.has_ties {
                     self.scratch.reads.push((id, self.point));
                 }

@@ -42,6 +42,11 @@ impl Selector<'_> {
 
     /// A `prmt` that takes these bytes, the least significant first.
     pub(super) fn permute(&mut self, first: Operand, second: Operand, places: [u32; 4]) -> Reg {
+        // With this selector ptxas can write the result to the wrong half of a 64-bit value.
+        if places == [0, 1, 4, 5] {
+            let sources = [second, first, Operand::Int(16), Operand::Int(16)];
+            return self.temporary(Class::B32, &["bfi.b32"], &sources);
+        }
         let selector = places
             .into_iter()
             .rev()

@@ -241,7 +241,7 @@ impl Selector<'_> {
         })
     }
 
-    fn is_float(&self, id: NodeId, value: f64) -> bool {
+    pub(super) fn is_float(&self, id: NodeId, value: f64) -> bool {
         self.dag
             .constant(id)
             .is_some_and(|bits| bits == float_bits(self.dag[id].ty, value))
