@@ -350,6 +350,12 @@ impl<'a> Editor<'a> {
         )
     }
 
+    pub(crate) fn is_assembly(&self, inst: InstId) -> bool {
+        let callee = || self.constant(*self.body.operands(inst).last()?);
+        matches!(self.body[inst].op, Op::Call { .. })
+            && matches!(callee(), Some(Constant::InlineAsm(_)))
+    }
+
     /// The function that a call names directly.
     pub fn callee(&self, call: InstId) -> Option<FunctionId> {
         self.module.function_of(*self.body.operands(call).last()?)

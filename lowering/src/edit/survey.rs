@@ -227,6 +227,10 @@ impl Editor<'_> {
                     callees.extend(defined.map(|(callee, _)| callee));
                     only_if(defined.is_some(), Features::CALLS)
                         | only_if(
+                            known.is_none() && self.is_assembly(inst),
+                            Features::ACCESSES,
+                        )
+                        | only_if(
                             signatures::passes_memory(self, inst),
                             Features::ARGUMENTS_IN_MEMORY,
                         )

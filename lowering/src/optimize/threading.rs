@@ -36,6 +36,9 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         .keys()
         .filter(|&block| is_candidate(editor, &flow, block))
     {
+        if is_meeting_point(editor, &flow, block) {
+            continue;
+        }
         for &from in flow.predecessors(block) {
             let Some(to) = destination(editor, &flow, from, block).filter(|&to| to > block) else {
                 continue;
@@ -70,6 +73,28 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         editor.turn_into_jump(editor.body.terminator(copy), to);
     }
     Ok(Change::Blocks)
+}
+
+/// Whether lanes meet here in each iteration before some of them leave the loop. Without this block none would lie on all
+/// their paths, and those that stay would run apart until the loop ends.
+fn is_meeting_point(editor: &Editor, flow: &Flow, block: BlockId) -> bool {
+    flow.loops.around(block).is_some_and(|around| {
+        let exits = |&block: &BlockId| {
+            editor
+                .body
+                .successors(block)
+                .iter()
+                .any(|&to| !around.contains(to))
+        };
+        let later = editor
+            .body
+            .successors(block)
+            .iter()
+            .filter(|&&to| to != around.latch && around.contains(to));
+        flow.predecessors(block).len() > 2
+            && flow.dominates(block, around.latch)
+            && later.chain([&block]).any(exits)
+    })
 }
 
 fn is_candidate(editor: &Editor, flow: &Flow, block: BlockId) -> bool {

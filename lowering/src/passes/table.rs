@@ -114,6 +114,8 @@ pub(super) const LOWERING: &[Entry] = &[
     optional("carry-stores", Features::LOOPS, licm::carry_stores),
     optional("unroll-partly", Features::LOOPS, unroll::partly),
     SIMPLIFY,
+    // After unrolling, which leaves a loop with its last steps.
+    optional("share-steps", Features::LOOPS, addresses::share_steps),
     // After every pass that could move or narrow a division.
     optional("bypass-divisions", Features::DIVISIONS, divisions::bypass),
     // Regrouping sums drops the wrap flags that the addresses needed.

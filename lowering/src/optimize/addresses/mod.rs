@@ -8,6 +8,9 @@
 //! - On a target with scalar bases, what differs between lanes is kept apart in a 32-bit offset, if it fits one.
 
 mod emit;
+mod shared_steps;
+
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use warpwave_core::Result;
@@ -18,6 +21,7 @@ use warpwave_core::ir::address_space::{CONSTANT, GLOBAL};
 use warpwave_core::ir::{BlockId, InstId, Op, Value};
 
 use self::emit::Emitter;
+pub(crate) use self::shared_steps::run as share_steps;
 use super::affine::{Affine, Scope, Term, Terms, Widening};
 use super::induction::Step;
 use super::uniformity::Uniformity;
@@ -81,20 +85,24 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         pointers: FxHashMap::default(),
         latest: FxHashMap::default(),
     };
-    let mut accesses: Vec<(InstId, Access)> = Vec::new();
+    let mut accesses: Vec<(InstId, usize, Access)> = Vec::new();
     for inst in editor.insts() {
-        if let Some(pointer) = editor.address_of(inst)
-            && let Some(access) = plan.add(editor, editor.home(inst.into()), pointer)
-        {
-            accesses.push((inst, access));
+        for index in address_operands(editor, inst) {
+            let access = plan.add(
+                editor,
+                editor.home(inst.into()),
+                editor.operand(inst, index),
+            );
+            accesses.extend(access.map(|access| (inst, index, access)));
         }
     }
     // Neighbours merge only if they are spelled alike, so a stream is rebuilt whole.
     let mut is_rebuilt = vec![false; plan.streams.len()];
-    for (inst, access) in &accesses {
-        is_rebuilt[access.stream] = is_rebuilt[access.stream] || plan.gains(editor, *inst, access);
+    for &(inst, index, access) in &accesses {
+        is_rebuilt[access.stream] = is_rebuilt[access.stream]
+            || plan.gains(editor, inst, editor.operand(inst, index), &access);
     }
-    accesses.retain(|(_, access)| is_rebuilt[access.stream]);
+    accesses.retain(|(.., access)| is_rebuilt[access.stream]);
     if accesses.is_empty() {
         return Ok(Change::Nothing);
     }
@@ -102,14 +110,22 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     let mut emitter = Emitter::new(&plan);
     let mut accesses = accesses.iter().peekable();
     editor.rewrite(|editor, inst| {
-        if let Some((_, access)) = accesses.next_if(|(next, _)| *next == inst) {
-            let index = address_operand(editor.body[inst].op).expect("an access has an address");
-            editor.body.operands_mut(inst)[index] = emitter.address(editor, access);
+        while let Some((_, index, access)) = accesses.next_if(|(next, ..)| *next == inst) {
+            editor.body.operands_mut(inst)[*index] = emitter.address(editor, access);
         }
         edit::Step::Keep
     });
     emitter.finish(editor);
     Ok(Change::Instructions)
+}
+
+/// The operands that may be addresses. Triton makes its accesses in inline assembly.
+fn address_operands(editor: &Editor, inst: InstId) -> Range<usize> {
+    match address_operand(editor.body[inst].op) {
+        Some(index) => index..index + 1,
+        None if editor.is_assembly(inst) => 0..editor.body.operands(inst).len(),
+        None => 0..0,
+    }
 }
 
 impl<'a> Plan<'a> {
@@ -238,7 +254,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether an address is better rebuilt than left as it was written.
-    fn gains(&self, editor: &Editor, inst: InstId, access: &Access) -> bool {
+    fn gains(&self, editor: &Editor, inst: InstId, pointer: Value, access: &Access) -> bool {
         let (stream, address) = (&self.streams[access.stream], &self.forms[access.form]);
         let scope = self.scope(editor.home(inst.into()), false);
         let depth = scope.around.map_or(0, |around| around.depth);
@@ -248,7 +264,7 @@ impl<'a> Plan<'a> {
             return true;
         }
         let has_neighbours = stream.offsets.0 != stream.offsets.1;
-        if is_as_written(editor, inst, address, access.offset, has_neighbours) {
+        if is_as_written(editor, pointer, address, access.offset, has_neighbours) {
             return false;
         }
         let piece_depths = address
@@ -270,12 +286,11 @@ impl<'a> Plan<'a> {
 /// Whether an access takes one step from its base and then adds its constant, as the rebuilt one would.
 fn is_as_written(
     editor: &Editor,
-    inst: InstId,
+    pointer: Value,
     address: &Affine,
     constant: i64,
     has_neighbours: bool,
 ) -> bool {
-    let pointer = editor.address_of(inst).expect("an access has an address");
     let (root, offset) = editor.strip_offsets(pointer);
     let is_one_step =
         matches!(editor.definition(root), Some((_, &[base, _])) if base == address.base);

@@ -1,9 +1,12 @@
 //! Regroups `(v + a) + b` as `v + (a + b)` where `a` and `b` are invariant, so that their sum can be hoisted.
+//!
+//! `(v + a) << 3` becomes `(v << 3) + (a << 3)`, which is no more work, and less where several such share `v`.
 
 use warpwave_core::Result;
+use warpwave_core::facts::Facts;
 use warpwave_core::graph::Loop;
-use warpwave_core::ir::BinaryOp::{self, Add, And, Mul, Or, Xor};
-use warpwave_core::ir::{Flags, Op, Value};
+use warpwave_core::ir::BinaryOp::{self, Add, And, Mul, Or, Shl, Xor};
+use warpwave_core::ir::{Flags, InstId, Op, Value};
 
 use crate::edit::{Change, Editor};
 
@@ -16,6 +19,10 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         };
         for index in 0..editor.body.blocks[block].insts.len() {
             let inst = editor.body.blocks[block].insts[index];
+            if distribute_shift(editor, inst, around) {
+                change = change.max(Change::Placement);
+                continue;
+            }
             let Some((op, inner, b)) = split(editor, inst.into(), around) else {
                 continue;
             };
@@ -29,16 +36,46 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
             editor.origin = editor.body[inst].origin;
             let both = editor.before_terminator(around.preheader, |editor| editor.binary(op, a, b));
             editor.set_home(both.as_inst().expect("an instruction"), around.preheader);
-            editor
-                .body
-                .operands_mut(inst)
-                .copy_from_slice(&[varying, both]);
-            editor.body[inst].op = Op::Binary(op);
-            editor.body[inst].flags = Flags::empty();
+            change_to(editor, inst, op, [varying, both]);
             change = Change::Placement;
         }
     }
     Ok(change)
+}
+
+fn distribute_shift(editor: &mut Editor, inst: InstId, around: &Loop) -> bool {
+    let Some((Op::Binary(Shl), &[sum, amount])) = editor.definition(inst.into()) else {
+        return false;
+    };
+    let Some(width) = editor.word_width(sum) else {
+        return false;
+    };
+    let is_private = editor.use_count(sum) == 1 && editor.home(sum) == editor.home(inst.into());
+    let (Some((Add, varying, steady)), Some(inner), Some(_), true) = (
+        split(editor, sum, around),
+        sum.as_inst(),
+        editor.unsigned(amount),
+        is_private,
+    ) else {
+        return false;
+    };
+    if steady.as_inst().is_none() || editor.use_count(varying) < 3 {
+        return false;
+    }
+    editor.origin = editor.body[inst].origin;
+    let shifted = editor.before_terminator(around.preheader, |editor| {
+        editor.binary(Shl, steady, amount)
+    });
+    editor.set_home(shifted.as_inst().expect("an instruction"), around.preheader);
+    change_to(editor, inner, Shl, [varying, amount]);
+    editor.analyses.facts.set(inner, Facts::unknown(width));
+    change_to(editor, inst, Add, [sum, shifted]);
+    true
+}
+
+fn change_to(editor: &mut Editor, inst: InstId, op: BinaryOp, operands: [Value; 2]) {
+    editor.body.operands_mut(inst).copy_from_slice(&operands);
+    (editor.body[inst].op, editor.body[inst].flags) = (Op::Binary(op), Flags::empty());
 }
 
 /// An associative operation on one varying and one invariant operand, in that order.
