@@ -29,7 +29,10 @@
 ; not: .sat
 ; check: pairs_of_shorts
 ; not: 0x5410
-; check: bfi.b32
+; check: 0x1054U
+; check: half_after_a_test
+; not: {_,
+; check: shr.u64
 target triple = "nvptx64-nvidia-cuda"
 
 define void @byte_of_sum(ptr addrspace(1) %out, float %x) {
@@ -105,4 +108,13 @@ define i64 @pairs_of_shorts(ptr addrspace(1) %in) {
   %word = load i64, ptr addrspace(1) %in, align 2
   %result = mul i64 %word, 12345
   ret i64 %result
+}
+
+define i32 @half_after_a_test(i64 %x) {
+  %is_five = icmp eq i64 %x, 5
+  %shifted = lshr i64 %x, 32
+  %high = trunc i64 %shifted to i32
+  %flag = zext i1 %is_five to i32
+  %result = add i32 %high, %flag
+  ret i32 %result
 }

@@ -55,6 +55,8 @@ struct Value {
     is_read: bool,
     /// Whether a reader can tell one NaN from another.
     bits_matter: bool,
+    /// Whether a test for equality can tell ptxas its value.
+    is_compared: bool,
     /// Whether [`Selector::pattern`] has one for it.
     has_pattern: bool,
     /// For a loop's parameter: whether its next value may arrive while this one is still needed. It then arrives in the
@@ -122,6 +124,7 @@ pub(crate) fn select(
         shared: Reg::NONE,
         is_read: false,
         bits_matter: false,
+        is_compared: false,
         has_pattern: false,
         is_shadowed: false,
     };
@@ -202,6 +205,7 @@ impl<'a> Selector<'a> {
                     self.value(id).is_read = true;
                     self.point = Point::reading(id);
                     self.reads_bits = self.shows_bits(id);
+                    self.note_comparison(id);
                     self.read_operands(id);
                 }
             }

@@ -42,10 +42,9 @@ impl Selector<'_> {
 
     /// A `prmt` that takes these bytes, the least significant first.
     pub(super) fn permute(&mut self, first: Operand, second: Operand, places: [u32; 4]) -> Reg {
-        // With this selector ptxas can write the result to the wrong half of a 64-bit value.
+        // With this selector, as with the `bfi` that does the same, ptxas can write to the wrong register.
         if places == [0, 1, 4, 5] {
-            let sources = [second, first, Operand::Int(16), Operand::Int(16)];
-            return self.temporary(Class::B32, &["bfi.b32"], &sources);
+            return self.permute(second, first, [4, 5, 0, 1]);
         }
         let selector = places
             .into_iter()
@@ -66,6 +65,11 @@ impl Selector<'_> {
         } else {
             Class::B16
         };
+        if is_high && self.value(self.uncast(id)).is_compared {
+            let sources = [whole.into(), Operand::Int(class.bits().into())];
+            let shifted = self.temporary(whole.class, &["shr", whole.class.unsigned()], &sources);
+            return self.resized(shifted, class);
+        }
         let half = self.allocate(class, 1);
         let (before, after) = if is_high {
             ("{_, ", "}, ")

@@ -2,7 +2,7 @@
 
 use warpwave_core::ValueType;
 use warpwave_core::dag::{Condition, Effect, NodeId, Op, float_bits};
-use warpwave_core::ir::Flags;
+use warpwave_core::ir::{Flags, IntPredicate};
 
 use super::Selector;
 use crate::text::{Class, Operand, Reg, typed};
@@ -165,6 +165,19 @@ impl Selector<'_> {
         });
         let clamped = self.temporary(Class::B32, &[name], &words);
         self.define_from(outer, clamped);
+    }
+
+    /// Where a test has shown a register to be a constant, ptxas up to CUDA 13.0 unpacks its low half for the high one.
+    /// Such a register is taken apart by a shift.
+    pub(super) fn note_comparison(&mut self, id: NodeId) {
+        let dag = self.dag;
+        if let Op::SetCc(Condition::Int(IntPredicate::Eq | IntPredicate::Ne)) = dag[id].op
+            && dag.constant(dag.operand(id, 1)) != Some(0)
+        {
+            for operand in dag.operands(id) {
+                self.value(self.uncast(operand)).is_compared = true;
+            }
+        }
     }
 
     /// `register` for a store of its low `bits`. Up to CUDA 13.0 at least, ptxas converts what a float instruction wrote
