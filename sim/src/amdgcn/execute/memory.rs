@@ -17,9 +17,7 @@ use crate::amdgcn::step::Operation;
 use crate::amdgcn::wave::{MAX_LANES, Stores, Wave, lanes_in};
 use crate::float::Format;
 use crate::grid::{Global, Job};
-use crate::memory::{
-    GlobalMemory, LOCAL_WINDOW, MAX_ALLOCATION_BYTES, Region, SHARED_WINDOW, check_alignment,
-};
+use crate::memory::{GlobalMemory, LOCAL_WINDOW, Region, SHARED_WINDOW, check_alignment};
 use crate::{Fault, FaultKind, Monitor};
 
 /// Scratch memory is filled with junk in pieces of this size as a lane reaches them.
@@ -216,7 +214,7 @@ pub(super) fn place(
 
 /// A lane's scratch memory, grown to hold an access.
 fn scratch(wave: &mut Wave, lane: usize, address: u64, size: usize) -> Result<&mut Region, Fault> {
-    let limit = u64::from(wave.scratch_bytes).min(MAX_ALLOCATION_BYTES);
+    let limit = u64::from(wave.scratch_bytes);
     let end = address.saturating_add(size as u64);
     if end > limit {
         let message = format!(

@@ -1,4 +1,4 @@
-//! The places where the plain instruction gives a wrong result on a GPU. `docs/nvptx.md` lists them with their causes.
+//! The places where the plain instruction gives a wrong result on a GPU. `docs/hardware.md` lists them with their causes.
 
 use warpwave_core::ValueType;
 use warpwave_core::dag::{Condition, Effect, NodeId, Op, float_bits};

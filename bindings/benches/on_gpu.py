@@ -45,7 +45,9 @@ def matmul(tiles: Tiles) -> Size:
 
 def matmul_int4(tiles: Tiles) -> Size:
     groups = SIDE**2 // tiles["BK"]
-    return Size((SIDE // tiles["BM"], SIDE // tiles["BN"]), [SIDE**2, SIDE**2 // 8, groups, groups, SIDE**2], [SIDE] * 2)
+    return Size(
+        (SIDE // tiles["BM"], SIDE // tiles["BN"]), [SIDE**2, SIDE**2 // 8, groups, groups, SIDE**2], [SIDE] * 2
+    )
 
 
 def attention_forward(tiles: Tiles) -> Size:
@@ -143,7 +145,9 @@ def main(warpwave: str, *folders: str) -> None:
         command = [warpwave, str(folder / module), f"-mcpu={cpu}", *case["flags"], "-o", "-"]
         ours, peer = subprocess.check_output(command, text=True), (folder / case["peer"][cpu]).read_text()
         # The second copy of LLVM's code shows the noise.
-        for name, line in zip(["LLVM", "warpwave", "LLVM again"], measure(folder, case, [peer, ours, peer]), strict=True):
+        for name, line in zip(
+            ["LLVM", "warpwave", "LLVM again"], measure(folder, case, [peer, ours, peer]), strict=True
+        ):
             print(f"{folder.name:38}{name:11}{line}", flush=True)
 
 
