@@ -33,6 +33,9 @@
 ; check: half_after_a_test
 ; not: {_,
 ; check: shr.u64
+; check: pair_of_selects
+; check: selp.b16
+; check: prmt.b32
 target triple = "nvptx64-nvidia-cuda"
 
 define void @byte_of_sum(ptr addrspace(1) %out, float %x) {
@@ -117,4 +120,10 @@ define i32 @half_after_a_test(i64 %x) {
   %flag = zext i1 %is_five to i32
   %result = add i32 %high, %flag
   ret i32 %result
+}
+
+define <2 x half> @pair_of_selects(<2 x half> %x, <2 x half> %y) {
+  %is_less = fcmp olt <2 x half> %x, %y
+  %result = select <2 x i1> %is_less, <2 x half> %x, <2 x half> splat (half 2.0)
+  ret <2 x half> %result
 }

@@ -81,6 +81,8 @@ pub(super) const SIMPLIFYING: &[Entry] = &[
         // Unrolling needs folded bounds and true sizes.
         SIMPLIFY,
         optional("unroll", Features::LOOPS, unroll::fully),
+        // After unrolling, which has no need of it.
+        optional("peel", Features::LOOPS, unroll::peel),
         // Indices that are constant by now need no simplification, which is slow to forward so many stores.
         SROA,
         SIMPLIFY,

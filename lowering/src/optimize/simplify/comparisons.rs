@@ -1,7 +1,7 @@
 //! Integer comparisons. Those that the facts settle are constants already.
 
-use warpwave_core::ir::BinaryOp::{AShr, Add, And, LShr, SRem, Sub, Xor};
-use warpwave_core::ir::IntPredicate::{self, Eq, Ne, Sge, Slt};
+use warpwave_core::ir::BinaryOp::{AShr, Add, And, LShr, Or, SRem, Sub, Xor};
+use warpwave_core::ir::IntPredicate::{self, Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
 use warpwave_core::ir::{CastOp, Flags, Op, TypeId, Value};
 
 use super::Simplifier;
@@ -40,6 +40,9 @@ impl Simplifier<'_, '_> {
         {
             return Some(simpler);
         }
+        if self.type_of(x) == TypeId::I1 {
+            return Some(self.compare_conditions(predicate, x, y));
+        }
         let ([x, y], extension) = self.compared_as_words(x, y)?;
         Some(self.make_icmp(
             if extension == CastOp::ZExt {
@@ -50,6 +53,20 @@ impl Simplifier<'_, '_> {
             x,
             y,
         ))
+    }
+
+    /// As a signed number, true is less than false.
+    fn compare_conditions(&mut self, predicate: IntPredicate, x: Value, y: Value) -> Value {
+        let (op, x, y) = match predicate {
+            Ne => return self.make_binary(Xor, x, y, Flags::empty()),
+            Eq => (Xor, x, y),
+            Ugt | Slt => (And, x, y),
+            Ult | Sgt => (And, y, x),
+            Uge | Sle => (Or, x, y),
+            Ule | Sge => (Or, y, x),
+        };
+        let inverse = self.make_not(y);
+        self.make_binary(op, x, inverse, Flags::empty())
     }
 
     /// `a + b` against `a + c`

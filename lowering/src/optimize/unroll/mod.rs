@@ -1,8 +1,10 @@
 //! Loop unrolling. On a GPU it pays because it makes indices constant, merges accesses and lets loads overlap.
 
+mod first;
 mod full;
 mod partial;
 
+pub(crate) use self::first::run as peel;
 pub(crate) use self::full::run as fully;
 pub(crate) use self::partial::run as partly;
 

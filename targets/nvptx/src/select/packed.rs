@@ -103,6 +103,10 @@ impl Selector<'_> {
                 });
                 self.permute(low.into(), high.into(), [0, 1, 4, 5])
             }
+            Op::BuildVector | Op::BuildPair if self.may_be_paired(id) => {
+                let [low, high] = [0, 1].map(|index| self.word(operand(index)));
+                self.permute(low, high, [0, 1, 4, 5])
+            }
             Op::BuildVector | Op::BuildPair => {
                 let halves = [0, 1].map(|index| self.bits(operand(index)));
                 self.join(Class::of(ty), &halves)

@@ -167,6 +167,32 @@ impl Selector<'_> {
         self.define_from(outer, clamped);
     }
 
+    /// Whether `pack` joins the results of two 16-bit integer operations. From a `mov` that does so, ptxas works
+    /// backwards to make packed operations of them, and gets some wrong. It leaves a `prmt` alone.
+    pub(super) fn may_be_paired(&self, pack: NodeId) -> bool {
+        use Op::*;
+        let is_integer_operation = |half| {
+            matches!(
+                self.dag[self.uncast(half)].op,
+                Add | Sub
+                    | Mul
+                    | And
+                    | Or
+                    | Xor
+                    | Shl
+                    | Sra
+                    | Srl
+                    | SMin
+                    | SMax
+                    | UMin
+                    | UMax
+                    | Abs
+                    | Select
+            )
+        };
+        self.dag[pack].ty.bits() == 32 && self.dag.operands(pack).all(is_integer_operation)
+    }
+
     /// Where a test has shown a register to be a constant, ptxas up to CUDA 13.0 unpacks its low half for the high one.
     /// Such a register is taken apart by a shift.
     pub(super) fn note_comparison(&mut self, id: NodeId) {
