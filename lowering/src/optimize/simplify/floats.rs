@@ -112,31 +112,59 @@ impl Simplifier<'_, '_> {
         let (Op::Binary(op @ (FAdd | FSub | FMul)), &[x, y]) = self.definition(wide)? else {
             return None;
         };
-        let (from, to) = (self.value_type(wide), self.module.types.value_type(ty));
+        // A sum of two bfloats that is subnormal as a float is exact, and so is such a product unless it rounds to zero.
+        if !self.has_one_use(wide) {
+            return None;
+        }
+        let [x, y] = self.narrowed_floats([x, y], ty, of_binary(op).opcode())?;
+        // The rounding may only be fused away, or overflow, if the conversion allowed it too.
+        let flags = self.flags_of(wide)
+            & (self.body[rounding].flags | Flags::NO_NANS | Flags::NO_SIGNED_ZEROS);
+        Some(self.make_binary(op, x, y, flags))
+    }
+
+    /// A comparison of extended numbers, if that leaves an extension unused.
+    pub(super) fn narrow_float_comparison(
+        &mut self,
+        inst: InstId,
+        x: Value,
+        y: Value,
+    ) -> Option<Value> {
+        let (CastOp::FpExt, source) = self.as_cast(x).filter(|_| self.has_one_use(x))? else {
+            return None;
+        };
+        let operands = self.narrowed_floats([x, y], self.type_of(source), Opcode::SetCc)?;
+        let (op, ty, flags) = (
+            self.body[inst].op,
+            self.body[inst].ty,
+            self.body[inst].flags,
+        );
+        Some(self.make(op, ty, &operands, flags))
+    }
+
+    /// The operands in the narrower type `ty`, if they are numbers of it and the target has the operation there.
+    fn narrowed_floats(
+        &mut self,
+        operands: [Value; 2],
+        ty: TypeId,
+        opcode: Opcode,
+    ) -> Option<[Value; 2]> {
+        let to = self.module.types.value_type(ty);
         let is_narrow = |operand| match (self.as_cast(operand), self.number_of(operand)) {
             (Some((CastOp::FpExt, source)), _) => self.type_of(source) == ty,
             (_, Some(number)) => float_value(to, float_bits(to, number)) == number,
             _ => false,
         };
-        // bfloat has the range of float, so the wide result may be subnormal and lose its extra precision.
-        let is_innocuous = to.element() != ValueType::BF16 && !self.may_flush(to);
-        let is_native = self
-            .target()
-            .tables()
-            .is_legal(of_binary(op).opcode(), to.element());
-        if !(is_narrow(x) && is_narrow(y) && is_innocuous && is_native && self.has_one_use(wide))
-            || from.lanes() != to.lanes()
-        {
-            return None;
-        }
-        let [x, y] = [x, y].map(|operand| match self.number_of(operand) {
-            Some(number) => self.float(ty, number),
-            None => self.make_cast(CastOp::FpTrunc, operand, ty),
-        });
-        // The rounding may only be fused away, or overflow, if the conversion allowed it too.
-        let flags = self.flags_of(wide)
-            & (self.body[rounding].flags | Flags::NO_NANS | Flags::NO_SIGNED_ZEROS);
-        Some(self.make_binary(op, x, y, flags))
+        let is_possible = operands.into_iter().all(is_narrow)
+            && self.value_type(operands[0]).lanes() == to.lanes()
+            && self.target().tables().is_legal(opcode, to.element())
+            && !self.may_flush(to);
+        is_possible.then(|| {
+            operands.map(|operand| match self.number_of(operand) {
+                Some(number) => self.float(ty, number),
+                None => self.make_cast(CastOp::FpTrunc, operand, ty),
+            })
+        })
     }
 
     /// `a > b ? a : b`

@@ -243,6 +243,7 @@ impl Simplifier<'_, '_> {
             (Op::FNeg, &[x]) => self.as_negation(x),
             (Op::Cast(op), &[x]) => self.simplify_cast(inst, op, x, ty),
             (Op::ICmp(predicate), &[x, y]) => self.simplify_comparison(predicate, x, y),
+            (Op::FCmp(_), &[x, y]) => self.narrow_float_comparison(inst, x, y),
             (Op::Select, &[condition, x, y]) => self.simplify_select(inst, condition, x, y),
             (Op::GetElementPtr(_), _) => self.simplify_address(inst),
             (Op::ExtractElement, &[vector, index]) => self.find_lane(inst, vector, index),
