@@ -2,6 +2,7 @@
 
 use std::ffi::CString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use warpwave::{Compiler, Error, ErrorKind, Library, Source};
 use warpwave_core::ir::opaque::{self, Module};
@@ -35,8 +36,8 @@ impl Input {
         Source::new(&self.name, &self.bytes)
     }
 
-    fn library(&self) -> Result<Library, Error> {
-        Library::new(&self.bytes).map_err(|error| self.source().locate(error))
+    fn library(&self) -> Result<Arc<Library>, Error> {
+        Library::shared(&self.bytes).map_err(|error| self.source().locate(error))
     }
 }
 
@@ -114,7 +115,7 @@ impl Program {
                 .ok_or_else(|| Error::invalid("the program has only libraries"))?;
             let mut module = opaque::unseal(first.source().read()?);
             for other in others {
-                merge(&mut module, &other.library()?)
+                merge(&mut module, &*other.library()?)
                     .map_err(|error| other.source().locate(error))?;
             }
             action(settings, opaque::seal(module)).map_err(|error| first.source().locate(error))

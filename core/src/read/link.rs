@@ -1,6 +1,6 @@
 //! Libraries, and copying what a module needs out of them.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -106,6 +106,22 @@ impl Library {
             source: Mutex::new(source),
             exports,
         })
+    }
+
+    /// The same, for an interface that is handed libdevice's bytes for every kernel. The process keeps the last of
+    /// NVIDIA's libraries open, since opening it takes a fifth of a small compilation.
+    #[doc(hidden)]
+    pub fn shared(bytes: &[u8]) -> Result<Arc<Library>> {
+        static LAST: Mutex<Option<(Vec<u8>, Arc<Library>)>> = Mutex::new(None);
+        let last = || LAST.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, library)) = last().as_ref().filter(|(known, _)| known == bytes) {
+            return Ok(Arc::clone(library));
+        }
+        let library = Arc::new(Library::new(bytes)?);
+        if library.is_nvidias() {
+            *last() = Some((bytes.to_vec(), Arc::clone(&library)));
+        }
+        Ok(library)
     }
 
     /// Whether this is libdevice, or another library with the triple that NVIDIA gives its own.
@@ -434,5 +450,21 @@ impl<'a> Linker<'a> {
             .for_each(|part| *part = self.constant(source, *part));
         let ty = self.ty(library, library.constants.type_of(theirs));
         *self.constants[theirs].insert(self.module.constants.intern(ty, constant))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shared_library_is_reused_only_for_the_same_bytes() {
+        let open = |value: u32| {
+            let text = format!("target triple = \"nvptx64-nvidia-gpulibs\"\n@x = global i32 {value}");
+            Library::shared(text.as_bytes()).unwrap()
+        };
+        let first = open(1);
+        assert!(Arc::ptr_eq(&first, &open(1)));
+        assert!(!Arc::ptr_eq(&first, &open(2)));
     }
 }

@@ -51,7 +51,7 @@ fn unsupported_constraint(constraint: &str) -> Error {
 
 /// The constraints that `$N` counts: all but the clobbers.
 fn constraints(assembly: &InlineAsm) -> impl Iterator<Item = &str> {
-    let all = assembly.constraints.split(',');
+    let all = assembly.constraints.split([',']);
     all.filter(|constraint| !constraint.is_empty() && !constraint.starts_with('~'))
 }
 
@@ -97,15 +97,16 @@ impl<'a> Selector<'a> {
 
     /// For each operand, the result that it is tied to.
     pub(super) fn tied_outputs(&self, id: NodeId) -> SmallVec<[Option<NodeId>; 16]> {
-        let all = || self.assembly_of(id).into_iter().flat_map(constraints);
-        let mut results = self.dag.results(id);
-        let outputs: SmallVec<[_; 16]> = all()
-            .map(|constraint| is_output(constraint).then(|| results.next())?)
-            .collect();
-        let inputs = all().filter(|constraint| !is_output(constraint));
-        inputs
-            .map(|constraint| *outputs.get(constraint.parse::<usize>().ok()?)?)
-            .collect()
+        let (mut results, mut outputs, mut tied) = (self.dag.results(id), SmallVec::<[_; 16]>::new(), SmallVec::new());
+        for constraint in self.assembly_of(id).into_iter().flat_map(constraints) {
+            if is_output(constraint) {
+                outputs.push(results.next());
+            } else {
+                outputs.push(None);
+                tied.push(constraint.parse().ok().and_then(|output: usize| *outputs.get(output)?));
+            }
+        }
+        tied
     }
 
     /// An input that is not tied lasts while the outputs are written, as the text may read it at any time.

@@ -66,7 +66,10 @@ impl Selector<'_> {
     /// Fills in `shared` for the values that get a register in common. The backward sweep has recorded the reads.
     pub(super) fn coalesce(&mut self) {
         let pairs = self.pairs();
-        self.scratch.reads.sort_unstable();
+        let mut is_paired = vec![false; self.dag.node_count()];
+        pairs.iter().flatten().for_each(|value| is_paired[value.index()] = true);
+        self.scratch.reads.retain(|(value, _)| is_paired[value.index()]);
+        self.scratch.reads.sort_unstable_by_key(|&(value, _)| value);
         let mut budget = STEPS_PER_NODE * self.dag.node_count();
         let mut groups = UnionFind::<usize>::new(self.dag.node_count());
         let mut ranges: FxHashMap<usize, Ranges> = FxHashMap::default();
