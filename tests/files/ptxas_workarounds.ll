@@ -36,6 +36,13 @@
 ; check: pair_of_selects
 ; check: selp.b16
 ; check: prmt.b32
+; check: halves_apart
+; not: , _}
+; check: cvt.u16.u32
+; check: least_short
+; not: neg.s16
+; not: abs.s16
+; check: ret;
 target triple = "nvptx64-nvidia-cuda"
 
 define void @byte_of_sum(ptr addrspace(1) %out, float %x) {
@@ -126,4 +133,18 @@ define <2 x half> @pair_of_selects(<2 x half> %x, <2 x half> %y) {
   %is_less = fcmp olt <2 x half> %x, %y
   %result = select <2 x i1> %is_less, <2 x half> %x, <2 x half> splat (half 2.0)
   ret <2 x half> %result
+}
+
+define <2 x i16> @halves_apart(<2 x i16> %x) {
+  %result = mul <2 x i16> %x, <i16 3, i16 5>
+  ret <2 x i16> %result
+}
+
+define i32 @least_short(i16 %x, i16 %y) {
+  %negated = sub i16 0, %x
+  %magnitude = call i16 @llvm.abs.i16(i16 %y, i1 false)
+  %first = sext i16 %negated to i32
+  %second = sext i16 %magnitude to i32
+  %result = add i32 %first, %second
+  ret i32 %result
 }

@@ -84,7 +84,8 @@ impl Compiler {
         detached(python, || {
             for (name, bytes) in &libraries {
                 compiler = compiler.link(
-                    Library::shared(bytes).map_err(|error| Source::new(name, bytes).locate(error))?,
+                    Library::shared(bytes)
+                        .map_err(|error| Source::new(name, bytes).locate(error))?,
                 );
             }
             Ok(Self(compiler))

@@ -49,7 +49,8 @@ pub struct InlineAsm {
 impl InlineAsm {
     /// Whether it may go when its results are unused. Without any it must be meant for its effect, as `llc` assumes too.
     pub fn only_gives_results(&self) -> bool {
-        let writes_memory = || self.constraints.contains("~{memory}") || self.constraints.contains('*');
+        let writes_memory =
+            || self.constraints.contains("~{memory}") || self.constraints.contains('*');
         !self.has_side_effects && self.constraints.starts_with('=') && !writes_memory()
     }
 }

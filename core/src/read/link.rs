@@ -460,7 +460,8 @@ mod tests {
     #[test]
     fn a_shared_library_is_reused_only_for_the_same_bytes() {
         let open = |value: u32| {
-            let text = format!("target triple = \"nvptx64-nvidia-gpulibs\"\n@x = global i32 {value}");
+            let text =
+                format!("target triple = \"nvptx64-nvidia-gpulibs\"\n@x = global i32 {value}");
             Library::shared(text.as_bytes()).unwrap()
         };
         let first = open(1);

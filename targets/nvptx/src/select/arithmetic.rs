@@ -94,6 +94,10 @@ impl Selector<'_> {
                 self.at_most_one(id);
                 return Some(());
             }
+            Op::Abs if self.may_be_least_short(dag.operand(id, 0)) => {
+                self.wrapping_abs(id);
+                return Some(());
+            }
             Op::Add => integer("add", as_signed),
             Op::Sub => integer("sub", as_signed),
             Op::Mul => integer("mul.lo", as_signed),

@@ -97,13 +97,22 @@ impl<'a> Selector<'a> {
 
     /// For each operand, the result that it is tied to.
     pub(super) fn tied_outputs(&self, id: NodeId) -> SmallVec<[Option<NodeId>; 16]> {
-        let (mut results, mut outputs, mut tied) = (self.dag.results(id), SmallVec::<[_; 16]>::new(), SmallVec::new());
+        let (mut results, mut outputs, mut tied) = (
+            self.dag.results(id),
+            SmallVec::<[_; 16]>::new(),
+            SmallVec::new(),
+        );
         for constraint in self.assembly_of(id).into_iter().flat_map(constraints) {
             if is_output(constraint) {
                 outputs.push(results.next());
             } else {
                 outputs.push(None);
-                tied.push(constraint.parse().ok().and_then(|output: usize| *outputs.get(output)?));
+                tied.push(
+                    constraint
+                        .parse()
+                        .ok()
+                        .and_then(|output: usize| *outputs.get(output)?),
+                );
             }
         }
         tied

@@ -67,8 +67,13 @@ impl Selector<'_> {
     pub(super) fn coalesce(&mut self) {
         let pairs = self.pairs();
         let mut is_paired = vec![false; self.dag.node_count()];
-        pairs.iter().flatten().for_each(|value| is_paired[value.index()] = true);
-        self.scratch.reads.retain(|(value, _)| is_paired[value.index()]);
+        pairs
+            .iter()
+            .flatten()
+            .for_each(|value| is_paired[value.index()] = true);
+        self.scratch
+            .reads
+            .retain(|(value, _)| is_paired[value.index()]);
         self.scratch.reads.sort_unstable_by_key(|&(value, _)| value);
         let mut budget = STEPS_PER_NODE * self.dag.node_count();
         let mut groups = UnionFind::<usize>::new(self.dag.node_count());

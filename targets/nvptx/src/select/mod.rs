@@ -101,6 +101,8 @@ struct Selector<'a> {
     undeclared: Vec<FunctionId>,
     ptx_version: u32,
     has_ties: bool,
+    /// Whether [`Selector::may_be_paired`] holds anywhere.
+    has_paired_shorts: bool,
     /// Where the backward sweep is.
     point: Point,
     /// Whether the instruction there can tell one NaN from another.
@@ -155,6 +157,7 @@ pub(crate) fn select(
         undeclared: Vec::new(),
         ptx_version: features.ptx,
         has_ties: false,
+        has_paired_shorts: false,
         point: Point::default(),
         reads_bits: true,
     };
@@ -205,7 +208,7 @@ impl<'a> Selector<'a> {
                     self.value(id).is_read = true;
                     self.point = Point::reading(id);
                     self.reads_bits = self.shows_bits(id);
-                    self.note_comparison(id);
+                    self.note_hazards(id);
                     self.read_operands(id);
                 }
             }

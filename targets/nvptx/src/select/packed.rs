@@ -115,6 +115,12 @@ impl Selector<'_> {
                 let word = self.bits(operand(0));
                 self.permute(word, Operand::Int(0), [lane, 7, 7, 7])
             }
+            // Both halves from a `mov` lead ptxas to pair their operations, as in `may_be_paired`.
+            Op::ExtractLane(0)
+                if self.has_paired_shorts && dag[operand(0)].ty == ValueType::V2I16 =>
+            {
+                self.register(operand(0))
+            }
             Op::ExtractLane(lane) => self.half_of(operand(0), lane == 1),
             Op::InsertLane(lane) => {
                 let (word, byte) = (self.word(operand(0)), self.word(operand(1)));

@@ -132,6 +132,14 @@ impl Selector<'_> {
                 .multiply_add(id, 0)
                 .or_else(|| self.multiply_add(id, 1)),
             Op::Mul | Op::Shl if ty == ValueType::I64 => self.wide_product(id),
+            Op::Sub
+                if dag.constant(operand(0)) == Some(0) && self.may_be_least_short(operand(1)) =>
+            {
+                Some(Fused {
+                    immediates: [Some(-1), None],
+                    ..Fused::new(&["mul.lo.s16"], &[operand(1)])
+                })
+            }
             Op::Sub if dag.constant(operand(0)) == Some(0) => {
                 Some(Fused::new(&["neg", typed(ty, true)], &[operand(1)]))
             }

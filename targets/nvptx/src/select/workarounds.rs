@@ -193,17 +193,32 @@ impl Selector<'_> {
         self.dag[pack].ty.bits() == 32 && self.dag.operands(pack).all(is_integer_operation)
     }
 
-    /// Where a test has shown a register to be a constant, ptxas up to CUDA 13.0 unpacks its low half for the high one.
-    /// Such a register is taken apart by a shift.
-    pub(super) fn note_comparison(&mut self, id: NodeId) {
+    /// Notes what changes how other nodes are taken apart. Where a test has shown a register to be a constant, ptxas
+    /// up to CUDA 13.0 unpacks its low half for the high one, so that takes a shift.
+    pub(super) fn note_hazards(&mut self, id: NodeId) {
         let dag = self.dag;
-        if let Op::SetCc(Condition::Int(IntPredicate::Eq | IntPredicate::Ne)) = dag[id].op
-            && dag.constant(dag.operand(id, 1)) != Some(0)
-        {
-            for operand in dag.operands(id) {
-                self.value(self.uncast(operand)).is_compared = true;
+        match dag[id].op {
+            Op::SetCc(Condition::Int(IntPredicate::Eq | IntPredicate::Ne))
+                if dag.constant(dag.operand(id, 1)) != Some(0) =>
+            {
+                for operand in dag.operands(id) {
+                    self.value(self.uncast(operand)).is_compared = true;
+                }
             }
+            Op::BuildVector | Op::BuildPair => self.has_paired_shorts |= self.may_be_paired(id),
+            _ => {}
         }
+    }
+
+    /// Whether `operand` may be -32768, of which ptxas up to CUDA 13.0 makes +32768 in `neg.s16` and `abs.s16`.
+    pub(super) fn may_be_least_short(&self, operand: NodeId) -> bool {
+        self.dag[operand].ty == ValueType::I16 && self.dag[operand].sign_bits < 2
+    }
+
+    pub(super) fn wrapping_abs(&mut self, id: NodeId) {
+        let value = self.source(self.dag.operand(id, 0));
+        let negated = self.temporary(Class::B16, &["mul.lo.s16"], &[value, Operand::Int(-1)]);
+        self.emit(id, &["max.s16"], &[value, negated.into()]);
     }
 
     /// `register` for a store of its low `bits`. Up to CUDA 13.0 at least, ptxas converts what a float instruction wrote
