@@ -43,6 +43,9 @@
 ; not: neg.s16
 ; not: abs.s16
 ; check: ret;
+; check: packed_magnitude
+; check: and.b16
+; check: prmt.b32
 target triple = "nvptx64-nvidia-cuda"
 
 define void @byte_of_sum(ptr addrspace(1) %out, float %x) {
@@ -147,4 +150,12 @@ define i32 @least_short(i16 %x, i16 %y) {
   %second = sext i16 %magnitude to i32
   %result = add i32 %first, %second
   ret i32 %result
+}
+
+define <2 x half> @packed_magnitude(float %x, half %y) {
+  %narrow = fptrunc float %x to half
+  %magnitude = call half @llvm.fabs.f16(half %narrow)
+  %first = insertelement <2 x half> poison, half %magnitude, i32 0
+  %both = insertelement <2 x half> %first, half %y, i32 1
+  ret <2 x half> %both
 }

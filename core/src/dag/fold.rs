@@ -63,6 +63,7 @@ pub fn fold(
         Op::SetCc(Condition::Float(FloatPredicate::True)) => Some(b.constant(ty, 1)),
         Op::SetCc(Condition::Float(FloatPredicate::False)) => Some(b.constant(ty, 0)),
         Op::Target(_) => None,
+        Op::Sub | Op::Xor if ty.is_vector() && first == last => Some(b.constant(ty, 0)),
         _ if operands.len() == 2 && ty.is_int() && !ty.is_vector() && ty.bits() <= 64 => match b
             .dag()[last]
             .op
@@ -293,6 +294,13 @@ fn with_variables(
             } else {
                 (right == y).then_some(left)
             }
+        }),
+        // (y ^ z) ^ y = z
+        Op::Xor => [(x, y), (y, x)].into_iter().find_map(|(inner, known)| {
+            let (left, right) = b.dag().as_binary(inner, Op::Xor)?;
+            [(left, right), (right, left)]
+                .into_iter()
+                .find_map(|(same, rest)| (same == known).then_some(rest))
         }),
         Op::SDiv | Op::SRem => {
             with_signs_known(b, op, x, b.dag().is_non_negative(y)).map(|op| b.binary(op, x, y))

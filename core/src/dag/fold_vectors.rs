@@ -18,7 +18,6 @@ pub(super) fn fold(
             Some(b.undef(ty))
         }
         Op::BuildVector => reassembled(dag, ty, operands),
-        Op::Xor | Op::Sub if first == operands[1] => Some(b.constant(ty, 0)),
         Op::ExtractDynamic | Op::InsertDynamic => {
             let (index, others) = operands.split_last()?;
             Some(

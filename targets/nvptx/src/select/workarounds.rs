@@ -168,7 +168,8 @@ impl Selector<'_> {
     }
 
     /// Whether `pack` joins the results of two 16-bit integer operations. From a `mov` that does so, ptxas works
-    /// backwards to make packed operations of them, and gets some wrong. It leaves a `prmt` alone.
+    /// backwards to make packed operations of them, and gets some wrong. It can also drop a mask on one
+    /// half, such as that of `fabs`. It leaves a `prmt` alone.
     pub(super) fn may_be_paired(&self, pack: NodeId) -> bool {
         use Op::*;
         let is_integer_operation = |half| {
@@ -190,7 +191,10 @@ impl Selector<'_> {
                     | Select
             )
         };
-        self.dag[pack].ty.bits() == 32 && self.dag.operands(pack).all(is_integer_operation)
+        let is_mask = |half| self.dag[self.uncast(half)].op == And;
+        let mut halves = self.dag.operands(pack);
+        self.dag[pack].ty.bits() == 32
+            && (halves.clone().any(is_mask) || halves.all(is_integer_operation))
     }
 
     /// Notes what changes how other nodes are taken apart. Where a test has shown a register to be a constant, ptxas
