@@ -277,10 +277,13 @@ impl Selector<'_> {
                 &[if_true, if_false, condition],
             );
         }
-        // `selp` takes no predicates.
-        let taken = self.temporary(Class::Predicate, &["and.pred"], &[condition, if_true]);
-        let inverse = self.temporary(Class::Predicate, &["not.pred"], &[condition]);
-        let other = self.temporary(Class::Predicate, &["and.pred"], &[inverse.into(), if_false]);
-        self.emit(id, &["or.pred"], &[taken.into(), other.into()]);
+        // `selp` takes no predicates, and ptxas can merge the `and`s and the `or` of the usual form wrongly.
+        let difference = self.temporary(Class::Predicate, &["xor.pred"], &[if_true, if_false]);
+        let change = self.temporary(
+            Class::Predicate,
+            &["and.pred"],
+            &[condition, difference.into()],
+        );
+        self.emit(id, &["xor.pred"], &[if_false, change.into()]);
     }
 }
