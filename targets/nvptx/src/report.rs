@@ -52,7 +52,7 @@ fn classify(instruction: &str) -> InstructionClass {
         "bra" | "call" | "ret" | "exit" | "trap" | "brkpt" => InstructionClass::Control,
         "bar" | "barrier" | "mbarrier" | "membar" | "fence" | "nanosleep" => InstructionClass::Wait,
         "cvt" | "cvta" => InstructionClass::Convert,
-        "mov" | "selp" | "prmt" => InstructionClass::Move,
+        "mov" | "selp" | "slct" | "prmt" => InstructionClass::Move,
         "shfl" | "vote" | "match" | "redux" | "activemask" | "elect" => InstructionClass::Other,
         _ if [".f16", ".bf16", ".f32", ".f64"]
             .iter()

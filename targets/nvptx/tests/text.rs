@@ -301,7 +301,7 @@ fn a_report_classifies_each_instruction() {
         "sm_80",
         "",
         &options,
-        "define float @f(float %x) { %r = fneg float %x ret float %r }",
+        "define float @f(float %x) { %r = fadd float %x, %x ret float %r }",
     );
     let classes: Vec<_> = output.unwrap().functions[0]
         .instructions

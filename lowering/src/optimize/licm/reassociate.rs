@@ -10,6 +10,9 @@ use warpwave_core::ir::{Flags, InstId, Op, Value};
 
 use crate::edit::{Change, Editor};
 
+/// Two sums, and a counter's own step.
+const FEWEST_USES_TO_SHARE: u32 = 3;
+
 pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     let flow = editor.flow();
     let mut change = Change::Nothing;
@@ -20,7 +23,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         for index in 0..editor.body.blocks[block].insts.len() {
             let inst = editor.body.blocks[block].insts[index];
             if distribute_shift(editor, inst, around) {
-                change = change.max(Change::Placement);
+                change = Change::Placement;
                 continue;
             }
             let Some((op, inner, b)) = split(editor, inst.into(), around) else {
@@ -59,7 +62,7 @@ fn distribute_shift(editor: &mut Editor, inst: InstId, around: &Loop) -> bool {
     ) else {
         return false;
     };
-    if steady.as_inst().is_none() || editor.use_count(varying) < 3 {
+    if steady.as_inst().is_none() || editor.use_count(varying) < FEWEST_USES_TO_SHARE {
         return false;
     }
     editor.origin = editor.body[inst].origin;

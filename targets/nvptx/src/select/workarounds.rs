@@ -7,46 +7,29 @@ use warpwave_core::ir::{Flags, IntPredicate};
 use super::Selector;
 use crate::text::{Class, Operand, Reg, typed};
 
+#[rustfmt::skip]
+fn is_float_arithmetic(op: Op) -> bool {
+    use Op::*;
+    matches!(op,
+        FAdd | FSub | FMul | FDiv | Fma | FSqrt | FMinNum | FMaxNum | FMinimum | FMaximum | FMinimumNum | FMaximumNum
+        | FFloor | FCeil | FTrunc | FRint | FNearbyInt | FSin | FCos | FTanh | FExp2 | FLog2 | FExp2Flush | FLog2Flush
+        | FRcpFlush | FpExtend | FpRound | FpToSi | FpToUi | FpToSiSat | FpToUiSat | SetCc(Condition::Float(_)))
+}
+
+/// Whether ptxas may do two of these at once, on the halves of a register.
+#[rustfmt::skip]
+fn has_packed_integer_form(op: Op) -> bool {
+    use Op::*;
+    matches!(op, Add | Sub | Mul | And | Or | Xor | Shl | Sra | Srl | SMin | SMax | UMin | UMax | Abs | Select)
+}
+
 impl Selector<'_> {
     /// Whether `id` computes with the numbers in its float operands, so that one NaN is as good as another.
     fn is_arithmetic(&self, id: NodeId) -> bool {
-        use Op::*;
         let node = &self.dag[id];
         match node.op {
-            FAdd
-            | FSub
-            | FMul
-            | FDiv
-            | Fma
-            | FSqrt
-            | FMinNum
-            | FMaxNum
-            | FMinimum
-            | FMaximum
-            | FMinimumNum
-            | FMaximumNum
-            | FFloor
-            | FCeil
-            | FTrunc
-            | FRint
-            | FNearbyInt
-            | FSin
-            | FCos
-            | FTanh
-            | FExp2
-            | FLog2
-            | FExp2Flush
-            | FLog2Flush
-            | FRcpFlush
-            | FpExtend
-            | FpRound
-            | FpToSi
-            | FpToUi
-            | FpToSiSat
-            | FpToUiSat
-            | SetCc(Condition::Float(_)) => true,
-            Target(_) => node.effect == Effect::Pure && node.ty.is_float(),
-            _ => false,
+            Op::Target(_) => node.effect == Effect::Pure && node.ty.is_float(),
+            op => is_float_arithmetic(op),
         }
     }
 
@@ -171,30 +154,12 @@ impl Selector<'_> {
     /// backwards to make packed operations of them, and gets some wrong. It can also drop a mask on one
     /// half, such as that of `fabs`. It leaves a `prmt` alone.
     pub(super) fn may_be_paired(&self, pack: NodeId) -> bool {
-        use Op::*;
-        let is_integer_operation = |half| {
-            matches!(
-                self.dag[self.uncast(half)].op,
-                Add | Sub
-                    | Mul
-                    | And
-                    | Or
-                    | Xor
-                    | Shl
-                    | Sra
-                    | Srl
-                    | SMin
-                    | SMax
-                    | UMin
-                    | UMax
-                    | Abs
-                    | Select
-            )
-        };
-        let is_mask = |half| self.dag[self.uncast(half)].op == And;
-        let mut halves = self.dag.operands(pack);
+        let mut halves = self
+            .dag
+            .operands(pack)
+            .map(|half| self.dag[self.uncast(half)].op);
         self.dag[pack].ty.bits() == 32
-            && (halves.clone().any(is_mask) || halves.all(is_integer_operation))
+            && (halves.clone().any(|op| op == Op::And) || halves.all(has_packed_integer_form))
     }
 
     /// Notes what changes how other nodes are taken apart. Where a test has shown a register to be a constant, ptxas
