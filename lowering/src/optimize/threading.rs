@@ -35,10 +35,8 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         .blocks
         .keys()
         .filter(|&block| is_candidate(editor, &flow, block))
+        .filter(|&block| !is_meeting_point(editor, &flow, block))
     {
-        if is_meeting_point(editor, &flow, block) {
-            continue;
-        }
         for &from in flow.predecessors(block) {
             let Some(to) = destination(editor, &flow, from, block).filter(|&to| to > block) else {
                 continue;

@@ -103,6 +103,7 @@ impl Simplifier<'_, '_> {
 
     /// Arithmetic that extends its operands and rounds its result back needs neither conversion. A format with over twice
     /// the precision makes rounding twice harmless (Figueroa, "When is double rounding innocuous?", 1995).
+    /// A sum of two bfloats that is subnormal as a float is exact, and so is such a product unless it rounds to zero.
     pub(super) fn narrow_float_arithmetic(
         &mut self,
         rounding: InstId,
@@ -112,7 +113,6 @@ impl Simplifier<'_, '_> {
         let (Op::Binary(op @ (FAdd | FSub | FMul)), &[x, y]) = self.definition(wide)? else {
             return None;
         };
-        // A sum of two bfloats that is subnormal as a float is exact, and so is such a product unless it rounds to zero.
         if !self.has_one_use(wide) {
             return None;
         }

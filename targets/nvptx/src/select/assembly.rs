@@ -51,6 +51,7 @@ fn unsupported_constraint(constraint: &str) -> Error {
 
 /// The constraints that `$N` counts: all but the clobbers.
 fn constraints(assembly: &InlineAsm) -> impl Iterator<Item = &str> {
+    // On pieces this short, a set of one is faster than the search that a plain `char` starts.
     let all = assembly.constraints.split([',']);
     all.filter(|constraint| !constraint.is_empty() && !constraint.starts_with('~'))
 }
