@@ -9,6 +9,8 @@ mod diff;
 mod error;
 mod explain;
 mod files;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod launch;
 mod npy;
 mod progress;
@@ -54,6 +56,8 @@ enum Command {
 }
 
 pub(crate) fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    heap::use_huge_pages();
     match parse_arguments().and_then(execute) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => error.report(),
