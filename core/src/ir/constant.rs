@@ -44,14 +44,25 @@ pub struct InlineAsm {
     pub template: String,
     pub constraints: String,
     pub has_side_effects: bool,
+    only_gives_results: bool,
 }
 
 impl InlineAsm {
+    pub fn new(template: String, constraints: String, has_side_effects: bool) -> InlineAsm {
+        let writes_memory = || constraints.contains("~{memory}") || constraints.contains('*');
+        InlineAsm {
+            only_gives_results: !has_side_effects
+                && constraints.starts_with('=')
+                && !writes_memory(),
+            template,
+            constraints,
+            has_side_effects,
+        }
+    }
+
     /// Whether it may go when its results are unused. Without any it must be meant for its effect, as `llc` assumes too.
     pub fn only_gives_results(&self) -> bool {
-        let writes_memory =
-            || self.constraints.contains("~{memory}") || self.constraints.contains('*');
-        !self.has_side_effects && self.constraints.starts_with('=') && !writes_memory()
+        self.only_gives_results
     }
 }
 

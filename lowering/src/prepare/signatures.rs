@@ -27,10 +27,19 @@ fn argument_by_value(editor: &Editor, call: InstId, index: usize) -> Option<Para
 }
 
 pub(crate) fn passes_memory(editor: &Editor, call: InstId) -> bool {
-    let Op::Call { signature, .. } = editor.body[call].op else {
+    let Op::Call {
+        signature,
+        attributes,
+    } = editor.body[call].op
+    else {
         return false;
     };
-    let mut arguments = 0..editor.body.operands(call).len() - 1;
+    let of_callee = editor
+        .callee(call)
+        .map(|callee| &editor.module.functions[callee].attributes);
+    let stated = [of_callee, editor.body.call_attributes.get(attributes)];
+    let described = stated.iter().flatten().map(|each| each.params.len()).max();
+    let mut arguments = (0..editor.body.operands(call).len() - 1).take(described.unwrap_or(0));
     editor.module.signature(signature).variadic
         || arguments.any(|index| argument_by_value(editor, call, index).is_some())
 }

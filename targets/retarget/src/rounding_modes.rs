@@ -94,11 +94,7 @@ fn opaque_copy(module: &mut Module, ty: TypeId) -> (Op, Value) {
         params: [ty].into(),
         variadic: false,
     });
-    let statement = InlineAsm {
-        template: String::new(),
-        constraints: "=v,0".to_owned(),
-        has_side_effects: true,
-    };
+    let statement = InlineAsm::new(String::new(), "=v,0".to_owned(), true);
     let statement = module
         .constants
         .intern(TypeId::PTR, Constant::InlineAsm(statement.into()));

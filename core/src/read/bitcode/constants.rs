@@ -163,11 +163,7 @@ impl Reader<'_> {
                         .and_then(|length| fields.take(length))
                         .map(text_of)
                 };
-                let assembly = InlineAsm {
-                    template: string()?,
-                    constraints: string()?,
-                    has_side_effects,
-                };
+                let assembly = InlineAsm::new(string()?, string()?, has_side_effects);
                 Ok(self
                     .out
                     .constant(TypeId::PTR, Constant::InlineAsm(assembly.into())))

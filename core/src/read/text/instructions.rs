@@ -490,11 +490,7 @@ impl<'a> Parser<'a> {
         {}
         let template = self.input.string()?;
         self.input.expect(b',')?;
-        let assembly = InlineAsm {
-            template,
-            constraints: self.input.string()?,
-            has_side_effects,
-        };
+        let assembly = InlineAsm::new(template, self.input.string()?, has_side_effects);
         Ok(self
             .out
             .constant(TypeId::PTR, Constant::InlineAsm(assembly.into())))

@@ -2,26 +2,15 @@
 
 use smallvec::SmallVec;
 use warpwave_core::dag::{NodeId, Op, Opcode};
-use warpwave_core::ir::{Constant, InlineAsm};
+use warpwave_core::ir::{Constant, ConstantId, InlineAsm};
 use warpwave_core::{Error, Result};
 
 use super::Selector;
 use super::coalesce::Point;
 use super::operands::Base;
+use super::statement::{Statement, constraints, is_output};
 use crate::processor::{Since, ptx_version};
 use crate::text::{Class, Operand, Print, Reg, put};
-
-/// What marks an instruction that the default PTX version lacks, and the version that brought it. The latest come first.
-#[rustfmt::skip]
-const LATER_INSTRUCTIONS: [(&str, u32); 23] = [
-    (".v8.b32", 88), (".v8.f32", 88), (".v4.b64", 88), (".v4.f64", 88),
-    (".shared::cta.global.mbarrier", 86), (".shared::cta.global.tile", 86), ("fence.acquire", 86), ("fence.release", 86),
-    ("::ordered_metadata", 85),
-    ("tensormap.", 83), (".tensormap::", 83),
-    ("mma_async.sp", 82), (".mmio", 82),
-    ("st.async", 81), ("red.async", 81), ("multimem.", 81), (".add.v", 81), (".add.noftz.v", 81),
-    ("elect.sync", 80), (".async.bulk", 80), ("expect_tx", 80), ("fence.proxy.async", 80), (".mbarrier_init", 80),
-];
 
 /// What `$N` stands for.
 #[derive(Clone, Copy)]
@@ -49,74 +38,46 @@ fn unsupported_constraint(constraint: &str) -> Error {
     ))
 }
 
-/// The constraints that `$N` counts: all but the clobbers.
-fn constraints(assembly: &InlineAsm) -> impl Iterator<Item = &str> {
-    // On pieces this short, a set of one is faster than the search that a plain `char` starts.
-    let all = assembly.constraints.split([',']);
-    all.filter(|constraint| !constraint.is_empty() && !constraint.starts_with('~'))
-}
-
-/// Whether the constraint is a result's. Any other is an operand's.
-fn is_output(constraint: &str) -> bool {
-    constraint.starts_with('=') && !constraint.contains('*')
-}
-
-/// How many bits of a register the text may store, at the fewest.
-fn narrowest_store(template: &str) -> u32 {
-    let words = template.split_ascii_whitespace();
-    let width = |store: &str| store.rsplit('.').next()?.get(1..)?.parse().ok();
-    let widths = words
-        .filter(|word| word.starts_with("st."))
-        .filter_map(width);
-    widths.min().unwrap_or(u32::MAX)
-}
-
 impl<'a> Selector<'a> {
-    fn assembly_of(&self, id: NodeId) -> Option<&'a InlineAsm> {
-        let callee = self.context.body.operands(self.dag[id].source).last()?;
-        match &self.context.module.constants[callee.as_constant()?] {
-            Constant::InlineAsm(assembly) => Some(assembly),
+    fn assembly_of(&self, id: NodeId) -> Option<(ConstantId, &'a InlineAsm)> {
+        let callee = self
+            .context
+            .body
+            .operands(self.dag[id].source)
+            .last()?
+            .as_constant()?;
+        match &self.context.module.constants[callee] {
+            Constant::InlineAsm(assembly) => Some((callee, assembly)),
             _ => None,
         }
     }
 
-    /// Whether any inline assembly has a tied operand.
-    pub(super) fn find_ties(&self) -> bool {
+    /// Reads the function's statements, and notes whether any has a tied operand.
+    pub(super) fn read_statements(&mut self) {
         let dag = self.dag;
-        let statements = (0..dag.node_count())
-            .map(NodeId::new)
-            .filter(|&id| dag[id].op.opcode() == Opcode::InlineAsm);
-        statements
-            .filter_map(|id| self.assembly_of(id))
-            .any(|assembly| {
-                assembly
-                    .constraints
-                    .bytes()
-                    .any(|byte| byte.is_ascii_digit())
-            })
+        for id in dag
+            .all_nodes()
+            .filter(|&id| dag[id].op.opcode() == Opcode::InlineAsm)
+        {
+            if let Some((constant, assembly)) = self.assembly_of(id) {
+                let statement = self
+                    .scratch
+                    .statements
+                    .entry(constant)
+                    .or_insert_with(|| Statement::read(assembly));
+                self.has_ties = self.has_ties || statement.ties.iter().any(Option::is_some);
+            }
+        }
     }
 
     /// For each operand, the result that it is tied to.
     pub(super) fn tied_outputs(&self, id: NodeId) -> SmallVec<[Option<NodeId>; 16]> {
-        let (mut results, mut outputs, mut tied) = (
-            self.dag.results(id),
-            SmallVec::<[_; 16]>::new(),
-            SmallVec::new(),
-        );
-        for constraint in self.assembly_of(id).into_iter().flat_map(constraints) {
-            if is_output(constraint) {
-                outputs.push(results.next());
-            } else {
-                outputs.push(None);
-                tied.push(
-                    constraint
-                        .parse()
-                        .ok()
-                        .and_then(|output: usize| *outputs.get(output)?),
-                );
-            }
-        }
-        tied
+        let Some((constant, _)) = self.assembly_of(id) else {
+            return SmallVec::new();
+        };
+        let results: SmallVec<[_; 16]> = self.dag.results(id).collect();
+        let ties = self.scratch.statements[&constant].ties.iter();
+        ties.map(|&number| results.get(number?).copied()).collect()
     }
 
     /// An input that is not tied lasts while the outputs are written, as the text may read it at any time.
@@ -135,11 +96,15 @@ impl<'a> Selector<'a> {
 
     pub(super) fn inline_assembly(&mut self, id: NodeId) -> Result<()> {
         let dag = self.dag;
-        let assembly = self
+        let (constant, assembly) = self
             .assembly_of(id)
             .ok_or_else(|| Error::internal("inline assembly without its text"))?;
-        self.rise_to_needed_version(&assembly.template);
-        let stored_bits = narrowest_store(&assembly.template);
+        let Statement {
+            stored_bits,
+            ptx_version,
+            ..
+        } = self.scratch.statements[&constant];
+        self.rise_to_version(ptx_version);
         let mut tied_inputs = Vec::new();
         let (mut inputs, mut results) = (dag.operands(id), dag.results(id));
         let mut arguments: SmallVec<[Argument<'a>; 16]> = SmallVec::new();
@@ -190,21 +155,18 @@ impl<'a> Selector<'a> {
         Ok(())
     }
 
-    /// Takes the version that the front end wrote the text for, and at least that of the instructions known to be in it.
-    fn rise_to_needed_version(&mut self, template: &str) {
+    /// Takes the version that the front end wrote the text for, and at least the one that it is known to need.
+    fn rise_to_version(&mut self, needed: u32) {
         if self.features.is_ptx_fixed {
             return;
         }
-        let features = self.context.function.attributes.string("target-features");
-        let stated = (features.unwrap_or_default().split(','))
-            .filter_map(|feature| ptx_version(feature.strip_prefix('+')?));
-        let is_needed = |&(words, version): &(&str, u32)| {
-            version > self.ptx_version && template.contains(words)
-        };
-        let needed = LATER_INSTRUCTIONS.into_iter().find(is_needed);
-        self.ptx_version = stated
-            .chain(needed.map(|(_, version)| version))
-            .fold(self.ptx_version, u32::max);
+        let stated = self.stated_version.get_or_insert_with(|| {
+            let features = self.context.function.attributes.string("target-features");
+            let versions = (features.unwrap_or_default().split(','))
+                .filter_map(|feature| ptx_version(feature.strip_prefix('+')?));
+            versions.max().unwrap_or(0)
+        });
+        self.ptx_version = self.ptx_version.max(*stated).max(needed);
     }
 
     /// The class that `code` asks for, if the value can be moved to or from it.
@@ -278,7 +240,7 @@ impl<'a> Selector<'a> {
         arguments: &[Argument<'_>],
     ) -> Result<()> {
         let mut rest = assembly.template.as_str();
-        while let Some((text, after)) = rest.split_once('$') {
+        while let Some((text, after)) = rest.split_once(['$']) {
             text.print(&mut self.out);
             let (reference, remainder) = match after.strip_prefix('{') {
                 Some(braced) => braced.split_once('}').unwrap_or((after, "")),
@@ -286,7 +248,7 @@ impl<'a> Selector<'a> {
                 None => after.split_at(after.bytes().take_while(u8::is_ascii_digit).count()),
             };
             rest = remainder;
-            let (number, modifier) = reference.split_once(':').unwrap_or((reference, ""));
+            let (number, modifier) = reference.split_once([':']).unwrap_or((reference, ""));
             let argument = number
                 .parse()
                 .ok()

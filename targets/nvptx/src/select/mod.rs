@@ -13,6 +13,7 @@ mod memory;
 mod operands;
 mod packed;
 mod patterns;
+mod statement;
 mod template;
 mod workarounds;
 
@@ -20,12 +21,13 @@ use crate::module::INLINED_AT_VERSION;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use warpwave_core::dag::{Dag, Effect, FunctionContext, NodeId, Op};
-use warpwave_core::ir::{BlockId, FunctionId, InstId, SourceLocation};
+use warpwave_core::ir::{BlockId, ConstantId, FunctionId, InstId, SourceLocation};
 use warpwave_core::target::{FunctionReport, Slots};
 use warpwave_core::{Error, Result, ValueType};
 use warpwave_lowering::LoweredFunction;
 
 use self::coalesce::{Point, Ranges};
+use self::statement::Statement;
 use crate::intrinsics::Intrinsic;
 use crate::processor::{Features, Since};
 use crate::report::report;
@@ -81,6 +83,7 @@ pub(crate) struct Scratch {
     shared_ranges: FxHashMap<Reg, Ranges>,
     is_labelled: SecondaryMap<BlockId, bool>,
     intrinsics: FxHashMap<FunctionId, Intrinsic>,
+    statements: FxHashMap<ConstantId, Statement>,
 }
 
 struct Selector<'a> {
@@ -100,6 +103,8 @@ struct Selector<'a> {
     sources: Vec<(usize, InstId)>,
     undeclared: Vec<FunctionId>,
     ptx_version: u32,
+    /// The version in the function's `target-features`, or 0, once inline assembly has asked for it.
+    stated_version: Option<u32>,
     has_ties: bool,
     /// Whether [`Selector::may_be_paired`] holds anywhere.
     has_paired_shorts: bool,
@@ -156,12 +161,13 @@ pub(crate) fn select(
         sources: Vec::new(),
         undeclared: Vec::new(),
         ptx_version: features.ptx,
+        stated_version: None,
         has_ties: false,
         has_paired_shorts: false,
         point: Point::default(),
         reads_bits: true,
     };
-    selector.has_ties = selector.find_ties();
+    selector.read_statements();
     selector.find_read_nodes();
     if selector.has_ties {
         selector.coalesce();

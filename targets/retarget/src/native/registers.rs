@@ -23,11 +23,7 @@ pub(super) fn read_through_assembly(module: &mut Module) {
         };
         if REGISTERS.contains(&(name, result)) {
             let template = format!("s_mov_b{} $0, {name}", 8 * module.types.size(result));
-            let statement = InlineAsm {
-                template,
-                constraints: "=s".to_owned(),
-                has_side_effects: true,
-            };
+            let statement = InlineAsm::new(template, "=s".to_owned(), true);
             let statement = module
                 .constants
                 .intern(TypeId::PTR, Constant::InlineAsm(statement.into()));
