@@ -45,10 +45,6 @@ fn dual_number(inst: &Inst, subtarget: Subtarget) -> Option<u8> {
 /// The opcode numbers of two instructions that can be issued together in this order. RDNA4 lets both read one VGPR
 /// through the same port, which LLVM 22 does not assemble, so that counts only if `may_share`.
 fn pair_numbers(x: &Inst, y: &Inst, may_share: bool, subtarget: Subtarget) -> Option<[u8; 2]> {
-    let numbers = [
-        dual_number(x, subtarget).filter(|&number| number < 16)?,
-        dual_number(y, subtarget)?,
-    ];
     let is_rdna4 = match subtarget.family() {
         Family::Gfx12 => true,
         Family::Gfx11 | Family::Gfx942 | Family::Gfx950 | Family::Gfx90a | Family::Gfx10 => false,
@@ -61,6 +57,18 @@ fn pair_numbers(x: &Inst, y: &Inst, may_share: bool, subtarget: Subtarget) -> Op
         }
         _ => true,
     };
+    // Most pairs fail here, and it is the cheapest test.
+    let banks_fit = in_different_banks(x.defs[0], y.defs[0], 2)
+        && (in_different_banks(x.sources[0], y.sources[0], 4) || has_own_port)
+        && in_different_banks(x.sources[1], y.sources[1], 4)
+        && in_different_banks(x.sources[2], y.sources[2], 2);
+    if !banks_fit {
+        return None;
+    }
+    let numbers = [
+        dual_number(x, subtarget).filter(|&number| number < 16)?,
+        dual_number(y, subtarget)?,
+    ];
     let mut scalars = smallvec::SmallVec::<[Operand; 8]>::new();
     for source in x.sources.into_iter().chain(y.sources) {
         if matches!(
@@ -72,10 +80,6 @@ fn pair_numbers(x: &Inst, y: &Inst, may_share: bool, subtarget: Subtarget) -> Op
         }
     }
     let fits = subtarget.has(Feature::DUAL_ISSUE)
-        && in_different_banks(x.defs[0], y.defs[0], 2)
-        && (in_different_banks(x.sources[0], y.sources[0], 4) || has_own_port)
-        && in_different_banks(x.sources[1], y.sources[1], 4)
-        && in_different_banks(x.sources[2], y.sources[2], 2)
         && x.literal()
             .zip(y.literal())
             .is_none_or(|(left, right)| left == right)

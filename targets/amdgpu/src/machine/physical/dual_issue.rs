@@ -82,13 +82,18 @@ fn may_cross(line: &Line) -> bool {
 }
 
 /// The two in an order, and with sources exchanged, so that their opcodes and register banks fit.
-fn arrange(first: Inst, second: Inst, subtarget: Subtarget) -> Option<(Inst, Inst)> {
-    let variants = |inst: Inst| std::iter::once(inst).chain(inst.commuted(subtarget));
-    variants(first)
-        .flat_map(|first| {
-            variants(second).flat_map(move |second| [(first, second), (second, first)])
-        })
-        .find(|(x, y)| can_pair(x, y, subtarget))
+fn arrange(first: &Inst, second: &Inst, subtarget: Subtarget) -> Option<(Inst, Inst)> {
+    let in_either_order = |one: &Inst, other: &Inst| {
+        let mut orders = [(one, other), (other, one)].into_iter();
+        orders
+            .find(|(x, y)| can_pair(x, y, subtarget))
+            .map(|(&x, &y)| (x, y))
+    };
+    let with_second = |first: &Inst| {
+        in_either_order(first, second)
+            .or_else(|| in_either_order(first, &second.commuted(subtarget)?))
+    };
+    with_second(first).or_else(|| with_second(&first.commuted(subtarget)?))
 }
 
 pub(super) fn pair(listing: &mut Listing, subtarget: Subtarget) {
@@ -136,7 +141,7 @@ fn pair_first(lines: &mut [Line], pending: &PendingLoads, subtarget: Subtarget) 
             && !lines[1..second]
                 .iter()
                 .any(|between| between.reads_any(result))
-            && let Some((x, y)) = arrange(lines[0].inst, candidate.inst, subtarget)
+            && let Some((x, y)) = arrange(&lines[0].inst, &candidate.inst, subtarget)
         {
             lines[1..=second].rotate_right(1);
             lines[0] = Line {

@@ -62,7 +62,7 @@ impl Span {
     }
 
     pub(super) fn overlaps(self, other: Self) -> bool {
-        self.start < other.end && other.start < self.end
+        (self.start < other.end) & (other.start < self.end)
     }
 
     pub(super) fn is_empty(self) -> bool {
@@ -173,7 +173,8 @@ impl Line {
     }
 
     pub(super) fn reads_any(&self, span: Span) -> bool {
-        self.reads.iter().any(|read| read.overlaps(span))
+        // Which one overlaps is hard to predict, and testing all is quicker than a branch for each.
+        (self.reads.iter()).fold(false, |any, read| any | read.overlaps(span))
     }
 
     pub(super) fn writes_any(&self, span: Span) -> bool {

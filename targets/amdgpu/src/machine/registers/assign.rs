@@ -8,7 +8,7 @@ use std::ops::Range;
 use warpwave_amdgpu_isa::Subtarget;
 
 use super::coalesce::{Groups, NO_HINT};
-use super::liveness::Liveness;
+use super::liveness::{self, Liveness};
 use super::occupancy::{Occupancy, RegisterSet, Sweep};
 use super::split::Cut;
 use crate::machine::abi;
@@ -119,12 +119,27 @@ impl<'a> Problem<'a> {
         block.start < slots.start && slots.end < block.end
     }
 
-    /// The parts of a column's ranges that lie in a window.
-    fn ranges_in(&self, column: u32, window: &Range<u32>) -> impl Iterator<Item = (u32, u32)> {
-        let ranges = self.liveness.ranges[column as usize].iter();
-        let clipped =
-            ranges.map(|range| (range.start.max(window.start), range.end.min(window.end)));
-        clipped.filter(|(start, end)| start < end)
+    /// Cuts a group into runs of columns that live and die together, as most of a tuple's do. Gives each run's columns
+    /// and the parts of its ranges that lie in a window.
+    fn runs_in(
+        &self,
+        first: u32,
+        window: &Range<u32>,
+    ) -> impl Iterator<Item = (Range<u32>, impl Iterator<Item = (u32, u32)>)> {
+        let slots = |range: &liveness::Range| (range.start, range.end);
+        let dwords = self.program.unit(first).dwords;
+        let columns = &self.liveness.ranges[first as usize..][..dwords.into()];
+        let runs =
+            columns.chunk_by(move |left, right| left.iter().map(slots).eq(right.iter().map(slots)));
+        let mut next = 0;
+        runs.map(move |run| {
+            let columns = next..next + run.len() as u32;
+            next = columns.end;
+            let clipped = run[0]
+                .iter()
+                .map(|range| (range.start.max(window.start), range.end.min(window.end)));
+            (columns, clipped.filter(|(start, end)| start < end))
+        })
     }
 }
 
@@ -225,12 +240,13 @@ impl Assigner {
     /// Finds and takes registers for the part of a group's life that lies in the window.
     fn place(&mut self, problem: &Problem<'_>, first: u32, window: &Range<u32>) -> Option<u32> {
         let base = self.choose(problem, first, window)?;
-        for column in 0..u32::from(problem.program.unit(first).dwords) {
-            let register = RegisterSet::single(base + column);
-            for (start, end) in problem.ranges_in(first + column, window) {
-                self.occupancy.take(start, end, register);
+        for (columns, ranges) in problem.runs_in(first, window) {
+            let mut registers = RegisterSet::EMPTY;
+            columns.for_each(|column| registers.insert(base + column));
+            for (start, end) in ranges {
+                self.occupancy.take(start, end, registers);
             }
-            self.used |= register;
+            self.used |= registers;
         }
         Some(base)
     }
@@ -297,12 +313,14 @@ impl Assigner {
                 _ => 0x1111_1111_1111_1111,
             },
         );
-        for column in 0..u32::from(unit.dwords) {
+        for (columns, ranges) in problem.runs_in(first, window) {
             let mut taken = self.sweep.active;
-            for (start, end) in problem.ranges_in(first + column, window) {
+            for (start, end) in ranges {
                 taken |= self.occupancy.taken(start, end);
             }
-            bases = bases & (available & !taken).shifted_down(column);
+            for column in columns {
+                bases = bases & (available & !taken).shifted_down(column);
+            }
         }
         if bases.contains(hint) {
             return Some(hint);

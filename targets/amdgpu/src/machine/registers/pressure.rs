@@ -9,6 +9,12 @@ use crate::machine::ir::Bank;
 pub(in crate::machine) struct Pressure(pub [i32; 3]);
 
 impl Pressure {
+    /// One dword less in a bank, if it `dies`. Indexing would keep the counts in memory, and stall their next reader.
+    #[inline]
+    pub(crate) fn release(&mut self, bank: Bank, dies: bool) {
+        *self = *self - Self(Bank::REGISTERS.map(|own| i32::from(dies & (own == bank))));
+    }
+
     /// VGPRs and AGPRs together, which share a file.
     pub(crate) fn vectors(self) -> i32 {
         self[Bank::Vector] + self[Bank::Accumulator]

@@ -76,7 +76,7 @@ impl Frugal {
             for read in graph.reads(node) {
                 let value = (read.value - region.values.start) as usize;
                 self.counts[value] -= 1;
-                pressure[values[value].bank] -= i32::from(self.counts[value] == 0);
+                pressure.release(values[value].bank, self.counts[value] == 0);
             }
             pressure += graph.node(node).defines;
             peak = peak.max(pressure);

@@ -17,7 +17,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use strum::EnumCount;
+use strum::{EnumCount, FromRepr};
 
 use super::graph::{Graph, Region};
 use super::requests::Classes;
@@ -40,30 +40,41 @@ const CLAUSE_DWORDS: i32 = 8;
 const LONGEST_STALL_OF_A_STORE: u32 = 10;
 
 /// The ready nodes are kept apart by what may hold them back, so that only the first few of a kind need a look.
-#[derive(Clone, Copy, PartialEq, Eq, EnumCount)]
+/// They are tried in this order.
+#[derive(Clone, Copy, PartialEq, Eq, EnumCount, FromRepr)]
 enum Queue {
     VectorLoads,
     LdsLoads,
     ScalarLoads,
     Matrix,
+    TakesNothing,
     TakesVectors,
     TakesScalars,
-    TakesNothing,
     /// Only where stores wait for each other.
     Stores,
 }
 
 impl Queue {
-    /// Each queue but that of the stores, and how many of its nodes are tried.
-    const ALL: [(Self, usize); Self::COUNT - 1] = [
-        (Self::VectorLoads, 1),
-        (Self::LdsLoads, 1),
-        (Self::ScalarLoads, 1),
-        (Self::Matrix, 2),
-        (Self::TakesNothing, 1),
-        (Self::TakesVectors, 4),
-        (Self::TakesScalars, 2),
-    ];
+    /// How many of its nodes are tried.
+    fn tries(self) -> usize {
+        match self {
+            Self::TakesVectors => 4,
+            Self::Matrix | Self::TakesScalars => 2,
+            _ => 1,
+        }
+    }
+
+    fn bit(self) -> u8 {
+        1 << self as u8
+    }
+
+    fn all_in(mut bits: u8) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            let queue = Self::from_repr(bits.trailing_zeros() as usize)?;
+            bits ^= queue.bit();
+            Some(queue)
+        })
+    }
 
     fn is_for_loads(self) -> bool {
         matches!(self, Self::VectorLoads | Self::LdsLoads | Self::ScalarLoads)
@@ -112,6 +123,8 @@ pub(super) struct ListScheduler {
     profile: [Vec<i32>; 3],
     /// Sorted, with the most urgent last.
     queues: [Vec<Candidate>; Queue::COUNT],
+    /// The [`Queue::bit`] of each that has nodes.
+    occupied: u8,
     /// The nodes that wait only for time to pass.
     arriving: BinaryHeap<Reverse<(u32, u32)>>,
     clock: u32,
@@ -209,7 +222,7 @@ impl Pass<'_> {
             pressure += graph.node(node).defines;
             for read in graph.reads(node) {
                 let dies = self.state.values[read.value as usize].last_place == place;
-                pressure[graph.values[read.value as usize].bank] -= i32::from(dies);
+                pressure.release(graph.values[read.value as usize].bank, dies);
             }
             for (profile, live) in self.state.profile.iter_mut().zip(pressure.0) {
                 profile.push(live);
@@ -326,6 +339,7 @@ impl Pass<'_> {
             },
         };
         self.node(node).queue = Some(queue);
+        self.state.occupied |= queue.bit();
         let candidate = self.candidate(node);
         let queue = &mut self.state.queues[queue as usize];
         queue.insert(queue.partition_point(|other| *other > candidate), candidate);
@@ -336,7 +350,7 @@ impl Pass<'_> {
         let mut growth = self.graph.node(node).defines;
         for read in self.graph.reads(node) {
             let dies = self.state.values[read.value as usize].unissued_readers == 1;
-            growth[self.graph.values[read.value as usize].bank] -= i32::from(dies);
+            growth.release(self.graph.values[read.value as usize].bank, dies);
         }
         growth
     }
@@ -365,20 +379,18 @@ impl Pass<'_> {
 
     fn choose(&mut self, clause_dwords: i32) -> Option<u32> {
         let first = self.order[self.frontier];
-        let is_matrix_free = self.state.matrix_free_at <= self.state.clock;
-        let can_start =
-            |queue| queue != Queue::Stores && (queue != Queue::Matrix || is_matrix_free);
+        let mut can_start = self.state.occupied & !Queue::Stores.bit();
+        if self.state.matrix_free_at > self.state.clock {
+            can_start &= !Queue::Matrix.bit();
+        }
         let mut best = self
             .node(first)
             .queue
-            .filter(|&queue| can_start(queue))
+            .filter(|queue| can_start & queue.bit() != 0)
             .map(|_| self.candidate(first));
         let mut farthest = FARTHEST_MOVE;
         let were_starved = std::mem::take(&mut self.is_starved);
-        for (queue, tries) in Queue::ALL {
-            if self.state.queues[queue as usize].is_empty() || !can_start(queue) {
-                continue;
-            }
+        for queue in Queue::all_in(can_start) {
             let is_load = queue.is_for_loads();
             let bonus = match queue {
                 Queue::ScalarLoads => SCALAR_LOAD_BONUS,
@@ -386,8 +398,10 @@ impl Pass<'_> {
                 _ => 0,
             };
             let reach = if is_load { FARTHEST_MOVE } else { farthest };
-            for &Candidate { deadline, place } in
-                self.state.queues[queue as usize].iter().rev().take(tries)
+            for &Candidate { deadline, place } in self.state.queues[queue as usize]
+                .iter()
+                .rev()
+                .take(queue.tries())
             {
                 let candidate = Candidate {
                     deadline: deadline - bonus,
@@ -442,6 +456,9 @@ impl Pass<'_> {
         if let Some(kind) = state.queue.take() {
             let queue = &mut self.state.queues[kind as usize];
             queue.remove(queue.partition_point(|other| *other > candidate));
+            if queue.is_empty() {
+                self.state.occupied &= !kind.bit();
+            }
             if node.slots > 0 {
                 self.last_queue = Some(kind);
             }
@@ -479,7 +496,7 @@ impl Pass<'_> {
                     graph.values[read.value as usize].bank,
                     value.last_place as usize,
                 );
-                growth[bank] -= 1;
+                growth.release(bank, true);
                 self.shift_profile(bank, place..last_place, -1);
             }
         }
