@@ -52,6 +52,11 @@ impl ValueType {
         ValueType(bits | (kind as u32) << KIND_SHIFT | 1 << LANES_SHIFT)
     }
 
+    /// A number that no other type has.
+    pub(crate) const fn key(self) -> u32 {
+        self.0
+    }
+
     /// A scalar integer.
     pub const fn int(bits: u32) -> ValueType {
         ValueType::scalar(ScalarKind::Int, bits)

@@ -123,7 +123,8 @@ impl Span {
 
     #[inline]
     fn range(self) -> Range<usize> {
-        self.start as usize..(self.start + self.length) as usize
+        // Added in 64 bits the end cannot come first, which saves a slice one of its two checks.
+        self.start as usize..self.start as usize + self.length as usize
     }
 }
 

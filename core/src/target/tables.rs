@@ -2,8 +2,8 @@
 
 use strum::{Display, EnumCount, IntoEnumIterator};
 
+use crate::ValueType;
 use crate::dag::{Extension, Opcode};
-use crate::{ScalarKind, ValueType};
 
 /// What the legalizer does with an operation on a type.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Display)]
@@ -70,45 +70,56 @@ const OTHER_INDEX: usize = ELEMENTS.len() * LANES.len();
 const UNLISTED_INDEX: usize = OTHER_INDEX + 1;
 const COLUMNS: usize = UNLISTED_INDEX + 1;
 
-/// By kind and width, an element's place in [`ELEMENTS`]. The last entry stands for all greater widths.
-static ELEMENT_INDICES: [[u8; 130]; 4] = {
-    let mut indices = [[UNLISTED_INDEX as u8; _]; _];
-    indices[ScalarKind::Other as usize][0] = OTHER_INDEX as u8;
-    let mut index = 0;
-    while index < ELEMENTS.len() {
-        indices[ELEMENTS[index].kind() as usize][ELEMENTS[index].element_bits() as usize] =
-            index as u8;
-        index += 1;
+/// The type of each column.
+const COLUMN_TYPES: [ValueType; UNLISTED_INDEX] = {
+    let mut types = [ValueType::OTHER; _];
+    let mut column = 0;
+    while column < OTHER_INDEX {
+        types[column] =
+            ELEMENTS[column % ELEMENTS.len()].with_lanes(LANES[column / ELEMENTS.len()]);
+        column += 1;
     }
-    indices
+    types
 };
 
-/// By lane count, the column of the first element. The last entry stands for all greater counts.
-static FIRST_COLUMNS: [u8; 34] = {
-    let mut columns = [UNLISTED_INDEX as u8; _];
-    let mut shape = 0;
-    while shape < LANES.len() {
-        columns[LANES[shape] as usize] = (shape * ELEMENTS.len()) as u8;
-        shape += 1;
-    }
-    columns
-};
+/// A perfect hash of the listed types: with this factor, no two fall into one bucket.
+const HASH_FACTOR: u32 = 0xca7b_f2ff;
 
 #[inline]
-fn saturating_get(table: &[u8], index: u32) -> usize {
-    table[(index as usize).min(table.len() - 1)].into()
+const fn bucket(ty: ValueType) -> usize {
+    (ty.key().wrapping_mul(HASH_FACTOR) >> (u32::BITS - u8::BITS)) as usize
 }
+
+/// Each bucket's type, and the column of that.
+static BUCKETS: [(ValueType, u8); 1 << u8::BITS] = {
+    let mut buckets = [(ValueType::OTHER, UNLISTED_INDEX as u8); _];
+    let mut column = 0;
+    while column < COLUMN_TYPES.len() {
+        let entry = &mut buckets[bucket(COLUMN_TYPES[column])];
+        assert!(
+            entry.1 == UNLISTED_INDEX as u8,
+            "the types need another HASH_FACTOR"
+        );
+        *entry = (COLUMN_TYPES[column], column as u8);
+        column += 1;
+    }
+    buckets
+};
 
 #[inline]
 fn element_index(ty: ValueType) -> Option<usize> {
     Some(column(ty.element())).filter(|&index| index < ELEMENTS.len())
 }
 
-/// Asked several times for each node, so it has no branch.
+/// Asked several times for each node.
 #[inline]
 fn column(ty: ValueType) -> usize {
-    let element = saturating_get(&ELEMENT_INDICES[ty.kind() as usize], ty.element_bits());
-    (saturating_get(&FIRST_COLUMNS, ty.lanes()) + element).min(UNLISTED_INDEX)
+    let (listed, column) = BUCKETS[bucket(ty)];
+    if listed == ty {
+        column.into()
+    } else {
+        UNLISTED_INDEX
+    }
 }
 
 const MEMORY_ROWS: usize = ELEMENTS.len() + 1;

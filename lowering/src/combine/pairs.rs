@@ -114,6 +114,7 @@ struct Graph<'a> {
 
 impl Graph<'_> {
     /// Whether the operation has a packed form that is worth having.
+    #[inline]
     fn can_pack(&self, id: NodeId) -> bool {
         use Op::*;
         let (op, ty) = (self.dag[id].op, self.dag[id].ty);

@@ -23,8 +23,10 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     let mut writers = 0;
     let mut wanted_in: InstTable<Option<BlockId>> = InstTable::new(&editor.body, None);
     let want = |wanted_in: &mut InstTable<Option<BlockId>>, inst: InstId, block| {
-        wanted_in[inst] =
-            Some(wanted_in[inst].map_or(block, |known| common_dominator(&flow, known, block)));
+        let known = wanted_in[inst].get_or_insert(block);
+        if *known != block {
+            *known = common_dominator(&flow, *known, block);
+        }
     };
     for (block, contents) in &editor.body.blocks {
         writers_before[block] = writers;

@@ -16,10 +16,10 @@ pub(crate) fn answer(editor: &mut Editor) -> Result<Change> {
             _ => Ok(Step::Keep),
         },
     )?;
-    if !context.optimizes() {
-        // The code that was not picked may be more than the target can compile.
-        editor.settle(Change::Instructions)?;
-        simplify::run(editor)?;
+    if context.optimizes() {
+        return Ok(Change::Instructions);
     }
-    Ok(Change::Blocks)
+    // The code that was not picked may be more than the target can compile.
+    editor.settle(Change::Instructions)?;
+    Ok(simplify::run(editor)?.max(Change::Instructions))
 }

@@ -12,6 +12,8 @@ pub(super) fn malformed(what: &str) -> Error {
 
 /// Far above what LLVM writes. Without a bound, a few bits could stand for a huge record.
 const MAX_ABBREVIATION_FIELDS: u64 = 256;
+/// Of each number of a record without an abbreviation.
+const UNABBREVIATED_WIDTH: u32 = 6;
 
 #[derive(Clone, Copy)]
 pub(super) enum Field {
@@ -56,6 +58,7 @@ pub(super) enum Entry {
 }
 
 /// A position in the bits of a file, which is passed to each method.
+#[derive(Clone, Copy)]
 pub(super) struct Bits {
     at: usize,
     end: usize,
@@ -129,13 +132,29 @@ impl Bits {
     #[inline]
     fn array(&mut self, file: &[u8], element: Field, operands: &mut Vec<u64>) -> Result<()> {
         let length = self.variable(file, 6)?;
-        if matches!(element, Field::Literal(_)) {
-            return Err(malformed("an array's elements take no space"));
+        // Nearly all operands are in arrays of this one kind, so it is told apart once and not for each.
+        match element {
+            Field::Literal(_) => Err(malformed("an array's elements take no space")),
+            Field::Variable(UNABBREVIATED_WIDTH) => self.repeat(length, operands, |bits| {
+                bits.variable(file, UNABBREVIATED_WIDTH)
+            }),
+            _ => self.repeat(length, operands, |bits| bits.scalar(file, element)),
         }
-        (0..length).try_for_each(|_| {
-            self.scalar(file, element)
-                .map(|operand| operands.push(operand))
-        })
+    }
+
+    #[inline]
+    fn repeat(
+        &mut self,
+        count: u64,
+        operands: &mut Vec<u64>,
+        read: impl Fn(&mut Bits) -> Result<u64>,
+    ) -> Result<()> {
+        // A copy stays in registers.
+        let mut bits = *self;
+        let result =
+            (0..count).try_for_each(|_| read(&mut bits).map(|operand| operands.push(operand)));
+        *self = bits;
+        result
     }
 
     fn abbreviation(&mut self, file: &[u8]) -> Result<Abbreviation> {
@@ -229,8 +248,12 @@ impl Stream {
                 return Ok(Some(Entry::Abbreviation(abbreviation)));
             }
             3 => {
-                record.code = bits.variable(file, 6)?;
-                bits.array(file, Field::Variable(6), &mut record.operands)?;
+                record.code = bits.variable(file, UNABBREVIATED_WIDTH)?;
+                bits.array(
+                    file,
+                    Field::Variable(UNABBREVIATED_WIDTH),
+                    &mut record.operands,
+                )?;
             }
             id => {
                 let Some([code, fields @ ..]) = self

@@ -7,7 +7,8 @@ use crate::{Error, Position, Result};
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
     text: &'a [u8],
-    at: usize,
+    /// The end of the text that is still to be read.
+    rest: &'a [u8],
 }
 
 /// What follows `%`, `@` or `!`, or comes before a label's colon.
@@ -100,23 +101,23 @@ pub(super) fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
 
 impl<'a> Cursor<'a> {
     pub(super) fn new(text: &'a [u8]) -> Cursor<'a> {
-        let mut cursor = Cursor { text, at: 0 };
+        let mut cursor = Cursor { text, rest: text };
         cursor.advance(0);
         cursor
     }
 
     #[inline]
     pub(super) fn position(&self) -> Position {
-        Position(self.at as u32)
+        Position((self.text.len() - self.rest.len()) as u32)
     }
 
     pub(super) fn seek(&mut self, position: Position) {
-        self.at = position.0 as usize;
+        self.rest = &self.text[position.0 as usize..];
     }
 
     #[inline]
     pub(super) fn rest(&self) -> &'a [u8] {
-        &self.text[self.at..]
+        self.rest
     }
 
     /// Zero at the end.
@@ -127,15 +128,16 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub(super) fn peek_at(&self, offset: usize) -> u8 {
-        self.text.get(self.at + offset).copied().unwrap_or(0)
+        self.rest.get(offset).copied().unwrap_or(0)
     }
 
     /// Moves past `length` bytes and the blanks and comments after them.
     #[inline]
     pub(super) fn advance(&mut self, length: usize) {
-        self.at += length;
-        self.at += usize::from(self.peek() == b' ');
-        if matches!(self.peek(), 0..=b' ' | b';' | b'/') {
+        self.rest = match &self.rest[length..] {
+            [b' ', rest @ ..] | rest => rest,
+        };
+        if let [0..=b' ' | b';' | b'/', ..] = self.rest {
             self.skip_blanks();
         }
     }
@@ -143,17 +145,16 @@ impl<'a> Cursor<'a> {
     /// Moves past `length` bytes, right after which a token starts.
     #[inline]
     pub(super) fn advance_to_token(&mut self, length: usize) {
-        self.at += length;
+        self.rest = &self.rest[length..];
     }
 
     fn skip_blanks(&mut self) {
         // From one instruction to the next.
         if let [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] = self.rest() {
-            self.at += 3;
-            return;
+            return self.advance_to_token(3);
         }
         loop {
-            self.at += match self.peek() {
+            let length = match self.peek() {
                 // Before the comment on a label.
                 b' ' if self.peek_at(2) == b' ' => {
                     find_byte(self.rest(), |byte| byte != b' ').unwrap_or(self.rest().len())
@@ -168,9 +169,10 @@ impl<'a> Cursor<'a> {
                     }
                 }
                 // C strings are often handed over with their terminator.
-                0 if self.at < self.text.len() => 1,
+                0 if !self.rest.is_empty() => 1,
                 _ => return,
-            }
+            };
+            self.rest = &self.rest[length..];
         }
     }
 
@@ -211,7 +213,7 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     fn word_at(&self, offset: usize) -> &'a [u8] {
-        let rest = &self.text[self.at + offset..];
+        let rest = &self.rest[offset..];
         &rest[..rest
             .iter()
             .position(|&byte| !is_word_byte(byte))
@@ -323,7 +325,7 @@ impl<'a> Cursor<'a> {
     /// The name after the sigil that comes next.
     #[inline]
     pub(super) fn name(&mut self) -> Result<Name<'a>> {
-        self.at += 1;
+        self.advance_to_token(1);
         self.bare_name()
     }
 
@@ -415,13 +417,13 @@ impl<'a> Cursor<'a> {
             (byte == open) | (byte == close) | (byte == b'"') | (byte == b';') | (byte == b'/')
         };
         while let Some(length) = find_byte(self.rest(), matters) {
-            self.at += length;
+            self.advance_to_token(length);
             match self.peek() {
                 b'"' => self.raw_string().map(drop)?,
                 b';' | b'/' => {
-                    let before = self.at;
+                    let before = self.position();
                     self.skip_blanks();
-                    self.at = self.at.max(before + 1);
+                    self.advance_to_token(usize::from(self.position() == before));
                 }
                 bracket => {
                     depth += if bracket == open { 1 } else { -1 };
@@ -429,7 +431,7 @@ impl<'a> Cursor<'a> {
                         self.advance(1);
                         return Ok(());
                     }
-                    self.at += 1;
+                    self.advance_to_token(1);
                 }
             }
         }
