@@ -8,8 +8,9 @@ use libc::{M_MMAP_THRESHOLD, M_TRIM_THRESHOLD, MADV_HUGEPAGE, madvise, mallopt};
 const HUGE_PAGE: usize = 2 << 20;
 /// The highest that glibc itself would raise the threshold to, as large blocks are freed.
 const MMAP_THRESHOLD: i32 = 32 << 20;
-/// The address space that is advised. Only what is touched takes memory.
-const ADVISED: usize = MMAP_THRESHOLD as usize - HUGE_PAGE;
+/// Three whole huge pages, wherever it starts. They hold the largest kernels. More would add to the peak of a large
+/// module, since the parts of a huge page that are only reserved take memory too.
+const ADVISED: usize = 4 * HUGE_PAGE;
 
 /// Only advice: where the system declines, the heap stays on small pages.
 #[allow(unsafe_code, reason = "it calls the C library")]
