@@ -36,7 +36,7 @@ pub(super) fn fold(
 }
 
 /// The lane itself, if the vector was made from it.
-#[inline]
+#[inline(always)]
 pub fn extract_lane(
     b: &mut impl Builder,
     ty: ValueType,

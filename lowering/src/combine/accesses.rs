@@ -18,7 +18,7 @@ use crate::rebuild::Rebuild;
 /// These bound the work for each access, and how far one moves.
 const MAX_OPEN_GROUPS: usize = 12;
 const MAX_GROUP_MEMBERS: usize = 64;
-/// The sizes that are tried, in bytes.
+/// The sizes that are tried, in bytes, largest first.
 const MERGED_SIZES: [u32; 6] = [32, 16, 12, 8, 4, 2];
 
 #[derive(Clone, Copy)]
@@ -200,20 +200,14 @@ impl Merges {
                 .at_offset(first.offset.wrapping_sub(anchor.1) as u64)
                 .max(base_align.at_offset(first.offset as u64));
             memory.access.align = memory.access.align.max(implied);
-            let widest = MERGED_SIZES.into_iter().find_map(|size| {
-                let (count, ty) = tiling(pass.old, rest, size)?;
-                pass.b
-                    .context
-                    .target
-                    .allows_access(
-                        &Memory {
-                            ty: carrier(pass, ty),
-                            ..memory
-                        },
-                        group.is_store,
-                    )
-                    .then_some((count, ty))
-            });
+            let is_allowed = |&(_, ty): &(usize, ValueType)| {
+                let merged = Memory {
+                    ty: carrier(pass, ty),
+                    ..memory
+                };
+                pass.b.context.target.allows_access(&merged, group.is_store)
+            };
+            let widest = tilings(pass.old, rest).into_iter().rev().find(is_allowed);
             let (members, others) = rest.split_at(widest.map_or(1, |(count, _)| count));
             rest = others;
             let Some((_, ty)) = widest else { continue };
@@ -317,8 +311,10 @@ fn known_alignment(pass: &Rebuild<'_>, base: NodeId) -> Align {
     }
 }
 
-/// How many of `members`, two or more, fill exactly `size` bytes, and the vector type that covers them.
-fn tiling(dag: &Dag, members: &[Member], size: u32) -> Option<(usize, ValueType)> {
+/// Each number of `members`, two or more, that fills exactly one of the [`MERGED_SIZES`], and the vector type that
+/// covers them. The smallest comes first.
+fn tilings(dag: &Dag, members: &[Member]) -> SmallVec<[(usize, ValueType); MERGED_SIZES.len()]> {
+    let mut tilings = SmallVec::new();
     let (mut end, mut element) = (members[0].offset, members[0].memory.ty.element());
     for (index, member) in members.iter().enumerate() {
         let own = member.memory.ty.element();
@@ -330,16 +326,19 @@ fn tiling(dag: &Dag, members: &[Member], size: u32) -> Option<(usize, ValueType)
         // Mixing bytes or halves with words would take the words apart.
         let mixes = own.bits() != element.bits() && own.bits().min(element.bits()) < 32;
         if member.offset != end || mixes || own.is_float() && dag[value].ty != member.memory.ty {
-            return None;
+            break;
         }
         if own != element {
             element = ValueType::int(own.bits().min(element.bits()));
         }
         end = member.bytes().end;
-        if end - members[0].offset >= size.into() {
-            return (index > 0 && end - members[0].offset == size.into())
-                .then(|| (index + 1, element.with_lanes(8 * size / element.bits())));
+        let size = (end - members[0].offset) as u32;
+        if index > 0 && MERGED_SIZES.contains(&size) {
+            tilings.push((index + 1, element.with_lanes(8 * size / element.bits())));
+        }
+        if size >= MERGED_SIZES[0] {
+            break;
         }
     }
-    None
+    tilings
 }

@@ -65,7 +65,7 @@ fn has_own_rule(op: Op) -> bool {
 }
 
 /// The operation table's answer for `op` from a `first` operand to a `ty`, with the type of the row that gave it.
-#[inline]
+#[inline(always)]
 pub(crate) fn action_of(
     tables: &Tables,
     op: Op,

@@ -19,9 +19,13 @@ fn is_bitwise(op: Op) -> bool {
 
 impl DagBuilder<'_> {
     pub(crate) fn lanes(&mut self, vector: NodeId) -> Nodes {
-        (0..self.type_of(vector).lanes())
-            .map(|lane| self.lane(vector, lane))
-            .collect()
+        let mut lanes = Nodes::new();
+        self.push_lanes(vector, &mut lanes);
+        lanes
+    }
+
+    fn push_lanes(&mut self, vector: NodeId, lanes: &mut Nodes) {
+        lanes.extend((0..self.type_of(vector).lanes()).map(|lane| self.lane(vector, lane)));
     }
 
     /// A vector's packed registers, the last one padded, or else its lanes.
@@ -132,10 +136,10 @@ impl DagBuilder<'_> {
                 self.join_pieces(ty, &pieces)
             }
             Op::ConcatVectors if operands.iter().all(|&part| self.is_whole_pieces(part)) => {
-                let mut pieces: Nodes = operands
-                    .iter()
-                    .flat_map(|&part| self.pieces(part))
-                    .collect();
+                let mut pieces = Nodes::new();
+                for &part in operands {
+                    pieces.extend_from_slice(&self.pieces(part));
+                }
                 pieces.truncate(ty.lanes().div_ceil(piece.lanes()) as usize);
                 self.join_pieces(ty, &pieces)
             }
@@ -188,11 +192,14 @@ impl DagBuilder<'_> {
             Op::ExtractSubvector(start) => (start..start + ty.lanes())
                 .map(|lane| self.lane(first, lane))
                 .collect(),
-            Op::ConcatVectors => operands
-                .iter()
-                .flat_map(|&part| self.lanes(part))
-                .take(ty.lanes() as usize)
-                .collect(),
+            Op::ConcatVectors => {
+                let mut lanes = Nodes::new();
+                operands
+                    .iter()
+                    .for_each(|&part| self.push_lanes(part, &mut lanes));
+                lanes.truncate(ty.lanes() as usize);
+                lanes
+            }
             Op::Shuffle => {
                 let count = self.type_of(first).lanes();
                 let lane = |&index: &NodeId| match self.dag.constant(index) {
