@@ -90,29 +90,24 @@ fn expand(pattern: &str) -> Vec<String> {
 #[derive(Clone, Copy)]
 struct Type {
     element: ValueType,
-    format: Option<Format>,
     lanes: u32,
 }
 
 impl Type {
     fn named(name: &str) -> Option<Self> {
         let (element, lanes) = name.strip_suffix("x2").map_or((name, 1), |half| (half, 2));
-        let (element, format) = match element {
-            "pred" => (ValueType::int(1), None),
-            "f16" => (ValueType::F16, Some(Format::F16)),
-            "bf16" => (ValueType::BF16, Some(Format::Bf16)),
-            "f32" | "tf32" => (ValueType::F32, Some(Format::F32)),
-            "f64" => (ValueType::F64, Some(Format::F64)),
+        let element = match element {
+            "pred" => ValueType::int(1),
+            "f16" => ValueType::F16,
+            "bf16" => ValueType::BF16,
+            "f32" | "tf32" => ValueType::F32,
+            "f64" => ValueType::F64,
             _ => {
                 let bits = element.strip_prefix(['u', 's', 'b'])?.parse().ok()?;
-                (ValueType::int(bits), None)
+                ValueType::int(bits)
             }
         };
-        Some(Self {
-            element,
-            format,
-            lanes,
-        })
+        Some(Self { element, lanes })
     }
 
     fn bits(self) -> u32 {
@@ -134,8 +129,7 @@ impl Type {
             let [left, right] =
                 [left, right].map(|word| word >> (lane * width) & u64::MAX >> (64 - width));
             left == right
-                || self
-                    .format
+                || Format::of(self.element)
                     .is_some_and(|format| format.is_nan(left) && format.is_nan(right))
         })
     }

@@ -6,6 +6,7 @@ use std::cmp::Ordering;
 
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
+use warpwave_core::ValueType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
@@ -75,6 +76,17 @@ macro_rules! in_software {
 }
 
 impl Format {
+    /// That of a floating-point element.
+    pub fn of(ty: ValueType) -> Option<Format> {
+        match ty.element() {
+            ValueType::F32 => Some(Format::F32),
+            ValueType::F16 => Some(Format::F16),
+            ValueType::F64 => Some(Format::F64),
+            ValueType::BF16 => Some(Format::Bf16),
+            _ => None,
+        }
+    }
+
     pub const fn bits(self) -> u32 {
         match self {
             Self::F16 | Self::Bf16 => 16,

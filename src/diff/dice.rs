@@ -102,15 +102,7 @@ impl Dice {
     }
 
     fn float(&mut self, ty: ValueType) -> u64 {
-        let format = [
-            (ValueType::F16, Format::F16),
-            (ValueType::BF16, Format::Bf16),
-            (ValueType::F32, Format::F32),
-        ];
-        let format = format
-            .into_iter()
-            .find(|&(known, _)| known == ty)
-            .map_or(Format::F64, |(_, format)| format);
+        let format = Format::of(ty).unwrap_or(Format::F64);
         let (infinity, smallest_normal) = (format.infinity(), 1 << format.fraction_bits());
         let nearest = |value: f64| format.round_f64(value, Rounding::NearestEven);
         let magnitude = match self.below(10) {

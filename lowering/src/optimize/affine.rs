@@ -67,7 +67,7 @@ impl Term {
     }
 
     /// It must have room for one more.
-    fn with(self, factor: Factor) -> Term {
+    pub(super) fn with(self, factor: Factor) -> Term {
         let factors = match self.factors[0] {
             Some(first) => [Some(first.min(factor)), Some(first.max(factor))],
             None => [Some(factor), None],

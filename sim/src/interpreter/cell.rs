@@ -59,6 +59,15 @@ impl Cell {
         }
     }
 
+    /// The NaN `bits` in this run, and in another any that has the `fixed` bits too.
+    pub(crate) fn any_nan(format: Format, bits: u64, fixed: u64) -> Self {
+        Self {
+            bits,
+            unknown: low_bits(format.bits()) & !fixed,
+            meaning: Meaning::Near(format, Radius::default()),
+        }
+    }
+
     pub(crate) fn junk(seed: u64, mask: u64) -> Self {
         Self::unspecified(junk(seed), mask)
     }
@@ -117,15 +126,4 @@ pub(crate) fn cell_widths(ty: ValueType) -> impl Iterator<Item = u32> {
             (width - index % per_lane * 64).min(64)
         }
     })
-}
-
-/// The format of a floating-point element.
-pub(crate) fn format_of(ty: ValueType) -> Option<Format> {
-    match ty.element() {
-        ValueType::F32 => Some(Format::F32),
-        ValueType::F16 => Some(Format::F16),
-        ValueType::F64 => Some(Format::F64),
-        ValueType::BF16 => Some(Format::Bf16),
-        _ => None,
-    }
 }

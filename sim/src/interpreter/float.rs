@@ -6,7 +6,7 @@ use num_bigint::{BigInt, Sign};
 use warpwave_core::ValueType;
 use warpwave_core::ir::{DenormalMode, Flags, FloatPredicate};
 
-use super::cell::{Cell, Meaning, cell_widths, format_of, low_bits, sign_extend};
+use super::cell::{Cell, Meaning, cell_widths, low_bits, sign_extend};
 use super::integer::Number;
 use crate::float::{Format, Rounding};
 
@@ -148,7 +148,7 @@ impl TypedOp {
             return self.evaluate(operands);
         }
         let flush = |ty, bits| {
-            format_of(ty).map_or(bits, |format| {
+            Format::of(ty).map_or(bits, |format| {
                 format.flush_if(self.op.flushes(format), bits)
             })
         };
@@ -164,7 +164,7 @@ impl TypedOp {
         let value = self.unclamped(operands)?;
         if self.flags.intersects(Flags::NO_NANS | Flags::NO_INFINITIES) {
             let forbidden = |ty, bits| {
-                format_of(ty).is_some_and(|format| {
+                Format::of(ty).is_some_and(|format| {
                     (self.flags.contains(Flags::NO_NANS) && format.is_nan(bits))
                         || (self.flags.contains(Flags::NO_INFINITIES) && format.is_infinite(bits))
                 })
@@ -174,7 +174,7 @@ impl TypedOp {
                 return None;
             }
         }
-        Some(match (self.op.clamp, format_of(self.result)) {
+        Some(match (self.op.clamp, Format::of(self.result)) {
             (Clamp::Unit, Some(format)) => {
                 format.min_number(format.max_number(value, 0), format.one())
             }
@@ -185,7 +185,7 @@ impl TypedOp {
     }
 
     fn unclamped(&self, [left, right, third]: [u64; 3]) -> Option<u64> {
-        let format = format_of(self.operands[0])?;
+        let format = Format::of(self.operands[0])?;
         let (rounding, result_mask) = (self.op.rounding, self.result.element_mask());
         let host = |function: &dyn Fn(f64) -> f64| {
             format.round_f64(function(format.to_f64(left)), rounding)
@@ -209,7 +209,7 @@ impl TypedOp {
             FloatKind::Minimum => format.minimum(left, right),
             FloatKind::Maximum => format.maximum(left, right),
             FloatKind::Integral => format.round_to_integral(left, rounding),
-            FloatKind::Convert => format.convert(left, format_of(self.result)?, rounding),
+            FloatKind::Convert => format.convert(left, Format::of(self.result)?, rounding),
             FloatKind::Sin => host(&f64::sin),
             FloatKind::Cos => host(&f64::cos),
             FloatKind::Tan => host(&f64::tan),
@@ -262,7 +262,7 @@ impl TypedOp {
 
     fn convert_integer(&self, cells: &[Cell], signed: bool) -> Cell {
         let (width, mask) = (self.operands[0].element_bits(), self.result.element_mask());
-        let format = format_of(self.result).expect("the result of a conversion to float is one");
+        let format = Format::of(self.result).expect("the result of a conversion to float is one");
         let (negative, magnitude, exponent) = if let [cell] = cells {
             let value = if signed {
                 sign_extend(cell.bits, width).into()
@@ -296,7 +296,7 @@ impl TypedOp {
     /// A conversion to an integer of more than 64 bits.
     fn truncate_wide(&self, operand: Cell, signed: bool, saturates: bool, result: &mut [Cell]) {
         let format =
-            format_of(self.operands[0]).expect("the operand of a conversion from float is one");
+            Format::of(self.operands[0]).expect("the operand of a conversion from float is one");
         let width = self.result.element_bits();
         let value = format.to_f64(format.round_to_integral(operand.bits, self.op.rounding));
         let whole = if value.is_infinite() {

@@ -8,11 +8,10 @@ use warpwave_core::ir::{
     ParamFlags, Type, TypeId,
 };
 
-use super::cell::{
-    Cell, cell_count, cell_widths, cells_per_lane, format_of, low_bits, sign_extend,
-};
+use super::cell::{Cell, cell_count, cell_widths, cells_per_lane, low_bits, sign_extend};
 use super::memory::{Byte, Memory, generic_address, pack, unpack};
 use super::{Builder, Operand, Operation, Place};
+use crate::float::Format;
 use crate::launch::{Parameter, ParameterKind};
 use crate::{Fault, Launch};
 
@@ -61,7 +60,7 @@ fn describe_parameter(module: &Module, kernel: FunctionId, index: usize) -> Para
         Type::Pointer(_) if size == 8 => ("ptr".to_owned(), ParameterKind::Pointer),
         Type::Int(_) | Type::Pointer(_) => (value_type.to_string(), ParameterKind::Integer),
         Type::Half | Type::BFloat | Type::Float | Type::Double => {
-            let format = format_of(value_type).expect("the type is a float");
+            let format = Format::of(value_type).expect("the type is a float");
             (value_type.to_string(), ParameterKind::Float(format))
         }
         _ => (format!("{size} bytes"), ParameterKind::Untyped),

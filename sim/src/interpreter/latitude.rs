@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use warpwave_core::ValueType;
 use warpwave_core::ir::Flags;
 
-use super::cell::{Cell, Meaning, Radius, format_of};
+use super::cell::{Cell, Meaning, Radius};
 use super::float::{Clamp, FloatKind, FloatOp, TypedOp};
 use crate::float::{Format, Rounding};
 
@@ -46,7 +46,7 @@ impl TypedOp {
             return unspecified;
         };
         let unanimous = outcomes.iter().all(|&bits| bits == nominal);
-        let Some(format) = format_of(self.result) else {
+        let Some(format) = Format::of(self.result) else {
             return if unanimous {
                 Cell::known(nominal)
             } else {
@@ -113,7 +113,7 @@ impl TypedOp {
                 let corner = [left, right, third];
                 outcomes.push(self.evaluate(corner)?);
                 // IEEE 754 lets a result count as tiny before it is rounded, as it does for bfloat16 on its way through `float`.
-                if format_of(self.result) == Some(Format::Bf16) && self.may_flush(Format::Bf16) {
+                if Format::of(self.result) == Some(Format::Bf16) && self.may_flush(Format::Bf16) {
                     let truncated = rounded(Rounding::TowardZero).evaluate(corner)?;
                     outcomes.extend(
                         Format::Bf16
@@ -133,7 +133,7 @@ impl TypedOp {
                     ]);
                 }
                 if self.op.kind == FloatKind::MulAdd {
-                    let format = format_of(self.result)?;
+                    let format = Format::of(self.result)?;
                     let product = format.mul(left, right, self.op.rounding);
                     let products = [product, format.flush_if(self.may_flush(format), product)];
                     outcomes.extend(
@@ -142,7 +142,7 @@ impl TypedOp {
                 }
             }
         }
-        if let Some(format) = format_of(self.result) {
+        if let Some(format) = Format::of(self.result) {
             self.add_alternatives(format, &mut outcomes);
         }
         Some(outcomes)
@@ -150,7 +150,7 @@ impl TypedOp {
 
     /// The values to try for an operand. `None` if it could be anything.
     fn candidates(&self, cell: Cell, ty: ValueType) -> Option<Candidates> {
-        let Some(format) = format_of(ty) else {
+        let Some(format) = Format::of(ty) else {
             return (cell.unknown == 0).then(|| smallvec![cell.bits]);
         };
         let mut values: Candidates = match cell.meaning {
@@ -220,7 +220,7 @@ impl TypedOp {
     }
 
     fn is_bounded_by_corners(&self, operands: [Cell; 3], lefts: &[u64], rights: &[u64]) -> bool {
-        let Some(format) = format_of(self.operands[0]) else {
+        let Some(format) = Format::of(self.operands[0]) else {
             return false;
         };
         let is_interval = |cell: &Cell| matches!(cell.meaning, Meaning::Near(format, _) if !format.is_nan(cell.bits));
@@ -255,7 +255,7 @@ impl TypedOp {
             return Cell::known(nominal);
         }
         let may_signal = operands.iter().zip(self.operands).any(|(cell, ty)| {
-            format_of(ty).is_some_and(|format| {
+            Format::of(ty).is_some_and(|format| {
                 format.is_nan(cell.bits) && cell.bits & !cell.unknown & quiet_bit(format) == 0
             })
         });
@@ -264,11 +264,7 @@ impl TypedOp {
         } else {
             format.nan()
         };
-        Cell {
-            bits: nominal,
-            unknown: self.result.element_mask() & !fixed,
-            meaning: Meaning::Near(format, Radius::default()),
-        }
+        Cell::any_nan(format, nominal, fixed)
     }
 
     /// How far beyond its corners the result may lie. `None` if there is no bound.

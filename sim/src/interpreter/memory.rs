@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use warpwave_core::ValueType;
 use warpwave_core::ir::address_space::{GENERIC, PRIVATE, SHARED};
 
-use super::cell::{Cell, Meaning, Radius, cell_widths, format_of, low_bits};
+use super::cell::{Cell, Meaning, Radius, cell_widths, low_bits};
 
 use crate::float::Format;
 use crate::memory::{GLOBAL_START, GlobalMemory, LOCAL_WINDOW, SHARED_WINDOW, junk};
@@ -216,7 +216,7 @@ impl Allocation {
         pack(cells, ty, &mut self.bytes[offset..]);
         for (index, cell) in cells.iter().enumerate() {
             if let Meaning::Near(format, radius) = cell.meaning
-                && format_of(ty).is_none_or(|stored| stored == format)
+                && Format::of(ty).is_none_or(|stored| stored == format)
             {
                 let size = format.bits() as usize / 8;
                 let element = &mut self.bytes[offset + index * size..][..size];

@@ -285,7 +285,7 @@ fn add_pieces(editor: &mut Editor, scope: Scope, mut pointer: Value, pieces: &[T
 }
 
 /// The sum of some terms in a type, each divided by `unit`.
-fn sum(editor: &mut Editor, terms: &[Term], ty: TypeId, unit: i64) -> Value {
+pub(super) fn sum(editor: &mut Editor, terms: &[Term], ty: TypeId, unit: i64) -> Value {
     let mut total = None;
     for term in terms {
         let mut product = None;

@@ -10,9 +10,11 @@
 
 use warpwave_core::Result;
 use warpwave_core::graph::Loop;
-use warpwave_core::ir::{BinaryOp, CastOp, Flags, InstId, Op, TypeId, Value};
+use warpwave_core::ir::{BinaryOp, Flags, InstId, Op, TypeId, Value};
 
+use super::emit::sum;
 use crate::edit::{Change, Editor};
+use crate::optimize::affine::{Term, Widening};
 use crate::optimize::induction::{Counter, Step};
 
 /// With fewer, the offset's own step takes up what is saved.
@@ -57,16 +59,12 @@ fn share(editor: &mut Editor, around: &Loop, group: &[Counter]) -> Vec<InstId> {
     const BYTES: Op = Op::GetElementPtr(TypeId::I8);
     editor.origin = editor.body[group[0].phi].origin;
     let (origin, index_type) = (editor.origin, editor.index_type(group[0].start));
-    let stride = editor.before_terminator(around.preheader, |editor| match group[0].step {
-        Step::Constant(bytes) => editor.int(index_type, bytes),
-        Step::Invariant(index, scale) => {
-            let index = editor.resize(CastOp::SExt, index, index_type);
-            if scale == 1 {
-                index
-            } else {
-                editor.binary_with(BinaryOp::Mul, index, scale)
-            }
-        }
+    let step = match group[0].step {
+        Step::Constant(bytes) => Term::constant(bytes),
+        Step::Invariant(index, scale) => Term::constant(scale).with((index, Widening::Signed)),
+    };
+    let stride = editor.before_terminator(around.preheader, |editor| {
+        sum(editor, &[step], index_type, 1)
     });
     let (zero, offset) = (
         editor.int(index_type, 0),

@@ -173,9 +173,7 @@ fn float(call: &mut Call, words: &[&str]) -> Translated {
                 .rounded(Rounding::Down);
             let floor = call.builder.compute(Operation::Float(floor), &[first], ty);
             let fraction = call.builder.float(FloatKind::Sub, &[first, floor], ty);
-            let below_one = call
-                .builder
-                .number(ty, super::super::cell::format_of(ty)?.one() - 1);
+            let below_one = call.builder.number(ty, Format::of(ty)?.one() - 1);
             call.builder
                 .float(FloatKind::Minimum, &[fraction, below_one], ty)
         }

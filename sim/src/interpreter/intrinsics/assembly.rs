@@ -5,11 +5,12 @@ use warpwave_core::ir::InlineAsm;
 use warpwave_core::ir::address_space::{CONSTANT, GENERIC, GLOBAL, PRIVATE, SHARED};
 
 use super::super::Operation;
-use super::super::cell::{Cell, Meaning, Radius, format_of, low_bits};
+use super::super::cell::{Cell, low_bits};
 use super::super::memory::generic_address;
 use super::super::schedule::Wave;
 use super::{Call, Translated, packed, set_packed};
 use crate::Fault;
+use crate::float::Format;
 use crate::ptx::Space;
 use crate::ptx::snippet::{HostMemory, Lane, Operand, Snippet};
 
@@ -121,14 +122,10 @@ fn run(snippet: &Snippet, ties: &[Option<usize>], wave: &mut Wave) -> Result<(),
         }
         for (&result, bits) in results.iter().zip(outputs.values) {
             let bits = bits & low_bits(result.ty.bits());
-            match format_of(result.ty).filter(|_| is_exact && !result.ty.is_vector()) {
+            match Format::of(result.ty).filter(|_| is_exact && !result.ty.is_vector()) {
                 // PTX leaves the bits of a NaN open.
                 Some(format) if format.is_nan(bits) => {
-                    let any_nan = Cell {
-                        bits,
-                        unknown: result.ty.element_mask() & !format.infinity(),
-                        meaning: Meaning::Near(format, Radius::default()),
-                    };
+                    let any_nan = Cell::any_nan(format, bits, format.infinity());
                     wave.lane(lane).set(result, &[any_nan]);
                 }
                 _ => set_packed(&mut wave.lane(lane), result, bits, is_exact),
