@@ -17,7 +17,8 @@ const ERROR_LOG_BYTES: usize = 8192;
 pub fn run(text: &str, launch: &Launch) -> Result<Outputs, Fault> {
     launch.check_is_portable()?;
     // The driver reads as many arguments as the kernel declares, so they must be checked first.
-    Program::parse(text)?.kernel(launch)?;
+    let program = Program::parse(text)?;
+    program.kernel(launch)?;
     let terminated = |text: &str| {
         CString::new(text.trim_end_matches('\0'))
             .map_err(|_| Fault::bad_input("a NUL character in PTX"))
@@ -30,6 +31,15 @@ pub fn run(text: &str, launch: &Launch) -> Result<Outputs, Fault> {
             error.0
         ))
     })?;
+    let (major, minor) = context
+        .compute_capability()
+        .map_err(failure("asking for the GPU's model"))?;
+    if excludes(&program.processor, 10 * major + minor) {
+        return Err(Fault::unsupported(format!(
+            "PTX for {} on an sm_{major}{minor}",
+            program.processor
+        )));
+    }
     let module = Module::load(&text)?;
     // SAFETY: the module is loaded.
     let function = unsafe { result::module::get_function(module.0, name) }
@@ -89,6 +99,19 @@ pub fn run(text: &str, launch: &Launch) -> Result<Outputs, Fault> {
             .collect::<Result<_, _>>()
             .map_err(failure("copying from the GPU"))?,
     })
+}
+
+/// Whether PTX for a processor cannot run on the GPU of this number. A final `a` asks for that very model, and a final
+/// `f` for its family.
+fn excludes(processor: &str, gpu: i32) -> bool {
+    let digits = processor.trim_matches(|letter: char| !letter.is_ascii_digit());
+    digits
+        .parse()
+        .is_ok_and(|wanted: i32| match processor.chars().last() {
+            Some('a') => gpu != wanted,
+            Some('f') => gpu < wanted || gpu / 10 != wanted / 10,
+            _ => gpu < wanted,
+        })
 }
 
 /// Fails unless there is a GPU to run on.
@@ -195,5 +218,25 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         // SAFETY: the address came from `malloc_sync`, and is freed only here.
         let _ = unsafe { result::free_sync(self.address) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ptx_runs_on_later_gpus_unless_its_suffix_forbids_that() {
+        let gpus_for = |processor: &str| -> Vec<i32> {
+            let text = format!(".version 8.8 .target {processor}, debug .address_size 64");
+            let program = Program::parse(&text).unwrap();
+            let gpus = [80, 90, 100, 103, 120].into_iter();
+            gpus.filter(|&gpu| !excludes(&program.processor, gpu))
+                .collect()
+        };
+        assert_eq!(gpus_for("sm_90"), [90, 100, 103, 120]);
+        assert_eq!(gpus_for("sm_90a"), [90]);
+        assert_eq!(gpus_for("sm_100f"), [100, 103]);
+        assert_eq!(gpus_for("sm_103f"), [103]);
     }
 }

@@ -19,6 +19,8 @@ use crate::{Fault, SourceLine};
 #[derive(Default)]
 pub struct Program {
     pub(super) text: String,
+    /// What `.target` names first, such as `sm_90a`.
+    pub(super) processor: String,
     /// The instructions of all functions.
     pub(super) code: Vec<Instruction>,
     /// For each use of a label, the index in `code` that it stands for.

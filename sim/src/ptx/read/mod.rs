@@ -74,9 +74,11 @@ impl<'a> Reader<'a> {
                 Err(self.tokens.expected("a version"))
             }
             "version" => Ok(_ = self.tokens.advance()),
-            "target" => self
-                .comma_separated(|reader| reader.tokens.name())
-                .map(drop),
+            "target" => {
+                let names = self.comma_separated(|reader| reader.tokens.name())?;
+                self.program.processor = names.into_iter().take(1).collect();
+                Ok(())
+            }
             "address_size" if self.tokens.integer()? != 64 => Err(self.tokens.locate(
                 Fault::unsupported("addresses that are not 64 bits wide"),
                 start,
