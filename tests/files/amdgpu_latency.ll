@@ -1,6 +1,7 @@
 ; random: 4
 
 @table = addrspace(1) constant [4 x i32] [i32 3, i32 1, i32 4, i32 2]
+@arrays = addrspace(1) global [3008 x i32] zeroinitializer
 
 ; emit: gfx1100 gfx942
 ; check: guarded_loads_overlap:
@@ -261,4 +262,46 @@ define i32 @masks_a_signed_shift(i32 %x) {
   %signs = and i32 %top, 15
   %result = mul i32 %nibble, %signs
   ret i32 %result
+}
+
+; No immediate reaches from one array to the other, which does not make them overlap.
+; emit: gfx1100 gfx942
+; check: far_offsets_are_apart:
+; check: $(=global_load)
+; not: $(=global_store)
+; check: $(=global_load)
+; check: $(=global_store)
+define void @far_offsets_are_apart(i32 %x) {
+  %i = and i32 %x, 7
+  %near = getelementptr inbounds i32, ptr addrspace(1) @arrays, i32 %i
+  %far = getelementptr inbounds i32, ptr addrspace(1) %near, i64 3000
+  %first = load i32, ptr addrspace(1) %near
+  %square = mul i32 %first, %first
+  store i32 %square, ptr addrspace(1) %near
+  %second = load i32, ptr addrspace(1) %far
+  %product = mul i32 %second, %second
+  store i32 %product, ptr addrspace(1) %far
+  ret void
+}
+
+; Both addresses are `words + 4 * i` and a constant, however they are spelled.
+; emit: gfx1100 gfx942
+; check: two_spellings_are_apart:
+; check: $(=global_load)
+; not: $(=global_store)
+; check: $(=global_load)
+; check: $(=global_store)
+define void @two_spellings_are_apart(ptr addrspace(1) %words, i2 %small) {
+  %i = zext i2 %small to i64
+  %near = getelementptr inbounds i32, ptr addrspace(1) %words, i64 %i
+  %first = load i32, ptr addrspace(1) %near
+  %square = mul i32 %first, %first
+  store i32 %square, ptr addrspace(1) %near
+  %later = getelementptr inbounds i8, ptr addrspace(1) %words, i64 40
+  %bytes = shl nuw nsw i64 %i, 2
+  %far = getelementptr inbounds i8, ptr addrspace(1) %later, i64 %bytes
+  %second = load i32, ptr addrspace(1) %far
+  %product = mul i32 %second, %second
+  store i32 %product, ptr addrspace(1) %far
+  ret void
 }

@@ -41,6 +41,9 @@ struct Stream {
     /// The stream that it can step from, and that step.
     follows: Option<(usize, Term)>,
     is_followed: bool,
+    /// The block of its latest root, and whether one block has two.
+    block: BlockId,
+    is_spelled_twice: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -203,6 +206,8 @@ impl<'a> Plan<'a> {
                 lanes,
                 follows,
                 is_followed: false,
+                block,
+                is_spelled_twice: false,
             });
             address
                 .pieces
@@ -211,9 +216,11 @@ impl<'a> Plan<'a> {
             if let Some(header) = header.filter(|_| !address.stride.is_empty()) {
                 *self.pointers.entry(header).or_default() += 1;
             }
+        } else {
+            let known = &mut self.streams[stream];
+            known.is_spelled_twice |= std::mem::replace(&mut known.block, block) == block;
         }
         let known = &mut self.streams[stream];
-
         // Its accesses may have different pieces, of which different things are known.
         known.lanes = known
             .lanes
@@ -260,7 +267,11 @@ impl<'a> Plan<'a> {
         let depth = scope.around.map_or(0, |around| around.depth);
         let splits_lanes = stream.lanes.is_some();
         let is_in_chain = stream.follows.is_some() || stream.is_followed;
-        if !address.stride.is_empty() || is_in_chain || splits_lanes && depth > 0 {
+        if !address.stride.is_empty()
+            || is_in_chain
+            || stream.is_spelled_twice
+            || splits_lanes && depth > 0
+        {
             return true;
         }
         let has_neighbours = stream.offsets.0 != stream.offsets.1;

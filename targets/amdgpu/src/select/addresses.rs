@@ -327,11 +327,15 @@ impl Selector<'_> {
                     .builder
                     .move_to(File::Vector, sum, isa::ValueType::B32, 1);
             }
-            let base = selector.halves(base);
-            let sum = selector.carry_chain(true, base, step);
-            selector
-                .builder
-                .tuple(file, &[0, 1].map(|half| selector.values.dword(sum, half)))
+            let halves = selector.halves(base);
+            let sum = selector.carry_chain(true, halves, step);
+            let sum = [0, 1].map(|half| selector.values.dword(sum, half));
+            let (sum, base) = (
+                selector.builder.tuple(file, &sum),
+                selector.register(base, file),
+            );
+            selector.builder.advanced.insert(sum, (base, bytes));
+            sum
         })
     }
 

@@ -29,6 +29,7 @@ mod operands;
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use warpwave_amdgpu_isa::{
     self as isa, Accepts, Counters, Feature, Kind, Opcode, Subtarget, ValueType,
 };
@@ -146,6 +147,8 @@ pub(crate) struct Builder {
     pub(super) frame: Frame,
     /// What [`MemoryOrder::Within`](super::MemoryOrder::Within) refers to.
     pub footprints: Footprints,
+    /// The addresses that lie a constant past another, since no immediate reaches that far.
+    pub advanced: FxHashMap<Reg, (Reg, i32)>,
     returns: calls::Returns,
     recent_moves: RecentMoves,
     open_loops: Vec<loops::OpenLoop>,
@@ -167,6 +170,7 @@ impl Default for Builder {
             assembly: Vec::new(),
             frame: Frame::default(),
             footprints: Footprints::default(),
+            advanced: FxHashMap::default(),
             returns: calls::Returns::default(),
             recent_moves: RecentMoves::default(),
             open_loops: Vec::new(),
@@ -190,6 +194,7 @@ impl Builder {
         self.symbols.clear();
         self.assembly.clear();
         self.open_loops.clear();
+        self.advanced = FxHashMap::default();
         self.frame = Frame::default();
         self.returns = calls::Returns::default();
         self.error = None;

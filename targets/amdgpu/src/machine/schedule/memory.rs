@@ -227,8 +227,16 @@ fn extent_of(
     ) = (row.kind, opcode.space())
     {
         let sources = builder.program.operands_of(instruction).1;
-        extent.base = Base::Registers(space, [sources[0], sources[1]]);
+        let mut registers = [sources[0], sources[1]];
         (extent.offset, extent.size) = (instruction.controls.immediate, access.bytes());
+        for register in &mut registers {
+            if let Some(&(base, bytes)) = register.reg().and_then(|sum| builder.advanced.get(&sum))
+            {
+                *register = base.into();
+                extent.offset += bytes;
+            }
+        }
+        extent.base = Base::Registers(space, registers);
     }
     Some((extent, writes))
 }
