@@ -197,3 +197,58 @@ define i32 @an_unread_array_frees_another(i32 %x) {
   %result = load i32, ptr %array
   ret i32 %result
 }
+
+; print: sm_90 gfx1100
+; check: @reads_and_writes_through_selects
+; not: alloca
+; check: ret
+define i32 @reads_and_writes_through_selects(i32 %x, i32 %y, i1 %first, i1 %second) {
+  %pair = alloca [2 x i32]
+  %other = alloca [2 x i32]
+  %copy = alloca [2 x i32]
+  store [2 x i32] [i32 3, i32 5], ptr %pair
+  store i32 %x, ptr %other
+  %other_end = getelementptr i32, ptr %other, i32 1
+  store i32 %y, ptr %other_end
+  %chosen = select i1 %first, ptr %pair, ptr %other
+  %chosen_end = getelementptr i32, ptr %chosen, i32 1
+  %nested = select i1 %second, ptr %chosen_end, ptr %other
+  store i32 7, ptr %nested
+  call void @llvm.memcpy.p0.p0.i32(ptr align 4 %copy, ptr align 4 %chosen, i32 8, i1 false)
+  %whole = load [2 x i32], ptr %copy
+  %start = extractvalue [2 x i32] %whole, 0
+  %end = load i32, ptr %chosen_end
+  %result = mul i32 %start, %end
+  ret i32 %result
+}
+
+; print: sm_90 gfx1100
+; check: @takes_the_smaller_by_reference
+; not: alloca
+; not: br
+; check: ret
+define float @takes_the_smaller_by_reference(float %x, float %y) {
+  %first = alloca float
+  %second = alloca float
+  store float %x, ptr %first
+  store float %y, ptr %second
+  %is_less = fcmp olt float %y, %x
+  %smaller = select i1 %is_less, ptr %second, ptr %first
+  %result = load float, ptr %smaller
+  ret float %result
+}
+
+; The null pointer must not be read.
+; print: sm_90 gfx1100
+; check: @selects_an_alloca_or_memory
+; not: alloca
+; check: ret
+define i32 @selects_an_alloca_or_memory(ptr %in, i32 %x, i1 %is_missing) {
+  %fallback = alloca i32
+  store i32 %x, ptr %fallback
+  %given = select i1 %is_missing, ptr null, ptr %in
+  %is_null = icmp eq ptr %given, null
+  %at = select i1 %is_null, ptr %fallback, ptr %given
+  %result = load i32, ptr %at
+  ret i32 %result
+}

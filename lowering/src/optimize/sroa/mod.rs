@@ -2,6 +2,7 @@
 
 mod copies;
 mod indexed;
+mod selects;
 mod split;
 mod uses;
 
@@ -16,13 +17,19 @@ pub(crate) fn promote(editor: &mut Editor) -> Result<Change> {
     if editor.analyses.phi_budget == 0 {
         return Ok(Change::Nothing);
     }
-    let uses = Uses::new(editor);
+    let mut uses = Uses::new(editor);
+    let has_branched = uses.slots.iter().any(|slot| slot.usage == Usage::Selected)
+        && selects::branch(editor, &uses);
+    if has_branched {
+        editor.settle(Change::Blocks)?;
+        uses = Uses::new(editor);
+    }
     let is_promoted = |slot: &&Slot| slot.usage <= Usage::Pieces;
     let mut promoted = uses.slots.iter().filter(is_promoted).peekable();
-    if promoted.peek().is_some() && promoted.all(|slot| !slot.is_read) {
+    if !has_branched && promoted.peek().is_some() && promoted.all(|slot| !slot.is_read) {
         return Ok(drop_stores(editor, &uses));
     }
-    let mut has_changed = split::split(editor, &uses);
+    let mut has_changed = split::split(editor, &uses) || has_branched;
     for slot in uses.slots.iter().filter(|slot| slot.usage == Usage::Whole) {
         editor.add_variable(slot.alloca);
         has_changed = true;

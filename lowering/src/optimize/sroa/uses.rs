@@ -18,6 +18,8 @@ pub(super) enum Usage {
     Pieces,
     /// Accessed at variable offsets too.
     Indexed,
+    /// Its address is an arm of a select.
+    Selected,
     /// It must stay in memory.
     Escapes,
 }
@@ -143,6 +145,12 @@ impl Uses {
                 self.raise(base, Usage::Pieces);
             }
             Op::Binary(_) => {}
+            Op::Select => {
+                for &arm in &operands[1..] {
+                    self.place(arm)
+                        .inspect(|&place| self.raise(place, Usage::Selected));
+                }
+            }
             _ => match Transfer::of(editor, inst)
                 .map(|transfer| (transfer, editor.unsigned(transfer.length)))
             {
