@@ -68,3 +68,36 @@ done:
 
 !100 = distinct !{!100, !101}
 !101 = !{!"llvm.loop.unroll.disable"}
+
+; check: @masks_by_a_doubling_stride
+; not: urem
+; check: ret
+define i32 @masks_by_a_doubling_stride(i32 %x, i8 %small) {
+entry:
+  %end = zext i8 %small to i32
+  br label %loop
+loop:
+  %stride = phi i32 [ 1, %entry ], [ %double, %loop ]
+  %sum = phi i32 [ 0, %entry ], [ %total, %loop ]
+  %double = mul i32 %stride, 2
+  %place = urem i32 %x, %double
+  %total = add i32 %sum, %place
+  %more = icmp ult i32 %double, %end
+  br i1 %more, label %loop, label %done
+done:
+  ret i32 %total
+}
+
+define i32 @divides_by_a_stride_of_two_bits(i32 %x, i8 %small) {
+entry:
+  %end = zext i8 %small to i32
+  br label %loop
+loop:
+  %stride = phi i32 [ 3, %entry ], [ %double, %loop ]
+  %double = shl i32 %stride, 1
+  %place = urem i32 %x, %double
+  %more = icmp ult i32 %double, %end
+  br i1 %more, label %loop, label %done
+done:
+  ret i32 %place
+}
