@@ -296,35 +296,44 @@ impl Test {
         editor: &Editor,
         facts: impl Fn(Value) -> Facts,
     ) -> Option<Progress> {
-        let (mut start, mut bound) = (facts(self.counter.start), facts(self.bound));
-        let width = start.width();
-        let is_pointer = editor.address_space(self.bound).is_some();
-        if is_pointer {
-            // Only the distance matters, so the object may be thought to lie in the middle of memory.
-            let [(base, first), (other, last)] =
-                [self.counter.start, self.bound].map(|pointer| editor.strip_offsets(pointer));
-            if base != other
-                || !self.is_bound_invariant
-                || width < 32
-                || self.predicate != IntPredicate::Ne
-            {
-                return None;
+        let (start, step) = (facts(self.counter.start), self.counter.step.bounds(&facts));
+        let between = |start, bound| {
+            let in_reading = |is_signed| self.progress_in(is_signed, start, step, bound);
+            match self.predicate {
+                IntPredicate::Eq => None,
+                IntPredicate::Ne => in_reading(true).or_else(|| in_reading(false)),
+                predicate => in_reading(predicate.is_signed()),
             }
-            [start, bound] = [first, last].map(|offset| Facts::constant(64, offset as u64));
+        };
+        let relative = self
+            .offsets(editor)
+            .and_then(|[start, bound]| between(start, bound));
+        let unknown = Facts::unknown(start.width());
+        if editor.address_space(self.bound).is_some() {
+            return Some(Progress {
+                range: unknown,
+                ..relative?
+            });
         }
-        let step = self.counter.step.bounds(&facts);
-        let in_reading = |is_signed| self.progress_in(is_signed, start, step, bound);
-        let mut progress = match self.predicate {
-            IntPredicate::Eq => None,
-            IntPredicate::Ne => in_reading(true).or_else(|| in_reading(false)),
-            predicate => in_reading(predicate.is_signed()),
-        }?;
-        if is_pointer {
-            progress.range = Facts::unknown(width);
-        } else if let Step::Invariant(value, _) = self.counter.step {
-            progress.range.excludes_poison |= facts(value).excludes_poison;
-        }
+        let absolute = between(start, facts(self.bound));
+        let mut progress = relative.or(absolute)?;
+        progress.range = absolute.map_or(unknown, |absolute| absolute.range);
+        progress.range.excludes_poison |= relative.is_some()
+            || matches!(self.counter.step, Step::Invariant(step, _) if facts(step).excludes_poison);
         Some(progress)
+    }
+
+    /// The start and the bound as offsets from a value that they share, if only their distance matters.
+    fn offsets(&self, editor: &Editor) -> Option<[Facts; 2]> {
+        let (ends, width) = ([self.counter.start, self.bound], editor.bits(self.bound));
+        let [(base, first, flags), (other, last, other_flags)] =
+            ends.map(|end| editor.without_constants(end));
+        let is_ordered = self.predicate.is_signed()
+            && (self.flags & flags & other_flags).contains(Flags::NO_SIGNED_WRAP);
+        let is_relative = base == other && (self.predicate == IntPredicate::Ne || is_ordered);
+        (is_relative && self.is_bound_invariant).then(|| {
+            [first, last].map(|offset| Facts::between(width, offset.into(), offset.into()))
+        })
     }
 
     fn progress_in(

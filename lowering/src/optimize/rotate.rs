@@ -5,6 +5,7 @@
 
 use warpwave_core::Result;
 use warpwave_core::graph::{Flow, Loop};
+use warpwave_core::ir::Value;
 
 use super::if_conversion::speculation_cost;
 use crate::edit::{Change, Copier, Editor};
@@ -31,6 +32,9 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     if rotated.is_empty() {
         return Ok(Change::Blocks.when(has_changed));
     }
+    for around in &rotated {
+        hoist_invariants(editor, around);
+    }
     editor.demote(rotated.iter().map(|around| around.header..=around.header));
     let mut copier = Copier::default();
     for around in rotated {
@@ -43,6 +47,24 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
             std::mem::take(&mut editor.body.blocks[around.header].unroll);
     }
     Ok(Change::Blocks)
+}
+
+/// A copy of an invariant would meet the original in a phi, which hides that it is one.
+fn hoist_invariants(editor: &mut Editor, around: &Loop) {
+    let mut insts = std::mem::take(&mut editor.body.blocks[around.header].insts);
+    insts.retain(|&inst| {
+        let is_invariant = |&operand: &Value| editor.is_invariant(operand, around);
+        let is_hoisted = !editor.body[inst].op.is_phi()
+            && !editor.body[inst].op.is_terminator()
+            && editor.body.operands(inst).iter().all(is_invariant)
+            && speculation_cost(editor, inst).is_some();
+        if is_hoisted {
+            editor.before_terminator(around.preheader, |editor| editor.append(inst));
+            editor.set_home(inst, around.preheader);
+        }
+        !is_hoisted
+    });
+    editor.body.blocks[around.header].insts = insts;
 }
 
 fn may_rotate(editor: &Editor, around: &Loop) -> bool {

@@ -150,4 +150,87 @@ done:
   ret i32 %place
 }
 
+; check: @unrolls_a_window_wherever_it_starts
+; not: br
+; check: ret
+define i32 @unrolls_a_window_wherever_it_starts(i16 %small) {
+entry:
+  %middle = sext i16 %small to i32
+  %start = add nsw i32 %middle, -1
+  %end = add nsw i32 %middle, 2
+  br label %loop
+loop:
+  %i = phi i32 [ %start, %entry ], [ %next, %loop ]
+  %product = phi i32 [ 3, %entry ], [ %total, %loop ]
+  %total = mul i32 %product, %i
+  %next = add nsw i32 %i, 1
+  %more = icmp slt i32 %next, %end
+  br i1 %more, label %loop, label %done
+done:
+  ret i32 %total
+}
+
+; The end wraps for most starts, and the loop then runs once.
+define i8 @has_a_window_that_may_wrap(i3 %small) {
+entry:
+  %low = zext i3 %small to i8
+  %start = add i8 %low, 119
+  %end = add i8 %start, 6
+  br label %loop
+loop:
+  %i = phi i8 [ %start, %entry ], [ %next, %loop ]
+  %next = add nsw i8 %i, 1
+  %more = icmp slt i8 %next, %end
+  br i1 %more, label %loop, label %done
+done:
+  ret i8 %next
+}
+
+; The guard tells the sign of %count in the loop only, so two copies of %wide would be spelled differently.
+; check: @rotation_keeps_a_bound_invariant
+; check: mul
+; check: phi
+; check: ret
+define i64 @rotation_keeps_a_bound_invariant(i32 %x, i64 %y) {
+entry:
+  %count = srem i32 %x, 8
+  br label %test
+test:
+  %i = phi i64 [ 0, %entry ], [ %next, %body ]
+  %hash = phi i64 [ 1, %entry ], [ %mixed, %body ]
+  %wide = sext i32 %count to i64
+  %more = icmp slt i64 %i, %wide
+  br i1 %more, label %body, label %done
+body:
+  %product = mul i64 %wide, %y
+  %sum = add i64 %hash, %i
+  %mixed = xor i64 %sum, %product
+  %next = add nsw i64 %i, 1
+  br label %test, !llvm.loop !0
+done:
+  ret i64 %hash
+}
+
+; print: sm_90
+; check: @unrolls_a_loop_that_is_mostly_its_test
+; check: xor
+; nextln: add
+; nextln: xor
+; check: ret
+define i32 @unrolls_a_loop_that_is_mostly_its_test(i32 %x, i8 %small) {
+entry:
+  %count = zext i8 %small to i32
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %hash = phi i32 [ 1, %entry ], [ %sum, %loop ]
+  %mixed = xor i32 %hash, %x
+  %sum = add i32 %mixed, 77
+  %next = add nsw i32 %i, 1
+  %more = icmp slt i32 %next, %count
+  br i1 %more, label %loop, label %done
+done:
+  ret i32 %sum
+}
+
 !0 = !{!0, !{!"llvm.loop.unroll.disable"}}

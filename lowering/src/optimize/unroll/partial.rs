@@ -137,8 +137,8 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
     let is_convergent = editor
         .insts_in(around.blocks())
         .any(|inst| editor.is_convergent(inst));
-    // A remainder costs code and a few tests, which only such loads make up for.
-    let is_wanted = hint != Unroll::Unspecified || has_loads;
+    // A remainder costs code and a few tests, which only such loads make up for, or a loop that is mostly its test.
+    let is_wanted = hint != Unroll::Unspecified || has_loads || size <= OVERHEAD;
     (most_trips >= 2 * u64::from(factor) && is_wanted && !is_convergent).then_some(Plan {
         around,
         factor,
