@@ -48,6 +48,7 @@ pub(super) enum Step {
 pub(super) struct Test {
     pub block: BlockId,
     pub counter: Counter,
+    pub tested: Value,
     /// `None` if the test is of the counter's next value.
     pub offset: Option<i64>,
     pub predicate: IntPredicate,
@@ -239,6 +240,7 @@ impl Editor<'_> {
             Some(Test {
                 block,
                 counter,
+                tested,
                 offset: (!is_next).then_some(offset),
                 predicate,
                 bound,

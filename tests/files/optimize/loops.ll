@@ -211,7 +211,72 @@ done:
   ret i64 %hash
 }
 
+; check: @counts_once_in_two_widths
+; not: phi i64 [0
+; check: ret
+define i64 @counts_once_in_two_widths(i4 %small) {
+entry:
+  %count = sext i4 %small to i64
+  br label %test
+test:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %product = phi i64 [ 1, %entry ], [ %total, %body ]
+  %wide = sext i32 %i to i64
+  %more = icmp slt i64 %wide, %count
+  br i1 %more, label %body, label %done
+body:
+  %square = mul i64 %product, %product
+  %total = add i64 %square, %wide
+  %next = add nsw i32 %i, 1
+  br label %test, !llvm.loop !0
+done:
+  ret i64 %product
+}
+
+; The two phis extend with different signs on the way in and round the loop.
+define i64 @keeps_a_phi_that_only_looks_extended(i3 %small) {
+entry:
+  %count = zext i3 %small to i32
+  br label %loop
+loop:
+  %i = phi i32 [ -1, %entry ], [ %next, %loop ]
+  %before = phi i64 [ -1, %entry ], [ %wide, %loop ]
+  %sum = phi i64 [ 0, %entry ], [ %total, %loop ]
+  %total = add i64 %sum, %before
+  %next = add i32 %i, -1
+  %wide = zext i32 %next to i64
+  %steps = sub i32 0, %next
+  %more = icmp ult i32 %steps, %count
+  br i1 %more, label %loop, label %done, !llvm.loop !0
+done:
+  ret i64 %total
+}
+
+; The last step is poison, and nothing uses it.
 ; print: sm_90
+; check: @unrolls_a_loop_that_tests_before_its_step
+; check: load
+; check: load
+; check: ret
+define i32 @unrolls_a_loop_that_tests_before_its_step(ptr %in, i4 %small) {
+entry:
+  %low = zext i4 %small to i32
+  %start = sub i32 2147483647, %low
+  br label %loop
+loop:
+  %i = phi i32 [ %start, %entry ], [ %next, %loop ]
+  %product = phi i32 [ 1, %entry ], [ %total, %loop ]
+  %place = and i32 %i, 15
+  %at = getelementptr i32, ptr %in, i32 %place
+  %factor = load i32, ptr %at
+  %total = mul i32 %product, %factor
+  %next = add nsw i32 %i, 1
+  %more = icmp ne i32 %i, 2147483647
+  br i1 %more, label %loop, label %done
+done:
+  ret i32 %total
+}
+
 ; check: @unrolls_a_loop_that_is_mostly_its_test
 ; check: xor
 ; nextln: add

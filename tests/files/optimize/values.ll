@@ -89,3 +89,43 @@ define i32 @counts_ones_by_hand(i32 %x) {
   %count = lshr i32 %product, 24
   ret i32 %count
 }
+
+; print: sm_90 gfx1100
+; check: @joins_a_split_index
+; not: div
+; not: rem
+; check: ret
+define i32 @joins_a_split_index(i32 %x, i32 %y) {
+  %row = sdiv i32 %x, 4
+  %column = srem i32 %x, 4
+  %start = mul i32 %row, 4
+  %index = add i32 %start, %column
+  %group = udiv i32 %y, 7
+  %place = urem i32 %y, 7
+  %first = mul i32 %group, 7
+  %other = add i32 %place, %first
+  %result = xor i32 %index, %other
+  ret i32 %result
+}
+
+; check: @joins_the_bytes_of_a_word
+; nextln: bb0
+; nextln: and i32 %v0, 65535
+; nextln: ret
+define i32 @joins_the_bytes_of_a_word(i32 %x) {
+  %first = trunc i32 %x to i8
+  %shifted = lshr i32 %x, 8
+  %second = trunc i32 %shifted to i8
+  %low = zext i8 %first to i32
+  %wide = zext i8 %second to i32
+  %high = shl i32 %wide, 8
+  %result = add i32 %low, %high
+  ret i32 %result
+}
+
+define i32 @adds_fields_that_overlap(i32 %x) {
+  %low = and i32 %x, 255
+  %middle = and i32 %x, 4080
+  %result = add i32 %low, %middle
+  ret i32 %result
+}

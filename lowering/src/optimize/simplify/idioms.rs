@@ -1,6 +1,6 @@
 //! Longer expressions that front ends and programmers write for one simple thing.
 
-use warpwave_core::ir::BinaryOp::{self, Add, And, LShr, Mul, Sub};
+use warpwave_core::ir::BinaryOp::{self, Add, And, LShr, Mul, SDiv, SRem, Shl, Sub, UDiv, URem};
 use warpwave_core::ir::{CastOp, Flags, InstId, IntPredicate, Intrinsic, Op, TypeId, Value};
 
 use super::Simplifier;
@@ -46,6 +46,26 @@ impl Simplifier<'_, '_> {
                 Flags::empty(),
             )
         })
+    }
+
+    /// The `x` of `x / c * c + x % c`, as an index is when it has been split in two.
+    pub(super) fn dividend_of(&self, product: Value, remainder: Value) -> Option<Value> {
+        let (division, dividend, divisor) = match self.definition(remainder)? {
+            (Op::Binary(SRem), &[x, c]) => (SDiv, x, c),
+            (Op::Binary(URem), &[x, c]) => (UDiv, x, c),
+            _ => return None,
+        };
+        let quotient = match self.definition(product)? {
+            (Op::Binary(Mul), &[quotient, factor]) if factor == divisor => quotient,
+            (Op::Binary(Shl), &[quotient, amount])
+                if self.unsigned(divisor)?
+                    == 1u64.checked_shl(self.unsigned(amount)?.try_into().ok()?)? =>
+            {
+                quotient
+            }
+            _ => return None,
+        };
+        (self.as_binary(quotient, division)? == (dividend, divisor)).then_some(dividend)
     }
 
     /// `v[i] += 1` adds `i == k` to each lane `k`, which needs no select to find the lane and none to replace it.

@@ -213,32 +213,6 @@ impl Simplifier<'_, '_> {
         }
     }
 
-    fn mask(&mut self, x: Value, c: i64) -> Option<Value> {
-        let mask = c as u64 & self.value_type(x).element_mask();
-        let possible = |value| self.facts_here(value).map_or(!0, Facts::possible_bits);
-        if possible(x) & !mask == 0 {
-            return Some(x);
-        }
-        let (Op::Binary(inner), &[y, z]) = self.definition(x)? else {
-            return None;
-        };
-        // An operand that reaches none of the kept bits is not needed. A sum's carries reach all higher bits.
-        let reach = |value| {
-            if inner == Add {
-                !0u64 << possible(value).trailing_zeros().min(63)
-            } else {
-                possible(value)
-            }
-        };
-        let (kept, mask) = match inner {
-            And => (y, self.signed(z)? & c),
-            Or | Xor | Add if reach(z) & mask == 0 => (y, c),
-            Or | Xor | Add if reach(y) & mask == 0 => (z, c),
-            _ => return None,
-        };
-        Some(self.make_with(And, kept, mask, NONE))
-    }
-
     fn with_variable(&mut self, op: BinaryOp, x: Value, y: Value) -> Option<Value> {
         let other_of = |pair: Option<(Value, Value)>, one: Value| {
             let (left, right) = pair?;
@@ -257,12 +231,11 @@ impl Simplifier<'_, '_> {
         match op {
             And | Or if x == y => Some(x),
             Sub | Xor if x == y => Some(self.int_like(x, 0)),
-            // (z & a) | (z & b) = z & (a | b)
-            Or if let (Some((z, a)), Some((other, b))) =
-                (self.as_binary_with(x, And), self.as_binary_with(y, And))
-                && z == other =>
-            {
-                Some(self.make_with(And, z, a | b, NONE))
+            Or | Add if let Some((word, mask)) = self.joined_fields(op, x, y) => {
+                Some(self.make_with(And, word, mask as i64, NONE))
+            }
+            Add if let Some(dividend) = self.dividend_of(x, y).or(self.dividend_of(y, x)) => {
+                Some(dividend)
             }
             Xor => other_of(self.as_binary(x, Xor), y).or(other_of(self.as_binary(y, Xor), x)),
             Add if let Some(whole) = minuend(x, y).or(minuend(y, x)) => Some(whole),

@@ -8,6 +8,7 @@ mod aggregates;
 mod casts;
 mod comparisons;
 mod constants;
+mod fields;
 mod floats;
 mod idioms;
 mod integers;

@@ -33,6 +33,7 @@ impl Simplifier<'_, '_> {
         let mut counters = SmallVec::<[Counter; MOST_COUNTERS]>::new();
         // What replaces these is made of other instructions, which must follow all phis.
         let (mut aggregates, mut wide_counters, mut leaders) = (Vec::new(), Vec::new(), Vec::new());
+        let mut extended = Vec::new();
         for &phi in phis {
             self.resolve_operands(phi);
             if let Some(value) = self.only_value(phi, self.block()) {
@@ -44,6 +45,11 @@ impl Simplifier<'_, '_> {
                 self.editor.body.operands(phi).len(),
             ) {
                 aggregates.push(phi);
+                continue;
+            } else if let Some(source) =
+                around.and_then(|around| self.extended_counter(phi, phis, around))
+            {
+                extended.push((phi, source));
                 continue;
             }
             let counter = around.and_then(|around| self.counter(phi.into(), around));
@@ -90,6 +96,11 @@ impl Simplifier<'_, '_> {
         }
         for (counter, extension) in wide_counters {
             self.narrow_counter(&counter, extension, around.expect("a counter has a loop"));
+        }
+        for (phi, (extension, counter)) in extended {
+            self.origin = self.body[phi].origin;
+            let wide = self.make_cast(extension, self.latest(counter.into()), self.body[phi].ty);
+            self.supersede(phi, wide);
         }
     }
 
@@ -316,6 +327,46 @@ impl Simplifier<'_, '_> {
             }
         };
         Some((follower, step, counter.flags & first_flags))
+    }
+
+    /// The counter that a phi extends on both its edges, and how. Rotation leaves such a pair where a header extended
+    /// its counter for the test.
+    fn extended_counter(
+        &self,
+        phi: InstId,
+        phis: &[InstId],
+        around: &Loop,
+    ) -> Option<(CastOp, InstId)> {
+        let entry = |phi, from| self.latest(self.incoming(phi, from));
+        let (_, next) = self.as_cast(entry(phi, around.latch))?;
+        let counter = *phis
+            .iter()
+            .take(MOST_FOLLOWERS)
+            .find(|&&other| entry(other, around.latch) == self.latest(next))?;
+        self.counter(counter.into(), around)
+            .and(self.word_width(phi.into()))?;
+        let holds = |extension| {
+            [around.preheader, around.latch]
+                .into_iter()
+                .all(|from| self.extends(entry(phi, from), entry(counter, from), extension))
+        };
+        [CastOp::ZExt, CastOp::SExt]
+            .into_iter()
+            .find(|&extension| holds(extension))
+            .zip(Some(counter))
+    }
+
+    fn extends(&self, wide: Value, narrow: Value, extension: CastOp) -> bool {
+        match self.as_cast(wide) {
+            Some((op, source)) => {
+                let is_either =
+                    op == CastOp::ZExt && self.flags_of(wide).contains(Flags::NON_NEGATIVE);
+                self.latest(source) == narrow && (op == extension || is_either)
+            }
+            None => self.signed(wide).is_some_and(|number| {
+                self.signed(narrow) == Some(number) && (number >= 0 || extension == CastOp::SExt)
+            }),
+        }
     }
 
     /// How a counter can be had from one of the target's width, if its values fit that.

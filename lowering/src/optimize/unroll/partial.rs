@@ -12,7 +12,7 @@
 use warpwave_core::Result;
 use warpwave_core::graph::{Flow, Loop};
 use warpwave_core::ir::BinaryOp::{Add, And, LShr, Mul, Sub};
-use warpwave_core::ir::{BlockId, CastOp, IntPredicate, Op, Unroll, Value};
+use warpwave_core::ir::{BlockId, CastOp, IntPredicate, Op, TypeId, Unroll, Value};
 
 use super::MOST_HINTED_SIZE;
 use crate::edit::{Change, Copier, Editor};
@@ -208,7 +208,6 @@ fn countable_step(editor: &Editor, test: &Test) -> Option<i64> {
     (step.unsigned_abs().is_power_of_two()
         && runs_to_bound
         && is_wide_enough
-        && test.offset.is_none()
         && test.is_bound_invariant)
         .then_some(step)
 }
@@ -234,13 +233,8 @@ fn repeat_body(
 }
 
 /// At least how many iterations the loop runs: exactly as many, unless its counter wraps.
-fn count_iterations(editor: &mut Editor, test: &Test, step: i64) -> Value {
-    let (start, bound) = (test.counter.start, test.bound);
-    let ty = if editor.address_space(start).is_some() {
-        editor.index_type(start)
-    } else {
-        editor.type_of(start)
-    };
+fn count_iterations(editor: &mut Editor, test: &Test, start: Value, step: i64) -> Value {
+    let (ty, bound) = (distance_type(editor, start), test.bound);
     let [first, end] = [start, bound].map(|value| editor.cast(CastOp::PtrToInt, value, ty));
     let distance = if step > 0 {
         editor.binary(Sub, end, first)
@@ -259,6 +253,22 @@ fn count_iterations(editor: &mut Editor, test: &Test, step: i64) -> Value {
     editor.select(is_ahead, iterations, none)
 }
 
+fn distance_type(editor: &mut Editor, counter: Value) -> TypeId {
+    if editor.address_space(counter).is_some() {
+        editor.index_type(counter)
+    } else {
+        editor.type_of(counter)
+    }
+}
+
+fn moved(editor: &mut Editor, counter: Value, distance: Value) -> Value {
+    if editor.address_space(counter).is_some() {
+        editor.step(counter, distance, 1)
+    } else {
+        editor.binary(Add, counter, distance)
+    }
+}
+
 fn unroll_with_remainder(
     editor: &mut Editor,
     around: &Loop,
@@ -270,21 +280,22 @@ fn unroll_with_remainder(
         .exit_of(around.latch, around)
         .expect("the latch has the test");
     let (has_bulk, end) = editor.before_terminator(around.preheader, |editor| {
-        let iterations = count_iterations(editor, &test, step);
+        // A test of another value than the next is that of a counter which starts elsewhere.
+        let start = test.offset.map_or(test.counter.start, |offset| {
+            let ty = distance_type(editor, test.counter.start);
+            let shift = editor.int(ty, offset.wrapping_sub(step));
+            moved(editor, test.counter.start, shift)
+        });
+        let iterations = count_iterations(editor, &test, start, step);
         let bulk = editor.binary_with(And, iterations, -i64::from(factor));
         let travel = editor.binary_with(Mul, bulk, step);
-        let start = test.counter.start;
-        let end = if editor.address_space(start).is_some() {
-            editor.step(start, travel, 1)
-        } else {
-            editor.binary(Add, start, travel)
-        };
+        let end = moved(editor, start, travel);
         (editor.icmp_with(IntPredicate::Ne, bulk, 0), end)
     });
     let header = copier.copy_loop(editor, around.header..=around.latch, around.preheader);
-    let (latch, next) = (copier.block(around.latch), copier.value(test.counter.next));
+    let (latch, tested) = (copier.block(around.latch), copier.value(test.tested));
     let last = repeat_body(editor, header, latch, factor, copier);
-    let next = copier.value(next);
+    let tested = copier.value(tested);
 
     editor.body.blocks[around.preheader].insts.pop();
     editor.move_to(around.preheader);
@@ -297,7 +308,7 @@ fn unroll_with_remainder(
         .expect("a block has a terminator");
     editor.move_to(last);
     let after = editor.new_block();
-    let goes_on = editor.icmp(IntPredicate::Ne, next, end);
+    let goes_on = editor.icmp(IntPredicate::Ne, tested, end);
     editor.branch(goes_on, header, after);
     editor.body.blocks[after].insts.push(own_test);
     editor.redirect(after, header, around.header);

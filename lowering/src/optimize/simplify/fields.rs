@@ -1,0 +1,64 @@
+//! Bit fields: what masks and shifts take out of a word, and put together again.
+
+use warpwave_core::facts::Facts;
+use warpwave_core::ir::BinaryOp::{self, Add, And, LShr, Or, Shl, Xor};
+use warpwave_core::ir::{CastOp, Flags, Op, Value};
+
+use super::Simplifier;
+
+impl Simplifier<'_, '_> {
+    /// `x & c`
+    pub(super) fn mask(&mut self, x: Value, c: i64) -> Option<Value> {
+        let mask = c as u64 & self.value_type(x).element_mask();
+        let possible = |value| self.facts_here(value).map_or(!0, Facts::possible_bits);
+        if possible(x) & !mask == 0 {
+            return Some(x);
+        }
+        let (Op::Binary(inner), &[y, z]) = self.definition(x)? else {
+            return None;
+        };
+        // An operand that reaches none of the kept bits is not needed. A sum's carries reach all higher bits.
+        let reach = |value| {
+            if inner == Add {
+                !0u64 << possible(value).trailing_zeros().min(63)
+            } else {
+                possible(value)
+            }
+        };
+        let (kept, mask) = match inner {
+            And => (y, self.signed(z)? & c),
+            Or | Xor | Add if reach(z) & mask == 0 => (y, c),
+            Or | Xor | Add if reach(y) & mask == 0 => (z, c),
+            _ => return None,
+        };
+        Some(self.make_with(And, kept, mask, Flags::empty()))
+    }
+
+    /// `(z & a) | (z & b) = z & (a | b)`, and so is the sum of different bits.
+    pub(super) fn joined_fields(&self, op: BinaryOp, x: Value, y: Value) -> Option<(Value, u64)> {
+        let ((z, a), (other, b)) = (self.as_field(x)?, self.as_field(y)?);
+        (z == other && (op == Or || a & b == 0)).then_some((z, a | b))
+    }
+
+    /// The word of which a value is some bits, in their places, and those bits.
+    fn as_field(&self, value: Value) -> Option<(Value, u64)> {
+        let Some((low, amount)) = self.as_binary_with(value, Shl) else {
+            return self.as_masked(value);
+        };
+        let (shifted, mask) = self.as_masked(low)?;
+        let (word, down) = self.as_binary_with(shifted, LShr)?;
+        (down == amount).then_some((word, mask.checked_shl(amount.try_into().ok()?)?))
+    }
+
+    fn as_masked(&self, value: Value) -> Option<(Value, u64)> {
+        match self.definition(value)? {
+            (Op::Binary(And), &[word, mask]) => Some((word, self.unsigned(mask)?)),
+            (Op::Cast(CastOp::ZExt), &[narrow]) => {
+                let (op, word) = self.as_cast(narrow)?;
+                (op == CastOp::Trunc && self.type_of(word) == self.type_of(value))
+                    .then(|| (word, self.value_type(narrow).element_mask()))
+            }
+            _ => None,
+        }
+    }
+}
