@@ -17,6 +17,7 @@ pub(crate) mod simplify;
 pub(crate) mod sink;
 pub(crate) mod sroa;
 pub(crate) mod stack_slots;
+pub(crate) mod tail_recursion;
 pub(crate) mod threading;
 mod uniformity;
 pub(crate) mod unroll;

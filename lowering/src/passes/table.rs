@@ -5,7 +5,7 @@ use warpwave_core::Result;
 use crate::edit::{Change, Editor, Features};
 use crate::optimize::{
     addresses, division_bypass, divisions, footprints, if_conversion, inline, licm, rotate,
-    simplify, sink, sroa, stack_slots, threading, unroll, unswitch,
+    simplify, sink, sroa, stack_slots, tail_recursion, threading, unroll, unswitch,
 };
 use crate::prepare::{address_spaces, expand, hints, kernel_parameters, questions, signatures};
 
@@ -73,6 +73,7 @@ pub(super) const SIMPLIFYING: &[Entry] = &[
         SIMPLIFY,
         // Simplification takes structs apart, which frees the addresses that they held.
         SROA,
+        optional("tail-recursion", Features::CALLS, tail_recursion::run),
         optional("thread", Features::BRANCHES, threading::run),
         // After threading, which needs the phis that this turns into selects.
         IF_CONVERT,

@@ -1,0 +1,65 @@
+; random: 8
+; print: sm_90 gfx1100
+
+; check: @greatest_divisor
+; not: call
+; check: ret
+define i16 @greatest_divisor(i16 %x, i16 %y) {
+entry:
+  %is_done = icmp eq i16 %y, 0
+  br i1 %is_done, label %done, label %more
+more:
+  %rest = urem i16 %x, %y
+  %found = call i16 @greatest_divisor(i16 %y, i16 %rest)
+  br label %done
+done:
+  %result = phi i16 [ %x, %entry ], [ %found, %more ]
+  ret i16 %result
+}
+
+; check: @fills_by_turns
+; not: call
+; check: @hands_on_an_alloca
+define void @fills_by_turns(ptr noalias %one, ptr noalias %other, i3 %count) {
+entry:
+  %old = load i8, ptr %other
+  %new = add i8 %old, 3
+  store i8 %new, ptr %one
+  %is_done = icmp eq i3 %count, 0
+  br i1 %is_done, label %done, label %more
+more:
+  %fewer = add i3 %count, -1
+  call void @fills_by_turns(ptr %other, ptr %one, i3 %fewer)
+  ret void
+done:
+  ret void
+}
+
+; check: call
+define i32 @hands_on_an_alloca(ptr %outer, i1 %goes_on) {
+entry:
+  %own = alloca i32
+  %flag = zext i1 %goes_on to i32
+  store i32 %flag, ptr %own
+  br i1 %goes_on, label %more, label %done
+more:
+  %inner = call i32 @hands_on_an_alloca(ptr %own, i1 false)
+  ret i32 %inner
+done:
+  %result = load i32, ptr %outer
+  ret i32 %result
+}
+
+; check: @returns_its_own_value
+; check: call
+define i32 @returns_its_own_value(ptr %out, i32 %x, i1 %goes_on) {
+entry:
+  store i32 %x, ptr %out
+  br i1 %goes_on, label %more, label %done
+more:
+  %square = mul i32 %x, %x
+  %ignored = call i32 @returns_its_own_value(ptr %out, i32 %square, i1 false)
+  br label %done
+done:
+  ret i32 %x
+}
