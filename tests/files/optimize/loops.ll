@@ -233,6 +233,32 @@ done:
   ret i64 %product
 }
 
+; A range as Python counts it: narrowing %index must leave it a counter.
+; check: @narrows_before_it_rotates
+; not: phi i64
+; check: ret
+define i32 @narrows_before_it_rotates(i4 %small) {
+entry:
+  %count = zext i4 %small to i64
+  br label %test
+test:
+  %left = phi i64 [ %count, %entry ], [ %fewer, %body ]
+  %index = phi i64 [ 0, %entry ], [ %next, %body ]
+  %hash = phi i32 [ 1, %entry ], [ %mixed, %body ]
+  %more = icmp sgt i64 %left, 0
+  br i1 %more, label %body, label %done
+body:
+  %next = add nsw i64 %index, 1
+  %fewer = add nsw i64 %left, -1
+  %wide = mul i64 %index, 123456789012345
+  %high = lshr i64 %wide, 32
+  %word = trunc i64 %high to i32
+  %mixed = xor i32 %hash, %word
+  br label %test, !llvm.loop !0
+done:
+  ret i32 %hash
+}
+
 ; The two phis extend with different signs on the way in and round the loop.
 define i64 @keeps_a_phi_that_only_looks_extended(i3 %small) {
 entry:

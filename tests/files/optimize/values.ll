@@ -129,3 +129,16 @@ define i32 @adds_fields_that_overlap(i32 %x) {
   %result = add i32 %low, %middle
   ret i32 %result
 }
+
+; check: @joins_conditions_that_c_widened
+; not: zext
+; check: ret
+define i1 @joins_conditions_that_c_widened(i1 %first, i1 %second, i1 %third) {
+  %one = zext i1 %first to i32
+  %two = zext i1 %second to i32
+  %three = zext i1 %third to i32
+  %both = and i32 %one, %two
+  %either = xor i32 %both, %three
+  %result = icmp ne i32 %either, 0
+  ret i1 %result
+}

@@ -237,6 +237,15 @@ impl Simplifier<'_, '_> {
             Add if let Some(dividend) = self.dividend_of(x, y).or(self.dividend_of(y, x)) => {
                 Some(dividend)
             }
+            // C's `(a < b) & (c < d)`
+            And | Or | Xor
+                if let (Some((CastOp::ZExt, a)), Some((CastOp::ZExt, b))) =
+                    (self.as_cast(x), self.as_cast(y))
+                    && [a, b].map(|bit| self.type_of(bit)) == [TypeId::I1; 2] =>
+            {
+                let bit = self.make_binary(op, a, b, NONE);
+                Some(self.make_cast(CastOp::ZExt, bit, self.type_of(x)))
+            }
             Xor => other_of(self.as_binary(x, Xor), y).or(other_of(self.as_binary(y, Xor), x)),
             Add if let Some(whole) = minuend(x, y).or(minuend(y, x)) => Some(whole),
             Add if let Some(negated) = self.as_integer_negation(y) => {

@@ -400,7 +400,16 @@ impl Simplifier<'_, '_> {
             |_| wide,
         );
         self.set_facts(phi, facts);
-        let next = self.make_binary(BinaryOp::Add, phi.into(), step, Flags::empty());
+        let next = if around.latch == around.header {
+            self.make_binary(BinaryOp::Add, phi.into(), step, Flags::empty())
+        } else {
+            // Rotation would copy a step that the header takes. The walk has yet to come to the latch.
+            let next = self.create(Op::Binary(BinaryOp::Add), word, &[phi.into(), step]);
+            self.set_home(next, around.latch);
+            self.before_terminator(around.latch, |editor| editor.append(next));
+            self.count_uses(&[phi.into(), step], 1);
+            next.into()
+        };
         self.set_phi_entries(phi, &[(around.preheader, start), (around.latch, next)]);
         self.count_uses(&[next], 1);
         let extended = self.make_cast(extension, phi.into(), self.body[counter.phi].ty);
