@@ -125,7 +125,20 @@ fn parameter_behind(editor: &Editor, pointer: Value) -> Option<u8> {
         [only] => only.as_inst(),
         _ => None,
     };
-    let root = std::iter::successors(pointer.as_inst(), source)
+    let root_of = |pointer: Value| {
+        std::iter::successors(pointer.as_inst(), source)
+            .take(LONGEST_CHAIN)
+            .last()
+    };
+    // A pointer that steps with its loop stays in the array that it starts in.
+    let start_of = |&phi: &InstId| match editor.definition(phi.into())? {
+        (Op::Phi, &[first, second]) => match [first, second].map(root_of) {
+            [start, stepped] | [stepped, start] if stepped == Some(phi) => start,
+            _ => None,
+        },
+        _ => None,
+    };
+    let root = std::iter::successors(root_of(pointer), start_of)
         .take(LONGEST_CHAIN)
         .last()?;
     let number = u8::try_from(root.as_u32() + 1).ok()?;

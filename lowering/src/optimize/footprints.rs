@@ -2,30 +2,77 @@
 //!
 //! A kernel's loads of global memory also learn whether that memory is never written, or has not been yet.
 
+use smallvec::SmallVec;
 use warpwave_core::Result;
-use warpwave_core::alias::{Footprints, Objects};
+use warpwave_core::alias::{Footprint, Footprints, Objects};
+use warpwave_core::graph::Flow;
 use warpwave_core::ir::address_space::GLOBAL;
 use warpwave_core::ir::{AccessFlags, InstId, Op, Scope};
 
 use crate::edit::{Aliases, Change, Editor, Effects};
 
+/// How many kinds of stores are told apart by their C type.
+const MOST_TYPED: usize = 8;
+
+/// What a kernel may have changed so far. Block order covers every path but those round a loop.
+struct Clobbered<'a> {
+    flow: &'a Flow,
+    aliases: &'a Aliases,
+    objects: Objects,
+    /// The stores that leave another parameter's array of another type as it is.
+    typed: SmallVec<[Footprint; MOST_TYPED]>,
+    released: Option<Objects>,
+}
+
+impl Clobbered<'_> {
+    fn add(&mut self, editor: &Editor, inst: InstId) {
+        if !editor.function().is_kernel() || !editor.effects(inst).contains(Effects::WRITES) {
+            return;
+        }
+        let op = editor.body[inst].op;
+        if editor.is_barrier(inst) || matches!(op, Op::Fence(_, scope) if scope < Scope::Cluster) {
+            self.objects |= *self
+                .released
+                .get_or_insert_with(|| self.aliases.released(editor, self.flow));
+            return;
+        }
+        if matches!(op, Op::Store(access) if access.is_simple()) && self.typed.len() < MOST_TYPED {
+            // Without their scopes, few stores differ.
+            let stored = Footprint {
+                scopes: 0,
+                apart_from: 0,
+                ..self
+                    .aliases
+                    .footprint(editor, inst, editor.operand(inst, 1))
+            };
+            if stored.parameter != 0 {
+                return self
+                    .typed
+                    .extend((!self.typed.contains(&stored)).then_some(stored));
+            }
+        }
+        self.objects |= self.aliases.clobbered_by(editor, inst);
+    }
+
+    fn meets(&self, footprint: &Footprint) -> bool {
+        footprint.objects.meets(self.objects)
+            || self
+                .typed
+                .iter()
+                .any(|stored| stored.may_overlap(footprint))
+    }
+}
+
 pub(crate) fn mark(editor: &mut Editor) -> Result<Change> {
     let (flow, aliases) = (editor.flow(), editor.aliases());
     let is_kernel = editor.function().is_kernel();
     let mut footprints = Footprints::default();
-    // In block order, which covers every path but those round a loop.
-    let mut clobbered = Objects::NONE;
-    let mut released = None;
-    let mut clobbered_by = |editor: &Editor, inst: InstId| {
-        if !is_kernel || !editor.effects(inst).contains(Effects::WRITES) {
-            return Objects::NONE;
-        }
-        if editor.is_barrier(inst)
-            || matches!(editor.body[inst].op, Op::Fence(_, scope) if scope < Scope::Cluster)
-        {
-            return *released.get_or_insert_with(|| aliases.released(editor, &flow));
-        }
-        aliases.clobbered_by(editor, inst)
+    let mut clobbered = Clobbered {
+        flow: &flow,
+        aliases: &aliases,
+        objects: Objects::NONE,
+        typed: SmallVec::new(),
+        released: None,
     };
     for block in editor.body.blocks.keys() {
         if let Some(around) = flow
@@ -35,12 +82,12 @@ pub(crate) fn mark(editor: &mut Editor) -> Result<Change> {
         {
             editor
                 .insts_in(around.blocks())
-                .for_each(|inst| clobbered |= clobbered_by(editor, inst));
+                .for_each(|inst| clobbered.add(editor, inst));
         }
         for index in 0..editor.body.blocks[block].insts.len() {
             let inst = editor.body.blocks[block].insts[index];
             if flow.loops.around(block).is_none() {
-                clobbered |= clobbered_by(editor, inst);
+                clobbered.add(editor, inst);
             }
             let Some(pointer) = editor.address_of(inst) else {
                 continue;
@@ -57,7 +104,7 @@ pub(crate) fn mark(editor: &mut Editor) -> Result<Change> {
                 {
                     access.flags |= AccessFlags::INVARIANT;
                 }
-                if !footprint.objects.meets(clobbered) {
+                if !clobbered.meets(&footprint) {
                     access.flags |= AccessFlags::NO_CLOBBER;
                 }
             }

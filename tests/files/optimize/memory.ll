@@ -83,9 +83,49 @@ define ptx_kernel void @lets_an_array_have_two_types(ptr %counts, i2 %index) {
   ret void
 }
 
+; Each sum stays in a register, and its store leaves the counts fit for scalar loads.
+; print: gfx1100
+; check: @sums_into_an_array_of_another_type
+; check: phi float
+; check: load i32
+; sameln: noclobber
+; not: store
+; check: br i1
+; check: store float
+; check: @reads_the_type_that_it_stores
+; not: noclobber
+; check: ret
+define ptx_kernel void @sums_into_an_array_of_another_type(ptr %counts, ptr %sum, i3 %small) {
+entry:
+  %last = zext i3 %small to i32
+  store float 0.0, ptr %sum, !tbaa !{!5, !5, i64 0}
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %at = getelementptr inbounds i32, ptr %counts, i32 %i
+  %count = load i32, ptr %at, !tbaa !{!4, !4, i64 0}
+  %term = uitofp i32 %count to float
+  %old = load float, ptr %sum, !tbaa !{!5, !5, i64 0}
+  %new = fadd float %old, %term
+  store float %new, ptr %sum, !tbaa !{!5, !5, i64 0}
+  %next = add nsw i32 %i, 1
+  %more = icmp ult i32 %i, %last
+  br i1 %more, label %loop, label %done, !llvm.loop !6
+done:
+  ret void
+}
+
+define ptx_kernel void @reads_the_type_that_it_stores(ptr %counts, ptr %others) {
+  store i32 1, ptr %others, !tbaa !{!4, !4, i64 0}
+  %count = load i32, ptr %counts, !tbaa !{!4, !4, i64 0}
+  store volatile i32 %count, ptr %others
+  ret void
+}
+
 !0 = distinct !{!0}
 !1 = distinct !{!1, !0}
 !2 = !{!1}
 !3 = !{!"omnipotent char", !{!"Simple C++ TBAA"}, i64 0}
 !4 = !{!"int", !3, i64 0}
 !5 = !{!"float", !3, i64 0}
+!6 = !{!6, !{!"llvm.loop.unroll.disable"}}

@@ -3,9 +3,9 @@
 //! Nothing else in the loop may touch the cell. The loop must also be sure to store it, or the new store could race
 //! with another thread's.
 
-use warpwave_core::alias::Extent;
+use warpwave_core::alias::{Extent, FootprintId};
 use warpwave_core::graph::Loop;
-use warpwave_core::ir::{Access, AccessFlags, Align, InstId, Op, Value};
+use warpwave_core::ir::{Access, AccessFlags, Align, InstId, Op, TypeId, Value};
 
 use super::Motion;
 use crate::edit::{Editor, VARIABLE_ACCESS, address_operand};
@@ -41,12 +41,7 @@ impl Motion<'_> {
                 editor.accessed_type(store),
                 editor.type_of(editor.operand(store, 1)),
             );
-            // The scopes of one access say nothing of the cell's others.
-            let own = aliases.extent(editor, store);
-            let cell = Extent {
-                footprint: warpwave_core::alias::Footprint::of(own.footprint.objects),
-                ..own
-            };
+            let mut cell = aliases.extent(editor, store);
             let is_member = |&access: &InstId| {
                 let is_here = |extent: Extent<Value>| {
                     (extent.base, extent.offset) == (cell.base, cell.offset)
@@ -60,6 +55,11 @@ impl Motion<'_> {
                     && is_here(aliases.extent(editor, access))
             };
             let (members, others): (Vec<_>, Vec<_>) = accesses.iter().copied().partition(is_member);
+            for &member in &members {
+                cell.footprint = cell
+                    .footprint
+                    .union(aliases.extent(editor, member).footprint);
+            }
             let touches = |&other: &InstId| {
                 aliases.may_write(editor, other, &cell) || aliases.may_read(editor, other, &cell)
             };
@@ -101,6 +101,16 @@ impl Promotion {
                 ..Access::plain(align)
             };
             editor.origin = editor.body[store].origin;
+            let footprints = members.iter().map(|&member| editor.body[member].footprint);
+            let footprint = footprints
+                .reduce(|one, other| {
+                    if one == other {
+                        one
+                    } else {
+                        FootprintId::UNKNOWN
+                    }
+                })
+                .unwrap_or_default();
             let variable = editor.new_variable(ty);
             let address = editor.before_terminator(around.preheader, |editor| {
                 let address = remake(editor, pointer, around);
@@ -111,7 +121,8 @@ impl Promotion {
             for &exit in &exits {
                 editor.before_terminator(exit, |editor| {
                     let last = editor.load(ty, variable, VARIABLE_ACCESS);
-                    editor.store(last, address, access);
+                    let kept = editor.emit_inst(Op::Store(access), TypeId::VOID, &[last, address]);
+                    editor.body[kept].footprint = footprint;
                 });
             }
             for member in members {
