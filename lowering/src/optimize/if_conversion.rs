@@ -7,6 +7,8 @@
 //!     \  /              |   /    \        two branches to one place become one, on `a && b` or `a || b`
 //!     join              join     other
 //! ```
+//!
+//! The arms of a diamond may store, if both do so to the same places.
 
 use smallvec::SmallVec;
 use warpwave_core::Result;
@@ -24,6 +26,8 @@ const MOST_ROUNDS: usize = 3;
 const MOST_FOR_A_CONDITION: u32 = 3;
 /// How many instructions of each side are searched for a load that both make.
 const MOST_COMPARED: usize = 12;
+/// How deep the addresses of two stores are compared.
+const DEEPEST_ADDRESS: u32 = 4;
 
 pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     let mut change = Change::Nothing;
@@ -182,21 +186,53 @@ impl Fork {
         self.sides.into_iter().filter(|&side| side != self.head)
     }
 
+    /// The stores of the two sides in pairs, if each has its like on the other side.
+    fn stores(&self, editor: &Editor) -> Option<SmallVec<[[InstId; 2]; 4]>> {
+        let [first, second] = self.sides.map(|side| {
+            let arm = editor.insts_in(self.arms().filter(|&arm| arm == side));
+            arm.filter(|&inst| is_simple_store(editor, inst))
+                .collect::<SmallVec<[_; 4]>>()
+        });
+        let are_alike = |&[one, other]: &[InstId; 2]| {
+            let kind = |store: InstId| {
+                (
+                    editor.body[store].op,
+                    editor.body[store].footprint,
+                    editor.accessed_type(store),
+                )
+            };
+            kind(one) == kind(other)
+                && are_spelled_alike(
+                    editor,
+                    editor.operand(one, 1),
+                    editor.operand(other, 1),
+                    DEEPEST_ADDRESS,
+                )
+        };
+        let pairs: SmallVec<_> = std::iter::zip(&first, &second)
+            .map(|(&one, &other)| [one, other])
+            .collect();
+        (first.len() == second.len() && pairs.iter().all(are_alike)).then_some(pairs)
+    }
+
     fn is_cheap(&self, editor: &Editor, flow: &Flow) -> bool {
         let costs = &editor.context.costs;
         let (most_work, most_selects) = match self.other {
             Some(_) => (MOST_FOR_A_CONDITION.min(costs.speculation_size), 0),
             None => (costs.speculation_size, costs.most_selects),
         };
-        let mut work = editor
-            .insts_in(self.arms())
-            .filter(|&inst| !editor.body[inst].op.is_terminator());
+        let mut work = editor.insts_in(self.arms()).filter(|&inst| {
+            !editor.body[inst].op.is_terminator() && !is_simple_store(editor, inst)
+        });
         let is_little = work.try_fold(0, |total, inst| {
             Some(total + speculation_cost(editor, inst)?).filter(|&total| total <= most_work)
         });
         if is_little.is_none() || flow.predecessors(self.join).len() > MOST_PREDECESSORS {
             return false;
         }
+        let Some(stores) = self.stores(editor) else {
+            return false;
+        };
         let differs = |&phi: &InstId| {
             editor.incoming(phi, self.sides[0]) != editor.incoming(phi, self.sides[1])
         };
@@ -204,7 +240,9 @@ impl Fork {
             .body
             .phis(self.join)
             .filter(differs)
-            .map(|phi| editor.words(editor.body[phi].ty));
+            .map(|phi| editor.body[phi].ty)
+            .chain(stores.iter().map(|&[store, _]| editor.accessed_type(store)))
+            .map(|ty| editor.words(ty));
         selects.fold(0, u32::saturating_add) <= most_selects
     }
 
@@ -212,9 +250,17 @@ impl Fork {
         let branch = editor.body.terminator(self.head);
         let condition = editor.operand(branch, 0);
         editor.origin = editor.body[branch].origin;
+        let stores = self.stores(editor).expect("the stores are in pairs");
         editor.before_terminator(self.head, |editor| {
             for arm in self.arms() {
+                let insts = &mut editor.body.blocks[arm].insts;
+                insts.retain(|inst| !stores.as_flattened().contains(inst));
                 editor.append_all_but_terminator(arm);
+            }
+            for pair in stores {
+                let [if_true, if_false] = pair.map(|store| editor.operand(store, 0));
+                editor.body.operands_mut(pair[0])[0] = editor.select(condition, if_true, if_false);
+                editor.append(pair[0]);
             }
             for phi in editor.phis_of(self.join) {
                 let [if_true, if_false] = self.sides.map(|side| editor.incoming(phi, side));
@@ -254,6 +300,24 @@ impl Fork {
             editor.set_incoming(phi, self.head, editor.incoming(phi, second));
         }
     }
+}
+
+fn is_simple_store(editor: &Editor, inst: InstId) -> bool {
+    matches!(editor.body[inst].op, Op::Store(access) if access.is_simple())
+}
+
+/// Whether two values are the same arithmetic on the same operands.
+fn are_spelled_alike(editor: &Editor, one: Value, other: Value, depth: u32) -> bool {
+    let parts = |value: Value| {
+        let inst = value.as_inst()?;
+        let data = &editor.body[inst];
+        matches!(data.op, Op::GetElementPtr(_) | Op::Cast(_) | Op::Binary(_))
+            .then(|| ((data.op, data.ty, data.flags), editor.body.operands(inst)))
+    };
+    one == other
+        || matches!((parts(one), parts(other)), (Some((kind, own)), Some((other_kind, theirs)))
+            if depth > 0 && kind == other_kind && own.len() == theirs.len()
+                && std::iter::zip(own, theirs).all(|(&own, &theirs)| are_spelled_alike(editor, own, theirs, depth - 1)))
 }
 
 /// What it costs to run an instruction where its result is not needed. `None` if that may not be done.

@@ -124,3 +124,45 @@ join:
   %result = phi i32 [ %x, %left ], [ %y, %right ]
   ret i32 %result
 }
+
+; print: sm_90 gfx1100
+; check: @stores_on_both_sides
+; not: br
+; check: ret
+define void @stores_on_both_sides(ptr %out, i2 %small, i32 %x) {
+entry:
+  %is_positive = icmp sgt i32 %x, 0
+  br i1 %is_positive, label %keep, label %clear
+keep:
+  %i = zext i2 %small to i64
+  %at = getelementptr i32, ptr %out, i64 %i
+  store i32 %x, ptr %at
+  store i32 1, ptr %out
+  br label %done
+clear:
+  %j = zext i2 %small to i64
+  %same = getelementptr i32, ptr %out, i64 %j
+  store i32 0, ptr %same
+  store i32 2, ptr %out
+  br label %done
+done:
+  ret void
+}
+
+; The places may be one, so the order counts.
+define void @stores_in_two_orders(ptr %out, i1 %second, i1 %forwards) {
+entry:
+  %i = zext i1 %second to i64
+  %at = getelementptr i32, ptr %out, i64 %i
+  br i1 %forwards, label %one, label %other
+one:
+  store i32 1, ptr %at
+  store i32 2, ptr %out
+  br label %done
+other:
+  store i32 3, ptr %out
+  store i32 4, ptr %at
+  br label %done
+done:
+  ret void
+}
