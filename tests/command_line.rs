@@ -71,6 +71,15 @@ fn bad_input_leaves_the_output_alone() {
     assert_eq!(fs::read_to_string(folder.join("in.s")).unwrap(), "earlier");
 }
 
+fn an_intrinsic_keeps_its_declaration() {
+    let folder = folder(
+        "byval-intrinsic",
+        "declare void @llvm.x(ptr byval(i32))\ndefine void @f(ptr %p) {\n  %q = getelementptr i8, ptr %p, i64 0\n  call void @llvm.x(ptr %q)\n  ret void\n}",
+    );
+    let error = call(&folder, "in.ll -mcpu=sm_90 -verify-machineinstrs", 1);
+    assert!(error.contains("error: unsupported: "), "{error}");
+}
+
 fn unsupported_input_says_so() {
     let folder = folder(
         "unsupported",
@@ -369,6 +378,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         the_module_names_the_target_when_flags_do_not,
         bad_input_leaves_the_output_alone,
         unsupported_input_says_so,
+        an_intrinsic_keeps_its_declaration,
         a_mistyped_processor_gets_a_suggestion,
         threads_do_not_change_the_output,
         targets_are_listed_and_compared,

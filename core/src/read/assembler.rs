@@ -32,6 +32,18 @@ pub(crate) enum Callee {
     Builtin(Builtin),
 }
 
+impl Callee {
+    /// The symbol as a value, which an intrinsic is not: a call through its address could be of any type.
+    #[inline]
+    pub(super) fn address(self, module: &Module) -> Option<Value> {
+        let Callee::Value(value) = self else {
+            return None;
+        };
+        let is_intrinsic = |id| module.functions[id].symbol.is_reserved();
+        (!module.function_of(value).is_some_and(is_intrinsic)).then_some(value)
+    }
+}
+
 #[cold]
 pub(super) fn too_deep(what: &str) -> Error {
     Error::limit(format!("{what} nested more than {MAX_NESTING} deep"))

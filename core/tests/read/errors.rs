@@ -103,6 +103,10 @@ fn invalid_modules() {
             "declare void @llvm.x(i64)\ndefine void @f() { call void @llvm.x(i32 1) ret void }",
             "intrinsic's declaration",
         ),
+        (
+            "declare void @llvm.x()\n@g = global ptr @llvm.x",
+            "has no address",
+        ),
         ("define void @f() {", "has no '}'"),
         (
             "define void @f() {\n add i32 1, 1 }",

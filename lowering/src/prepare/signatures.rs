@@ -52,7 +52,8 @@ pub(crate) fn takes_memory(module: &Module, id: FunctionId) -> bool {
             .params
             .iter()
             .any(|&param| by_value(param).is_some());
-    has_by_value || module.signature(function.signature).variadic && !function.symbol.is_reserved()
+    !function.symbol.is_reserved()
+        && (has_by_value || module.signature(function.signature).variadic)
 }
 
 /// The array that carries a `byval` object, and the attributes that go with it.

@@ -68,10 +68,9 @@ impl Reader<'_> {
 
     #[inline]
     pub(super) fn value_at(&mut self, id: u64) -> Result<Value> {
-        match self.callee_at(id)? {
-            Callee::Value(value) => Ok(value),
-            Callee::Builtin(_) => Err(Error::invalid("an intrinsic has no address")),
-        }
+        self.callee_at(id)?
+            .address(&self.out.module)
+            .ok_or_else(|| Error::invalid("an intrinsic has no address"))
     }
 
     pub(super) fn constant_at(&mut self, id: u64) -> Result<ConstantId> {

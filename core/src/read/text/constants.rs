@@ -5,7 +5,6 @@ use smallvec::{SmallVec, smallvec};
 use super::cursor::{decimal, is_word_byte, unescape};
 use super::{Parser, float};
 use crate::ir::*;
-use crate::read::assembler::Callee;
 use crate::{Error, Result};
 
 const UNSUPPORTED: [&[u8]; 4] = [
@@ -103,15 +102,13 @@ impl Parser<'_> {
 
     fn address(&mut self) -> Result<ConstantId> {
         let name = self.input.name()?;
-        match self.symbol(name)? {
-            Some(Callee::Value(address)) => {
-                Ok(address.as_constant().expect("a symbol is a constant"))
-            }
-            Some(Callee::Builtin(_)) => Err(Error::invalid(format!(
-                "the intrinsic @{name} has no address"
-            ))),
-            None => Err(Error::invalid(format!("@{name} is not declared"))),
-        }
+        let symbol = self
+            .symbol(name)?
+            .ok_or_else(|| Error::invalid(format!("@{name} is not declared")))?;
+        let address = symbol
+            .address(&self.out.module)
+            .ok_or_else(|| Error::invalid(format!("the intrinsic @{name} has no address")))?;
+        Ok(address.as_constant().expect("a symbol is a constant"))
     }
 
     fn number(&mut self, ty: TypeId, word: &[u8]) -> Result<ConstantId> {
