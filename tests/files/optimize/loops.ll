@@ -303,25 +303,4 @@ done:
   ret i32 %total
 }
 
-; check: @unrolls_a_loop_that_is_mostly_its_test
-; check: xor
-; nextln: add
-; nextln: xor
-; check: ret
-define i32 @unrolls_a_loop_that_is_mostly_its_test(i32 %x, i8 %small) {
-entry:
-  %count = zext i8 %small to i32
-  br label %loop
-loop:
-  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
-  %hash = phi i32 [ 1, %entry ], [ %sum, %loop ]
-  %mixed = xor i32 %hash, %x
-  %sum = add i32 %mixed, 77
-  %next = add nsw i32 %i, 1
-  %more = icmp slt i32 %next, %count
-  br i1 %more, label %loop, label %done
-done:
-  ret i32 %sum
-}
-
 !0 = !{!0, !{!"llvm.loop.unroll.disable"}}

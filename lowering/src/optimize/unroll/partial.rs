@@ -12,7 +12,7 @@
 use warpwave_core::Result;
 use warpwave_core::graph::{Flow, Loop};
 use warpwave_core::ir::BinaryOp::{Add, And, LShr, Mul, Sub};
-use warpwave_core::ir::{BlockId, CastOp, IntPredicate, Op, TypeId, Unroll, Value};
+use warpwave_core::ir::{BlockId, CastOp, IntPredicate, Op, TypeId, Unroll, Value, address_space};
 
 use super::MOST_HINTED_SIZE;
 use crate::edit::{Change, Copier, Editor};
@@ -137,8 +137,8 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
     let is_convergent = editor
         .insts_in(around.blocks())
         .any(|inst| editor.is_convergent(inst));
-    // A remainder costs code and a few tests, which only such loads make up for, or a loop that is mostly its test.
-    let is_wanted = hint != Unroll::Unspecified || has_loads || size <= OVERHEAD;
+    // A remainder costs code and a few tests, which only such loads make up for.
+    let is_wanted = hint != Unroll::Unspecified || has_loads;
     (most_trips >= 2 * u64::from(factor) && is_wanted && !is_convergent).then_some(Plan {
         around,
         factor,
@@ -146,15 +146,17 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
     })
 }
 
-/// Whether the loads of several iterations could start together.
+/// Whether the loads of several iterations could start together. Those of the stack mostly hit the cache anyway.
 fn has_loads_to_overlap(editor: &Editor, around: &Loop) -> bool {
-    let accesses = || {
-        editor
-            .insts_in(around.blocks())
-            .filter_map(|inst| Some((editor.body[inst].op, editor.body[inst].op.access()?)))
+    let is_slow_load = |inst| {
+        matches!(editor.body[inst].op, Op::Load(_))
+            && editor.address_space(editor.operand(inst, 0)) != Some(address_space::PRIVATE)
     };
-    accesses().any(|(op, _)| matches!(op, Op::Load(_)))
-        && accesses().all(|(_, access)| access.is_simple())
+    let insts = || editor.insts_in(around.blocks());
+    insts().any(is_slow_load)
+        && insts()
+            .filter_map(|inst| editor.body[inst].op.access())
+            .all(|access| access.is_simple())
 }
 
 /// How many iterations it takes for the slowest pointer of a loop to pass as many bytes as one access can move.
