@@ -151,6 +151,10 @@ impl Editor<'_> {
         }
     }
 
+    pub(crate) fn is_simple_store(&self, inst: InstId) -> bool {
+        matches!(self.body[inst].op, Op::Store(access) if access.is_simple())
+    }
+
     /// Whether a load of `bytes` through `pointer` cannot fault, wherever it runs.
     pub(crate) fn is_dereferenceable(&self, pointer: Value, bytes: u64, align: Align) -> bool {
         let (base, offset) = self.strip_offsets(pointer);

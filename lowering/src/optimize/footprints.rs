@@ -36,7 +36,7 @@ impl Clobbered<'_> {
                 .get_or_insert_with(|| self.aliases.released(editor, self.flow));
             return;
         }
-        if matches!(op, Op::Store(access) if access.is_simple()) && self.typed.len() < MOST_TYPED {
+        if editor.is_simple_store(inst) && self.typed.len() < MOST_TYPED {
             // Without their scopes, few stores differ.
             let stored = Footprint {
                 scopes: 0,

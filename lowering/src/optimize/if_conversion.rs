@@ -190,7 +190,7 @@ impl Fork {
     fn stores(&self, editor: &Editor) -> Option<SmallVec<[[InstId; 2]; 4]>> {
         let [first, second] = self.sides.map(|side| {
             let arm = editor.insts_in(self.arms().filter(|&arm| arm == side));
-            arm.filter(|&inst| is_simple_store(editor, inst))
+            arm.filter(|&inst| editor.is_simple_store(inst))
                 .collect::<SmallVec<[_; 4]>>()
         });
         let are_alike = |&[one, other]: &[InstId; 2]| {
@@ -221,9 +221,9 @@ impl Fork {
             Some(_) => (MOST_FOR_A_CONDITION.min(costs.speculation_size), 0),
             None => (costs.speculation_size, costs.most_selects),
         };
-        let mut work = editor.insts_in(self.arms()).filter(|&inst| {
-            !editor.body[inst].op.is_terminator() && !is_simple_store(editor, inst)
-        });
+        let mut work = editor
+            .insts_in(self.arms())
+            .filter(|&inst| !editor.body[inst].op.is_terminator() && !editor.is_simple_store(inst));
         let is_little = work.try_fold(0, |total, inst| {
             Some(total + speculation_cost(editor, inst)?).filter(|&total| total <= most_work)
         });
@@ -300,10 +300,6 @@ impl Fork {
             editor.set_incoming(phi, self.head, editor.incoming(phi, second));
         }
     }
-}
-
-fn is_simple_store(editor: &Editor, inst: InstId) -> bool {
-    matches!(editor.body[inst].op, Op::Store(access) if access.is_simple())
 }
 
 /// Whether two values are the same arithmetic on the same operands.

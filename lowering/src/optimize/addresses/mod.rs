@@ -198,7 +198,8 @@ impl<'a> Plan<'a> {
             address.stride.clone(),
         );
         let stream = *self.numbers.entry(key).or_insert(self.streams.len());
-        if stream == self.streams.len() {
+        let is_new = stream == self.streams.len();
+        if is_new {
             let follows = self.find_leader(&address);
             follows.inspect(|&(leader, _)| self.streams[leader].is_followed = true);
             self.streams.push(Stream {
@@ -216,11 +217,10 @@ impl<'a> Plan<'a> {
             if let Some(header) = header.filter(|_| !address.stride.is_empty()) {
                 *self.pointers.entry(header).or_default() += 1;
             }
-        } else {
-            let known = &mut self.streams[stream];
-            known.is_spelled_twice |= std::mem::replace(&mut known.block, block) == block;
         }
         let known = &mut self.streams[stream];
+        known.is_spelled_twice |= !is_new && known.block == block;
+        known.block = block;
         // Its accesses may have different pieces, of which different things are known.
         known.lanes = known
             .lanes

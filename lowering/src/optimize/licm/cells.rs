@@ -30,8 +30,7 @@ impl Motion<'_> {
         let is_candidate = |&&store: &&InstId| {
             let is_fixed =
                 || editor.is_invariant(editor.strip_offsets(editor.operand(store, 1)).0, &around);
-            matches!(editor.body[store].op, Op::Store(_))
-                && is_simple(store)
+            editor.is_simple_store(store)
                 && is_fixed()
                 && self.is_certain(editor.home(store.into()))
         };
@@ -101,16 +100,11 @@ impl Promotion {
                 ..Access::plain(align)
             };
             editor.origin = editor.body[store].origin;
-            let footprints = members.iter().map(|&member| editor.body[member].footprint);
-            let footprint = footprints
-                .reduce(|one, other| {
-                    if one == other {
-                        one
-                    } else {
-                        FootprintId::UNKNOWN
-                    }
-                })
-                .unwrap_or_default();
+            let own = editor.body[store].footprint;
+            let is_common = members
+                .iter()
+                .all(|&member| editor.body[member].footprint == own);
+            let footprint = if is_common { own } else { FootprintId::UNKNOWN };
             let variable = editor.new_variable(ty);
             let address = editor.before_terminator(around.preheader, |editor| {
                 let address = remake(editor, pointer, around);

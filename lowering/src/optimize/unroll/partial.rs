@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! preheader:  bulk = iterations & -factor          main:  A A A A
-//!             if bulk == 0 goto original                  if next != start + bulk * step goto main
+//!             if bulk == 0 goto original                  if tested != start + bulk * step goto main
 //!                                                         if the original's test holds goto original, else exit
 //! ```
 
