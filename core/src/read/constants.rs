@@ -77,6 +77,22 @@ impl Assembler {
         )
     }
 
+    /// An array that is kept as [`Constant::Bytes`], if `ty` is one of so many elements.
+    pub(crate) fn table(&mut self, ty: TypeId, elements: &[u64]) -> Option<ConstantId> {
+        let size = self.packed_element_size(ty)?;
+        if self.module.types.size(ty) != (size * elements.len()) as u64 {
+            return None;
+        }
+        let mut bytes = Vec::with_capacity(size * elements.len() + size_of::<u64>());
+        for element in elements {
+            // A copy of a fixed length needs no call.
+            let end = bytes.len() + size;
+            bytes.extend_from_slice(&element.to_le_bytes());
+            bytes.truncate(end);
+        }
+        Some(self.bytes(ty, bytes))
+    }
+
     pub(crate) fn splat(&mut self, ty: TypeId, element: ConstantId) -> Result<ConstantId> {
         let Type::Vector {
             element: lane_type,
@@ -114,16 +130,14 @@ impl Assembler {
             return self.nested(ty, Constant::Aggregate(members.into()), members);
         } else if is_vector && members.iter().all(|&member| member == members[0]) {
             Constant::Splat(members[0])
-        } else if let Some(size) = self.packed_element_size(ty)
-            && all(|member| matches!(member, Constant::Bits(_)))
-        {
-            let bits = members
+        } else if self.packed_element_size(ty).is_some()
+            && let Some(elements) = members
                 .iter()
-                .filter_map(|&member| self.module.bits_of(member.into()));
-            Constant::Bytes(
-                bits.flat_map(|bits| bits.to_le_bytes().into_iter().take(size))
-                    .collect(),
-            )
+                .map(|&member| self.module.bits_of(member.into()))
+                .collect::<Option<Vec<_>>>()
+            && let Some(table) = self.table(ty, &elements)
+        {
+            return Ok(table);
         } else {
             Constant::Aggregate(members.into())
         };

@@ -1,5 +1,7 @@
 //! One module reads alike in every format and encoding.
 
+use warpwave_core::ir::Constant;
+
 use super::*;
 
 fn lines(module: &Module) -> Vec<(&str, u32, u32)> {
@@ -107,5 +109,51 @@ fn encodings_and_blanks_do_not_matter() {
     ];
     for variant in variants {
         assert_eq!(module(variant).to_string(), module(text).to_string());
+    }
+}
+
+/// The bytes of a table, if it is kept as bytes.
+fn table(ty: &str, elements: &str) -> Option<Vec<u8>> {
+    let module = module(format!("@t = global {ty} [{elements}]"));
+    let initializer = module.globals.values().next()?.initializer?;
+    match &module.constants[initializer] {
+        Constant::Bytes(bytes) => Some(bytes.to_vec()),
+        _ => None,
+    }
+}
+
+#[test]
+fn a_table_has_the_same_bytes_however_its_numbers_are_spelled() {
+    let words = [1, u64::MAX, 1 << 63].map(u64::to_le_bytes).concat();
+    for elements in [
+        "i64 1, i64 -1, i64 -9223372036854775808",
+        "i64 1, i64 18446744073709551615, i64 9223372036854775808",
+        "i64 01, i64 s0x1 , i64 u0x8000000000000000",
+    ] {
+        assert_eq!(table("[3 x i64]", elements).as_ref(), Some(&words));
+    }
+    assert_eq!(table("[2 x i8]", "i8 -2, i8 257"), Some(vec![254, 1]));
+    let halves = Some(vec![0, 0x3c, 0, 0, 0, 0xfc]);
+    assert_eq!(
+        table("[3 x half]", "half 1.0, half 0xH0000, half -inf"),
+        halves
+    );
+    assert_eq!(
+        table(
+            "[3 x half]",
+            "half +1.0, half zeroinitializer, half 0xHFC00"
+        ),
+        halves
+    );
+    assert_eq!(table("[2 x i8]", "i8 1, i8 undef"), None);
+    for wrong in [
+        "i8 1",
+        "i8 1, i8 2, i8 3",
+        "i8 1, i16 2",
+        "i8 1, i8 2.0",
+        "i8 1 i8 2",
+        "i8 1, i8 -",
+    ] {
+        assert!(read(format!("@t = global [2 x i8] [{wrong}]").as_bytes()).is_err());
     }
 }

@@ -30,7 +30,7 @@ pub(crate) struct Context<'a> {
     /// The declaration of [`Target::private_test`].
     pub private_test: Option<FunctionId>,
     /// By their numbers, the functions that are not being worked on.
-    pub units: &'a [Option<Unit>],
+    pub units: &'a [Option<Box<Unit>>],
     /// How many calls in the source name each function.
     pub call_counts: &'a SecondaryMap<FunctionId, u32>,
 }
@@ -180,15 +180,16 @@ fn simplify_callees_first(
         call_counts[callee] += 1;
     }
     let mut budget = inline::Budget::new(&units);
-    let mut waiting: Vec<Option<Unit>> = module.functions.keys().map(|_| None).collect();
+    // Boxed, because most functions may be declarations, which have none.
+    let mut waiting: Vec<Option<Box<Unit>>> = module.functions.keys().map(|_| None).collect();
     for unit in units {
         let index = unit.id.index();
-        waiting[index] = Some(unit);
+        waiting[index] = Some(Box::new(unit));
     }
     for wave in waves(&waiting, module).chunk_by(|left, right| left.0 == right.0) {
         let mut working: Vec<_> = wave
             .iter()
-            .filter_map(|&(_, id)| waiting[id.index()].take())
+            .filter_map(|&(_, id)| waiting[id.index()].take().map(|unit| *unit))
             .collect();
         let context = Context {
             units: &waiting,
@@ -202,15 +203,15 @@ fn simplify_callees_first(
             unit.is_ready = true;
             unit.is_recursive = unit.analyses.survey.callees.contains(&unit.id);
             let index = unit.id.index();
-            waiting[index] = Some(unit);
+            waiting[index] = Some(Box::new(unit));
         }
     }
-    Ok(waiting.into_iter().flatten().collect())
+    Ok(waiting.into_iter().flatten().map(|unit| *unit).collect())
 }
 
 /// Each function with the number of its wave, in order. Kernels come last, so that they can also inline what they
 /// turn out to call through a pointer.
-fn waves(units: &[Option<Unit>], module: &Module) -> Vec<(u32, FunctionId)> {
+fn waves(units: &[Option<Box<Unit>>], module: &Module) -> Vec<(u32, FunctionId)> {
     let callees = |id: FunctionId| {
         units[id.index()]
             .as_ref()

@@ -7,7 +7,7 @@ use warpwave_lowering::initializer::{Base, Image, Scalar};
 
 use crate::processor::{Features, Since};
 use crate::symbols::{Names, linkage, state_space};
-use crate::text::{Hex, Offset, put, unsigned};
+use crate::text::{FurtherBytes, Hex, Offset, put, unsigned};
 
 /// The variables of a module, ready to print.
 pub(crate) struct Variables<'a> {
@@ -209,6 +209,9 @@ impl<'a> Variables<'a> {
 }
 
 fn print_image(image: &Image, out: &mut Vec<u8>, names: &Names<'_>, unit: usize) {
+    if let ([first, rest @ ..], []) = (&image.bytes[..], &image.relocations[..]) {
+        return put!(*out, " = {", u32::from(*first), FurtherBytes(rest), "}");
+    }
     let mut relocations = image.relocations.iter().peekable();
     for (chunk, position) in image.bytes.chunks(unit).zip((0..).step_by(unit)) {
         put!(*out, if position == 0 { " = {" } else { ", " });

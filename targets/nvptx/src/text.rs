@@ -31,13 +31,67 @@ impl<T: Print + ?Sized> Print for &T {
 macro_rules! print_in_decimal {
     ($($integer:ty),*) => {$(
         impl Print for $integer {
+            #[inline]
             fn print(&self, out: &mut Vec<u8>) {
-                itoa::Buffer::new().format(*self).print(out);
+                match u32::try_from(*self) {
+                    Ok(number @ ..SHORT_LIMIT) => print_short(Prefix::NONE, number, out),
+                    _ => itoa::Buffer::new().format(*self).print(out),
+                }
             }
         }
     )*};
 }
 print_in_decimal!(u32, u64, i64);
+
+/// The numbers below this have at most four digits.
+const SHORT_LIMIT: u32 = 10_000;
+
+/// At most four letters, the first one lowest.
+#[derive(Clone, Copy)]
+struct Prefix {
+    letters: u32,
+    length: u32,
+}
+
+impl Prefix {
+    const NONE: Prefix = Prefix::of("");
+
+    const fn of(text: &str) -> Prefix {
+        let mut bytes = [0; 4];
+        bytes
+            .split_at_mut(text.len())
+            .0
+            .copy_from_slice(text.as_bytes());
+        Prefix {
+            letters: u32::from_le_bytes(bytes),
+            length: text.len() as u32,
+        }
+    }
+}
+
+/// Most of PTX is short numbers. Each is put together in a word, since a call of `memcpy` would cost more than the rest.
+#[inline]
+fn print_short(prefix: Prefix, number: u32, out: &mut Vec<u8>) {
+    let (high, low) = (number / 100, number % 100);
+    let digits = (high / 10) | ((high % 10) << 8) | ((low / 10) << 16) | ((low % 10) << 24);
+    let zeros = (digits | 1 << 24).trailing_zeros() / 8;
+    let digits = (digits + u32::from_le_bytes(*b"0000")) >> (8 * zeros);
+    let word = u64::from(prefix.letters) | u64::from(digits) << (8 * prefix.length);
+    let end = out.len() + (prefix.length + 4 - zeros) as usize;
+    out.extend_from_slice(&word.to_le_bytes());
+    out.truncate(end);
+}
+
+/// Bytes in decimal, each after a comma.
+pub(crate) struct FurtherBytes<'a>(pub &'a [u8]);
+
+impl Print for FurtherBytes<'_> {
+    fn print(&self, out: &mut Vec<u8>) {
+        for &byte in self.0 {
+            print_short(const { Prefix::of(", ") }, byte.into(), out);
+        }
+    }
+}
 
 /// Items with commas between them.
 impl<T: Print> Print for [T] {
@@ -146,37 +200,22 @@ impl Reg {
     }
 }
 
-/// Each class's prefix, first letter lowest, and its length.
-static PACKED_PREFIXES: [(u64, usize); Class::ALL.len()] = {
-    let mut packed = [(0, 0); _];
+static REGISTER_PREFIXES: [Prefix; Class::ALL.len()] = {
+    let mut prefixes = [Prefix::NONE; _];
     let mut class = 0;
-    while class < packed.len() {
-        let (prefix, mut bytes) = (Class::ALL[class].prefix().as_bytes(), [0; 8]);
-        bytes.split_at_mut(prefix.len()).0.copy_from_slice(prefix);
-        packed[class] = (u64::from_le_bytes(bytes), prefix.len());
+    while class < prefixes.len() {
+        prefixes[class] = Prefix::of(Class::ALL[class].prefix());
         class += 1;
     }
-    packed
+    prefixes
 };
 
 impl Print for Reg {
     fn print(&self, out: &mut Vec<u8>) {
-        // The name is put together in a word, since two calls of `memcpy` would cost more than all the rest.
-        if self.number >= 10_000 {
-            return put!(*out, self.class.prefix(), self.number);
+        match self.number {
+            ..SHORT_LIMIT => print_short(REGISTER_PREFIXES[self.class as usize], self.number, out),
+            _ => put!(*out, self.class.prefix(), self.number),
         }
-        let (high, low) = (self.number / 100, self.number % 100);
-        let digits =
-            u64::from((high / 10) | ((high % 10) << 8) | ((low / 10) << 16) | ((low % 10) << 24));
-        let zeros = (digits | 1 << 24).trailing_zeros() as usize / 8;
-        let (digits, count) = (
-            (digits + u64::from(u32::from_le_bytes(*b"0000"))) >> (8 * zeros),
-            4 - zeros,
-        );
-        let (prefix, length) = PACKED_PREFIXES[self.class as usize];
-        let end = out.len() + length + count;
-        out.extend_from_slice(&(prefix | digits << (8 * length)).to_le_bytes());
-        out.truncate(end);
     }
 }
 
@@ -254,6 +293,15 @@ mod tests {
                 Reg { class, number }.print(&mut out);
                 assert_eq!(out, format!("mov {}{number}", class.prefix()).as_bytes());
             }
+        }
+    }
+
+    #[test]
+    fn numbers_print_in_decimal() {
+        for number in (-10..=10_001).chain([1 << 32, i64::MIN]) {
+            let mut out = Vec::new();
+            put!(out, number, FurtherBytes(&[0, number as u8]));
+            assert_eq!(out, format!("{number}, 0, {}", number as u8).as_bytes());
         }
     }
 }

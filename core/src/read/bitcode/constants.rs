@@ -40,20 +40,29 @@ impl Reader<'_> {
     pub(super) fn add_constants(&mut self, extent: Extent) -> Result<()> {
         let mut ty = u64::MAX;
         self.each_record(extent, |reader, record| {
-            let Values {
-                slots, operands, ..
-            } = &mut reader.values;
-            if record.code == constant::SET_TYPE {
-                ty = Fields(&record.operands).required()?;
-            } else {
-                let start = operands.len();
-                operands.extend_from_slice(&record.operands);
-                slots.push(Slot::Constant {
-                    ty,
-                    code: record.code,
-                    operands: start..operands.len(),
-                });
-            }
+            let slot = match record.code {
+                constant::SET_TYPE => {
+                    ty = Fields(&record.operands).required()?;
+                    return Ok(());
+                }
+                // These refer to nothing, and as operands they would take eight bytes for each.
+                constant::STRING | constant::C_STRING | constant::DATA => {
+                    let ty = reader.ty(ty)?;
+                    let data = reader.constant(ty, record.code, Fields(&record.operands))?;
+                    Slot::Ready(Callee::Value(data.into()))
+                }
+                code => {
+                    let operands = &mut reader.values.operands;
+                    let start = operands.len();
+                    operands.extend_from_slice(&record.operands);
+                    Slot::Constant {
+                        ty,
+                        code,
+                        operands: start..operands.len(),
+                    }
+                }
+            };
+            reader.values.slots.push(slot);
             Ok(())
         })
     }
@@ -183,17 +192,11 @@ impl Reader<'_> {
     }
 
     fn data(&mut self, ty: TypeId, elements: &[u64]) -> Result<ConstantId> {
-        match (&self.out.module.types[ty], self.out.packed_element_size(ty)) {
-            (&Type::Array { length, .. }, Some(size)) if length == elements.len() as u64 => {
-                Ok(self.out.bytes(
-                    ty,
-                    elements
-                        .iter()
-                        .flat_map(|bits| bits.to_le_bytes().into_iter().take(size))
-                        .collect(),
-                ))
-            }
-            (&Type::Array { element, .. } | &Type::Vector { element, .. }, _) => {
+        if let Some(table) = self.out.table(ty, elements) {
+            return Ok(table);
+        }
+        match self.out.module.types[ty] {
+            Type::Array { element, .. } | Type::Vector { element, .. } => {
                 let members: Vec<_> = elements
                     .iter()
                     .map(|&bits| self.plain_scalar(element, bits))

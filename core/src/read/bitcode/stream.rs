@@ -14,6 +14,8 @@ pub(super) fn malformed(what: &str) -> Error {
 const MAX_ABBREVIATION_FIELDS: u64 = 256;
 /// Of each number of a record without an abbreviation.
 const UNABBREVIATED_WIDTH: u32 = 6;
+/// A word, less the bits of its first byte that may have been read.
+const PEEKED_BITS: u32 = 57;
 
 #[derive(Clone, Copy)]
 pub(super) enum Field {
@@ -72,13 +74,10 @@ impl Bits {
         }
     }
 
-    /// At most 32 bits.
+    /// At least the next [`PEEKED_BITS`], with zeros past the file's end.
     #[inline]
-    fn fixed(&mut self, file: &[u8], width: u32) -> Result<u64> {
-        if self.at + width as usize > self.end {
-            return Err(malformed("it ends too early"));
-        }
-        let rest = &file[self.at / 8..];
+    fn peek(self, file: &[u8]) -> u64 {
+        let rest = file.get(self.at / 8..).unwrap_or_default();
         let word = match rest.first_chunk() {
             Some(&bytes) => u64::from_le_bytes(bytes),
             None => rest
@@ -86,22 +85,42 @@ impl Bits {
                 .rev()
                 .fold(0, |word, &byte| word << 8 | u64::from(byte)),
         };
-        let value = word >> (self.at % 8) & ((1 << width) - 1);
-        self.at += width as usize;
+        word >> (self.at % 8)
+    }
+
+    /// The `value` that was just read, unless that went past the end.
+    #[inline]
+    fn within(self, value: u64) -> Result<u64> {
+        if self.at > self.end {
+            return Err(malformed("it ends too early"));
+        }
         Ok(value)
+    }
+
+    /// At most 32 bits.
+    #[inline]
+    fn fixed(&mut self, file: &[u8], width: u32) -> Result<u64> {
+        let value = self.peek(file) & ((1 << width) - 1);
+        self.at += width as usize;
+        self.within(value)
     }
 
     #[inline]
     pub(super) fn variable(&mut self, file: &[u8], width: u32) -> Result<u64> {
         let more = 1 << (width - 1);
+        let (mut word, mut left) = (self.peek(file), PEEKED_BITS);
         let (mut value, mut shift) = (0, 0);
         while shift < 64 {
-            let chunk = self.fixed(file, width)?;
-            value |= (chunk & (more - 1)) << shift;
-            if chunk & more == 0 {
-                return Ok(value);
+            value |= (word & (more - 1)) << shift;
+            self.at += width as usize;
+            if word & more == 0 {
+                return self.within(value);
             }
             shift += width - 1;
+            (word, left) = match left - width {
+                left if left >= width => (word >> width, left),
+                _ => (self.peek(file), PEEKED_BITS),
+            };
         }
         Err(malformed("a number is too long"))
     }
@@ -132,12 +151,13 @@ impl Bits {
     #[inline]
     fn array(&mut self, file: &[u8], element: Field, operands: &mut Vec<u64>) -> Result<()> {
         let length = self.variable(file, 6)?;
-        // Nearly all operands are in arrays of this one kind, so it is told apart once and not for each.
+        // Nearly all operands are in arrays of these two kinds, which are told apart once and not for each.
         match element {
             Field::Literal(_) => Err(malformed("an array's elements take no space")),
             Field::Variable(UNABBREVIATED_WIDTH) => self.repeat(length, operands, |bits| {
                 bits.variable(file, UNABBREVIATED_WIDTH)
             }),
+            Field::Fixed(width) => self.repeat(length, operands, |bits| bits.fixed(file, width)),
             _ => self.repeat(length, operands, |bits| bits.scalar(file, element)),
         }
     }

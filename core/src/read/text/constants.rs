@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::cursor::{decimal, is_word_byte, unescape};
+use super::cursor::{is_word_byte, unescape};
 use super::{Parser, float};
 use crate::ir::*;
 use crate::{Error, Result};
@@ -38,17 +38,15 @@ fn cast_op(word: &[u8]) -> Option<CastOp> {
     }
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     pub(super) fn typed_constant(&mut self) -> Result<ConstantId> {
         let ty = self.ty()?;
         self.constant(ty)
     }
 
     pub(super) fn constant(&mut self, ty: TypeId) -> Result<ConstantId> {
-        if let Type::Int(bits @ ..=64) = self.out.module.types[ty]
-            && let Some(number) = self.input.eat_short_number()
-        {
-            return Ok(self.out.integer(ty, bits, &[number.into()], false));
+        if let Some(bits) = self.eat_scalar(ty) {
+            return Ok(self.out.constant(ty, Constant::Bits(bits)));
         }
         let position = self.input.position();
         let constant = self.any_constant(ty).map_err(|error| error.at(position))?;
@@ -56,6 +54,36 @@ impl Parser<'_> {
             found if found == ty => Ok(constant),
             found => Err(self.out.wrong_type(ty, found).at(position)),
         }
+    }
+
+    /// Moves past a float or a decimal integer that fits a word, if one comes next, and gives its bits.
+    #[inline]
+    fn eat_scalar(&mut self, ty: TypeId) -> Option<u64> {
+        match self.out.module.types[ty] {
+            Type::Int(width @ ..=64) => Some(self.input.eat_integer()? & u64::MAX >> (64 - width)),
+            Type::Half | Type::BFloat | Type::Float | Type::Double => self.eat_float(ty),
+            _ => None,
+        }
+    }
+
+    fn eat_float(&mut self, ty: TypeId) -> Option<u64> {
+        let literal = self.peek_float();
+        let format = self.out.module.types.value_type(ty);
+        let bits = float::parse(str::from_utf8(literal).ok()?, format)?;
+        self.input.advance(literal.len());
+        Some(bits)
+    }
+
+    fn peek_float(&self) -> &'a [u8] {
+        let rest = self.input.rest();
+        let mut length = rest
+            .iter()
+            .position(|&byte| !is_word_byte(byte) && byte != b'+')
+            .unwrap_or(rest.len());
+        if rest[..length].ends_with(b"nan") && self.input.peek_at(length) == b'(' {
+            length = memchr::memchr(b')', rest).map_or(length, |close| close + 1);
+        }
+        &rest[..length]
     }
 
     /// The constant has type `ty` unless its spelling implies another.
@@ -68,7 +96,7 @@ impl Parser<'_> {
             | b"nan"
             | b"qnan"
             | b"snan" => {
-                return self.number(ty, word);
+                return self.long_number(ty, word);
             }
             b"true" | b"false" => self
                 .out
@@ -82,7 +110,7 @@ impl Parser<'_> {
             }
             b"zeroinitializer" => self.out.zero(ty),
             b"" if self.input.peek() == b'@' => return self.address(),
-            b"" if self.input.peek() == b'+' => return self.number(ty, word),
+            b"" if self.input.peek() == b'+' => return self.long_number(ty, word),
             b"" | b"splat" | b"c" => {
                 return self.nested("constants", |parser| parser.aggregate(ty));
             }
@@ -111,14 +139,12 @@ impl Parser<'_> {
         Ok(address.as_constant().expect("a symbol is a constant"))
     }
 
-    fn number(&mut self, ty: TypeId, word: &[u8]) -> Result<ConstantId> {
+    /// What [`Parser::eat_scalar`] leaves: a long or hexadecimal integer, an `fp128`, or a mistake.
+    fn long_number(&mut self, ty: TypeId, word: &[u8]) -> Result<ConstantId> {
         if let Type::Int(bits) = self.out.module.types[ty] {
             let digits = word.strip_prefix(b"-").unwrap_or(word);
-            let words = match decimal(digits) {
-                Some(magnitude) => Some(smallvec![magnitude]),
-                None => long_integer(digits, bits),
-            };
-            let mut words = words.ok_or_else(|| self.not_a(&String::from_utf8_lossy(word), ty))?;
+            let mut words = long_integer(digits, bits)
+                .ok_or_else(|| self.not_a(&String::from_utf8_lossy(word), ty))?;
             let mut is_negative = digits.len() != word.len() && words.iter().any(|&word| word != 0);
             if is_negative {
                 negate(&mut words);
@@ -128,27 +154,29 @@ impl Parser<'_> {
             self.input.advance(word.len());
             return Ok(self.out.integer(ty, bits, &words, is_negative));
         }
-        let rest = self.input.rest();
-        let mut length = rest
-            .iter()
-            .position(|&byte| !is_word_byte(byte) && byte != b'+')
-            .unwrap_or(rest.len());
-        if rest[..length].ends_with(b"nan") && self.input.peek_at(length) == b'(' {
-            length = memchr::memchr(b')', rest).map_or(length, |close| close + 1);
+        let literal = self.peek_float();
+        let text = str::from_utf8(literal).ok();
+        let words = text
+            .filter(|_| self.out.module.types[ty] == Type::Quad)
+            .and_then(float::parse_quad)
+            .ok_or_else(|| self.not_a(&String::from_utf8_lossy(literal), ty))?;
+        self.input.advance(literal.len());
+        Ok(self.out.integer(ty, 128, &words, false))
+    }
+
+    /// Moves past an array of plain numbers, whose elements need not become constants of their own.
+    fn eat_table(&mut self, ty: TypeId) -> Option<ConstantId> {
+        let Type::Array { element, .. } = self.out.module.types[ty] else {
+            return None;
+        };
+        self.out.packed_element_size(ty)?;
+        let mut elements = Vec::new();
+        self.input.eat(b'[').then_some(())?;
+        while self.input.next_item(b']', elements.is_empty()).ok()? {
+            self.ty().ok().filter(|&written| written == element)?;
+            elements.push(self.eat_scalar(element)?);
         }
-        let literal = &rest[..length];
-        if self.out.module.types[ty] == Type::Quad {
-            let words = str::from_utf8(literal).ok().and_then(float::parse_quad);
-            let words = words.ok_or_else(|| self.not_a(&String::from_utf8_lossy(literal), ty))?;
-            self.input.advance(length);
-            return Ok(self.out.integer(ty, 128, &words, false));
-        }
-        let is_float = (TypeId::HALF..=TypeId::DOUBLE).contains(&ty);
-        let text = str::from_utf8(literal).ok().filter(|_| is_float);
-        let bits = text.and_then(|text| float::parse(text, self.out.module.types.value_type(ty)));
-        let bits = bits.ok_or_else(|| self.not_a(&String::from_utf8_lossy(literal), ty))?;
-        self.input.advance(length);
-        Ok(self.out.constant(ty, Constant::Bits(bits)))
+        self.out.table(ty, &elements)
     }
 
     fn aggregate(&mut self, ty: TypeId) -> Result<ConstantId> {
@@ -166,6 +194,11 @@ impl Parser<'_> {
             })?;
             return Ok(self.out.bytes(ty, bytes));
         }
+        let start = self.input;
+        if let Some(table) = self.eat_table(ty) {
+            return Ok(table);
+        }
+        self.input = start;
         let (open, close, packed) = match self.out.module.types[ty] {
             Type::Vector { .. } => (b'<', b'>', false),
             Type::Array { .. } => (b'[', b']', false),

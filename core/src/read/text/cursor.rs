@@ -67,30 +67,43 @@ fn find_byte(text: &[u8], is_wanted: impl Fn(u8) -> bool) -> Option<usize> {
         .map(|at| 16 * chunks.len() + at)
 }
 
-/// How many digits `text` starts with, up to nine, and their value.
+/// How many digits `text` starts with, up to `MOST`, and their value.
 #[inline]
-fn short_number(text: &[u8]) -> (usize, u32) {
+fn leading_digits<const MOST: usize>(text: &[u8]) -> (usize, u64) {
     let (mut length, mut value) = (0, 0);
-    while length < 9
+    while length < MOST
         && let Some(digit @ b'0'..=b'9') = text.get(length)
     {
-        (length, value) = (length + 1, 10 * value + u32::from(digit - b'0'));
+        (length, value) = (length + 1, 10 * value + u64::from(digit - b'0'));
     }
     (length, value)
 }
+
+/// Each byte's value as a hexadecimal digit.
+static HEX_DIGITS: [Option<u8>; 256] = {
+    let mut table = [None; 256];
+    let mut byte = 0u8;
+    while byte < 128 {
+        if let Some(digit) = (byte as char).to_digit(16) {
+            table[byte as usize] = Some(digit as u8);
+        }
+        byte += 1;
+    }
+    table
+};
 
 pub(super) fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
     if find_byte(raw, |byte| byte == b'\\').is_none() {
         return raw.into();
     }
-    let hex = |digit: u8| char::from(digit).to_digit(16).unwrap_or(0) as u8;
+    let hex = |digit: u8| HEX_DIGITS[usize::from(digit)];
     let (mut bytes, mut rest) = (Vec::with_capacity(raw.len()), raw);
     loop {
         let (byte, length) = match *rest {
             [] => return bytes.into(),
             [b'\\', b'\\', ..] => (b'\\', 2),
-            [b'\\', high, low, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => {
-                (hex(high) << 4 | hex(low), 3)
+            [b'\\', high, low, ..] if let (Some(high), Some(low)) = (hex(high), hex(low)) => {
+                (high << 4 | low, 3)
             }
             [byte, ..] => (byte, 1),
         };
@@ -271,8 +284,8 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub(super) fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
-        let (length, value) = short_number(self.rest());
-        if let (1..9, Ok(number)) = (length, T::try_from(value.into())) {
+        let (length, value) = leading_digits::<9>(self.rest());
+        if let (1..9, Ok(number)) = (length, T::try_from(value)) {
             self.advance(length);
             return Ok(number);
         }
@@ -339,11 +352,26 @@ impl<'a> Cursor<'a> {
 
     /// Moves past a word of at most nine digits.
     #[inline(always)]
-    pub(super) fn eat_short_number(&mut self) -> Option<u32> {
-        let (length, value) = short_number(self.rest());
+    fn eat_short_number(&mut self) -> Option<u32> {
+        let (length, value) = leading_digits::<9>(self.rest());
         (length != 0 && !is_word_byte(self.peek_at(length))).then(|| {
             self.advance(length);
-            value
+            value as u32
+        })
+    }
+
+    /// Moves past a decimal integer of at most nineteen digits, which cannot overflow. A negative one wraps.
+    #[inline]
+    pub(super) fn eat_integer(&mut self) -> Option<u64> {
+        let sign = usize::from(self.peek() == b'-');
+        let (digits, magnitude) = leading_digits::<19>(&self.rest[sign..]);
+        (digits != 0 && !is_word_byte(self.peek_at(sign + digits))).then(|| {
+            self.advance(sign + digits);
+            if sign == 1 {
+                magnitude.wrapping_neg()
+            } else {
+                magnitude
+            }
         })
     }
 

@@ -15,7 +15,7 @@ use super::descriptor::Descriptor;
 use super::{CodePadding, lines, metadata};
 use crate::abi::Symbol;
 
-const BYTES_PER_LINE: usize = 32;
+const WORDS_PER_LINE: usize = 8;
 /// A guess that spares the text most of its reallocations.
 const TEXT_BYTES_PER_WORD: usize = 32;
 
@@ -278,14 +278,23 @@ impl Printer<'_> {
     }
 
     fn bytes(&mut self, bytes: &[u8]) {
-        for line in bytes.chunks(BYTES_PER_LINE) {
-            for (index, &byte) in line.iter().enumerate() {
-                self.out.extend([
-                    if index == 0 { "\t.byte " } else { "," },
-                    itoa::Buffer::new().format(byte),
-                ]);
-            }
-            self.out.push('\n');
+        let (words, rest) = bytes.as_chunks();
+        for line in words.chunks(WORDS_PER_LINE) {
+            self.numbers("\t.long ", line.iter().copied().map(u32::from_le_bytes));
         }
+        if !rest.is_empty() {
+            self.numbers("\t.byte ", rest.iter().copied().map(u32::from));
+        }
+    }
+
+    fn numbers(&mut self, directive: &str, numbers: impl Iterator<Item = u32>) {
+        self.out.push_str(directive);
+        for (index, number) in numbers.enumerate() {
+            if index != 0 {
+                self.out.push(',');
+            }
+            self.out.push_str(itoa::Buffer::new().format(number));
+        }
+        self.out.push('\n');
     }
 }
