@@ -43,11 +43,14 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
             }
             let fork = Fork::diamond(editor, &flow, head)
                 .or_else(|| Fork::two_conditions(editor, &flow, head));
-            if let Some(fork) = fork.filter(|fork| {
-                !fork.sides.iter().any(|&side| is_taken[side]) && fork.is_cheap(editor, &flow)
-            }) {
+            if let Some(fork) = fork
+                && !fork.sides.iter().any(|&side| is_taken[side])
+                && fork.has_little_work(editor, &flow)
+                && let Some(stores) = fork.stores(editor)
+                && fork.has_few_selects(editor, &stores)
+            {
                 is_taken[head] = true;
-                fork.flatten(editor);
+                fork.flatten(editor, &stores);
                 has_changed = true;
             }
         }
@@ -89,26 +92,9 @@ fn hoist_common_loads(editor: &mut Editor, flow: &Flow, head: BlockId) -> bool {
     }
     let mut pairs = SmallVec::<[(InstId, InstId); MOST_COMPARED]>::new();
     for own in start_of(first) {
-        let (data, operands) = (&editor.body[own], editor.body.operands(own));
-        let is_same = |(&own, &theirs): (&Value, &Value)| {
-            own == theirs
-                || own
-                    .as_inst()
-                    .zip(theirs.as_inst())
-                    .is_some_and(|pair| pairs.contains(&pair))
-        };
-        let is_twin = |&other: &InstId| {
-            let (theirs, their_operands) = (&editor.body[other], editor.body.operands(other));
-            (data.op, data.ty, data.flags, data.footprint)
-                == (theirs.op, theirs.ty, theirs.flags, theirs.footprint)
-                && operands.len() == their_operands.len()
-                && operands.iter().zip(their_operands).all(is_same)
-        };
-        if matches!(
-            data.op,
-            Op::Load(_) | Op::GetElementPtr(_) | Op::Cast(_) | Op::Binary(_)
-        ) {
-            let twin = start_of(second).find(is_twin);
+        let are_paired = |own: InstId, theirs: InstId| pairs.contains(&(own, theirs));
+        if is_load(own) || is_arithmetic(editor, own) {
+            let twin = start_of(second).find(|&other| are_twins(editor, own, other, are_paired));
             pairs.extend(twin.map(|twin| (own, twin)));
         }
     }
@@ -126,6 +112,9 @@ fn hoist_common_loads(editor: &mut Editor, flow: &Flow, head: BlockId) -> bool {
     });
     true
 }
+
+/// A store of the true side, and its like on the false side.
+type StorePair = [InstId; 2];
 
 struct Fork {
     head: BlockId,
@@ -187,13 +176,13 @@ impl Fork {
     }
 
     /// The stores of the two sides in pairs, if each has its like on the other side.
-    fn stores(&self, editor: &Editor) -> Option<SmallVec<[[InstId; 2]; 4]>> {
+    fn stores(&self, editor: &Editor) -> Option<SmallVec<[StorePair; 4]>> {
         let [first, second] = self.sides.map(|side| {
             let arm = editor.insts_in(self.arms().filter(|&arm| arm == side));
             arm.filter(|&inst| editor.is_simple_store(inst))
                 .collect::<SmallVec<[_; 4]>>()
         });
-        let are_alike = |&[one, other]: &[InstId; 2]| {
+        let are_alike = |&[one, other]: &StorePair| {
             let kind = |store: InstId| {
                 (
                     editor.body[store].op,
@@ -201,13 +190,11 @@ impl Fork {
                     editor.accessed_type(store),
                 )
             };
+            let addresses = [one, other].map(|store| editor.operand(store, 1));
             kind(one) == kind(other)
-                && are_spelled_alike(
-                    editor,
-                    editor.operand(one, 1),
-                    editor.operand(other, 1),
-                    DEEPEST_ADDRESS,
-                )
+                && are_same(addresses, |own, theirs| {
+                    are_spelled_alike(editor, own, theirs, DEEPEST_ADDRESS)
+                })
         };
         let pairs: SmallVec<_> = std::iter::zip(&first, &second)
             .map(|(&one, &other)| [one, other])
@@ -215,11 +202,10 @@ impl Fork {
         (first.len() == second.len() && pairs.iter().all(are_alike)).then_some(pairs)
     }
 
-    fn is_cheap(&self, editor: &Editor, flow: &Flow) -> bool {
-        let costs = &editor.context.costs;
-        let (most_work, most_selects) = match self.other {
-            Some(_) => (MOST_FOR_A_CONDITION.min(costs.speculation_size), 0),
-            None => (costs.speculation_size, costs.most_selects),
+    fn has_little_work(&self, editor: &Editor, flow: &Flow) -> bool {
+        let most_work = match (self.other, editor.context.costs.speculation_size) {
+            (Some(_), size) => size.min(MOST_FOR_A_CONDITION),
+            (None, size) => size,
         };
         let mut work = editor
             .insts_in(self.arms())
@@ -227,11 +213,13 @@ impl Fork {
         let is_little = work.try_fold(0, |total, inst| {
             Some(total + speculation_cost(editor, inst)?).filter(|&total| total <= most_work)
         });
-        if is_little.is_none() || flow.predecessors(self.join).len() > MOST_PREDECESSORS {
-            return false;
-        }
-        let Some(stores) = self.stores(editor) else {
-            return false;
+        is_little.is_some() && flow.predecessors(self.join).len() <= MOST_PREDECESSORS
+    }
+
+    fn has_few_selects(&self, editor: &Editor, stores: &[StorePair]) -> bool {
+        let most_selects = match self.other {
+            Some(_) => 0,
+            None => editor.context.costs.most_selects,
         };
         let differs = |&phi: &InstId| {
             editor.incoming(phi, self.sides[0]) != editor.incoming(phi, self.sides[1])
@@ -246,11 +234,10 @@ impl Fork {
         selects.fold(0, u32::saturating_add) <= most_selects
     }
 
-    fn flatten(&self, editor: &mut Editor) {
+    fn flatten(&self, editor: &mut Editor, stores: &[StorePair]) {
         let branch = editor.body.terminator(self.head);
         let condition = editor.operand(branch, 0);
         editor.origin = editor.body[branch].origin;
-        let stores = self.stores(editor).expect("the stores are in pairs");
         editor.before_terminator(self.head, |editor| {
             for arm in self.arms() {
                 let insts = &mut editor.body.blocks[arm].insts;
@@ -302,18 +289,47 @@ impl Fork {
     }
 }
 
-/// Whether two values are the same arithmetic on the same operands.
-fn are_spelled_alike(editor: &Editor, one: Value, other: Value, depth: u32) -> bool {
-    let parts = |value: Value| {
-        let inst = value.as_inst()?;
-        let data = &editor.body[inst];
-        matches!(data.op, Op::GetElementPtr(_) | Op::Cast(_) | Op::Binary(_))
-            .then(|| ((data.op, data.ty, data.flags), editor.body.operands(inst)))
-    };
+fn is_arithmetic(editor: &Editor, inst: InstId) -> bool {
+    matches!(
+        editor.body[inst].op,
+        Op::GetElementPtr(_) | Op::Cast(_) | Op::Binary(_)
+    )
+}
+
+/// Whether two values are one, or the results of instructions that `correspond`.
+fn are_same([one, other]: [Value; 2], correspond: impl Fn(InstId, InstId) -> bool) -> bool {
     one == other
-        || matches!((parts(one), parts(other)), (Some((kind, own)), Some((other_kind, theirs)))
-            if depth > 0 && kind == other_kind && own.len() == theirs.len()
-                && std::iter::zip(own, theirs).all(|(&own, &theirs)| are_spelled_alike(editor, own, theirs, depth - 1)))
+        || matches!((one.as_inst(), other.as_inst()), (Some(one), Some(other)) if correspond(one, other))
+}
+
+/// Whether two instructions do the same, to operands that are the same or `correspond`.
+fn are_twins(
+    editor: &Editor,
+    one: InstId,
+    other: InstId,
+    correspond: impl Fn(InstId, InstId) -> bool,
+) -> bool {
+    let kind = |inst: InstId| {
+        let data = &editor.body[inst];
+        (
+            data.op,
+            data.ty,
+            data.flags,
+            data.footprint,
+            editor.body.operands(inst).len(),
+        )
+    };
+    let mut operands = std::iter::zip(editor.body.operands(one), editor.body.operands(other));
+    kind(one) == kind(other) && operands.all(|(&own, &theirs)| are_same([own, theirs], &correspond))
+}
+
+/// Whether two instructions are the same arithmetic on the same values, at most `depth` levels down.
+fn are_spelled_alike(editor: &Editor, one: InstId, other: InstId, depth: u32) -> bool {
+    depth > 0
+        && is_arithmetic(editor, one)
+        && are_twins(editor, one, other, |own, theirs| {
+            are_spelled_alike(editor, own, theirs, depth - 1)
+        })
 }
 
 /// What it costs to run an instruction where its result is not needed. `None` if that may not be done.
