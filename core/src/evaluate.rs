@@ -160,6 +160,11 @@ fn float(op: Op, ty: ValueType, from: ValueType, operands: [u64; 3]) -> Option<u
         }
         Op::FpToSi => return Some(x as i64 as u64),
         Op::FpToUi => return Some(x as u64),
+        Op::FpToSiSat => {
+            let most = (ty.element_mask() >> 1) as i64;
+            return Some((x as i64).clamp(!most, most) as u64);
+        }
+        Op::FpToUiSat => return Some((x as u64).min(ty.element_mask())),
         Op::SetCc(Condition::Float(predicate)) => {
             return Some(predicate.admits(x.partial_cmp(&y)).into());
         }

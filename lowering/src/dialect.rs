@@ -31,6 +31,12 @@ pub trait Dialect: Sync {
         Err(Error::internal("the dialect has no questions"))
     }
 
+    /// Emits neutral instructions, without a branch, that give exactly what a call of a pure intrinsic does. It is asked
+    /// where all arguments are constants, so that they fold.
+    fn restate(&self, _editor: &mut Editor, _call: InstId) -> Option<Value> {
+        None
+    }
+
     /// How a variadic argument of this natural alignment lies in its buffer.
     fn variadic_alignment(&self, natural: Align) -> Align {
         natural

@@ -134,6 +134,12 @@ impl Attributes {
         bits.unwrap_or(0)
     }
 
+    /// Whether every workgroup of a launch is whole. OpenCL allows a smaller last one.
+    pub fn has_uniform_groups(&self) -> bool {
+        self.string("uniform-work-group-size")
+            .is_some_and(|value| value != "false")
+    }
+
     /// Whether the function runs in whichever denormal mode its caller has, for some format.
     pub fn has_dynamic_denormals(&self) -> bool {
         ["denormal-fp-math", "denormal-fp-math-f32"]

@@ -207,7 +207,7 @@ pub struct Signature<'a> {
 }
 
 impl Module {
-    /// The flag that readers give a module with `!nvvmir.version`: one in NVIDIA's dialect.
+    /// The flag that readers give a module in NVIDIA's dialect: one with a `!nvvmir.version` of its own.
     pub const NVVM_IR: &str = "nvvmir";
 
     pub fn type_of(&self, body: &Body, value: Value) -> TypeId {

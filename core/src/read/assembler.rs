@@ -18,6 +18,8 @@ pub(crate) struct Assembler {
     pub expression_depths: SecondaryMap<ConstantId, u16>,
     /// The declarations of intrinsics that stay calls.
     intrinsics: FxHashMap<String, FunctionId>,
+    /// Whether `!llvm.ident` names clang.
+    pub(super) has_clang_code: bool,
     unnamed_symbols: u32,
     source_files: FxHashMap<Vec<u8>, u32>,
     /// What a node says when it is attached as some kind.

@@ -384,10 +384,23 @@ pub(super) trait Metadata {
                 formats.push(format.clone());
             }
             (b"nvvmir.version", _) => {
-                let module = &mut self.assembler().module;
-                if module.flag(Module::NVVM_IR).is_none() {
+                let Assembler {
+                    module,
+                    has_clang_code,
+                    ..
+                } = self.assembler();
+                if module.flag(Module::NVVM_IR).is_none() && !*has_clang_code {
                     module.flags.push((Module::NVVM_IR.to_owned(), 1));
                 }
+            }
+            // libdevice is clang's work, and leaves its `!nvvmir.version` in any module that it was linked into.
+            (b"llvm.ident", [Operand::String(producer)]) if producer.contains("clang version") => {
+                let assembler = self.assembler();
+                assembler.has_clang_code = true;
+                assembler
+                    .module
+                    .flags
+                    .retain(|(name, _)| name != Module::NVVM_IR);
             }
             (b"nvvm.annotations", [Operand::Constant(symbol), pairs @ ..]) => {
                 for pair in pairs.as_chunks().0 {
@@ -412,7 +425,11 @@ pub(super) trait Metadata {
 pub(super) fn is_wanted_list(name: &[u8]) -> bool {
     matches!(
         name,
-        b"llvm.module.flags" | b"llvm.printf.fmts" | b"nvvm.annotations" | b"nvvmir.version"
+        b"llvm.ident"
+            | b"llvm.module.flags"
+            | b"llvm.printf.fmts"
+            | b"nvvm.annotations"
+            | b"nvvmir.version"
     )
 }
 

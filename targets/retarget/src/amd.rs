@@ -6,7 +6,7 @@ use warpwave_core::ir::BinaryOp::{FMul, FSub, LShr, Mul, Or, Shl};
 use warpwave_core::ir::Intrinsic::{
     self, BlockDimX, BlockDimY, BlockDimZ, GridDimX, GridDimY, GridDimZ,
 };
-use warpwave_core::ir::{CastOp, InstId, Op, Scope, TypeId, Value};
+use warpwave_core::ir::{CastOp, InstId, Module, Op, Scope, TypeId, Value};
 
 use crate::translate::{Call, callee_name};
 use warpwave_lowering::edit::{Editor, Step};
@@ -109,6 +109,9 @@ fn arithmetic(editor: &mut Editor, call: &Call) -> Option<Value> {
     Some(editor.partial_product(factors, 24, extension, shift))
 }
 
+/// The intrinsic that points to the hidden kernel arguments.
+pub(crate) const HIDDEN_ARGUMENTS: &str = "llvm.amdgcn.implicitarg.ptr";
+
 /// A field's offset and size, and the launch registers whose product it holds. Without any it is zero.
 type Field = (i64, i64, &'static [Intrinsic]);
 
@@ -125,10 +128,16 @@ const DISPATCH_PACKET: &[Field] = &[
     (12, 4, &[GridDimX, BlockDimX]), (16, 4, &[GridDimY, BlockDimY]), (20, 4, &[GridDimZ, BlockDimZ]),
 ];
 
+pub(crate) fn has_old_hidden_arguments(module: &Module) -> bool {
+    module
+        .flag("amdhsa_code_object_version")
+        .is_some_and(|version| version < 500)
+}
+
 fn fields_behind(intrinsic: &str, is_old: bool) -> Option<&'static [Field]> {
     match intrinsic {
-        "llvm.amdgcn.implicitarg.ptr" if is_old => Some(OLD_IMPLICIT_ARGUMENTS),
-        "llvm.amdgcn.implicitarg.ptr" => Some(IMPLICIT_ARGUMENTS),
+        HIDDEN_ARGUMENTS if is_old => Some(OLD_IMPLICIT_ARGUMENTS),
+        HIDDEN_ARGUMENTS => Some(IMPLICIT_ARGUMENTS),
         "llvm.amdgcn.dispatch.ptr" => Some(DISPATCH_PACKET),
         _ => None,
     }
@@ -175,10 +184,7 @@ pub(crate) fn read_launch_data(editor: &mut Editor, load: InstId) -> Option<Valu
 }
 
 fn read(editor: &mut Editor, base: Value, start: i64, ty: TypeId) -> Option<Value> {
-    let is_old = editor
-        .module
-        .flag("amdhsa_code_object_version")
-        .is_some_and(|version| version < 500);
+    let is_old = has_old_hidden_arguments(editor.module);
     let fields = fields_behind(callee_name(editor, base.as_inst()?)?, is_old)?;
     let bits = editor.module.types.value_type(ty).bits();
     let end = start

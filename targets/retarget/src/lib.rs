@@ -33,22 +33,27 @@ pub struct VendorDialect<'a> {
     processor: &'a str,
     has_directed_narrowing: bool,
     has_buffer_pointers: bool,
+    reads_hidden_arguments: bool,
 }
 
 impl<'a> VendorDialect<'a> {
     /// `target` is `None` for a processor that has neither vendor's intrinsics.
     pub fn new(module: &Module, target: Option<Vendor>, processor: &'a str) -> VendorDialect<'a> {
         let source = translate::source_vendor(module).or(target);
+        let declares = |prefix| {
+            module
+                .functions
+                .values()
+                .any(|function| function.name().starts_with(prefix))
+        };
         VendorDialect {
             source,
             has_buffer_pointers: [source, target] == [Some(Vendor::Amd); 2]
                 && native::has_buffer_pointers(module),
             target,
             processor,
-            has_directed_narrowing: module
-                .functions
-                .values()
-                .any(|function| function.name().starts_with(rounding::DIRECTED_NARROWING)),
+            has_directed_narrowing: declares(rounding::DIRECTED_NARROWING),
+            reads_hidden_arguments: declares(amd::HIDDEN_ARGUMENTS),
         }
     }
 
@@ -99,6 +104,10 @@ impl Dialect for VendorDialect<'_> {
         reflect::answer(editor, call, cuda_arch(self.processor))
     }
 
+    fn restate(&self, editor: &mut Editor, call: InstId) -> Option<Value> {
+        translate::restate_exactly(editor, call)
+    }
+
     fn variadic_alignment(&self, natural: Align) -> Align {
         if self.source == Some(Vendor::Amd) {
             Align::of(4)
@@ -121,7 +130,10 @@ impl Dialect for VendorDialect<'_> {
         }
         match self.foreign_vendor() {
             Some(_) => translate::translate(editor, self.target),
-            None => Ok(Change::Instructions.when(self.has_directed_narrowing)),
+            None => {
+                let has_settled = self.reads_hidden_arguments && native::settle_group_sizes(editor);
+                Ok(Change::Instructions.when(self.has_directed_narrowing || has_settled))
+            }
         }
     }
 }

@@ -55,6 +55,13 @@ pub(crate) fn translate(editor: &mut Editor, call: &Call) -> Option<Step> {
     Some(Step::Remove)
 }
 
+/// Whether an intrinsic has one right result, which its translation then gives too.
+pub(crate) fn is_exact(name: &str) -> bool {
+    !name
+        .split('.')
+        .any(|part| matches!(part, "approx" | "full" | "rsqrt"))
+}
+
 fn integer(editor: &mut Editor, call: &Call) -> Option<Value> {
     let types: Vec<_> = call
         .arguments

@@ -166,33 +166,47 @@ pub(crate) fn translate(editor: &mut Editor, target: Option<Vendor>) -> Result<C
         if amd::is_fence_after_barrier(editor, inst) {
             return Step::Remove;
         }
-        let Some((vendor, name)) = foreign_name(editor, inst, target).and_then(split_name) else {
-            return Step::Keep;
-        };
-        let (name, operands) = (name.to_owned(), editor.body.operands(inst).to_vec());
-        let call = Call {
-            name: &name,
-            arguments: &operands[..operands.len() - 1],
-            ty: editor.body[inst].ty,
-        };
-        let step = match vendor {
-            Vendor::Nvidia => nvidia::translate(editor, &call),
-            Vendor::Amd => amd::translate(editor, &call),
-        };
-        // A declaration may have any type. One with the wrong result is refused like an unknown one.
-        let fits = |step: &Step| {
-            call.ty
-                == if let Step::Replace(value) = *step {
-                    editor.type_of(value)
-                } else {
-                    TypeId::VOID
-                }
-        };
-        step.filter(fits).unwrap_or(Step::Keep)
+        match foreign_name(editor, inst, target) {
+            Some(_) => neutral_form(editor, inst).unwrap_or(Step::Keep),
+            None => Step::Keep,
+        }
     });
     editor.settle(Change::Instructions)?;
     editor.try_rewrite(|editor, inst| refusal(editor, inst, target).map_or(Ok(Step::Keep), Err))?;
     Ok(Change::Instructions)
+}
+
+/// Emits what a call of a vendor's intrinsic does.
+fn neutral_form(editor: &mut Editor, inst: InstId) -> Option<Step> {
+    let (vendor, name) = split_name(callee_name(editor, inst)?)?;
+    let (name, operands) = (name.to_owned(), editor.body.operands(inst).to_vec());
+    let call = Call {
+        name: &name,
+        arguments: &operands[..operands.len() - 1],
+        ty: editor.body[inst].ty,
+    };
+    let step = match vendor {
+        Vendor::Nvidia => nvidia::translate(editor, &call),
+        Vendor::Amd => amd::translate(editor, &call),
+    }?;
+    // A declaration may have any type. One with the wrong result is refused like an unknown one.
+    let result = match step {
+        Step::Replace(value) => editor.type_of(value),
+        _ => TypeId::VOID,
+    };
+    (result == call.ty).then_some(step)
+}
+
+/// The neutral form of one of NVIDIA's intrinsics, unless that only approximates.
+pub(crate) fn restate_exactly(editor: &mut Editor, inst: InstId) -> Option<Value> {
+    let (vendor, name) = split_name(callee_name(editor, inst)?)?;
+    if vendor != Vendor::Nvidia || !nvidia::is_exact(name) {
+        return None;
+    }
+    match neutral_form(editor, inst)? {
+        Step::Replace(value) => Some(value),
+        _ => None,
+    }
 }
 
 /// The name of the function that an instruction calls.

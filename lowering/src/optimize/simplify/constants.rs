@@ -6,6 +6,7 @@ use warpwave_core::ir::{BinaryOp, CastOp, Constant, ConstantId, InstId, Op, Type
 
 use super::Simplifier;
 
+use crate::edit::Change;
 use crate::prepare::symbols::may_be_replaced;
 
 /// A struct with more fields than this is not searched for an offset.
@@ -45,6 +46,28 @@ impl Simplifier<'_, '_> {
                 .or_else(|| is_undefined(operand).then_some(0))
         })?;
         Some(self.int(ty, bits as i64))
+    }
+
+    /// A vendor's intrinsic of constants, as libdevice leaves for `pow(x, 3.0)`, folds as its neutral form does.
+    pub(super) fn fold_call(&mut self, call: InstId) -> Option<Value> {
+        let (_, arguments) = self.body.operands(call).split_last()?;
+        let is_number = |&argument: &Value| self.unsigned(argument).is_some();
+        if arguments.is_empty() || !arguments.iter().all(is_number) {
+            return None;
+        }
+        let block = self.block();
+        let start = self.body.blocks[block].insts.len();
+        let restated = self.context.dialect.restate(self.editor, call);
+        let steps = self.body.blocks[block].insts.split_off(start);
+        let restated = restated?;
+        for step in steps {
+            self.set_home(step, block);
+            let value = self.place(step);
+            self.replace(step, value);
+        }
+        // What does not fold would follow the function's denormal mode, and so goes with the dead code.
+        self.note_change(Change::Placement);
+        Some(self.resolve(restated)).filter(|value| value.as_constant().is_some())
     }
 
     /// A lane or a member, of type `ty`, of a constant.

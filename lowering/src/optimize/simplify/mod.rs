@@ -253,6 +253,7 @@ impl Simplifier<'_, '_> {
                 .or_else(|| self.count_in_lanes(inst)),
             (Op::ExtractValue, _) => self.find_member(inst),
 
+            (Op::Call { .. }, _) => self.fold_call(inst),
             (Op::Freeze, &[x]) => self.simplify_freeze(x),
             (Op::Intrinsic(intrinsic), _) => self.integer_intrinsic(inst, intrinsic),
             _ => None,

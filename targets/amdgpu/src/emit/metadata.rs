@@ -205,11 +205,7 @@ fn kernel<'a>(contents: &Contents, function: &Function<'a>, descriptor: &Descrip
         abi::required_workgroup_size(ir)
             .map(|sizes| (".reqd_workgroup_size", List(sizes.map(Number).into()))),
     );
-    if ir
-        .attributes
-        .string("uniform-work-group-size")
-        .is_some_and(|value| value != "false")
-    {
+    if ir.attributes.has_uniform_groups() {
         entries.push((".uniform_work_group_size", Number(1)));
     }
     Map(entries)

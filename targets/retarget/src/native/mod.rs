@@ -2,6 +2,7 @@
 
 mod buffer_pointers;
 mod constructors;
+mod group_sizes;
 mod printf;
 mod registers;
 
@@ -12,6 +13,7 @@ use warpwave_core::ir::{
 };
 
 pub(crate) use self::buffer_pointers::{has_buffer_pointers, split_buffer_pointers};
+pub(crate) use self::group_sizes::settle_group_sizes;
 
 pub(crate) fn adapt_module(module: &mut Module) -> Result<()> {
     constructors::add_kernels(module)?;
