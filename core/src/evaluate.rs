@@ -125,6 +125,25 @@ pub fn is_subnormal(ty: ValueType, bits: u64) -> bool {
     (1..1 << ty.fraction_bits()).contains(&(bits & !ty.sign_mask()))
 }
 
+/// The bit of `llvm.is.fpclass`'s mask that stands for the class of a floating-point element.
+pub fn float_class(ty: ValueType, bits: u64) -> u32 {
+    let number = float_value(ty, bits);
+    let steps_from_zero = match () {
+        () if number.is_nan() => return (bits >> (ty.fraction_bits() - 1) & 1) as u32,
+        () if number == 0.0 => 0,
+        () if is_subnormal(ty, bits) => 1,
+        () if number.is_finite() => 2,
+        () => 3,
+    };
+    const NEGATIVE_ZERO: u32 = 5;
+    const POSITIVE_ZERO: u32 = 6;
+    if number.is_sign_negative() {
+        NEGATIVE_ZERO - steps_from_zero
+    } else {
+        POSITIVE_ZERO + steps_from_zero
+    }
+}
+
 /// Leaves subnormal numbers and NaNs to the hardware, whose mode and payloads decide.
 fn float(op: Op, ty: ValueType, from: ValueType, operands: [u64; 3]) -> Option<u64> {
     let sign = from.sign_mask();
@@ -172,4 +191,33 @@ fn float(op: Op, ty: ValueType, from: ValueType, operands: [u64; 3]) -> Option<u
     };
     let bits = float_bits(ty, result);
     (!result.is_nan() && !is_subnormal(ty, bits)).then_some(bits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn classes_are_numbered_as_in_llvm() {
+        let halves = [
+            0x7d00, 0xfe00, 0xfc00, 0xbc00, 0x8001, 0x8000, 0, 0x3ff, 0x400, 0x7c00,
+        ];
+        let classes = halves.map(|bits| float_class(ValueType::F16, bits));
+        assert_eq!(classes, std::array::from_fn(|class| class as u32));
+    }
+
+    #[test]
+    fn conversions_to_integers_saturate() {
+        let convert =
+            |op, number: f64| evaluate(op, ValueType::I8, ValueType::F64, [number.to_bits(), 0, 0]);
+        let numbers = [-1e30, -1.5, 200.0, 1e30, f64::NAN];
+        assert_eq!(
+            numbers.map(|number| convert(Op::FpToSiSat, number)),
+            [0x80, 0xff, 0x7f, 0x7f, 0].map(Some)
+        );
+        assert_eq!(
+            numbers.map(|number| convert(Op::FpToUiSat, number)),
+            [0, 0, 200, 0xff, 0].map(Some)
+        );
+    }
 }

@@ -22,6 +22,11 @@ pub trait Dialect: Sync {
         false
     }
 
+    /// Whether inline assembly only computes its results from its operands, so that it may run anywhere, or once for two.
+    fn is_arithmetic(&self, _template: &str) -> bool {
+        false
+    }
+
     /// Whether calls of this function ask about the compilation, and get an [`Dialect::answer`].
     fn is_question(&self, _function: &str) -> bool {
         false

@@ -8,6 +8,9 @@ use super::metadata::Scopes;
 use crate::ir::*;
 use crate::{Error, Position, Result};
 
+/// What HIP's `__sinf` and its kin call. These mean the hardware's approximations, but do not say `afn`.
+const NATIVE_MATH: &str = "__ocml_native_";
+
 /// Values that are used before their definition are numbered from here, above any instruction.
 const FIRST_FORWARD: u32 = 1 << 30;
 
@@ -331,6 +334,15 @@ impl Assembler {
         }
         if !self.open.ranges.is_empty() {
             self.spell_out_ranges();
+        }
+        if self.module.functions[function]
+            .name()
+            .starts_with(NATIVE_MATH)
+        {
+            let insts = self.open.body.insts.values_mut();
+            let intrinsics = insts
+                .filter(|inst| matches!(inst.op, Op::Intrinsic(_)) && inst.ty == TypeId::FLOAT);
+            intrinsics.for_each(|inst| inst.flags |= Flags::APPROXIMATE);
         }
         self.module.functions[function].body = Some(std::mem::take(&mut self.open.body));
         Ok(())

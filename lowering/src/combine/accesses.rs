@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use warpwave_core::ValueType;
 use warpwave_core::alias::{Footprint, FootprintId};
 use warpwave_core::dag::{Builder, Dag, Effect, Memory, NodeId, Op};
-use warpwave_core::ir::{AccessFlags, Align};
+use warpwave_core::ir::{AccessFlags, Align, address_space};
 
 use crate::builder::Nodes;
 use crate::decision::Step;
@@ -206,6 +206,7 @@ impl Merges {
                     ..memory
                 };
                 pass.b.context.target.allows_access(&merged, group.is_store)
+                    && !straddles_constant_word(&merged)
             };
             let widest = tilings(pass.old, rest).into_iter().rev().find(is_allowed);
             let (members, others) = rest.split_at(widest.map_or(1, |(count, _)| count));
@@ -290,6 +291,12 @@ impl Merges {
         }
         pass.mapped(at)
     }
+}
+
+/// Constant memory is mostly read once for all lanes, by instructions that take only aligned words.
+fn straddles_constant_word(memory: &Memory) -> bool {
+    u32::from(memory.address_space) == address_space::CONSTANT
+        && memory.access.align.bytes() < memory.ty.store_bytes().min(4).into()
 }
 
 fn carrier(pass: &Rebuild<'_>, ty: ValueType) -> ValueType {

@@ -4,7 +4,7 @@
 //! memory is one more. A pointer that came from memory, a call or an integer may point into any object whose address
 //! has *escaped*: was used for more than accesses, comparisons and address arithmetic.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use warpwave_core::alias::{Extent, Footprint, Objects};
 use warpwave_core::graph::{Flow, Loop};
@@ -145,40 +145,60 @@ fn parameter_behind(editor: &Editor, pointer: Value) -> Option<u8> {
     (editor.body[root].op == Op::Argument && editor.function().is_kernel()).then_some(number)
 }
 
-/// The overlap rule, and the same again for all that an index of a known range can reach: `s.bins[i & 3]` is not `s.max`.
+/// The overlap rule, and the same again for all that an index of a known range can reach: `s.bins[i & 3]` is not `s.max`,
+/// nor is `a[i]` `a[0]` in a loop that starts at 1.
 #[inline]
 pub(crate) fn may_overlap(editor: &Editor, one: &Extent<Value>, other: &Extent<Value>) -> bool {
-    let whole_range = |extent: &Extent<Value>| over_all_indices(editor, extent).unwrap_or(*extent);
-    one.may_overlap(other)
-        && (one.base == other.base || whole_range(one).may_overlap(&whole_range(other)))
+    let are_apart = || {
+        let [(base, bytes), (other_base, other_bytes)] =
+            [one, other].map(|extent| reach_of(editor, extent));
+        base == other_base && (bytes.end <= other_bytes.start || other_bytes.end <= bytes.start)
+    };
+    one.may_overlap(other) && (one.base == other.base || !are_apart())
 }
 
-fn over_all_indices(editor: &Editor, extent: &Extent<Value>) -> Option<Extent<Value>> {
-    let gep = extent
-        .base
+/// A base, and the bytes from it on that an access may touch for any of its indices.
+fn reach_of(editor: &Editor, extent: &Extent<Value>) -> (Value, Range<i128>) {
+    let start = i128::from(extent.offset);
+    let bytes = start..start + i128::from(extent.size);
+    over_all_indices(editor, extent.base, bytes.clone()).unwrap_or((extent.base, bytes))
+}
+
+fn over_all_indices(
+    editor: &Editor,
+    pointer: Value,
+    bytes: Range<i128>,
+) -> Option<(Value, Range<i128>)> {
+    let gep = pointer
         .as_inst()
         .filter(|&gep| matches!(editor.body[gep].op, Op::GetElementPtr(_)))?;
-    let mut reach = Some(0u32);
+    // Two addresses this near their base cannot meet by wrapping.
+    let index_bits = editor
+        .module
+        .types
+        .layout()
+        .pointer(editor.address_space(pointer)?)
+        .index_bits;
+    let limit = (1 << index_bits.min(64)) / 4;
+    let moved = |bytes: Option<Range<i128>>, (least, most): (i128, i128)| {
+        let bytes = bytes?;
+        let (start, end) = (
+            bytes.start.checked_add(least)?,
+            bytes.end.checked_add(most)?,
+        );
+        (-limit < start && end < limit).then_some(start..end)
+    };
+    let mut bytes = Some(bytes);
     let step = editor.split_offset(gep, |index, scale| {
-        let facts = editor.facts(index).filter(|facts| facts.is_non_negative());
-        let bytes = facts
-            .and_then(|facts| u32::try_from(facts.unsigned_range().1.checked_mul(scale)?).ok());
-        reach = reach
-            .zip(bytes)
-            .and_then(|(reach, bytes)| reach.checked_add(bytes));
+        let (range, scale) = (
+            editor.facts(index).map(|facts| facts.range(true)),
+            i128::from(scale),
+        );
+        bytes = range.and_then(|(least, most)| moved(bytes.take(), (least * scale, most * scale)));
     });
     let (base, offset) = editor.strip_offsets(editor.operand(gep, 0));
-    Some(Extent {
-        base,
-        offset: step
-            .checked_add(offset + i64::from(extent.offset))?
-            .try_into()
-            .ok()?,
-        size: reach?
-            .checked_add(extent.size)
-            .filter(|&size| size < 1 << 30)?,
-        ..*extent
-    })
+    let fixed = i128::from(step) + i128::from(offset);
+    Some((base, moved(bytes, (fixed, fixed))?))
 }
 
 impl Aliases {

@@ -135,19 +135,27 @@ impl Editor<'_> {
                 Some(0 | -1) | None => Effects::MAY_FAULT,
                 Some(_) => Effects::empty(),
             },
-            Op::Call { .. } => match self
-                .body
-                .operands(inst)
-                .last()
-                .and_then(|&callee| self.constant(callee))
-            {
-                Some(Constant::Function(id)) => self.context.callees[id.as_u32() as usize].effects,
-                Some(Constant::InlineAsm(asm)) if asm.only_gives_results() => {
-                    Effects::READS | Effects::PINNED | Effects::MAY_FAULT
-                }
-                _ => Effects::all(),
-            },
+            Op::Call { .. } => self.effects_of_call(inst),
             _ => Effects::empty(),
+        }
+    }
+
+    fn effects_of_call(&self, call: InstId) -> Effects {
+        let Some(callee) = self
+            .body
+            .operands(call)
+            .last()
+            .and_then(|callee| callee.as_constant())
+        else {
+            return Effects::all();
+        };
+        match &self.module.constants[callee] {
+            Constant::Function(id) => self.context.callees[id.as_u32() as usize].effects,
+            Constant::InlineAsm(_) if self.context.pure_assembly[callee] => Effects::empty(),
+            Constant::InlineAsm(asm) if asm.only_gives_results() => {
+                Effects::READS | Effects::PINNED | Effects::MAY_FAULT
+            }
+            _ => Effects::all(),
         }
     }
 }

@@ -5,7 +5,7 @@ mod table;
 pub(crate) mod threads;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use warpwave_core::ir::{FunctionId, Module};
+use warpwave_core::ir::{Constant, ConstantId, FunctionId, Module};
 use warpwave_core::target::{Costs, Options, Target};
 use warpwave_core::{Error, Result};
 
@@ -27,6 +27,8 @@ pub(crate) struct Context<'a> {
     /// Whether a function is verified after each pass that changes it.
     pub verifies: bool,
     pub callees: &'a [Callee],
+    /// The inline assembly that only computes its results from its operands.
+    pub pure_assembly: &'a SecondaryMap<ConstantId, bool>,
     /// The declaration of [`Target::private_test`].
     pub private_test: Option<FunctionId>,
     /// By their numbers, the functions that are not being worked on.
@@ -83,6 +85,7 @@ pub fn prepare_module(
         // Bodies and their declarations disagree until both are rewritten.
         verifies: false,
         callees: &callees,
+        pure_assembly: &find_pure_assembly(module, dialect),
         private_test,
         units: &[],
         call_counts: &SecondaryMap::new(),
@@ -140,6 +143,17 @@ pub fn prepare_module(
     }
     symbols::mark_dead(module);
     Ok(log)
+}
+
+fn find_pure_assembly(module: &Module, dialect: &dyn Dialect) -> SecondaryMap<ConstantId, bool> {
+    let mut is_pure = SecondaryMap::new();
+    for id in module.constants.ids() {
+        if let Constant::InlineAsm(assembly) = &module.constants[id] {
+            is_pure[id] =
+                assembly.only_gives_results() && dialect.is_arithmetic(&assembly.template);
+        }
+    }
+    is_pure
 }
 
 fn check_pass_name(options: &Options) -> Result<()> {

@@ -80,7 +80,7 @@ pub(crate) enum Form {
     SaturatingSubtract,
     Matrix,
     DivideScale, DivideFma, FastDivide, ClampedRsq, WideMultiply24 { signed: bool },
-    CastNonNull, WaveSize, LdsSize, SetRegister, Barrier, EndProgram,
+    CastNonNull, LdsSize, SetRegister, Barrier, EndProgram,
     /// A generic intrinsic that custom lowering turns into accesses to hardware registers.
     State(Environment),
     /// These emit nothing, but guide the scheduler.
@@ -271,7 +271,6 @@ const ROWS: &[Row] = rows! {
     "kernarg.segment.ptr" Input(Inputs::KERNARG_POINTER);
     "implicitarg.ptr" Input(Inputs::HIDDEN_ARGUMENTS);
     "dispatch.id" Input(Inputs::DISPATCH_ID);
-    "wavefrontsize" WaveSize;
     "groupstaticsize" LdsSize;
     "is.shared" IsShared;
     "is.private" IsPrivate;
@@ -378,7 +377,7 @@ impl Form {
             DivideScale | DivideFma | FastDivide | ClampedRsq | WideMultiply24 { .. } => {
                 Effect::Pure
             }
-            CastNonNull | WaveNumber | WaveSize | LdsSize | ScalarBufferLoad => Effect::Pure,
+            CastNonNull | WaveNumber | LdsSize | ScalarBufferLoad => Effect::Pure,
             Permute(_) | PermuteRow(_) | Reduce(_) | ReadFirstLane | ReadLane | WriteLane
             | Swizzle => Effect::Pinned,
             UpdateDpp | MoveDpp | MoveDpp8 | Permute64 | Ballot | InverseBallot | Matrix => {

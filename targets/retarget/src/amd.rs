@@ -11,6 +11,8 @@ use warpwave_core::ir::{CastOp, InstId, Module, Op, Scope, TypeId, Value};
 use crate::translate::{Call, callee_name};
 use warpwave_lowering::edit::{Editor, Step};
 
+pub(crate) const WAVE_SIZE: &str = "llvm.amdgcn.wavefrontsize";
+
 /// They only steer the scheduler or the clock.
 const HINTS: [&str; 7] = [
     "sched.barrier",

@@ -93,15 +93,22 @@ impl Dialect for VendorDialect<'_> {
         amd::points_to_launch_data(intrinsic)
     }
 
+    fn is_arithmetic(&self, template: &str) -> bool {
+        self.source == Some(Vendor::Nvidia) && nvidia::is_arithmetic(template)
+    }
+
     fn is_question(&self, function: &str) -> bool {
         matches!(
             function,
             "__nvvm_reflect" | "__nvvm_reflect_ocl" | "llvm.nvvm.reflect"
-        )
+        ) || function == amd::WAVE_SIZE && self.target == Some(Vendor::Amd)
     }
 
     fn answer(&self, editor: &mut Editor, call: InstId) -> Result<Value> {
-        reflect::answer(editor, call, cuda_arch(self.processor))
+        match translate::callee_name(editor, call) {
+            Some(amd::WAVE_SIZE) => native::wave_size(editor, call),
+            _ => reflect::answer(editor, call, cuda_arch(self.processor)),
+        }
     }
 
     fn restate(&self, editor: &mut Editor, call: InstId) -> Option<Value> {

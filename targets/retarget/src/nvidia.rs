@@ -35,6 +35,35 @@ const KNOWN_MODIFIERS: [&str; 20] = [
     "bf16", "bf16x2", "f32", "f64", "v2f16", "v2bf16", "v2f32",
 ];
 
+/// The instructions that libdevice and CUDA's headers write as inline assembly, and that read nothing but their operands.
+const ARITHMETIC: [&str; 21] = [
+    "abs", "add", "cos", "cvt", "div", "ex2", "fma", "lg2", "lop3", "max", "min", "mov", "mul",
+    "neg", "prmt", "rcp", "rsqrt", "sin", "sqrt", "sub", "tanh",
+];
+
+/// Whether inline assembly is one such instruction, on numbered operands and literals, that leaves the carry flag alone.
+pub(crate) fn is_arithmetic(template: &str) -> bool {
+    let is_framing = |character: char| character.is_whitespace() || "{};".contains(character);
+    let Some((mnemonic, operands)) = template
+        .trim_matches(is_framing)
+        .split_once(char::is_whitespace)
+    else {
+        return false;
+    };
+    let mut parts = mnemonic.split('.');
+    let is_plain = |operand: &str| {
+        let operand = operand.trim_matches(|character| " \t{}".contains(character));
+        let number = operand.strip_prefix('$').unwrap_or(operand);
+        number.starts_with(|first: char| first.is_ascii_digit())
+            && number.chars().all(char::is_alphanumeric)
+    };
+    parts
+        .next()
+        .is_some_and(|opcode| ARITHMETIC.contains(&opcode))
+        && parts.all(|modifier| modifier != "cc" && modifier.chars().all(char::is_alphanumeric))
+        && operands.split(',').all(is_plain)
+}
+
 pub(crate) fn translate(editor: &mut Editor, call: &Call) -> Option<Step> {
     let op = match (call.name, call.arguments) {
         ("membar.cta", []) => Op::Fence(Ordering::SeqCst, Scope::Workgroup),

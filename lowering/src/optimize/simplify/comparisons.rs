@@ -43,6 +43,10 @@ impl Simplifier<'_, '_> {
         if self.type_of(x) == TypeId::I1 {
             return Some(self.compare_conditions(predicate, x, y));
         }
+        // C's `(a < b) != (c < d)`
+        if let Some([a, b]) = self.as_extended_conditions(x, y) {
+            return Some(self.compare_conditions(predicate.unsigned(), a, b));
+        }
         let ([x, y], extension) = self.compared_as_words(x, y)?;
         Some(self.make_icmp(
             if extension == CastOp::ZExt {
@@ -53,6 +57,15 @@ impl Simplifier<'_, '_> {
             x,
             y,
         ))
+    }
+
+    /// The two conditions that these are the zero extensions of.
+    pub(super) fn as_extended_conditions(&self, x: Value, y: Value) -> Option<[Value; 2]> {
+        let condition = |value| match self.as_cast(value)? {
+            (CastOp::ZExt, bit) if self.type_of(bit) == TypeId::I1 => Some(bit),
+            _ => None,
+        };
+        Some([condition(x)?, condition(y)?])
     }
 
     /// As a signed number, true is less than false.

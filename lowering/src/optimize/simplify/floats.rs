@@ -2,7 +2,7 @@
 
 use warpwave_core::ValueType;
 use warpwave_core::dag::Opcode;
-use warpwave_core::evaluate::{float_bits, float_value, is_subnormal};
+use warpwave_core::evaluate::{float_bits, float_class, float_value, is_subnormal};
 use warpwave_core::ir::BinaryOp::{self, FAdd, FDiv, FMul, FSub};
 use warpwave_core::ir::{
     CastOp, Constant, Flags, FloatPredicate, InstId, Intrinsic, Op, TypeId, Value,
@@ -37,6 +37,27 @@ impl Simplifier<'_, '_> {
             ValueType::BF16 => flushes_f32 || mode.flush_other,
             _ => mode.flush_other,
         }
+    }
+
+    /// AMD's device libraries find the denormal mode by asking whether the canonical form of a subnormal number is zero.
+    pub(super) fn canonicalize_subnormal(&mut self, x: Value) -> Option<Value> {
+        let (ty, bits) = (self.value_type(x), self.unsigned(x)?);
+        let is_positive_subnormal =
+            ty == ValueType::F32 && is_subnormal(ty, bits) && bits & ty.sign_mask() == 0;
+        let is_mode_known = !self.function().attributes.has_dynamic_denormals();
+        (is_positive_subnormal && is_mode_known).then(|| {
+            if self.may_flush(ty) {
+                self.int_like(x, 0)
+            } else {
+                x
+            }
+        })
+    }
+
+    pub(super) fn classify_constant(&mut self, x: Value, classes: Value) -> Option<Value> {
+        let ty = Some(self.value_type(x)).filter(|ty| ty.bits() <= 64)?;
+        let is_member = self.unsigned(classes)? >> float_class(ty, self.unsigned(x)?) & 1;
+        Some(self.int(TypeId::I1, is_member as i64))
     }
 
     pub(super) fn as_negation(&self, value: Value) -> Option<Value> {

@@ -238,11 +238,7 @@ impl Simplifier<'_, '_> {
                 Some(dividend)
             }
             // C's `(a < b) & (c < d)`
-            And | Or | Xor
-                if let (Some((CastOp::ZExt, a)), Some((CastOp::ZExt, b))) =
-                    (self.as_cast(x), self.as_cast(y))
-                    && [a, b].map(|bit| self.type_of(bit)) == [TypeId::I1; 2] =>
-            {
+            And | Or | Xor if let Some([a, b]) = self.as_extended_conditions(x, y) => {
                 let bit = self.make_binary(op, a, b, NONE);
                 Some(self.make_cast(CastOp::ZExt, bit, self.type_of(x)))
             }

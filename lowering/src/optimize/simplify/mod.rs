@@ -255,6 +255,10 @@ impl Simplifier<'_, '_> {
 
             (Op::Call { .. }, _) => self.fold_call(inst),
             (Op::Freeze, &[x]) => self.simplify_freeze(x),
+            (Op::Intrinsic(Intrinsic::Canonicalize), &[x]) => self.canonicalize_subnormal(x),
+            (Op::Intrinsic(Intrinsic::IsFpClass), &[x, classes]) => {
+                self.classify_constant(x, classes)
+            }
             (Op::Intrinsic(intrinsic), _) => self.integer_intrinsic(inst, intrinsic),
             _ => None,
         }

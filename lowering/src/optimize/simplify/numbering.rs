@@ -10,7 +10,7 @@ use hashbrown::hash_table::Entry;
 use rustc_hash::FxHasher;
 use warpwave_core::facts::Facts;
 use warpwave_core::graph::Flow;
-use warpwave_core::ir::{BinaryOp, BlockId, Body, InstId, Intrinsic, Op, Value};
+use warpwave_core::ir::{BinaryOp, BlockId, Body, CallAttributesId, InstId, Intrinsic, Op, Value};
 
 use super::Simplifier;
 use crate::edit::{Editor, Effects};
@@ -40,9 +40,21 @@ pub(super) fn commutes(op: Op) -> bool {
     )
 }
 
+/// A call that is numbered has no effects, so its attributes tell nothing.
+#[inline]
+fn op_of(body: &Body, inst: InstId) -> Op {
+    match body[inst].op {
+        Op::Call { signature, .. } => Op::Call {
+            signature,
+            attributes: CallAttributesId::NONE,
+        },
+        op => op,
+    }
+}
+
 fn hash_of(body: &Body, inst: InstId) -> u32 {
     let mut hasher = FxHasher::default();
-    body[inst].op.hash(&mut hasher);
+    op_of(body, inst).hash(&mut hasher);
     match *body.operands(inst) {
         [x, y] => (x.min(y), x.max(y)).hash(&mut hasher),
         ref operands => operands
@@ -56,7 +68,7 @@ fn hash_of(body: &Body, inst: InstId) -> u32 {
 }
 
 fn are_equal(body: &Body, first: InstId, second: InstId) -> bool {
-    let op = body[first].op;
+    let op = op_of(body, first);
     let has_operands = match (body.operands(first), body.operands(second)) {
         (&[a, b], &[c, d]) if (a, b) == (d, c) && commutes(op) => true,
         (own, other) => own == other,
@@ -65,7 +77,7 @@ fn are_equal(body: &Body, first: InstId, second: InstId) -> bool {
         Op::Phi => body.targets(first) == body.targets(second),
         _ => body.indices(first) == body.indices(second),
     };
-    has_operands && (op, body[first].ty) == (body[second].op, body[second].ty) && has_rest()
+    has_operands && (op, body[first].ty) == (op_of(body, second), body[second].ty) && has_rest()
 }
 
 /// hashbrown reads both ends of a hash.

@@ -61,11 +61,6 @@ pub(crate) fn lower(target: &Amdgpu, b: &mut dyn Builder, node: Request<'_>) -> 
         Op::FExp2Flush => b.unary(Helper::Exp2.op(), operands[0]),
         Op::FLog2Flush => b.unary(Helper::Log2.op(), operands[0]),
         Op::FRcpFlush => b.unary(Helper::Reciprocal.op(), operands[0]),
-        Op::Target(target_op)
-            if intrinsics::row(target_op.code).form == Form::WaveSize && ty == ValueType::I32 =>
-        {
-            b.constant(ty, target.subtarget.wave_size().into())
-        }
         _ => return Lowered::Keep,
     })
 }

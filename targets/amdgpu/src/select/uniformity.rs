@@ -72,8 +72,8 @@ fn intrinsic_rule(form: Form) -> Rule {
     match form {
         ReadFirstLane | ReadLane | Ballot | CompareIntegers | CompareFloats | Reduce(_)
         | Scalar(_) | ReadState(_) => Rule::Always(Shared),
-        Input(_) | IsShared | IsPrivate | CastNonNull | WaveNumber | WaveSize | LdsSize
-        | MakeResource | ScalarBufferLoad => INHERITS,
+        Input(_) | IsShared | IsPrivate | CastNonNull | WaveNumber | LdsSize | MakeResource
+        | ScalarBufferLoad => INHERITS,
         Vector(_)
         | BySize(_)
         | Clamped(_)
