@@ -70,10 +70,11 @@ fn hoist_common_loads(editor: &mut Editor, flow: &Flow, head: BlockId) -> bool {
     let &[first, second] = editor.body.successors(head) else {
         return false;
     };
-    if [first, second]
-        .iter()
-        .any(|&arm| flow.predecessors(arm).len() != 1)
-    {
+    // What follows a loop runs once for all lanes, and its loads would part the next iteration's.
+    let is_arm = |arm: BlockId| {
+        flow.predecessors(arm).len() == 1 && flow.loops.around(arm) == flow.loops.around(head)
+    };
+    if !is_arm(first) || !is_arm(second) {
         return false;
     }
     let is_load = |inst: InstId| matches!(editor.body[inst].op, Op::Load(_));

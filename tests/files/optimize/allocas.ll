@@ -252,3 +252,22 @@ define i32 @selects_an_alloca_or_memory(ptr %in, i32 %x, i1 %is_missing) {
   %result = load i32, ptr %at
   ret i32 %result
 }
+
+@squares = constant [4 x i8] c"\00\01\04\09"
+
+; check: @reads_a_table_that_is_copied_twice
+; not: alloca
+; check: ret i8
+define i8 @reads_a_table_that_is_copied_twice(i2 %first, i2 %second) {
+  %table = alloca [4 x i8]
+  call void @llvm.memcpy.p0.p0.i64(ptr %table, ptr @squares, i64 4, i1 false)
+  %i = zext i2 %first to i64
+  %one.at = getelementptr inbounds i8, ptr %table, i64 %i
+  %one = load i8, ptr %one.at
+  call void @llvm.memcpy.p0.p0.i64(ptr %table, ptr @squares, i64 4, i1 false)
+  %j = zext i2 %second to i64
+  %other.at = getelementptr inbounds i8, ptr %table, i64 %j
+  %other = load i8, ptr %other.at
+  %sum = add i8 %one, %other
+  ret i8 %sum
+}

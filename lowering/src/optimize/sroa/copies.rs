@@ -54,6 +54,12 @@ pub(super) fn read_originals(editor: &mut Editor, uses: &Uses) -> bool {
                     (Contents::Unwritten, Some(original)) if is_whole => {
                         Contents::CopyOf(original, transfer.read.align)
                     }
+                    // Unrolling repeats the copy.
+                    (Contents::CopyOf(earlier, align), Some(original))
+                        if is_whole && earlier == original =>
+                    {
+                        Contents::CopyOf(original, align.min(transfer.read.align))
+                    }
                     _ => Contents::Other,
                 };
             }

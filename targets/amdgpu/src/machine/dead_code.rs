@@ -46,7 +46,7 @@ impl DeadCode {
         let mut is_held_by_next = false;
         for index in block.instructions.clone().rev() {
             let instruction = program.instructions[index as usize];
-            if !is_held_by_next {
+            if !is_held_by_next || only_reads_scc(&instruction) {
                 let results = program.operands_of(&instruction).0;
                 let is_read = results.iter().any(|&result| self.is_any_read(result));
                 if !is_read && !has_effects(&instruction) {
@@ -83,6 +83,15 @@ impl DeadCode {
             self.is_read[unit] = true;
         }
     }
+}
+
+/// Such a link may leave a glued chain, whose next instruction then reads the same SCC.
+fn only_reads_scc(instruction: &Instruction) -> bool {
+    use isa::Opcode::{SCselectB32, SCselectB64};
+    matches!(
+        instruction.operation,
+        Operation::Machine(SCselectB32 | SCselectB64)
+    ) && instruction.flags.contains(Flags::GLUED)
 }
 
 fn has_effects(instruction: &Instruction) -> bool {

@@ -8,7 +8,7 @@
 //!
 //! That is a vector load, which waits for a scalar one. With `"uniform-work-group-size"` the test always holds.
 
-use warpwave_core::ir::{InstId, IntPredicate, Intrinsic, Op, TypeId, Value};
+use warpwave_core::ir::{Align, InstId, IntPredicate, Intrinsic, Op, TypeId, Value};
 use warpwave_lowering::edit::{Editor, Step};
 
 use crate::amd::{HIDDEN_ARGUMENTS, has_old_hidden_arguments};
@@ -35,7 +35,10 @@ pub(crate) fn settle_group_sizes(editor: &mut Editor) -> bool {
     editor.rewrite(|editor, inst| {
         let number = match editor.body[inst].op {
             Op::ICmp(predicate) => compare_with_count(editor, inst, predicate).map(i64::from),
-            Op::Load(_) => size_or_remainder(editor, inst.into(), &required),
+            Op::Load(_) => {
+                raise_alignment(editor, inst);
+                size_or_remainder(editor, inst.into(), &required)
+            }
             _ => None,
         };
         has_changed |= number.is_some();
@@ -46,18 +49,29 @@ pub(crate) fn settle_group_sizes(editor: &mut Editor) -> bool {
     has_changed
 }
 
-/// The axis, if a value is loaded as a `ty` from one of these offsets.
-fn axis_of(editor: &Editor, value: Value, ty: TypeId, offsets: [i64; 3]) -> Option<usize> {
+/// Where in the hidden arguments a value is loaded from.
+fn offset_of(editor: &Editor, value: Value) -> Option<i64> {
     let (Op::Load(access), &[pointer]) = editor.definition(value)? else {
         return None;
     };
     let (base, offset) = editor.strip_offsets(pointer);
-    let is_field = callee_name(editor, base.as_inst()?)? == HIDDEN_ARGUMENTS
-        && access.is_simple()
-        && editor.type_of(value) == ty;
-    offsets
-        .iter()
-        .position(|&known| is_field && known == offset)
+    (callee_name(editor, base.as_inst()?)? == HIDDEN_ARGUMENTS && access.is_simple())
+        .then_some(offset)
+}
+
+/// The axis, if a value is loaded as a `ty` from one of these offsets.
+fn axis_of(editor: &Editor, value: Value, ty: TypeId, offsets: [i64; 3]) -> Option<usize> {
+    let offset = offset_of(editor, value).filter(|_| editor.type_of(value) == ty)?;
+    offsets.iter().position(|&known| known == offset)
+}
+
+/// The hidden arguments start on a word, so the sizes for x and y can be one load.
+fn raise_alignment(editor: &mut Editor, load: InstId) {
+    if let Some(offset) = offset_of(editor, load.into())
+        && let Some(access) = editor.body[load].op.access_mut()
+    {
+        access.align = access.align.max(Align::of(4).at_offset(offset as u64));
+    }
 }
 
 fn size_or_remainder(editor: &Editor, load: Value, required: &[u32]) -> Option<i64> {
