@@ -140,6 +140,8 @@ pub enum Lowered {
 pub struct IrRules {
     /// After preparation, a kernel's `byval` or `byref` parameter points to its bytes in this read-only address space.
     pub param_address_space: u32,
+    /// Whether a pointer into that space, if it is not the constant one, can be cast to a generic pointer.
+    pub params_have_generic_addresses: bool,
     /// A dynamically indexed alloca of up to this many 32-bit words becomes a vector.
     pub max_alloca_vector_words: u32,
     /// The address spaces in which the atomic addition of `f32` flushes subnormal numbers, whatever the function's mode.

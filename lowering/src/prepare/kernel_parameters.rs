@@ -8,6 +8,17 @@ use warpwave_core::ir::{
 use crate::edit::InstTable;
 use crate::edit::{Change, Editor, Step};
 
+/// What the uses of a pointer ask of the parameter behind it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    /// They only read.
+    Bytes,
+    /// They only read, but through a `select` or a phi that may give another pointer.
+    Address,
+    /// They may write, or tell the threads' addresses apart.
+    Copy,
+}
+
 /// Reads each such parameter in place if it is only read, and through a copy or a generic address otherwise.
 pub(crate) fn place(editor: &mut Editor) -> Result<Change> {
     let in_memory = |parameter: &InstId| {
@@ -23,13 +34,14 @@ pub(crate) fn place(editor: &mut Editor) -> Result<Change> {
     if parameters.is_empty() || !editor.function().is_kernel() {
         return Ok(Change::Nothing);
     }
-    let (roots, only_read) = trace(editor, &parameters);
+    let roots = roots(editor, &parameters);
+    let needs = needs(editor, &roots);
     let pointer = editor
         .module
         .types
         .pointer(editor.target().ir_rules().param_address_space);
     editor.rewrite(|editor, inst| match editor.body[inst].op {
-        _ if !roots[inst].is_some_and(|root| only_read[root]) => Step::Keep,
+        _ if !roots[inst].is_some_and(|root| needs[root] == Need::Bytes) => Step::Keep,
         Op::Cast(_) => Step::Replace(editor.operand(inst, 0)),
         _ => {
             editor.body[inst].ty = pointer;
@@ -42,7 +54,7 @@ pub(crate) fn place(editor: &mut Editor) -> Result<Change> {
     for &parameter in &parameters {
         params[parameter.as_u32() as usize] = pointer;
         let old_type = std::mem::replace(&mut editor.body[parameter].ty, pointer);
-        if !only_read[parameter] {
+        if needs[parameter] > Need::Bytes {
             if editor.module.types.address_space(old_type) == Some(address_space::GLOBAL) {
                 return Err(editor.unsupported(
                     "a global pointer to a kernel's parameter that is more than read through",
@@ -60,6 +72,7 @@ pub(crate) fn place(editor: &mut Editor) -> Result<Change> {
             let address = general_address(
                 editor,
                 parameter,
+                needs[parameter],
                 editor.address_space(stand_in.into()).unwrap_or_default(),
             );
             editor.replace(stand_in, address);
@@ -75,49 +88,62 @@ pub(crate) fn place(editor: &mut Editor) -> Result<Change> {
     Ok(Change::Instructions)
 }
 
-/// The parameter that each pointer is derived from, and whether all that happens to a parameter is that it is read.
-fn trace(editor: &Editor, parameters: &[InstId]) -> (InstTable<Option<InstId>>, InstTable<bool>) {
-    let (mut roots, mut only_read) = (
-        InstTable::new(&editor.body, None),
-        InstTable::new(&editor.body, true),
-    );
-    parameters
-        .iter()
-        .for_each(|&parameter| roots[parameter] = Some(parameter));
-    let derives = |inst| {
-        let is_scalar = editor.module.types.scalar(editor.body[inst].ty) == editor.body[inst].ty;
-        matches!(
-            editor.body[inst].op,
-            Op::GetElementPtr(_) | Op::Cast(CastOp::AddrSpaceCast)
-        ) && is_scalar
-    };
-    for inst in editor.insts().filter(|&inst| derives(inst)) {
-        roots[inst] = roots.of(editor.operand(inst, 0)).flatten();
+/// The parameter that each pointer is derived from by offsets and casts.
+fn roots(editor: &Editor, parameters: &[InstId]) -> InstTable<Option<InstId>> {
+    let mut roots = InstTable::new(&editor.body, None);
+    for &parameter in parameters {
+        roots[parameter] = Some(parameter);
     }
-    for inst in editor.insts().filter(|&inst| !derives(inst)) {
-        for (index, &operand) in editor.body.operands(inst).iter().enumerate() {
-            let Some(root) = roots.of(operand).flatten() else {
-                continue;
-            };
-            only_read[root] &= match editor.body[inst].op {
-                Op::Load(access) => access.is_simple(),
-                Op::Intrinsic(Intrinsic::MemCpy | Intrinsic::MemMove) => index == 1,
-                _ => false,
-            };
+    for inst in editor.insts() {
+        if let Op::GetElementPtr(_) | Op::Cast(CastOp::AddrSpaceCast) = editor.body[inst].op
+            && editor.module.types.scalar(editor.body[inst].ty) == editor.body[inst].ty
+        {
+            roots[inst] = roots.of(editor.operand(inst, 0)).flatten();
         }
     }
-    (roots, only_read)
+    roots
+}
+
+/// Each pointer's greatest need. A need starts at a use, and flows back to the pointers that the used one is made of.
+fn needs(editor: &Editor, roots: &InstTable<Option<InstId>>) -> InstTable<Need> {
+    let mut needs = InstTable::new(&editor.body, Need::Bytes);
+    let mut pending: Vec<_> = editor.insts().collect();
+    while let Some(inst) = pending.pop() {
+        let ty = editor.body[inst].ty;
+        let is_scalar = editor.module.types.scalar(ty) == ty;
+        for (index, &operand) in editor.body.operands(inst).iter().enumerate() {
+            let need = match editor.body[inst].op {
+                Op::Load(access) if access.is_simple() => Need::Bytes,
+                Op::Intrinsic(Intrinsic::MemCpy | Intrinsic::MemMove) if index == 1 => Need::Bytes,
+                Op::GetElementPtr(_) if is_scalar => needs[inst],
+                Op::Cast(_) if roots[inst].is_some() && needs[inst] == Need::Bytes => Need::Bytes,
+                Op::Select | Op::Phi => needs[inst].max(Need::Address),
+                _ => Need::Copy,
+            };
+            if let Some(pointer) = operand.as_inst()
+                && needs[pointer] < need
+                && editor.address_space(operand).is_some()
+            {
+                needs[pointer] = need;
+                pending.push(pointer);
+            }
+        }
+    }
+    needs
 }
 
 /// A pointer in `space` to the parameter's bytes, that anything may be done with which the source allows.
-fn general_address(editor: &mut Editor, parameter: InstId, space: u32) -> Value {
+fn general_address(editor: &mut Editor, parameter: InstId, need: Need, space: u32) -> Value {
     let attributes = editor
         .function()
         .attributes
         .param(parameter.as_u32() as usize);
     let mut address = parameter.into();
     let is_ordinary_memory = editor.address_space(address) == Some(address_space::CONSTANT);
-    let stays = attributes.flags.contains(ParamFlags::GRID_CONSTANT)
+    let is_reachable = space == address_space::GENERIC
+        && (is_ordinary_memory || editor.target().ir_rules().params_have_generic_addresses);
+    let stays = need == Need::Address && is_reachable
+        || attributes.flags.contains(ParamFlags::GRID_CONSTANT)
         || attributes.flags.contains(ParamFlags::BY_REF) && is_ordinary_memory;
     if let Some(ty) = attributes.pointee.filter(|_| !stays) {
         let align = attributes

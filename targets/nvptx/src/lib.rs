@@ -34,6 +34,7 @@ impl Nvptx {
         let mut rules = IrRules::default();
 
         rules.param_address_space = symbols::PARAM_SPACE;
+        rules.params_have_generic_addresses = features.has(Since::PARAM_ADDRESSES);
 
         rules.relaxes_atomic_updates = features.has_relaxed_rmw;
         if !features.has(Since::UNFLUSHED_ATOMICS) {
