@@ -41,7 +41,7 @@ pub(crate) fn place(editor: &mut Editor) -> Result<Change> {
         .types
         .pointer(editor.target().ir_rules().param_address_space);
     editor.rewrite(|editor, inst| match editor.body[inst].op {
-        _ if !roots[inst].is_some_and(|root| needs[root] == Need::Bytes) => Step::Keep,
+        _ if roots[inst].is_none_or(|root| needs[root] > Need::Bytes) => Step::Keep,
         Op::Cast(_) => Step::Replace(editor.operand(inst, 0)),
         _ => {
             editor.body[inst].ty = pointer;
