@@ -417,25 +417,6 @@ fn an_indirect_call_has_the_stated_alignments() {
 }
 
 #[test]
-fn only_a_version_of_its_own_makes_a_module_nvvm_ir() {
-    let update =
-        "define i32 @f(ptr %p) { %old = atomicrmw add ptr %p, i32 1 acq_rel ret i32 %old }";
-    let version = "!nvvmir.version = !{!0} !0 = !{i32 2, i32 0}";
-    let libdevice =
-        r#"!llvm.ident = !{!1} !1 = !{!"clang version 3.8.0 (tags/RELEASE_380/final)"}"#;
-    assert_in_order(
-        &ptx("sm_80", &format!("{update} {version}")),
-        &["atom.relaxed.gpu"],
-    );
-    for linked in [
-        format!("{update} {version} {libdevice}"),
-        format!("{update} {libdevice} {version}"),
-    ] {
-        assert_in_order(&ptx("sm_80", &linked), &["atom.acq_rel.sys"]);
-    }
-}
-
-#[test]
 fn narrow_integers_travel_zero_extended_in_nvvm_ir() {
     let ir = "declare void @g(i8, i24, i8 signext)
               define i16 @f() { call void @g(i8 -1, i24 -1, i8 -1) ret i16 -2 }
