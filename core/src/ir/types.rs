@@ -251,6 +251,11 @@ impl Types {
         }
     }
 
+    #[inline]
+    pub fn is_vector(&self, id: TypeId) -> bool {
+        self.scalar(id) != id
+    }
+
     /// The address space of a pointer or a vector of pointers.
     #[inline]
     pub fn address_space(&self, id: TypeId) -> Option<u32> {

@@ -9,6 +9,7 @@ use crate::ir::*;
 use crate::{Error, Position, Result};
 
 /// What HIP's `__sinf` and its kin call. These mean the hardware's approximations, but do not say `afn`.
+/// It is added on reading, so that the IR's interpreter allows the same latitude as the compiler takes.
 const NATIVE_MATH: &str = "__ocml_native_";
 
 /// Values that are used before their definition are numbered from here, above any instruction.

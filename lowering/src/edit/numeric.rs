@@ -17,7 +17,7 @@ impl Editor<'_> {
             self.value_type(left).lanes(),
             self.float(self.type_of(left), right),
         );
-        let is_scalar = self.module.types.scalar(self.type_of(left)) == self.type_of(left);
+        let is_scalar = !self.module.types.is_vector(self.type_of(left));
         let ty = if is_scalar {
             TypeId::I1
         } else {

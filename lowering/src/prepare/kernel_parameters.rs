@@ -96,7 +96,7 @@ fn roots(editor: &Editor, parameters: &[InstId]) -> InstTable<Option<InstId>> {
     }
     for inst in editor.insts() {
         if let Op::GetElementPtr(_) | Op::Cast(CastOp::AddrSpaceCast) = editor.body[inst].op
-            && editor.module.types.scalar(editor.body[inst].ty) == editor.body[inst].ty
+            && !editor.module.types.is_vector(editor.body[inst].ty)
         {
             roots[inst] = roots.of(editor.operand(inst, 0)).flatten();
         }
@@ -109,8 +109,7 @@ fn needs(editor: &Editor, roots: &InstTable<Option<InstId>>) -> InstTable<Need> 
     let mut needs = InstTable::new(&editor.body, Need::Bytes);
     let mut pending: Vec<_> = editor.insts().collect();
     while let Some(inst) = pending.pop() {
-        let ty = editor.body[inst].ty;
-        let is_scalar = editor.module.types.scalar(ty) == ty;
+        let is_scalar = !editor.module.types.is_vector(editor.body[inst].ty);
         for (index, &operand) in editor.body.operands(inst).iter().enumerate() {
             let need = match editor.body[inst].op {
                 Op::Load(access) if access.is_simple() => Need::Bytes,

@@ -114,14 +114,20 @@ fn arithmetic(editor: &mut Editor, call: &Call) -> Option<Value> {
 /// The intrinsic that points to the hidden kernel arguments.
 pub(crate) const HIDDEN_ARGUMENTS: &str = "llvm.amdgcn.implicitarg.ptr";
 
+/// The offsets of hidden arguments, by axis.
+pub(crate) const BLOCK_COUNTS: [i64; 3] = [0, 4, 8];
+pub(crate) const GROUP_SIZES: [i64; 3] = [12, 14, 16];
+pub(crate) const REMAINDERS: [i64; 3] = [18, 20, 22];
+
 /// A field's offset and size, and the launch registers whose product it holds. Without any it is zero.
 type Field = (i64, i64, &'static [Intrinsic]);
 
 /// The hidden kernel arguments since code object version 5. Blocks are all whole, and the grid has no offset.
 #[rustfmt::skip]
 const IMPLICIT_ARGUMENTS: &[Field] = &[
-    (0, 4, &[GridDimX]), (4, 4, &[GridDimY]), (8, 4, &[GridDimZ]),
-    (12, 2, &[BlockDimX]), (14, 2, &[BlockDimY]), (16, 2, &[BlockDimZ]), (18, 6, &[]), (40, 24, &[]),
+    (BLOCK_COUNTS[0], 4, &[GridDimX]), (BLOCK_COUNTS[1], 4, &[GridDimY]), (BLOCK_COUNTS[2], 4, &[GridDimZ]),
+    (GROUP_SIZES[0], 2, &[BlockDimX]), (GROUP_SIZES[1], 2, &[BlockDimY]), (GROUP_SIZES[2], 2, &[BlockDimZ]),
+    (REMAINDERS[0], 6, &[]), (40, 24, &[]),
 ];
 const OLD_IMPLICIT_ARGUMENTS: &[Field] = &[(0, 24, &[])];
 #[rustfmt::skip]

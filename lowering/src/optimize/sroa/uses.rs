@@ -126,7 +126,7 @@ impl Uses {
                 self.access(editor, operands[1], editor.type_of(operands[0]));
             }
             Op::GetElementPtr(_) | Op::Cast(CastOp::AddrSpaceCast)
-                if editor.module.types.scalar(editor.body[inst].ty) == editor.body[inst].ty =>
+                if !editor.module.types.is_vector(editor.body[inst].ty) =>
             {
                 let Some(base) = self.place(operands[0]) else {
                     return;

@@ -11,13 +11,11 @@
 use warpwave_core::ir::{Align, InstId, IntPredicate, Intrinsic, Op, TypeId, Value};
 use warpwave_lowering::edit::{Editor, Step};
 
-use crate::amd::{HIDDEN_ARGUMENTS, has_old_hidden_arguments};
+use crate::amd::{
+    BLOCK_COUNTS, GROUP_SIZES, HIDDEN_ARGUMENTS, REMAINDERS, has_old_hidden_arguments,
+};
 use crate::translate::callee_name;
 
-/// By axis: the offsets of the hidden arguments, and the workgroup's number.
-const BLOCK_COUNTS: [i64; 3] = [0, 4, 8];
-const GROUP_SIZES: [i64; 3] = [12, 14, 16];
-const REMAINDERS: [i64; 3] = [18, 20, 22];
 const BLOCK_IDS: [Intrinsic; 3] = [
     Intrinsic::BlockIdX,
     Intrinsic::BlockIdY,
