@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::builtins::{self, Builtin};
 use super::emit::OpenBody;
+use super::newer::Older;
 use crate::ir::*;
 use crate::limits::{MAX_INTEGER_BITS, MAX_NESTING, MAX_VECTOR_BITS, MAX_VECTOR_LANES};
 use crate::{Error, Result};
@@ -18,6 +19,8 @@ pub(crate) struct Assembler {
     pub expression_depths: SecondaryMap<ConstantId, u16>,
     /// The declarations of intrinsics that stay calls.
     intrinsics: FxHashMap<String, FunctionId>,
+    /// What [`Builtin::Newer`] numbers.
+    pub(super) older_forms: Vec<Older>,
     /// Whether `!llvm.ident` names clang.
     pub(super) has_clang_code: bool,
     unnamed_symbols: u32,
@@ -238,6 +241,7 @@ impl Assembler {
     /// Takes the declaration of a function whose name starts with `llvm.`.
     pub(crate) fn add_intrinsic(&mut self, function: Function) -> Callee {
         builtins::classify(function.name())
+            .or_else(|| self.restate_newer(&function))
             .map_or_else(|| self.add_target_intrinsic(function), Callee::Builtin)
     }
 
@@ -270,18 +274,32 @@ impl Assembler {
     ) -> Result<Callee> {
         match builtins::classify(name) {
             Some(builtin) => Ok(Callee::Builtin(builtin)),
-            None => self.declare_intrinsic(name, result, arguments),
+            None => {
+                let function = self.declaration_for(name, result, arguments)?;
+                Ok(self.add_intrinsic(function))
+            }
         }
     }
 
-    /// Declares a target intrinsic from one call to it. Nothing is known of it, so it counts as convergent.
+    /// Declares a target intrinsic from one call to it.
     pub(crate) fn declare_intrinsic(
         &mut self,
         name: &str,
         result: TypeId,
         arguments: &[Value],
     ) -> Result<Callee> {
-        let function = Function {
+        let function = self.declaration_for(name, result, arguments)?;
+        Ok(self.add_target_intrinsic(function))
+    }
+
+    /// Nothing is known of it, so it counts as convergent.
+    fn declaration_for(
+        &mut self,
+        name: &str,
+        result: TypeId,
+        arguments: &[Value],
+    ) -> Result<Function> {
+        Ok(Function {
             symbol: Symbol {
                 name: name.to_owned(),
                 position: self.open.origin.position,
@@ -295,8 +313,7 @@ impl Assembler {
             },
             param_names: Vec::new(),
             body: None,
-        };
-        Ok(self.add_target_intrinsic(function))
+        })
     }
 
     pub(crate) fn signature_of_call(

@@ -22,6 +22,10 @@ pub(crate) enum Builtin {
     MaskedDivision(BinaryOp),
     FixedPoint(FixedPoint),
     CarrylessProduct,
+    /// The upper half of a product, whose factors are extended so.
+    HighProduct(CastOp),
+    DepositBits,
+    ExtractBits,
     FractionAndWhole,
     RelativeLoad,
     ObjectSize,
@@ -50,6 +54,8 @@ pub(crate) enum Builtin {
     ByNumber(Numbered),
     /// NVVM IR's `texsurf.handle`, which names its variable twice.
     TextureHandle,
+    /// An intrinsic of NVVM in a form after LLVM 22's, by the number of its [`super::newer::Older`].
+    Newer(u32),
 }
 
 /// An intrinsic of NVVM IR whose one operand selects among some of LLVM's.
@@ -183,6 +189,10 @@ fn generic(name: &str) -> Option<Builtin> {
         }
         "modf" => Builtin::FractionAndWhole,
         "clmul" => Builtin::CarrylessProduct,
+        "smulh" => Builtin::HighProduct(CastOp::SExt),
+        "umulh" => Builtin::HighProduct(CastOp::ZExt),
+        "pdep" => Builtin::DepositBits,
+        "pext" => Builtin::ExtractBits,
         "load.relative" => Builtin::RelativeLoad,
         "objectsize" => Builtin::ObjectSize,
         "arithmetic.fence" => Builtin::Instruction(Op::Freeze),

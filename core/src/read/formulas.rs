@@ -3,7 +3,7 @@
 use super::assembler::Assembler;
 use super::upgrade::wrong_arguments;
 use crate::Result;
-use crate::ir::BinaryOp::{AShr, And, FSub, LShr, Mul, SDiv, Shl, UDiv, Xor};
+use crate::ir::BinaryOp::{AShr, And, FSub, LShr, Mul, SDiv, Shl, Sub, UDiv, Xor};
 use crate::ir::*;
 
 /// `llvm.smul.fix` and its kin.
@@ -82,6 +82,53 @@ impl Assembler {
             bit = self.binary(Shl, bit, one);
         }
         Ok(sum)
+    }
+
+    pub(super) fn high_product(&mut self, extension: CastOp, factors: [Value; 2]) -> Result<Value> {
+        let ty = self.type_of(factors[0]);
+        let bits = self.module.types.value_type(ty).element_bits();
+        let wide = self.integers_like(ty, 2 * bits)?;
+        let [left, right] = factors.map(|factor| self.convert(extension, factor, wide));
+        let (product, half) = (
+            self.binary(Mul, left, right),
+            self.whole_number(wide, bits.into())?,
+        );
+        let high = self.binary(LShr, product, half);
+        Ok(self.convert(CastOp::Trunc, high, ty))
+    }
+
+    /// `llvm.pdep`: the low bits of `value` go to the places of the mask's ones.
+    pub(super) fn deposit_bits(&mut self, value: Value, mask: Value) -> Result<Value> {
+        self.move_bits(value, mask, |masked, packed| (packed, masked))
+    }
+
+    /// `llvm.pext`: the reverse.
+    pub(super) fn extract_bits(&mut self, value: Value, mask: Value) -> Result<Value> {
+        self.move_bits(value, mask, |masked, packed| (masked, packed))
+    }
+
+    /// Pairs the mask's n-th one with bit n. `direct` says which of the two is read, and which is written.
+    fn move_bits(
+        &mut self,
+        value: Value,
+        mut mask: Value,
+        direct: fn(Value, Value) -> (Value, Value),
+    ) -> Result<Value> {
+        let ty = self.type_of(value);
+        let (zero, one) = (self.zero(ty).into(), self.whole_number(ty, 1)?);
+        let (mut result, mut packed) = (zero, one);
+        for _ in 0..self.module.types.value_type(ty).element_bits() {
+            let negated = self.binary(Sub, zero, mask);
+            let lowest = self.binary(And, mask, negated);
+            let (from, to) = direct(lowest, packed);
+            let read = self.binary(And, value, from);
+            let is_set = self.compare(IntPredicate::Ne, read, zero)?;
+            let written = self.select(is_set, to, zero);
+            result = self.binary(Xor, result, written);
+            mask = self.binary(Xor, mask, lowest);
+            packed = self.binary(Shl, packed, one);
+        }
+        Ok(result)
     }
 
     /// `llvm.modf`. The fraction of an infinity is zero.

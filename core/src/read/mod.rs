@@ -13,6 +13,7 @@ mod guards;
 mod lanes;
 mod link;
 mod metadata;
+mod newer;
 mod text;
 mod upgrade;
 

@@ -29,6 +29,12 @@ impl Assembler {
                 self.masked_division(op, [left, right, mask])?
             }
             (Builtin::CarrylessProduct, &[left, right]) => self.carryless_product(left, right)?,
+            (Builtin::HighProduct(extension), &[left, right]) => {
+                self.high_product(extension, [left, right])?
+            }
+            (Builtin::DepositBits, &[value, mask]) => self.deposit_bits(value, mask)?,
+            (Builtin::ExtractBits, &[value, mask]) => self.extract_bits(value, mask)?,
+            (Builtin::Newer(number), _) => self.call_newer(number, &call)?,
             (Builtin::FractionAndWhole, &[value]) => {
                 let parts = self.fraction_and_whole(value)?;
                 self.pair(result, parts)
@@ -248,7 +254,12 @@ impl Assembler {
             .into())
     }
 
-    fn call_target(&mut self, name: &str, result: TypeId, arguments: &[Value]) -> Result<Value> {
+    pub(super) fn call_target(
+        &mut self,
+        name: &str,
+        result: TypeId,
+        arguments: &[Value],
+    ) -> Result<Value> {
         let callee = self.declare_intrinsic(name, result, arguments)?;
         self.call(Call::plain(callee, result, &mut arguments.to_vec()))
     }

@@ -50,6 +50,72 @@ fn processors_and_versions_are_checked() {
     );
 }
 
+/// A function that only calls an intrinsic. `%g`, `%s`, `%c` and `%t` point to global, shared, cluster and tensor memory.
+fn calling(intrinsic: &str) -> String {
+    let ir = format!(
+        "define void @f(ptr %p, %g, %s, %c, %t, i32 %n, i64 %w) {{ call void @llvm.nvvm.{intrinsic} ret void }}"
+    );
+    [("%g", 1), ("%s", 3), ("%c", 7), ("%t", 6)]
+        .iter()
+        .fold(ir, |ir, (name, space)| {
+            ir.replace(name, &format!("ptr addrspace({space}) {name}"))
+        })
+}
+
+#[test]
+fn the_forms_of_llvm_24_give_the_same_code() {
+    #[rustfmt::skip]
+    let pairs = [
+        ("mbarrier.init.shared(%s, i32 %n)", "mbarrier.init.p3(%s, i32 %n, i32 0)"),
+        ("mbarrier.init(ptr %p, i32 %n)", "mbarrier.init.p0(ptr %p, i32 %n, i32 0)"),
+        ("tcgen05.commit.shared.cg1(%s)", "tcgen05.commit.cg1.p3(%s)"),
+        ("tcgen05.commit.mc.shared.cg2(%s, i16 3)", "tcgen05.commit.mc.cg2.p3.i16(%s, i16 3)"),
+        ("tcgen05.alloc.shared.cg1(%s, i32 %n)", "tcgen05.alloc.cg1.p3(%s, i32 %n, i1 false)"),
+        (
+            "mbarrier.arrive.scope.cta.space.cluster(%c, i32 %n)",
+            "mbarrier.arrive.scope.cta.space.cluster(%c, i32 %n, i32 0, i1 false)",
+        ),
+        (
+            "cp.async.bulk.global.to.shared.cta(%s, %s, %g, i32 %n, i64 %w, i1 true)",
+            "cp.async.bulk.global.to.shared.cta(%s, %s, %g, i32 %n, i32 0, i32 0, i64 %w, i1 true, i1 false, i32 0)",
+        ),
+        (
+            "cp.async.bulk.tensor.g2s.tile.1d(%c, %s, ptr %p, i32 %n, i16 3, i64 %w, i1 true, i1 false, i32 2)",
+            "cp.async.bulk.tensor.g2s.tile.1d.i16(%c, %s, ptr %p, i32 %n, i16 3, i64 %w, i1 true, i1 false, i32 2, i32 0)",
+        ),
+        (
+            "cp.async.bulk.tensor.reduce.max.tile.1d(%s, ptr %p, i32 %n, i64 %w, i1 true)",
+            "cp.async.bulk.tensor.reduce.tile.1d(%s, ptr %p, i32 %n, i64 %w, i32 2, i1 true)",
+        ),
+        (
+            "tcgen05.mma.shared(%t, i64 %w, i64 %w, i32 %n, i1 true, i32 1, i32 2, i32 3)",
+            "tcgen05.mma.shared(%t, i64 %w, i64 %w, i32 %n, i1 true, i32 1, i32 2, i32 3, i32 0)",
+        ),
+    ];
+    for (older, newer) in pairs {
+        assert_eq!(
+            ptx("sm_100a", &calling(newer)),
+            ptx("sm_100a", &calling(older))
+        );
+    }
+}
+
+#[test]
+fn the_options_of_llvm_24_are_refused_unless_zero() {
+    let layout = calling("mbarrier.init.p3(%s, i32 %n, i32 1)");
+    assert_refused("sm_100a", "", &layout, ErrorKind::Unsupported, "argument 3");
+    let collector = calling(
+        "tcgen05.mma.shared(%t, i64 %w, i64 %w, i32 %n, i1 true, i32 1, i32 2, i32 3, i32 1)",
+    );
+    assert_refused(
+        "sm_100a",
+        "",
+        &collector,
+        ErrorKind::Invalid,
+        "wrong operands",
+    );
+}
+
 #[test]
 fn an_intrinsic_raises_the_version_unless_one_is_named() {
     let ir = "define void @f() { call void @llvm.nvvm.fence.proxy.async() ret void }

@@ -108,6 +108,10 @@ impl<'a> Parser<'a> {
                     .into())
             }
             Form::Cast(op) => {
+                // LLVM 24's `nonnull` only saves a test.
+                if op == CastOp::AddrSpaceCast {
+                    self.input.eat_word("nonnull");
+                }
                 let (flags, value) = (self.flags(), self.typed_value()?);
                 self.input.expect_word("to")?;
                 let ty = self.ty()?;

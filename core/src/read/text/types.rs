@@ -95,7 +95,9 @@ impl Parser<'_> {
             b"label" => self.out.module.types.intern(Type::Label),
             b"metadata" => self.out.module.types.intern(Type::Metadata),
             b"token" => self.out.module.types.intern(Type::Token),
-            _ if UNSUPPORTED.contains(&word) => {
+            _ if UNSUPPORTED.contains(&word)
+                || word.strip_prefix(b"b").and_then(decimal).is_some() =>
+            {
                 return Err(
                     Error::unsupported(format!("the type {}", word.escape_ascii()))
                         .at(self.input.position()),

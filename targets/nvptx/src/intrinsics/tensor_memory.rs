@@ -82,10 +82,12 @@ pub(super) fn product(name: &str) -> Option<Intrinsic> {
         _ => ("1".to_owned(), take(true, "b!N")),
     };
     let usage = take(true, "@N");
+    // LLVM 24 adds a use of B's collector. Only its default is known here.
+    let default_only = take(stationary.is_empty(), "<N?@N()>");
     let a = if space == "tensor" { "[$1]" } else { "$1" };
     let template = format!(
         "tcgen05.mma{stationary}{sparse}.cta_group::{group}.kind::{kind}{shift}.collector::{collector}::{usage}{COLLECTOR_USES} \
-         \t[$0], {a}, $2{metadata}, $3{lane_mask}{scales}, $4{scale_of_d}{column_mask}"
+         \t[$0], {a}, $2{metadata}, $3{lane_mask}{scales}, $4{scale_of_d}{column_mask}{default_only}"
     );
     let mut product = on_tensor_memory(template, if block.is_empty() { 86 } else { 88 });
     if !scales_d.is_empty() {
