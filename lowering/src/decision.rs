@@ -31,6 +31,8 @@ pub enum Step {
     /// The vector is padded to a whole number of these packed registers.
     WidenVector(ValueType),
     Scalarize,
+    /// Bytes are worked on four at a time, in words.
+    OnWords,
     /// The target has no such access, so it is made as these two.
     SplitAccess(Memory, ValueType, ValueType),
     /// The target has no such load, and this wider one is safe.

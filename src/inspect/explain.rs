@@ -170,6 +170,11 @@ impl<'a> Reasons<'a> {
             Step::WidenVector(piece) => {
                 format!("{op} {ty}: widened to whole {piece} registers, {no_register}")
             }
+            Step::OnWords => {
+                format!(
+                    "{op} {ty}: done on words of four lanes, because {cpu} has no packed form of it"
+                )
+            }
             Step::Scalarize => {
                 format!("{op} {ty}: done lane by lane, because {cpu} has no packed form of it")
             }

@@ -110,7 +110,7 @@ impl DagBuilder<'_> {
     }
 
     /// The `ty` that was cut into these parts.
-    fn cut_from(&self, parts: &[NodeId], ty: ValueType) -> Option<NodeId> {
+    pub(super) fn cut_from(&self, parts: &[NodeId], ty: ValueType) -> Option<NodeId> {
         let whole = self
             .dag
             .as_unary(parts[0], Op::Truncate)

@@ -15,6 +15,7 @@
 //! own, as accesses and divisions have; the rules for types without a register; its row's promotion or expansion.
 
 mod bitcast;
+mod bytes;
 mod carriers;
 mod conversions;
 mod division;

@@ -363,6 +363,9 @@ impl DagBuilder<'_> {
         let is_packed = action == Action::Legal
             || !is_comparison && (action == Action::Custom || is_bitwise(op));
         if !piece.is_vector() || !is_uniform || !is_packed || piece == ty {
+            if let Some(result) = self.apply_to_words(request) {
+                return result;
+            }
             self.record(op, worked_on, Step::Scalarize);
             return self.apply_to_lanes(request);
         }
@@ -482,6 +485,7 @@ impl DagBuilder<'_> {
             }
             _ => self
                 .rearrange(request)
+                .or_else(|| self.apply_to_words(request))
                 .unwrap_or_else(|| self.apply_to_lanes(request)),
         }
     }
