@@ -1,10 +1,11 @@
-//! Floating-point division from the approximate reciprocal, where the flags or the options allow that.
+//! Floating-point division from the approximate reciprocal: of halves, and where the flags or the options allow that.
 
 use warpwave_core::ValueType;
 use warpwave_core::dag::{Builder, NodeId, Op, float_bits};
-use warpwave_core::ir::Flags;
+use warpwave_core::ir::{Flags, FloatPredicate};
 use warpwave_core::target::Lowered;
 
+use super::fma;
 use crate::intrinsics::Helper;
 
 pub(super) fn divide(b: &mut dyn Builder, x: NodeId, y: NodeId, flags: Flags) -> Lowered {
@@ -30,10 +31,26 @@ pub(super) fn divide(b: &mut dyn Builder, x: NodeId, y: NodeId, flags: Flags) ->
                 b.node_with(Op::FMul, ty, &[x, reciprocal], fuses)
             })
         }
-        ValueType::F16 => Lowered::Promote,
+        ValueType::F16 => Lowered::Replace(divide_halves(b, x, y)),
         ValueType::F32 if may_be_inexact => Lowered::Replace(divide_mantissas(b, x, y)),
         _ => Lowered::Keep,
     }
+}
+
+/// Correctly rounded. A quotient of halves is a tie, or lies at least 2^-23 of itself from one, and one of Newton's steps
+/// in `f32` comes nearer than that. Nothing on the way can be subnormal.
+fn divide_halves(b: &mut dyn Builder, x: NodeId, y: NodeId) -> NodeId {
+    let [x, y] = [x, y].map(|id| b.node(Op::FpExtend, ValueType::F32, &[id]));
+    let reciprocal = b.unary(Helper::Reciprocal.op(), y);
+    let estimate = b.binary(Op::FMul, x, reciprocal);
+    let negated = b.unary(Op::FNeg, y);
+    let error = fma(b, negated, estimate, x);
+    let refined = fma(b, error, reciprocal, estimate);
+    // With a zero or an infinity the estimate is right, and the error is zero or a NaN.
+    let zero = b.float_constant(ValueType::F32, 0.0);
+    let is_inexact = b.compare_floats(FloatPredicate::One, error, zero);
+    let quotient = b.select(is_inexact, refined, estimate);
+    b.node(Op::FpRound, ValueType::F16, &[quotient])
 }
 
 /// Within 2.5 units in the last place. Dividing the mantissas keeps the reciprocal from being subnormal.

@@ -389,6 +389,10 @@ impl Selector<'_> {
             && let Some(width) = bits_of(b)
                 .and_then(|mask| mask.checked_add(1))
                 .filter(|size| size.is_power_of_two())
+            && let left = self
+                .fold(left, Op::Truncate)
+                .filter(|&[wider]| self.dag[wider].ty == ValueType::I32)
+                .map_or(left, |[wider]| wider)
             && let Some((value, offset)) = self
                 .fold_constant(left, Op::Srl)
                 .or_else(|| self.fold_constant(left, Op::Sra))
