@@ -1,12 +1,16 @@
 //! What only AMD's hardware and runtime give a meaning, run as code objects: the IR's interpreter knows none of it.
 
 use libtest_mimic::Trial;
+use warpwave::diff::Dice;
 use warpwave::run::{Argument, Launch, RunOptions, run};
 use warpwave::{Compiler, FileType, Options};
 
 pub(crate) fn trials() -> Vec<Trial> {
     crate::trials![
         buffer_pointers_reach_their_buffer_and_no_further,
+        neighbours_in_a_buffer_move_together_and_stop_at_its_end,
+        accesses_to_overlapping_buffers_keep_their_meaning,
+        buffers_are_gathered_from,
         operations_round_by_the_mode_that_is_set,
         kernels_share_only_the_lds_that_they_reach,
         constructors_run_in_the_order_of_their_priorities,
@@ -94,6 +98,123 @@ done:
         text,
         &launch("k", 2, &[2, 1, 1, 1, 0, 0, 0, 0, 0, 0, 7]),
         &after,
+    );
+}
+
+/// A raw buffer of so many bytes, in an address space.
+fn buffer(space: u32, base: &str, bytes: u32) -> String {
+    format!(
+        "call ptr addrspace({space}) @llvm.amdgcn.make.buffer.rsrc.p{space}.p1(ptr addrspace(1) {base}, i16 0, i64 {bytes}, i32 822243328)"
+    )
+}
+
+fn neighbours_in_a_buffer_move_together_and_stop_at_its_end() {
+    let copies = (0..8).map(|word| {
+        format!(
+            "%from{word} = getelementptr i32, ptr addrspace(7) %source, i32 {word}
+            %to{word} = getelementptr i32, ptr addrspace(7) %target, i32 {word}
+            %x{word} = load i32, ptr addrspace(7) %from{word}
+            store i32 %x{word}, ptr addrspace(7) %to{word}\n"
+        )
+    });
+    let text = format!(
+        "define amdgpu_kernel void @k(ptr addrspace(1) noalias %out, ptr addrspace(1) noalias %in) {{
+        %source = {}\n%target = {}\n{}ret void }}",
+        buffer(7, "%in", 20),
+        buffer(7, "%out", 28),
+        copies.collect::<String>()
+    );
+    let code = assembly("gfx1100", &text);
+    let widths = ["buffer_load_b128", "buffer_store_b128"].map(|name| code.matches(name).count());
+    assert_eq!(widths, [2, 2], "{code}");
+    let mut launch = launch("k", 1, &[9; 8]);
+    launch.arguments.push(Argument::Buffer(vec![1; 32]));
+    let ones = 0x0101_0101;
+    assert_runs_on(
+        &CPUS,
+        &text,
+        &launch,
+        &[ones, ones, ones, ones, ones, 0, 0, 9],
+    );
+}
+
+/// Loads and stores through a fat pointer, two resources and a plain pointer, which all lead to one array.
+fn accesses_to_overlapping_buffers_keep_their_meaning() {
+    const STARTS: [usize; 4] = [0, 0, 2, 1];
+    for seed in 0..150 {
+        let mut dice = Dice::new(seed);
+        let before: Vec<u32> = (0..12).map(|word| 100 * word).collect();
+        let (mut after, mut loaded, mut body) =
+            (before.clone(), vec![("7".to_owned(), 7)], String::new());
+        let (mut way, mut next) = (0, [[0; 2]; 4]);
+        for step in 0..24 {
+            if dice.below(4) == 0 {
+                way = dice.below(4) as usize;
+            }
+            let is_store = dice.below(2) == 0;
+            let word = &mut next[way][usize::from(is_store)];
+            *word = if dice.below(5) == 0 {
+                dice.below(10) as usize
+            } else {
+                (*word + 1) % 10
+            };
+            let cell = &mut after[STARTS[way] + *word];
+            body += &format!("%at{step} = add nuw i32 %lane, {}\n", 4 * *word);
+            let pointer = format!("ptr addrspace({}) %p{step}", [7, 8, 8, 1][way]);
+            let place = format!("ptr addrspace(8) %way{way}, i32 %at{step}, i32 0, i32 0");
+            let is_pointer = way % 3 == 0;
+            if is_pointer {
+                let base = pointer.replace(&format!("%p{step}"), &format!("%way{way}"));
+                body += &format!("%p{step} = getelementptr i8, {base}, i32 %at{step}\n");
+            }
+            let (name, value) = loaded[dice.below(loaded.len() as u64) as usize].clone();
+            body += &match (is_store, is_pointer) {
+                (true, true) => format!("store i32 {name}, {pointer}\n"),
+                (true, false) => format!(
+                    "call void @llvm.amdgcn.raw.ptr.buffer.store.i32(i32 {name}, {place})\n"
+                ),
+                (false, true) => format!("%x{step} = load i32, {pointer}\n"),
+                (false, false) => {
+                    format!("%x{step} = call i32 @llvm.amdgcn.raw.ptr.buffer.load.i32({place})\n")
+                }
+            };
+            if is_store {
+                *cell = value;
+            } else {
+                body += &format!("%y{step} = add i32 %x{step}, {name}\n");
+                loaded.push((format!("%y{step}"), *cell + value));
+            }
+        }
+        let text = format!(
+            "define amdgpu_kernel void @k(ptr addrspace(1) noalias %data) {{
+            %lane = call i32 @llvm.amdgcn.workitem.id.x()
+            %third = getelementptr i32, ptr addrspace(1) %data, i32 2
+            %way3 = getelementptr i32, ptr addrspace(1) %data, i32 1
+            %way0 = {}\n%way1 = {}\n%way2 = {}\n{body}ret void }}",
+            buffer(7, "%data", 48),
+            buffer(8, "%data", 48),
+            buffer(8, "%third", 40),
+        );
+        assert_runs_on(&CPUS, &text, &launch("k", 1, &before), &after);
+    }
+}
+
+fn buffers_are_gathered_from() {
+    let text = format!(
+        "define amdgpu_kernel void @k(ptr addrspace(1) %data) {{
+        %base = {}
+        %indices = load <4 x i32>, ptr addrspace(1) %data
+        %places = getelementptr i32, ptr addrspace(7) %base, <4 x i32> %indices
+        %x = call <4 x i32> @llvm.masked.gather.v4i32.v4p7(<4 x ptr addrspace(7)> align 4 %places, <4 x i1> <i1 1, i1 1, i1 0, i1 1>, <4 x i32> splat (i32 8))
+        store <4 x i32> %x, ptr addrspace(7) %base
+        ret void }}",
+        buffer(7, "%data", 24)
+    );
+    assert_runs_on(
+        &CPUS,
+        &text,
+        &launch("k", 1, &[5, 4, 4, 6, 40, 50, 60]),
+        &[50, 40, 8, 0, 40, 50, 60],
     );
 }
 

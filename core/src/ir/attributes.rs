@@ -54,6 +54,8 @@ pub struct ParamAttributes {
     /// `alignstack`: the alignment of the parameter itself.
     pub stack_align: Option<Align>,
     pub dereferenceable: u32,
+    /// The least value and the one past the greatest, if `range` states them and they are of this size.
+    pub range: Option<[u32; 2]>,
 }
 
 /// The attributes of a function or of a call.

@@ -142,7 +142,7 @@ pub struct Inst {
     pub ty: TypeId,
     pub flags: Flags,
     pub origin: Origin,
-    /// Of a load, a store or an atomic: its entry in [`Body::footprints`].
+    /// Of a load, a store, an atomic or the pointers of a call: its entry in [`Body::footprints`].
     pub footprint: FootprintId,
     operands: Span,
     /// In the block pool for phis and terminators, in the index pool for the rest.

@@ -26,7 +26,9 @@ pub mod address_space {
     pub const PRIVATE: u32 = 5;
     /// On AMD GPUs, constant memory by the low half of its address.
     pub const CONSTANT_32_BIT: u32 = 6;
-    /// All of them.
+    /// On AMD GPUs, a buffer's resource and an offset.
+    pub const BUFFER_POINTER: u32 = 7;
+    /// Those that both vendors have.
     pub const COMMON: [u32; 5] = [GENERIC, GLOBAL, SHARED, CONSTANT, PRIVATE];
 }
 

@@ -66,3 +66,9 @@ pub(super) fn check_bundle(tag: &[u8]) -> Result<()> {
         _ => Ok(()),
     }
 }
+
+/// Of a `range` attribute, whose ends are sign-extended.
+pub(super) fn small_range(ends: [u64; 2]) -> Option<[u32; 2]> {
+    let [first, end] = ends.map(|end| u32::try_from(end).ok());
+    Some([first?, end?]).filter(|[first, end]| first < end)
+}

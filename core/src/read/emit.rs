@@ -259,7 +259,41 @@ impl Assembler {
         inst.into()
     }
 
-    pub(crate) fn call(&mut self, call: Call) -> Result<Value> {
+    pub(crate) fn call(&mut self, mut call: Call) -> Result<Value> {
+        let (range, ty) = (call.attributes.result.range.take(), call.result);
+        let next = self.open.body.insts.next_key();
+        let value = self.emit_call(call)?;
+        if let (Some(ends), Type::Int(bits @ ..=64)) = (range, &self.module.types[ty])
+            && u64::from(ends[1]).checked_shr(*bits).unwrap_or(0) == 0
+            && value == next.into()
+        {
+            let ends = ends.map(|end| self.constant(ty, Constant::Bits(end.into())));
+            self.state_range(next, ends);
+        }
+        Ok(value)
+    }
+
+    /// Notes the range of a value that the optimiser cannot work out.
+    pub(super) fn state_range(&mut self, inst: InstId, ends: [ConstantId; 2]) {
+        use Intrinsic::*;
+        // clang states the hardware's own limits at every use.
+        let is_below = |limit| {
+            self.module
+                .bits_of(ends[1].into())
+                .is_some_and(|end| end < limit)
+        };
+        let is_news = match self.open.body[inst].op {
+            Op::Load(_) | Op::Call { .. } => true,
+            Op::Intrinsic(ThreadIdX | ThreadIdY | BlockDimX | BlockDimY) => is_below(1024),
+            Op::Intrinsic(ThreadIdZ | BlockDimZ) => is_below(64),
+            Op::Intrinsic(BlockIdX | GridDimX) => is_below(i32::MAX as u64),
+            Op::Intrinsic(BlockIdY | BlockIdZ | GridDimY | GridDimZ) => is_below(65535),
+            _ => false,
+        };
+        self.open.ranges.extend(is_news.then_some((inst, ends)));
+    }
+
+    fn emit_call(&mut self, call: Call) -> Result<Value> {
         let callee = match call.callee {
             Callee::Value(callee) => callee,
             Callee::Builtin(builtin) => return self.call_builtin(builtin, call),

@@ -436,7 +436,7 @@ impl Assembler {
             None => vec![None; count],
         };
         let own_pointers = if has_own_pointers {
-            self.lanes(lanes.pointer)?
+            self.pointers(lanes.pointer)?
         } else {
             vec![lanes.pointer; count]
         };
@@ -546,6 +546,26 @@ impl Assembler {
             Type::Vector { lanes, .. } => check_count(lanes as usize),
             _ => Err(wrong_arguments()),
         }
+    }
+
+    /// The lanes of a vector of pointers. Those of one step from one base each get a step of their own, which the
+    /// optimiser can follow, and which a buffer's pointer can take.
+    fn pointers(&mut self, vector: Value) -> Result<Vec<Value>> {
+        let body = &self.open.body;
+        let step = vector.as_inst().filter(|&inst| body.insts.is_valid(inst));
+        let Some((inst, &[base, indices])) = step.map(|inst| (body[inst], body.operands(inst)))
+        else {
+            return self.lanes(vector);
+        };
+        if !matches!(inst.op, Op::GetElementPtr(_)) || self.lane_count(self.type_of(base)).is_ok() {
+            return self.lanes(vector);
+        }
+        let (ty, indices) = (self.type_of(base), self.lanes(indices)?);
+        let lane = |index| {
+            self.emit_flagged(inst.op, ty, &[base, index], inst.flags)
+                .into()
+        };
+        Ok(indices.into_iter().map(lane).collect())
     }
 
     fn lanes(&mut self, vector: Value) -> Result<Vec<Value>> {

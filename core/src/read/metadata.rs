@@ -153,12 +153,11 @@ pub(super) trait Metadata {
                 open.body.loop_hints.push((inst, hint))
             }
             Meaning::Range(ends)
-                if matches!(data.op, Op::Load(_) | Op::Call { .. })
-                    && ends
-                        .iter()
-                        .all(|&end| assembler.module.constants.type_of(end) == data.ty) =>
+                if ends
+                    .iter()
+                    .all(|&end| assembler.module.constants.type_of(end) == data.ty) =>
             {
-                open.ranges.push((inst, ends))
+                assembler.state_range(inst, ends)
             }
             _ => {}
         }

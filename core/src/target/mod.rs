@@ -152,6 +152,8 @@ pub struct IrRules {
     pub global_addresses_are_generic: bool,
     /// The intrinsics that order a block's accesses, but write nothing themselves.
     pub barriers: &'static [&'static str],
+    /// How the names of the intrinsics start whose result points into the object that their first argument does.
+    pub pointer_wrappers: &'static [&'static str],
 }
 
 /// How to compile. The default is `-O2` to assembly text on one thread.

@@ -81,6 +81,7 @@ impl Editor<'_> {
         let operands = self.body.operands(inst);
         match self.body[inst].op {
             Op::GetElementPtr(_) | Op::Cast(CastOp::AddrSpaceCast) | Op::Freeze => &operands[..1],
+            Op::Call { .. } if self.wraps_pointer(inst) => &operands[..1],
             Op::Select => &operands[1..],
             Op::Phi => operands,
             _ => &[],

@@ -173,13 +173,7 @@ fn over_all_indices(
         .as_inst()
         .filter(|&gep| matches!(editor.body[gep].op, Op::GetElementPtr(_)))?;
     // Two addresses this near their base cannot meet by wrapping.
-    let index_bits = editor
-        .module
-        .types
-        .layout()
-        .pointer(editor.address_space(pointer)?)
-        .index_bits;
-    let limit = (1 << index_bits.min(64)) / 4;
+    let limit = (1 << editor.index_bits(pointer).min(64)) / 4;
     let moved = |bytes: Option<Range<i128>>, (least, most): (i128, i128)| {
         let bytes = bytes?;
         let (start, end) = (

@@ -40,6 +40,7 @@ pub(crate) struct Callee {
     /// As in [`warpwave_core::dag::TargetOp`].
     pub result_bits: u8,
     is_barrier: bool,
+    wraps_pointer: bool,
 }
 
 impl Callee {
@@ -72,11 +73,14 @@ impl Callee {
             }
             _ => (Role::Declared, stated),
         };
+        let rules = target.ir_rules();
+        let is_wrapper = |start: &&str| function.name().starts_with(start);
         Callee {
             role,
             effects,
             result_bits,
-            is_barrier: target.ir_rules().barriers.contains(&function.name()),
+            is_barrier: rules.barriers.contains(&function.name()),
+            wraps_pointer: rules.pointer_wrappers.iter().any(is_wrapper),
         }
     }
 }
@@ -99,6 +103,14 @@ impl Editor<'_> {
                 .is_some_and(|callee| self.context.callees[callee.as_u32() as usize].is_barrier),
             op => op == Op::Intrinsic(Intrinsic::Barrier),
         }
+    }
+
+    /// Whether a call gives a wide pointer into the object that its first argument points into.
+    pub(crate) fn wraps_pointer(&self, call: InstId) -> bool {
+        self.callee(call)
+            .is_some_and(|callee| self.context.callees[callee.as_u32() as usize].wraps_pointer)
+            && self.bits(call.into()) > 64
+            && self.address_space(self.operand(call, 0)).is_some()
     }
 
     /// Whether a thread may end in an instruction, and so never reach the next one.

@@ -169,12 +169,15 @@ impl Editor<'_> {
 
     /// The integer type of address arithmetic on a pointer.
     pub fn index_type(&mut self, pointer: Value) -> TypeId {
+        let bits = self.index_bits(pointer);
+        self.module.types.int(bits)
+    }
+
+    pub(crate) fn index_bits(&self, pointer: Value) -> u32 {
         let space = self
             .address_space(pointer)
             .unwrap_or(address_space::GENERIC);
-        self.module
-            .types
-            .int(self.module.types.layout().pointer(space).index_bits)
+        self.module.types.layout().pointer(space).index_bits
     }
 
     /// A pointer that is `bytes` further on in the same object.

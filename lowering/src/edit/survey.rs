@@ -220,7 +220,7 @@ impl Editor<'_> {
                 .callee(inst)
                 .map(|callee| (callee, self.context.role(callee)))
             {
-                Some((_, Role::Intrinsic)) => Features::empty(),
+                Some((_, Role::Intrinsic)) => only_if(self.wraps_pointer(inst), Features::ACCESSES),
                 Some((_, Role::Question)) => Features::QUESTIONS,
                 known => {
                     let defined = known.filter(|&(_, role)| role == Role::Defined);

@@ -143,9 +143,12 @@ impl Affine {
             .types
             .layout()
             .pointer(editor.address_space(pointer)?);
-        editor
-            .word_width(pointer)
-            .filter(|&width| width == layout.index_bits)?;
+        // Of a pointer that is wider than a word, only the offset is a sum.
+        let width = Some(layout.index_bits).filter(|&width| {
+            width <= 64
+                && !editor.value_type(pointer).is_vector()
+                && (width == layout.bits || layout.bits > 64)
+        })?;
         let sum = Affine {
             base: pointer,
             terms: Terms::new(),
@@ -156,7 +159,7 @@ impl Affine {
         let mut analysis = Analysis {
             editor,
             scope,
-            width: layout.bits,
+            width,
             visits: 0,
             constants: 0,
             sum,
@@ -186,7 +189,7 @@ impl Affine {
             analysis.sum.base = editor.operand(gep, 0);
         }
         let mut sum = analysis.sum;
-        let wrap = |number: i64| warpwave_core::dag::sign_extend(number as u64, layout.bits);
+        let wrap = |number: i64| warpwave_core::dag::sign_extend(number as u64, width);
         sum.offset = wrap(sum.offset);
         for terms in [&mut sum.terms, &mut sum.pieces, &mut sum.stride] {
             terms.sort_unstable();

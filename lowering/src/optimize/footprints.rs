@@ -63,6 +63,19 @@ impl Clobbered<'_> {
     }
 }
 
+/// What the pointers that a call is given may point into. The target knows which intrinsics touch nothing else.
+fn named_by_call(editor: &Editor, aliases: &Aliases, inst: InstId) -> Option<Objects> {
+    let (Op::Call { .. }, [arguments @ .., _]) = editor.definition(inst.into())? else {
+        return None;
+    };
+    let pointers = arguments
+        .iter()
+        .filter(|&&argument| editor.address_space(argument).is_some());
+    pointers
+        .map(|&pointer| aliases.of(editor, pointer))
+        .reduce(|all, more| all | more)
+}
+
 pub(crate) fn mark(editor: &mut Editor) -> Result<Change> {
     let (flow, aliases) = (editor.flow(), editor.aliases());
     let is_kernel = editor.function().is_kernel();
@@ -90,6 +103,9 @@ pub(crate) fn mark(editor: &mut Editor) -> Result<Change> {
                 clobbered.add(editor, inst);
             }
             let Some(pointer) = editor.address_of(inst) else {
+                if let Some(objects) = named_by_call(editor, &aliases, inst) {
+                    editor.body[inst].footprint = footprints.intern(Footprint::of(objects));
+                }
                 continue;
             };
             let footprint = aliases.footprint(editor, inst, pointer);

@@ -101,7 +101,6 @@ pub(super) const LOWERING: &[Entry] = &[
     // Before the expansions: which atomics and which wide accesses exist depends on the space.
     required("address-spaces", Features::GENERIC_ACCESSES, address_spaces::infer),
     required("expand", Features::EXPANSIONS, expand::run),
-    required("buffer-pointers", Features::ACCESSES, |editor| editor.context.dialect.finish(editor)),
     // Before hoisting, which can then move a reciprocal.
     optional("divisions", Features::DIVISIONS, divisions::share),
     // A cell that leaves an inner loop may leave the outer one too.
@@ -116,6 +115,9 @@ pub(super) const LOWERING: &[Entry] = &[
     // It needs the stepping pointers.
     optional("carry-stores", Features::LOOPS, licm::carry_stores),
     optional("unroll-partly", Features::LOOPS, unroll::partly),
+    SIMPLIFY,
+    // After the passes that move accesses, which cannot see into the calls that this makes.
+    required("buffer-pointers", Features::ACCESSES, |editor| editor.context.dialect.finish(editor)),
     SIMPLIFY,
     // After unrolling, which leaves a loop with its last steps.
     optional("share-steps", Features::LOOPS, addresses::share_steps),

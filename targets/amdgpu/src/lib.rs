@@ -72,6 +72,7 @@ impl Amdgpu {
             "llvm.amdgcn.s.barrier.wait",
             "llvm.amdgcn.wave.barrier",
         ];
+        ir_rules.pointer_wrappers = &["llvm.amdgcn.make.buffer.rsrc"];
         ir_rules.max_alloca_vector_words = 32;
 
         Ok(Amdgpu {
@@ -140,6 +141,9 @@ impl Target for Amdgpu {
             Some(Segment::Scratch) => self.subtarget.private_offset_range(),
             Some(Segment::Global | Segment::Constant) => {
                 self.subtarget.offset_range(Format::Global)
+            }
+            None if address_space == address_space::BUFFER_POINTER => {
+                self.subtarget.offset_range(Format::Mubuf)
             }
             _ => self.subtarget.offset_range(Format::Flat),
         };

@@ -4,11 +4,11 @@ use rustc_hash::FxHashMap;
 
 use super::Reader;
 use super::codes::{attribute, attribute_keyword, entry};
-use super::stream::{Fields, Record, malformed, text_of};
+use super::stream::{Fields, Record, malformed, signed, text_of};
 use crate::Result;
 use crate::ir::{Attributes, ParamAttributes, ParamFlags};
 use crate::read::assembler::alignment;
-use crate::read::attributes::{function_flag, memory_flags, param_flag};
+use crate::read::attributes::{function_flag, memory_flags, param_flag, small_range};
 
 const FUNCTION_PLACE: u64 = u32::MAX as u64;
 
@@ -87,7 +87,13 @@ impl Reader<'_> {
                         .filter(|_| flag.intersects(ParamFlags::WITH_POINTEE))
                         .or(pointee)
                 }
-                7 => fields.required().and_then(|bits| fields.skip_range(bits))?,
+                7 => {
+                    let bits = fields.required()?;
+                    if let (..=64, &[first, end, ..]) = (bits, fields.0) {
+                        param.range = small_range([first, end].map(signed));
+                    }
+                    fields.skip_range(bits)?
+                }
                 8 => {
                     let (count, bits) = (fields.required()?, fields.required()?);
                     (0..count).try_for_each(|_| fields.skip_range(bits))?;

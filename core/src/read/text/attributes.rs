@@ -6,7 +6,7 @@ use super::{Lazy, Parser};
 use crate::ir::{Attributes, ParamAttributes, ParamFlags, TypeId};
 use crate::limits::MAX_STRING_ATTRIBUTES;
 use crate::read::assembler::alignment;
-use crate::read::attributes::{function_flag, memory_flags, param_flag};
+use crate::read::attributes::{function_flag, memory_flags, param_flag, small_range};
 use crate::{Error, Result};
 
 impl Parser<'_> {
@@ -48,6 +48,10 @@ impl Parser<'_> {
                         .try_into()
                         .unwrap_or(u32::MAX);
                 }
+                b"range" => {
+                    attributes.range = self.range_ahead();
+                    self.input.skip()?;
+                }
                 _ if flag.intersects(ParamFlags::WITH_POINTEE) && self.input.eat(b'(') => {
                     attributes.pointee = Some(self.ty()?);
                     self.input.expect(b')')?;
@@ -60,6 +64,15 @@ impl Parser<'_> {
                 _ => {}
             }
         }
+    }
+
+    /// `(i32 0, 64)`
+    fn range_ahead(&self) -> Option<[u32; 2]> {
+        let mut input = self.input;
+        input.eat(b'(').then(|| input.word())?;
+        let first = input.eat_integer()?;
+        let end = input.eat(b',').then(|| input.eat_integer())??;
+        small_range([first, end])
     }
 
     /// One attribute of a function or a call, or a reference to a group of them.

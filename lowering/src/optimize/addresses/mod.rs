@@ -159,7 +159,7 @@ impl<'a> Plan<'a> {
         let mut access = at_root?;
         access.offset = sign_extend(
             access.offset.wrapping_add(step) as u64,
-            editor.bits(pointer),
+            editor.index_bits(pointer),
         );
         let offsets = &mut self.streams[access.stream].offsets;
         *offsets = (offsets.0.min(access.offset), offsets.1.max(access.offset));

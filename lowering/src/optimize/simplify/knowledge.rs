@@ -46,17 +46,25 @@ impl Simplifier<'_, '_> {
             .reset(&editor.body, editor.analyses.survey.size);
         editor.body.phi_facts.clear();
         for parameter in editor.parameters() {
-            let align = editor
+            let stated = editor
                 .function()
                 .attributes
-                .param(parameter.as_u32() as usize)
-                .align;
-            if let (Some(align), Some(width)) = (align, editor.word_width(parameter.into())) {
-                editor.analyses.facts.set(
-                    parameter,
-                    Facts::aligned(width, align.log2()).unless_poison(true),
-                );
-            }
+                .param(parameter.as_u32() as usize);
+            let facts = match (
+                editor.word_width(parameter.into()),
+                stated.align,
+                stated.range,
+            ) {
+                (Some(width), Some(align), _) => Facts::aligned(width, align.log2()),
+                (Some(width), _, Some([first, end])) => {
+                    Facts::between(width, first.into(), (end - 1).into())
+                }
+                _ => continue,
+            };
+            editor
+                .analyses
+                .facts
+                .set(parameter, facts.unless_poison(true));
         }
     }
 

@@ -5,6 +5,7 @@ use warpwave_amdgpu_isa::{
     self as isa, Caches, Extension, Feature, Format, Opcode, Space, Switches,
 };
 use warpwave_core::ValueType;
+use warpwave_core::alias::FootprintId;
 use warpwave_core::dag::{NodeId, Op, TargetOp};
 use warpwave_core::ir::RmwOp;
 use warpwave_lowering::divergence::Uniformity;
@@ -30,11 +31,11 @@ pub(super) struct BufferAddress {
     pub controls: Controls,
 }
 
-struct BufferAccess {
+pub(super) struct BufferAccess {
     opcode: Opcode,
     /// What a store or an atomic writes.
     data: Option<Reg>,
-    address: BufferAddress,
+    pub address: BufferAddress,
 }
 
 /// The cache bits that the last operand asks for.
@@ -87,20 +88,14 @@ impl Selector<'_> {
         form: Form,
         operands: &[NodeId],
     ) -> Selected {
-        let module = self.context.module;
-        let declaration = &module.functions[op.declaration.expand()?];
-        let signature = module.signature(declaration.signature);
+        if let Some(value) = self.in_buffer_run(id) {
+            return Some(value);
+        }
         let stores = matches!(
             form,
             Form::BufferStore | Form::FormattedBuffer { stores: true, .. }
         );
-        // An operand's carrier may be wider than what is to be moved.
-        let declared = if stores {
-            *signature.params.first()?
-        } else {
-            signature.result
-        };
-        let moved = module.types.value_type(declared);
+        let moved = self.moved_type(op, stores)?;
         let access = match (form, operands) {
             (Form::MakeResource, _) => return self.make_resource(id, operands),
             (Form::ScalarBufferLoad, &[resource, offset, _])
@@ -123,8 +118,10 @@ impl Selector<'_> {
             _ => return None,
         };
         let mut controls = access.address.controls;
-        if declaration.name().contains(".atomic.") {
+        if self.is_buffer_atomic(op) {
             controls.memory = MemoryOrder::Ordered;
+        } else if controls.memory == MemoryOrder::Plain {
+            controls.memory = MemoryOrder::Within(self.named_by(id));
         }
         if stores {
             self.wait_before_system_store(controls.modifiers.switches);
@@ -135,6 +132,37 @@ impl Selector<'_> {
         };
         let dwords = if returns { dwords_in(moved) } else { 0 };
         Some(self.emit_buffer_access(&access, controls, dwords))
+    }
+
+    /// As it is declared: an operand's carrier may be wider.
+    pub(super) fn moved_type(&self, op: TargetOp, stores: bool) -> Option<ValueType> {
+        let module = self.context.module;
+        let signature = module.signature(module.functions[op.declaration.expand()?].signature);
+        let declared = if stores {
+            *signature.params.first()?
+        } else {
+            signature.result
+        };
+        Some(module.types.value_type(declared))
+    }
+
+    pub(super) fn is_buffer_atomic(&self, op: TargetOp) -> bool {
+        let name = |function| self.context.module.functions[function].name();
+        op.declaration
+            .expand()
+            .is_some_and(|function| name(function).contains(".atomic."))
+    }
+
+    /// What the resource of an intrinsic may point into.
+    pub(super) fn named_by(&self, id: NodeId) -> FootprintId {
+        self.context.body[self.dag[id].source].footprint
+    }
+
+    /// A variable part, and a constant that is added to it without a wrap.
+    pub(super) fn split_buffer_offset(&self, offset: NodeId) -> (Option<NodeId>, i32) {
+        self.split_offset(offset, |sum, rest, total| {
+            (0..1 << 30).contains(&total) && self.cannot_wrap(sum, rest)
+        })
     }
 
     /// Puts a base of 48 bits and a stride of 16 into the first two dwords.
@@ -153,7 +181,7 @@ impl Selector<'_> {
         Some(self.tuple(&[low, high, records, flags]).into())
     }
 
-    fn buffer_access(
+    pub(super) fn buffer_access(
         &mut self,
         opcode: Opcode,
         data: Option<Reg>,
@@ -221,7 +249,7 @@ impl Selector<'_> {
     }
 
     /// Once for each resource and scalar offset that the lanes have. `dwords` is the width of the result, or 0.
-    fn emit_buffer_access(
+    pub(super) fn emit_buffer_access(
         &mut self,
         access: &BufferAccess,
         controls: Controls,
@@ -279,19 +307,24 @@ impl Selector<'_> {
         }
         let policy = self.dag.constant(policy)?;
         let mut switches = policy_bits(self.subtarget.caches, policy);
-        let allows = |sum, rest, total| {
-            (may_use_immediate || total == 0)
-                && self.fits(Format::Mubuf, total)
-                && self.cannot_wrap(sum, rest)
+        let (variable, total) = match self.split_buffer_offset(offset) {
+            (_, 1..) if !may_use_immediate => (Some(offset), 0),
+            parts => parts,
         };
-        let (offset, immediate) = self.split_offset(offset, allows);
+        // What the instruction cannot hold is round, so that neighbours share their sum.
+        let immediate = total & self.subtarget.offset_range(Format::Mubuf).end();
+        let offset = match (variable, total - immediate) {
+            (None, 0) => None,
+            (None, step) => Some(constant(step as u32)),
+            (Some(variable), 0) => Some(self.word(variable)),
+            (Some(variable), step) => Some(self.advanced(variable, step).into()),
+        };
         switches.set(Switches::IDXEN, !index.is_empty());
         switches.set(Switches::OFFEN, offset.is_some());
         let parts: super::Operands = index
             .iter()
-            .copied()
+            .map(|&id| self.word(id))
             .chain(offset)
-            .map(|id| self.word(id))
             .collect();
         let vector = match parts[..] {
             [] => Operand::NONE,

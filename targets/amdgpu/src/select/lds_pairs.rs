@@ -102,20 +102,24 @@ impl Selector<'_> {
         ))
     }
 
-    /// The next access of the same kind and base that `id` can be made together with. No store lies between them,
-    /// and between two stores no load either.
-    fn find_partner(&self, id: NodeId, place: Place) -> Option<(NodeId, Place)> {
-        let is_load = matches!(self.dag[id].op, Op::Load(_));
+    /// The next few nodes of the block that touch memory.
+    pub(super) fn accesses_after(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
         let following = (id.index() + 1..self.dag.terminator(self.block).index()).map(NodeId::new);
         let is_access = |next: &NodeId| {
             self.uses[next.index()] != 0
                 && matches!(self.dag[*next].effect, Effect::Reads | Effect::Writes)
         };
-        for next in following
+        following
             .take(SEARCH_DISTANCE)
             .filter(is_access)
             .take(SEARCHED_ACCESSES)
-        {
+    }
+
+    /// The next access of the same kind and base that `id` can be made together with. No store lies between them,
+    /// and between two stores no load either.
+    fn find_partner(&self, id: NodeId, place: Place) -> Option<(NodeId, Place)> {
+        let is_load = matches!(self.dag[id].op, Op::Load(_));
+        for next in self.accesses_after(id) {
             let effect = self.dag[next].op.effect();
             let other = self.lds_place(next).filter(|other| {
                 matches!(self.dag[next].op, Op::Load(_)) == is_load

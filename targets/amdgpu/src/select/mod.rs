@@ -10,6 +10,7 @@
 mod addresses;
 mod assembly;
 mod atomics;
+mod buffer_runs;
 mod buffers;
 mod bytes;
 mod calls;
@@ -122,6 +123,7 @@ impl Workspace {
             result_address: None,
             callers_denormal_modes: None,
             waiting_store: None,
+            waiting_runs: Vec::new(),
             last_write: NodeId::new(0),
             hoists_from: plan.has_variables.then_some(BlockId::ENTRY),
             error: None,
@@ -173,6 +175,8 @@ struct Selector<'a> {
     callers_denormal_modes: Option<Reg>,
     /// An LDS store that is made together with the next.
     waiting_store: Option<NodeId>,
+    /// The buffer stores that are yet to be made, each with the store that continues it.
+    waiting_runs: Vec<(NodeId, buffer_runs::Run)>,
     /// The last node so far that may have written memory.
     last_write: NodeId,
     /// Loops that start before this block have had their variables' addresses made.
@@ -404,9 +408,17 @@ impl Selector<'_> {
     /// The node's operation, if its operands may be read in its place. After a loop they may not: only the values
     /// that the program reads there are kept for each thread.
     fn foldable(&self, id: NodeId) -> Option<Op> {
-        let node = &self.dag[id];
-        let is_reachable = || self.block <= self.dag.blocks[node.block].loop_end;
-        (node.block == self.block || node.op.is_floating() || is_reachable()).then_some(node.op)
+        let is_in_reach = |id: NodeId| {
+            let node = &self.dag[id];
+            node.block == self.block
+                || node.op.is_floating()
+                || self.block <= self.dag.blocks[node.block].loop_end
+        };
+        // A constant step from an invariant stays in its loop, since accesses there hold it for free.
+        let op = self.dag[id].op;
+        let is_invariant_sum =
+            || matches!(op, Op::Add | Op::Or) && self.dag.operands(id).all(is_in_reach);
+        (is_in_reach(id) || is_invariant_sum()).then_some(op)
     }
 
     /// The operands of `id`, if it is a foldable `op`.

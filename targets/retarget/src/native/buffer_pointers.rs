@@ -10,13 +10,12 @@ use warpwave_core::ir::{
     Access, AccessFlags, CallAttributesId, CastOp, Constant, Flags, InstId, IntPredicate,
     Intrinsic, Module, Op, Ordering, RmwOp, Scope, Type, TypeId, Value, address_space,
 };
-use warpwave_core::limits::MAX_SPELLED_OUT_LANES;
 use warpwave_core::{Error, Result};
 use warpwave_lowering::edit::{Change, Editor, Step};
 
 use crate::translate::callee_name;
 
-const FAT: u32 = 7;
+const FAT: u32 = address_space::BUFFER_POINTER;
 const RESOURCE: u32 = 8;
 const MAKE_RESOURCE: &str = "llvm.amdgcn.make.buffer.rsrc";
 /// A number ends the names that are declared here, so that none is the module's own.
@@ -26,6 +25,8 @@ const UNIQUE: &str = "7";
 const STREAMING: i64 = 1 << 1;
 const COHERENT: i64 = 1 << 31;
 
+/// Of one access, whose words are spelled out.
+const MOST_BYTES: u64 = 16384;
 /// The sizes that one instruction moves.
 const PIECES: [u64; 6] = [16, 12, 8, 4, 2, 1];
 
@@ -455,10 +456,9 @@ impl Shape {
     fn of(editor: &mut Editor, ty: TypeId) -> Result<Option<Shape>> {
         let types = &mut editor.module.types;
         let (bytes, bits) = (types.store_size(ty), types.value_type(ty).bits());
-        if bytes > MAX_SPELLED_OUT_LANES as u64 {
-            let message = format!(
-                "an access of more than {MAX_SPELLED_OUT_LANES} bytes through a buffer pointer"
-            );
+        if bytes > MOST_BYTES {
+            let message =
+                format!("an access of more than {MOST_BYTES} bytes through a buffer pointer");
             return Err(Error::limit(message).at(editor.origin.position));
         }
         Ok((!types.is_aggregate(ty)).then(|| {

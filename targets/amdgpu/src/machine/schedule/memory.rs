@@ -3,7 +3,7 @@
 //! The stores to one memory form a chain. So a load needs only an edge from the last store before it that it may
 //! overlap, and one to the first after it. A fence, an atomic or a volatile access is a store to everything.
 
-use warpwave_amdgpu_isa::{self as isa, Counters, Kind, Opcode, Space};
+use warpwave_amdgpu_isa::{self as isa, Counters, Kind, Opcode, Space, Switches};
 use warpwave_core::alias::{Extent, Footprint, FootprintId, Objects};
 use warpwave_core::ir::address_space::{GENERIC, GLOBAL, PRIVATE, SHARED};
 
@@ -221,12 +221,22 @@ fn extent_of(
     };
     extent.footprint = builder.footprints.get(footprint, address_space);
     // Lanes of one wave may talk through LDS without a barrier, so there an offset proves nothing.
-    if let (
-        Kind::Load(access) | Kind::Store(access),
-        Some(space @ (Space::Global | Space::Scratch)),
-    ) = (row.kind, opcode.space())
+    let sources = builder.program.operands_of(instruction).1;
+    let has_two_registers = |space: &Space| match space {
+        Space::Buffer => {
+            let is_indexed = instruction
+                .controls
+                .modifiers
+                .switches
+                .contains(Switches::IDXEN);
+            !is_indexed
+                && (sources[2] == Operand::constant32(0) || sources[2] == isa::Operand::NULL.into())
+        }
+        space => matches!(space, Space::Global | Space::Scratch),
+    };
+    if let Kind::Load(access) | Kind::Store(access) = row.kind
+        && let Some(space) = opcode.space().filter(has_two_registers)
     {
-        let sources = builder.program.operands_of(instruction).1;
         let mut registers = [sources[0], sources[1]];
         (extent.offset, extent.size) = (instruction.controls.immediate, access.bytes());
         for register in &mut registers {
