@@ -157,3 +157,10 @@ fn a_table_has_the_same_bytes_however_its_numbers_are_spelled() {
         assert!(read(format!("@t = global [2 x i8] [{wrong}]").as_bytes()).is_err());
     }
 }
+
+/// Zig has a writer of its own. It states alignments of zero, and defines the shared abbreviations late.
+#[test]
+fn the_bitcode_of_zig_is_read() {
+    let pieces = ["[3 x i32] [i32 7, i32 11, i32 13]", "urem i32 %v0, 3"];
+    assert_prints(&module(include_bytes!("data/zig.bc")), &pieces);
+}

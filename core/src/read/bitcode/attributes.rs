@@ -66,6 +66,8 @@ impl Reader<'_> {
             match encoding {
                 0 | 5 => {}
                 1 => match (code, fields.required()?) {
+                    // Zig writes this for none.
+                    (attribute::ALIGN | attribute::STACK_ALIGN, 0) => {}
                     (attribute::ALIGN, bytes) => param.align = Some(alignment(bytes)?),
                     (attribute::STACK_ALIGN, bytes) => param.stack_align = Some(alignment(bytes)?),
                     (attribute::DEREFERENCEABLE, bytes) => {

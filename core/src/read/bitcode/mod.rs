@@ -53,6 +53,8 @@ pub(super) struct Reader<'a> {
     metadata: metadata::Table,
     scope_names: Vec<Vec<u8>>,
     bundle_tags: Vec<Vec<u8>>,
+    /// The block that defines the shared abbreviations. They hold only after it, and Zig writes constants before.
+    sharing: Option<Extent>,
     unread_bodies: SecondaryMap<FunctionId, Option<Extent>>,
 }
 
@@ -143,6 +145,7 @@ impl<'a> Reader<'a> {
         const SET_BLOCK: u64 = 1;
         /// Entering a block copies these, so their number is bounded.
         const MOST: usize = 256;
+        self.sharing.get_or_insert(extent);
         let (mut stream, mut record, mut block) =
             (Stream::new(extent, &[]), Record::default(), None);
         while let Some(entry) = stream.next(&self.file, &mut record)? {
@@ -167,6 +170,7 @@ impl<'a> Reader<'a> {
             extent,
             self.shared
                 .get(extent.id as usize)
+                .filter(|_| self.sharing.is_some_and(|sharing| sharing.precedes(extent)))
                 .map_or(&[], Vec::as_slice),
         )
     }

@@ -40,6 +40,10 @@ pub(super) struct Extent {
 }
 
 impl Extent {
+    pub(super) fn precedes(self, other: Extent) -> bool {
+        self.start < other.start
+    }
+
     pub(super) fn bytes(self) -> usize {
         (self.end - self.start) / 8
     }

@@ -191,6 +191,13 @@ impl Simplifier<'_, '_> {
                 return self.visit_store(inst);
             }
             Op::Intrinsic(Intrinsic::Assume) => return self.visit_assumption(inst),
+            // Zig fills each new variable with `undef`.
+            Op::Intrinsic(Intrinsic::MemSet)
+                if self.is_undefined(self.operand(inst, 1))
+                    && self.unsigned(self.operand(inst, 3)) == Some(0) =>
+            {
+                return Some(self.operand(inst, 1));
+            }
             // The commonest need no look at their effects.
             op if matches!(op, Op::Binary(_) | Op::Cast(_) | Op::GetElementPtr(_))
                 || Effects::MAY_FAULT.contains(self.effects(inst)) =>
