@@ -149,6 +149,9 @@ fn check_listings(text: &str, module: &Module) -> Result<bool, String> {
                     .directive(line)
                     .map_err(|error| format!("{line}: {error}"))?
             }
+            (Some(("check" | "not", _)), None) => {
+                return Err(format!("{line}: no `print` or `emit` comes before it"));
+            }
             _ => {}
         }
     }

@@ -4,9 +4,9 @@
 ; expect: 2 [i8: 1 0 -128 127 -2 -56 0 -1]
 ; expect: 3 [i8: -1 2 126 -127 0 0 56 31]
 ; expect: 4 [i8: 8 -8 15 -16 -9 38 41 -128]
-; print: gfx1100
-; not: v_perm
-; not: v_bfe
+; emit: gfx1100
+; not: v_perm$()
+; not: v_bfe$()
 
 define ptx_kernel void @mixed(ptr addrspace(1) %p, ptr addrspace(1) %q, ptr addrspace(1) %sums, ptr addrspace(1) %differences, ptr addrspace(1) %bits) {
   %x = load <8 x i8>, ptr addrspace(1) %p

@@ -65,6 +65,7 @@ fn integers(tables: &mut Tables) {
     tables.set(Legal, &[SetCc], &[I16, I32, I64]);
     tables.set(Legal, &[Ctlz, Cttz, Ctpop, BSwap, BitReverse], &[I32, I64]);
     tables.set(Legal, &[MulHs, MulHu, Abs, Rotl, Rotr, Fshl, Fshr], &[I32]);
+    tables.set(Custom, &[Abs], &[V2I16]);
     tables.set(Custom, &[UDiv], &[I32, I64]);
     tables.set(Custom, &[MulHu, Fshl, Fshr], &[I64]);
     tables.set(Legal, &[SignExtendInReg], &[I1, I8, I16, I32]);

@@ -42,7 +42,7 @@ define float @__ocml_native_sin_f32(float %x) {
 
 ; emit: gfx1100
 ; check: neighbouring_sizes:
-; not: global_load
+; not: global_load$()
 ; check: s_endpgm
 define amdgpu_kernel void @neighbouring_sizes(ptr addrspace(1) %out) {
   %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()

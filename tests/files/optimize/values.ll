@@ -59,8 +59,8 @@ define i32 @trusts_a_range(i8 %byte) {
 
 ; emit: gfx942
 ; check: moves_bytes_as_a_word:
-; not: v_or
-; not: v_perm
+; not: v_or$()
+; not: v_perm$()
 ; check: global_store_dword
 define void @moves_bytes_as_a_word(ptr addrspace(1) %in, ptr addrspace(1) %out) {
   %bytes = load <8 x i8>, ptr addrspace(1) %in

@@ -49,6 +49,10 @@ pub(crate) fn lower(target: &Amdgpu, b: &mut dyn Builder, node: Request<'_>) -> 
             return environment::lower(target.subtarget, b, what, node)
                 .map_or(Lowered::Keep, Lowered::Replace);
         }
+        Op::Abs => {
+            let negated = b.negate(operands[0]);
+            b.binary(Op::SMax, operands[0], negated)
+        }
         Op::MulHu => high_product(b, operands[0], operands[1]),
         Op::UDiv if b.dag().constant(operands[1]).is_some() => return Lowered::Expand,
         Op::UDiv => division::divide(b, operands[0], operands[1]),

@@ -23,7 +23,10 @@ pub(super) fn divide(b: &mut dyn Builder, x: NodeId, y: NodeId, flags: Flags) ->
     };
     match ty {
         _ if takes_reciprocal => {
-            let reciprocal = b.unary(Helper::Reciprocal.op(), y);
+            let reciprocal = match approximate_radicand(b, y) {
+                Some(square) => b.unary(Helper::ReciprocalRoot.op(), square),
+                None => b.unary(Helper::Reciprocal.op(), y),
+            };
             let fuses = flags & Flags::ALLOW_CONTRACT;
             Lowered::Replace(if is_reciprocal {
                 reciprocal
@@ -35,6 +38,14 @@ pub(super) fn divide(b: &mut dyn Builder, x: NodeId, y: NodeId, flags: Flags) ->
         ValueType::F32 if may_be_inexact => Lowered::Replace(divide_mantissas(b, x, y)),
         _ => Lowered::Keep,
     }
+}
+
+/// What a value is the square root of, if that need not be correctly rounded.
+fn approximate_radicand(b: &dyn Builder, root: NodeId) -> Option<NodeId> {
+    let dag = b.dag();
+    let is_approximate = dag[root].op == Helper::Root.op()
+        || dag[root].op == Op::FSqrt && dag[root].flags.contains(Flags::APPROXIMATE);
+    is_approximate.then(|| dag.operand(root, 0))
 }
 
 /// Correctly rounded. A quotient of halves is a tie, or lies at least 2^-23 of itself from one, and one of Newton's steps

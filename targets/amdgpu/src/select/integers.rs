@@ -251,7 +251,11 @@ impl Selector<'_> {
             Op::Shl => &[(Op::Add, VAddLshlU32)],
             Op::SMin => &[(Op::SMin, VMin3I32), (Op::SMax, VMed3I32)],
             Op::SMax => &[(Op::SMax, VMax3I32), (Op::SMin, VMed3I32)],
-            Op::UMin => &[(Op::UMin, VMin3U32), (Op::UMax, VMed3U32)],
+            Op::UMin => &[
+                (Op::UMin, VMin3U32),
+                (Op::UMax, VMed3U32),
+                (Op::SMax, VMed3I32),
+            ],
             Op::UMax => &[(Op::UMax, VMax3U32), (Op::UMin, VMed3U32)],
             _ => return None,
         };
@@ -285,10 +289,16 @@ impl Selector<'_> {
                 {
                     continue;
                 }
+                // Between numbers that are not negative, either minimum is the other.
+                VMed3I32 if op == Op::UMin && !self.fit_unsigned([y, other], 31) => continue,
                 VMed3I32 | VMed3U32 if !self.is_clamp(op, y, other) => continue,
                 _ if !self.has(opcode) => continue,
                 _ => {}
             }
+            let [x, y] = match opcode {
+                VMadU32U24 | VMadI32I24 => self.factors_of_24_bits([x, y]),
+                _ => [x, y],
+            };
             let sources = self.words([x, y, other]);
             return Some(self.emit(opcode, &sources));
         }
@@ -326,13 +336,41 @@ impl Selector<'_> {
             .is_some_and(|factor| (factor as u32).wrapping_sub(1).is_power_of_two())
     }
 
+    /// The instructions read only the low 24 bits, so what merely extends those is not needed.
+    fn factors_of_24_bits(&self, factors: [NodeId; 2]) -> [NodeId; 2] {
+        let unmasked = |id| match self.fold_constant(id, Op::And) {
+            Some((value, 0xff_ffff)) => Some(value),
+            _ => self
+                .fold_constant(id, Op::Sra)
+                .and_then(|(raised, by)| {
+                    self.fold_constant(raised, Op::Shl)
+                        .filter(|&(_, up)| (by, up) == (8, 8))
+                })
+                .map(|(value, _)| value),
+        };
+        factors.map(|id| {
+            unmasked(id)
+                .filter(|_| self.dag[id].ty == ValueType::I32)
+                .unwrap_or(id)
+        })
+    }
+
+    fn multiply_24_bits(&mut self, opcode: Opcode, factors: [NodeId; 2]) -> Operand {
+        let sources = self.words(self.factors_of_24_bits(factors));
+        self.emit(opcode, &sources)
+    }
+
     fn multiply(&mut self, left: NodeId, right: NodeId) -> Operand {
         let sources @ [a, b] = self.words([left, right]);
         match () {
             _ if !any_per_lane(&sources) => self.emit(SMulI32, &sources),
 
-            _ if self.fit_unsigned([left, right], 24) => self.emit(VMulU32U24, &sources),
-            _ if self.fit_signed([left, right], 24) => self.emit(VMulI32I24, &sources),
+            _ if self.fit_unsigned([left, right], 24) => {
+                self.multiply_24_bits(VMulU32U24, [left, right])
+            }
+            _ if self.fit_signed([left, right], 24) => {
+                self.multiply_24_bits(VMulI32I24, [left, right])
+            }
             _ if self.multiplies_by_shifting(right) => self.emit(
                 VLshlAddU32,
                 &[a, constant((bits_of(b).unwrap_or(2) - 1).ilog2()), a],
@@ -441,7 +479,7 @@ impl Selector<'_> {
     }
 
     /// The mask, and the values that its set and clear bits pick.
-    fn bit_selection(&self, op: Op, left: NodeId, right: NodeId) -> Option<[NodeId; 3]> {
+    pub(super) fn bit_selection(&self, op: Op, left: NodeId, right: NodeId) -> Option<[NodeId; 3]> {
         let orders = |[x, y]: [NodeId; 2]| [(x, y), (y, x)];
         if op == Op::Xor {
             let (masked, other) = self.absorb_either(Op::And, left, right)?;

@@ -194,6 +194,12 @@ impl Selector<'_> {
             };
             return self.emit(opcode, &[a, b]).into();
         }
+        if let Some(selection) = self.bit_selection(op, left, right) {
+            let selection = selection.map(|operand| self.halves(operand));
+            let [low, high] =
+                [0, 1].map(|half| self.emit(VBfiB32, &selection.map(|halves| halves[half])));
+            return self.pair(low, high);
+        }
         let inverted =
             |kept, other| Some((kept, self.complemented(other).filter(|_| op != Op::Xor)?));
         let inverted = inverted(left, right).or_else(|| inverted(right, left));
