@@ -20,6 +20,8 @@ pub struct Costs {
     pub partial_unroll_size: u32,
     /// The same for a variable number.
     pub runtime_unroll_size: u32,
+    /// By how much those may make a function larger, unless they read shared memory.
+    pub runtime_growth_percent: u32,
     /// The largest loop that is copied for the two outcomes of an invariant condition.
     pub unswitch_size: u32,
     /// The most work that is done in vain to be rid of a branch.
@@ -53,6 +55,7 @@ impl Default for Costs {
             private_unroll_size: 2700,
             partial_unroll_size: 64,
             runtime_unroll_size: 40,
+            runtime_growth_percent: u32::MAX,
             unswitch_size: 40,
             speculation_size: 6,
             most_selects: 4,

@@ -128,7 +128,7 @@ impl Target for Amdgpu {
         costs.awaited_words = 72;
         costs.copy_batch = 16;
         costs.partial_unroll_size = 150;
-        costs.runtime_unroll_size = 0;
+        costs.runtime_growth_percent = 40;
         costs.has_scalar_bases = true;
         costs.hoists_reciprocals = true;
         costs.has_slow_wide_division = true;

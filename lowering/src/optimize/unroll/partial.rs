@@ -12,7 +12,8 @@
 use warpwave_core::Result;
 use warpwave_core::graph::{Flow, Loop};
 use warpwave_core::ir::BinaryOp::{Add, And, LShr, Mul, Sub};
-use warpwave_core::ir::{BlockId, CastOp, IntPredicate, Op, TypeId, Unroll, Value, address_space};
+use warpwave_core::ir::address_space::{PRIVATE, SHARED};
+use warpwave_core::ir::{BlockId, CastOp, IntPredicate, Op, TypeId, Unroll, Value};
 
 use super::MOST_HINTED_SIZE;
 use crate::edit::{Change, Copier, Editor};
@@ -24,6 +25,8 @@ const MOST_RUNTIME_FACTOR: u32 = 8;
 
 /// The test and the branch, which are not copied.
 const OVERHEAD: u32 = 3;
+/// Counting the iterations, and the two tests around the main loop.
+const REMAINDER_OVERHEAD: u32 = 10;
 /// In bytes.
 const WIDEST_ACCESS: i64 = 16;
 
@@ -35,10 +38,12 @@ struct Plan<'a> {
 
 pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     let flow = editor.flow();
+    let percent = u64::from(editor.context.costs.runtime_growth_percent);
+    let mut room = editor.analyses.survey.size as u64 * percent / 100;
     let mut plans: Vec<_> = flow
         .loops
         .iter()
-        .filter_map(|around| plan(editor, &flow, around))
+        .filter_map(|around| plan(editor, &flow, around, &mut room))
         .collect();
     plans.retain(|plan| {
         editor.may_grow_by(editor.length_of_blocks(plan.around.blocks()) * plan.factor as usize)
@@ -74,7 +79,8 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     Ok(Change::Blocks)
 }
 
-fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> {
+/// `room` is what loops of unknown length may still add.
+fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop, room: &mut u64) -> Option<Plan<'a>> {
     let hint = editor.body.blocks[around.header].unroll;
     if !around.is_innermost || hint == Unroll::Never {
         return None;
@@ -139,22 +145,36 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop) -> Option<Plan<'a>> 
         .any(|inst| editor.is_convergent(inst));
     // A remainder costs code and a few tests, which only such loads make up for.
     let is_wanted = hint != Unroll::Unspecified || has_loads;
-    (most_trips >= 2 * u64::from(factor) && is_wanted && !is_convergent).then_some(Plan {
+    if most_trips < 2 * u64::from(factor) || !is_wanted || is_convergent {
+        return None;
+    }
+    if !is_exact
+        && hint == Unroll::Unspecified
+        && !loads_from(editor, around, |space| space == SHARED)
+    {
+        *room = room.checked_sub((factor * size + REMAINDER_OVERHEAD).into())?;
+    }
+    Some(Plan {
         around,
         factor,
         has_remainder: true,
     })
 }
 
+fn loads_from(editor: &Editor, around: &Loop, is_wanted: impl Fn(u32) -> bool) -> bool {
+    editor.insts_in(around.blocks()).any(|inst| {
+        matches!(editor.body[inst].op, Op::Load(_))
+            && editor
+                .address_space(editor.operand(inst, 0))
+                .is_some_and(&is_wanted)
+    })
+}
+
 /// Whether the loads of several iterations could start together. Those of the stack mostly hit the cache anyway.
 fn has_loads_to_overlap(editor: &Editor, around: &Loop) -> bool {
-    let is_slow_load = |inst| {
-        matches!(editor.body[inst].op, Op::Load(_))
-            && editor.address_space(editor.operand(inst, 0)) != Some(address_space::PRIVATE)
-    };
-    let insts = || editor.insts_in(around.blocks());
-    insts().any(is_slow_load)
-        && insts()
+    loads_from(editor, around, |space| space != PRIVATE)
+        && editor
+            .insts_in(around.blocks())
             .filter_map(|inst| editor.body[inst].op.access())
             .all(|access| access.is_simple())
 }
