@@ -2,7 +2,7 @@
 //! target whose arithmetic is narrower.
 
 use warpwave_core::ValueType;
-use warpwave_core::dag::{Builder, Condition, NodeId, Op};
+use warpwave_core::dag::{Builder, Condition, NodeId, Op, Opcode};
 use warpwave_core::ir::IntPredicate::{self, Eq, Ne, Ult};
 use warpwave_core::target::Request;
 
@@ -150,29 +150,58 @@ impl DagBuilder<'_> {
 
     /// Long multiplication, for the low or the high half of the product.
     fn multiply_words(&mut self, op: Op, x: NodeId, y: NodeId) -> NodeId {
-        let (left, right) = (self.words(x), self.words(y));
-        let (count, word) = (left.len(), self.type_of(left[0]));
-        let zero = self.constant(word, 0);
+        let (mut left, mut right) = (self.words(x), self.words(y));
+        let word = self.type_of(left[0]);
+        // A high product that is made of four narrow ones would make three of them again for the low product.
+        let goes_by_halves = word == ValueType::I64
+            && self.tables.is_legal(Opcode::Mul, word)
+            && !self.tables.is_legal(Opcode::MulHu, word);
+        if goes_by_halves {
+            for (digits, whole) in [(&mut left, x), (&mut right, y)] {
+                digits.clear();
+                self.push_words(whole, ValueType::I32, digits);
+            }
+        }
+        let (count, zero) = (left.len(), self.constant(self.type_of(left[0]), 0));
         let mut product = Nodes::from_elem(zero, if op == Op::Mul { count } else { 2 * count });
         for (row, &factor) in left.iter().enumerate() {
             let mut carry = zero;
             for (column, &other) in right.iter().enumerate().take(product.len() - row) {
-                let (mut low, mut high) = (
-                    self.binary(Op::Mul, factor, other),
-                    self.binary(Op::MulHu, factor, other),
-                );
-                for addend in [product[row + column], carry] {
-                    let (sum, wrapped) = self.add_with_carry(Op::Add, low, addend);
-                    let wrapped = self.node(Op::ZeroExtend, word, &[wrapped]);
-                    (low, high) = (sum, self.binary(Op::Add, high, wrapped));
-                }
-                (product[row + column], carry) = (low, high);
+                let (factors, addends) = ([factor, other], [product[row + column], carry]);
+                (product[row + column], carry) = if goes_by_halves {
+                    self.widened_step(factors, addends)
+                } else {
+                    self.carrying_step(factors, addends)
+                };
             }
             if let Some(next) = product.get_mut(row + count) {
                 *next = carry;
             }
         }
         self.join_words(&product[product.len() - count..])
+    }
+
+    /// The low and the high digit of a product plus two digits, which cannot need a third.
+    fn carrying_step(&mut self, [x, y]: [NodeId; 2], addends: [NodeId; 2]) -> (NodeId, NodeId) {
+        let (mut low, mut high) = (self.binary(Op::Mul, x, y), self.binary(Op::MulHu, x, y));
+        for addend in addends {
+            let (sum, wrapped) = self.add_with_carry(Op::Add, low, addend);
+            let wrapped = self.node(Op::ZeroExtend, self.type_of(x), &[wrapped]);
+            (low, high) = (sum, self.binary(Op::Add, high, wrapped));
+        }
+        (low, high)
+    }
+
+    /// The same, in an integer of two digits.
+    fn widened_step(&mut self, factors: [NodeId; 2], addends: [NodeId; 2]) -> (NodeId, NodeId) {
+        let [[x, y], [first, second]] = [factors, addends]
+            .map(|digits| digits.map(|digit| self.node(Op::ZeroExtend, ValueType::I64, &[digit])));
+        let (product, addend) = (
+            self.binary(Op::Mul, x, y),
+            self.binary(Op::Add, first, second),
+        );
+        let sum = self.binary(Op::Add, product, addend);
+        self.split_halves(sum)
     }
 
     fn compare_halves(&mut self, predicate: IntPredicate, x: NodeId, y: NodeId) -> NodeId {

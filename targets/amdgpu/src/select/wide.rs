@@ -3,11 +3,12 @@
 use warpwave_amdgpu_isa::Opcode::*;
 use warpwave_amdgpu_isa::Switches;
 use warpwave_amdgpu_isa::ValueType::B64;
+use warpwave_core::ValueType;
 use warpwave_core::dag::{NodeId, Op};
 
 use super::Selector;
 use super::integers::REVERSE_BYTES;
-use super::values::{Value, ZERO, any_per_lane, bits_of, constant};
+use super::values::{Value, ZERO, any_per_lane, bits_of, constant, is_lane_mask};
 use crate::machine::{Controls, Operand};
 
 /// The largest shift that `v_lshl_add_u64` makes.
@@ -31,6 +32,7 @@ impl Selector<'_> {
             return result.into();
         }
         match op {
+            Op::Add | Op::Sub if let Some(value) = self.with_carry_in(op, left, right) => value,
             Op::Add => self.wide_add(left, right),
             Op::Sub => {
                 let (a, b) = (self.halves(left), self.halves(right));
@@ -66,6 +68,28 @@ impl Selector<'_> {
             let sources = [left, right].map(|id| self.wide_operand(id, B64));
             self.emit(opcode, &sources)
         })
+    }
+
+    /// `(x + y) + zext(condition)` or the like for a difference, as the upper word of an `i128` is. `y` may be missing.
+    fn with_carry_in(&mut self, op: Op, rest: NodeId, carry: NodeId) -> Option<Value> {
+        let [condition] = self
+            .absorb(carry, Op::ZeroExtend)
+            .filter(|&[flag]| self.dag[flag].ty == ValueType::I1)?;
+        let mask = Some(self.mask(condition)).filter(|&mask| is_lane_mask(mask))?;
+        let [a, b] = match self.absorb(rest, op) {
+            Some(operands) => operands.map(|operand| self.halves(operand)),
+            None => [self.halves(rest), [ZERO; 2]],
+        };
+        let opcode = if op == Op::Add {
+            VAddCoCiU32
+        } else {
+            VSubCoCiU32
+        };
+        let [low, carry] = self
+            .builder
+            .emit_pair(opcode, &[a[0], b[0], mask], Controls::default());
+        let high = self.emit(opcode, &[a[1], b[1], carry.into()]);
+        Some(self.pair(low.into(), high))
     }
 
     fn wide_add(&mut self, left: NodeId, right: NodeId) -> Value {

@@ -59,6 +59,7 @@ impl<'a> Selector<'a> {
             .all_nodes()
             .filter(|&id| dag[id].op.opcode() == Opcode::InlineAsm)
         {
+            self.has_assembly = true;
             if let Some((constant, assembly)) = self.assembly_of(id) {
                 let statement = self
                     .scratch

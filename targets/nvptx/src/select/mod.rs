@@ -7,6 +7,7 @@ mod arithmetic;
 mod assembly;
 mod bytes;
 mod calls;
+mod carries;
 mod coalesce;
 mod control;
 mod memory;
@@ -27,6 +28,7 @@ use warpwave_core::{Error, Result, ValueType};
 use warpwave_lowering::LoweredFunction;
 
 use self::coalesce::{Point, Ranges};
+use self::patterns::Pattern;
 use self::statement::Statement;
 use crate::intrinsics::Intrinsic;
 use crate::processor::{Features, Since};
@@ -61,6 +63,8 @@ struct Value {
     is_compared: bool,
     /// Whether [`Selector::pattern`] has one for it.
     has_pattern: bool,
+    /// Whether the next instruction takes its carry.
+    sets_carry: bool,
     /// For a loop's parameter: whether its next value may arrive while this one is still needed. It then arrives in the
     /// register after `register`.
     is_shadowed: bool,
@@ -105,6 +109,7 @@ struct Selector<'a> {
     ptx_version: u32,
     /// The version in the function's `target-features`, or 0, once inline assembly has asked for it.
     stated_version: Option<u32>,
+    has_assembly: bool,
     has_ties: bool,
     /// Whether [`Selector::may_be_paired`] holds anywhere.
     has_paired_shorts: bool,
@@ -133,6 +138,7 @@ pub(crate) fn select(
         bits_matter: false,
         is_compared: false,
         has_pattern: false,
+        sets_carry: false,
         is_shadowed: false,
     };
     scratch.values.clear();
@@ -162,6 +168,7 @@ pub(crate) fn select(
         undeclared: Vec::new(),
         ptx_version: features.ptx,
         stated_version: None,
+        has_assembly: false,
         has_ties: false,
         has_paired_shorts: false,
         point: Point::default(),
@@ -249,6 +256,10 @@ impl<'a> Selector<'a> {
             op => match self.pattern(id) {
                 Some(pattern) => {
                     self.value(id).has_pattern = true;
+                    if let Pattern::Carried(_, low) = pattern {
+                        self.value(low).sets_carry = true;
+                        self.read(low);
+                    }
                     pattern
                         .operands()
                         .into_iter()

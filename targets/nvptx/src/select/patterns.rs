@@ -8,12 +8,15 @@ use warpwave_core::ir::Flags;
 use super::Selector;
 use super::arithmetic::Precision;
 use super::bytes::Permutation;
+use super::carries::Carried;
 use crate::processor::Since;
 use crate::text::{Class, Operand, typed};
 
 /// What a node and some of those below it become.
 pub(super) enum Pattern {
     Single(Fused),
+    /// It takes the carry of this node.
+    Carried(Fused, NodeId),
     Permutation(Permutation),
     /// The low or the high word of a 64-bit register.
     Word {
@@ -26,7 +29,8 @@ impl Pattern {
     /// The nodes that it reads in place of the root's operands.
     pub(super) fn operands(&self) -> [Option<NodeId>; 3] {
         match *self {
-            Pattern::Single(Fused { operands, .. }) => operands,
+            Pattern::Single(Fused { operands, .. })
+            | Pattern::Carried(Fused { operands, .. }, _) => operands,
             Pattern::Permutation(Permutation { first, second, .. }) => [Some(first), second, None],
             Pattern::Word { of, .. } => [Some(of), None, None],
         }
@@ -58,11 +62,12 @@ impl Selector<'_> {
             .pattern(id)
             .expect("the backward sweep found the pattern")
         {
-            Pattern::Single(Fused {
-                mnemonic,
-                operands,
-                immediates,
-            }) => {
+            Pattern::Single(fused) | Pattern::Carried(fused, _) => {
+                let Fused {
+                    mnemonic,
+                    operands,
+                    immediates,
+                } = fused;
                 let nodes = operands.into_iter().flatten().map(|node| self.source(node));
                 let sources: SmallVec<[Operand; 4]> = nodes
                     .chain(immediates.into_iter().flatten().map(Operand::Int))
@@ -95,6 +100,11 @@ impl Selector<'_> {
         if self.dag[id].op.is(Truncate) {
             return self.word_of_pair(id);
         }
+        if matches!(self.dag[id].op, Add | Sub)
+            && let Some(link) = self.carry_link(id)
+        {
+            return Some(link);
+        }
         let may_move_bytes = matches!(
             self.dag[id].op,
             And | Or | ZeroExtend | SignExtend | SignExtendInReg(_) | BuildVector
@@ -107,6 +117,29 @@ impl Selector<'_> {
         permutation
             .map(Pattern::Permutation)
             .or_else(|| self.fused(id).map(Pattern::Single))
+    }
+
+    /// Either end of a [`Carried`] sum or difference.
+    fn carry_link(&self, id: NodeId) -> Option<Pattern> {
+        let name = if self.dag[id].op == Op::Add {
+            "add"
+        } else {
+            "sub"
+        };
+        if self.scratch.values[id.index()].sets_carry {
+            let operands = [0, 1].map(|index| self.dag.operand(id, index));
+            return Some(Pattern::Single(Fused::new(&[name, ".cc.s64"], &operands)));
+        }
+        let Carried {
+            low,
+            operands: (first, second),
+        } = self.carried(id)?;
+        let fused = Fused {
+            operands: [Some(first), second, None],
+            immediates: [second.is_none().then_some(0), None],
+            ..Fused::new(&[name, "c.s64"], &[])
+        };
+        Some(Pattern::Carried(fused, low))
     }
 
     /// Naming a half of a pair of registers takes no shift.
