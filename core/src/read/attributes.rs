@@ -28,6 +28,7 @@ pub(super) fn memory_flags(reads: bool, writes: bool) -> FunctionFlags {
 
 pub(super) fn param_flag(keyword: &[u8]) -> Result<ParamFlags> {
     Ok(match keyword {
+        b"nonnull" => ParamFlags::NON_NULL,
         b"zeroext" => ParamFlags::ZERO_EXTEND,
         b"signext" => ParamFlags::SIGN_EXTEND,
         b"inreg" => ParamFlags::IN_REG,

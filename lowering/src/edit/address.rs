@@ -2,13 +2,19 @@
 
 use std::ops::{BitOr, IndexMut};
 
+use smallvec::{SmallVec, smallvec};
 use warpwave_core::alias::{Extent, Footprint, Objects};
-use warpwave_core::ir::{Align, CastOp, Constant, InstId, Op, Type, TypeId, Value};
+use warpwave_core::ir::address_space::{GENERIC, GLOBAL};
+use warpwave_core::ir::{
+    Align, CastOp, Constant, Flags, InstId, Op, ParamFlags, Type, TypeId, Value,
+};
 
 use crate::edit::Editor;
 
 /// How many steps [`Editor::strip_offsets`] takes.
 const LONGEST_CHAIN: usize = 8;
+/// Through how many values a pointer is traced to show that it is not null.
+const MOST_SOURCES: usize = 24;
 /// How often [`Editor::propagate`] carries sets around loops before it assumes the worst of every phi.
 const MOST_ROUNDS: usize = 6;
 
@@ -154,6 +160,67 @@ impl Editor<'_> {
 
     pub(crate) fn is_simple_store(&self, inst: InstId) -> bool {
         matches!(self.body[inst].op, Op::Store(access) if access.is_simple())
+    }
+
+    /// The outcome of `pointer == other`, if `other` is null and that settles it.
+    pub(crate) fn equals_null(&self, pointer: Value, other: Value) -> Option<bool> {
+        // In the other address spaces an object may lie at address zero.
+        if self.unsigned(other) != Some(0) || !self.is_flat(other) {
+            return None;
+        }
+        if let Some(bits) = self.unsigned(pointer) {
+            return Some(bits == 0);
+        }
+        (self.is_dereferenceable(pointer, 1, Align::ONE) || self.stays_in_an_object(pointer))
+            .then_some(false)
+    }
+
+    fn is_flat(&self, pointer: Value) -> bool {
+        matches!(self.address_space(pointer), Some(GENERIC | GLOBAL))
+    }
+
+    /// Whether only steps that stay in bounds lead to `pointer`, from places that cannot be null.
+    fn stays_in_an_object(&self, pointer: Value) -> bool {
+        let mut seen: SmallVec<[Value; MOST_SOURCES]> = smallvec![pointer];
+        for next in 0..MOST_SOURCES {
+            let Some(&value) = seen.get(next) else {
+                return true;
+            };
+            let sources = match value.as_inst().map(|inst| (inst, self.body[inst].op)) {
+                Some((_, Op::Alloca { .. })) => continue,
+                Some((parameter, Op::Argument)) => {
+                    let stated = self
+                        .function()
+                        .attributes
+                        .param(parameter.as_u32() as usize);
+                    if stated.dereferenceable > 0
+                        || stated.flags.contains(ParamFlags::NON_NULL) && self.is_flat(value)
+                    {
+                        continue;
+                    }
+                    return false;
+                }
+                Some((step, Op::GetElementPtr(_)))
+                    if self.body[step].flags.contains(Flags::IN_BOUNDS) =>
+                {
+                    self.pointer_sources(step)
+                }
+                Some((inst, Op::Cast(CastOp::AddrSpaceCast) | Op::Select | Op::Phi)) => {
+                    self.pointer_sources(inst)
+                }
+                None if self.is_dereferenceable(value, 1, Align::ONE) => continue,
+                _ => return false,
+            };
+            if sources.len() > MOST_SOURCES {
+                return false;
+            }
+            for source in sources.iter().map(|&source| self.latest(source)) {
+                if !seen.contains(&source) {
+                    seen.push(source);
+                }
+            }
+        }
+        false
     }
 
     /// Whether a load of `bytes` through `pointer` cannot fault, wherever it runs.

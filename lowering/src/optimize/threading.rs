@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use warpwave_core::Result;
 use warpwave_core::facts::Facts;
 use warpwave_core::graph::{Flow, Loop};
-use warpwave_core::ir::{BlockId, InstId, Value};
+use warpwave_core::ir::IntPredicate::{Eq, Ne};
+use warpwave_core::ir::{BlockId, InstId, Op, Value};
 
 use crate::edit::{Change, Copier, Editor, Effects};
 
@@ -167,7 +168,9 @@ impl Edge<'_> {
             .as_inst()
             .filter(|_| editor.home(value) == self.block && depth > 0)
         {
-            if !editor.body[inst].op.is_phi() {
+            if let Some(outcome) = self.test_for_null(inst) {
+                return Some(Facts::constant(1, outcome.into()));
+            } else if !editor.body[inst].op.is_phi() {
                 return Some(
                     editor
                         .derive_facts(inst, width, &|operand| self.facts(operand, depth - 1))?
@@ -182,6 +185,20 @@ impl Edge<'_> {
             }
             _ => editor.facts(value),
         }
+    }
+
+    /// An iterator over references ends with a null one.
+    fn test_for_null(&self, test: InstId) -> Option<bool> {
+        let editor = self.editor;
+        let (Op::ICmp(predicate @ (Eq | Ne)), &[x, y]) =
+            (editor.body[test].op, editor.body.operands(test))
+        else {
+            return None;
+        };
+        let phi = x
+            .as_inst()
+            .filter(|&phi| editor.body[phi].op.is_phi() && editor.home(x) == self.block)?;
+        Some(editor.equals_null(editor.incoming(phi, self.from), y)? == (predicate == Eq))
     }
 }
 

@@ -104,7 +104,8 @@ const FUNCTION_FLAGS: [(FunctionFlags, &str); 6] = [
     (FunctionFlags::WILL_RETURN, "willreturn"),
 ];
 
-const PARAM_FLAGS: [(ParamFlags, &str); 10] = [
+const PARAM_FLAGS: [(ParamFlags, &str); 11] = [
+    (ParamFlags::NON_NULL, "nonnull"),
     (ParamFlags::ZERO_EXTEND, "zeroext"),
     (ParamFlags::SIGN_EXTEND, "signext"),
     (ParamFlags::IN_REG, "inreg"),

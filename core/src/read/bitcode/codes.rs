@@ -66,6 +66,7 @@ pub(super) fn attribute_keyword(code: u64) -> &'static [u8] {
         34 => b"zeroext",
         37 => b"optnone",
         38 => b"inalloca",
+        39 => b"nonnull",
         43 => b"convergent",
         47 => b"swifterror",
         52 => b"writeonly",

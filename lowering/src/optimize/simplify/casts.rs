@@ -34,6 +34,13 @@ impl Simplifier<'_, '_> {
         }
         match op {
             SExt if self.is_non_negative(x) => Some(self.make_cast(ZExt, x, ty)),
+            Trunc
+                if ty == TypeId::I1
+                    && let Some(bit) =
+                        self.test_each_side(x, |this, side| this.make_cast(Trunc, side, ty)) =>
+            {
+                Some(bit)
+            }
             Trunc => self.truncate_arithmetic(x, ty),
             FpTrunc => self.narrow_float_arithmetic(inst, x, ty),
             SiToFp | UiToFp if self.bits(x) > self.context.costs.word_bits => {

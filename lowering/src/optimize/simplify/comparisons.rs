@@ -1,8 +1,11 @@
 //! Integer comparisons. Those that the facts settle are constants already.
 
-use warpwave_core::ir::BinaryOp::{AShr, Add, And, LShr, Or, SRem, Sub, Xor};
+use std::cmp::Ordering::{Equal, Greater, Less};
+
+use warpwave_core::evaluate;
+use warpwave_core::ir::BinaryOp::{AShr, Add, And, LShr, Mul, Or, SRem, Sub, URem, Xor};
 use warpwave_core::ir::IntPredicate::{self, Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
-use warpwave_core::ir::{CastOp, Flags, Op, TypeId, Value};
+use warpwave_core::ir::{CastOp, Flags, Intrinsic, Op, TypeId, Value};
 
 use super::Simplifier;
 
@@ -25,12 +28,20 @@ impl Simplifier<'_, '_> {
         self.word_width(x)?;
         let is_pointer = self.address_space(x).is_some();
         let known = match () {
-            () if x == y => Some(predicate.admits(std::cmp::Ordering::Equal)),
+            () if x == y => Some(predicate.admits(Equal)),
             () if is_pointer => self.compare_pointers(predicate, x, y),
-            () => self.compare_neighbours(predicate, x, y),
+            () => self
+                .compare_neighbours(predicate, x, y)
+                .or_else(|| self.compare_extreme(predicate, x, y))
+                .or_else(|| self.compare_extreme(predicate.swapped(), y, x)),
         };
         if let Some(outcome) = known.or_else(|| self.implied(predicate, x, y)) {
             return Some(self.int(TypeId::I1, outcome.into()));
+        } else if y.as_constant().is_some()
+            && let Some(outcome) =
+                self.test_each_side(x, |this, side| this.make_icmp(predicate, side, y))
+        {
+            return Some(outcome);
         } else if is_pointer {
             return None;
         }
@@ -95,6 +106,44 @@ impl Simplifier<'_, '_> {
             .then(|| predicate.admits(order))
     }
 
+    /// `min(a, b)` or `max(a, b)` against `a`
+    fn compare_extreme(&self, predicate: IntPredicate, x: Value, y: Value) -> Option<bool> {
+        let (op, operands) = self.definition(x)?;
+        let holds = match op {
+            Op::Intrinsic(Intrinsic::UMin) => Ule,
+            Op::Intrinsic(Intrinsic::UMax) => Uge,
+            Op::Intrinsic(Intrinsic::SMin) => Sle,
+            Op::Intrinsic(Intrinsic::SMax) => Sge,
+            _ => return None,
+        };
+        (operands.contains(&y) && (predicate == holds || predicate == holds.inverse()))
+            .then_some(predicate == holds)
+    }
+
+    /// A test of `scmp` or `ucmp`, as Rust's `Ord` makes, is one of their operands.
+    fn compare_ordering(&mut self, predicate: IntPredicate, x: Value, c: i64) -> Option<Value> {
+        let (Op::Intrinsic(order @ (Intrinsic::SCmp | Intrinsic::UCmp)), &[a, b]) =
+            self.definition(x)?
+        else {
+            return None;
+        };
+        let mask = self.value_type(x).element_mask();
+        let outcomes = [mask, 0, 1]
+            .map(|bits| evaluate::compare(predicate, self.bits(x), bits, c as u64 & mask));
+        let direct = [Eq, Ne, Slt, Sle, Sgt, Sge]
+            .into_iter()
+            .find(|direct| [Less, Equal, Greater].map(|order| direct.admits(order)) == outcomes)?;
+        Some(self.make_icmp(
+            if order == Intrinsic::UCmp {
+                direct.unsigned()
+            } else {
+                direct
+            },
+            a,
+            b,
+        ))
+    }
+
     /// `y` is the constant `c`.
     fn compare_with_constant(
         &mut self,
@@ -109,19 +158,22 @@ impl Simplifier<'_, '_> {
         {
             _ if self.type_of(x) == TypeId::I1 => (x, 1, 0),
             (Op::Cast(CastOp::ZExt), &[bit]) if self.type_of(bit) == TypeId::I1 => (bit, 1, 0),
+            // So Rust asks whether an `Option` holds a reference.
+            (Op::Cast(CastOp::PtrToInt), &[pointer])
+                if c == 0 && predicate.is_equality() && self.bits(x) >= self.bits(pointer) =>
+            {
+                let ty = self.type_of(pointer);
+                let null = self.zero(ty);
+                return Some(self.make_icmp(predicate, pointer, null));
+            }
             (Op::Cast(CastOp::SExt), &[bit]) if self.type_of(bit) == TypeId::I1 => {
                 (bit, self.value_type(x).element_mask(), 0)
             }
-            (Op::Select, &[condition, a, b])
-                if let (Some(a), Some(b)) = (self.unsigned(a), self.unsigned(b)) =>
-            {
-                (condition, a, b)
-            }
+            (Op::Intrinsic(_), _) => return self.compare_ordering(predicate, x, c),
             _ => return self.undo_arithmetic(predicate, x, c),
         };
-        let outcome = |bits| {
-            warpwave_core::evaluate::compare(predicate, facts.width(), bits, facts.possible_bits())
-        };
+        let outcome =
+            |bits| evaluate::compare(predicate, facts.width(), bits, facts.possible_bits());
         Some(match (outcome(if_true), outcome(if_false)) {
             (true, false) => condition,
             (false, true) => self.make_not(condition),
@@ -173,9 +225,47 @@ impl Simplifier<'_, '_> {
                     self.int_like(x, 0),
                 )
             }
+            (SRem | URem, Some(divisor @ 3..))
+                if c == 0 && predicate.is_equality() && matches!(self.bits(x), 32 | 64) =>
+            {
+                let [rank, last] = self.rank_among_multiples(a, divisor as u64, op == SRem);
+                return Some(self.make_icmp(if predicate == Eq { Ule } else { Ugt }, rank, last));
+            }
             _ => return None,
         };
         Some(self.make_icmp(predicate, left, right))
+    }
+
+    /// Numbers the multiples of `divisor` from 0, and gives the number of `x` and the last one. Any other `x` gets a larger.
+    ///
+    /// An odd number has an inverse modulo a power of two, so multiplying by it divides the multiples exactly. A rotation
+    /// then divides by the even part. Both permute the integers, which leaves none of the small numbers to the others.
+    fn rank_among_multiples(&mut self, x: Value, divisor: u64, is_signed: bool) -> [Value; 2] {
+        let (twos, mask) = (divisor.trailing_zeros(), self.value_type(x).element_mask());
+        let odd = divisor >> twos;
+        // Each of Newton's steps doubles the correct bits, of which there are three at first.
+        let inverse = (0..5).fold(odd, |guess, _| {
+            guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess)))
+        });
+        let positive = (mask >> u32::from(is_signed)) / divisor;
+        let negative = if is_signed {
+            (mask / 2 + 1) / divisor
+        } else {
+            0
+        };
+        let quotient = self.make_with(Mul, x, inverse as i64, Flags::empty());
+        let raised = self.make_with(Add, quotient, (negative << twos) as i64, Flags::empty());
+        let amount = self.int_like(x, twos.into());
+        let rank = match twos {
+            0 => raised,
+            _ => self.make(
+                Op::Intrinsic(Intrinsic::Fshr),
+                self.type_of(x),
+                &[raised, raised, amount],
+                Flags::empty(),
+            ),
+        };
+        [rank, self.int_like(x, (negative + positive) as i64)]
     }
 
     /// Two extended integers as words, with the extension that gives both back. Zero-extended ones compare unsigned.

@@ -127,7 +127,7 @@ impl Simplifier<'_, '_> {
         }
     }
 
-    /// The outcome of a comparison, if a condition on the same two values settles it.
+    /// The outcome of a comparison, if a condition on `x` settles it.
     pub(super) fn implied(&self, predicate: IntPredicate, x: Value, y: Value) -> Option<bool> {
         use std::cmp::Ordering::{Equal, Greater, Less};
         let reads_alike = |known: IntPredicate| {
@@ -136,10 +136,16 @@ impl Simplifier<'_, '_> {
                 || known.is_signed() == predicate.is_signed()
                 || self.is_non_negative(x) && self.is_non_negative(y)
         };
-        let relevant = self
-            .conditions_in(self.block(), x)
-            .filter(|known| known.other == y && reads_alike(known.predicate));
-        relevant.into_iter().find_map(|known| {
+        self.conditions_in(self.block(), x).find_map(|known| {
+            if known.other != y {
+                // Facts hold a signed range, which cannot say that a length is at least some number.
+                let is_bound = matches!(known.predicate, IntPredicate::Ugt | IntPredicate::Uge)
+                    && !predicate.is_signed();
+                return (is_bound && self.unsigned(known.other)? > self.unsigned(y)?)
+                    .then(|| predicate.admits(Greater));
+            } else if !reads_alike(known.predicate) {
+                return None;
+            }
             let orders = [Less, Equal, Greater]
                 .into_iter()
                 .filter(|&order| known.predicate.admits(order));

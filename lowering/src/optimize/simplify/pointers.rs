@@ -1,7 +1,6 @@
 //! Address arithmetic. A constant offset becomes one step in bytes, so that equal addresses are equal values.
 
-use warpwave_core::ir::address_space::{GENERIC, GLOBAL};
-use warpwave_core::ir::{Align, CastOp, Flags, InstId, IntPredicate, Op, TypeId, Value};
+use warpwave_core::ir::{CastOp, Flags, InstId, IntPredicate, Op, TypeId, Value};
 
 use super::Simplifier;
 
@@ -95,11 +94,8 @@ impl Simplifier<'_, '_> {
             return (predicate.is_equality() || is_ordered)
                 .then(|| predicate.admits(offset.cmp(&other_offset)));
         }
-        // In the other address spaces an object may lie at address zero.
-        let is_null_test =
-            self.unsigned(y) == Some(0) && matches!(self.address_space(y), Some(GENERIC | GLOBAL));
-        (predicate.is_equality() && is_null_test && self.is_dereferenceable(x, 1, Align::ONE))
-            .then_some(predicate == IntPredicate::Ne)
+        let is_null = predicate.is_equality().then(|| self.equals_null(x, y))??;
+        Some(is_null == (predicate == IntPredicate::Eq))
     }
 
     /// `ptrtoint(p + i) - ptrtoint(p)`, as iterators over slices compute their length.

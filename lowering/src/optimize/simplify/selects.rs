@@ -7,6 +7,9 @@ use warpwave_core::ir::{
 
 use super::Simplifier;
 
+/// How many selects deep a test is taken.
+const MOST_TAG_DEPTH: u32 = 3;
+
 impl Simplifier<'_, '_> {
     pub(super) fn simplify_select(
         &mut self,
@@ -50,6 +53,34 @@ impl Simplifier<'_, '_> {
                 .select_of_bits(condition, x, y)
                 .or_else(|| self.select_by_comparison(condition, x, y)),
             _ => self.float_extreme(inst, condition, x, y),
+        }
+    }
+
+    /// A test of a choice among constants, as Rust makes of every `Option`, is a choice among tests.
+    pub(super) fn test_each_side(
+        &mut self,
+        select: Value,
+        test: impl Fn(&mut Self, Value) -> Value,
+    ) -> Option<Value> {
+        let (Op::Select, &[condition, x, y]) = self.definition(select)? else {
+            return None;
+        };
+        let is_optional_pointer =
+            self.address_space(select).is_some() && x.as_constant().or(y.as_constant()).is_some();
+        (is_optional_pointer || self.is_tag(select, MOST_TAG_DEPTH)).then(|| {
+            let [x, y] = [x, y].map(|side| test(self, side));
+            self.make_select(condition, x, y)
+        })
+    }
+
+    /// Whether conditions choose it among constants.
+    fn is_tag(&self, value: Value, depth: u32) -> bool {
+        match self.definition(value) {
+            Some((Op::Cast(CastOp::ZExt), &[bit])) => self.type_of(bit) == TypeId::I1,
+            Some((Op::Select, &[_, x, y])) => {
+                depth > 0 && self.is_tag(x, depth - 1) && self.is_tag(y, depth - 1)
+            }
+            _ => value.as_constant().is_some(),
         }
     }
 
