@@ -1,4 +1,4 @@
-; What rustc leaves of `Option`, `Ord` and bounds checks before LLVM has optimised them.
+; What rustc leaves of options, iterators and bounds checks before LLVM has optimised them.
 ; random: 16
 ; print: sm_90
 
@@ -90,6 +90,71 @@ done:
   ret void
 }
 
+; check: @counts_to_an_inclusive_end
+; not: select
+define ptx_kernel void @counts_to_an_inclusive_end(ptr %out, i4 %end) {
+entry:
+  %last = zext i4 %end to i32
+  br label %body
+body:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %was_exhausted = phi i8 [ 0, %entry ], [ %is_exhausted, %body ]
+  store volatile i32 %i, ptr %out
+  %has_more = icmp ult i32 %i, %last
+  %stepped = add i32 %i, 1
+  %next = select i1 %has_more, i32 %stepped, i32 %i
+  %is_exhausted = select i1 %has_more, i8 %was_exhausted, i8 1
+  %ends = trunc i8 %is_exhausted to i1
+  br i1 %ends, label %done, label %body
+done:
+  ret void
+}
+
+; check: @keeps_a_copied_pointer_whole
+; not: lshr
+define ptx_kernel void @keeps_a_copied_pointer_whole(ptr %out, i64 %length) {
+  %first = alloca [8 x i8], align 8
+  %moved = alloca [8 x i8], align 8
+  store i64 %length, ptr %first
+  call void @llvm.memcpy.p0.p0.i64(ptr %moved, ptr %first, i64 8, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %out, ptr %moved, i64 8, i1 false)
+  ret void
+}
+
+; check: @frees_the_field_before_an_array
+; not: 12345, ptr addrspace(5)
+; check: store i32 12345, ptr addrspace(1)
+define ptx_kernel void @frees_the_field_before_an_array(ptr %out, i32 %index) {
+entry:
+  %struct = alloca [1028 x i8], align 4
+  %array = getelementptr inbounds i8, ptr %struct, i64 4
+  store i32 12345, ptr %struct
+  %is_inside = icmp ult i32 %index, 256
+  br i1 %is_inside, label %inside, label %done
+inside:
+  %element = getelementptr inbounds nuw i32, ptr %array, i32 %index
+  store i32 1, ptr %element
+  br label %done
+done:
+  %field = load i32, ptr %struct
+  store i32 %field, ptr %out
+  ret void
+}
+
+; check: @may_index_down_to_the_field
+define ptx_kernel void @may_index_down_to_the_field(ptr %out, i1 %back) {
+  %struct = alloca [8 x i8], align 4
+  %array = getelementptr inbounds i8, ptr %struct, i64 4
+  store i32 5, ptr %struct
+  %index = sext i1 %back to i32
+  %element = getelementptr inbounds i32, ptr %array, i32 %index
+  store i32 1, ptr %element
+  %field = load i32, ptr %struct
+  store i32 %field, ptr %out
+  ret void
+}
+
+declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare i8 @llvm.ucmp.i8.i32(i32, i32)
 declare i8 @llvm.scmp.i8.i32(i32, i32)
 declare i32 @llvm.umin.i32(i32, i32)

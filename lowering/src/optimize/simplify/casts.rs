@@ -113,6 +113,9 @@ impl Simplifier<'_, '_> {
         };
         let narrow = self.module.types.value_type(ty);
         self.word_width(x)?;
+        if let Some(side) = self.side_with_bits(x, narrow.element_mask()) {
+            return Some(self.make_cast(Trunc, side, ty));
+        }
         if op == And
             && self
                 .unsigned(b)

@@ -43,7 +43,9 @@ impl Simplifier<'_, '_> {
         {
             return Some(outcome);
         } else if is_pointer {
-            return None;
+            return self
+                .compare_steps(predicate, x, y)
+                .or_else(|| self.compare_steps(predicate, y, x));
         }
         if let Some(simpler) = self
             .signed(y)

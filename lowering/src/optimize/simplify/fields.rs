@@ -34,6 +34,18 @@ impl Simplifier<'_, '_> {
         Some(self.make_with(And, kept, mask, Flags::empty()))
     }
 
+    /// The side of an `or` that has all of these bits of it.
+    pub(super) fn side_with_bits(&self, x: Value, bits: u64) -> Option<Value> {
+        let (y, z) = self.as_binary(x, Or)?;
+        let lacks_them = |side| {
+            self.facts_here(side)
+                .is_some_and(|facts| facts.possible_bits() & bits == 0)
+        };
+        lacks_them(z)
+            .then_some(y)
+            .or_else(|| lacks_them(y).then_some(z))
+    }
+
     /// `(z & a) | (z & b) = z & (a | b)`, and so is the sum of different bits.
     pub(super) fn joined_fields(&self, op: BinaryOp, x: Value, y: Value) -> Option<(Value, u64)> {
         let ((z, a), (other, b)) = (self.as_field(x)?, self.as_field(y)?);

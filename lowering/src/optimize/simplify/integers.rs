@@ -188,6 +188,9 @@ impl Simplifier<'_, '_> {
     }
 
     fn shift_right(&mut self, op: BinaryOp, x: Value, c: i64) -> Option<Value> {
+        if let Some(side) = self.side_with_bits(x, !0 << c) {
+            return Some(self.make_with(op, side, c, NONE));
+        }
         let ty = self.value_type(x);
         let (Op::Binary(inner), &[y, earlier]) = self.definition(x)? else {
             return None;
@@ -452,6 +455,10 @@ impl Simplifier<'_, '_> {
         let right = self.facts_here(y)?;
         let predicate = match intrinsic {
             Abs => return left.is_non_negative().then_some(x),
+            // Once a variable is promoted, the range of its load would only hide what was stored.
+            Range if matches!(self.definition(x), Some((Op::Select | Op::Phi, _))) => {
+                return Some(x);
+            }
             Range => return left.implies(self.stated_range(inst)?).then_some(x),
             SAddOverflow | UAddOverflow => {
                 return self.without_overflow(inst, Add, Node::Add, intrinsic == SAddOverflow);

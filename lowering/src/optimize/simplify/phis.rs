@@ -109,12 +109,44 @@ impl Simplifier<'_, '_> {
         for phi in self.phis_of(header) {
             if self.latest(phi.into()) == phi.into() {
                 self.resolve_operands(phi);
+                self.choose_for_next_iteration(phi, header);
                 if let Some(value) = self.only_value(phi, header) {
                     self.supersede(phi, value);
                     self.analyses.is_unfinished = true;
                 }
             }
         }
+    }
+
+    /// A loop that goes on has often decided the selects that feed its phis, as one over Rust's `a..=b` has.
+    fn choose_for_next_iteration(&mut self, phi: InstId, header: BlockId) -> Option<()> {
+        let entry = self
+            .body
+            .targets(phi)
+            .iter()
+            .position(|&from| from == self.block())?;
+        let (Op::Select, &[condition, x, y]) = self.definition(self.operand(phi, entry))? else {
+            return None;
+        };
+        let branch = self.body.terminator(self.block());
+        let (&test, outcome) = (
+            self.body.operands(branch).first()?,
+            self.body.targets(branch)[0] == header,
+        );
+        let is_contrary = |side| self.unsigned(side) == Some((!outcome).into());
+        let holds = match self.definition(test)? {
+            _ if test == condition => outcome,
+            (Op::Select, &[first, a, b])
+                if first == condition && (is_contrary(a) || is_contrary(b)) =>
+            {
+                is_contrary(b)
+            }
+            _ => return None,
+        };
+        self.body.operands_mut(phi)[entry] = if holds { x } else { y };
+        self.note_change(Change::Instructions);
+        self.analyses.is_unfinished = true;
+        Some(())
     }
 
     pub(super) fn finish_phis(&mut self) {

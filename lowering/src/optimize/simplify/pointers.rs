@@ -1,6 +1,6 @@
 //! Address arithmetic. A constant offset becomes one step in bytes, so that equal addresses are equal values.
 
-use warpwave_core::ir::{CastOp, Flags, InstId, IntPredicate, Op, TypeId, Value};
+use warpwave_core::ir::{BinaryOp, CastOp, Flags, InstId, IntPredicate, Op, TypeId, Value};
 
 use super::Simplifier;
 
@@ -72,9 +72,19 @@ impl Simplifier<'_, '_> {
             .target()
             .offset_range(self.address_space(base)?)
             .contains(&offset);
+        // Two steps that only go up stay inside in either order.
+        let upward = Flags::IN_BOUNDS | Flags::NO_UNSIGNED_WRAP;
+        let goes_up = offset > 0
+            && self.flags_of(base).contains(Flags::IN_BOUNDS)
+            && self.body[gep].flags.contains(upward);
+        let kept = if goes_up {
+            self.body[gep].flags
+        } else {
+            Flags::empty()
+        };
         (fits && self.home(base) == self.block()).then(|| {
-            let sum = self.make(op, ty, &[root, index], Flags::empty());
-            self.make_offset(sum, offset, Flags::empty())
+            let sum = self.make(op, ty, &[root, index], kept);
+            self.make_offset(sum, offset, kept)
         })
     }
 
@@ -115,19 +125,50 @@ impl Simplifier<'_, '_> {
             return Some(self.int(ty, offset.wrapping_sub(other_offset)));
         }
         match self.definition(end)? {
-            (Op::GetElementPtr(element), &[base, index]) if base == start => {
+            (Op::GetElementPtr(element), &[base, index])
+                if let Some(passed) = self.offset_from(base, start) =>
+            {
                 let (index, size) = (
                     self.make_resized(CastOp::SExt, index, ty),
                     self.module.types.size(element),
                 );
-                Some(self.make_with(
-                    warpwave_core::ir::BinaryOp::Mul,
-                    index,
-                    size as i64,
-                    Flags::empty(),
-                ))
+                let bytes = self.make_with(BinaryOp::Mul, index, size as i64, Flags::empty());
+                Some(self.make_with(BinaryOp::Sub, bytes, passed, Flags::empty()))
             }
             _ => None,
+        }
+    }
+
+    /// `p + i == p + c`, as iterators over slices ask whether they have ended.
+    pub(super) fn compare_steps(
+        &mut self,
+        predicate: IntPredicate,
+        x: Value,
+        end: Value,
+    ) -> Option<Value> {
+        let (Op::GetElementPtr(element), &[base, index]) = self.definition(end)? else {
+            return None;
+        };
+        self.word_width(index)?;
+        let (size, offset) = (
+            self.module.types.size(element) as i64,
+            self.offset_from(base, x)?,
+        );
+        let is_exact = predicate.is_equality()
+            && self.flags_of(end).contains(Flags::IN_BOUNDS)
+            && offset.checked_rem(size)? == 0;
+        (is_exact && self.fits_signed(index, (offset / size).into())).then(|| {
+            let count = self.int_like(index, offset / size);
+            self.make_icmp(predicate, index, count)
+        })
+    }
+
+    fn offset_from(&self, base: Value, pointer: Value) -> Option<i64> {
+        match self.as_offset(pointer) {
+            _ if pointer == base => Some(0),
+            step => step
+                .filter(|&(root, _)| root == base)
+                .map(|(_, offset)| offset),
         }
     }
 }

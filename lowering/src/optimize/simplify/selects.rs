@@ -65,9 +65,10 @@ impl Simplifier<'_, '_> {
         let (Op::Select, &[condition, x, y]) = self.definition(select)? else {
             return None;
         };
-        let is_optional_pointer =
-            self.address_space(select).is_some() && x.as_constant().or(y.as_constant()).is_some();
-        (is_optional_pointer || self.is_tag(select, MOST_TAG_DEPTH)).then(|| {
+        // A pointer that may be null, or a flag that may be set.
+        let is_optional = self.address_space(select).is_some() || self.bits(select) == 8;
+        let has_constant = x.as_constant().or(y.as_constant()).is_some();
+        (is_optional && has_constant || self.is_tag(select, MOST_TAG_DEPTH)).then(|| {
             let [x, y] = [x, y].map(|side| test(self, side));
             self.make_select(condition, x, y)
         })

@@ -1,6 +1,7 @@
 //! Scalar replacement of aggregates: cuts allocas into cells, and hands those to the SSA updater.
 
 mod copies;
+mod fields;
 mod indexed;
 mod selects;
 mod split;
@@ -24,12 +25,18 @@ pub(crate) fn promote(editor: &mut Editor) -> Result<Change> {
         editor.settle(Change::Blocks)?;
         uses = Uses::new(editor);
     }
+    let has_detached = fields::detach(editor, &uses);
+    if has_detached {
+        editor.settle(Change::Instructions)?;
+        uses = Uses::new(editor);
+    }
+    let has_prepared = has_branched || has_detached;
     let is_promoted = |slot: &&Slot| slot.usage <= Usage::Pieces;
     let mut promoted = uses.slots.iter().filter(is_promoted).peekable();
-    if !has_branched && promoted.peek().is_some() && promoted.all(|slot| !slot.is_read) {
+    if !has_prepared && promoted.peek().is_some() && promoted.all(|slot| !slot.is_read) {
         return Ok(drop_stores(editor, &uses));
     }
-    let mut has_changed = split::split(editor, &uses) || has_branched;
+    let mut has_changed = split::split(editor, &uses) || has_prepared;
     for slot in uses.slots.iter().filter(|slot| slot.usage == Usage::Whole) {
         editor.add_variable(slot.alloca);
         has_changed = true;

@@ -2,7 +2,7 @@
 
 use warpwave_core::ir::{Align, BinaryOp, CastOp, Intrinsic, Op, Type, TypeId, Value};
 
-use super::uses::{Slice, Usage, Uses};
+use super::uses::{Slice, Slot, Usage, Uses};
 use crate::edit::Groups;
 use crate::edit::{Editor, Step, VARIABLE_ACCESS};
 use crate::prepare::expand::{Transfer, at_offset, repeat_byte};
@@ -26,7 +26,7 @@ pub(super) fn split(editor: &mut Editor, uses: &Uses) -> bool {
     let mut cells: Vec<Option<Vec<Cell>>> = Vec::with_capacity(uses.slots.len());
     for (index, slot) in uses.slots.iter().enumerate() {
         editor.origin = editor.body[slot.alloca].origin;
-        let chunk = editor.module.types.align(slot.element).bytes().clamp(4, 8) as u32;
+        let chunk = field_align(editor, slot).bytes().clamp(4, 8) as u32;
         cells.push(
             (slot.usage == Usage::Pieces)
                 .then(|| cut(editor, slices.get(index as u32), chunk))
@@ -67,6 +67,23 @@ pub(super) fn split(editor: &mut Editor, uses: &Uses) -> bool {
         },
     );
     true
+}
+
+/// Rust declares every struct as bytes, so only the alloca says how wide its fields may be.
+fn field_align(editor: &Editor, slot: &Slot) -> Align {
+    match (
+        editor.body[slot.alloca].op,
+        &editor.module.types[slot.element],
+    ) {
+        (
+            Op::Alloca { align, .. },
+            Type::Array {
+                element: TypeId::I8,
+                ..
+            },
+        ) => align,
+        _ => editor.module.types.align(slot.element),
+    }
 }
 
 /// `chunk` is the size of the cells for bytes that are only copied around.
