@@ -156,11 +156,10 @@ fn keeps_subnormals_alike(editor: &Editor, callee: &Function, body: &Body) -> bo
     let (own, outer) = (mode(callee), mode(editor.function()));
     let (own_stated, outer_stated) = (stated(callee), stated(editor.function()));
     // A library that states no mode is written for any.
-    let is_from_library = body
+    let is_from_library = || own_stated == [None; 2] && body
         .insts
         .values()
-        .all(|inst| inst.origin.position == Position::NONE)
-        && own_stated == [None; 2];
+        .all(|inst| inst.origin.position == Position::NONE);
     let agrees = |format: usize, is_equal: bool| {
         own_stated[format] == Some(true) || is_equal && outer_stated[format] != Some(true)
     };
@@ -187,7 +186,7 @@ fn keeps_subnormals_alike(editor: &Editor, callee: &Function, body: &Body) -> bo
         insts.any(|&inst| !moves(body[inst].op) && body.operands(inst).iter().any(is_float))
     };
     agrees(0, own.0 == outer.0) && agrees(1, own.1 == outer.1)
-        || is_from_library
+        || is_from_library()
         || !computes_floats()
 }
 
