@@ -156,10 +156,13 @@ fn keeps_subnormals_alike(editor: &Editor, callee: &Function, body: &Body) -> bo
     let (own, outer) = (mode(callee), mode(editor.function()));
     let (own_stated, outer_stated) = (stated(callee), stated(editor.function()));
     // A library that states no mode is written for any.
-    let is_from_library = || own_stated == [None; 2] && body
-        .insts
-        .values()
-        .all(|inst| inst.origin.position == Position::NONE);
+    let is_from_library = || {
+        own_stated == [None; 2]
+            && body
+                .insts
+                .values()
+                .all(|inst| inst.origin.position == Position::NONE)
+    };
     let agrees = |format: usize, is_equal: bool| {
         own_stated[format] == Some(true) || is_equal && outer_stated[format] != Some(true)
     };

@@ -154,6 +154,23 @@ define ptx_kernel void @may_index_down_to_the_field(ptr %out, i1 %back) {
   ret void
 }
 
+; check: @unpacks_a_result
+; not: lshr
+define ptx_kernel void @unpacks_a_result(ptr %out, i1 %fails, i16 %error, i32 %value) {
+  %tag = zext i1 %fails to i32
+  %wide_error = zext i16 %error to i32
+  %placed_error = shl i32 %wide_error, 16
+  %low = or i32 %tag, %placed_error
+  %wide_low = zext i32 %low to i64
+  %wide_value = zext i32 %value to i64
+  %high = shl i64 %wide_value, 32
+  %result = or i64 %wide_low, %high
+  %shifted = lshr i64 %result, 16
+  %field = trunc i64 %shifted to i16
+  store i16 %field, ptr %out
+  ret void
+}
+
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare i8 @llvm.ucmp.i8.i32(i32, i32)
 declare i8 @llvm.scmp.i8.i32(i32, i32)

@@ -41,7 +41,9 @@ impl Simplifier<'_, '_> {
             {
                 Some(bit)
             }
-            Trunc => self.truncate_arithmetic(x, ty),
+            Trunc => self
+                .unpack(x, ty)
+                .or_else(|| self.truncate_arithmetic(x, ty)),
             FpTrunc => self.narrow_float_arithmetic(inst, x, ty),
             SiToFp | UiToFp if self.bits(x) > self.context.costs.word_bits => {
                 let facts = self
@@ -113,9 +115,6 @@ impl Simplifier<'_, '_> {
         };
         let narrow = self.module.types.value_type(ty);
         self.word_width(x)?;
-        if let Some(side) = self.side_with_bits(x, narrow.element_mask()) {
-            return Some(self.make_cast(Trunc, side, ty));
-        }
         if op == And
             && self
                 .unsigned(b)

@@ -138,6 +138,7 @@ impl Simplifier<'_, '_> {
                 }
                 _ if offset + u64::from(extent.size) > types.store_size(whole_type) => return None,
                 (Constant::Zero, _) => return Some(self.zero(ty)),
+                (Constant::Undef, _) => return Some(self.undef(ty)),
                 (Constant::Bytes(bytes), _) if is_number => {
                     let bits =
                         little_endian(bytes.get(offset as usize..)?.get(..extent.size as usize)?)?;

@@ -2,9 +2,12 @@
 
 use warpwave_core::facts::Facts;
 use warpwave_core::ir::BinaryOp::{self, Add, And, LShr, Or, Shl, Xor};
-use warpwave_core::ir::{CastOp, Flags, Op, Value};
+use warpwave_core::ir::{CastOp, Flags, Op, TypeId, Value};
 
 use super::Simplifier;
+
+/// Through how many shifts, extensions and `or`s a field is followed.
+const MOST_PACKING_DEPTH: usize = 16;
 
 impl Simplifier<'_, '_> {
     /// `x & c`
@@ -32,6 +35,35 @@ impl Simplifier<'_, '_> {
             _ => return None,
         };
         Some(self.make_with(And, kept, mask, Flags::empty()))
+    }
+
+    /// A truncation that takes out a field which was put in whole, as one of a small struct that is passed as a number.
+    pub(super) fn unpack(&mut self, mut word: Value, ty: TypeId) -> Option<Value> {
+        let width = self.module.types.word_width(ty)?;
+        self.word_width(word)?;
+        // The field lies at `at` in `word`.
+        let (mut at, mut was_packed, mut found) = (0, false, None);
+        for _ in 0..MOST_PACKING_DEPTH {
+            let side = self.side_with_bits(word, !0 >> (64 - width) << at);
+            was_packed |= side.is_some();
+            let shift = |op| {
+                self.as_binary_with(word, op)
+                    .filter(|(_, amount)| (0..64).contains(amount))
+            };
+            (word, at) = match (side, shift(LShr), shift(Shl), self.as_cast(word)) {
+                (Some(side), ..) => (side, at),
+                (_, Some((x, down)), ..) => (x, at + down),
+                (_, _, Some((x, up)), _) => (x, at - up),
+                (.., Some((CastOp::ZExt, x))) => (x, at),
+                _ => break,
+            };
+            if at < 0 || at as u32 + width > self.bits(word) {
+                break;
+            } else if was_packed && at == 0 {
+                found = Some(word);
+            }
+        }
+        Some(self.make_cast(CastOp::Trunc, found?, ty))
     }
 
     /// The side of an `or` that has all of these bits of it.

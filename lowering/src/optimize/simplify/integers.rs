@@ -454,6 +454,9 @@ impl Simplifier<'_, '_> {
         let y = *self.body.operands(inst).get(1)?;
         let right = self.facts_here(y)?;
         let predicate = match intrinsic {
+            Fshl | Fshr if self.unsigned(self.operand(inst, 2)) == Some(0) => {
+                return Some(if intrinsic == Fshl { x } else { y });
+            }
             Abs => return left.is_non_negative().then_some(x),
             // Once a variable is promoted, the range of its load would only hide what was stored.
             Range if matches!(self.definition(x), Some((Op::Select | Op::Phi, _))) => {
