@@ -353,6 +353,15 @@ fn select(
     match (dag.constant(if_true), dag.constant(if_false)) {
         (_, Some(0)) if ty == ValueType::I1 => Some(b.binary(Op::And, condition, if_true)),
         (Some(1), _) if ty == ValueType::I1 => Some(b.binary(Op::Or, condition, if_false)),
+        (Some(0), _) | (_, Some(1)) if ty == ValueType::I1 => {
+            let (op, other) = if dag.constant(if_true) == Some(0) {
+                (Op::And, if_false)
+            } else {
+                (Op::Or, if_true)
+            };
+            let inverse = b.not(condition);
+            Some(b.binary(op, inverse, other))
+        }
         _ => None,
     }
 }
