@@ -27,6 +27,11 @@ impl Simplifier<'_, '_> {
         }
     }
 
+    /// A pointer that is no constant step is its own base.
+    fn base_and_offset(&self, pointer: Value) -> (Value, i64) {
+        self.as_offset(pointer).unwrap_or((pointer, 0))
+    }
+
     pub(super) fn simplify_address(&mut self, gep: InstId) -> Option<Value> {
         self.word_width(gep.into())?;
         let (base, flags) = (self.operand(gep, 0), self.body[gep].flags);
@@ -95,7 +100,7 @@ impl Simplifier<'_, '_> {
         y: Value,
     ) -> Option<bool> {
         let [(base, offset), (other_base, other_offset)] =
-            [x, y].map(|pointer| self.as_offset(pointer).unwrap_or((pointer, 0)));
+            [x, y].map(|pointer| self.base_and_offset(pointer));
         if base == other_base {
             let stays_inside =
                 |pointer, offset| offset == 0 || self.flags_of(pointer).contains(Flags::IN_BOUNDS);
@@ -120,7 +125,7 @@ impl Simplifier<'_, '_> {
             return None;
         }
         let [(base, offset), (other_base, other_offset)] =
-            [end, start].map(|pointer| self.as_offset(pointer).unwrap_or((pointer, 0)));
+            [end, start].map(|pointer| self.base_and_offset(pointer));
         if base == other_base {
             return Some(self.int(ty, offset.wrapping_sub(other_offset)));
         }
@@ -164,11 +169,11 @@ impl Simplifier<'_, '_> {
     }
 
     fn offset_from(&self, base: Value, pointer: Value) -> Option<i64> {
-        match self.as_offset(pointer) {
-            _ if pointer == base => Some(0),
-            step => step
-                .filter(|&(root, _)| root == base)
-                .map(|(_, offset)| offset),
+        let (root, offset) = self.base_and_offset(pointer);
+        if pointer == base {
+            Some(0)
+        } else {
+            (root == base).then_some(offset)
         }
     }
 }

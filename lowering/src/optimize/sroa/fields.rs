@@ -9,7 +9,7 @@ use warpwave_core::facts::Facts;
 use warpwave_core::ir::{CastOp, Flags, InstId, Op, Type, TypeId, Value};
 
 use super::uses::{Slot, Usage, Uses, VARIABLE};
-use crate::edit::{Editor, Step};
+use crate::edit::{Editor, Step, address_operand};
 use crate::prepare::expand::Transfer;
 
 /// Through how many steps an address is followed.
@@ -52,6 +52,9 @@ pub(super) fn detach(editor: &mut Editor, uses: &Uses) -> bool {
         }
     }
     let free = free_runs(spans);
+    if free.is_empty() {
+        return false;
+    }
     let mut twins = vec![None; uses.slots.len()];
     for &(slot, _) in &free {
         let alloca = uses.slots[slot as usize].alloca;
@@ -70,17 +73,15 @@ pub(super) fn detach(editor: &mut Editor, uses: &Uses) -> bool {
         (*slot == place.slot && run.contains(&offset))
             .then(|| Some((twins[*slot as usize]?, offset)))?
     };
-    if !free.is_empty() {
-        editor.rewrite(|editor, inst| {
-            if let Some(index) = crate::edit::address_operand(editor.body[inst].op)
-                && let Some((twin, offset)) = moved(editor.operand(inst, index))
-            {
-                editor.body.operands_mut(inst)[index] = editor.advance_by(twin, offset);
-            }
-            Step::Keep
-        });
-    }
-    !free.is_empty()
+    editor.rewrite(|editor, inst| {
+        if let Some(index) = address_operand(editor.body[inst].op)
+            && let Some((twin, offset)) = moved(editor.operand(inst, index))
+        {
+            editor.body.operands_mut(inst)[index] = editor.advance_by(twin, offset);
+        }
+        Step::Keep
+    });
+    true
 }
 
 /// Each pointer that an instruction accesses, with the size and whether it is a load or a store.
