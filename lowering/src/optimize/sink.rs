@@ -18,9 +18,6 @@ const LONGEST_CLIMB: usize = 24;
 
 pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     let flow = editor.flow();
-    // How many instructions that write memory come before each block.
-    let mut writers_before = BlockTable::new(&editor.body, 0);
-    let mut writers = 0;
     let mut wanted_in: InstTable<Option<BlockId>> = InstTable::new(&editor.body, None);
     let want = |wanted_in: &mut InstTable<Option<BlockId>>, inst: InstId, block| {
         let known = wanted_in[inst].get_or_insert(block);
@@ -28,13 +25,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
             *known = common_dominator(&flow, *known, block);
         }
     };
-    for (block, contents) in &editor.body.blocks {
-        writers_before[block] = writers;
-        writers += contents
-            .insts
-            .iter()
-            .filter(|&&inst| editor.effects(inst).contains(Effects::WRITES))
-            .count();
+    for block in editor.body.blocks.keys() {
         for (from, value) in editor
             .body
             .phis(block)
@@ -46,6 +37,9 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         }
     }
 
+    // How many instructions that write memory the walk has passed, and had at the start of each block.
+    let mut writers = 0;
+    let mut writers_from = BlockTable::new(&editor.body, 0);
     let mut moved = Vec::new();
     let mut waits = Waits::new(editor, &flow);
     for (block, contents) in editor.body.blocks.iter().rev() {
@@ -56,7 +50,6 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
             .filter(|&&inst| !editor.body[inst].op.is_phi())
         {
             let effects = editor.effects(inst);
-            writers -= usize::from(effects.contains(Effects::WRITES));
             let operands = editor
                 .body
                 .operands(inst)
@@ -71,7 +64,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
                 .filter(|&wanted| is_movable && wanted != block)
                 .and_then(|wanted| {
                     destination(&flow, block, wanted, |target| {
-                        may_pass_writes || writers_before[target] == writers
+                        may_pass_writes || writers_from[target] == writers
                     })
                 });
             let target = target.or_else(|| {
@@ -79,13 +72,15 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
                     .filter(|&wanted| is_movable && wanted > block && effects.is_empty())?;
                 let is_level = flow.loops.around(wanted) == flow.loops.around(block);
                 (is_level
-                    && writers_before[wanted] == writers
+                    && writers_from[wanted] == writers
                     && waits.as_mut()?.postpone(editor, inst, block, wanted))
                 .then_some(wanted)
             });
             moved.extend(target.map(|target| (target, inst)));
             operands.for_each(|operand| want(&mut wanted_in, operand, target.unwrap_or(block)));
+            writers += u32::from(effects.contains(Effects::WRITES));
         }
+        writers_from[block] = writers;
     }
     if moved.is_empty() {
         return Ok(Change::Nothing);
