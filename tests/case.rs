@@ -83,8 +83,10 @@ pub(crate) fn directive(launch: &Launch) -> String {
             .collect::<String>()
     };
     let mut text = format!("; run: {} {}", launch.kernel, launch.block[0]);
-    for argument in &launch.arguments {
+    for (index, argument) in launch.arguments.iter().enumerate() {
+        let alias = launch.aliases.iter().find(|&&(alias, _)| alias == index);
         match argument {
+            _ if let Some((_, original)) = alias => write!(text, " ={original}"),
             Argument::Buffer(bytes) if bytes.iter().all(|&byte| byte == 0xee) => {
                 write!(text, " [{}]", bytes.len())
             }
@@ -97,43 +99,54 @@ pub(crate) fn directive(launch: &Launch) -> String {
     text
 }
 
-/// Reads `[SIZE]`, `[TYPE: VALUE...]`, and the scalar arguments of `warpwave run`.
-fn arguments(mut text: &str) -> Result<Vec<Argument>, String> {
-    let mut arguments = Vec::new();
-    while let Some(first) = text.trim_start().chars().next() {
-        let word;
-        (word, text) = text
-            .trim_start()
-            .split_once(if first == '[' { ']' } else { ' ' })
-            .unwrap_or((text.trim(), ""));
-        arguments.push(
-            match word
-                .strip_prefix('[')
-                .map(|inside| inside.split_once(':').ok_or(inside))
-            {
-                None => word.parse()?,
-                Some(Err(size)) => Argument::Buffer(vec![
-                    0xee;
-                    size.parse().map_err(|_| format!(
-                        "`{size}` is no size"
-                    ))?
-                ]),
-                Some(Ok((ty, values))) => {
-                    let bytes = values.split_whitespace().map(|value| {
-                        match format!("{ty}:{value}").parse()? {
-                            Argument::Scalar(ty, bits) => {
-                                Ok(bits.to_le_bytes()[..ty.bytes()].to_vec())
-                            }
-                            Argument::Bytes(bytes) => Ok(bytes),
-                            _ => Err(format!("`{value}` is no element")),
-                        }
-                    });
-                    Argument::Buffer(bytes.collect::<Result<Vec<_>, String>>()?.concat())
-                }
-            },
-        );
+/// Reads `KERNEL THREADS ARG...`.
+fn read_launch(kernel: &str, text: &str) -> Result<Launch, String> {
+    let (threads, text) = text.split_once(' ').unwrap_or((text, ""));
+    let threads = threads
+        .parse()
+        .map_err(|_| format!("`{threads}` is no number of threads"))?;
+    let mut launch = Launch::new(kernel, [1; 3], [threads, 1, 1], Vec::new());
+    for (index, word) in words(text).enumerate() {
+        let original = word.strip_prefix('=').and_then(|index| index.parse().ok());
+        launch
+            .aliases
+            .extend(original.map(|original| (index, original)));
+        launch
+            .arguments
+            .push(original.map_or_else(|| argument(word), |_| Ok(Argument::Null))?);
     }
-    Ok(arguments)
+    Ok(launch)
+}
+
+/// A buffer is one word, without its closing bracket.
+fn words(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let word;
+        let rest = Some(text.trim()).filter(|rest| !rest.is_empty())?;
+        let end = if rest.starts_with('[') { ']' } else { ' ' };
+        (word, text) = rest.split_once(end).unwrap_or((rest, ""));
+        Some(word)
+    })
+}
+
+/// Reads `[SIZE`, `[TYPE: VALUE...`, and the scalar arguments of `warpwave run`.
+fn argument(word: &str) -> Result<Argument, String> {
+    let Some(inside) = word.strip_prefix('[') else {
+        return word.parse();
+    };
+    let Some((ty, values)) = inside.split_once(':') else {
+        let size = inside
+            .parse()
+            .map_err(|_| format!("`{inside}` is no size"))?;
+        return Ok(Argument::Buffer(vec![0xee; size]));
+    };
+    let element = |value| match format!("{ty}:{value}").parse()? {
+        Argument::Scalar(ty, bits) => Ok(bits.to_le_bytes()[..ty.bytes()].to_vec()),
+        Argument::Bytes(bytes) => Ok(bytes),
+        _ => Err(format!("`{value}` is no element")),
+    };
+    let elements: Result<Vec<_>, String> = values.split_whitespace().map(element).collect();
+    Ok(Argument::Buffer(elements?.concat()))
 }
 
 /// Holds what each `print` and `emit` directive shows to the `filecheck` directives after it. Tells whether there was one.
@@ -218,16 +231,7 @@ pub(crate) fn run(text: &str) -> Result<(), String> {
                 )?;
             }
             ("run", Some((kernel, rest))) => {
-                let (threads, rest) = rest.split_once(' ').unwrap_or((rest, ""));
-                let threads = threads
-                    .parse()
-                    .map_err(|_| format!("`{threads}` is no number of threads"))?;
-                let launch = launch.insert(Launch::new(
-                    kernel,
-                    [1; 3],
-                    [threads, 1, 1],
-                    arguments(rest)?,
-                ));
+                let launch = launch.insert(read_launch(kernel, rest)?);
                 ran = require_agreement(
                     &comparison
                         .on_launch(&chosen, launch)
@@ -244,7 +248,7 @@ pub(crate) fn run(text: &str) -> Result<(), String> {
                 let mut outputs = warpwave_sim::ir::run(opaque::open(&module), launch, options)
                     .map_err(|fault| fault.to_string())?;
                 let found = outputs.buffers.swap_remove(index).map(Argument::Buffer);
-                if found != arguments(buffer)?.pop() {
+                if found != words(buffer).next().map(argument).transpose()? {
                     return Err(format!(
                         "argument {index} is not {buffer}, but {found:02x?}"
                     ));

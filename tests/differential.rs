@@ -12,8 +12,8 @@ use warpwave_core::ValueType;
 
 use crate::case;
 use crate::generator::{
-    Block, FLOATS, OPERATIONS, Operation, RawProgram, Recipe, Statement, Type, raw_programs,
-    recipes,
+    AliasedProgram, Block, FLOATS, OPERATIONS, Operation, RawProgram, Recipe, Statement, Type,
+    aliased_programs, raw_programs, recipes,
 };
 
 const SHARDS: u64 = 8;
@@ -26,25 +26,20 @@ trait Program: std::fmt::Debug {
     fn seed(&self) -> u64;
 }
 
-impl Program for Recipe {
-    fn text_and_launch(&self) -> (String, Launch) {
-        self.write()
-    }
+macro_rules! programs {
+    ($($program:ty),*) => {$(
+        impl Program for $program {
+            fn text_and_launch(&self) -> (String, Launch) {
+                self.write()
+            }
 
-    fn seed(&self) -> u64 {
-        self.seed
-    }
+            fn seed(&self) -> u64 {
+                self.seed
+            }
+        }
+    )*};
 }
-
-impl Program for RawProgram {
-    fn text_and_launch(&self) -> (String, Launch) {
-        self.write()
-    }
-
-    fn seed(&self) -> u64 {
-        self.seed
-    }
-}
+programs!(Recipe, RawProgram, AliasedProgram);
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| {
@@ -60,17 +55,18 @@ fn compilers(prefix: &str) -> Vec<Compiler> {
     case::compilers(chosen.split(',').filter(|cpu| cpu.starts_with(prefix)))
 }
 
+fn shards<S: Strategy<Value: Program> + 'static>(
+    name: &str,
+    programs: fn() -> S,
+) -> impl Iterator<Item = Trial> {
+    (0..SHARDS).map(move |shard| {
+        Trial::test(format!("{name}::{shard}"), move || {
+            generated_programs(shard, programs())
+        })
+    })
+}
+
 pub(crate) fn trials() -> Vec<Trial> {
-    let shards = (0..SHARDS).map(|shard| {
-        Trial::test(format!("generated_programs::{shard}"), move || {
-            generated_programs(shard, recipes())
-        })
-    });
-    let raw_shards = (0..SHARDS).map(|shard| {
-        Trial::test(format!("raw_programs::{shard}"), move || {
-            generated_programs(shard, raw_programs())
-        })
-    });
     // An operation is listed more than once to make it more likely.
     let is_first = |&(index, operation): &(usize, &Operation)| {
         !OPERATIONS[..index]
@@ -87,7 +83,11 @@ pub(crate) fn trials() -> Vec<Trial> {
                 move || every_type(operation, index as u64),
             )
         });
-    shards.chain(raw_shards).chain(sweeps).collect()
+    shards("generated_programs", recipes)
+        .chain(shards("raw_programs", raw_programs))
+        .chain(shards("aliased_programs", aliased_programs))
+        .chain(sweeps)
+        .collect()
 }
 
 /// Tells whether the program was well defined.

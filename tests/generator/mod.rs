@@ -3,6 +3,7 @@
 //! A recipe is functions of blocks of statements. Each statement has a seed of its own, so removing one leaves the
 //! others much as they were. Every value that is not used is stored, and the interpreter of the IR says what it may be.
 
+mod aliased;
 mod control;
 mod memory;
 mod operations;
@@ -17,6 +18,7 @@ use warpwave::diff::Dice;
 use warpwave::run::{Argument, Launch};
 use warpwave_core::ValueType;
 
+pub(crate) use aliased::{AliasedProgram, aliased_programs};
 pub(crate) use operations::{OPERATIONS, Operation};
 pub(crate) use raw::{RawProgram, raw_programs};
 pub(crate) use types::{FLOATS, Type};

@@ -1,7 +1,8 @@
 //! Merges neighbouring loads, and neighbouring stores, of one block into wider ones.
 //!
 //! A sweep collects accesses into groups with one base. A merged load is made where the first of its members was and a
-//! merged store where the last was, so a group is closed by whatever its members may not cross.
+//! merged store where the last was. So a group of stores is closed by whatever its members may not cross, and a group of
+//! loads by a load that may not cross the stores since its first.
 
 use std::ops::Range;
 
@@ -18,6 +19,7 @@ use crate::rebuild::Rebuild;
 /// These bound the work for each access, and how far one moves.
 const MAX_OPEN_GROUPS: usize = 12;
 const MAX_GROUP_MEMBERS: usize = 64;
+const MAX_STORES_CROSSED: usize = 256;
 /// The sizes that are tried, in bytes, largest first.
 const MERGED_SIZES: [u32; 6] = [32, 16, 12, 8, 4, 2];
 
@@ -46,16 +48,34 @@ fn hull(left: &Range<i64>, right: &Range<i64>) -> Range<i64> {
     }
 }
 
-struct Group {
+/// What some accesses from one base may touch.
+#[derive(Clone, Copy)]
+struct Reach {
     base: NodeId,
-    is_store: bool,
     address_space: u8,
-    /// What the members may touch.
     footprint: Footprint,
+}
+
+impl Reach {
+    /// If so, offsets tell the two apart.
+    fn shares_base(&self, other: &Reach) -> bool {
+        (self.base, self.address_space) == (other.base, other.address_space)
+    }
+
+    fn meets_from_elsewhere(&self, other: &Reach) -> bool {
+        !self.shares_base(other) && self.footprint.may_overlap(&other.footprint)
+    }
+}
+
+struct Group {
+    reach: Reach,
+    is_store: bool,
     flags: AccessFlags,
     members: SmallVec<[Member; 4]>,
     /// For stores, the bytes that the members span. For loads, those written since the first member.
     written: Range<i64>,
+    /// How many of [`Merges::stores`] came before the first member.
+    earlier_stores: usize,
 }
 
 struct Merge {
@@ -72,6 +92,8 @@ pub(super) struct Merges {
     /// The nodes at which something happens, last first: each store that waits, and each node where a merge is made.
     events: Vec<(NodeId, Option<usize>)>,
     open: Vec<Group>,
+    /// For each store so far, what it may write together with those that may sink to it.
+    stores: Vec<Reach>,
 }
 
 impl Merges {
@@ -104,33 +126,36 @@ impl Merges {
         let (base, offset) = Some(dag.base_and_offset(address))
             .filter(|(_, offset)| offset.unsigned_abs() < 1 << 30)
             .unwrap_or((address, 0));
-        let (member, flags) = (
-            Member {
-                node,
-                offset,
-                memory,
-            },
-            memory.access.flags,
-        );
-        let (address_space, bytes) = (memory.address_space, member.bytes());
-        let footprint = pass.b.context.footprint(&memory);
+        let member = Member {
+            node,
+            offset,
+            memory,
+        };
+        let reach = Reach {
+            base,
+            address_space: memory.address_space,
+            footprint: pass.b.context.footprint(&memory),
+        };
+        let (flags, bytes) = (memory.access.flags, member.bytes());
         let is_own = |group: &Group| {
-            (group.base, group.is_store, group.address_space, group.flags)
-                == (base, is_store, address_space, flags)
+            group.reach.shares_base(&reach) && (group.is_store, group.flags) == (is_store, flags)
         };
         let is_invariant = |flags: AccessFlags| flags.contains(AccessFlags::INVARIANT);
+        let mut stores = std::mem::take(&mut self.stores);
+        let may_cross = |stores: &[Reach]| {
+            stores.len() <= MAX_STORES_CROSSED
+                && !stores
+                    .iter()
+                    .any(|store| store.meets_from_elsewhere(&reach))
+        };
         self.close(pass, |group| match () {
             () if is_own(group) && group.members.len() == MAX_GROUP_MEMBERS => true,
-            () if is_own(group) && !is_store => overlaps(&group.written, &bytes),
-            () if !is_store && !group.is_store
-                || is_invariant(flags)
-                || is_invariant(group.flags) =>
-            {
-                false
+            () if is_invariant(flags) || is_invariant(group.flags) => false,
+            () if is_own(group) && !is_store => {
+                overlaps(&group.written, &bytes) || !may_cross(&stores[group.earlier_stores..])
             }
-            () if (group.base, group.address_space) != (base, address_space) => {
-                group.footprint.may_overlap(&footprint)
-            }
+            () if !is_store && !group.is_store => false,
+            () if !group.reach.shares_base(&reach) => group.reach.meets_from_elsewhere(&reach),
             () => {
                 group.is_store
                     && group
@@ -145,27 +170,29 @@ impl Merges {
                 self.merge(pass, oldest);
             }
             self.open.push(Group {
-                base,
+                reach,
                 is_store,
-                address_space,
-                footprint,
                 flags,
                 members: SmallVec::new(),
                 written: 0..0,
+                earlier_stores: stores.len(),
             });
             self.open.len() - 1
         });
-        self.open[own].members.push(member);
-        self.open[own].footprint = self.open[own].footprint.union(footprint);
+        let group = &mut self.open[own];
+        group.members.push(member);
+        group.reach.footprint = group.reach.footprint.union(reach.footprint);
         if is_store {
             // The earlier members may sink to here too.
-            let written = hull(&self.open[own].written, &bytes);
+            stores.push(group.reach);
+            let written = hull(&group.written, &bytes);
             for (index, group) in self.open.iter_mut().enumerate() {
-                if index == own || group.base == base && !group.is_store {
+                if index == own || group.reach.base == base && !group.is_store {
                     group.written = hull(&group.written, &written);
                 }
             }
         }
+        self.stores = stores;
     }
 
     fn close(&mut self, pass: &Rebuild<'_>, must_close: impl Fn(&Group) -> bool) {
@@ -191,7 +218,7 @@ impl Merges {
             .map(|member| (member.memory.access.align, member.offset))
             .max()
             .expect("members");
-        let base_align = known_alignment(pass, group.base);
+        let base_align = known_alignment(pass, group.reach.base);
         let mut rest = &group.members[..];
         while let [first, ..] = rest {
             let mut memory = first.memory.part(first.memory.ty, 0);
@@ -233,7 +260,7 @@ impl Merges {
             let start = self.members.len();
             self.members.extend_from_slice(members);
             self.merges.push(Merge {
-                base: group.base,
+                base: group.reach.base,
                 memory: Memory { ty, ..memory },
                 members: start..self.members.len(),
             });

@@ -3,10 +3,10 @@
 use std::ops::{BitOr, IndexMut};
 
 use smallvec::{SmallVec, smallvec};
-use warpwave_core::alias::{Extent, Footprint, Objects};
+use warpwave_core::alias::{Extent, Footprint, FootprintId, Objects};
 use warpwave_core::ir::address_space::{GENERIC, GLOBAL};
 use warpwave_core::ir::{
-    Align, CastOp, Constant, Flags, InstId, Op, ParamFlags, Type, TypeId, Value,
+    AccessFlags, Align, CastOp, Constant, Flags, InstId, Op, ParamFlags, Type, TypeId, Value,
 };
 
 use crate::edit::Editor;
@@ -155,6 +155,14 @@ impl Editor<'_> {
             base,
             offset: offset as i32,
             size: size.try_into().unwrap_or(u32::MAX),
+        }
+    }
+
+    /// What the source says of an access's neighbours holds only where the source runs it.
+    pub(crate) fn forget_aliasing(&mut self, inst: InstId) {
+        self.body[inst].footprint = FootprintId::UNKNOWN;
+        if let Some(access) = self.body[inst].op.access_mut() {
+            access.flags -= AccessFlags::INVARIANT | AccessFlags::NO_CLOBBER;
         }
     }
 

@@ -67,6 +67,8 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         editor.body.blocks[block].insts.retain(|&inst| inst != call);
         editor.turn_into_jump(editor.body.terminator(block), header);
     }
+    // Each call had scopes of its own.
+    editor.body.footprints.forget_scopes();
     Ok(Change::Blocks)
 }
 

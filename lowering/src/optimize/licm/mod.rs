@@ -239,6 +239,9 @@ impl<'a> Motion<'a> {
         let (around, preheader) = (self.around, self.around.preheader);
         let mut change = Change::Nothing;
         for &inst in hoisted.iter().rev() {
+            if !self.is_certain(editor.home(inst.into())) {
+                editor.forget_aliasing(inst);
+            }
             editor.set_home(inst, preheader);
             editor.before_terminator(preheader, |editor| editor.append(inst));
             // A load may now meet the store or the load that gives its value.
