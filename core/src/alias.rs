@@ -6,7 +6,7 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 
-use crate::ir::address_space::{CONSTANT, GLOBAL, PRIVATE, SHARED};
+use crate::ir::address_space::{CONSTANT, GENERIC, GLOBAL, PRIVATE, SHARED};
 
 /// A set of objects, with [`Objects::COUNT`] bits for each of global, shared and private memory.
 ///
@@ -89,11 +89,74 @@ pub struct Footprint {
     /// The scopes of `!alias.scope` that it is in, and those that `!noalias` keeps it apart from: one bit for each.
     pub scopes: u32,
     pub apart_from: u32,
-    /// The C type that `!tbaa` names, and the parameter that the pointer came from. Each counts from 1, and 0 is unknown.
+    pub c_type: CType,
+    /// The parameter that the pointer came from. It counts from 1, and 0 is unknown.
     ///
     /// Kernels often read one array as several types, so types only tell apart what came from different parameters.
-    pub c_type: u8,
     pub parameter: u8,
+}
+
+/// What `!tbaa` says of an access. Each number counts from 1, and 0 is unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CType {
+    /// Numbered alike in all modules.
+    pub scalar: u8,
+    /// The struct that the scalar is a field of, by a number of its module's.
+    pub record: u16,
+    /// A bit for each offset in that struct. Several offsets may share one.
+    pub fields: u32,
+}
+
+/// Whether two numbers are known, and different.
+#[inline]
+fn differ<T: Default + PartialEq>(own: T, theirs: T) -> bool {
+    own != theirs && own != T::default() && theirs != T::default()
+}
+
+/// A number that is known only where both agree.
+#[inline]
+fn common<T: Default + PartialEq>(own: T, theirs: T) -> T {
+    if own == theirs { own } else { T::default() }
+}
+
+impl CType {
+    pub const UNKNOWN: CType = CType::scalar(0);
+
+    pub const fn scalar(scalar: u8) -> CType {
+        CType {
+            scalar,
+            record: 0,
+            fields: 0,
+        }
+    }
+
+    pub const fn field(scalar: u8, record: u16, offset: u64) -> CType {
+        CType {
+            scalar,
+            record,
+            // No scalar that has a number is narrower than two bytes.
+            fields: 1 << (offset / 2 % u32::BITS as u64),
+        }
+    }
+
+    fn union(self, other: CType) -> CType {
+        let record = common(self.record, other.record);
+        CType {
+            scalar: common(self.scalar, other.scalar),
+            record,
+            fields: if record == 0 {
+                0
+            } else {
+                self.fields | other.fields
+            },
+        }
+    }
+
+    #[inline]
+    fn excludes(self, other: CType) -> bool {
+        differ(self.scalar, other.scalar)
+            || common(self.record, other.record) != 0 && self.fields & other.fields == 0
+    }
 }
 
 impl Footprint {
@@ -103,19 +166,18 @@ impl Footprint {
             objects,
             scopes: 0,
             apart_from: 0,
-            c_type: 0,
+            c_type: CType::UNKNOWN,
             parameter: 0,
         }
     }
 
     /// Of an access that does the work of both.
     pub fn union(self, other: Footprint) -> Footprint {
-        let common = |own: u8, theirs: u8| if own == theirs { own } else { 0 };
         Footprint {
             objects: self.objects | other.objects,
             scopes: self.scopes & other.scopes,
             apart_from: self.apart_from & other.apart_from,
-            c_type: common(self.c_type, other.c_type),
+            c_type: self.c_type.union(other.c_type),
             parameter: common(self.parameter, other.parameter),
         }
     }
@@ -123,10 +185,17 @@ impl Footprint {
     #[inline]
     pub fn may_overlap(&self, other: &Footprint) -> bool {
         let is_apart = self.scopes & other.apart_from | other.scopes & self.apart_from != 0;
-        let differ = |own: u8, theirs: u8| own != theirs && own != 0 && theirs != 0;
         let is_other_array =
-            differ(self.c_type, other.c_type) && differ(self.parameter, other.parameter);
-        self.objects.meets(other.objects) && !is_apart && !is_other_array
+            || differ(self.parameter, other.parameter) && self.c_type.excludes(other.c_type);
+        self.objects.meets(other.objects) && !is_apart && !is_other_array()
+    }
+
+    /// The same, in whichever struct it lies.
+    fn in_any_record(self) -> Footprint {
+        Footprint {
+            c_type: CType::scalar(self.c_type.scalar),
+            ..self
+        }
     }
 }
 
@@ -164,14 +233,41 @@ impl FootprintId {
 pub struct Footprints(Vec<Footprint>);
 
 impl Footprints {
+    /// Fields multiply the entries, so they may fill only half of the table.
+    const MOST_WITH_FIELDS: usize = 128;
+
     /// Gives [`FootprintId::UNKNOWN`] once the table is full.
     pub fn intern(&mut self, footprint: Footprint) -> FootprintId {
-        let known = self.0.iter().position(|known| *known == footprint);
-        let Ok(number) = u8::try_from(known.unwrap_or(self.0.len()) + 1) else {
-            return FootprintId::UNKNOWN;
-        };
-        self.0.extend(known.is_none().then_some(footprint));
-        FootprintId(number)
+        self.find(footprint).unwrap_or_else(|| {
+            let coarse = footprint.in_any_record();
+            let id = self.find(coarse).unwrap_or_else(|| self.add(coarse));
+            if coarse == footprint || self.0.len() >= Footprints::MOST_WITH_FIELDS {
+                id
+            } else {
+                self.add(footprint)
+            }
+        })
+    }
+
+    fn find(&self, footprint: Footprint) -> Option<FootprintId> {
+        let index = self.0.iter().position(|known| *known == footprint)?;
+        Some(FootprintId(index as u8 + 1))
+    }
+
+    fn add(&mut self, footprint: Footprint) -> FootprintId {
+        u8::try_from(self.0.len() + 1).map_or(FootprintId::UNKNOWN, |number| {
+            self.0.push(footprint);
+            FootprintId(number)
+        })
+    }
+
+    /// Of an access that does the work of both.
+    pub fn common(&self, one: FootprintId, other: FootprintId) -> FootprintId {
+        if one == other {
+            return one;
+        }
+        let both = self.get(one, GENERIC).union(self.get(other, GENERIC));
+        self.find(both.in_any_record()).unwrap_or_default()
     }
 
     /// Of an access in this address space.
@@ -181,6 +277,13 @@ impl Footprints {
         let mut footprint = entry.copied().unwrap_or(Footprint::of(Objects::ALL));
         footprint.objects = footprint.objects & Objects::in_space(address_space);
         footprint
+    }
+
+    /// For a body that moves to another module.
+    pub(crate) fn forget_records(&mut self) {
+        for footprint in &mut self.0 {
+            *footprint = footprint.in_any_record();
+        }
     }
 
     pub fn forget_scopes(&mut self) {

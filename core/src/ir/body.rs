@@ -7,7 +7,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 
 use super::{Attributes, ConstantId, Flags, Op, TypeId};
 use crate::Position;
-use crate::alias::{Footprint, FootprintId, Footprints, Objects};
+use crate::alias::{CType, Footprint, FootprintId, Footprints, Objects};
 use crate::facts::Facts;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -241,7 +241,7 @@ impl Body {
             .get(copy.footprint, super::address_space::GENERIC)
             .c_type
         {
-            0 => FootprintId::UNKNOWN,
+            CType::UNKNOWN => FootprintId::UNKNOWN,
             c_type => self.footprints.intern(Footprint {
                 c_type,
                 ..Footprint::of(Objects::ALL)

@@ -25,6 +25,8 @@ pub(crate) struct Assembler {
     pub(super) has_clang_code: bool,
     unnamed_symbols: u32,
     source_files: FxHashMap<Vec<u8>, u32>,
+    /// The number of each struct that `!tbaa` has named, by its node.
+    pub(super) records: FxHashMap<u32, usize>,
     /// What a node says when it is attached as some kind.
     pub(super) known_attachments:
         FxHashMap<(super::metadata::Attachment, u32), super::metadata::Meaning>,

@@ -417,6 +417,7 @@ impl<'a> Linker<'a> {
         body.insts
             .values_mut()
             .for_each(|inst| inst.origin = Origin::default());
+        body.footprints.forget_records();
         body.map_types(|ty| self.ty(library, ty));
         body.map_constants(|constant| self.constant(source, constant));
         body

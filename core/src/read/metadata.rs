@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::assembler::{Assembler, alignment};
 use crate::Result;
-use crate::alias::Footprint;
+use crate::alias::{CType, Footprint};
 use crate::ir::*;
 
 /// An operand of a metadata tuple. What a node's number means is up to the reader.
@@ -40,7 +40,7 @@ pub(super) enum Meaning {
     SharedOnly,
     Unroll(Unroll),
     Range([ConstantId; 2]),
-    CType(u8),
+    CType(CType),
 }
 
 /// The types that clang's `!tbaa` names alike for C and C++. Those of one row are not told apart.
@@ -225,11 +225,34 @@ pub(super) trait Metadata {
         Ok(names_shared)
     }
 
-    /// A tag names the enclosing type and then the accessed one, which starts with its name and its parent.
-    fn c_type(&mut self, tag: u32) -> Result<Option<u8>> {
-        let Some(&accessed) = self.nodes_in(tag)?.get(1) else {
+    /// A tag names the enclosing type, the accessed one, and the offset of the second in the first.
+    fn c_type(&mut self, tag: u32) -> Result<Option<CType>> {
+        let [
+            Operand::Node(enclosing),
+            Operand::Node(accessed),
+            ref offset,
+            ..,
+        ] = self.operands(tag)?[..]
+        else {
             return Ok(None);
         };
+        let Some(scalar) = self.c_scalar(accessed)? else {
+            return Ok(None);
+        };
+        let assembler = self.assembler();
+        let offset = assembler
+            .number_in(offset)
+            .filter(|_| enclosing != accessed);
+        let field = offset.and_then(|offset| {
+            let next = assembler.records.len() + 1;
+            let record = *assembler.records.entry(enclosing).or_insert(next);
+            Some(CType::field(scalar, record.try_into().ok()?, offset))
+        });
+        Ok(field.or(Some(CType::scalar(scalar))))
+    }
+
+    /// A scalar's node starts with its name and its parent.
+    fn c_scalar(&mut self, accessed: u32) -> Result<Option<u8>> {
         // Each type of pointer is a child of "any pointer".
         for ty in [accessed]
             .into_iter()

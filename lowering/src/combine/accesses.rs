@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use warpwave_core::ValueType;
-use warpwave_core::alias::{Footprint, FootprintId};
+use warpwave_core::alias::Footprint;
 use warpwave_core::dag::{Builder, Dag, Effect, Memory, NodeId, Op};
 use warpwave_core::ir::{AccessFlags, Align, address_space};
 
@@ -155,6 +155,8 @@ impl Merges {
                 overlaps(&group.written, &bytes) || !may_cross(&stores[group.earlier_stores..])
             }
             () if !is_store && !group.is_store => false,
+            // The next fields of a struct may still be clear of a store that meets the first.
+            () if !group.is_store && group.reach.footprint.c_type.record != 0 => false,
             () if !group.reach.shares_base(&reach) => group.reach.meets_from_elsewhere(&reach),
             () => {
                 group.is_store
@@ -239,11 +241,9 @@ impl Merges {
             let (members, others) = rest.split_at(widest.map_or(1, |(count, _)| count));
             rest = others;
             let Some((_, ty)) = widest else { continue };
-            if members
-                .iter()
-                .any(|member| member.memory.footprint != memory.footprint)
-            {
-                memory.footprint = FootprintId::UNKNOWN;
+            let footprints = &pass.b.context.body.footprints;
+            for member in members {
+                memory.footprint = footprints.common(memory.footprint, member.memory.footprint);
             }
             let nodes = || members.iter().map(|member| member.node);
             let at = if group.is_store {

@@ -6,7 +6,7 @@
 
 use std::ops::{Index, IndexMut, Range};
 
-use warpwave_core::alias::{Extent, Footprint, Objects};
+use warpwave_core::alias::{CType, Extent, Footprint, Objects};
 use warpwave_core::graph::{Flow, Loop};
 use warpwave_core::ir::address_space::{CONSTANT, GENERIC, GLOBAL, PRIVATE, SHARED};
 use warpwave_core::ir::{
@@ -414,7 +414,7 @@ impl Aliases {
             .body
             .footprints
             .get(editor.body[access].footprint, GENERIC);
-        let parameter = (stated.c_type != 0)
+        let parameter = (stated.c_type != CType::UNKNOWN)
             .then(|| parameter_behind(editor, pointer))
             .flatten();
         Footprint {

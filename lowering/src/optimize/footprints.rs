@@ -19,7 +19,7 @@ struct Clobbered<'a> {
     flow: &'a Flow,
     aliases: &'a Aliases,
     objects: Objects,
-    /// The stores that leave another parameter's array of another type as it is.
+    /// The stores that leave the other types and fields in another parameter's array as they are.
     typed: SmallVec<[Footprint; MOST_TYPED]>,
     released: Option<Objects>,
 }
@@ -36,22 +36,36 @@ impl Clobbered<'_> {
                 .get_or_insert_with(|| self.aliases.released(editor, self.flow));
             return;
         }
-        if editor.is_simple_store(inst) && self.typed.len() < MOST_TYPED {
-            // Without their scopes, few stores differ.
-            let stored = Footprint {
-                scopes: 0,
-                apart_from: 0,
-                ..self
-                    .aliases
-                    .footprint(editor, inst, editor.operand(inst, 1))
-            };
-            if stored.parameter != 0 {
-                return self
-                    .typed
-                    .extend((!self.typed.contains(&stored)).then_some(stored));
+        if editor.is_simple_store(inst) {
+            let stored = self
+                .aliases
+                .footprint(editor, inst, editor.operand(inst, 1));
+            if stored.parameter != 0 && self.add_typed(stored) {
+                return;
             }
         }
         self.objects |= self.aliases.clobbered_by(editor, inst);
+    }
+
+    /// Returns whether there was room.
+    fn add_typed(&mut self, stored: Footprint) -> bool {
+        // Without their scopes and their fields, few stores differ.
+        let stored = Footprint {
+            scopes: 0,
+            apart_from: 0,
+            ..stored
+        };
+        let kind = |of: &Footprint| (of.objects, of.parameter, of.c_type.scalar);
+        match self
+            .typed
+            .iter()
+            .position(|known| kind(known) == kind(&stored))
+        {
+            Some(index) => self.typed[index] = self.typed[index].union(stored),
+            None if self.typed.len() < MOST_TYPED => self.typed.push(stored),
+            None => return false,
+        }
+        true
     }
 
     fn meets(&self, footprint: &Footprint) -> bool {

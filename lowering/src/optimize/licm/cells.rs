@@ -3,7 +3,7 @@
 //! Nothing else in the loop may touch the cell. The loop must also be sure to store it, or the new store could race
 //! with another thread's.
 
-use warpwave_core::alias::{Extent, FootprintId};
+use warpwave_core::alias::Extent;
 use warpwave_core::graph::Loop;
 use warpwave_core::ir::{Access, AccessFlags, Align, InstId, Op, TypeId, Value};
 
@@ -100,11 +100,14 @@ impl Promotion {
                 ..Access::plain(align)
             };
             editor.origin = editor.body[store].origin;
-            let own = editor.body[store].footprint;
-            let is_common = members
+            let footprint = members
                 .iter()
-                .all(|&member| editor.body[member].footprint == own);
-            let footprint = if is_common { own } else { FootprintId::UNKNOWN };
+                .fold(editor.body[store].footprint, |all, &member| {
+                    editor
+                        .body
+                        .footprints
+                        .common(all, editor.body[member].footprint)
+                });
             let variable = editor.new_variable(ty);
             let address = editor.before_terminator(around.preheader, |editor| {
                 let address = remake(editor, pointer, around);
