@@ -38,8 +38,6 @@ pub struct Costs {
     pub has_scalar_bases: bool,
     /// Whether a 64-bit pointer that steps with a loop costs more than a fixed one plus an offset.
     pub has_costly_pointer_phis: bool,
-    /// Whether a 64-bit division is so much slower than one of words that a test for small operands pays.
-    pub has_slow_wide_division: bool,
     /// Whether a loop should divide words by an invariant through a reciprocal, which nothing later would hoist.
     pub hoists_reciprocals: bool,
 }
@@ -64,7 +62,6 @@ impl Default for Costs {
             copy_batch: 4,
             has_scalar_bases: false,
             has_costly_pointer_phis: false,
-            has_slow_wide_division: false,
             hoists_reciprocals: false,
         }
     }

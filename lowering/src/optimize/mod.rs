@@ -3,7 +3,6 @@
 pub(crate) mod addresses;
 mod affine;
 mod cost;
-pub(crate) mod division_bypass;
 pub(crate) mod divisions;
 mod facts;
 pub(crate) mod footprints;

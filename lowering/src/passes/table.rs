@@ -4,8 +4,8 @@ use warpwave_core::Result;
 
 use crate::edit::{Change, Editor, Features};
 use crate::optimize::{
-    addresses, division_bypass, divisions, footprints, if_conversion, inline, licm, rotate,
-    simplify, sink, sroa, stack_slots, tail_recursion, threading, unroll, unswitch,
+    addresses, divisions, footprints, if_conversion, inline, licm, rotate, simplify, sink, sroa,
+    stack_slots, tail_recursion, threading, unroll, unswitch,
 };
 use crate::prepare::{address_spaces, expand, hints, kernel_parameters, questions, signatures};
 
@@ -127,8 +127,6 @@ pub(super) const LOWERING: &[Entry] = &[
     optional("reassociate", Features::LOOPS, licm::reassociate),
     LICM,
     optional("sink", Features::BRANCHES, sink::run),
-    // Late, because its branches would keep the division from moving and its loop from being unrolled.
-    optional("division-bypass", Features::DIVISIONS, division_bypass::run),
     // It makes several objects one, so no pass may move an access afterwards.
     optional("stack-slots", Features::LIFETIMES, stack_slots::share),
     required("drop-hints", Features::HINTS, hints::remove),

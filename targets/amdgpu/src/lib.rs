@@ -131,7 +131,6 @@ impl Target for Amdgpu {
         costs.runtime_growth_percent = 40;
         costs.has_scalar_bases = true;
         costs.hoists_reciprocals = true;
-        costs.has_slow_wide_division = true;
         costs
     }
 
