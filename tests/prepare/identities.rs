@@ -26,6 +26,9 @@ const HOLES: &[(&str, &[&str])] = &[
     ("{extend}", &["zext", "zext nneg", "sext"]),
     ("{variable}", &["%x", "%y"]),
     ("{number}", &["0", "1", "2", "3", "-4", "-3", "-2", "-1"]),
+    ("{near}", &["1", "2", "-2", "-1"]),
+    ("{bound}", &["0", "%y"]),
+    ("{counter}", &["%i", "%next"]),
     ("{wide}", &["0", "1", "2", "3", "4", "5", "7", "8", "31", "-32", "-8", "-5", "-4", "-1"]),
 ];
 
@@ -79,6 +82,25 @@ shapes! {
         "%c = icmp {compare} i3 %x, {number}\nbr i1 %c, label %yes, label %no\nno: ret i3 %y\nyes: %r = {plain} i3 %x, {number}"
         "%c = icmp {compare} i3 %x, %y\nbr i1 %c, label %yes, label %no\nno: ret i3 %y
          yes: %d = icmp {compare} i3 {variable}, {variable}\n%r = zext i1 %d to i3",
+    neighbours_of_conditions: "i1"
+        "%b = {sum} i3 %y, {near}\n%c = icmp {compare} i3 %x, %b\nbr i1 %c, label %yes, label %no\nno: ret i1 false
+         yes: %u = {sum} i3 %x, {near}\n%r = icmp {compare} i3 %u, %y"
+        "%a = and i3 %x, 3\n%b = {sum} i3 %a, {near}\n%c = icmp {compare} i3 %b, %y\nbr i1 %c, label %yes, label %no
+         no: ret i1 false\nyes: %u = add i3 %a, {near}\n%r = icmp {compare} i3 %u, %y"
+        "%c = icmp {compare} i3 %x, {number}\nbr i1 %c, label %yes, label %no\nno: ret i1 false
+         yes: %u = add i3 %x, {near}\n%r = icmp {compare} i3 %u, {number}",
+    bounds_of_counters: "i1"
+        "br label %loop\nloop: %i = phi i3 [%x, %0], [%next, %body]\n%c = icmp {compare} i3 %i, {bound}
+         br i1 %c, label %body, label %done\nbody: %next = {sum} i3 %i, {near}\n%d = icmp {compare} i3 {counter}, %x
+         br i1 %d, label %loop, label %done\ndone: %r = phi i1 [true, %loop], [false, %body]"
+        "%s = and i3 %x, 1\n%a = or i3 %y, 2\n%b = {sum} i3 %a, {near}\nbr label %loop
+         loop: %i = phi i3 [%s, %0], [%next, %body]\n%d = icmp {compare} i3 %i, %a\nbr i1 %d, label %body, label %done
+         body: %next = add i3 %i, {near}\n%c = icmp {compare} i3 %next, %b
+         br i1 %c, label %loop, label %done\ndone: %r = phi i1 [true, %loop], [false, %body]"
+        "%g = icmp {compare} i3 %x, %y\nbr i1 %g, label %loop, label %done
+         loop: %i = phi i3 [%x, %0], [%next, %body]\n%d = icmp {compare} i3 %i, %y\nbr i1 %d, label %body, label %done
+         body: %next = add i3 %i, {near}\n%c = icmp {compare} i3 %next, %y
+         br i1 %c, label %loop, label %done\ndone: %r = phi i1 [true, %loop], [false, %body], [false, %0]",
     counters: "i3"
         "br label %loop\nloop: %r = phi i3 [{number}, %0], [%next, %loop]\n%next = {sum} i3 %r, {number}
          %c = icmp {compare} i3 %next, {number}\nbr i1 %c, label %loop, label %done\ndone:"
@@ -107,7 +129,7 @@ fn check(ty: &str, shape: &str) {
     prepare_module(&mut optimised, &Tiny::new(), &Neutral, &Options::default()).unwrap();
 
     let all: Vec<_> = (0..8).map(Some).chain([None]).collect();
-    let seconds = if shape.contains("%y") || shape.contains("{variable}") {
+    let seconds = if bodies.iter().any(|body| body.contains("%y")) {
         &all[..]
     } else {
         &all[..1]

@@ -67,6 +67,8 @@ pub(super) struct Progress {
     pub is_exact: bool,
     /// Of the counter.
     pub range: Facts,
+    /// How the counter compares with its start, unless it is poison.
+    pub order: Option<IntPredicate>,
 }
 
 impl Editor<'_> {
@@ -314,12 +316,14 @@ impl Test {
         if editor.address_space(self.bound).is_some() {
             return Some(Progress {
                 range: unknown,
+                order: None,
                 ..relative?
             });
         }
         let absolute = between(start, facts(self.bound));
         let mut progress = relative.or(absolute)?;
         progress.range = absolute.map_or(unknown, |absolute| absolute.range);
+        progress.order = absolute.and_then(|absolute| absolute.order);
         progress.range.excludes_poison |= relative.is_some()
             || matches!(self.counter.step, Step::Invariant(step, _) if facts(step).excludes_poison);
         Some(progress)
@@ -414,7 +418,13 @@ impl Test {
         let (least, most) = mirror((first, greatest.min(ceiling)));
         // Branching on poison is undefined, so a next value that was tested has not wrapped.
         let rests_on_flags = !cannot_wrap && self.offset.is_some();
+        let order = if falls {
+            IntPredicate::Sle
+        } else {
+            IntPredicate::Sge
+        };
         Some(Progress {
+            order: Some(if is_signed { order } else { order.unsigned() }),
             most_repeats,
             is_exact: is_fixed,
             range: Facts::between(start.width(), least, most)

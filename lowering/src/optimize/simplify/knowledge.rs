@@ -127,33 +127,27 @@ impl Simplifier<'_, '_> {
         }
     }
 
-    /// The outcome of a comparison, if a condition on `x` settles it.
-    pub(super) fn implied(&self, predicate: IntPredicate, x: Value, y: Value) -> Option<bool> {
-        use std::cmp::Ordering::{Equal, Greater, Less};
-        let reads_alike = |known: IntPredicate| {
-            let is_either = known.is_equality() || predicate.is_equality();
-            is_either
-                || known.is_signed() == predicate.is_signed()
-                || self.is_non_negative(x) && self.is_non_negative(y)
-        };
-        self.conditions_in(self.block(), x).find_map(|known| {
-            if known.other != y {
-                // Facts hold a signed range, which cannot say that a length is at least some number.
-                let is_bound = matches!(known.predicate, IntPredicate::Ugt | IntPredicate::Uge)
-                    && !predicate.is_signed();
-                return (is_bound && self.unsigned(known.other)? > self.unsigned(y)?)
-                    .then(|| predicate.admits(Greater));
-            } else if !reads_alike(known.predicate) {
-                return None;
-            }
-            let orders = [Less, Equal, Greater]
-                .into_iter()
-                .filter(|&order| known.predicate.admits(order));
-            let mut outcomes = orders.map(|order| predicate.admits(order));
-            outcomes
-                .next()
-                .filter(|&first| outcomes.all(|outcome| outcome == first))
-        })
+    /// Each comparison with another value that a word is known to satisfy here.
+    #[inline]
+    pub(super) fn orders_of(&self, value: Value) -> impl Iterator<Item = (IntPredicate, Value)> {
+        self.conditions_in(self.block(), value)
+            .map(|known| (known.predicate, known.other))
+    }
+
+    /// Takes the pointer that a select has chosen, if the way here tells which. So Rust unwraps an `Option<&T>`.
+    #[inline]
+    pub(super) fn refine_pointer(&mut self, inst: InstId, index: usize) {
+        for _ in 0..MOST_PARTS_DEPTH {
+            let Some((Op::Select, &[condition, x, y])) = self.definition(self.operand(inst, index))
+            else {
+                return;
+            };
+            let Some(bit) = self.facts_here(condition).and_then(Facts::as_constant) else {
+                return;
+            };
+            self.body.operands_mut(inst)[index] = if bit == 1 { x } else { y };
+            self.note_change(Change::Instructions);
+        }
     }
 
     /// Takes in the branch through which alone the current block is entered.
@@ -207,20 +201,38 @@ impl Simplifier<'_, '_> {
 
     fn add_condition(&mut self, value: Value, predicate: IntPredicate, other: Value) -> Option<()> {
         let inst = value.as_inst()?;
+        let facts = self
+            .facts_here(value)?
+            .given(predicate, self.facts_here(other)?);
+        self.push_condition(inst, predicate, other, facts);
+        Some(())
+    }
+
+    /// A comparison that holds unless `inst` is poison, and therefore adds nothing to its facts.
+    pub(super) fn note_order(&mut self, inst: InstId, predicate: IntPredicate, other: Value) {
+        if let Some(facts) = self.facts_here(inst.into()) {
+            self.push_condition(inst, predicate, other, facts);
+        }
+    }
+
+    fn push_condition(
+        &mut self,
+        inst: InstId,
+        predicate: IntPredicate,
+        other: Value,
+        facts: Facts,
+    ) {
         let condition = Condition {
             block: self.block(),
             predicate,
             other,
-            facts: self
-                .facts_here(value)?
-                .given(predicate, self.facts_here(other)?),
+            facts,
             previous: self.conditions.latest.get(inst).unwrap_or(NONE),
         };
         self.conditions
             .latest
             .set_growing(inst, self.conditions.all.len() as u32, NONE);
         self.conditions.all.push(condition);
-        Some(())
     }
 
     /// Records the facts of a word, and gives it the flags that they prove. Returns the constant that they make it.
