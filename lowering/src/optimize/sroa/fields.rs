@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use warpwave_core::facts::Facts;
-use warpwave_core::ir::{CastOp, Flags, InstId, Op, Type, TypeId, Value};
+use warpwave_core::ir::{CastOp, Flags, InstId, Op, Type, Value};
 
 use super::uses::{Slot, Usage, Uses, VARIABLE};
 use crate::edit::{Editor, Step, address_operand};
@@ -21,14 +21,8 @@ const FAR: i128 = 1 << 30;
 pub(super) fn detach(editor: &mut Editor, uses: &Uses) -> bool {
     let has_fields = |slot: &Slot| {
         slot.usage == Usage::Indexed
-            && matches!(
-                editor.module.types[slot.element],
-                Type::Struct { .. }
-                    | Type::Array {
-                        element: TypeId::I8,
-                        ..
-                    }
-            )
+            && (slot.is_bytes(editor)
+                || matches!(editor.module.types[slot.element], Type::Struct { .. }))
             && editor.unsigned(editor.operand(slot.alloca, 0)) == Some(1)
     };
     if !uses.slots.iter().any(has_fields) {

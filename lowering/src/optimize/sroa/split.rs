@@ -69,19 +69,10 @@ pub(super) fn split(editor: &mut Editor, uses: &Uses) -> bool {
     true
 }
 
-/// Rust declares every struct as bytes, so only the alloca says how wide its fields may be.
+/// Of bytes, only the alloca says how wide the fields may be.
 fn field_align(editor: &Editor, slot: &Slot) -> Align {
-    match (
-        editor.body[slot.alloca].op,
-        &editor.module.types[slot.element],
-    ) {
-        (
-            Op::Alloca { align, .. },
-            Type::Array {
-                element: TypeId::I8,
-                ..
-            },
-        ) => align,
+    match editor.body[slot.alloca].op {
+        Op::Alloca { align, .. } if slot.is_bytes(editor) => align,
         _ => editor.module.types.align(slot.element),
     }
 }

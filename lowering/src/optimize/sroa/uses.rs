@@ -1,6 +1,6 @@
 //! Follows each alloca's address to the accesses that use it.
 
-use warpwave_core::ir::{Align, CastOp, InstId, Intrinsic, Op, TypeId, Value};
+use warpwave_core::ir::{Align, CastOp, InstId, Intrinsic, Op, Type, TypeId, Value};
 use warpwave_core::limits::MAX_INTEGER_BITS;
 
 use crate::edit::Editor;
@@ -33,6 +33,19 @@ pub(super) struct Slot {
     pub is_read: bool,
     /// Divides every step of the address arithmetic.
     pub stride: Align,
+}
+
+impl Slot {
+    /// Rust declares every struct as bytes.
+    pub(super) fn is_bytes(&self, editor: &Editor) -> bool {
+        matches!(
+            editor.module.types[self.element],
+            Type::Array {
+                element: TypeId::I8,
+                ..
+            }
+        )
+    }
 }
 
 /// Where a pointer points.
