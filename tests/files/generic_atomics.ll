@@ -1,10 +1,10 @@
-; A 64-bit atomic through a generic pointer works in private memory too, where AMD's instruction would do nothing.
-; cpus: gfx1030 gfx1100 gfx90a gfx942
+; An atomic through a generic pointer works in private memory too, where the instructions do not.
 ; run: count 4 [i64: 5 0 0 0 0]
 ; expect: 0 [i64: 19 7 14 7 14]
 
 define void @add_seven(ptr %p) noinline {
-  atomicrmw add ptr %p, i64 7 monotonic
+  atomicrmw add ptr %p, i64 4 monotonic
+  atomicrmw add ptr %p, i32 3 monotonic
   ret void
 }
 

@@ -51,7 +51,7 @@ pub trait Target: Send + Sync {
         i32::MIN.into()..=i32::MAX.into()
     }
 
-    /// The intrinsic that tells whether a generic pointer is private, if a 64-bit atomic does nothing through such a one.
+    /// The intrinsic that tells whether a generic pointer is private, if an atomic fails through such a one.
     fn private_test(&self) -> Option<&'static str> {
         None
     }

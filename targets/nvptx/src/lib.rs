@@ -69,6 +69,10 @@ impl Target for Nvptx {
         &self.tables
     }
 
+    fn private_test(&self) -> Option<&'static str> {
+        Some("llvm.nvvm.isspacep.local")
+    }
+
     fn costs(&self) -> Costs {
         let mut costs = Costs::default();
         costs.has_costly_pointer_phis = true;

@@ -12,7 +12,7 @@ use warpwave_core::ir::{
 };
 use warpwave_core::target::Target;
 
-use crate::edit::{Editor, Step};
+use crate::edit::{Editor, Features, Step};
 
 pub(super) fn expand(editor: &mut Editor, inst: InstId) -> Result<Step> {
     if let Op::AtomicRmw(_, access) = &mut editor.body[inst].op
@@ -26,8 +26,9 @@ pub(super) fn expand(editor: &mut Editor, inst: InstId) -> Result<Step> {
     };
     let operands = SmallVec::<[Value; 3]>::from_slice(editor.body.operands(inst));
     let may_miss = editor.address_space(operands[0]) == Some(address_space::GENERIC)
-        && editor.value_type(operands[1]).bits() == 64
-        && !access.flags.contains(AccessFlags::NOT_PRIVATE);
+        && !access.flags.contains(AccessFlags::NOT_PRIVATE)
+        // No other function's variables are alive while a kernel's own code runs.
+        && (!editor.function().is_kernel() || editor.has(Features::ALLOCAS));
     let Some(test) = editor.context.private_test.filter(|_| may_miss) else {
         return Ok(emulate(editor, op, ty, &operands)?.map_or(Step::Keep, Step::Replace));
     };
