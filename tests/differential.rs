@@ -12,12 +12,18 @@ use warpwave_core::ValueType;
 
 use crate::case;
 use crate::generator::{
-    AliasedProgram, Block, FLOATS, OPERATIONS, Operation, RawProgram, Recipe, Statement, Type,
-    aliased_programs, raw_programs, recipes,
+    Block, FLOATS, OPERATIONS, Operation, RawProgram, Recipe, Statement, ThemedProgram, Type,
+    aliased_programs, guarded_programs, object_programs, raw_programs, recipes, warp_programs,
+    wave_programs,
 };
 
 const SHARDS: u64 = 8;
 const QUICK_PROGRAMS: u64 = 400;
+
+/// How the names of a vendor's processors begin.
+const NVIDIA: &str = "sm_";
+const AMD: &str = "gfx";
+const BOTH: &[&str] = &[NVIDIA, AMD];
 
 /// What a generator makes.
 trait Program: std::fmt::Debug {
@@ -39,7 +45,7 @@ macro_rules! programs {
         }
     )*};
 }
-programs!(Recipe, RawProgram, AliasedProgram);
+programs!(Recipe, RawProgram, ThemedProgram);
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| {
@@ -58,10 +64,11 @@ fn compilers(prefix: &str) -> Vec<Compiler> {
 fn shards<S: Strategy<Value: Program> + 'static>(
     name: &str,
     programs: fn() -> S,
+    vendors: &'static [&str],
 ) -> impl Iterator<Item = Trial> {
     (0..SHARDS).map(move |shard| {
         Trial::test(format!("{name}::{shard}"), move || {
-            generated_programs(shard, programs())
+            generated_programs(shard, programs(), vendors)
         })
     })
 }
@@ -83,9 +90,13 @@ pub(crate) fn trials() -> Vec<Trial> {
                 move || every_type(operation, index as u64),
             )
         });
-    shards("generated_programs", recipes)
-        .chain(shards("raw_programs", raw_programs))
-        .chain(shards("aliased_programs", aliased_programs))
+    shards("generated_programs", recipes, BOTH)
+        .chain(shards("raw_programs", raw_programs, BOTH))
+        .chain(shards("aliased_programs", aliased_programs, BOTH))
+        .chain(shards("guarded_programs", guarded_programs, BOTH))
+        .chain(shards("object_programs", object_programs, BOTH))
+        .chain(shards("warp_programs", warp_programs, &[NVIDIA]))
+        .chain(shards("wave_programs", wave_programs, &[AMD]))
         .chain(sweeps)
         .collect()
 }
@@ -128,7 +139,11 @@ fn save(recipe: &impl Program, name: &str, reason: impl std::fmt::Display) -> Fa
 }
 
 /// Each program runs on one processor of each vendor, which its seed chooses.
-fn generated_programs(shard: u64, programs: impl Strategy<Value: Program>) -> Result<(), Failed> {
+fn generated_programs(
+    shard: u64,
+    programs: impl Strategy<Value: Program>,
+    vendors: &[&str],
+) -> Result<(), Failed> {
     let (count, seed) = (
         setting("WARPWAVE_PROGRAMS", QUICK_PROGRAMS).div_ceil(SHARDS),
         setting("WARPWAVE_SEED", 0) * SHARDS + shard,
@@ -140,7 +155,8 @@ fn generated_programs(shard: u64, programs: impl Strategy<Value: Program>) -> Re
         max_shrink_iters: setting("WARPWAVE_SHRINKS", 400) as u32,
         ..Config::default()
     };
-    let (vendors, undefined) = ([compilers("sm_"), compilers("gfx")], Cell::new(0));
+    let vendors: Vec<_> = vendors.iter().map(|prefix| compilers(prefix)).collect();
+    let undefined = Cell::new(0);
     let outcome = TestRunner::new(config).run(&programs, |recipe| {
         let chosen = vendors
             .iter()

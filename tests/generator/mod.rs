@@ -5,9 +5,13 @@
 
 mod aliased;
 mod control;
+mod cooperating;
+mod guarded;
 mod memory;
+mod objects;
 mod operations;
 mod raw;
+mod script;
 mod structured;
 mod types;
 mod writer;
@@ -18,9 +22,13 @@ use warpwave::diff::Dice;
 use warpwave::run::{Argument, Launch};
 use warpwave_core::ValueType;
 
-pub(crate) use aliased::{AliasedProgram, aliased_programs};
+pub(crate) use aliased::aliased_programs;
+pub(crate) use cooperating::{warp_programs, wave_programs};
+pub(crate) use guarded::guarded_programs;
+pub(crate) use objects::object_programs;
 pub(crate) use operations::{OPERATIONS, Operation};
 pub(crate) use raw::{RawProgram, raw_programs};
+pub(crate) use script::ThemedProgram;
 pub(crate) use types::{FLOATS, Type};
 use writer::Writer;
 

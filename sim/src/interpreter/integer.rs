@@ -425,17 +425,17 @@ impl SizedOp {
         let neighbours = left.is_address()
             && right.is_address()
             && left.bits.abs_diff(right.bits) < NEIGHBOURHOOD;
-        // Offset zero of shared or private memory is a place like any other.
-        let is_not_null = |pointer: &Cell, other: &Cell| {
-            pointer.is_address() && pointer.bits >> 32 != 0 && *other == Cell::known(0)
+        // A variable is neither null nor in a buffer. But any offset of shared or private memory may be its place.
+        let is_elsewhere = |pointer: &Cell, other: &Cell| {
+            pointer.is_address() && pointer.bits >> 32 != 0 && *other == Cell::known(other.bits)
         };
-        let against_null = is_not_null(left, right) || is_not_null(right, left);
+        let are_apart = is_elsewhere(left, right) || is_elsewhere(right, left);
         match self.op {
             IntOp::Add | IntOp::Sub if left.is_address() && right.unknown == 0 => Some(address),
             IntOp::Add if right.is_address() && left.unknown == 0 => Some(address),
             IntOp::Sub | IntOp::Compare(_) if neighbours => Some(known),
             IntOp::Compare(IntPredicate::Eq | IntPredicate::Ne)
-                if against_null || (left.is_address() && right.is_address()) =>
+                if are_apart || (left.is_address() && right.is_address()) =>
             {
                 Some(known)
             }

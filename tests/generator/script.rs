@@ -1,0 +1,173 @@
+//! What the generators of one theme share: a kernel that is a list of seeded parts, and the writing of its text.
+
+use std::fmt::{Display, Write};
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use warpwave::diff::Dice;
+use warpwave::run::Launch;
+
+/// What changes in a program that is for AMD alone.
+#[rustfmt::skip]
+const AMD_SPELLINGS: &[(&str, &str)] = &[
+    (super::NVPTX_HEADER, super::AMDGPU_HEADER),
+    ("ptx_kernel", "amdgpu_kernel"),
+    ("nvvm.read.ptx.sreg.tid.x", "amdgcn.workitem.id.x"),
+    ("%word = alloca i32", "%own = alloca i32, addrspace(5)\n  %word = addrspacecast ptr addrspace(5) %own to ptr"),
+    (
+        "call void @llvm.nvvm.barrier0()",
+        "fence syncscope(\"workgroup\") release\n  call void @llvm.amdgcn.s.barrier()\n  fence syncscope(\"workgroup\") acquire",
+    ),
+];
+
+/// Writes the module for the seeds of its parts.
+pub(super) type Theme = fn(&mut Script, &[u64]) -> Launch;
+
+#[derive(Clone, Debug)]
+pub(crate) struct ThemedProgram {
+    pub seed: u64,
+    parts: Vec<u64>,
+    theme: Theme,
+}
+
+pub(super) fn themed_programs(theme: Theme) -> impl Strategy<Value = ThemedProgram> {
+    let seed = || any::<u64>().no_shrink();
+    (seed(), vec(seed(), 1..8)).prop_map(move |(seed, parts)| ThemedProgram { seed, parts, theme })
+}
+
+impl ThemedProgram {
+    pub(crate) fn write(&self) -> (String, Launch) {
+        let mut script = Script {
+            text: String::new(),
+            names: 0,
+            block: String::new(),
+            dice: Dice::new(self.seed),
+            is_for_amd: false,
+        };
+        script.line(super::NVPTX_HEADER);
+        let launch = (self.theme)(&mut script, &self.parts);
+        let respell = |text: String, &(nvidia, amd): &(&str, &str)| text.replace(nvidia, amd);
+        let spellings = if script.is_for_amd {
+            AMD_SPELLINGS
+        } else {
+            &[]
+        };
+        (spellings.iter().fold(script.text, respell), launch)
+    }
+}
+
+/// Puts its text in the place of each capital letter.
+pub(super) fn fill(template: &str, holes: &[(char, &str)]) -> String {
+    holes.iter().fold(template.into(), |text, &(hole, name)| {
+        text.replace(hole, name)
+    })
+}
+
+pub(super) struct Script {
+    text: String,
+    names: u32,
+    block: String,
+    pub dice: Dice,
+    pub is_for_amd: bool,
+}
+
+impl Script {
+    pub(super) fn line(&mut self, line: impl Display) {
+        writeln!(self.text, "{line}").expect("a string grows");
+    }
+
+    fn fresh(&mut self) -> String {
+        self.names += 1;
+        format!("v{}", self.names)
+    }
+
+    pub(super) fn name(&mut self, definition: impl Display) -> String {
+        let name = format!("%{}", self.fresh());
+        self.line(format_args!("  {name} = {definition}"));
+        name
+    }
+
+    /// Writes instructions that `; ` parts, in which `$` is the result before. Returns the last result.
+    pub(super) fn chain(&mut self, steps: &str) -> String {
+        steps.split("; ").fold(String::new(), |last, step| {
+            let step = step.replace('$', &last);
+            if step.starts_with("store") || step.starts_with("call void") {
+                self.line(format_args!("  {step}"));
+                return last;
+            }
+            self.name(step)
+        })
+    }
+
+    pub(super) fn choose(&mut self, choices: &[String]) -> String {
+        choices[self.dice.below(choices.len() as u64) as usize].clone()
+    }
+
+    /// Opens the kernel, which then has `%thread`.
+    pub(super) fn kernel(&mut self, parameters: &str) {
+        self.line(format_args!(
+            "define ptx_kernel void @kernel({parameters}) {{"
+        ));
+        self.enter("entry".into());
+        self.line("  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()");
+    }
+
+    /// Writes each part with dice of its own, so that it stays as it is when others are shrunk away, and ends the kernel.
+    pub(super) fn parts(&mut self, seeds: &[u64], mut part: impl FnMut(&mut Script)) {
+        for &seed in seeds {
+            self.dice = Dice::new(seed);
+            part(self);
+        }
+        self.line("  ret void\n}");
+    }
+
+    fn enter(&mut self, block: String) {
+        self.line(format_args!("{block}:"));
+        self.block = block;
+    }
+
+    /// An `if` and its `else`, each of which gives a value of type `ty`.
+    pub(super) fn fork(
+        &mut self,
+        condition: &str,
+        ty: &str,
+        mut arm: impl FnMut(&mut Script, bool) -> String,
+    ) -> String {
+        let [then, otherwise, join] = [(); 3].map(|()| self.fresh());
+        self.line(format_args!(
+            "  br i1 {condition}, label %{then}, label %{otherwise}"
+        ));
+        let [first, second] = [(then, true), (otherwise, false)].map(|(block, holds)| {
+            self.enter(block);
+            let value = arm(self, holds);
+            self.line(format_args!("  br label %{join}"));
+            format!("[ {value}, %{} ]", self.block)
+        });
+        self.enter(join);
+        self.name(format_args!("phi {ty} {first}, {second}"))
+    }
+
+    /// A loop that tests its counter first. Returns the counter.
+    pub(super) fn repeat(&mut self, trips: &str, body: impl FnOnce(&mut Script, &str)) -> String {
+        let [head, inside, latch, done, counter] = [(); 5].map(|()| self.fresh());
+        let (before, i) = (self.block.clone(), format!("%{counter}"));
+        self.line(format_args!("  br label %{head}"));
+        self.enter(head.clone());
+        self.line(format_args!(
+            "  {i} = phi i32 [ 0, %{before} ], [ {i}.next, %{latch} ]"
+        ));
+        let goes_on = self.name(format_args!("icmp slt i32 {i}, {trips}"));
+        self.line(format_args!(
+            "  br i1 {goes_on}, label %{inside}, label %{done}"
+        ));
+        self.enter(inside);
+        body(self, &i);
+        self.line(format_args!("  br label %{latch}"));
+        self.enter(latch);
+        self.line(format_args!(
+            "  {i}.next = add nsw i32 {i}, 1\n  br label %{head}"
+        ));
+        self.enter(done);
+        i
+    }
+}
