@@ -72,6 +72,12 @@ const STEPS: &[&str] = &[
     "getelementptr inbounds i16, ptr P, i32 I; store i8 77, ptr $; load i32, ptr Q",
     "getelementptr inbounds i8, ptr P, i32 I; load i16, ptr $, align 1; sext i16 $ to i32",
     "getelementptr inbounds i32, ptr P, i32 I; atomicrmw add ptr $, i32 W monotonic",
+    "getelementptr inbounds i8, ptr P, i32 I; atomicrmw nand ptr $, i8 90 seq_cst; zext i8 $ to i32",
+    "atomicrmw umax ptr P, i64 4611686018427387904 acquire; trunc i64 $ to i32",
+    "store float 1.5, ptr P; atomicrmw fadd ptr P, float 2.0 monotonic; load i32, ptr Q",
+    "load i32, ptr Q; cmpxchg ptr P, i32 $, i32 W acq_rel monotonic; extractvalue { i32, i1 } $, 0",
+    "store atomic i32 W, ptr P release, align 4; load atomic i32, ptr Q acquire, align 4",
+    "store volatile i32 W, ptr P; load volatile i32, ptr Q",
     "load [4 x i32], ptr P; store i32 W, ptr P; store [4 x i32] $, ptr Q; add i32 W, 2",
     "load i64, ptr P, align 4; store i64 $, ptr Q, align 4; trunc i64 $ to i32",
     "call void @llvm.memcpy.p0.p0.i32(ptr align 4 P, ptr align 4 Q, i32 16, i1 false); add i32 W, 3",
@@ -108,7 +114,10 @@ fn write(script: &mut Script, parts: &[u64]) -> Launch {
         let helper = helper.replace("INLINING", script.dice.pick(&["", "", "noinline"]));
         script.line(format_args!("define internal {helper}\n}}"));
     }
-    script.kernel("ptr %arrays, ptr %hashes");
+    script.line(format_args!(
+        "@shared = internal addrspace(3) global [{THREADS} x [4 x i32]] undef, align 16"
+    ));
+    script.kernel("ptr %arrays, ptr %hashes, ptr byval([4 x i32]) align 16 %parameter");
     for local in 0..LOCALS {
         let ty = script
             .dice
@@ -117,14 +126,22 @@ fn write(script: &mut Script, parts: &[u64]) -> Launch {
     }
     script.line("  %slot = alloca ptr\n  %hash = getelementptr i32, ptr %hashes, i32 %thread");
     script.line("  %global = getelementptr inbounds [4 x i32], ptr %arrays, i32 %thread");
+    script.line("  %rows = addrspacecast ptr addrspace(3) @shared to ptr");
+    script.line("  %row = getelementptr inbounds [4 x i32], ptr %rows, i32 %thread");
+    script.line("  store <4 x i32> <i32 1, i32 2, i32 3, i32 4>, ptr %row");
     let bytes = (0..u64::from(THREADS) * (WORDS + 1) * 4).map(|_| script.dice.bits() as u8);
     let mut arrays: Vec<u8> = bytes.collect();
     let hashes = arrays.split_off((u64::from(THREADS) * WORDS * 4) as usize);
     script.parts(parts, |script| {
-        let global = vec!["%global".to_owned()];
+        let first = vec![
+            script
+                .dice
+                .pick(&["%global", "%global", "%row", "%parameter"])
+                .to_owned(),
+        ];
         let scope = Scope {
-            objects: global.clone(),
-            pointers: global,
+            objects: first.clone(),
+            pointers: first,
             depth: 0,
         };
         scope.with_local(script);
@@ -133,7 +150,11 @@ fn write(script: &mut Script, parts: &[u64]) -> Launch {
         "kernel",
         [1; 3],
         [THREADS, 1, 1],
-        [arrays, hashes].map(Argument::Buffer).into(),
+        vec![
+            Argument::Buffer(arrays),
+            Argument::Buffer(hashes),
+            Argument::Bytes((1..=16).collect()),
+        ],
     )
 }
 
