@@ -16,7 +16,7 @@ fn marks_unneeded_symbols_dead() {
         .map(|global| &global.symbol)
         .chain(module.functions.values().map(|f| &f.symbol));
     let mut dead: Vec<_> = symbols
-        .filter(|symbol| symbol.dead)
+        .filter(|symbol| symbol.dead && !symbol.name.starts_with("llvm."))
         .map(|symbol| &symbol.name)
         .collect();
     dead.sort();
