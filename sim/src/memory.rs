@@ -161,6 +161,22 @@ impl Region {
         Ok(())
     }
 
+    /// The bytes that a store writes. A word may pass the end if it puts back the junk that a load reads there:
+    /// compilers widen atomics that way.
+    #[inline]
+    pub(crate) fn stored_part<'b>(&self, address: u64, bytes: &'b [u8]) -> Result<&'b [u8], Fault> {
+        let (mut part, mut word) = (bytes, [0; 4]);
+        if let Some(inside @ 1..4) = self.tail(address).map(<[u8]>::len)
+            && bytes.len() == word.len()
+            && self.load(address, &mut word).is_ok()
+            && bytes[inside..] == word[inside..]
+        {
+            part = &bytes[..inside];
+        }
+        self.check_store(address, part.len())?;
+        Ok(part)
+    }
+
     /// Reads `out.len()` bytes. A load may pass the end, where it reads junk, as far as the next multiple of its own
     /// alignment: compilers widen loads that way.
     #[inline]
@@ -183,7 +199,9 @@ impl Region {
 
     #[inline]
     pub fn store(&mut self, address: u64, bytes: &[u8]) -> Result<(), Fault> {
-        self.slice_mut(address, bytes.len())?.copy_from_slice(bytes);
+        let bytes = self.stored_part(address, bytes)?;
+        self.is_written = true;
+        self.bytes[(address - self.base) as usize..][..bytes.len()].copy_from_slice(bytes);
         Ok(())
     }
 
@@ -324,6 +342,18 @@ fn unmapped(address: u64) -> Fault {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_word_may_pass_the_end_only_if_it_changes_nothing_there() {
+        let (mut region, mut word) = (Region::new("x", 256, vec![7; 6]), [0; 4]);
+        region.load(260, &mut word).unwrap();
+        word[1] = 9;
+        assert_eq!(region.store(260, &word), Ok(()));
+        assert_eq!(region.bytes, [7, 7, 7, 7, 7, 9]);
+        word[2] ^= 1;
+        let fault = region.store(260, &word).unwrap_err();
+        assert_eq!(fault.kind(), FaultKind::OutOfBounds);
+    }
 
     #[test]
     fn only_an_aligned_load_may_pass_the_end() {

@@ -132,7 +132,7 @@ impl Global<'_> {
             Self::Real(memory) => return memory.store(address, data),
             Self::Drafted(memory, draft) => (memory.region(address)?, draft),
         };
-        region.check_store(address, data.len())?;
+        let data = region.stored_part(address, data)?;
         if !region.is_written {
             return Err(out_of_turn());
         }

@@ -304,7 +304,8 @@ impl<'a, 'm> Context<'a, 'm> {
                 }
                 if self.monitor.is_watching() {
                     let region = &memory.regions[index];
-                    region.check_store(offset, size)?;
+                    let bytes = region.stored_part(offset, bytes)?;
+                    let size = bytes.len();
                     let access = self.access(
                         thread,
                         at.generic(),
@@ -319,7 +320,8 @@ impl<'a, 'm> Context<'a, 'm> {
             (_, address) => {
                 if self.monitor.is_watching() {
                     let region = self.global.base().region(address)?;
-                    region.check_store(address, size)?;
+                    let bytes = region.stored_part(address, bytes)?;
+                    let size = bytes.len();
                     let access = self.access(
                         thread,
                         address,

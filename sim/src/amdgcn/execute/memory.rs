@@ -480,15 +480,15 @@ impl<'a, 'm> Memories<'a, 'm> {
             ),
             _ => return Ok(()),
         };
-        if stored.is_some() {
-            region.check_store(address, size)?;
-        }
+        let stored = stored
+            .map(|bytes| region.stored_part(address, &bytes[..size]))
+            .transpose()?;
         let reach = Reach {
             region,
             is_lds: matches!(place, Place::Lds(_)),
             address,
-            size,
-            stored: stored.map(|bytes| &bytes[..size]),
+            size: stored.map_or(size, <[u8]>::len),
+            stored,
         };
         watch::access(reach, operation, lane, wave, self.monitor);
         Ok(())
