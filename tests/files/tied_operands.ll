@@ -68,3 +68,12 @@ loop:
 done:
   ret i32 %b
 }
+
+; No text sees the register, so `r` does not cut the value to 32 bits.
+define i64 @hidden(ptr %p, i64 %x) {
+  %q = call ptr asm "", "=r,0"(ptr %p)
+  %y = call i64 asm sideeffect "// opaque", "=r,0"(i64 %x)
+  %z = load i64, ptr %q
+  %r = add i64 %y, %z
+  ret i64 %r
+}

@@ -106,6 +106,7 @@ impl<'a> Selector<'a> {
             ..
         } = self.scratch.statements[&constant];
         self.rise_to_version(ptx_version);
+        let names_operands = assembly.template.contains('$');
         let mut tied_inputs = Vec::new();
         let (mut inputs, mut results) = (dag.operands(id), dag.results(id));
         let mut arguments: SmallVec<[Argument<'a>; 16]> = SmallVec::new();
@@ -115,9 +116,13 @@ impl<'a> Selector<'a> {
             let code = constraint.trim_start_matches(['=', '&', '%', '*']);
             let argument = if is_output(constraint) {
                 let result = results.next().ok_or_else(mismatch)?;
-                let class = self
+                let mut class = self
                     .constraint_class(code, result)
                     .ok_or_else(|| unsupported_constraint(constraint))?;
+                // `asm("" : "+r"(pointer))` hides a value from optimisers, and must not cut it to 32 bits.
+                if !names_operands {
+                    class = Class::of(dag[result].ty);
+                }
                 let register = match self.value(result).shared {
                     shared if shared != Reg::NONE && shared.class == class => shared,
                     _ => self.allocate(class, 1),
