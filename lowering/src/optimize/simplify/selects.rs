@@ -140,7 +140,10 @@ impl Simplifier<'_, '_> {
             () if (x, y) == (b, a) => predicate.inverse(),
             () if x == a && self.is_same_bound(predicate, b, y) => predicate,
             () if y == a && self.is_same_bound(predicate.inverse(), b, x) => predicate.inverse(),
-            () => return self.absolute_value(predicate, [a, b], x, y),
+            () => {
+                return (self.absolute_value(predicate, [a, b], x, y))
+                    .or_else(|| self.distance_between(predicate, [a, b], x, y));
+            }
         };
         // By now it is `a predicate other ? a : other`.
         let other = if x == a { y } else { x };
@@ -173,6 +176,44 @@ impl Simplifier<'_, '_> {
             _ => return false,
         };
         number(bound).is_some_and(|bound| Some(bound + step) == number(limit))
+    }
+
+    /// `a > b ? a - b : b - a` is the maximum less the minimum.
+    fn distance_between(
+        &mut self,
+        predicate: IntPredicate,
+        [a, b]: [Value; 2],
+        x: Value,
+        y: Value,
+    ) -> Option<Value> {
+        let (larger, smaller) = match predicate.unsigned() {
+            Ugt | Uge => (a, b),
+            Ult | Ule => (b, a),
+            _ => return None,
+        };
+        let is_difference = |value, ends| {
+            self.as_binary(value, BinaryOp::Sub) == Some(ends) && self.has_one_use(value)
+        };
+        // A wide minimum is a comparison and selects again.
+        if self.bits(a) > self.context.costs.word_bits
+            || !is_difference(x, (larger, smaller))
+            || !is_difference(y, (smaller, larger))
+        {
+            return None;
+        }
+        let extremes = match predicate.is_signed() {
+            true => [Intrinsic::SMax, Intrinsic::SMin],
+            false => [Intrinsic::UMax, Intrinsic::UMin],
+        };
+        let [max, min] = extremes.map(|extreme| {
+            self.make(
+                Op::Intrinsic(extreme),
+                self.type_of(a),
+                &[a, b],
+                Flags::empty(),
+            )
+        });
+        Some(self.make_binary(BinaryOp::Sub, max, min, Flags::empty()))
     }
 
     /// `a < 0 ? -a : a`

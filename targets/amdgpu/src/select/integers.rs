@@ -57,6 +57,13 @@ impl Selector<'_> {
         {
             return self.narrow_integer(id);
         }
+        if matches!(op, Op::Add | Op::Sub | Op::Abs)
+            && ty == ValueType::I32
+            && !self.is_shared(id)
+            && let Some(sum) = self.sum_with_distance(id)
+        {
+            return sum;
+        }
         if self.dag.operands(id).len() == 1 {
             return self.unary_integer(id);
         }

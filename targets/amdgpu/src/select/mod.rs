@@ -16,6 +16,7 @@ mod bytes;
 mod calls;
 mod conditions;
 mod conversions;
+mod distances;
 mod entry;
 mod floats;
 mod halves;
