@@ -17,6 +17,55 @@ done:
   ret i16 %result
 }
 
+; One call multiplies on its way back and one does not, and two joins lie before the return.
+; check: @power
+; not: call
+; check: ret
+define i32 @power(i32 %x, i8 %exponent) {
+entry:
+  %is_done = icmp eq i8 %exponent, 0
+  br i1 %is_done, label %done, label %more
+more:
+  %square = mul i32 %x, %x
+  %half = lshr i8 %exponent, 1
+  %is_odd = trunc i8 %exponent to i1
+  br i1 %is_odd, label %odd, label %even
+odd:
+  %rest = call i32 @power(i32 %square, i8 %half)
+  %product = mul i32 %x, %rest
+  br label %join
+even:
+  %whole = call i32 @power(i32 %square, i8 %half)
+  br label %join
+join:
+  %either = phi i32 [ %product, %odd ], [ %whole, %even ]
+  br label %done
+done:
+  %result = phi i32 [ %x, %entry ], [ %either, %join ]
+  ret i32 %result
+}
+
+; Only one of two operations can be collected. The sum in the other order may wrap.
+; check: @mixes
+; check: call
+; not: call
+; check: ret
+define i8 @mixes(i8 %x, i3 %count) {
+entry:
+  %fewer = add i3 %count, -1
+  switch i3 %count, label %add [ i3 0, label %done  i3 2, label %flip ]
+add:
+  %addend = call i8 @mixes(i8 %x, i3 %fewer)
+  %sum = add nsw i8 %addend, 100
+  ret i8 %sum
+flip:
+  %bits = call i8 @mixes(i8 %x, i3 %fewer)
+  %flipped = xor i8 %bits, %x
+  ret i8 %flipped
+done:
+  ret i8 -120
+}
+
 ; check: @fills_by_turns
 ; not: call
 ; check: @hands_on_an_alloca
