@@ -12,6 +12,7 @@ mod objects;
 mod operations;
 mod raw;
 mod script;
+mod solved;
 mod structured;
 mod types;
 mod writer;
@@ -29,6 +30,7 @@ pub(crate) use objects::object_programs;
 pub(crate) use operations::{OPERATIONS, Operation};
 pub(crate) use raw::{RawProgram, raw_programs};
 pub(crate) use script::ThemedProgram;
+pub(crate) use solved::solved_programs;
 pub(crate) use types::{FLOATS, Type};
 use writer::Writer;
 

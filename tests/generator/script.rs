@@ -147,6 +147,34 @@ impl Script {
         self.name(format_args!("phi {ty} {first}, {second}"))
     }
 
+    /// A loop that tests last, with phis of these types and first values. `body` gives their next values and the test.
+    /// Returns the phis and those values.
+    pub(super) fn repeat_while<const N: usize>(
+        &mut self,
+        starts: [(&str, &str); N],
+        body: impl FnOnce(&mut Script, &[String; N]) -> ([String; N], String),
+    ) -> ([String; N], [String; N]) {
+        let ([head, done], before) = ([(); 2].map(|()| self.fresh()), self.block.clone());
+        self.line(format_args!("  br label %{head}"));
+        self.enter(head.clone());
+        let phis = starts.map(|(ty, start)| {
+            let phi = format!("%{}", self.fresh());
+            self.line(format_args!(
+                "  {phi} = phi {ty} [ {start}, %{before} ], [ {phi}.next, %{head} ]"
+            ));
+            phi
+        });
+        let (next, goes_on) = body(self, &phis);
+        for ((phi, next), (ty, _)) in phis.iter().zip(&next).zip(starts) {
+            self.line(format_args!("  {phi}.next = bitcast {ty} {next} to {ty}"));
+        }
+        self.line(format_args!(
+            "  br i1 {goes_on}, label %{head}, label %{done}"
+        ));
+        self.enter(done);
+        (phis, next)
+    }
+
     /// A loop that tests its counter first. Returns the counter.
     pub(super) fn repeat(&mut self, trips: &str, body: impl FnOnce(&mut Script, &str)) -> String {
         let [head, inside, latch, done, counter] = [(); 5].map(|()| self.fresh());

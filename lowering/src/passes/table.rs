@@ -81,6 +81,8 @@ pub(super) const SIMPLIFYING: &[Entry] = &[
         optional("rotate", Features::LOOPS, rotate::run),
         // Unrolling needs folded bounds and true sizes.
         SIMPLIFY,
+        // Before unrolling, which would copy what a formula can replace.
+        optional("closed-forms", Features::LOOPS, unroll::skip_to_last),
         optional("unroll", Features::LOOPS, unroll::fully),
         // After unrolling, which has no need of it.
         optional("peel", Features::LOOPS, unroll::peel),

@@ -24,18 +24,24 @@ impl Simplifier<'_, '_> {
         x: Value,
         y: Value,
     ) -> Option<Value> {
-        let flags = self.body[inst].flags;
         if !matches!(self.module.types[self.body[inst].ty], Type::Int(..=64)) {
             let is_zero = matches!(self.constant(y), Some(Constant::Zero | Constant::Bits(0)));
             return (is_zero && matches!(op, Add | Sub | Or | Xor | Shl | LShr | AShr))
                 .then_some(x);
         }
-        let simpler = match self.signed(y) {
+        let constant = self.signed(y);
+        if let (Add, Some(step @ (1 | -1))) = (op, constant) {
+            let proven = self.flags_of_step(x, step);
+            self.body[inst].flags |= proven;
+        }
+        let flags = self.body[inst].flags;
+        let simpler = match constant {
             Some(constant) => self.with_constant(op, x, constant, flags),
             None => self.with_variable(op, x, y),
         };
         simpler
             .or_else(|| self.by_facts(op, x, y, flags))
+            .or_else(|| (op == Or).then(|| self.as_reversal(inst))?)
             .or_else(|| self.as_rotation(op, x, y))
             .or_else(|| self.narrowed(inst, op, x, y))
     }

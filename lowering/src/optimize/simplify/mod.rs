@@ -19,6 +19,7 @@ mod numbering;
 mod orders;
 mod phis;
 mod pointers;
+mod reversals;
 mod selects;
 mod vectors;
 

@@ -5,7 +5,7 @@
 //! around these two stand for all.
 
 use warpwave_core::facts::Facts;
-use warpwave_core::ir::IntPredicate::{self, Ne, Ugt};
+use warpwave_core::ir::IntPredicate::{self, Ne, Sgt, Slt, Ugt, Ult};
 use warpwave_core::ir::{Flags, Value};
 
 use super::Simplifier;
@@ -15,6 +15,16 @@ impl Simplifier<'_, '_> {
     pub(super) fn implied(&self, predicate: IntPredicate, x: Value, y: Value) -> Option<bool> {
         self.implied_for(predicate, x, y)
             .or_else(|| self.implied_for(predicate.swapped(), y, x))
+    }
+
+    /// The wrap flags of `x + step`, for a step of one towards a value that `x` is known to be short of.
+    pub(super) fn flags_of_step(&self, x: Value, step: i64) -> Flags {
+        let flag = |(known, _)| match (step, known) {
+            (1, Ult) => Flags::NO_UNSIGNED_WRAP,
+            (1, Slt) | (-1, Sgt) => Flags::NO_SIGNED_WRAP,
+            _ => Flags::empty(),
+        };
+        self.orders_of(x).map(flag).collect()
     }
 
     /// By what is known of `x`, or of the value that it adds a constant to.

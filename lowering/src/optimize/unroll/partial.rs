@@ -11,11 +11,12 @@
 
 use warpwave_core::Result;
 use warpwave_core::graph::{Flow, Loop};
-use warpwave_core::ir::BinaryOp::{Add, And, LShr, Mul, Sub};
+use warpwave_core::ir::BinaryOp::{And, Mul};
 use warpwave_core::ir::address_space::{PRIVATE, SHARED};
-use warpwave_core::ir::{BlockId, CastOp, IntPredicate, Op, TypeId, Unroll, Value};
+use warpwave_core::ir::{BlockId, IntPredicate, Op, Unroll};
 
 use super::MOST_HINTED_SIZE;
+use super::count::{count_passing, moved, moved_by, only_test, step_to_bound};
 use crate::edit::{Change, Copier, Editor};
 use crate::optimize::induction::{Step, Test};
 
@@ -192,46 +193,12 @@ fn merging_factor(editor: &Editor, around: &Loop) -> u32 {
     factors.max().unwrap_or(1)
 }
 
-/// The test at the latch, if the loop has no other way out.
-fn only_test(editor: &Editor, flow: &Flow, around: &Loop) -> Option<Test> {
-    let condition = *editor
-        .body
-        .operands(editor.body.terminator(around.latch))
-        .first()?;
-    let leaves = |block| {
-        editor
-            .body
-            .successors(block)
-            .iter()
-            .any(|&next| !around.contains(next))
-    };
-    let is_only = matches!(editor.definition(condition), Some((Op::ICmp(_), _)))
-        && !around.blocks().rev().skip(1).any(leaves);
-    editor
-        .tests(flow, around)
-        .first()
-        .copied()
-        .filter(|test| is_only && test.block == around.latch)
-}
-
 /// The step of a counter whose iterations a subtraction and a shift can count.
 fn countable_step(editor: &Editor, test: &Test) -> Option<i64> {
-    let Step::Constant(step) = test.counter.step else {
-        return None;
-    };
-    let ahead = if step > 0 {
-        std::cmp::Ordering::Less
-    } else {
-        std::cmp::Ordering::Greater
-    };
-    let runs_to_bound = test.predicate == IntPredicate::Ne || test.predicate.admits(ahead);
-    let is_wide_enough =
-        step.unsigned_abs().ilog2() + MOST_HINTED_SIZE.ilog2() < editor.bits(test.bound);
-    (step.unsigned_abs().is_power_of_two()
-        && runs_to_bound
-        && is_wide_enough
-        && test.is_bound_invariant)
-        .then_some(step)
+    step_to_bound(test).filter(|step| {
+        let size = step.unsigned_abs();
+        size.is_power_of_two() && size.ilog2() + MOST_HINTED_SIZE.ilog2() < editor.bits(test.bound)
+    })
 }
 
 /// Chains `factor - 1` copies of a loop's body behind it. Returns the last one's latch, which alone keeps its test.
@@ -254,43 +221,6 @@ fn repeat_body(
     last
 }
 
-/// At least how many iterations the loop runs: exactly as many, unless its counter wraps.
-fn count_iterations(editor: &mut Editor, test: &Test, start: Value, step: i64) -> Value {
-    let (ty, bound) = (distance_type(editor, start), test.bound);
-    let [first, end] = [start, bound].map(|value| editor.cast(CastOp::PtrToInt, value, ty));
-    let distance = if step > 0 {
-        editor.binary(Sub, end, first)
-    } else {
-        editor.binary(Sub, first, end)
-    };
-    let log2 = step.unsigned_abs().ilog2().into();
-    if test.predicate == IntPredicate::Ne {
-        return editor.binary_with(LShr, distance, log2);
-    }
-    let is_strict = !test.predicate.admits(std::cmp::Ordering::Equal);
-    let last_passing = editor.binary_with(Sub, distance, is_strict.into());
-    let repeats = editor.binary_with(LShr, last_passing, log2);
-    let iterations = editor.binary_with(Add, repeats, 1);
-    let (is_ahead, none) = (editor.icmp(test.predicate, start, bound), editor.int(ty, 0));
-    editor.select(is_ahead, iterations, none)
-}
-
-fn distance_type(editor: &mut Editor, counter: Value) -> TypeId {
-    if editor.address_space(counter).is_some() {
-        editor.index_type(counter)
-    } else {
-        editor.type_of(counter)
-    }
-}
-
-fn moved(editor: &mut Editor, counter: Value, distance: Value) -> Value {
-    if editor.address_space(counter).is_some() {
-        editor.step(counter, distance, 1)
-    } else {
-        editor.binary(Add, counter, distance)
-    }
-}
-
 fn unroll_with_remainder(
     editor: &mut Editor,
     around: &Loop,
@@ -304,11 +234,9 @@ fn unroll_with_remainder(
     let (has_bulk, end) = editor.before_terminator(around.preheader, |editor| {
         // A test of another value than the next is that of a counter which starts elsewhere.
         let start = test.offset.map_or(test.counter.start, |offset| {
-            let ty = distance_type(editor, test.counter.start);
-            let shift = editor.int(ty, offset.wrapping_sub(step));
-            moved(editor, test.counter.start, shift)
+            moved_by(editor, test.counter.start, offset.wrapping_sub(step))
         });
-        let iterations = count_iterations(editor, &test, start, step);
+        let iterations = count_passing(editor, &test, start, step);
         let bulk = editor.binary_with(And, iterations, -i64::from(factor));
         let travel = editor.binary_with(Mul, bulk, step);
         let end = moved(editor, start, travel);
