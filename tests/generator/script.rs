@@ -175,16 +175,28 @@ impl Script {
         (phis, next)
     }
 
-    /// A loop that tests its counter first. Returns the counter.
+    /// A loop that counts up from zero. Returns the counter.
     pub(super) fn repeat(&mut self, trips: &str, body: impl FnOnce(&mut Script, &str)) -> String {
+        let test = format!("icmp slt i32 I, {trips}");
+        self.count(("i32", "0"), &test, "add nsw i32 I, 1", body)
+    }
+
+    /// A loop that tests its counter `I` first, and has one instruction for its step. Returns the counter.
+    pub(super) fn count(
+        &mut self,
+        (ty, start): (&str, &str),
+        test: &str,
+        step: &str,
+        body: impl FnOnce(&mut Script, &str),
+    ) -> String {
         let [head, inside, latch, done, counter] = [(); 5].map(|()| self.fresh());
         let (before, i) = (self.block.clone(), format!("%{counter}"));
         self.line(format_args!("  br label %{head}"));
         self.enter(head.clone());
         self.line(format_args!(
-            "  {i} = phi i32 [ 0, %{before} ], [ {i}.next, %{latch} ]"
+            "  {i} = phi {ty} [ {start}, %{before} ], [ {i}.next, %{latch} ]"
         ));
-        let goes_on = self.name(format_args!("icmp slt i32 {i}, {trips}"));
+        let goes_on = self.chain(&test.replace('I', &i));
         self.line(format_args!(
             "  br i1 {goes_on}, label %{inside}, label %{done}"
         ));
@@ -193,7 +205,8 @@ impl Script {
         self.line(format_args!("  br label %{latch}"));
         self.enter(latch);
         self.line(format_args!(
-            "  {i}.next = add nsw i32 {i}, 1\n  br label %{head}"
+            "  {i}.next = {}\n  br label %{head}",
+            step.replace('I', &i)
         ));
         self.enter(done);
         i

@@ -1,4 +1,4 @@
-//! Kernels with loops that have closed forms and with bits in reverse order, and near misses of both.
+//! Kernels with loops that have closed forms, counters close to a wrap, bits in reverse order, and near misses of each.
 
 use proptest::prelude::*;
 use warpwave::run::{Argument, Launch};
@@ -46,9 +46,14 @@ fn write(script: &mut Script, parts: &[u64]) -> Launch {
     script.kernel("ptr %input, ptr noalias %output");
     script.line("  %out = getelementptr i64, ptr %output, i32 %thread");
     script.parts(parts, |script| {
-        script
-            .dice
-            .pick(&[counted, losing_bits, reversed, swapped_bytes])(script)
+        script.dice.pick(&[
+            counted,
+            indexing,
+            indexing,
+            losing_bits,
+            reversed,
+            swapped_bytes,
+        ])(script)
     });
     let arguments = [input, vec![0; THREADS as usize * 8]].map(Argument::Buffer);
     Launch::new("kernel", [1; 3], [THREADS, 1, 1], arguments.into())
@@ -113,6 +118,60 @@ fn counted(script: &mut Script) {
         let test = format!("add {flags} {ty} {i}, {offset}; icmp {predicate} {ty} $, {bound}");
         (next, script.chain(&test))
     });
+}
+
+/// An unsigned counter that passes the sign bit or ends just below a wrap, and the bytes that it indexes.
+fn indexing(script: &mut Script) {
+    let (ty, width) = script.dice.pick(&[("i16", 16), ("i32", 32), ("i32", 32)]);
+    let base = script
+        .dice
+        .pick(&[4, (1i64 << (width - 1)) - 40, (1 << width) - 72]);
+    let (step, offset) = (
+        script.dice.pick(&[1, 1, 2, 4]),
+        script.dice.pick(&[0, 0, 1, -1]),
+    );
+    let [start, bound] = [script.dice.pick(&[0, 4, 15]), 63].map(|mask| {
+        let word = input(script, ty);
+        script.chain(&format!("and {ty} {word}, {mask}; add {ty} $, {base}"))
+    });
+    let wide_bound = script.name(format_args!("zext {ty} {bound} to i64"));
+    let origin = script.name(format_args!(
+        "getelementptr i8, ptr %input, i64 {}",
+        8 - base
+    ));
+    let lane = script.chain(&format!("load {ty}, ptr %input; and {ty} $, 3"));
+    let read = |script: &mut Script, i: &str| {
+        for _ in 0..2 {
+            let near = script.dice.pick(&[0, 1, -1, -4]);
+            let byte = script.chain(&format!(
+                "add {ty} {i}, {lane}; add {ty} $, {near}; zext {ty} $ to i64; getelementptr i8, ptr {origin}, i64 $; load i8, ptr $"
+            ));
+            record(script, "i8", &byte);
+        }
+    };
+    let last = if script.dice.one_in(3) {
+        let start = script.name(format_args!("zext {ty} {start} to i64"));
+        let test = format!("add i64 I, {offset}; icmp ult i64 $, {wide_bound}");
+        let last = script.count(
+            ("i64", &start),
+            &test,
+            &format!("add i64 I, {step}"),
+            |script, i| {
+                let i = script.name(format_args!("trunc i64 {i} to {ty}"));
+                read(script, &i);
+            },
+        );
+        script.name(format_args!("trunc i64 {last} to {ty}"))
+    } else {
+        let test = script.choose(&[
+            format!("add {ty} I, {offset}; icmp ult {ty} $, {bound}"),
+            format!("add {ty} I, {offset}; icmp ule {ty} $, {bound}"),
+            format!("zext {ty} I to i64; icmp slt i64 $, {wide_bound}"),
+            format!("zext {ty} I to i64; add i64 $, {offset}; icmp ult i64 $, {wide_bound}"),
+        ]);
+        script.count((ty, &start), &test, &format!("add {ty} I, {step}"), read)
+    };
+    record(script, ty, &last);
 }
 
 fn losing_bits(script: &mut Script) {

@@ -21,6 +21,10 @@ use crate::edit::Editor;
 
 /// The most values that are taken apart for one address.
 const MOST_VISITS: u32 = 32;
+/// The most addends whose ranges are added up.
+const MOST_ADDENDS: usize = 4;
+
+type Addends = SmallVec<[Value; MOST_ADDENDS]>;
 
 /// How a narrow integer reaches the width of an address.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -302,7 +306,9 @@ impl Analysis<'_> {
             return None;
         }
         if let Some((x, y, flags)) = editor.as_sum(value) {
-            let widening = self.exact_widening(value, widening, flags)?;
+            let Some(widening) = self.exact_widening(value, widening, flags) else {
+                return self.add_unsigned_sum(value, widening, multiplier);
+            };
             self.add(x, widening, multiplier);
             self.add(y, widening, multiplier);
             return Some(());
@@ -341,6 +347,34 @@ impl Analysis<'_> {
             _ => return None,
         }
         Some(())
+    }
+
+    /// `base + i - 1` in unsigned arithmetic has no flags, and may pass the sign bit, beyond which facts know nothing.
+    /// If its signed addends total an unsigned number, it does not matter what wraps on the way.
+    fn add_unsigned_sum(&mut self, sum: Value, widening: Widening, multiplier: Term) -> Option<()> {
+        let editor = self.editor;
+        let (mut addends, mut pending) = (Addends::new(), Addends::from_slice(&[sum]));
+        let (mut least, mut most) = (0, 0);
+        while let Some(value) = pending.pop() {
+            match editor.as_sum(value) {
+                Some((x, y, _)) if addends.len() + pending.len() + 2 <= MOST_ADDENDS => {
+                    pending.extend([y, x]);
+                }
+                _ if editor.is_undefined(value) => return None,
+                _ => {
+                    let range = editor.facts(value)?.range(true);
+                    (least, most) = (least + range.0, most + range.1);
+                    addends.push(value);
+                }
+            }
+        }
+        let is_exact =
+            widening == Widening::Unsigned && least >= 0 && most >> editor.bits(sum) == 0;
+        is_exact.then(|| {
+            for addend in addends {
+                self.add(addend, Widening::Signed, multiplier);
+            }
+        })
     }
 
     /// A widening that gives the same as this one, and that distributes over an operation with these flags.

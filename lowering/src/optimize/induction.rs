@@ -365,11 +365,8 @@ impl Test {
         let (least_offset, most_offset) = self.offset.map_or((least_step, most_step), |offset| {
             mirror((offset.into(), offset.into()))
         });
-        let zeros = start
-            .trailing_zeros()
-            .min(step.2)
-            .min(self.offset.map_or(64, i64::trailing_zeros))
-            .min(63);
+        let own_zeros = start.trailing_zeros().min(step.2).min(63);
+        let zeros = own_zeros.min(self.offset.map_or(64, i64::trailing_zeros));
         let is_fixed = first == last_start && least_step == most_step && least_bound == most_bound;
 
         let predicate = if falls {
@@ -400,7 +397,7 @@ impl Test {
             None => last_passing,
             Some(_) => last_passing - least_offset + most_step,
         };
-        let greatest = greatest.max(last_start);
+        let greatest = (greatest >> own_zeros << own_zeros).max(last_start);
         let cannot_wrap = first + least_offset >= floor && greatest + most_offset.max(0) <= ceiling;
         let flag = if is_signed {
             Flags::NO_SIGNED_WRAP

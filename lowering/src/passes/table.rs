@@ -4,8 +4,8 @@ use warpwave_core::Result;
 
 use crate::edit::{Change, Editor, Features};
 use crate::optimize::{
-    addresses, divisions, footprints, if_conversion, inline, licm, rotate, simplify, sink, sroa,
-    stack_slots, tail_recursion, threading, unroll, unswitch,
+    addresses, divisions, footprints, if_conversion, inline, licm, narrow_tests, rotate, simplify,
+    sink, sroa, stack_slots, tail_recursion, threading, unroll, unswitch,
 };
 use crate::prepare::{address_spaces, expand, hints, kernel_parameters, questions, signatures};
 
@@ -107,7 +107,8 @@ pub(super) const LOWERING: &[Entry] = &[
     optional("divisions", Features::DIVISIONS, divisions::share),
     // A cell that leaves an inner loop may leave the outer one too.
     Entry::Repeat(&[LICM]),
-    // After hoisting, which makes the invariant conditions plain.
+    // Both after hoisting, which makes the invariant bounds and conditions plain.
+    optional("narrow-tests", Features::LOOPS, narrow_tests::run),
     optional("unswitch", Features::LOOPS, unswitch::run),
     SIMPLIFY,
     // Arrays that became vectors, and cells that left a loop, have left branches with no access in them.

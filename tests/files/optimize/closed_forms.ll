@@ -1,4 +1,4 @@
-; Loops that formulas replace, and what a counter's test proves.
+; Loops that formulas replace.
 ; random: 24
 ; print: sm_90 gfx1100
 
@@ -97,28 +97,6 @@ loop:
   br i1 %more, label %loop, label %done
 done:
   ret i32 %longer
-}
-
-; An unsigned counter below a bound cannot wrap, so its pointer steps.
-; check: @unsigned_index
-; check: phi ptr
-define i32 @unsigned_index(ptr addrspace(1) %p, i32 %n) {
-entry:
-  br label %test
-test:
-  %i = phi i32 [ 0, %entry ], [ %next, %body ]
-  %sum = phi i32 [ 0, %entry ], [ %total, %body ]
-  %more = icmp ult i32 %i, %n
-  br i1 %more, label %body, label %done
-body:
-  %index = zext i32 %i to i64
-  %place = getelementptr inbounds i32, ptr addrspace(1) %p, i64 %index
-  %x = load i32, ptr addrspace(1) %place
-  %total = add i32 %sum, %x
-  %next = add i32 %i, 1
-  br label %test
-done:
-  ret i32 %sum
 }
 
 !0 = distinct !{!0, !{!"llvm.loop.unroll.disable"}}

@@ -30,3 +30,17 @@ define i1 @compared(bfloat %x) {
   %result = fcmp ole float %wide, 0.0
   ret i1 %result
 }
+
+; check: whole_and_squared
+; not: f64
+; not: ex2
+; check: ret
+define float @whole_and_squared(float %x) {
+  %wide = fpext float %x to double
+  %magnitude = call double @llvm.fabs.f64(double %wide)
+  %whole = call double @llvm.floor.f64(double %magnitude)
+  %narrow = fptrunc double %whole to float
+  %square = call float @llvm.pow.f32(float %narrow, float 2.0)
+  %r = call float @llvm.pow.f32(float %square, float -1.0)
+  ret float %r
+}

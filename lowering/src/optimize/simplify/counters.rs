@@ -3,16 +3,13 @@
 use smallvec::SmallVec;
 use warpwave_core::facts::Facts;
 use warpwave_core::graph::Loop;
-use warpwave_core::ir::{BinaryOp, CastOp, Flags, InstId, Op, Value};
+use warpwave_core::ir::{BinaryOp, CastOp, Flags, InstId, IntPredicate, Op, Value};
 
 use super::Simplifier;
-use crate::optimize::induction::{Counter, NO_WRAP, Progress, Step, Test};
+use crate::optimize::induction::{Counter, Progress, Step, Test};
 
 /// How far the facts of a value that comes round a loop are worked out ahead of the walk.
 const LOOKAHEAD: u32 = 3;
-
-/// With how many other phis of its loop a counter is compared.
-const MOST_FOLLOWERS: usize = 256;
 
 /// What the tests of the current loop prove.
 pub(super) type Proofs = SmallVec<[(Test, Progress); 2]>;
@@ -79,11 +76,29 @@ impl Simplifier<'_, '_> {
         {
             if let Some(order) = progress.order {
                 self.note_order(counter.phi, order, counter.start);
+                self.flag_step(test, order);
             }
             if test.offset.is_none() && test.is_bound_invariant && self.starts_within(test) {
                 self.note_order(counter.phi, test.predicate, test.bound);
             }
         }
+    }
+
+    /// The step of such a counter does not wrap either, if it is tested or only taken once the test has held.
+    fn flag_step(&mut self, test: &Test, order: IntPredicate) -> Option<()> {
+        let Counter { phi, next, .. } = test.counter;
+        let (own, _) = self.as_binary(next, BinaryOp::Add)?;
+        let home = self.home(next);
+        let follows_test = home != test.block && self.flow.dominates(test.block, home);
+        let flag = match order {
+            IntPredicate::Uge => Flags::NO_UNSIGNED_WRAP,
+            IntPredicate::Sge | IntPredicate::Sle => Flags::NO_SIGNED_WRAP,
+            _ => return None,
+        };
+        if self.latest(own) == phi.into() && (test.offset.is_none() || follows_test) {
+            self.body[next.as_inst()?].flags |= flag;
+        }
+        Some(())
     }
 
     fn starts_within(&self, test: &Test) -> bool {
@@ -164,88 +179,16 @@ impl Simplifier<'_, '_> {
         earlier.iter().find(is_twin).map(|twin| twin.phi.into())
     }
 
-    /// The phi that is always one step behind a counter, which is then just its next value: that step, and its flags.
-    /// Rotation leaves such a pair where a header took the step before its test.
-    pub(super) fn follower_of(
-        &self,
-        counter: &Counter,
-        phis: &[InstId],
-        around: &Loop,
-    ) -> Option<(InstId, i64, Flags)> {
-        let Step::Constant(step) = counter.step else {
-            return None;
-        };
-        let follower = *phis
-            .iter()
-            .take(MOST_FOLLOWERS)
-            .find(|&&phi| self.latest(self.incoming(phi, around.latch)) == counter.phi.into())?;
-        let start = self.latest(self.incoming(follower, around.preheader));
-        let first_flags = match (self.signed(start), self.signed(counter.start)) {
-            (Some(first), Some(second))
-                if first.checked_add(step) == Some(second)
-                    && self.address_space(start).is_none() =>
-            {
-                if first >= 0 && step > 0 {
-                    NO_WRAP
-                } else {
-                    Flags::NO_SIGNED_WRAP
-                }
-            }
-            _ => {
-                self.as_sum_with(counter.start)
-                    .filter(|&(base, offset, _)| (base, offset) == (start, step))?
-                    .2
-            }
-        };
-        Some((follower, step, counter.flags & first_flags))
-    }
-
-    /// The counter that a phi extends on both its edges, and how. Rotation leaves such a pair where a header extended
-    /// its counter for the test.
-    pub(super) fn extended_counter(
-        &self,
-        phi: InstId,
-        phis: &[InstId],
-        around: &Loop,
-    ) -> Option<(CastOp, InstId)> {
-        let entry = |phi, from| self.latest(self.incoming(phi, from));
-        let (_, next) = self.as_cast(entry(phi, around.latch))?;
-        let counter = *phis
-            .iter()
-            .take(MOST_FOLLOWERS)
-            .find(|&&other| entry(other, around.latch) == self.latest(next))?;
-        self.counter(counter.into(), around)
-            .and(self.word_width(phi.into()))?;
-        let holds = |extension| {
-            [around.preheader, around.latch]
-                .into_iter()
-                .all(|from| self.extends(entry(phi, from), entry(counter, from), extension))
-        };
-        [CastOp::ZExt, CastOp::SExt]
-            .into_iter()
-            .find(|&extension| holds(extension))
-            .zip(Some(counter))
-    }
-
-    fn extends(&self, wide: Value, narrow: Value, extension: CastOp) -> bool {
-        match self.as_cast(wide) {
-            Some((op, source)) => {
-                let is_either =
-                    op == CastOp::ZExt && self.flags_of(wide).contains(Flags::NON_NEGATIVE);
-                self.latest(source) == narrow && (op == extension || is_either)
-            }
-            None => self.signed(wide).is_some_and(|number| {
-                self.signed(narrow) == Some(number) && (number >= 0 || extension == CastOp::SExt)
-            }),
-        }
-    }
-
     /// How a counter can be had from one of the target's width, if its values fit that.
     pub(super) fn narrowing_of(&self, counter: &Counter) -> Option<CastOp> {
         let facts = self.facts(counter.phi.into())?;
         let is_wide = facts.width() > self.context.costs.word_bits
             && self.address_space(counter.start).is_none();
-        self.extension_from_word(facts).filter(|_| is_wide)
+        // No flag could say that an unsigned word falls without a wrap, and addresses need to know.
+        let falls = matches!(counter.step, Step::Constant(..0));
+        let stays_plain = !falls || facts.signed_width() <= self.context.costs.word_bits;
+        self.extension_from_word(facts)
+            .filter(|_| is_wide && stays_plain)
     }
 
     /// The low word of a counter counts by itself.
@@ -284,6 +227,10 @@ impl Simplifier<'_, '_> {
         self.set_phi_entries(phi, &[(around.preheader, start), (around.latch, next)]);
         self.count_uses(&[next], 1);
         let extended = self.make_cast(extension, phi.into(), self.body[counter.phi].ty);
+        // A word's facts cannot hold an unsigned range that passes the sign bit.
+        extended
+            .as_inst()
+            .inspect(|&inst| self.set_facts(inst, wide));
         self.supersede(counter.phi, extended);
         // The loop's tests are yet to be seen on the new counter.
         self.analyses.is_unfinished = true;

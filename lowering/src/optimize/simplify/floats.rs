@@ -108,6 +108,32 @@ impl Simplifier<'_, '_> {
         }
     }
 
+    /// The powers that one correctly rounded operation gives.
+    pub(super) fn small_power(&mut self, inst: InstId, x: Value, exponent: Value) -> Option<Value> {
+        let flags = self.body[inst].flags;
+        match self.number_of(exponent)? {
+            2.0 => Some(self.make_binary(FMul, x, x, flags)),
+            -1.0 => {
+                let one = self.editor.float(self.editor.type_of(x), 1.0);
+                Some(self.make_binary(FDiv, one, x, flags))
+            }
+            _ => None,
+        }
+    }
+
+    /// The magnitude of an extended number, and the whole numbers around it, are extended numbers too.
+    pub(super) fn before_extension(&mut self, inst: InstId, wide: Value) -> Option<Value> {
+        let (op, flags) = (self.body[inst].op, self.body[inst].flags);
+        let (CastOp::FpExt, x) = self.as_cast(wide)? else {
+            return None;
+        };
+        let is_exact = self.value_type(x) == ValueType::F32 && !self.may_flush(ValueType::F32);
+        (is_exact && self.has_one_use(wide)).then(|| {
+            let narrow = self.make(op, self.type_of(x), &[x], flags);
+            self.make_cast(CastOp::FpExt, narrow, self.type_of(wide))
+        })
+    }
+
     /// x / c = x * (1 / c), if that is exact or allowed.
     fn divide_by_constant(&mut self, x: Value, divisor: f64, flags: Flags) -> Option<Value> {
         let format = self.value_type(x);

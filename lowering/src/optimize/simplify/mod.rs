@@ -19,6 +19,7 @@ mod numbering;
 mod orders;
 mod phis;
 mod pointers;
+mod restatements;
 mod reversals;
 mod selects;
 mod vectors;
@@ -245,6 +246,7 @@ impl Simplifier<'_, '_> {
 
     fn apply_rules(&mut self, inst: InstId) -> Option<Value> {
         use BinaryOp::{FAdd, FDiv, FMul, FRem, FSub};
+        use Intrinsic::{Ceil, FAbs, Floor, Rint, Round, Trunc};
         let ty = self.body[inst].ty;
         match (self.body[inst].op, self.body.operands(inst)) {
             (Op::Binary(op @ (FAdd | FSub | FMul | FDiv | FRem)), &[x, y]) => {
@@ -268,6 +270,10 @@ impl Simplifier<'_, '_> {
             (Op::Intrinsic(Intrinsic::Canonicalize), &[x]) => self.canonicalize_subnormal(x),
             (Op::Intrinsic(Intrinsic::IsFpClass), &[x, classes]) => {
                 self.classify_constant(x, classes)
+            }
+            (Op::Intrinsic(Intrinsic::Pow), &[x, exponent]) => self.small_power(inst, x, exponent),
+            (Op::Intrinsic(FAbs | Floor | Ceil | Trunc | Rint | Round), &[x]) => {
+                self.before_extension(inst, x)
             }
             (Op::Intrinsic(intrinsic), _) => self.integer_intrinsic(inst, intrinsic),
             _ => None,

@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 use warpwave_core::facts::Facts;
-use warpwave_core::ir::{BinaryOp, BlockId, Constant, InstId, Op, TypeId, Value};
+use warpwave_core::ir::{BlockId, Constant, InstId, Op, TypeId, Value};
 
 use super::Simplifier;
 use super::counters::Proofs;
+use super::restatements::Restatement;
 use crate::edit::Change;
 use crate::optimize::induction::Counter;
 
@@ -25,8 +26,8 @@ impl Simplifier<'_, '_> {
 
         let mut counters = SmallVec::<[Counter; MOST_COUNTERS]>::new();
         // What replaces these is made of other instructions, which must follow all phis.
-        let (mut aggregates, mut wide_counters, mut leaders) = (Vec::new(), Vec::new(), Vec::new());
-        let mut extended = Vec::new();
+        let (mut aggregates, mut wide_counters) = (Vec::new(), Vec::new());
+        let mut restated: Vec<(InstId, Restatement)> = Vec::new();
         for &phi in phis {
             self.resolve_operands(phi);
             if let Some(value) = self.only_value(phi, self.block()) {
@@ -39,10 +40,10 @@ impl Simplifier<'_, '_> {
             ) {
                 aggregates.push(phi);
                 continue;
-            } else if let Some(source) =
-                around.and_then(|around| self.extended_counter(phi, phis, around))
+            } else if let Some(found) =
+                around.and_then(|around| self.restatement(phi, phis, around))
             {
-                extended.push((phi, source));
+                restated.push((phi, found));
                 continue;
             }
             let counter = around.and_then(|around| self.counter(phi.into(), around));
@@ -52,12 +53,6 @@ impl Simplifier<'_, '_> {
                 _ => self.facts_of_join(phi),
             };
             facts.inspect(|&facts| self.set_facts(phi, facts));
-            if let Some(lead) =
-                counter.and_then(|counter| self.follower_of(&counter, phis, around?))
-            {
-                leaders.push((phi, lead));
-                continue;
-            }
             let twin = || self.twin_of(&counter?, &counters);
             if let Some(value) = twin()
                 .or_else(|| self.constant_phi(phi))
@@ -82,19 +77,14 @@ impl Simplifier<'_, '_> {
             let whole = self.split_phi(phi);
             self.supersede(phi, whole);
         }
-        for (phi, (follower, step, flags)) in leaders {
-            self.origin = self.body[phi].origin;
-            let next = self.make_with(BinaryOp::Add, self.latest(follower.into()), step, flags);
-            self.supersede(phi, next);
-            self.analyses.is_unfinished = true;
-        }
         for (counter, extension) in wide_counters {
             self.narrow_counter(&counter, extension, around.expect("a counter has a loop"));
         }
-        for (phi, (extension, counter)) in extended {
+        for (phi, found) in restated {
             self.origin = self.body[phi].origin;
-            let wide = self.make_cast(extension, self.latest(counter.into()), self.body[phi].ty);
-            self.supersede(phi, wide);
+            let value = self.restate(&found);
+            self.supersede(phi, value);
+            self.analyses.is_unfinished = true;
         }
     }
 
