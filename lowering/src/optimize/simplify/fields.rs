@@ -13,26 +13,12 @@ impl Simplifier<'_, '_> {
     /// `x & c`
     pub(super) fn mask(&mut self, x: Value, c: i64) -> Option<Value> {
         let mask = c as u64 & self.value_type(x).element_mask();
-        let possible = |value| self.facts_here(value).map_or(!0, Facts::possible_bits);
-        if possible(x) & !mask == 0 {
+        if self.possible_bits(x) & !mask == 0 {
             return Some(x);
         }
-        let (Op::Binary(inner), &[y, z]) = self.definition(x)? else {
-            return None;
-        };
-        // An operand that reaches none of the kept bits is not needed. A sum's carries reach all higher bits.
-        let reach = |value| {
-            if inner == Add {
-                !0u64 << possible(value).trailing_zeros().min(63)
-            } else {
-                possible(value)
-            }
-        };
-        let (kept, mask) = match inner {
-            And => (y, self.signed(z)? & c),
-            Or | Xor | Add if reach(z) & mask == 0 => (y, c),
-            Or | Xor | Add if reach(y) & mask == 0 => (z, c),
-            _ => return None,
+        let (kept, mask) = match self.as_binary_with(x, And) {
+            Some((y, inner)) => (y, inner & c),
+            None => (self.side_with_bits(x, mask)?, c),
         };
         Some(self.make_with(And, kept, mask, Flags::empty()))
     }
@@ -66,16 +52,23 @@ impl Simplifier<'_, '_> {
         Some(self.make_cast(CastOp::Trunc, found?, ty))
     }
 
-    /// The side of an `or` that has all of these bits of it.
+    /// The operand of an `or`, an `xor` or a sum that gives these bits of it, because the other reaches none of them.
     pub(super) fn side_with_bits(&self, x: Value, bits: u64) -> Option<Value> {
-        let (y, z) = self.as_binary(x, Or)?;
-        let lacks_them = |side| {
-            self.facts_here(side)
-                .is_some_and(|facts| facts.possible_bits() & bits == 0)
+        let (Op::Binary(op @ (Or | Xor | Add)), &[y, z]) = self.definition(x)? else {
+            return None;
         };
-        lacks_them(z)
+        let reach = |side| match op {
+            // Carries reach all higher bits.
+            Add => !0u64 << self.possible_bits(side).trailing_zeros().min(63),
+            _ => self.possible_bits(side),
+        };
+        (reach(z) & bits == 0)
             .then_some(y)
-            .or_else(|| lacks_them(y).then_some(z))
+            .or_else(|| (reach(y) & bits == 0).then_some(z))
+    }
+
+    fn possible_bits(&self, value: Value) -> u64 {
+        self.facts_here(value).map_or(!0, Facts::possible_bits)
     }
 
     /// `(z & a) | (z & b) = z & (a | b)`, and so is the sum of different bits.

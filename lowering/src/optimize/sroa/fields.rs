@@ -5,17 +5,11 @@
 
 use std::ops::Range;
 
-use warpwave_core::facts::Facts;
-use warpwave_core::ir::{CastOp, Flags, InstId, Op, Type, Value};
+use warpwave_core::ir::{Op, Type};
 
-use super::uses::{Slot, Usage, Uses, VARIABLE};
+use super::spans::spans;
+use super::uses::{Slot, Usage, Uses};
 use crate::edit::{Editor, Step, address_operand};
-use crate::prepare::expand::Transfer;
-
-/// Through how many steps an address is followed.
-const MOST_STEPS: u32 = 8;
-/// An offset this large may have wrapped.
-const FAR: i128 = 1 << 30;
 
 /// Returns whether any access has moved.
 pub(super) fn detach(editor: &mut Editor, uses: &Uses) -> bool {
@@ -28,24 +22,11 @@ pub(super) fn detach(editor: &mut Editor, uses: &Uses) -> bool {
     if !uses.slots.iter().any(has_fields) {
         return false;
     }
-    let mut spans = Vec::new();
-    for inst in editor.insts() {
-        for (pointer, size, may_move) in accesses(editor, inst) {
-            if let Some(place) = uses.place(pointer)
-                && let slot = &uses.slots[place.slot as usize]
-                && has_fields(slot)
-            {
-                let may_move = may_move && place.offset != VARIABLE;
-                let (least, most) = offsets(editor, uses, pointer, MOST_STEPS).unwrap_or((0, FAR));
-                spans.push((
-                    place.slot,
-                    least.max(0) as u64..most.max(0) as u64 + size,
-                    may_move,
-                ));
-            }
-        }
-    }
-    let free = free_runs(spans);
+    let spans = spans(editor, uses, has_fields).into_iter().map(|span| {
+        let may_move = !span.is_variable && editor.address_of(span.access).is_some();
+        (span.slot, span.bytes, may_move)
+    });
+    let free = free_runs(spans.collect());
     if free.is_empty() {
         return false;
     }
@@ -76,53 +57,6 @@ pub(super) fn detach(editor: &mut Editor, uses: &Uses) -> bool {
         Step::Keep
     });
     true
-}
-
-/// Each pointer that an instruction accesses, with the size and whether it is a load or a store.
-fn accesses(editor: &Editor, inst: InstId) -> impl Iterator<Item = (Value, u64, bool)> {
-    let plain = editor.address_of(inst).map(|pointer| {
-        (
-            pointer,
-            editor.module.types.store_size(editor.accessed_type(inst)),
-            true,
-        )
-    });
-    let copied = Transfer::of(editor, inst).and_then(|transfer| {
-        let length = editor.unsigned(transfer.length)?;
-        Some([transfer.destination, transfer.source].map(|pointer| (pointer, length, false)))
-    });
-    plain.into_iter().chain(copied.into_iter().flatten())
-}
-
-/// The least and the greatest offset of a pointer in its alloca.
-fn offsets(editor: &Editor, uses: &Uses, pointer: Value, steps: u32) -> Option<(i128, i128)> {
-    let (place, inst) = (uses.place(pointer)?, pointer.as_inst()?);
-    if place.offset != VARIABLE {
-        return Some((place.offset.into(), place.offset.into()));
-    }
-    let (mut least, mut most) =
-        offsets(editor, uses, editor.operand(inst, 0), steps.checked_sub(1)?)?;
-    if editor.body[inst].op == Op::Cast(CastOp::AddrSpaceCast) {
-        return Some((least, most));
-    }
-    let flags = editor.body[inst].flags;
-    let goes_up = flags.contains(Flags::IN_BOUNDS | Flags::NO_UNSIGNED_WRAP);
-    let constant = editor.split_offset(inst, |index, scale| {
-        let (low, high) = editor
-            .facts(index)
-            .unwrap_or(Facts::unknown(64))
-            .range(true);
-        least = least.saturating_add(if goes_up { low.max(0) } else { low } * i128::from(scale));
-        most = most.saturating_add(high * i128::from(scale));
-    });
-    let [least, most] = [least, most].map(|offset| offset.saturating_add(constant.into()));
-    if flags.contains(Flags::IN_BOUNDS) {
-        return Some((
-            least.max(0),
-            most.min(uses.slots[place.slot as usize].size.into()),
-        ));
-    }
-    (-FAR < least && most < FAR).then_some((least, most))
 }
 
 /// Joins the spans that overlap into runs, and gives in order those in which every access may move.

@@ -8,6 +8,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use warpwave_core::ir::{Access, Align, BinaryOp, CastOp, InstId, Op, TypeId, Value};
 
+use super::spans::spans;
 use super::uses::{Slice, Slot, Usage, Uses, VARIABLE};
 use crate::edit::{Editor, Groups, InstTable, Step, address_operand};
 
@@ -80,8 +81,6 @@ struct Reach {
 }
 
 fn reaches(editor: &Editor, uses: &Uses) -> Vec<Reach> {
-    /// Offsets beyond this could wrap in a 32-bit address.
-    const FAR: i64 = 1 << 30;
     let mut reaches: Vec<_> = uses
         .slots
         .iter()
@@ -90,55 +89,11 @@ fn reaches(editor: &Editor, uses: &Uses) -> Vec<Reach> {
             is_written: false,
         })
         .collect();
-    // The least and the greatest offset of each variable pointer, if they are known.
-    let mut offsets: InstTable<Option<(i64, i64)>> = InstTable::new(&editor.body, None);
-    for inst in editor.insts() {
-        let address = address_operand(editor.body[inst].op);
-        let pointer = address.map_or(inst.into(), |index| editor.operand(inst, index));
-        let Some(place) = uses.place(pointer).filter(|place| place.offset == VARIABLE) else {
-            continue;
-        };
-        if let Some(index) = address {
-            let value = if index == 0 {
-                inst.into()
-            } else {
-                editor.operand(inst, 0)
-            };
-            let bytes = editor.module.types.store_size(editor.type_of(value)) as i64;
-            let size = uses.slots[place.slot as usize].size as i64;
-            let (least, most) = offsets.of(pointer).flatten().unwrap_or((0, size));
-            let Reach {
-                bytes: reach,
-                is_written,
-            } = &mut reaches[place.slot as usize];
-            *is_written |= index != 0;
-            reach.start = reach.start.min(least.clamp(0, size) as u64);
-            reach.end = reach.end.max((most + bytes).clamp(0, size) as u64);
-            continue;
-        }
-        let base = editor.operand(inst, 0);
-        let fixed = uses
-            .place(base)
-            .map(|base| base.offset)
-            .filter(|&offset| offset != VARIABLE);
-        let mut range = fixed
-            .map(|offset| (offset.into(), offset.into()))
-            .or(offsets.of(base).flatten());
-        let add = |range: Option<(i64, i64)>, (low, high): (i64, i64), scale: u64| {
-            let term = |index: i64| {
-                index
-                    .checked_mul(scale.try_into().ok()?)
-                    .filter(|term| (-FAR..FAR).contains(term))
-            };
-            Some((range?.0 + term(low)?, range?.1 + term(high)?))
-                .filter(|&(least, most)| -FAR < least && most < FAR)
-        };
-        let step = editor.split_offset(inst, |index, scale| {
-            range = editor
-                .facts(index)
-                .and_then(|facts| add(range, facts.signed_range(), scale));
-        });
-        offsets[inst] = add(range, (step, step), 1);
+    let spans = spans(editor, uses, |slot| slot.usage == Usage::Indexed);
+    for span in spans.iter().filter(|span| span.is_variable) {
+        let Reach { bytes, is_written } = &mut reaches[span.slot as usize];
+        *bytes = bytes.start.min(span.bytes.start)..bytes.end.max(span.bytes.end);
+        *is_written |= matches!(editor.body[span.access].op, Op::Store(_));
     }
     reaches
 }

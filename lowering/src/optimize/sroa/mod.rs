@@ -4,6 +4,7 @@ mod copies;
 mod fields;
 mod indexed;
 mod selects;
+mod spans;
 mod split;
 mod uses;
 

@@ -10,12 +10,16 @@
 //!
 //! The arms of a diamond may store, if both do so to the same places.
 
+mod common_loads;
+mod twins;
+
 use smallvec::SmallVec;
 use warpwave_core::Result;
 use warpwave_core::graph::Flow;
-use warpwave_core::ir::{BinaryOp, BlockId, InstId, Op, TypeId, Value};
+use warpwave_core::ir::{BinaryOp, BlockId, InstId, Op, TypeId};
 
-use crate::edit::{BlockTable, Change, Editor, Effects};
+use self::twins::are_spelled_alike;
+use crate::edit::{BlockTable, Change, Editor};
 
 const MOST_PREDECESSORS: usize = 16;
 
@@ -24,8 +28,6 @@ const MOST_ROUNDS: usize = 3;
 
 /// The most work that is done in vain for the second of two conditions, that condition included.
 const MOST_FOR_A_CONDITION: u32 = 3;
-/// How many instructions of each side are searched for a load that both make.
-const MOST_COMPARED: usize = 12;
 /// How deep the addresses of two stores are compared.
 const DEEPEST_ADDRESS: u32 = 4;
 
@@ -37,7 +39,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         let mut is_taken = BlockTable::new(&editor.body, false);
         let mut has_changed = false;
         for head in editor.body.blocks.keys().rev() {
-            if !is_taken[head] && hoist_common_loads(editor, &flow, head) {
+            if !is_taken[head] && common_loads::hoist(editor, &flow, head) {
                 (is_taken[head], has_changed) = (true, true);
                 continue;
             }
@@ -62,56 +64,6 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         change = Change::Instructions;
     }
     Ok(change)
-}
-
-/// Moves the loads that both sides of a branch begin with before it, with their addresses. A wave that diverges would
-/// make each twice, and only after the condition is known.
-fn hoist_common_loads(editor: &mut Editor, flow: &Flow, head: BlockId) -> bool {
-    let &[first, second] = editor.body.successors(head) else {
-        return false;
-    };
-    // What follows a loop runs once for all lanes, and its loads would part the next iteration's.
-    let is_arm = |arm: BlockId| {
-        flow.predecessors(arm).len() == 1 && flow.loops.around(arm) == flow.loops.around(head)
-    };
-    if !is_arm(first) || !is_arm(second) {
-        return false;
-    }
-    let is_load = |inst: InstId| matches!(editor.body[inst].op, Op::Load(_));
-    let start_of = |arm: BlockId| {
-        let insts = editor.body.blocks[arm]
-            .insts
-            .iter()
-            .copied()
-            .take(MOST_COMPARED);
-        insts.take_while(|&inst| {
-            (Effects::READS | Effects::MAY_FAULT).contains(editor.effects(inst))
-        })
-    };
-    if !start_of(first).any(is_load) || !start_of(second).any(is_load) {
-        return false;
-    }
-    let mut pairs = SmallVec::<[(InstId, InstId); MOST_COMPARED]>::new();
-    for own in start_of(first) {
-        let are_paired = |own: InstId, theirs: InstId| pairs.contains(&(own, theirs));
-        if is_load(own) || is_arithmetic(editor, own) {
-            let twin = start_of(second).find(|&other| are_twins(editor, own, other, are_paired));
-            pairs.extend(twin.map(|twin| (own, twin)));
-        }
-    }
-    if !pairs.iter().any(|&(own, _)| is_load(own)) {
-        return false;
-    }
-    editor.body.blocks[first]
-        .insts
-        .retain(|inst| pairs.iter().all(|(own, _)| own != inst));
-    editor.before_terminator(head, |editor| {
-        for &(own, twin) in &pairs {
-            editor.append(own);
-            editor.replace(twin, own.into());
-        }
-    });
-    true
 }
 
 /// A store of the true side, and its like on the false side.
@@ -192,10 +144,7 @@ impl Fork {
                 )
             };
             let addresses = [one, other].map(|store| editor.operand(store, 1));
-            kind(one) == kind(other)
-                && are_same(addresses, |own, theirs| {
-                    are_spelled_alike(editor, own, theirs, DEEPEST_ADDRESS)
-                })
+            kind(one) == kind(other) && are_spelled_alike(editor, addresses, DEEPEST_ADDRESS)
         };
         let pairs: SmallVec<_> = std::iter::zip(&first, &second)
             .map(|(&one, &other)| [one, other])
@@ -288,49 +237,6 @@ impl Fork {
             editor.set_incoming(phi, self.head, editor.incoming(phi, second));
         }
     }
-}
-
-fn is_arithmetic(editor: &Editor, inst: InstId) -> bool {
-    matches!(
-        editor.body[inst].op,
-        Op::GetElementPtr(_) | Op::Cast(_) | Op::Binary(_)
-    )
-}
-
-/// Whether two values are one, or the results of instructions that `correspond`.
-fn are_same([one, other]: [Value; 2], correspond: impl Fn(InstId, InstId) -> bool) -> bool {
-    one == other
-        || matches!((one.as_inst(), other.as_inst()), (Some(one), Some(other)) if correspond(one, other))
-}
-
-/// Whether two instructions do the same, to operands that are the same or `correspond`.
-fn are_twins(
-    editor: &Editor,
-    one: InstId,
-    other: InstId,
-    correspond: impl Fn(InstId, InstId) -> bool,
-) -> bool {
-    let kind = |inst: InstId| {
-        let data = &editor.body[inst];
-        (
-            data.op,
-            data.ty,
-            data.flags,
-            data.footprint,
-            editor.body.operands(inst).len(),
-        )
-    };
-    let mut operands = std::iter::zip(editor.body.operands(one), editor.body.operands(other));
-    kind(one) == kind(other) && operands.all(|(&own, &theirs)| are_same([own, theirs], &correspond))
-}
-
-/// Whether two instructions are the same arithmetic on the same values, at most `depth` levels down.
-fn are_spelled_alike(editor: &Editor, one: InstId, other: InstId, depth: u32) -> bool {
-    depth > 0
-        && is_arithmetic(editor, one)
-        && are_twins(editor, one, other, |own, theirs| {
-            are_spelled_alike(editor, own, theirs, depth - 1)
-        })
 }
 
 /// What it costs to run an instruction where its result is not needed. `None` if that may not be done.
