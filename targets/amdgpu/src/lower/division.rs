@@ -1,7 +1,7 @@
 //! Unsigned division from a floating-point reciprocal, after Tom Rodeheffer's "Software Integer Division" (2008).
 //!
 //! An estimate of 2^n / y that is never too high is refined by Newton's method in integers. The quotient that it gives
-//! is at most two too low.
+//! is at most two too low. A small dividend needs neither step.
 
 use warpwave_core::ValueType;
 use warpwave_core::dag::{Builder, NodeId, Op};
@@ -14,6 +14,7 @@ const TWO_TO_32: f64 = (1u64 << 32) as f64;
 /// Just below 2^32 and 2^64, so that the roundings on the way cannot make the estimate too high.
 const NARROW_SCALE: f32 = f32::from_bits(0x4f7f_fffe);
 const WIDE_SCALE: f32 = f32::from_bits(0x5f7f_fffc);
+const SMALL_DIVIDEND_BITS: u32 = 20;
 
 pub(super) fn divide(b: &mut dyn Builder, x: NodeId, y: NodeId) -> NodeId {
     let ty = b.type_of(x);
@@ -25,6 +26,9 @@ pub(super) fn divide(b: &mut dyn Builder, x: NodeId, y: NodeId) -> NodeId {
         let [x, y] = [x, y].map(|operand| b.node(Op::Truncate, ValueType::I32, &[operand]));
         let quotient = divide(b, x, y);
         return b.node(Op::ZeroExtend, ty, &[quotient]);
+    }
+    if ty == ValueType::I32 && b.dag().unsigned_width(x) <= SMALL_DIVIDEND_BITS {
+        return divide_small(b, x, y);
     }
     let (mut reciprocal, refinements) = if ty == ValueType::I64 {
         (wide_estimate(b, y), 2)
@@ -52,9 +56,27 @@ pub(super) fn divide(b: &mut dyn Builder, x: NodeId, y: NodeId) -> NodeId {
     quotient
 }
 
-fn estimate(b: &mut dyn Builder, y: NodeId) -> NodeId {
+/// (x + 1/2) / y lies at least 1/2y from a whole number. The reciprocal and the product are off by at most 2^-22 of it
+/// together, which is half that distance.
+fn divide_small(b: &mut dyn Builder, x: NodeId, y: NodeId) -> NodeId {
+    let float = b.node(Op::UiToFp, ValueType::F32, &[x]);
+    let half = b.float_constant(ValueType::F32, 0.5);
+    let raised = b.binary(Op::FAdd, float, half);
+    let reciprocal = float_reciprocal(b, y);
+    let quotient = b.binary(Op::FMul, raised, reciprocal);
+    let quotient = b.node(Op::FpToUiSat, ValueType::I32, &[quotient]);
+    // The mask changes nothing, but shows that products with the quotient are of 24 bits.
+    let width = b.dag().unsigned_width(x);
+    b.binary_constant(Op::And, quotient, (1 << width) - 1)
+}
+
+fn float_reciprocal(b: &mut dyn Builder, y: NodeId) -> NodeId {
     let float = b.node(Op::UiToFp, ValueType::F32, &[y]);
-    let reciprocal = b.unary(Helper::Reciprocal.op(), float);
+    b.unary(Helper::Reciprocal.op(), float)
+}
+
+fn estimate(b: &mut dyn Builder, y: NodeId) -> NodeId {
+    let reciprocal = float_reciprocal(b, y);
     let scaled = multiply_by(b, reciprocal, NARROW_SCALE.into());
     b.node(Op::FpToUiSat, ValueType::I32, &[scaled])
 }

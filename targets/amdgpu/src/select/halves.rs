@@ -42,10 +42,12 @@ impl Selector<'_> {
                 return self.round_into_high_half(low.dword, single);
             }
         }
-        // Lanes that were themselves put together from bytes take no permutation of their own.
-        let is_assembled =
-            |lane: NodeId| self.absorb::<2>(self.under_moves(lane), Op::Or).is_some();
-        if (is_assembled(low_lane) || is_assembled(high_lane))
+        // Lanes that were themselves put together from bytes, or are bytes, take no instruction of their own.
+        let is_of_bytes = |lane: NodeId| {
+            self.absorb::<2>(self.under_moves(lane), Op::Or).is_some()
+                || self.dag[lane].ty == ValueType::I16 && self.dag.unsigned_width(lane) == 8
+        };
+        if (is_of_bytes(low_lane) || is_of_bytes(high_lane))
             && let Some(permuted) = self.permute_bytes(id)
         {
             return permuted;

@@ -145,6 +145,9 @@ impl Selector<'_> {
         {
             return self.vector(VPkMadU16, &[x, y, addend]);
         }
+        if let Some(extreme) = self.extreme_of_three(op, [left, right]) {
+            return extreme;
+        }
         let sources = if op.is_shift() {
             [right, left]
         } else {
@@ -256,15 +259,7 @@ impl Selector<'_> {
             ],
             Op::Xor => &[(Op::Xor, VXor3B32)],
             Op::Shl => &[(Op::Add, VAddLshlU32)],
-            Op::SMin => &[(Op::SMin, VMin3I32), (Op::SMax, VMed3I32)],
-            Op::SMax => &[(Op::SMax, VMax3I32), (Op::SMin, VMed3I32)],
-            Op::UMin => &[
-                (Op::UMin, VMin3U32),
-                (Op::UMax, VMed3U32),
-                (Op::SMax, VMed3I32),
-            ],
-            Op::UMax => &[(Op::UMax, VMax3U32), (Op::UMin, VMed3U32)],
-            _ => return None,
+            _ => return self.extreme_of_three(op, [left, right]),
         };
         for &(inner, mut opcode) in candidates {
             let found = match op {
@@ -296,9 +291,6 @@ impl Selector<'_> {
                 {
                     continue;
                 }
-                // Between numbers that are not negative, either minimum is the other.
-                VMed3I32 if op == Op::UMin && !self.fit_unsigned([y, other], 31) => continue,
-                VMed3I32 | VMed3U32 if !self.is_clamp(op, y, other) => continue,
                 _ if !self.has(opcode) => continue,
                 _ => {}
             }
@@ -310,22 +302,6 @@ impl Selector<'_> {
             return Some(self.emit(opcode, &sources));
         }
         None
-    }
-
-    /// Whether the bounds of a minimum and a maximum are constants that leave a range between them.
-    fn is_clamp(&self, outer: Op, inner_bound: NodeId, outer_bound: NodeId) -> bool {
-        let number = |id| match outer {
-            Op::SMin | Op::SMax => self.dag.signed_constant(id),
-            _ => self.dag.constant(id).map(|bits| bits as i64),
-        };
-        let (Some(inner), Some(bound)) = (number(inner_bound), number(outer_bound)) else {
-            return false;
-        };
-        if matches!(outer, Op::SMin | Op::UMin) {
-            inner <= bound
-        } else {
-            inner >= bound
-        }
     }
 
     pub(super) fn fit_unsigned(&self, nodes: [NodeId; 2], bits: u32) -> bool {

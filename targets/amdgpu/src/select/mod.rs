@@ -18,6 +18,7 @@ mod conditions;
 mod conversions;
 mod distances;
 mod entry;
+mod extremes;
 mod floats;
 mod halves;
 mod indexing;
