@@ -198,10 +198,11 @@ impl<'a> DagBuilder<'a> {
             .unwrap_or_else(|| self.node(Op::ExtractLane(lane), ty, &[vector]))
     }
 
-    /// `address + offset`, within one object.
-    pub(crate) fn offset_address(&mut self, address: NodeId, offset: i64) -> NodeId {
-        let offset = self.signed_constant(self.type_of(address), offset);
-        self.binary(Op::Add, address, offset)
+    /// The address of a part of an access, which cannot wrap.
+    pub(crate) fn part_address(&mut self, whole: NodeId, offset: u64) -> NodeId {
+        let ty = self.type_of(whole);
+        let offset = self.constant(ty, offset);
+        self.node_with(Op::Add, ty, &[whole, offset], Flags::NO_UNSIGNED_WRAP)
     }
 
     /// The integer with only its top bit set, of any width.

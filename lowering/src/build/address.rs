@@ -150,7 +150,7 @@ impl Build<'_> {
         Ok(if offset == 0 {
             address
         } else {
-            self.b.offset_address(address, offset)
+            self.b.binary_constant(Op::Add, address, offset)
         })
     }
 

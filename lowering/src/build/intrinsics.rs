@@ -231,10 +231,19 @@ impl Build<'_> {
 
     /// `operands` is the vector, after a start value for floating-point sums and products. Only real lanes are read.
     fn reduce(&mut self, op: Op, operands: &[NodeId], flags: Flags) -> NodeId {
-        let (b, vector) = (&mut self.b, operands[operands.len() - 1]);
-        let ty = b.type_of(vector);
-        let mut lanes: Nodes = (0..ty.lanes()).map(|lane| b.lane(vector, lane)).collect();
+        let (b, mut vector) = (&mut self.b, operands[operands.len() - 1]);
+        let mut ty = b.type_of(vector);
         let is_ordered = operands.len() == 2 && !flags.contains(Flags::REASSOCIATE);
+        // Where one instruction takes two lanes, the halves are combined while they hold whole pairs.
+        if !is_ordered && b.tables.is_legal(op.opcode(), ty.with_lanes(2)) {
+            while ty.lanes().is_multiple_of(4) {
+                ty = ty.with_lanes(ty.lanes() / 2);
+                let halves =
+                    [0, ty.lanes()].map(|first| b.node(Op::ExtractSubvector(first), ty, &[vector]));
+                vector = b.node_with(op, ty, &halves, flags);
+            }
+        }
+        let mut lanes: Nodes = (0..ty.lanes()).map(|lane| b.lane(vector, lane)).collect();
         let mut apply =
             |left: NodeId, right: NodeId| b.node_with(op, ty.element(), &[left, right], flags);
         while !is_ordered && lanes.len() > 1 {

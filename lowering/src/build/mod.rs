@@ -248,7 +248,7 @@ impl Build<'_> {
                 let (address, memory) = self.access(operands[0], ValueType::OTHER, access)?;
                 let leaves = self.leaf_types(data.ty)?.into_iter();
                 let load = |(ty, offset): (ValueType, u64)| {
-                    let address = self.b.offset_address(address, offset as i64);
+                    let address = self.b.part_address(address, offset);
                     self.b
                         .node(Op::Load(memory.part(ty, offset as u32)), ty, &[address])
                 };
@@ -375,7 +375,7 @@ impl Build<'_> {
             return Ok(());
         }
         for (leaf, (ty, offset)) in self.leaves_of(value)?.into_iter().zip(self.leaf_types(ty)?) {
-            let address = self.b.offset_address(address, offset as i64);
+            let address = self.b.part_address(address, offset);
             self.b.node(
                 Op::Store(memory.part(ty, offset as u32)),
                 ValueType::OTHER,

@@ -284,7 +284,7 @@ impl Merges {
             .record(old[at].op, ty, Step::MergeAccesses(members.len() as u32));
         let address = pass
             .b
-            .offset_address(pass.mapped(merge.base), members[0].offset);
+            .binary_constant(Op::Add, pass.mapped(merge.base), members[0].offset);
         let lanes_of = |member: &Member| ty.with_lanes(member.memory.ty.bits() / ty.element_bits());
         if let Op::Store(_) = old[at].op {
             let part = |member: &Member| {
@@ -346,32 +346,31 @@ fn known_alignment(pass: &Rebuild<'_>, base: NodeId) -> Align {
 }
 
 /// Each number of `members`, two or more, that fills exactly one of the [`MERGED_SIZES`], and the vector type that
-/// covers them. The smallest comes first.
+/// covers them. The smallest comes first. Loads may overlap, as those of a vectorised stencil do.
 fn tilings(dag: &Dag, members: &[Member]) -> SmallVec<[(usize, ValueType); MERGED_SIZES.len()]> {
     let mut tilings = SmallVec::new();
     let (mut end, mut element) = (members[0].offset, members[0].memory.ty.element());
     for (index, member) in members.iter().enumerate() {
         let own = member.memory.ty.element();
-        let value = if let Op::Store(_) = dag[member.node].op {
-            dag.operand(member.node, 0)
-        } else {
-            member.node
+        let (value, follows) = match dag[member.node].op {
+            Op::Store(_) => (dag.operand(member.node, 0), member.offset == end),
+            _ => (member.node, member.offset <= end),
         };
         // Mixing bytes or halves with words would take the words apart.
         let mixes = own.bits() != element.bits() && own.bits().min(element.bits()) < 32;
-        if member.offset != end || mixes || own.is_float() && dag[value].ty != member.memory.ty {
+        if !follows || mixes || own.is_float() && dag[value].ty != member.memory.ty {
             break;
         }
         if own != element {
             element = ValueType::int(own.bits().min(element.bits()));
         }
-        end = member.bytes().end;
-        let size = (end - members[0].offset) as u32;
-        if index > 0 && MERGED_SIZES.contains(&size) {
-            tilings.push((index + 1, element.with_lanes(8 * size / element.bits())));
-        }
-        if size >= MERGED_SIZES[0] {
+        end = end.max(member.bytes().end);
+        let [place, size] = [member.offset, end].map(|byte| (byte - members[0].offset) as u32);
+        if size > MERGED_SIZES[0] || !place.is_multiple_of(element.store_bytes()) {
             break;
+        }
+        if index > 0 && size > element.store_bytes() && MERGED_SIZES.contains(&size) {
+            tilings.push((index + 1, element.with_lanes(8 * size / element.bits())));
         }
     }
     tilings

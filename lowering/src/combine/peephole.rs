@@ -18,7 +18,9 @@ pub(super) fn rewrite(pass: &mut Rebuild<'_>, id: NodeId, operands: &[NodeId]) -
     let (old, ty) = (pass.old, pass.old[id].ty);
     match old[id].op {
         Op::FAdd | Op::FSub => contract(pass, id),
-        Op::Truncate if ty == ValueType::I32 => narrowed(pass, old.operand(id, 0), NARROWING_DEPTH),
+        Op::Truncate if ty == ValueType::I32 => {
+            high_product(pass, id).or_else(|| narrowed(pass, old.operand(id, 0), NARROWING_DEPTH))
+        }
         // !(x < y) = x >= y
         Op::Xor if ty == ValueType::I1 && old.constant(old.operand(id, 1)) == Some(1) => {
             let comparison = old.operand(id, 0);
@@ -140,6 +142,30 @@ fn narrowed(pass: &mut Rebuild<'_>, wide: NodeId, depth: u32) -> Option<NodeId> 
         })
     });
     Some(pass.b.node(op, ValueType::I32, &operands))
+}
+
+/// The high word of the product of two words, where nothing else needs that product.
+fn high_product(pass: &mut Rebuild<'_>, truncation: NodeId) -> Option<NodeId> {
+    let (old, high) = (pass.old, pass.old.operand(truncation, 0));
+    let (product, 32) = (old.as_binary_constant(high, Op::Srl))
+        .or_else(|| old.as_binary_constant(high, Op::Sra))?
+    else {
+        return None;
+    };
+    let factors: [NodeId; 2] = old.as_binary(product, Op::Mul)?.into();
+    let op = match () {
+        () if !is_private(pass, high, truncation) || !is_private(pass, product, high) => {
+            return None;
+        }
+        () if factors.iter().all(|&id| old.unsigned_width(id) <= 32) => Op::MulHu,
+        () if factors.iter().all(|&id| old.signed_width(id) <= 32) => Op::MulHs,
+        () => return None,
+    };
+    let words = factors.map(|id| {
+        pass.b
+            .node(Op::Truncate, ValueType::I32, &[pass.mapped(id)])
+    });
+    Some(pass.b.node(op, ValueType::I32, &words))
 }
 
 /// Two 64-bit integers that both fit a word compare as words.

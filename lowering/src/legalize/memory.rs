@@ -96,7 +96,7 @@ impl DagBuilder<'_> {
     }
 
     fn load_part(&mut self, memory: Memory, ty: ValueType, address: NodeId, offset: u32) -> NodeId {
-        let address = self.offset_address(address, offset.into());
+        let address = self.part_address(address, offset.into());
         self.node(Op::Load(memory.part(ty, offset)), ty, &[address])
     }
 
@@ -107,7 +107,7 @@ impl DagBuilder<'_> {
         address: NodeId,
         offset: u32,
     ) -> NodeId {
-        let address = self.offset_address(address, offset.into());
+        let address = self.part_address(address, offset.into());
         self.node(
             Op::Store(memory.part(self.type_of(value), offset)),
             ValueType::OTHER,

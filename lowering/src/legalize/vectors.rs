@@ -362,7 +362,10 @@ impl DagBuilder<'_> {
         });
         let is_packed = action == Action::Legal
             || !is_comparison && (action == Action::Custom || is_bitwise(op));
-        if !piece.is_vector() || !is_uniform || !is_packed || piece == ty {
+        // A packed comparison saves one instruction, and joining the lanes of an operand takes one or more.
+        let mut needs_joining =
+            || is_comparison && operands.iter().any(|&id| self.lies_in_lanes(id));
+        if !piece.is_vector() || !is_uniform || !is_packed || piece == ty || needs_joining() {
             if let Some(result) = self.apply_to_words(request) {
                 return result;
             }
@@ -404,6 +407,13 @@ impl DagBuilder<'_> {
         }
         results.truncate(ty.lanes() as usize);
         self.join_pieces(ty, &results)
+    }
+
+    /// Whether a vector begins with a packed register that is built from two different variables.
+    fn lies_in_lanes(&mut self, vector: NodeId) -> bool {
+        let first = self.pieces(vector)[0];
+        self.dag.constant_bits(first).is_none()
+            && (self.dag.as_binary(first, Op::BuildVector)).is_some_and(|(low, high)| low != high)
     }
 
     fn apply_to_lanes(&mut self, request: Request<'_>) -> NodeId {

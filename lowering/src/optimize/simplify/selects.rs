@@ -24,7 +24,9 @@ impl Simplifier<'_, '_> {
             Some(_) => return Some(x),
             None if x == y || is_poison(y) || self.is_undefined(condition) => return Some(x),
             None if is_poison(x) => return Some(y),
-            None if self.type_of(condition) != TypeId::I1 => return None,
+            None if self.type_of(condition) != TypeId::I1 => {
+                return self.select_of_compared(inst, condition, x, y);
+            }
             None => {}
         }
         for (side, phi, other) in [(0, x, y), (1, y, x)] {
@@ -48,10 +50,21 @@ impl Simplifier<'_, '_> {
         if operands != [condition, x, y] {
             return Some(self.make(Op::Select, ty, &operands, flags));
         }
-        match self.module.types[ty] {
-            Type::Int(..=64) => self
-                .select_of_bits(condition, x, y)
-                .or_else(|| self.select_by_comparison(condition, x, y)),
+        (self.select_of_bits(condition, x, y))
+            .or_else(|| self.select_of_compared(inst, condition, x, y))
+    }
+
+    /// A choice between what was compared, of scalars or lane by lane.
+    fn select_of_compared(
+        &mut self,
+        inst: InstId,
+        condition: Value,
+        x: Value,
+        y: Value,
+    ) -> Option<Value> {
+        let types = &self.module.types;
+        match types[types.scalar(self.body[inst].ty)] {
+            Type::Int(..=64) => self.select_by_comparison(condition, x, y),
             _ => self.float_extreme(inst, condition, x, y),
         }
     }
@@ -113,6 +126,9 @@ impl Simplifier<'_, '_> {
 
     fn select_of_bits(&mut self, condition: Value, x: Value, y: Value) -> Option<Value> {
         let ty = self.type_of(x);
+        let Type::Int(..=64) = self.module.types[ty] else {
+            return None;
+        };
         match (self.unsigned(x)?, self.unsigned(y)?) {
             (1, 0) => Some(self.make_cast(CastOp::ZExt, condition, ty)),
             (0, 1) if ty == TypeId::I1 => Some(self.make_not(condition)),
