@@ -1,4 +1,4 @@
-; Minima, maxima and medians of three integers.
+; Minima, maxima and medians.
 ; cpus: gfx1030 gfx1100 gfx1201 gfx90a gfx942
 ; random: 32
 ; emit: gfx1100 gfx942
@@ -56,4 +56,13 @@ define i32 @no_medians(i32 %a, i32 %b, i32 %c) {
   %raised = call i32 @llvm.smax.i32(i32 %mixed, i32 3)
   %r = call i32 @llvm.umin.i32(i32 %raised, i32 -5)
   ret i32 %r
+}
+
+; The hardware's maximum orders the zeros, so only a NaN needs a test.
+; check: keeping_nans:
+; not: v_cmp_eq
+; check: s_setpc_b64
+define float @keeping_nans(float %a, float %b) {
+  %r = call float @llvm.maximum.f32(float %a, float %b)
+  ret float %r
 }

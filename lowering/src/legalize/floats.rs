@@ -215,8 +215,15 @@ impl DagBuilder<'_> {
             );
             (x, y) = (self.select(x_is_nan, y, x), self.select(y_is_nan, x, y));
         }
-        let plain = if is_minimum { Op::FMinNum } else { Op::FMaxNum };
-        let mut result = if op != plain && self.tables.is_legal(plain.opcode(), ty) {
+        let [plain, ordering] = match is_minimum {
+            true => [Op::FMinNum, Op::FMinimumNum],
+            false => [Op::FMaxNum, Op::FMaximumNum],
+        };
+        let orders_zeros = propagates && self.tables.is_legal(ordering.opcode(), ty);
+        let mut result = if orders_zeros {
+            // With a NaN its result is not used.
+            self.node_with(ordering, ty, &[x, y], Flags::NO_NANS)
+        } else if op != plain && self.tables.is_legal(plain.opcode(), ty) {
             self.binary(plain, x, y)
         } else {
             let takes_first = self.compare_floats(if is_minimum { Olt } else { Ogt }, x, y);
@@ -228,6 +235,7 @@ impl DagBuilder<'_> {
                 .is_some_and(|bits| bits & !ty.sign_mask() != 0)
         };
         if op != plain
+            && !orders_zeros
             && !flags.contains(Flags::NO_SIGNED_ZEROS)
             && !is_nonzero(x)
             && !is_nonzero(y)

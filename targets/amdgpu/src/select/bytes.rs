@@ -89,6 +89,15 @@ impl Selector<'_> {
         Some((self.word(source), place))
     }
 
+    /// The node and the place that a node's lowest bytes come from in order, if instructions would move them.
+    pub(super) fn moved_bytes(&self, id: NodeId, count: u32) -> Byte {
+        let mut replaced = SmallVec::new();
+        let (source, place) = self.trace_byte(id, 0, &mut replaced)?;
+        let follows =
+            |byte| self.trace_byte(id, byte, &mut replaced) == Some((source, place + byte));
+        ((1..count).all(follows) && !replaced.is_empty()).then_some((source, place))
+    }
+
     /// A sum whose last four terms multiply the bytes of one dword by those of another.
     pub(super) fn byte_dot_product(&mut self, sum: NodeId) -> Option<Operand> {
         let factors = |id| {

@@ -84,6 +84,13 @@ impl Selector<'_> {
         match outcomes(condition)
             .and_then(|outcomes| Opcode::vector_compare(outcomes, compared_type(condition, bits)))
         {
+            Some(opcode)
+                if self.dag[left].ty.is_int()
+                    && bits <= 32
+                    && let Some(mask) = self.on_fields(opcode, &[left, right]) =>
+            {
+                mask
+            }
             Some(opcode) => self.vector(opcode, &[left, right]),
             None => self.refuse_node(self.current),
         }

@@ -1,13 +1,12 @@
 //! Changes of type, and making and taking apart vectors.
 
 use warpwave_amdgpu_isa::Opcode::*;
-use warpwave_amdgpu_isa::{self as isa, Feature, Sdwa, SdwaSelect};
 use warpwave_core::ValueType;
 use warpwave_core::dag::{Extension, NodeId, Op};
 
-use super::values::{ONES, Value, ZERO, constant, dwords_in, is_per_lane};
+use super::values::{ONES, Value, ZERO, constant, dwords_in};
 use super::{Operands, Selector};
-use crate::machine::{Controls, Operand};
+use crate::machine::Operand;
 
 impl Selector<'_> {
     /// Extends or truncates an integer.
@@ -112,9 +111,6 @@ impl Selector<'_> {
             (Op::SiToFp | Op::UiToFp, 32, 32) if self.dag.unsigned_width(source) <= 8 => {
                 return self.convert_byte(source);
             }
-            (Op::SiToFp, 32, 32) if let Some(converted) = self.convert_signed_field(source) => {
-                return converted;
-            }
             (Op::SiToFp, 16, 16) => VCvtF16I16,
             (Op::UiToFp, 16, 16) => VCvtF16U16,
             (Op::SiToFp, 32, 32) => VCvtF32I32,
@@ -123,68 +119,18 @@ impl Selector<'_> {
             (Op::UiToFp, 32, 64) => VCvtF64U32,
             _ => return self.refuse_node(id),
         };
+        let takes_field = matches!(opcode, VCvtF16I16 | VCvtF16U16 | VCvtF32I32 | VCvtF32U32);
+        if takes_field && let Some(converted) = self.on_fields(opcode, &[source]) {
+            return converted;
+        }
         self.vector(opcode, &[source])
     }
 
     /// An integer below 256 as an `f32`, read straight from the byte that it was taken from.
     fn convert_byte(&mut self, id: NodeId) -> Operand {
-        let unmasked = self
-            .fold_constant(id, Op::And)
-            .filter(|&(_, mask)| mask == 0xff)
-            .map_or(id, |(inner, _)| inner);
-        let shifted = self
-            .fold_constant(unmasked, Op::Srl)
-            .filter(|(_, by)| by.is_multiple_of(8));
-        let (source, by) = shifted.unwrap_or((unmasked, 0));
-        self.vector(
-            [VCvtF32Ubyte0, VCvtF32Ubyte1, VCvtF32Ubyte2, VCvtF32Ubyte3][by as usize / 8],
-            &[source],
-        )
-    }
-
-    /// A signed byte or half as an `f32`, read through SDWA from the word that it was taken from.
-    fn convert_signed_field(&mut self, id: NodeId) -> Option<Operand> {
-        if !self.subtarget.has(Feature::SDWA) || self.is_shared(id) {
-            return None;
-        }
-        let widened = self
-            .fold(id, Op::SignExtend)
-            .filter(|&[narrow]| matches!(self.dag[narrow].op, Op::SignExtendInReg(8)));
-        let id = widened.map_or(id, |[narrow]| narrow);
-        let (field, bits) = match self.foldable(id)? {
-            Op::SignExtendInReg(bits @ (8 | 16)) => (self.operand(id, 0), bits),
-            Op::Sra if self.dag.constant(self.operand(id, 1)) == Some(24) => (id, 8),
-            _ => return None,
-        };
-        let field = self
-            .fold(field, Op::Truncate)
-            .map_or(field, |[wider]| wider);
-        let shifted = self
-            .fold_constant(field, Op::Srl)
-            .or_else(|| self.fold_constant(field, Op::Sra));
-        let (word, by) = shifted
-            .filter(|&(word, by)| {
-                (by as u32).is_multiple_of(bits)
-                    && by as u32 + bits <= self.dag[word].ty.bits().min(32)
-            })
-            .unwrap_or((field, 0));
-        let lowest = if bits == 8 {
-            SdwaSelect::Byte0
-        } else {
-            SdwaSelect::Word0
-        };
-        let select = SdwaSelect::from_repr(lowest as u8 + by as u8 / bits as u8)?;
-        let sdwa = Sdwa {
-            sources: [select, SdwaSelect::Dword],
-            sign_extend: [true, false],
-            ..Sdwa::default()
-        };
-        let controls = Controls {
-            extension: isa::Extension::Sdwa(sdwa),
-            ..Controls::default()
-        };
-        let word = self.word(word);
-        is_per_lane(word).then(|| self.builder.emit_with(VCvtF32I32, &[word], controls).into())
+        let (word, place) = self.lowest_byte(id).unwrap_or((ZERO, 0));
+        let opcodes = [VCvtF32Ubyte0, VCvtF32Ubyte1, VCvtF32Ubyte2, VCvtF32Ubyte3];
+        self.emit(opcodes[place as usize], &[word])
     }
 
     /// A vector from its lanes, or an integer from its halves.

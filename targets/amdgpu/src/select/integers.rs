@@ -90,6 +90,7 @@ impl Selector<'_> {
             && let Some(fused) = self
                 .fuse(op, left, right)
                 .or_else(|| self.truth_table(op, left, right))
+                .or_else(|| self.arithmetic_on_fields(id))
         {
             return fused;
         }
@@ -153,6 +154,12 @@ impl Selector<'_> {
         } else {
             [left, right]
         };
+        if !is_packed
+            && !saturates(op)
+            && let Some(result) = self.on_fields(single, &sources)
+        {
+            return result;
+        }
         let prepared = self.prepare(
             if is_packed { packed } else { single },
             sources.map(Into::into),

@@ -19,6 +19,7 @@ mod conversions;
 mod distances;
 mod entry;
 mod extremes;
+mod fields;
 mod floats;
 mod halves;
 mod indexing;
