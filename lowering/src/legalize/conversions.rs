@@ -8,6 +8,8 @@ use warpwave_core::target::Request;
 use crate::builder::DagBuilder;
 
 const TWO_TO_32: f64 = (1u64 << 32) as f64;
+/// Through how many operations a number is seen to need no rounding.
+const MOST_EXACT_STEPS: u32 = 3;
 
 impl DagBuilder<'_> {
     /// A conversion between register types. `key` is the type whose row is not Legal.
@@ -237,8 +239,40 @@ impl DagBuilder<'_> {
         }
     }
 
-    /// Rounds to nearest even by adding just under half a unit, and one more for an odd result.
     fn round_to_bfloat(&mut self, x: NodeId) -> NodeId {
+        let bits = match self.fits_bfloat(x, MOST_EXACT_STEPS) {
+            true => self.as_integer(x),
+            false => self.round_to_high_half(x),
+        };
+        let top = self.binary_constant(Op::Srl, bits, 16);
+        let half = self.node(Op::Truncate, ValueType::I16, &[top]);
+        self.bitcast(half, ValueType::BF16)
+    }
+
+    /// Whether the low half of a single is zero: it is an extended `bfloat`, or a choice or a whole number made of such.
+    fn fits_bfloat(&self, x: NodeId, steps: u32) -> bool {
+        use Op::*;
+        let dag = &self.dag;
+        let all_fit = |skipped| {
+            let mut operands = dag.operands(x).skip(skipped);
+            steps > 0 && operands.all(|operand| self.fits_bfloat(operand, steps - 1))
+        };
+        match dag[x].op {
+            Constant(bits) => bits as u16 == 0,
+            Bitcast => {
+                let word = dag.operand(x, 0);
+                dag[word].ty == ValueType::I32 && dag.possible_bits(word) as u16 == 0
+            }
+            FMinNum | FMaxNum | FMinimumNum | FMaximumNum | FFloor | FCeil | FTrunc | FRint => {
+                all_fit(0)
+            }
+            Select => all_fit(1),
+            _ => false,
+        }
+    }
+
+    /// Rounds to nearest even by adding just under half a unit, and one more for an odd result.
+    fn round_to_high_half(&mut self, x: NodeId) -> NodeId {
         let bits = self.as_integer(x);
         let kept = self.binary_constant(Op::Srl, bits, 16);
         let odd = self.binary_constant(Op::And, kept, 1);
@@ -248,10 +282,7 @@ impl DagBuilder<'_> {
             self.compare_floats(FloatPredicate::Uno, x, x),
             self.binary_constant(Op::Or, bits, 1 << 22),
         );
-        let chosen = self.select(is_nan, quiet, rounded);
-        let top = self.binary_constant(Op::Srl, chosen, 16);
-        let half = self.node(Op::Truncate, ValueType::I16, &[top]);
-        self.bitcast(half, ValueType::BF16)
+        self.select(is_nan, quiet, rounded)
     }
 
     /// A double as the single that rounds the same way to any narrower format (Boldo and Melquiond, 2008).

@@ -552,6 +552,14 @@ impl Selector<'_> {
                 return self.bit_field(op == Op::Sra, inner, offset, width);
             }
         }
+        // So the high lane of a pair of `bfloat`s is extended.
+        if op == Op::Shl
+            && self.dag.constant(amount) == Some(16)
+            && let half = self.half(value)
+            && half.is_high
+        {
+            return self.logic(Op::And, half.dword, constant(0xffff_0000));
+        }
         let (value, amount) = (self.word(value), self.shift_amount(amount, 32));
         self.shift(op, value, amount)
     }
