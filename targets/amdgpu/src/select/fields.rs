@@ -67,7 +67,7 @@ impl Selector<'_> {
         let (unsigned, signed) = (self.dag.unsigned_width(id), self.dag.signed_width(id));
         let (bytes, first, is_signed) = match unsigned.min(signed) {
             ..=8 => (1, SdwaSelect::Byte0, unsigned > 8),
-            ..=16 => (2, SdwaSelect::Word0, unsigned > 16),
+            9..=16 => (2, SdwaSelect::Word0, unsigned > 16),
             _ => return None,
         };
         let (source, place) = self.moved_bytes(id, bytes)?;
