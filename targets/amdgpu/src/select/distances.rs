@@ -13,7 +13,7 @@ impl Selector<'_> {
         let (ends, addend) = if self.dag[id].op == Op::Add {
             let [left, right] = self.operands(id);
             let absorbed = |term| {
-                self.absorb::<1>(term, self.dag[term].op)?;
+                self.absorb::<0>(term, self.dag[term].op)?;
                 self.ends_of_distance(term)
             };
             let (ends, addend) =
