@@ -153,10 +153,10 @@ fn high_product(pass: &mut Rebuild<'_>, truncation: NodeId) -> Option<NodeId> {
         return None;
     };
     let factors: [NodeId; 2] = old.as_binary(product, Op::Mul)?.into();
+    if !is_private(pass, high, truncation) || !is_private(pass, product, high) {
+        return None;
+    }
     let op = match () {
-        () if !is_private(pass, high, truncation) || !is_private(pass, product, high) => {
-            return None;
-        }
         () if factors.iter().all(|&id| old.unsigned_width(id) <= 32) => Op::MulHu,
         () if factors.iter().all(|&id| old.signed_width(id) <= 32) => Op::MulHs,
         () => return None,

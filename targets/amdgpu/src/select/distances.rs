@@ -13,8 +13,8 @@ impl Selector<'_> {
         let (ends, addend) = if self.dag[id].op == Op::Add {
             let [left, right] = self.operands(id);
             let absorbed = |term| {
-                self.absorb::<0>(term, self.dag[term].op)?;
                 self.ends_of_distance(term)
+                    .filter(|_| self.is_absorbable(term))
             };
             let (ends, addend) =
                 (absorbed(right).zip(Some(left))).or_else(|| absorbed(left).zip(Some(right)))?;

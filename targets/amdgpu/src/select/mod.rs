@@ -431,12 +431,12 @@ impl Selector<'_> {
 
     /// As [`Self::fold`], if that saves a vector instruction in this block.
     fn absorb<const N: usize>(&self, id: NodeId, op: Op) -> Option<[NodeId; N]> {
-        let node = &self.dag[id];
-        let is_saved = node.op.is(op)
-            && self.uses[id.index()] == 1
-            && node.block == self.block
-            && !self.is_shared(id);
-        is_saved.then(|| self.operands(id))
+        (self.dag[id].op.is(op) && self.is_absorbable(id)).then(|| self.operands(id))
+    }
+
+    /// Whether the node would be a vector instruction of this block that only one other needs.
+    fn is_absorbable(&self, id: NodeId) -> bool {
+        self.uses[id.index()] == 1 && self.dag[id].block == self.block && !self.is_shared(id)
     }
 
     /// The first operand and the constant second one, if `id` is such a foldable `op`.
