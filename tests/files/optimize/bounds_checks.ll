@@ -5,6 +5,8 @@
 ; expect: 0 [i32: 0 1 2 4]
 ; run: wraps 1 [i32: 1 2] i32:0
 ; expect: 0 [i32: -1 2]
+; run: poison_bound 1 [i32: 5 2] i32:2
+; expect: 0 [i32: -1 2]
 ; run: unwrapped 1 [i32: 1 2] i32:1
 ; expect: 0 [i32: 2 2]
 ; print: sm_80
@@ -75,6 +77,31 @@ entry:
 check:
   %is_inside = icmp ult i32 %i, %n
   br i1 %is_inside, label %done, label %panic
+panic:
+  store i32 -1, ptr %a
+  br label %done
+done:
+  ret void
+}
+
+; The bound is poison, which does no harm where the loop is left before its test.
+define ptx_kernel void @poison_bound(ptr %a, i32 %n) {
+entry:
+  %last = add nuw i32 %n, -2
+  %is_short = icmp slt i32 %n, 2
+  br i1 %is_short, label %done, label %head
+head:
+  %i = phi i32 [5, %entry], [%next, %latch]
+  %is_inside = icmp ult i32 %i, %n
+  br i1 %is_inside, label %body, label %panic
+body:
+  %wanted = load volatile i32, ptr %a
+  %is_found = icmp eq i32 %i, %wanted
+  br i1 %is_found, label %done, label %latch
+latch:
+  %next = add i32 %i, 1
+  %goes_on = icmp ult i32 %next, %last
+  br i1 %goes_on, label %head, label %done
 panic:
   store i32 -1, ptr %a
   br label %done
