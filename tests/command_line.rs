@@ -341,6 +341,46 @@ fn a_launch_is_sanitized_profiled_and_compared() {
     );
 }
 
+fn diff_blames_the_compiler_for_no_limit_of_its_own() {
+    let module = r#"target triple = "amdgcn-amd-amdhsa"
+@table = external addrspace(1) global [0 x i32]
+define ptr addrspace(1) @start_of_table() {
+  ret ptr addrspace(1) @table
+}
+define i32 @descend(i32 %depth) {
+  %frame = alloca [64 x i32], addrspace(5)
+  %index = and i32 %depth, 63
+  %cell = getelementptr i32, ptr addrspace(5) %frame, i32 %index
+  store volatile i32 %depth, ptr addrspace(5) %cell
+  %is_bottom = icmp eq i32 %depth, 0
+  br i1 %is_bottom, label %done, label %deeper
+deeper:
+  %less = sub i32 %depth, 1
+  call i32 @descend(i32 %less)
+  br label %done
+done:
+  %kept = load volatile i32, ptr addrspace(5) %cell
+  ret i32 %kept
+}
+define amdgpu_kernel void @deep() {
+  call i32 @descend(i32 100)
+  ret void
+}
+"#;
+    let folder = folder("limits_of_diff", module);
+    let diff = |function| {
+        let words = format!("diff in.ll --cpus gfx1100 --random 1 --function {function}");
+        call(&folder, &words, 0)
+    };
+    let table = diff("start_of_table");
+    assert!(table.ends_with("1 agree, 0 differ, 0 skipped\n"), "{table}");
+    let table = diff("deep");
+    assert!(
+        table.contains("the simulator: out of bounds: stack overflow"),
+        "{table}"
+    );
+}
+
 fn an_amd_kernel_prints_through_its_buffer() {
     let module = r#"target triple = "amdgcn-amd-amdhsa"
 @format = addrspace(4) constant [15 x i8] c"%d: %s %5.2f!\0A\00"
@@ -374,6 +414,7 @@ pub(crate) fn trials() -> Vec<Trial> {
     crate::trials![
         flags_are_spelled_as_in_llc,
         a_launch_is_sanitized_profiled_and_compared,
+        diff_blames_the_compiler_for_no_limit_of_its_own,
         an_amd_kernel_prints_through_its_buffer,
         the_module_names_the_target_when_flags_do_not,
         bad_input_leaves_the_output_alone,

@@ -50,6 +50,7 @@ struct Details {
     position: Option<(u32, u32)>,
     source: Vec<SourceLine>,
     earlier: Option<Fault>,
+    is_stack_overflow: bool,
 }
 
 /// A line of the program that the kernel was compiled from, as its line tables name it.
@@ -80,6 +81,7 @@ impl Fault {
             position: None,
             source: Vec::new(),
             earlier: None,
+            is_stack_overflow: false,
         }))
     }
 
@@ -100,6 +102,14 @@ impl Fault {
             FaultKind::StepLimit,
             format!("still running after {limit} steps"),
         )
+    }
+
+    pub(crate) fn stack_overflow(limit: u64, of_what: &str) -> Self {
+        let message =
+            format!("stack overflow: the thread needs more than {limit} bytes of {of_what}");
+        let mut fault = Self::new(FaultKind::OutOfBounds, message);
+        fault.0.is_stack_overflow = true;
+        fault
     }
 
     /// Names the block, unless one is already named.
@@ -155,6 +165,11 @@ impl Fault {
 
     pub fn kind(&self) -> FaultKind {
         self.0.kind
+    }
+
+    /// Whether the access is out of bounds only because the executor's stack is too small.
+    pub fn is_stack_overflow(&self) -> bool {
+        self.0.is_stack_overflow
     }
 
     pub fn message(&self) -> &str {

@@ -72,11 +72,7 @@ pub(super) fn define_externals(module: &mut Module) {
     }
     for id in module.globals.keys() {
         let global = &module.globals[id];
-        if global.initializer.is_none()
-            && !global.symbol.dead
-            && global.address_space != SHARED
-            && module.types.size(global.ty) > 0
-        {
+        if global.initializer.is_none() && !global.symbol.dead && global.address_space != SHARED {
             let initializer = Some(zero(module, global.ty));
             (
                 module.globals[id].initializer,

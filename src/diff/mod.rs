@@ -300,6 +300,7 @@ impl<'a> Comparison<'a> {
                 },
                 fault,
             ),
+            Ok(Err(fault)) if fault.is_stack_overflow() => skipped(Obstacle::Simulator, fault),
             Ok(Err(fault)) => (Verdict::Differ, one_line(fault)),
             Ok(Ok(outputs)) => match reference.first_difference(&outputs) {
                 Some(difference) => (Verdict::Differ, difference.to_string()),

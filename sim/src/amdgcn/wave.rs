@@ -76,6 +76,8 @@ pub(super) struct Wave {
     /// Each lane's scratch memory, which grows on demand up to `scratch_bytes`.
     pub(super) scratch: Vec<Region>,
     pub(super) scratch_bytes: u32,
+    /// Whether `scratch_bytes` is the simulator's choice, and not what the kernel declares.
+    pub(super) has_dynamic_stack: bool,
     /// Where that memory starts, and what the kernel has told RDNA2 about that.
     pub(super) scratch_address: u64,
     pub(super) flat_scratch: [u32; 2],
@@ -126,6 +128,7 @@ impl Wave {
             allocation: [descriptor.sgprs, descriptor.vgprs, descriptor.agprs],
             scratch: Vec::new(),
             scratch_bytes,
+            has_dynamic_stack: descriptor.has_scratch && descriptor.has_dynamic_stack,
             scratch_address: 0,
             flat_scratch: [0; 2],
             clock: 0,

@@ -9,8 +9,8 @@ use super::program::{Base, Call, Destination, Function, Operation, Place, Source
 use super::spaces::{FUNCTION_STRIDE, FUNCTIONS, STACK_START};
 use super::warp::{FIRST_REGISTER_ROW, Warp, register_junk};
 use super::{WARP_SIZE, runtime};
+use crate::Fault;
 use crate::memory::{Region, little_endian};
-use crate::{Fault, FaultKind};
 
 /// The most bytes of registers and stack for one thread, and for one block.
 const THREAD_STATE_LIMIT: u64 = 16 << 20;
@@ -297,10 +297,7 @@ impl Thread {
             .min(BLOCK_STATE_LIMIT / u64::from(context.launch.threads_per_block()));
         let other_state = self.frame.end * size_of::<u64>() + self.callers.len() * CALL_OVERHEAD;
         if size.saturating_add(other_state as u64) > limit {
-            let message = format!(
-                "stack overflow: the thread needs more than {limit} bytes of stack and registers"
-            );
-            return Err(Fault::new(FaultKind::OutOfBounds, message));
+            return Err(Fault::stack_overflow(limit, "stack and registers"));
         }
         self.stack.resize(size as usize);
         Ok(address)

@@ -217,6 +217,10 @@ fn scratch(wave: &mut Wave, lane: usize, address: u64, size: usize) -> Result<&m
     let limit = u64::from(wave.scratch_bytes);
     let end = address.saturating_add(size as u64);
     if end > limit {
+        // A runtime could have given it that much. Any farther address is a wild one.
+        if wave.has_dynamic_stack && end <= wave.subtarget.lane_scratch_bytes().into() {
+            return Err(Fault::stack_overflow(limit, "stack"));
+        }
         let message = format!(
             "{size} bytes at offset {} of scratch memory, of which the kernel declares {limit}",
             address as i64
