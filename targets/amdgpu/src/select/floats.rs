@@ -4,10 +4,10 @@ use warpwave_amdgpu_isa::Opcode::{self, *};
 use warpwave_amdgpu_isa::{self as isa, HardwareRegister};
 use warpwave_core::ValueType;
 use warpwave_core::dag::{Condition, Dag, NodeId, Op, float_value};
-use warpwave_core::ir::{DenormalMode, Flags};
+use warpwave_core::ir::DenormalMode;
 
 use super::sources::Source;
-use super::values::{Derived, Value, any_per_lane, constant};
+use super::values::{Value, any_per_lane, constant};
 use super::{Operands, Selector};
 use crate::machine::{Controls, File, Operand, Reg};
 
@@ -20,7 +20,7 @@ const DENORMAL_MODES: HardwareRegister = HardwareRegister {
 const KEEP_SUBNORMALS: u32 = 3;
 
 /// An operation's instruction for `f16`, `f32`, `f64`, `v2f16` and `v2f32`.
-fn opcode_for(op: Op, ty: ValueType) -> Option<Opcode> {
+pub(super) fn opcode_for(op: Op, ty: ValueType) -> Option<Opcode> {
     let opcodes: &[Opcode] = match op {
         Op::FAdd => &[VAddF16, VAddF32, VAddF64, VPkAddF16, VPkAddF32],
         Op::FSub => &[VSubF16, VSubF32],
@@ -132,7 +132,7 @@ impl Selector<'_> {
                 ))
             }
             Op::FCanonicalize => Some(self.canonicalize(first)),
-            Op::FMinNum | Op::FMaxNum | Op::FMinimumNum | Op::FMaximumNum => self.extreme(id),
+            Op::FMinNum | Op::FMaxNum | Op::FMinimumNum | Op::FMaximumNum => self.float_extreme(id),
             Op::FAdd | Op::FSub | Op::FMul | Op::Fma
                 if ty == ValueType::F32
                     && let Some(mixed) = self.mixed_arithmetic(id) =>
@@ -222,67 +222,6 @@ impl Selector<'_> {
             Some(maximum) => self.vector(maximum, &[id, id]),
             None => self.refuse_node(id),
         }
-    }
-
-    /// A minimum or maximum. In IEEE mode a signalling NaN gives a NaN, so such an operand is quieted first.
-    fn extreme(&mut self, id: NodeId) -> Option<Operand> {
-        let (node, [left, right]) = (self.dag[id], self.operands(id));
-        let opcode = opcode_for(node.op, node.ty)?;
-        if node.ty != ValueType::F32 {
-            return Some(self.with_quiet_sources(opcode, &[(id, left), (id, right)]));
-        }
-        if let Some((inner, other)) = [(left, right), (right, left)]
-            .into_iter()
-            .find(|&(inner, _)| self.absorb::<2>(inner, node.op).is_some())
-        {
-            let ([x, y], three) = (
-                self.operands(inner),
-                if opcode == VMinF32 {
-                    VMin3F32
-                } else {
-                    VMax3F32
-                },
-            );
-            return Some(self.with_quiet_sources(three, &[(inner, x), (inner, y), (id, other)]));
-        }
-        // min(max(x, low), high) is the median, also for a quiet NaN, which gives `low`.
-        if let Some([x, low]) = self
-            .absorb(left, Op::FMaxNum)
-            .filter(|_| node.op == Op::FMinNum)
-            && let [Some(floor), Some(ceiling)] = [low, right].map(|bound| self.dag.constant(bound))
-            && float_value(node.ty, floor) < float_value(node.ty, ceiling)
-        {
-            return Some(self.with_quiet_sources(VMed3F32, &[(left, x), (left, low), (id, right)]));
-        }
-        if !self.may_signal(id, left) && !self.may_signal(id, right) {
-            return self.fold_dpp(opcode, [left, right]);
-        }
-        Some(self.with_quiet_sources(opcode, &[(id, left), (id, right)]))
-    }
-
-    fn may_signal(&self, user: NodeId, operand: NodeId) -> bool {
-        self.subtarget.has(isa::Feature::IEEE_MODE)
-            && !self.dag[user].flags.contains(Flags::NO_NANS)
-            && !self.is_quiet(operand)
-    }
-
-    /// Each source is given with the node that reads it.
-    fn with_quiet_sources(&mut self, opcode: Opcode, sources: &[(NodeId, NodeId)]) -> Operand {
-        let mut prepared = self.prepare(opcode, []);
-        for &(user, operand) in sources {
-            if self.may_signal(user, operand) {
-                let quiet = self.made_once(operand, Derived::Quiet, |selector| {
-                    let maximum = opcode_for(Op::FMaxNum, selector.dag[operand].ty)
-                        .expect("a type with a minimum has a maximum");
-                    let prepared = selector.prepare(maximum, [operand.into(); 2]);
-                    selector.finish_pair(prepared)[0]
-                });
-                prepared.sources.push(quiet.into());
-            } else {
-                self.add_source(&mut prepared, operand.into());
-            }
-        }
-        self.finish(prepared)
     }
 
     /// Newton's method on operands that `v_div_scale` moved away from overflow and underflow. Custom lowering

@@ -20,6 +20,7 @@ mod distances;
 mod entry;
 mod extremes;
 mod fields;
+mod float_extremes;
 mod floats;
 mod halves;
 mod indexing;
