@@ -13,8 +13,8 @@ use warpwave_core::ValueType;
 use crate::case;
 use crate::generator::{
     Block, FLOATS, OPERATIONS, Operation, RawProgram, Recipe, Statement, ThemedProgram, Type,
-    aliased_programs, guarded_programs, object_programs, raw_programs, recipes, solved_programs,
-    warp_programs, wave_programs,
+    aliased_programs, chosen_programs, guarded_programs, object_programs, raw_programs, recipes,
+    solved_programs, warp_programs, wave_programs,
 };
 
 const SHARDS: u64 = 8;
@@ -94,6 +94,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         .chain(shards("raw_programs", raw_programs, BOTH))
         .chain(shards("aliased_programs", aliased_programs, BOTH))
         .chain(shards("guarded_programs", guarded_programs, BOTH))
+        .chain(shards("chosen_programs", chosen_programs, BOTH))
         .chain(shards("solved_programs", solved_programs, BOTH))
         .chain(shards("object_programs", object_programs, BOTH))
         .chain(shards("warp_programs", warp_programs, &[NVIDIA]))

@@ -4,6 +4,7 @@
 //! others much as they were. Every value that is not used is stored, and the interpreter of the IR says what it may be.
 
 mod aliased;
+mod chosen;
 mod control;
 mod cooperating;
 mod guarded;
@@ -24,6 +25,7 @@ use warpwave::run::{Argument, Launch};
 use warpwave_core::ValueType;
 
 pub(crate) use aliased::aliased_programs;
+pub(crate) use chosen::chosen_programs;
 pub(crate) use cooperating::{warp_programs, wave_programs};
 pub(crate) use guarded::guarded_programs;
 pub(crate) use objects::object_programs;

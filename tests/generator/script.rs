@@ -147,6 +147,34 @@ impl Script {
         self.name(format_args!("phi {ty} {first}, {second}"))
     }
 
+    /// One of `values`, each of which has an empty block. `dispatch` ends the current block by going to one of those.
+    pub(super) fn pick_among(
+        &mut self,
+        ty: &str,
+        values: &[String],
+        dispatch: impl FnOnce(&mut Script, &[String]),
+    ) -> String {
+        let labels: Vec<_> = values.iter().map(|_| self.fresh()).collect();
+        let (join, mut entries) = (self.fresh(), Vec::new());
+        dispatch(self, &labels);
+        for (label, value) in labels.into_iter().zip(values) {
+            entries.push(format!("[ {value}, %{label} ]"));
+            self.enter(label);
+            self.line(format_args!("  br label %{join}"));
+        }
+        self.enter(join);
+        self.name(format_args!("phi {ty} {}", entries.join(", ")))
+    }
+
+    /// Goes to `label`, or on in a new block.
+    pub(super) fn leave_if(&mut self, condition: &str, label: &str) {
+        let next = self.fresh();
+        self.line(format_args!(
+            "  br i1 {condition}, label %{label}, label %{next}"
+        ));
+        self.enter(next);
+    }
+
     /// A loop that tests last, with phis of these types and first values. `body` gives their next values and the test.
     /// Returns the phis and those values.
     pub(super) fn repeat_while<const N: usize>(

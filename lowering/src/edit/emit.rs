@@ -98,6 +98,25 @@ impl Editor<'_> {
         self.icmp(predicate, left, right)
     }
 
+    /// Whether a signed number lies from `low` to `high`, given that it lies from `least` to `most`.
+    pub(crate) fn is_between(
+        &mut self,
+        value: Value,
+        (low, high): (i64, i64),
+        (least, most): (i64, i64),
+    ) -> Value {
+        if low == high {
+            self.icmp_with(IntPredicate::Eq, value, low)
+        } else if low == least {
+            self.icmp_with(IntPredicate::Sle, value, high)
+        } else if high == most {
+            self.icmp_with(IntPredicate::Sge, value, low)
+        } else {
+            let offset = self.binary_with(BinaryOp::Sub, value, low);
+            self.icmp_with(IntPredicate::Ule, offset, high.wrapping_sub(low))
+        }
+    }
+
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
         self.emit(
             Op::Select,

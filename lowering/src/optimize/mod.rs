@@ -10,6 +10,7 @@ pub(crate) mod if_conversion;
 mod induction;
 pub(crate) mod inline;
 pub(crate) mod licm;
+pub(crate) mod lookups;
 pub(crate) mod narrow_tests;
 pub(crate) mod rotate;
 pub(crate) mod shared_variables;

@@ -4,8 +4,8 @@ use warpwave_core::Result;
 
 use crate::edit::{Change, Editor, Features};
 use crate::optimize::{
-    addresses, divisions, footprints, if_conversion, inline, licm, narrow_tests, rotate, simplify,
-    sink, sroa, stack_slots, tail_recursion, threading, unroll, unswitch,
+    addresses, divisions, footprints, if_conversion, inline, licm, lookups, narrow_tests, rotate,
+    simplify, sink, sroa, stack_slots, tail_recursion, threading, unroll, unswitch,
 };
 use crate::prepare::{address_spaces, expand, hints, kernel_parameters, questions, signatures};
 
@@ -75,7 +75,8 @@ pub(super) const SIMPLIFYING: &[Entry] = &[
         SROA,
         optional("tail-recursion", Features::CALLS, tail_recursion::run),
         optional("thread", Features::BRANCHES, threading::run),
-        // After threading, which needs the phis that this turns into selects.
+        // Both after threading, which needs the phis that they turn into selects. This one first, while its trees are whole.
+        optional("lookups", Features::BRANCHES, lookups::run),
         IF_CONVERT,
         // After both, so that a test of several parts is one block.
         optional("rotate", Features::LOOPS, rotate::run),

@@ -1,6 +1,6 @@
 //! Switches become balanced trees of comparisons.
 
-use warpwave_core::ir::{BinaryOp, BlockId, InstId, IntPredicate, Op, Value};
+use warpwave_core::ir::{BlockId, InstId, IntPredicate, Op, Value};
 
 use super::tidy::is_dead_end;
 use crate::edit::BlockTable;
@@ -130,7 +130,7 @@ impl Tree {
             if (range.low, range.high) == bounds || is_last && self.default.is_none() {
                 return editor.jump(range.target);
             }
-            let inside = self.test(editor, range, bounds);
+            let inside = editor.is_between(self.value, (range.low, range.high), bounds);
             match self.default {
                 Some(default) if is_last => _ = editor.branch(inside, range.target, default),
                 _ => branch_or_go_on(editor, inside, range.target),
@@ -138,23 +138,6 @@ impl Tree {
             if range.low == bounds.0 {
                 bounds.0 = range.high + 1;
             }
-        }
-    }
-
-    fn test(&self, editor: &mut Editor, range: &CaseRange, bounds: (i64, i64)) -> Value {
-        if range.low == range.high {
-            editor.icmp_with(IntPredicate::Eq, self.value, range.low)
-        } else if range.low == bounds.0 {
-            editor.icmp_with(IntPredicate::Sle, self.value, range.high)
-        } else if range.high == bounds.1 {
-            editor.icmp_with(IntPredicate::Sge, self.value, range.low)
-        } else {
-            let offset = editor.binary_with(BinaryOp::Sub, self.value, range.low);
-            editor.icmp_with(
-                IntPredicate::Ule,
-                offset,
-                range.high.wrapping_sub(range.low),
-            )
         }
     }
 }
