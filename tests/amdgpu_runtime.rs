@@ -8,6 +8,7 @@ use warpwave::{Compiler, FileType, Options};
 pub(crate) fn trials() -> Vec<Trial> {
     crate::trials![
         buffer_pointers_reach_their_buffer_and_no_further,
+        a_long_packed_vector_is_too_much_for_a_buffer_pointer,
         neighbours_in_a_buffer_move_together_and_stop_at_its_end,
         accesses_to_overlapping_buffers_keep_their_meaning,
         buffers_are_gathered_from,
@@ -99,6 +100,18 @@ done:
         &launch("k", 2, &[2, 1, 1, 1, 0, 0, 0, 0, 0, 0, 7]),
         &after,
     );
+}
+
+fn a_long_packed_vector_is_too_much_for_a_buffer_pointer() {
+    let text = "define amdgpu_kernel void @k(ptr addrspace(7) %p) {
+        store <255 x i65> zeroinitializer, ptr addrspace(7) %p
+        ret void
+    }";
+    let compiler = warpwave::Compiler::new().cpu("gfx1100");
+    let error = compiler
+        .compile_module(crate::case::read(text).unwrap())
+        .unwrap_err();
+    assert_eq!(error.kind(), warpwave::ErrorKind::Limit, "{error}");
 }
 
 /// A raw buffer of so many bytes, in an address space.

@@ -10,6 +10,7 @@ use warpwave_core::ir::{
     Access, AccessFlags, CallAttributesId, CastOp, Constant, Flags, InstId, IntPredicate,
     Intrinsic, Module, Op, Ordering, RmwOp, Scope, Type, TypeId, Value, address_space,
 };
+use warpwave_core::limits::MAX_INTEGER_BITS;
 use warpwave_core::{Error, Result};
 use warpwave_lowering::edit::{Change, Editor, Step};
 
@@ -459,6 +460,12 @@ impl Shape {
         if bytes > MOST_BYTES {
             let message =
                 format!("an access of more than {MOST_BYTES} bytes through a buffer pointer");
+            return Err(Error::limit(message).at(editor.origin.position));
+        }
+        if !bits.is_multiple_of(8) && bits > MAX_INTEGER_BITS {
+            let message = format!(
+                "an access of more than {MAX_INTEGER_BITS} bits that are not whole bytes through a buffer pointer"
+            );
             return Err(Error::limit(message).at(editor.origin.position));
         }
         Ok((!types.is_aggregate(ty)).then(|| {
