@@ -61,13 +61,21 @@ fn part(script: &mut Script) {
     let arms = 3 + script.dice.below(11) as usize;
     let result @ (result_type, result_bits) = script.dice.pick(RESULTS);
     let values = values(script, arms, result);
-    let chosen = script.pick_among(result_type, &values, |script, labels| {
+    let work = "load i64, ptr %place; xor i64 $, 85; store i64 $, ptr %place";
+    let chosen = script.pick_among(result_type, &values, work, |script, labels| {
         if script.dice.one_in(3) {
             return chain_of_tests(script, &ty, &subject, case, labels);
         }
         let (default, labels) = labels.split_last().expect("there are arms");
         let (is_sparse, mut cases) = (script.dice.one_in(3), String::new());
-        for (index, label) in (0..).zip(labels) {
+        let shares_arms = script.dice.one_in(3);
+        for index in 0..labels.len() as u64 {
+            let arm = if shares_arms {
+                script.dice.below(2)
+            } else {
+                index
+            };
+            let label = &labels[arm as usize];
             if !is_sparse || script.dice.one_in(2) {
                 cases += &format!(" {ty} {}, label %{label}", case(index));
             }

@@ -147,11 +147,13 @@ impl Script {
         self.name(format_args!("phi {ty} {first}, {second}"))
     }
 
-    /// One of `values`, each of which has an empty block. `dispatch` ends the current block by going to one of those.
+    /// One of `values`, each of which has a block. `dispatch` ends the current block by going to one of those.
+    /// Some of the blocks run `work`, and the others are empty.
     pub(super) fn pick_among(
         &mut self,
         ty: &str,
         values: &[String],
+        work: &str,
         dispatch: impl FnOnce(&mut Script, &[String]),
     ) -> String {
         let labels: Vec<_> = values.iter().map(|_| self.fresh()).collect();
@@ -160,6 +162,9 @@ impl Script {
         for (label, value) in labels.into_iter().zip(values) {
             entries.push(format!("[ {value}, %{label} ]"));
             self.enter(label);
+            if self.dice.one_in(2 * values.len() as u64) {
+                self.chain(work);
+            }
             self.line(format_args!("  br label %{join}"));
         }
         self.enter(join);

@@ -72,9 +72,31 @@ done:
   ret i32 %r
 }
 
+; The default does not lie on the line.
+; check: @tens
+; not: br i1
+; check: mul i32
+; check: ret i32
+define i32 @tens(i32 %x) {
+entry:
+  switch i32 %x, label %done [i32 0, label %a  i32 1, label %b  i32 2, label %c  i32 3, label %d]
+a:
+  br label %done
+b:
+  br label %done
+c:
+  br label %done
+d:
+  br label %done
+done:
+  %r = phi i32 [10, %a], [20, %b], [30, %c], [40, %d], [%x, %entry]
+  ret i32 %r
+}
+
 ; check: @one_case_works
 ; check: br i1
-; check: store volatile
+; not: br i1
+; check: ret i32
 define i32 @one_case_works(i32 %x, ptr %p) {
 entry:
   switch i32 %x, label %done [i32 0, label %a  i32 1, label %b  i32 2, label %c  i32 3, label %d]

@@ -10,36 +10,37 @@
 //!
 //! The tests compare one integer with constants, so they cut its range into pieces, each of which reaches the join by
 //! one edge. A phi of the join is then a step function of that integer, which [`steps`] computes without a branch.
+//! A tree may have two joins, as when its default case traps. One more step function then chooses between them.
 
 mod steps;
+mod table;
 
 use smallvec::SmallVec;
 use warpwave_core::Result;
 use warpwave_core::dag::sign_extend;
-use warpwave_core::ir::{BinaryOp, BlockId, InstId, IntPredicate, Op, Value};
+use warpwave_core::ir::{BinaryOp, BlockId, InstId, IntPredicate, Op, TypeId, Value};
 
 use self::steps::{Piece, StepFunction};
 use crate::edit::{BlockTable, Change, Editor};
 
 /// A smaller tree is left to if-conversion.
 const FEWEST_TESTS: usize = 3;
-/// Bounds the walk from one head, and the predecessors of its join.
+/// Bounds the walk from one head, and the predecessors of its joins.
 const MOST_VISITS: usize = 256;
 /// Beyond this many instructions, a wave whose lanes agree is better off with the branches.
 const MOST_WORK: u32 = 20;
 
 pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     let flow = editor.flow();
-    let mut is_bypassed = None;
+    let mut is_bypassed: Option<BlockTable<bool>> = None;
+    let is_small = |&join: &BlockId| flow.predecessors(join).len() <= MOST_VISITS;
     for head in editor.body.blocks.keys() {
-        if !is_bypassed
-            .as_ref()
-            .is_some_and(|table: &BlockTable<bool>| table[head])
-            && let Some((tree, join)) = Tree::below(editor, head)
-            && flow.predecessors(join).len() <= MOST_VISITS
-            && let Some(functions) = tree.cheap_functions(editor, join)
+        if !is_bypassed.as_ref().is_some_and(|table| table[head])
+            && let Some(tree) = Tree::below(editor, head)
+            && tree.joins.iter().all(is_small)
+            && let Some(lookup) = tree.cheap_lookup(editor)
         {
-            tree.bypass(editor, head, join, &functions);
+            lookup.replace_branch(editor, head, &tree.joins);
             let table = is_bypassed.get_or_insert_with(|| BlockTable::new(&editor.body, false));
             tree.visits.iter().for_each(|&block| table[block] = true);
         }
@@ -101,29 +102,28 @@ impl Test {
 /// Blocks that do nothing but test one subject.
 struct Tree {
     subject: Value,
-    join: Option<BlockId>,
-    /// In ascending order, each with the block from which it enters the join.
-    pieces: SmallVec<[Piece<BlockId>; 8]>,
+    /// The one or two blocks that all its ways lead to.
+    joins: SmallVec<[BlockId; 3]>,
+    /// In ascending order, each with the edge on which it enters a join.
+    pieces: SmallVec<[Piece<[BlockId; 2]>; 8]>,
     visits: SmallVec<[BlockId; 16]>,
+    /// The blocks whose test is not decided by those above them.
+    tests: SmallVec<[BlockId; 8]>,
 }
 
 impl Tree {
-    /// The tree, and the one block that all its ways lead to.
-    fn below(editor: &Editor, head: BlockId) -> Option<(Tree, BlockId)> {
+    fn below(editor: &Editor, head: BlockId) -> Option<Tree> {
         let subject = Test::at_end_of(editor, head)?.subject;
         let mut tree = Tree {
             subject,
-            join: None,
+            joins: SmallVec::new(),
             pieces: SmallVec::new(),
             visits: SmallVec::new(),
+            tests: SmallVec::new(),
         };
         let unused = 64 - editor.bits(subject);
         tree.leave(editor, head, i64::MIN >> unused, i64::MAX >> unused)?;
-        tree.visits.sort_unstable();
-        tree.visits.dedup();
-        let is_test = |&&block: &&BlockId| editor.body.successors(block).len() > 1;
-        let join = tree.join?;
-        (tree.visits.iter().filter(is_test).count() >= FEWEST_TESTS).then_some((tree, join))
+        (tree.tests.len() >= FEWEST_TESTS).then_some(tree)
     }
 
     /// Follows the numbers from `low` to `high` out of a block.
@@ -146,6 +146,9 @@ impl Tree {
             if end == high {
                 return Some(());
             }
+            if !self.tests.contains(&block) {
+                self.tests.push(block);
+            }
             low = end + 1;
         }
     }
@@ -159,9 +162,12 @@ impl Tree {
         self.pieces.push(Piece {
             low,
             high,
-            outcome: from,
+            outcome: edge,
         });
-        (*self.join.get_or_insert(to) == to).then_some(())
+        if !self.joins.contains(&to) {
+            self.joins.push(to);
+        }
+        (self.joins.len() <= 2).then_some(())
     }
 
     /// Whether the block only jumps or tests the subject, and leaves no value for another.
@@ -176,32 +182,67 @@ impl Tree {
                 && insts.windows(2).rev().all(|pair| feeds(pair[0], pair[1]))
     }
 
-    /// The function of each phi, if together they cost little.
-    fn cheap_functions(&self, editor: &Editor, join: BlockId) -> Option<Vec<StepFunction>> {
-        let (mut functions, mut work) = (Vec::new(), 0u32);
-        for phi in editor.body.phis(join) {
-            let pieces = self.pieces.iter().map(|piece| Piece {
+    /// What an edge gives, for the edges that matter.
+    fn function(
+        &self,
+        editor: &Editor,
+        outcome: impl Fn([BlockId; 2]) -> Option<Value>,
+    ) -> StepFunction {
+        let pieces = self.pieces.iter().filter_map(|piece| {
+            Some(Piece {
                 low: piece.low,
                 high: piece.high,
-                outcome: editor.incoming(phi, piece.outcome),
-            });
-            let function = StepFunction::new(editor, self.subject, pieces);
-            work = work.saturating_add(function.cost(editor));
-            if work > MOST_WORK {
-                return None;
-            }
-            functions.push(function);
-        }
-        Some(functions)
+                outcome: outcome(piece.outcome)?,
+            })
+        });
+        StepFunction::new(editor, self.subject, pieces)
     }
 
-    fn bypass(&self, editor: &mut Editor, head: BlockId, join: BlockId, all: &[StepFunction]) {
+    fn cheap_lookup(&self, editor: &mut Editor) -> Option<Lookup> {
+        let truth = [0, 1].map(|bit| editor.int(TypeId::I1, bit));
+        let is_first = |[_, to]: [BlockId; 2]| Some(truth[usize::from(to == self.joins[0])]);
+        let takes_first_join = self.function(editor, is_first);
+        let (mut phis, mut work) = (Vec::new(), takes_first_join.cost(editor));
+        for &join in &self.joins {
+            for phi in editor.body.phis(join) {
+                let incoming =
+                    |[from, to]: [_; 2]| (to == join).then(|| editor.incoming(phi, from));
+                let function = self.function(editor, incoming);
+                work = work.saturating_add(function.cost(editor));
+                if work > MOST_WORK {
+                    return None;
+                }
+                phis.push((phi, function));
+            }
+        }
+        (work <= MOST_WORK).then_some(Lookup {
+            takes_first_join,
+            phis,
+        })
+    }
+}
+
+/// What takes the place of a tree.
+struct Lookup {
+    takes_first_join: StepFunction,
+    phis: Vec<(InstId, StepFunction)>,
+}
+
+impl Lookup {
+    fn replace_branch(&self, editor: &mut Editor, head: BlockId, joins: &[BlockId]) {
         let branch = editor.body.terminator(head);
         editor.origin = editor.body[branch].origin;
-        for (phi, function) in editor.phis_of(join).into_iter().zip(all) {
-            let value = editor.before_terminator(head, |editor| function.emit(editor));
-            editor.set_incoming(phi, head, value);
+        let condition = editor.before_terminator(head, |editor| {
+            for (phi, function) in &self.phis {
+                let value = function.emit(editor);
+                editor.set_incoming(*phi, head, value);
+            }
+            self.takes_first_join.emit(editor)
+        });
+        if let &[join] = joins {
+            return editor.turn_into_jump(branch, join);
         }
-        editor.turn_into_jump(branch, join);
+        editor.body.set_operands(branch, &[condition]);
+        editor.body.set_targets(branch, joins);
     }
 }
