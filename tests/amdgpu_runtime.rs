@@ -14,6 +14,8 @@ pub(crate) fn trials() -> Vec<Trial> {
         buffers_are_gathered_from,
         operations_round_by_the_mode_that_is_set,
         kernels_share_only_the_lds_that_they_reach,
+        lds_lies_where_the_module_says,
+        a_kernel_runs_in_the_modes_that_it_asks_for,
         constructors_run_in_the_order_of_their_priorities,
         distances_between_symbols_are_resolved,
         assembly_has_labels_and_expressions,
@@ -299,6 +301,49 @@ define internal i32 @{name}(i32 %x) noinline {{
             .count(),
         2
     );
+}
+
+fn lds_lies_where_the_module_says() {
+    let text = r#"@slot = internal addrspace(3) global i32 poison, !absolute_symbol !{i32 68, i32 69}
+@dynamic = external addrspace(3) global [0 x i32]
+define amdgpu_kernel void @k(ptr addrspace(1) %out) "amdgpu-lds-size"="256" {
+  store volatile i32 7, ptr addrspace(3) @slot
+  store volatile i32 8, ptr addrspace(3) inttoptr (i32 252 to ptr addrspace(3))
+  %seven = load volatile i32, ptr addrspace(3) inttoptr (i32 68 to ptr addrspace(3))
+  %end = ptrtoint ptr addrspace(3) @dynamic to i32
+  %sum = add i32 %seven, %end
+  store i32 %sum, ptr addrspace(1) %out
+  ret void
+}"#;
+    assert_runs_on(&CPUS, text, &launch("k", 1, &[0]), &[263]);
+    let beside_another = format!("{text}\n@other = addrspace(3) global i32 poison");
+    for (cpu, text) in [("sm_90", text), ("gfx942", &beside_another)] {
+        let error = Compiler::new().cpu(cpu).compile(text).unwrap_err();
+        assert!(error.to_string().contains("fixed address"), "{error}");
+    }
+}
+
+fn a_kernel_runs_in_the_modes_that_it_asks_for() {
+    let text = r#"define internal float @saturate(float %x) noinline {
+  %raised = call float @llvm.maxnum.f32(float %x, float 0.0)
+  %r = call float @llvm.minnum.f32(float %raised, float 1.0)
+  ret float %r
+}
+define amdgpu_kernel void @k(ptr addrspace(1) %p) "amdgpu-ieee"="false" "amdgpu-dx10-clamp"="false"
+    "denormal-fp-math-f32"="preserve-sign" {
+  %nan = load float, ptr addrspace(1) %p
+  %doubled = call float asm "v_add_f32_e64 $0, $1, $1 mul:2", "=v,v"(float 1.0)
+  %passed = call float asm "v_add_f32_e64 $0, $1, $1 clamp", "=v,v"(float %nan)
+  %zero = call float @saturate(float %nan)
+  %one = insertelement <3 x float> poison, float %doubled, i32 0
+  %two = insertelement <3 x float> %one, float %passed, i32 1
+  %all = insertelement <3 x float> %two, float %zero, i32 2
+  store <3 x float> %all, ptr addrspace(1) %p, align 4
+  ret void
+}"#;
+    let (nan, four) = (f32::NAN.to_bits(), 4f32.to_bits());
+    let launch = launch("k", 1, &[nan; 3]);
+    assert_runs_on(&["gfx1100", "gfx942"], text, &launch, &[four, nan, 0]);
 }
 
 fn constructors_run_in_the_order_of_their_priorities() {

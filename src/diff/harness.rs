@@ -404,15 +404,15 @@ impl<'a> Caller<'a> {
             ..Symbol::default()
         };
         let initializer = Some(self.module.constants.intern(ty, Constant::Undef));
-        let (is_constant, externally_initialized, annotations) = Default::default();
         let global = Global {
             symbol,
             ty,
             address_space: SHARED,
             initializer,
-            is_constant,
-            externally_initialized,
-            annotations,
+            is_constant: false,
+            externally_initialized: false,
+            fixed_address: None,
+            annotations: Vec::new(),
         };
         let (global, pointer_type) = (
             self.module.globals.push(global),

@@ -70,6 +70,7 @@ impl ModuleBuilder {
             initializer: Some(self.out.constant(ty, Constant::Undef)),
             is_constant: false,
             externally_initialized: false,
+            fixed_address: None,
             annotations: Vec::new(),
         };
         self.out.add_global(global).1.into()

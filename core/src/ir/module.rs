@@ -119,6 +119,8 @@ pub struct Global {
     pub initializer: Option<ConstantId>,
     pub is_constant: bool,
     pub externally_initialized: bool,
+    /// Where in shared memory `!absolute_symbol` puts it.
+    pub fixed_address: Option<u32>,
     /// Its `nvvm.annotations` keys, such as `texture`, `surface` and `managed`.
     pub annotations: Vec<String>,
 }

@@ -7,6 +7,9 @@ use crate::Result;
 use crate::alias::{CType, Footprint};
 use crate::ir::*;
 
+/// The one kind of a variable's attachments that can change code.
+pub(super) const ABSOLUTE_SYMBOL: &[u8] = b"absolute_symbol";
+
 /// An operand of a metadata tuple. What a node's number means is up to the reader.
 #[derive(Clone, Debug)]
 pub(super) enum Operand {
@@ -387,6 +390,19 @@ pub(super) trait Metadata {
             self.assembler().module.functions[function]
                 .attributes
                 .set_string("reqd_work_group_size", &sizes.join(","));
+        }
+        Ok(())
+    }
+
+    /// In the other address spaces the linker places a variable, and the range only describes where.
+    fn fix_address(&mut self, global: GlobalId, range: u32) -> Result<()> {
+        let ends = self.numbers(range)?;
+        let global = &mut self.assembler().module.globals[global];
+        if let [first, end] = ends[..]
+            && end.wrapping_sub(first) == 1
+            && global.address_space == address_space::SHARED
+        {
+            global.fixed_address = Some(first.try_into().unwrap_or(u32::MAX));
         }
         Ok(())
     }

@@ -35,6 +35,7 @@ fn definitions(module: &Module) -> Vec<String> {
 fn text_keeps_what_changes_code() {
     let pieces = [
         r#"c"a\22b\00", align 2"#,
+        "undef, !absolute_symbol !{i32 64, i32 65}",
         r#"weak_odr protected addrspace(1) global [3 x i16] [i16 1, i16 -2, i16 3], section "tables""#,
         "i128 u0xFFFFFFFFFFFFFFFFFFFFFFFFFFFFFFFE",
         "@llvm.used = appending global [1 x ptr]",

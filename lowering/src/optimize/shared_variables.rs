@@ -28,7 +28,8 @@ pub(crate) fn align(module: &mut Module) {
         free_of_padding
     };
     for global in module.globals.values_mut() {
-        if is_shared(global) && global.initializer.is_some() && global.symbol.linkage.is_local() {
+        let is_movable = global.symbol.linkage.is_local() && global.fixed_address.is_none();
+        if is_shared(global) && global.initializer.is_some() && is_movable {
             let fitting =
                 Align::of(1 << module.types.size(global.ty).clamp(1, most.bytes()).ilog2());
             let own = global.symbol.align.unwrap_or(module.types.align(global.ty));

@@ -43,6 +43,10 @@ impl<'a> Variables<'a> {
                 return Err(Error::unsupported(format!("@{name}: PTX has no such list"))
                     .at(global.symbol.position));
             }
+            if global.fixed_address.is_some() && !global.symbol.dead {
+                return Err(Error::unsupported("a shared variable at a fixed address")
+                    .at(global.symbol.position));
+            }
             if let Some(initializer) = global.initializer.filter(|_| is_emitted(global)) {
                 images[id] = Image::of(module, initializer, &[])
                     .map_err(|error| error.at(global.symbol.position))?;

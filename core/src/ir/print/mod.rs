@@ -197,7 +197,12 @@ impl Module {
             .initializer
             .iter()
             .try_for_each(|&value| write!(f, " {}", self.display_constant(value)))?;
-        writeln!(f, "{}", symbol.placement(", "))
+        write!(f, "{}", symbol.placement(", "))?;
+        if let Some(first) = global.fixed_address {
+            let end = first.wrapping_add(1);
+            write!(f, ", !absolute_symbol !{{i32 {first}, i32 {end}}}")?;
+        }
+        writeln!(f)
     }
 
     fn print_used(&self, f: &mut Formatter<'_>) -> fmt::Result {

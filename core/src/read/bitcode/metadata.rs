@@ -8,8 +8,9 @@ use super::Reader;
 use super::codes::{entry, metadata};
 use super::stream::{Bits, Fields, Record, bytes_of, malformed};
 use crate::Result;
+use crate::ir::Constant;
 use crate::read::assembler::Assembler;
-use crate::read::metadata::{Metadata, Operand, is_wanted_list};
+use crate::read::metadata::{ABSOLUTE_SYMBOL, Metadata, Operand, is_wanted_list};
 
 #[derive(Default)]
 pub(super) struct Table {
@@ -17,6 +18,8 @@ pub(super) struct Table {
     /// The names of the kinds of attachment.
     pub kinds: FxHashMap<u64, Vec<u8>>,
     lists: Vec<(Vec<u8>, Vec<u64>)>,
+    /// The value and the node of each `!absolute_symbol`.
+    absolute_symbols: Vec<[u64; 2]>,
 }
 
 /// References between nodes count from 1, and 0 is none.
@@ -79,9 +82,19 @@ impl Reader<'_> {
                 }
                 return Ok(());
             }
-            (metadata::GLOBAL_ATTACHMENT | metadata::INDEX_OFFSET | metadata::INDEX, _) => {
+            (metadata::GLOBAL_ATTACHMENT, &[symbol, ref pairs @ ..]) => {
+                for &[kind, node] in pairs.as_chunks().0 {
+                    if table
+                        .kinds
+                        .get(&kind)
+                        .is_some_and(|kind| kind == ABSOLUTE_SYMBOL)
+                    {
+                        table.absolute_symbols.push([symbol, node]);
+                    }
+                }
                 return Ok(());
             }
+            (metadata::INDEX_OFFSET | metadata::INDEX, _) => return Ok(()),
             (metadata::LOCATION, &[_, line, column, scope, outer, ..]) => Node::Call {
                 line: line as u32,
                 column: column as u32,
@@ -128,7 +141,13 @@ impl Reader<'_> {
         Ok(())
     }
 
-    pub(super) fn apply_metadata_lists(&mut self) -> Result<()> {
+    pub(super) fn apply_module_metadata(&mut self) -> Result<()> {
+        for [symbol, range] in std::mem::take(&mut self.metadata.absolute_symbols) {
+            let symbol = self.constant_at(symbol)?;
+            if let Constant::Global(global) = self.out.module.constants[symbol] {
+                self.fix_address(global, range as u32)?;
+            }
+        }
         for (name, nodes) in std::mem::take(&mut self.metadata.lists)
             .iter()
             .filter(|(name, _)| is_wanted_list(name))

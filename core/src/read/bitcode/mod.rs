@@ -95,7 +95,7 @@ impl<'a> Reader<'a> {
         reader.scope_names = reader.strings(&contents, block::SCOPE_NAMES)?;
         reader.bundle_tags = reader.strings(&contents, block::BUNDLE_TAGS)?;
         reader.read_symbols(&contents)?;
-        reader.apply_metadata_lists()?;
+        reader.apply_module_metadata()?;
         Ok(reader)
     }
 

@@ -186,6 +186,7 @@ impl Reader<'_> {
             initializer: None,
             is_constant: kind & 1 != 0,
             externally_initialized: columns.get(9) != 0,
+            fixed_address: None,
             annotations: Vec::new(),
         });
         initialize(Some(global));

@@ -4,7 +4,7 @@ use super::cursor::{Name, unescape};
 use super::{Key, Lazy, Parser, defined_twice};
 use crate::ir::*;
 use crate::read::assembler::{Callee, alignment, calling_convention, is_used_list};
-use crate::read::metadata::Metadata;
+use crate::read::metadata::{ABSOLUTE_SYMBOL, Metadata};
 use crate::{Error, Position, Result};
 
 /// What is left of a symbol after its header, to be parsed once every symbol is known.
@@ -167,15 +167,15 @@ impl<'a> Parser<'a> {
                 has_initializer,
             });
         }
-        let (initializer, annotations) = (None, Vec::new());
         let global = Global {
             symbol,
             ty,
             address_space,
-            initializer,
+            initializer: None,
             is_constant,
             externally_initialized,
-            annotations,
+            fixed_address: None,
+            annotations: Vec::new(),
         };
         let (global, address) = self.out.add_global(global);
         self.bind(name, Lazy::Done(Callee::Value(address.into())), position)?;
@@ -196,8 +196,13 @@ impl<'a> Parser<'a> {
         let (mut section, mut align) = (None, None);
         while self.input.eat(b',') {
             if self.input.peek() == b'!' {
-                self.input.name()?;
-                self.skip_node()?;
+                match (self.input.name()?, global) {
+                    (Name::Text(ABSOLUTE_SYMBOL), Some(global)) => {
+                        let range = self.node()?;
+                        self.fix_address(global, range)?;
+                    }
+                    _ => self.skip_node()?,
+                }
             } else if self.input.eat_word("section") {
                 section = Some(self.input.string()?);
             } else if self.input.eat_word("align") {

@@ -9,7 +9,7 @@ module asm "; first line"
 
 @text = private addrspace(4) constant [4 x i8] c"a\22b\00", align 2
 @table = weak_odr protected addrspace(1) global [3 x i16] [i16 1, i16 -2, i16 3], section "tables"
-@tile = internal addrspace(3) global [8 x float] undef
+@tile = internal addrspace(3) global [8 x float] undef, !absolute_symbol !{i32 64, i32 65}
 @dynamic = external addrspace(3) global [0 x i8]
 @mixed = addrspace(1) externally_initialized global %pair { i8 7, %inner <{ i16 0, double -1.5 }> }
 @wide = addrspace(1) global [2 x i128] [i128 -2, i128 18446744073709551616]

@@ -10,13 +10,17 @@
 //! ```
 //!
 //! Variables without a size all start where the static ones end.
+//!
+//! LLVM's link-time pipeline has done this work already. Its variables then state their addresses, and each kernel how
+//! much room they take.
 
 use std::cmp::Reverse;
 
 use cranelift_entity::EntitySet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpwave_amdgpu_isa::Subtarget;
-use warpwave_core::ir::{Align, Constant, FunctionId, GlobalId, Module};
+use warpwave_core::ir::address_space::SHARED;
+use warpwave_core::ir::{Align, Constant, FunctionId, Global, GlobalId, Module};
 use warpwave_core::{Error, Result};
 
 use super::ModulePlan;
@@ -59,20 +63,37 @@ fn place(
         return Err(Error::unsupported(cause).at(global.symbol.position));
     }
     let (bytes, align) = (module.types.size(global.ty), align_of(module, id));
-    let address = align.round_up(
-        users
-            .iter()
-            .map(|&user| segments[user].bytes)
-            .max()
-            .unwrap_or(0),
-    );
+    let taken = users.iter().map(|&user| segments[user].bytes).max();
+    let next_free = (bytes != 0).then(|| align.round_up(taken.unwrap_or(0)));
+    let address = global.fixed_address.map(u64::from).or(next_free);
     for &user in users {
-        match bytes {
-            0 => segments[user].dynamic = segments[user].dynamic.max(Some(align)),
-            _ => segments[user].bytes = address.saturating_add(bytes),
-        }
+        let segment = &mut segments[user];
+        segment.bytes = segment
+            .bytes
+            .max(address.unwrap_or(0).saturating_add(bytes));
+        segment.dynamic = segment.dynamic.max((bytes == 0).then_some(align));
     }
-    Ok((bytes != 0).then_some(address as u32))
+    Ok(address.map(|address| address as u32))
+}
+
+/// Code that states addresses may use any of the LDS, so no other variable can be placed beside its own.
+fn refuse_half_a_layout(module: &Module) -> Result<()> {
+    let variables = || {
+        let all = module.globals.values();
+        all.filter(|global| global.address_space == SHARED && !global.symbol.dead)
+    };
+    let is_unplaced =
+        |global: &&Global| global.fixed_address.is_none() && module.types.size(global.ty) != 0;
+    if variables().any(|global| global.fixed_address.is_some())
+        && let Some(Global { symbol, .. }) = variables().find(is_unplaced)
+    {
+        let cause = format!(
+            "the LDS variable `{}` beside others that have fixed addresses",
+            symbol.name
+        );
+        return Err(Error::unsupported(cause).at(symbol.position));
+    }
+    Ok(())
 }
 
 /// The functions with LDS in or below them that `roots` may call, after the roots themselves.
@@ -99,6 +120,7 @@ fn reached(plan: &ModulePlan, roots: &[FunctionId], others: &[FunctionId]) -> Ve
 }
 
 pub(super) fn lay_out(subtarget: Subtarget, module: &Module, plan: &mut ModulePlan) -> Result<()> {
+    refuse_half_a_layout(module)?;
     let defined = module
         .functions
         .iter()
@@ -133,6 +155,12 @@ pub(super) fn lay_out(subtarget: Subtarget, module: &Module, plan: &mut ModulePl
     }
 
     let mut segments = vec![Segment::default(); kernels.len() + 1];
+    for (segment, &kernel) in segments.iter_mut().zip(&kernels) {
+        let mut stated = module.functions[kernel]
+            .attributes
+            .numbers("amdgpu-lds-size");
+        segment.bytes = stated.next().unwrap_or(0).into();
+    }
     let mut shared: Vec<_> = users.iter().collect();
     shared.sort_unstable_by_key(|&(&id, users)| (Reverse((users.len(), align_of(module, id))), id));
     let mut addresses = FxHashMap::default();

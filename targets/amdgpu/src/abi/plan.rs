@@ -47,6 +47,10 @@ pub(crate) struct FunctionPlan {
     pub inherits_denormals: bool,
     /// Whether it sets its denormal mode on entry, because a caller may have another.
     pub sets_denormals: bool,
+    /// Whether a kernel asks for IEEE mode to be off, which makes output modifiers work.
+    pub leaves_ieee_mode: bool,
+    /// Whether it may run in the mode in which the clamp modifier passes a NaN on.
+    pub clamp_keeps_nans: bool,
     /// How many waves must fit one SIMD while it runs, for its own sake and for its callers'.
     pub min_waves: u32,
     /// Empty unless it is a kernel.
@@ -193,7 +197,7 @@ impl ModulePlan {
         Ok(())
     }
 
-    /// Makes each function fit the register limit and the denormal mode of whatever may call it.
+    /// Makes each function fit the register limit and the modes of whatever may call it.
     fn propagate_to_callees(&mut self, module: &Module) {
         let defined = || {
             module
@@ -202,10 +206,15 @@ impl ModulePlan {
                 .filter(|(_, function)| function.body.is_some())
         };
         let mut changed: Vec<FunctionId> = defined().map(|(id, _)| id).collect();
+        let some_keep_nans = defined()
+            .any(|(id, function)| function.is_kernel() && self.functions[id].clamp_keeps_nans);
         let addressable: Vec<FunctionId> = defined()
             .filter(|(_, function)| !function.is_kernel())
             .map(|(id, _)| id)
             .collect();
+        for &id in &addressable {
+            self.functions[id].clamp_keeps_nans |= some_keep_nans;
+        }
         // There are few different limits and modes, so all calls through pointers are settled in few rounds.
         let mut settled_for_pointers = Vec::new();
         while let Some(caller) = changed.pop() {
@@ -301,7 +310,10 @@ fn plan_definition(
         .attributes
         .string("target-features")
         .unwrap_or_default();
+    let turns_off = |mode| function.attributes.string(mode) == Some("false");
     let mut plan = FunctionPlan {
+        leaves_ieee_mode: turns_off("amdgpu-ieee"),
+        clamp_keeps_nans: turns_off("amdgpu-dx10-clamp"),
         features: target
             .features
             .with_attributes(listed_features, target.subtarget)?,

@@ -248,8 +248,8 @@ impl Descriptor {
             ),
         ];
         let modes = [
-            field("dx10_clamp", true, RSRC1, 21),
-            field("ieee_mode", true, RSRC1, 23),
+            field("dx10_clamp", !plan.clamp_keeps_nans, RSRC1, 21),
+            field("ieee_mode", !plan.leaves_ieee_mode, RSRC1, 23),
         ];
         let modes = modes
             .into_iter()

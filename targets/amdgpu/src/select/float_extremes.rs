@@ -42,7 +42,7 @@ impl Selector<'_> {
         let (opcode, clamp) = (opcode_for(node.op, node.ty)?, self.float_clamp(id));
         if let Some(clamp) = &clamp
             && clamp.is_to_unit
-            && self.context.function.attributes.string("amdgpu-dx10-clamp") != Some("false")
+            && !self.plan.clamp_keeps_nans
         {
             return self.saturate(clamp.x);
         }
