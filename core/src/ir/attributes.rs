@@ -151,15 +151,21 @@ impl Attributes {
             .any(|mode| mode.contains("dynamic"))
     }
 
+    /// What becomes of subnormal results and operands of a type, in LLVM's words.
+    pub(crate) fn denormal_modes(&self, format: TypeId) -> [&str; 2] {
+        let own = self
+            .string("denormal-fp-math-f32")
+            .filter(|_| format == TypeId::FLOAT);
+        let modes = own.or(self.string("denormal-fp-math")).unwrap_or("ieee");
+        modes.split_once(',').map_or([modes; 2], Into::into)
+    }
+
+    /// What the processor is to flush. Readers turn the other modes into instructions.
     pub fn denormal_mode(&self) -> DenormalMode {
-        let flushes =
-            |mode: &str| mode.starts_with("preserve-sign") || mode.starts_with("positive-zero");
-        let flush_other = self.string("denormal-fp-math").is_some_and(flushes);
+        let flushes = |format| self.denormal_modes(format) == ["preserve-sign"; 2];
         DenormalMode {
-            flush_f32: self
-                .string("denormal-fp-math-f32")
-                .map_or(flush_other, flushes),
-            flush_other,
+            flush_f32: flushes(TypeId::FLOAT),
+            flush_other: flushes(TypeId::DOUBLE),
         }
     }
 }

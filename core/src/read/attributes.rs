@@ -38,7 +38,6 @@ pub(super) fn param_flag(keyword: &[u8]) -> Result<ParamFlags> {
         b"byval" => ParamFlags::BY_VAL,
         b"byref" => ParamFlags::BY_REF,
         b"sret" => ParamFlags::STRUCT_RETURN,
-        b"nvvm.grid_constant" => ParamFlags::GRID_CONSTANT,
         b"inalloca" | b"preallocated" | b"swifterror" => {
             return Err(Error::unsupported(format!(
                 "the attribute {}",
@@ -47,6 +46,16 @@ pub(super) fn param_flag(keyword: &[u8]) -> Result<ParamFlags> {
         }
         _ => ParamFlags::empty(),
     })
+}
+
+/// For an attribute in quotes.
+pub(super) fn string_param_flag(key: &[u8]) -> Result<ParamFlags> {
+    match key {
+        b"nvvm.grid_constant" => Ok(ParamFlags::GRID_CONSTANT),
+        // LLVM's back end adds such parameters, which the launch does not pass.
+        b"amdgpu-hidden-argument" => Err(Error::unsupported("a hidden argument as a parameter")),
+        _ => Ok(ParamFlags::empty()),
+    }
 }
 
 /// These bundles change how a call is made. The others only inform optimisers, and are dropped.
@@ -66,6 +75,11 @@ pub(super) fn check_bundle(tag: &[u8]) -> Result<()> {
         ))),
         _ => Ok(()),
     }
+}
+
+/// What a `musttail` call of a variadic function does.
+pub(super) fn forwarded_arguments() -> Error {
+    Error::unsupported("a call that passes on its caller's variadic arguments")
 }
 
 /// Of a `range` attribute, whose ends are sign-extended.

@@ -370,6 +370,7 @@ impl Assembler {
         if !self.open.ranges.is_empty() {
             self.spell_out_ranges();
         }
+        self.flush_operands(function)?;
         if self.module.functions[function]
             .name()
             .starts_with(NATIVE_MATH)

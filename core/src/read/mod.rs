@@ -14,6 +14,7 @@ mod lanes;
 mod link;
 mod metadata;
 mod newer;
+mod subnormals;
 mod text;
 mod upgrade;
 

@@ -126,6 +126,8 @@ fn unsupported_features_are_named() {
         ("indirectbr ptr %p, []", "indirectbr"),
         ("store ptr blockaddress(@f, %e), ptr %p", "blockaddress"),
         ("fence syncscope(\"galaxy\") acquire", "galaxy"),
+        ("musttail call void (...) %p(...)", "variadic"),
+        ("call void %p(i32 \"amdgpu-hidden-argument\" 0)", "hidden"),
     ];
     assert_refused(ErrorKind::Unsupported, &cases, in_function);
 }

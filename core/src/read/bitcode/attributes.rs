@@ -8,7 +8,9 @@ use super::stream::{Fields, Record, malformed, signed, text_of};
 use crate::Result;
 use crate::ir::{Attributes, ParamAttributes, ParamFlags};
 use crate::read::assembler::alignment;
-use crate::read::attributes::{function_flag, memory_flags, param_flag, small_range};
+use crate::read::attributes::{
+    function_flag, memory_flags, param_flag, small_range, string_param_flag,
+};
 
 const FUNCTION_PLACE: u64 = u32::MAX as u64;
 
@@ -45,8 +47,9 @@ impl Reader<'_> {
         while let Some(encoding) = fields.optional() {
             if let 3 | 4 = encoding {
                 let key = terminated(&mut fields)?;
-                param.flags |=
-                    param_flag(key.as_bytes()).unwrap_or_default() & ParamFlags::GRID_CONSTANT;
+                param.flags |= string_param_flag(key.as_bytes())
+                    .map_err(|error| refusal = Err(error))
+                    .unwrap_or_default();
                 strings.push((
                     key,
                     if encoding == 4 {
@@ -171,11 +174,11 @@ impl Reader<'_> {
 
 /// LLVM 23's `denormal_fpenv` has four bits for all types and four for `float`, each with the output's mode lowest.
 fn denormal_strings(modes: u64) -> [(Box<str>, Box<str>); 2] {
-    let name =
-        |mode: u64| ["ieee", "preserve-sign", "positive-zero", "dynamic"][mode as usize & 3].into();
+    let name = |mode: u64| ["ieee", "preserve-sign", "positive-zero", "dynamic"][mode as usize & 3];
+    let names = |both: u64| format!("{},{}", name(both), name(both >> 2)).into();
     [
-        ("denormal-fp-math".into(), name(modes)),
-        ("denormal-fp-math-f32".into(), name(modes >> 4)),
+        ("denormal-fp-math".into(), names(modes)),
+        ("denormal-fp-math-f32".into(), names(modes >> 4)),
     ]
 }
 

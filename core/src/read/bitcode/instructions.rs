@@ -7,6 +7,7 @@ use super::codes::{self, entry, inst};
 use super::stream::{Fields, malformed, signed};
 use crate::ir::*;
 use crate::read::assembler::{Callee, scope_named};
+use crate::read::attributes::forwarded_arguments;
 use crate::read::builtins::Builtin;
 use crate::read::emit::{Call, merged_ordering};
 use crate::read::metadata::Metadata;
@@ -321,6 +322,7 @@ impl Reader<'_> {
     }
 
     fn call(&mut self, fields: &mut Fields) -> Result<Value> {
+        const MUST_TAIL: u64 = 1 << 14;
         const EXPLICIT_TYPE: u64 = 1 << 15;
         const HAS_FLAGS: u64 = 1 << 17;
         let (attribute_list, options) = (fields.required()?, fields.required()?);
@@ -337,6 +339,9 @@ impl Reader<'_> {
         }
         let type_index = fields.required()?;
         let signature = self.signature(type_index)?;
+        if options & MUST_TAIL != 0 && self.out.module.signature(signature).variadic {
+            return Err(forwarded_arguments());
+        }
         let callee = match fields.0.first().map(|&relative| self.absolute(relative)) {
             Some(id) if self.is_defined(id) => {
                 fields.required().and_then(|_| self.callee_at(id.into()))?

@@ -6,7 +6,9 @@ use super::{Lazy, Parser};
 use crate::ir::{Attributes, ParamAttributes, ParamFlags, TypeId};
 use crate::limits::MAX_STRING_ATTRIBUTES;
 use crate::read::assembler::alignment;
-use crate::read::attributes::{function_flag, memory_flags, param_flag, small_range};
+use crate::read::attributes::{
+    function_flag, memory_flags, param_flag, small_range, string_param_flag,
+};
 use crate::{Error, Result};
 
 impl Parser<'_> {
@@ -15,7 +17,7 @@ impl Parser<'_> {
         let mut attributes = ParamAttributes::default();
         loop {
             if self.input.peek() == b'"' {
-                attributes.flags |= param_flag(self.input.raw_string()?)?;
+                attributes.flags |= string_param_flag(self.input.raw_string()?)?;
                 if self.input.eat(b'=') {
                     self.input.raw_string()?;
                 }
@@ -134,14 +136,15 @@ impl Parser<'_> {
         let modes = self.list(b')', |parser| {
             let input = &mut parser.input;
             let is_float = input.is_at_label() && input.word() == b"float" && input.eat(b':');
-            let mode = match input.word() {
+            let name = |word: &[u8]| match word {
                 b"preservesign" => "preserve-sign",
                 b"positivezero" => "positive-zero",
                 b"dynamic" => "dynamic",
                 _ => "ieee",
             };
+            let mut mode = name(input.word()).to_owned();
             if input.eat(b'|') {
-                input.word();
+                mode = format!("{mode},{}", name(input.word()));
             }
             Ok((
                 if is_float {
@@ -154,7 +157,7 @@ impl Parser<'_> {
         })?;
         modes
             .into_iter()
-            .for_each(|(key, mode)| attributes.set_string(key, mode));
+            .for_each(|(key, mode)| attributes.set_string(key, &mode));
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use super::cursor::Name;
 use super::{Lazy, Parser};
 use crate::ir::*;
 use crate::read::assembler::{Callee, alignment, scope_named};
-use crate::read::attributes::check_bundle;
+use crate::read::attributes::{check_bundle, forwarded_arguments};
 use crate::read::builtins::Builtin;
 use crate::read::emit::{Call, merged_ordering};
 use crate::read::metadata::Metadata;
@@ -503,6 +503,9 @@ impl<'a> Parser<'a> {
     fn arguments(&mut self, arguments: &mut Vec<Value>, attributes: &mut Attributes) -> Result<()> {
         self.input.expect(b'(')?;
         while self.input.next_item(b')', arguments.is_empty())? {
+            if self.input.peek() == b'.' {
+                return Err(forwarded_arguments());
+            }
             if self.input.eat_word("metadata") {
                 let operand = self.metadata_operand()?;
                 arguments.push(self.metadata_argument(operand)?.into());
