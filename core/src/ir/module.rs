@@ -236,6 +236,26 @@ impl Module {
         }
     }
 
+    /// A variable that states no alignment has the one that LLVM prefers, since `opt` relies on that without writing it down.
+    pub fn align_of(&self, global: &Global) -> Align {
+        let (types, Symbol { align, linkage, .. }) = (&self.types, &global.symbol);
+        if let Some(stated) = *align {
+            return stated;
+        }
+        let is_final = *linkage == Linkage::External || linkage.is_local();
+        let mut element = global.ty;
+        while let Type::Array { element: inner, .. } = types[element] {
+            element = inner;
+        }
+        let preferred = match types[element] {
+            _ if !is_final || global.initializer.is_none() => 1,
+            _ if types.size(global.ty) > 16 => 16,
+            Type::Struct { .. } => 8,
+            _ => types.size(element).clamp(1, 16),
+        };
+        types.align(global.ty).max(Align::of(preferred))
+    }
+
     /// The bits of a scalar constant below 2^64.
     pub fn bits_of(&self, value: Value) -> Option<u64> {
         if let Constant::Bits(bits) = self.constants[value.as_constant()?] {

@@ -97,10 +97,23 @@ pub(super) fn alignment(bytes: u64) -> Result<Align> {
     }
 }
 
+/// Floats are always aligned to their size, and aggregates by their members alone.
+fn is_unusual_alignment(item: &str) -> bool {
+    let mut fields = item.split(':');
+    match (fields.next(), fields.next()) {
+        (Some(format @ ("f16" | "f32" | "f64" | "f128")), Some(bits)) => bits != &format[1..],
+        (Some("a" | "a0"), Some(bits)) => !matches!(bits, "0" | "8"),
+        _ => false,
+    }
+}
+
 impl Assembler {
     pub(crate) fn set_data_layout(&mut self, text: &str) -> Result<()> {
         if text.split(['-']).any(|item| item == "E") {
             return Err(Error::unsupported("a big-endian data layout"));
+        }
+        if let Some(item) = text.split(['-']).find(|item| is_unusual_alignment(item)) {
+            return Err(Error::unsupported(format!("`{item}` in a data layout")));
         }
         let layout =
             DataLayout::parse(text).ok_or_else(|| Error::invalid("malformed data layout"))?;

@@ -130,6 +130,9 @@ fn unsupported_features_are_named() {
         ("call void %p(i32 \"amdgpu-hidden-argument\" 0)", "hidden"),
     ];
     assert_refused(ErrorKind::Unsupported, &cases, in_function);
+    let layouts = [("e-f64:32:64", "f64:32"), ("e-a:64", "a:64")];
+    let in_layout = |items: &str| format!("target datalayout = \"{items}\"");
+    assert_refused(ErrorKind::Unsupported, &layouts, in_layout);
 }
 
 #[test]

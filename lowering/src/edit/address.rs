@@ -260,10 +260,7 @@ impl Editor<'_> {
                 if self.module.globals[global].initializer.is_some() =>
             {
                 let global = &self.module.globals[global];
-                (
-                    types.size(global.ty),
-                    global.symbol.align.unwrap_or(types.align(global.ty)),
-                )
+                (types.size(global.ty), self.module.align_of(global))
             }
             _ => return false,
         };

@@ -27,13 +27,13 @@ pub(crate) fn align(module: &mut Module) {
     } else {
         free_of_padding
     };
-    for global in module.globals.values_mut() {
+    for id in module.globals.keys() {
+        let global = &module.globals[id];
         let is_movable = global.symbol.linkage.is_local() && global.fixed_address.is_none();
         if is_shared(global) && global.initializer.is_some() && is_movable {
             let fitting =
                 Align::of(1 << module.types.size(global.ty).clamp(1, most.bytes()).ilog2());
-            let own = global.symbol.align.unwrap_or(module.types.align(global.ty));
-            global.symbol.align = Some(own.max(fitting));
+            module.globals[id].symbol.align = Some(module.align_of(global).max(fitting));
         }
     }
 }

@@ -501,8 +501,8 @@ fn narrow_integers_travel_zero_extended_in_nvvm_ir() {
 fn shared_arrays_are_not_padded_where_room_is_short() {
     let with_words = |words: u32| {
         let ir = format!(
-            "@odd = internal addrspace(3) global [5 x i32] poison
-             @rest = internal addrspace(3) global [{words} x i32] poison
+            "@odd = internal addrspace(3) global [5 x i32] poison, align 4
+             @rest = internal addrspace(3) global [{words} x i32] poison, align 4
              define void @f() {{ store i32 0, ptr addrspace(3) @odd store i32 0, ptr addrspace(3) @rest ret void }}"
         );
         ptx("sm_80", &ir)

@@ -40,8 +40,7 @@ impl Segment {
 }
 
 fn align_of(module: &Module, id: GlobalId) -> Align {
-    let global = &module.globals[id];
-    global.symbol.align.unwrap_or(module.types.align(global.ty))
+    module.align_of(&module.globals[id])
 }
 
 /// Puts a variable at the same address in each of `users`. One without a size gets none yet.

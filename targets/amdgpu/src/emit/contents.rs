@@ -309,10 +309,7 @@ fn variable<'a>(
         _ => (".data", Storage::Writable),
     };
     // Scalar loads read whole aligned dwords.
-    let natural = symbol
-        .align
-        .unwrap_or(module.types.align(global.ty))
-        .max(Align::of(4));
+    let natural = module.align_of(global).max(Align::of(4));
     Ok(Some(Variable {
         id,
         symbol,
