@@ -8,7 +8,8 @@ use warpwave_core::ValueType;
 use warpwave_core::ir::address_space::GENERIC;
 use warpwave_core::ir::{
     Access, Align, BinaryOp, BlockId, Body, CallAttributesId, CastOp, Constant, ConstantId, Flags,
-    FunctionId, InstId, Op, POISON_LANE, ParamFlags, Type, TypeId, Types, Value, ValueKind,
+    FunctionId, InstId, Op, POISON_LANE, ParamAttributes, ParamFlags, Type, TypeId, Types, Value,
+    ValueKind,
 };
 use warpwave_core::limits::MAX_AGGREGATE_LEAVES;
 
@@ -74,6 +75,9 @@ pub(super) fn translate(
     });
     for visit in visit_order(edges) {
         translator.builder.visit(visit);
+        if let Visit::Block(0) = visit {
+            translator.poison_outside_ranges(&function.attributes.params);
+        }
         if let Visit::Block(block) = visit {
             translator.block(BlockId::from_u32(block))?;
         }
@@ -131,6 +135,20 @@ pub(super) fn copy_to_stack(
 }
 
 impl<'m> Translator<'_, 'm> {
+    fn poison_outside_ranges(&mut self, parameters: &[ParamAttributes]) {
+        for (parameter, stated) in self.body.insts.keys().zip(parameters) {
+            let ty = self.body[parameter].ty;
+            if let Some(ends) = stated.range
+                && let (Type::Int(..=64), Some(&[value])) =
+                    (&self.types[ty], self.values[parameter].as_deref())
+            {
+                let ty = self.types.value_type(ty);
+                let [first, end] = ends.map(|end| self.builder.number(ty, end.into()));
+                self.values[parameter] = Some([self.within_range(&[value, first, end], ty)].into());
+            }
+        }
+    }
+
     /// Finds the phis and the values that are used.
     fn survey(&mut self) -> Result<(), Fault> {
         let body = self.body;

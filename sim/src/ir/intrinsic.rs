@@ -81,7 +81,7 @@ impl Translator<'_, '_> {
     }
 
     /// `[value, first, end]`
-    fn within_range(&mut self, operands: &[Operand], ty: ValueType) -> Operand {
+    pub(super) fn within_range(&mut self, operands: &[Operand], ty: ValueType) -> Operand {
         let distances = [operands[0], operands[2]]
             .map(|point| self.builder.integer(IntOp::Sub, &[point, operands[1]], ty));
         let is_inside =
