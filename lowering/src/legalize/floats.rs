@@ -81,6 +81,12 @@ impl DagBuilder<'_> {
                 let product = self.binary(Op::FMul, x, y);
                 self.add_rounding_to_odd(product, z)
             }
+            (_, &[x])
+                if narrow == ValueType::F16
+                    && let Some(power) = elementary::exponential_for_half(self, op, x) =>
+            {
+                power
+            }
             _ => self.node_with(op, if ty == narrow { wide } else { ty }, &operands, flags),
         };
         if ty == narrow {

@@ -32,11 +32,29 @@ pub(super) fn approximation_suits_16_bits(op: Op) -> bool {
     matches!(op, FExp | FExp2 | FExp10 | FLog | FLog2 | FLog10 | FTanh)
 }
 
+fn has_base_approximations(b: &DagBuilder<'_>) -> bool {
+    [Opcode::FExp2Flush, Opcode::FLog2Flush, Opcode::FRcpFlush]
+        .into_iter()
+        .all(|opcode| b.tables.operation(opcode, F32) != Action::Expand)
+}
+
+/// An `f32` that will be rounded to `half`, where its subnormal numbers are zero anyway.
+pub(super) fn exponential_for_half(b: &mut DagBuilder<'_>, op: Op, x: NodeId) -> Option<NodeId> {
+    let log2_of_base = match op {
+        _ if !has_base_approximations(b) => return None,
+        Op::FExp2 => return Some(b.unary(Op::FExp2Flush, x)),
+        Op::FExp => LOG2_E,
+        Op::FExp10 => LOG2_10,
+        _ => return None,
+    };
+    let factor = log2_of_base.node(b);
+    let exponent = b.binary(Op::FMul, x, factor);
+    Some(b.unary(Op::FExp2Flush, exponent))
+}
+
 /// `None` for another type than `f32`, and for a target without the base approximations.
 pub(super) fn expand(b: &mut DagBuilder<'_>, request: Request<'_>) -> Option<NodeId> {
-    let has = |opcode| b.tables.operation(opcode, F32) != Action::Expand;
-    let base = [Opcode::FExp2Flush, Opcode::FLog2Flush, Opcode::FRcpFlush];
-    if request.ty != F32 || !base.into_iter().all(has) {
+    if request.ty != F32 || !has_base_approximations(b) {
         return None;
     }
     let is_approximate = request.flags.contains(Flags::APPROXIMATE);

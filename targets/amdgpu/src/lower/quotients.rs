@@ -34,6 +34,7 @@ pub(super) fn divide(b: &mut dyn Builder, x: NodeId, y: NodeId, flags: Flags) ->
                 b.node_with(Op::FMul, ty, &[x, reciprocal], fuses)
             })
         }
+        ValueType::F16 if is_reciprocal => Lowered::Replace(invert_half(b, y)),
         ValueType::F16 => Lowered::Replace(divide_halves(b, x, y)),
         ValueType::F32 if may_be_inexact => Lowered::Replace(divide_mantissas(b, x, y)),
         _ => Lowered::Keep,
@@ -46,6 +47,13 @@ fn approximate_radicand(b: &dyn Builder, root: NodeId) -> Option<NodeId> {
     let is_approximate = dag[root].op == Helper::Root.op()
         || dag[root].op == Op::FSqrt && dag[root].flags.contains(Flags::APPROXIMATE);
     is_approximate.then(|| dag.operand(root, 0))
+}
+
+/// Correctly rounded, since the hardware errs by one unit of `f32` at most, and no reciprocal lies that near a tie.
+fn invert_half(b: &mut dyn Builder, y: NodeId) -> NodeId {
+    let y = b.node(Op::FpExtend, ValueType::F32, &[y]);
+    let reciprocal = b.unary(Helper::Reciprocal.op(), y);
+    b.node(Op::FpRound, ValueType::F16, &[reciprocal])
 }
 
 /// Correctly rounded. A quotient of halves is a tie, or lies at least 2^-23 of itself from one, and one of Newton's steps
@@ -73,4 +81,19 @@ pub(super) fn divide_mantissas(b: &mut dyn Builder, x: NodeId, y: NodeId) -> Nod
     let quotient = b.binary(Op::FMul, x_mantissa, reciprocal);
     let exponent = b.binary(Op::Sub, x_exponent, y_exponent);
     b.binary(Op::FLdexp, quotient, exponent)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_reciprocal_of_a_half_is_within_a_unit_of_a_tie() {
+        for mantissa in 1025..2048 {
+            let in_units = 2f64.powi(34) / f64::from(mantissa);
+            // The reciprocal of a large half is subnormal, and loses up to two more bits.
+            for spacing in [13, 14, 15].map(|lost_bits| 2f64.powi(lost_bits)) {
+                let from_tie = (in_units % spacing - spacing / 2.0).abs();
+                assert!(from_tie > 1.0, "{mantissa}");
+            }
+        }
+    }
 }
