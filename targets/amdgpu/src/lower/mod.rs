@@ -57,7 +57,7 @@ pub(crate) fn lower(target: &Amdgpu, b: &mut dyn Builder, node: Request<'_>) -> 
         Op::UDiv if b.dag().constant(operands[1]).is_some() => return Lowered::Expand,
         Op::UDiv => division::divide(b, operands[0], operands[1]),
         Op::FSqrt if ty == ValueType::F32 => roots::single(b, operands[0], flags),
-        Op::FSqrt => roots::double(b, operands[0]),
+        Op::FSqrt => roots::double(b, operands[0], flags),
         Op::FSin | Op::FCos if !flags.contains(Flags::APPROXIMATE) => return Lowered::Expand,
         Op::FSin | Op::FCos => elementary::sine_or_cosine(b, op, operands[0]),
         Op::FExp2 => elementary::exp2(b, operands[0]),

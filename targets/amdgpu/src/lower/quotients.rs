@@ -5,7 +5,7 @@ use warpwave_core::dag::{Builder, NodeId, Op, float_bits};
 use warpwave_core::ir::{Flags, FloatPredicate};
 use warpwave_core::target::Lowered;
 
-use super::fma;
+use super::{fma, residual, roots};
 use crate::intrinsics::Helper;
 
 pub(super) fn divide(b: &mut dyn Builder, x: NodeId, y: NodeId, flags: Flags) -> Lowered {
@@ -37,6 +37,9 @@ pub(super) fn divide(b: &mut dyn Builder, x: NodeId, y: NodeId, flags: Flags) ->
         ValueType::F16 if is_reciprocal => Lowered::Replace(invert_half(b, y)),
         ValueType::F16 => Lowered::Replace(divide_halves(b, x, y)),
         ValueType::F32 if may_be_inexact => Lowered::Replace(divide_mantissas(b, x, y)),
+        ValueType::F64 if flags.contains(Flags::APPROXIMATE | Flags::NO_INFINITIES) => {
+            Lowered::Replace(divide_finite_doubles(b, x, y, is_reciprocal))
+        }
         _ => Lowered::Keep,
     }
 }
@@ -70,6 +73,25 @@ fn divide_halves(b: &mut dyn Builder, x: NodeId, y: NodeId) -> NodeId {
     let is_inexact = b.compare_floats(FloatPredicate::One, error, zero);
     let quotient = b.select(is_inexact, refined, estimate);
     b.node(Op::FpRound, ValueType::F16, &[quotient])
+}
+
+/// The estimate has 23 bits, and each of Newton's steps doubles them: one on the reciprocal, and one on the quotient.
+fn divide_finite_doubles(b: &mut dyn Builder, x: NodeId, y: NodeId, is_reciprocal: bool) -> NodeId {
+    let times_x = |b: &mut dyn Builder, factor| match is_reciprocal {
+        true => factor,
+        false => b.binary(Op::FMul, x, factor),
+    };
+    if let Some(square) = roots::radicand_of_double(b, y) {
+        let reciprocal = roots::reciprocal_of_double(b, square);
+        return times_x(b, reciprocal);
+    }
+    let one = b.float_constant(ValueType::F64, 1.0);
+    let estimate = b.unary(Helper::Reciprocal.op(), y);
+    let error = residual(b, y, estimate, one);
+    let reciprocal = fma(b, error, estimate, estimate);
+    let quotient = times_x(b, reciprocal);
+    let error = residual(b, y, quotient, x);
+    fma(b, error, reciprocal, quotient)
 }
 
 /// Within 2.5 units in the last place. Dividing the mantissas keeps the reciprocal from being subnormal.

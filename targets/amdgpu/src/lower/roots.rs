@@ -1,4 +1,4 @@
-//! Correctly rounded square roots from the approximate instructions.
+//! Square roots from the approximate instructions, correctly rounded unless the flags or the options allow less.
 
 use warpwave_core::ValueType;
 use warpwave_core::dag::{Builder, NodeId, Op};
@@ -26,8 +26,29 @@ pub(super) fn single(b: &mut dyn Builder, x: NodeId, flags: Flags) -> NodeId {
     with_small_inputs_scaled(b, x, -96, 32, best_of_three)
 }
 
-pub(super) fn double(b: &mut dyn Builder, x: NodeId) -> NodeId {
+pub(super) fn double(b: &mut dyn Builder, x: NodeId, flags: Flags) -> NodeId {
+    if flags.contains(Flags::APPROXIMATE) {
+        return goldschmidt(b, x, 1);
+    }
     with_small_inputs_scaled(b, x, -767, 256, |b, scaled| goldschmidt(b, scaled, 2))
+}
+
+/// What `root` is the approximate root of. Equal nodes are one, so building that root again tells.
+pub(super) fn radicand_of_double(b: &mut dyn Builder, root: NodeId) -> Option<NodeId> {
+    let x = (b.dag()[root].op == Op::Select).then(|| b.dag().operand(root, 1))?;
+    (double(b, x, Flags::APPROXIMATE) == root).then_some(x)
+}
+
+/// For a finite `x` above zero. With the estimate r and e = 1 - x r², it is r / √(1 - e), or r (1 + e / 2 + 3 e² / 8).
+pub(super) fn reciprocal_of_double(b: &mut dyn Builder, x: NodeId) -> NodeId {
+    let [one, half, three_eighths] =
+        [1.0, 0.5, 0.375].map(|number| b.float_constant(ValueType::F64, number));
+    let estimate = b.unary(Helper::ReciprocalRoot.op(), x);
+    let root = b.binary(Op::FMul, x, estimate);
+    let error = residual(b, root, estimate, one);
+    let step = b.binary(Op::FMul, estimate, error);
+    let series = fma(b, error, three_eighths, half);
+    fma(b, step, series, estimate)
 }
 
 /// Below 2^`limit` the residuals would underflow, so such an `x` is first multiplied by 2^`exponent`.
