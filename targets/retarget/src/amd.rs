@@ -6,7 +6,7 @@ use warpwave_core::ir::BinaryOp::{FMul, FSub, LShr, Mul, Or, Shl};
 use warpwave_core::ir::Intrinsic::{
     self, BlockDimX, BlockDimY, BlockDimZ, GridDimX, GridDimY, GridDimZ,
 };
-use warpwave_core::ir::{CastOp, InstId, Module, Op, Scope, TypeId, Value};
+use warpwave_core::ir::{CastOp, FloatPredicate, InstId, Module, Op, Scope, TypeId, Value};
 
 use crate::translate::{Call, callee_name};
 use warpwave_lowering::edit::{Editor, Step};
@@ -54,6 +54,35 @@ fn last_op(editor: &Editor) -> Option<Op> {
         .map(|&inst| editor.body[inst].op)
 }
 
+/// The angle is in turns. In radians it needs more bits than a `half` has.
+fn of_turns(editor: &mut Editor, function: Intrinsic, angle: Value) -> Value {
+    let ty = editor.type_of(angle);
+    let wide = if ty == TypeId::HALF {
+        TypeId::FLOAT
+    } else {
+        ty
+    };
+    let angle = editor.cast(CastOp::FpExt, angle, wide);
+    let whole = editor.intrinsic(Intrinsic::Rint, &[angle]);
+    let turns = editor.binary(FSub, angle, whole);
+    let turn = editor.float(wide, TAU);
+    let radians = editor.binary(FMul, turns, turn);
+    let result = editor.approximately(Op::Intrinsic(function), &[radians]);
+    editor.cast(CastOp::FpTrunc, result, ty)
+}
+
+/// With a NaN among them, it is the least of the others.
+fn median(editor: &mut Editor, [a, b, c]: [Value; 3]) -> Value {
+    let low = editor.intrinsic(Intrinsic::MinNum, &[a, b]);
+    let high = editor.intrinsic(Intrinsic::MaxNum, &[a, b]);
+    let [least, capped] = [low, high].map(|end| editor.intrinsic(Intrinsic::MinNum, &[end, c]));
+    let middle = editor.intrinsic(Intrinsic::MaxNum, &[low, capped]);
+    let [x, y, z] = [a, b, c].map(|operand| editor.fcmp(FloatPredicate::Uno, operand, 0.0));
+    let either = editor.binary(Or, x, y);
+    let has_nan = editor.binary(Or, either, z);
+    editor.select(has_nan, least, middle)
+}
+
 fn arithmetic(editor: &mut Editor, call: &Call) -> Option<Value> {
     if call.has("legacy") || call.has("clamp") {
         return None;
@@ -65,33 +94,13 @@ fn arithmetic(editor: &mut Editor, call: &Call) -> Option<Value> {
             "sqrt" => editor.approximately(Op::Intrinsic(Intrinsic::Sqrt), &[x]),
             "exp2" => editor.approximately(Op::Intrinsic(Intrinsic::Exp2), &[x]),
             "log" => editor.approximately(Op::Intrinsic(Intrinsic::Log2), &[x]),
-            // The angle is in turns.
-            stem @ ("sin" | "cos") => {
-                let (whole, turn) = (
-                    editor.intrinsic(Intrinsic::Rint, &[x]),
-                    editor.float(call.ty, TAU),
-                );
-                let turns = editor.binary(FSub, x, whole);
-                let radians = editor.binary(FMul, turns, turn);
-                editor.approximately(
-                    Op::Intrinsic(if stem == "sin" {
-                        Intrinsic::Sin
-                    } else {
-                        Intrinsic::Cos
-                    }),
-                    &[radians],
-                )
-            }
+            "sin" => of_turns(editor, Intrinsic::Sin, x),
+            "cos" => of_turns(editor, Intrinsic::Cos, x),
             _ => return None,
         });
     }
-    if let (Some([a, b, c]), "fmed3") = (call.alike(editor, true), call.stem()) {
-        let (low, high) = (
-            editor.intrinsic(Intrinsic::MinNum, &[a, b]),
-            editor.intrinsic(Intrinsic::MaxNum, &[a, b]),
-        );
-        let high = editor.intrinsic(Intrinsic::MinNum, &[high, c]);
-        return Some(editor.intrinsic(Intrinsic::MaxNum, &[low, high]));
+    if let (Some(operands), "fmed3") = (call.alike(editor, true), call.stem()) {
+        return Some(median(editor, operands));
     }
     if let (Some([high, low, bytes]), "alignbyte") = (call.alike(editor, false), call.stem()) {
         let bits = editor.binary_with(Shl, bytes, 3);
