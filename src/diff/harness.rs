@@ -405,14 +405,8 @@ impl<'a> Caller<'a> {
         };
         let initializer = Some(self.module.constants.intern(ty, Constant::Undef));
         let global = Global {
-            symbol,
-            ty,
-            address_space: SHARED,
             initializer,
-            is_constant: false,
-            externally_initialized: false,
-            fixed_address: None,
-            annotations: Vec::new(),
+            ..Global::new(symbol, ty, SHARED)
         };
         let (global, pointer_type) = (
             self.module.globals.push(global),

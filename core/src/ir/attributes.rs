@@ -153,10 +153,9 @@ impl Attributes {
 
     /// What becomes of subnormal results and operands of a type, in LLVM's words.
     pub(crate) fn denormal_modes(&self, format: TypeId) -> [&str; 2] {
-        let own = self
-            .string("denormal-fp-math-f32")
-            .filter(|_| format == TypeId::FLOAT);
-        let modes = own.or(self.string("denormal-fp-math")).unwrap_or("ieee");
+        let own = (format == TypeId::FLOAT).then(|| self.string("denormal-fp-math-f32"));
+        let stated = own.flatten().or_else(|| self.string("denormal-fp-math"));
+        let modes = stated.unwrap_or("ieee");
         modes.split_once(',').map_or([modes; 2], Into::into)
     }
 

@@ -59,19 +59,14 @@ impl ModuleBuilder {
 
     /// Adds an uninitialised variable that the threads of a block share, and gives its address.
     pub fn shared_variable(&mut self, name: &str, ty: TypeId) -> Value {
+        let symbol = Symbol {
+            name: name.to_owned(),
+            linkage: Linkage::Internal,
+            ..Symbol::default()
+        };
         let global = Global {
-            symbol: Symbol {
-                name: name.to_owned(),
-                linkage: Linkage::Internal,
-                ..Symbol::default()
-            },
-            ty,
-            address_space: address_space::SHARED,
             initializer: Some(self.out.constant(ty, Constant::Undef)),
-            is_constant: false,
-            externally_initialized: false,
-            fixed_address: None,
-            annotations: Vec::new(),
+            ..Global::new(symbol, ty, address_space::SHARED)
         };
         self.out.add_global(global).1.into()
     }

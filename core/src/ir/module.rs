@@ -125,6 +125,22 @@ pub struct Global {
     pub annotations: Vec<String>,
 }
 
+impl Global {
+    /// A writable variable without contents.
+    pub fn new(symbol: Symbol, ty: TypeId, address_space: u32) -> Global {
+        Global {
+            symbol,
+            ty,
+            address_space,
+            initializer: None,
+            is_constant: false,
+            externally_initialized: false,
+            fixed_address: None,
+            annotations: Vec::new(),
+        }
+    }
+}
+
 /// A second name for a function or a variable. Readers replace each use of it by `aliasee`.
 #[derive(Clone, Debug)]
 pub struct Alias {
@@ -237,7 +253,8 @@ impl Module {
     }
 
     /// A variable that states no alignment has the one that LLVM prefers, since `opt` relies on that without writing it down.
-    pub fn align_of(&self, global: &Global) -> Align {
+    pub fn align_of(&self, id: GlobalId) -> Align {
+        let global = &self.globals[id];
         let (types, Symbol { align, linkage, .. }) = (&self.types, &global.symbol);
         if let Some(stated) = *align {
             return stated;

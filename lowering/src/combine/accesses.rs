@@ -336,10 +336,7 @@ fn carrier(pass: &Rebuild<'_>, ty: ValueType) -> ValueType {
 
 fn known_alignment(pass: &Rebuild<'_>, base: NodeId) -> Align {
     match pass.old[base].op {
-        Op::GlobalAddress(global) => {
-            let module = pass.b.context.module;
-            module.align_of(&module.globals[global])
-        }
+        Op::GlobalAddress(global) => pass.b.context.module.align_of(global),
         Op::FrameAddress(offset) => pass.old.frame.align.at_offset(offset.into()),
         _ => Align::of(pass.old.possible_bits(base)),
     }

@@ -259,8 +259,8 @@ impl Editor<'_> {
             (_, Some(&Constant::Global(global)))
                 if self.module.globals[global].initializer.is_some() =>
             {
-                let global = &self.module.globals[global];
-                (types.size(global.ty), self.module.align_of(global))
+                let size = types.size(self.module.globals[global].ty);
+                (size, self.module.align_of(global))
             }
             _ => return false,
         };

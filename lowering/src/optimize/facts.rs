@@ -30,8 +30,7 @@ impl Editor<'_> {
         Some(match self.constant(value) {
             Some(&Constant::Bits(bits)) => Facts::constant(width, bits),
             Some(&Constant::Global(global)) => {
-                let align = self.module.align_of(&self.module.globals[global]);
-                Facts::aligned(width, align.log2())
+                Facts::aligned(width, self.module.align_of(global).log2())
             }
             _ => Facts::unknown(width),
         })

@@ -33,7 +33,7 @@ pub(crate) fn align(module: &mut Module) {
         if is_shared(global) && global.initializer.is_some() && is_movable {
             let fitting =
                 Align::of(1 << module.types.size(global.ty).clamp(1, most.bytes()).ilog2());
-            module.globals[id].symbol.align = Some(module.align_of(global).max(fitting));
+            module.globals[id].symbol.align = Some(module.align_of(id).max(fitting));
         }
     }
 }

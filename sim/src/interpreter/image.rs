@@ -218,7 +218,7 @@ impl<'a> Image<'a> {
     pub(crate) fn variable_address(&mut self, id: GlobalId) -> Result<u64, Fault> {
         if self.variables[id] == 0 {
             let (global, types) = (&self.module.globals[id], &self.module.types);
-            let (size, align) = (types.size(global.ty), self.module.align_of(global).bytes());
+            let (size, align) = (types.size(global.ty), self.module.align_of(id).bytes());
             self.variables[id] =
                 if global.address_space == SHARED && global.initializer.is_none() && size == 0 {
                     self.dynamic_shared()?

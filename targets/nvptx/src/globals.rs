@@ -183,7 +183,7 @@ impl<'a> Variables<'a> {
                 .iter()
                 .all(|it| it.bytes == pointer_bytes && it.position.is_multiple_of(it.bytes));
         let unit = if has_whole_pointers { pointer_bytes } else { 1 };
-        let align = self.module.align_of(global).bytes().max(unit as u64);
+        let align = self.module.align_of(id).bytes().max(unit as u64);
         let element = if image.relocations.is_empty() {
             ".b8"
         } else {

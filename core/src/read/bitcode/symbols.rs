@@ -179,15 +179,11 @@ impl Reader<'_> {
             symbol(name, linkage, visibility, columns.get(13)),
             self.ty(ty)?,
         );
+        let symbol = placed(symbol, align, section, &state.sections)?;
         let (global, address) = self.out.add_global(Global {
-            symbol: placed(symbol, align, section, &state.sections)?,
-            ty,
-            address_space,
-            initializer: None,
             is_constant: kind & 1 != 0,
             externally_initialized: columns.get(9) != 0,
-            fixed_address: None,
-            annotations: Vec::new(),
+            ..Global::new(symbol, ty, address_space)
         });
         initialize(Some(global));
         Ok(Slot::Ready(Callee::Value(address.into())))

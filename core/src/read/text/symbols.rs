@@ -168,14 +168,9 @@ impl<'a> Parser<'a> {
             });
         }
         let global = Global {
-            symbol,
-            ty,
-            address_space,
-            initializer: None,
             is_constant,
             externally_initialized,
-            fixed_address: None,
-            annotations: Vec::new(),
+            ..Global::new(symbol, ty, address_space)
         };
         let (global, address) = self.out.add_global(global);
         self.bind(name, Lazy::Done(Callee::Value(address.into())), position)?;

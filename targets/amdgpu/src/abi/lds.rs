@@ -39,10 +39,6 @@ impl Segment {
     }
 }
 
-fn align_of(module: &Module, id: GlobalId) -> Align {
-    module.align_of(&module.globals[id])
-}
-
 /// Puts a variable at the same address in each of `users`. One without a size gets none yet.
 fn place(
     module: &Module,
@@ -61,7 +57,7 @@ fn place(
         );
         return Err(Error::unsupported(cause).at(global.symbol.position));
     }
-    let (bytes, align) = (module.types.size(global.ty), align_of(module, id));
+    let (bytes, align) = (module.types.size(global.ty), module.align_of(id));
     let taken = users.iter().map(|&user| segments[user].bytes).max();
     let next_free = (bytes != 0).then(|| align.round_up(taken.unwrap_or(0)));
     let address = global.fixed_address.map(u64::from).or(next_free);
@@ -161,7 +157,7 @@ pub(super) fn lay_out(subtarget: Subtarget, module: &Module, plan: &mut ModulePl
         segment.bytes = stated.next().unwrap_or(0).into();
     }
     let mut shared: Vec<_> = users.iter().collect();
-    shared.sort_unstable_by_key(|&(&id, users)| (Reverse((users.len(), align_of(module, id))), id));
+    shared.sort_unstable_by_key(|&(&id, users)| (Reverse((users.len(), module.align_of(id))), id));
     let mut addresses = FxHashMap::default();
     for (&id, users) in shared {
         addresses.insert(id, place(module, id, users, &mut segments)?);
@@ -185,7 +181,7 @@ pub(super) fn lay_out(subtarget: Subtarget, module: &Module, plan: &mut ModulePl
             .filter(is_own)
             .collect();
         // The most aligned first, so that little is padding.
-        own.sort_unstable_by_key(|&id| (Reverse(align_of(module, id)), id));
+        own.sort_unstable_by_key(|&id| (Reverse(module.align_of(id)), id));
         let placed = own
             .into_iter()
             .map(|id| Ok((id, place(module, id, &[segment], &mut segments)?)));

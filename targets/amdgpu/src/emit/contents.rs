@@ -309,7 +309,7 @@ fn variable<'a>(
         _ => (".data", Storage::Writable),
     };
     // Scalar loads read whole aligned dwords.
-    let natural = module.align_of(global).max(Align::of(4));
+    let natural = module.align_of(id).max(Align::of(4));
     Ok(Some(Variable {
         id,
         symbol,
