@@ -108,6 +108,21 @@ impl Symbol {
     pub fn is_reserved(&self) -> bool {
         self.name.starts_with("llvm.")
     }
+
+    /// Whether the linker may pick a definition that behaves differently.
+    pub fn may_be_replaced(&self) -> bool {
+        matches!(
+            self.linkage,
+            Linkage::Weak | Linkage::LinkOnce | Linkage::Common
+        ) && !self.one_definition
+    }
+
+    /// For an alias that its module uses. Those uses become uses of the aliasee, so no linker may replace it.
+    pub(crate) fn make_final(&mut self) {
+        if self.may_be_replaced() {
+            self.linkage = Linkage::External;
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -9,6 +9,8 @@ pub(crate) enum Builtin {
     Intrinsic(Intrinsic),
     /// Means nothing for code generation.
     Hint,
+    /// `convergence.loop`.
+    LoopToken,
     /// Gives its first argument.
     Identity,
     /// Gives this constant.
@@ -95,6 +97,9 @@ pub(super) fn classify(name: &str) -> Option<Builtin> {
         return amdgcn(without_types(name));
     }
     let name = name.strip_prefix("experimental.").unwrap_or(name);
+    if name == "convergence.loop" {
+        return Some(Builtin::LoopToken);
+    }
     if name.starts_with("dbg.") || name.starts_with("convergence.") {
         return Some(Builtin::Hint);
     }

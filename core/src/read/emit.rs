@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::assembler::{Assembler, Callee};
+use super::convergence::TokenUse;
 use super::metadata::Scopes;
 use crate::ir::*;
 use crate::{Error, Position, Result};
@@ -24,6 +25,7 @@ pub(crate) struct OpenBody {
     /// The instructions with a `!range`, and its ends.
     pub(super) ranges: Vec<(InstId, [ConstantId; 2])>,
     pub(super) scopes: Scopes,
+    pub(super) token_uses: Vec<TokenUse>,
     forwards: Vec<Forward>,
     /// The first instruction of the block that has no terminator yet.
     block_start: u32,
@@ -112,6 +114,13 @@ impl Assembler {
         }
         self.open.forwards[index].definition = Some(definition);
         Ok(())
+    }
+
+    /// The value itself, or what has defined it if it is a stand-in.
+    pub(super) fn definition(&self, value: Value) -> Value {
+        let definition =
+            forward_index(value).and_then(|index| self.open.forwards[index].definition);
+        definition.unwrap_or(value)
     }
 
     #[cold]
@@ -349,10 +358,11 @@ impl Assembler {
         if self.open.body.blocks.is_empty() || self.open.block_start != self.next_inst().as_u32() {
             return Err(Error::invalid("the last block has no terminator"));
         }
+        self.follow_forward_chains()?;
+        self.check_token_uses()?;
         if self.open.has_guards {
             self.give_guards_their_blocks();
         }
-        self.follow_forward_chains()?;
         let mut has_expressions = false;
         for operand in self.open.body.all_operands_mut() {
             if let Some(index) = forward_index(*operand) {

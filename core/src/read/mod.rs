@@ -7,6 +7,7 @@ mod attributes;
 mod bitcode;
 mod builtins;
 mod constants;
+mod convergence;
 pub(crate) mod emit;
 mod formulas;
 mod guards;

@@ -18,6 +18,9 @@ impl Assembler {
         let value = match (builtin, &call.arguments[..]) {
             (Builtin::Intrinsic(intrinsic), _) => self.intrinsic(intrinsic, call)?,
             (Builtin::Hint, _) => self.poison(result),
+            (Builtin::LoopToken, []) if self.module.types[result] == Type::Token => {
+                self.loop_token(result)
+            }
             (Builtin::Unknowable, _) => self.zero(result).into(),
             (Builtin::Lanes(op), _) => self.spell_out(op, &call)?,
             (Builtin::Predicated(op), _) => self.predicated(op, &call)?,

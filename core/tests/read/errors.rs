@@ -136,6 +136,18 @@ fn unsupported_features_are_named() {
 }
 
 #[test]
+fn a_loops_token_holds_only_inside_it() {
+    let text = include_str!("data/late_token.ll");
+    assert_eq!(refusal(text).line_and_column(), Some((13, 3)));
+    for input in [text.as_bytes(), include_bytes!("data/late_token.bc")] {
+        let error = read(input).err().expect("a refusal");
+        assert!(error.message().contains("after the loop"), "{error}");
+    }
+    let late_use = r#"true) [ "convergencectrl"(token %inner) ]"#;
+    module(text.replace(late_use, &late_use.replace("inner", "outer")));
+}
+
+#[test]
 fn limits_are_named() {
     let deep_type = format!("load {}i8{}, ptr %p", "{".repeat(9000), "}".repeat(9000));
     let many_attributes = format!(

@@ -52,6 +52,12 @@ fn text_keeps_what_changes_code() {
 }
 
 #[test]
+fn a_weak_alias_that_the_module_uses_cannot_be_replaced() {
+    let pieces = ["@used_name = alias", "@unused_name = weak alias"];
+    assert_prints(&module(MODERN_TEXT), &pieces);
+}
+
+#[test]
 fn bitcode_reads_like_its_text() {
     for (text, bitcode) in [(MODERN_TEXT, MODERN_BITCODE), (TYPED_TEXT, TYPED_BITCODE)] {
         assert_eq!(definitions(&module(text)), definitions(&module(bitcode)));

@@ -74,7 +74,7 @@ fn inlinable<'a>(context: &Context<'a>, module: &Module, id: FunctionId) -> Opti
     let is_possible = unit.is_ready
         && !function.is_kernel()
         && !function.attributes.flags.contains(FunctionFlags::NO_INLINE)
-        && !symbols::may_be_replaced(&function.symbol)
+        && !function.symbol.may_be_replaced()
         && !survey.features.contains(Features::DYNAMIC_STACK)
         && !unit.is_recursive;
     is_possible.then_some(unit)

@@ -8,7 +8,6 @@ use warpwave_core::ir::BinaryOp::{self, Add, And, Mul, Or, Xor};
 use warpwave_core::ir::{BlockId, Flags, InstId, Op, Value};
 
 use crate::edit::{Change, Editor, Features};
-use crate::prepare::symbols;
 
 /// The operations whose operands may come in any order, and the number that each leaves the other alone with.
 const IDENTITIES: [(BinaryOp, i64); 5] = [(Add, 0), (Mul, 1), (And, -1), (Or, 0), (Xor, 0)];
@@ -27,7 +26,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     // The next call may be handed the address of this one's alloca.
     if !editor.analyses.survey.callees.contains(&editor.id)
         || editor.has(Features::ALLOCAS | Features::DYNAMIC_STACK)
-        || symbols::may_be_replaced(&editor.function().symbol)
+        || editor.function().symbol.may_be_replaced()
     {
         return Ok(Change::Nothing);
     }

@@ -11,14 +11,6 @@ pub(crate) fn is_root(symbol: &Symbol) -> bool {
     symbol.used || !(discardable || symbol.linkage.is_local())
 }
 
-/// Whether the linker may pick a definition that behaves differently.
-pub(crate) fn may_be_replaced(symbol: &Symbol) -> bool {
-    matches!(
-        symbol.linkage,
-        Linkage::Weak | Linkage::LinkOnce | Linkage::Common
-    ) && !symbol.one_definition
-}
-
 /// A copy of another module's definition served only for inlining and folding. Returns whether there was one.
 pub(crate) fn drop_borrowed_definitions(module: &mut Module) -> bool {
     let mut dropped = false;

@@ -7,7 +7,6 @@ use super::stream::{Entry, Extent, Fields, Record, malformed};
 use crate::Result;
 use crate::ir::{FunctionId, InstId, SourceLocation, TypeId, Value};
 use crate::read::assembler::Callee;
-use crate::read::attributes::check_bundle;
 use crate::read::metadata::{Attachment, Metadata};
 
 /// A low guess at the size of an instruction's record, for sizing tables.
@@ -111,11 +110,7 @@ impl Reader<'_> {
             inst::BLOCK_COUNT
             | inst::BLOCK_ADDRESS_USERS
             | inst::FIRST_DEBUG_RECORD..=inst::LAST_DEBUG_RECORD => {}
-            inst::BUNDLE => check_bundle(entry(
-                &self.bundle_tags,
-                fields.required()?,
-                "operand bundle",
-            )?)?,
+            inst::BUNDLE => self.bundle(&mut fields)?,
             inst::LOCATION | inst::SAME_LOCATION => {
                 if let &[line, column, scope, call, ..] = fields.0 {
                     let (line, column, call_site) = (

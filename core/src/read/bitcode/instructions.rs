@@ -7,8 +7,9 @@ use super::codes::{self, entry, inst};
 use super::stream::{Fields, malformed, signed};
 use crate::ir::*;
 use crate::read::assembler::{Callee, scope_named};
-use crate::read::attributes::forwarded_arguments;
+use crate::read::attributes::{check_bundle, forwarded_arguments};
 use crate::read::builtins::Builtin;
+use crate::read::convergence;
 use crate::read::emit::{Call, merged_ordering};
 use crate::read::metadata::Metadata;
 use crate::{Error, Position, Result};
@@ -56,6 +57,17 @@ impl Reader<'_> {
             self.ty(fields.required()?)?
         };
         self.value(id, ty)
+    }
+
+    /// An operand bundle of the next call.
+    pub(super) fn bundle(&mut self, fields: &mut Fields) -> Result<()> {
+        let tag = entry(&self.bundle_tags, fields.required()?, "operand bundle")?;
+        if tag != convergence::BUNDLE {
+            return check_bundle(tag);
+        }
+        let token = self.typed_operand(fields)?;
+        self.out.use_token(token);
+        Ok(())
     }
 
     /// Two operands of one type.

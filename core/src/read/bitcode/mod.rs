@@ -36,6 +36,17 @@ pub(super) fn read(bytes: &[u8]) -> Result<Module> {
     for function in reader.out.module.functions.keys() {
         reader.read_body(function)?;
     }
+    for (alias, &slot) in reader
+        .out
+        .module
+        .aliases
+        .iter_mut()
+        .zip(&reader.alias_slots)
+    {
+        if let constants::Slot::Ready(_) = reader.values.slots[slot] {
+            alias.symbol.make_final();
+        }
+    }
     Ok(reader.out.module)
 }
 
@@ -50,6 +61,8 @@ pub(super) struct Reader<'a> {
     types: Vec<types::Slot>,
     attributes: attributes::Tables,
     values: constants::Values,
+    /// Where each alias is among the values. Only a use resolves it.
+    alias_slots: Vec<usize>,
     metadata: metadata::Table,
     scope_names: Vec<Vec<u8>>,
     bundle_tags: Vec<Vec<u8>>,

@@ -141,6 +141,7 @@ impl Reader<'_> {
                     symbol(name, columns.get(3), columns.get(4), columns.get(8)),
                     columns.get(2),
                 ));
+                self.alias_slots.push(self.values.slots.len());
                 Slot::Alias(columns.get(2))
             }
         };

@@ -8,6 +8,7 @@ use crate::ir::*;
 use crate::read::assembler::{Callee, alignment, scope_named};
 use crate::read::attributes::{check_bundle, forwarded_arguments};
 use crate::read::builtins::Builtin;
+use crate::read::convergence;
 use crate::read::emit::{Call, merged_ordering};
 use crate::read::metadata::Metadata;
 use crate::{Error, Result};
@@ -537,8 +538,14 @@ impl<'a> Parser<'a> {
         if self.input.eat(b'[') {
             self.list(b']', |parser| {
                 let tag = parser.input.raw_string()?;
-                parser.input.skip()?;
-                check_bundle(tag)
+                if tag != convergence::BUNDLE {
+                    parser.input.skip()?;
+                    return check_bundle(tag);
+                }
+                parser.input.expect(b'(')?;
+                let token = parser.typed_value()?;
+                parser.out.use_token(token);
+                parser.input.expect(b')')
             })?;
         }
         Ok(())

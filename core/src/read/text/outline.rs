@@ -40,7 +40,10 @@ impl<'a> Parser<'a> {
                 self.add_list_entry(list, node)?;
             }
         }
-        for (remainder, start, end) in remainders {
+        // An alias needs to know whether anything used it.
+        let aliases = remainders.extract_if(.., |rest| matches!(rest.0, Remainder::Alias(..)));
+        let aliases: Vec<_> = aliases.collect();
+        for (remainder, start, end) in remainders.into_iter().chain(aliases) {
             self.input.seek(start);
             self.symbol_remainder(remainder, end)?;
             if self.input.position() != end {

@@ -231,9 +231,12 @@ impl<'a> Parser<'a> {
     pub(super) fn alias_remainder(
         &mut self,
         name: Name<'a>,
-        symbol: Symbol,
+        mut symbol: Symbol,
         end: Position,
     ) -> Result<()> {
+        if let Some(Lazy::Done(_)) = self.symbols.get(&Key::from(name)) {
+            symbol.make_final();
+        }
         if let Some(Callee::Value(value)) = self.symbol(name)? {
             self.out
                 .module

@@ -16,6 +16,9 @@ module asm "; first line"
 @second = addrspace(1) global ptr addrspacecast (ptr addrspace(1) getelementptr (i16, ptr addrspace(1) @table, i64 1) to ptr)
 @distance = addrspace(1) global i64 sub (i64 ptrtoint (ptr @helper to i64), i64 ptrtoint (ptr @kernel to i64))
 @other_name = alias float (ptr addrspace(5), i8), ptr @helper
+@used_name = weak alias float (ptr addrspace(5), i8), ptr @helper
+@unused_name = weak alias float (ptr addrspace(5), i8), ptr @helper
+@user = global ptr @used_name
 @llvm.compiler.used = appending global [1 x ptr] [ptr addrspacecast (ptr addrspace(3) @tile to ptr)], section "llvm.metadata"
 
 define internal float @helper(ptr addrspace(5) byval(%pair) align 8 %pair, i8 signext %small) noinline memory(read) {

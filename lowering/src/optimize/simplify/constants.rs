@@ -7,7 +7,6 @@ use warpwave_core::ir::{BinaryOp, CastOp, Constant, ConstantId, InstId, Op, Type
 use super::Simplifier;
 
 use crate::edit::Change;
-use crate::prepare::symbols::may_be_replaced;
 
 /// A struct with more fields than this is not searched for an offset.
 const MOST_FIELDS: usize = 64;
@@ -120,7 +119,7 @@ impl Simplifier<'_, '_> {
         let global = &self.module.globals[global];
         let is_final = global.is_constant
             && !global.externally_initialized
-            && !may_be_replaced(&global.symbol);
+            && !global.symbol.may_be_replaced();
         let mut whole = global
             .initializer
             .filter(|_| is_final && !self.module.types.is_aggregate(ty))?;
