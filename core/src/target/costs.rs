@@ -8,6 +8,8 @@ pub struct Costs {
     pub word_bits: u32,
     /// The largest callee that is inlined at every call, once its constant arguments are folded.
     pub inline_size: u32,
+    /// The same for a call with a pointer to an alloca, which the call would keep in memory.
+    pub private_inline_size: u32,
     /// The largest loop after full unrolling.
     pub unroll_size: u32,
     /// The same for a loop that indexes shared memory.
@@ -47,6 +49,7 @@ impl Default for Costs {
         Costs {
             word_bits: 32,
             inline_size: 400,
+            private_inline_size: 1600,
             unroll_size: 300,
             shared_unroll_size: 300,
             global_unroll_size: 300,

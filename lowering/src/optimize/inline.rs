@@ -1,6 +1,6 @@
 //! Inlining, by what a callee will cost once its constant arguments are folded, within a budget for the whole module.
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use warpwave_core::ir::{
     BlockId, Body, CallAttributesId, Function, FunctionFlags, FunctionId, InstId, Intrinsic,
     Module, Op, TypeId, Value,
@@ -19,49 +19,62 @@ const GROWTH_FACTOR: usize = 16;
 /// What a function may spend on callees that it turns out to have.
 const SPARE: usize = 2000;
 
-/// An argument that points to an alloca keeps that in memory, so its call is worth this many times as much to inline.
-const ALLOCA_BONUS: u32 = 4;
-
 /// The module's budget. Functions that run side by side get their shares beforehand, so that timing decides nothing.
-pub(crate) struct Budget(usize);
+pub(crate) struct Budget {
+    left: usize,
+    /// For a finished function, the size of all that it still calls, at any depth. A caller that inlines it gets those calls.
+    called_sizes: SecondaryMap<FunctionId, usize>,
+}
 
 impl Budget {
     pub(crate) fn new(units: &[Unit]) -> Budget {
-        Budget(
-            ALLOWANCE
-                + GROWTH_FACTOR
-                    * units
-                        .iter()
-                        .map(|unit| unit.analyses.survey.size)
-                        .sum::<usize>(),
-        )
+        let size: usize = units.iter().map(|unit| unit.analyses.survey.size).sum();
+        Budget {
+            left: ALLOWANCE + GROWTH_FACTOR * size,
+            called_sizes: SecondaryMap::new(),
+        }
     }
 
+    /// Every function gets enough for its own calls before any gets more.
     pub(crate) fn lend(&mut self, units: &mut [Unit], context: &Context, module: &Module) {
-        let size_of = |&id: &FunctionId| {
-            inlinable(context, module, id).map_or(0, |callee| callee.analyses.survey.size)
-        };
         for unit in units.iter_mut() {
-            let wanted = unit.analyses.survey.callees.iter().map(size_of).sum();
-            unit.analyses.inlining_budget = self.take(wanted);
+            unit.analyses.inlining_budget = self.take(size_of_callees(unit, context, module));
+        }
+        for unit in units.iter_mut() {
+            unit.analyses.inlining_budget += self.take(SPARE);
         }
         for unit in units {
-            unit.analyses.inlining_budget += self.take(SPARE);
+            unit.analyses.inlining_budget += self.take(self.size_behind_callees(unit));
         }
     }
 
     fn take(&mut self, wanted: usize) -> usize {
-        let share = wanted.min(self.0);
-        self.0 -= share;
+        let share = wanted.min(self.left);
+        self.left -= share;
         share
     }
 
-    pub(crate) fn take_back(&mut self, units: &mut [Unit]) {
-        self.0 += units
-            .iter_mut()
-            .map(|unit| std::mem::take(&mut unit.analyses.inlining_budget))
-            .sum::<usize>();
+    pub(crate) fn take_back(&mut self, units: &mut [Unit], context: &Context, module: &Module) {
+        for unit in units {
+            self.left += std::mem::take(&mut unit.analyses.inlining_budget);
+            let behind = self.size_behind_callees(unit);
+            self.called_sizes[unit.id] =
+                behind.saturating_add(size_of_callees(unit, context, module));
+        }
     }
+
+    fn size_behind_callees(&self, unit: &Unit) -> usize {
+        let callees = unit.analyses.survey.callees.iter();
+        callees.fold(0, |sum, &id| sum.saturating_add(self.called_sizes[id]))
+    }
+}
+
+fn size_of_callees(unit: &Unit, context: &Context, module: &Module) -> usize {
+    let callees = unit.analyses.survey.callees.iter();
+    callees
+        .filter_map(|&id| inlinable(context, module, id))
+        .map(|callee| callee.analyses.survey.size)
+        .sum()
 }
 
 /// A function that its callers may copy.
@@ -206,12 +219,11 @@ fn is_small(editor: &Editor, call: InstId, callee: &Unit) -> bool {
             Some((Op::Alloca { .. }, _))
         )
     };
-    let bonus = if arguments.iter().any(points_to_alloca) {
-        ALLOCA_BONUS
+    let limit = if arguments.iter().any(points_to_alloca) {
+        editor.context.costs.private_inline_size
     } else {
-        1
+        editor.context.costs.inline_size
     };
-    let limit = editor.context.costs.inline_size * bonus;
     // Few instructions are free, so a callee of many times the limit need not be walked.
     if callee.analyses.survey.size > 8 * limit as usize {
         return false;

@@ -212,7 +212,7 @@ fn simplify_callees_first(
         };
         budget.lend(&mut working, &context, module);
         threads::run(table::SIMPLIFYING, &mut working, &context, module, scratch)?;
-        budget.take_back(&mut working);
+        budget.take_back(&mut working, &context, module);
         for mut unit in working {
             unit.is_ready = true;
             unit.is_recursive = unit.analyses.survey.callees.contains(&unit.id);

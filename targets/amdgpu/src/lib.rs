@@ -123,6 +123,7 @@ impl Target for Amdgpu {
 
     fn costs(&self) -> Costs {
         let mut costs = Costs::default();
+        costs.private_inline_size = 6000;
         costs.shared_unroll_size = 1000;
         costs.global_unroll_size = 600;
         costs.awaited_words = 72;
