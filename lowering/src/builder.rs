@@ -198,11 +198,12 @@ impl<'a> DagBuilder<'a> {
             .unwrap_or_else(|| self.node(Op::ExtractLane(lane), ty, &[vector]))
     }
 
-    /// The address of a part of an access, which cannot wrap.
+    /// The address of a part of an access, which stays inside its object.
     pub(crate) fn part_address(&mut self, whole: NodeId, offset: u64) -> NodeId {
         let ty = self.type_of(whole);
         let offset = self.constant(ty, offset);
-        self.node_with(Op::Add, ty, &[whole, offset], Flags::NO_UNSIGNED_WRAP)
+        let flags = Flags::IN_BOUNDS | Flags::NO_UNSIGNED_WRAP;
+        self.node_with(Op::Add, ty, &[whole, offset], flags)
     }
 
     /// The integer with only its top bit set, of any width.

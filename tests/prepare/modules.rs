@@ -38,6 +38,20 @@ fn inlines_neither_weak_nor_endlessly() {
 }
 
 #[test]
+fn inlines_what_a_callee_calls_once_its_pointer_is_an_alloca() {
+    let step = |index: u32| format!("%v{} = mul i32 %v{index}, %v{index}\n", index + 1);
+    let steps: String = (0..3000).map(step).collect();
+    let text = format!(
+        "define void @large(ptr %p) {{ %v0 = load i32, ptr %p\n{steps}store i32 %v3000, ptr %p\nret void }}
+        define void @wrapper(ptr %p) {{ call void @large(ptr %p)\nret void }}
+        define i32 @k(i32 %x) {{
+            %cell = alloca i32\nstore i32 %x, ptr %cell\ncall void @wrapper(ptr %cell)
+            %y = load i32, ptr %cell\nret i32 %y }}"
+    );
+    assert!(!prepared(&text, "gfx1100").contains("alloca"));
+}
+
+#[test]
 fn passes_extra_arguments_in_a_buffer() {
     let callee = "define i64 @sum(i32 %first, ...) noinline {
         %list = alloca ptr\ncall void @llvm.va_start.p0(ptr %list)\n%a = va_arg ptr %list, i32

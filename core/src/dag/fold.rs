@@ -216,8 +216,8 @@ fn with_constant(
             let sum = first.wrapping_add(constant) & ones;
             let [first, second, signed_sum] =
                 [first, constant, sum].map(|value| i128::from(sign_extend(value, ty.bits())));
-            let mut kept =
-                flags & b.dag()[x].flags & (Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP);
+            let composing = Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP | Flags::IN_BOUNDS;
+            let mut kept = flags & b.dag()[x].flags & composing;
             kept.set(
                 Flags::NO_SIGNED_WRAP,
                 kept.contains(Flags::NO_SIGNED_WRAP) && first + second == signed_sum,

@@ -286,6 +286,7 @@ bitflags! {
         const DISJOINT = 1 << 3;
         /// `nneg`; on `icmp`, `samesign`.
         const NON_NEGATIVE = 1 << 4;
+        /// On a DAG's sum: if it is accessed, the operand that is no constant points into the same object.
         const IN_BOUNDS = 1 << 5;
         const NO_NANS = 1 << 6;
         const NO_INFINITIES = 1 << 7;

@@ -116,6 +116,12 @@ impl Build<'_> {
         }
         let base = self.broadcast(operands[0], ty);
         let (mut address, mut offset) = self.b.dag.base_and_offset(base);
+        let flags = self.body[inst].flags;
+        // Whether `address` points into the object, as every partial sum of an `inbounds` does in its own order.
+        let mut inside = flags & Flags::IN_BOUNDS;
+        if address != base {
+            inside &= self.b.dag[base].flags;
+        }
         let mut outer = None;
         for &index in &operands[1..] {
             let index = self.broadcast(index, ty);
@@ -142,16 +148,17 @@ impl Build<'_> {
             }
             let index = self.b.resize(Op::SignExtend, index, ty);
             let bytes = self.b.binary_constant(Op::Mul, index, stride);
-            // The flag tells a target that the sum points into the object of its first operand.
-            address = self
-                .b
-                .node_with(Op::Add, ty, &[address, bytes], Flags::IN_BOUNDS);
+            address = self.b.binary(Op::Add, address, bytes);
+            // A constant that is put off may have made room for a step down.
+            if offset != 0 && !flags.contains(Flags::NO_UNSIGNED_WRAP) {
+                inside = Flags::empty();
+            }
         }
-        Ok(if offset == 0 {
-            address
-        } else {
-            self.b.binary_constant(Op::Add, address, offset)
-        })
+        if offset == 0 {
+            return Ok(address);
+        }
+        let offset = self.b.signed_constant(ty, offset);
+        Ok(self.b.node_with(Op::Add, ty, &[address, offset], inside))
     }
 
     /// An operand of a `getelementptr`, with as many lanes as its result.

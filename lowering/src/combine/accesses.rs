@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use warpwave_core::ValueType;
 use warpwave_core::alias::Footprint;
 use warpwave_core::dag::{Builder, Dag, Effect, Memory, NodeId, Op};
-use warpwave_core::ir::{AccessFlags, Align, address_space};
+use warpwave_core::ir::{AccessFlags, Align, Flags, address_space};
 
 use crate::builder::Nodes;
 use crate::decision::Step;
@@ -33,6 +33,16 @@ struct Member {
 impl Member {
     fn bytes(&self) -> Range<i64> {
         self.offset..self.offset + i64::from(self.memory.ty.store_bytes())
+    }
+
+    /// Its own node may come after the place of the merged access.
+    fn address(&self, pass: &mut Rebuild<'_>, base: NodeId) -> NodeId {
+        let old = pass.old;
+        let own = old.operand(self.node, matches!(old[self.node].op, Op::Store(_)).into());
+        let ty = old[base].ty;
+        let operands = [pass.mapped(base), pass.b.signed_constant(ty, self.offset)];
+        pass.b
+            .node_with(Op::Add, ty, &operands, old[own].flags & Flags::IN_BOUNDS)
     }
 }
 
@@ -282,9 +292,7 @@ impl Merges {
         );
         pass.b
             .record(old[at].op, ty, Step::MergeAccesses(members.len() as u32));
-        let address = pass
-            .b
-            .binary_constant(Op::Add, pass.mapped(merge.base), members[0].offset);
+        let address = members[0].address(pass, merge.base);
         let lanes_of = |member: &Member| ty.with_lanes(member.memory.ty.bits() / ty.element_bits());
         if let Op::Store(_) = old[at].op {
             let part = |member: &Member| {

@@ -103,6 +103,8 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         editor.analyses.inlining_budget -= size;
         editor.analyses.growth_budget += size;
         editor.analyses.allow_phis_for(size);
+        // The callee's own calls may be worth more with these arguments.
+        editor.analyses.is_unfinished |= !callee.analyses.survey.callees.is_empty();
         let block = editor.block();
         let step = splice(editor, inst, callee);
         // A callee may leave nothing of its block but the terminator.

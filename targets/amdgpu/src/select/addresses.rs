@@ -183,15 +183,15 @@ impl Selector<'_> {
             }
             Segment::Scratch => self.private_address(id),
             Segment::Flat => {
-                // The base alone picks the aperture, so it must point into the same object.
-                let stays_inside = |sum: NodeId| {
-                    self.dag[sum].flags.intersects(
-                        Flags::IN_BOUNDS | Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP,
-                    )
+                // The base alone picks the aperture, so it must point into memory too.
+                let is_inside = |sum: NodeId, rest| {
+                    self.dag[sum].flags.contains(Flags::IN_BOUNDS)
+                        || self.flat_addresses.contains(&(self.block, rest))
                 };
                 let (base, offset) = self.split_offset(id, |sum, rest, total| {
-                    sum != rest && stays_inside(sum) && self.fits(Format::Flat, total)
+                    sum != rest && is_inside(sum, rest) && self.fits(Format::Flat, total)
                 });
+                self.flat_addresses.insert((self.block, id));
                 vector_only(
                     self.register(base.unwrap_or(id), File::Vector).into(),
                     offset,

@@ -41,7 +41,7 @@ mod wave_control;
 mod wide;
 
 use cranelift_entity::PrimaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use warpwave_amdgpu_isa::{Opcode, Subtarget};
 use warpwave_core::dag::{Dag, Effect, FunctionContext, NodeId, Op};
@@ -126,6 +126,7 @@ impl Workspace {
             frame_offset: 0,
             result_address: None,
             callers_denormal_modes: None,
+            flat_addresses: FxHashSet::default(),
             waiting_store: None,
             waiting_runs: Vec::new(),
             last_write: NodeId::new(0),
@@ -177,6 +178,8 @@ struct Selector<'a> {
     result_address: Option<Reg>,
     /// What a function that sets its own modes restores before it returns.
     callers_denormal_modes: Option<Reg>,
+    /// The flat addresses that each block has accessed so far.
+    flat_addresses: FxHashSet<(BlockId, NodeId)>,
     /// An LDS store that is made together with the next.
     waiting_store: Option<NodeId>,
     /// The buffer stores that are yet to be made, each with the store that continues it.
