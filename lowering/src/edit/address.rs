@@ -82,6 +82,19 @@ impl Editor<'_> {
         (pointer, offset)
     }
 
+    /// Whether a pointer is computed from a constant variable, and from nothing else.
+    pub(crate) fn is_in_constant_variable(&self, pointer: Value) -> bool {
+        let source = |pointer: &Value| match *self.pointer_sources(pointer.as_inst()?) {
+            [only] => Some(only),
+            _ => None,
+        };
+        let root = std::iter::successors(Some(pointer), source)
+            .take(LONGEST_CHAIN)
+            .last();
+        let variable = root.and_then(|root| self.constant(root));
+        matches!(variable, Some(&Constant::Global(id)) if self.module.globals[id].is_constant)
+    }
+
     /// The operands that a pointer is computed from, if it stays within the objects that they point into.
     pub fn pointer_sources(&self, inst: InstId) -> &[Value] {
         let operands = self.body.operands(inst);

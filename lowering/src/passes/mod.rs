@@ -5,7 +5,7 @@ mod table;
 pub(crate) mod threads;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use warpwave_core::ir::{Constant, ConstantId, FunctionId, Module};
+use warpwave_core::ir::{Constant, ConstantId, FunctionId, Module, address_space};
 use warpwave_core::target::{Costs, Options, Target};
 use warpwave_core::{Error, Result};
 
@@ -31,6 +31,9 @@ pub(crate) struct Context<'a> {
     pub pure_assembly: &'a SecondaryMap<ConstantId, bool>,
     /// The declaration of [`Target::private_test`].
     pub private_test: Option<FunctionId>,
+    /// Whether some variable is declared in the generic address space.
+    pub has_generic_variables: bool,
+    pub has_constant_variables: bool,
     /// By their numbers, the functions that are not being worked on.
     pub units: &'a [Option<Box<Unit>>],
     /// How many calls in the source name each function.
@@ -87,6 +90,11 @@ pub fn prepare_module(
         callees: &callees,
         pure_assembly: &find_pure_assembly(module, dialect),
         private_test,
+        has_generic_variables: module
+            .globals
+            .values()
+            .any(|global| global.address_space == address_space::GENERIC),
+        has_constant_variables: module.globals.values().any(|global| global.is_constant),
         units: &[],
         call_counts: &SecondaryMap::new(),
     };

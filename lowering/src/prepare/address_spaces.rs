@@ -1,12 +1,12 @@
 //! Finds the address space that generic pointers point into, and moves their arithmetic and their accesses there.
 
+use rustc_hash::FxHashMap;
 use warpwave_core::Result;
 use warpwave_core::ir::address_space::{CONSTANT, GENERIC, GLOBAL, PRIVATE, SHARED};
-use warpwave_core::ir::{CastOp, InstId, Intrinsic, Op, TypeId, Value};
+use warpwave_core::ir::{CastOp, Constant, InstId, Intrinsic, Op, TypeId, Value};
 
-use crate::edit::InstTable;
-use crate::edit::address_operand;
-use crate::edit::{Change, Editor, Features, Step};
+use super::expand::Transfer;
+use crate::edit::{Change, Editor, Features, InstTable, Step, address_operand};
 
 /// A set of address spaces: bit `n` for space `n`, so that the generic space means "unknown".
 type Spaces = u8;
@@ -26,9 +26,43 @@ pub(crate) fn make_allocas_private(editor: &mut Editor) -> Result<Change> {
     Ok(Change::Placement)
 }
 
+/// A variable of the generic space, such as a `static` of Rust's, lives in global memory. A cast from there says so.
+fn place_generic_variables(editor: &mut Editor) -> bool {
+    let is_variable = |value| {
+        matches!(editor.constant(value), Some(Constant::Global(_)))
+            && editor.type_of(value) == TypeId::PTR
+    };
+    let mut uses = Vec::new();
+    for inst in editor.insts() {
+        let operands = editor.body.operands(inst).iter().enumerate();
+        uses.extend(
+            operands
+                .filter(|&(_, &operand)| is_variable(operand))
+                .map(|(index, _)| (inst, index)),
+        );
+    }
+    uses.retain(|&(inst, index)| {
+        address_operand(editor.body[inst].op) == Some(index)
+            || Mover::is_arithmetic(editor, inst)
+            || Transfer::of(editor, inst).is_some()
+    });
+    let mut casts = FxHashMap::default();
+    editor.at_entry(|editor| {
+        for &(inst, index) in &uses {
+            let variable = editor.operand(inst, index);
+            editor.body.operands_mut(inst)[index] = *casts.entry(variable).or_insert_with(|| {
+                let global = editor.cast_to_space(variable, GLOBAL);
+                editor.cast_to_space(global, GENERIC)
+            });
+        }
+    });
+    !uses.is_empty()
+}
+
 pub(crate) fn infer(editor: &mut Editor) -> Result<Change> {
     let is_kernel = editor.function().is_kernel();
-    if !is_kernel && !editor.has(Features::SPACE_CASTS) {
+    let has_variables = editor.context.has_generic_variables && place_generic_variables(editor);
+    if !is_kernel && !has_variables && !editor.has(Features::SPACE_CASTS) {
         return Ok(Change::Nothing);
     }
     let mut spaces = InstTable::new(&editor.body, 0);

@@ -11,7 +11,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpwave_core::alias::{Extent, Footprint, Objects};
-use warpwave_core::ir::{Align, BlockId, CastOp, InstId, TypeId, Value};
+use warpwave_core::ir::{AccessFlags, Align, BlockId, CastOp, InstId, Op, TypeId, Value};
 
 use super::Simplifier;
 use crate::edit::{Aliases, BlockTable, Change, Editor, Effects, may_overlap};
@@ -174,6 +174,7 @@ impl<'a> Simplifier<'a, '_> {
         if let Some(constant) = self.load_constant(&extent, ty) {
             return Some(constant);
         }
+        self.mark_if_constant(load, extent.base);
         let latest = self
             .memory
             .latest
@@ -201,6 +202,16 @@ impl<'a> Simplifier<'a, '_> {
             self.memory.reads.push(load);
         }
         known
+    }
+
+    /// The mark outlasts the passes that make the variable hard to see in the address.
+    fn mark_if_constant(&mut self, load: InstId, base: Value) {
+        if self.context.has_constant_variables
+            && self.is_in_constant_variable(base)
+            && let Op::Load(access) = &mut self.body[load].op
+        {
+            access.flags |= AccessFlags::INVARIANT;
+        }
     }
 
     pub(super) fn visit_store(&mut self, store: InstId) -> Option<Value> {

@@ -6,7 +6,7 @@
 use warpwave_core::Result;
 use warpwave_core::graph::{Flow, Loop};
 use warpwave_core::ir::address_space::{GENERIC, GLOBAL, SHARED};
-use warpwave_core::ir::{BlockId, Constant, InstId, Op, TypeId, Unroll, Value};
+use warpwave_core::ir::{BlockId, InstId, Op, TypeId, Unroll, Value};
 
 use super::MOST_HINTED_SIZE;
 use crate::edit::{Change, Copier, Editor, Effects, InstTable};
@@ -263,7 +263,7 @@ fn is_worthwhile(
             Op::Load(access)
                 if access.is_simple()
                     && of_operands == Kind::Constant
-                    && is_constant_table(editor, operands[0]) =>
+                    && editor.is_in_constant_variable(root_of(editor, operands[0])) =>
             {
                 (Kind::Constant, true)
             }
@@ -294,10 +294,6 @@ fn root_of(editor: &Editor, pointer: Value) -> Value {
         .take(8)
         .last()
         .unwrap_or(pointer)
-}
-
-fn is_constant_table(editor: &Editor, pointer: Value) -> bool {
-    matches!(editor.constant(root_of(editor, pointer)), Some(&Constant::Global(global)) if editor.module.globals[global].is_constant)
 }
 
 /// Constant indices move an alloca into registers, let accesses to shared memory merge, and in straight code

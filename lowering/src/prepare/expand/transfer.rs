@@ -17,6 +17,8 @@ const WIDEST: u64 = 16;
 /// A transfer takes a loop if it has both more pieces and more bytes than these.
 const MOST_PIECES: u64 = 16;
 const MOST_BYTES: u64 = 64;
+/// An iteration loads this many pieces before it stores them, so that it waits for memory only once.
+const PIECES_IN_A_STEP: u64 = 4;
 
 /// The operands of a memory intrinsic.
 #[derive(Clone, Copy)]
@@ -105,65 +107,59 @@ impl Transfer {
     }
 
     fn in_loops(&self, editor: &mut Editor, index_type: TypeId, forward: bool) {
-        let unit = self.unit(editor);
+        let step = PIECES_IN_A_STEP * self.unit(editor);
         let known = editor.unsigned(self.length);
         let bulk = match known {
-            Some(length) => editor.int(index_type, (length & !(unit - 1)) as i64),
-            None if unit == 1 => self.length,
-            None => editor.binary_with(And, self.length, -(unit as i64)),
+            Some(length) => editor.int(index_type, (length & !(step - 1)) as i64),
+            None => editor.binary_with(And, self.length, -(step as i64)),
         };
         for is_bulk in [forward, !forward] {
             match known {
                 _ if is_bulk => {
                     let start = editor.zero(index_type);
-                    self.one_loop(editor, (start, bulk), unit, forward);
+                    self.one_loop(editor, (start, bulk), step, forward);
                 }
-                Some(length) => self.straight(editor, length & !(unit - 1), length),
-                None => self.remainder(editor, unit, forward),
+                Some(length) => self.straight(editor, length & !(step - 1), length),
+                None => self.remainder(editor, step, forward),
             }
         }
     }
 
-    /// The bytes after the last whole unit: one piece for each bit of their number.
-    fn remainder(&self, editor: &mut Editor, unit: u64, forward: bool) {
-        let bits = unit.ilog2();
+    /// The bytes after the last whole step: one part for each bit of their number.
+    fn remainder(&self, editor: &mut Editor, step: u64, forward: bool) {
+        let bits = step.ilog2();
         for size in (0..bits).map(|bit| 1 << if forward { bits - 1 - bit } else { bit }) {
             let bit = editor.binary_with(And, self.length, size as i64);
             let is_set = editor.icmp_with(Ne, bit, 0);
             editor.choose(is_set, |editor, is_set| {
                 if is_set {
                     let offset = editor.binary_with(And, self.length, -2 * size as i64);
-                    let filler = self.filler(editor, size);
-                    self.one_piece(editor, offset, size, filler);
+                    self.part(editor, offset, size);
                 }
                 []
             });
         }
     }
 
-    fn filler(&self, editor: &mut Editor, size: u64) -> Option<Value> {
-        let ty = piece_type(editor, size);
-        (!self.reads()).then(|| repeat_byte(editor, self.source, ty))
-    }
-
-    /// `offset` is a multiple of `size`.
-    fn one_piece(&self, editor: &mut Editor, offset: Value, size: u64, filler: Option<Value>) {
-        let piece = filler.unwrap_or_else(|| {
-            let (ty, source) = (
-                piece_type(editor, size),
-                editor.advance(self.source, offset),
-            );
-            editor.load(ty, source, at_offset(self.read, size))
-        });
-        let destination = editor.advance(self.destination, offset);
-        editor.store(piece, destination, at_offset(self.write, size));
+    /// Transfers `size` bytes at `offset`, which is a multiple of that.
+    fn part(&self, editor: &mut Editor, offset: Value, size: u64) {
+        let mut part = Transfer {
+            destination: editor.advance(self.destination, offset),
+            write: at_offset(self.write, size),
+            read: at_offset(self.read, size),
+            ..*self
+        };
+        if self.reads() {
+            part.source = editor.advance(self.source, offset);
+        }
+        part.straight(editor, 0, size);
     }
 
     fn one_loop(
         &self,
         editor: &mut Editor,
         (start, end): (Value, Value),
-        unit: u64,
+        step: u64,
         forward: bool,
     ) {
         let (first, last, op) = if forward {
@@ -171,11 +167,10 @@ impl Transfer {
         } else {
             (end, start, Sub)
         };
-        let filler = self.filler(editor, unit);
         let emit_loop = |editor: &mut Editor| {
             editor.repeat([first], |editor, [position]| {
-                let next = editor.binary_with(op, position, unit as i64);
-                self.one_piece(editor, if forward { position } else { next }, unit, filler);
+                let next = editor.binary_with(op, position, step as i64);
+                self.part(editor, if forward { position } else { next }, step);
                 ([next], editor.icmp(Ne, next, last))
             });
         };
