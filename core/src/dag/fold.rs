@@ -235,6 +235,16 @@ fn with_constant(
         (Op::Shl | Op::Srl | Op::Sra, Some((y, first))) => {
             b.binary_constant(op, y, (first + constant).min(bits - 1) as i64)
         }
+        // zext(y << a) << c = zext(y) << (a + c), as a scaled index is scaled again
+        (Op::Shl, _)
+            if let Some(narrow) = b.dag().as_unary(x, Op::ZeroExtend)
+                && let Some((y, first)) = b.dag().as_binary_constant(narrow, Op::Shl)
+                && u64::from(b.dag().unsigned_width(y)) + first <= b.dag()[y].ty.bits().into()
+                && first + constant < bits =>
+        {
+            let wide = b.node(Op::ZeroExtend, ty, &[y]);
+            b.binary_constant(Op::Shl, wide, (first + constant) as i64)
+        }
         // pair(low, high) >> half = high
         (Op::Srl, _) if 2 * constant == bits && b.dag()[x].op == Op::BuildPair => {
             b.node(Op::ZeroExtend, ty, &[b.dag().operand(x, 1)])

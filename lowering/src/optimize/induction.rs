@@ -334,8 +334,12 @@ impl Test {
         let (ends, width) = ([self.counter.start, self.bound], editor.bits(self.bound));
         let [(base, first, flags), (other, last, other_flags)] =
             ends.map(|end| editor.without_constants(end));
-        let is_ordered = self.predicate.is_signed()
-            && (self.flags & flags & other_flags).contains(Flags::NO_SIGNED_WRAP);
+        let flags = self.flags & flags & other_flags;
+        let is_ordered = if self.predicate.is_signed() {
+            flags.contains(Flags::NO_SIGNED_WRAP)
+        } else {
+            flags.contains(Flags::NO_UNSIGNED_WRAP) && first >= 0 && last >= 0
+        };
         let is_relative = base == other && (self.predicate == IntPredicate::Ne || is_ordered);
         (is_relative && self.is_bound_invariant).then(|| {
             [first, last].map(|offset| Facts::between(width, offset.into(), offset.into()))

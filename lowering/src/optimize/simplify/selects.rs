@@ -151,7 +151,9 @@ impl Simplifier<'_, '_> {
             return None;
         };
         let predicate = match () {
-            () if self.type_of(a) != self.type_of(x) => return None,
+            () if self.type_of(a) != self.type_of(x) => {
+                return self.select_before_truncation(condition, [a, b], x, y);
+            }
             () if (x, y) == (a, b) => predicate,
             () if (x, y) == (b, a) => predicate.inverse(),
             () if x == a && self.is_same_bound(predicate, b, y) => predicate,
@@ -177,6 +179,37 @@ impl Simplifier<'_, '_> {
             &[a, other],
             Flags::empty(),
         ))
+    }
+
+    /// C compares a `short` as an `int`. Choosing among what was compared gives a minimum or a maximum.
+    fn select_before_truncation(
+        &mut self,
+        condition: Value,
+        [a, b]: [Value; 2],
+        x: Value,
+        y: Value,
+    ) -> Option<Value> {
+        let [if_true, if_false] = [[a, b], [b, a]]
+            .into_iter()
+            .find(|&[first, second]| self.is_low_part(x, first) && self.is_low_part(y, second))?;
+        let wide = self.make_select(condition, if_true, if_false);
+        Some(self.make_cast(CastOp::Trunc, wide, self.type_of(x)))
+    }
+
+    fn is_low_part(&self, narrow: Value, wide: Value) -> bool {
+        let is_word = self
+            .word_width(wide)
+            .is_some_and(|bits| bits <= self.context.costs.word_bits);
+        if !is_word || self.address_space(wide).is_some() || self.bits(narrow) >= self.bits(wide) {
+            return false;
+        }
+        match (self.unsigned(narrow), self.unsigned(wide)) {
+            (Some(part), Some(whole)) => part == whole & self.value_type(narrow).element_mask(),
+            _ => {
+                matches!(self.as_cast(wide), Some((CastOp::ZExt | CastOp::SExt, source)) if source == narrow)
+                    || self.as_cast(narrow) == Some((CastOp::Trunc, wide))
+            }
+        }
     }
 
     /// Whether comparing with `bound` differs from comparing with `limit` only at `limit` itself, as `> -1` and `> 0` do.

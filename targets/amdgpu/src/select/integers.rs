@@ -45,6 +45,12 @@ fn saturates(op: Op) -> bool {
     matches!(op, Op::SAddSat | Op::UAddSat | Op::SSubSat | Op::USubSat)
 }
 
+/// The `n` of a constant `2^n - 1`.
+fn low_ones(mask: Operand) -> Option<u32> {
+    let size = bits_of(mask)?.checked_add(1)?;
+    size.is_power_of_two().then(|| size.ilog2())
+}
+
 impl Selector<'_> {
     /// Also gives the low dword of a 64-bit sum, difference, product or left shift by less than 32.
     pub(super) fn integer(&mut self, id: NodeId) -> Operand {
@@ -414,9 +420,7 @@ impl Selector<'_> {
         let [a, b] = self.words([left, right]);
         // (x >> k) & (2^n - 1) is a bit field.
         if op == Op::And
-            && let Some(width) = bits_of(b)
-                .and_then(|mask| mask.checked_add(1))
-                .filter(|size| size.is_power_of_two())
+            && let Some(width) = low_ones(b)
             && let left = self
                 .fold(left, Op::Truncate)
                 .filter(|&[wider]| self.dag[wider].ty == ValueType::I32)
@@ -426,10 +430,23 @@ impl Selector<'_> {
                 .or_else(|| self.fold_constant(left, Op::Sra))
             && let is_word = self.dag[left].ty == ValueType::I32
             && (is_word && self.dag[left].op == Op::Srl
-                || offset as u32 + width.ilog2() <= if is_word { 32 } else { 16 })
+                || offset as u32 + width <= if is_word { 32 } else { 16 })
         {
             let value = self.word(value);
-            return self.bit_field(false, value, offset as u32, width.ilog2());
+            return self.bit_field(false, value, offset as u32, width);
+        }
+        // The vector unit takes a field's offset from a register too.
+        if op == Op::And
+            && let Some(width) = low_ones(b)
+            && self.dag[left].ty == ValueType::I32
+            && let Some([value, offset]) = self.absorb(left, Op::Srl)
+        {
+            let sources = [
+                self.word(value),
+                self.shift_amount(offset, 32),
+                constant(width),
+            ];
+            return self.emit(VBfeU32, &sources);
         }
         // (m & x) | (~m & y), which is also written ((x ^ y) & m) ^ y.
         if let Some(selection) = self.bit_selection(op, left, right) {

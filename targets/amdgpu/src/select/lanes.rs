@@ -9,7 +9,7 @@ use warpwave_core::ir::{FloatPredicate, IntPredicate};
 
 use super::integers::REDUCING;
 use super::intrinsics::Selected;
-use super::values::{ONES, Value, ZERO, constant, is_per_lane};
+use super::values::{ONES, Value, ZERO, constant, is_lane_mask, is_per_lane};
 use super::{Operands, Selector};
 use crate::intrinsics::{self, Form};
 use crate::machine::Hardware;
@@ -164,12 +164,14 @@ impl Selector<'_> {
             }
             (Form::Ballot, &[condition]) if self.dag[condition].ty == ValueType::I1 => {
                 let mask = self.mask(condition);
-                self.active_lanes(id, mask)
+                let is_compared_here = matches!(self.dag[condition].op, Op::SetCc(_))
+                    && self.dag[condition].block == self.block;
+                self.active_lanes(id, mask, is_compared_here)
             }
             (Form::CompareIntegers | Form::CompareFloats, &[left, right, predicate]) => {
                 let predicate = self.dag.constant(predicate)?;
                 let mask = self.compare_by_number(form, left, right, predicate)?;
-                self.active_lanes(id, mask)
+                self.active_lanes(id, mask, self.dag[left].ty != ValueType::I1)
             }
             (Form::InverseBallot, &[bits]) if self.dwords_of(bits) >= self.dwords_of(id) => {
                 let bits = self
@@ -296,10 +298,16 @@ impl Selector<'_> {
     }
 
     /// The active lanes of a mask, as an integer of the node's width.
-    fn active_lanes(&mut self, id: NodeId, mask: Operand) -> Selected {
-        let bits = self
-            .builder
-            .emit(self.subtarget.mask().and, &[mask, Operand::EXEC]);
+    fn active_lanes(&mut self, id: NodeId, mask: Operand, is_compared_here: bool) -> Selected {
+        // A vector comparison clears the bits of the inactive lanes.
+        let bits = match mask.reg() {
+            Some(compared) if is_compared_here && is_lane_mask(mask) => {
+                self.builder.copy(File::Scalar, compared)
+            }
+            _ => self
+                .builder
+                .emit(self.subtarget.mask().and, &[mask, Operand::EXEC]),
+        };
         match self.dwords_of(id) {
             2 if bits.dwords() == 1 => Some(self.pair(bits.into(), ZERO)),
             dwords @ (1 | 2) => Some(bits.part(0, dwords).into()),
