@@ -29,6 +29,9 @@ impl Simplifier<'_, '_> {
         }
         // Most have a variable first and a constant last.
         operands[0].as_constant()?;
+        if matches!(self.module.types[ty], Type::Vector { .. }) {
+            return self.fold_vector(inst);
+        }
         // The target's null pointer need not be zero.
         if op == Op::Select && self.address_space(inst.into()).is_some() {
             return None;

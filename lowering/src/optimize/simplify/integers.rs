@@ -25,9 +25,7 @@ impl Simplifier<'_, '_> {
         y: Value,
     ) -> Option<Value> {
         if !matches!(self.module.types[self.body[inst].ty], Type::Int(..=64)) {
-            let is_zero = matches!(self.constant(y), Some(Constant::Zero | Constant::Bits(0)));
-            return (is_zero && matches!(op, Add | Sub | Or | Xor | Shl | LShr | AShr))
-                .then_some(x);
+            return self.on_lanes(op, x, y);
         }
         let constant = self.signed(y);
         if let (Add, Some(step @ (1 | -1))) = (op, constant) {
@@ -44,6 +42,16 @@ impl Simplifier<'_, '_> {
             .or_else(|| (op == Or).then(|| self.as_reversal(inst))?)
             .or_else(|| self.as_rotation(op, x, y))
             .or_else(|| self.narrowed(inst, op, x, y))
+    }
+
+    /// For vectors and wide integers, which have no facts. The DAG applies its own identities to their parts.
+    fn on_lanes(&mut self, op: BinaryOp, x: Value, y: Value) -> Option<Value> {
+        match (op, self.splat_bits(y)) {
+            (Add | Sub | Or | Xor | Shl | LShr | AShr, Some(0)) | (Mul | UDiv, Some(1)) => Some(x),
+            (And | Mul, Some(0)) => Some(y),
+            _ if self.bits(x) <= 64 => self.as_rotation(op, x, y),
+            _ => None,
+        }
     }
 
     /// `x op c`, with `c` sign-extended.
@@ -338,11 +346,11 @@ impl Simplifier<'_, '_> {
         let width = u64::from(self.bits(x));
         let is_rest = |rest, amount| {
             self.as_binary(rest, Sub)
-                .is_some_and(|pair| self.unsigned(pair.0) == Some(width) && pair.1 == amount)
+                .is_some_and(|pair| self.splat_bits(pair.0) == Some(width) && pair.1 == amount)
         };
         let masked = |amount| {
-            self.as_binary_with(amount, And)
-                .filter(|&(_, mask)| mask as u64 == width - 1)
+            self.as_binary(amount, And)
+                .filter(|&(_, mask)| self.splat_bits(mask) == Some(width - 1))
                 .map(|(amount, _)| amount)
         };
         // With both amounts masked, an amount of zero gives `a | b`.
@@ -351,13 +359,13 @@ impl Simplifier<'_, '_> {
                 .and_then(|rest| self.as_binary(rest, Sub))
                 .unzip();
             let is_whole = from
-                .and_then(|from| self.unsigned(from))
+                .and_then(|from| self.splat_bits(from))
                 .is_some_and(|from| from.is_multiple_of(width));
             let is_same =
                 negated.is_some() && (negated == masked(amount) || negated == Some(amount));
             is_whole && is_same && high == low && op == Or && width.is_power_of_two()
         };
-        let (intrinsic, amount) = match (self.unsigned(up), self.unsigned(down)) {
+        let (intrinsic, amount) = match (self.splat_bits(up), self.splat_bits(down)) {
             (Some(left), Some(right)) if left.checked_add(right) == Some(width) => {
                 (Intrinsic::Fshl, up)
             }

@@ -7,6 +7,7 @@
 mod aggregates;
 mod casts;
 mod comparisons;
+mod constant_vectors;
 mod constants;
 mod counters;
 mod fields;
