@@ -44,6 +44,7 @@ impl Simplifier<'_, '_> {
             Trunc => self
                 .unpack(x, ty)
                 .or_else(|| self.truncate_arithmetic(x, ty)),
+            BitCast => self.select_before_bitcast(x, ty),
             FpTrunc => self.narrow_float_arithmetic(inst, x, ty),
             SiToFp | UiToFp if self.bits(x) > self.context.costs.word_bits => {
                 let facts = self

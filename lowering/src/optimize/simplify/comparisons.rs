@@ -25,7 +25,9 @@ impl Simplifier<'_, '_> {
         x: Value,
         y: Value,
     ) -> Option<Value> {
-        self.word_width(x)?;
+        if self.word_width(x).is_none() {
+            return self.compare_mask(predicate, x, y);
+        }
         let is_pointer = self.address_space(x).is_some();
         let known = match () {
             () if x == y => Some(predicate.admits(Equal)),

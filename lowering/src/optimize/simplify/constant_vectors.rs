@@ -1,6 +1,7 @@
 //! Instructions that make a vector from constants, folded lane by lane.
 
 use smallvec::SmallVec;
+use warpwave_core::dag::sign_extend;
 use warpwave_core::evaluate::evaluate;
 use warpwave_core::ir::{Constant, ConstantId, InstId, Op, POISON_LANE, Type, TypeId, Value};
 
@@ -94,5 +95,11 @@ impl Simplifier<'_, '_> {
             Constant::Splat(lane) => self.unsigned(lane.into()),
             _ => self.unsigned(value),
         }
+    }
+
+    /// The same, sign-extended from at most 64 bits.
+    pub(super) fn signed_splat(&self, value: Value) -> Option<i64> {
+        let bits = self.splat_bits(value)?;
+        (self.bits(value) <= 64).then(|| sign_extend(bits, self.bits(value)))
     }
 }

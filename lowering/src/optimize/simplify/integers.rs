@@ -49,8 +49,16 @@ impl Simplifier<'_, '_> {
         match (op, self.splat_bits(y)) {
             (Add | Sub | Or | Xor | Shl | LShr | AShr, Some(0)) | (Mul | UDiv, Some(1)) => Some(x),
             (And | Mul, Some(0)) => Some(y),
-            _ if self.bits(x) <= 64 => self.as_rotation(op, x, y),
-            _ => None,
+            _ if self.bits(x) > 64 => None,
+            (Xor, _)
+                if self.signed_splat(y) == Some(-1)
+                    && let Some(inverse) = self.as_inverse(x) =>
+            {
+                Some(inverse)
+            }
+            _ => self
+                .logic_with_mask(op, x, y)
+                .or_else(|| self.as_rotation(op, x, y)),
         }
     }
 
@@ -127,7 +135,7 @@ impl Simplifier<'_, '_> {
 
     pub(super) fn as_integer_negation(&self, value: Value) -> Option<Value> {
         self.as_binary(value, Sub)
-            .filter(|&(zero, _)| self.unsigned(zero) == Some(0))
+            .filter(|&(zero, _)| self.splat_bits(zero) == Some(0))
             .map(|(_, x)| x)
     }
 

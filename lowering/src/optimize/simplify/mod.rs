@@ -15,6 +15,7 @@ mod floats;
 mod idioms;
 mod integers;
 mod knowledge;
+mod masks;
 mod memory;
 mod numbering;
 mod orders;
@@ -469,8 +470,8 @@ impl Simplifier<'_, '_> {
 
     /// The value whose bits this one flips.
     fn as_inverse(&self, value: Value) -> Option<Value> {
-        self.as_binary_with(value, BinaryOp::Xor)
-            .filter(|&(_, mask)| mask == -1)
+        self.as_binary(value, BinaryOp::Xor)
+            .filter(|&(_, mask)| self.signed_splat(mask) == Some(-1))
             .map(|(x, _)| x)
     }
 }

@@ -25,7 +25,10 @@ impl Simplifier<'_, '_> {
             None if x == y || is_poison(y) || self.is_undefined(condition) => return Some(x),
             None if is_poison(x) => return Some(y),
             None if self.type_of(condition) != TypeId::I1 => {
-                return self.select_of_compared(inst, condition, x, y);
+                return match self.as_inverse(condition) {
+                    Some(inverse) => Some(self.make_select(inverse, y, x)),
+                    None => self.select_of_compared(inst, condition, x, y),
+                };
             }
             None => {}
         }
@@ -273,7 +276,7 @@ impl Simplifier<'_, '_> {
         x: Value,
         y: Value,
     ) -> Option<Value> {
-        let (if_negative, otherwise) = match (predicate, self.signed(b)?) {
+        let (if_negative, otherwise) = match (predicate, self.signed_splat(b)?) {
             (Slt | Sle, 0) => (x, y),
             (Sgt | Sge, 0) | (Sgt, -1) => (y, x),
             _ => return None,
