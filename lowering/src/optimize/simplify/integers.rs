@@ -46,16 +46,15 @@ impl Simplifier<'_, '_> {
 
     /// For vectors and wide integers, which have no facts. The DAG applies its own identities to their parts.
     fn on_lanes(&mut self, op: BinaryOp, x: Value, y: Value) -> Option<Value> {
+        let is_all_ones = self.signed_splat(y) == Some(-1);
         match (op, self.splat_bits(y)) {
             (Add | Sub | Or | Xor | Shl | LShr | AShr, Some(0)) | (Mul | UDiv, Some(1)) => Some(x),
             (And | Mul, Some(0)) => Some(y),
+            (And, _) if is_all_ones || x == y => Some(x),
+            (Or, _) if is_all_ones || x == y => Some(y),
+            (Sub | Xor, _) if x == y => Some(self.int_like(x, 0)),
+            (Xor, _) if is_all_ones && let Some(inverse) = self.as_inverse(x) => Some(inverse),
             _ if self.bits(x) > 64 => None,
-            (Xor, _)
-                if self.signed_splat(y) == Some(-1)
-                    && let Some(inverse) = self.as_inverse(x) =>
-            {
-                Some(inverse)
-            }
             _ => self
                 .logic_with_mask(op, x, y)
                 .or_else(|| self.as_rotation(op, x, y)),
