@@ -107,10 +107,13 @@ impl Transfer {
     }
 
     fn in_loops(&self, editor: &mut Editor, index_type: TypeId, forward: bool) {
-        let step = PIECES_IN_A_STEP * self.unit(editor);
         let known = editor.unsigned(self.length);
+        // For an unknown length, a longer step would take more code for its remainder.
+        let pieces = if known.is_some() { PIECES_IN_A_STEP } else { 1 };
+        let step = pieces * self.unit(editor);
         let bulk = match known {
             Some(length) => editor.int(index_type, (length & !(step - 1)) as i64),
+            None if step == 1 => self.length,
             None => editor.binary_with(And, self.length, -(step as i64)),
         };
         for is_bulk in [forward, !forward] {
