@@ -297,6 +297,16 @@ impl Module {
         }
     }
 
+    /// The bits of a scalar constant, or those that every lane of a constant has.
+    #[inline]
+    pub fn splat_bits(&self, value: Value) -> Option<u64> {
+        match self.constants[value.as_constant()?] {
+            Constant::Zero => Some(0),
+            Constant::Splat(lane) => self.bits_of(lane.into()),
+            _ => self.bits_of(value),
+        }
+    }
+
     /// The function that `callee` names directly.
     pub fn function_of(&self, callee: Value) -> Option<FunctionId> {
         if let Constant::Function(function) = self.constants[callee.as_constant()?] {

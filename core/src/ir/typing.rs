@@ -367,7 +367,8 @@ impl Operation<'_> {
                 Type::Array { element, .. } | Type::Vector { element, .. } => *element,
                 Type::Struct { fields, .. } if self.scalar(ty) == TypeId::I32 => {
                     let Some(&field) = self
-                        .field_number(index)
+                        .module
+                        .splat_bits(index)
                         .and_then(|field| fields.get(field as usize))
                     else {
                         return false;
@@ -378,14 +379,6 @@ impl Operation<'_> {
             };
         }
         true
-    }
-
-    fn field_number(&self, index: Value) -> Option<u64> {
-        match self.module.constants[index.as_constant()?] {
-            Constant::Zero => Some(0),
-            Constant::Splat(lane) => self.module.bits_of(lane.into()),
-            _ => self.module.bits_of(index),
-        }
     }
 
     fn is_valid_intrinsic(&self, intrinsic: Intrinsic) -> bool {

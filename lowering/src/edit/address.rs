@@ -82,16 +82,19 @@ impl Editor<'_> {
         (pointer, offset)
     }
 
-    /// Whether a pointer is computed from a constant variable, and from nothing else.
-    pub(crate) fn is_in_constant_variable(&self, pointer: Value) -> bool {
+    /// Where a pointer leads back to, as far as each step has one source.
+    pub(super) fn sole_root(&self, pointer: Value) -> Value {
         let source = |pointer: &Value| match *self.pointer_sources(pointer.as_inst()?) {
             [only] => Some(only),
             _ => None,
         };
-        let root = std::iter::successors(Some(pointer), source)
-            .take(LONGEST_CHAIN)
-            .last();
-        let variable = root.and_then(|root| self.constant(root));
+        let chain = std::iter::successors(Some(pointer), source).take(LONGEST_CHAIN);
+        chain.last().unwrap_or(pointer)
+    }
+
+    /// Whether a pointer is computed from a constant variable, and from nothing else.
+    pub(crate) fn is_in_constant_variable(&self, pointer: Value) -> bool {
+        let variable = self.constant(self.sole_root(pointer));
         matches!(variable, Some(&Constant::Global(id)) if self.module.globals[id].is_constant)
     }
 

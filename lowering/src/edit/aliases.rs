@@ -121,15 +121,7 @@ fn of_constant(editor: &Editor, pointer: Value) -> Objects {
 /// The number, from 1, of the kernel's parameter that a pointer is computed from. Another function may be handed one
 /// array twice.
 fn parameter_behind(editor: &Editor, pointer: Value) -> Option<u8> {
-    let source = |&inst: &InstId| match *editor.pointer_sources(inst) {
-        [only] => only.as_inst(),
-        _ => None,
-    };
-    let root_of = |pointer: Value| {
-        std::iter::successors(pointer.as_inst(), source)
-            .take(LONGEST_CHAIN)
-            .last()
-    };
+    let root_of = |pointer| editor.sole_root(pointer).as_inst();
     // A pointer that steps with its loop stays in the array that it starts in.
     let start_of = |&phi: &InstId| match editor.definition(phi.into())? {
         (Op::Phi, &[first, second]) => match [first, second].map(root_of) {

@@ -88,18 +88,9 @@ impl Simplifier<'_, '_> {
         self.constant_member(vector.as_constant()?, lane.into(), ty)
     }
 
-    /// The bits of a scalar constant, or those that every lane of a constant has.
-    pub(super) fn splat_bits(&self, value: Value) -> Option<u64> {
-        match *self.constant(value)? {
-            Constant::Zero => Some(0),
-            Constant::Splat(lane) => self.unsigned(lane.into()),
-            _ => self.unsigned(value),
-        }
-    }
-
-    /// The same, sign-extended from at most 64 bits.
+    /// A scalar constant or a splat, sign-extended from at most 64 bits.
     pub(super) fn signed_splat(&self, value: Value) -> Option<i64> {
-        let bits = self.splat_bits(value)?;
+        let bits = self.module.splat_bits(value)?;
         (self.bits(value) <= 64).then(|| sign_extend(bits, self.bits(value)))
     }
 }

@@ -4,9 +4,7 @@ use warpwave_core::ValueType;
 use warpwave_core::dag::Opcode;
 use warpwave_core::evaluate::{float_bits, float_class, float_value, is_subnormal};
 use warpwave_core::ir::BinaryOp::{self, FAdd, FDiv, FMul, FSub};
-use warpwave_core::ir::{
-    CastOp, Constant, Flags, FloatPredicate, InstId, Intrinsic, Op, TypeId, Value,
-};
+use warpwave_core::ir::{CastOp, Flags, FloatPredicate, InstId, Intrinsic, Op, TypeId, Value};
 
 use super::Simplifier;
 use crate::operation::of_binary;
@@ -14,12 +12,7 @@ use crate::operation::of_binary;
 impl Simplifier<'_, '_> {
     /// A scalar constant, or the constant in every lane. It is no subnormal one, whose value depends on the mode.
     fn number_of(&self, value: Value) -> Option<f64> {
-        let bits = match *self.constant(value)? {
-            Constant::Bits(bits) => bits,
-            Constant::Splat(lane) => self.unsigned(lane.into())?,
-            Constant::Zero => 0,
-            _ => return None,
-        };
+        let bits = self.module.splat_bits(value)?;
         let ty = self.value_type(value);
         (!is_subnormal(ty, bits)).then(|| float_value(ty, bits))
     }

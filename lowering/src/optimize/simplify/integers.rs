@@ -47,7 +47,7 @@ impl Simplifier<'_, '_> {
     /// For vectors and wide integers, which have no facts. The DAG applies its own identities to their parts.
     fn on_lanes(&mut self, op: BinaryOp, x: Value, y: Value) -> Option<Value> {
         let is_all_ones = self.signed_splat(y) == Some(-1);
-        match (op, self.splat_bits(y)) {
+        match (op, self.module.splat_bits(y)) {
             (Add | Sub | Or | Xor | Shl | LShr | AShr, Some(0)) | (Mul | UDiv, Some(1)) => Some(x),
             (And | Mul, Some(0)) => Some(y),
             (And, _) if is_all_ones || x == y => Some(x),
@@ -134,7 +134,7 @@ impl Simplifier<'_, '_> {
 
     pub(super) fn as_integer_negation(&self, value: Value) -> Option<Value> {
         self.as_binary(value, Sub)
-            .filter(|&(zero, _)| self.splat_bits(zero) == Some(0))
+            .filter(|&(zero, _)| self.module.splat_bits(zero) == Some(0))
             .map(|(_, x)| x)
     }
 
@@ -352,12 +352,13 @@ impl Simplifier<'_, '_> {
         let ((high, up), (low, down)) = halves(x, y).or_else(|| halves(y, x))?;
         let width = u64::from(self.bits(x));
         let is_rest = |rest, amount| {
-            self.as_binary(rest, Sub)
-                .is_some_and(|pair| self.splat_bits(pair.0) == Some(width) && pair.1 == amount)
+            self.as_binary(rest, Sub).is_some_and(|pair| {
+                self.module.splat_bits(pair.0) == Some(width) && pair.1 == amount
+            })
         };
         let masked = |amount| {
             self.as_binary(amount, And)
-                .filter(|&(_, mask)| self.splat_bits(mask) == Some(width - 1))
+                .filter(|&(_, mask)| self.module.splat_bits(mask) == Some(width - 1))
                 .map(|(amount, _)| amount)
         };
         // With both amounts masked, an amount of zero gives `a | b`.
@@ -366,13 +367,13 @@ impl Simplifier<'_, '_> {
                 .and_then(|rest| self.as_binary(rest, Sub))
                 .unzip();
             let is_whole = from
-                .and_then(|from| self.splat_bits(from))
+                .and_then(|from| self.module.splat_bits(from))
                 .is_some_and(|from| from.is_multiple_of(width));
             let is_same =
                 negated.is_some() && (negated == masked(amount) || negated == Some(amount));
             is_whole && is_same && high == low && op == Or && width.is_power_of_two()
         };
-        let (intrinsic, amount) = match (self.splat_bits(up), self.splat_bits(down)) {
+        let (intrinsic, amount) = match (self.module.splat_bits(up), self.module.splat_bits(down)) {
             (Some(left), Some(right)) if left.checked_add(right) == Some(width) => {
                 (Intrinsic::Fshl, up)
             }

@@ -70,7 +70,8 @@ impl Simplifier<'_, '_> {
         let (Op::Select, &[same, second_rest, y]) = self.definition(second)? else {
             return None;
         };
-        let are_zero = [first_rest, second_rest].map(|rest| self.splat_bits(rest)) == [Some(0); 2];
+        let are_zero =
+            [first_rest, second_rest].map(|rest| self.module.splat_bits(rest)) == [Some(0); 2];
         (conditions == same && are_zero).then(|| self.make_select(conditions, x, y))
     }
 

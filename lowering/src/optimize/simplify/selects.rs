@@ -19,7 +19,7 @@ impl Simplifier<'_, '_> {
         y: Value,
     ) -> Option<Value> {
         let is_poison = |value| self.constant(value) == Some(&Constant::Poison);
-        match self.splat_bits(condition) {
+        match self.module.splat_bits(condition) {
             Some(0) => return Some(y),
             Some(_) => return Some(x),
             None if x == y || is_poison(y) || self.is_undefined(condition) => return Some(x),
