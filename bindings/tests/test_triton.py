@@ -93,6 +93,17 @@ def test_elementary_functions_from_the_vendors_libraries(target, name, dtype):
     np.testing.assert_allclose(out, expected, rtol=1e-5, atol=1e-6)
 
 
+def test_the_square_root_is_the_one_that_llvm_gives(target):
+    source = ASTSource(elementary, {"x": "*fp32", "out": "*fp32"})
+    ours = triton.compile(source, target)
+    warpwave.triton.uninstall()
+    roots = [
+        {name.removesuffix("_e32").removesuffix("_e64") for name in instructions(kernel) if "sqrt" in name}
+        for kernel in (ours, triton.compile(source, target))
+    ]
+    assert roots[0] == roots[1] != set()
+
+
 def test_printing_and_assertions_compile(target):
     kernel = triton.compile(ASTSource(talkative, {"x": "*i32"}), target, {"debug": True})
     assert is_ours(kernel)

@@ -11,7 +11,7 @@ target triple = "nvptx64-nvidia-cuda"
 define ptx_kernel void @two_tiles(ptr addrspace(1) %out, i32 %packed) {
   %shifted = lshr i32 %packed, 4
   %row = and i32 %shifted, 15
-  %start = shl i32 %row, 4
+  %start = mul i32 %row, 48
   %below = or disjoint i32 %start, 4096
   %first = getelementptr i8, ptr addrspace(3) @tiles, i32 %start
   %second = getelementptr i8, ptr addrspace(3) @tiles, i32 %below

@@ -21,6 +21,8 @@ const HOLES: &[(&str, &[&str])] = &[
     ]),
     ("{plain}", &["add", "sub", "mul", "shl", "lshr", "ashr", "udiv", "sdiv", "urem", "srem", "and", "or", "xor"]),
     ("{sum}", &["add", "add nsw", "add nuw", "or disjoint"]),
+    ("{field}", &["shl", "shl nsw", "lshr", "lshr exact", "and"]),
+    ("{step}", &["add", "add nsw", "add nuw", "add nuw nsw", "mul", "mul nsw", "mul nuw", "mul nuw nsw", "or disjoint"]),
     ("{compare}", &["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"]),
     ("{extreme}", &["smin", "smax", "umin", "umax"]),
     ("{extend}", &["zext", "zext nneg", "sext"]),
@@ -51,6 +53,19 @@ shapes! {
     known_bits: "i3"
         "%a = and i3 %x, {number}\n%b = and i3 {variable}, {number}\n%r = {op} i3 %a, %b"
         "%a = shl i3 %y, {number}\n%b = {op} i3 %x, %a\n%r = and i3 %b, {number}",
+    fields: "i3"
+        "%a = {field} i3 %x, {near}\n%b = {field} i3 %a, {near}\n%r = {field} i3 %b, {number}"
+        "%a = and i3 %x, {number}\n%b = and i3 %y, {number}\n%c = or i3 %a, %b\n%r = and i3 %c, {number}"
+        "%a = trunc i3 %x to i1\n%r = {extend} i1 %a to i3",
+    tests_for_zero: "i1"
+        "%a = {field} i3 %x, {near}\n%b = {field} i3 %a, {number}\n%r = icmp {compare} i3 %b, 0"
+        "%a = {field} i3 %x, {near}\n%b = {field} i3 {variable}, {near}\n%c = icmp eq i3 %a, 0\n%d = icmp eq i3 %b, 0\n%r = {plain} i1 %c, %d"
+        "%a = {field} i3 %x, {near}\n%c = icmp ne i3 %a, 0\n%d = icmp {compare} i3 {variable}, 0\n%r = {plain} i1 %c, %d",
+    // The neighbour is chosen for one `%y` only, so that its poison does not hide the other's.
+    neighbours: "i3"
+        "%n = {step} i3 %x, %y\n%a = {step} i3 %x, {near}\n%b = {step} i3 %a, %y\n%c = icmp eq i3 %y, 0\n%r = select i1 %c, i3 %n, i3 %b"
+        "%n = {field} i3 %x, 1\n%a = {step} i3 %x, {number}\n%b = {field} i3 %a, 1\n%c = icmp eq i3 %y, 0\n%r = select i1 %c, i3 %n, i3 %b"
+        "%n = {step} i3 %x, 3\n%a = {step} i3 %x, {near}\n%b = {step} i3 %a, 3\n%c = icmp eq i3 %y, 0\n%r = select i1 %c, i3 %n, i3 %b",
     rotations: "i3"
         "%a = shl i3 %x, {number}\n%b = lshr i3 {variable}, {number}\n%r = {plain} i3 %a, %b"
         "%n = sub i3 {number}, %y\n%a = shl i3 %x, %y\n%b = lshr i3 %x, %n\n%r = {plain} i3 %a, %b",

@@ -41,6 +41,9 @@ def install(*, fallback: bool = True) -> None:
 
         if pipeline := _postponing.get():
             pipeline.optimized = optimized
+            if pipeline.cpu.startswith("sm_"):
+                # `tl.sqrt` is the fast root, which libdevice gives only if asked.
+                module.add_flag(llvm.MODULE_FLAG_BEHAVIOR_OVERRIDE, "nvvm-reflect-prec-sqrt", 0)
         else:
             optimized()
 

@@ -245,6 +245,13 @@ fn with_constant(
             let wide = b.node(Op::ZeroExtend, ty, &[y]);
             b.binary_constant(Op::Shl, wide, (first + constant) as i64)
         }
+        // (y >> c) << c clears the low bits, as a signed remainder does
+        (Op::Shl, _)
+            if let Some((y, first)) = b.dag().as_binary_constant(x, Op::Sra)
+                && first == constant =>
+        {
+            b.binary_constant(Op::And, y, -1 << constant)
+        }
         // pair(low, high) >> half = high
         (Op::Srl, _) if 2 * constant == bits && b.dag()[x].op == Op::BuildPair => {
             b.node(Op::ZeroExtend, ty, &[b.dag().operand(x, 1)])
@@ -355,6 +362,10 @@ fn select(
         return Some(if taken != 0 { if_true } else { if_false });
     }
     if if_true == if_false || dag[condition].op == Op::Undef {
+        return Some(if_true);
+    }
+    // What is known of an integer's bits may hold only where it is chosen.
+    if ty.is_float() && dag[if_false].op == Op::Undef {
         return Some(if_true);
     }
     if let Some((inverse, 1)) = dag.as_binary_constant(condition, Op::Xor) {

@@ -81,6 +81,11 @@ pub trait Target: Send + Sync {
         None
     }
 
+    /// What the optimiser may assume of an intrinsic, beyond its effect.
+    fn intrinsic_kind(&self, _op: TargetOp) -> IntrinsicKind {
+        IntrinsicKind::Opaque
+    }
+
     /// The name of a helper operation that custom lowering made, which is the name that the DAG interpreter knows it
     /// by: that of the LLVM intrinsic with the same meaning, where there is one.
     fn target_op_name(&self, _code: u32) -> &str {
@@ -154,6 +159,20 @@ pub struct IrRules {
     pub barriers: &'static [&'static str],
     /// How the names of the intrinsics start whose result points into the object that their first argument does.
     pub pointer_wrappers: &'static [&'static str],
+}
+
+/// What an intrinsic of a target's amounts to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum IntrinsicKind {
+    /// Nothing more is known.
+    Opaque,
+    /// It gives every thread the one operand as one of those that run it has it.
+    Broadcast,
+    /// An ordinary load, if its last operand is zero.
+    Load,
+    /// An ordinary store, if its last operand is zero.
+    Store,
 }
 
 /// How to compile. The default is `-O2` to assembly text on one thread.

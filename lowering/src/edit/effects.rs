@@ -3,7 +3,7 @@
 use bitflags::bitflags;
 use warpwave_core::dag::Effect;
 use warpwave_core::ir::{BinaryOp, Constant, Function, FunctionFlags, InstId, Intrinsic, Op};
-use warpwave_core::target::Target;
+use warpwave_core::target::{IntrinsicKind, Target};
 
 use crate::Dialect;
 use crate::edit::Editor;
@@ -20,6 +20,8 @@ bitflags! {
         const PINNED = 1 << 3;
         /// It may be undefined behaviour on a path where the source did not run it.
         const MAY_FAULT = 1 << 4;
+        const LOAD = Self::READS.bits() | Self::MAY_FAULT.bits();
+        const STORE = Self::WRITES.bits() | Self::MUST_RUN.bits() | Self::MAY_FAULT.bits();
     }
 }
 
@@ -39,6 +41,7 @@ pub(crate) struct Callee {
     effects: Effects,
     /// As in [`warpwave_core::dag::TargetOp`].
     pub result_bits: u8,
+    kind: IntrinsicKind,
     is_barrier: bool,
     wraps_pointer: bool,
 }
@@ -52,13 +55,12 @@ impl Callee {
         } else {
             Effects::all()
         };
-        let mut result_bits = 0;
+        let mut resolved = None;
         let (role, effects) = match function.name() {
             name if dialect.is_question(name) => (Role::Question, Effects::PINNED),
             _ if function.body.is_some() => (Role::Defined, stated),
             name if name.starts_with("llvm.") => {
-                let resolved = target.resolve_intrinsic(name);
-                result_bits = resolved.map_or(0, |op| op.result_bits);
+                resolved = target.resolve_intrinsic(name);
                 match resolved.map(|op| op.effect) {
                     Some(Effect::Pure) => (Role::Intrinsic, Effects::empty()),
                     Some(Effect::Reads) => (
@@ -78,7 +80,8 @@ impl Callee {
         Callee {
             role,
             effects,
-            result_bits,
+            result_bits: resolved.map_or(0, |op| op.result_bits),
+            kind: resolved.map_or(IntrinsicKind::Opaque, |op| target.intrinsic_kind(op)),
             is_barrier: rules.barriers.contains(&function.name()),
             wraps_pointer: rules.pointer_wrappers.iter().any(is_wrapper),
         }
@@ -105,6 +108,22 @@ impl Editor<'_> {
         }
     }
 
+    /// What an instruction amounts to, if it calls one of the target's intrinsics.
+    pub(crate) fn intrinsic_kind(&self, inst: InstId) -> IntrinsicKind {
+        let (Op::Call { .. }, Some(callee)) = (self.body[inst].op, self.callee(inst)) else {
+            return IntrinsicKind::Opaque;
+        };
+        let kind = self.context.callees[callee.as_u32() as usize].kind;
+        let applies = match (kind, self.body.operands(inst)) {
+            (IntrinsicKind::Broadcast, &[value, _]) => self.type_of(value) == self.body[inst].ty,
+            (IntrinsicKind::Load | IntrinsicKind::Store, &[.., last, _]) => {
+                self.unsigned(last) == Some(0)
+            }
+            _ => false,
+        };
+        if applies { kind } else { IntrinsicKind::Opaque }
+    }
+
     /// Whether a call gives a wide pointer into the object that its first argument points into.
     pub(crate) fn wraps_pointer(&self, call: InstId) -> bool {
         self.callee(call)
@@ -125,10 +144,8 @@ impl Editor<'_> {
     pub(crate) fn effects(&self, inst: InstId) -> Effects {
         use BinaryOp::{SDiv, SRem, UDiv, URem};
         match self.body[inst].op {
-            Op::Load(access) if access.is_simple() => Effects::READS | Effects::MAY_FAULT,
-            Op::Store(access) if access.is_simple() => {
-                Effects::WRITES | Effects::MUST_RUN | Effects::MAY_FAULT
-            }
+            Op::Load(access) if access.is_simple() => Effects::LOAD,
+            Op::Store(access) if access.is_simple() => Effects::STORE,
             Op::Load(_)
             | Op::Store(_)
             | Op::AtomicRmw(..)
@@ -162,7 +179,11 @@ impl Editor<'_> {
             return Effects::all();
         };
         match &self.module.constants[callee] {
-            Constant::Function(id) => self.context.callees[id.as_u32() as usize].effects,
+            Constant::Function(id) => match self.intrinsic_kind(call) {
+                IntrinsicKind::Load => Effects::LOAD,
+                IntrinsicKind::Store => Effects::STORE,
+                _ => self.context.callees[id.as_u32() as usize].effects,
+            },
             Constant::InlineAsm(_) if self.context.pure_assembly[callee] => Effects::empty(),
             Constant::InlineAsm(asm) if asm.only_gives_results() => {
                 Effects::READS | Effects::PINNED | Effects::MAY_FAULT

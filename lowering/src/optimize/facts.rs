@@ -4,6 +4,7 @@ use warpwave_core::dag::Op as Node;
 use warpwave_core::facts::Facts;
 use warpwave_core::ir::address_space::{GENERIC, GLOBAL};
 use warpwave_core::ir::{BinaryOp, CastOp, Constant, Flags, InstId, Intrinsic, Op, Value};
+use warpwave_core::target::IntrinsicKind;
 
 use crate::edit::Editor;
 use crate::operation::operation;
@@ -63,6 +64,8 @@ impl Editor<'_> {
             }
             Op::ICmp(_) if self.address_space(operands[0]).is_some() => return None,
             Op::Intrinsic(Intrinsic::Range) => operand(0)?.and(self.stated_range(inst)?),
+            // What holds for each thread that gets here holds for the one that is asked.
+            Op::Call { .. } if self.intrinsic_kind(inst) == IntrinsicKind::Broadcast => operand(0)?,
             Op::Call { .. } => {
                 let callee = self.context.callees[self.callee(inst)?.as_u32() as usize];
                 let bits =

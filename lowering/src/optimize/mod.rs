@@ -11,6 +11,7 @@ mod induction;
 pub(crate) mod inline;
 pub(crate) mod licm;
 pub(crate) mod lookups;
+pub(crate) mod narrow_phis;
 pub(crate) mod narrow_tests;
 pub(crate) mod rotate;
 pub(crate) mod shared_variables;

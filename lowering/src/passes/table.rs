@@ -4,8 +4,9 @@ use warpwave_core::Result;
 
 use crate::edit::{Change, Editor, Features};
 use crate::optimize::{
-    addresses, divisions, footprints, if_conversion, inline, licm, lookups, narrow_tests, rotate,
-    simplify, sink, sroa, stack_slots, tail_recursion, threading, unroll, unswitch,
+    addresses, divisions, footprints, if_conversion, inline, licm, lookups, narrow_phis,
+    narrow_tests, rotate, simplify, sink, sroa, stack_slots, tail_recursion, threading, unroll,
+    unswitch,
 };
 use crate::prepare::{address_spaces, expand, hints, kernel_parameters, questions, signatures};
 
@@ -114,6 +115,8 @@ pub(super) const LOWERING: &[Entry] = &[
     SIMPLIFY,
     // Arrays that became vectors, and cells that left a loop, have left branches with no access in them.
     IF_CONVERT,
+    // After the phis that become selects. One stage of a pipeline brings the lanes for the next.
+    Entry::Repeat(&[optional("narrow-phis", Features::BRANCHES, narrow_phis::pack)]),
     // Before partial unrolling, which turns a stepping pointer into constant offsets.
     optional("addresses", Features::ACCESSES, addresses::run),
     // It needs the stepping pointers.

@@ -233,13 +233,13 @@ impl Step {
             );
             return Err(Fault::new(FaultKind::OutOfBounds, message));
         }
-        if inst.opcode.widens_float8()
+        if matches!(inst.opcode, Opcode::VCvtF32Fp8 | Opcode::VCvtF32Bf8)
             && self.subtarget.has(Feature::SHORT_FLOAT8_BUG)
             && inst.extension == Extension::None
             && !inst.is_long(self.subtarget)
         {
             return Err(Fault::undefined(
-                "hazard: gfx942 converts 8-bit floats reliably only with SDWA or in the long encoding",
+                "hazard: gfx942 converts a single 8-bit float reliably only with SDWA or in the long encoding",
             ));
         }
         if matches!(

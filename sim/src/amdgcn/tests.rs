@@ -408,6 +408,14 @@ fn floats_round_to_eight_bits_and_back() {
         first_lanes(GFX942, "v_mov_b32 v3, 0xc2; v_cvt_f32_fp8_sdwa v2, v3"),
         [(-1.25_f32).to_bits()]
     );
+    // The short encoding is sound for a pair.
+    assert_eq!(
+        first_lanes(
+            GFX942,
+            "v_mov_b32 v4, 0xc2; v_cvt_pk_f32_fp8_e32 v[2:3], v4"
+        ),
+        [(-1.25_f32).to_bits()]
+    );
 }
 
 #[test]

@@ -118,6 +118,10 @@ fn faults_name_their_kind_thread_and_instruction() {
         ("call forever;", FaultKind::OutOfBounds),
         ("trap;", FaultKind::Trap),
         ("tcgen05.wait::ld.sync.aligned;", FaultKind::Unsupported),
+        (
+            "cp.async.bulk.tensor.2d.tile::scatter4.global.shared::cta.bulk_group [%slot, {0, 1, 2, 3, 4}], [tile];",
+            FaultKind::Unsupported,
+        ),
         ("add.unheard.s32 %r0, 1, 2;", FaultKind::Unsupported),
     ];
     let declarations = ".shared .b32 tile[4]; .const .b32 table; .func forever() { call forever; }";

@@ -3,6 +3,7 @@
 use warpwave_amdgpu_isa::{Opcode, Opcode::*, Subtarget};
 use warpwave_core::dag::{Effect, Op, TargetOp};
 use warpwave_core::ir::RmwOp;
+use warpwave_core::target::IntrinsicKind;
 
 use crate::abi::Inputs;
 
@@ -364,6 +365,17 @@ const ROWS: &[Row] = rows! {
     "get.fpenv" State(Environment::Get);
     "set.fpenv" State(Environment::Set);
 };
+
+impl Row {
+    pub(crate) fn kind(&self) -> IntrinsicKind {
+        match self.form {
+            ReadFirstLane => IntrinsicKind::Broadcast,
+            BufferLoad if !self.name.contains(".atomic.") => IntrinsicKind::Load,
+            BufferStore => IntrinsicKind::Store,
+            _ => IntrinsicKind::Opaque,
+        }
+    }
+}
 
 impl Form {
     fn effect(self) -> Effect {

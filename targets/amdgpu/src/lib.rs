@@ -21,7 +21,9 @@ use std::ops::RangeInclusive;
 use warpwave_amdgpu_isa::{Feature, Format, Subtarget};
 use warpwave_core::dag::{Builder, Geometry, Memory, TargetOp};
 use warpwave_core::ir::{DataLayout, Function, RmwOp, address_space, opaque};
-use warpwave_core::target::{Costs, IrRules, Lowered, Options, Output, Request, Tables, Target};
+use warpwave_core::target::{
+    Costs, IntrinsicKind, IrRules, Lowered, Options, Output, Request, Tables, Target,
+};
 use warpwave_core::{Error, Result};
 
 use crate::features::Features;
@@ -173,6 +175,10 @@ impl Target for Amdgpu {
 
     fn resolve_intrinsic(&self, name: &str) -> Option<TargetOp> {
         intrinsics::resolve(name, self.subtarget)
+    }
+
+    fn intrinsic_kind(&self, op: TargetOp) -> IntrinsicKind {
+        intrinsics::row(op.code).kind()
     }
 
     fn target_op_name(&self, code: u32) -> &str {

@@ -30,9 +30,7 @@ pub(super) fn hoist(editor: &mut Editor, flow: &Flow, head: BlockId) -> bool {
             .iter()
             .copied()
             .take(MOST_COMPARED);
-        insts.take_while(|&inst| {
-            (Effects::READS | Effects::MAY_FAULT).contains(editor.effects(inst))
-        })
+        insts.take_while(|&inst| Effects::LOAD.contains(editor.effects(inst)))
     };
     if !start_of(first).any(is_load) || !start_of(second).any(is_load) {
         return false;

@@ -44,6 +44,9 @@ impl Simplifier<'_, '_> {
             Trunc => self
                 .unpack(x, ty)
                 .or_else(|| self.truncate_arithmetic(x, ty)),
+            BitCast if let Some(lane) = self.only_lane(x) => {
+                Some(self.make_cast(BitCast, lane, ty))
+            }
             BitCast => self.select_before_bitcast(x, ty),
             FpTrunc => self.narrow_float_arithmetic(inst, x, ty),
             SiToFp | UiToFp if self.bits(x) > self.context.costs.word_bits => {
@@ -76,6 +79,14 @@ impl Simplifier<'_, '_> {
             (ZExt | SExt, Trunc) => return Some(self.make_resized(inner, source, ty)),
             (ZExt, ZExt | SExt) | (SExt, SExt) | (Trunc, Trunc) | (FpExt, FpExt) => {
                 return Some(self.make_cast(inner, source, ty));
+            }
+            (Trunc, ZExt)
+                if self.type_of(x) == TypeId::I1
+                    && self.has_one_use(x)
+                    && self.bits(source) <= self.context.costs.word_bits =>
+            {
+                let bit = self.make_with(And, source, 1, Flags::empty());
+                return Some(self.make_resized(ZExt, bit, ty));
             }
             // Extending undoes a truncation that lost nothing.
             (Trunc, ZExt | SExt) => {

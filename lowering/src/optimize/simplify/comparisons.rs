@@ -218,6 +218,13 @@ impl Simplifier<'_, '_> {
                 let zero = self.int_like(x, 0);
                 return Some(self.make_icmp(if predicate == Ne { Slt } else { Sge }, a, zero));
             }
+            (And, Some(_))
+                if c == 0
+                    && predicate.is_equality()
+                    && self.bits(x) <= self.context.costs.word_bits =>
+            {
+                (self.unshifted_field(x)?, self.int_like(x, 0))
+            }
             (Xor, None) if c == 0 && predicate.is_equality() => (a, b),
             (Sub, None) if c == 0 && is_exact => (a, b),
             // Whether a number is a multiple of a power of two does not depend on its sign.

@@ -34,10 +34,16 @@ impl Simplifier<'_, '_> {
         }
         let flags = self.body[inst].flags;
         let simpler = match constant {
-            Some(constant) => self.with_constant(op, x, constant, flags),
-            None => self.with_variable(op, x, y),
+            Some(constant) => self
+                .with_constant(op, x, constant, flags)
+                .or_else(|| self.shorten_field(op, x, constant)),
+            None => self
+                .with_variable(op, x, y)
+                .or_else(|| self.join_zero_tests(op, x, y)),
         };
         simpler
+            .or_else(|| self.step_from_neighbour(op, x, y, flags))
+            .or_else(|| (op != Shl).then(|| self.step_from_neighbour(op, y, x, flags))?)
             .or_else(|| self.by_facts(op, x, y, flags))
             .or_else(|| (op == Or).then(|| self.as_reversal(inst))?)
             .or_else(|| self.as_rotation(op, x, y))
@@ -203,7 +209,7 @@ impl Simplifier<'_, '_> {
             LShr | AShr if op == Shl && earlier == c && self.flags_of(x).contains(Flags::EXACT) => {
                 Some(y)
             }
-            LShr | AShr if op == Shl && earlier == c => Some(self.make_with(And, y, -1 << c, NONE)),
+            AShr if op == Shl && earlier == c => Some(self.make_with(And, y, -1 << c, NONE)),
             _ => None,
         }
     }
@@ -230,9 +236,6 @@ impl Simplifier<'_, '_> {
                 Some(self.make_with(Shl, y, earlier - c, self.flags_of(x)))
             }
             Shl if is_lossless => Some(self.make_with(op, y, c - earlier, NONE)),
-            Shl if earlier == c && op == LShr => {
-                Some(self.make_with(And, y, (ty.element_mask() >> c) as i64, NONE))
-            }
             _ => None,
         }
     }

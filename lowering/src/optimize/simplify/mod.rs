@@ -17,6 +17,7 @@ mod integers;
 mod knowledge;
 mod masks;
 mod memory;
+mod neighbours;
 mod numbering;
 mod orders;
 mod phis;
@@ -52,8 +53,8 @@ struct Simplifier<'a, 'e> {
     aliases: Option<&'a Aliases>,
     reached: BlockTable<bool>,
     numbering: Numbering,
-    /// The calls that [`Simplifier::number_convergent`] may reuse.
-    convergent: Vec<InstId>,
+    /// The calls that [`Simplifier::number_query`] may reuse.
+    queries: Vec<InstId>,
     conditions: Conditions,
     memory: Memory,
     insertions: Insertions,
@@ -105,7 +106,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
         aliases: aliases.as_deref(),
         reached,
         numbering: Numbering::new(editor),
-        convergent: Vec::new(),
+        queries: Vec::new(),
         conditions,
         memory,
         insertions: Insertions::default(),
@@ -146,7 +147,7 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
 impl Simplifier<'_, '_> {
     fn visit_block(&mut self, block: BlockId, insts: &mut Vec<InstId>) {
         self.move_to(block);
-        self.convergent.clear();
+        self.queries.clear();
         self.enter_conditions();
         self.enter_memory();
         let proofs = self.prove_progress();
@@ -193,7 +194,7 @@ impl Simplifier<'_, '_> {
             Op::Jump | Op::Branch => self.visit_branch(inst),
             Op::Load(access) if access.is_simple() => return self.visit_load(inst),
             Op::Store(access) if access.is_simple() => {
-                self.convergent.clear();
+                self.queries.clear();
                 return self.visit_store(inst);
             }
             Op::Intrinsic(Intrinsic::Assume) => return self.visit_assumption(inst),
@@ -211,8 +212,11 @@ impl Simplifier<'_, '_> {
                 return self.visit_computation(inst);
             }
             _ => {
-                if let Some(earlier) = self.number_convergent(inst) {
-                    return Some(earlier);
+                if let Some(same) = self
+                    .simplify_broadcast(inst)
+                    .or_else(|| self.number_query(inst))
+                {
+                    return Some(same);
                 }
                 self.infer_facts(inst);
                 self.visit_effect(inst);

@@ -19,8 +19,8 @@ use crate::edit::{Editor, Effects};
 const LONGEST_ARM: usize = 64;
 const MOST_HOISTED_SIZE: u32 = 2;
 
-/// How many of a block's latest convergent calls a new one is compared with.
-const MOST_CONVERGENT: usize = 8;
+/// How many of a block's latest queries a new one is compared with.
+const MOST_QUERIES: usize = 8;
 
 pub(super) struct Numbering(HashTable<(u32, InstId)>);
 
@@ -53,26 +53,39 @@ fn op_of(body: &Body, inst: InstId) -> Op {
 }
 
 fn hash_of(body: &Body, inst: InstId) -> u32 {
+    let op = op_of(body, inst);
+    let indices = match op {
+        Op::ExtractValue | Op::InsertValue => body.indices(inst),
+        _ => &[],
+    };
+    hash_of_parts(op, body.operands(inst), indices)
+}
+
+#[inline]
+fn hash_of_parts(op: Op, operands: &[Value], indices: &[u32]) -> u32 {
     let mut hasher = FxHasher::default();
-    op_of(body, inst).hash(&mut hasher);
-    match *body.operands(inst) {
+    op.hash(&mut hasher);
+    match *operands {
         [x, y] => (x.min(y), x.max(y)).hash(&mut hasher),
         ref operands => operands
             .iter()
             .for_each(|operand| operand.hash(&mut hasher)),
     }
-    if matches!(body[inst].op, Op::ExtractValue | Op::InsertValue) {
-        body.indices(inst).hash(&mut hasher);
-    }
+    indices.iter().for_each(|index| index.hash(&mut hasher));
     hasher.finish() as u32
+}
+
+#[inline]
+fn are_same_operands(op: Op, own: &[Value], other: &[Value]) -> bool {
+    match (own, other) {
+        (&[a, b], &[c, d]) if (a, b) == (d, c) && commutes(op) => true,
+        _ => own == other,
+    }
 }
 
 fn are_equal(body: &Body, first: InstId, second: InstId) -> bool {
     let op = op_of(body, first);
-    let has_operands = match (body.operands(first), body.operands(second)) {
-        (&[a, b], &[c, d]) if (a, b) == (d, c) && commutes(op) => true,
-        (own, other) => own == other,
-    };
+    let has_operands = are_same_operands(op, body.operands(first), body.operands(second));
     let has_rest = || match op {
         Op::Phi => body.targets(first) == body.targets(second),
         _ => body.indices(first) == body.indices(second),
@@ -130,17 +143,33 @@ impl Simplifier<'_, '_> {
         Some(earlier.into())
     }
 
-    /// An equal call of an intrinsic that only asks which threads run it, such as `readfirstlane`, if these are the same:
-    /// it is in this block, and nothing between the two can end a thread or write memory.
-    pub(super) fn number_convergent(&mut self, inst: InstId) -> Option<Value> {
+    /// An instruction of the same block or above it that computes `x op y` already.
+    pub(super) fn computed(&self, op: BinaryOp, x: Value, y: Value) -> Option<Value> {
+        let (op, ty) = (Op::Binary(op), self.type_of(x));
+        let hash = hash_of_parts(op, &[x, y], &[]);
+        let &(_, earlier) = self
+            .numbering
+            .0
+            .find(spread(hash), |&(known_hash, known)| {
+                known_hash == hash
+                    && (self.body[known].op, self.body[known].ty) == (op, ty)
+                    && are_same_operands(op, self.body.operands(known), &[x, y])
+            })?;
+        let home = self.home(earlier.into());
+        (self.flow.dominates(home, self.block())).then(|| earlier.into())
+    }
+
+    /// An equal call of an intrinsic that only loads, or asks which threads run it as `readfirstlane` does. It must be in
+    /// this block, with nothing between the two that can end a thread or write memory.
+    pub(super) fn number_query(&mut self, inst: InstId) -> Option<Value> {
         let effects = self.effects(inst);
         if effects.intersects(Effects::MUST_RUN | Effects::WRITES) {
-            self.convergent.clear();
+            self.queries.clear();
         }
-        if effects != Effects::READS | Effects::PINNED {
+        if effects != Effects::READS | Effects::PINNED && effects != Effects::LOAD {
             return None;
         }
-        let mut latest = self.convergent.iter().rev().take(MOST_CONVERGENT);
+        let mut latest = self.queries.iter().rev().take(MOST_QUERIES);
         let equal = latest
             .find(|&&earlier| self.body.operands(earlier) == self.body.operands(inst))
             .copied();
@@ -149,7 +178,7 @@ impl Simplifier<'_, '_> {
                 let flags = self.body[inst].flags;
                 self.body[earlier].flags &= flags;
             }
-            None => self.convergent.push(inst),
+            None => self.queries.push(inst),
         }
         equal.map(Value::from)
     }
@@ -160,9 +189,9 @@ impl Simplifier<'_, '_> {
         self.set_home(inst, fork);
         self.at_end_of(fork, |walk| walk.append(inst));
         // What the branch told of it holds no longer.
-        let width = self
-            .word_width(inst.into())
-            .expect("only words are hoisted");
+        let Some(width) = self.word_width(inst.into()) else {
+            return;
+        };
         let facts = self.derive_facts(inst, width, &|operand| self.facts_in(fork, operand));
         self.set_facts(
             inst,
@@ -184,12 +213,13 @@ fn fork_above(editor: &Editor, flow: &Flow, inst: InstId) -> Option<BlockId> {
         .word_width(inst.into())
         .is_some_and(|width| width > 1);
     let is_ready = |&operand: &Value| flow.dominates(editor.home(operand), fork);
-    let may_move = is_arithmetic
+    // A phi of two equal resources would not be known to be uniform.
+    let is_resource = matches!(editor.body[inst].op, Op::Call { .. }) && editor.wraps_pointer(inst);
+    let may_move = (is_resource || is_arithmetic && editor.size_of(inst) <= MOST_HOISTED_SIZE)
         && flow.dominates(fork, editor.block())
         && flow.loops.around(home) == flow.loops.around(editor.block())
         && editor.body.blocks[home].insts.len() <= LONGEST_ARM
         && editor.effects(inst).is_empty()
-        && editor.size_of(inst) <= MOST_HOISTED_SIZE
         && editor.body.operands(inst).iter().all(is_ready);
     may_move.then_some(fork)
 }

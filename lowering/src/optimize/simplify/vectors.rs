@@ -1,6 +1,6 @@
 //! Lanes that are put into a vector and taken out again.
 
-use warpwave_core::ir::{Flags, InstId, Op, POISON_LANE, TypeId, Value};
+use warpwave_core::ir::{CastOp, Flags, InstId, Op, POISON_LANE, TypeId, Value};
 
 use super::Simplifier;
 
@@ -39,6 +39,11 @@ impl Simplifier<'_, '_> {
                         (chosen % lanes).into(),
                     );
                 }
+                (Op::Cast(CastOp::BitCast), &[bits])
+                    if self.value_type(source).lanes() == 1 && lane == 0 =>
+                {
+                    return Some(self.make_cast(CastOp::BitCast, bits, ty));
+                }
                 _ => break,
             }
         }
@@ -46,6 +51,14 @@ impl Simplifier<'_, '_> {
             let index = self.int(TypeId::I32, lane as i64);
             self.make(Op::ExtractElement, ty, &[source, index], Flags::empty())
         })
+    }
+
+    /// What was put into a vector of one lane. Triton passes every scalar access through such a vector.
+    pub(super) fn only_lane(&self, vector: Value) -> Option<Value> {
+        let (Op::InsertElement, &[_, element, _]) = self.definition(vector)? else {
+            return None;
+        };
+        (self.value_type(vector).lanes() == 1).then_some(element)
     }
 
     /// The vector whose lanes some insertions put together again, in order.

@@ -80,7 +80,7 @@ fn solve(
 ) -> Option<(Ending, SmallVec<[Recurrence; 4]>)> {
     let only_computes = |inst: InstId| {
         matches!(editor.body[inst].op, Op::Phi | Op::Branch)
-            || (Effects::READS | Effects::MAY_FAULT).contains(editor.effects(inst))
+            || Effects::LOAD.contains(editor.effects(inst))
     };
     if around.header != around.latch || !editor.insts_in(around.blocks()).all(only_computes) {
         return None;

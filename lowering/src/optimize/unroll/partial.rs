@@ -12,8 +12,9 @@
 use warpwave_core::Result;
 use warpwave_core::graph::{Flow, Loop};
 use warpwave_core::ir::BinaryOp::{And, Mul};
-use warpwave_core::ir::address_space::{PRIVATE, SHARED};
+use warpwave_core::ir::address_space::{GLOBAL, PRIVATE, SHARED};
 use warpwave_core::ir::{BlockId, IntPredicate, Op, Unroll};
+use warpwave_core::target::IntrinsicKind;
 
 use super::MOST_HINTED_SIZE;
 use super::count::{count_passing, moved, moved_by, only_test, step_to_bound};
@@ -163,12 +164,14 @@ fn plan<'a>(editor: &Editor, flow: &Flow, around: &'a Loop, room: &mut u64) -> O
 }
 
 fn loads_from(editor: &Editor, around: &Loop, is_wanted: impl Fn(u32) -> bool) -> bool {
-    editor.insts_in(around.blocks()).any(|inst| {
-        matches!(editor.body[inst].op, Op::Load(_))
-            && editor
+    editor
+        .insts_in(around.blocks())
+        .any(|inst| match editor.body[inst].op {
+            Op::Load(_) => editor
                 .address_space(editor.operand(inst, 0))
-                .is_some_and(&is_wanted)
-    })
+                .is_some_and(&is_wanted),
+            _ => editor.intrinsic_kind(inst) == IntrinsicKind::Load && is_wanted(GLOBAL),
+        })
 }
 
 /// Whether the loads of several iterations could start together. Those of the stack mostly hit the cache anyway.

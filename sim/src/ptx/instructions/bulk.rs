@@ -218,6 +218,9 @@ pub(super) fn copy(decoder: &mut Decoder) -> Decoded {
     if decoder.flag("prefetch") {
         return super::control::hint(decoder);
     }
+    if decoder.flag("tile::gather4") || decoder.flag("tile::scatter4") {
+        return Err(decoder.unsupported());
+    }
     if decoder.flag("L2::cache_hint") {
         decoder.ignore_last_operand();
     }

@@ -145,7 +145,7 @@ bitflags! {
         const TRANSCENDENTAL_USE_BUG = 1 << 50;
         /// A scratch address is wrong if its VGPR and SGPR parts carry out of their low two bits.
         const SCRATCH_CARRY_BUG = 1 << 51;
-        /// A conversion from an 8-bit float is unreliable in its short encoding.
+        /// A conversion from a single 8-bit float is unreliable in its short encoding.
         const SHORT_FLOAT8_BUG = 1 << 52;
         /// A privileged wave ignores `s_trap 2`.
         const IGNORED_TRAP_BUG = 1 << 53;

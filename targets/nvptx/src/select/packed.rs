@@ -42,6 +42,9 @@ impl Selector<'_> {
 
     /// A `prmt` that takes these bytes, the least significant first.
     pub(super) fn permute(&mut self, first: Operand, second: Operand, places: [u32; 4]) -> Reg {
+        if let (Operand::Reg(whole), [0, 1, 2, 3]) = (first, places) {
+            return whole;
+        }
         // With this selector, as with the `bfi` that does the same, ptxas can write to the wrong register.
         if places == [0, 1, 4, 5] {
             return self.permute(second, first, [4, 5, 0, 1]);

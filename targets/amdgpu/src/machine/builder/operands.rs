@@ -83,6 +83,12 @@ impl Builder {
         sources: &mut Sources,
         controls: &Controls,
     ) -> Opcode {
+        let unmodified =
+            controls.modifiers == Modifiers::default() && controls.extension == Extension::None;
+        if opcode == Opcode::VFmaF32 && unmodified && Opcode::VFmaakF32.exists_on(self.subtarget())
+        {
+            opcode = self.fma_with_literal(sources);
+        }
         let Some(form) = opcode.form(self.subtarget()) else {
             return opcode;
         };
@@ -92,8 +98,6 @@ impl Builder {
         if self.fits_as_it_is(opcode, sources, controls) {
             return opcode;
         }
-        let unmodified =
-            controls.modifiers == Modifiers::default() && controls.extension == Extension::None;
         // The short encodings want a VGPR second.
         if matches!(form.format, Format::Vop2 | Format::Vopc)
             && unmodified
@@ -162,6 +166,28 @@ impl Builder {
                 .into();
         }
         opcode
+    }
+
+    /// A polynomial's coefficients fit the short encodings that have a place for one. The sources are put in its order.
+    fn fma_with_literal(&mut self, sources: &mut Sources) -> Opcode {
+        if !is_vgpr(sources[0]) {
+            sources.swap(0, 1);
+        }
+        let &[first, second, addend] = &sources[..] else {
+            return Opcode::VFmaF32;
+        };
+        match (is_literal(second), is_literal(addend)) {
+            _ if !is_vgpr(first) => Opcode::VFmaF32,
+            (true, _) if is_vgpr(addend) || is_literal(addend) => {
+                sources[2] = self.move_to(File::Vector, addend, ValueType::F32, 1).into();
+                Opcode::VFmamkF32
+            }
+            (false, true) if !uses_constant_bus(second) => {
+                sources.swap(0, 1);
+                Opcode::VFmaakF32
+            }
+            _ => Opcode::VFmaF32,
+        }
     }
 
     /// The common case: whole registers in places that take them, and at most one inline constant or SGPR, which is first.

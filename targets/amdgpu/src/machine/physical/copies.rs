@@ -143,13 +143,17 @@ impl Emitter<'_> {
             .iter()
             .filter_map(|each| writer_of(each.from))
             .for_each(|writer| readers[writer] += 1);
+        // First come, first served keeps the halves of a pair together.
+        let mut ready: SmallVec<[usize; 16]> = (0..moves.len())
+            .filter(|&index| readers[index] == 0)
+            .collect();
         let mut sequence = SmallVec::<[Move; 16]>::new();
-        for first in 0..moves.len() {
-            let mut next = Some(first);
-            while let Some(index) = next.filter(|&index| index <= first && readers[index] == 0) {
-                readers[index] = DONE;
-                sequence.push(moves[index]);
-                next = writer_of(moves[index].from).inspect(|&writer| readers[writer] -= 1);
+        while let Some(&index) = ready.get(sequence.len()) {
+            readers[index] = DONE;
+            sequence.push(moves[index]);
+            if let Some(writer) = writer_of(moves[index].from) {
+                readers[writer] -= 1;
+                ready.extend((readers[writer] == 0).then_some(writer));
             }
         }
         let stores_same_constant = |left: &Move, right: &Move| {

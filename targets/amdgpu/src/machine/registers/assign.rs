@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use warpwave_amdgpu_isa::Subtarget;
 
 use super::coalesce::{Groups, NO_HINT};
@@ -58,8 +59,8 @@ impl Request {
         }
     }
 
-    fn is_interval(self) -> bool {
-        self.rank >> 40 == Turn::Interval as u64
+    fn is_in(self, turn: Turn) -> bool {
+        self.rank >> 40 == turn as u64
     }
 
     fn slots(self) -> Range<u32> {
@@ -194,23 +195,52 @@ impl Assigner {
         {
             self.occupancy.take(fixed.start, fixed.end, fixed.registers);
         }
-        for index in 0..self.requests.len() {
+        let hint_of = |request: &Request| problem.groups.hints[request.first_unit as usize];
+        let hinted = (self.requests).partition_point(|request| request.is_in(Turn::Hinted));
+        // One that cannot have its hint waits, or it would take another's.
+        let mut displaced = SmallVec::<[Request; 16]>::new();
+        for index in 0..hinted {
             let request = self.requests[index];
-            let first = request.first_unit;
-            let base = match strategy {
-                Strategy::Whole if request.is_interval() => self.place_interval(problem, request),
-                Strategy::Whole => self.place(problem, first, &ALWAYS),
-                _ => self
-                    .place(problem, first, &ALWAYS)
-                    .or_else(|| self.place_in_pieces(problem, request)),
-            }?;
-            let dwords = problem.program.unit(first).dwords;
-            for (location, register) in locations[first as usize..][..dwords.into()]
-                .iter_mut()
-                .zip(base..)
-            {
-                *location = register;
+            if self.choose(problem, request.first_unit, &ALWAYS) == Some(hint_of(&request).into()) {
+                self.serve(strategy, problem, request, locations)?;
+            } else {
+                displaced.push(request);
             }
+        }
+        // They keep their order, so that their copies form no cycle.
+        displaced.sort_unstable_by_key(|request| (request.rank, hint_of(request)));
+        for request in displaced {
+            self.serve(strategy, problem, request, locations)?;
+        }
+        for index in hinted..self.requests.len() {
+            self.serve(strategy, problem, self.requests[index], locations)?;
+        }
+        Some(())
+    }
+
+    fn serve(
+        &mut self,
+        strategy: Strategy,
+        problem: &Problem<'_>,
+        request: Request,
+        locations: &mut [u32],
+    ) -> Option<()> {
+        let first = request.first_unit;
+        let base = match strategy {
+            Strategy::Whole if request.is_in(Turn::Interval) => {
+                self.place_interval(problem, request)
+            }
+            Strategy::Whole => self.place(problem, first, &ALWAYS),
+            _ => self
+                .place(problem, first, &ALWAYS)
+                .or_else(|| self.place_in_pieces(problem, request)),
+        }?;
+        let dwords = problem.program.unit(first).dwords;
+        for (location, register) in locations[first as usize..][..dwords.into()]
+            .iter_mut()
+            .zip(base..)
+        {
+            *location = register;
         }
         Some(())
     }
