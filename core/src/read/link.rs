@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bitcode;
 use crate::ir::*;
@@ -217,6 +217,8 @@ struct Linker<'a> {
     /// The definitions that are still to be copied.
     pending: Vec<(Item, Item)>,
     keeps_linkage: bool,
+    /// The functions that were declared with a result which they lack, and that signature.
+    false_results: FxHashMap<FunctionId, TypeId>,
     types: SecondaryMap<TypeId, Option<TypeId>>,
     constants: SecondaryMap<ConstantId, Option<ConstantId>>,
 }
@@ -230,6 +232,7 @@ impl<'a> Linker<'a> {
             items: wanted.iter().copied().collect(),
             pending: wanted,
             keeps_linkage,
+            false_results: FxHashMap::default(),
             types: SecondaryMap::new(),
             constants: SecondaryMap::new(),
             module,
@@ -245,7 +248,57 @@ impl<'a> Linker<'a> {
             }
             self.define(source, theirs, own)?;
         }
+        if !self.false_results.is_empty() {
+            for id in self.module.functions.keys() {
+                self.drop_false_results(id)?;
+            }
+        }
         Ok(())
+    }
+
+    /// Whether a declaration fits the library's function. Numba declares a result for those with none, as `__nv_sincos`.
+    fn fits(&mut self, own: FunctionId, library: &Module, theirs: FunctionId) -> bool {
+        let wanted = self.ty(library, library.functions[theirs].signature);
+        let stated = self.module.functions[own].signature;
+        let [has, needs] = [stated, wanted].map(|ty| self.module.signature(ty));
+        let only_adds_result = stated != wanted
+            && needs.result == TypeId::VOID
+            && (has.params, has.variadic) == (needs.params, needs.variadic);
+        self.false_results
+            .extend(only_adds_result.then_some((own, stated)));
+        stated == wanted || only_adds_result
+    }
+
+    fn drop_false_results(&mut self, caller: FunctionId) -> Result<()> {
+        let Some(mut body) = self.module.functions[caller].body.take() else {
+            return Ok(());
+        };
+        let mut calls = FxHashSet::default();
+        for inst in body.insts.keys() {
+            let callee = body
+                .operands(inst)
+                .last()
+                .and_then(|&last| self.module.function_of(last));
+            if let (Op::Call { signature, .. }, Some(callee)) = (&mut body[inst].op, callee)
+                && self.false_results.get(&callee) == Some(signature)
+            {
+                *signature = self.module.functions[callee].signature;
+                body[inst].ty = TypeId::VOID;
+                calls.insert(inst);
+            }
+        }
+        let operands = body.insts.keys().flat_map(|inst| body.operands(inst));
+        let used = operands
+            .filter_map(|operand| operand.as_inst())
+            .find(|inst| calls.contains(inst));
+        let position = used.map(|call| body[call].origin.position);
+        self.module.functions[caller].body = Some(body);
+        position.map_or(Ok(()), |position| {
+            Err(
+                Error::invalid("this call's result is used, but the library's function has none")
+                    .at(position),
+            )
+        })
     }
 
     fn define(&mut self, source: &Source, theirs: Item, own: Item) -> Result<()> {
@@ -278,10 +331,7 @@ impl<'a> Linker<'a> {
             }
         };
         match (theirs, own) {
-            (Item::Function(theirs), Item::Function(own))
-                if self.ty(library, library.functions[theirs].signature)
-                    == self.module.functions[own].signature =>
-            {
+            (Item::Function(theirs), Item::Function(own)) if self.fits(own, library, theirs) => {
                 let body = library.functions[theirs]
                     .body
                     .clone()

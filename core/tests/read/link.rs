@@ -57,6 +57,27 @@ fn a_wrong_declaration_is_refused() {
 }
 
 #[test]
+fn a_declared_result_that_the_library_lacks_must_be_unused() {
+    let library = Library::new(b"define void @fill(ptr %out) { ret void }").unwrap();
+    let caller = |result: &str| {
+        module(&format!(
+            "declare ptr @fill(ptr)
+            define ptr @caller(ptr %out) {{
+              %none = call noundef ptr @fill(ptr %out)
+              ret ptr {result}
+            }}"
+        ))
+    };
+    let mut ignoring = caller("%out");
+    link(&mut ignoring, &library)
+        .and_then(|()| verify(&ignoring))
+        .unwrap();
+    assert_prints(&ignoring, &["call void @fill"]);
+    let error = link(&mut caller("%none"), &library).unwrap_err();
+    assert!(error.message().contains("result is used"), "{error}");
+}
+
+#[test]
 fn merging_keeps_everything_that_is_exported() {
     let (mut module, other) = (module(CALLER), Library::new(TYPED_BITCODE).unwrap());
     merge(&mut module, &other)

@@ -57,6 +57,11 @@ def _flattened(value: Any) -> Iterator[Argument]:
             yield from (np.asarray(value).real[()], np.asarray(value).imag[()])
         case np.datetime64() | np.timedelta64():
             yield np.asarray(value).view(np.int64)[()]
+        case np.float16():
+            yield value.view(np.uint16)
+        case np.void():
+            # A record goes by address.
+            yield memory_of(np.asarray(value).reshape(1))
         case bool() | int() | float() | np.number() | np.bool_():
             yield np.asarray(value)[()]
         case _:

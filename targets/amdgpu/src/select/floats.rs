@@ -212,6 +212,7 @@ impl Selector<'_> {
         let ty = self.dag[id].ty;
         let is_canonical = match self.dag[id].op {
             FAdd | FSub | FMul | FDiv | Fma | FCanonicalize | SiToFp | UiToFp => true,
+            FpExtend => self.dag[self.operand(id, 0)].ty == ValueType::F16,
             Constant(bits) => {
                 bits == 0 || ty == ValueType::F32 && float_value(ty, bits).abs() >= 0.001
             }

@@ -4,17 +4,23 @@
 //! makes the fewest dwords live, and the latest among equals. That sinks each load to its first reader, and draws the
 //! readers of a live value together: a tile of matrix products comes out one step of the sum at a time, whichever way
 //! its loops were nested. Being greedy it can go astray, so a timid variant runs too, which departs from the source
-//! only where that is free. The order with the lowest peak wins.
+//! only where that is free. Where neither fits the register file, each node is also tried as late as its
+//! dependences allow, which keeps sums of equal length in step. The order with the lowest peak wins.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+
+use warpwave_amdgpu_isa::ADDRESSABLE_VECTORS;
 
 use super::graph::{Graph, Region};
 use crate::machine::ir::Bank;
 use crate::machine::registers::Pressure;
 
-/// For each variant, the cost from which on all nodes count as equally dear.
-const COST_CEILINGS: [i32; 2] = [1, i32::MAX];
+enum Variant {
+    Timid,
+    Greedy,
+    InStep,
+}
 
 #[derive(Clone, Copy, Default)]
 struct NodeState {
@@ -51,12 +57,20 @@ impl Frugal {
             over.vectors() + over[Bank::Scalar]
         };
         let counts_scalars = best[Bank::Scalar] > roomy[Bank::Scalar];
-        for ceiling in COST_CEILINGS {
+        for variant in [Variant::Timid, Variant::Greedy, Variant::InStep] {
             if excess(best) == 0 {
                 break;
             }
             let mut candidate = std::mem::take(&mut self.candidate);
-            self.list_backwards(graph, region, ceiling, counts_scalars, &mut candidate);
+            let mut list = |ceiling| {
+                self.list_backwards(graph, region, ceiling, counts_scalars, &mut candidate)
+            };
+            match variant {
+                Variant::Timid => list(1),
+                Variant::Greedy => list(i32::MAX),
+                Variant::InStep if best[Bank::Vector] <= ADDRESSABLE_VECTORS as i32 => break,
+                Variant::InStep => self.list_in_step(graph, region, &mut candidate),
+            }
             let peak = self.peak(graph, region, &candidate);
             if excess(peak) < excess(best) {
                 order[start..].copy_from_slice(&candidate);
@@ -84,6 +98,27 @@ impl Frugal {
         peak
     }
 
+    /// Sorts the nodes by the longest path from each to the region's end.
+    fn list_in_step(&mut self, graph: &Graph, region: &Region, order: &mut Vec<u32>) {
+        let local = |node: u32| (node - region.nodes.start) as usize;
+        let heights = &mut self.counts;
+        heights.clear();
+        heights.resize(region.nodes.len(), 0);
+        for node in region.nodes.clone().rev() {
+            let later = graph
+                .successors(node)
+                .filter(|edge| region.nodes.contains(&edge.to));
+            heights[local(node)] = later
+                .map(|edge| heights[local(edge.to)] + 1)
+                .max()
+                .unwrap_or(0);
+        }
+        order.clear();
+        order.extend(region.nodes.clone());
+        order.sort_by_key(|&node| Reverse(heights[local(node)]));
+    }
+
+    /// From `ceiling` on, all costs count as equal.
     fn list_backwards(
         &mut self,
         graph: &Graph,

@@ -13,7 +13,7 @@ use crate::machine::timing::{Latencies, Timing};
 
 pub(super) const NONE: u32 = u32::MAX;
 /// Longer runs are cut, which bounds the work for each instruction.
-const MOST_NODES_IN_REGION: u32 = 8192;
+const MOST_NODES_IN_REGION: u32 = 32768;
 
 /// An instruction and those glued to it.
 #[derive(Clone)]
