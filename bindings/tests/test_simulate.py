@@ -113,6 +113,18 @@ def test_numba_with_and_without_its_barrier():
         warpwave.simulate(reverse)[2, 64](x, out, False)
 
 
+@cuda.jit
+def fill(record, half, out):
+    record.count += 1
+    out[0] = half
+
+
+def test_numba_takes_records_and_halves():
+    records, out = np.array([(4, 0.5)], [("count", np.int32), ("weight", np.float32)]), np.zeros(1, np.float16)
+    warpwave.simulate(fill)[1, 1](records[0], np.float16(1.5), out)
+    assert (records[0].item(), out[0]) == ((5, 0.5), 1.5)
+
+
 def test_only_kernels_are_simulated():
     with pytest.raises(warpwave.UsageError, match="expected a kernel"):
         warpwave.simulate(print)

@@ -83,7 +83,7 @@ impl Editor<'_> {
     }
 
     /// Where a pointer leads back to, as far as each step has one source.
-    pub(super) fn sole_root(&self, pointer: Value) -> Value {
+    pub(crate) fn sole_root(&self, pointer: Value) -> Value {
         let source = |pointer: &Value| match *self.pointer_sources(pointer.as_inst()?) {
             [only] => Some(only),
             _ => None,

@@ -48,6 +48,7 @@ impl Simplifier<'_, '_> {
                 Some(self.make_cast(BitCast, lane, ty))
             }
             BitCast => self.select_before_bitcast(x, ty),
+            IntToPtr => self.step_from_pointer(x, ty),
             FpTrunc => self.narrow_float_arithmetic(inst, x, ty),
             SiToFp | UiToFp if self.bits(x) > self.context.costs.word_bits => {
                 let facts = self

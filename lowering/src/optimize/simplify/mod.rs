@@ -13,6 +13,7 @@ mod counters;
 mod fields;
 mod floats;
 mod idioms;
+mod integer_addresses;
 mod integers;
 mod knowledge;
 mod masks;
