@@ -37,6 +37,7 @@ fn lanes_in_word(editor: &Editor, value: Value) -> Option<usize> {
     let ty = editor.value_type(value);
     (!ty.is_vector() && matches!(ty.bits(), 8 | 16))
         .then(|| (editor.context.costs.word_bits / ty.bits()) as usize)
+        .filter(|&lanes| lanes > 1)
 }
 
 /// The word that a value was taken from, and its lane there.

@@ -204,6 +204,16 @@ fn a_load_must_be_waited_for() {
 }
 
 #[test]
+fn a_full_counter_completes_the_oldest_load() {
+    let program = |later: usize| {
+        let stores = "global_store_b32 v1, v0, s[2:3]; ".repeat(later);
+        format!("global_load_b32 v2, v1, s[2:3]; {stores}v_mov_b32 v3, v2")
+    };
+    assert!(run(GFX942, &program(62)).is_err());
+    assert!(run(GFX942, &program(63)).is_ok());
+}
+
+#[test]
 fn only_cdna_counts_stores_with_loads() {
     let program = "global_load_b32 v2, v1, s[2:3]; global_store_b32 v1, v0, s[2:3]; s_waitcnt vmcnt(1); v_mov_b32 v3, v2";
     assert!(run(GFX942, program).is_ok());

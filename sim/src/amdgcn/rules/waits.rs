@@ -22,6 +22,9 @@ pub(in crate::amdgcn) enum Queue {
 
 const QUEUES: usize = 5;
 
+/// The wave stalls at a vector memory access for which its counter has no room.
+const MOST_IN_FLIGHT: u64 = 63;
+
 pub(in crate::amdgcn) struct Waits {
     subtarget: Subtarget,
     issued: [u64; QUEUES],
@@ -157,6 +160,13 @@ impl Waits {
             for tickets in &mut self.tickets[operation.writes[0].registers()] {
                 tickets[queue] = self.issued[queue];
             }
+        }
+        let queue = Queue::VmInOrder as usize;
+        if self.issued[queue] - self.completed[queue] > MOST_IN_FLIGHT {
+            self.wait(Wait {
+                vm: MOST_IN_FLIGHT as u8,
+                ..Wait::NONE
+            });
         }
         Ok(())
     }
