@@ -318,6 +318,8 @@ bitflags! {
         const BARRIER = 1 << 2;
         /// It ignores EXEC, and inactive lanes may keep other values in its result's registers.
         const MEETS_INACTIVE_LANES = 1 << 3;
+        /// A copy that is not coalesced.
+        const STAYS = 1 << 4;
     }
 }
 

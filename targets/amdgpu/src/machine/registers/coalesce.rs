@@ -7,7 +7,7 @@ use warpwave_amdgpu_isa::{Opcode, Subtarget};
 
 use super::liveness::{Range, Ranges};
 use crate::machine::hardware::Hardware;
-use crate::machine::ir::{Operand, Operation, Program};
+use crate::machine::ir::{Flags, Operand, Operation, Program};
 
 pub(super) const NO_HINT: u16 = u16::MAX;
 
@@ -30,8 +30,11 @@ impl Groups {
         let mut copies = std::mem::take(&mut self.copies);
         copies.clear();
         for block in &program.blocks {
-            let is_copy =
-                |&slot: &u32| program.instructions[slot as usize].operation == Operation::Copy;
+            let is_copy = |&slot: &u32| {
+                let instruction = &program.instructions[slot as usize];
+                instruction.operation == Operation::Copy
+                    && !instruction.flags.contains(Flags::STAYS)
+            };
             let key = |slot| u64::from(!block.loop_depth) << 32 | u64::from(slot);
             copies.extend((block.start..block.end).filter(is_copy).map(key));
         }

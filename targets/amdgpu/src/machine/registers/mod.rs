@@ -10,8 +10,8 @@
 //! 3. The scheduler spends the registers that are left on hiding latency, that of the reloads included.
 //! 4. Copies are [`coalesce`]d, each group is [`assign`]ed, and one that fits nowhere whole is [`split`].
 //!
-//! Tuples leave gaps, so step 4 can fail although the pressure fits. Then the schedule gives registers back, and in the
-//! end more is spilled.
+//! Tuples leave gaps, so step 4 can fail although the pressure fits. Then the schedule gives registers back, loaded
+//! tuples are taken apart ([`unbundle`]), and in the end more is spilled.
 
 mod accumulators;
 mod assign;
@@ -26,6 +26,7 @@ mod reserved;
 mod slots;
 mod spill;
 mod split;
+mod unbundle;
 
 use warpwave_amdgpu_isa::ADDRESSABLE_VECTORS;
 
@@ -240,7 +241,7 @@ impl Allocator {
 
     /// Spills from each bank that cannot be assigned, and leaves more of it free each time.
     fn spill_and_assign(&mut self, builder: &mut Builder) -> Result<(), Error> {
-        let mut room = [0; 3];
+        let (mut room, mut is_unbundled) = ([0; 3], [false; 3]);
         loop {
             let (bank, available) =
                 match self.assign(builder, u32::MAX, builder.settings.vector_budget()) {
@@ -253,6 +254,13 @@ impl Allocator {
                 return Err(Error::Unsupported(
                     "one instruction needs more registers than the function may use".into(),
                 ));
+            }
+            // Once the pressure fits, it is the gaps that are in the way.
+            if *room > 0 && !is_unbundled[bank as usize] {
+                is_unbundled[bank as usize] = true;
+                if unbundle::run(&mut builder.program, bank) {
+                    continue;
+                }
             }
             *room = 2 * *room + 4;
             self.spills.note(bank, 1);
