@@ -41,9 +41,6 @@ def install(*, fallback: bool = True) -> None:
 
         if pipeline := _postponing.get():
             pipeline.optimized = optimized
-            if pipeline.cpu.startswith("sm_"):
-                # `tl.sqrt` is the fast root, which libdevice gives only if asked.
-                module.add_flag(llvm.MODULE_FLAG_BEHAVIOR_OVERRIDE, "nvvm-reflect-prec-sqrt", 0)
         else:
             optimized()
 
@@ -172,5 +169,9 @@ def _compile(ir: str, metadata: Metadata, cpu: str, features: str, file_type: wa
     if len(kernels) != 1:
         raise warpwave.InvalidInputError(f"expected one kernel in Triton's module, found {len(kernels)}")
     metadata["name"] = kernels[0]
+    if "__CUDA_PREC_SQRT" in ir:
+        # `tl.sqrt` is the fast root, which libdevice gives only if asked. Each node has a line, so this number is free.
+        node = ir.count("\n")
+        ir += f'\n!llvm.module.flags = !{{!{node}}}\n!{node} = !{{i32 4, !"nvvm-reflect-prec-sqrt", i32 0}}\n'
     fp_contract: warpwave.Contraction = "fast" if metadata["enable_fp_fusion"] else "on"
     return warpwave.compile(ir, cpu, features=features, opt_level=3, file_type=file_type, fp_contract=fp_contract)
