@@ -60,7 +60,7 @@ fn a_wrong_declaration_is_refused() {
 fn a_declared_result_that_the_library_lacks_must_be_unused() {
     let library = Library::new(b"define void @fill(ptr %out) { ret void }").unwrap();
     let caller = |result: &str| {
-        module(&format!(
+        module(format!(
             "declare ptr @fill(ptr)
             define ptr @caller(ptr %out) {{
               %none = call noundef ptr @fill(ptr %out)
