@@ -364,8 +364,12 @@ fn select(
     if if_true == if_false || dag[condition].op == Op::Undef {
         return Some(if_true);
     }
-    // What is known of an integer's bits may hold only where it is chosen.
-    if ty.is_float() && dag[if_false].op == Op::Undef {
+    // What is known of an integer's bits may hold only where it is chosen, and a cast keeps those bits.
+    let source = &dag[dag.as_unary(if_true, Op::Bitcast).unwrap_or(if_true)];
+    if dag[if_false].op == Op::Undef
+        && ty.is_float()
+        && (source.ty.is_float() || matches!(source.op, Op::Target(_)))
+    {
         return Some(if_true);
     }
     if let Some((inverse, 1)) = dag.as_binary_constant(condition, Op::Xor) {

@@ -128,6 +128,7 @@ impl Simplifier<'_, '_> {
             return None;
         }
         let value = self.operand(call, 0);
+        self.word_width(value)?;
         if self.unsigned(value).is_some() {
             return Some(value);
         }
