@@ -57,7 +57,7 @@ def _flattened(value: Any) -> Iterator[Argument]:
             yield from (np.asarray(value).real[()], np.asarray(value).imag[()])
         case np.datetime64() | np.timedelta64():
             yield np.asarray(value).view(np.int64)[()]
-        case np.float16():
+        case np.floating() if value.itemsize == 2:
             yield value.view(np.uint16)
         case np.void():
             # A record goes by address.
