@@ -367,10 +367,14 @@ const ROWS: &[Row] = rows! {
 };
 
 impl Row {
+    pub(crate) fn is_atomic(&self) -> bool {
+        self.name.contains(".atomic.")
+    }
+
     pub(crate) fn kind(&self) -> IntrinsicKind {
         match self.form {
             ReadFirstLane => IntrinsicKind::Broadcast,
-            BufferLoad if !self.name.contains(".atomic.") => IntrinsicKind::Load,
+            BufferLoad if !self.is_atomic() => IntrinsicKind::Load,
             BufferStore => IntrinsicKind::Store,
             _ => IntrinsicKind::Opaque,
         }

@@ -99,7 +99,7 @@ impl Selector<'_> {
         (size.is_multiple_of(4)
             && size <= WIDEST
             && self.dwords_of(resource) == 4
-            && !self.is_buffer_atomic(op))
+            && !intrinsics::row(op.code).is_atomic())
         .then(|| Run {
             is_store,
             extent: Extent {

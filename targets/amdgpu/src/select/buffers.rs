@@ -14,7 +14,7 @@ use super::Selector;
 use super::intrinsics::Selected;
 use super::memory::access_of;
 use super::values::{Value, ZERO, constant, dwords_in};
-use crate::intrinsics::Form;
+use crate::intrinsics::{self, Form};
 use crate::machine::{Controls, File, MemoryOrder, Operand, Reg};
 use crate::memory_rules;
 
@@ -118,7 +118,7 @@ impl Selector<'_> {
             _ => return None,
         };
         let mut controls = access.address.controls;
-        if self.is_buffer_atomic(op) {
+        if intrinsics::row(op.code).is_atomic() {
             controls.memory = MemoryOrder::Ordered;
         } else if controls.memory == MemoryOrder::Plain {
             controls.memory = MemoryOrder::Within(self.named_by(id));
@@ -144,13 +144,6 @@ impl Selector<'_> {
             signature.result
         };
         Some(module.types.value_type(declared))
-    }
-
-    pub(super) fn is_buffer_atomic(&self, op: TargetOp) -> bool {
-        let name = |function| self.context.module.functions[function].name();
-        op.declaration
-            .expand()
-            .is_some_and(|function| name(function).contains(".atomic."))
     }
 
     /// What the resource of an intrinsic may point into.
