@@ -1,6 +1,7 @@
 //! The floating-point operations whose results `diff` leaves open, or only bounds.
 
 mod accuracy;
+mod retargeted;
 
 use libtest_mimic::Trial;
 use warpwave::run::{Argument, Launch, RunOptions, run};
@@ -95,5 +96,6 @@ pub(crate) fn trials() -> Vec<Trial> {
         dynamic_rounding_is_refused_where_the_mode_may_change,
     ];
     trials.extend(accuracy::trials());
+    trials.extend(retargeted::trials());
     trials
 }

@@ -159,6 +159,15 @@ impl Attributes {
         modes.split_once(',').map_or([modes; 2], Into::into)
     }
 
+    /// Leaves the denormal mode to `float` alone.
+    pub fn keep_subnormals_except_of_float(&mut self) {
+        if self.string("denormal-fp-math").is_some() {
+            let of_float = self.denormal_modes(TypeId::FLOAT).join(",");
+            self.set_string("denormal-fp-math-f32", &of_float);
+            self.set_string("denormal-fp-math", "ieee");
+        }
+    }
+
     /// What the processor is to flush. Readers turn the other modes into instructions.
     pub fn denormal_mode(&self) -> DenormalMode {
         let flushes = |format| self.denormal_modes(format) == ["preserve-sign"; 2];

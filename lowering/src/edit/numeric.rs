@@ -1,5 +1,6 @@
 //! Making floating-point constants, approximations and partial products.
 
+use warpwave_core::ValueType;
 use warpwave_core::evaluate::float_bits;
 use warpwave_core::ir::{BinaryOp, CastOp, Flags, FloatPredicate, Intrinsic, Op, TypeId, Value};
 
@@ -24,6 +25,21 @@ impl Editor<'_> {
             self.module.types.vector(TypeId::I1, lanes)
         };
         self.emit(Op::FCmp(predicate), ty, &[left, right])
+    }
+
+    /// Whether arithmetic on this format may turn subnormal numbers into zeros.
+    pub fn may_flush(&self, ty: ValueType) -> bool {
+        let attributes = &self.function().attributes;
+        if attributes.has_dynamic_denormals() {
+            return true;
+        }
+        let mode = attributes.denormal_mode();
+        let flushes_f32 = mode.flush_f32 || self.options().flush_f32;
+        match ty.element() {
+            ValueType::F32 => flushes_f32,
+            ValueType::BF16 => flushes_f32 || mode.flush_other,
+            _ => mode.flush_other,
+        }
     }
 
     pub fn approximately(&mut self, op: Op, operands: &[Value]) -> Value {

@@ -9,6 +9,7 @@ mod nvidia;
 mod reflect;
 mod rounding;
 mod rounding_modes;
+mod subnormals;
 mod translate;
 
 use warpwave_core::Result;

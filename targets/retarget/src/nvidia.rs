@@ -6,6 +6,7 @@ use warpwave_core::ir::{
 };
 
 use crate::rounding::{self, Rounding};
+use crate::subnormals;
 use crate::translate::Call;
 use warpwave_lowering::edit::{Editor, Step};
 
@@ -209,18 +210,82 @@ fn float(editor: &mut Editor, call: &Call) -> Option<Value> {
     };
     let result = match call.stem().split_once('2').filter(|(_, to)| !to.is_empty()) {
         Some((from, to)) => convert(editor, call, from, to, rounding)?,
+        None if !has_uniform_operands(editor, call, rounding) => return None,
+        None if defies_mode(editor, call, call.ty) => {
+            return arithmetic_with_subnormals(editor, call, rounding);
+        }
         None => arithmetic(editor, call, rounding)?,
     };
     let result = flush(editor, result);
+    Some(saturate(editor, call, result))
+}
+
+/// Whether the call keeps subnormal numbers of this type, where the function's own arithmetic may flush them.
+fn defies_mode(editor: &Editor, call: &Call, ty: TypeId) -> bool {
+    let format = editor.module.types.scalar(ty);
+    matches!(format, TypeId::FLOAT | TypeId::BFLOAT)
+        && !call.has("ftz")
+        && editor.may_flush(editor.module.types.value_type(format))
+}
+
+fn arithmetic_with_subnormals(
+    editor: &mut Editor,
+    call: &Call,
+    rounding: Rounding,
+) -> Option<Value> {
+    let mut is_known = true;
+    let result = editor.lane_by_lane(call.ty, call.arguments, |editor, ty, arguments| {
+        let name = call.name;
+        let lane = Call {
+            name,
+            arguments,
+            ty,
+        };
+        let result = lane_with_subnormals(editor, &lane, rounding);
+        is_known &= result.is_some();
+        result.unwrap_or_else(|| editor.undef(ty))
+    });
+    is_known.then_some(result)
+}
+
+fn lane_with_subnormals(editor: &mut Editor, call: &Call, rounding: Rounding) -> Option<Value> {
+    match (call.stem(), call.arguments) {
+        // The first only moves bits, and the others take a subnormal number for zero.
+        ("fabs" | "trunc" | "round" | "sin" | "cos", _) => {
+            return arithmetic(editor, call, rounding);
+        }
+        ("ex2", &[x]) if call.has("approx") => return Some(subnormals::exp2(editor, x)),
+        ("lg2", &[x]) if call.has("approx") => return Some(subnormals::log2(editor, x)),
+        ("tanh", &[x]) if call.has("approx") => return Some(subnormals::tanh(editor, x)),
+        _ => {}
+    }
+    let widen = |&argument: &Value| subnormals::widen(editor, argument);
+    let wide = &Call {
+        name: call.name,
+        arguments: &call.arguments.iter().map(widen).collect::<Vec<_>>(),
+        ty: TypeId::DOUBLE,
+    };
+    let result = match (wide.stem(), wide.arguments) {
+        ("fma", &[x, y, z]) => {
+            let product = editor.binary(BinaryOp::FMul, x, y);
+            rounding::sum_to_narrow(editor, product, z, rounding)
+        }
+        _ => arithmetic(editor, wide, rounding)?,
+    };
+    let result = saturate(editor, call, result);
+    Some(subnormals::narrow(editor, result, call.ty, rounding))
+}
+
+fn saturate(editor: &mut Editor, call: &Call, result: Value) -> Value {
     if !(call.has("sat") || call.stem() == "saturate") || !editor.value_type(result).is_float() {
-        return Some(result);
+        return result;
     }
     let [zero, one] = [0.0, 1.0].map(|bound| editor.float(editor.type_of(result), bound));
     let (is_positive, capped) = (
         editor.fcmp(FloatPredicate::Ogt, result, 0.0),
         editor.intrinsic(Intrinsic::MinNum, &[result, one]),
     );
-    Some(editor.select(is_positive, capped, zero))
+    editor.select(is_positive, capped, zero)
 }
 
 /// In a conversion `ftz` applies to the `float` side only.
@@ -270,8 +335,18 @@ fn convert(
             let half = editor.cast(CastOp::FpTrunc, value, TypeId::HALF);
             editor.reinterpret(half, ty)
         }
+        ("d", "f") if defies_mode(editor, call, ty) => {
+            subnormals::narrow(editor, value, ty, rounding)
+        }
         ("d", "f") => rounding::narrow(editor, value, TypeId::FLOAT, rounding),
         ("f" | "d", "i" | "ui" | "ll" | "ull") => {
+            // Only these two take a subnormal number to anything but zero.
+            let may_round_away = matches!(rounding, Rounding::Down | Rounding::Up);
+            let value = if may_round_away && defies_mode(editor, call, editor.type_of(value)) {
+                subnormals::widen(editor, value)
+            } else {
+                value
+            };
             let whole = editor.intrinsic(rounding.to_whole_number(), &[value]);
             let conversion = if is_signed {
                 Intrinsic::FpToSiSat
@@ -294,18 +369,16 @@ fn convert(
     })
 }
 
+/// Whether the operands have the result's type, and that has arithmetic in this rounding mode.
+fn has_uniform_operands(editor: &Editor, call: &Call, rounding: Rounding) -> bool {
+    let is_alike = |&argument: &Value| editor.type_of(argument) == call.ty;
+    call.arguments.iter().all(is_alike)
+        && editor.module.types.value_type(call.ty).is_float()
+        && (rounding == Rounding::Nearest || matches!(call.ty, TypeId::FLOAT | TypeId::DOUBLE))
+}
+
 fn arithmetic(editor: &mut Editor, call: &Call, rounding: Rounding) -> Option<Value> {
     let (stem, count) = (call.stem(), call.arguments.len());
-    let is_scalar = matches!(call.ty, TypeId::FLOAT | TypeId::DOUBLE);
-    if call
-        .arguments
-        .iter()
-        .any(|&argument| editor.type_of(argument) != call.ty)
-        || !editor.module.types.value_type(call.ty).is_float()
-        || rounding != Rounding::Nearest && !is_scalar
-    {
-        return None;
-    }
     if let Some(&(.., intrinsic)) = SAME_MEANING
         .iter()
         .find(|&&(name, arity, _)| (name, arity) == (stem, count))

@@ -1,7 +1,7 @@
 //! Directed rounding from round-to-nearest: find on which side of the exact result that lies, and step if need be.
 
-use warpwave_core::ir::BinaryOp::{Add, FAdd, FDiv, FMul, FSub, Sub};
-use warpwave_core::ir::FloatPredicate::{Oge, Ogt, Olt};
+use warpwave_core::ir::BinaryOp::{Add, FAdd, FDiv, FMul, FSub, Or, Sub};
+use warpwave_core::ir::FloatPredicate::{Oge, Ogt, Olt, One};
 use warpwave_core::ir::{CastOp, Constant, IntPredicate, Intrinsic, Op, Type, TypeId, Value};
 
 use warpwave_lowering::edit::{Editor, Step};
@@ -159,6 +159,22 @@ fn two_sum(editor: &mut Editor, x: Value, y: Value, rounding: Rounding) -> (Valu
     );
     let absorbed = editor.binary(FSub, sum, large);
     (sum, editor.binary(FSub, small, absorbed))
+}
+
+/// The sum of two doubles, such that a narrower format takes it in `rounding` as it would the exact sum.
+///
+/// For the nearest number, an inexact sum is rounded to odd, so that it cannot pass for a tie.
+pub(crate) fn sum_to_narrow(editor: &mut Editor, x: Value, y: Value, rounding: Rounding) -> Value {
+    if rounding != Rounding::Nearest {
+        return sum(editor, x, y, rounding);
+    }
+    let (sum, error) = two_sum(editor, x, y, rounding);
+    let truncated = Rounding::TowardZero.correct(editor, sum, |_| error);
+    let is_inexact = editor.fcmp(One, error, 0.0);
+    let last_bit = editor.cast(CastOp::ZExt, is_inexact, TypeId::I64);
+    let bits = editor.reinterpret(truncated, TypeId::I64);
+    let bits = editor.binary(Or, bits, last_bit);
+    editor.reinterpret(bits, TypeId::DOUBLE)
 }
 
 /// The sum of two doubles as a `float`.

@@ -78,7 +78,7 @@ pub(crate) fn adapt_module(module: &mut Module, source: Vendor, processor: &str)
     Ok(())
 }
 
-/// Launch bounds carry over; the processor and its features do not.
+/// Launch bounds carry over; the processor and its features do not, nor a denormal mode that NVIDIA does not have.
 fn adapt_attributes(attributes: &mut Attributes, source: Vendor) {
     let is_portable =
         |(key, _): &&(Box<str>, _)| !matches!(&**key, "target-cpu" | "target-features");
@@ -99,6 +99,7 @@ fn adapt_attributes(attributes: &mut Attributes, source: Vendor) {
     }
     match source {
         Vendor::Nvidia => {
+            attributes.keep_subnormals_except_of_float();
             let most = attributes
                 .numbers(if exact.is_empty() {
                     "nvvm.maxntid"

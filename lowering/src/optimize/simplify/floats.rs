@@ -17,21 +17,6 @@ impl Simplifier<'_, '_> {
         (!is_subnormal(ty, bits)).then(|| float_value(ty, bits))
     }
 
-    /// Whether arithmetic on this format may turn subnormal numbers into zeros.
-    fn may_flush(&self, ty: ValueType) -> bool {
-        let attributes = &self.function().attributes;
-        if attributes.has_dynamic_denormals() {
-            return true;
-        }
-        let mode = attributes.denormal_mode();
-        let flushes_f32 = mode.flush_f32 || self.options().flush_f32;
-        match ty.element() {
-            ValueType::F32 => flushes_f32,
-            ValueType::BF16 => flushes_f32 || mode.flush_other,
-            _ => mode.flush_other,
-        }
-    }
-
     /// AMD's device libraries find the denormal mode by asking whether the canonical form of a subnormal number is zero.
     pub(super) fn canonicalize_subnormal(&mut self, x: Value) -> Option<Value> {
         let (ty, bits) = (self.value_type(x), self.unsigned(x)?);
