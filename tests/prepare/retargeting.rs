@@ -187,6 +187,48 @@ fn refuses_what_is_tied_to_a_vendor() {
 }
 
 #[test]
+fn assembly_may_have_several_results() {
+    let text = prepared(
+        &format!(
+            "{NVIDIA}{}",
+            kernel(
+                8,
+                r#"%both = call {i32, i32} asm "add.cc.u32 $0, $2, $2; addc.u32 $1, 4, 0;", "=r,=r,r"(i32 -1)
+                         store {i32, i32} %both, ptr %own"#
+            )
+        ),
+        "gfx942",
+    );
+    assert!(text.contains("i32 -2") && text.contains("i32 5"), "{text}");
+}
+
+#[test]
+fn refuses_assembly_that_is_not_understood_in_full() {
+    for template in [
+        "add.sat.s32 $0, $1, $1;",
+        "addc.u32 $0, $1, $1;",
+        "add.cc.u32 $0, $1, $1; subc.u32 $0, $1, $1;",
+        "add.u32 $0, $1, 010;",
+        "add.u64 $0, $1, $1;",
+        "add.u32 $0, $0, $1;",
+        "add.u32 $0, $1;",
+        "mul.wide.u16 $0, $1, $1;",
+        "fma.rn.relu.f16x2 $0, $1, $1, $1;",
+        "cvt.rni.s32.f32 $0, $1;",
+        "{ .reg .u32 x; mov.u32 x, 1; { .reg .u32 x; mov.u32 x, 2; } mov.u32 $0, x; }",
+        "{ .reg .pred p; setp.eq.u32 p, $1, 0; mov.u32 $0, 0; @p mov.u32 $0, 1; }",
+        "mov.u32 $0, $1; // and; mov.u32 $0, 0;",
+    ] {
+        let body =
+            format!("%x = call i32 asm {template:?}, \"=r,r\"(i32 %t)\nstore i32 %x, ptr %own");
+        let error = prepare(&format!("{NVIDIA}{}", kernel(4, &body)), "gfx942")
+            .err()
+            .expect(template);
+        assert!(error.message().contains("inline assembly"), "{error}");
+    }
+}
+
+#[test]
 fn refuses_pointers_that_cannot_stand_for_an_address() {
     for (triple, space, bits, cpu) in [
         (NVIDIA, 4, 32, "gfx942"),

@@ -9,7 +9,6 @@ mod nvidia;
 mod reflect;
 mod rounding;
 mod rounding_modes;
-mod subnormals;
 mod translate;
 
 use warpwave_core::Result;
@@ -95,7 +94,7 @@ impl Dialect for VendorDialect<'_> {
     }
 
     fn is_arithmetic(&self, template: &str) -> bool {
-        self.source == Some(Vendor::Nvidia) && nvidia::is_arithmetic(template)
+        self.source == Some(Vendor::Nvidia) && nvidia::assembly::is_arithmetic(template)
     }
 
     fn is_question(&self, function: &str) -> bool {
@@ -137,7 +136,7 @@ impl Dialect for VendorDialect<'_> {
             rounding::expand_narrowings(editor);
         }
         match self.foreign_vendor() {
-            Some(_) => translate::translate(editor, self.target),
+            Some(source) => translate::translate(editor, source, self.target),
             None => {
                 let has_settled = self.reads_hidden_arguments && native::settle_group_sizes(editor);
                 Ok(Change::Instructions.when(self.has_directed_narrowing || has_settled))

@@ -159,7 +159,11 @@ impl Call<'_> {
 }
 
 /// Translates the other vendor's intrinsics, and refuses what is still needed and has no translation.
-pub(crate) fn translate(editor: &mut Editor, target: Option<Vendor>) -> Result<Change> {
+pub(crate) fn translate(
+    editor: &mut Editor,
+    source: Vendor,
+    target: Option<Vendor>,
+) -> Result<Change> {
     editor.rewrite(|editor, inst| {
         if matches!(editor.body[inst].op, Op::Load(_)) {
             return amd::read_launch_data(editor, inst).map_or(Step::Keep, Step::Replace);
@@ -169,6 +173,9 @@ pub(crate) fn translate(editor: &mut Editor, target: Option<Vendor>) -> Result<C
         }
         match foreign_name(editor, inst, target) {
             Some(_) => neutral_form(editor, inst).unwrap_or(Step::Keep),
+            None if source == Vendor::Nvidia => {
+                nvidia::assembly::translate(editor, inst).map_or(Step::Keep, Step::Replace)
+            }
             None => Step::Keep,
         }
     });

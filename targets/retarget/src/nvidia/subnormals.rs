@@ -58,7 +58,41 @@ fn with_constant(editor: &mut Editor, op: BinaryOp, x: Value, y: f64) -> Value {
     editor.binary(op, x, y)
 }
 
-pub(crate) fn widen(editor: &mut Editor, x: Value) -> Value {
+/// Whether the function's own arithmetic may flush a type that NVIDIA can flush.
+pub(super) fn are_flushed(editor: &Editor, ty: TypeId) -> bool {
+    let types = &editor.module.types;
+    matches!(types.scalar(ty), TypeId::FLOAT | TypeId::BFLOAT)
+        && editor.may_flush(types.value_type(ty))
+}
+
+pub(super) fn widen_if_flushed(editor: &mut Editor, x: Value) -> Value {
+    if are_flushed(editor, editor.type_of(x)) {
+        widen(editor, x)
+    } else {
+        x
+    }
+}
+
+/// To a wider or a narrower format.
+pub(super) fn convert(editor: &mut Editor, x: Value, ty: TypeId, rounding: Rounding) -> Value {
+    // A subnormal `float` is nearest to zero as a `half`, and every `half` is normal as a `float`.
+    let is_harmless =
+        rounding == Rounding::Nearest && [editor.type_of(x), ty].contains(&TypeId::HALF);
+    let x = if is_harmless {
+        x
+    } else {
+        widen_if_flushed(editor, x)
+    };
+    if editor.module.types.value_type(ty).bits() >= editor.bits(x) {
+        editor.cast(CastOp::FpExt, x, ty)
+    } else if are_flushed(editor, ty) {
+        narrow(editor, x, ty, rounding)
+    } else {
+        rounding::narrow(editor, x, ty, rounding)
+    }
+}
+
+pub(super) fn widen(editor: &mut Editor, x: Value) -> Value {
     let format = Format::of(editor, editor.type_of(x));
     let (is_small, units) = format.count_units(editor, x, TypeId::DOUBLE);
     let small = with_constant(editor, FMul, units, format.unit);
@@ -66,7 +100,7 @@ pub(crate) fn widen(editor: &mut Editor, x: Value) -> Value {
     editor.select(is_small, small, normal)
 }
 
-pub(crate) fn narrow(editor: &mut Editor, x: Value, ty: TypeId, rounding: Rounding) -> Value {
+pub(super) fn narrow(editor: &mut Editor, x: Value, ty: TypeId, rounding: Rounding) -> Value {
     let format = Format::of(editor, ty);
     let units = with_constant(editor, FMul, x, format.unit.recip());
     let magnitude = editor.intrinsic(Intrinsic::FAbs, &[units]);
@@ -98,7 +132,7 @@ fn approximate(editor: &mut Editor, function: Intrinsic, x: Value) -> Value {
     editor.approximately(Op::Intrinsic(function), &[x])
 }
 
-pub(crate) fn exp2(editor: &mut Editor, x: Value) -> Value {
+pub(super) fn exp2(editor: &mut Editor, x: Value) -> Value {
     let format = Format::of(editor, editor.type_of(x));
     let least_exponent = (format.unit * format.least_normal as f64).log2();
     let is_small = editor.fcmp(Olt, x, least_exponent);
@@ -109,7 +143,7 @@ pub(crate) fn exp2(editor: &mut Editor, x: Value) -> Value {
     choose(editor, &format, is_small, small, power)
 }
 
-pub(crate) fn log2(editor: &mut Editor, x: Value) -> Value {
+pub(super) fn log2(editor: &mut Editor, x: Value) -> Value {
     let format = Format::of(editor, editor.type_of(x));
     let (is_small, units) = format.count_units(editor, x, format.ty);
     let x = editor.select(is_small, units, x);
@@ -118,7 +152,7 @@ pub(crate) fn log2(editor: &mut Editor, x: Value) -> Value {
     editor.select(is_small, lowered, logarithm)
 }
 
-pub(crate) fn tanh(editor: &mut Editor, x: Value) -> Value {
+pub(super) fn tanh(editor: &mut Editor, x: Value) -> Value {
     let format = Format::of(editor, editor.type_of(x));
     let (is_small, _) = format.count_units(editor, x, format.ty);
     let tangent = approximate(editor, Intrinsic::Tanh, x);

@@ -1,14 +1,11 @@
-//! `llvm.nvvm.*` in neutral terms.
+//! NVIDIA's floating-point intrinsics, whose names hold their modifiers.
 
-use warpwave_core::ir::BinaryOp::{self, Add, And, LShr, Or, Shl, Sub};
-use warpwave_core::ir::{
-    CastOp, FloatPredicate, IntPredicate, Intrinsic, Module, Op, Ordering, Scope, TypeId, Value,
-};
+use warpwave_core::ir::{BinaryOp, CastOp, Flags, FloatPredicate, Intrinsic, Op, TypeId, Value};
+use warpwave_lowering::edit::Editor;
 
+use super::subnormals;
 use crate::rounding::{self, Rounding};
-use crate::subnormals;
 use crate::translate::Call;
-use warpwave_lowering::edit::{Editor, Step};
 
 /// Each is followed by a type or by `ftz`, `nan` or `sat`.
 const SAME_MEANING: [(&str, usize, Intrinsic); 7] = [
@@ -21,13 +18,12 @@ const SAME_MEANING: [(&str, usize, Intrinsic); 7] = [
     ("fmax", 2, Intrinsic::MaximumNum),
 ];
 
-const APPROXIMATE: [(&str, Intrinsic); 6] = [
+const ELEMENTARY: [(&str, Intrinsic); 5] = [
     ("ex2", Intrinsic::Exp2),
     ("lg2", Intrinsic::Log2),
     ("sin", Intrinsic::Sin),
     ("cos", Intrinsic::Cos),
     ("tanh", Intrinsic::Tanh),
-    ("sqrt", Intrinsic::Sqrt),
 ];
 
 /// The modifiers that the floating-point translations honour.
@@ -36,145 +32,7 @@ const KNOWN_MODIFIERS: [&str; 20] = [
     "bf16", "bf16x2", "f32", "f64", "v2f16", "v2bf16", "v2f32",
 ];
 
-/// The instructions that libdevice and CUDA's headers write as inline assembly, and that read nothing but their operands.
-const ARITHMETIC: [&str; 21] = [
-    "abs", "add", "cos", "cvt", "div", "ex2", "fma", "lg2", "lop3", "max", "min", "mov", "mul",
-    "neg", "prmt", "rcp", "rsqrt", "sin", "sqrt", "sub", "tanh",
-];
-
-/// Whether inline assembly is one such instruction, on numbered operands and literals, that leaves the carry flag alone.
-pub(crate) fn is_arithmetic(template: &str) -> bool {
-    let is_framing = |character: char| character.is_whitespace() || "{};".contains(character);
-    let Some((mnemonic, operands)) = template
-        .trim_matches(is_framing)
-        .split_once(char::is_whitespace)
-    else {
-        return false;
-    };
-    let mut parts = mnemonic.split('.');
-    let is_plain = |operand: &str| {
-        let operand = operand.trim_matches(|character| " \t{}".contains(character));
-        let number = operand.strip_prefix('$').unwrap_or(operand);
-        number.starts_with(|first: char| first.is_ascii_digit())
-            && number.chars().all(char::is_alphanumeric)
-    };
-    parts
-        .next()
-        .is_some_and(|opcode| ARITHMETIC.contains(&opcode))
-        && parts.all(|modifier| modifier != "cc" && modifier.chars().all(char::is_alphanumeric))
-        && operands.split(',').all(is_plain)
-}
-
-pub(crate) fn translate(editor: &mut Editor, call: &Call) -> Option<Step> {
-    let op = match (call.name, call.arguments) {
-        ("membar.cta", []) => Op::Fence(Ordering::SeqCst, Scope::Workgroup),
-        ("membar.gl", []) => Op::Fence(Ordering::SeqCst, Scope::Agent),
-        ("membar.sys", []) => Op::Fence(Ordering::SeqCst, Scope::System),
-        // All threads take part in each, so their numbers do not matter.
-        ("barrier.cta.sync.all" | "barrier.cta.sync.aligned.all", [_]) => {
-            Op::Intrinsic(Intrinsic::Barrier)
-        }
-        ("nanosleep", [_]) => return Some(Step::Remove),
-        _ => {
-            return integer(editor, call)
-                .or_else(|| float(editor, call))
-                .map(Step::Replace);
-        }
-    };
-    editor.emit(op, TypeId::VOID, &[]);
-    Some(Step::Remove)
-}
-
-/// Whether an intrinsic has one right result, which its translation then gives too.
-pub(crate) fn is_exact(name: &str) -> bool {
-    !name
-        .split('.')
-        .any(|part| matches!(part, "approx" | "full" | "rsqrt"))
-}
-
-fn integer(editor: &mut Editor, call: &Call) -> Option<Value> {
-    let types: Vec<_> = call
-        .arguments
-        .iter()
-        .map(|&argument| editor.type_of(argument))
-        .collect();
-    let is_unsigned = call.name.contains(".u");
-    let extension = if is_unsigned {
-        CastOp::ZExt
-    } else {
-        CastOp::SExt
-    };
-    Some(match (call.name, &types[..]) {
-        ("d2i.hi" | "d2i.lo", [TypeId::DOUBLE]) => {
-            let bits = editor.reinterpret(call.arguments[0], TypeId::I64);
-            let half = editor.binary_with(LShr, bits, if call.has("hi") { 32 } else { 0 });
-            editor.cast(CastOp::Trunc, half, TypeId::I32)
-        }
-        ("lohi.i2d", [TypeId::I32, TypeId::I32]) => {
-            let bits = join(editor, call.arguments[0], call.arguments[1]);
-            editor.reinterpret(bits, TypeId::DOUBLE)
-        }
-        ("prmt", [TypeId::I32, TypeId::I32, TypeId::I32]) => {
-            permute_bytes(editor, call.alike(editor, false)?)
-        }
-        _ if call.stem() == "mul24" && call.ty == TypeId::I32 => {
-            editor.partial_product(call.alike(editor, false)?, 24, extension, 0)
-        }
-        _ if call.stem() == "mulhi" => {
-            let factors: [Value; 2] = call.alike(editor, false)?;
-            editor.partial_product(
-                factors,
-                editor.bits(factors[0]),
-                extension,
-                editor.bits(factors[0]),
-            )
-        }
-        _ if call.stem() == "sad" => {
-            let [a, b, addend] = call.alike(editor, false)?;
-            let extremes = if is_unsigned {
-                [Intrinsic::UMax, Intrinsic::UMin]
-            } else {
-                [Intrinsic::SMax, Intrinsic::SMin]
-            };
-            let [high, low] = extremes.map(|extreme| editor.intrinsic(extreme, &[a, b]));
-            let distance = editor.binary(Sub, high, low);
-            editor.binary(Add, distance, addend)
-        }
-        _ => return None,
-    })
-}
-
-fn join(editor: &mut Editor, low: Value, high: Value) -> Value {
-    let [low, high] = [low, high].map(|half| editor.cast(CastOp::ZExt, half, TypeId::I64));
-    let high = editor.binary_with(Shl, high, 32);
-    editor.binary(Or, low, high)
-}
-
-/// Each nibble of the selector picks one of eight bytes, or with its top bit that byte's sign.
-fn permute_bytes(editor: &mut Editor, [low, high, selector]: [Value; 3]) -> Value {
-    let bytes = join(editor, low, high);
-    (0..4).fold(editor.zero(TypeId::I32), |result, place| {
-        let nibble = editor.binary_with(LShr, selector, 4 * place);
-        let (index, wants_sign) = (
-            editor.binary_with(And, nibble, 7),
-            editor.binary_with(And, nibble, 8),
-        );
-        let amount = editor.binary_with(Shl, index, 3);
-        let amount = editor.cast(CastOp::ZExt, amount, TypeId::I64);
-        let byte = editor.binary(LShr, bytes, amount);
-        let byte = editor.cast(CastOp::Trunc, byte, TypeId::I8);
-        let (sign, wants_sign) = (
-            editor.binary_with(BinaryOp::AShr, byte, 7),
-            editor.icmp_with(IntPredicate::Ne, wants_sign, 0),
-        );
-        let byte = editor.select(wants_sign, sign, byte);
-        let byte = editor.cast(CastOp::ZExt, byte, TypeId::I32);
-        let placed = editor.binary_with(Shl, byte, 8 * place);
-        editor.binary(Or, result, placed)
-    })
-}
-
-fn float(editor: &mut Editor, call: &Call) -> Option<Value> {
+pub(super) fn translate(editor: &mut Editor, call: &Call) -> Option<Value> {
     if !call
         .name
         .split('.')
@@ -211,21 +69,13 @@ fn float(editor: &mut Editor, call: &Call) -> Option<Value> {
     let result = match call.stem().split_once('2').filter(|(_, to)| !to.is_empty()) {
         Some((from, to)) => convert(editor, call, from, to, rounding)?,
         None if !has_uniform_operands(editor, call, rounding) => return None,
-        None if defies_mode(editor, call, call.ty) => {
+        None if !call.has("ftz") && subnormals::are_flushed(editor, call.ty) => {
             return arithmetic_with_subnormals(editor, call, rounding);
         }
         None => arithmetic(editor, call, rounding)?,
     };
     let result = flush(editor, result);
     Some(saturate(editor, call, result))
-}
-
-/// Whether the call keeps subnormal numbers of this type, where the function's own arithmetic may flush them.
-fn defies_mode(editor: &Editor, call: &Call, ty: TypeId) -> bool {
-    let format = editor.module.types.scalar(ty);
-    matches!(format, TypeId::FLOAT | TypeId::BFLOAT)
-        && !call.has("ftz")
-        && editor.may_flush(editor.module.types.value_type(format))
 }
 
 fn arithmetic_with_subnormals(
@@ -335,15 +185,13 @@ fn convert(
             let half = editor.cast(CastOp::FpTrunc, value, TypeId::HALF);
             editor.reinterpret(half, ty)
         }
-        ("d", "f") if defies_mode(editor, call, ty) => {
-            subnormals::narrow(editor, value, ty, rounding)
-        }
-        ("d", "f") => rounding::narrow(editor, value, TypeId::FLOAT, rounding),
+        ("d", "f") if call.has("ftz") => rounding::narrow(editor, value, ty, rounding),
+        ("d", "f") => subnormals::convert(editor, value, ty, rounding),
         ("f" | "d", "i" | "ui" | "ll" | "ull") => {
             // Only these two take a subnormal number to anything but zero.
             let may_round_away = matches!(rounding, Rounding::Down | Rounding::Up);
-            let value = if may_round_away && defies_mode(editor, call, editor.type_of(value)) {
-                subnormals::widen(editor, value)
+            let value = if may_round_away && !call.has("ftz") {
+                subnormals::widen_if_flushed(editor, value)
             } else {
                 value
             };
@@ -390,18 +238,11 @@ fn arithmetic(editor: &mut Editor, call: &Call, rounding: Rounding) -> Option<Va
         };
         return Some(editor.intrinsic(intrinsic, call.arguments));
     }
-    let is_approximate = call.has("approx") || call.has("full");
+    if call.has("approx") || call.has("full") {
+        return approximation(editor, call);
+    }
     Some(match (stem, call.arguments) {
         ("saturate", &[x]) => x,
-        ("rcp", &[x]) if is_approximate => editor.approximate_reciprocal(x),
-        ("rsqrt", &[x]) => editor.approximate_reciprocal_root(x),
-        ("div", &[x, y]) if is_approximate => {
-            editor.approximately(Op::Binary(BinaryOp::FDiv), &[x, y])
-        }
-        (_, &[x]) if is_approximate => editor.approximately(
-            Op::Intrinsic(APPROXIMATE.iter().find(|(name, _)| *name == stem)?.1),
-            &[x],
-        ),
         ("sqrt", &[x]) => rounding::square_root(editor, x, rounding),
         ("rcp", &[x]) => {
             let one = editor.float(call.ty, 1.0);
@@ -415,15 +256,30 @@ fn arithmetic(editor: &mut Editor, call: &Call, rounding: Rounding) -> Option<Va
     })
 }
 
-/// Makes each `atomicrmw` and `cmpxchg` a plain `atom`, which is relaxed and spans the device.
-pub(crate) fn relax_atomics(module: &mut Module) {
-    let bodies = module
-        .functions
-        .values_mut()
-        .filter_map(|function| function.body.as_mut());
-    for inst in bodies.flat_map(|body| body.insts.values_mut()) {
-        if let Op::AtomicRmw(_, access) | Op::CmpXchg(access) = &mut inst.op {
-            (access.ordering, access.scope) = (Ordering::Monotonic, Scope::Agent);
+fn approximation(editor: &mut Editor, call: &Call) -> Option<Value> {
+    const ROOT: Op = Op::Intrinsic(Intrinsic::Sqrt);
+    const QUOTIENT: Op = Op::Binary(BinaryOp::FDiv);
+    // With `afn`, a root or a quotient may take a subnormal number for zero.
+    let estimate = |editor: &mut Editor, op, operands: &[Value]| {
+        if call.has("ftz") {
+            editor.approximately(op, operands)
+        } else {
+            editor.emit_flagged(op, call.ty, operands, Flags::LOW_PRECISION)
         }
-    }
+    };
+    let one = editor.float(call.ty, 1.0);
+    Some(match (call.stem(), call.arguments) {
+        ("rcp", &[x]) => estimate(editor, QUOTIENT, &[one, x]),
+        ("div", &[x, y]) => estimate(editor, QUOTIENT, &[x, y]),
+        ("sqrt", &[x]) => estimate(editor, ROOT, &[x]),
+        ("rsqrt", &[x]) => {
+            let root = estimate(editor, ROOT, &[x]);
+            estimate(editor, QUOTIENT, &[one, root])
+        }
+        (stem, &[x]) => {
+            let &(_, function) = ELEMENTARY.iter().find(|(name, _)| *name == stem)?;
+            editor.approximately(Op::Intrinsic(function), &[x])
+        }
+        _ => return None,
+    })
 }
