@@ -124,7 +124,7 @@ fn compare_calls(callee: &str, operand: Number, arity: usize, result: &str, slac
     }
 }
 
-fn exact_intrinsics_keep_subnormal_numbers() {
+fn exact_intrinsics_flush_as_their_names_say() {
     for mode in ["rn", "rz", "rm", "rp"] {
         for (stem, arity) in [
             ("add", 2),
@@ -135,9 +135,11 @@ fn exact_intrinsics_keep_subnormal_numbers() {
             ("fma", 3),
         ] {
             compare(&format!("{stem}.{mode}.f"), FLOAT, arity, "float", 0);
+            compare(&format!("{stem}.{mode}.ftz.f"), FLOAT, arity, "float", 0);
         }
         compare(&format!("mul.{mode}.d"), DOUBLE, 2, "double", 0);
         compare(&format!("d2f.{mode}"), DOUBLE, 1, "float", 0);
+        compare(&format!("d2f.{mode}.ftz"), DOUBLE, 1, "float", 0);
         compare(&format!("f2i.{mode}"), FLOAT, 1, "i32", 0);
         compare(&format!("f2ll.{mode}"), FLOAT, 1, "i64", 0);
     }
@@ -203,7 +205,7 @@ fn arithmetic_in_assembly_carries_over() {
 
 pub(super) fn trials() -> Vec<Trial> {
     crate::trials![
-        exact_intrinsics_keep_subnormal_numbers,
+        exact_intrinsics_flush_as_their_names_say,
         approximations_keep_subnormal_numbers,
         arithmetic_in_assembly_carries_over,
     ]

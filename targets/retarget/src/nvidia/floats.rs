@@ -50,8 +50,12 @@ pub(super) fn translate(editor: &mut Editor, call: &Call) -> Option<Value> {
         .into_iter()
         .find(|(name, _)| call.has(name))
         .map_or(Rounding::Nearest, |(_, mode)| mode);
+    // These are one instruction, which flushes as its function does.
+    let is_flushed_anyway = matches!(call.stem(), "add" | "mul" | "fma")
+        && (call.ty, rounding) == (TypeId::FLOAT, Rounding::Nearest)
+        && editor.function().attributes.denormal_mode().flush_f32;
     let flush = |editor: &mut Editor, value| {
-        if call.has("ftz") {
+        if call.has("ftz") && !is_flushed_anyway {
             flush_subnormal(editor, value, call.stem())
         } else {
             value
@@ -69,13 +73,19 @@ pub(super) fn translate(editor: &mut Editor, call: &Call) -> Option<Value> {
     let result = match call.stem().split_once('2').filter(|(_, to)| !to.is_empty()) {
         Some((from, to)) => convert(editor, call, from, to, rounding)?,
         None if !has_uniform_operands(editor, call, rounding) => return None,
-        None if !call.has("ftz") && subnormals::are_flushed(editor, call.ty) => {
-            return arithmetic_with_subnormals(editor, call, rounding);
+        None if needs_subnormals(call, rounding) && subnormals::are_flushed(editor, call.ty) => {
+            let saturated = arithmetic_with_subnormals(editor, call, rounding)?;
+            return Some(flush(editor, saturated));
         }
         None => arithmetic(editor, call, rounding)?,
     };
     let result = flush(editor, result);
     Some(saturate(editor, call, result))
+}
+
+/// Even with `ftz`, directed rounding may take an inexact result from just below the normal numbers to the least of them.
+fn needs_subnormals(call: &Call, rounding: Rounding) -> bool {
+    !call.has("ftz") || rounding != Rounding::Nearest && !matches!(call.stem(), "add" | "sqrt")
 }
 
 fn arithmetic_with_subnormals(
@@ -109,7 +119,13 @@ fn lane_with_subnormals(editor: &mut Editor, call: &Call, rounding: Rounding) ->
         ("tanh", &[x]) if call.has("approx") => return Some(subnormals::tanh(editor, x)),
         _ => {}
     }
-    let widen = |&argument: &Value| subnormals::widen(editor, argument);
+    let widen = |&argument: &Value| {
+        if call.has("ftz") {
+            editor.cast(CastOp::FpExt, argument, TypeId::DOUBLE)
+        } else {
+            subnormals::widen(editor, argument)
+        }
+    };
     let wide = &Call {
         name: call.name,
         arguments: &call.arguments.iter().map(widen).collect::<Vec<_>>(),
@@ -185,7 +201,9 @@ fn convert(
             let half = editor.cast(CastOp::FpTrunc, value, TypeId::HALF);
             editor.reinterpret(half, ty)
         }
-        ("d", "f") if call.has("ftz") => rounding::narrow(editor, value, ty, rounding),
+        ("d", "f") if !needs_subnormals(call, rounding) => {
+            rounding::narrow(editor, value, ty, rounding)
+        }
         ("d", "f") => subnormals::convert(editor, value, ty, rounding),
         ("f" | "d", "i" | "ui" | "ll" | "ull") => {
             // Only these two take a subnormal number to anything but zero.
