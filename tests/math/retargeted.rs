@@ -163,6 +163,7 @@ fn approximations_keep_subnormal_numbers() {
         compare(&format!("{stem}.approx.f"), FLOAT, 1, "float", 2);
     }
     compare("div.full", FLOAT, 2, "float", 2);
+    compare("div.full.ftz", FLOAT, 2, "float", 2);
 }
 
 /// Each template with its constraints, the type of its operands and of its result, and the slack.

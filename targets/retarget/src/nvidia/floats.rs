@@ -85,7 +85,9 @@ pub(super) fn translate(editor: &mut Editor, call: &Call) -> Option<Value> {
 
 /// Even with `ftz`, directed rounding may take an inexact result from just below the normal numbers to the least of them.
 fn needs_subnormals(call: &Call, rounding: Rounding) -> bool {
-    !call.has("ftz") || rounding != Rounding::Nearest && !matches!(call.stem(), "add" | "sqrt")
+    // Alone among them, this one follows its function.
+    let may_flush = call.has("ftz") || call.name == "sqrt.f";
+    !may_flush || rounding != Rounding::Nearest && !matches!(call.stem(), "add" | "sqrt")
 }
 
 fn arithmetic_with_subnormals(
@@ -277,9 +279,9 @@ fn arithmetic(editor: &mut Editor, call: &Call, rounding: Rounding) -> Option<Va
 fn approximation(editor: &mut Editor, call: &Call) -> Option<Value> {
     const ROOT: Op = Op::Intrinsic(Intrinsic::Sqrt);
     const QUOTIENT: Op = Op::Binary(BinaryOp::FDiv);
-    // With `afn`, a root or a quotient may take a subnormal number for zero.
+    // With `afn`, a root or a quotient may take a subnormal number for zero, even the divisor's reciprocal.
     let estimate = |editor: &mut Editor, op, operands: &[Value]| {
-        if call.has("ftz") {
+        if call.has("ftz") && !call.has("full") {
             editor.approximately(op, operands)
         } else {
             editor.emit_flagged(op, call.ty, operands, Flags::LOW_PRECISION)
