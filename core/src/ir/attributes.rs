@@ -32,7 +32,7 @@ bitflags! {
         const BY_REF = 1 << 7;
         const STRUCT_RETURN = 1 << 8;
         const GRID_CONSTANT = 1 << 9;
-        /// The array that preparation made of a `byval` object, which a target may want to pass in memory.
+        /// The aggregate that preparation made of a `byval` object, which a target may want to pass in memory.
         const WAS_BY_VAL = 1 << 10;
         const NON_NULL = 1 << 11;
     }

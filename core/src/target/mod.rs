@@ -138,7 +138,7 @@ pub enum Lowered {
 /// What IR preparation must know of a target.
 ///
 /// Whatever the rules, preparation leaves no variadic function or call (the extra arguments go into a private buffer
-/// whose generic address is one more parameter) and no `byval` outside kernels (the bytes go as an array of integers,
+/// whose generic address is one more parameter) and no `byval` outside kernels (the bytes go as an aggregate without padding,
 /// marked `WAS_BY_VAL`, with the alignment that was stated in `align` and at least their type's in `stack_align`).
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

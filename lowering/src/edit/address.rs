@@ -7,6 +7,7 @@ use warpwave_core::alias::{Extent, Footprint, FootprintId, Objects};
 use warpwave_core::ir::address_space::{GENERIC, GLOBAL};
 use warpwave_core::ir::{
     AccessFlags, Align, CastOp, Constant, Flags, InstId, Op, ParamFlags, Type, TypeId, Value,
+    address_space,
 };
 
 use crate::edit::Editor;
@@ -245,6 +246,16 @@ impl Editor<'_> {
             }
         }
         false
+    }
+
+    /// Whether a kernel loads from a space that holds nothing but its parameters.
+    pub(crate) fn is_from_parameter_space(&self, load: InstId) -> bool {
+        self.address_space(self.operand(load, 0))
+            .is_some_and(|space| {
+                !address_space::COMMON.contains(&space)
+                    && space == self.target().ir_rules().param_address_space
+                    && self.function().is_kernel()
+            })
     }
 
     /// Whether a load of `bytes` through `pointer` cannot fault, wherever it runs.

@@ -431,7 +431,8 @@ impl Aliases {
             .op
             .access()
             .is_some_and(|access| access.flags.contains(AccessFlags::INVARIANT));
-        let is_constant = editor.address_space(editor.operand(load, 0)) == Some(CONSTANT);
+        let is_constant = editor.address_space(editor.operand(load, 0)) == Some(CONSTANT)
+            || editor.is_from_parameter_space(load);
         is_marked || is_constant || Aliases::are_exclusive(objects) && !objects.meets(self.written)
     }
 

@@ -10,6 +10,7 @@ mod effects;
 mod emit;
 mod flow;
 mod numeric;
+pub(crate) mod pieces;
 mod ssa;
 mod survey;
 mod table;

@@ -1,4 +1,4 @@
-//! Arguments that travel in memory: outside kernels `byval` becomes an array value, and extra arguments a buffer.
+//! Arguments that travel in memory: outside kernels `byval` becomes a value, and extra arguments a buffer.
 
 use warpwave_core::Result;
 use warpwave_core::ir::{
@@ -7,6 +7,7 @@ use warpwave_core::ir::{
 };
 
 use crate::edit::Role;
+use crate::edit::pieces::{copied_fields, copied_pieces};
 use crate::edit::{Change, Editor, Features, Step};
 
 fn by_value(attributes: ParamAttributes) -> Option<ParamAttributes> {
@@ -56,7 +57,7 @@ pub(crate) fn takes_memory(module: &Module, id: FunctionId) -> bool {
         && (has_by_value || module.signature(function.signature).variadic)
 }
 
-/// The array that carries a `byval` object, and the attributes that go with it.
+/// The aggregate that carries a `byval` object, and the attributes that go with it.
 fn carrier(types: &mut Types, attributes: ParamAttributes) -> (TypeId, ParamAttributes) {
     let pointee = attributes.pointee.unwrap_or(TypeId::I8);
     let stated = attributes
@@ -72,10 +73,21 @@ fn carrier(types: &mut Types, attributes: ParamAttributes) -> (TypeId, ParamAttr
         .at_offset(types.size(pointee))
         .bytes()
         .min(types.align(pointee).bytes().clamp(4, 8));
-    let (element, length) = (types.int(8 * word as u32), types.size(pointee) / word);
+    let (size, fields) = (types.size(pointee), copied_fields(types, pointee, align));
+    let ty = if fields.is_empty() {
+        let (element, length) = (types.int(8 * word as u32), size / word);
+        Type::Array { element, length }
+    } else {
+        let pieces = copied_pieces(&fields, 0..size as u32, word.max(4) as u32);
+        let fields = pieces.map(|piece| piece.type_in(types)).collect();
+        Type::Struct {
+            fields,
+            packed: true,
+        }
+    };
     let (flags, align, stack_align) = (ParamFlags::WAS_BY_VAL, Some(stated), Some(align));
     (
-        types.intern(Type::Array { element, length }),
+        types.intern(ty),
         ParamAttributes {
             flags,
             align,

@@ -36,6 +36,8 @@ impl Nvptx {
         rules.param_address_space = symbols::PARAM_SPACE;
         rules.params_have_generic_addresses = features.has(Since::PARAM_ADDRESSES);
 
+        // PTX cannot index registers, so each word costs a select at each access.
+        rules.max_alloca_vector_words = 4;
         rules.relaxes_atomic_updates = features.has_relaxed_rmw;
         if !features.has(Since::UNFLUSHED_ATOMICS) {
             rules.flushing_atomic_spaces = &[address_space::GENERIC, address_space::GLOBAL];

@@ -24,7 +24,7 @@ define float @rounds_as_it_says() {
 }
 
 ; check: @keeps_a_subnormal_product
-; check: @llvm.nvvm.mul.rn.f(
+; check: ret float 0x3800000000000000
 define float @keeps_a_subnormal_product() "denormal-fp-math-f32"="preserve-sign" {
   %product = call float @llvm.nvvm.mul.rn.f(float 0x3810000000000000, float 0.5)
   ret float %product

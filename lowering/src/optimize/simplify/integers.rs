@@ -269,6 +269,8 @@ impl Simplifier<'_, '_> {
                 let bit = self.make_binary(op, a, b, NONE);
                 Some(self.make_cast(CastOp::ZExt, bit, self.type_of(x)))
             }
+            And if self.follows_from(x, y) => Some(y),
+            And if self.follows_from(y, x) => Some(x),
             Xor => other_of(self.as_binary(x, Xor), y).or(other_of(self.as_binary(y, Xor), x)),
             Add if let Some(whole) = minuend(x, y).or(minuend(y, x)) => Some(whole),
             Add if let Some(negated) = self.as_integer_negation(y) => {
@@ -290,6 +292,10 @@ impl Simplifier<'_, '_> {
                 && a == other =>
             {
                 Some(self.make_binary(Sub, b, c, NONE))
+            }
+            // x - (x & c) = x & ~c
+            Sub if let Some((_, mask)) = self.as_binary_with(y, And).filter(|pair| pair.0 == x) => {
+                Some(self.make_with(And, x, !mask, NONE))
             }
             Sub => self.pointer_difference(x, y),
             // x / (1 << n) and x % (1 << n)

@@ -134,9 +134,9 @@ impl Simplifier<'_, '_> {
             .map(|known| (known.predicate, known.other))
     }
 
-    /// Takes the pointer that a select has chosen, if the way here tells which. So Rust unwraps an `Option<&T>`.
+    /// Takes the operand that a select has chosen, if the way here tells which. So Rust unwraps an `Option<&T>`.
     #[inline]
-    pub(super) fn refine_pointer(&mut self, inst: InstId, index: usize) {
+    pub(super) fn refine_choice(&mut self, inst: InstId, index: usize) {
         for _ in 0..MOST_PARTS_DEPTH {
             let Some((Op::Select, &[condition, x, y])) = self.definition(self.operand(inst, index))
             else {

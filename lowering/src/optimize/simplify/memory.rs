@@ -163,7 +163,7 @@ impl<'a> Simplifier<'a, '_> {
     }
 
     pub(super) fn visit_load(&mut self, load: InstId) -> Option<Value> {
-        self.refine_pointer(load, 0);
+        self.refine_choice(load, 0);
         let (pointer, ty) = (self.operand(load, 0), self.body[load].ty);
         self.raise_alignment(load, pointer);
         if self.is_small_aggregate(ty) {
@@ -215,7 +215,7 @@ impl<'a> Simplifier<'a, '_> {
     }
 
     pub(super) fn visit_store(&mut self, store: InstId) -> Option<Value> {
-        self.refine_pointer(store, 1);
+        self.refine_choice(store, 1);
         let (value, pointer) = (self.operand(store, 0), self.operand(store, 1));
         self.raise_alignment(store, pointer);
         if self.is_undefined(value) {

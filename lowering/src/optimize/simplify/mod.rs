@@ -12,6 +12,7 @@ mod constants;
 mod counters;
 mod fields;
 mod floats;
+mod floors;
 mod idioms;
 mod integer_addresses;
 mod integers;
@@ -227,6 +228,9 @@ impl Simplifier<'_, '_> {
     }
 
     fn visit_computation(&mut self, inst: InstId) -> Option<Value> {
+        if matches!(self.body[inst].op, Op::ICmp(_)) {
+            (0..2).for_each(|index| self.refine_choice(inst, index));
+        }
         self.put_constant_last(inst);
         // No rule needs the facts of an address, and many an address is replaced.
         let is_address = matches!(self.body[inst].op, Op::GetElementPtr(_));

@@ -6,7 +6,7 @@
 
 use warpwave_core::facts::Facts;
 use warpwave_core::ir::IntPredicate::{self, Ne, Sgt, Slt, Ugt, Ult};
-use warpwave_core::ir::{Flags, Value};
+use warpwave_core::ir::{Flags, Op, Value};
 
 use super::Simplifier;
 
@@ -15,6 +15,25 @@ impl Simplifier<'_, '_> {
     pub(super) fn implied(&self, predicate: IntPredicate, x: Value, y: Value) -> Option<bool> {
         self.implied_for(predicate, x, y)
             .or_else(|| self.implied_for(predicate.swapped(), y, x))
+    }
+
+    /// Whether `weak` holds wherever `strong` does, by the constants that they compare one value with.
+    pub(super) fn follows_from(&self, weak: Value, strong: Value) -> bool {
+        let test = |condition| match self.definition(condition)? {
+            (Op::ICmp(predicate), &[x, bound]) if self.flags_of(condition).is_empty() => {
+                Some((predicate, x, self.unsigned(bound).and(self.facts(bound))?))
+            }
+            _ => None,
+        };
+        let outcome = || {
+            let ((asked, x, limit), (known, y, bound)) = (test(weak)?, test(strong)?);
+            (x == y).then(|| {
+                self.facts_here(x)?
+                    .given(known, bound)
+                    .compare(asked, limit)
+            })?
+        };
+        outcome() == Some(true)
     }
 
     /// The wrap flags of `x + step`, for a step of one towards a value that `x` is known to be short of.

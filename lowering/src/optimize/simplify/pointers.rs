@@ -34,7 +34,7 @@ impl Simplifier<'_, '_> {
 
     pub(super) fn simplify_address(&mut self, gep: InstId) -> Option<Value> {
         self.word_width(gep.into())?;
-        self.refine_pointer(gep, 0);
+        self.refine_choice(gep, 0);
         let (base, flags) = (self.operand(gep, 0), self.body[gep].flags);
         let Some(offset) = self.constant_offset(gep) else {
             return self.simplify_indexing(gep);

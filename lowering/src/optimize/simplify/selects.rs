@@ -42,18 +42,23 @@ impl Simplifier<'_, '_> {
             return Some(self.split_select(condition, x, y));
         }
         // Each side knows the condition.
-        let chosen = |value: Value, side: usize| match self.definition(value) {
+        let chosen = |walk: &mut Self, value: Value, side: usize| match walk.definition(value) {
+            _ if value == condition => walk.int(ty, (side == 1).into()),
             Some((Op::Select, operands)) if operands[0] == condition => operands[side],
             _ => value,
         };
         let operands = match self.as_inverse(condition) {
             Some(inverse) => [inverse, y, x],
-            None => [condition, chosen(x, 1), chosen(y, 2)],
+            None => [condition, chosen(self, x, 1), chosen(self, y, 2)],
         };
         if operands != [condition, x, y] {
             return Some(self.make(Op::Select, ty, &operands, flags));
         }
+        if self.unsigned(y) == Some(0) && ty == TypeId::I1 && self.follows_from(condition, x) {
+            return Some(x);
+        }
         (self.select_of_bits(condition, x, y))
+            .or_else(|| self.floored(condition, x, y))
             .or_else(|| self.select_of_compared(inst, condition, x, y))
     }
 

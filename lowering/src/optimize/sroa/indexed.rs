@@ -15,6 +15,12 @@ use crate::edit::{Editor, Groups, InstTable, Step, address_operand};
 /// An access of more lanes than this is better made in memory.
 const MOST_ACCESSED_LANES: u64 = 4;
 
+/// The words of a table whose selects cost no more than its stores and a load.
+const SHORT_TABLE: u32 = 4;
+
+/// So many words for all of a function's arrays cost no occupancy worth having.
+const LEAST_BUDGET: u32 = 24;
+
 #[derive(Clone, Copy)]
 struct Window {
     start: u64,
@@ -26,14 +32,14 @@ pub(super) fn rewrite(editor: &mut Editor, uses: &Uses) -> bool {
     let slices = Groups::new(uses.slots.len(), &uses.slices);
     let most_words = editor.target().ir_rules().max_alloca_vector_words;
     // All of a function's arrays compete for registers.
-    let mut words_left = 2 * most_words;
+    let mut words_left = (2 * most_words).max(LEAST_BUDGET);
     let mut windows = Vec::with_capacity(uses.slots.len());
     for ((slot, reach), index) in uses.slots.iter().zip(reaches(editor, uses)).zip(0..) {
         // Loads alone can go early and overlap, so a table that is only read is better left in memory sooner.
         let most_words = if reach.is_written {
             most_words
         } else {
-            most_words / 2
+            (most_words / 2).max(most_words.min(SHORT_TABLE))
         };
         let window = window(editor, slot, slices.get(index), reach.bytes);
         let words = window.map_or(0, |window| window.lanes * editor.words(window.element));

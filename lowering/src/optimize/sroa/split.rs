@@ -1,9 +1,10 @@
 //! Cuts an alloca at the edges of all its accesses, into cells that are only ever loaded and stored whole.
 
-use warpwave_core::ir::{Align, BinaryOp, CastOp, Intrinsic, Op, Type, TypeId, Value};
+use warpwave_core::ir::{BinaryOp, CastOp, Intrinsic, Op, Type, TypeId, Value};
 
 use super::uses::{Slice, Slot, Usage, Uses};
 use crate::edit::Groups;
+use crate::edit::pieces::{Piece, copied_fields, copied_pieces};
 use crate::edit::{Editor, Step, VARIABLE_ACCESS};
 use crate::prepare::expand::{Transfer, at_offset, repeat_byte};
 
@@ -26,10 +27,9 @@ pub(super) fn split(editor: &mut Editor, uses: &Uses) -> bool {
     let mut cells: Vec<Option<Vec<Cell>>> = Vec::with_capacity(uses.slots.len());
     for (index, slot) in uses.slots.iter().enumerate() {
         editor.origin = editor.body[slot.alloca].origin;
-        let chunk = field_align(editor, slot).bytes().clamp(4, 8) as u32;
         cells.push(
             (slot.usage == Usage::Pieces)
-                .then(|| cut(editor, slices.get(index as u32), chunk))
+                .then(|| cut(editor, slot, slices.get(index as u32)))
                 .flatten(),
         );
     }
@@ -69,16 +69,25 @@ pub(super) fn split(editor: &mut Editor, uses: &Uses) -> bool {
     true
 }
 
-/// Of bytes, only the alloca says how wide the fields may be.
-fn field_align(editor: &Editor, slot: &Slot) -> Align {
-    match editor.body[slot.alloca].op {
-        Op::Alloca { align, .. } if slot.is_bytes(editor) => align,
-        _ => editor.module.types.align(slot.element),
-    }
+/// The fields to copy bytes in, and the size of the integers between them.
+fn layout_for_copies(editor: &Editor, slot: &Slot) -> (Vec<Piece>, u32) {
+    let types = &editor.module.types;
+    let Op::Alloca { align, .. } = editor.body[slot.alloca].op else {
+        unreachable!("a slot is an alloca")
+    };
+    // Of bytes, only the alloca says how wide the fields may be.
+    let widest = if slot.is_bytes(editor) {
+        align
+    } else {
+        types.align(slot.element)
+    };
+    (
+        copied_fields(types, slot.element, align.max(widest)),
+        widest.bytes().clamp(4, 8) as u32,
+    )
 }
 
-/// `chunk` is the size of the cells for bytes that are only copied around.
-fn cut(editor: &mut Editor, slices: &[Slice], chunk: u32) -> Option<Vec<Cell>> {
+fn cut(editor: &mut Editor, slot: &Slot, slices: &[Slice]) -> Option<Vec<Cell>> {
     let mut slices: Vec<_> = slices
         .iter()
         .map(|slice| {
@@ -115,7 +124,7 @@ fn cut(editor: &mut Editor, slices: &[Slice], chunk: u32) -> Option<Vec<Cell>> {
     }
     tidy(&mut edges)?;
 
-    let mut pieces = Vec::new();
+    let (mut pieces, mut layout) = (Vec::new(), None);
     let (mut next, mut typed_end, mut copied_end) = (0, 0, 0);
     for (&start, &end) in edges.iter().zip(edges.iter().skip(1)) {
         let (mut exact, mut is_shared) = (None, typed_end > start);
@@ -133,33 +142,23 @@ fn cut(editor: &mut Editor, slices: &[Slice], chunk: u32) -> Option<Vec<Cell>> {
         if typed_end >= end {
             // A type such as `i1` would lose the other bits of its bytes.
             let is_private = !is_shared && copied_end < end;
-            pieces.push((
-                start,
-                end,
-                exact.filter(|&ty| is_private || fills_bytes(editor, ty)),
-            ));
+            let ty = exact.filter(|&ty| is_private || fills_bytes(editor, ty));
+            pieces.push(Piece { start, end, ty });
         } else if copied_end >= end {
-            let mut at = start;
-            while at < end && pieces.len() <= MOST_CELLS {
-                let size =
-                    (Align::of((at | chunk).into()).bytes() as u32).min(1 << (end - at).ilog2());
-                pieces.push((at, at + size, None));
-                at += size;
-            }
+            let (fields, word) = layout.get_or_insert_with(|| layout_for_copies(editor, slot));
+            let room = (MOST_CELLS + 1).saturating_sub(pieces.len());
+            pieces.extend(copied_pieces(fields, start..end, *word).take(room));
         }
     }
-    if pieces.len() > MOST_CELLS
-        || pieces
-            .iter()
-            .any(|&(start, end, ty)| ty.is_none() && end - start > 64)
-    {
+    let is_too_wide = |piece: &Piece| piece.ty.is_none() && piece.end - piece.start > 64;
+    if pieces.len() > MOST_CELLS || pieces.iter().any(is_too_wide) {
         return None;
     }
-    let cell = |(start, end, ty): (u32, u32, Option<TypeId>)| {
-        let ty = ty.unwrap_or_else(|| editor.module.types.int(8 * (end - start)));
+    let cell = |piece: Piece| {
+        let ty = piece.type_in(&mut editor.module.types);
         Cell {
-            start,
-            end,
+            start: piece.start,
+            end: piece.end,
             ty,
             alloca: editor.new_variable(ty),
         }
