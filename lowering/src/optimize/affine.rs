@@ -9,7 +9,7 @@
 //!
 //! The *terms* go as deep as they can, so that equal addresses have equal terms. They are not the cheapest way to compute
 //! it, though. The *pieces* are the same sum with every subexpression left whole that nothing was gained from: one
-//! without a constant, whose terms all have one [`Rank`].
+//! without a constant, whose terms all have one [`Rank`], or one that would take several products of its own rank.
 
 use smallvec::SmallVec;
 use warpwave_core::graph::{Flow, Loop};
@@ -266,6 +266,7 @@ impl Analysis<'_> {
         }
         let whole = multiplier.with(self.factor(value, widening));
         let (first_piece, constants) = (self.sum.pieces.len(), self.constants);
+        let strides = self.sum.stride.len();
         self.visits += 1;
         if self.visits > MOST_VISITS || self.take_apart(value, widening, multiplier).is_none() {
             return self.push(whole);
@@ -275,10 +276,15 @@ impl Analysis<'_> {
         // One piece is as plain as it gets, unless a product has been multiplied out.
         let is_plain =
             matches!(pieces, [piece] if piece.factors[1].is_none() || whole.factors[1].is_some());
-        if self.constants == constants
-            && !is_plain
-            && pieces.iter().all(|piece| rank(piece) == rank(&whole))
-        {
+        let alike = pieces
+            .iter()
+            .filter(|piece| rank(piece) == rank(&whole))
+            .count();
+        let gains_nothing = self.constants == constants && !is_plain && alike == pieces.len();
+        // With a variable multiplier the constants are pieces too, so the whole can stand for them.
+        let repeats_product =
+            whole.factors[1].is_some() && alike > 1 && self.sum.stride.len() == strides;
+        if gains_nothing || repeats_product {
             self.sum.pieces.truncate(first_piece);
             self.sum.pieces.push(whole);
         }

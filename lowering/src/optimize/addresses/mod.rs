@@ -176,8 +176,16 @@ impl<'a> Plan<'a> {
                 .is_none_or(|&count| count < MOST_POINTERS)
         });
         if has_room && is_worth_stepping(editor, scope, block, &address) {
-            scope.expands_counters = true;
-            address = Affine::of(editor, scope, pointer)?;
+            let stepping = Scope {
+                expands_counters: true,
+                ..scope
+            };
+            let stepped = Affine::of(editor, stepping, pointer)?;
+            if varying_products(editor, scope, &stepped)
+                <= varying_products(editor, scope, &address)
+            {
+                (scope, address) = (stepping, stepped);
+            }
         }
         let mut lanes = None;
         if let Some(uniformity) = self
@@ -334,6 +342,15 @@ fn is_worth_stepping(editor: &Editor, scope: Scope, block: BlockId, address: &Af
         };
         term.values().any(is_counter)
     })
+}
+
+/// How many multiplications each iteration makes for an address.
+fn varying_products(editor: &Editor, scope: Scope, address: &Affine) -> usize {
+    let depth = scope.around.map_or(0, |around| around.depth);
+    let is_varying_product = |piece: &&Term| {
+        piece.factors[1].is_some() && scope.rank_of_term(editor, piece).depth == depth
+    };
+    address.pieces.iter().filter(is_varying_product).count()
 }
 
 /// The least and the greatest value of some terms.

@@ -6,6 +6,9 @@ use warpwave_core::ir::{Flags, InstId, Op, TypeId, Value, address_space};
 
 use super::Simplifier;
 
+/// How many operations deep a byte's arithmetic is followed.
+const MOST_BYTE_DEPTH: u32 = 3;
+
 impl Simplifier<'_, '_> {
     pub(super) fn simplify_cast(
         &mut self,
@@ -141,10 +144,25 @@ impl Simplifier<'_, '_> {
         let is_legal = narrow.bits() == 1
             || self.target().tables().is_register(narrow)
             || narrow.bits() == self.context.costs.word_bits;
-        (is_free && is_legal || is_to_word && self.has_one_use(x) && self.home(x) == self.block())
-            .then(|| {
-                let [a, b] = [a, b].map(|operand| self.make_cast(Trunc, operand, ty));
-                self.make_binary(op, a, b, Flags::empty())
-            })
+        // C's arithmetic on `char`, whose operands then need no extension.
+        let is_on_bytes = narrow.bits() == 8 && self.is_made_of_bytes(x, MOST_BYTE_DEPTH);
+        (is_free && is_legal
+            || is_on_bytes
+            || is_to_word && self.has_one_use(x) && self.home(x) == self.block())
+        .then(|| {
+            let [a, b] = [a, b].map(|operand| self.make_cast(Trunc, operand, ty));
+            self.make_binary(op, a, b, Flags::empty())
+        })
+    }
+
+    /// Whether its low byte is all that is asked of it, and comes from extended bytes by such arithmetic alone.
+    fn is_made_of_bytes(&self, value: Value, depth: u32) -> bool {
+        match self.definition(value) {
+            Some((Op::Binary(Add | Sub | Mul | And | Or | Xor), operands)) => {
+                let is_byte = |&operand: &Value| self.is_made_of_bytes(operand, depth - 1);
+                depth > 0 && self.has_one_use(value) && operands.iter().all(is_byte)
+            }
+            _ => self.is_extended(value, 8),
+        }
     }
 }
