@@ -103,7 +103,7 @@ impl CodeOptions {
 /// The contents of an IR file.
 pub(super) struct Input {
     name: String,
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
 }
 
 impl Input {

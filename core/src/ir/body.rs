@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{Index, IndexMut, Range};
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
 use super::{Attributes, ConstantId, Flags, Op, TypeId};
 use crate::Position;
@@ -234,11 +234,10 @@ impl Body {
 
     /// The same for an instruction of another body, whose operands, targets and attributes it still names.
     pub fn import(&mut self, other: &Body, inst: InstId) -> InstId {
-        let mut copy = other[inst];
         // Scopes are numbered for each body, and types alike for all.
-        copy.footprint = match other
+        let footprint = match other
             .footprints
-            .get(copy.footprint, super::address_space::GENERIC)
+            .get(other[inst].footprint, super::address_space::GENERIC)
             .c_type
         {
             CType::UNKNOWN => FootprintId::UNKNOWN,
@@ -247,6 +246,14 @@ impl Body {
                 ..Footprint::of(Objects::ALL)
             }),
         };
+        let copy = self.adopt(other, inst);
+        self.insts[copy].footprint = footprint;
+        copy
+    }
+
+    #[inline]
+    fn adopt(&mut self, other: &Body, inst: InstId) -> InstId {
+        let mut copy = other[inst];
         copy.operands = Span::append(&mut self.operand_pool, other.operands(inst));
         copy.extra = if copy.has_targets() {
             Span::append(&mut self.block_pool, other.targets(inst))
@@ -254,6 +261,45 @@ impl Body {
             Span::append(&mut self.index_pool, other.indices(inst))
         };
         self.insts.push(copy)
+    }
+
+    /// Forgets the instructions that are neither parameters nor in a block, and closes the gaps between the numbers.
+    /// The others keep their order, and must not use a forgotten one. Returns the old number of each.
+    pub fn compact(&mut self) -> Vec<InstId> {
+        let mut numbers: Vec<Option<InstId>> = vec![None; self.insts.len()];
+        let placed = self.blocks.values().flat_map(|block| &block.insts).copied();
+        let parameters = self
+            .insts
+            .keys()
+            .take_while(|&inst| self[inst].op == Op::Argument);
+        for inst in parameters.chain(placed) {
+            numbers[inst.index()] = Some(inst);
+        }
+        let kept: Vec<InstId> = numbers.iter().copied().flatten().collect();
+        for (new, old) in kept.iter().enumerate() {
+            numbers[old.index()] = Some(InstId::new(new));
+        }
+        let renumbered = |inst: InstId| numbers[inst.index()].expect("what is used is kept");
+
+        let old = std::mem::replace(self, Body::with_capacity(2 * kept.len()));
+        for &inst in &kept {
+            self.adopt(&old, inst);
+        }
+        for operand in &mut self.operand_pool {
+            *operand = operand
+                .as_inst()
+                .map_or(*operand, |inst| renumbered(inst).into());
+        }
+        (self.blocks, self.call_attributes, self.footprints) =
+            (old.blocks, old.call_attributes, old.footprints);
+        for inst in self.blocks.values_mut().flat_map(|block| &mut block.insts) {
+            *inst = renumbered(*inst);
+        }
+        let with_facts = old.phi_facts.into_iter();
+        self.phi_facts = with_facts
+            .filter_map(|(phi, facts)| Some((numbers[phi.index()]?, facts)))
+            .collect();
+        kept
     }
 
     #[inline]

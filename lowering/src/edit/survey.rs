@@ -52,6 +52,9 @@ pub(crate) struct Survey {
     revived: Vec<InstId>,
 }
 
+/// A smaller body's side tables cost too little for compacting to pay.
+const LEAST_GARBAGE: usize = 128;
+
 /// In the place of a use count: the instruction has given way to another, which its users do not name yet.
 const REPLACED: u32 = u32::MAX - 1;
 /// Likewise: nothing needed it when the backward walk came by. A loop's phi still may.
@@ -66,6 +69,20 @@ impl Editor<'_> {
         self.analyses.survey = survey;
         self.scratch.replacements.clear();
         is_tidy
+    }
+
+    /// Renumbers the instructions of a settled body, if most of the numbers are those of dead ones. Every side table and
+    /// every caller that inlines the function pays for each number.
+    pub(crate) fn compact(&mut self) {
+        let (size, numbers) = (self.analyses.survey.size, self.body.insts.len());
+        if numbers < 2 * size + LEAST_GARBAGE {
+            return;
+        }
+        let kept = self.body.compact();
+        self.analyses.survey.uses.compact(&kept, 0);
+        self.analyses.survey.homes.compact(&kept, BlockId::ENTRY);
+        self.analyses.facts.compact(&kept);
+        self.are_aliases_valid = false;
     }
 
     /// One backward walk. What a loop's phi needs is found alive after the walk has passed it.

@@ -64,6 +64,14 @@ impl<T: Copy> InstTable<T> {
         self.0.extend(entries);
     }
 
+    /// Follows [`Body::compact`]. `filler` stands in for the entries beyond the end.
+    pub(crate) fn compact(&mut self, kept: &[InstId], filler: T) {
+        self.0 = kept
+            .iter()
+            .map(|&inst| self.get(inst).unwrap_or(filler))
+            .collect();
+    }
+
     /// Makes room for the younger instructions.
     pub(crate) fn cover(&mut self, body: &Body, filler: T) {
         self.0.resize(body.insts.len(), filler);
@@ -129,6 +137,10 @@ impl FactTable {
             self.all = Vec::new();
             self.all.reserve(size);
         }
+    }
+
+    pub(crate) fn compact(&mut self, kept: &[InstId]) {
+        self.places.compact(kept, FactTable::NOWHERE);
     }
 
     #[inline]

@@ -131,6 +131,9 @@ impl Progress {
         let start = options.time_passes.then(Instant::now);
         let change = (pass.run)(editor)?;
         editor.settle(change)?;
+        if change > Change::Marks {
+            editor.compact();
+        }
         if let Some(start) = start {
             self.log.add_time(pass.name, start.elapsed());
         }
