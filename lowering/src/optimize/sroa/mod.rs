@@ -6,6 +6,7 @@ mod indexed;
 mod selects;
 mod spans;
 mod split;
+mod unread;
 mod uses;
 
 use warpwave_core::Result;
@@ -20,6 +21,11 @@ pub(crate) fn promote(editor: &mut Editor) -> Result<Change> {
         return Ok(Change::Nothing);
     }
     let mut uses = Uses::new(editor);
+    let has_dropped = unread::drop_addresses(editor, &uses);
+    if has_dropped {
+        editor.settle(Change::Instructions)?;
+        uses = Uses::new(editor);
+    }
     let has_branched = uses.slots.iter().any(|slot| slot.usage == Usage::Selected)
         && selects::branch(editor, &uses);
     if has_branched {
@@ -31,7 +37,7 @@ pub(crate) fn promote(editor: &mut Editor) -> Result<Change> {
         editor.settle(Change::Instructions)?;
         uses = Uses::new(editor);
     }
-    let has_prepared = has_branched || has_detached;
+    let has_prepared = has_dropped || has_branched || has_detached;
     let is_promoted = |slot: &&Slot| slot.usage <= Usage::Pieces;
     let mut promoted = uses.slots.iter().filter(is_promoted).peekable();
     if !has_prepared && promoted.peek().is_some() && promoted.all(|slot| !slot.is_read) {

@@ -20,6 +20,8 @@ pub(super) enum Usage {
     Indexed,
     /// Its address is an arm of a select.
     Selected,
+    /// Its address is stored in an alloca.
+    Held,
     /// It must stay in memory.
     Escapes,
 }
@@ -66,9 +68,19 @@ pub(super) struct Slice {
     pub ty: Option<TypeId>,
 }
 
+/// A store of one slot's address, at a constant offset of another or of the same.
+pub(super) struct Holding {
+    pub store: InstId,
+    pub held: u32,
+    pub holder: u32,
+    pub start: u64,
+    pub end: u64,
+}
+
 pub(super) struct Uses {
     pub slots: Vec<Slot>,
     pub slices: Vec<(u32, Slice)>,
+    pub holdings: Vec<Holding>,
     places: InstTable<Option<Place>>,
 }
 
@@ -78,6 +90,7 @@ impl Uses {
         let mut uses = Uses {
             slots: Vec::new(),
             slices: Vec::with_capacity(editor.analyses.survey.size / 2),
+            holdings: Vec::new(),
             places: InstTable::new(&editor.body, None),
         };
         editor.insts().for_each(|inst| uses.visit(editor, inst));
@@ -135,7 +148,9 @@ impl Uses {
             }
             Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {}
             Op::Store(access) if access.is_simple() => {
-                self.escape(operands[0]);
+                if let Some(held) = self.place(operands[0]) {
+                    self.hold(editor, inst, held);
+                }
                 self.access(editor, operands[1], editor.type_of(operands[0]));
             }
             Op::GetElementPtr(_) | Op::Cast(CastOp::AddrSpaceCast)
@@ -222,6 +237,25 @@ impl Uses {
         ));
     }
 
+    fn hold(&mut self, editor: &Editor, store: InstId, held: Place) {
+        let Some(holder) = self
+            .place(editor.operand(store, 1))
+            .filter(|place| place.offset >= 0)
+        else {
+            return self.raise(held, Usage::Escapes);
+        };
+        let start = holder.offset as u64;
+        let end = start + editor.module.types.store_size(editor.accessed_type(store));
+        self.holdings.push(Holding {
+            store,
+            held: held.slot,
+            holder: holder.slot,
+            start,
+            end,
+        });
+        self.raise(held, Usage::Held);
+    }
+
     fn note_read(&mut self, pointer: Value) {
         if let Some(place) = self.place(pointer) {
             self.slots[place.slot as usize].is_read = true;
@@ -236,6 +270,10 @@ impl Uses {
 
     fn raise(&mut self, place: Place, usage: Usage) {
         let slot = &mut self.slots[place.slot as usize];
-        slot.usage = slot.usage.max(usage);
+        slot.usage = match (slot.usage.min(usage), slot.usage.max(usage)) {
+            // The accesses through a select are not followed.
+            (Usage::Selected, Usage::Held) => Usage::Escapes,
+            (_, greater) => greater,
+        };
     }
 }
