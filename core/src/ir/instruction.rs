@@ -211,7 +211,8 @@ impl FloatPredicate {
         self as u8 & outcome as u8 != 0
     }
 
-    fn of_outcomes(outcomes: usize) -> FloatPredicate {
+    /// The predicate with these bits, one for each of equal, greater, less and unordered.
+    pub fn of_outcomes(outcomes: usize) -> FloatPredicate {
         use FloatPredicate::*;
         [
             False, Oeq, Ogt, Oge, Olt, Ole, One, Ord, Uno, Ueq, Ugt, Uge, Ult, Ule, Une, True,

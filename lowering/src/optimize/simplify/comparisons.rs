@@ -173,6 +173,15 @@ impl Simplifier<'_, '_> {
             (Op::Cast(CastOp::SExt), &[bit]) if self.type_of(bit) == TypeId::I1 => {
                 (bit, self.value_type(x).element_mask(), 0)
             }
+            // C++ keeps the result of `<=>` in a byte, and compares it as an `int`.
+            (Op::Cast(CastOp::SExt), &[choice])
+                if self.fits_signed(choice, c.into())
+                    && matches!(self.definition(choice), Some((Op::Select | Op::Phi, _))) =>
+            {
+                let narrow = self.int_like(choice, c);
+                return self
+                    .test_each_side(choice, |this, side| this.make_icmp(predicate, side, narrow));
+            }
             (Op::Intrinsic(_), _) => return self.compare_ordering(predicate, x, c),
             _ => return self.undo_arithmetic(predicate, x, c),
         };

@@ -39,6 +39,7 @@ impl Simplifier<'_, '_> {
                 .or_else(|| self.shorten_field(op, x, constant)),
             None => self
                 .with_variable(op, x, y)
+                .or_else(|| self.join_conditions(op, x, y))
                 .or_else(|| self.join_zero_tests(op, x, y)),
         };
         simpler
@@ -269,8 +270,6 @@ impl Simplifier<'_, '_> {
                 let bit = self.make_binary(op, a, b, NONE);
                 Some(self.make_cast(CastOp::ZExt, bit, self.type_of(x)))
             }
-            And if self.follows_from(x, y) => Some(y),
-            And if self.follows_from(y, x) => Some(x),
             Xor => other_of(self.as_binary(x, Xor), y).or(other_of(self.as_binary(y, Xor), x)),
             Add if let Some(whole) = minuend(x, y).or(minuend(y, x)) => Some(whole),
             Add if let Some(negated) = self.as_integer_negation(y) => {

@@ -22,6 +22,7 @@ mod memory;
 mod neighbours;
 mod numbering;
 mod orders;
+mod outcomes;
 mod phis;
 mod pointers;
 mod restatements;

@@ -8,7 +8,10 @@ use warpwave_core::ir::{
 use super::Simplifier;
 
 /// How many selects deep a test is taken.
-const MOST_TAG_DEPTH: u32 = 3;
+const MOST_TAG_DEPTH: u32 = 4;
+
+/// How many entries of a phi a test is taken to.
+const MOST_TAG_ENTRIES: usize = 4;
 
 impl Simplifier<'_, '_> {
     pub(super) fn simplify_select(
@@ -59,6 +62,10 @@ impl Simplifier<'_, '_> {
         }
         (self.select_of_bits(condition, x, y))
             .or_else(|| self.floored(condition, x, y))
+            .or_else(|| {
+                (ty == TypeId::I1)
+                    .then(|| self.join_comparisons([condition, x, y], |[c, x, y]| c & x | !c & y))?
+            })
             .or_else(|| self.select_of_compared(inst, condition, x, y))
     }
 
@@ -84,7 +91,7 @@ impl Simplifier<'_, '_> {
         test: impl Fn(&mut Self, Value) -> Value,
     ) -> Option<Value> {
         let (Op::Select, &[condition, x, y]) = self.definition(select)? else {
-            return None;
+            return self.test_each_entry(select, test);
         };
         // A pointer that may be null, or a flag that may be set.
         let is_optional = self.address_space(select).is_some() || self.bits(select) == 8;
@@ -93,6 +100,34 @@ impl Simplifier<'_, '_> {
             let [x, y] = [x, y].map(|side| test(self, side));
             self.make_select(condition, x, y)
         })
+    }
+
+    /// Likewise for a phi outside a loop's header. One of constants alone is left for threading.
+    fn test_each_entry(
+        &mut self,
+        value: Value,
+        test: impl Fn(&mut Self, Value) -> Value,
+    ) -> Option<Value> {
+        let (Op::Phi, entries) = self.definition(value)? else {
+            return None;
+        };
+        let (phi, join) = (value.as_inst()?, self.home(value));
+        let is_of_tags = entries.len() <= MOST_TAG_ENTRIES
+            && entries
+                .iter()
+                .all(|&entry| self.is_tag(entry, MOST_TAG_DEPTH))
+            && entries.iter().any(|entry| entry.as_inst().is_some());
+        if !is_of_tags || !self.has_one_use(value) || self.flow.loops.headed_by(join).is_some() {
+            return None;
+        }
+        let mut entries: Vec<_> = self
+            .phi_entries(phi)
+            .filter(|&(from, _)| self.is_taken(from, join))
+            .collect();
+        for (from, entry) in &mut entries {
+            *entry = self.at_end_of(*from, |walk| test(walk, *entry));
+        }
+        Some(self.make_phi(join, TypeId::I1, &entries).into())
     }
 
     /// Whether conditions choose it among constants.
