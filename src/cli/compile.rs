@@ -70,8 +70,6 @@ pub(super) fn execute(options: &Options) -> Result<()> {
         .apply(options.code.compiler()?)
         .options(settings);
     let input = Input::read(&options.file)?;
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    super::heap::prepare_for(input.bytes.len());
     let start = Instant::now();
     let prepared = compiler.load(input.source())?;
     let loading = start.elapsed();

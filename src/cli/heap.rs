@@ -8,16 +8,9 @@ use libc::{M_MMAP_THRESHOLD, M_TRIM_THRESHOLD, MADV_HUGEPAGE, madvise, mallopt};
 const HUGE_PAGE: usize = 2 << 20;
 /// The highest that glibc itself would raise the threshold to, as large blocks are freed.
 const MMAP_THRESHOLD: i32 = 32 << 20;
-/// Three whole huge pages, wherever it starts. They hold the largest kernels. More would add a tenth to the peak of a
-/// library, since the parts of a huge page that are only reserved take memory too.
+/// Three whole huge pages, wherever it starts. They hold the largest kernels. More would add to the peak of a large
+/// module, since the parts of a huge page that are only reserved take memory too.
 const ADVISED: usize = 4 * HUGE_PAGE;
-
-/// About what a compile takes for each byte of text, and the input from which that is well past [`ADVISED`].
-const HEAP_PER_INPUT: usize = 8;
-const LARGE_INPUT: usize = 3 << 20;
-/// The heap for a large input is advised in blocks that are just small enough to be part of it.
-const LARGE_BLOCK: usize = MMAP_THRESHOLD as usize - HUGE_PAGE;
-const MOST_BLOCKS: i32 = 8;
 
 /// Only advice: where the system declines, the heap stays on small pages.
 #[allow(unsafe_code, reason = "it calls the C library")]
@@ -25,36 +18,17 @@ pub(super) fn use_huge_pages() {
     // SAFETY: these only set numbers. They make the next block part of the heap, and keep it there once it is freed.
     unsafe {
         mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
-        mallopt(M_TRIM_THRESHOLD, (MOST_BLOCKS + 1) * MMAP_THRESHOLD);
+        mallopt(M_TRIM_THRESHOLD, 2 * MMAP_THRESHOLD);
     }
-    let (mut block, gap) = advised_block(ADVISED);
-    // The gap stays taken, so that the heap goes on at the first huge page.
-    block.shrink_to(gap);
-    block.leak();
-}
-
-/// Extends the huge pages to what an input of this length will need.
-pub(super) fn prepare_for(input: usize) {
-    if input >= LARGE_INPUT {
-        let count = input
-            .div_ceil(LARGE_BLOCK / HEAP_PER_INPUT)
-            .min(MOST_BLOCKS as usize);
-        drop(Vec::from_iter(
-            (0..count).map(|_| advised_block(LARGE_BLOCK)),
-        ));
-    }
-}
-
-/// An untouched block, and the bytes before its first huge page. It is empty if there is no room.
-#[allow(unsafe_code, reason = "it calls the C library")]
-fn advised_block(size: usize) -> (Vec<u8>, usize) {
     let mut block = Vec::<u8>::new();
-    if block.try_reserve_exact(size).is_err() {
-        return (block, 0);
+    if block.try_reserve_exact(ADVISED).is_err() {
+        return;
     }
     let gap = block.as_ptr().align_offset(HUGE_PAGE);
     let pages = &mut block.spare_capacity_mut()[gap..];
     // SAFETY: the pages are the block's, and this advice changes no contents.
     unsafe { madvise(pages.as_mut_ptr().cast(), pages.len(), MADV_HUGEPAGE) };
-    (block, gap)
+    // The gap stays taken, so that the heap goes on at the first huge page.
+    block.shrink_to(gap);
+    block.leak();
 }

@@ -103,7 +103,7 @@ impl CodeOptions {
 /// The contents of an IR file.
 pub(super) struct Input {
     name: String,
-    pub bytes: Vec<u8>,
+    bytes: Vec<u8>,
 }
 
 impl Input {
