@@ -28,6 +28,7 @@ mod pointers;
 mod restatements;
 mod reversals;
 mod selects;
+mod tags;
 mod vectors;
 
 use std::ops::{Deref, DerefMut};

@@ -22,25 +22,24 @@ const ARITHMETIC: [&str; 21] = [
 
 /// Whether inline assembly is one such instruction, on numbered operands and literals, that leaves the carry flag alone.
 pub(crate) fn is_arithmetic(template: &str) -> bool {
-    let is_framing = |character: char| character.is_whitespace() || "{};".contains(character);
-    let Some((mnemonic, operands)) = template
-        .trim_matches(is_framing)
-        .split_once(char::is_whitespace)
-    else {
+    let mut statements = Statement::split(template);
+    let (Some(statement), None) = (statements.next(), statements.next()) else {
         return false;
     };
-    let mut parts = mnemonic.split('.');
+    let is_word = |text: &str| text.chars().all(char::is_alphanumeric);
     let is_plain = |operand: &str| {
         let operand = operand.trim_matches(|character| " \t{}".contains(character));
         let number = operand.strip_prefix('$').unwrap_or(operand);
-        number.starts_with(|first: char| first.is_ascii_digit())
-            && number.chars().all(char::is_alphanumeric)
+        number.starts_with(|first: char| first.is_ascii_digit()) && is_word(number)
     };
-    parts
-        .next()
-        .is_some_and(|opcode| ARITHMETIC.contains(&opcode))
-        && parts.all(|modifier| modifier != "cc" && modifier.chars().all(char::is_alphanumeric))
-        && operands.split(',').all(is_plain)
+    let mut modifiers = statement.modifiers.iter().chain([&statement.type_name]);
+    let mut lanes = statement
+        .operands
+        .iter()
+        .flat_map(|operand| operand.split(','));
+    ARITHMETIC.contains(&statement.opcode)
+        && modifiers.all(|&modifier| modifier != "cc" && is_word(modifier))
+        && lanes.all(is_plain)
 }
 
 /// Emits what a call of inline assembly computes.
