@@ -9,7 +9,7 @@
 //!
 //! The *terms* go as deep as they can, so that equal addresses have equal terms. They are not the cheapest way to compute
 //! it, though. The *pieces* are the same sum with every subexpression left whole that nothing was gained from: one
-//! without a constant, whose terms all have one [`Rank`], or one that would take several products of its own rank.
+//! without a constant, whose terms all have one [`Rank`] or would take several products of its own.
 
 use smallvec::SmallVec;
 use warpwave_core::graph::{Flow, Loop};
@@ -266,7 +266,6 @@ impl Analysis<'_> {
         }
         let whole = multiplier.with(self.factor(value, widening));
         let (first_piece, constants) = (self.sum.pieces.len(), self.constants);
-        let strides = self.sum.stride.len();
         self.visits += 1;
         if self.visits > MOST_VISITS || self.take_apart(value, widening, multiplier).is_none() {
             return self.push(whole);
@@ -280,11 +279,8 @@ impl Analysis<'_> {
             .iter()
             .filter(|piece| rank(piece) == rank(&whole))
             .count();
-        let gains_nothing = self.constants == constants && !is_plain && alike == pieces.len();
-        // With a variable multiplier the constants are pieces too, so the whole can stand for them.
-        let repeats_product =
-            whole.factors[1].is_some() && alike > 1 && self.sum.stride.len() == strides;
-        if gains_nothing || repeats_product {
+        let repeats_product = whole.factors[1].is_some() && alike > 1;
+        if self.constants == constants && (!is_plain && alike == pieces.len() || repeats_product) {
             self.sum.pieces.truncate(first_piece);
             self.sum.pieces.push(whole);
         }
