@@ -17,6 +17,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         a_flushing_function_keeps_subnormals_while_it_divides,
         what_the_processor_lacks_is_refused_by_name,
         operands_that_do_not_suit_an_intrinsic_are_refused,
+        an_intrinsic_with_too_wide_a_result_is_refused,
         a_by_value_object_lies_on_the_stack,
         a_clobbered_register_must_exist,
         a_template_can_name_its_clobbers,
@@ -284,6 +285,18 @@ fn operands_that_do_not_suit_an_intrinsic_are_refused() {
             &["case.ll:4", "with these operands on gfx1100"],
         );
     }
+}
+
+fn an_intrinsic_with_too_wide_a_result_is_refused() {
+    let module = "define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+        %hidden = call <4 x i32> @llvm.amdgcn.implicitarg.ptr()
+        store <4 x i32> %hidden, ptr addrspace(1) %out
+        ret void
+    }";
+    assert_in_order(
+        &try_compile("gfx1100", module).unwrap_err(),
+        &["case.ll:4", "`llvm.amdgcn.implicitarg.ptr`"],
+    );
 }
 
 /// The offsets are those that `llc` gives these parameters.

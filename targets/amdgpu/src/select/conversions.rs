@@ -156,7 +156,10 @@ impl Selector<'_> {
         match vector {
             Value::Whole(Operand::Reg(reg)) => reg.part(lane * count, count).into(),
             _ if count == 1 => self.values.dword(vector, lane).into(),
-            Value::Parts(first) => Value::Parts(first + lane * count),
+            Value::Parts { first, .. } => Value::Parts {
+                first: first + lane * count,
+                count,
+            },
             Value::Whole(_) => vector,
         }
     }

@@ -25,7 +25,8 @@ impl Selector<'_> {
         let row = intrinsics::row(op.code);
         let fills_result = |selector: &Self, value: &Value| match value {
             Value::Whole(Operand::Reg(reg)) => reg.dwords() == selector.dwords_of(id),
-            _ => true,
+            Value::Parts { count, .. } => *count == selector.dwords_of(id),
+            Value::Whole(_) => true,
         };
         let selected = self
             .select_form(id, op, row.form, &operands)

@@ -16,8 +16,8 @@ pub(super) const ONES: Operand = Operand::Fixed(isa::Operand::Int(-1));
 pub(super) enum Value {
     /// One register. A constant or undefined operand stands for each dword.
     Whole(Operand),
-    /// Separate dwords, in [`Values::parts`] from here on. They become a tuple only where one is read.
-    Parts(u32),
+    /// Separate dwords, in [`Values::parts`] from `first` on. They become a tuple only where one is read.
+    Parts { first: u32, count: u32 },
 }
 
 impl Value {
@@ -79,8 +79,9 @@ impl Values {
         if let [only] = *dwords {
             return Value::Whole(only);
         }
+        let (first, count) = (self.parts.len() as u32, dwords.len() as u32);
         self.parts.extend_from_slice(dwords);
-        Value::Parts((self.parts.len() - dwords.len()) as u32)
+        Value::Parts { first, count }
     }
 
     pub(super) fn dword(&self, value: Value, index: u32) -> Operand {
@@ -88,7 +89,7 @@ impl Values {
             Value::Whole(Operand::Reg(reg)) if index < reg.dwords() => reg.dword(index).into(),
             Value::Whole(Operand::Reg(_)) => Operand::Undefined,
             Value::Whole(other) => other,
-            Value::Parts(first) => self.parts[(first + index) as usize],
+            Value::Parts { first, .. } => self.parts[(first + index) as usize],
         }
     }
 }
@@ -281,7 +282,7 @@ impl Selector<'_> {
     /// An `i1` as a lane mask, 0 or -1.
     pub(super) fn mask(&mut self, id: NodeId) -> Operand {
         match self.value(id) {
-            Value::Whole(Operand::Undefined) | Value::Parts(_) => ZERO,
+            Value::Whole(Operand::Undefined) | Value::Parts { .. } => ZERO,
             Value::Whole(mask) => mask,
         }
     }
