@@ -44,6 +44,7 @@ fn flags_are_spelled_as_in_llc() {
         "--mcpu sm_90 -O2",
         "-mcpu sm_90 -march=nvptx64 -j 3",
         "--mcpu=sm_90 -verify-machineinstrs -filetype asm",
+        "-mcpu=sm_90 --relocation-model=pic",
     ] {
         assert_eq!(call(&folder, &format!("in.ll {words} -o -"), 0), written);
     }
@@ -53,6 +54,23 @@ fn flags_are_spelled_as_in_llc() {
             .unwrap()
             .starts_with(b"\x7fELF")
     );
+}
+
+fn the_later_flag_says_whether_to_fuse() {
+    let module = "define float @f(float %x, float %y) {
+        %product = fmul float %x, %y
+        %sum = fadd float %product, %x
+        ret float %sum
+    }";
+    let folder = folder("fusing", module);
+    for (words, fuses) in [
+        ("-nvptx-fma-level=1", true),
+        ("-fp-contract=fast -nvptx-fma-level=0", false),
+        ("-nvptx-fma-level=2 -fp-contract=off", false),
+    ] {
+        let ptx = call(&folder, &format!("in.ll -mcpu=sm_90 {words} -o -"), 0);
+        assert_eq!(ptx.contains("fma.rn"), fuses, "{words}");
+    }
 }
 
 fn the_module_names_the_target_when_flags_do_not() {
@@ -413,6 +431,7 @@ define amdgpu_kernel void @k() {
 pub(crate) fn trials() -> Vec<Trial> {
     crate::trials![
         flags_are_spelled_as_in_llc,
+        the_later_flag_says_whether_to_fuse,
         a_launch_is_sanitized_profiled_and_compared,
         diff_blames_the_compiler_for_no_limit_of_its_own,
         an_amd_kernel_prints_through_its_buffer,

@@ -39,6 +39,9 @@ pub(super) struct Options {
         overrides_with = "filetype"
     )]
     filetype: Kind,
+    /// Changes nothing: the code can always be loaded at any address
+    #[arg(long, value_name = "MODEL", value_parser = ["pic", "static"])]
+    relocation_model: Option<String>,
     #[command(flatten)]
     code: CodeOptions,
     /// The most threads to compile with [default: one for each core]

@@ -50,6 +50,10 @@ pub(super) struct CodeOptions {
     /// When a multiplication and an addition may be fused: never, where the IR's flags allow it, or always
     #[arg(long, value_enum, default_value = "on", value_name = "WHEN")]
     fp_contract: Contract,
+    /// The same in llc's other spelling: 0 is off, and 1 and 2 are fast
+    #[arg(long, value_name = "0..2", overrides_with_all = ["fp_contract", "nvptx_fma_level"],
+          value_parser = clap::value_parser!(u8).range(0..=2))]
+    nvptx_fma_level: Option<u8>,
     /// Check the prepared IR, the legal DAG and the register assignment
     #[arg(long, overrides_with = "verify_machineinstrs")]
     verify_machineinstrs: bool,
@@ -59,11 +63,19 @@ pub(super) struct CodeOptions {
 }
 
 impl CodeOptions {
+    fn contract(&self) -> Contract {
+        match self.nvptx_fma_level {
+            None => self.fp_contract,
+            Some(0) => Contract::Off,
+            Some(_) => Contract::Fast,
+        }
+    }
+
     pub(super) fn options(&self) -> Options {
         let mut options = Options::default();
         options.opt_level = self.level;
         options.verify = self.verify_machineinstrs;
-        options.contraction = match self.fp_contract {
+        options.contraction = match self.contract() {
             Contract::Off => Contraction::Never,
             Contract::On => Contraction::ByFlags,
             Contract::Fast => Contraction::Always,
@@ -73,7 +85,7 @@ impl CodeOptions {
 
     /// The flags that give the same code, from any folder.
     pub(super) fn words(&self) -> Vec<String> {
-        let contract = clap::ValueEnum::to_possible_value(&self.fp_contract)
+        let contract = clap::ValueEnum::to_possible_value(&self.contract())
             .map(|value| format!("--fp-contract={}", value.get_name()));
         let libraries = self
             .link
