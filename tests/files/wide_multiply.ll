@@ -1,6 +1,8 @@
 ; The high half of a product of two 64-bit numbers, signed and unsigned.
 ; run: high 1 [i64: -3 0x4000000000000000] [16]
 ; expect: 1 [i64: -1 0x3fffffffffffffff]
+; emit: sm_90
+; check: mul.hi.s64
 
 define ptx_kernel void @high(ptr %in, ptr %out) {
   %pair = load <2 x i64>, ptr %in

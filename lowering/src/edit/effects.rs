@@ -38,7 +38,7 @@ pub(crate) enum Role {
 #[derive(Clone, Copy)]
 pub(crate) struct Callee {
     pub role: Role,
-    effects: Effects,
+    pub effects: Effects,
     /// As in [`warpwave_core::dag::TargetOp`].
     pub result_bits: u8,
     kind: IntrinsicKind,

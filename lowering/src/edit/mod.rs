@@ -86,6 +86,8 @@ pub(crate) struct Analyses {
     pub growth_budget: usize,
     /// The function's share of the instructions that inlining may add to the module.
     pub inlining_budget: usize,
+    /// The most that a call of the function can do, if its body tells.
+    pub call_effects: Option<Effects>,
 }
 
 impl Analyses {

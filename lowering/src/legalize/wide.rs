@@ -152,6 +152,14 @@ impl DagBuilder<'_> {
     fn multiply_words(&mut self, op: Op, x: NodeId, y: NodeId) -> NodeId {
         let (mut left, mut right) = (self.words(x), self.words(y));
         let word = self.type_of(left[0]);
+        if let (Op::Mul, &[x, x_high], &[y, y_high]) = (op, &*left, &*right)
+            && self.tables.is_legal(Opcode::MulHs, word)
+            && self.is_sign_of(x_high, x)
+            && self.is_sign_of(y_high, y)
+        {
+            let (low, high) = (self.binary(Op::Mul, x, y), self.binary(Op::MulHs, x, y));
+            return self.pair(low, high);
+        }
         // A high product that is made of four narrow ones would make three of them again for the low product.
         let goes_by_halves = word == ValueType::I64
             && self.tables.is_legal(Opcode::Mul, word)
@@ -179,6 +187,11 @@ impl DagBuilder<'_> {
             }
         }
         self.join_words(&product[product.len() - count..])
+    }
+
+    /// Whether `high` only extends `low` with its sign.
+    fn is_sign_of(&mut self, high: NodeId, low: NodeId) -> bool {
+        self.sign_fill(low) == high
     }
 
     /// The low and the high digit of a product plus two digits, which cannot need a third.

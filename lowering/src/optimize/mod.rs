@@ -2,6 +2,7 @@
 
 pub(crate) mod addresses;
 mod affine;
+pub(crate) mod call_effects;
 mod cost;
 pub(crate) mod divisions;
 mod facts;

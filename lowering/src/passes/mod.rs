@@ -131,7 +131,12 @@ pub fn prepare_module(
     let has_calls = units
         .iter()
         .any(|unit| !unit.analyses.survey.callees.is_empty());
-    let mut units = simplify_callees_first(units, &context, module, &mut scratch)?;
+    let mut known = callees.clone();
+    let mut units = simplify_callees_first(units, &context, &mut known, module, &mut scratch)?;
+    let context = Context {
+        callees: &known,
+        ..context
+    };
     let mut log = PassLog::default();
     // What was inlined everywhere needs no more work.
     let has_dropped = with_bodies(&mut units, module, symbols::drop_borrowed_definitions);
@@ -191,9 +196,11 @@ fn with_bodies<T>(
 }
 
 /// Simplifies the functions in waves. Those of one wave call only those of earlier ones, except in a recursion.
+/// `callees` learns what each can do.
 fn simplify_callees_first(
     units: Vec<Unit>,
     context: &Context,
+    callees: &mut [Callee],
     module: &mut Module,
     scratch: &mut Scratch,
 ) -> Result<Vec<Unit>> {
@@ -214,6 +221,7 @@ fn simplify_callees_first(
             .filter_map(|&(_, id)| waiting[id.index()].take().map(|unit| *unit))
             .collect();
         let context = Context {
+            callees,
             units: &waiting,
             call_counts: &call_counts,
             ..*context
@@ -225,6 +233,9 @@ fn simplify_callees_first(
             unit.is_ready = true;
             unit.is_recursive = unit.analyses.survey.callees.contains(&unit.id);
             let index = unit.id.index();
+            if let Some(effects) = unit.analyses.call_effects {
+                callees[index].effects &= effects;
+            }
             waiting[index] = Some(Box::new(unit));
         }
     }

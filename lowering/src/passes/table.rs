@@ -4,9 +4,9 @@ use warpwave_core::Result;
 
 use crate::edit::{Change, Editor, Features};
 use crate::optimize::{
-    addresses, divisions, footprints, if_conversion, inline, licm, lookups, narrow_phis,
-    narrow_tests, rotate, simplify, sink, sroa, stack_slots, tail_recursion, threading, unroll,
-    unswitch,
+    addresses, call_effects, divisions, footprints, if_conversion, inline, licm, lookups,
+    narrow_phis, narrow_tests, rotate, simplify, sink, sroa, stack_slots, tail_recursion,
+    threading, unroll, unswitch,
 };
 use crate::prepare::{address_spaces, expand, hints, kernel_parameters, questions, signatures};
 
@@ -92,6 +92,8 @@ pub(super) const SIMPLIFYING: &[Entry] = &[
         SROA,
         SIMPLIFY,
     ]),
+    // Of the clean body, for the callers, which come next.
+    optional("call-effects", Features::CODE, call_effects::infer),
 ];
 
 /// What depends on the target, and would hinder the passes above or mislead the inliner.

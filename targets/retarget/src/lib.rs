@@ -11,8 +11,8 @@ mod rounding;
 mod rounding_modes;
 mod translate;
 
-use warpwave_core::Result;
-use warpwave_core::ir::{Align, DataLayout, InstId, Module, Value};
+use warpwave_core::ir::{Align, DataLayout, InstId, Module, TypeId, Value};
+use warpwave_core::{Error, Result};
 use warpwave_lowering::Dialect;
 use warpwave_lowering::edit::{Change, Editor};
 
@@ -71,6 +71,15 @@ pub fn cuda_arch(processor: &str) -> u32 {
         .unwrap_or(0)
 }
 
+/// Shuffles branch on it, and reductions count up to it.
+fn warp_size(editor: &mut Editor, call: InstId) -> Result<Value> {
+    if editor.body[call].ty != TypeId::I32 {
+        let name = translate::callee_name(editor, call).unwrap_or_default();
+        return Err(Error::invalid(format!("`{name}` gives an i32")).at(editor.origin.position));
+    }
+    Ok(editor.int(TypeId::I32, editor.target().wave_size().into()))
+}
+
 impl Dialect for VendorDialect<'_> {
     fn foreign_layout(&self) -> Option<DataLayout> {
         self.foreign_vendor().map(translate::default_layout)
@@ -98,15 +107,17 @@ impl Dialect for VendorDialect<'_> {
     }
 
     fn is_question(&self, function: &str) -> bool {
-        matches!(
-            function,
-            "__nvvm_reflect" | "__nvvm_reflect_ocl" | "llvm.nvvm.reflect"
-        ) || function == amd::WAVE_SIZE && self.target == Some(Vendor::Amd)
+        match function {
+            "__nvvm_reflect" | "__nvvm_reflect_ocl" | "llvm.nvvm.reflect" => true,
+            amd::WAVE_SIZE => self.target == Some(Vendor::Amd),
+            nvidia::WARP_SIZE => self.target == Some(Vendor::Nvidia),
+            _ => false,
+        }
     }
 
     fn answer(&self, editor: &mut Editor, call: InstId) -> Result<Value> {
         match translate::callee_name(editor, call) {
-            Some(amd::WAVE_SIZE) => native::wave_size(editor, call),
+            Some(amd::WAVE_SIZE | nvidia::WARP_SIZE) => warp_size(editor, call),
             _ => reflect::answer(editor, call, cuda_arch(self.processor)),
         }
     }

@@ -36,3 +36,10 @@ define float @leaves_an_approximation() {
   %root = call float @llvm.nvvm.sqrt.approx.f(float 2.0)
   ret float %root
 }
+
+; check: @knows_the_warp
+; check: ret i32 32
+define i32 @knows_the_warp() {
+  %lanes = call i32 @llvm.nvvm.read.ptx.sreg.warpsize()
+  ret i32 %lanes
+}

@@ -6,16 +6,14 @@ mod group_sizes;
 mod printf;
 mod registers;
 
+use warpwave_core::Result;
 use warpwave_core::ir::{
     Attributes, CallingConvention, Constant, Function, FunctionId, InstId, Module, Op, Symbol,
     Type, TypeId, Value,
 };
-use warpwave_core::{Error, Result};
-use warpwave_lowering::edit::Editor;
 
 pub(crate) use self::buffer_pointers::{has_buffer_pointers, split_buffer_pointers};
 pub(crate) use self::group_sizes::settle_group_sizes;
-use crate::amd::WAVE_SIZE;
 
 pub(crate) fn adapt_module(module: &mut Module) -> Result<()> {
     constructors::add_kernels(module)?;
@@ -25,16 +23,6 @@ pub(crate) fn adapt_module(module: &mut Module) -> Result<()> {
         buffer_pointers::declare_intrinsics(module);
     }
     Ok(())
-}
-
-/// HIP's `warpSize`, on which every shuffle branches.
-pub(crate) fn wave_size(editor: &mut Editor, call: InstId) -> Result<Value> {
-    if editor.body[call].ty != TypeId::I32 {
-        return Err(
-            Error::invalid(format!("`{WAVE_SIZE}` gives an i32")).at(editor.origin.position)
-        );
-    }
-    Ok(editor.int(TypeId::I32, editor.target().wave_size().into()))
 }
 
 /// The calls of the functions without a body whose names pass a test, each with the function that makes it.

@@ -10,6 +10,8 @@ use warpwave_lowering::edit::{Editor, Step};
 
 use crate::translate::Call;
 
+pub(crate) const WARP_SIZE: &str = "llvm.nvvm.read.ptx.sreg.warpsize";
+
 pub(crate) fn translate(editor: &mut Editor, call: &Call) -> Option<Step> {
     let op = match (call.name, call.arguments) {
         ("membar.cta", []) => Op::Fence(Ordering::SeqCst, Scope::Workgroup),
