@@ -18,3 +18,13 @@ define ptx_kernel void @subtract(ptr addrspace(1) %words) {
   store <4 x i32> %v2, ptr addrspace(1) %words
   ret void
 }
+
+; Assembly that leaves the flag alone does not keep a wide sum from using it.
+; emit: sm_90
+; check: beside_other_assembly(
+; check: addc.s64
+define i128 @beside_other_assembly(i128 %x, i128 %y) {
+  call void asm sideeffect "membar.gl;", ""()
+  %sum = add i128 %x, %y
+  ret i128 %sum
+}

@@ -86,3 +86,22 @@ define amdgpu_kernel void @swaps_wide_lanes(ptr addrspace(1) %rows, i32 %from, i
   store <6 x i64> %changed, ptr addrspace(1) %row, align 8
   ret void
 }
+
+; An index that can name two lanes takes one select.
+; run: chooses_in_a_row 2 [i32: 10 11 12 13 14 15 16 17] [8]
+; expect: 1 [i32: 15 16]
+; emit: sm_90
+; check: chooses_in_a_row(
+; check: selp
+; not: selp
+; check: ret;
+define amdgpu_kernel void @chooses_in_a_row(ptr addrspace(1) %buffer, ptr addrspace(1) %out) {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %values = load <8 x i32>, ptr addrspace(1) %buffer
+  %column = and i32 %id, 1
+  %index = add i32 %column, 5
+  %chosen = extractelement <8 x i32> %values, i32 %index
+  %at = getelementptr i32, ptr addrspace(1) %out, i32 %id
+  store i32 %chosen, ptr addrspace(1) %at
+  ret void
+}

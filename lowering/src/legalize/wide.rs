@@ -220,25 +220,26 @@ impl DagBuilder<'_> {
     fn compare_halves(&mut self, predicate: IntPredicate, x: NodeId, y: NodeId) -> NodeId {
         use IntPredicate::*;
         let ((x_low, x_high), (y_low, y_high)) = (self.split_halves(x), self.split_halves(y));
-        let of_high = self.compare(predicate, x_high, y_high);
-        let unsigned = match predicate {
-            Slt | Sge if self.dag.constant(y_low) == Some(0) => return of_high,
-            Sgt => Ugt,
-            Sge => Uge,
-            Slt => Ult,
-            Sle => Ule,
+        let of_high = |this: &mut Self, predicate| this.compare(predicate, x_high, y_high);
+        let strict = match predicate {
+            Slt | Sge if self.dag.constant(y_low) == Some(0) => return of_high(self, predicate),
+            Sge => Sgt,
+            Sle => Slt,
+            Uge => Ugt,
+            Ule => Ult,
             other => other,
         };
-        let of_low = self.compare(unsigned, x_low, y_low);
-        if matches!(predicate, Eq | Ne) {
-            return self.binary(
-                if predicate == Eq { Op::And } else { Op::Or },
-                of_low,
-                of_high,
-            );
+        let decided = of_high(self, strict);
+        let of_low = self.compare(predicate.unsigned(), x_low, y_low);
+        match predicate {
+            Eq => self.binary(Op::And, of_low, decided),
+            Ne => self.binary(Op::Or, of_low, decided),
+            _ => {
+                let is_tie = of_high(self, Eq);
+                let by_low = self.binary(Op::And, is_tie, of_low);
+                self.binary(Op::Or, decided, by_low)
+            }
         }
-        let is_tie = self.compare(Eq, x_high, y_high);
-        self.select(is_tie, of_low, of_high)
     }
 
     /// Shifts bits out of the half `from` into the half `into`, and returns both in that order.

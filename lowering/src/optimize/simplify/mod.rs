@@ -272,7 +272,9 @@ impl Simplifier<'_, '_> {
             (Op::FCmp(_), &[x, y]) => self.narrow_float_comparison(inst, x, y),
             (Op::Select, &[condition, x, y]) => self.simplify_select(inst, condition, x, y),
             (Op::GetElementPtr(_), _) => self.simplify_address(inst),
-            (Op::ExtractElement, &[vector, index]) => self.find_lane(inst, vector, index),
+            (Op::ExtractElement, &[vector, index]) => self
+                .find_lane(inst, vector, index)
+                .or_else(|| self.drop_unnamed_lanes(vector, index)),
             (Op::InsertElement, _) => self
                 .rejoin_lanes(inst)
                 .or_else(|| self.count_in_lanes(inst)),

@@ -1,13 +1,40 @@
 //! Lanes that are put into a vector and taken out again.
 
-use warpwave_core::ir::{CastOp, Flags, InstId, Op, POISON_LANE, TypeId, Value};
+use warpwave_core::ir::{BinaryOp, CastOp, Flags, InstId, Op, POISON_LANE, TypeId, Value};
 
 use super::Simplifier;
 
 /// How many insertions and shuffles are looked past.
 const LONGEST_SEARCH: u32 = 64;
 
+/// How many lanes are taken out of a vector for an index that can name no others.
+const MOST_NAMED_LANES: u64 = 8;
+
 impl Simplifier<'_, '_> {
+    /// A variable index costs a select for each lane, so `m[2][j]` chooses within its row.
+    pub(super) fn drop_unnamed_lanes(&mut self, vector: Value, index: Value) -> Option<Value> {
+        let whole = self.value_type(vector);
+        let (first, last) = self.facts_here(index.as_inst()?.into())?.unsigned_range();
+        let last = last.min(u64::from(whole.lanes()) - 1);
+        let count = last.checked_sub(first)? + 1;
+        // Narrower lanes share a select.
+        if count > MOST_NAMED_LANES.min(u64::from(whole.lanes()) / 2)
+            || whole.element_bits() < self.context.costs.word_bits
+        {
+            return None;
+        }
+        let element = self.module.types.scalar(self.type_of(vector));
+        let part_type = self.module.types.vector(element, count as u32);
+        let (mut part, none) = (self.undef(part_type), Flags::empty());
+        for lane in first..=last {
+            let [from, to] = [lane, lane - first].map(|lane| self.int(TypeId::I32, lane as i64));
+            let value = self.make(Op::ExtractElement, element, &[vector, from], none);
+            part = self.make(Op::InsertElement, part_type, &[part, value, to], none);
+        }
+        let index = self.make_with(BinaryOp::Sub, index, first as i64, none);
+        Some(self.make(Op::ExtractElement, element, &[part, index], none))
+    }
+
     /// A lane is looked for in the insertions and shuffles that made its vector.
     pub(super) fn find_lane(&mut self, inst: InstId, vector: Value, index: Value) -> Option<Value> {
         let ty = self.body[inst].ty;

@@ -52,20 +52,20 @@ impl<'a> Selector<'a> {
         }
     }
 
-    /// Reads the function's statements, and notes whether any has a tied operand.
+    /// Reads the function's statements, and notes whether any has a tied operand or sets the carry flag.
     pub(super) fn read_statements(&mut self) {
         let dag = self.dag;
         for id in dag
             .all_nodes()
             .filter(|&id| dag[id].op.opcode() == Opcode::InlineAsm)
         {
-            self.has_assembly = true;
             if let Some((constant, assembly)) = self.assembly_of(id) {
                 let statement = self
                     .scratch
                     .statements
                     .entry(constant)
                     .or_insert_with(|| Statement::read(assembly));
+                self.assembly_sets_carry |= statement.sets_carry;
                 self.has_ties = self.has_ties || statement.ties.iter().any(Option::is_some);
             }
         }

@@ -6,7 +6,7 @@
 //! ```
 //!
 //! Nothing else may lie between the two, so no other chain or call can change the flag. Inline assembly may keep a carry
-//! of its own from statement to statement, so a function that has any is left alone.
+//! of its own from statement to statement, so a function in which it sets one is left alone.
 
 use warpwave_core::dag::{Condition, NodeId, Op};
 use warpwave_core::ir::IntPredicate;
@@ -23,7 +23,7 @@ pub(super) struct Carried {
 impl Selector<'_> {
     pub(super) fn carried(&self, high: NodeId) -> Option<Carried> {
         let (dag, op, ty) = (self.dag, self.dag[high].op, self.dag[high].ty);
-        if ty.bits() != 64 || ty.is_vector() || self.has_assembly {
+        if ty.bits() != 64 || ty.is_vector() || self.assembly_sets_carry {
             return None;
         }
         let (rest, carry) = dag.as_binary(high, op)?;

@@ -109,7 +109,7 @@ struct Selector<'a> {
     ptx_version: u32,
     /// The version in the function's `target-features`, or 0, once inline assembly has asked for it.
     stated_version: Option<u32>,
-    has_assembly: bool,
+    assembly_sets_carry: bool,
     has_ties: bool,
     /// Whether [`Selector::may_be_paired`] holds anywhere.
     has_paired_shorts: bool,
@@ -168,7 +168,7 @@ pub(crate) fn select(
         undeclared: Vec::new(),
         ptx_version: features.ptx,
         stated_version: None,
-        has_assembly: false,
+        assembly_sets_carry: false,
         has_ties: false,
         has_paired_shorts: false,
         point: Point::default(),

@@ -21,6 +21,7 @@ pub(super) struct Statement {
     pub stored_bits: u32,
     /// The PTX version of the latest instruction known to be in it, or 0.
     pub ptx_version: u32,
+    pub sets_carry: bool,
 }
 
 impl Statement {
@@ -31,6 +32,7 @@ impl Statement {
             ties: ties(assembly),
             stored_bits: narrowest_store(&assembly.template),
             ptx_version: latest.map_or(0, |(_, version)| version),
+            sets_carry: assembly.template.contains(".cc"),
         }
     }
 }
