@@ -201,12 +201,7 @@ impl Reader<'_> {
             section,
             visibility,
         ] = std::array::from_fn(|index| columns.get(index));
-        for (index, what) in [
-            (8, "gc"),
-            (10, "prologue"),
-            (13, "prefix"),
-            (14, "personality"),
-        ] {
+        for (index, what) in [(8, "gc"), (10, "prologue"), (13, "prefix")] {
             if columns.get(index) != 0 {
                 return Err(
                     Error::unsupported(format!("functions with '{what}'")).in_function(&name)

@@ -364,9 +364,15 @@ impl<'a> Parser<'a> {
                 self.input.raw_string()?;
             } else if let Some(space) = self.address_space()? {
                 address_space = space;
-            } else if let word @ (b"gc" | b"prefix" | b"prologue" | b"personality") =
-                self.input.peek_word()
-            {
+            } else if self.input.eat_word("personality") {
+                // Only the instructions of exception handling use it, and they are refused. It may be declared later.
+                let ty = self.ty()?;
+                if self.input.peek() == b'@' {
+                    self.input.name()?;
+                } else {
+                    self.constant(ty)?;
+                }
+            } else if let word @ (b"gc" | b"prefix" | b"prologue") = self.input.peek_word() {
                 return Err(Error::unsupported(format!(
                     "functions with '{}'",
                     word.escape_ascii()
