@@ -37,3 +37,16 @@ define i32 @too_wide(i32 %word, i32 %y) {
   %q = udiv i32 %x, %y
   ret i32 %q
 }
+
+; A narrow dividend leaves room for a multiplier that needs no shift.
+; run: sevenths 1 [i16: -32768 32767 -7 -6]
+; expect: 0 [i16: -4681 4681 -1 0]
+; emit: gfx1100
+; check: sevenths:
+; check: 0x24924925
+define amdgpu_kernel void @sevenths(ptr addrspace(1) %numbers) {
+  %x = load <4 x i16>, ptr addrspace(1) %numbers
+  %q = sdiv <4 x i16> %x, splat (i16 7)
+  store <4 x i16> %q, ptr addrspace(1) %numbers
+  ret void
+}

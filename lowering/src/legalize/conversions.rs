@@ -1,7 +1,7 @@
 //! Conversions that the target lacks. Each rounds exactly once.
 
 use warpwave_core::ValueType;
-use warpwave_core::dag::{Builder, NodeId, Op};
+use warpwave_core::dag::{Builder, NodeId, Op, Opcode};
 use warpwave_core::ir::{FloatPredicate, IntPredicate};
 use warpwave_core::target::Request;
 
@@ -170,6 +170,9 @@ impl DagBuilder<'_> {
         let rounded = self.node(Op::UiToFp, ValueType::F32, &[top]);
         let thirty_two = self.constant(ValueType::I32, 32);
         let exponent = self.binary(Op::Sub, thirty_two, shift);
+        if self.tables.is_legal(Opcode::FLdexp, ValueType::F32) {
+            return self.binary(Op::FLdexp, rounded, exponent);
+        }
         let scale = self.power_of_two(ValueType::F32, exponent);
         self.binary(Op::FMul, rounded, scale)
     }

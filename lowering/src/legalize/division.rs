@@ -125,7 +125,8 @@ impl DagBuilder<'_> {
             };
             self.binary_constant(Op::Sra, biased, shift)
         } else {
-            let (multiplier, shift) = magic(magnitude, ty.sign_mask(), ty.bits());
+            let largest = 1 << (self.dag.signed_width(x) - 1);
+            let (multiplier, shift) = magic(magnitude, largest, ty.bits());
             let mut high = self.binary_constant(Op::MulHs, x, multiplier as i64);
             if multiplier as u64 & ty.sign_mask() != 0 {
                 high = self.binary(Op::Add, high, x);

@@ -91,10 +91,15 @@ impl DagBuilder<'_> {
                 self.apply_sign(x, sign)
             }
             // x + min(y, ~x)
-            UAddSat => {
+            UAddSat if self.tables.is_legal(Opcode::UMin, ty) => {
                 let room = self.not(x);
                 let step = self.binary(UMin, y, room);
                 self.binary(Add, x, step)
+            }
+            UAddSat => {
+                let (sum, limit) = (self.binary(Add, x, y), self.signed_constant(ty, -1));
+                let has_wrapped = self.compare(Ult, sum, y);
+                self.select(has_wrapped, limit, sum)
             }
             // max(x, y) - y
             USubSat => {

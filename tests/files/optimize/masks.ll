@@ -57,3 +57,16 @@ define <4 x half> @wider_lanes(<2 x i1> %c, <4 x half> %x) {
   %result = bitcast <2 x i32> %chosen to <4 x half>
   ret <4 x half> %result
 }
+
+; What rustc makes of a select by a `core::simd` mask.
+; check: @chosen_by_signs
+; not: sext
+; check: @llvm.smin
+define <4 x i16> @chosen_by_signs(<4 x i16> %a, <4 x i16> %b) {
+  %is.less = icmp slt <4 x i16> %a, %b
+  %mask = sext <4 x i1> %is.less to <4 x i16>
+  %signs = lshr <4 x i16> %mask, splat (i16 15)
+  %takes.a = trunc <4 x i16> %signs to <4 x i1>
+  %least = select <4 x i1> %takes.a, <4 x i16> %a, <4 x i16> %b
+  ret <4 x i16> %least
+}

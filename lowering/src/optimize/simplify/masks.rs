@@ -7,7 +7,7 @@
 //! (x & m) | (y & ~m)              select(a > b, x, 0) | select(a > b, 0, y), which is select(a > b, x, y)
 //! ```
 
-use warpwave_core::ir::BinaryOp::{self, And, Or, Xor};
+use warpwave_core::ir::BinaryOp::{self, And, LShr, Or, Xor};
 use warpwave_core::ir::{CastOp, Flags, IntPredicate, Op, TypeId, Value};
 
 use super::Simplifier;
@@ -41,7 +41,7 @@ impl Simplifier<'_, '_> {
     }
 
     pub(super) fn logic_with_mask(&mut self, op: BinaryOp, x: Value, y: Value) -> Option<Value> {
-        let ty = self.type_of(x);
+        let (ty, sign) = (self.type_of(x), i64::from(self.bits(x)) - 1);
         let conditions = match (op, self.as_mask(x), self.as_mask(y)) {
             (And | Or | Xor, Some(left), Some(right)) => {
                 self.make_binary(op, left, right, Flags::empty())
@@ -51,6 +51,10 @@ impl Simplifier<'_, '_> {
             }
             (And, Some(conditions), None) => return Some(self.make_masked(conditions, y)),
             (And, None, Some(conditions)) => return Some(self.make_masked(conditions, x)),
+            // So rustc asks for the signs.
+            (LShr, Some(conditions), None) if self.signed_splat(y) == Some(sign) => {
+                return Some(self.make_cast(CastOp::ZExt, conditions, ty));
+            }
             (Or, None, None) => return self.join_sides(x, y).or_else(|| self.join_sides(y, x)),
             _ => return None,
         };
