@@ -271,3 +271,31 @@ define i8 @reads_a_table_that_is_copied_twice(i2 %first, i2 %second) {
   %sum = add i8 %one, %other
   ret i8 %sum
 }
+
+; Fortran's temporary for `a(i:i+3)` has a constant size. Where the sum may wrap, the length is not known.
+; print: sm_90
+; check: @sizes_a_section
+; not: alloca
+; check: ret i32 4
+; check: @sizes_a_wrapping_section
+; check: sub
+define i32 @sizes_a_section(i32 %i) {
+  %j = add nsw i32 %i, 4
+  %first = sext i32 %i to i64
+  %end = sext i32 %j to i64
+  %length = sub i64 %end, %first
+  %section = alloca i32, i64 %length
+  %third = getelementptr i32, ptr %section, i64 2
+  store i32 4, ptr %third
+  store i32 %i, ptr %section
+  %x = load i32, ptr %third
+  ret i32 %x
+}
+
+define i64 @sizes_a_wrapping_section(i32 %i) {
+  %j = add i32 %i, 4
+  %first = sext i32 %i to i64
+  %end = sext i32 %j to i64
+  %length = sub i64 %end, %first
+  ret i64 %length
+}

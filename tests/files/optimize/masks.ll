@@ -65,7 +65,8 @@ define <4 x half> @wider_lanes(<2 x i1> %c, <4 x half> %x) {
 define <4 x i16> @chosen_by_signs(<4 x i16> %a, <4 x i16> %b) {
   %is.less = icmp slt <4 x i16> %a, %b
   %mask = sext <4 x i1> %is.less to <4 x i16>
-  %signs = lshr <4 x i16> %mask, splat (i16 15)
+  %resized = shufflevector <4 x i16> %mask, <4 x i16> zeroinitializer, <4 x i32> <i32 0, i32 1, i32 2, i32 3>
+  %signs = lshr <4 x i16> %resized, splat (i16 15)
   %takes.a = trunc <4 x i16> %signs to <4 x i1>
   %least = select <4 x i1> %takes.a, <4 x i16> %a, <4 x i16> %b
   ret <4 x i16> %least

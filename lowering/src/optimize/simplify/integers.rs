@@ -51,6 +51,19 @@ impl Simplifier<'_, '_> {
             .or_else(|| self.narrowed(inst, op, x, y))
     }
 
+    /// The `a` and the `c` of a value that is `sext(a) + c`, and is written as an extension.
+    fn as_extended_sum(&self, value: Value) -> Option<(Value, i64)> {
+        let narrow = match self.as_cast(value)? {
+            (CastOp::SExt, narrow) => narrow,
+            (CastOp::ZExt, narrow) if self.is_non_negative(narrow) => narrow,
+            _ => return None,
+        };
+        Some(match self.as_sum_with(narrow) {
+            Some((a, c, flags)) if flags.contains(Flags::NO_SIGNED_WRAP) => (a, c),
+            _ => (narrow, 0),
+        })
+    }
+
     /// For vectors and wide integers, which have no facts. The DAG applies its own identities to their parts.
     fn on_lanes(&mut self, op: BinaryOp, x: Value, y: Value) -> Option<Value> {
         let is_all_ones = self.signed_splat(y) == Some(-1);
@@ -295,6 +308,13 @@ impl Simplifier<'_, '_> {
             // x - (x & c) = x & ~c
             Sub if let Some((_, mask)) = self.as_binary_with(y, And).filter(|pair| pair.0 == x) => {
                 Some(self.make_with(And, x, !mask, NONE))
+            }
+            // The length of Fortran's `a(i:i+3)`
+            Sub if let (Some((a, b)), Some((other, c))) =
+                (self.as_extended_sum(x), self.as_extended_sum(y))
+                && a == other =>
+            {
+                Some(self.int_like(x, b.wrapping_sub(c)))
             }
             Sub => self.pointer_difference(x, y),
             // x / (1 << n) and x % (1 << n)

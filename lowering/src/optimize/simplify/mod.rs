@@ -278,8 +278,8 @@ impl Simplifier<'_, '_> {
             (Op::InsertElement, _) => self
                 .rejoin_lanes(inst)
                 .or_else(|| self.count_in_lanes(inst)),
+            (Op::ShuffleVector, &[first, _]) => self.unshuffled(inst, first),
             (Op::ExtractValue, _) => self.find_member(inst),
-
             (Op::Call { .. }, _) => self.fold_call(inst),
             (Op::Freeze, &[x]) => self.simplify_freeze(x),
             (Op::Intrinsic(Intrinsic::Canonicalize), &[x]) => self.canonicalize_subnormal(x),

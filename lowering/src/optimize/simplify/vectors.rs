@@ -80,6 +80,12 @@ impl Simplifier<'_, '_> {
         })
     }
 
+    /// The operand of a shuffle that leaves each lane in its place, as Rust's `resize` to the same length does.
+    pub(super) fn unshuffled(&self, shuffle: InstId, first: Value) -> Option<Value> {
+        let lanes = 0..self.value_type(first).lanes();
+        (lanes.eq(self.body.indices(shuffle).iter().copied())).then_some(first)
+    }
+
     /// What was put into a vector of one lane. Triton passes every scalar access through such a vector.
     pub(super) fn only_lane(&self, vector: Value) -> Option<Value> {
         let (Op::InsertElement, &[_, element, _]) = self.definition(vector)? else {
