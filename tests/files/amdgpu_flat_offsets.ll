@@ -66,3 +66,14 @@ define amdgpu_kernel void @launch(ptr addrspace(1) %out, i64 %down) {
   store <4 x i32> %all, ptr addrspace(1) %out
   ret void
 }
+
+; So does a scratch instruction, whose base must not be negative.
+; emit: gfx1100
+; check: field_in_scratch:
+; not: v_add
+; check: scratch_load_b32 $(=.*) offset:12
+define i32 @field_in_scratch(ptr addrspace(5) %p) {
+  %field = getelementptr inbounds i8, ptr addrspace(5) %p, i32 12
+  %x = load i32, ptr addrspace(5) %field
+  ret i32 %x
+}

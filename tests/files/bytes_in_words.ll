@@ -21,3 +21,14 @@ define ptx_kernel void @mixed(ptr addrspace(1) %p, ptr addrspace(1) %q, ptr addr
   store <8 x i8> %both, ptr addrspace(1) %bits
   ret void
 }
+
+; run: chosen 1 [i8: 1 2 3 4 5 6 7 8] [i8: -1 -2 -3 -4 -5 -6 -7 -8] i32:0
+; expect: 0 [i8: -1 -2 -3 -4 -5 -6 -7 -8]
+define ptx_kernel void @chosen(ptr addrspace(1) %p, ptr addrspace(1) %q, i32 %which) {
+  %x = load <8 x i8>, ptr addrspace(1) %p
+  %y = load <8 x i8>, ptr addrspace(1) %q
+  %is.first = icmp ne i32 %which, 0
+  %chosen = select i1 %is.first, <8 x i8> %x, <8 x i8> %y
+  store <8 x i8> %chosen, ptr addrspace(1) %p
+  ret void
+}

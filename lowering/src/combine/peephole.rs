@@ -18,6 +18,7 @@ pub(super) fn rewrite(pass: &mut Rebuild<'_>, id: NodeId, operands: &[NodeId]) -
     let (old, ty) = (pass.old, pass.old[id].ty);
     match old[id].op {
         Op::FAdd | Op::FSub => contract(pass, id),
+        Op::Mul if !ty.is_vector() => multiply_out(pass, id),
         Op::Truncate if ty == ValueType::I32 => {
             high_product(pass, id).or_else(|| narrowed(pass, old.operand(id, 0), NARROWING_DEPTH))
         }
@@ -70,6 +71,23 @@ pub(super) fn rewrite(pass: &mut Rebuild<'_>, id: NodeId, operands: &[NodeId]) -
 /// Whether `operand` can be computed at its `user` without being computed twice or more often.
 fn is_private(pass: &Rebuild<'_>, operand: NodeId, user: NodeId) -> bool {
     pass.has_one_use(operand) && pass.old[operand].block == pass.old[user].block
+}
+
+/// x * (y + 1) = x * y + x, which is one instruction. LLVM's optimiser writes the second as the first.
+fn multiply_out(pass: &mut Rebuild<'_>, product: NodeId) -> Option<NodeId> {
+    let old = pass.old;
+    let (left, right) = old.as_binary(product, Op::Mul)?;
+    let factors = [(left, right), (right, left)]
+        .into_iter()
+        .find_map(|(x, sum)| {
+            let (y, 1) = old.as_binary_constant(sum, Op::Add)? else {
+                return None;
+            };
+            (!old[x].op.is_floating() && is_private(pass, sum, product)).then_some([x, y])
+        })?;
+    let [x, y] = factors.map(|id| pass.mapped(id));
+    let product = pass.b.binary(Op::Mul, x, y);
+    Some(pass.b.binary(Op::Add, product, x))
 }
 
 /// x * y + z = fma(x, y, z), where the flags allow one rounding.

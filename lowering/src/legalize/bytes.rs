@@ -18,9 +18,12 @@ impl DagBuilder<'_> {
     pub(super) fn apply_to_words(&mut self, request: Request<'_>) -> Option<NodeId> {
         use Op::*;
         let (op, ty) = (request.op, request.ty);
-        let (And | Or | Xor | Add | Sub | Shl | Srl, &[left, right]) = (op, request.operands)
-        else {
-            return None;
+        let (condition, left, right) = match (op, request.operands) {
+            (And | Or | Xor | Add | Sub | Shl | Srl, &[left, right]) => (None, left, right),
+            (Select, &[condition, left, right]) if !self.type_of(condition).is_vector() => {
+                (Some(condition), left, right)
+            }
+            _ => return None,
         };
         if ty.element() != ValueType::I8
             || !ty.lanes().is_multiple_of(LANES_PER_WORD)
@@ -46,8 +49,9 @@ impl DagBuilder<'_> {
             self.with_each_byte(And, shifted, kept)
         } else {
             let [x, y] = [left, right].map(|operand| self.bitcast(operand, words));
-            match op {
-                Add | Sub => self.sum_of_bytes(op, x, y),
+            match (op, condition) {
+                (_, Some(condition)) => self.select(condition, x, y),
+                (Add | Sub, _) => self.sum_of_bytes(op, x, y),
                 _ => self.binary(op, x, y),
             }
         };

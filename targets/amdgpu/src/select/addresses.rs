@@ -206,9 +206,13 @@ impl Selector<'_> {
     }
 
     fn private_address(&mut self, id: NodeId) -> Address {
-        let allows = |sum, rest, total| {
+        let allows = |sum: NodeId, rest, total| {
+            // A base that points into an object is not negative.
+            let is_inside = self.dag[sum].flags.contains(Flags::IN_BOUNDS);
             self.fits_private(total) && {
-                self.cannot_wrap(sum, rest) || matches!(self.dag[rest].op, Op::FrameAddress(_))
+                is_inside
+                    || self.cannot_wrap(sum, rest)
+                    || matches!(self.dag[rest].op, Op::FrameAddress(_))
             }
         };
         match self.split_offset(id, allows) {
