@@ -64,6 +64,15 @@ impl Code<'_> {
         }
     }
 
+    /// Whether an instruction names a function that the code must call.
+    pub(super) fn is_call(&self, inst: InstId) -> bool {
+        let (Op::Call { .. }, &[.., callee]) = (self.body[inst].op, self.body.operands(inst))
+        else {
+            return false;
+        };
+        (self.module.function_of(callee)).is_some_and(|id| self.context.role(id) != Role::Intrinsic)
+    }
+
     /// What an instruction adds to the code.
     pub(super) fn size_of(&self, inst: InstId) -> u32 {
         use Intrinsic::{Assume, LifetimeEnd, LifetimeStart, Range, ScopeDeclaration};
@@ -99,13 +108,7 @@ impl Code<'_> {
                     .words(self.module.type_of(self.body, operands[0]))
                     .div_ceil(4);
             }
-            Op::Call { .. } => {
-                let is_call = operands
-                    .last()
-                    .and_then(|&callee| self.module.function_of(callee))
-                    .is_some_and(|callee| self.context.role(callee) != Role::Intrinsic);
-                return if is_call { EXPENSIVE } else { 1 };
-            }
+            Op::Call { .. } => return if self.is_call(inst) { EXPENSIVE } else { 1 },
             Op::Binary(BinaryOp::UDiv | BinaryOp::SDiv | BinaryOp::URem | BinaryOp::SRem) => {
                 if operands[1].as_constant().is_some() {
                     4

@@ -95,8 +95,13 @@ fn inlinable<'a>(context: &Context<'a>, module: &Module, id: FunctionId) -> Opti
 
 pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     let mut change = Change::Nothing;
+    // Rewriting takes the blocks apart.
+    let mut is_dead_end = BlockTable::new(&editor.body, false);
+    for block in editor.body.blocks.keys() {
+        is_dead_end[block] = editor.body[editor.body.terminator(block)].op == Op::Unreachable;
+    }
     editor.rewrite(|editor, inst| {
-        let Some(callee) = choose(editor, inst) else {
+        let Some(callee) = choose(editor, inst, &is_dead_end) else {
             return Step::Keep;
         };
         let size = callee.analyses.survey.size;
@@ -119,7 +124,11 @@ pub(crate) fn run(editor: &mut Editor) -> Result<Change> {
     Ok(change)
 }
 
-fn choose<'a>(editor: &mut Editor<'a>, call: InstId) -> Option<&'a Unit> {
+fn choose<'a>(
+    editor: &mut Editor<'a>,
+    call: InstId,
+    is_dead_end: &BlockTable<bool>,
+) -> Option<&'a Unit> {
     let Op::Call {
         signature,
         attributes,
@@ -145,10 +154,9 @@ fn choose<'a>(editor: &mut Editor<'a>, call: InstId) -> Option<&'a Unit> {
     let is_forced = (site_flags | callee.attributes.flags).contains(FunctionFlags::ALWAYS_INLINE);
     // The only call of a function that can vanish afterwards costs no space at all.
     let is_only_call = !symbols::is_root(&callee.symbol) && editor.context.call_counts[id] == 1;
-    (is_allowed
-        && (is_forced
-            || editor.context.optimizes() && (is_only_call || is_small(editor, call, unit))))
-    .then_some(unit)
+    let is_worth =
+        || is_only_call || is_small(editor, call, unit, is_dead_end[editor.home(call.into())]);
+    (is_allowed && (is_forced || editor.context.optimizes() && is_worth())).then_some(unit)
 }
 
 /// Whether the callee's arithmetic means the same in the caller's denormal mode.
@@ -209,7 +217,10 @@ fn keeps_subnormals_alike(editor: &Editor, callee: &Function, body: &Body) -> bo
 }
 
 /// Walks the callee with the call's constants, and adds up what would be neither folded nor unreachable.
-fn is_small(editor: &Editor, call: InstId, callee: &Unit) -> bool {
+///
+/// A call on the way to a dead end, such as a report of a failed check, runs once at most. Inlining it pays only by ridding
+/// the caller of calls, or by freeing an alloca.
+fn is_small(editor: &Editor, call: InstId, callee: &Unit, leads_to_dead_end: bool) -> bool {
     let arguments = editor
         .body
         .operands(call)
@@ -221,7 +232,9 @@ fn is_small(editor: &Editor, call: InstId, callee: &Unit) -> bool {
             Some((Op::Alloca { .. }, _))
         )
     };
-    let limit = if arguments.iter().any(points_to_alloca) {
+    let frees_alloca = arguments.iter().any(points_to_alloca);
+    let must_end_calls = leads_to_dead_end && !frees_alloca;
+    let limit = if frees_alloca {
         editor.context.costs.private_inline_size
     } else {
         editor.context.costs.inline_size
@@ -246,6 +259,9 @@ fn is_small(editor: &Editor, call: InstId, callee: &Unit) -> bool {
     let mut size = 0;
     for (block, contents) in &body.blocks {
         for &inst in contents.insts.iter().filter(|_| reached[block]) {
+            if must_end_calls && code.is_call(inst) {
+                return false;
+            }
             known[inst] = code.evaluate(inst, |operand| {
                 known
                     .of(operand)

@@ -48,3 +48,33 @@ define ptx_kernel void @calls_through_a_variable(ptr addrspace(1) %out, i32 %x) 
   store i32 %result, ptr addrspace(1) %out
   ret void
 }
+
+declare void @print(i32)
+
+define void @reports(i32 %x) {
+  call void @print(i32 %x)
+  ret void
+}
+
+define void @stops() {
+  call void @llvm.trap()
+  unreachable
+}
+
+; A failed check gains nothing from a copy of its report, but a caller without calls needs no stack.
+; print: sm_90
+; check: @fails_a_check
+; check: call void @print
+; check: call void @reports
+; nextln: @llvm.trap
+define void @fails_a_check(i32 %x) {
+  call void @reports(i32 0)
+  %is_bad = icmp eq i32 %x, 7
+  br i1 %is_bad, label %fail, label %pass
+fail:
+  call void @reports(i32 %x)
+  call void @stops()
+  unreachable
+pass:
+  ret void
+}
