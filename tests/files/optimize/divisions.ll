@@ -101,3 +101,30 @@ loop:
 done:
   ret i32 %place
 }
+
+; A butterfly's stride has one bit.
+; run: butterflies 1 [4] i32:1000
+; expect: 0 [i32: 2874]
+; print: sm_90 gfx1100
+; check: @butterflies
+; not: div
+; not: rem
+; check: ret void
+define ptx_kernel void @butterflies(ptr addrspace(1) %out, i32 %n) {
+entry:
+  %x = and i32 %n, 1023
+  br label %stage
+stage:
+  %stride = phi i32 [ 1, %entry ], [ %next, %stage ]
+  %sum = phi i32 [ 0, %entry ], [ %total, %stage ]
+  %group = sdiv i32 %x, %stride
+  %place = srem i32 %x, %stride
+  %both = add i32 %group, %place
+  %total = add i32 %sum, %both
+  %next = shl i32 %stride, 1
+  %goes_on = icmp slt i32 %next, %n
+  br i1 %goes_on, label %stage, label %done
+done:
+  store i32 %total, ptr addrspace(1) %out
+  ret void
+}

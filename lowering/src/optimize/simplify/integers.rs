@@ -317,38 +317,8 @@ impl Simplifier<'_, '_> {
                 Some(self.int_like(x, b.wrapping_sub(c)))
             }
             Sub => self.pointer_difference(x, y),
-            // x / (1 << n) and x % (1 << n)
-            UDiv => {
-                let (_, amount) = self
-                    .as_binary(y, Shl)
-                    .filter(|&(one, _)| self.unsigned(one) == Some(1))?;
-                Some(self.make_binary(LShr, x, amount, NONE))
-            }
-            URem if self.has_one_bit_at_most(y) => {
-                let mask = self.make_with(Add, y, -1, NONE);
-                Some(self.make_binary(And, x, mask, NONE))
-            }
+            UDiv | URem | SDiv | SRem => self.divide_by_one_bit(op, x, y),
             _ => None,
-        }
-    }
-
-    /// Whether a word is a shifted power of two. A loop may shift it on, as a tree reduction does.
-    fn has_one_bit_at_most(&self, word: Value) -> bool {
-        let unshifted = |word| {
-            let word = self.latest(word);
-            let shift = self
-                .as_binary(word, BinaryOp::Shl)
-                .or_else(|| self.as_binary(word, BinaryOp::LShr));
-            shift.map_or(word, |(shifted, _)| self.latest(shifted))
-        };
-        let is_power = |word| self.unsigned(word).is_some_and(u64::is_power_of_two);
-        let source = unshifted(word);
-        match self.definition(source) {
-            Some((Op::Phi, entries)) => entries
-                .iter()
-                .map(|&entry| unshifted(entry))
-                .all(|entry| entry == source || is_power(entry)),
-            _ => is_power(source),
         }
     }
 

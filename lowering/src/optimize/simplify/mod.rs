@@ -25,6 +25,7 @@ mod orders;
 mod outcomes;
 mod phis;
 mod pointers;
+mod powers;
 mod restatements;
 mod reversals;
 mod selects;
