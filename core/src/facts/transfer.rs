@@ -151,6 +151,11 @@ fn binary(op: Op, width: u32, x: Facts, y: Facts) -> Facts {
             let min = (x.min / y.min).min(x.min / y.max);
             Facts::new(width, !0, min, (x.max / y.min).max(x.max / y.max))
         }
+        // A quotient is no larger than its dividend.
+        Op::SDiv if x.signed_width() < width => {
+            let largest = x.min.abs().max(x.max.abs());
+            Facts::new(width, !0, -largest, largest)
+        }
         Op::SRem => {
             let largest = y
                 .min

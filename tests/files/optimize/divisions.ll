@@ -128,3 +128,16 @@ done:
   store i32 %total, ptr addrspace(1) %out
   ret void
 }
+
+; A small index has a small quotient, whatever the divisor's sign.
+; check: @unravels
+; not: div i64
+; check: ret i64
+define i64 @unravels(i16 %thread, i32 %width, i32 %height) {
+  %index = zext i16 %thread to i64
+  %w = sext i32 %width to i64
+  %h = sext i32 %height to i64
+  %row = sdiv i64 %index, %w
+  %plane = sdiv i64 %row, %h
+  ret i64 %plane
+}
