@@ -338,6 +338,9 @@ impl Frame<'_> {
                     Intrinsic::UMin => x.unsigned.min(y.unsigned),
                     Intrinsic::UMax => x.unsigned.max(y.unsigned),
                     Intrinsic::Abs if y.unsigned == 0 => x.signed.abs(),
+                    Intrinsic::Cttz if y.unsigned == 0 => {
+                        x.unsigned.trailing_zeros().min(width).into()
+                    }
                     Intrinsic::Fshl => joined << amount()? >> width,
                     Intrinsic::Fshr => joined >> amount()?,
                     _ => panic!("{op:?} is not evaluated"),
