@@ -98,17 +98,10 @@ impl Selector<'_> {
 
     /// The same comparison on as few bits as its operands need.
     fn narrowed(&self, condition: Condition, left: NodeId, right: NodeId) -> (Condition, u32) {
-        use IntPredicate::*;
         let (Condition::Int(predicate), 64) = (condition, self.dag[left].ty.bits()) else {
             return (condition, self.dag[left].ty.bits());
         };
-        let unsigned = match predicate {
-            Sgt => Ugt,
-            Sge => Uge,
-            Slt => Ult,
-            Sle => Ule,
-            other => other,
-        };
+        let unsigned = predicate.unsigned();
         match () {
             () if self.fit_unsigned([left, right], 32) => (Condition::Int(unsigned), 32),
             () if self.fit_signed([left, right], 32) => (condition, 32),
